@@ -1,0 +1,16 @@
+base_uses = [declare_dependency(include_directories: source_root), dependency('libxxhash')]
+base_sources = files(
+    'arena.c',
+    'buffer.c',
+    'error.c',
+    'file.c',
+    'interner.c',
+    'map.c',
+    'memory.c',
+    'name.c',
+    'range_table.c',
+    'vector.c',
+)
+base_dep = declare_dependency(
+    link_with: static_library('base', base_sources, dependencies: base_uses),
+    dependencies: base_uses)

@@ -1,0 +1,18 @@
+/* Matching what a user typed against a set of known names. */
+#pragma once
+
+#include "base/error.h"
+
+#include <stdbool.h>
+
+/* Whether `typed` is `name` with each dash-separated word cut short, or its last words left out:
+ * "rep-out" and "report" both abbreviate "report-output". */
+bool name_abbreviates(const char *typed, const char *name);
+
+/* The name that `typed` most likely means, or NULL if none is near. */
+const char *name_suggest(const char *typed, const char *const *names, size_t count);
+
+/* Finds the name that `typed` equals, or else the only one that it abbreviates. Otherwise a
+ * usage error, about a `what` such as "report", whose hint suggests a name or lists them. */
+struct error *name_choose(const char *what, const char *typed, const char *const *names,
+                          size_t count, size_t *index) MUST_USE;
