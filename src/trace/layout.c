@@ -1,0 +1,146 @@
+#include "trace/layout.h"
+
+#define FIELD(kind, member, encoding, is_id)                                                       \
+    {                                                                                              \
+        (#member), encoding, offsetof(struct record, kind.member),                                 \
+            sizeof(((struct record *)0)->kind.member), is_id                                       \
+    }
+#define NUMBER(kind, member) FIELD(kind, member, FIELD_NUMBER, false)
+#define DELTA(kind, member) FIELD(kind, member, FIELD_DELTA, false)
+#define ID(kind, member) FIELD(kind, member, FIELD_NUMBER, true)
+#define DELTA_ID(kind, member) FIELD(kind, member, FIELD_DELTA, true)
+#define STRING(kind, member) FIELD(kind, member, FIELD_STRING, false)
+#define BYTES(kind, member) FIELD(kind, member, FIELD_BYTES, false)
+
+/* clang-format off */
+static const struct record_layout layouts[RECORD_KIND_COUNT] = {
+    [RECORD_PROPERTY] = {"property", .fields = {
+        STRING(property, key), STRING(property, value)}},
+    [RECORD_NOTICE] = {"notice", .fields = {
+        STRING(notice, message), STRING(notice, hint)}},
+    [RECORD_END] = {"end", .fields = {
+        NUMBER(end, time_ns), NUMBER(end, reason), NUMBER(end, status)}},
+    [RECORD_EVENT] = {"event", .fields = {
+        ID(event, id), STRING(event, name), NUMBER(event, flags), NUMBER(event, interval_ns),
+        NUMBER(event, stack_size)}},
+    [RECORD_PROCESS] = {"process", .fields = {
+        DELTA_ID(process, id), DELTA(process, pid), ID(process, parent), STRING(process, name)}},
+    [RECORD_THREAD] = {"thread", .fields = {
+        DELTA_ID(thread, id), DELTA_ID(thread, process), DELTA(thread, tid), STRING(thread, name),
+        DELTA(thread, begin_ns), NUMBER(thread, end_ns), ID(thread, continues)}},
+    [RECORD_MODULE] = {"module", .fields = {
+        ID(module, id), NUMBER(module, kind), STRING(module, path), BYTES(module, build_id),
+        NUMBER(module, file_size), NUMBER(module, modified_ns), NUMBER(module, text_bias),
+        NUMBER(module, uid), NUMBER(module, gid), BYTES(module, image)}},
+    [RECORD_LOCATION] = {"location", .fields = {
+        DELTA_ID(location, id), ID(location, module), NUMBER(location, offset)}},
+    [RECORD_STACK] = {"stack", .fields = {
+        DELTA_ID(stack, id), DELTA_ID(stack, parent), DELTA_ID(stack, location)}},
+    [RECORD_SAMPLE] = {"sample", .is_timed = true, .fields = {
+        DELTA(sample, time_ns), ID(sample, thread), DELTA_ID(sample, stack),
+        DELTA(sample, weight_ns), NUMBER(sample, cpu), ID(sample, event), DELTA(sample, count)}},
+    [RECORD_PROGRESS] = {"progress", .is_timed = true, .fields = {
+        NUMBER(progress, time_ns)}},
+    [RECORD_MODULE_SYMBOLS] = {"module_symbols", .fields = {
+        ID(module_symbols, module), NUMBER(module_symbols, quality),
+        NUMBER(module_symbols, is_system), STRING(module_symbols, problem),
+        STRING(module_symbols, hint)}},
+    [RECORD_SOURCE_FILE] = {"source_file", .fields = {
+        DELTA_ID(source_file, id), STRING(source_file, path), NUMBER(source_file, state),
+        BYTES(source_file, text)}},
+    [RECORD_FUNCTION] = {"function", .fields = {
+        DELTA_ID(function, id), ID(function, module), STRING(function, name),
+        STRING(function, full_name), STRING(function, linkage_name), ID(function, file),
+        NUMBER(function, line), DELTA(function, address)}},
+    [RECORD_SCOPE] = {"scope", .fields = {
+        DELTA_ID(scope, id), DELTA_ID(scope, parent), DELTA_ID(scope, function),
+        ID(scope, call_file), NUMBER(scope, call_line)}},
+    [RECORD_BODY] = {"body", .fields = {
+        DELTA_ID(body, id), DELTA_ID(body, scope), DELTA(body, address), NUMBER(body, size),
+        BYTES(body, code)}},
+    [RECORD_SPAN] = {"span", .fields = {
+        DELTA_ID(span, body), DELTA(span, address), DELTA_ID(span, scope), DELTA_ID(span, file),
+        DELTA(span, line)}},
+    [RECORD_PLACE] = {"place", .fields = {
+        DELTA_ID(place, location), DELTA_ID(place, body), DELTA(place, address),
+        DELTA_ID(place, scope), DELTA_ID(place, file), DELTA(place, line)}},
+};
+/* clang-format on */
+
+const struct record_layout *layout_of(uint64_t kind) {
+    return kind < RECORD_KIND_COUNT && layouts[kind].name ? &layouts[kind] : NULL;
+}
+
+static void *member_of(const struct record *record, const struct field_layout *field) {
+    return (char *)record + field->offset;
+}
+
+uint64_t layout_get_number(const struct record *record, const struct field_layout *field) {
+    const void *member = member_of(record, field);
+    return field->size == sizeof(uint32_t) ? *(const uint32_t *)member : *(const uint64_t *)member;
+}
+
+void layout_set_number(struct record *record, const struct field_layout *field, uint64_t value) {
+    if (field->size == sizeof(uint32_t))
+        *(uint32_t *)member_of(record, field) = value;
+    else
+        *(uint64_t *)member_of(record, field) = value;
+}
+
+void layout_encode(const struct record *record, struct delta_bases *bases, struct buffer *out) {
+    uint64_t *base = bases->values[record->kind];
+    for (const struct field_layout *field = layouts[record->kind].fields; field->name;
+         field++, base++) {
+        switch (field->encoding) {
+        case FIELD_NUMBER:
+            buffer_append_uleb128(out, layout_get_number(record, field));
+            break;
+        case FIELD_DELTA:
+            buffer_append_sleb128(out, (int64_t)(layout_get_number(record, field) - *base));
+            *base = layout_get_number(record, field);
+            break;
+        case FIELD_STRING: {
+            const char *text = *(const char **)member_of(record, field);
+            buffer_append(out, text ? text : "", text ? strlen(text) + 1 : 1);
+            break;
+        }
+        case FIELD_BYTES: {
+            const struct bytes *bytes = member_of(record, field);
+            buffer_append_uleb128(out, bytes->size);
+            buffer_append(out, bytes->data, bytes->size);
+            break;
+        }
+        }
+    }
+}
+
+bool layout_decode(enum record_kind kind, struct bytes fields, struct delta_bases *bases,
+                   struct record *out) {
+    struct cursor cursor = cursor_over(fields);
+    uint64_t *base = bases->values[kind];
+    out->kind = kind;
+    for (const struct field_layout *field = layouts[kind].fields; field->name; field++, base++) {
+        bool is_stored = cursor_left(&cursor) > 0; /* else the file is older than the field */
+        uint64_t number = 0;
+        switch (field->encoding) {
+        case FIELD_NUMBER:
+            number = is_stored ? cursor_uleb128(&cursor) : 0;
+            layout_set_number(out, field, number);
+            break;
+        case FIELD_DELTA:
+            number = is_stored ? (*base += (uint64_t)cursor_sleb128(&cursor)) : 0;
+            layout_set_number(out, field, number);
+            break;
+        case FIELD_STRING:
+            *(const char **)member_of(out, field) = is_stored ? cursor_string(&cursor) : "";
+            break;
+        case FIELD_BYTES:
+            *(struct bytes *)member_of(out, field) =
+                cursor_bytes(&cursor, is_stored ? cursor_uleb128(&cursor) : 0);
+            break;
+        }
+        if (field->is_id && number >= RECORD_ID_LIMIT)
+            return false;
+    }
+    return !cursor.failed;
+}

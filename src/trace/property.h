@@ -1,0 +1,21 @@
+/* The keys of RECORD_PROPERTY. Numbers are decimal. Any of them may be absent. */
+#pragma once
+
+#define PROPERTY_ANALYSIS "analysis" /* "hotspots" */
+#define PROPERTY_VERSION "attune-version"
+#define PROPERTY_PROGRAM "program"                 /* the target, as the user named it */
+#define PROPERTY_ARGUMENTS "arguments"             /* the target's, quoted for a shell */
+#define PROPERTY_CALL_STACK_MODE "call-stack-mode" /* the default for reports */
+#define PROPERTY_INLINE_MODE "inline-mode"         /* likewise */
+#define PROPERTY_START_TIME "start-time-ns"        /* since 1970 */
+#define PROPERTY_HOST "host"
+#define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
+#define PROPERTY_KERNEL "kernel"             /* its release */
+#define PROPERTY_ARCHITECTURE "architecture" /* as uname gives it */
+#define PROPERTY_CPU_NAME "cpu-name"
+#define PROPERTY_CPU_FLAGS "cpu-flags" /* as /proc/cpuinfo lists them */
+#define PROPERTY_CPU_FREQUENCY "cpu-frequency-hz"
+#define PROPERTY_LOGICAL_CPUS "logical-cpus" /* online */
+#define PROPERTY_PHYSICAL_CORES "physical-cores"
+#define PROPERTY_ALLOWED_CPUS "allowed-cpus" /* how many the target's affinity began with */
+#define PROPERTY_CPU_CORES "cpu-cores"       /* "CPU:PACKAGE:CORE" for each, space-separated */

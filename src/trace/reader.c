@@ -1,0 +1,124 @@
+#include "trace/reader.h"
+
+#include "base/memory.h"
+#include "trace/chunk.h"
+#include "trace/layout.h"
+
+#include <zstd.h>
+
+struct trace_reader {
+    struct cursor file;
+    enum trace_selection selection;
+    struct trace_damage damage;
+    ZSTD_DCtx *decompressor;
+    struct buffer unpacked;
+    struct cursor records; /* over `unpacked` */
+    struct delta_bases bases;
+};
+
+static bool read_chunk_header(struct cursor *file, struct chunk_header *header) {
+    cursor_copy(file, header, sizeof *header);
+    return memcmp(header->magic, TRACE_CHUNK_MAGIC, sizeof header->magic) == 0 &&
+           header->header_checksum == chunk_header_checksum(header);
+}
+
+/* Moves to the next intact chunk header, or the end, and returns how far that was. */
+static size_t skip_to_chunk(struct cursor *file) {
+    size_t start = file->offset;
+    for (; cursor_left(file) > 0; cursor_skip(file, 1)) {
+        struct cursor ahead = *file;
+        struct chunk_header header;
+        if (read_chunk_header(&ahead, &header))
+            break;
+    }
+    return file->offset - start;
+}
+
+struct error *trace_reader_new(struct bytes file, const char *name, enum trace_selection selection,
+                               struct trace_reader **out) {
+    struct cursor cursor = cursor_over(file);
+    struct trace_file_header header;
+    cursor_copy(&cursor, &header, sizeof header);
+    bool is_intact = memcmp(header.magic, TRACE_FILE_MAGIC, sizeof header.magic) == 0 &&
+                     header.version == ~header.inverted_version;
+    if (is_intact && header.version > TRACE_FORMAT_VERSION)
+        return error_hint(error_new(ERROR_FORMAT, "%s has format version %u; this Attune reads %u",
+                                    name, header.version, TRACE_FORMAT_VERSION),
+                          "open it with a newer Attune");
+    size_t damaged_bytes = is_intact ? 0 : sizeof header + skip_to_chunk(&cursor);
+    if (!is_intact && cursor_left(&cursor) == 0)
+        return error_hint(error_new(ERROR_FORMAT, "%s holds nothing that Attune wrote", name),
+                          "if it is a copy, copy it again; else collect again");
+
+    struct trace_reader *reader = NEW(struct trace_reader);
+    reader->file = cursor;
+    reader->selection = selection;
+    reader->damage.damaged_bytes = damaged_bytes;
+    reader->decompressor = ZSTD_createDCtx();
+    *out = reader;
+    return NULL;
+}
+
+void trace_reader_free(struct trace_reader *reader) {
+    ZSTD_freeDCtx(reader->decompressor);
+    buffer_deinit(&reader->unpacked);
+    free(reader);
+}
+
+static bool unpack(struct trace_reader *reader, const struct chunk_header *header,
+                   struct bytes payload) {
+    if (header->unpacked_size > TRACE_CHUNK_SIZE_LIMIT ||
+        header->payload_checksum != chunk_checksum(payload.data, payload.size))
+        return false;
+    uint8_t *room = buffer_reserve(&reader->unpacked, header->unpacked_size);
+    if (ZSTD_decompressDCtx(reader->decompressor, room, header->unpacked_size, payload.data,
+                            payload.size) != header->unpacked_size)
+        return false;
+    reader->records = cursor_over(bytes_of(room, header->unpacked_size));
+    reader->bases = (struct delta_bases){0};
+    return true;
+}
+
+static bool open_next_chunk(struct trace_reader *reader) {
+    struct cursor *file = &reader->file;
+    while (cursor_left(file) >= sizeof(struct chunk_header)) {
+        reader->damage.damaged_bytes += skip_to_chunk(file);
+        struct cursor ahead = *file;
+        struct chunk_header header;
+        read_chunk_header(&ahead, &header);
+        struct bytes payload = cursor_bytes(&ahead, header.packed_size);
+        if (ahead.failed)
+            break;
+        *file = ahead;
+        if (reader->selection == TRACE_DEFINITIONS_ONLY && header.kind == CHUNK_TIMED)
+            continue;
+        if (unpack(reader, &header, payload))
+            return true;
+        reader->damage.damaged_bytes += sizeof header + payload.size;
+    }
+    reader->damage.cut_bytes += cursor_left(file);
+    cursor_skip(file, cursor_left(file));
+    return false;
+}
+
+bool trace_reader_next(struct trace_reader *reader, struct record *out) {
+    struct cursor *records = &reader->records;
+    while (cursor_left(records) > 0 || open_next_chunk(reader)) {
+        size_t left = cursor_left(records);
+        uint64_t kind = cursor_uleb128(records);
+        struct bytes fields = cursor_bytes(records, cursor_uleb128(records));
+        if (!records->failed && !layout_of(kind)) {
+            reader->damage.unknown_records++;
+        } else if (!records->failed && layout_decode(kind, fields, &reader->bases, out)) {
+            return true;
+        } else { /* later records build on this one's deltas, so the chunk ends here */
+            reader->damage.damaged_bytes += left;
+            cursor_fail(records);
+        }
+    }
+    return false;
+}
+
+struct trace_damage trace_reader_damage(const struct trace_reader *reader) {
+    return reader->damage;
+}

@@ -1,0 +1,261 @@
+/* The records that a result is made of. docs/result-format.md gives their encoding.
+ *
+ * Stored results must keep opening: kinds, enum values and the order of fields never change. A
+ * record gains fields only at its end, and they read as 0 or "" from older files.
+ *
+ * Ids count from 1 for each kind, and 0 means none. A record refers only to ids defined before
+ * it, but damage can remove a definition, so readers check. A definition that repeats an id
+ * replaces the earlier one. Times are nanoseconds since the collection started. Strings are
+ * never NULL when read; a writer may pass NULL for "". */
+#pragma once
+
+#include "base/bytes.h"
+
+/* Readers refuse ids past this, so that a hostile file cannot size their tables. */
+enum { RECORD_ID_LIMIT = 1 << 27 };
+
+enum record_kind {
+    /* Recorded, in the file `trace`. */
+    RECORD_PROPERTY = 1,
+    RECORD_NOTICE = 2,
+    RECORD_END = 3,
+    RECORD_EVENT = 4,
+    RECORD_PROCESS = 5,
+    RECORD_THREAD = 6,
+    RECORD_MODULE = 7,
+    RECORD_LOCATION = 8,
+    RECORD_STACK = 9,
+    RECORD_SAMPLE = 10,
+    RECORD_PROGRESS = 11,
+    /* Added by finalizing, in the file `symbols`. */
+    RECORD_MODULE_SYMBOLS = 32,
+    RECORD_SOURCE_FILE = 33,
+    RECORD_FUNCTION = 34,
+    RECORD_SCOPE = 35,
+    RECORD_BODY = 36,
+    RECORD_SPAN = 37,
+    RECORD_PLACE = 38,
+    RECORD_KIND_COUNT,
+};
+
+/* A fact about the run or the machine; trace/property.h lists the keys. */
+struct record_property {
+    const char *key;
+    const char *value;
+};
+
+/* Something that bears on how far to trust the result, worded like a `struct error`. */
+struct record_notice {
+    const char *message;
+    const char *hint;
+};
+
+enum end_reason {
+    END_TARGET_EXITED = 0, /* `status` is its exit status */
+    END_TARGET_KILLED = 1, /* `status` is the signal */
+    END_STOPPED = 2,       /* recording ended before the target did */
+};
+
+/* The last record of a collection. A trace without one was cut, or is still being written. */
+struct record_end {
+    uint64_t time_ns;
+    uint32_t reason; /* enum end_reason */
+    uint32_t status;
+};
+
+enum event_flag {
+    EVENT_SEES_KERNEL = 1 << 0, /* samples are taken in kernel mode too */
+    EVENT_HAS_STACKS = 1 << 1,  /* else a sample's stack is its one innermost frame */
+    EVENT_IS_HARDWARE = 1 << 2,
+};
+
+/* What triggered samples: "cpu-clock", "cycles". */
+struct record_event {
+    uint32_t id;
+    const char *name;
+    uint32_t flags;       /* enum event_flag */
+    uint64_t interval_ns; /* the CPU time between samples that was aimed for */
+    uint32_t stack_size;  /* bytes of stack that a sample could see; 0 for no limit */
+};
+
+/* One program in one process: exec starts a new one with the same pid. */
+struct record_process {
+    uint32_t id;
+    uint32_t pid;
+    uint32_t parent; /* the process that forked this one, or that it replaced */
+    const char *name;
+};
+
+struct record_thread {
+    uint32_t id;
+    uint32_t process;
+    uint32_t tid;
+    const char *name;
+    uint64_t begin_ns;
+    uint64_t end_ns;    /* 0 if it outlived the recording */
+    uint32_t continues; /* the same kernel thread before an exec */
+};
+
+enum module_kind {
+    MODULE_FILE = 0,      /* offsets are offsets in the file */
+    MODULE_KERNEL = 1,    /* offsets are addresses; `build_id` names the boot that they hold for */
+    MODULE_VDSO = 2,      /* offsets are offsets in `image` */
+    MODULE_ANONYMOUS = 3, /* code with no file behind it; offsets are addresses */
+};
+
+struct record_module {
+    uint32_t id;
+    uint32_t kind; /* enum module_kind */
+    const char *path;
+    struct bytes build_id;
+    /* With `modified_ns` (since 1970), what identifies a file that has no build id. Both are 0
+     * if the file could not be opened; `text_bias` is then unknown. */
+    uint64_t file_size;
+    uint64_t modified_ns;
+    uint64_t text_bias; /* link-time address minus file offset, in the first code segment */
+    uint32_t uid, gid;  /* of the process that mapped it: sources are read with these rights */
+    struct bytes image; /* the whole ELF file, where no file system has it */
+};
+
+/* Frames that stand for no code. They are the offsets of locations in module 0. */
+enum marker {
+    MARKER_UNKNOWN = 0,   /* an address in no known mapping, or a definition lost to damage */
+    MARKER_TRUNCATED = 1, /* the root of a stack that does not reach its thread's entry */
+    MARKER_KERNEL = 2,    /* time in the kernel that could not be sampled */
+    MARKER_LOST = 3,      /* time whose samples were dropped because a buffer was full */
+    MARKER_UNSAMPLED = 4, /* time after a thread's last sample, which adds up in short threads */
+};
+
+/* A code address. In a caller's frame it is the return address minus 1, inside the call. */
+struct record_location {
+    uint32_t id;
+    uint32_t module;
+    uint64_t offset;
+};
+
+/* A stack is its innermost location and the stack of its callers, which has a smaller id. */
+struct record_stack {
+    uint32_t id;
+    uint32_t parent;
+    uint32_t location;
+};
+
+/* CPU time spent in a stack. With `event` 0 no sample was taken: the time is known from the
+ * clock alone, the stack is one marker, and `count` is the number of samples that it would have
+ * had. Samples are not sorted by time. */
+struct record_sample {
+    uint64_t time_ns;
+    uint32_t thread;
+    uint32_t stack;
+    uint64_t weight_ns;
+    uint32_t cpu;
+    uint32_t event;
+    uint64_t count; /* occurrences of the event that the sample stands for */
+};
+
+/* The recording reached this time. It gives a cut trace its length. */
+struct record_progress {
+    uint64_t time_ns;
+};
+
+/* Ordered from worst to best. */
+enum symbol_quality {
+    SYMBOLS_NO_FILE = 0,  /* the binary was not found */
+    SYMBOLS_EXPORTED = 1, /* stripped: only exported functions have names */
+    SYMBOLS_NAMES = 2,    /* every function has a name, but there are no lines or inline frames */
+    SYMBOLS_LINES = 3,
+};
+
+/* What finalizing found for a module of the trace. The records from here to the next one of this
+ * kind belong to that module. */
+struct record_module_symbols {
+    uint32_t module;
+    uint32_t quality;    /* enum symbol_quality */
+    uint32_t is_system;  /* the kernel, the vDSO, the loader, or a C or C++ runtime */
+    const char *problem; /* why the symbols are not better, if that is known */
+    const char *hint;
+};
+
+enum source_state {
+    SOURCE_MISSING = 0,
+    SOURCE_FOUND = 1,   /* nothing says that it differs from what was compiled */
+    SOURCE_CHANGED = 2, /* its checksum or its date says so */
+};
+
+struct record_source_file {
+    uint32_t id;
+    const char *path;
+    uint32_t state; /* enum source_state */
+    struct bytes text;
+};
+
+/* A function as its author sees it, within one module: its inlined copies, clones and cold parts
+ * are all the same function. */
+struct record_function {
+    uint32_t id;
+    uint32_t module;
+    const char *name;         /* qualified, without parameters; "func@0x1fe10" with no symbol */
+    const char *full_name;    /* with parameters; "" if the same */
+    const char *linkage_name; /* "" if the same as `name` */
+    uint32_t file, line;      /* of its definition */
+    uint64_t address;         /* link-time; of an inlined copy if it has no other */
+};
+
+/* A function's own code (no parent), or a copy of it inlined into `parent`. */
+struct record_scope {
+    uint32_t id;
+    uint32_t parent;
+    uint32_t function;
+    uint32_t call_file, call_line; /* in the parent */
+};
+
+/* Contiguous machine code that was on a sampled stack. */
+struct record_body {
+    uint32_t id;
+    uint32_t scope; /* outermost */
+    uint64_t address;
+    uint64_t size;
+    struct bytes code; /* empty if it could not be read */
+};
+
+/* Where a body's code came from, from `address` to its next span or its end. A body without
+ * lines has no spans. */
+struct record_span {
+    uint32_t body;
+    uint64_t address;
+    uint32_t scope; /* innermost */
+    uint32_t file, line;
+};
+
+/* What a location of the trace resolved to. Every location outside module 0 has one. */
+struct record_place {
+    uint32_t location;
+    uint32_t body;    /* 0 if the bounds of the function are unknown */
+    uint64_t address; /* link-time */
+    uint32_t scope;   /* innermost */
+    uint32_t file, line;
+};
+
+struct record {
+    enum record_kind kind;
+    union {
+        struct record_property property;
+        struct record_notice notice;
+        struct record_end end;
+        struct record_event event;
+        struct record_process process;
+        struct record_thread thread;
+        struct record_module module;
+        struct record_location location;
+        struct record_stack stack;
+        struct record_sample sample;
+        struct record_progress progress;
+        struct record_module_symbols module_symbols;
+        struct record_source_file source_file;
+        struct record_function function;
+        struct record_scope scope;
+        struct record_body body;
+        struct record_span span;
+        struct record_place place;
+    };
+};

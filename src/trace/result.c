@@ -1,0 +1,277 @@
+#include "trace/result.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <libgen.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+enum { CREATE_ATTEMPTS = 1000 };
+
+static void auto_directory(DIR **directory) {
+    if (*directory)
+        closedir(*directory);
+}
+
+static char *parent_of(const char *path) {
+    AUTO(free) char *copy = string_copy(path);
+    return string_copy(dirname(copy));
+}
+
+static char *last_part_of(const char *path) {
+    AUTO(free) char *copy = string_copy(path);
+    return string_copy(basename(copy));
+}
+
+static char *path_in(const char *folder, const char *name) {
+    return strcmp(folder, ".") == 0 ? string_copy(name) : string_format("%s/%s", folder, name);
+}
+
+static bool stat_trace(const char *path, struct stat *status) {
+    AUTO(free) char *trace_path = path_in(path, RESULT_TRACE_FILE);
+    return stat(trace_path, status) == 0 && S_ISREG(status->st_mode);
+}
+
+/* Best effort: a file system without owners still gives a usable result. */
+static void give_to(int fd, uid_t uid, gid_t gid) {
+    if (geteuid() == 0 && fchown(fd, uid, gid) != 0)
+        return;
+}
+
+static void give_to_sudo_user(int fd) {
+    const char *uid = getenv("SUDO_UID"), *gid = getenv("SUDO_GID");
+    if (uid && gid)
+        give_to(fd, strtoul(uid, NULL, 10), strtoul(gid, NULL, 10));
+}
+
+static int open_directory(const char *path) {
+    return open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+}
+
+static struct error *creation_error(const char *path) {
+    return error_hint(error_from_errno("cannot create the result directory %s", path),
+                      "name a place that is writable and has room, with -r DIR");
+}
+
+static struct error *make_parents(const char *folder) {
+    AUTO(free) char *path = string_format("%s/", folder);
+    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        *slash = '\0';
+        if (mkdir(path, 0777) == 0) {
+            AUTO(fd) int fd = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+            give_to_sudo_user(fd);
+        } else if (errno != EEXIST) {
+            return creation_error(path);
+        }
+        *slash = '/';
+    }
+    return NULL;
+}
+
+/* One more than the highest number that follows `prefix` in a name in the folder. */
+static unsigned long next_number(const char *folder, struct bytes prefix, size_t digits) {
+    unsigned long next = 0;
+    AUTO(directory) DIR *directory = opendir(folder);
+    for (struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (strncmp(entry->d_name, (const char *)prefix.data, prefix.size) != 0)
+            continue;
+        const char *number = entry->d_name + prefix.size;
+        size_t length = strspn(number, "0123456789");
+        if (length >= digits && length <= digits + 3)
+            next = MAX(next, strtoul(number, NULL, 10) + 1);
+    }
+    return next;
+}
+
+static char *expand_name(const char *folder, const char *pattern, const char *type_code) {
+    struct buffer name = {0};
+    while (*pattern) {
+        size_t digits = strspn(pattern, "@");
+        if (digits >= 3) {
+            buffer_string(&name);
+            unsigned long number = next_number(folder, buffer_bytes(&name), digits);
+            buffer_printf(&name, "%0*lu", (int)digits, number);
+            pattern += digits;
+        } else if (strncmp(pattern, "{at}", strlen("{at}")) == 0) {
+            buffer_append_string(&name, type_code);
+            pattern += strlen("{at}");
+        } else {
+            buffer_append(&name, pattern++, 1);
+        }
+    }
+    return buffer_take_string(&name);
+}
+
+static bool is_empty_directory(const char *path) {
+    AUTO(directory) DIR *directory = opendir(path);
+    for (struct dirent *entry; directory && (entry = readdir(directory));)
+        if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+            return false;
+    return directory != NULL;
+}
+
+static struct error *make_directory(const char *pattern, const char *type_code,
+                                    struct new_result *result) {
+    AUTO(free) char *folder = parent_of(pattern);
+    AUTO(free) char *name_pattern = last_part_of(pattern);
+    bool is_numbered = strstr(name_pattern, "@@@") != NULL;
+    TRY(make_parents(folder));
+    /* Collections that start together race for a number, and the losers take the next. */
+    for (int attempt = 0; attempt < (is_numbered ? CREATE_ATTEMPTS : 1); attempt++) {
+        AUTO(free) char *name = expand_name(folder, name_pattern, type_code);
+        free(result->path);
+        result->path = path_in(folder, name);
+        result->made_directory = mkdir(result->path, 0700) == 0;
+        if (!result->made_directory && errno != EEXIST)
+            return creation_error(result->path);
+        if (result->made_directory || (!is_numbered && is_empty_directory(result->path)))
+            return NULL;
+    }
+    return error_hint(error_new(ERROR_FAILED,
+                                "%s already exists, and a result never replaces "
+                                "anything",
+                                result->path),
+                      "remove it, or use a name with @@@, which stands for the next free number");
+}
+
+static struct error *create_trace_file(struct new_result *result) {
+    AUTO(fd) int directory = open_directory(result->path);
+    if (directory >= 0)
+        result->trace_fd =
+            openat(directory, RESULT_TRACE_FILE, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (result->trace_fd < 0)
+        return creation_error(result->path);
+    if (result->made_directory)
+        give_to_sudo_user(directory);
+    give_to_sudo_user(result->trace_fd);
+    flock(result->trace_fd, LOCK_EX);
+    return NULL;
+}
+
+struct error *result_create(const char *pattern, const char *type_code, struct new_result *out) {
+    if (!*pattern)
+        return error_hint(error_new(ERROR_USAGE, "the result directory's name is empty"),
+                          "give -r a name, or leave it out");
+    struct new_result result = {.trace_fd = -1};
+    struct error *error = make_directory(pattern, type_code, &result);
+    if (!error)
+        error = create_trace_file(&result);
+    if (error) {
+        result_discard(&result);
+        new_result_deinit(&result);
+        return error;
+    }
+    *out = result;
+    return NULL;
+}
+
+void result_discard(struct new_result *result) {
+    if (result->trace_fd >= 0) {
+        AUTO(free) char *trace_path = path_in(result->path, RESULT_TRACE_FILE);
+        unlink(trace_path);
+    }
+    if (result->made_directory)
+        rmdir(result->path);
+}
+
+void new_result_deinit(struct new_result *result) {
+    if (result->path)
+        auto_fd(&result->trace_fd);
+    free(result->path);
+    *result = (struct new_result){0};
+}
+
+static bool names_file_of_result(const char *name) {
+    AUTO(free) char *last = last_part_of(name);
+    const char *suffix = strrchr(last, '.');
+    return strcmp(last, RESULT_TRACE_FILE) == 0 || strcmp(last, RESULT_SYMBOLS_FILE) == 0 ||
+           (suffix && (strcmp(suffix, ".vtune") == 0 || strcmp(suffix, ".amplxe") == 0));
+}
+
+struct error *result_locate(const char *name, char **path) {
+    struct stat status;
+    bool is_directory = stat(name, &status) == 0 && S_ISDIR(status.st_mode);
+    AUTO(free)
+    char *found = !is_directory && names_file_of_result(name) ? parent_of(name) : string_copy(name);
+    for (size_t length = strlen(found); length > 1 && found[length - 1] == '/';)
+        found[--length] = '\0';
+    if (stat_trace(found, &status)) {
+        *path = MOVE(found);
+        return NULL;
+    }
+    if (errno == EACCES)
+        return error_hint(error_from_errno("cannot open the result %s", found),
+                          "a result is private to the user who recorded it; ask for a copy");
+    return error_hint(access(found, F_OK) == 0
+                          ? error_new(ERROR_FORMAT,
+                                      "%s is not a result: it has no file named " RESULT_TRACE_FILE,
+                                      found)
+                          : error_from_errno("cannot open the result %s", found),
+                      "give -r a directory that `attune collect` wrote");
+}
+
+struct error *result_find_newest(const char *folder, char **path) {
+    AUTO(directory) DIR *directory = opendir(folder);
+    if (!directory)
+        return error_from_errno("cannot look for results in %s", folder);
+    AUTO(free) char *newest = NULL;
+    struct timespec newest_time = {0};
+    for (struct dirent *entry; (entry = readdir(directory));) {
+        AUTO(free) char *candidate = path_in(folder, entry->d_name);
+        struct stat status;
+        if (strcmp(entry->d_name, "..") == 0 || !stat_trace(candidate, &status))
+            continue;
+        int order = COMPARE(status.st_mtim.tv_sec, newest_time.tv_sec)
+                        ?: COMPARE(status.st_mtim.tv_nsec, newest_time.tv_nsec);
+        if (!newest || (order ?: strverscmp(candidate, newest)) > 0) {
+            free(newest);
+            newest = MOVE(candidate);
+            newest_time = status.st_mtim;
+        }
+    }
+    if (!newest)
+        return error_hint(error_new(ERROR_FAILED, "there is no result in %s",
+                                    strcmp(folder, ".") == 0 ? "this directory" : folder),
+                          "name one with -r DIR, or record one with `attune collect -- PROGRAM`");
+    *path = MOVE(newest);
+    return NULL;
+}
+
+bool result_is_recording(const char *path) {
+    AUTO(free) char *trace_path = path_in(path, RESULT_TRACE_FILE);
+    AUTO(fd) int fd = open(trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+}
+
+struct error *result_store_file(const char *path, const char *name, struct bytes bytes) {
+    AUTO(free) char *final_path = path_in(path, name);
+    AUTO(free) char *draft_path = string_format("%s.XXXXXX", final_path);
+    AUTO(fd) int fd = mkostemp(draft_path, O_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("cannot write %s", final_path);
+    struct stat trace;
+    if (stat_trace(path, &trace)) { /* whoever may read the trace may read the rest */
+        give_to(fd, trace.st_uid, trace.st_gid);
+        fchmod(fd, trace.st_mode & 0666);
+    }
+    struct error *error = file_write_all(fd, bytes, final_path);
+    if (!error && (close(MOVE_FD(fd)) != 0 || rename(draft_path, final_path) != 0))
+        error = error_from_errno("cannot write %s", final_path);
+    if (error)
+        unlink(draft_path);
+    return error;
+}
+
+uint64_t result_size_bytes(const char *path) {
+    uint64_t size = 0;
+    AUTO(directory) DIR *directory = opendir(path);
+    struct stat status;
+    for (struct dirent *entry; directory && (entry = readdir(directory));)
+        if (fstatat(dirfd(directory), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
+            size += status.st_size;
+    return size;
+}

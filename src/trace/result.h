@@ -1,0 +1,43 @@
+/* The result directory: naming, finding, and the files in it. A result is private to its owner,
+ * who under sudo is the invoking user, and is never overwritten. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+#define RESULT_TRACE_FILE "trace"
+#define RESULT_SYMBOLS_FILE "symbols"
+#define RESULT_DEFAULT_PATTERN "r@@@{at}"
+
+/* A result that is being recorded. */
+struct new_result {
+    char *path;
+    int trace_fd; /* locked for as long as it is open: see result_is_recording */
+    bool made_directory;
+};
+
+/* Makes a result with an empty trace file, and any missing parent directories. In the last part
+ * of `pattern`, a run of three or more @ stands for the next free number and {at} for
+ * `type_code`. An empty directory of that name is used; any other existing file is an error. */
+struct error *result_create(const char *pattern, const char *type_code, struct new_result *out)
+    MUST_USE;
+
+/* Removes a new result into which nothing worth keeping went. */
+void result_discard(struct new_result *result);
+void new_result_deinit(struct new_result *result);
+DEFINE_AUTO_DEINIT(new_result)
+
+/* The directory of the result that `name` stands for: itself, or the one that holds it if it is
+ * a result's file or ends in .vtune or .amplxe. The caller frees it. */
+struct error *result_locate(const char *name, char **path) MUST_USE;
+
+/* The result in `folder` that was recorded last. The caller frees it. */
+struct error *result_find_newest(const char *folder, char **path) MUST_USE;
+
+bool result_is_recording(const char *path);
+
+/* Puts a file into the result all at once, or leaves the old one. */
+struct error *result_store_file(const char *path, const char *name, struct bytes bytes) MUST_USE;
+
+/* The size of the result's files together. */
+uint64_t result_size_bytes(const char *path);
