@@ -1,0 +1,28 @@
+project('attune', 'c', version: '0.1.0', license: 'Apache-2.0', meson_version: '>=0.61',
+        default_options: ['c_std=gnu17', 'warning_level=2', 'buildtype=debugoptimized'])
+
+cc = meson.get_compiler('c')
+add_project_arguments(
+    '-D_GNU_SOURCE', '-DATTUNE_VERSION="@0@"'.format(meson.project_version()),
+    '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2',
+    '-Wno-format-nonliteral', '-Wno-missing-field-initializers',
+    language: 'c')
+
+source_root = include_directories('src')
+
+# Each folder is a static library, `NAME_dep`, that may use only those before it.
+subdir('src/base')
+subdir('src/trace')
+subdir('src/unwind')
+subdir('src/binary')
+subdir('src/collect')
+subdir('src/profile')
+subdir('src/metric')
+subdir('src/query')
+subdir('src/analysis')
+subdir('src/output')
+subdir('src/action')
+subdir('src/cli')
+
+subdir('samples')
+subdir('tests')

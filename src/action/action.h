@@ -1,0 +1,87 @@
+/* Actions and their options, as constant rows. Parsing, checking and help all derive from them.
+ * An action prints nothing itself: it speaks through the front end's console. */
+#pragma once
+
+#include "base/error.h"
+#include "base/vector.h"
+
+#include <stdbool.h>
+
+struct action_option {
+    const char *name;       /* "result-dir" */
+    char letter;            /* its short form, or 0 */
+    const char *value_name; /* "DIR"; NULL for a switch, which -no-NAME turns off */
+    /* The values allowed, up to a NULL; NULL for any. The parser expands an abbreviated value. */
+    const char *const *choices;
+    bool repeats;
+    const char *help; /* NULL for an option that is accepted only for VTune's sake */
+};
+
+/* An option as the user gave it. */
+struct setting {
+    const struct action_option *option;
+    const char *value; /* a switch's is "true" or "false" */
+};
+
+struct request {
+    const struct action *action;
+    const char *operand; /* the word after the action, such as a report's name; may be NULL */
+    VECTOR(struct setting) settings;
+    char *const *target_argv; /* NULL if there is none */
+};
+
+/* The last value given for the option, or `otherwise`. */
+const char *request_value(const struct request *request, const struct action_option *option,
+                          const char *otherwise);
+bool request_switch(const struct request *request, const struct action_option *option,
+                    bool otherwise);
+
+/* Every value given for the option, in order. The caller frees the array. */
+const char **request_values(const struct request *request, const struct action_option *option,
+                            size_t *count);
+
+enum message_level {
+    MESSAGE_DETAIL, /* shown under -verbose */
+    MESSAGE_INFO,   /* hidden by -quiet */
+    MESSAGE_WARNING,
+};
+
+/* Where an action's output goes. */
+struct console_stream {
+    FILE *file;
+    unsigned width; /* of the terminal; 0 if it is none */
+    bool has_colour;
+    bool has_unicode;
+};
+
+struct console {
+    struct console_stream out, err;
+    /* `hint` may be NULL. The front end escapes both texts. */
+    void (*message)(struct console *console, enum message_level level, const char *text,
+                    const char *hint);
+    /* A line that the next one replaces, shown on a terminal only. NULL clears it. */
+    void (*progress)(struct console *console, const char *text);
+    int exit_status; /* for when the action succeeds */
+};
+
+/* One value of an action's operand, for help and for suggestions. */
+struct operand_choice {
+    const char *name;
+    const char *help;
+};
+
+struct action {
+    const char *name;
+    char letter;              /* its short form, or 0 */
+    const char *operand_name; /* "NAME"; NULL if it takes none */
+    bool needs_operand;
+    /* Gives the operand's choices one by one, and false past the last; NULL if any word will do.
+     * The parser expands an abbreviated operand. */
+    bool (*operand_choice)(size_t index, struct operand_choice *out);
+    bool takes_target;
+    const char *summary;                        /* one line */
+    const char *description;                    /* a paragraph or two */
+    const char *const *examples;                /* up to a NULL */
+    const struct action_option *const *options; /* up to a NULL */
+    struct error *(*run)(const struct request *request, struct console *console);
+};

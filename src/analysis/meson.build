@@ -1,0 +1,1 @@
+analysis_dep = declare_dependency(dependencies: [trace_dep])

@@ -1,0 +1,1 @@
+binary_dep = declare_dependency(dependencies: [trace_dep])

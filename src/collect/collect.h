@@ -1,0 +1,66 @@
+/* Runs a program and records it into a trace. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+#include "trace/record.h"
+
+enum { COLLECT_STACK_SIZE_LIMIT = 65528 }; /* the most that the kernel copies */
+
+enum sampling_mode {
+    SAMPLING_AUTO,     /* cycles where there is a PMU, else the CPU clock */
+    SAMPLING_SOFTWARE, /* the CPU clock */
+    SAMPLING_HARDWARE, /* as SAMPLING_AUTO, with a warning where there is no PMU */
+};
+
+struct sampling_options {
+    enum sampling_mode mode;
+    uint64_t interval_ns;
+    bool with_stacks;
+    uint32_t stack_size; /* bytes to copy for each sample; 0 for as many as can be had */
+};
+
+struct collect_progress {
+    uint64_t elapsed_ns;
+    uint64_t sample_count;
+    uint64_t lost_count;
+    uint64_t trace_bytes;
+};
+
+/* How the front end hears of a collection. Each call must return at once. */
+struct collect_listener {
+    void *context;
+    void (*started)(void *context); /* the target runs and is being sampled */
+    void (*progress)(void *context, const struct collect_progress *progress); /* 4 times a second */
+    void (*warning)(void *context, const char *message, const char *hint);
+};
+
+struct collect_options {
+    char *const *argv;             /* the target; argv[0] is looked up in PATH */
+    const char *working_directory; /* NULL for ours */
+    bool follow_children;
+    struct sampling_options sampling;
+    /* Stored beside those about the machine and the target, which are added here. */
+    const struct record_property *properties;
+    size_t property_count;
+    int trace_fd;
+    const char *trace_name; /* for messages */
+    struct collect_listener listener;
+};
+
+/* A finished collection. It keeps the target's binaries as they were when they ran, so that
+ * finalizing does not depend on what has become of the files since. */
+struct collection;
+
+/* Returns when the target has ended. An error means that it never ran, and that the trace is
+ * worthless: trouble after the start ends the recording with a warning, and the target runs on.
+ * Meanwhile INT, TERM, HUP and QUIT go to the target, and a second one ends the wait for it. */
+struct error *collect_run(const struct collect_options *options, struct collection **out) MUST_USE;
+
+struct record_end collection_end(const struct collection *collection);
+
+/* Whole ELF files by module id, empty where there is none. They last as long as `collection`. */
+const struct bytes *collection_binaries(struct collection *collection, size_t *count);
+
+void collection_free(struct collection *collection);
+DEFINE_AUTO_FREE(collection)

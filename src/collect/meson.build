@@ -1,0 +1,1 @@
+collect_dep = declare_dependency(dependencies: [trace_dep])

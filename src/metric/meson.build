@@ -1,0 +1,1 @@
+metric_dep = declare_dependency(dependencies: [trace_dep])

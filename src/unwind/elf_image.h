@@ -1,0 +1,20 @@
+/* The little of an ELF file that recording needs, read without libelf. Nothing here allocates. */
+#pragma once
+
+#include "base/bytes.h"
+
+struct elf_image {
+    struct bytes file; /* borrowed */
+    uint16_t machine;
+    bool is_64_bit;
+    uint64_t entry;
+    struct bytes build_id; /* may be empty */
+    uint64_t text_bias;    /* link-time address minus file offset, in the first code segment */
+    struct bytes program_headers;
+};
+
+/* False unless `file` is a little-endian ELF file with intact program headers. */
+bool elf_image_init(struct elf_image *image, struct bytes file);
+
+/* The link-time address of a byte of code. False if no code segment holds that offset. */
+bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, uint64_t *address);

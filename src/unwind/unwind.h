@@ -1,0 +1,78 @@
+/* Stack unwinding: registers and a view of memory in, code addresses out.
+ *
+ * Nothing in this folder allocates, locks or keeps state of its own, and it links against libc
+ * alone, so it can run in a signal handler. Its input is hostile: every walk ends, and no read
+ * leaves the memory that the caller supplied. */
+#pragma once
+
+#include "unwind/elf_image.h"
+
+/* DWARF's numbering. */
+enum x86_64_register {
+    X86_RAX,
+    X86_RDX,
+    X86_RCX,
+    X86_RBX,
+    X86_RSI,
+    X86_RDI,
+    X86_RBP,
+    X86_RSP,
+    X86_R8,
+    X86_R9,
+    X86_R10,
+    X86_R11,
+    X86_R12,
+    X86_R13,
+    X86_R14,
+    X86_R15,
+    X86_RIP,
+    UNWIND_REGISTER_COUNT,
+};
+
+struct unwind_registers {
+    uint64_t values[UNWIND_REGISTER_COUNT];
+    uint64_t known; /* a bit for each */
+};
+
+/* One ELF file's unwind tables, in memory that the caller supplies. */
+struct unwind_module;
+
+/* How much memory `unwind_module_init` needs: more for a file whose tables have no index. */
+size_t unwind_module_size(const struct elf_image *image);
+
+/* Borrows the image's bytes. `memory` is aligned as malloc aligns. `id` is not 0, and differs
+ * between all the modules that ever share a cache. */
+struct unwind_module *unwind_module_init(void *memory, const struct elf_image *image, uint32_t id);
+
+/* Remembers rules between walks. Zeroed memory of any size above a few KiB is an empty cache.
+ * One walk at a time uses it. */
+struct unwind_cache {
+    void *memory;
+    size_t size;
+};
+
+/* The code at an address of the target. */
+struct unwind_code {
+    const struct unwind_module *module; /* NULL for code without an ELF file, such as a JIT's */
+    uint64_t address;                   /* link-time, in `module` */
+};
+
+struct unwind_target {
+    void *context;
+    /* False if the address is in no executable mapping. */
+    bool (*find_code)(void *context, uint64_t address, struct unwind_code *out);
+    /* Eight bytes as they were when the sample was taken. False if they are not at hand. */
+    bool (*read_word)(void *context, uint64_t address, uint64_t *out);
+};
+
+struct unwind_result {
+    size_t count;
+    bool is_complete; /* the walk reached the thread's entry point */
+};
+
+/* Fills `addresses` from the innermost frame outwards. An interrupted frame gives its exact
+ * address, and a caller its return address minus 1, which lies in the call instruction. A walk
+ * that cannot be sure of the next frame stops there. */
+struct unwind_result unwind_stack(const struct unwind_target *target,
+                                  const struct unwind_registers *registers,
+                                  struct unwind_cache cache, uint64_t *addresses, size_t capacity);

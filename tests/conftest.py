@@ -1,0 +1,56 @@
+"""Fixtures for the end-to-end tests. harness.py holds what they are made of."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+import pytest
+from harness import ATTUNE, NOBODY, Attune
+
+
+def open_directory():
+    """A new directory that a user without privilege can reach and write."""
+    path = Path(tempfile.mkdtemp(prefix="attune-test-"))
+    path.chmod(0o777)
+    return path
+
+
+@pytest.fixture(scope="session")
+def executable():
+    """A copy of Attune, since the checkout may be closed to other users."""
+    path = open_directory()
+    yield Path(shutil.copy(ATTUNE, path))
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def workdir():
+    path = open_directory()
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def attune(executable, workdir):
+    """Attune as the user who runs the tests."""
+    return Attune(executable, workdir)
+
+
+@pytest.fixture
+def root_attune(attune):
+    if os.geteuid() != 0:
+        pytest.skip("needs root")
+    return attune
+
+
+@pytest.fixture
+def user_attune(executable, workdir):
+    """Attune without privilege."""
+    return Attune(executable, workdir, NOBODY if os.geteuid() == 0 else [])
+
+
+@pytest.fixture(params=["root", "user"])
+def any_attune(request):
+    """Runs the test twice: as root, and without privilege."""
+    return request.getfixturevalue(f"{request.param}_attune")

@@ -1,0 +1,10 @@
+# One program for each file. They live in a folder for each source folder.
+unit_deps = [cmocka, declare_dependency(include_directories: include_directories('.'))]
+
+subdir('base')
+subdir('trace')
+subdir('unwind')
+subdir('binary')
+subdir('collect')
+subdir('query')
+subdir('action')
