@@ -46,7 +46,7 @@ void *vector_resize_(void *items, size_t *count, size_t *capacity, size_t wanted
 
 /* Declares `item` as a pointer to each element in turn. */
 #define vector_each(item, vector)                                                                  \
-    for (__typeof__((vector)->items) item = (vector)->items;                                       \
+    for (__typeof__(*(vector)->items) *item = (vector)->items;                                     \
          (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
 #define vector_deinit(vector)                                                                      \
