@@ -64,6 +64,12 @@ struct console {
     int exit_status; /* for when the action succeeds */
 };
 
+void console_say(struct console *console, enum message_level level, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Shows the error as a warning, and frees it. Takes NULL too. */
+void console_warn(struct console *console, struct error *error);
+
 /* One value of an action's operand, for help and for suggestions. */
 struct operand_choice {
     const char *name;

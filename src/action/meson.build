@@ -1,5 +1,7 @@
-action_uses = [base_dep]
+action_uses = [trace_dep]
 action_sources = files(
+    'console.c',
+    'options.c',
     'request.c',
 )
 action_dep = declare_dependency(

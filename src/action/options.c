@@ -1,0 +1,99 @@
+#include "action/options.h"
+
+#include "base/memory.h"
+#include "trace/result.h"
+
+const struct action_option option_quiet = {
+    .name = "quiet",
+    .letter = 'q',
+    .help = "Show no progress and no notes, only warnings and errors.",
+};
+
+const struct action_option option_verbose = {
+    .name = "verbose",
+    .letter = 'v',
+    .help = "Say more about what is being done.",
+};
+
+const struct action_option option_help = {
+    .name = "help",
+    .letter = 'h',
+    .help = "Show the help for the action, and do nothing else.",
+};
+
+const struct action_option option_result_dir = {
+    .name = "result-dir",
+    .letter = 'r',
+    .value_name = "DIR",
+    .help = "The result. Without it, collect makes r000hs, r001hs and so on, and other actions "
+            "take the newest result in the current directory.",
+};
+
+const struct action_option option_user_data_dir = {
+    .name = "user-data-dir",
+    .value_name = "DIR",
+    .help = "Where results live, in place of the current directory.",
+};
+
+const struct action_option option_search_dir = {
+    .name = "search-dir",
+    .value_name = "DIR",
+    .repeats = true,
+    .help = "Look here first for binaries and their debug files.",
+};
+
+const struct action_option option_source_search_dir = {
+    .name = "source-search-dir",
+    .value_name = "DIR",
+    .repeats = true,
+    .help = "Look here first for source files.",
+};
+
+const struct action_option option_call_stack_mode = {
+    .name = "call-stack-mode",
+    .value_name = "MODE",
+    .choices = (const char *const[]){"user-plus-one", "user-only", "all", NULL},
+    .help = "How reports show the kernel and the C and C++ runtimes: as the one function that "
+            "your code called (the default), as part of its caller, or in full.",
+};
+
+const struct action_option option_inline_mode = {
+    .name = "inline-mode",
+    .value_name = "MODE",
+    .choices = (const char *const[]){"on", "off", NULL},
+    .help = "Whether reports give inlined functions rows of their own (the default).",
+};
+
+const struct action_option option_finalization_mode = {
+    .name = "finalization-mode",
+    .value_name = "MODE",
+    .choices = (const char *const[]){"full", "fast", "deferred", "none", NULL},
+    .help = "With deferred or none, collect leaves naming the addresses to the first report. "
+            "The other two are the same: samples are never thinned.",
+};
+
+const struct action_option option_discard_raw_data = {.name = "discard-raw-data"};
+
+char *request_result_name(const struct request *request, const char *otherwise) {
+    const char *name = request_value(request, &option_result_dir, otherwise);
+    const char *folder = request_value(request, &option_user_data_dir, "");
+    bool is_under_folder = *folder && *name && *name != '/';
+    return is_under_folder ? string_format("%s/%s", folder, name) : string_copy(name);
+}
+
+struct error *request_find_result(const struct request *request, struct console *console,
+                                  char **path) {
+    size_t count;
+    AUTO(free) const char **names = request_values(request, &option_result_dir, &count);
+    if (count > 1)
+        return error_hint(error_new(ERROR_USAGE, "%s reads one result, and -r names %zu",
+                                    request->action->name, count),
+                          "run it once for each");
+    if (count == 1) {
+        AUTO(free) char *name = request_result_name(request, NULL);
+        return result_locate(name, path);
+    }
+    TRY(result_find_newest(request_value(request, &option_user_data_dir, "."), path));
+    console_say(console, MESSAGE_INFO, "Using result path `%s'", *path);
+    return NULL;
+}
