@@ -18,3 +18,18 @@ bool elf_image_init(struct elf_image *image, struct bytes file);
 
 /* The link-time address of a byte of code. False if no code segment holds that offset. */
 bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, uint64_t *address);
+
+/* The contents of a section or a segment, and where they lie at link time. */
+struct elf_region {
+    struct bytes bytes;
+    uint64_t address;
+};
+
+/* What the file holds from a link-time address to the end of its segment; empty if nothing. */
+struct bytes elf_image_bytes_at(const struct elf_image *image, uint64_t address);
+
+/* The first segment of a type, such as PT_GNU_EH_FRAME; empty if there is none. */
+struct elf_region elf_image_segment(const struct elf_image *image, uint32_t type);
+
+/* Empty if the section is absent, compressed or without contents. */
+struct elf_region elf_image_section(const struct elf_image *image, const char *name);

@@ -1,1 +1,15 @@
-unwind_dep = declare_dependency(dependencies: [trace_dep])
+# Linked against libc alone, so that it can be loaded into a target. Of base/ it uses only headers.
+unwind_sources = files(
+    'cache.c',
+    'cfi.c',
+    'elf_image.c',
+    'expression.c',
+    'fde.c',
+    'frame.c',
+    'go_table.c',
+    'module.c',
+    'unwind.c',
+)
+unwind_dep = declare_dependency(
+    link_with: static_library('unwind', unwind_sources, include_directories: source_root),
+    include_directories: source_root)

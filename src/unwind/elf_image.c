@@ -1,0 +1,166 @@
+#include "unwind/elf_image.h"
+
+#include "base/cursor.h"
+
+#include <elf.h>
+
+/* Headers of both classes are read into the 64-bit structures. */
+
+static Elf64_Ehdr read_file_header(struct cursor *cursor, bool is_64_bit) {
+    if (is_64_bit) {
+        Elf64_Ehdr header;
+        cursor_copy(cursor, &header, sizeof header);
+        return header;
+    }
+    Elf32_Ehdr header;
+    cursor_copy(cursor, &header, sizeof header);
+    return (Elf64_Ehdr){.e_machine = header.e_machine,
+                        .e_entry = header.e_entry,
+                        .e_phoff = header.e_phoff,
+                        .e_shoff = header.e_shoff,
+                        .e_phentsize = header.e_phentsize,
+                        .e_phnum = header.e_phnum,
+                        .e_shnum = header.e_shnum,
+                        .e_shstrndx = header.e_shstrndx};
+}
+
+static bool next_segment(const struct elf_image *image, struct cursor *headers, Elf64_Phdr *out) {
+    if (image->is_64_bit) {
+        cursor_copy(headers, out, sizeof *out);
+        return !headers->failed;
+    }
+    Elf32_Phdr header;
+    cursor_copy(headers, &header, sizeof header);
+    *out = (Elf64_Phdr){.p_type = header.p_type,
+                        .p_flags = header.p_flags,
+                        .p_offset = header.p_offset,
+                        .p_vaddr = header.p_vaddr,
+                        .p_filesz = header.p_filesz,
+                        .p_align = header.p_align};
+    return !headers->failed;
+}
+
+/* All zeros if the header lies outside the file. */
+static Elf64_Shdr read_section(const struct elf_image *image, uint64_t table, uint64_t index) {
+    struct cursor cursor = cursor_over(image->file);
+    cursor_seek(&cursor, table);
+    if (image->is_64_bit) {
+        Elf64_Shdr header;
+        cursor_skip(&cursor, index * sizeof header);
+        cursor_copy(&cursor, &header, sizeof header);
+        return header;
+    }
+    Elf32_Shdr header;
+    cursor_skip(&cursor, index * sizeof header);
+    cursor_copy(&cursor, &header, sizeof header);
+    return (Elf64_Shdr){.sh_name = header.sh_name,
+                        .sh_type = header.sh_type,
+                        .sh_flags = header.sh_flags,
+                        .sh_addr = header.sh_addr,
+                        .sh_offset = header.sh_offset,
+                        .sh_size = header.sh_size};
+}
+
+static bool is_code(const Elf64_Phdr *segment) {
+    return segment->p_type == PT_LOAD && (segment->p_flags & PF_X);
+}
+
+static struct bytes find_build_id(struct bytes notes, uint64_t alignment) {
+    struct cursor cursor = cursor_over(notes);
+    while (cursor_left(&cursor) > 0) {
+        Elf64_Nhdr note;
+        cursor_copy(&cursor, &note, sizeof note);
+        struct bytes owner = cursor_bytes(&cursor, note.n_namesz);
+        cursor_skip(&cursor, -cursor.offset % alignment);
+        struct bytes contents = cursor_bytes(&cursor, note.n_descsz);
+        if (note.n_type == NT_GNU_BUILD_ID && bytes_equal(owner, bytes_of("GNU", sizeof "GNU")))
+            return contents;
+        cursor_skip(&cursor, -cursor.offset % alignment);
+    }
+    return (struct bytes){0};
+}
+
+static void scan_segments(struct elf_image *image) {
+    struct cursor headers = cursor_over(image->program_headers);
+    bool has_code = false;
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);) {
+        if (is_code(&segment) && !has_code) {
+            image->text_bias = segment.p_vaddr - segment.p_offset;
+            has_code = true;
+        }
+        if (segment.p_type == PT_NOTE && image->build_id.size == 0) {
+            struct bytes notes = bytes_slice(image->file, segment.p_offset, segment.p_filesz);
+            image->build_id = find_build_id(notes, segment.p_align == 8 ? 8 : 4);
+        }
+    }
+    /* Go's linker leaves this note out of the note segment. */
+    if (image->build_id.size == 0)
+        image->build_id = find_build_id(elf_image_section(image, ".note.gnu.build-id").bytes, 4);
+}
+
+bool elf_image_init(struct elf_image *image, struct bytes file) {
+    *image = (struct elf_image){.file = file};
+    if (file.size < EI_NIDENT || memcmp(file.data, ELFMAG, SELFMAG) != 0 ||
+        file.data[EI_DATA] != ELFDATA2LSB)
+        return false;
+    image->is_64_bit = file.data[EI_CLASS] == ELFCLASS64;
+    if (!image->is_64_bit && file.data[EI_CLASS] != ELFCLASS32)
+        return false;
+
+    struct cursor cursor = cursor_over(file);
+    Elf64_Ehdr header = read_file_header(&cursor, image->is_64_bit);
+    size_t entry_size = image->is_64_bit ? sizeof(Elf64_Phdr) : sizeof(Elf32_Phdr);
+    image->machine = header.e_machine;
+    image->entry = header.e_entry;
+    image->program_headers = bytes_slice(file, header.e_phoff, header.e_phnum * entry_size);
+    if (header.e_phentsize != entry_size || image->program_headers.size == 0)
+        return false;
+    scan_segments(image);
+    return true;
+}
+
+bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, uint64_t *address) {
+    struct cursor headers = cursor_over(image->program_headers);
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);) {
+        if (is_code(&segment) && file_offset - segment.p_offset < segment.p_filesz) {
+            *address = segment.p_vaddr + (file_offset - segment.p_offset);
+            return true;
+        }
+    }
+    return false;
+}
+
+struct bytes elf_image_bytes_at(const struct elf_image *image, uint64_t address) {
+    struct cursor headers = cursor_over(image->program_headers);
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);) {
+        uint64_t offset = address - segment.p_vaddr;
+        if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
+            return bytes_slice(image->file, segment.p_offset + offset, segment.p_filesz - offset);
+    }
+    return (struct bytes){0};
+}
+
+struct elf_region elf_image_segment(const struct elf_image *image, uint32_t type) {
+    struct cursor headers = cursor_over(image->program_headers);
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);)
+        if (segment.p_type == type)
+            return (struct elf_region){bytes_slice(image->file, segment.p_offset, segment.p_filesz),
+                                       segment.p_vaddr};
+    return (struct elf_region){0};
+}
+
+struct elf_region elf_image_section(const struct elf_image *image, const char *name) {
+    struct cursor cursor = cursor_over(image->file);
+    Elf64_Ehdr header = read_file_header(&cursor, image->is_64_bit);
+    Elf64_Shdr strings = read_section(image, header.e_shoff, header.e_shstrndx);
+    struct bytes names = bytes_slice(image->file, strings.sh_offset, strings.sh_size);
+    struct bytes wanted = bytes_of(name, strlen(name) + 1);
+    for (unsigned i = 1; i < header.e_shnum; i++) {
+        Elf64_Shdr section = read_section(image, header.e_shoff, i);
+        if (section.sh_type != SHT_NOBITS && !(section.sh_flags & SHF_COMPRESSED) &&
+            bytes_equal(bytes_slice(names, section.sh_name, wanted.size), wanted))
+            return (struct elf_region){bytes_slice(image->file, section.sh_offset, section.sh_size),
+                                       section.sh_addr};
+    }
+    return (struct elf_region){0};
+}

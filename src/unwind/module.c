@@ -1,0 +1,42 @@
+#include "unwind/module.h"
+
+#include "unwind/cfi.h"
+#include "unwind/cpu.h"
+
+static struct unwind_module find_tables(const struct elf_image *image) {
+    struct unwind_module module = {
+        .image = *image, .is_native = image->is_64_bit && image->machine == CPU_ELF_MACHINE};
+    if (module.is_native) {
+        module.eh_frame = fde_table_of_eh_frame(image);
+        module.debug_frame = fde_table_of_debug_frame(image);
+    }
+    return module;
+}
+
+size_t unwind_module_size(const struct elf_image *image) {
+    struct unwind_module module = find_tables(image);
+    size_t row_count =
+        fde_table_missing_rows(&module.eh_frame) + fde_table_missing_rows(&module.debug_frame);
+    return sizeof module + row_count * sizeof(struct fde_row);
+}
+
+struct unwind_module *unwind_module_init(void *memory, const struct elf_image *image, uint32_t id) {
+    struct unwind_module *module = memory;
+    *module = find_tables(image);
+    module->id = id;
+    go_table_init(&module->go, image);
+    size_t eh_frame_rows = fde_table_missing_rows(&module->eh_frame);
+    fde_table_build_index(&module->eh_frame, module->rows, eh_frame_rows);
+    fde_table_build_index(&module->debug_frame, module->rows + eh_frame_rows,
+                          fde_table_missing_rows(&module->debug_frame));
+    return module;
+}
+
+void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
+                      struct rule *out) {
+    /* A call may be the last instruction of its function. */
+    uint64_t address = is_interrupted ? pc : pc - 1;
+    *out = (struct rule){.kind = RULE_NONE};
+    if (module->is_native && !cfi_find_rule(&module->eh_frame, module->image.file, address, out))
+        cfi_find_rule(&module->debug_frame, module->image.file, address, out);
+}

@@ -1,0 +1,68 @@
+#include "unwind/unwind.h"
+
+#include "unwind/cache.h"
+#include "unwind/cpu.h"
+#include "unwind/module.h"
+
+/* Steps that do not lead up the stack are real (a signal stack, a return address in a register),
+ * but few. The limit ends a cycle long before the caller's array is full of it. */
+enum { MAX_STACK_SWITCHES = 8 };
+
+static void find_rule(const struct frame *frame, struct unwind_code code, struct unwind_cache cache,
+                      struct rule *out) {
+    if (!code.module) {
+        *out = (struct rule){.kind = RULE_NONE};
+        return;
+    }
+    struct cache_key key = {code.address, code.module->id, frame->is_interrupted};
+    if (!cache_get(cache, key, out)) {
+        module_find_rule(code.module, code.address, frame->is_interrupted, out);
+        cache_put(cache, key, out);
+    }
+}
+
+/* Finds the code of the frame's pc. A return address may lie just past the end of its mapping. */
+static bool find_code(const struct frame *frame, struct unwind_code *out) {
+    bool is_return = !frame->is_interrupted;
+    if (!frame_find_code(frame, frame->values[CPU_PC] - is_return, out))
+        return false;
+    out->address += is_return;
+    return true;
+}
+
+/* Moves `frame` and `code` to the caller, if it is certain. */
+static bool step(struct frame *frame, const struct rule *rule, struct unwind_code *code,
+                 unsigned *switch_count) {
+    uint64_t pc = frame->values[CPU_PC], sp = frame->values[CPU_SP];
+    bool was_interrupted = frame->is_interrupted;
+    if (rule->kind != RULE_STEP || !frame_step(frame, rule, *code) || !find_code(frame, code))
+        return false;
+    if (frame->values[CPU_SP] == sp && (!was_interrupted || frame->values[CPU_PC] == pc))
+        return false;
+    return frame->values[CPU_SP] > sp || ++*switch_count <= MAX_STACK_SWITCHES;
+}
+
+struct unwind_result unwind_stack(const struct unwind_target *target,
+                                  const struct unwind_registers *registers,
+                                  struct unwind_cache cache, uint64_t *addresses, size_t capacity) {
+    struct unwind_result result = {0};
+    struct frame frame = {.target = target, .known = registers->known, .is_interrupted = true};
+    memcpy(frame.values, registers->values, sizeof frame.values);
+    if (capacity == 0 || !(frame.known & register_bit(CPU_PC)))
+        return result;
+
+    struct unwind_code code;
+    if (!(frame.known & register_bit(CPU_SP)) || !find_code(&frame, &code)) {
+        addresses[result.count++] = frame.values[CPU_PC];
+        return result;
+    }
+    struct rule rule;
+    unsigned switch_count = 0;
+    do {
+        find_rule(&frame, code, cache, &rule);
+        bool is_exact = frame.is_interrupted || (rule.flags & RULE_IS_TRAMPOLINE);
+        addresses[result.count++] = frame.values[CPU_PC] - !is_exact;
+        result.is_complete = rule.kind == RULE_ENTRY;
+    } while (result.count < capacity && step(&frame, &rule, &code, &switch_count));
+    return result;
+}
