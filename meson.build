@@ -24,5 +24,7 @@ subdir('src/output')
 subdir('src/action')
 subdir('src/cli')
 
+executable('attune', 'src/cli/main.c', dependencies: cli_dep, install: true)
+
 subdir('samples')
 subdir('tests')

@@ -2,6 +2,7 @@
  * An action prints nothing itself: it speaks through the front end's console. */
 #pragma once
 
+#include "analysis/knob.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -26,9 +27,13 @@ struct setting {
 struct request {
     const struct action *action;
     const char *operand; /* the word after the action, such as a report's name; may be NULL */
+    const char *second_operand;
     VECTOR(struct setting) settings;
     char *const *target_argv; /* NULL if there is none */
 };
+
+void request_deinit(struct request *request);
+DEFINE_AUTO_DEINIT(request)
 
 /* The last value given for the option, or `otherwise`. */
 const char *request_value(const struct request *request, const struct action_option *option,
@@ -73,17 +78,22 @@ void console_warn(struct console *console, struct error *error);
 /* One value of an action's operand, for help and for suggestions. */
 struct operand_choice {
     const char *name;
-    const char *help;
+    const char *help;                /* one line */
+    const char *description;         /* a paragraph or two; may be NULL */
+    const struct knob *const *knobs; /* up to a NULL; may be NULL */
 };
 
 struct action {
     const char *name;
-    char letter;              /* its short form, or 0 */
-    const char *operand_name; /* "NAME"; NULL if it takes none */
+    char letter;                     /* its short form, or 0 */
+    const char *operand_name;        /* "NAME"; NULL if it takes none */
+    const char *second_operand_name; /* likewise; it is optional, and any word will do */
     bool needs_operand;
     /* Gives the operand's choices one by one, and false past the last; NULL if any word will do.
      * The parser expands an abbreviated operand. */
     bool (*operand_choice)(size_t index, struct operand_choice *out);
+    /* For an operand that has more spellings than choices: gives the name of the one meant. */
+    struct error *(*expand_operand)(const char *typed, const char **name);
     bool takes_target;
     const char *summary;                        /* one line */
     const char *description;                    /* a paragraph or two */
@@ -91,3 +101,10 @@ struct action {
     const struct action_option *const *options; /* up to a NULL */
     struct error *(*run)(const struct request *request, struct console *console);
 };
+
+/* The choice that `typed` stands for, of an action that has choices. */
+struct error *action_choose_operand(const struct action *action, const char *typed,
+                                    struct operand_choice *out) MUST_USE;
+
+/* The actions that do Attune's work, up to a NULL. */
+extern const struct action *const actions[];

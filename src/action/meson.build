@@ -1,5 +1,7 @@
-action_uses = [trace_dep]
+action_uses = [analysis_dep, collect_dep, output_dep, profile_dep, query_dep]
 action_sources = files(
+    'action.c',
+    'collect.c',
     'console.c',
     'options.c',
     'request.c',

@@ -4,6 +4,8 @@
 
 #include <string.h>
 
+void request_deinit(struct request *request) { vector_deinit(&request->settings); }
+
 const char *request_value(const struct request *request, const struct action_option *option,
                           const char *otherwise) {
     const char *value = otherwise;

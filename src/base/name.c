@@ -58,31 +58,71 @@ const char *name_suggest(const char *typed, const char *const *names, size_t cou
     return nearest;
 }
 
-struct error *name_choose(const char *what, const char *typed, const char *const *names,
-                          size_t count, size_t *index) {
-    AUTO(buffer) struct buffer all = {0};
+static size_t count_dashes(const char *name) {
+    size_t count = 0;
+    for (; *name; name++)
+        count += *name == '-';
+    return count;
+}
+
+enum name_fit name_fit(const char *typed, const char *name) {
+    if (strcmp(typed, name) == 0)
+        return FIT_EXACT;
+    if (!name_abbreviates(typed, name))
+        return FIT_NONE;
+    return count_dashes(typed) == count_dashes(name) ? FIT_EVERY_WORD : FIT_FIRST_WORDS;
+}
+
+static struct error *unknown_name(const char *what, const char *typed, const char *const *names,
+                                  size_t count, size_t listed_count) {
+    struct error *error = error_new(ERROR_USAGE, "there is no %s '%s'", what, typed);
+    const char *suggestion = name_suggest(typed, names, count);
+    if (suggestion)
+        return error_hint(error, "did you mean '%s'?", suggestion);
+    AUTO(buffer) struct buffer list = {0};
+    for (size_t i = 0; i < listed_count; i++)
+        buffer_printf(&list, "%s%s", i > 0 ? ", " : "", names[i]);
+    return error_hint(error, "choose from: %s", buffer_string(&list));
+}
+
+struct error *name_choose_among(const char *what, const char *typed, const char *const *names,
+                                size_t count, size_t listed_count, size_t *index) {
+    enum name_fit best = FIT_NONE;
+    for (size_t i = 0; i < count; i++)
+        best = MAX(best, name_fit(typed, names[i]));
+    if (best == FIT_NONE)
+        return unknown_name(what, typed, names, count, listed_count);
+
     AUTO(buffer) struct buffer matches = {0};
     size_t match = 0, match_count = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(typed, names[i]) == 0) {
-            *index = i;
-            return NULL;
-        }
-        buffer_printf(&all, "%s%s", i > 0 ? ", " : "", names[i]);
-        if (name_abbreviates(typed, names[i])) {
+    for (size_t i = 0; i < count && (best != FIT_EXACT || match_count == 0); i++) {
+        if (name_fit(typed, names[i]) == best) {
             buffer_printf(&matches, "%s%s", match_count++ > 0 ? ", " : "", names[i]);
             match = i;
         }
     }
-    if (match_count == 1) {
-        *index = match;
-        return NULL;
-    }
     if (match_count > 1)
         return error_hint(error_new(ERROR_USAGE, "the %s '%s' is ambiguous", what, typed),
                           "write one of: %s", buffer_string(&matches));
-    struct error *error = error_new(ERROR_USAGE, "there is no %s '%s'", what, typed);
-    const char *suggestion = name_suggest(typed, names, count);
-    return suggestion ? error_hint(error, "did you mean '%s'?", suggestion)
-                      : error_hint(error, "choose from: %s", buffer_string(&all));
+    *index = match;
+    return NULL;
+}
+
+struct error *name_choose(const char *what, const char *typed, const char *const *names,
+                          size_t count, size_t *index) {
+    return name_choose_among(what, typed, names, count, count, index);
+}
+
+size_t name_count(const char *const *names) {
+    size_t count = 0;
+    while (names[count])
+        count++;
+    return count;
+}
+
+char *name_join(const char *const *names, const char *separator) {
+    struct buffer text = {0};
+    for (size_t i = 0; names[i]; i++)
+        buffer_printf(&text, "%s%s", i > 0 ? separator : "", names[i]);
+    return buffer_take_string(&text);
 }

@@ -1,0 +1,10 @@
+cli_uses = [action_dep]
+cli_sources = files(
+    'grammar.c',
+    'help.c',
+    'screen.c',
+    'spelling.c',
+)
+cli_dep = declare_dependency(
+    link_with: static_library('cli', cli_sources, dependencies: cli_uses),
+    dependencies: cli_uses)

@@ -1,0 +1,266 @@
+#include "action/collect.h"
+
+#include "action/options.h"
+#include "action/report.h"
+#include "analysis/analysis.h"
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/collect.h"
+#include "profile/finalize.h"
+#include "trace/property.h"
+#include "trace/result.h"
+
+#include <inttypes.h>
+
+static const struct action_option option_knob = {
+    .name = "knob",
+    .letter = 'k',
+    .value_name = "NAME=VALUE",
+    .repeats = true,
+    .help = "A setting of the analysis type. `attune help collect TYPE` lists them.",
+};
+
+static const struct action_option option_app_working_dir = {
+    .name = "app-working-dir",
+    .value_name = "DIR",
+    .help = "Run the program in this directory.",
+};
+
+static const struct action_option option_follow_child = {
+    .name = "follow-child",
+    .help = "Record the program's child processes too. On unless -no-follow-child is given.",
+};
+
+static const struct action_option option_summary = {
+    .name = "summary",
+    .help = "Print the summary when the program ends. On unless -no-summary is given.",
+};
+
+static const struct action_option option_return_app_exitcode = {
+    .name = "return-app-exitcode",
+    .help = "Exit with the program's status. On unless -no-return-app-exitcode is given.",
+};
+
+static const struct action_option option_auto_finalize = {
+    .name = "auto-finalize",
+    .help = "-no-auto-finalize is the same as -finalization-mode none.",
+};
+
+static struct error *read_knobs(const struct request *request, const struct analysis *analysis,
+                                struct console *console, struct sampling_options *out) {
+    size_t count;
+    AUTO(free) const char **texts = request_values(request, &option_knob, &count);
+    AUTO(free) struct knob_setting *knobs = NEW_ARRAY(struct knob_setting, count);
+    for (size_t i = 0; i < count; i++) {
+        TRY(knob_parse(analysis->knobs, texts[i], &knobs[i]));
+        if (!knobs[i].knob->help)
+            console_say(console, MESSAGE_INFO, "The knob %s has no effect in Attune.",
+                        knobs[i].knob->name);
+    }
+    double stack_size = knob_value(&knob_stack_size, knobs, count);
+    if (stack_size > COLLECT_STACK_SIZE_LIMIT)
+        console_say(console, MESSAGE_INFO,
+                    "Using stack-size=%d, which is the most that the kernel copies.",
+                    COLLECT_STACK_SIZE_LIMIT);
+    *out = (struct sampling_options){
+        .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
+        .interval_ns =
+            (uint64_t)(knob_value(&knob_sampling_interval, knobs, count) * NS_PER_MS + 0.5),
+        .with_stacks = knob_value(&knob_enable_stack_collection, knobs, count) != 0,
+        .stack_size = (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
+    };
+    return NULL;
+}
+
+static void say_started(void *console) {
+    console_say(console, MESSAGE_INFO, "Collection started.");
+}
+
+static void show_progress(void *context, const struct collect_progress *progress) {
+    struct console *console = context;
+    AUTO(buffer) struct buffer line = {0};
+    buffer_printf(&line, "%" PRIu64 " s, %" PRIu64 " samples", progress->elapsed_ns / NS_PER_S,
+                  progress->sample_count);
+    if (progress->lost_count > 0)
+        buffer_printf(&line, ", %" PRIu64 " lost", progress->lost_count);
+    console->progress(console, buffer_string(&line));
+}
+
+static void pass_warning(void *context, const char *message, const char *hint) {
+    struct console *console = context;
+    console->message(console, MESSAGE_WARNING, message, hint);
+}
+
+/* Makes the result and records into it. If the target never runs, nothing is left behind. */
+static struct error *record(const struct request *request, struct console *console, char **path,
+                            struct collection **collection) {
+    const struct analysis *analysis = analyses[0];
+    if (request->operand)
+        TRY(analysis_find(request->operand, &analysis));
+    struct sampling_options sampling;
+    TRY(read_knobs(request, analysis, console, &sampling));
+
+    AUTO(free) char *pattern = request_result_name(request, RESULT_DEFAULT_PATTERN);
+    AUTO(new_result) struct new_result result = {0};
+    TRY(result_create(pattern, analysis->code, &result));
+    console_say(console, MESSAGE_DETAIL, "Recording %s into %s, a sample every %g ms.",
+                analysis->name, result.path, (double)sampling.interval_ns / NS_PER_MS);
+
+    const struct record_property properties[] = {
+        {PROPERTY_ANALYSIS, analysis->name},
+        {PROPERTY_CALL_STACK_MODE,
+         request_value(request, &option_call_stack_mode, "user-plus-one")},
+        {PROPERTY_INLINE_MODE, request_value(request, &option_inline_mode, "on")},
+    };
+    AUTO(free) char *trace_name = string_format("%s/" RESULT_TRACE_FILE, result.path);
+    struct collect_options options = {
+        .argv = request->target_argv,
+        .working_directory = request_value(request, &option_app_working_dir, NULL),
+        .follow_children = request_switch(request, &option_follow_child, true),
+        .sampling = sampling,
+        .properties = properties,
+        .property_count = COUNT_OF(properties),
+        .trace_fd = result.trace_fd,
+        .trace_name = trace_name,
+        .listener = {console, say_started, show_progress, pass_warning},
+    };
+    struct error *error = collect_run(&options, collection);
+    if (error) {
+        result_discard(&result);
+        return error;
+    }
+    *path = string_copy(result.path);
+    return NULL;
+}
+
+static bool wants_finalizing(const struct request *request) {
+    const char *mode = request_value(request, &option_finalization_mode, "full");
+    return request_switch(request, &option_auto_finalize, true) && strcmp(mode, "deferred") != 0 &&
+           strcmp(mode, "none") != 0;
+}
+
+static struct error *finalize(const struct request *request, struct console *console,
+                              const char *path, struct collection *collection,
+                              struct buffer *symbols) {
+    struct finalize_options options = {0};
+    AUTO(free)
+    const char **search_dirs =
+        request_values(request, &option_search_dir, &options.search_dir_count);
+    AUTO(free)
+    const char **source_dirs =
+        request_values(request, &option_source_search_dir, &options.source_dir_count);
+    options.search_dirs = search_dirs;
+    options.source_dirs = source_dirs;
+    options.binaries = collection_binaries(collection, &options.binary_count);
+
+    uint64_t begin_ns = clock_now_ns();
+    console->progress(console, "finalizing");
+    TRY(finalize_result(path, &options, symbols));
+    console->progress(console, NULL);
+    console_say(console, MESSAGE_DETAIL, "Finalized in %.3f s.",
+                (double)(clock_now_ns() - begin_ns) / NS_PER_S);
+
+    struct error *error = result_store_file(path, RESULT_SYMBOLS_FILE, buffer_bytes(symbols));
+    if (error)
+        console_warn(console,
+                     error_hint(error,
+                                "the samples are kept: make room, then run `attune finalize -r %s`",
+                                path));
+    return NULL;
+}
+
+/* As a shell gives it. A target that outlived the recording has none, which counts as failure. */
+static int exit_status_of(struct record_end end) {
+    if (end.reason == END_STOPPED)
+        return EXIT_FAILURE;
+    return end.reason == END_TARGET_KILLED ? 128 + (int)end.status : (int)end.status;
+}
+
+static void say_stopped(struct console *console, struct record_end end, const char *path) {
+    console->progress(console, NULL);
+    if (end.reason == END_TARGET_KILLED)
+        console_say(console, MESSAGE_WARNING, "the program was ended by signal %u (%s)", end.status,
+                    strsignal((int)end.status));
+    console_say(console, MESSAGE_INFO, "Collection stopped.");
+    console_say(console, MESSAGE_INFO, "Using result path `%s'", path);
+}
+
+static struct error *run_collect(const struct request *request, struct console *console) {
+    if (!request->target_argv)
+        return error_hint(error_new(ERROR_USAGE, "there is no program to profile"),
+                          "name it last: attune collect hotspots -- ./app ARGUMENTS");
+    AUTO(free) char *path = NULL;
+    AUTO(collection) struct collection *collection = NULL;
+    TRY(record(request, console, &path, &collection));
+    say_stopped(console, collection_end(collection), path);
+    if (request_switch(request, &option_return_app_exitcode, true))
+        console->exit_status = exit_status_of(collection_end(collection));
+    if (!wants_finalizing(request))
+        return NULL;
+
+    AUTO(buffer) struct buffer symbols = {0};
+    TRY(finalize(request, console, path, collection, &symbols));
+    if (!request_switch(request, &option_summary, true))
+        return NULL;
+    return report_print_summary(path, buffer_bytes(&symbols), &console->err);
+}
+
+static bool describe_type(size_t index, struct operand_choice *out) {
+    const struct analysis *analysis = analyses[index];
+    if (analysis)
+        *out = (struct operand_choice){analysis->name, analysis->summary, analysis->description,
+                                       analysis->knobs};
+    return analysis != NULL;
+}
+
+static struct error *expand_type(const char *typed, const char **name) {
+    const struct analysis *analysis;
+    TRY(analysis_find(typed, &analysis));
+    *name = analysis->name;
+    return NULL;
+}
+
+const struct action collect_action = {
+    .name = "collect",
+    .letter = 'c',
+    .operand_name = "TYPE",
+    .operand_choice = describe_type,
+    .expand_operand = expand_type,
+    .takes_target = true,
+    .summary = "Run a program, record it and print a summary",
+    .description =
+        "Runs the program and records it into a new result directory. The type is hotspots "
+        "unless another is given. Standard input and output stay the program's: Attune writes to "
+        "standard error, and exits with the program's status. Ctrl-C ends the program and keeps "
+        "what was recorded.",
+    .examples =
+        (const char *const[]){
+            "attune collect hotspots -- ./app input.dat",
+            "attune collect hotspots -knob sampling-interval=0.1 -r before -- ./app",
+            NULL,
+        },
+    .options =
+        (const struct action_option *const[]){
+            &option_result_dir,
+            &option_user_data_dir,
+            &option_knob,
+            &option_app_working_dir,
+            &option_follow_child,
+            &option_summary,
+            &option_return_app_exitcode,
+            &option_call_stack_mode,
+            &option_inline_mode,
+            &option_search_dir,
+            &option_source_search_dir,
+            &option_finalization_mode,
+            &option_auto_finalize,
+            &option_discard_raw_data,
+            &(const struct action_option){.name = "allow-multiple-runs"},
+            &(const struct action_option){.name = "mrte-mode", .value_name = "MODE"},
+            &(const struct action_option){.name = "run-pass-thru", .value_name = "FLAG"},
+            &(const struct action_option){.name = "target-duration-type", .value_name = "TYPE"},
+            &(const struct action_option){.name = "trace-mpi"},
+            NULL,
+        },
+    .run = run_collect,
+};

@@ -1,0 +1,119 @@
+#include "analysis/analysis.h"
+
+#include "base/name.h"
+#include "base/vector.h"
+#include "collect/collect.h"
+
+const struct knob knob_sampling_mode = {
+    .name = "sampling-mode",
+    .kind = KNOB_CHOICE,
+    .choices =
+        (const char *const[]){
+            [SAMPLING_AUTO] = "auto", [SAMPLING_SOFTWARE] = "sw", [SAMPLING_HARDWARE] = "hw", NULL},
+    .default_value = SAMPLING_AUTO,
+    .help = "What triggers samples. auto takes hardware cycles where the machine counts them and "
+            "the CPU clock elsewhere; sw always takes the clock; hw is auto with a warning where "
+            "it has to take the clock.",
+};
+
+const struct knob knob_sampling_interval = {
+    .name = "sampling-interval",
+    .kind = KNOB_NUMBER,
+    .unit = "ms",
+    .minimum = 0.01,
+    .maximum = 1000,
+    .default_value = 1,
+    .help = "The CPU time between a thread's samples. The summary gives the true rate.",
+};
+
+const struct knob knob_enable_stack_collection = {
+    .name = "enable-stack-collection",
+    .kind = KNOB_SWITCH,
+    .default_value = true,
+    .help = "Whether a sample has its callers, or only the function that was running.",
+};
+
+const struct knob knob_stack_size = {
+    .name = "stack-size",
+    .kind = KNOB_INTEGER,
+    .unit = "bytes",
+    .maximum = INT32_MAX,
+    .help = "How much of a thread's stack a sample sees; 0 is as much as can be had. A stack that "
+            "is deeper is rooted at [Truncated].",
+};
+
+static const struct analysis hotspots = {
+    .name = "hotspots",
+    .code = "hs",
+    .old_names = (const char *const[]){"advanced-hotspots", "lightweight-hotspots", NULL},
+    .summary = "Where the CPU time goes: functions, lines and call stacks",
+    .description =
+        "Samples every thread of the program and of its child processes, and unwinds each stack "
+        "while recording. It needs no frame pointers and no special build; compile with -g to "
+        "see source lines and inlined functions.",
+    .knobs =
+        (const struct knob *const[]){
+            &knob_sampling_mode,
+            &knob_sampling_interval,
+            &knob_enable_stack_collection,
+            &knob_stack_size,
+            &(const struct knob){.name = "enable-characterization-insights"},
+            &(const struct knob){.name = "collection-detail"},
+            &(const struct knob){.name = "enable-call-counts"},
+            &(const struct knob){.name = "enable-user-tasks"},
+            &(const struct knob){.name = "event-mode"},
+            &(const struct knob){.name = "analyze-openmp"},
+            NULL,
+        },
+};
+
+const struct analysis *const analyses[] = {&hotspots, NULL};
+
+/* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
+ * mistake would, and keeps an abbreviation from meaning something else later. */
+static const char *const missing_types[] = {
+    "performance-snapshot",
+    "threading",
+    "concurrency",
+    "locksandwaits",
+    "uarch-exploration",
+    "general-exploration",
+    "memory-access",
+    "memory-consumption",
+    "hpc-performance",
+    "io",
+    "disk-io",
+    "gpu-offload",
+    "xpu-offload",
+    "gpu-hotspots",
+    "power",
+    "system-overview",
+    NULL,
+};
+
+struct error *analysis_find(const char *typed, const struct analysis **out) {
+    AUTO(vector) VECTOR(const char *) names = {0};
+    AUTO(vector) VECTOR(const struct analysis *) owners = {0};
+    for (const struct analysis *const *analysis = analyses; *analysis; analysis++) {
+        vector_push(&names, (*analysis)->name);
+        vector_push(&owners, *analysis);
+    }
+    size_t listed_count = names.count;
+    for (const struct analysis *const *analysis = analyses; *analysis; analysis++) {
+        for (const char *const *name = (*analysis)->old_names; name && *name; name++) {
+            vector_push(&names, *name);
+            vector_push(&owners, *analysis);
+        }
+    }
+    for (const char *const *name = missing_types; *name; name++)
+        vector_push(&names, *name);
+
+    size_t index;
+    TRY(name_choose_among("analysis type", typed, names.items, names.count, listed_count, &index));
+    if (index >= owners.count)
+        return error_hint(
+            error_new(ERROR_USAGE, "this version of Attune has no %s analysis", names.items[index]),
+            "`attune help collect` lists the types that it has");
+    *out = owners.items[index];
+    return NULL;
+}

@@ -1,0 +1,22 @@
+/* The analysis types, as constant rows. Help, checking and collection all derive from them. */
+#pragma once
+
+#include "analysis/knob.h"
+
+struct analysis {
+    const char *name;
+    const char *code;                /* stands for {at} in a result's name */
+    const char *const *old_names;    /* up to a NULL */
+    const char *summary;             /* one line */
+    const char *description;         /* a paragraph or two */
+    const struct knob *const *knobs; /* up to a NULL */
+};
+
+/* Up to a NULL. The first is the default. */
+extern const struct analysis *const analyses[];
+
+extern const struct knob knob_sampling_mode; /* its values are those of enum sampling_mode */
+extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
+
+/* The type that `typed` names: in full, abbreviated or by an old name. */
+struct error *analysis_find(const char *typed, const struct analysis **out) MUST_USE;
