@@ -141,8 +141,8 @@ struct record_stack {
 };
 
 /* CPU time spent in a stack. With `event` 0 no sample was taken: the time is known from the
- * clock alone, the stack is one marker, and `count` is the number of samples that it would have
- * had. Samples are not sorted by time. */
+ * clock alone, the stack is a marker or repeats the thread's last, and `count` is the number of
+ * samples that it would have had. Lost time may have no thread. Samples are not sorted by time. */
 struct record_sample {
     uint64_t time_ns;
     uint32_t thread;

@@ -1,0 +1,198 @@
+#include "collect/collect.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/machine.h"
+#include "collect/perf/source.h"
+#include "collect/priority.h"
+#include "collect/target.h"
+#include "trace/property.h"
+
+#include <inttypes.h>
+#include <sys/epoll.h>
+
+/* Short, so that the binaries of a short-lived process can still be found. */
+enum { DRAIN_INTERVAL_MS = 10 };
+#define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
+
+struct collection {
+    struct session session;
+    struct source *source; /* NULL once recording has stopped */
+    struct record_end end;
+};
+
+static struct collection *collection_new(const struct collect_options *options) {
+    struct collection *collection = NEW(struct collection);
+    struct session *session = &collection->session;
+    recorder_init(&session->recorder, options->trace_fd, options->trace_name);
+    modules_init(&session->modules, &session->recorder);
+    session->tasks = (struct tasks){.recorder = &session->recorder, .modules = &session->modules};
+    walker_init(&session->walker, &session->recorder, &session->modules);
+    session->listener = options->listener;
+    session->epoll_fd = -1;
+    return collection;
+}
+
+void collection_free(struct collection *collection) {
+    struct session *session = &collection->session;
+    if (collection->source)
+        collection->source->free(collection->source);
+    auto_fd(&session->epoll_fd);
+    walker_deinit(&session->walker);
+    tasks_deinit(&session->tasks);
+    modules_deinit(&session->modules);
+    recorder_deinit(&session->recorder);
+    free(collection);
+}
+
+static void append_shell_word(struct buffer *text, const char *word) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789%+,-./:=@_";
+    if (*word && !word[strspn(word, plain)]) {
+        buffer_append_string(text, word);
+        return;
+    }
+    buffer_append_string(text, "'");
+    for (; *word; word++)
+        buffer_append_string(text, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
+    buffer_append_string(text, "'");
+}
+
+static void describe_run(struct recorder *recorder, const struct collect_options *options) {
+    AUTO(buffer) struct buffer arguments = {0};
+    for (char *const *word = options->argv + 1; *word; word++) {
+        buffer_append_string(&arguments, arguments.size > 0 ? " " : "");
+        append_shell_word(&arguments, *word);
+    }
+    recorder_add_property(recorder, PROPERTY_VERSION, ATTUNE_VERSION);
+    recorder_add_property(recorder, PROPERTY_PROGRAM, "%s", options->argv[0]);
+    recorder_add_property(recorder, PROPERTY_ARGUMENTS, "%s", buffer_string(&arguments));
+    recorder_add_property(recorder, PROPERTY_START_TIME, "%" PRIu64, clock_read_ns(CLOCK_REALTIME));
+    for (size_t i = 0; i < options->property_count; i++)
+        recorder_add_property(recorder, options->properties[i].key, "%s",
+                              options->properties[i].value);
+    machine_describe(recorder);
+}
+
+static void stop_source(struct collection *collection) {
+    collection->source->stop(collection->source);
+    collection->source->free(MOVE(collection->source));
+}
+
+static void write_end(struct collection *collection, struct record_end end) {
+    struct session *session = &collection->session;
+    trace_writer_add(session->recorder.writer, &(struct record){RECORD_END, .end = end});
+    struct error *error = recorder_flush(&session->recorder);
+    if (error)
+        session_warn(session, error_wrap(error, "the end of the recording is lost"));
+}
+
+static uint64_t elapsed_ns(const struct session *session) {
+    return recorder_time_ns(&session->recorder, clock_now_ns());
+}
+
+/* Stores what was recorded so far, and stops recording if there is no room for more. */
+static void flush(struct collection *collection) {
+    struct session *session = &collection->session;
+    struct recorder *recorder = &session->recorder;
+    struct collect_progress progress = {.elapsed_ns = elapsed_ns(session)};
+    collection->source->settle(collection->source);
+    TRACE_ADD(recorder->writer, RECORD_PROGRESS, progress, progress.elapsed_ns);
+    struct error *write_error = recorder_flush(recorder);
+    struct error *error = write_error ?: recorder_check_room(recorder);
+    if (error) {
+        stop_source(collection);
+        session_warn(session, error_wrap(error, "recording stopped early, and the target ran on"));
+        if (!write_error) /* after a gap in the file, nothing more would make sense */
+            write_end(collection, (struct record_end){elapsed_ns(session), END_STOPPED});
+        return;
+    }
+    progress.sample_count = recorder->sample_count;
+    progress.lost_count = recorder->lost_count;
+    progress.trace_bytes = recorder->stored_bytes;
+    if (session->listener.progress)
+        session->listener.progress(session->listener.context, &progress);
+}
+
+static void record_until_end(struct collection *collection, struct target *target) {
+    struct session *session = &collection->session;
+    uint64_t flushed_ns = clock_now_ns();
+    while (!target->has_ended && !target->is_abandoned) {
+        struct epoll_event ready[64];
+        int count = epoll_wait(session->epoll_fd, ready, COUNT_OF(ready),
+                               collection->source ? DRAIN_INTERVAL_MS : -1);
+        for (int i = 0; i < count; i++)
+            if (ready[i].data.fd == target->signal_fd)
+                target_handle_signals(target);
+        collection->end.time_ns = elapsed_ns(session);
+        if (!collection->source)
+            continue;
+        collection->source->drain(collection->source);
+        if (clock_now_ns() - flushed_ns >= FLUSH_INTERVAL_NS) {
+            flush(collection);
+            flushed_ns = clock_now_ns();
+        }
+    }
+}
+
+static void finish(struct collection *collection, const struct target *target) {
+    struct session *session = &collection->session;
+    collection->end.reason = target->has_ended ? target->end.reason : END_STOPPED;
+    collection->end.status = target->end.status;
+    if (!collection->source)
+        return;
+    stop_source(collection);
+    size_t running = tasks_count_running(&session->tasks);
+    if (!target->has_ended)
+        session_warn(session,
+                     error_hint(error_new(ERROR_FAILED, "the target was still running when "
+                                                        "recording stopped"),
+                                "to end it, run `kill %d`", target->pid));
+    else if (running > 0)
+        session_warn(session,
+                     error_hint(error_new(ERROR_FAILED,
+                                          "%zu %s that the target started outlived it and the "
+                                          "recording",
+                                          running, running == 1 ? "process" : "processes"),
+                                "to profile all of their run, have the target wait for them"));
+    write_end(collection, collection->end);
+}
+
+struct error *collect_run(const struct collect_options *options, struct collection **out) {
+    /* The target is forked first, so that it inherits none of the changes that follow. */
+    AUTO(target) struct target target = {0};
+    TRY(target_prepare(&target, options->argv, options->working_directory));
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    held_file_survive_truncation();
+    AUTO(priority) struct priority priority = priority_raise();
+
+    AUTO(collection) struct collection *collection = collection_new(options);
+    struct session *session = &collection->session;
+    session->tasks.only_pid = options->follow_children ? 0 : target.pid;
+    session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
+    if (session->epoll_fd < 0)
+        return error_from_errno("cannot wait for samples");
+    session_watch(session, target.signal_fd);
+    describe_run(&session->recorder, options);
+    TRY(perf_source_open(session, &options->sampling, target.pid, &collection->source));
+    TRY(recorder_check_room(&session->recorder));
+    TRY(recorder_flush(&session->recorder));
+
+    session->recorder.origin_ns = clock_now_ns();
+    TRY(target_release(&target));
+    if (session->listener.started)
+        session->listener.started(session->listener.context);
+    record_until_end(collection, &target);
+    finish(collection, &target);
+    *out = MOVE(collection);
+    return NULL;
+}
+
+struct record_end collection_end(const struct collection *collection) {
+    return collection->end;
+}
+
+const struct bytes *collection_binaries(struct collection *collection, size_t *count) {
+    return modules_binaries(&collection->session.modules, count);
+}

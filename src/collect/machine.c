@@ -1,0 +1,118 @@
+#include "collect/machine.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "collect/procfs.h"
+#include "trace/property.h"
+
+#include <ctype.h>
+#include <sched.h>
+#include <sys/utsname.h>
+
+#define CPU_FOLDER "/sys/devices/system/cpu"
+
+static void add_cpu(cpu_list *cpus, uint32_t cpu) {
+    size_t place = cpus->count;
+    while (place > 0 && cpus->items[place - 1] > cpu)
+        place--;
+    if (place > 0 && cpus->items[place - 1] == cpu)
+        return;
+    vector_push(cpus, cpu);
+    memmove(&cpus->items[place + 1], &cpus->items[place],
+            (cpus->count - 1 - place) * sizeof *cpus->items);
+    cpus->items[place] = cpu;
+}
+
+static bool parse_cpu(const char **text, unsigned long *cpu) {
+    if (!isdigit((unsigned char)**text))
+        return false;
+    *cpu = strtoul(*text, (char **)text, 10);
+    return *cpu < CPU_NUMBER_LIMIT;
+}
+
+bool cpu_list_parse(const char *text, cpu_list *cpus) {
+    for (;; text++) {
+        unsigned long first, last;
+        if (!parse_cpu(&text, &first))
+            return false;
+        last = first;
+        if (*text == '-' && (text++, !parse_cpu(&text, &last) || last < first))
+            return false;
+        for (unsigned long cpu = first; cpu <= last; cpu++)
+            add_cpu(cpus, cpu);
+        if (*text != ',')
+            return !*text;
+    }
+}
+
+static void add_allowed_cpus(cpu_list *cpus) {
+    cpu_set_t allowed[CPU_NUMBER_LIMIT / CPU_SETSIZE];
+    if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
+        return;
+    for (uint32_t cpu = 0; cpu < CPU_NUMBER_LIMIT; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof allowed, allowed))
+            add_cpu(cpus, cpu);
+}
+
+cpu_list machine_cpus(void) {
+    cpu_list cpus = {0};
+    AUTO(free) char *online = file_read_text(CPU_FOLDER "/online");
+    if (online)
+        cpu_list_parse(online, &cpus);
+    add_allowed_cpus(&cpus); /* some containers show a made-up list, or no /sys at all */
+    return cpus;
+}
+
+static long read_topology(uint32_t cpu, const char *name, long otherwise) {
+    AUTO(free) char *path = string_format(CPU_FOLDER "/cpu%u/topology/%s", cpu, name);
+    return file_read_number(path, otherwise);
+}
+
+static void describe_topology(struct recorder *recorder) {
+    AUTO(vector) cpu_list cpus = machine_cpus();
+    AUTO(vector) cpu_list allowed = {0};
+    add_allowed_cpus(&allowed);
+    AUTO(map) struct map cores = {0};
+    AUTO(buffer) struct buffer places = {0};
+    vector_each (cpu, &cpus) {
+        long package = MAX(read_topology(*cpu, "physical_package_id", 0), 0);
+        /* `core_id` can repeat within a package, so a core goes by its first CPU. */
+        long core = read_topology(*cpu, "thread_siblings_list", *cpu);
+        map_put(&cores, core, 1);
+        buffer_printf(&places, "%s%u:%ld:%ld", places.size > 0 ? " " : "", *cpu, package, core);
+    }
+    recorder_add_property(recorder, PROPERTY_LOGICAL_CPUS, "%zu", cpus.count);
+    recorder_add_property(recorder, PROPERTY_PHYSICAL_CORES, "%zu", cores.count);
+    recorder_add_property(recorder, PROPERTY_ALLOWED_CPUS, "%zu", allowed.count);
+    recorder_add_property(recorder, PROPERTY_CPU_CORES, "%s", buffer_string(&places));
+}
+
+static void copy_field(struct recorder *recorder, const char *property, const char *text,
+                       const char *key) {
+    AUTO(free) char *value = procfs_field(text, key);
+    if (value)
+        recorder_add_property(recorder, property, "%s", value);
+}
+
+static void describe_cpu(struct recorder *recorder) {
+    AUTO(free) char *info = file_read_text("/proc/cpuinfo");
+    copy_field(recorder, PROPERTY_CPU_NAME, info, "model name");
+    copy_field(recorder, PROPERTY_CPU_FLAGS, info, "flags");
+    AUTO(free) char *megahertz = procfs_field(info, "cpu MHz");
+    long kilohertz = file_read_number(CPU_FOLDER "/cpu0/cpufreq/base_frequency",
+                                      megahertz ? (long)(strtod(megahertz, NULL) * 1000) : 0);
+    if (kilohertz > 0)
+        recorder_add_property(recorder, PROPERTY_CPU_FREQUENCY, "%ld", kilohertz * 1000);
+}
+
+void machine_describe(struct recorder *recorder) {
+    struct utsname names;
+    uname(&names);
+    recorder_add_property(recorder, PROPERTY_HOST, "%s", names.nodename);
+    recorder_add_property(recorder, PROPERTY_KERNEL, "%s", names.release);
+    recorder_add_property(recorder, PROPERTY_ARCHITECTURE, "%s", names.machine);
+    AUTO(free) char *release = file_read_text("/etc/os-release");
+    copy_field(recorder, PROPERTY_SYSTEM, release, "PRETTY_NAME");
+    describe_cpu(recorder);
+    describe_topology(recorder);
+}

@@ -1,0 +1,274 @@
+#include "collect/perf/events.h"
+
+#include "base/clock.h"
+#include "collect/machine.h"
+#include "collect/perf/record.h"
+#include "collect/perf/refusal.h"
+
+#include <errno.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+enum {
+    LARGEST_RING = 8 << 20,
+    SMALLEST_RING = 16 << 10,
+    USUAL_TASK_RING = 256 << 10,
+    ALL_RINGS_LIMIT = 256 << 20,
+    FEWEST_SAMPLES_IN_RING = 8,
+    LARGEST_TASK_RECORD = 4096 + 256, /* a mapping with the longest path */
+    SAMPLE_WITHOUT_STACK = 1536,      /* with registers and a kernel call chain */
+};
+
+/* A program that is driven by a clock has a round period, and samples at a round interval would
+ * keep meeting it in the same phase. At this fraction of the interval they sweep through it. */
+#define OFF_BEAT 0.98382
+
+/* The choices that the kernel may refuse, each of which has a next best. */
+struct plan {
+    pid_t pid;
+    uint64_t interval_ns;
+    bool with_stacks;
+    uint32_t stack_size;
+    bool uses_cycles, sees_kernel, reports_build_ids;
+    size_t ring_size;
+};
+
+static size_t ring_size(const struct plan *plan, enum perf_role role) {
+    size_t for_tasks = MAX(plan->ring_size / 16, MIN(plan->ring_size / 2, USUAL_TASK_RING));
+    return MAX(role == PERF_ROLE_SAMPLES ? plan->ring_size : for_tasks, (size_t)getpagesize());
+}
+
+static uint32_t stack_size(const struct plan *plan) {
+    return plan->with_stacks ? MIN(plan->stack_size, plan->ring_size / FEWEST_SAMPLES_IN_RING) : 0;
+}
+
+static struct perf_event_attr clock_attr(const struct plan *plan, enum perf_role role) {
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = plan->interval_ns,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = 1,
+        .enable_on_exec = 1,
+        .inherit = 1,
+        .exclude_kernel = !plan->sees_kernel,
+        .exclude_hv = 1,
+        .sample_id_all = 1,
+        .use_clockid = 1,
+        .clockid = CLOCK_MONOTONIC,
+        /* Waking us costs the target an interrupt, so that is kept for a ring that fills up. */
+        .watermark = 1,
+        .wakeup_watermark = ring_size(plan, role) / 3,
+    };
+}
+
+static struct perf_event_attr tasks_attr(const struct plan *plan) {
+    struct perf_event_attr attr = clock_attr(plan, PERF_ROLE_TASKS);
+    /* Cycles that leave out the kernel say nothing of how long it ran: the timer must. */
+    if (!plan->uses_cycles || plan->sees_kernel)
+        attr.config = PERF_COUNT_SW_DUMMY;
+    attr.sample_type |= PERF_SAMPLE_STREAM_ID;
+    attr.context_switch = attr.task = attr.comm = attr.comm_exec = attr.mmap = attr.mmap2 = 1;
+    attr.build_id = plan->reports_build_ids;
+    return attr;
+}
+
+static struct perf_event_attr samples_attr(const struct plan *plan) {
+    struct perf_event_attr attr = clock_attr(plan, PERF_ROLE_SAMPLES);
+    attr.sample_type |= PERF_SAMPLE_IP;
+    if (plan->uses_cycles) {
+        attr.type = PERF_TYPE_HARDWARE;
+        attr.config = PERF_COUNT_HW_CPU_CYCLES;
+        attr.freq = 1;
+        attr.sample_freq = NS_PER_S / plan->interval_ns;
+        attr.sample_type |= PERF_SAMPLE_PERIOD;
+    }
+    if (plan->with_stacks) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
+                            (plan->sees_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
+        attr.exclude_callchain_user = 1;
+        attr.sample_regs_user = perf_unwind_register_mask();
+        attr.sample_stack_user = stack_size(plan);
+    }
+    return attr;
+}
+
+static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu) {
+    return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+}
+
+static bool is_accepted(struct perf_event_attr attr, pid_t pid) {
+    AUTO(fd) int fd = open_event(&attr, pid, -1);
+    return fd >= 0;
+}
+
+/* Some hypervisors offer a counter that opens and never counts. */
+static bool cycles_are_counted(void) {
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .type = PERF_TYPE_HARDWARE,
+                                   .config = PERF_COUNT_HW_CPU_CYCLES,
+                                   .exclude_kernel = 1,
+                                   .exclude_hv = 1};
+    AUTO(fd) int fd = open_event(&attr, 0, sched_getcpu());
+    uint64_t count = 0;
+    for (int attempt = 0; fd >= 0 && attempt < 100 && count == 0; attempt++)
+        if (read(fd, &count, sizeof count) != sizeof count)
+            return false;
+    return count > 0;
+}
+
+static uint64_t choose_interval_ns(struct session *session, uint64_t wanted_ns) {
+    /* The cap is enforced for each scheduler tick, so a rate just below it is throttled too. */
+    long cap = file_read_number("/proc/sys/kernel/perf_event_max_sample_rate", 0);
+    uint64_t shortest_ns = cap > 0 ? NS_PER_S / cap * 5 / 4 : 0;
+    if (wanted_ns >= shortest_ns)
+        return (uint64_t)((double)wanted_ns * OFF_BEAT);
+    session_warn(
+        session,
+        error_hint(error_new(ERROR_FAILED,
+                             "the kernel allows under %ld samples a second, so the interval is "
+                             "%.3g ms, not %.3g ms",
+                             cap, (double)shortest_ns / NS_PER_MS, (double)wanted_ns / NS_PER_MS),
+                   "the cap is the setting kernel.perf_event_max_sample_rate"));
+    return (uint64_t)((double)shortest_ns * OFF_BEAT);
+}
+
+static struct error *make_plan(struct session *session, const struct sampling_options *options,
+                               pid_t pid, size_t cpu_count, struct plan *plan) {
+    *plan = (struct plan){
+        .pid = pid,
+        .interval_ns = options->interval_ns,
+        .with_stacks = options->with_stacks,
+        .stack_size = MIN(roundup(options->stack_size ?: COLLECT_STACK_SIZE_LIMIT, 8),
+                          COLLECT_STACK_SIZE_LIMIT),
+        .ring_size = options->with_stacks ? LARGEST_RING : LARGEST_RING / 16,
+    };
+    while (plan->ring_size * cpu_count > ALL_RINGS_LIMIT)
+        plan->ring_size /= 2;
+    if (!is_accepted(tasks_attr(plan), pid))
+        return perf_explain_refusal(errno);
+    plan->interval_ns = choose_interval_ns(session, options->interval_ns);
+    plan->sees_kernel = true;
+    plan->sees_kernel = is_accepted(tasks_attr(plan), pid);
+    plan->reports_build_ids = true; /* since Linux 5.12 */
+    plan->reports_build_ids = is_accepted(tasks_attr(plan), pid);
+    plan->uses_cycles = options->mode != SAMPLING_SOFTWARE && cycles_are_counted();
+    return NULL;
+}
+
+enum attempt {
+    ATTEMPT_OPENED,
+    ATTEMPT_NO_EVENT, /* these two leave errno set */
+    ATTEMPT_NO_RING,
+};
+
+static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf_role role,
+                                struct perf_events *events) {
+    struct perf_stream stream = {.cpu = cpu, .role = role};
+    stream.fd = open_event(&events->attrs[role], plan->pid, (int)cpu);
+    if (stream.fd < 0)
+        return ATTEMPT_NO_EVENT;
+    vector_push(&events->streams, stream);
+    size_t largest_record =
+        role == PERF_ROLE_TASKS ? LARGEST_TASK_RECORD : stack_size(plan) + SAMPLE_WITHOUT_STACK;
+    return perf_ring_map(&vector_last(&events->streams)->ring, stream.fd, ring_size(plan, role),
+                         largest_record)
+               ? ATTEMPT_OPENED
+               : ATTEMPT_NO_RING;
+}
+
+static enum attempt open_streams(const struct plan *plan, const cpu_list *cpus,
+                                 struct perf_events *events) {
+    *events = (struct perf_events){
+        .attrs = {[PERF_ROLE_TASKS] = tasks_attr(plan), [PERF_ROLE_SAMPLES] = samples_attr(plan)},
+        .interval_ns = plan->interval_ns,
+        .uses_cycles = plan->uses_cycles,
+        .sees_kernel = plan->sees_kernel,
+    };
+    vector_each (cpu, cpus) {
+        enum attempt attempt = open_stream(plan, *cpu, PERF_ROLE_TASKS, events);
+        if (attempt == ATTEMPT_NO_EVENT && (errno == ENODEV || errno == ENXIO || errno == EINVAL))
+            continue; /* the CPU is offline */
+        attempt = attempt ?: open_stream(plan, *cpu, PERF_ROLE_SAMPLES, events);
+        if (attempt != ATTEMPT_OPENED)
+            return attempt;
+    }
+    return events->streams.count > 0 ? ATTEMPT_OPENED : ATTEMPT_NO_EVENT;
+}
+
+static struct error *open_best(struct plan *plan, const cpu_list *cpus, struct perf_events *out) {
+    for (;;) {
+        enum attempt attempt = open_streams(plan, cpus, out);
+        if (attempt == ATTEMPT_OPENED)
+            return NULL;
+        int errno_value = errno;
+        perf_events_deinit(out);
+        if (attempt == ATTEMPT_NO_RING && plan->ring_size > SMALLEST_RING)
+            plan->ring_size /= 2;
+        else if (attempt == ATTEMPT_NO_RING)
+            return perf_explain_no_ring(errno_value);
+        else if (plan->uses_cycles) /* a counter that counts may still be unable to interrupt */
+            plan->uses_cycles = false;
+        else
+            return perf_explain_refusal(errno_value);
+    }
+}
+
+static void allow_all_descriptors(void) {
+    struct rlimit limit;
+    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
+}
+
+struct error *perf_events_open(struct session *session, const struct sampling_options *options,
+                               pid_t pid, struct perf_events *out) {
+    AUTO(vector) cpu_list cpus = machine_cpus();
+    struct plan plan;
+    allow_all_descriptors();
+    TRY(make_plan(session, options, pid, cpus.count, &plan));
+    TRY(open_best(&plan, &cpus, out));
+    if (options->mode == SAMPLING_HARDWARE && !plan.uses_cycles)
+        session_warn(session, error_hint(error_new(ERROR_FAILED,
+                                                   "this machine offers no hardware counters, so "
+                                                   "the CPU clock triggers the samples"),
+                                         "CPU time is just as right; in a VM, counters are a "
+                                         "setting of the hypervisor"));
+    if (plan.with_stacks && stack_size(&plan) < plan.stack_size)
+        session_warn(session,
+                     error_hint(error_new(ERROR_FAILED,
+                                          "little memory may be locked, so samples see %u KB of "
+                                          "stack, not %u KB",
+                                          stack_size(&plan) / 1024, howmany(plan.stack_size, 1024)),
+                                "if stacks are cut or samples lost, raise `ulimit -l`"));
+    return NULL;
+}
+
+void perf_events_deinit(struct perf_events *events) {
+    vector_each (stream, &events->streams) {
+        perf_ring_deinit(&stream->ring);
+        close(stream->fd);
+    }
+    vector_deinit(&events->streams);
+}
+
+void perf_events_disable(const struct perf_events *events) {
+    vector_each (stream, &events->streams)
+        ioctl(stream->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+uint64_t perf_events_running_ns(const struct perf_events *events) {
+    uint64_t total_ns = 0;
+    vector_each (stream, &events->streams) {
+        struct {
+            uint64_t count, running_ns;
+        } reading;
+        if (stream->role == PERF_ROLE_TASKS &&
+            read(stream->fd, &reading, sizeof reading) == sizeof reading)
+            total_ns += reading.running_ns;
+    }
+    return total_ns;
+}

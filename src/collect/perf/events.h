@@ -1,0 +1,39 @@
+/* Opens the best perf events that the machine and our rights allow, on every CPU, for a process
+ * that is about to exec and for all that it will start.
+ *
+ * Each CPU has two rings. Samples are large and may overflow theirs; the small records that say
+ * which thread runs and what it has mapped have their own, so that they survive. */
+#pragma once
+
+#include "collect/perf/ring.h"
+#include "collect/source.h"
+
+enum perf_role {
+    PERF_ROLE_TASKS, /* switches, forks, mappings; and timer ticks if samples are not those */
+    PERF_ROLE_SAMPLES,
+    PERF_ROLE_COUNT,
+};
+
+struct perf_stream {
+    int fd;
+    uint32_t cpu;
+    enum perf_role role;
+    struct perf_ring ring;
+};
+
+struct perf_events {
+    struct perf_event_attr attrs[PERF_ROLE_COUNT];
+    VECTOR(struct perf_stream) streams;
+    uint64_t interval_ns;
+    bool uses_cycles, sees_kernel;
+};
+
+/* Warns through the session of whatever it could not do as asked. */
+struct error *perf_events_open(struct session *session, const struct sampling_options *options,
+                               pid_t pid, struct perf_events *out) MUST_USE;
+void perf_events_deinit(struct perf_events *events);
+
+void perf_events_disable(const struct perf_events *events);
+
+/* The CPU time of all the threads together, as the kernel counted it. */
+uint64_t perf_events_running_ns(const struct perf_events *events);

@@ -1,0 +1,244 @@
+#include "collect/perf/source.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/ledger.h"
+#include "collect/perf/events.h"
+#include "collect/perf/record.h"
+
+/* A stream and its oldest record. */
+struct front {
+    struct perf_stream *stream;
+    struct bytes bytes;
+    struct perf_record record;
+};
+
+struct perf_source {
+    struct source source;
+    struct session *session;
+    struct perf_events events;
+    struct ledger *ledger;
+    uint32_t event_id;
+    struct front *fronts;
+    VECTOR(struct front *) heap; /* of the fronts that have a record, earliest first */
+    uint64_t drained_ns;         /* every record before this has been handled */
+    uint64_t tasks_lost_ns;      /* when records about tasks were first lost */
+    bool was_throttled;
+};
+
+static void handle_sample(struct perf_source *perf, const struct perf_stream *stream,
+                          const struct perf_record *record, const struct thread *thread) {
+    struct walker *walker = &perf->session->walker;
+    if (stream->role == PERF_ROLE_SAMPLES && thread->id) {
+        bool is_in_kernel =
+            (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+        uint32_t stack = perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user
+                             ? walker_unwind(walker, thread->process, &record->sample.snapshot)
+                             : walker_single_frame(walker, thread->process, record->sample.address,
+                                                   is_in_kernel);
+        ledger_sample(perf->ledger, (struct record_sample){
+                                        .time_ns = record->clock_ns,
+                                        .thread = thread->id,
+                                        .stack = stack,
+                                        .cpu = stream->cpu,
+                                        .event = perf->event_id,
+                                        .count = record->sample.period,
+                                    });
+    }
+    if (perf->events.attrs[stream->role].type == PERF_TYPE_SOFTWARE)
+        ledger_tick(perf->ledger, stream->cpu, thread->id, record->clock_ns);
+}
+
+static void handle_task_record(struct perf_source *perf, const struct perf_stream *stream,
+                               const struct perf_record *record, struct thread *thread) {
+    struct tasks *tasks = &perf->session->tasks;
+    /* Each of these shows who is on the CPU. After an exec, nothing else does. */
+    ledger_run(perf->ledger, stream->cpu, thread->id, record->stream_id, record->clock_ns);
+    if (record->type == PERF_RECORD_SWITCH && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        ledger_idle(perf->ledger, stream->cpu, record->clock_ns);
+    else if (record->type == PERF_RECORD_MMAP2)
+        tasks_map(tasks, thread->process, &record->mapping);
+    else if (record->type == PERF_RECORD_FORK)
+        tasks_fork(tasks, thread, record->task.pid, record->task.tid, record->clock_ns);
+    else if (record->type == PERF_RECORD_COMM)
+        tasks_rename(tasks, tasks_find(tasks, record->task.pid, record->task.tid, record->clock_ns),
+                     record->task.name);
+}
+
+static void handle_record(struct perf_source *perf, const struct perf_stream *stream,
+                          const struct perf_record *record) {
+    struct tasks *tasks = &perf->session->tasks;
+    switch (record->type) {
+    case PERF_RECORD_THROTTLE:
+    case PERF_RECORD_UNTHROTTLE:
+        perf->was_throttled = true;
+        if (perf->events.attrs[stream->role].type == PERF_TYPE_SOFTWARE)
+            ledger_throttle(perf->ledger, stream->cpu, record->type == PERF_RECORD_THROTTLE,
+                            record->clock_ns);
+        return;
+    case PERF_RECORD_LOST: /* the ring told us sooner, unless it filled and emptied unseen */
+        if (stream->role == PERF_ROLE_TASKS)
+            tasks_mark_stale(tasks);
+        return;
+    case PERF_RECORD_EXIT:
+        tasks_exit(tasks, record->task.pid, record->task.tid, record->clock_ns);
+        return;
+    default:
+        break;
+    }
+    if (record->pid <= 0 || record->tid <= 0) /* already reaped */
+        return;
+    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+        tasks_exec(tasks, record->pid, record->task.name, record->clock_ns);
+    struct thread *thread = tasks_find(tasks, record->pid, record->tid, record->clock_ns);
+    if (record->type == PERF_RECORD_SAMPLE)
+        handle_sample(perf, stream, record, thread);
+    else
+        handle_task_record(perf, stream, record, thread);
+}
+
+static void consume(struct perf_source *perf, const struct front *front) {
+    struct perf_stream *stream = front->stream;
+    uint64_t hole_end_ns = perf_ring_consume(&stream->ring, front->bytes);
+    if (hole_end_ns && stream->role == PERF_ROLE_SAMPLES) {
+        ledger_lose_samples(perf->ledger, stream->cpu, hole_end_ns);
+    } else if (hole_end_ns) {
+        ledger_lose_switches(perf->ledger, stream->cpu, hole_end_ns);
+        tasks_mark_stale(&perf->session->tasks);
+        perf->tasks_lost_ns = perf->tasks_lost_ns ?: front->record.clock_ns;
+    }
+}
+
+/* False if the stream has no record from before the horizon. */
+static bool load_front(struct perf_source *perf, struct front *front, uint64_t horizon_ns) {
+    const struct perf_event_attr *attr = &perf->events.attrs[front->stream->role];
+    while ((front->bytes = perf_ring_peek(&front->stream->ring)).size > 0) {
+        if (perf_record_decode(front->bytes, attr, &front->record))
+            return front->record.clock_ns <= horizon_ns;
+        consume(perf, front);
+    }
+    return false;
+}
+
+static void sift_down(struct front **heap, size_t count, size_t parent) {
+    for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
+        child +=
+            child + 1 < count && heap[child + 1]->record.clock_ns < heap[child]->record.clock_ns;
+        if (heap[parent]->record.clock_ns <= heap[child]->record.clock_ns)
+            return;
+        struct front *later = heap[parent];
+        heap[parent] = heap[child];
+        heap[child] = later;
+    }
+}
+
+/* Merges the rings by time. A sample can depend on a mapping that was reported on another CPU;
+ * that report is visible by now if the sample is older than a horizon that is read first. */
+static void drain(struct source *source) {
+    struct perf_source *perf = (struct perf_source *)source;
+    uint64_t horizon_ns = clock_now_ns();
+    for (size_t i = 0; i < perf->events.streams.count; i++) {
+        perf_ring_refresh(&perf->fronts[i].stream->ring);
+        if (load_front(perf, &perf->fronts[i], horizon_ns))
+            vector_push(&perf->heap, &perf->fronts[i]);
+    }
+    struct front **heap = perf->heap.items;
+    for (size_t i = perf->heap.count / 2; i-- > 0;)
+        sift_down(heap, perf->heap.count, i);
+    while (perf->heap.count > 0) {
+        handle_record(perf, heap[0]->stream, &heap[0]->record);
+        consume(perf, heap[0]);
+        if (!load_front(perf, heap[0], horizon_ns))
+            heap[0] = heap[--perf->heap.count];
+        sift_down(heap, perf->heap.count, 0);
+    }
+    perf->drained_ns = horizon_ns;
+}
+
+static void settle(struct source *source) {
+    struct perf_source *perf = (struct perf_source *)source;
+    ledger_settle(perf->ledger, perf->drained_ns);
+}
+
+/* Without switch records the ledger cannot know who ran, but the kernel still knows how long. */
+static void account_for_lost_tasks(struct perf_source *perf) {
+    struct recorder *recorder = &perf->session->recorder;
+    uint64_t running_ns = perf_events_running_ns(&perf->events);
+    if (running_ns > recorder->cpu_time_ns && !perf->session->tasks.only_pid) {
+        uint64_t missing_ns = running_ns - recorder->cpu_time_ns;
+        recorder_add_sample(recorder, (struct record_sample){
+                                          .time_ns = perf->tasks_lost_ns,
+                                          .stack = recorder_marker_stack(recorder, MARKER_LOST),
+                                          .weight_ns = missing_ns,
+                                          .count = missing_ns / perf->events.interval_ns,
+                                      });
+    }
+    session_warn(perf->session,
+                 error_hint(error_new(ERROR_FAILED, "Attune fell behind the target, and missed "
+                                                    "some threads or libraries that came and went"),
+                            "leave it some CPU time, or raise `ulimit -l` for larger buffers"));
+}
+
+static void stop(struct source *source) {
+    struct perf_source *perf = (struct perf_source *)source;
+    perf_events_disable(&perf->events);
+    uint64_t stopped_ns = clock_now_ns();
+    drain(source);
+    ledger_end(perf->ledger, stopped_ns);
+    if (perf->tasks_lost_ns)
+        account_for_lost_tasks(perf);
+    if (perf->was_throttled)
+        session_warn(perf->session,
+                     error_hint(error_new(ERROR_FAILED, "the kernel throttled sampling, so there "
+                                                        "are fewer samples than were asked for"),
+                                "CPU time is still right; a longer sampling-interval avoids this"));
+}
+
+static void free_source(struct source *source) {
+    struct perf_source *perf = (struct perf_source *)source;
+    perf->session->tasks.on_thread_end = NULL;
+    perf_events_deinit(&perf->events);
+    ledger_free(perf->ledger);
+    vector_deinit(&perf->heap);
+    free(perf->fronts);
+    free(perf);
+}
+
+static void end_thread(void *ledger, uint32_t thread_id, uint64_t clock_ns) {
+    ledger_end_thread(ledger, thread_id, clock_ns);
+}
+
+static struct record_event describe_event(const struct perf_events *events) {
+    uint32_t stack_size = events->attrs[PERF_ROLE_SAMPLES].sample_stack_user;
+    return (struct record_event){
+        .name = events->uses_cycles ? "cycles" : "cpu-clock",
+        .flags = (events->sees_kernel ? EVENT_SEES_KERNEL : 0) |
+                 (stack_size > 0 ? EVENT_HAS_STACKS : 0) |
+                 (events->uses_cycles ? EVENT_IS_HARDWARE : 0),
+        .interval_ns = events->interval_ns,
+        .stack_size = stack_size,
+    };
+}
+
+struct error *perf_source_open(struct session *session, const struct sampling_options *options,
+                               pid_t pid, struct source **out) {
+    struct perf_events events;
+    TRY(perf_events_open(session, options, pid, &events));
+    struct perf_source *perf = NEW(struct perf_source);
+    *perf = (struct perf_source){
+        .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
+        .session = session,
+        .events = events,
+        .ledger = ledger_new(&session->recorder, events.interval_ns, events.sees_kernel),
+        .event_id = recorder_add_event(&session->recorder, describe_event(&events)),
+        .fronts = NEW_ARRAY(struct front, events.streams.count),
+    };
+    for (size_t i = 0; i < events.streams.count; i++) {
+        perf->fronts[i].stream = &events.streams.items[i];
+        session_watch(session, events.streams.items[i].fd);
+    }
+    session->tasks.on_thread_end = end_thread;
+    session->tasks.context = perf->ledger;
+    *out = &perf->source;
+    return NULL;
+}

@@ -1,0 +1,99 @@
+#include "collect/recorder.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <sys/statvfs.h>
+
+/* Left free for finalizing and for the target, or a twentieth of a disk that is tiny. */
+enum { DISK_RESERVE_BYTES = 16 << 20 };
+
+void recorder_init(struct recorder *recorder, int fd, const char *name) {
+    *recorder = (struct recorder){.writer = trace_writer_new(), .fd = fd, .name = name};
+}
+
+void recorder_deinit(struct recorder *recorder) {
+    if (recorder->writer)
+        trace_writer_free(recorder->writer);
+    buffer_deinit(&recorder->packed);
+    vector_each (locations, &recorder->locations)
+        map_deinit(locations);
+    vector_deinit(&recorder->locations);
+    map_deinit(&recorder->stacks);
+}
+
+static uint32_t intern_location(struct recorder *recorder, uint32_t module, uint64_t offset) {
+    if (module >= recorder->locations.count)
+        vector_resize(&recorder->locations, module + 1);
+    struct map *locations = &recorder->locations.items[module];
+    uint32_t id = map_get(locations, offset);
+    if (!id) {
+        id = ++recorder->location_count;
+        map_put(locations, offset, id);
+        TRACE_ADD(recorder->writer, RECORD_LOCATION, location, id, module, offset);
+    }
+    return id;
+}
+
+uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_t module,
+                             uint64_t offset) {
+    uint32_t location = intern_location(recorder, module, offset);
+    uint32_t id = map_get(&recorder->stacks, map_pair(parent, location));
+    if (!id) {
+        id = recorder->stacks.count + 1;
+        map_put(&recorder->stacks, map_pair(parent, location), id);
+        TRACE_ADD(recorder->writer, RECORD_STACK, stack, id, parent, location);
+    }
+    return id;
+}
+
+uint32_t recorder_add_event(struct recorder *recorder, struct record_event event) {
+    event.id = ++recorder->event_count;
+    trace_writer_add(recorder->writer, &(struct record){RECORD_EVENT, .event = event});
+    return event.id;
+}
+
+void recorder_add_sample(struct recorder *recorder, struct record_sample sample) {
+    sample.time_ns = recorder_time_ns(recorder, sample.time_ns);
+    if (sample.event)
+        recorder->sample_count++;
+    else if (sample.count > 0 && sample.stack == recorder_marker_stack(recorder, MARKER_LOST))
+        recorder->lost_count += sample.count;
+    recorder->cpu_time_ns += sample.weight_ns;
+    trace_writer_add(recorder->writer, &(struct record){RECORD_SAMPLE, .sample = sample});
+}
+
+void recorder_add_property(struct recorder *recorder, const char *key, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO(free) char *value = string_vformat(format, arguments);
+    va_end(arguments);
+    TRACE_ADD(recorder->writer, RECORD_PROPERTY, property, key, value);
+}
+
+struct error *recorder_flush(struct recorder *recorder) {
+    recorder->packed.size = 0;
+    trace_writer_flush(recorder->writer, &recorder->packed);
+    struct error *error =
+        file_write_all(recorder->fd, buffer_bytes(&recorder->packed), recorder->name);
+    if (error)
+        return error_hint(error, "make room, or put the result on another disk with -r DIR");
+    recorder->stored_bytes += recorder->packed.size;
+    return NULL;
+}
+
+struct error *recorder_check_room(const struct recorder *recorder) {
+    if (recorder->stacks.count > RECORD_ID_LIMIT / 2)
+        return error_hint(error_new(ERROR_FAILED, "a result holds at most %d distinct stacks",
+                                    RECORD_ID_LIMIT / 2),
+                          "sample less often, with -knob sampling-interval=10");
+    struct statvfs disk;
+    if (fstatvfs(recorder->fd, &disk) != 0)
+        return NULL;
+    uint64_t free_bytes = (geteuid() == 0 ? disk.f_bfree : disk.f_bavail) * disk.f_frsize;
+    if (free_bytes >= MIN(DISK_RESERVE_BYTES, disk.f_blocks * disk.f_frsize / 20))
+        return NULL;
+    return error_hint(
+        error_new(ERROR_FAILED, "the disk that holds %s is almost full", recorder->name),
+        "make room, or put the result on another disk with -r DIR");
+}

@@ -1,0 +1,55 @@
+/* What every source writes to: it interns locations and stacks, turns clock readings into times
+ * since the start, and appends the records to the trace file. */
+#pragma once
+
+#include "base/error.h"
+#include "base/map.h"
+#include "base/vector.h"
+#include "trace/writer.h"
+
+struct recorder {
+    struct trace_writer *writer; /* for definitions that need no interning */
+    uint64_t origin_ns;          /* the clock at time 0 of the trace */
+    uint64_t sample_count, lost_count, stored_bytes;
+    uint64_t cpu_time_ns; /* of all samples together */
+
+    /* Private. */
+    int fd;
+    const char *name;
+    struct buffer packed;
+    VECTOR(struct map) locations; /* for each module, by offset */
+    struct map stacks;            /* by parent and location */
+    uint32_t location_count, event_count;
+};
+
+/* Borrows `fd` and `name`. */
+void recorder_init(struct recorder *recorder, int fd, const char *name);
+void recorder_deinit(struct recorder *recorder);
+DEFINE_AUTO_DEINIT(recorder)
+
+static inline uint64_t recorder_time_ns(const struct recorder *recorder, uint64_t clock_ns) {
+    return clock_ns > recorder->origin_ns ? clock_ns - recorder->origin_ns : 0;
+}
+
+/* The stack that is `parent` with one more frame inside it. */
+uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_t module,
+                             uint64_t offset);
+
+static inline uint32_t recorder_marker_stack(struct recorder *recorder, enum marker marker) {
+    return recorder_push_frame(recorder, 0, 0, marker);
+}
+
+/* Gives the event its id. */
+uint32_t recorder_add_event(struct recorder *recorder, struct record_event event);
+
+/* `sample.time_ns` is a clock reading. */
+void recorder_add_sample(struct recorder *recorder, struct record_sample sample);
+
+void recorder_add_property(struct recorder *recorder, const char *key, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Writes out all that was added. After an error the file is a valid, shorter trace. */
+struct error *recorder_flush(struct recorder *recorder) MUST_USE;
+
+/* An error once the disk or the format has so little room left that recording should stop. */
+struct error *recorder_check_room(const struct recorder *recorder) MUST_USE;

@@ -1,0 +1,191 @@
+#include "collect/target.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <sys/prctl.h>
+#include <sys/signalfd.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+/* Tools such as timeout send one request as two signals. */
+#define SAME_REQUEST_NS (50 * NS_PER_MS)
+#define WITNESS_PATIENCE_NS (10 * NS_PER_MS)
+
+struct launch_failure {
+    int errno_value;
+    int is_from_chdir;
+};
+
+static bool asks_to_stop(int number) {
+    return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
+}
+
+static sigset_t watched_signals(void) {
+    static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
+    sigset_t set;
+    sigemptyset(&set);
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(&set, numbers[i]);
+    struct sigaction hangup;
+    if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
+        sigdelset(&set, SIGHUP); /* under nohup */
+    return set;
+}
+
+static _Noreturn void become_target(int gate_fd, char *const *argv, const char *directory) {
+    char go;
+    if (TEMP_FAILURE_RETRY(read(gate_fd, &go, 1)) == 1) {
+        struct launch_failure failure = {.is_from_chdir = directory && chdir(directory) != 0};
+        if (!failure.is_from_chdir)
+            execvp(argv[0], argv);
+        failure.errno_value = errno;
+        send(gate_fd, &failure, sizeof failure, MSG_NOSIGNAL);
+    }
+    _exit(127);
+}
+
+/* A signal does not say whether it was sent to us or to our whole process group, which the target
+ * shares. The witness is another member of the group: asked about a signal, it says whether it
+ * got that one too. It ends when its socket closes. */
+static _Noreturn void become_witness(int fd) {
+    prctl(PR_SET_NAME, "signal-witness");
+    for (int number; read(fd, &number, sizeof number) == sizeof number;) {
+        sigset_t set;
+        sigemptyset(&set);
+        sigaddset(&set, number);
+        bool got_it = sigtimedwait(&set, NULL, &(struct timespec){0, WITNESS_PATIENCE_NS}) > 0;
+        send(fd, &got_it, sizeof got_it, MSG_NOSIGNAL);
+    }
+    _exit(0);
+}
+
+/* Like fork, and gives each side its end of a socket to the other. */
+static pid_t fork_connected(int *fd) {
+    int ends[2];
+    if (socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, ends) != 0)
+        return -1;
+    pid_t pid = fork();
+    close(ends[pid == 0]);
+    *fd = ends[pid != 0];
+    return pid;
+}
+
+struct error *target_prepare(struct target *target, char *const *argv,
+                             const char *working_directory) {
+    *target = (struct target){.program = argv[0],
+                              .directory = working_directory,
+                              .signal_fd = -1,
+                              .gate_fd = -1,
+                              .witness_fd = -1};
+    sigset_t watched = watched_signals();
+    sigprocmask(SIG_BLOCK, &watched, &target->old_mask);
+    sighandler_t on_child = signal(SIGCHLD, SIG_DFL); /* ignoring it would discard the status */
+    target->pid = fork_connected(&target->gate_fd);
+    if (target->pid == 0) {
+        signal(SIGCHLD, on_child);
+        sigprocmask(SIG_SETMASK, &target->old_mask, NULL);
+        become_target(target->gate_fd, argv, working_directory);
+    }
+    if (target->pid > 0 && (target->witness_pid = fork_connected(&target->witness_fd)) == 0) {
+        close(target->gate_fd);
+        become_witness(target->witness_fd);
+    }
+    if (target->witness_pid > 0)
+        target->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (target->signal_fd < 0)
+        return error_hint(error_from_errno("cannot start a process for %s", argv[0]),
+                          "check the limits on processes and open files, with `ulimit -a`");
+    return NULL;
+}
+
+static struct error *explain_failure(const struct target *target, struct launch_failure failure) {
+    const char *program = target->program;
+    errno = failure.errno_value;
+    if (failure.is_from_chdir)
+        return error_hint(error_from_errno("cannot enter %s", target->directory),
+                          "give -app-working-dir a directory that exists");
+    struct error *error = error_from_errno("cannot run %s", program);
+    if (failure.errno_value != ENOENT && failure.errno_value != ENOTDIR) {
+        error->kind = ERROR_TARGET_UNRUNNABLE;
+        return error_hint(error, "check that it is a program, and executable: `ls -l %s`", program);
+    }
+    error->kind = ERROR_TARGET_MISSING;
+    AUTO(free)
+    char *path = program[0] == '/' || !target->directory
+                     ? string_copy(program)
+                     : string_format("%s/%s", target->directory, program);
+    if (access(path, F_OK) != 0)
+        return error_hint(error, strchr(program, '/') ? "check the path, or build it first"
+                                                      : "it is not in PATH; give its path");
+    return strchr(program, '/')
+               ? error_hint(error,
+                            "it exists, but the interpreter or loader that it names does not")
+               : error_hint(error, "it is not in PATH; for the one here, write ./%s", program);
+}
+
+struct error *target_release(struct target *target) {
+    AUTO(fd) int gate_fd = MOVE_FD(target->gate_fd);
+    send(gate_fd, "", 1, MSG_NOSIGNAL);
+    struct launch_failure failure;
+    if (TEMP_FAILURE_RETRY(read(gate_fd, &failure, sizeof failure)) != sizeof failure)
+        return NULL; /* exec closed the other end */
+    waitpid(target->pid, NULL, 0);
+    return explain_failure(target, failure);
+}
+
+static bool reached_target_too(const struct target *target, int number) {
+    bool reached_group = false;
+    return send(target->witness_fd, &number, sizeof number, MSG_NOSIGNAL) > 0 &&
+           read(target->witness_fd, &reached_group, sizeof reached_group) > 0 && reached_group &&
+           getpgid(target->pid) == getpgrp();
+}
+
+static void pass_signal_on(struct target *target, const struct signalfd_siginfo *info) {
+    int number = info->ssi_signo;
+    /* One that the target itself sent us was meant for its parent. */
+    if (!reached_target_too(target, number) && (pid_t)info->ssi_pid != target->pid)
+        kill(target->pid, number);
+    if (!asks_to_stop(number) || (pid_t)info->ssi_pid == target->pid)
+        return;
+    if (!target->first_stop_request_ns)
+        target->first_stop_request_ns = clock_now_ns();
+    else if (clock_now_ns() - target->first_stop_request_ns > SAME_REQUEST_NS)
+        target->is_abandoned = true;
+}
+
+void target_handle_signals(struct target *target) {
+    for (struct signalfd_siginfo info; read(target->signal_fd, &info, sizeof info) > 0;) {
+        int status;
+        if (target->has_ended)
+            continue;
+        if (info.ssi_signo != SIGCHLD) {
+            pass_signal_on(target, &info);
+        } else if (waitpid(target->pid, &status, WNOHANG) == target->pid) {
+            target->has_ended = true;
+            target->end.reason = WIFSIGNALED(status) ? END_TARGET_KILLED : END_TARGET_EXITED;
+            target->end.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+        }
+    }
+}
+
+void target_deinit(struct target *target) {
+    if (!target->program)
+        return;
+    if (target->gate_fd >= 0) { /* it was never released, and ends on seeing the gate close */
+        close(target->gate_fd);
+        if (target->pid > 0)
+            waitpid(target->pid, NULL, 0);
+    }
+    auto_fd(&target->witness_fd);
+    if (target->witness_pid > 0) {
+        kill(target->witness_pid, SIGKILL); /* it may be stopped */
+        waitpid(target->witness_pid, NULL, 0);
+    }
+    if (target->has_ended)
+        target_handle_signals(target); /* a late copy of a signal must not end us */
+    auto_fd(&target->signal_fd);
+    sigprocmask(SIG_SETMASK, &target->old_mask, NULL);
+    *target = (struct target){0};
+}

@@ -1,0 +1,37 @@
+/* The launched program. It starts with the environment, descriptors, limits and signal state that
+ * Attune was given, and the signals that would have reached it without Attune still do, once. */
+#pragma once
+
+#include "base/error.h"
+#include "trace/record.h"
+
+#include <signal.h>
+
+struct target {
+    pid_t pid;
+    int signal_fd; /* readable when `target_handle_signals` has work */
+    bool has_ended;
+    bool is_abandoned;     /* the user asked twice to stop */
+    struct record_end end; /* without its time */
+
+    /* Private. */
+    const char *program, *directory;
+    int gate_fd;
+    pid_t witness_pid;
+    int witness_fd;
+    sigset_t old_mask;
+    uint64_t first_stop_request_ns;
+};
+
+/* Forks the target, which then waits: nothing of the program runs before `target_release`. */
+struct error *target_prepare(struct target *target, char *const *argv,
+                             const char *working_directory) MUST_USE;
+
+/* Lets it exec. An error says why it could not. */
+struct error *target_release(struct target *target) MUST_USE;
+
+void target_handle_signals(struct target *target);
+
+/* A target that was released lives on. */
+void target_deinit(struct target *target);
+DEFINE_AUTO_DEINIT(target)

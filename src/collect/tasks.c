@@ -1,0 +1,219 @@
+#include "collect/tasks.h"
+
+#include "base/memory.h"
+#include "collect/procfs.h"
+
+#include <errno.h>
+#include <signal.h>
+
+enum { KERNEL_NAME_LENGTH = 15 };
+
+static void write_process(struct tasks *tasks, const struct process *process) {
+    if (process->id)
+        TRACE_ADD(tasks->recorder->writer, RECORD_PROCESS, process, process->id, process->pid,
+                  process->parent_id, process->name);
+}
+
+static void write_thread(struct tasks *tasks, const struct thread *thread, uint64_t end_ns) {
+    if (thread->id)
+        TRACE_ADD(tasks->recorder->writer, RECORD_THREAD, thread, thread->id, thread->process->id,
+                  thread->tid, thread->name, thread->begin_ns, end_ns, thread->continues);
+}
+
+static void replace_name(char **name, const char *new_name) {
+    char *copy = string_copy(new_name);
+    free(*name);
+    *name = copy;
+}
+
+static struct process *add_process(struct tasks *tasks, pid_t pid, const char *name,
+                                   pid_t parent_pid, uint32_t parent_id) {
+    struct process *process = NEW(struct process);
+    *process = (struct process){
+        .id = !tasks->only_pid || pid == tasks->only_pid ? ++tasks->process_count : 0,
+        .pid = pid,
+        .parent_pid = parent_pid,
+        .parent_id = parent_id,
+        .name = string_copy(name),
+    };
+    map_put_pointer(&tasks->processes, pid, process);
+    write_process(tasks, process);
+    return process;
+}
+
+static struct thread *add_thread(struct tasks *tasks, struct process *process, pid_t tid,
+                                 const char *name, uint32_t continues, uint64_t clock_ns) {
+    struct thread *thread = NEW(struct thread);
+    *thread = (struct thread){
+        .id = process->id ? ++tasks->thread_count : 0,
+        .tid = tid,
+        .process = process,
+        .name = string_copy(name),
+        .begin_ns = recorder_time_ns(tasks->recorder, clock_ns),
+        .continues = continues,
+    };
+    map_put_pointer(&process->threads, tid, thread);
+    write_thread(tasks, thread, 0);
+    return thread;
+}
+
+static void free_thread(struct thread *thread) {
+    free(thread->name);
+    free(thread);
+}
+
+static void free_process(struct process *process) {
+    map_each (entry, &process->threads)
+        free_thread(entry->pointer);
+    map_deinit(&process->threads);
+    range_table_deinit(&process->code);
+    free(process->name);
+    free(process);
+}
+
+static void write_thread_end(struct tasks *tasks, const struct thread *thread, uint64_t clock_ns) {
+    if (thread->id && tasks->on_thread_end)
+        tasks->on_thread_end(tasks->context, thread->id, clock_ns);
+    write_thread(tasks, thread, MAX(recorder_time_ns(tasks->recorder, clock_ns), 1));
+}
+
+static void end_thread(struct tasks *tasks, struct process *process, pid_t tid, uint64_t clock_ns) {
+    struct thread *thread = map_get_pointer(&process->threads, tid);
+    if (!thread)
+        return;
+    write_thread_end(tasks, thread, clock_ns);
+    map_remove(&process->threads, tid);
+    free_thread(thread);
+}
+
+static void end_process(struct tasks *tasks, pid_t pid, uint64_t clock_ns) {
+    struct process *process = map_get_pointer(&tasks->processes, pid);
+    if (!process)
+        return;
+    map_each (entry, &process->threads)
+        write_thread_end(tasks, entry->pointer, clock_ns);
+    map_remove(&tasks->processes, pid);
+    free_process(process);
+}
+
+void tasks_deinit(struct tasks *tasks) {
+    map_each (entry, &tasks->processes)
+        free_process(entry->pointer);
+    map_deinit(&tasks->processes);
+}
+
+void tasks_map(struct tasks *tasks, struct process *process, const struct mapping *mapping) {
+    if (!process->id)
+        return;
+    const struct module *module =
+        modules_find(tasks->modules, mapping, process->pid, process->parent_pid);
+    /* The first mapping is the program's, whose whole name the kernel may have cut short. */
+    const char *file_name = basename(module->record.path);
+    if (process->code.ranges.count == 0 && strlen(process->name) == KERNEL_NAME_LENGTH &&
+        strncmp(file_name, process->name, KERNEL_NAME_LENGTH) == 0) {
+        replace_name(&process->name, file_name);
+        write_process(tasks, process);
+    }
+    uint64_t offset = module->record.kind == MODULE_FILE   ? mapping->offset
+                      : module->record.kind == MODULE_VDSO ? 0
+                                                           : mapping->begin;
+    range_table_put(&process->code,
+                    (struct range){mapping->begin, mapping->end, offset, module->index});
+}
+
+struct refresh {
+    struct tasks *tasks;
+    struct process *process;
+};
+
+static void refresh_mapping(void *context, const struct mapping *mapping) {
+    struct refresh *refresh = context;
+    tasks_map(refresh->tasks, refresh->process, mapping);
+}
+
+static void refresh_process(struct tasks *tasks, struct process *process) {
+    process->is_stale = false;
+    if (!process->id)
+        return;
+    procfs_visit_code(process->pid, refresh_mapping, &(struct refresh){tasks, process});
+    map_each (entry, &process->threads) {
+        struct thread *thread = entry->pointer;
+        AUTO(free) char *name = procfs_read_name(process->pid, thread->tid);
+        if (name)
+            tasks_rename(tasks, thread, name);
+    }
+}
+
+struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns) {
+    struct process *process = map_get_pointer(&tasks->processes, pid);
+    if (!process) {
+        AUTO(free) char *name = procfs_read_name(pid, pid);
+        process = add_process(tasks, pid, name ?: "[Unknown]", 0, 0);
+        process->is_stale = true;
+    }
+    if (process->is_stale)
+        refresh_process(tasks, process);
+    struct thread *thread = map_get_pointer(&process->threads, tid);
+    if (thread)
+        return thread;
+    AUTO(free) char *name = procfs_read_name(pid, tid);
+    return add_thread(tasks, process, tid, name ?: process->name, 0, clock_ns);
+}
+
+void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid_t tid,
+                uint64_t clock_ns) {
+    struct process *process = parent->process;
+    /* An id that is still in use belongs to a task whose end we missed. */
+    if (pid != process->pid) {
+        end_process(tasks, pid, clock_ns);
+        process = add_process(tasks, pid, process->name, process->pid, process->id);
+        process->code = range_table_copy(&parent->process->code);
+    } else if (tid != parent->tid) {
+        end_thread(tasks, process, tid, clock_ns);
+    } else {
+        return;
+    }
+    add_thread(tasks, process, tid, parent->name, 0, clock_ns);
+}
+
+void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock_ns) {
+    const struct process *old = map_get_pointer(&tasks->processes, pid);
+    pid_t parent_pid = old ? old->parent_pid : 0;
+    uint32_t old_id = old ? old->id : 0;
+    /* The other threads have ended by now, and the one that is left takes the pid as its tid. */
+    const struct map_entry *left = old ? map_next(&old->threads, NULL) : NULL;
+    uint32_t continues = left ? ((const struct thread *)left->pointer)->id : 0;
+    end_process(tasks, pid, clock_ns);
+    struct process *process = add_process(tasks, pid, name, parent_pid, old_id);
+    add_thread(tasks, process, pid, name, continues, clock_ns);
+}
+
+void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns) {
+    struct process *process = map_get_pointer(&tasks->processes, pid);
+    if (!process)
+        return;
+    end_thread(tasks, process, tid, clock_ns);
+    if (process->threads.count == 0)
+        end_process(tasks, pid, clock_ns);
+}
+
+void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name) {
+    if (strcmp(thread->name, name) == 0)
+        return;
+    replace_name(&thread->name, name);
+    write_thread(tasks, thread, 0);
+}
+
+void tasks_mark_stale(struct tasks *tasks) {
+    map_each (entry, &tasks->processes)
+        ((struct process *)entry->pointer)->is_stale = true;
+}
+
+size_t tasks_count_running(const struct tasks *tasks) {
+    size_t count = 0;
+    map_each (entry, &tasks->processes) {
+        const struct process *process = entry->pointer;
+        count += process->id && (kill(process->pid, 0) == 0 || errno == EPERM);
+    }
+    return count;
+}

@@ -1,0 +1,57 @@
+/* The live processes and threads, and the code that each process has mapped. Sources report what
+ * happens to them in order of time. Whatever a source missed is read from /proc on first use. */
+#pragma once
+
+#include "base/range_table.h"
+#include "collect/modules.h"
+
+struct process {
+    uint32_t id; /* in the trace; 0 if the process is not profiled */
+    pid_t pid, parent_pid;
+    uint32_t parent_id;
+    char *name;
+    struct range_table code; /* a value is a module's index; an offset is its offset there */
+    struct map threads;      /* by tid */
+    bool is_stale;           /* reports about it may have been lost */
+};
+
+struct thread {
+    uint32_t id; /* in the trace; 0 if the process is not profiled */
+    pid_t tid;
+    struct process *process;
+    char *name;
+    uint64_t begin_ns; /* in the trace */
+    uint32_t continues;
+};
+
+struct tasks {
+    struct recorder *recorder;
+    struct modules *modules;
+    pid_t only_pid; /* if not 0, other processes are followed but not profiled */
+    /* Called for a profiled thread, just before it is freed. */
+    void (*on_thread_end)(void *context, uint32_t thread_id, uint64_t clock_ns);
+    void *context;
+
+    /* Private. */
+    struct map processes; /* by pid */
+    uint32_t process_count, thread_count;
+};
+
+void tasks_deinit(struct tasks *tasks);
+
+/* The thread, which is added if it is unknown. Valid until the next fork, exec or exit. */
+struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
+
+/* A new thread, or with another `pid` than the parent's a new process. */
+void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid_t tid,
+                uint64_t clock_ns);
+void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock_ns);
+void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
+void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
+void tasks_map(struct tasks *tasks, struct process *process, const struct mapping *mapping);
+
+/* Reports were lost: each process is read from /proc again before its next use. */
+void tasks_mark_stale(struct tasks *tasks);
+
+/* How many profiled processes have not ended. */
+size_t tasks_count_running(const struct tasks *tasks);

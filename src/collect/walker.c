@@ -1,0 +1,124 @@
+#include "collect/walker.h"
+
+#include "base/cursor.h"
+#include "base/memory.h"
+
+#include <linux/perf_event.h>
+
+enum {
+    CACHE_BYTES = 2 << 20,
+    MAX_FRAMES = 1 << 16,
+};
+
+struct walk {
+    const struct modules *modules;
+    const struct process *process;
+    uint64_t stack_pointer;
+    struct bytes stack;
+};
+
+void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules) {
+    *walker = (struct walker){
+        .recorder = recorder,
+        .modules = modules,
+        .cache = {memory_alloc(1, CACHE_BYTES), CACHE_BYTES},
+        .addresses = NEW_ARRAY(uint64_t, MAX_FRAMES),
+    };
+}
+
+void walker_deinit(struct walker *walker) {
+    free(walker->cache.memory);
+    free(walker->addresses);
+}
+
+static struct module *locate(const struct modules *modules, const struct process *process,
+                             uint64_t address, uint64_t *offset) {
+    const struct range *range = range_table_find(&process->code, address);
+    if (!range)
+        return NULL;
+    *offset = address - range->begin + range->offset;
+    return modules->all.items[range->value];
+}
+
+static bool find_code(void *context, uint64_t address, struct unwind_code *out) {
+    const struct walk *walk = context;
+    uint64_t offset;
+    struct module *module = locate(walk->modules, walk->process, address, &offset);
+    if (!module)
+        return false;
+    *out = (struct unwind_code){module_unwind_tables(module), address};
+    if (module->record.kind == MODULE_ANONYMOUS)
+        return true;
+    /* Compiled code whose file we lack need not keep a frame pointer: the walk stops there. */
+    return out->module && elf_image_address_of(&module->file.image, offset, &out->address);
+}
+
+static bool read_word(void *context, uint64_t address, uint64_t *out) {
+    const struct walk *walk = context;
+    struct cursor stack = cursor_over(walk->stack);
+    cursor_seek(&stack, address - walk->stack_pointer);
+    *out = cursor_u64(&stack);
+    return !stack.failed;
+}
+
+static uint32_t push_user_frame(struct walker *walker, const struct process *process,
+                                uint32_t stack, uint64_t address) {
+    uint64_t offset = MARKER_UNKNOWN;
+    struct module *module = locate(walker->modules, process, address, &offset);
+    return recorder_push_frame(walker->recorder, stack,
+                               module ? modules_id_of(walker->modules, module) : 0, offset);
+}
+
+static uint32_t kernel_id(struct walker *walker) {
+    return modules_id_of(walker->modules, modules_kernel(walker->modules));
+}
+
+static uint32_t push_kernel_frames(struct walker *walker, uint32_t stack, struct bytes chain) {
+    size_t count = 0;
+    for (struct cursor cursor = cursor_over(chain); cursor_left(&cursor) > 0;) {
+        uint64_t address = cursor_u64(&cursor);
+        if (address >= PERF_CONTEXT_MAX || count == MAX_FRAMES)
+            continue;
+        walker->addresses[count] = address - (count > 0);
+        count++;
+    }
+    uint32_t module = count > 0 ? kernel_id(walker) : 0;
+    while (count > 0)
+        stack = recorder_push_frame(walker->recorder, stack, module, walker->addresses[--count]);
+    return stack;
+}
+
+static uint32_t unwind_user_frames(struct walker *walker, const struct process *process,
+                                   const struct snapshot *snapshot) {
+    const struct unwind_registers *registers = &snapshot->registers;
+    struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot->stack};
+    struct unwind_target target = {
+        .context = &walk, .find_code = find_code, .read_word = read_word};
+    struct unwind_result result =
+        unwind_stack(&target, registers, walker->cache, walker->addresses, MAX_FRAMES);
+    if (result.count == 0)
+        walker->addresses[result.count++] = registers->values[X86_RIP];
+    uint32_t stack =
+        result.is_complete ? 0 : recorder_marker_stack(walker->recorder, MARKER_TRUNCATED);
+    while (result.count > 0)
+        stack = push_user_frame(walker, process, stack, walker->addresses[--result.count]);
+    return stack;
+}
+
+uint32_t walker_unwind(struct walker *walker, const struct process *process,
+                       const struct snapshot *snapshot) {
+    /* Inside exec the registers still belong to a program that is gone. */
+    bool is_between_programs =
+        snapshot->kernel_chain.size > 0 &&
+        !range_table_find(&process->code, snapshot->registers.values[X86_RIP]);
+    uint32_t stack = !snapshot->registers.known || is_between_programs
+                         ? recorder_marker_stack(walker->recorder, MARKER_KERNEL)
+                         : unwind_user_frames(walker, process, snapshot);
+    return push_kernel_frames(walker, stack, snapshot->kernel_chain);
+}
+
+uint32_t walker_single_frame(struct walker *walker, const struct process *process, uint64_t address,
+                             bool is_in_kernel) {
+    return is_in_kernel ? recorder_push_frame(walker->recorder, 0, kernel_id(walker), address)
+                        : push_user_frame(walker, process, 0, address);
+}

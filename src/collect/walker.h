@@ -1,0 +1,27 @@
+/* Turns what a sample caught of a thread into an interned stack. */
+#pragma once
+
+#include "collect/tasks.h"
+
+struct snapshot {
+    struct unwind_registers registers; /* of user mode; none is known if the thread has left it */
+    struct bytes stack;                /* from the stack pointer upwards */
+    struct bytes kernel_chain;         /* 64-bit addresses, innermost first, as perf gives them */
+};
+
+struct walker {
+    struct recorder *recorder;
+    struct modules *modules;
+    struct unwind_cache cache;
+    uint64_t *addresses;
+};
+
+void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules);
+void walker_deinit(struct walker *walker);
+
+uint32_t walker_unwind(struct walker *walker, const struct process *process,
+                       const struct snapshot *snapshot);
+
+/* A stack of one frame, for sampling without stacks. */
+uint32_t walker_single_frame(struct walker *walker, const struct process *process, uint64_t address,
+                             bool is_in_kernel);
