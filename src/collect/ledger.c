@@ -249,6 +249,9 @@ void ledger_sample(struct ledger *ledger, struct record_sample sample) {
     if (cpu->running == account)
         observe(ledger, cpu, account, sample.time_ns);
     vector_push(&account->held, sample);
+    /* A counter's sample has no tick to follow it and do this. */
+    if (account->sampled_ticks + account->marked_ticks > 2 * TICKS_PER_SETTLEMENT)
+        settle(ledger, account);
 }
 
 void ledger_tick(struct ledger *ledger, uint32_t number, uint32_t thread, uint64_t clock_ns) {
