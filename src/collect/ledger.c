@@ -205,16 +205,16 @@ static void start_running(struct ledger *ledger, struct cpu *cpu, struct account
         account->cpu = number;
 }
 
-void ledger_run(struct ledger *ledger, uint32_t number, uint32_t thread, uint64_t timer,
+void ledger_run(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t timer,
                 uint64_t clock_ns) {
-    struct cpu *cpu = cpu_at(ledger, number);
+    struct cpu *cpu = cpu_at(ledger, cpu_number);
     advance(ledger, cpu, clock_ns, false);
     start_running(ledger, cpu, account_of(ledger, thread));
     cpu->timer = timer_index(ledger, timer);
 }
 
-void ledger_idle(struct ledger *ledger, uint32_t number, uint64_t clock_ns) {
-    struct cpu *cpu = cpu_at(ledger, number);
+void ledger_idle(struct ledger *ledger, uint32_t cpu_number, uint64_t clock_ns) {
+    struct cpu *cpu = cpu_at(ledger, cpu_number);
     advance(ledger, cpu, clock_ns, false);
     start_running(ledger, cpu, NULL);
     cpu->is_throttled = false;
@@ -254,11 +254,11 @@ void ledger_sample(struct ledger *ledger, struct record_sample sample) {
         settle(ledger, account);
 }
 
-void ledger_tick(struct ledger *ledger, uint32_t number, uint32_t thread, uint64_t clock_ns) {
+void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t clock_ns) {
     struct account *account = account_of(ledger, thread);
     if (!account)
         return;
-    struct cpu *cpu = cpu_at(ledger, number);
+    struct cpu *cpu = cpu_at(ledger, cpu_number);
     observe(ledger, cpu, account, clock_ns);
     *timer_of(ledger, cpu) = (struct timer){0};
     cpu->ticked_ns = clock_ns;
@@ -271,20 +271,21 @@ void ledger_tick(struct ledger *ledger, uint32_t number, uint32_t thread, uint64
         settle(ledger, account);
 }
 
-void ledger_lose_samples(struct ledger *ledger, uint32_t number, uint64_t until_ns) {
-    struct cpu *cpu = cpu_at(ledger, number);
+void ledger_lose_samples(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns) {
+    struct cpu *cpu = cpu_at(ledger, cpu_number);
     cpu->samples_lost_from_ns = cpu->since_ns;
     cpu->samples_lost_until_ns = until_ns;
 }
 
-void ledger_lose_switches(struct ledger *ledger, uint32_t number, uint64_t until_ns) {
-    struct cpu *cpu = cpu_at(ledger, number);
+void ledger_lose_switches(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns) {
+    struct cpu *cpu = cpu_at(ledger, cpu_number);
     start_running(ledger, cpu, NULL);
     cpu->switches_lost_until_ns = until_ns;
 }
 
-void ledger_throttle(struct ledger *ledger, uint32_t number, bool is_throttled, uint64_t clock_ns) {
-    struct cpu *cpu = cpu_at(ledger, number);
+void ledger_throttle(struct ledger *ledger, uint32_t cpu_number, bool is_throttled,
+                     uint64_t clock_ns) {
+    struct cpu *cpu = cpu_at(ledger, cpu_number);
     advance(ledger, cpu, clock_ns, false);
     cpu->is_throttled = is_throttled;
     cpu->ticked_ns = 0;

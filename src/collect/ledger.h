@@ -21,22 +21,23 @@ void ledger_free(struct ledger *ledger);
 DEFINE_AUTO_FREE(ledger)
 
 /* The thread is on the CPU from now on, if it was not already, and `timer` runs with it. */
-void ledger_run(struct ledger *ledger, uint32_t cpu, uint32_t thread, uint64_t timer,
+void ledger_run(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t timer,
                 uint64_t clock_ns);
-void ledger_idle(struct ledger *ledger, uint32_t cpu, uint64_t clock_ns);
+void ledger_idle(struct ledger *ledger, uint32_t cpu_number, uint64_t clock_ns);
 
-void ledger_tick(struct ledger *ledger, uint32_t cpu, uint32_t thread, uint64_t clock_ns);
+void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t clock_ns);
 
 /* Takes a sample without its weight. One that the timer triggered comes just before its tick. */
 void ledger_sample(struct ledger *ledger, struct record_sample sample);
 
 /* Up to that time the CPU's samples, or its switches, were dropped. */
-void ledger_lose_samples(struct ledger *ledger, uint32_t cpu, uint64_t until_ns);
-void ledger_lose_switches(struct ledger *ledger, uint32_t cpu, uint64_t until_ns);
+void ledger_lose_samples(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns);
+void ledger_lose_switches(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns);
 
 /* The kernel paused or resumed the CPU's timer to limit the rate. The samples around the pause
  * stand for it. */
-void ledger_throttle(struct ledger *ledger, uint32_t cpu, bool is_throttled, uint64_t clock_ns);
+void ledger_throttle(struct ledger *ledger, uint32_t cpu_number, bool is_throttled,
+                     uint64_t clock_ns);
 
 /* Writes every sample that is held back, given that all is known up to `clock_ns`. */
 void ledger_settle(struct ledger *ledger, uint64_t clock_ns);

@@ -130,22 +130,22 @@ static bool names_file(const char *path) {
            strcmp(path, "/anon_hugepage") != 0 && strncmp(path, "/SYSV", strlen("/SYSV")) != 0;
 }
 
-struct module *modules_find(struct modules *modules, const struct mapping *reported, pid_t pid,
+struct module *modules_find(struct modules *modules, const struct mapping *mapping, pid_t pid,
                             pid_t parent_pid) {
     static const char deleted[] = " (deleted)";
-    AUTO(free) char *path = string_copy(reported->path);
+    AUTO(free) char *path = string_copy(mapping->path);
     size_t length = strlen(path);
     if (length > strlen(deleted) && strcmp(path + length - strlen(deleted), deleted) == 0)
         path[length - strlen(deleted)] = '\0';
-    struct mapping mapping = *reported;
-    mapping.path = path;
+    struct mapping tidied = *mapping;
+    tidied.path = path;
 
-    if (strcmp(path, "[vdso]") == 0 && mapping.begin > UINT32_MAX)
+    if (strcmp(path, "[vdso]") == 0 && mapping->begin > UINT32_MAX)
         return find_vdso(modules);
     if (!names_file(path))
         return find_anonymous(modules);
-    return mapping.build_id.size > 0 ? find_by_build_id(modules, &mapping, pid, parent_pid)
-                                     : find_by_inode(modules, &mapping, pid, parent_pid);
+    return mapping->build_id.size > 0 ? find_by_build_id(modules, &tidied, pid, parent_pid)
+                                      : find_by_inode(modules, &tidied, pid, parent_pid);
 }
 
 uint32_t modules_id_of(struct modules *modules, struct module *module) {
