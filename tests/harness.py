@@ -1,11 +1,13 @@
 """Builds test programs, runs Attune on them, and reads what it reports."""
 
 import csv
+import functools
 import io
 import math
 import os
 import shutil
 import subprocess
+import sys
 from collections import Counter
 from pathlib import Path
 
@@ -30,6 +32,15 @@ def run(*command, check=True, **options):
     done = subprocess.run([str(word) for word in command], **options)
     assert not check or done.returncode == 0, f"{command}: {done.returncode}\n{done.stderr}"
     return done
+
+
+@functools.cache
+def perf_events_refusal(*prefix):
+    """Why the kernel gives no perf events to the user that `prefix` selects, or ""."""
+    probe = (TESTS / "perf_probe.py").read_text()
+    reason = run(*prefix, sys.executable, "-I", "-c", probe, check=False, cwd="/").stderr.strip()
+    assert "\n" not in reason, reason
+    return reason
 
 
 def share_tolerance(share, samples):
@@ -96,7 +107,16 @@ class Attune:
         self.is_privileged = os.geteuid() == 0 and not prefix
         self.result_count = 0
 
+    def need_perf_events(self):
+        if reason := perf_events_refusal(*self.prefix):
+            pytest.skip(
+                f"the kernel refuses perf events ({reason}): it takes "
+                "kernel.perf_event_paranoid of 2 or less, and in a container CAP_PERFMON"
+            )
+
     def command(self, *arguments):
+        if arguments[:1] == ("collect",):
+            self.need_perf_events()
         return [str(word) for word in (*self.prefix, self.executable, *arguments)]
 
     def run(self, *arguments, **options):

@@ -1,0 +1,111 @@
+"""What the benchmarks share: a scratch directory, the two profilers, and figures with targets."""
+
+import csv
+import io
+import os
+import select
+import shutil
+import subprocess
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Optional, Sequence
+
+ROOT = Path(__file__).resolve().parent.parent
+WORKLOADS = ROOT / "tests" / "workloads"
+PERF_STACKS = ["--call-graph", "dwarf,65528"]
+
+
+class Failure(Exception):
+    """A command that a benchmark depends on did not work."""
+
+
+@dataclass
+class Figure:
+    title: str
+    value: float
+    unit: str = ""
+    at_least: Optional[float] = None
+    at_most: Optional[float] = None
+    detail: str = ""
+
+    @property
+    def is_met(self) -> bool:
+        return (self.at_least is None or self.value >= self.at_least) and (
+            self.at_most is None or self.value <= self.at_most
+        )
+
+    def __str__(self) -> str:
+        target = ""
+        for sign, bound in ((">=", self.at_least), ("<=", self.at_most)):
+            if bound is not None:
+                target = f"{'met' if self.is_met else 'MISSED':6} {sign} {bound:g}{self.unit}"
+        value = f"{self.value:.4g}{self.unit}"
+        return f"  {self.title:38} {value:>10}  {target:16} {self.detail}".rstrip()
+
+
+class Rig:
+    """Runs commands in a scratch directory, as the user that `prefix` selects."""
+
+    def __init__(self, directory: Path, prefix: Sequence[str], repeats: Optional[int]) -> None:
+        self.directory, self.prefix, self.repeats = directory, list(prefix), repeats
+        # Copies, because the checkout may be closed to another user.
+        build = Path(os.environ.get("ATTUNE_BUILD", ROOT / "build"))
+        self.attune = str(shutil.copy(build / "attune", directory))
+        shutil.copytree(WORKLOADS, directory, dirs_exist_ok=True, copy_function=shutil.copyfile)
+        directory.chmod(0o777)
+        # Neither tool may reach for the network, or find a cache from an earlier run.
+        self.environment = {**os.environ, "HOME": str(directory), "DEBUGINFOD_URLS": ""}
+
+    def run(self, *command: str) -> str:
+        done = subprocess.run(
+            [*self.prefix, *command],
+            cwd=self.directory,
+            env=self.environment,
+            capture_output=True,
+            text=True,
+            errors="replace",
+        )
+        if done.returncode != 0:
+            raise Failure(f"{' '.join(command)} failed:\n{done.stderr}")
+        return done.stdout
+
+    def seconds_after_exit(
+        self, recorder: Sequence[str], target: Sequence[str], then: Sequence[str] = ()
+    ) -> float:
+        """From the target's exit, seen from outside, until the recorder and `then` are done."""
+        command = [*self.prefix, *recorder, "sh", "-c", 'echo $$; exec "$@"', "sh", *target]
+        with tempfile.TemporaryFile("w+") as log, subprocess.Popen(
+            command, cwd=self.directory, env=self.environment, stdout=subprocess.PIPE, stderr=log
+        ) as process:
+            assert process.stdout
+            if pid := process.stdout.readline():
+                with open(os.pidfd_open(int(pid))) as ended:
+                    select.select([ended], [], [])
+            start = time.monotonic()
+            process.communicate()
+            if process.returncode != 0:
+                log.seek(0)
+                raise Failure(f"{' '.join(recorder)} failed:\n{log.read()}")
+        if then:
+            self.run(*then)
+        return time.monotonic() - start
+
+    def attune_collect(self, *options: str) -> list[str]:
+        """The command up to the target. It records into `result`, which is removed first."""
+        shutil.rmtree(self.directory / "result", ignore_errors=True)
+        return [self.attune, "collect", "hotspots", "-r", "result", *options, "--"]
+
+    def perf_record(self, rate_hz: int, *options: str) -> list[str]:
+        """Likewise, into `perf.data`. Filling perf's cache of binaries would count against it."""
+        (self.directory / "perf.data").unlink(missing_ok=True)
+        return ["perf", "record", "--no-buildid-cache", "-F", str(rate_hz), *options, "--"]
+
+    def summary(self) -> dict[str, str]:
+        text = self.run(self.attune, "report", "summary", "-r", "result", "-format", "csv")
+        return {row[1]: row[2] for row in csv.reader(io.StringIO(text), delimiter="\t") if row[2:]}
+
+    def size_bytes(self, name: str) -> int:
+        path = self.directory / name
+        return sum(file.stat().st_size for file in (path, *path.glob("*")) if file.is_file())
