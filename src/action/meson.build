@@ -3,6 +3,7 @@ action_sources = files(
     'action.c',
     'collect.c',
     'console.c',
+    'finalize.c',
     'options.c',
     'request.c',
 )

@@ -44,6 +44,11 @@ void *arena_copy(struct arena *arena, const void *data, size_t size) {
     return size > 0 ? memcpy(copy, data, size) : copy;
 }
 
+struct bytes arena_bytes(struct arena *arena, struct bytes bytes) {
+    return bytes.size > 0 ? bytes_of(arena_copy(arena, bytes.data, bytes.size), bytes.size)
+                          : (struct bytes){0};
+}
+
 char *arena_string(struct arena *arena, const char *text) {
     return arena_copy(arena, text, strlen(text));
 }

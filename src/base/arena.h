@@ -1,6 +1,7 @@
 /* Many allocations with one lifetime. They are zeroed and never move. A zeroed arena is empty. */
 #pragma once
 
+#include "base/bytes.h"
 #include "base/cleanup.h"
 #include "base/macros.h"
 
@@ -21,5 +22,6 @@ void *arena_alloc(struct arena *arena, size_t count, size_t item_size)
 
 /* A copy with a NUL byte after it. */
 void *arena_copy(struct arena *arena, const void *data, size_t size);
+struct bytes arena_bytes(struct arena *arena, struct bytes bytes);
 char *arena_string(struct arena *arena, const char *text);
 char *arena_format(struct arena *arena, const char *format, ...) PRINTF_LIKE(2);

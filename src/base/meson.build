@@ -1,4 +1,5 @@
-base_uses = [declare_dependency(include_directories: source_root), dependency('libxxhash')]
+base_uses = [declare_dependency(include_directories: source_root), dependency('libxxhash'),
+             dependency('threads')]
 base_sources = files(
     'arena.c',
     'buffer.c',
@@ -8,6 +9,7 @@ base_sources = files(
     'map.c',
     'memory.c',
     'name.c',
+    'parallel.c',
     'range_table.c',
     'vector.c',
 )

@@ -59,3 +59,8 @@ const struct range *range_table_find(const struct range_table *table, uint64_t a
         return NULL;
     return &table->ranges.items[index];
 }
+
+const struct range *range_table_find_from(const struct range_table *table, uint64_t address) {
+    size_t index = first_ending_after(table, address);
+    return index < table->ranges.count ? &table->ranges.items[index] : NULL;
+}

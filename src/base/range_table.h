@@ -27,3 +27,6 @@ void range_table_put(struct range_table *table, struct range range);
 
 /* NULL if no range holds the address. Valid until the next put. */
 const struct range *range_table_find(const struct range_table *table, uint64_t address);
+
+/* The range that holds the address, or else the first after it, or NULL. */
+const struct range *range_table_find_from(const struct range_table *table, uint64_t address);

@@ -11,6 +11,7 @@ struct finalize_options {
     size_t search_dir_count;
     const char *const *source_dirs;
     size_t source_dir_count;
+    bool asks_debuginfod_for_all; /* and not only about the system's own modules */
     /* ELF files that are known to be the ones that ran, by module id; empty where none is held.
      * Their memory is writable and private. */
     const struct bytes *binaries;

@@ -1,1 +1,8 @@
-profile_dep = declare_dependency(dependencies: [trace_dep])
+profile_uses = [binary_dep]
+profile_sources = files(
+    'finalize.c',
+    'symbols_file.c',
+)
+profile_dep = declare_dependency(
+    link_with: static_library('profile', profile_sources, dependencies: profile_uses),
+    dependencies: profile_uses)

@@ -47,7 +47,7 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         STRING(module_symbols, hint)}},
     [RECORD_SOURCE_FILE] = {"source_file", .fields = {
         DELTA_ID(source_file, id), STRING(source_file, path), NUMBER(source_file, state),
-        BYTES(source_file, text)}},
+        BYTES(source_file, text), BYTES(source_file, md5)}},
     [RECORD_FUNCTION] = {"function", .fields = {
         DELTA_ID(function, id), ID(function, module), STRING(function, name),
         STRING(function, full_name), STRING(function, linkage_name), ID(function, file),

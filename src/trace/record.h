@@ -187,6 +187,7 @@ struct record_source_file {
     const char *path;
     uint32_t state; /* enum source_state */
     struct bytes text;
+    struct bytes md5; /* of the text that was compiled, if the compiler recorded it */
 };
 
 /* A function as its author sees it, within one module: its inlined copies, clones and cold parts

@@ -1,0 +1,37 @@
+#include "base/parallel.h"
+
+#include "base/macros.h"
+
+#include <pthread.h>
+#include <sched.h>
+#include <stdatomic.h>
+
+enum { THREAD_LIMIT = 16 };
+
+struct job {
+    void (*work)(void *context, size_t index);
+    void *context;
+    size_t count;
+    atomic_size_t next;
+};
+
+static void *run_job(void *argument) {
+    struct job *job = argument;
+    for (size_t index; (index = atomic_fetch_add(&job->next, 1)) < job->count;)
+        job->work(job->context, index);
+    return NULL;
+}
+
+void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context) {
+    struct job job = {work, context, count, 0};
+    cpu_set_t allowed;
+    size_t cpus =
+        sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : THREAD_LIMIT;
+    size_t wanted = MIN(count, MIN(cpus, THREAD_LIMIT)), started = 0;
+    pthread_t threads[THREAD_LIMIT];
+    while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_job, &job) == 0)
+        started++;
+    run_job(&job);
+    while (started > 0)
+        pthread_join(threads[--started], NULL);
+}

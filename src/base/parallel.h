@@ -1,0 +1,8 @@
+/* Independent pieces of work, spread over the CPUs that this process may use. */
+#pragma once
+
+#include <stddef.h>
+
+/* Calls `work` once for each index below `count`, starting them in order, and returns when all
+ * are done. The calling thread is one of at most 16 that do the work. */
+void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context);

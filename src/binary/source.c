@@ -1,0 +1,133 @@
+#include "binary/source.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <md5.h>
+#include <sys/fsuid.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+static char *without_dots(const char *path) {
+    struct buffer plain = {0};
+    size_t depth = 0; /* parts that a ".." can take back */
+    bool is_absolute = *path == '/';
+    for (size_t length; *path; path += length + (path[length] == '/')) {
+        length = strcspn(path, "/");
+        bool is_up = length == 2 && path[0] == '.' && path[1] == '.';
+        if (is_up && depth > 0) {
+            const uint8_t *slash = memrchr(plain.data, '/', plain.size);
+            plain.size = slash ? slash - plain.data : 0;
+            depth--;
+        } else if (length > 1 ? !(is_up && is_absolute) : length == 1 && *path != '.') {
+            buffer_printf(&plain, "%s%.*s", is_absolute || plain.size ? "/" : "", (int)length,
+                          path);
+            depth += !is_up;
+        }
+    }
+    return buffer_take_string(&plain);
+}
+
+char *source_path_join(const char *unit_directory, const char *directory, const char *name) {
+    const char *parts[] = {unit_directory, directory, name};
+    AUTO(buffer) struct buffer joined = {0};
+    for (size_t i = 0; i < COUNT_OF(parts); i++) {
+        if (parts[i][0] == '/')
+            joined.size = 0;
+        buffer_printf(&joined, "%s%s", joined.size > 0 ? "/" : "", parts[i]);
+    }
+    /* After a link, ".." leads elsewhere than it seems to. */
+    const char *path = buffer_string(&joined);
+    char *real = *path == '/' && strstr(path, "/../") ? realpath(path, NULL) : NULL;
+    return real ?: without_dots(path);
+}
+
+/* A binary can name any file as its source, so root must not read it on another user's behalf.
+ * The calls here change only this thread, which is why setgroups is not made through libc. */
+struct rights {
+    bool are_lent;
+    gid_t *groups;
+    int group_count;
+};
+
+static bool rights_take(struct rights *rights, uid_t user, gid_t group) {
+    if (geteuid() != 0 || user == 0)
+        return true;
+    rights->are_lent = true;
+    rights->group_count = getgroups(0, NULL);
+    rights->groups = NEW_ARRAY(gid_t, rights->group_count + 1);
+    rights->group_count = getgroups(rights->group_count, rights->groups);
+    bool has_no_groups = rights->group_count == 0 || syscall(SYS_setgroups, 0, NULL) == 0;
+    setfsgid(group);
+    setfsuid(user);
+    return has_no_groups && (gid_t)setfsgid(-1) == group && (uid_t)setfsuid(-1) == user;
+}
+
+static void rights_deinit(struct rights *rights) {
+    if (!rights->are_lent)
+        return;
+    setfsuid(0);
+    setfsgid(getegid());
+    if (rights->group_count > 0)
+        syscall(SYS_setgroups, rights->group_count, rights->groups);
+    free(rights->groups);
+}
+DEFINE_AUTO_DEINIT(rights)
+
+static bool has_md5(struct bytes text, struct bytes md5) {
+    MD5_CTX context;
+    uint8_t digest[MD5_DIGEST_LENGTH];
+    MD5Init(&context);
+    MD5Update(&context, text.data, text.size);
+    MD5Final(digest, &context);
+    return bytes_equal(bytes_of(digest, sizeof digest), md5);
+}
+
+/* Takes the text at `path` if that is better than what the file has. */
+static void try_path(struct record_source_file *file, const char *path, uint64_t built_ns,
+                     struct arena *arena) {
+    struct stat status;
+    /* The files of /proc state no size, and one of them is this process's environment. */
+    if (file->state == SOURCE_FOUND || stat(path, &status) != 0 || status.st_size == 0)
+        return;
+    AUTO(buffer) struct buffer text = {0};
+    AUTO(error) struct error *error = file_read(path, SOURCE_SIZE_LIMIT, &text);
+    if (error)
+        return;
+    uint64_t modified_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+    bool is_changed = file->md5.size > 0 ? !has_md5(buffer_bytes(&text), file->md5)
+                                         : built_ns > 0 && modified_ns > built_ns;
+    if (is_changed && file->state == SOURCE_CHANGED)
+        return;
+    file->state = is_changed ? SOURCE_CHANGED : SOURCE_FOUND;
+    file->text = arena_bytes(arena, buffer_bytes(&text));
+}
+
+static void try_folders(struct record_source_file *file, const char *const *folders,
+                        size_t folder_count, uint64_t built_ns, struct arena *arena) {
+    for (const char *end = file->path; end; end = strchr(end, '/')) {
+        end += *end == '/';
+        if (strncmp(end, "../", 3) == 0 || strstr(end, "/../"))
+            continue;
+        for (size_t i = 0; i < folder_count; i++) {
+            AUTO(free) char *path = string_format("%s/%s", folders[i], end);
+            try_path(file, path, built_ns, arena);
+        }
+        /* A shorter end is more likely another file of that name, unless a checksum can tell. */
+        if (file->state != SOURCE_MISSING && file->md5.size == 0)
+            return;
+    }
+}
+
+void source_read_all(struct resolution *resolution, const struct record_module *module,
+                     const char *const *folders, size_t folder_count) {
+    vector_each (file, &resolution->files)
+        try_folders(file, folders, folder_count, module->modified_ns, &resolution->arena);
+    AUTO(rights) struct rights rights = {0};
+    if (resolution->files.count == 0 || !rights_take(&rights, module->uid, module->gid))
+        return;
+    vector_each (file, &resolution->files)
+        if (file->path[0] == '/')
+            try_path(file, file->path, module->modified_ns, &resolution->arena);
+}

@@ -1,0 +1,193 @@
+#include "profile/finalize.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "binary/resolve.h"
+#include "binary/source.h"
+#include "profile/symbols_file.h"
+#include "trace/reader.h"
+#include "trace/result.h"
+
+struct module_job {
+    struct record_module module;
+    VECTOR(struct record_location) locations;
+    struct resolution resolution;
+};
+
+struct finalizing {
+    const struct finalize_options *options;
+    struct file_search *search;
+    VECTOR(struct module_job) jobs;    /* by module id */
+    VECTOR(struct module_job *) queue; /* those with locations */
+    struct resolution *earlier;        /* by module id: what the present symbols file knows */
+    struct arena arena;
+};
+
+static void finalizing_deinit(struct finalizing *work) {
+    for (size_t i = 0; i < work->jobs.count; i++) {
+        vector_deinit(&work->jobs.items[i].locations);
+        resolution_deinit(&work->jobs.items[i].resolution);
+        if (work->earlier)
+            resolution_deinit(&work->earlier[i]);
+    }
+    free(work->earlier);
+    vector_deinit(&work->jobs);
+    vector_deinit(&work->queue);
+    arena_deinit(&work->arena);
+    if (work->search)
+        file_search_free(work->search);
+}
+DEFINE_AUTO_DEINIT(finalizing)
+
+static void add_module(struct finalizing *work, struct record_module module) {
+    if (module.id >= work->jobs.count)
+        vector_resize(&work->jobs, module.id + 1);
+    module.path = arena_string(&work->arena, module.path);
+    module.build_id = arena_bytes(&work->arena, module.build_id);
+    module.image = arena_bytes(&work->arena, module.image);
+    work->jobs.items[module.id].module = module;
+}
+
+static struct error *read_trace(struct finalizing *work, const char *result_path) {
+    enum { MODULE_ID_LIMIT = 1 << 20 };
+    AUTO(free) char *path = string_format("%s/" RESULT_TRACE_FILE, result_path);
+    AUTO(file_view) struct file_view file = {0};
+    TRY(file_view_open(path, &file));
+    AUTO(trace_reader) struct trace_reader *reader = NULL;
+    TRY(trace_reader_new(file.bytes, path, TRACE_DEFINITIONS_ONLY, &reader));
+    for (struct record record; trace_reader_next(reader, &record);) {
+        if (record.kind == RECORD_MODULE && record.module.id >= MODULE_ID_LIMIT)
+            return error_new(ERROR_FORMAT, "%s has more than the limit of %d modules", path,
+                             MODULE_ID_LIMIT);
+        if (record.kind == RECORD_MODULE)
+            add_module(work, record.module);
+        else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
+            vector_push(&work->jobs.items[record.location.module].locations, record.location);
+    }
+    return NULL;
+}
+
+static void read_earlier_symbols(struct finalizing *work, const char *result_path) {
+    work->earlier = NEW_ARRAY(struct resolution, work->jobs.count + 1);
+    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, result_path);
+    AUTO(file_view) struct file_view file = {0};
+    AUTO(error) struct error *error = file_view_open(path, &file);
+    if (!error)
+        symbols_file_read(file.bytes, work->earlier, work->jobs.count);
+}
+
+/* At equal quality, fewer scopes mean that a file with inline frames has gone since. */
+static bool is_better(const struct resolution *earlier, const struct resolution *now) {
+    if (earlier->places.count == 0 || earlier->quality != now->quality)
+        return earlier->places.count > 0 && earlier->quality > now->quality;
+    return now->problem && earlier->scopes.count > now->scopes.count;
+}
+
+/* The text that was stored first is the nearest to what was compiled. */
+static void keep_sources(struct resolution *now, const struct resolution *earlier) {
+    vector_each (old, &earlier->files) {
+        uint32_t id = interner_find(&now->file_keys, bytes_of_string(old->path));
+        if (id) {
+            now->files.items[id - 1].state = old->state;
+            now->files.items[id - 1].text = arena_bytes(&now->arena, old->text);
+        }
+    }
+}
+
+/* A debug file can name a module whose binary, and so whose code, has gone. */
+static void keep_code(struct resolution *now, const struct resolution *earlier) {
+    AUTO(map) struct map bodies = {0};
+    vector_each (old, &earlier->bodies)
+        map_put_pointer(&bodies, old->address, old);
+    vector_each (body, &now->bodies) {
+        const struct record_body *old = map_get_pointer(&bodies, body->address);
+        if (old && body->code.size == 0)
+            body->code = arena_bytes(&now->arena, bytes_slice(old->code, 0, body->size));
+    }
+}
+
+/* A result that was finalized while it was being recorded has gained locations since. */
+static void add_missing_places(struct resolution *kept, const struct resolution *now) {
+    AUTO(map) struct map placed = {0};
+    vector_each (place, &kept->places)
+        map_put(&placed, place->location, true);
+    uint32_t unknown = 0;
+    vector_each (place, &now->places) {
+        if (map_get(&placed, place->location))
+            continue;
+        if (!unknown) {
+            vector_push(&kept->functions, (struct record_function){0, 0, UNKNOWN_FUNCTION, "", ""});
+            vector_push(&kept->scopes, (struct record_scope){.function = kept->functions.count});
+            unknown = kept->scopes.count;
+        }
+        vector_push(&kept->places,
+                    (struct record_place){place->location, 0, place->address, unknown});
+    }
+}
+
+static void keep_the_best(struct resolution *now, struct resolution *earlier) {
+    if (is_better(earlier, now)) {
+        add_missing_places(earlier, now);
+        struct resolution worse = *now;
+        *now = *earlier;
+        *earlier = worse;
+    } else {
+        keep_sources(now, earlier);
+        keep_code(now, earlier);
+    }
+    resolution_deinit(earlier);
+}
+
+static int compare_offsets(const void *a, const void *b) {
+    return COMPARE(((const struct record_location *)a)->offset,
+                   ((const struct record_location *)b)->offset);
+}
+
+static void run_job(void *context, size_t index) {
+    const struct finalizing *work = context;
+    const struct finalize_options *options = work->options;
+    struct module_job *job = work->queue.items[index];
+    uint32_t id = job->module.id;
+    vector_sort(&job->locations, compare_offsets);
+    struct resolve_request request = {&job->module, job->locations.items, job->locations.count};
+    if (id < options->binary_count)
+        request.binary = options->binaries[id];
+    resolve_module(&request, work->search, &job->resolution);
+    keep_the_best(&job->resolution, &work->earlier[id]);
+    source_read_all(&job->resolution, &job->module, options->source_dirs,
+                    options->source_dir_count);
+}
+
+/* A guess. Listing the kernel's symbols takes long however few of them are needed. */
+static uint64_t cost_of(const struct module_job *job) {
+    return job->module.kind == MODULE_KERNEL ? UINT64_MAX : job->locations.count;
+}
+
+static int compare_longest_first(const void *first, const void *second) {
+    const struct module_job *const *a = first, *const *b = second;
+    return COMPARE(cost_of(*b), cost_of(*a));
+}
+
+struct error *finalize_result(const char *result_path, const struct finalize_options *options,
+                              struct buffer *symbols) {
+    AUTO(finalizing) struct finalizing work = {.options = options};
+    TRY(read_trace(&work, result_path));
+    TRY(file_search_new(options->search_dirs, options->search_dir_count,
+                        options->asks_debuginfod_for_all, &work.search));
+    read_earlier_symbols(&work, result_path);
+    vector_each (job, &work.jobs)
+        if (job->module.id && job->locations.count > 0)
+            vector_push(&work.queue, job);
+    vector_sort(&work.queue, compare_longest_first);
+    parallel_for(work.queue.count, run_job, &work);
+
+    AUTO(trace_writer) struct trace_writer *records = trace_writer_new();
+    struct symbols_writer writer = {records};
+    vector_each (job, &work.jobs)
+        if (job->resolution.places.count > 0)
+            symbols_writer_add(&writer, &job->module, &job->resolution);
+    interner_deinit(&writer.files);
+    trace_writer_flush(records, symbols);
+    return NULL;
+}
