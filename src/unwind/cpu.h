@@ -2,6 +2,7 @@
 #pragma once
 
 #include "unwind/frame.h"
+#include "unwind/go_table.h"
 
 #include <elf.h>
 
@@ -9,7 +10,30 @@ enum {
     CPU_ELF_MACHINE = EM_X86_64,
     CPU_PC = X86_RIP,
     CPU_SP = X86_RSP,
+    CPU_FRAME_POINTER = X86_RBP,
     CPU_RED_ZONE_SIZE = 128,
     CPU_CALLEE_SAVED =
         1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
 };
+
+/* Below, `pc` is link-time: exact if `is_interrupted`, and else a return address. */
+
+bool cpu_follows_call(const struct elf_image *image, uint64_t pc);
+
+/* Recognises the stubs whose tables are absent or misleading in some runtime: the return from a
+ * signal, and the start of a thread or a context. */
+bool cpu_find_stub_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
+                        struct rule *out);
+
+/* Works the rule out from the instructions. Leaves `out` alone if they do not settle it. */
+void cpu_infer_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
+                    struct rule *out);
+
+/* False unless `address` is in an instruction of Go code. */
+bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_interrupted,
+                      struct rule *out);
+
+/* As `frame_step`, for RULE_GO_STEP, RULE_GO_SWITCH and RULE_JIT. */
+bool cpu_step_go(struct frame *frame, const struct rule *rule, struct unwind_code code);
+bool cpu_step_go_switch(struct frame *frame, const struct rule *rule, struct unwind_code code);
+bool cpu_step_jit(struct frame *frame);

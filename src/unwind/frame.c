@@ -4,7 +4,7 @@
 #include "unwind/expression.h"
 #include "unwind/module.h"
 
-enum place { PLACE_NOWHERE, PLACE_VALUE, PLACE_MEMORY, PLACE_ASSUMED };
+enum place { PLACE_NOWHERE, PLACE_VALUE, PLACE_MEMORY };
 
 bool frame_register(const struct frame *frame, uint64_t number, uint64_t *out) {
     if (number >= UNWIND_REGISTER_COUNT || !(frame->known & register_bit(number)))
@@ -41,9 +41,8 @@ static enum place place_in_slot(const struct frame *frame, unsigned number, uint
     uint64_t depth = frame->values[CPU_SP] - *value;
     if (!frame->is_interrupted || depth - 1 >= CPU_RED_ZONE_SIZE || number == CPU_PC)
         return PLACE_MEMORY;
-    if (frame_read(frame, *value, value))
-        return PLACE_VALUE;
-    return frame_register(frame, number, value) ? PLACE_ASSUMED : PLACE_NOWHERE;
+    bool is_known = frame_read(frame, *value, value) || frame_register(frame, number, value);
+    return is_known ? PLACE_VALUE : PLACE_NOWHERE;
 }
 
 static enum place locate(const struct frame *frame, const struct rule *rule,
@@ -80,7 +79,7 @@ bool frame_step(struct frame *frame, const struct rule *rule, struct unwind_code
 
     /* Saves may refer to each other's registers, so none is changed until all are found. */
     uint64_t values[UNWIND_REGISTER_COUNT];
-    uint64_t kept = CPU_CALLEE_SAVED, found = register_bit(CPU_SP), in_memory = 0, assumed = 0;
+    uint64_t kept = CPU_CALLEE_SAVED, found = register_bit(CPU_SP), in_memory = 0;
     unsigned count = rule->save_count;
     for (unsigned i = 0; i < count; i++) {
         enum place place = locate(frame, rule, code, rule->saves[i], cfa, &values[i]);
@@ -88,14 +87,12 @@ bool frame_step(struct frame *frame, const struct rule *rule, struct unwind_code
         kept &= ~bit;
         found = place == PLACE_NOWHERE ? found & ~bit : found | bit;
         in_memory |= place == PLACE_MEMORY ? bit : 0;
-        assumed |= place == PLACE_ASSUMED ? bit : 0;
     }
     frame->values[CPU_SP] = cfa;
     for (unsigned i = 0; i < count; i++)
         frame->values[rule->saves[i].number] = values[i];
     frame->known = (frame->known & kept) | found;
     frame->in_memory = (frame->in_memory & kept) | in_memory;
-    frame->assumed = (frame->assumed & kept) | assumed;
     frame->is_interrupted = rule->flags & RULE_INTERRUPTS_CALLER;
     return load(frame, CPU_PC) && load(frame, CPU_SP);
 }

@@ -6,13 +6,20 @@
 
 #include "unwind/rule.h"
 
+/* How far the walk has come in the target's `linked_returns`. */
+struct link_position {
+    size_t index;
+    uint64_t address;    /* of the frame pointer's link that goes with that entry */
+    bool is_next_frames; /* the address is unknown, but the link is that of the next frame */
+};
+
 struct frame {
     const struct unwind_target *target;
     uint64_t values[UNWIND_REGISTER_COUNT]; /* the pc and the stack pointer are always values */
     uint64_t known;                         /* a bit for each register */
     uint64_t in_memory;                     /* `values` holds the address of its slot */
-    uint64_t assumed;                       /* taken to be restored already, without proof */
     bool is_interrupted;                    /* the pc is exact, and no return address */
+    struct link_position link;
 };
 
 static inline uint64_t register_bit(unsigned number) { return 1ULL << number; }

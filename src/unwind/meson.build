@@ -9,6 +9,12 @@ unwind_sources = files(
     'go_table.c',
     'module.c',
     'unwind.c',
+    'x86_64/decode.c',
+    'x86_64/go.c',
+    'x86_64/infer.c',
+    'x86_64/jit.c',
+    'x86_64/machine.c',
+    'x86_64/stubs.c',
 )
 unwind_dep = declare_dependency(
     link_with: static_library('unwind', unwind_sources, include_directories: source_root),

@@ -32,11 +32,25 @@ struct unwind_module *unwind_module_init(void *memory, const struct elf_image *i
     return module;
 }
 
-void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
-                      struct rule *out) {
+static bool find_in_tables(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
+                           struct rule *out) {
     /* A call may be the last instruction of its function. */
     uint64_t address = is_interrupted ? pc : pc - 1;
+    return cfi_find_rule(&module->eh_frame, module->image.file, address, out) ||
+           cpu_find_go_rule(&module->go, address, is_interrupted, out) ||
+           cfi_find_rule(&module->debug_frame, module->image.file, address, out);
+}
+
+void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
+                      struct rule *out) {
     *out = (struct rule){.kind = RULE_NONE};
-    if (module->is_native && !cfi_find_rule(&module->eh_frame, module->image.file, address, out))
-        cfi_find_rule(&module->debug_frame, module->image.file, address, out);
+    if (!module->is_native || cpu_find_stub_rule(&module->image, pc, is_interrupted, out))
+        return;
+    bool is_in_table = find_in_tables(module, pc, is_interrupted, out);
+    if (out->kind == RULE_ENTRY || (out->flags & RULE_IS_TRAMPOLINE))
+        return;
+    if (!is_interrupted && !cpu_follows_call(&module->image, pc))
+        out->kind = RULE_NO_CALLER;
+    else if (!is_in_table)
+        cpu_infer_rule(&module->image, pc, is_interrupted, out);
 }

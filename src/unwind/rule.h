@@ -6,16 +6,18 @@
 #include "unwind/unwind.h"
 
 enum rule_kind {
-    RULE_NONE,         /* nothing is known, and the walk stops */
-    RULE_ENTRY,        /* the thread began here */
-    RULE_STEP,         /* the caller follows from the CFA and the saves */
-    RULE_STACK_SWITCH, /* a function of Go's runtime whose caller may be on another stack */
+    RULE_NONE,      /* nothing is known, and the walk stops */
+    RULE_NO_CALLER, /* no call leads to this "return address", so the step to it was wrong */
+    RULE_ENTRY,     /* the thread began here */
+    RULE_STEP,      /* the caller follows from the CFA and the saves */
+    RULE_GO_STEP,   /* likewise, and Go links its frames, which can lead beyond the stack copy */
+    RULE_GO_SWITCH, /* a function of Go's runtime whose caller may be on another stack */
+    RULE_JIT,       /* code that is in no file */
 };
 
 enum rule_flag {
     RULE_INTERRUPTS_CALLER = 1, /* the caller made no call, as below a signal frame */
     RULE_IS_TRAMPOLINE = 2,     /* the return address leads here without a call before it */
-    RULE_IS_INFERRED = 4,       /* from instructions, so the result has to be checked */
 };
 
 enum save_kind {

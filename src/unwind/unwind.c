@@ -11,7 +11,7 @@ enum { MAX_STACK_SWITCHES = 8 };
 static void find_rule(const struct frame *frame, struct unwind_code code, struct unwind_cache cache,
                       struct rule *out) {
     if (!code.module) {
-        *out = (struct rule){.kind = RULE_NONE};
+        *out = (struct rule){.kind = RULE_JIT};
         return;
     }
     struct cache_key key = {code.address, code.module->id, frame->is_interrupted};
@@ -30,12 +30,27 @@ static bool find_code(const struct frame *frame, struct unwind_code *out) {
     return true;
 }
 
+static bool apply(struct frame *frame, const struct rule *rule, struct unwind_code code) {
+    switch (rule->kind) {
+    case RULE_STEP:
+        return frame_step(frame, rule, code);
+    case RULE_GO_STEP:
+        return cpu_step_go(frame, rule, code);
+    case RULE_GO_SWITCH:
+        return cpu_step_go_switch(frame, rule, code);
+    case RULE_JIT:
+        return cpu_step_jit(frame);
+    default:
+        return false;
+    }
+}
+
 /* Moves `frame` and `code` to the caller, if it is certain. */
 static bool step(struct frame *frame, const struct rule *rule, struct unwind_code *code,
                  unsigned *switch_count) {
     uint64_t pc = frame->values[CPU_PC], sp = frame->values[CPU_SP];
     bool was_interrupted = frame->is_interrupted;
-    if (rule->kind != RULE_STEP || !frame_step(frame, rule, *code) || !find_code(frame, code))
+    if (!apply(frame, rule, *code) || !find_code(frame, code))
         return false;
     if (frame->values[CPU_SP] == sp && (!was_interrupted || frame->values[CPU_PC] == pc))
         return false;
@@ -48,6 +63,7 @@ struct unwind_result unwind_stack(const struct unwind_target *target,
     struct unwind_result result = {0};
     struct frame frame = {.target = target, .known = registers->known, .is_interrupted = true};
     memcpy(frame.values, registers->values, sizeof frame.values);
+    frame.link.address = frame.values[CPU_FRAME_POINTER];
     if (capacity == 0 || !(frame.known & register_bit(CPU_PC)))
         return result;
 
@@ -60,6 +76,8 @@ struct unwind_result unwind_stack(const struct unwind_target *target,
     unsigned switch_count = 0;
     do {
         find_rule(&frame, code, cache, &rule);
+        if (rule.kind == RULE_NO_CALLER)
+            break;
         bool is_exact = frame.is_interrupted || (rule.flags & RULE_IS_TRAMPOLINE);
         addresses[result.count++] = frame.values[CPU_PC] - !is_exact;
         result.is_complete = rule.kind == RULE_ENTRY;

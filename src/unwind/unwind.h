@@ -63,6 +63,11 @@ struct unwind_target {
     bool (*find_code)(void *context, uint64_t address, struct unwind_code *out);
     /* Eight bytes as they were when the sample was taken. False if they are not at hand. */
     bool (*read_word)(void *context, uint64_t address, uint64_t *out);
+    /* Optional: the return addresses that were found, when the sample was taken, by following frame
+     * pointers from the sampled registers. They lead to stacks that are not at hand, and are used
+     * only where every frame is known to have a frame pointer. */
+    const uint64_t *linked_returns;
+    size_t linked_return_count;
 };
 
 struct unwind_result {
