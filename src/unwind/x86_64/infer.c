@@ -266,7 +266,10 @@ static bool is_in_entry_code(const struct elf_image *image, uint64_t address) {
                            instruction.target != X86_RSP;
         if (takes_arguments && address < end)
             return true;
-        if (ends_block(instruction) || instruction.operation == OPERATION_BRANCH)
+        bool calls_next_function =
+            instruction.operation == OPERATION_CALL && (uint32_t)instruction.offset < 16;
+        if (ends_block(instruction) || instruction.operation == OPERATION_BRANCH ||
+            calls_next_function)
             break;
     }
     return false;
