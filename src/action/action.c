@@ -1,12 +1,13 @@
 #include "action/action.h"
 
 #include "action/collect.h"
+#include "action/finalize.h"
 #include "action/report.h"
 #include "base/memory.h"
 #include "base/name.h"
 
 const struct action *const actions[] = {
-    NULL,
+    &collect_action, &report_action, &export_action, &finalize_action, NULL,
 };
 
 struct error *action_choose_operand(const struct action *action, const char *typed,

@@ -3,8 +3,11 @@ action_sources = files(
     'action.c',
     'collect.c',
     'console.c',
+    'export.c',
     'finalize.c',
     'options.c',
+    'reading.c',
+    'report.c',
     'request.c',
 )
 action_dep = declare_dependency(

@@ -1,7 +1,10 @@
-analysis_uses = [trace_dep]
+analysis_uses = [query_dep, cc.find_library('m')]
 analysis_sources = files(
     'analysis.c',
     'knob.c',
+    'summary.c',
+    'trust.c',
+    'utilization.c',
 )
 analysis_dep = declare_dependency(
     link_with: static_library('analysis', analysis_sources, dependencies: analysis_uses),

@@ -1,1 +1,7 @@
-metric_dep = declare_dependency(dependencies: [trace_dep])
+metric_uses = [profile_dep]
+metric_sources = files(
+    'metric.c',
+)
+metric_dep = declare_dependency(
+    link_with: static_library('metric', metric_sources, dependencies: metric_uses),
+    dependencies: metric_uses)

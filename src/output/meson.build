@@ -1,6 +1,15 @@
-output_uses = [base_dep, analysis_dep, dependency('jansson'), dependency('threads')]
+output_uses = [analysis_dep, dependency('jansson'), dependency('threads')]
 output_sources = files(
+    'csv.c',
+    'folded.c',
+    'format.c',
+    'guides.c',
+    'json.c',
+    'shorten.c',
     'terminal.c',
+    'text_layout.c',
+    'text_summary.c',
+    'text_table.c',
 )
 output_dep = declare_dependency(
     link_with: static_library('output', output_sources, dependencies: output_uses),

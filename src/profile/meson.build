@@ -1,6 +1,8 @@
 profile_uses = [binary_dep]
 profile_sources = files(
     'finalize.c',
+    'load.c',
+    'profile.c',
     'symbols_file.c',
 )
 profile_dep = declare_dependency(

@@ -1,1 +1,16 @@
-query_dep = declare_dependency(dependencies: [trace_dep])
+query_uses = [metric_dep]
+query_sources = files(
+    'callers.c',
+    'fold.c',
+    'grouping.c',
+    'groups.c',
+    'hotspots.c',
+    'paths.c',
+    'query.c',
+    'table.c',
+    'top_down.c',
+    'tree.c',
+)
+query_dep = declare_dependency(
+    link_with: static_library('query', query_sources, dependencies: query_uses),
+    dependencies: query_uses)

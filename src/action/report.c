@@ -1,0 +1,238 @@
+#include "action/report.h"
+
+#include "action/options.h"
+#include "action/reading.h"
+#include "base/memory.h"
+#include "base/name.h"
+#include "output/output.h"
+#include "query/reports.h"
+
+#include <assert.h>
+
+static const struct action_option option_group_by = {
+    .name = "group-by",
+    .value_name = "LIST",
+    .repeats = true,
+    .help = "What a row is: function (the default), module, process, thread, source-file, "
+            "source-line, address, cpuid and more. Several go with commas between.",
+};
+
+static const struct action_option option_format = {
+    .name = "format",
+    .value_name = "FORMAT",
+    .choices = (const char *const[]){"text", "csv", "json", NULL},
+    .help = "The default is text.",
+};
+
+static const struct action_option option_csv_delimiter = {
+    .name = "csv-delimiter",
+    .value_name = "TEXT",
+    .help = "tab (the default), comma, semicolon, colon or any text. It implies -format csv.",
+};
+
+static const struct action_option option_report_output = {
+    .name = "report-output",
+    .value_name = "FILE",
+    .help = "Write to this file, not to standard output.",
+};
+
+static const struct action_option option_limit = {
+    .name = "limit",
+    .value_name = "N",
+    .help = "Show only the N largest entries; 0 for all. A terminal gets a few screens by default.",
+};
+
+static const struct action_option option_report_width = {
+    .name = "report-width",
+    .value_name = "N",
+    .help = "Fit text into N columns; 0 for whole names. The default is the terminal's width.",
+};
+
+static const struct action_option option_report_knob = {
+    .name = "report-knob",
+    .value_name = "NAME=VALUE",
+    .repeats = true,
+    .help = "show-issues=false leaves the advice out of the summary.",
+};
+
+static const struct report_kind {
+    struct operand_choice choice;
+    report_function *query; /* NULL for the summary */
+    size_t terminal_limit;  /* so that the largest entries do not scroll far out of sight */
+} kinds[] = {
+    {{"summary", "the totals, the top functions, and how far to trust them (the default)"}},
+    {{"hotspots", "the time in each function, or in each row of -group-by"}, query_hotspots, 40},
+    {{"top-down", "the call tree, with each call's total and own time"}, query_top_down, 80},
+    {{"callstacks", "each hot function, with the stacks that led to it"}, query_callstacks, 5},
+    {{"gprof-cc", "each function between its callers and its callees"}, query_gprof_cc, 30},
+};
+
+static const struct report_format {
+    const char *name;
+    void (*write_table)(const struct output *output, const struct table *table);
+    void (*write_summary)(const struct output *output, const struct summary *summary);
+} formats[] = {
+    {"text", text_write_table, text_write_summary},
+    {"csv", csv_write_table, csv_write_summary},
+    {"json", json_write_table, json_write_summary},
+};
+
+enum { NOT_GIVEN = -1, WIDTH_LIMIT = 1 << 16 };
+
+/* The request, checked before the result is opened. */
+struct plan {
+    const struct report_kind *kind;
+    const struct report_format *format;
+    const char *delimiter;
+    long limit, width; /* or NOT_GIVEN */
+    bool shows_issues;
+};
+
+static bool kind_choice(size_t index, struct operand_choice *out) {
+    if (index < COUNT_OF(kinds))
+        *out = kinds[index].choice;
+    return index < COUNT_OF(kinds);
+}
+
+static struct error *read_count(const struct request *request, const struct action_option *option,
+                                long *count) {
+    const char *text = request_value(request, option, NULL);
+    if (text && (!*text || text[strspn(text, "0123456789")]))
+        return error_hint(error_new(ERROR_USAGE, "-%s cannot be '%s'", option->name, text),
+                          "give a whole number, or 0 for no limit");
+    *count = text ? strtol(text, NULL, 10) : NOT_GIVEN;
+    return NULL;
+}
+
+static struct error *read_delimiter(const struct request *request, const char **delimiter) {
+    static const char *const named[][2] = {
+        {"tab", "\t"}, {"\\t", "\t"}, {"comma", ","}, {"semicolon", ";"}, {"colon", ":"}};
+    const char *text = request_value(request, &option_csv_delimiter, "tab");
+    if (!*text || strpbrk(text, "\"\r\n"))
+        return error_hint(
+            error_new(ERROR_USAGE, "a CSV delimiter cannot be empty, a quote or a line break"),
+            "use tab, comma, semicolon, colon or other text");
+    *delimiter = text;
+    for (size_t i = 0; i < COUNT_OF(named); i++)
+        if (strcmp(text, named[i][0]) == 0)
+            *delimiter = named[i][1];
+    return NULL;
+}
+
+static struct error *read_knobs(const struct request *request, bool *shows_issues) {
+    static const char *const names[] = {"show-issues"}, *const values[] = {"false", "true"};
+    vector_each (setting, &request->settings) {
+        if (setting->option != &option_report_knob)
+            continue;
+        AUTO(free) char *name = string_copy(setting->value);
+        char *value = name;
+        strsep(&value, "=");
+        size_t index;
+        TRY(name_choose("report knob", name, names, COUNT_OF(names), &index));
+        TRY(name_choose("show-issues value", value ?: "true", values, COUNT_OF(values), &index));
+        *shows_issues = index == 1;
+    }
+    return NULL;
+}
+
+static struct error *make_plan(const struct request *request, struct plan *plan) {
+    *plan = (struct plan){.shows_issues = true};
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (strcmp(kinds[i].choice.name, request->operand ?: "summary") == 0)
+            plan->kind = &kinds[i];
+    const char *usual = request_value(request, &option_csv_delimiter, NULL) ? "csv" : "text";
+    for (size_t i = 0; i < COUNT_OF(formats); i++)
+        if (strcmp(formats[i].name, request_value(request, &option_format, usual)) == 0)
+            plan->format = &formats[i];
+    assert(plan->kind && plan->format);
+    TRY(read_count(request, &option_limit, &plan->limit));
+    TRY(read_count(request, &option_report_width, &plan->width));
+    TRY(read_delimiter(request, &plan->delimiter));
+    return read_knobs(request, &plan->shows_issues);
+}
+
+static struct error *read_query(const struct request *request, struct query *query) {
+    query_set_call_stack_mode(query, request_value(request, &option_call_stack_mode, NULL));
+    query_set_inline_mode(query, request_value(request, &option_inline_mode, NULL));
+    AUTO(buffer) struct buffer list = {0};
+    vector_each (setting, &request->settings)
+        if (setting->option == &option_group_by)
+            buffer_printf(&list, ",%s", setting->value);
+    return list.size > 0 ? query_set_groupings(query, buffer_string(&list) + 1) : NULL;
+}
+
+static struct output output_to(const struct console_stream *stream) {
+    return (struct output){
+        .file = stream->file,
+        .width = stream->width,
+        .is_terminal = stream->width > 0,
+        .has_colour = stream->has_colour,
+        .has_unicode = stream->has_unicode,
+    };
+}
+
+static struct error *run_report(const struct request *request, struct console *console) {
+    struct plan plan;
+    TRY(make_plan(request, &plan));
+    AUTO(profile) struct profile *profile = NULL;
+    TRY(reading_open(request, console, &profile));
+    struct query query = query_default(profile);
+    TRY(read_query(request, &query));
+    const char *path = request_value(request, &option_report_output, NULL);
+    if (plan.limit != NOT_GIVEN)
+        query.limit = plan.limit > 0 ? (size_t)plan.limit : SIZE_MAX;
+    else if (!path && console->out.width > 0 && plan.format->write_table == text_write_table)
+        query.limit = plan.kind->terminal_limit;
+
+    /* The answer comes first, so that a query that fails leaves an existing file alone. */
+    AUTO(table) struct table table = {0};
+    AUTO(summary) struct summary summary = {0};
+    TRY(plan.kind->query ? plan.kind->query(profile, &query, &table)
+                         : summary_build(profile, &query, &summary));
+    if (!plan.shows_issues)
+        summary_remove_advice(&summary);
+
+    AUTO(destination) struct destination destination = {0};
+    TRY(destination_open(path, profile, console, &destination));
+    struct output output = output_to(&destination.stream);
+    output.delimiter = plan.delimiter;
+    if (plan.width != NOT_GIVEN)
+        output.width = MIN(plan.width, WIDTH_LIMIT);
+    if (plan.kind->query)
+        plan.format->write_table(&output, &table);
+    else
+        plan.format->write_summary(&output, &summary);
+    return destination_flush(&destination);
+}
+
+struct error *report_print_summary(const char *result_path, struct bytes symbols,
+                                   const struct console_stream *stream) {
+    AUTO(profile) struct profile *profile = NULL;
+    TRY(profile_open(result_path, &(struct profile_options){.symbols = symbols}, &profile));
+    struct query query = query_default(profile);
+    AUTO(summary) struct summary summary = {0};
+    TRY(summary_build(profile, &query, &summary));
+    struct output output = output_to(stream);
+    text_write_summary(&output, &summary);
+    return NULL;
+}
+
+const struct action report_action = {
+    .name = "report",
+    .letter = 'R',
+    .operand_name = "NAME",
+    .operand_choice = kind_choice,
+    .summary = "Show where the time went",
+    .description = "Prints a view of a result. On a terminal, text is fitted to the window; "
+                   "elsewhere it has every row and whole names. Scripts should read CSV or JSON.",
+    .examples = (const char *const[]){"attune report top-down",
+                                      "attune report hotspots -group-by source-line -limit 10",
+                                      "attune report hotspots -r r000hs -format csv", NULL},
+    .options =
+        (const struct action_option *const[]){
+            &option_result_dir, &option_group_by, &option_call_stack_mode, &option_inline_mode,
+            &option_limit, &option_format, &option_csv_delimiter, &option_report_output,
+            &option_report_width, &option_report_knob, &option_search_dir,
+            &option_source_search_dir, &option_user_data_dir, NULL},
+    .run = run_report,
+};

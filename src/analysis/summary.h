@@ -1,0 +1,45 @@
+/* A result's summary as data: a tree of metrics, tables and advice for the writers to render.
+ * Its text lies in its own arena or in the profile, which must outlive it. */
+#pragma once
+
+#include "query/query.h"
+#include "query/table.h"
+
+enum summary_kind {
+    SUMMARY_HEADING,
+    SUMMARY_METRIC,
+    SUMMARY_TABLE,
+    SUMMARY_ADVICE, /* about the last item before it of a lower level */
+};
+
+struct summary_item {
+    enum summary_kind kind;
+    unsigned level;
+    const char *name; /* of all but advice */
+    enum unit unit;
+    struct value value; /* of `unit`, or none if it is not measured */
+    const char *remark; /* follows the value, as in "96.3% (11.554 out of 12)"; may be NULL */
+    struct table *table;
+    struct record_notice advice; /* worded like an error; the hint may be "" */
+};
+
+struct summary {
+    VECTOR(struct summary_item) items; /* in preorder */
+    struct arena arena;
+};
+
+/* Fills a zeroed summary. The query gives the modes, and the grouping of the top table. */
+struct error *summary_build(const struct profile *profile, const struct query *query,
+                            struct summary *summary) MUST_USE;
+void summary_deinit(struct summary *summary);
+DEFINE_AUTO_DEINIT(summary)
+
+void summary_remove_advice(struct summary *summary);
+
+/* For the sections. An item is valid until the next is added, and borrows its name. */
+struct summary_item *summary_add(struct summary *summary, enum summary_kind kind, unsigned level,
+                                 const char *name);
+struct summary_item *summary_add_metric(struct summary *summary, unsigned level, const char *name,
+                                        struct value value);
+void summary_advise(struct summary *summary, unsigned level, const char *hint, const char *format,
+                    ...) PRINTF_LIKE(4);

@@ -1,0 +1,196 @@
+#include "analysis/trust.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "query/fold.h"
+#include "query/paths.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+enum {
+    FEW_SAMPLES = 400, /* below this, a share may be more than 5 points off */
+    SLOW_RATE_PERCENT = 80,
+    NOTABLE_PERCENT = 2,
+    NO_LINES_PERCENT = 10,
+    COMPLETE_STACKS_PERCENT = 98,
+    MAX_MODULES_NAMED = 3,
+};
+
+/* For each stack, whether it reaches its thread's entry. The caller frees the array. */
+static bool *find_complete_stacks(const struct profile *profile) {
+    bool *is_complete = NEW_ARRAY(bool, profile->stacks.count);
+    for (size_t i = 1; i < profile->stacks.count; i++) {
+        struct profile_stack stack = profile->stacks.items[i];
+        is_complete[i] = stack.parent
+                             ? is_complete[stack.parent]
+                             : !profile_is_marker(profile, stack.location, MARKER_TRUNCATED) &&
+                                   !profile_is_marker(profile, stack.location, MARKER_UNKNOWN);
+    }
+    return is_complete;
+}
+
+static void add_module_time(struct trust *trust, const struct frame *frame, uint64_t time_ns) {
+    const struct profile_function *function = &trust->profile->functions.items[frame->function];
+    const char *name = profile_string(trust->profile, function->name);
+    struct module_time *entry = &trust->modules.items[function->module];
+    entry->module = function->module;
+    entry->time_ns += time_ns;
+    if (strncmp(name, "func@", strlen("func@")) == 0 || strcmp(name, PROFILE_UNKNOWN_NAME) == 0)
+        entry->unnamed_ns += time_ns;
+}
+
+static int compare_module_times(const void *left, const void *right) {
+    const struct module_time *a = left, *b = right;
+    return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(a->module, b->module);
+}
+
+void trust_init(struct trust *trust, const struct profile *profile, const struct query *query) {
+    enum { TIME, SAMPLES, LOST };
+    const struct query amounts = {
+        .metrics = {METRIC_CPU_TIME, METRIC_SAMPLE_COUNT, METRIC_LOST_SAMPLES}, .metric_count = 3};
+    AUTO(fold) struct fold fold;
+    fold_init(&fold, profile, &amounts, DIMENSION_BIT(DIMENSION_EVENT));
+    AUTO(paths) struct paths paths;
+    paths_init(&paths, profile, query);
+    AUTO(free) bool *is_complete = find_complete_stacks(profile);
+    AUTO(free) uint64_t *event_samples = NEW_ARRAY(uint64_t, profile->events.count);
+
+    *trust = (struct trust){profile, .cpu_time_ns = fold.totals[TIME],
+                            .sample_count = fold.totals[SAMPLES], .lost_count = fold.totals[LOST],
+                            .main_event = profile->events.count > 1};
+    vector_resize(&trust->modules, profile->modules.count);
+    for (size_t i = 0; i < fold.slices.count; i++) {
+        uint32_t stack = fold.slices.items[i].ids[DIMENSION_STACK];
+        uint32_t event = fold.slices.items[i].ids[DIMENSION_EVENT];
+        const uint64_t *sums = sums_of(&fold.sums, i);
+        add_module_time(trust, &paths.frames.items[paths_innermost_frame(&paths, stack)],
+                        sums[TIME]);
+        trust->sampled_ns += event ? sums[TIME] : 0;
+        event_samples[event] += sums[SAMPLES];
+        if (event_samples[event] > event_samples[trust->main_event])
+            trust->main_event = event;
+        if (profile->events.items[event].flags & EVENT_HAS_STACKS) {
+            trust->stack_count += sums[SAMPLES];
+            trust->complete_count += is_complete[stack] ? sums[SAMPLES] : 0;
+        }
+    }
+    vector_sort(&trust->modules, compare_module_times);
+}
+
+void trust_deinit(struct trust *trust) { vector_deinit(&trust->modules); }
+
+static double percent_of_time(const struct trust *trust, uint64_t time_ns) {
+    return value_percent(time_ns, trust->cpu_time_ns).real;
+}
+
+static double marker_percent(const struct trust *trust, enum marker marker) {
+    uint64_t time_ns = 0;
+    vector_each (entry, &trust->modules) {
+        const struct profile_module *module = &trust->profile->modules.items[entry->module];
+        if (module->role == ROLE_MARKER && module->marker == marker)
+            time_ns += entry->time_ns;
+    }
+    return percent_of_time(trust, time_ns);
+}
+
+struct value trust_sampling_rate(const struct trust *trust) {
+    if (trust->sampled_ns == 0)
+        return (struct value){0};
+    return value_integer(UNIT_HERTZ,
+                         llround((double)trust->sample_count * NS_PER_S / trust->sampled_ns));
+}
+
+void trust_advise_on_run(const struct trust *trust, unsigned level, struct summary *summary) {
+    const struct profile *profile = trust->profile;
+    const char *hint = "the result shows the run up to that point";
+    if (profile->has_end && profile->end.reason == END_TARGET_KILLED)
+        summary_advise(summary, level, hint, "the target was killed by signal %u (%s)",
+                       profile->end.status, strsignal((int)profile->end.status));
+    if (profile->has_end && profile->end.reason == END_TARGET_EXITED && profile->end.status != 0)
+        summary_advise(summary, level, "check that it did the work that you meant to measure",
+                       "the target exited with status %u", profile->end.status);
+    if (profile->has_end && profile->end.reason == END_STOPPED)
+        summary_advise(summary, level, "", "the recording ended before the target did");
+    vector_each (problem, &profile->problems)
+        summary_advise(summary, level, problem->hint, "%s", problem->message);
+    vector_each (notice, &profile->notices)
+        summary_advise(summary, level, notice->hint, "%s", notice->message);
+}
+
+void trust_advise_on_time(const struct trust *trust, unsigned level, struct summary *summary) {
+    double kernel = marker_percent(trust, MARKER_KERNEL);
+    if (kernel >= NOTABLE_PERCENT)
+        summary_advise(summary, level,
+                       "to see who caused it, collect as root, or after "
+                       "`sudo sysctl kernel.perf_event_paranoid=1`",
+                       "%.1f%% is [Kernel]: an estimate of time in the kernel, which could not be "
+                       "sampled",
+                       kernel);
+    double unsampled = marker_percent(trust, MARKER_UNSAMPLED);
+    if (unsampled >= NOTABLE_PERCENT)
+        summary_advise(summary, level, "to see more of it, lower `-knob sampling-interval`",
+                       "%.1f%% is [Unsampled]: time after each thread's last sample", unsampled);
+    double unknown = marker_percent(trust, MARKER_UNKNOWN);
+    if (unknown >= NOTABLE_PERCENT)
+        summary_advise(summary, level, "", "%.1f%% is [Unknown]: code in no known module", unknown);
+}
+
+void trust_advise_on_samples(const struct trust *trust, unsigned level, struct summary *summary) {
+    const char *hint = "run a longer workload, or lower `-knob sampling-interval`";
+    if (trust->sample_count == 0) {
+        summary_advise(summary, level, hint, "there are no samples, so no code can be named");
+        return;
+    }
+    /* The 95% interval of a share of one half, where it is widest. */
+    if (trust->sample_count < FEW_SAMPLES)
+        summary_advise(summary, level, hint,
+                       "with so few samples, a share may be off by %.0f percentage points",
+                       98 / sqrt(trust->sample_count));
+    uint64_t interval_ns = trust->profile->events.items[trust->main_event].interval_ns;
+    double aim = interval_ns > 0 ? (double)NS_PER_S / interval_ns : 0;
+    struct value rate = trust_sampling_rate(trust);
+    if (rate.unit != UNIT_NONE && 100.0 * rate.integer < SLOW_RATE_PERCENT * aim)
+        summary_advise(summary, level, "times are still right, but rest on fewer samples",
+                       "the sampler gave %" PRIu64 " samples per CPU second, not the %.0f that "
+                       "were asked for",
+                       rate.integer, aim);
+}
+
+void trust_advise_on_losses(const struct trust *trust, unsigned level, struct summary *summary) {
+    if (trust->lost_count > 0)
+        summary_advise(summary, level,
+                       "to lose fewer, raise `-knob sampling-interval` or lower `-knob stack-size`",
+                       "a buffer overflowed, and %.1f%% of the CPU time is shown as [Lost]",
+                       marker_percent(trust, MARKER_LOST));
+}
+
+void trust_advise_on_stacks(const struct trust *trust, unsigned level, struct summary *summary) {
+    struct value complete = value_percent(trust->complete_count, trust->stack_count);
+    if (complete.unit != UNIT_NONE && complete.real < COMPLETE_STACKS_PERCENT)
+        summary_advise(summary, level,
+                       "their own functions are right, but outer callers lack their time",
+                       "%.1f%% of the stacks are too deep or could not be unwound, and start at "
+                       "[Truncated]",
+                       100 - complete.real);
+}
+
+void trust_advise_on_symbols(const struct trust *trust, unsigned level, struct summary *summary) {
+    const struct profile *profile = trust->profile;
+    size_t named_count = 0;
+    vector_each (entry, &trust->modules) {
+        const struct profile_module *module = &profile->modules.items[entry->module];
+        double unnamed = percent_of_time(trust, entry->unnamed_ns);
+        double whole = percent_of_time(trust, entry->time_ns);
+        bool lacks_names = module->role != ROLE_MARKER && unnamed >= NOTABLE_PERCENT;
+        bool lacks_lines = module->role == ROLE_USER && module->quality < SYMBOLS_LINES &&
+                           whole >= NO_LINES_PERCENT;
+        if ((!lacks_names && !lacks_lines) || named_count++ >= MAX_MODULES_NAMED)
+            continue;
+        summary_advise(summary, level, profile_string(profile, module->hint),
+                       "%.1f%% of the time is in code of %s that has no %s%s%s",
+                       lacks_names ? unnamed : whole, profile_string(profile, module->name),
+                       lacks_names ? "symbols" : "source lines or inline frames",
+                       module->problem ? ": " : "", profile_string(profile, module->problem));
+    }
+}

@@ -1,0 +1,46 @@
+#include "analysis/utilization.h"
+
+#include "base/memory.h"
+
+/* Each core has a bit for each slot of the run. A sample claims the slots whose middle it covers,
+ * so in a long run the slots are a fair sample of moments. */
+enum { SLOT_COUNT = 1 << 15, WORD_BITS = 64 };
+
+static uint64_t slot_at(const struct profile *profile, uint64_t time_ns) {
+    return (uint64_t)(MIN((double)time_ns / profile->elapsed_ns, 1) * SLOT_COUNT + 0.5);
+}
+
+/* Sets the bits from `begin` up to `end`, and returns how many were clear. */
+static uint64_t claim(uint64_t **words, uint64_t begin, uint64_t end) {
+    if (!*words)
+        *words = NEW_ARRAY(uint64_t, SLOT_COUNT / WORD_BITS);
+    uint64_t claimed = 0;
+    for (uint64_t slot = begin; slot < end; slot++) {
+        uint64_t bit = UINT64_C(1) << slot % WORD_BITS;
+        claimed += !((*words)[slot / WORD_BITS] & bit);
+        (*words)[slot / WORD_BITS] |= bit;
+    }
+    return claimed;
+}
+
+double utilization_core_ratio(const struct profile *profile) {
+    const struct profile_samples *samples = &profile->samples;
+    size_t count = profile->cpus.count;
+    AUTO(free) uint64_t **cpus = NEW_ARRAY(uint64_t *, count);
+    AUTO(free) uint64_t **cores = NEW_ARRAY(uint64_t *, count);
+    uint64_t cpu_slots = 0, core_slots = 0;
+    for (size_t i = 0; i < samples->count && profile->elapsed_ns > 0; i++) {
+        uint32_t cpu = samples->ids[DIMENSION_CPU][i], core = profile->cpus.items[cpu].core;
+        if (!samples->ids[DIMENSION_EVENT][i] || core >= count)
+            continue;
+        uint64_t end_ns = samples->time_ns[i];
+        uint64_t begin = slot_at(profile, end_ns - MIN(samples->weight_ns[i], end_ns));
+        cpu_slots += claim(&cpus[cpu], begin, slot_at(profile, end_ns));
+        core_slots += claim(&cores[core], begin, slot_at(profile, end_ns));
+    }
+    for (size_t i = 0; i < count; i++) {
+        free(cpus[i]);
+        free(cores[i]);
+    }
+    return cpu_slots > 0 ? (double)core_slots / cpu_slots : 1;
+}

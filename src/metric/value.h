@@ -1,0 +1,48 @@
+/* A number or a name with its unit: what a cell of a table or a line of a summary holds. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum unit {
+    UNIT_NONE,    /* no value: not measured, or not defined here */
+    UNIT_UNKNOWN, /* there is a value, but the result does not hold it */
+    /* In `text`, which may come from a target. */
+    UNIT_TEXT,
+    UNIT_SYMBOL, /* a function's name */
+    UNIT_PATH,
+    /* In `integer`. */
+    UNIT_NUMBER,
+    UNIT_ADDRESS,
+    UNIT_NANOSECONDS,
+    UNIT_BYTES,
+    UNIT_HERTZ,
+    /* In `real`. */
+    UNIT_PERCENT,
+};
+
+struct value {
+    enum unit unit;
+    union {
+        const char *text; /* borrowed */
+        uint64_t integer;
+        double real;
+    };
+};
+
+static inline bool unit_is_text(enum unit unit) { return unit >= UNIT_TEXT && unit <= UNIT_PATH; }
+
+/* No value for NULL. */
+static inline struct value value_text(const char *text) {
+    return (struct value){.unit = text ? UNIT_TEXT : UNIT_NONE, .text = text};
+}
+
+static inline struct value value_integer(enum unit unit, uint64_t integer) {
+    return (struct value){.unit = unit, .integer = integer};
+}
+
+/* No value if the whole is 0. */
+static inline struct value value_percent(double part, double whole) {
+    return whole > 0 ? (struct value){.unit = UNIT_PERCENT, .real = 100 * part / whole}
+                     : (struct value){0};
+}

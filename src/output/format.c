@@ -1,0 +1,64 @@
+#include "output/format.h"
+
+#include "base/clock.h"
+#include "output/terminal.h"
+#include "profile/profile.h"
+
+#include <inttypes.h>
+
+void format_for_scripts(struct value value, struct buffer *out) {
+    switch (value.unit) {
+    case UNIT_NONE:
+        break;
+    case UNIT_UNKNOWN:
+        buffer_append_string(out, PROFILE_UNKNOWN_NAME);
+        break;
+    case UNIT_TEXT:
+    case UNIT_SYMBOL:
+    case UNIT_PATH:
+        terminal_escape(value.text, out);
+        break;
+    case UNIT_NUMBER:
+    case UNIT_BYTES:
+    case UNIT_HERTZ:
+        buffer_printf(out, "%" PRIu64, value.integer);
+        break;
+    case UNIT_ADDRESS:
+        buffer_printf(out, "%#" PRIx64, value.integer);
+        break;
+    case UNIT_NANOSECONDS:
+        buffer_printf(out, "%.*f", value.integer > 0 ? 6 : 1, (double)value.integer / NS_PER_S);
+        break;
+    case UNIT_PERCENT:
+        buffer_printf(out, "%.1f", value.real);
+        break;
+    }
+}
+
+static void format_scaled(uint64_t amount, int decimals, const char *symbol, struct buffer *out) {
+    static const char *const prefixes[] = {"", "k", "M", "G", "T"};
+    double scaled = amount;
+    size_t step = 0;
+    for (; scaled >= 1000 && step + 1 < COUNT_OF(prefixes); step++)
+        scaled /= 1000;
+    buffer_printf(out, "%.*f %s%s", step > 0 ? decimals : 0, scaled, prefixes[step], symbol);
+}
+
+void format_for_people(struct value value, struct buffer *out) {
+    switch (value.unit) {
+    case UNIT_NANOSECONDS:
+        buffer_printf(out, "%.*fs", value.integer > 0 ? 3 : 0, (double)value.integer / NS_PER_S);
+        break;
+    case UNIT_PERCENT:
+        buffer_printf(out, "%.1f%%", value.real);
+        break;
+    case UNIT_BYTES:
+        format_scaled(value.integer, 1, "B", out);
+        break;
+    case UNIT_HERTZ:
+        format_scaled(value.integer, 3, "Hz", out);
+        break;
+    default:
+        format_for_scripts(value, out);
+    }
+}

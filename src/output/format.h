@@ -1,0 +1,11 @@
+/* How values are spelled. Text is escaped for terminals, and no value is spelled as nothing. */
+#pragma once
+
+#include "base/buffer.h"
+#include "metric/value.h"
+
+/* With its unit: "0.560s", "12.5%", "1.2 MB". */
+void format_for_people(struct value value, struct buffer *out);
+
+/* Without: "0.560000", "12.5", "1200000". */
+void format_for_scripts(struct value value, struct buffer *out);

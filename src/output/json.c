@@ -1,0 +1,131 @@
+/* Values are typed and unrounded. Rows are written one by one, and a tree is rows with a depth,
+ * so neither the size nor the depth of a report strains the writer or a reader. */
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "output/output.h"
+#include "output/utf8.h"
+
+#include <jansson.h>
+
+/* ASCII alone, so that nothing in a name acts on a terminal. */
+enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
+
+/* JSON has no spelling for bytes that are not UTF-8, so they become the text \xff. */
+static json_t *json_of_text(const char *text) {
+    AUTO(buffer) struct buffer valid = {0};
+    while (*text) {
+        uint32_t character;
+        size_t size = utf8_decode(text, &character);
+        if (size > 0)
+            buffer_append(&valid, text, size);
+        else
+            buffer_printf(&valid, "\\x%02x", character);
+        text += MAX(size, 1);
+    }
+    return json_string(buffer_string(&valid));
+}
+
+static json_t *json_of_value(struct value value) {
+    switch (value.unit) {
+    case UNIT_NONE:
+    case UNIT_UNKNOWN:
+        break;
+    case UNIT_TEXT:
+    case UNIT_SYMBOL:
+    case UNIT_PATH:
+        return json_of_text(value.text);
+    case UNIT_NUMBER:
+    case UNIT_BYTES:
+    case UNIT_HERTZ:
+        return json_integer((json_int_t)value.integer);
+    case UNIT_ADDRESS: /* many readers hold numbers as doubles, which a kernel address outgrows */
+        return json_sprintf("%#llx", (unsigned long long)value.integer);
+    case UNIT_NANOSECONDS:
+        return json_real((double)value.integer / NS_PER_S);
+    case UNIT_PERCENT:
+        return json_real(value.real);
+    }
+    return json_null();
+}
+
+/* NULL for what is no quantity. */
+static const char *unit_name(enum unit unit) {
+    static const char *const names[] = {[UNIT_NANOSECONDS] = "seconds",
+                                        [UNIT_BYTES] = "bytes",
+                                        [UNIT_HERTZ] = "hertz",
+                                        [UNIT_PERCENT] = "percent"};
+    return unit < COUNT_OF(names) ? names[unit] : NULL;
+}
+
+static json_t *json_of_columns(const struct table *table) {
+    json_t *columns = json_array();
+    vector_each (column, &table->columns)
+        json_array_append_new(columns,
+                              json_pack("{s:s, s:s*}", "name", column->json_name ?: column->title,
+                                        "unit", unit_name(column->unit)));
+    return columns;
+}
+
+static json_t *json_of_row(const struct table *table, size_t index) {
+    json_t *row = json_object();
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct column *column = &table->columns.items[i];
+        json_object_set_new(row, column->json_name ?: column->title,
+                            json_of_value(table_cells(table, index)[i]));
+    }
+    if (table->shape != TABLE_FLAT)
+        json_object_set_new(row, "depth", json_integer(table->rows.items[index].depth));
+    if (table->shape == TABLE_BLOCKS)
+        json_object_set_new(row, "starts_block",
+                            json_boolean(table->rows.items[index].starts_block));
+    return row;
+}
+
+static void dump_and_release(json_t *json, size_t flags, FILE *file) {
+    json_dumpf(json, file, DUMP_FLAGS | flags);
+    json_decref(json);
+}
+
+void json_write_table(const struct output *output, const struct table *table) {
+    fputs("{\n  \"columns\": ", output->file);
+    dump_and_release(json_of_columns(table), 0, output->file);
+    fprintf(output->file, ",\n  \"omitted\": %zu,\n  \"rows\": [", table->omitted_count);
+    for (size_t row = 0; row < table->rows.count; row++) {
+        fputs(row > 0 ? ",\n    " : "\n    ", output->file);
+        dump_and_release(json_of_row(table, row), 0, output->file);
+    }
+    fputs("\n  ]\n}\n", output->file);
+}
+
+static json_t *json_of_item(const struct summary_item *item) {
+    if (item->kind == SUMMARY_ADVICE)
+        return json_pack("{s:o, s:o*}", "issue", json_of_text(item->advice.message), "hint",
+                         *item->advice.hint ? json_of_text(item->advice.hint) : NULL);
+    if (item->kind == SUMMARY_METRIC)
+        return json_pack("{s:s, s:o, s:s*, s:s*}", "name", item->name, "value",
+                         json_of_value(item->value), "unit", unit_name(item->unit), "remark",
+                         item->remark);
+    if (item->kind == SUMMARY_HEADING)
+        return json_pack("{s:s}", "name", item->name);
+    json_t *rows = json_array();
+    for (size_t row = 0; row < item->table->rows.count; row++)
+        json_array_append_new(rows, json_of_row(item->table, row));
+    return json_pack("{s:s, s:o, s:o}", "name", item->name, "columns", json_of_columns(item->table),
+                     "rows", rows);
+}
+
+void json_write_summary(const struct output *output, const struct summary *summary) {
+    json_t *root = json_object();
+    AUTO(vector) VECTOR(json_t *) ancestors = {0};
+    vector_push(&ancestors, root);
+    vector_each (item, &summary->items) {
+        ancestors.count = MIN(ancestors.count, item->level + 1);
+        json_t *parent = *vector_last(&ancestors);
+        if (!json_object_get(parent, "items"))
+            json_object_set_new(parent, "items", json_array());
+        vector_push(&ancestors, json_of_item(item));
+        json_array_append_new(json_object_get(parent, "items"), *vector_last(&ancestors));
+    }
+    dump_and_release(root, JSON_INDENT(2), output->file);
+    fputc('\n', output->file);
+}

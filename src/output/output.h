@@ -1,0 +1,29 @@
+/* The writers. They print data and know nothing of how it was made. Names from a target are
+ * escaped for each format. The caller checks the file for write errors. */
+#pragma once
+
+#include "analysis/summary.h"
+
+struct output {
+    FILE *file;
+    /* For text. With no width and no terminal, it has the plain layout and whole names. */
+    unsigned width;
+    bool is_terminal; /* so trees have guides, and shares have bars */
+    bool has_colour, has_unicode;
+    /* For CSV. */
+    const char *delimiter;
+};
+
+void text_write_table(const struct output *output, const struct table *table);
+void text_write_summary(const struct output *output, const struct summary *summary);
+
+void csv_write_table(const struct output *output, const struct table *table);
+void csv_write_summary(const struct output *output, const struct summary *summary);
+
+void json_write_table(const struct output *output, const struct table *table);
+void json_write_summary(const struct output *output, const struct summary *summary);
+
+/* A line for each distinct stack: its names from the root, and its CPU time in microseconds. Of
+ * the query, only the modes count. */
+struct error *folded_write(FILE *file, const struct profile *profile, const struct query *query)
+    MUST_USE;

@@ -1,0 +1,91 @@
+#include "output/shorten.h"
+
+#include "output/terminal.h"
+
+enum { DEEPEST_KEPT = 4 };
+
+/* The size of a part of a name whose brackets do not nest, or 0 if none starts here. */
+static size_t literal_size(const char *text) {
+    static const char *const literals[] = {
+        "operator<=>", "operator<<", "operator<", "operator>>",
+        "operator>",   "operator()", "->",        "(anonymous namespace)",
+    };
+    for (size_t i = 0; i < COUNT_OF(literals); i++)
+        if (*text == *literals[i] && strncmp(text, literals[i], strlen(literals[i])) == 0)
+            return strlen(literals[i]);
+    return 0;
+}
+
+/* Replaces what lies within more than `kept_depth` of the two `brackets`. Those that hold the
+ * type of a method do not count: Rust's <T as Trait>::f, and Go's main.(*T).f. */
+static void elide_nested(struct buffer *name, const char *brackets, size_t kept_depth,
+                         const char *ellipsis) {
+    AUTO(free) char *text = buffer_take_string(name);
+    size_t depth = 0;
+    for (const char *rest = text; *rest;) {
+        size_t literal = literal_size(rest), size = MAX(literal, 1);
+        bool opens =
+            !literal && *rest == brackets[0] && (depth > 0 || (rest > text && rest[-1] != '.'));
+        if (!literal && *rest == brackets[1] && depth > 0)
+            depth--;
+        if (depth <= kept_depth)
+            buffer_append(name, rest, size);
+        if (opens && depth++ == kept_depth && rest[1] != brackets[1])
+            buffer_append_string(name, ellipsis);
+        rest += size;
+    }
+}
+
+/* What follows the first `::` outside all brackets, or NULL. */
+static const char *after_scope(const char *text) {
+    for (size_t depth = 0; *text;) {
+        size_t literal = literal_size(text);
+        if (!literal && depth == 0 && text[0] == ':' && text[1] == ':')
+            return text + 2;
+        if (!literal && strchr("<({", *text))
+            depth++;
+        else if (!literal && strchr(">)}", *text) && depth > 0)
+            depth--;
+        text += MAX(literal, 1);
+    }
+    return NULL;
+}
+
+static void shorten_symbol(const char *text, size_t width, const char *ellipsis,
+                           struct buffer *out) {
+    AUTO(buffer) struct buffer name = {0};
+    buffer_append_string(&name, text);
+    for (size_t depth = DEEPEST_KEPT + 1; depth-- > 0;)
+        if (terminal_width(buffer_string(&name)) > width)
+            elide_nested(&name, "<>", depth, ellipsis);
+    if (terminal_width(buffer_string(&name)) > width)
+        elide_nested(&name, "()", 0, ellipsis);
+
+    const char *whole = buffer_string(&name), *rest = whole;
+    size_t mark_width = terminal_width(ellipsis), used = terminal_width(whole);
+    for (const char *next; used > width && (next = after_scope(rest)); rest = next)
+        used = mark_width + strlen("::") + terminal_width(next);
+    if (used <= width && rest != whole)
+        buffer_printf(out, "%s::", ellipsis);
+    if (terminal_width(rest) <= width) {
+        buffer_append_string(out, rest);
+    } else {
+        buffer_append(out, rest, terminal_head_size(rest, width - mark_width));
+        buffer_append_string(out, ellipsis);
+    }
+}
+
+void shorten(const char *text, enum unit unit, size_t width, const char *ellipsis,
+             struct buffer *out) {
+    size_t mark_width = terminal_width(ellipsis);
+    if (terminal_width(text) <= width || width <= mark_width) {
+        buffer_append(out, text, terminal_head_size(text, width));
+    } else if (unit == UNIT_SYMBOL) {
+        shorten_symbol(text, width, ellipsis, out);
+    } else {
+        size_t room = width - mark_width, head = unit == UNIT_PATH ? 0 : (room + 1) / 2;
+        buffer_append(out, text, terminal_head_size(text, head));
+        buffer_append_string(out, ellipsis);
+        buffer_append_string(out, text + strlen(text) - terminal_tail_size(text, room - head));
+    }
+}

@@ -1,0 +1,32 @@
+/* Which of a table's columns text shows, and how wide each is. */
+#pragma once
+
+#include "output/guides.h"
+
+enum { LAYOUT_GAP = 2, LAYOUT_PERCENT_WIDTH = 6 /* "100.0%" */ };
+
+enum slot_kind {
+    SLOT_CELL,
+    SLOT_PERCENT, /* the row's share, where no column gives it */
+    SLOT_BAR,     /* the row's share again */
+};
+
+struct slot {
+    enum slot_kind kind;
+    size_t column;
+    const char *title;
+    size_t width;
+    size_t natural_width; /* at which nothing is shortened */
+    bool is_redundant;    /* it says the same in every row, or only repeats the first column */
+};
+
+struct text_layout {
+    VECTOR(struct slot) slots;
+    struct guides guides;
+};
+
+/* With a width, the slots fit it, unless it cannot hold the numbers and a few cells of names. */
+void text_layout_init(struct text_layout *layout, const struct output *output,
+                      const struct table *table);
+void text_layout_deinit(struct text_layout *layout);
+DEFINE_AUTO_DEINIT(text_layout)

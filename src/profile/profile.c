@@ -1,0 +1,136 @@
+#include "profile/profile.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "profile/load.h"
+#include "trace/result.h"
+
+#include <inttypes.h>
+
+PRINTF_LIKE(3)
+static void add_problem(struct profile *profile, const char *hint, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO(free) char *message = string_vformat(format, arguments);
+    va_end(arguments);
+    struct arena *arena = &profile->strings.arena;
+    vector_push(&profile->problems, (struct record_notice){arena_string(arena, message),
+                                                           arena_string(arena, hint ?: "")});
+}
+
+static void note_damage(struct profile *profile, struct trace_damage damage, bool is_recording) {
+    double seconds = (double)profile->elapsed_ns / NS_PER_S;
+    if (!profile->has_end && is_recording)
+        add_problem(profile, NULL, "the result is still being recorded: this is its first %.3fs",
+                    seconds);
+    else if (!profile->has_end || damage.cut_bytes > 0)
+        add_problem(profile, "Attune was killed, the disk filled up, or a copy is incomplete",
+                    "the result is cut short: it holds the first %.3fs of the run", seconds);
+    if (damage.damaged_bytes > 0)
+        add_problem(profile, "if it is a copy, copy it again",
+                    "the result is damaged: %" PRIu64 " bytes of its trace cannot be read, so time "
+                    "may be missing or shown as " PROFILE_UNKNOWN_NAME,
+                    damage.damaged_bytes);
+    if (damage.unknown_records > 0)
+        add_problem(profile, "open the result with a newer Attune",
+                    "%" PRIu64 " records of kinds that this version does not know were skipped",
+                    damage.unknown_records);
+}
+
+static bool read_stored_symbols(struct loader *loader, bool *exists) {
+    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, loader->profile->path);
+    AUTO(file_view) struct file_view file = {0};
+    AUTO(error) struct error *error = file_view_open(path, &file);
+    *exists = !error;
+    return loader_read_symbols(loader, file.bytes);
+}
+
+static void read_symbols(struct loader *loader, const struct profile_options *options,
+                         bool is_recording) {
+    struct profile *profile = loader->profile;
+    if (options->symbols.size > 0) {
+        loader_read_symbols(loader, options->symbols);
+        return;
+    }
+    bool exists;
+    bool is_whole = read_stored_symbols(loader, &exists);
+    if (is_whole && options->finalize.search_dir_count + options->finalize.source_dir_count == 0)
+        return;
+    AUTO(buffer) struct buffer symbols = {0};
+    AUTO(error) struct error *error = finalize_result(profile->path, &options->finalize, &symbols);
+    if (error) {
+        add_problem(profile, error->hint, "some code may be shown as %s: %s", PROFILE_UNKNOWN_NAME,
+                    error->message);
+        return;
+    }
+    loader_read_symbols(loader, buffer_bytes(&symbols));
+    if (is_whole || is_recording)
+        return;
+    if (exists)
+        add_problem(profile, NULL,
+                    "the result's symbols were damaged or incomplete, and were looked up again");
+    /* A result that cannot be written is finalized each time it is opened. */
+    error_free(result_store_file(profile->path, RESULT_SYMBOLS_FILE, buffer_bytes(&symbols)));
+}
+
+struct error *profile_open(const char *path, const struct profile_options *options,
+                           struct profile **out) {
+    /* Asked first: a recording that ends while it is read must not look cut. */
+    bool is_recording = result_is_recording(path);
+    AUTO(free) char *trace_path = string_format("%s/" RESULT_TRACE_FILE, path);
+    AUTO(file_view) struct file_view trace = {0};
+    TRY(file_view_open(trace_path, &trace));
+
+    AUTO(profile) struct profile *profile = NEW(struct profile);
+    profile->path = arena_string(&profile->strings.arena, path);
+    AUTO(loader) struct loader loader;
+    loader_init(&loader, profile);
+    struct trace_damage damage;
+    TRY(loader_read_trace(&loader, trace.bytes, trace_path, &damage));
+    note_damage(profile, damage, is_recording);
+    read_symbols(&loader, options, is_recording);
+    loader_finish(&loader);
+    profile->size_bytes = result_size_bytes(path);
+    *out = MOVE(profile);
+    return NULL;
+}
+
+void profile_free(struct profile *profile) {
+    interner_deinit(&profile->strings);
+    for (size_t i = 0; i < DIMENSION_COUNT; i++)
+        free(profile->samples.ids[i]);
+    free(profile->samples.time_ns);
+    free(profile->samples.weight_ns);
+    free(profile->samples.event_count);
+    vector_deinit(&profile->stacks);
+    vector_deinit(&profile->locations);
+    vector_deinit(&profile->scopes);
+    vector_deinit(&profile->functions);
+    vector_deinit(&profile->files);
+    vector_deinit(&profile->modules);
+    vector_deinit(&profile->processes);
+    vector_deinit(&profile->threads);
+    vector_deinit(&profile->cpus);
+    vector_deinit(&profile->events);
+    map_deinit(&profile->properties);
+    vector_deinit(&profile->notices);
+    vector_deinit(&profile->problems);
+    free(profile);
+}
+
+const char *profile_property(const struct profile *profile, const char *key) {
+    uint32_t value =
+        map_get(&profile->properties, interner_find(&profile->strings, bytes_of_string(key)));
+    return value ? profile_string(profile, value) : NULL;
+}
+
+uint64_t profile_property_number(const struct profile *profile, const char *key) {
+    return strtoull(profile_property(profile, key) ?: "", NULL, 10);
+}
+
+bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker) {
+    const struct profile_module *module =
+        &profile->modules.items[profile->locations.items[location].module];
+    return module->role == ROLE_MARKER && module->marker == marker;
+}

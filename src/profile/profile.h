@@ -1,0 +1,142 @@
+/* A result, loaded for queries: its samples as columns, and tables of what they refer to.
+ *
+ * Every id in here indexes its table, whatever state the files were in. Entry 0 of each table
+ * stands for the unknown, and a definition that was lost reads like entry 0. Names are ids in
+ * `strings`, so equal names are equal numbers. A profile does not change once it is open. */
+#pragma once
+
+#include "base/interner.h"
+#include "profile/finalize.h"
+#include "trace/record.h"
+
+#define PROFILE_UNKNOWN_NAME "[Unknown]"
+#define PROFILE_UNKNOWN_NUMBER UINT32_MAX
+
+/* What a sample refers to: each is a column of ids. */
+enum dimension {
+    DIMENSION_STACK,
+    DIMENSION_THREAD,
+    DIMENSION_CPU,
+    DIMENSION_EVENT, /* 0 for time that is known from the clock alone */
+    DIMENSION_COUNT,
+};
+
+/* In no order of time. */
+struct profile_samples {
+    size_t count, capacity;
+    uint32_t *ids[DIMENSION_COUNT];
+    uint64_t *time_ns, *weight_ns, *event_count;
+};
+
+/* A sample's stack is never 0, and `parent` is 0 or an earlier stack. */
+struct profile_stack {
+    uint32_t parent, location;
+};
+
+struct profile_location {
+    uint32_t module;
+    uint32_t scope; /* innermost */
+    uint32_t file, line;
+    uint64_t address; /* link-time */
+};
+
+/* `parent` is 0 or an earlier scope. */
+struct profile_scope {
+    uint32_t parent, function;
+    uint32_t call_file, call_line;
+    uint32_t depth; /* of inlining */
+};
+
+struct profile_function {
+    uint32_t name, full_name, linkage_name;
+    uint32_t module, file;
+    uint64_t address;
+};
+
+struct profile_file {
+    uint32_t name, path;
+};
+
+enum module_role {
+    ROLE_MARKER, /* each marker has a module and a function of its own name */
+    ROLE_USER,
+    ROLE_SYSTEM,
+};
+
+struct profile_module {
+    uint32_t name, path;
+    enum module_role role;
+    enum marker marker;    /* for ROLE_MARKER */
+    enum module_kind kind; /* for the others */
+    enum symbol_quality quality;
+    uint32_t problem, hint; /* 0 if none */
+};
+
+struct profile_process {
+    uint32_t name, pid;
+};
+
+struct profile_thread {
+    uint32_t label; /* "name (TID: N)" */
+    uint32_t process, tid;
+    bool is_new; /* defined, and not an earlier thread that goes on after an exec */
+};
+
+struct profile_cpu {
+    uint32_t number, package;
+    uint32_t core; /* numbered across packages */
+};
+
+struct profile_event {
+    uint32_t name;
+    uint32_t flags; /* enum event_flag */
+    uint64_t interval_ns;
+    uint32_t stack_size;
+};
+
+struct profile {
+    const char *path;
+    struct interner strings;
+    struct profile_samples samples;
+    VECTOR(struct profile_stack) stacks;
+    VECTOR(struct profile_location) locations;
+    VECTOR(struct profile_scope) scopes;
+    VECTOR(struct profile_function) functions;
+    VECTOR(struct profile_file) files;
+    VECTOR(struct profile_module) modules;
+    VECTOR(struct profile_process) processes;
+    VECTOR(struct profile_thread) threads;
+    VECTOR(struct profile_cpu) cpus;
+    VECTOR(struct profile_event) events;
+
+    struct map properties;                 /* string to string */
+    VECTOR(struct record_notice) notices;  /* from the collection */
+    VECTOR(struct record_notice) problems; /* of the files: what is cut, damaged or unread */
+    bool has_end;
+    struct record_end end;
+    uint64_t elapsed_ns;
+    uint64_t size_bytes;
+};
+
+struct profile_options {
+    struct bytes symbols; /* if not empty, read in place of the result's symbols file */
+    struct finalize_options finalize;
+};
+
+/* Finalizes the result first if its symbols are missing, damaged or behind the trace, or if
+ * there are directories to search. Fails only if nothing of the trace can be read. */
+struct error *profile_open(const char *path, const struct profile_options *options,
+                           struct profile **out) MUST_USE;
+void profile_free(struct profile *profile);
+DEFINE_AUTO_FREE(profile)
+
+static inline const char *profile_string(const struct profile *profile, uint32_t id) {
+    return interner_string(&profile->strings, id);
+}
+
+/* NULL, or 0, if absent. */
+const char *profile_property(const struct profile *profile, const char *key);
+uint64_t profile_property_number(const struct profile *profile, const char *key);
+
+/* Whether the location is this marker. */
+bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker);

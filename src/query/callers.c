@@ -1,0 +1,234 @@
+/* The two reports that start from a function and look at who calls it. */
+#include "base/memory.h"
+#include "query/reports.h"
+#include "query/tree.h"
+
+/* These reports name a frame in one cell, and have no place for threads and the like. */
+static struct error *new_tree_of_names(const struct profile *profile, const struct query *query,
+                                       struct call_tree **out) {
+    for (size_t i = 0; i < query->grouping_count; i++)
+        if (!grouping_is_of_frames(query->groupings[i]) || query->groupings[i]->keys[1])
+            return error_hint(
+                error_new(ERROR_USAGE, "this report cannot group by %s", query->groupings[i]->name),
+                "the hotspots and top-down reports can");
+    return call_tree_new(profile, query, out);
+}
+
+/* The place of each group in a ranking, for the caller to free. */
+static uint32_t *ranks_of(const uint32_t *ranking, uint32_t count) {
+    uint32_t *ranks = NEW_ARRAY(uint32_t, count + 1);
+    for (uint32_t rank = 0; rank < count; rank++)
+        ranks[ranking[rank]] = rank;
+    return ranks;
+}
+
+/* A node of the call tree with an amount of its own. */
+struct hot_stack {
+    uint32_t rank; /* of its group */
+    uint32_t position, node;
+    uint64_t self;
+};
+
+static int compare_hot_stacks(const void *left, const void *right) {
+    const struct hot_stack *a = left, *b = right;
+    return COMPARE(a->rank, b->rank)
+               ?: COMPARE(b->self, a->self) ?: COMPARE(a->position, b->position);
+}
+
+static void add_callstacks_row(const struct call_tree *tree, const struct query *query,
+                               uint32_t group, struct row row, uint64_t amount,
+                               struct table *table) {
+    row.share = amount > 0 ? row_share(amount, call_tree_total(tree, 0)) : -1;
+    struct value *cells = table_add_row(table, row);
+    cells[row.depth] = groups_value(&tree->frames, group, 0);
+    cells[2] = metric_value(query->metrics[0], amount);
+    groups_fill_details(&tree->frames, group, table);
+}
+
+/* The nearest caller carries the stack's amount, so a chain starts where the amount is not 0. */
+static void add_callers(const struct call_tree *tree, const struct query *query,
+                        const struct hot_stack *stack, bool is_first, struct table *table) {
+    const struct call_node *nodes = tree->nodes.items;
+    uint32_t nearest = nodes[stack->node].parent;
+    for (uint32_t node = nearest; node; node = nodes[node].parent)
+        add_callstacks_row(tree, query, nodes[node].group,
+                           (struct row){.depth = 1, .starts_block = node == nearest && !is_first},
+                           node == nearest ? stack->self : 0, table);
+}
+
+struct error *query_callstacks(const struct profile *profile, const struct query *query,
+                               struct table *table) {
+    AUTO(call_tree) struct call_tree *tree = NULL;
+    TRY(new_tree_of_names(profile, query, &tree));
+    const struct attribute *key = tree->frames.attributes[0];
+    table->shape = TABLE_BLOCKS;
+    table_add_column(table, COLUMN_KEY, key->unit, key->title);
+    table_add_column(table, COLUMN_KEY, key->unit,
+                     arena_format(&table->arena, "%s Stack", key->title));
+    table->indented_column = SIZE_MAX;
+    table->share_column = table->columns.count;
+    table_add_metric(table, query->metrics[0], NULL);
+    groups_add_detail_columns(&tree->frames, table);
+
+    AUTO(sums) struct sums self = {.width = 1};
+    for (uint32_t node = 1; node < tree->nodes.count; node++)
+        sums_add(&self, tree->nodes.items[node].group, sums_of(&tree->self, node));
+    AUTO(free) uint32_t *ranking = groups_rank(&tree->frames, &self);
+    AUTO(free) uint32_t *ranks = ranks_of(ranking, groups_count(&tree->frames));
+    AUTO(vector) VECTOR(struct hot_stack) stacks = {0};
+    for (uint32_t position = 1; position < tree->nodes.count; position++) {
+        uint32_t node = tree->preorder[position];
+        if (call_tree_self(tree, node) > 0)
+            vector_push(&stacks, (struct hot_stack){ranks[tree->nodes.items[node].group], position,
+                                                    node, call_tree_self(tree, node)});
+    }
+    vector_sort(&stacks, compare_hot_stacks);
+
+    size_t function_count = stacks.count > 0 ? vector_last(&stacks)->rank + 1 : 0;
+    size_t kept_count = table_apply_limit(table, function_count, query->limit);
+    for (size_t i = 0; i < stacks.count && stacks.items[i].rank < kept_count; i++) {
+        uint32_t group = ranking[stacks.items[i].rank];
+        bool is_first = i == 0 || stacks.items[i - 1].rank != stacks.items[i].rank;
+        if (is_first)
+            add_callstacks_row(tree, query, group, (struct row){.starts_block = true},
+                               *sums_of(&self, group), table);
+        add_callers(tree, query, &stacks.items[i], is_first, table);
+    }
+    return NULL;
+}
+
+/* The calls from one group to another or, with no caller, all calls of a group. */
+struct arc {
+    uint32_t caller, callee;
+    uint64_t self, total;
+    uint32_t open_count; /* how often it is on the stack that the walk has reached */
+};
+
+struct call_graph {
+    VECTOR(struct arc) arcs; /* the first are those with no caller, by group */
+    struct map arcs_by_ends;
+};
+
+static void call_graph_deinit(struct call_graph *graph) {
+    vector_deinit(&graph->arcs);
+    map_deinit(&graph->arcs_by_ends);
+}
+DEFINE_AUTO_DEINIT(call_graph)
+
+static uint32_t find_arc(struct call_graph *graph, uint32_t caller, uint32_t callee) {
+    if (!caller)
+        return callee;
+    if (!map_get(&graph->arcs_by_ends, map_pair(caller, callee))) {
+        map_put(&graph->arcs_by_ends, map_pair(caller, callee), graph->arcs.count);
+        vector_push(&graph->arcs, (struct arc){caller, callee});
+    }
+    return map_get(&graph->arcs_by_ends, map_pair(caller, callee));
+}
+
+/* Only the outermost of an arc's nodes on a stack adds to its total. */
+static void add_arcs(struct call_graph *graph, const struct call_tree *tree) {
+    for (uint32_t group = 0; group <= groups_count(&tree->frames); group++)
+        vector_push(&graph->arcs, (struct arc){.callee = group});
+    struct opening {
+        uint32_t arc, depth;
+    };
+    AUTO(vector) VECTOR(struct opening) openings = {0};
+    for (size_t position = 1; position < tree->nodes.count; position++) {
+        uint32_t id = tree->preorder[position];
+        const struct call_node *node = &tree->nodes.items[id];
+        for (; openings.count > 0 && vector_last(&openings)->depth >= node->depth; openings.count--)
+            graph->arcs.items[vector_last(&openings)->arc].open_count--;
+        uint32_t callers[] = {0, tree->nodes.items[node->parent].group};
+        for (size_t i = 0; i < (node->parent ? 2 : 1); i++) {
+            vector_push(&openings,
+                        (struct opening){find_arc(graph, callers[i], node->group), node->depth});
+            struct arc *arc = &graph->arcs.items[vector_last(&openings)->arc];
+            arc->self += call_tree_self(tree, id);
+            if (arc->open_count++ == 0)
+                arc->total += call_tree_total(tree, id);
+        }
+    }
+}
+
+/* A row of the report. */
+struct mention {
+    uint32_t entry_rank, named_rank;
+    enum { AS_CALLER, AS_ITSELF, AS_CALLEE } role;
+    const struct arc *arc;
+};
+
+/* The largest caller and the largest callee stand next to the function. */
+static int compare_mentions(const void *left, const void *right) {
+    const struct mention *a = left, *b = right;
+    int by_size = COMPARE(b->arc->total, a->arc->total) ?: COMPARE(a->named_rank, b->named_rank);
+    return COMPARE(a->entry_rank, b->entry_rank)
+               ?: COMPARE(a->role, b->role) ?: a->role == AS_CALLER ? -by_size : by_size;
+}
+
+static void add_gprof_columns(const struct call_tree *tree, enum metric_id metric,
+                              struct table *table) {
+    table->shape = TABLE_BLOCKS;
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Index");
+    table->share_column = table->columns.count;
+    const char *title = arena_format(&table->arena, "%% %s:Total", metrics[metric].title);
+    table_add_column(table, COLUMN_METRIC, UNIT_PERCENT, title)->short_title = "Total";
+    table_add_metric(table, metric, "Self");
+    table_add_metric(table, metric, "Children");
+    table->indented_column = table->columns.count;
+    table_add_column(table, COLUMN_KEY, tree->frames.attributes[0]->unit, "Name");
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Index")->json_name = "Name Index";
+}
+
+static void add_gprof_row(const struct call_tree *tree, enum metric_id metric,
+                          const struct mention *mention, bool starts_block, struct table *table) {
+    const struct arc *arc = mention->arc;
+    bool is_itself = mention->role == AS_ITSELF;
+    uint64_t whole = call_tree_total(tree, 0);
+    struct value *cells =
+        table_add_row(table, (struct row){!is_itself, starts_block,
+                                          is_itself ? row_share(arc->total, whole) : -1});
+    struct value index = value_text(arena_format(&table->arena, "[%u]", mention->named_rank + 1));
+    if (is_itself) {
+        cells[0] = index;
+        cells[1] = value_percent(arc->total, whole);
+    }
+    cells[2] = metric_value(metric, arc->self);
+    cells[3] = metric_value(metric, arc->total - arc->self);
+    cells[4] =
+        groups_value(&tree->frames, mention->role == AS_CALLER ? arc->caller : arc->callee, 0);
+    cells[5] = index;
+}
+
+struct error *query_gprof_cc(const struct profile *profile, const struct query *query,
+                             struct table *table) {
+    AUTO(call_tree) struct call_tree *tree = NULL;
+    TRY(new_tree_of_names(profile, query, &tree));
+    AUTO(call_graph) struct call_graph graph = {0};
+    add_arcs(&graph, tree);
+    uint32_t count = groups_count(&tree->frames);
+    AUTO(sums) struct sums totals = {.width = 1};
+    for (uint32_t group = 1; group <= count; group++)
+        sums_add(&totals, group, &graph.arcs.items[group].total);
+    AUTO(free) uint32_t *ranking = groups_rank(&tree->frames, &totals);
+    AUTO(free) uint32_t *ranks = ranks_of(ranking, count);
+
+    AUTO(vector) VECTOR(struct mention) mentions = {0};
+    vector_each (arc, &graph.arcs) {
+        uint32_t caller = ranks[arc->caller], callee = ranks[arc->callee];
+        if (arc->caller) {
+            vector_push(&mentions, (struct mention){callee, caller, AS_CALLER, arc});
+            vector_push(&mentions, (struct mention){caller, callee, AS_CALLEE, arc});
+        } else if (arc->callee) {
+            vector_push(&mentions, (struct mention){callee, callee, AS_ITSELF, arc});
+        }
+    }
+    vector_sort(&mentions, compare_mentions);
+
+    add_gprof_columns(tree, query->metrics[0], table);
+    size_t kept_count = table_apply_limit(table, count, query->limit);
+    for (size_t i = 0; i < mentions.count && mentions.items[i].entry_rank < kept_count; i++) {
+        bool starts = i == 0 || mentions.items[i - 1].entry_rank != mentions.items[i].entry_rank;
+        add_gprof_row(tree, query->metrics[0], &mentions.items[i], starts, table);
+    }
+    return NULL;
+}

@@ -1,0 +1,62 @@
+#include "query/grouping.h"
+
+#define ENTRY(table, id) (&subject->profile->table.items[id])
+#define FUNCTION ENTRY(functions, subject->frame->function)
+#define THREAD ENTRY(threads, subject->ids[DIMENSION_THREAD])
+#define CPU ENTRY(cpus, subject->ids[DIMENSION_CPU])
+
+#define ATTRIBUTE(name, title, unit, dimension, expression)                                        \
+    static uint64_t read_##name(const struct subject *subject) { return expression; }              \
+    static const struct attribute name = {title, UNIT_##unit, DIMENSION_##dimension, read_##name}
+
+ATTRIBUTE(function, "Function", SYMBOL, STACK, FUNCTION->name);
+ATTRIBUTE(source_function, "Source Function", SYMBOL, STACK, FUNCTION->name);
+ATTRIBUTE(linkage_name, "Function", TEXT, STACK, FUNCTION->linkage_name);
+ATTRIBUTE(full_name, "Function (Full)", SYMBOL, STACK, FUNCTION->full_name);
+ATTRIBUTE(function_file, "Source File", TEXT, STACK, ENTRY(files, FUNCTION->file)->name);
+ATTRIBUTE(start_address, "Start Address", ADDRESS, STACK, FUNCTION->address);
+ATTRIBUTE(module, "Module", TEXT, STACK, ENTRY(modules, FUNCTION->module)->name);
+ATTRIBUTE(module_path, "Module Path", PATH, STACK, ENTRY(modules, FUNCTION->module)->path);
+ATTRIBUTE(file, "Source File", TEXT, STACK, ENTRY(files, subject->frame->file)->name);
+ATTRIBUTE(file_path, "Source File Path", PATH, STACK, ENTRY(files, subject->frame->file)->path);
+ATTRIBUTE(line, "Source Line", NUMBER, STACK, subject->frame->line ?: PROFILE_UNKNOWN_NUMBER);
+ATTRIBUTE(address, "Code Location", ADDRESS, STACK,
+          ENTRY(locations, subject->frame->location)->address);
+ATTRIBUTE(process, "Process", TEXT, THREAD, ENTRY(processes, THREAD->process)->name);
+ATTRIBUTE(pid, "PID", NUMBER, THREAD, ENTRY(processes, THREAD->process)->pid);
+ATTRIBUTE(thread, "Thread", TEXT, THREAD, THREAD->label);
+ATTRIBUTE(tid, "TID", NUMBER, THREAD, THREAD->tid);
+ATTRIBUTE(cpu, "Logical Core", NUMBER, CPU, CPU->number);
+ATTRIBUTE(core, "Physical Core", NUMBER, CPU, CPU->core);
+ATTRIBUTE(package, "Package", NUMBER, CPU, CPU->package);
+
+/* clang-format off */
+const struct grouping groupings[GROUPING_COUNT] = {
+    [GROUPING_FUNCTION] = {"function",
+        {&function}, {&module, &full_name, &function_file, &start_address}, .is_function = true},
+    [GROUPING_FUNCTION_MANGLED] = {"function-mangled",
+        {&linkage_name}, {&module, &full_name, &function_file, &start_address},
+        .is_function = true},
+    [GROUPING_FUNCTION_ONLY] = {"function-only",
+        {&function}, {&full_name}, .is_function = true},
+    [GROUPING_SOURCE_FUNCTION] = {"source-function",
+        {&source_function}, {&full_name, &function_file}, .is_function = true},
+    [GROUPING_START_ADDRESS] = {"function-start-address",
+        {&start_address}, {&function, &module}, .is_function = true},
+    [GROUPING_MODULE] = {"module", {&module}, {&module_path}},
+    [GROUPING_MODULE_PATH] = {"module-path", {&module_path}},
+    [GROUPING_SOURCE_FILE] = {"source-file", {&file}, {&file_path}},
+    [GROUPING_SOURCE_FILE_PATH] = {"source-file-path", {&file_path}},
+    [GROUPING_SOURCE_LINE] = {"source-line", {&file, &line}, {&file_path}},
+    [GROUPING_ADDRESS] = {"address", {&address}, {&function, &module, &file, &line}},
+    [GROUPING_PROCESS] = {"process", {&process}, {&pid}},
+    [GROUPING_PROCESS_ID] = {"process-id", {&pid}},
+    [GROUPING_THREAD] = {"thread", {&thread}, {&process, &pid, &tid}},
+    [GROUPING_THREAD_ID] = {"thread-id", {&tid}},
+    [GROUPING_CPU] = {"cpuid", {&cpu}},
+    [GROUPING_CORE] = {"core", {&core}},
+    [GROUPING_PACKAGE] = {"package", {&package}},
+};
+/* clang-format on */
+
+const struct grouping grouping_by_name = {"name", {&function}, .is_function = true};

@@ -1,0 +1,47 @@
+#include "base/memory.h"
+#include "query/fold.h"
+#include "query/groups.h"
+#include "query/reports.h"
+
+static void add_columns(const struct groups *groups, const struct query *query,
+                        struct table *table) {
+    for (size_t i = 0; i < groups->key_count; i++)
+        table_add_column(table, COLUMN_KEY, groups->attributes[i]->unit,
+                         groups->attributes[i]->title);
+    table->share_column = table->columns.count;
+    for (size_t i = 0; i < query->metric_count; i++)
+        table_add_metric(table, query->metrics[i], NULL);
+    groups_add_detail_columns(groups, table);
+}
+
+struct error *query_hotspots(const struct profile *profile, const struct query *query,
+                             struct table *table) {
+    AUTO(groups) struct groups groups;
+    groups_init(&groups, profile, query->groupings, query->grouping_count);
+    AUTO(paths) struct paths paths;
+    paths_init(&paths, profile, query);
+    AUTO(fold) struct fold fold;
+    fold_init(&fold, profile, query, groups.dimensions);
+    AUTO(sums) struct sums sums = {.width = query->metric_count};
+    for (size_t i = 0; i < fold.slices.count; i++) {
+        const uint32_t *ids = fold.slices.items[i].ids;
+        uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
+        sums_add(&sums, groups_add(&groups, &paths.frames.items[frame], ids),
+                 sums_of(&fold.sums, i));
+    }
+
+    add_columns(&groups, query, table);
+    AUTO(free) uint32_t *ranking = groups_rank(&groups, &sums);
+    size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
+    for (size_t rank = 0; rank < count; rank++) {
+        const uint64_t *amounts = sums_of(&sums, ranking[rank]);
+        struct value *cell =
+            table_add_row(table, (struct row){.share = row_share(amounts[0], fold.totals[0])});
+        for (size_t i = 0; i < groups.key_count; i++)
+            *cell++ = groups_value(&groups, ranking[rank], i);
+        for (size_t i = 0; i < query->metric_count; i++)
+            *cell++ = metric_value(query->metrics[i], amounts[i]);
+        groups_fill_details(&groups, ranking[rank], table);
+    }
+    return NULL;
+}

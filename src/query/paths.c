@@ -1,0 +1,85 @@
+#include "query/paths.h"
+
+#include "base/memory.h"
+
+/* A location's frames lie together, outermost first. */
+struct frame_run {
+    uint32_t first, count;
+};
+
+/* What the callees of a stack need to know of it. */
+struct caller {
+    uint32_t kept_path; /* what the mode keeps, given that the stack has or gains user code */
+    bool has_user_code;
+    bool is_in_user_code; /* markers aside, its innermost frame is the user's */
+};
+
+static enum module_role role_of(const struct profile *profile, uint32_t location) {
+    return profile->modules.items[profile->locations.items[location].module].role;
+}
+
+static struct frame_run add_frames(struct paths *paths, const struct profile *profile,
+                                   const struct query *query, uint32_t location_id) {
+    const struct profile_location *location = &profile->locations.items[location_id];
+    const struct profile_scope *scope = &profile->scopes.items[location->scope];
+    struct frame_run run = {paths->frames.count, scope->depth + 1};
+    vector_resize(&paths->frames, run.first + run.count);
+    uint32_t file = location->file, line = location->line;
+    for (uint32_t i = run.count; i-- > 0; scope = &profile->scopes.items[scope->parent]) {
+        paths->frames.items[run.first + i] =
+            (struct frame){scope->function, location_id, file, line};
+        file = scope->call_file;
+        line = scope->call_line;
+    }
+    bool is_opaque =
+        query->call_stack_mode != CALL_STACK_ALL && role_of(profile, location_id) == ROLE_SYSTEM;
+    if (is_opaque || !query->shows_inlines)
+        run.count = 1;
+    paths->frames.count = run.first + run.count;
+    return run;
+}
+
+static uint32_t extend(struct paths *paths, uint32_t path, struct frame_run run) {
+    for (uint32_t i = 0; i < run.count; i++) {
+        vector_push(&paths->paths, (struct path){path, run.first + i});
+        path = paths->paths.count - 1;
+    }
+    return path;
+}
+
+static bool keeps(enum call_stack_mode mode, enum module_role role, const struct caller *caller) {
+    return mode == CALL_STACK_ALL || role != ROLE_SYSTEM ||
+           (mode == CALL_STACK_USER_PLUS_ONE && caller->is_in_user_code);
+}
+
+void paths_init(struct paths *paths, const struct profile *profile, const struct query *query) {
+    *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count)};
+    vector_resize(&paths->paths, 1);
+    AUTO(free) struct frame_run *runs = NEW_ARRAY(struct frame_run, profile->locations.count);
+    for (uint32_t i = 0; i < profile->locations.count; i++)
+        runs[i] = add_frames(paths, profile, query, i);
+
+    AUTO(free) struct caller *callers = NEW_ARRAY(struct caller, profile->stacks.count);
+    for (uint32_t i = 1; i < profile->stacks.count; i++) {
+        struct profile_stack stack = profile->stacks.items[i];
+        enum module_role role = role_of(profile, stack.location);
+        struct caller state = callers[stack.parent];
+        if (keeps(query->call_stack_mode, role, &state))
+            state.kept_path = extend(paths, state.kept_path, runs[stack.location]);
+        state.has_user_code |= role == ROLE_USER;
+        if (role != ROLE_MARKER)
+            state.is_in_user_code = role == ROLE_USER;
+        callers[i] = state;
+        /* With no user code to charge, a stack keeps its own frames. */
+        paths->of_stack[i] =
+            state.has_user_code || query->call_stack_mode == CALL_STACK_ALL
+                ? state.kept_path
+                : extend(paths, paths->of_stack[stack.parent], runs[stack.location]);
+    }
+}
+
+void paths_deinit(struct paths *paths) {
+    vector_deinit(&paths->frames);
+    vector_deinit(&paths->paths);
+    free(paths->of_stack);
+}

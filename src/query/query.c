@@ -1,0 +1,53 @@
+#include "query/query.h"
+
+#include "base/memory.h"
+#include "base/name.h"
+#include "query/grouping.h"
+#include "trace/property.h"
+
+struct query query_default(const struct profile *profile) {
+    struct query query = {
+        .groupings = {&groupings[GROUPING_FUNCTION]},
+        .grouping_count = 1,
+        .metrics = {METRIC_CPU_TIME, METRIC_EFFECTIVE_TIME, METRIC_SPIN_TIME, METRIC_OVERHEAD_TIME},
+        .metric_count = 4,
+        .call_stack_mode = CALL_STACK_USER_PLUS_ONE,
+        .shows_inlines = true,
+    };
+    query_set_call_stack_mode(&query, profile_property(profile, PROPERTY_CALL_STACK_MODE));
+    query_set_inline_mode(&query, profile_property(profile, PROPERTY_INLINE_MODE));
+    return query;
+}
+
+void query_set_call_stack_mode(struct query *query, const char *name) {
+    static const char *const names[] = {[CALL_STACK_ALL] = "all",
+                                        [CALL_STACK_USER_ONLY] = "user-only",
+                                        [CALL_STACK_USER_PLUS_ONE] = "user-plus-one"};
+    for (size_t mode = 0; name && mode < COUNT_OF(names); mode++)
+        if (strcmp(name, names[mode]) == 0)
+            query->call_stack_mode = mode;
+}
+
+void query_set_inline_mode(struct query *query, const char *name) {
+    if (name && (strcmp(name, "on") == 0 || strcmp(name, "off") == 0))
+        query->shows_inlines = strcmp(name, "on") == 0;
+}
+
+struct error *query_set_groupings(struct query *query, const char *list) {
+    const char *names[GROUPING_COUNT];
+    for (size_t i = 0; i < GROUPING_COUNT; i++)
+        names[i] = groupings[i].name;
+    AUTO(free) char *copy = string_copy(list);
+    struct query changed = *query;
+    changed.grouping_count = 0;
+    for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
+        size_t index;
+        TRY(name_choose("grouping", word + strspn(word, " "), names, GROUPING_COUNT, &index));
+        if (changed.grouping_count == QUERY_MAX_GROUPINGS)
+            return error_new(ERROR_USAGE, "a report takes at most %d groupings",
+                             QUERY_MAX_GROUPINGS);
+        changed.groupings[changed.grouping_count++] = &groupings[index];
+    }
+    *query = changed;
+    return NULL;
+}

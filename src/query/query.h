@@ -1,0 +1,32 @@
+/* What a report is asked: plain data, the same from every front end. */
+#pragma once
+
+#include "metric/metric.h"
+
+enum call_stack_mode {
+    CALL_STACK_ALL,
+    CALL_STACK_USER_ONLY,     /* the time of system code goes to the user code that called it */
+    CALL_STACK_USER_PLUS_ONE, /* it goes to the system function that user code called */
+};
+
+enum { QUERY_MAX_GROUPINGS = 8 };
+
+struct query {
+    const struct grouping *groupings[QUERY_MAX_GROUPINGS];
+    size_t grouping_count; /* at least 1 */
+    enum metric_id metrics[METRIC_COUNT];
+    size_t metric_count; /* at least 1; the first orders the rows */
+    enum call_stack_mode call_stack_mode;
+    bool shows_inlines;
+    size_t limit; /* how many of the largest entries to keep; 0 for all */
+};
+
+/* CPU time by function, in the modes that the result was collected with. */
+struct query query_default(const struct profile *profile);
+
+/* Sets the mode of this name; an unknown name or NULL changes nothing. */
+void query_set_call_stack_mode(struct query *query, const char *name);
+void query_set_inline_mode(struct query *query, const char *name);
+
+/* Sets the groupings from a list of names that may be abbreviated, such as "thread,func". */
+struct error *query_set_groupings(struct query *query, const char *list) MUST_USE;

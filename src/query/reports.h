@@ -1,0 +1,21 @@
+/* The reports that are tables. Each fills a zeroed table, which the caller releases even after an
+ * error, and keeps the query's limit of its largest entries. */
+#pragma once
+
+#include "query/query.h"
+#include "query/table.h"
+
+typedef struct error *report_function(const struct profile *profile, const struct query *query,
+                                      struct table *table);
+
+/* A row for each group, with the amounts of its own code. */
+report_function query_hotspots;
+
+/* The call tree. An entry is a row, so a limit leaves a smaller tree. */
+report_function query_top_down;
+
+/* For each function with amounts of its own, every chain of callers that led to them. */
+report_function query_callstacks;
+
+/* For each function, its callers and callees. Recursion counts once in every total. */
+report_function query_gprof_cc;

@@ -1,0 +1,39 @@
+#include "query/table.h"
+
+#include <assert.h>
+
+void table_deinit(struct table *table) {
+    vector_deinit(&table->columns);
+    vector_deinit(&table->rows);
+    vector_deinit(&table->cells);
+    arena_deinit(&table->arena);
+}
+
+struct column *table_add_column(struct table *table, enum column_role role, enum unit unit,
+                                const char *title) {
+    assert(table->rows.count == 0);
+    vector_push(&table->columns, (struct column){.role = role, .unit = unit, .title = title});
+    return vector_last(&table->columns);
+}
+
+struct column *table_add_metric(struct table *table, enum metric_id metric, const char *aspect) {
+    const char *title = metrics[metric].title;
+    struct column *column =
+        table_add_column(table, COLUMN_METRIC, metric_value(metric, 0).unit,
+                         aspect ? arena_format(&table->arena, "%s:%s", title, aspect) : title);
+    if (!metric_is_part(metric))
+        column->short_title = aspect;
+    return column;
+}
+
+struct value *table_add_row(struct table *table, struct row row) {
+    vector_push(&table->rows, row);
+    vector_resize(&table->cells, table->rows.count * table->columns.count);
+    return table_cells(table, table->rows.count - 1);
+}
+
+size_t table_apply_limit(struct table *table, size_t count, size_t limit) {
+    size_t kept = limit > 0 ? MIN(count, limit) : count;
+    table->omitted_count = count - kept;
+    return kept;
+}

@@ -1,0 +1,81 @@
+#include "base/memory.h"
+#include "query/reports.h"
+#include "query/tree.h"
+
+static int compare_descending(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
+}
+
+/* The largest nodes are those above `total`, and the first `tie_count` that equal it. No child is
+ * larger than its parent or comes before it, so they form a tree. */
+struct cutoff {
+    uint64_t total;
+    size_t tie_count;
+};
+
+static struct cutoff find_cutoff(const struct call_tree *tree, size_t kept_count) {
+    if (kept_count == tree->nodes.count)
+        return (struct cutoff){0, kept_count};
+    AUTO(free) uint64_t *totals = NEW_ARRAY(uint64_t, tree->nodes.count);
+    for (size_t node = 0; node < tree->nodes.count; node++)
+        totals[node] = call_tree_total(tree, node);
+    qsort(totals, tree->nodes.count, sizeof *totals, compare_descending);
+    struct cutoff cutoff = {totals[kept_count - 1]};
+    for (size_t i = 0; i < kept_count; i++)
+        cutoff.tie_count += totals[i] == cutoff.total;
+    return cutoff;
+}
+
+static void add_columns(const struct call_tree *tree, const struct query *query,
+                        struct table *table) {
+    for (size_t i = 0; i < tree->frames.key_count; i++) {
+        const struct attribute *key = tree->frames.attributes[i];
+        table_add_column(table, COLUMN_KEY, key->unit,
+                         i == 0 ? arena_format(&table->arena, "%s Stack", key->title) : key->title);
+    }
+    table->share_column = table->columns.count;
+    for (size_t i = 0; i < query->metric_count; i++) {
+        struct column *column = table_add_metric(table, query->metrics[i], "Total");
+        if (column->unit != UNIT_NONE)
+            column->unit = UNIT_PERCENT;
+    }
+    for (size_t i = 0; i < query->metric_count; i++)
+        table_add_metric(table, query->metrics[i], "Self");
+    groups_add_detail_columns(&tree->frames, table);
+}
+
+static void add_row(const struct call_tree *tree, const struct query *query, uint32_t id,
+                    struct table *table) {
+    const struct call_node *node = &tree->nodes.items[id];
+    bool is_frame = id > 0 && !node->is_context;
+    struct row row = {node->depth,
+                      .share = row_share(call_tree_total(tree, id), call_tree_total(tree, 0))};
+    struct value *cell = table_add_row(table, row);
+    *cell++ = call_tree_name(tree, id);
+    for (size_t i = 1; i < tree->frames.key_count; i++)
+        *cell++ = is_frame ? groups_value(&tree->frames, node->group, i) : (struct value){0};
+    for (size_t i = 0; i < query->metric_count; i++)
+        *cell++ = value_percent(sums_of(&tree->total, id)[i], sums_of(&tree->total, 0)[i]);
+    for (size_t i = 0; i < query->metric_count; i++)
+        *cell++ = metric_value(query->metrics[i], sums_of(&tree->self, id)[i]);
+    if (is_frame)
+        groups_fill_details(&tree->frames, node->group, table);
+}
+
+struct error *query_top_down(const struct profile *profile, const struct query *query,
+                             struct table *table) {
+    AUTO(call_tree) struct call_tree *tree = NULL;
+    TRY(call_tree_new(profile, query, &tree));
+    table->shape = TABLE_TREE;
+    add_columns(tree, query, table);
+    struct cutoff cutoff =
+        find_cutoff(tree, table_apply_limit(table, tree->nodes.count, query->limit));
+    for (size_t i = 0; i < tree->nodes.count; i++) {
+        uint64_t total = call_tree_total(tree, tree->preorder[i]);
+        if (total < cutoff.total || (total == cutoff.total && cutoff.tie_count == 0))
+            continue;
+        cutoff.tie_count -= total == cutoff.total;
+        add_row(tree, query, tree->preorder[i], table);
+    }
+    return NULL;
+}
