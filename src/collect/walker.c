@@ -92,8 +92,10 @@ static uint32_t unwind_user_frames(struct walker *walker, const struct process *
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
     struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot->stack};
-    struct unwind_target target = {
-        .context = &walk, .find_code = find_code, .read_word = read_word};
+    struct unwind_target target = {.context = &walk,
+                                   .find_code = find_code,
+                                   .read_word = read_word,
+                                   .linked_returns = snapshot->linked_returns};
     struct unwind_result result =
         unwind_stack(&target, registers, walker->cache, walker->addresses, MAX_FRAMES);
     if (result.count == 0)

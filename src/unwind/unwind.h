@@ -66,8 +66,7 @@ struct unwind_target {
     /* Optional: the return addresses that were found, when the sample was taken, by following frame
      * pointers from the sampled registers. They lead to stacks that are not at hand, and are used
      * only where every frame is known to have a frame pointer. */
-    const uint64_t *linked_returns;
-    size_t linked_return_count;
+    struct bytes linked_returns; /* 64 bits each, innermost first */
 };
 
 struct unwind_result {

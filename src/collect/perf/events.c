@@ -18,7 +18,7 @@ enum {
     ALL_RINGS_LIMIT = 256 << 20,
     FEWEST_SAMPLES_IN_RING = 8,
     LARGEST_TASK_RECORD = 4096 + 256, /* a mapping with the longest path */
-    SAMPLE_WITHOUT_STACK = 1536,      /* with registers and a kernel call chain */
+    SAMPLE_WITHOUT_STACK = 1536,      /* with registers and a call chain */
 };
 
 /* A program that is driven by a clock has a round period, and samples at a round interval would
@@ -88,9 +88,8 @@ static struct perf_event_attr samples_attr(const struct plan *plan) {
         attr.sample_type |= PERF_SAMPLE_PERIOD;
     }
     if (plan->with_stacks) {
-        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER |
-                            (plan->sees_kernel ? PERF_SAMPLE_CALLCHAIN : 0);
-        attr.exclude_callchain_user = 1;
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
+        attr.exclude_callchain_kernel = !plan->sees_kernel;
         attr.sample_regs_user = perf_unwind_register_mask();
         attr.sample_stack_user = stack_size(plan);
     }

@@ -43,6 +43,17 @@ static void read_registers(struct cursor *cursor, uint64_t mask, struct unwind_r
     }
 }
 
+/* The kernel's part comes first. The user's part opens with a marker and the pc. */
+static void split_chain(struct bytes chain, struct snapshot *out) {
+    struct cursor cursor = cursor_over(chain);
+    size_t kernel_size = 0;
+    while (cursor_left(&cursor) > 0 && cursor_u64(&cursor) != PERF_CONTEXT_USER)
+        kernel_size = cursor.offset;
+    out->kernel_chain = bytes_slice(chain, 0, kernel_size);
+    cursor_skip(&cursor, sizeof(uint64_t));
+    out->linked_returns = cursor_bytes(&cursor, cursor_left(&cursor));
+}
+
 static void read_sample(struct cursor *cursor, const struct perf_event_attr *attr,
                         struct perf_record *out) {
     struct snapshot *snapshot = &out->sample.snapshot;
@@ -51,7 +62,7 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
     out->stream_id = read_if(cursor, attr, PERF_SAMPLE_STREAM_ID);
     out->sample.period = read_if(cursor, attr, PERF_SAMPLE_PERIOD) ?: attr->sample_period;
     uint64_t chain_length = read_if(cursor, attr, PERF_SAMPLE_CALLCHAIN);
-    snapshot->kernel_chain = cursor_bytes(cursor, MIN(chain_length, UINT16_MAX) * sizeof(uint64_t));
+    split_chain(cursor_bytes(cursor, MIN(chain_length, UINT16_MAX) * sizeof(uint64_t)), snapshot);
     if (attr->sample_type & PERF_SAMPLE_REGS_USER)
         read_registers(cursor, attr->sample_regs_user, &snapshot->registers);
     struct bytes room = cursor_bytes(cursor, read_if(cursor, attr, PERF_SAMPLE_STACK_USER));

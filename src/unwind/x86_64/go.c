@@ -43,11 +43,11 @@ bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_in
 /* The return address above a link, from the target's list. The link's place in the list is found
  * by following the same links through the memory at hand. */
 static bool find_linked_return(struct frame *frame, uint64_t link, uint64_t *out) {
-    for (struct link_position at = frame->link; at.index < frame->target->linked_return_count;
-         at.index++) {
+    struct bytes returns = frame->target->linked_returns;
+    for (struct link_position at = frame->link; at.index < returns.size / sizeof *out; at.index++) {
         if (at.address == link) {
             frame->link = at;
-            *out = frame->target->linked_returns[at.index];
+            memcpy(out, returns.data + at.index * sizeof *out, sizeof *out);
             return true;
         }
         if (!frame_read(frame, at.address, &at.address))
@@ -68,11 +68,8 @@ static void forget_registers(struct frame *frame) {
 bool cpu_step_go(struct frame *frame, const struct rule *rule, struct unwind_code code) {
     uint64_t cfa = frame->values[X86_RSP] + rule->cfa_offset, link = cfa - 16, pc;
     forget_registers(frame);
-    if (frame_read(frame, cfa - 8, &pc)) {
-        if (frame->link.is_next_frames)
-            frame->link = (struct link_position){.index = SIZE_MAX}; /* the place in it is lost */
+    if (!frame->link.is_next_frames && frame_read(frame, cfa - 8, &pc))
         return frame_step(frame, rule, code);
-    }
     if (frame->link.is_next_frames && rule->cfa_offset > 8 && !frame->is_interrupted)
         frame->link.address = link;
     if (!find_linked_return(frame, link, &pc))

@@ -21,7 +21,7 @@
 enum { MAX_DEPTH = 256, MAX_MAPPINGS = 64, MAX_REPORTS = 20 };
 
 struct mapping {
-    uint64_t start, end, bias;
+    uint64_t start, end, bias, entry;
     struct unwind_module *module;
     char name[256];
 };
@@ -95,6 +95,7 @@ static void add_mapping(struct tracee *tracee) {
     if (elf_image_init(&image, load_file(tracee->pid, mapping)) &&
         elf_image_address_of(&image, pc - mapping->start + offset, &address)) {
         mapping->bias = pc - address;
+        mapping->entry = image.entry + mapping->bias;
         mapping->module =
             unwind_module_init(malloc(unwind_module_size(&image)), &image, tracee->mapping_count);
     }
@@ -159,6 +160,8 @@ static void push(struct tracee *tracee, struct call call) {
 static void follow(struct tracee *tracee, const struct user_regs_struct *before, bool is_signal) {
     uint64_t pc = tracee->registers.rip, sp = tracee->registers.rsp, top = 0;
     read_word(tracee, sp, &top);
+    if (pc == find_mapping(tracee, pc)->entry)
+        tracee->depth = 0; /* a loader has jumped to the program */
     while (tracee->depth > 0 && sp > tracee->calls[tracee->depth - 1].slot + 8)
         tracee->depth--; /* a jump has abandoned the frame */
     const struct call *last = tracee->depth > 0 ? &tracee->calls[tracee->depth - 1] : NULL;
