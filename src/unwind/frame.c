@@ -45,6 +45,15 @@ static enum place place_in_slot(const struct frame *frame, unsigned number, uint
     return is_known ? PLACE_VALUE : PLACE_NOWHERE;
 }
 
+/* In a realigned frame gcc gives slots relative to the frame pointer, even once the epilogue has
+ * restored that. They then lie outside the frame, and would make the walk skip a caller. */
+static bool is_stale_slot(const struct frame *frame, const struct rule *rule, unsigned number,
+                          uint64_t cfa, uint64_t slot) {
+    return frame->is_interrupted && !(rule->flags & RULE_INTERRUPTS_CALLER) &&
+           (CPU_CALLEE_SAVED & register_bit(number)) &&
+           (slot >= cfa || slot < frame->values[CPU_SP] - CPU_RED_ZONE_SIZE);
+}
+
 static enum place locate(const struct frame *frame, const struct rule *rule,
                          struct unwind_code code, struct save save, uint64_t cfa, uint64_t *value) {
     *value = cfa + save.operand;
@@ -58,6 +67,8 @@ static enum place locate(const struct frame *frame, const struct rule *rule,
     case SAVE_AT_EXPRESSION:
         if (!evaluate(frame, rule, code, save.operand, &cfa, value))
             return PLACE_NOWHERE;
+        if (is_stale_slot(frame, rule, save.number, cfa, *value))
+            return frame_register(frame, save.number, value) ? PLACE_VALUE : PLACE_NOWHERE;
         return place_in_slot(frame, save.number, value);
     case SAVE_IS_EXPRESSION:
         return evaluate(frame, rule, code, save.operand, &cfa, value) ? PLACE_VALUE : PLACE_NOWHERE;
