@@ -105,6 +105,7 @@ class Attune:
     def __init__(self, executable, directory, prefix=()):
         self.executable, self.directory, self.prefix = executable, directory, list(prefix)
         self.is_privileged = os.geteuid() == 0 and not prefix
+        self.wrapper = []  # a command that runs Attune in changed surroundings
         self.result_count = 0
 
     def need_perf_events(self):
@@ -117,7 +118,7 @@ class Attune:
     def command(self, *arguments):
         if arguments[:1] == ("collect",):
             self.need_perf_events()
-        return [str(word) for word in (*self.prefix, self.executable, *arguments)]
+        return [str(word) for word in (*self.prefix, *self.wrapper, self.executable, *arguments)]
 
     def run(self, *arguments, **options):
         return run(*self.command(*arguments), cwd=self.directory, **options)

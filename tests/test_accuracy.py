@@ -98,7 +98,7 @@ def test_target_that_leaves_our_affinity_is_followed(attune):
     cpus = sorted(os.sched_getaffinity(0))[:2]
     if len(cpus) < 2:
         pytest.skip("needs two CPUs")
-    attune.prefix = ["taskset", "-c", cpus[0]]
+    attune.wrapper = ["taskset", "-c", cpus[0]]
     result = attune.collect(attune.build("programs/threads.c"), "roam", *cpus)
     times = result.times("cpuid")
     assert len(times) == 2 and min(times.values()) > 0.25 * result.truth["cpu"]

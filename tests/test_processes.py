@@ -50,9 +50,8 @@ def test_reused_pid_is_another_process(root_attune):
     need_namespaces()
     first, second = build_spin(root_attune, "first"), build_spin(root_attune, "second")
     reuse = "echo 99 > /proc/sys/kernel/ns_last_pid"
-    root_attune.prefix = ["unshare", "-pf", "--mount-proc"]
+    root_attune.wrapper = ["unshare", "-pf", "--mount-proc"]
     result = root_attune.collect("sh", "-c", f"{reuse}; {first} 200; {reuse}; {second} 100; :")
-    root_attune.prefix = []
     rows = result.rows("hotspots", "-group-by", "process,process-id")
     seen = {row["Process"]: (row["PID"], float(row["CPU Time"])) for row in rows}
     assert seen["first"] == ("100", pytest.approx(0.2, rel=0.1))
@@ -115,14 +114,15 @@ def test_offline_cpus_are_passed_over(root_attune):
     need_namespaces()
     (root_attune.directory / "online").write_text("0,4000-4001\n")
     mock = 'mount --bind online /sys/devices/system/cpu/online && exec "$@"'
-    root_attune.prefix = ["unshare", "-m", "sh", "-c", mock, "sh"]
+    root_attune.wrapper = ["unshare", "-m", "sh", "-c", mock, "sh"]
     stacks = root_attune.collect(build_spin(root_attune, "work"), 200).stacks()
     assert stacks.time("work") == pytest.approx(0.2, rel=0.1)
 
 
-@pytest.mark.alone  # the allowance of locked memory is shared by all of a user's profilers
-def test_rings_shrink_when_no_memory_may_be_locked(user_attune):
-    result = user_attune.collect(build_spin(user_attune, "work"), 300, **limited(MEMLOCK=0))
+def test_rings_shrink_when_no_memory_may_be_locked(root_attune):
+    # A user of its own, because all of a user's profilers share one allowance.
+    root_attune.prefix = ["setpriv", "--reuid=65533", "--regid=65533", "--clear-groups"]
+    result = root_attune.collect(build_spin(root_attune, "work"), 300, **limited(MEMLOCK=0))
     stacks = result.stacks()
     assert stacks.time() == pytest.approx(0.3, rel=0.05)
     assert stacks.time("main", "work") > 0.15

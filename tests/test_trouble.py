@@ -63,7 +63,7 @@ def test_crashing_target_leaves_its_profile(any_attune):
     spin = any_attune.build("programs/spin.c")
     result = any_attune.collect(spin, 200, "sh", "-c", "kill -SEGV $$", check=False)
     assert result.done.returncode == 128 + signal.SIGSEGV
-    assert "SIGSEGV" in result.done.stderr
+    assert "Segmentation fault" in result.done.stderr
     assert result.stacks().time("spin") == pytest.approx(0.2, rel=0.1)
 
 
@@ -137,22 +137,22 @@ def test_process_that_outlives_the_target_is_mentioned_and_left_alone(attune):
     "name, status, hint",
     [
         ("./absent", 127, "build it first"),
-        ("script", 127, "./script"),
-        ("./script", 127, "interpreter"),
+        ("orphan", 127, "./orphan"),
+        ("./orphan", 127, "interpreter"),
         ("./text", 126, "executable"),
     ],
 )
 def test_target_that_cannot_run_is_explained_and_leaves_nothing(attune, name, status, hint):
     (attune.directory / "text").write_text("")
-    (attune.directory / "script").write_text("#!/no/such/shell\n")
-    (attune.directory / "script").chmod(0o755)
+    (attune.directory / "orphan").write_text("#!/no/such/shell\n")
+    (attune.directory / "orphan").chmod(0o755)
     result = attune.collect(name, check=False, env={"PATH": "/usr/bin:/bin"})
     assert result.done.returncode == status and hint in result.done.stderr
     assert not result.path.exists()
 
 
 def test_refused_perf_events_name_the_step_that_unlocks_them(attune):
-    attune.prefix = [attune.build("workloads/no_perf_events.c")]
+    attune.wrapper = [attune.build("workloads/no_perf_events.c")]
     result = attune.collect("touch", "ran", check=False)
     assert result.done.returncode == 1 and "seccomp" in result.done.stderr
     assert not result.path.exists() and not (attune.directory / "ran").exists()
