@@ -120,8 +120,8 @@ static uint64_t entry_address(Dwarf_Die *function) {
 
 /* A symbol may know more than DWARF: the parameters of a static function, or the public name of
  * one that a library defines under an inner name, as the C library does "read". */
-static void learn_from_symbol(struct record_function *function, const struct symbol *symbol,
-                              struct arena *arena) {
+static void learn_from_symbol(struct record_function *function, const char *own_name,
+                              const struct symbol *symbol, struct arena *arena) {
     if (symbol_is_mangled(function->linkage_name))
         return;
     bool is_mangled = symbol_is_mangled(symbol->name);
@@ -130,19 +130,21 @@ static void learn_from_symbol(struct record_function *function, const struct sym
     struct function_names names = demangle(symbol->name, arena);
     if (!is_mangled)
         function->name = names.name;
+    else if (!memmem(names.name, strlen(names.name), own_name, strcspn(own_name, "<")))
+        return; /* another function with the same code was folded into this one */
     function->full_name = names.full_name;
     function->linkage_name = names.linkage_name;
 }
 
-static void place_function(struct debug_info *info, uint32_t id, uint64_t address) {
+static void place_function(struct debug_info *info, uint32_t id, Dwarf_Die *entry) {
     if (map_get(&info->placed, id))
         return;
     struct record_function *function = resolution_function(info->resolution, id);
-    function->address = address;
-    const struct symbol *symbol = symbol_table_find_start(info->symbols, address);
+    function->address = entry_address(entry);
+    const struct symbol *symbol = symbol_table_find_start(info->symbols, function->address);
     if (!symbol)
         return;
-    learn_from_symbol(function, symbol, &info->resolution->arena);
+    learn_from_symbol(function, dwarf_diename(entry) ?: "", symbol, &info->resolution->arena);
     if (symbol->name[symbol_origin_length(symbol->name)] != '.')
         map_put(&info->placed, id, true);
 }
@@ -155,7 +157,7 @@ bool debug_info_find_body(struct debug_info *info, uint64_t address, struct reco
     uint32_t function = range ? function_of(info, &entry) : 0;
     if (!function)
         return false;
-    place_function(info, function, entry_address(&entry));
+    place_function(info, function, &entry);
     out->scope =
         resolution_add_scope(info->resolution, (struct record_scope){.function = function});
     out->address = range->begin;

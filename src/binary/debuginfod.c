@@ -1,12 +1,12 @@
 /* The library brings in libcurl and TLS, which take longer to load than most reports to run. So
- * it is loaded only when there is a server to ask. */
+ * it is loaded only when there is a server to ask. Its four functions are declared here because
+ * installing its header also makes some systems name a server for every user. */
 #include "binary/debuginfod.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
 
 #include <dlfcn.h>
-#include <elfutils/debuginfod.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -14,11 +14,13 @@
 #define SILENCE_LIMIT_NS (3 * NS_PER_S)
 #define TOTAL_LIMIT_NS (60 * NS_PER_S)
 
+struct session;
+
 struct debuginfod {
-    __typeof__(debuginfod_begin) *begin;
-    __typeof__(debuginfod_end) *end;
-    __typeof__(debuginfod_find_debuginfo) *find_debuginfo;
-    __typeof__(debuginfod_set_progressfn) *set_progressfn;
+    struct session *(*begin)(void);
+    void (*end)(struct session *session);
+    int (*find_debuginfo)(struct session *session, const uint8_t *build_id, int size, char **path);
+    void (*set_progressfn)(struct session *session, int (*cancel)(struct session *, long, long));
     uint64_t deadline_ns;
     atomic_bool has_given_up;
 };
@@ -32,8 +34,8 @@ struct download {
 static _Thread_local struct download download;
 
 struct debuginfod *debuginfod_new(void) {
-    const char *urls = getenv(DEBUGINFOD_URLS_ENV_VAR);
-    void *library = urls && *urls ? dlopen(DEBUGINFOD_SONAME, RTLD_LAZY) : NULL;
+    const char *urls = getenv("DEBUGINFOD_URLS");
+    void *library = urls && *urls ? dlopen("libdebuginfod.so.1", RTLD_LAZY) : NULL;
     if (!library)
         return NULL;
     struct debuginfod *client = NEW(struct debuginfod);
@@ -48,8 +50,7 @@ struct debuginfod *debuginfod_new(void) {
 void debuginfod_free(struct debuginfod *client) { free(client); }
 
 /* Called about once a second, and as data arrives. Without a known total, `done` counts calls. */
-static int should_cancel(debuginfod_client *session __attribute__((unused)), long done,
-                         long total) {
+static int should_cancel(struct session *session __attribute__((unused)), long done, long total) {
     uint64_t now_ns = clock_now_ns();
     if (total > 0 && done != download.received) {
         download.received = done;
@@ -61,7 +62,7 @@ static int should_cancel(debuginfod_client *session __attribute__((unused)), lon
 }
 
 char *debuginfod_fetch(struct debuginfod *client, struct bytes build_id) {
-    debuginfod_client *session = client->begin();
+    struct session *session = client->begin();
     if (!session)
         return NULL;
     download = (struct download){client, .progressed_ns = clock_now_ns()};

@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 
+#include <ctype.h>
 #include <libiberty/demangle.h>
 #include <setjmp.h>
 
@@ -13,6 +14,11 @@ enum {
 
 static bool starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool ends_with(const struct buffer *text, const char *suffix) {
+    size_t length = strlen(suffix);
+    return text->size >= length && memcmp(text->data + text->size - length, suffix, length) == 0;
 }
 
 bool symbol_is_mangled(const char *symbol) {
@@ -93,6 +99,8 @@ static const char *skip_clutter(const char *text, bool follows_name) {
         const char *end = skip_brackets(strchr(text, '<'), '>');
         return end && starts_with(end, " >") ? end + 1 : NULL;
     }
+    if (starts_with(text, " >"))
+        return text + 1;
     if (*text != '(' || !follows_name)
         return NULL;
     const char *end = skip_brackets(text, ')');
@@ -104,22 +112,26 @@ static const char *skip_clutter(const char *text, bool follows_name) {
 const char *cxx_name_tidy(const char *name, struct arena *arena) {
     static const char string[] =
         "std::__cxx11::basic_string<char, std::char_traits<char>, std::allocator<char> >";
-    char *tidy = arena_alloc(arena, strlen(name) + 1, 1), *end = tidy;
+    AUTO(buffer) struct buffer tidy = {0};
     while (*name) {
-        bool follows_name = *name == '(' && end > tidy && !strchr(" :<(", end[-1]) &&
-                            (end - tidy < 8 || memcmp(end - 8, "operator", 8) != 0);
-        const char *after = skip_clutter(name, follows_name);
+        bool starts_word = tidy.size == 0 || strchr(" :<(", tidy.data[tidy.size - 1]);
+        const char *after = skip_clutter(name, !starts_word && !ends_with(&tidy, "operator"));
         if (after) {
             name = after;
-        } else if (*name == 's' && starts_with(name, string)) {
-            end = stpcpy(end, "std::string");
+        } else if (starts_word && starts_with(name, string)) {
+            buffer_append_string(&tidy, "std::string");
             name += strlen(string);
-            name += starts_with(name, " >");
+        } else if (starts_word && starts_with(name, "$_") && isdigit((unsigned char)name[2])) {
+            char *end; /* Clang numbers the lambdas of a file from 0 */
+            buffer_printf(&tidy, "{lambda#%lu}", strtoul(name + 2, &end, 10) + 1);
+            name = end;
         } else {
-            *end++ = *name++;
+            size_t length = 1 + strcspn(name + 1, "[,( s$");
+            buffer_append(&tidy, name, length);
+            name += length;
         }
     }
-    return tidy;
+    return arena_string(arena, buffer_string(&tidy));
 }
 
 /* Sets nothing unless `symbol` is mangled. */

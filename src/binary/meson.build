@@ -6,7 +6,6 @@ binary_uses = [
     dependency('libdeflate'),
     dependency('liblzma'),
     dependency('libmd'),
-    dependency('libdebuginfod').partial_dependency(includes: true),
     cc.find_library('iberty'),
     cc.find_library('dl'),
 ]

@@ -9,6 +9,16 @@ struct slots {
     VECTOR(const char *) lazy_names; /* in the order of .rela.plt */
 };
 
+/* These come first and name nothing, and a large library has hundreds of thousands. */
+static size_t count_relative_relocations(const struct elf_file *file) {
+    Elf_Data *data = elf_getdata(elf_file_section(file, ".dynamic").handle, NULL);
+    GElf_Dyn entry;
+    for (int i = 0; gelf_getdyn(data, i, &entry); i++)
+        if (entry.d_tag == DT_RELACOUNT)
+            return MIN(entry.d_un.d_val, INT32_MAX);
+    return 0;
+}
+
 static void read_relocations(const struct symbol_table *table, const struct elf_file *file,
                              const struct elf_section *section, struct slots *slots) {
     bool is_lazy = strcmp(section->name, ".rela.plt") == 0;
@@ -18,7 +28,8 @@ static void read_relocations(const struct symbol_table *table, const struct elf_
     GElf_Shdr symbols_header = {0};
     gelf_getshdr(symbols, &symbols_header);
     GElf_Rela relocation;
-    for (int i = 0; gelf_getrela(data, i, &relocation); i++) {
+    int first = strcmp(section->name, ".rela.dyn") == 0 ? count_relative_relocations(file) : 0;
+    for (int i = first; gelf_getrela(data, i, &relocation); i++) {
         uint32_t type = GELF_R_TYPE(relocation.r_info);
         const char *name = NULL;
         GElf_Sym entry;

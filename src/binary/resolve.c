@@ -44,12 +44,14 @@ bool module_is_system(const struct record_module *module) {
     };
     if (module->kind != MODULE_FILE)
         return module->kind != MODULE_ANONYMOUS;
-    for (size_t i = 0; i < COUNT_OF(libraries); i++) {
-        /* Before version 2.34, glibc's files are named as "libc-2.28.so" is. */
-        AUTO(free) char *pattern = string_format("%s?(-2.+([0-9])).so?(.*)", libraries[i]);
-        if (fnmatch(pattern, basename(module->path), FNM_EXTMATCH) == 0)
+    /* Before version 2.34, glibc's files are named as "libc-2.28.so" is. */
+    const char *name = basename(module->path), *suffix = strstr(name, ".so");
+    if (!suffix)
+        return false;
+    AUTO(free) char *stem = memory_copy(name, (strstr(name, "-2.") ?: suffix) - name);
+    for (size_t i = 0; i < COUNT_OF(libraries); i++)
+        if (fnmatch(libraries[i], stem, 0) == 0)
             return true;
-    }
     return false;
 }
 
@@ -58,8 +60,7 @@ static struct error *open_kernel(struct resolver *resolver, const struct resolve
     if (!boot || !bytes_equal(bytes_of_string(boot), request->module->build_id))
         return error_hint(error_new(ERROR_FAILED, "the kernel that was recorded is not running"),
                           "finalize on the same machine, before it restarts");
-    TRY(symbol_table_add_kernel(&resolver->symbols, request->locations[0].offset,
-                                request->locations[request->location_count - 1].offset));
+    TRY(symbol_table_add_kernel(&resolver->symbols, request->locations, request->location_count));
     resolver->out->quality = SYMBOLS_NAMES;
     return NULL;
 }

@@ -1,6 +1,7 @@
 #include "binary/symbol_table.h"
 
 #include "base/buffer.h"
+#include "base/memory.h"
 #include "binary/demangle.h"
 
 void symbol_table_deinit(struct symbol_table *table) {
@@ -9,10 +10,11 @@ void symbol_table_deinit(struct symbol_table *table) {
     interner_deinit(&table->names_in_units);
 }
 
-/* Assembly leaves its functions without a type. Arm marks code and data with "$x" and "$d". */
+/* Assembly leaves its functions without a type. Arm marks code and data with "$x" and "$d". A
+ * function's name is not looked at: most are never needed, and reading them all is slow. */
 static bool may_name_code(const GElf_Sym *entry, const char *name) {
     int type = GELF_ST_TYPE(entry->st_info);
-    if (!*name || entry->st_shndx == SHN_UNDEF)
+    if (entry->st_name == 0 || entry->st_shndx == SHN_UNDEF)
         return false;
     if (type == STT_NOTYPE)
         return *name != '$' && *name != '.' && GELF_ST_VISIBILITY(entry->st_other) != STV_HIDDEN;
@@ -22,10 +24,16 @@ static bool may_name_code(const GElf_Sym *entry, const char *name) {
 static void add_section(struct symbol_table *table, const struct elf_file *file,
                         const struct elf_section *section) {
     Elf_Data *entries = elf_getdata(section->handle, NULL);
+    Elf_Data *strings = elf_getdata(elf_getscn(file->elf, section->header.sh_link), NULL);
+    const char *names = strings && strings->d_size > 0 ? strings->d_buf : NULL;
+    if (!names || names[strings->d_size - 1] != '\0')
+        return;
     uint32_t unit = 0;
     GElf_Sym entry;
     for (int i = 0; gelf_getsym(entries, i, &entry); i++) {
-        const char *name = elf_strptr(file->elf, section->header.sh_link, entry.st_name) ?: "";
+        if (entry.st_name >= strings->d_size)
+            continue;
+        const char *name = names + entry.st_name;
         /* GNU ld lists the globals that it has made local under a file with no name. */
         if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
             unit = *name ? i : 0;
@@ -52,17 +60,35 @@ void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
             add_section(table, file, &section);
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    return COMPARE(((const struct symbol *)a)->address, ((const struct symbol *)b)->address);
-}
-
+/* A radix sort, which for a large library takes a tenth of the time of qsort. */
 void symbol_table_sort(struct symbol_table *table) {
-    for (size_t i = 1; i < table->symbols.count; i++) {
-        if (table->symbols.items[i - 1].address > table->symbols.items[i].address) {
-            vector_sort(&table->symbols, compare_addresses);
-            return;
-        }
+    enum { DIGIT_BITS = 12, DIGIT_MASK = (1 << DIGIT_BITS) - 1 };
+    struct symbol *symbols = table->symbols.items;
+    size_t count = table->symbols.count;
+    uint64_t varying = 0;
+    bool is_sorted = true;
+    for (size_t i = 1; i < count; i++) {
+        varying |= symbols[i].address ^ symbols[0].address;
+        is_sorted &= symbols[i - 1].address <= symbols[i].address;
     }
+    if (is_sorted)
+        return;
+    struct symbol *spare = NEW_ARRAY(struct symbol, count);
+    for (unsigned shift = 0; shift < 64 && varying >> shift; shift += DIGIT_BITS) {
+        uint32_t next[DIGIT_MASK + 2] = {0};
+        for (size_t i = 0; i < count; i++)
+            next[(symbols[i].address >> shift & DIGIT_MASK) + 1]++;
+        for (size_t digit = 1; digit <= DIGIT_MASK; digit++)
+            next[digit] += next[digit - 1];
+        for (size_t i = 0; i < count; i++)
+            spare[next[symbols[i].address >> shift & DIGIT_MASK]++] = symbols[i];
+        struct symbol *sorted = spare;
+        spare = symbols;
+        symbols = sorted;
+    }
+    free(spare);
+    table->symbols.items = symbols;
+    table->symbols.capacity = count;
 }
 
 static size_t count_up_to(const struct symbol_table *table, uint64_t address) {
@@ -78,7 +104,7 @@ static size_t count_up_to(const struct symbol_table *table, uint64_t address) {
 }
 
 static bool is_better_alias(const struct symbol *a, const struct symbol *b) {
-    int order = COMPARE(a->is_open_ended, b->is_open_ended)
+    int order = COMPARE(a->is_open_ended, b->is_open_ended) ?: COMPARE(a->is_marker, b->is_marker)
                     ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))
                     ?: COMPARE(a->is_local, b->is_local)
                     ?: COMPARE(strcspn(a->name, "@"), strcspn(b->name, "@"))

@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/interner.h"
 #include "binary/elf_file.h"
+#include "trace/record.h"
 
 struct symbol {
     uint64_t address;
@@ -13,6 +14,7 @@ struct symbol {
     uint32_t unit;    /* tells apart the object files of local symbols; 0 for the others */
     bool is_local;
     bool is_open_ended; /* it has no stated size, and `size` is the room up to its section's end */
+    bool is_marker;     /* it names a place, and only by chance the function there */
 };
 
 struct symbol_table {
@@ -28,8 +30,9 @@ DEFINE_AUTO_DEINIT(symbol_table)
 /* Adds the code symbols of the file's section of type SHT_SYMTAB or SHT_DYNSYM. */
 void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, uint32_t type);
 
-/* Adds the running kernel's functions, at least those for this span of addresses, and sorts. */
-struct error *symbol_table_add_kernel(struct symbol_table *table, uint64_t lowest, uint64_t highest)
+/* Adds the running kernel's functions around these locations, which are in order, and sorts. */
+struct error *symbol_table_add_kernel(struct symbol_table *table,
+                                      const struct record_location *wanted, size_t wanted_count)
     MUST_USE;
 
 void symbol_table_sort(struct symbol_table *table);
