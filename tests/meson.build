@@ -3,3 +3,4 @@ if cmocka.found()
     subdir('unit')
 endif
 executable('symbols_tool', 'symbols_tool.c', dependencies: binary_dep)
+executable('trace_tool', 'trace_tool.c', dependencies: trace_dep)

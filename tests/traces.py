@@ -1,0 +1,106 @@
+"""Results made from text, for tests with exact answers. trace_tool.c describes the records."""
+
+from collections import Counter
+
+from harness import ATTUNE, Result, run
+
+TRACE_TOOL = ATTUNE.parent / "tests" / "trace_tool"
+MARKERS = ["[Unknown]", "[Truncated]", "[Kernel]", "[Lost]", "[Unsampled]"]
+SYSTEM_MODULES = {"libc", "vmlinux"}
+SYMBOLS_LINES = 3
+
+
+def result_from_text(attune, text):
+    path = attune.new_result_path()
+    run(TRACE_TOOL, path, input=text)
+    return Result(attune, path)
+
+
+def spell(value):
+    if isinstance(value, int):
+        return str(value)
+    data = value if isinstance(value, bytes) else value.encode()
+    plain = set(range(32, 127)) - set(b'"\\')
+    return '"' + "".join(chr(byte) if byte in plain else f"\\x{byte:02x}" for byte in data) + '"'
+
+
+class Trace:
+    """Writes the records behind stacks that are given as text, root first:
+
+        main:12 solve:30+dot:4 libc!memcpy [Kernel]
+
+    A frame is [MODULE!]FUNCTION[:LINE], and + adds a function that is inlined into it. The
+    module is `app` unless one is given; a function's source file is named after its module.
+    `names` gives functions other fields than the usual ones, such as a name with spaces.
+    """
+
+    def __init__(self, names=None, event_flags=3):
+        self.lines, self.ids, self.counts, self.time_ns = [], {}, Counter(), 0
+        self.names = names or {}
+        self.add("event", id=1, name="cpu-clock", flags=event_flags, interval_ns=1_000_000)
+        self.add("process", id=1, pid=100, name="app")
+        self.add("thread", id=1, process=1, tid=100, name="app")
+
+    def add(self, record_kind, **fields):
+        words = (f"{name}={spell(value)}" for name, value in fields.items())
+        self.lines.append(" ".join([record_kind, *words]))
+        return self
+
+    def define(self, record_kind, key, **fields):
+        """The id of the record with this key, and whether it is new."""
+        is_new = (record_kind, key) not in self.ids
+        if is_new:
+            self.counts[record_kind] += 1
+            self.ids[record_kind, key] = self.counts[record_kind]
+            self.add(record_kind, id=self.counts[record_kind], **fields)
+        return self.ids[record_kind, key], is_new
+
+    def module(self, name, quality=SYMBOLS_LINES, **symbols):
+        module, is_new = self.define("module", name, path=f"/nowhere/{name}")
+        if is_new:
+            is_system = int(name in SYSTEM_MODULES)
+            self.add(
+                "module_symbols", module=module, quality=quality, is_system=is_system, **symbols
+            )
+        return module
+
+    def location(self, frame):
+        if frame in MARKERS:
+            return self.define("location", frame, offset=MARKERS.index(frame))[0]
+        module_name, _, calls = frame.rpartition("!")
+        module = self.module(module_name or "app")
+        address = 0x10 * (self.counts["location"] + 1)
+        location, is_new = self.define("location", frame, module=module, offset=address)
+        if not is_new:
+            return location
+        file, _ = self.define("source_file", module, path=f"/nowhere/{module_name or 'app'}.c")
+        scope = line = 0
+        for call in calls.split("+"):
+            name, _, next_line = call.partition(":")
+            fields = {"name": name, "address": address, **self.names.get(name, {})}
+            function, _ = self.define("function", (module, name), module=module, file=file, **fields)
+            site = {"parent": scope, "call_file": file if scope else 0, "call_line": line}
+            scope, _ = self.define("scope", (scope, function, line), function=function, **site)
+            line = int(next_line or 0)
+        self.add("place", location=location, address=address, scope=scope, file=file, line=line)
+        return location
+
+    def stack(self, frames):
+        stack = 0
+        for location in map(self.location, frames.split()):
+            stack, _ = self.define("stack", (stack, location), parent=stack, location=location)
+        return stack
+
+    def spend(self, milliseconds, frames, samples=1, **fields):
+        """Adds samples that share this much CPU time."""
+        weight_ns = round(milliseconds * 1e6 / samples)
+        fields = {"stack": self.stack(frames), "thread": 1, "event": 1, "count": 1, **fields}
+        for _ in range(samples):
+            self.time_ns += weight_ns
+            self.add("sample", **{"time_ns": self.time_ns, "weight_ns": weight_ns, **fields})
+        return self
+
+    def write(self, attune, end=True, **end_fields):
+        if end:
+            self.add("end", **{"time_ns": self.time_ns, **end_fields})
+        return result_from_text(attune, "\n".join(self.lines))
