@@ -78,7 +78,9 @@ class Trace:
         for call in calls.split("+"):
             name, _, next_line = call.partition(":")
             fields = {"name": name, "address": address, **self.names.get(name, {})}
-            function, _ = self.define("function", (module, name), module=module, file=file, **fields)
+            function, _ = self.define(
+                "function", (module, name), module=module, file=file, **fields
+            )
             site = {"parent": scope, "call_file": file if scope else 0, "call_line": line}
             scope, _ = self.define("scope", (scope, function, line), function=function, **site)
             line = int(next_line or 0)

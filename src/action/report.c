@@ -77,7 +77,7 @@ static const struct report_format {
     {"json", json_write_table, json_write_summary},
 };
 
-enum { NOT_GIVEN = -1, WIDTH_LIMIT = 1 << 16 };
+enum { NOT_GIVEN = -1, WIDTH_LIMIT = 1 << 16, TERMINAL_STACK_LIMIT = 3 };
 
 /* The request, checked before the result is opened. */
 struct plan {
@@ -179,10 +179,14 @@ static struct error *run_report(const struct request *request, struct console *c
     struct query query = query_default(profile);
     TRY(read_query(request, &query));
     const char *path = request_value(request, &option_report_output, NULL);
+    bool is_watched =
+        !path && console->out.width > 0 && plan.format->write_table == text_write_table;
     if (plan.limit != NOT_GIVEN)
         query.limit = plan.limit > 0 ? (size_t)plan.limit : SIZE_MAX;
-    else if (!path && console->out.width > 0 && plan.format->write_table == text_write_table)
+    else if (is_watched)
         query.limit = plan.kind->terminal_limit;
+    if (is_watched && plan.limit != 0)
+        query.stack_limit = TERMINAL_STACK_LIMIT;
 
     /* The answer comes first, so that a query that fails leaves an existing file alone. */
     AUTO(table) struct table table = {0};

@@ -1,4 +1,4 @@
-/* The actions that read a result. */
+/* The actions that show a result: as reports, and in other tools' formats. */
 #pragma once
 
 #include "action/action.h"

@@ -62,11 +62,15 @@ static void shorten_symbol(const char *text, size_t width, const char *ellipsis,
         elide_nested(&name, "()", 0, ellipsis);
 
     const char *whole = buffer_string(&name), *rest = whole;
-    size_t mark_width = terminal_width(ellipsis), used = terminal_width(whole);
-    for (const char *next; used > width && (next = after_scope(rest)); rest = next)
-        used = mark_width + strlen("::") + terminal_width(next);
-    if (used <= width && rest != whole)
-        buffer_printf(out, "%s::", ellipsis);
+    size_t mark_width = terminal_width(ellipsis);
+    if (terminal_width(whole) > width) {
+        size_t room = width - MIN(mark_width + strlen("::"), width);
+        const char *first_fitting = whole + name.size - terminal_tail_size(whole, room);
+        for (const char *next; rest < first_fitting && (next = after_scope(rest));)
+            rest = next;
+        if (rest >= first_fitting && *rest)
+            buffer_printf(out, "%s::", ellipsis);
+    }
     if (terminal_width(rest) <= width) {
         buffer_append_string(out, rest);
     } else {

@@ -6,16 +6,22 @@
 enum {
     /* Plain text lets a longer name run over, rather than pad every row to its length. */
     WIDEST_PADDING = 200,
-    BAR_WIDTH = 10,
+    NARROW_WINDOW = 100,
+    NARROW_BAR = 6,
+    WIDE_BAR = 10,
     NARROWEST_TEXT = 4,
-    /* What names and other text get before a column is kept at their cost. */
-    FAIR_NAME_WIDTH = 36,
-    FAIR_TEXT_WIDTH = 18,
 };
 
 static bool same_value(struct value a, struct value b) {
     return a.unit == b.unit &&
            (unit_is_text(a.unit) ? strcmp(a.text, b.text) == 0 : a.integer == b.integer);
+}
+
+static bool repeats_key(const struct table *table, const struct value *cells, size_t column) {
+    for (size_t i = 0; i < column; i++)
+        if (table->columns.items[i].role == COLUMN_KEY && same_value(cells[i], cells[column]))
+            return true;
+    return false;
 }
 
 static struct slot measure_column(const struct text_layout *layout, const struct table *table,
@@ -34,9 +40,9 @@ static struct slot measure_column(const struct text_layout *layout, const struct
         slot.natural_width = MAX(slot.natural_width, indent + terminal_width(buffer_string(&text)));
         first = first ?: &cells[column];
         is_constant &= same_value(*first, cells[column]);
-        repeats_name &= same_value(cells[cells[0].unit == UNIT_NONE], cells[column]);
+        repeats_name &= repeats_key(table, cells, column);
     }
-    slot.is_redundant = is_constant || repeats_name;
+    slot.is_redundant = (is_constant && table->rows.count > 1) || repeats_name;
     return slot;
 }
 
@@ -63,44 +69,71 @@ static size_t full_width(const struct slot *slot) {
     return MAX(slot->natural_width, strlen(slot->title));
 }
 
-/* From what is never given up for room to what is given up first. */
-enum expendability {
+/* The order in which slots get room. */
+enum priority {
     ESSENTIAL,
     SHARE_AS_NUMBER,
     FIRST_DETAIL,
     SHARE_AS_BAR,
     LATER_DETAIL,
-    ADDRESS_DETAIL,
     SECOND_NAME,
+    ADDRESS_DETAIL,
     REDUNDANT,
 };
 
-static enum expendability expendability(const struct table *table, const struct slot *slot) {
+static enum priority priority_of(const struct table *table, const struct slot *slot) {
     const struct column *column = column_of(table, slot);
     if (slot->kind != SLOT_CELL)
         return slot->kind == SLOT_BAR ? SHARE_AS_BAR : SHARE_AS_NUMBER;
     if (column->role != COLUMN_DETAIL)
         return ESSENTIAL;
-    if (column->unit == UNIT_SYMBOL && table->columns.items[0].unit == UNIT_SYMBOL)
-        return slot->is_redundant ? REDUNDANT : SECOND_NAME;
-    if (slot->is_redundant && table->rows.count > 1)
+    if (slot->is_redundant)
         return REDUNDANT;
     if (column->unit == UNIT_ADDRESS)
         return ADDRESS_DETAIL;
-    return column[-1].role == COLUMN_DETAIL ? LATER_DETAIL : FIRST_DETAIL;
+    if (column[-1].role != COLUMN_DETAIL)
+        return FIRST_DETAIL;
+    return column->unit == UNIT_SYMBOL ? SECOND_NAME : LATER_DETAIL;
 }
 
-/* Removes the last of the most expendable slots. False if none can go. */
-static bool drop_slot(struct text_layout *layout, const struct table *table) {
-    struct slot *chosen = NULL;
+/* What a slot needs to be worth showing. Names take about half of the window between them. */
+static size_t fair_width(const struct table *table, const struct slot *slot, size_t window) {
+    enum unit unit = column_of(table, slot)->unit;
+    if (!unit_is_text(unit))
+        return full_width(slot);
+    if (is_detail(table, slot))
+        return MIN(full_width(slot), unit == UNIT_SYMBOL ? window / 3 : MAX(window / 7, 16));
+    size_t name_count = 0;
+    vector_each (column, &table->columns)
+        name_count += column->role == COLUMN_KEY && column->unit == UNIT_SYMBOL;
+    size_t room = window * (table->shape == TABLE_FLAT ? 45 : 60) / 100;
+    return MIN(full_width(slot), MAX(room / MAX(name_count, 1), NARROWEST_TEXT));
+}
+
+/* Keeps the slots that fit at their fair widths. Once one does not, no later detail is tried. */
+static void choose_slots(struct text_layout *layout, const struct table *table, size_t window) {
     vector_each (slot, &layout->slots)
-        if (expendability(table, slot) >= (chosen ? expendability(table, chosen) : ESSENTIAL + 1))
-            chosen = slot;
-    if (!chosen)
-        return false;
-    memmove(chosen, chosen + 1, (vector_last(&layout->slots) - chosen) * sizeof *chosen);
-    layout->slots.count--;
-    return true;
+        slot->width = 0;
+    size_t used = 0;
+    bool is_full = false;
+    for (enum priority priority = ESSENTIAL; priority < REDUNDANT; priority++) {
+        vector_each (slot, &layout->slots) {
+            if (priority_of(table, slot) != priority || (is_full && is_detail(table, slot)))
+                continue;
+            size_t width = fair_width(table, slot, window);
+            if (priority == ESSENTIAL || used + width <= window) {
+                slot->width = width;
+                used += width + LAYOUT_GAP;
+            } else {
+                is_full = true;
+            }
+        }
+    }
+    size_t kept = 0;
+    vector_each (slot, &layout->slots)
+        if (slot->width > 0)
+            layout->slots.items[kept++] = *slot;
+    layout->slots.count = kept;
 }
 
 static bool narrow_widest_text(struct text_layout *layout, const struct table *table) {
@@ -127,23 +160,14 @@ static void share_spare_room(struct text_layout *layout, const struct table *tab
     }
 }
 
-/* Names come first: they start with a fair part of the width, and get what is left at the end. */
 static void fit(struct text_layout *layout, const struct table *table, size_t width) {
     if (total_width(layout) <= width)
         return;
-    size_t name_count = 0;
     vector_each (slot, &layout->slots)
-        name_count += !is_detail(table, slot) && column_of(table, slot)->unit == UNIT_SYMBOL;
-    size_t name_room = table->shape == TABLE_TREE ? 3 * width / 5 : width / 2;
-    vector_each (slot, &layout->slots) {
         if (slot->kind == SLOT_CELL && column_of(table, slot)->short_title)
             slot->title = column_of(table, slot)->short_title;
-        size_t fair = is_detail(table, slot) ? MAX(FAIR_TEXT_WIDTH, width / 7)
-                                             : MAX(FAIR_NAME_WIDTH, name_room) / MAX(name_count, 1);
-        slot->width = is_text(table, slot) ? MIN(full_width(slot), fair) : full_width(slot);
-    }
-    while (total_width(layout) > width &&
-           (drop_slot(layout, table) || narrow_widest_text(layout, table)))
+    choose_slots(layout, table, width);
+    while (total_width(layout) > width && narrow_widest_text(layout, table))
         continue;
     share_spare_room(layout, table, false, width);
     share_spare_room(layout, table, true, width);
@@ -153,6 +177,7 @@ void text_layout_init(struct text_layout *layout, const struct output *output,
                       const struct table *table) {
     *layout = (struct text_layout){0};
     guides_init(&layout->guides, output, table);
+    size_t bar_width = output->width < NARROW_WINDOW ? NARROW_BAR : WIDE_BAR;
     for (size_t i = 0; i < table->columns.count; i++) {
         enum unit unit = table->columns.items[i].unit;
         if (unit == UNIT_NONE)
@@ -163,7 +188,7 @@ void text_layout_init(struct text_layout *layout, const struct output *output,
         if (unit != UNIT_PERCENT)
             vector_push(&layout->slots, (struct slot){SLOT_PERCENT, i, "Share",
                                                       .natural_width = LAYOUT_PERCENT_WIDTH});
-        vector_push(&layout->slots, (struct slot){SLOT_BAR, i, "", .natural_width = BAR_WIDTH});
+        vector_push(&layout->slots, (struct slot){SLOT_BAR, i, "", .natural_width = bar_width});
     }
     vector_each (slot, &layout->slots)
         slot->width = output->width ? full_width(slot) : MIN(full_width(slot), WIDEST_PADDING);

@@ -17,7 +17,7 @@ struct slot {
     const char *title;
     size_t width;
     size_t natural_width; /* at which nothing is shortened */
-    bool is_redundant;    /* it says the same in every row, or only repeats the first column */
+    bool is_redundant;    /* it says the same in every row, or only repeats a key */
 };
 
 struct text_layout {

@@ -80,6 +80,14 @@ uint32_t *groups_rank(const struct groups *groups, const struct sums *sums) {
     return order;
 }
 
+uint32_t *groups_places(const struct groups *groups, const struct sums *sums) {
+    AUTO(free) uint32_t *ranking = groups_rank(groups, sums);
+    uint32_t *places = NEW_ARRAY(uint32_t, groups_count(groups) + 1);
+    for (uint32_t rank = 0; rank < groups_count(groups); rank++)
+        places[ranking[rank]] = rank;
+    return places;
+}
+
 void groups_add_detail_columns(const struct groups *groups, struct table *table) {
     for (size_t i = groups->key_count; i < groups->attribute_count; i++)
         table_add_column(table, COLUMN_DETAIL, groups->attributes[i]->unit,

@@ -35,6 +35,9 @@ int groups_compare(const struct groups *groups, uint32_t a, uint32_t b);
 /* Every group, from the largest first amount in `sums` down. The caller frees the array. */
 uint32_t *groups_rank(const struct groups *groups, const struct sums *sums);
 
+/* The same order the other way round: each group's place in it, from 0. */
+uint32_t *groups_places(const struct groups *groups, const struct sums *sums);
+
 /* The details as the next columns of a table, and as the last cells of its last row. */
 void groups_add_detail_columns(const struct groups *groups, struct table *table);
 void groups_fill_details(const struct groups *groups, uint32_t group, struct table *table);

@@ -1,7 +1,8 @@
 query_uses = [metric_dep]
 query_sources = files(
-    'callers.c',
+    'callstacks.c',
     'fold.c',
+    'gprof.c',
     'grouping.c',
     'groups.c',
     'hotspots.c',

@@ -18,7 +18,8 @@ struct query {
     size_t metric_count; /* at least 1; the first orders the rows */
     enum call_stack_mode call_stack_mode;
     bool shows_inlines;
-    size_t limit; /* how many of the largest entries to keep; 0 for all */
+    size_t limit;       /* how many of the largest entries to keep; 0 for all */
+    size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
 };
 
 /* CPU time by function, in the modes that the result was collected with. */

@@ -37,7 +37,7 @@ struct table {
     VECTOR(struct column) columns;
     VECTOR(struct row) rows;
     VECTOR(struct value) cells;
-    size_t indented_column; /* the one that shows the rows' depth */
+    size_t indented_column; /* the one that shows the rows' depth, or SIZE_MAX */
     size_t share_column;    /* the metric that the rows' shares are of */
     size_t omitted_count;   /* of entries past the query's limit */
     struct arena arena;

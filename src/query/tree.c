@@ -141,6 +141,16 @@ struct error *call_tree_new(const struct profile *profile, const struct query *q
     return NULL;
 }
 
+struct error *call_tree_new_of_names(const struct profile *profile, const struct query *query,
+                                     struct call_tree **out) {
+    for (size_t i = 0; i < query->grouping_count; i++)
+        if (!grouping_is_of_frames(query->groupings[i]) || query->groupings[i]->keys[1])
+            return error_hint(
+                error_new(ERROR_USAGE, "this report cannot group by %s", query->groupings[i]->name),
+                "the hotspots and top-down reports can");
+    return call_tree_new(profile, query, out);
+}
+
 void call_tree_free(struct call_tree *tree) {
     groups_deinit(&tree->contexts);
     groups_deinit(&tree->frames);

@@ -24,6 +24,11 @@ struct call_tree {
  * grouped by function. */
 struct error *call_tree_new(const struct profile *profile, const struct query *query,
                             struct call_tree **out) MUST_USE;
+
+/* For reports that name a frame in one cell: any grouping that needs more is refused. */
+struct error *call_tree_new_of_names(const struct profile *profile, const struct query *query,
+                                     struct call_tree **out) MUST_USE;
+
 void call_tree_free(struct call_tree *tree);
 DEFINE_AUTO_FREE(call_tree)
 

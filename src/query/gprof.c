@@ -1,101 +1,5 @@
-/* The two reports that start from a function and look at who calls it. */
-#include "base/memory.h"
 #include "query/reports.h"
 #include "query/tree.h"
-
-/* These reports name a frame in one cell, and have no place for threads and the like. */
-static struct error *new_tree_of_names(const struct profile *profile, const struct query *query,
-                                       struct call_tree **out) {
-    for (size_t i = 0; i < query->grouping_count; i++)
-        if (!grouping_is_of_frames(query->groupings[i]) || query->groupings[i]->keys[1])
-            return error_hint(
-                error_new(ERROR_USAGE, "this report cannot group by %s", query->groupings[i]->name),
-                "the hotspots and top-down reports can");
-    return call_tree_new(profile, query, out);
-}
-
-/* The place of each group in a ranking, for the caller to free. */
-static uint32_t *ranks_of(const uint32_t *ranking, uint32_t count) {
-    uint32_t *ranks = NEW_ARRAY(uint32_t, count + 1);
-    for (uint32_t rank = 0; rank < count; rank++)
-        ranks[ranking[rank]] = rank;
-    return ranks;
-}
-
-/* A node of the call tree with an amount of its own. */
-struct hot_stack {
-    uint32_t rank; /* of its group */
-    uint32_t position, node;
-    uint64_t self;
-};
-
-static int compare_hot_stacks(const void *left, const void *right) {
-    const struct hot_stack *a = left, *b = right;
-    return COMPARE(a->rank, b->rank)
-               ?: COMPARE(b->self, a->self) ?: COMPARE(a->position, b->position);
-}
-
-static void add_callstacks_row(const struct call_tree *tree, const struct query *query,
-                               uint32_t group, struct row row, uint64_t amount,
-                               struct table *table) {
-    row.share = amount > 0 ? row_share(amount, call_tree_total(tree, 0)) : -1;
-    struct value *cells = table_add_row(table, row);
-    cells[row.depth] = groups_value(&tree->frames, group, 0);
-    cells[2] = metric_value(query->metrics[0], amount);
-    groups_fill_details(&tree->frames, group, table);
-}
-
-/* The nearest caller carries the stack's amount, so a chain starts where the amount is not 0. */
-static void add_callers(const struct call_tree *tree, const struct query *query,
-                        const struct hot_stack *stack, bool is_first, struct table *table) {
-    const struct call_node *nodes = tree->nodes.items;
-    uint32_t nearest = nodes[stack->node].parent;
-    for (uint32_t node = nearest; node; node = nodes[node].parent)
-        add_callstacks_row(tree, query, nodes[node].group,
-                           (struct row){.depth = 1, .starts_block = node == nearest && !is_first},
-                           node == nearest ? stack->self : 0, table);
-}
-
-struct error *query_callstacks(const struct profile *profile, const struct query *query,
-                               struct table *table) {
-    AUTO(call_tree) struct call_tree *tree = NULL;
-    TRY(new_tree_of_names(profile, query, &tree));
-    const struct attribute *key = tree->frames.attributes[0];
-    table->shape = TABLE_BLOCKS;
-    table_add_column(table, COLUMN_KEY, key->unit, key->title);
-    table_add_column(table, COLUMN_KEY, key->unit,
-                     arena_format(&table->arena, "%s Stack", key->title));
-    table->indented_column = SIZE_MAX;
-    table->share_column = table->columns.count;
-    table_add_metric(table, query->metrics[0], NULL);
-    groups_add_detail_columns(&tree->frames, table);
-
-    AUTO(sums) struct sums self = {.width = 1};
-    for (uint32_t node = 1; node < tree->nodes.count; node++)
-        sums_add(&self, tree->nodes.items[node].group, sums_of(&tree->self, node));
-    AUTO(free) uint32_t *ranking = groups_rank(&tree->frames, &self);
-    AUTO(free) uint32_t *ranks = ranks_of(ranking, groups_count(&tree->frames));
-    AUTO(vector) VECTOR(struct hot_stack) stacks = {0};
-    for (uint32_t position = 1; position < tree->nodes.count; position++) {
-        uint32_t node = tree->preorder[position];
-        if (call_tree_self(tree, node) > 0)
-            vector_push(&stacks, (struct hot_stack){ranks[tree->nodes.items[node].group], position,
-                                                    node, call_tree_self(tree, node)});
-    }
-    vector_sort(&stacks, compare_hot_stacks);
-
-    size_t function_count = stacks.count > 0 ? vector_last(&stacks)->rank + 1 : 0;
-    size_t kept_count = table_apply_limit(table, function_count, query->limit);
-    for (size_t i = 0; i < stacks.count && stacks.items[i].rank < kept_count; i++) {
-        uint32_t group = ranking[stacks.items[i].rank];
-        bool is_first = i == 0 || stacks.items[i - 1].rank != stacks.items[i].rank;
-        if (is_first)
-            add_callstacks_row(tree, query, group, (struct row){.starts_block = true},
-                               *sums_of(&self, group), table);
-        add_callers(tree, query, &stacks.items[i], is_first, table);
-    }
-    return NULL;
-}
 
 /* The calls from one group to another or, with no caller, all calls of a group. */
 struct arc {
@@ -202,15 +106,14 @@ static void add_gprof_row(const struct call_tree *tree, enum metric_id metric,
 struct error *query_gprof_cc(const struct profile *profile, const struct query *query,
                              struct table *table) {
     AUTO(call_tree) struct call_tree *tree = NULL;
-    TRY(new_tree_of_names(profile, query, &tree));
+    TRY(call_tree_new_of_names(profile, query, &tree));
     AUTO(call_graph) struct call_graph graph = {0};
     add_arcs(&graph, tree);
     uint32_t count = groups_count(&tree->frames);
     AUTO(sums) struct sums totals = {.width = 1};
     for (uint32_t group = 1; group <= count; group++)
         sums_add(&totals, group, &graph.arcs.items[group].total);
-    AUTO(free) uint32_t *ranking = groups_rank(&tree->frames, &totals);
-    AUTO(free) uint32_t *ranks = ranks_of(ranking, count);
+    AUTO(free) uint32_t *ranks = groups_places(&tree->frames, &totals);
 
     AUTO(vector) VECTOR(struct mention) mentions = {0};
     vector_each (arc, &graph.arcs) {

@@ -1,0 +1,95 @@
+"""Reports as a terminal shows them."""
+
+import errno
+import fcntl
+import os
+import re
+import struct
+import subprocess
+import termios
+import unicodedata
+
+import pytest
+from harness import TIMEOUT_S
+from traces import Trace
+
+VECTOR = "std::vector<std::pair<std::basic_string<char, std::char_traits<char>>, long>>"
+NAMES = {
+    "huge": {"name": f"std::map<{VECTOR}, {VECTOR}>::_M_insert_unique"},
+    "wide": {"name": "計算" * 40},
+}
+
+
+def on_terminal(result, columns, *arguments, **environment):
+    ours, theirs = os.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", 50, columns, 0, 0))
+    command = result.attune.command("report", *arguments, "-r", result.path)
+    environment = {"TERM": "xterm", "LANG": "C.UTF-8", **environment}
+    with subprocess.Popen(command, stdout=theirs, env=environment) as process:
+        os.close(theirs)
+        shown = b""
+        try:
+            while data := os.read(ours, 1 << 16):
+                shown += data
+        except OSError as error:  # how a terminal says that its last writer is gone
+            assert error.errno == errno.EIO
+        os.close(ours)
+        assert process.wait(TIMEOUT_S) == 0
+    return shown.decode().replace("\r\n", "\n")
+
+
+def plain(text):
+    return re.sub("\x1b\\[[0-9;]*m", "", text)
+
+
+def cells(line):
+    return sum(1 + (unicodedata.east_asian_width(character) == "W") for character in line)
+
+
+@pytest.fixture
+def result(attune):
+    trace = Trace(names=NAMES).spend(500, "main a huge").spend(300, "main a library!wide")
+    for depth in range(60):
+        trace.spend(1, "main" + " fork" * depth + " leaf")
+    return trace.write(attune)
+
+
+@pytest.mark.parametrize("name", ["summary", "hotspots", "top-down", "callstacks", "gprof-cc"])
+def test_text_fits(result, name):
+    for columns in [50, 80, 133]:
+        shown = plain(on_terminal(result, columns, name))
+        fitted = result.report(name, "-report-width", columns)
+        assert max(map(cells, shown.splitlines())) <= columns
+        assert max(map(cells, fitted.splitlines())) <= columns
+
+
+def test_long_names_keep_their_end_and_columns_line_up(result):
+    rows = plain(on_terminal(result, 80, "hotspots")).splitlines()[2:5]
+    assert rows[0].startswith("std::map<…>::_M_insert_unique ")
+    assert len({cells(row[: row.index("%")]) for row in rows}) == 1
+
+
+def test_only_a_terminal_gets_colour_bars_and_short_names(result):
+    shown, piped = on_terminal(result, 80, "hotspots"), result.report("hotspots")
+    assert "\x1b[" in shown and "█" in shown and "Function (Full)" not in shown
+    assert "\x1b[" not in piped and "█" not in piped and NAMES["huge"]["name"] in piped
+    assert "\x1b[" not in on_terminal(result, 80, "hotspots", NO_COLOR="1")
+
+
+def test_a_tree_steps_right_only_where_it_forks(attune):
+    trace = Trace().spend(5, "main run a deep").spend(3, "main run b c").spend(2, "main run b d")
+    result = trace.spend(1, "main run b").write(attune)
+
+    def tree(**environment):
+        rows = plain(on_terminal(result, 80, "top-down", **environment)).splitlines()[2:]
+        return [re.split(r" +\d", row)[0] for row in rows]
+
+    assert tree() == ["Total", "↳ main", "↳ run", "├ b", "│ ├ c", "│ └ d", "└ a", "  ↳ deep"]
+    assert all(row.isascii() for row in tree(LANG="C"))
+
+
+def test_a_terminal_is_told_what_it_does_not_show(result):
+    assert "more; -limit 0 shows all" in on_terminal(result, 80, "top-down")
+    assert "shows all" not in on_terminal(result, 80, "top-down", "-limit", "0")
+    assert re.search(r"\[57 more\] +0.057s", plain(on_terminal(result, 80, "callstacks")))
+    assert "more]" not in result.report("callstacks")
