@@ -119,6 +119,8 @@ void trust_advise_on_run(const struct trust *trust, unsigned level, struct summa
 }
 
 void trust_advise_on_time(const struct trust *trust, unsigned level, struct summary *summary) {
+    if (trust->sample_count == 0) /* which is then the one thing to say */
+        return;
     double kernel = marker_percent(trust, MARKER_KERNEL);
     if (kernel >= NOTABLE_PERCENT)
         summary_advise(summary, level,
@@ -169,7 +171,7 @@ void trust_advise_on_stacks(const struct trust *trust, unsigned level, struct su
     struct value complete = value_percent(trust->complete_count, trust->stack_count);
     if (complete.unit != UNIT_NONE && complete.real < COMPLETE_STACKS_PERCENT)
         summary_advise(summary, level,
-                       "their own functions are right, but outer callers lack their time",
+                       "outer callers lack that time; if you set `-knob stack-size`, raise it",
                        "%.1f%% of the stacks are too deep or could not be unwound, and start at "
                        "[Truncated]",
                        100 - complete.real);

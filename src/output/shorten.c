@@ -51,6 +51,13 @@ static const char *after_scope(const char *text) {
     return NULL;
 }
 
+static void cut_end(const char *text, size_t width, const char *ellipsis, struct buffer *out) {
+    bool fits = terminal_width(text) <= width;
+    buffer_append(out, text,
+                  terminal_head_size(text, fits ? width : width - terminal_width(ellipsis)));
+    buffer_append_string(out, fits ? "" : ellipsis);
+}
+
 static void shorten_symbol(const char *text, size_t width, const char *ellipsis,
                            struct buffer *out) {
     AUTO(buffer) struct buffer name = {0};
@@ -71,12 +78,7 @@ static void shorten_symbol(const char *text, size_t width, const char *ellipsis,
         if (rest >= first_fitting && *rest)
             buffer_printf(out, "%s::", ellipsis);
     }
-    if (terminal_width(rest) <= width) {
-        buffer_append_string(out, rest);
-    } else {
-        buffer_append(out, rest, terminal_head_size(rest, width - mark_width));
-        buffer_append_string(out, ellipsis);
-    }
+    cut_end(rest, width, ellipsis, out);
 }
 
 void shorten(const char *text, enum unit unit, size_t width, const char *ellipsis,
@@ -86,10 +88,11 @@ void shorten(const char *text, enum unit unit, size_t width, const char *ellipsi
         buffer_append(out, text, terminal_head_size(text, width));
     } else if (unit == UNIT_SYMBOL) {
         shorten_symbol(text, width, ellipsis, out);
-    } else {
-        size_t room = width - mark_width, head = unit == UNIT_PATH ? 0 : (room + 1) / 2;
-        buffer_append(out, text, terminal_head_size(text, head));
+    } else if (unit == UNIT_PATH) {
         buffer_append_string(out, ellipsis);
-        buffer_append_string(out, text + strlen(text) - terminal_tail_size(text, room - head));
+        buffer_append_string(out,
+                             text + strlen(text) - terminal_tail_size(text, width - mark_width));
+    } else {
+        cut_end(text, width, ellipsis, out);
     }
 }

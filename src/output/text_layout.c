@@ -77,8 +77,7 @@ enum priority {
     SHARE_AS_BAR,
     LATER_DETAIL,
     SECOND_NAME,
-    ADDRESS_DETAIL,
-    REDUNDANT,
+    ONLY_IF_ALL_FIT,
 };
 
 static enum priority priority_of(const struct table *table, const struct slot *slot) {
@@ -87,10 +86,8 @@ static enum priority priority_of(const struct table *table, const struct slot *s
         return slot->kind == SLOT_BAR ? SHARE_AS_BAR : SHARE_AS_NUMBER;
     if (column->role != COLUMN_DETAIL)
         return ESSENTIAL;
-    if (slot->is_redundant)
-        return REDUNDANT;
-    if (column->unit == UNIT_ADDRESS)
-        return ADDRESS_DETAIL;
+    if (slot->is_redundant || column->unit == UNIT_ADDRESS)
+        return ONLY_IF_ALL_FIT;
     if (column[-1].role != COLUMN_DETAIL)
         return FIRST_DETAIL;
     return column->unit == UNIT_SYMBOL ? SECOND_NAME : LATER_DETAIL;
@@ -116,7 +113,7 @@ static void choose_slots(struct text_layout *layout, const struct table *table, 
         slot->width = 0;
     size_t used = 0;
     bool is_full = false;
-    for (enum priority priority = ESSENTIAL; priority < REDUNDANT; priority++) {
+    for (enum priority priority = ESSENTIAL; priority < ONLY_IF_ALL_FIT; priority++) {
         vector_each (slot, &layout->slots) {
             if (priority_of(table, slot) != priority || (is_full && is_detail(table, slot)))
                 continue;

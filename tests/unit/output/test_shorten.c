@@ -30,9 +30,9 @@ TEST(not_every_bracket_holds_arguments) {
     assert_shortens("<Vec<u8, Global> as Drop>::drop", UNIT_SYMBOL, 25, "<Vec<…> as Drop>::drop");
 }
 
-TEST(paths_keep_their_end_and_other_text_both_ends) {
+TEST(paths_keep_their_end_and_other_text_its_start) {
     assert_shortens("/usr/lib/libc.so", UNIT_PATH, 9, "…/libc.so");
-    assert_shortens("worker (TID: 1234)", UNIT_TEXT, 12, "worker…1234)");
+    assert_shortens("libstdc++.so.6.0.30", UNIT_TEXT, 13, "libstdc++.so…");
 }
 
 TEST(anything_fits_any_width) {
@@ -54,7 +54,7 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_symbol_gives_up_what_tells_least_first),
         cmocka_unit_test(not_every_bracket_holds_arguments),
-        cmocka_unit_test(paths_keep_their_end_and_other_text_both_ends),
+        cmocka_unit_test(paths_keep_their_end_and_other_text_its_start),
         cmocka_unit_test(anything_fits_any_width),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
