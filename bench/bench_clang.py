@@ -18,7 +18,8 @@ def measure(rig: Rig) -> list[Figure]:
         perf_wait = rig.seconds_after_exit(rig.perf_record(1000, *PERF_STACKS), TARGET, PERF_REPORT)
         complete = float(rig.summary()["Complete Stacks(%)"])
         runs.append((complete, size / 1e6, rig.size_bytes("perf.data") / 1e6, wait, perf_wait))
-    complete, size_mb, perf_size_mb, wait, perf_wait = map(median, zip(*runs))
+    medians: list[float] = [median(column) for column in zip(*runs)]
+    complete, size_mb, perf_size_mb, wait, perf_wait = medians
     return [
         Figure("complete stacks", complete, "%", at_least=98),
         Figure(

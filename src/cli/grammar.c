@@ -29,6 +29,12 @@ DEFINE_AUTO_DEINIT(parser)
 
 static bool ends_options(const char *word) { return !word || strcmp(word, "--") == 0; }
 
+static bool has_separator(char *const *words) {
+    while (!ends_options(*words))
+        words++;
+    return *words != NULL;
+}
+
 static struct error *check_action_exists(const struct action *action) {
     if (action->run)
         return NULL;
@@ -93,8 +99,11 @@ static struct error *set_operand(struct parser *parser, const char *typed) {
     if (strcmp(typed, "?") == 0)
         return ask_for_help(parser);
     struct operand_choice choice = {typed};
-    if (action->operand_choice)
-        TRY(action_choose_operand(action, typed, &choice));
+    struct error *error =
+        action->operand_choice ? action_choose_operand(action, typed, &choice) : NULL;
+    if (error && action->takes_target && !has_separator(parser->next))
+        return error_hint(error, "%s (if it is the program, write `-- %s`)", error->hint, typed);
+    TRY(error);
     parser->request.operand = choice.name;
     return NULL;
 }
