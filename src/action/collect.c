@@ -142,15 +142,8 @@ static bool wants_finalizing(const struct request *request) {
 static struct error *finalize(const struct request *request, struct console *console,
                               const char *path, struct collection *collection,
                               struct buffer *symbols) {
-    struct finalize_options options = {0};
-    AUTO(free)
-    const char **search_dirs =
-        request_values(request, &option_search_dir, &options.search_dir_count);
-    AUTO(free)
-    const char **source_dirs =
-        request_values(request, &option_source_search_dir, &options.source_dir_count);
-    options.search_dirs = search_dirs;
-    options.source_dirs = source_dirs;
+    AUTO(arena) struct arena arena = {0};
+    struct finalize_options options = request_finalize_options(request, &arena);
     options.binaries = collection_binaries(collection, &options.binary_count);
 
     uint64_t begin_ns = clock_now_ns();

@@ -16,17 +16,9 @@ static struct error *run_finalize(const struct request *request, struct console 
     if (result_is_recording(path))
         return error_hint(error_new(ERROR_FAILED, "%s is still being recorded", path),
                           "it is finalized when the collection ends");
-    struct finalize_options options = {
-        .asks_debuginfod_for_all = request_switch(request, &option_debuginfod_all, false),
-    };
-    AUTO(free)
-    const char **search_dirs =
-        request_values(request, &option_search_dir, &options.search_dir_count);
-    AUTO(free)
-    const char **source_dirs =
-        request_values(request, &option_source_search_dir, &options.source_dir_count);
-    options.search_dirs = search_dirs;
-    options.source_dirs = source_dirs;
+    AUTO(arena) struct arena arena = {0};
+    struct finalize_options options = request_finalize_options(request, &arena);
+    options.asks_debuginfod_for_all = request_switch(request, &option_debuginfod_all, false);
 
     AUTO(buffer) struct buffer symbols = {0};
     TRY(finalize_result(path, &options, &symbols));
@@ -39,7 +31,7 @@ static struct error *run_finalize(const struct request *request, struct console 
 const struct action finalize_action = {
     .name = "finalize",
     .letter = 'I',
-    .summary = "Find a result's names, lines and source text again.",
+    .summary = "Find a result's names, lines and source text again",
     .description = "Use it after installing debug files, or with -search-dir when binaries have "
                    "moved. A file is used only if it is of the build that ran, and whatever the "
                    "result already knows is kept where nothing better is found.",

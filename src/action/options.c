@@ -97,3 +97,20 @@ struct error *request_find_result(const struct request *request, struct console 
     console_say(console, MESSAGE_INFO, "Using result path `%s'", *path);
     return NULL;
 }
+
+static const char *const *values_in_arena(const struct request *request,
+                                          const struct action_option *option, struct arena *arena,
+                                          size_t *count) {
+    AUTO(free) const char **values = request_values(request, option, count);
+    return arena_copy(arena, values, *count * sizeof *values);
+}
+
+struct finalize_options request_finalize_options(const struct request *request,
+                                                 struct arena *arena) {
+    struct finalize_options options = {0};
+    options.search_dirs =
+        values_in_arena(request, &option_search_dir, arena, &options.search_dir_count);
+    options.source_dirs =
+        values_in_arena(request, &option_source_search_dir, arena, &options.source_dir_count);
+    return options;
+}

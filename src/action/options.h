@@ -2,6 +2,8 @@
 #pragma once
 
 #include "action/action.h"
+#include "base/arena.h"
+#include "profile/finalize.h"
 
 /* Every action takes these three without listing them. */
 extern const struct action_option option_quiet, option_verbose, option_help;
@@ -21,3 +23,7 @@ char *request_result_name(const struct request *request, const char *otherwise);
  * and the console says which. The caller frees it. */
 struct error *request_find_result(const struct request *request, struct console *console,
                                   char **path) MUST_USE;
+
+/* With the request's -search-dir and -source-search-dir, whose lists last as long as `arena`. */
+struct finalize_options request_finalize_options(const struct request *request,
+                                                 struct arena *arena);

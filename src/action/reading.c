@@ -10,16 +10,8 @@ struct error *reading_open(const struct request *request, struct console *consol
                            struct profile **out) {
     AUTO(free) char *path = NULL;
     TRY(request_find_result(request, console, &path));
-    struct profile_options options = {0};
-    struct finalize_options *finalize = &options.finalize;
-    AUTO(free)
-    const char **search_dirs =
-        request_values(request, &option_search_dir, &finalize->search_dir_count);
-    AUTO(free)
-    const char **source_dirs =
-        request_values(request, &option_source_search_dir, &finalize->source_dir_count);
-    finalize->search_dirs = search_dirs;
-    finalize->source_dirs = source_dirs;
+    AUTO(arena) struct arena arena = {0};
+    struct profile_options options = {.finalize = request_finalize_options(request, &arena)};
     TRY(profile_open(path, &options, out));
     vector_each (problem, &(*out)->problems)
         console->message(console, MESSAGE_WARNING, problem->message,

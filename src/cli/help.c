@@ -72,7 +72,7 @@ static void print_options(const struct console_stream *out, const struct action 
         if ((*option)->help)
             print_option(out, *option);
         else
-            buffer_printf(&ignored, "-%s ", (*option)->name);
+            buffer_printf(&ignored, "%s-%s", ignored.size > 0 ? ", " : "", (*option)->name);
     }
     for (const struct action_option *const *option = global_options; *option; option++)
         print_option(out, *option);
@@ -85,7 +85,7 @@ static void print_knobs(const struct console_stream *out, const struct knob *con
     for (; *knobs; knobs++) {
         const struct knob *knob = *knobs;
         if (!knob->help) {
-            buffer_printf(&ignored, "%s ", knob->name);
+            buffer_printf(&ignored, "%s%s", ignored.size > 0 ? ", " : "", knob->name);
             continue;
         }
         AUTO(free) char *values = knob_describe_values(knob);
@@ -122,10 +122,10 @@ struct error *help_print_action(const struct action *action, const char *operand
     struct operand_choice choice = {0};
     if (operand && action->operand_choice)
         TRY(action_choose_operand(action, operand, &choice));
-    print_usage(out, action, choice.name, choice.description ?: choice.help ?: action->description);
+    print_usage(out, action, choice.name, choice.description ?: action->description);
     if (choice.knobs)
         print_knobs(out, choice.knobs);
-    if (action->operand_choice && !choice.name)
+    if (action->operand_choice && !choice.description)
         print_choices(out, action);
     print_options(out, action);
     if (action->examples) {

@@ -91,6 +91,9 @@ static struct error *run(char *const *words, struct screen *screen) {
     if (request_switch(&request, &option_help, false))
         return help_print_action(request.action, request.operand, &console->out);
 
+    survive(SIGXFSZ);
+    if (request.action->takes_target) /* a report ends with its reader, but a recording goes on */
+        survive(SIGPIPE);
     if (request_switch(&request, &option_verbose, false))
         screen->quietest = MESSAGE_DETAIL;
     if (request_switch(&request, &option_quiet, false))
@@ -99,10 +102,6 @@ static struct error *run(char *const *words, struct screen *screen) {
         if (!setting->option->help)
             console_say(console, MESSAGE_INFO, "The option -%s has no effect in Attune.",
                         setting->option->name);
-
-    survive(SIGXFSZ);
-    if (request.action->takes_target) /* a report ends with its reader, but a recording goes on */
-        survive(SIGPIPE);
     return request.action->run(&request, console);
 }
 
