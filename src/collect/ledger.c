@@ -12,8 +12,11 @@ enum {
     TIMER_LIMIT = 1 << 16,
 };
 
-/* More than a timer interrupt is ever late on a CPU that is running. */
-#define LATEST_TICK_NS (60 * NS_PER_US)
+/* More than a tick is late on a CPU that is running, and than a switch shifts its timer. */
+#define TICK_JITTER_NS (40 * NS_PER_US)
+#define SWITCH_JITTER_NS (5 * NS_PER_US)
+/* For so long a silent timer may yet turn out to have been stalled. */
+#define LONGEST_STALL_NS (250 * NS_PER_MS)
 
 struct account {
     uint32_t thread;
@@ -31,19 +34,20 @@ struct timer {
      * as missing only once half an interval has passed without it. */
     uint32_t waiting_thread;
     uint64_t due_ns;
+    uint64_t switches; /* since it last ticked */
 };
 
 struct cpu {
     struct account *running;
-    uint64_t since_ns;  /* up to when `running` has been charged */
-    uint64_t ticked_ns; /* the last tick, if nothing else has run here since */
-    uint32_t timer;     /* an index, plus 1 */
+    uint64_t since_ns; /* up to when `running` has been charged */
+    uint32_t timer;    /* an index, plus 1 */
     uint64_t samples_lost_from_ns, samples_lost_until_ns, switches_lost_until_ns;
     bool is_throttled;
 };
 
 struct ledger {
     struct recorder *recorder;
+    struct steal *steal;
     uint64_t interval_ns;
     bool sees_kernel;
     struct map accounts; /* by thread */
@@ -52,9 +56,11 @@ struct ledger {
     VECTOR(struct cpu) cpus;
 };
 
-struct ledger *ledger_new(struct recorder *recorder, uint64_t interval_ns, bool sees_kernel) {
+struct ledger *ledger_new(struct recorder *recorder, struct steal *steal, uint64_t interval_ns,
+                          bool sees_kernel) {
     struct ledger *ledger = NEW(struct ledger);
     ledger->recorder = recorder;
+    ledger->steal = steal;
     ledger->interval_ns = interval_ns;
     ledger->sees_kernel = sees_kernel;
     return ledger;
@@ -159,15 +165,14 @@ static bool was_losing_samples(const struct cpu *cpu, uint64_t clock_ns) {
 }
 
 /* Books the tick that the timer was waiting for as missing. */
-static void give_up_on_tick(struct ledger *ledger, struct cpu *cpu, struct timer *timer,
-                            bool was_stalled) {
+static void give_up_on_tick(struct ledger *ledger, struct cpu *cpu, struct timer *timer) {
     struct account *account = map_get_pointer(&ledger->accounts, timer->waiting_thread);
     timer->waiting_thread = 0;
     if (!account)
         return;
     if (was_losing_samples(cpu, timer->due_ns))
         mark_tick(ledger, account, MARKER_LOST, timer->due_ns);
-    else if (ledger->sees_kernel || cpu->is_throttled || was_stalled)
+    else if (ledger->sees_kernel || cpu->is_throttled)
         account->sampled_ticks++;
     else
         mark_tick(ledger, account, MARKER_KERNEL, timer->due_ns);
@@ -177,7 +182,7 @@ static void give_up_on_tick(struct ledger *ledger, struct cpu *cpu, struct timer
 }
 
 /* Charges the running thread up to `clock_ns`, an interval at a time. */
-static void advance(struct ledger *ledger, struct cpu *cpu, uint64_t clock_ns, bool was_stalled) {
+static void advance(struct ledger *ledger, struct cpu *cpu, uint64_t clock_ns) {
     while (cpu->running && cpu->since_ns < clock_ns) {
         struct timer *timer = timer_of(ledger, cpu);
         uint64_t step_ns = MIN(clock_ns - cpu->since_ns, ledger->interval_ns - timer->phase_ns);
@@ -185,10 +190,9 @@ static void advance(struct ledger *ledger, struct cpu *cpu, uint64_t clock_ns, b
         cpu->running->ran_ns += step_ns;
         timer->phase_ns += step_ns;
         if (timer->waiting_thread && timer->phase_ns >= ledger->interval_ns / 2)
-            give_up_on_tick(ledger, cpu, timer, was_stalled);
+            give_up_on_tick(ledger, cpu, timer);
         if (timer->phase_ns == ledger->interval_ns)
-            *timer =
-                (struct timer){.waiting_thread = cpu->running->thread, .due_ns = cpu->since_ns};
+            *timer = (struct timer){0, cpu->running->thread, cpu->since_ns, timer->switches};
     }
     cpu->since_ns = MAX(cpu->since_ns, clock_ns);
 }
@@ -198,8 +202,6 @@ static void start_running(struct ledger *ledger, struct cpu *cpu, struct account
     /* If its switch away from another CPU was lost, it must not run in two places. */
     if (account && account->cpu != number && cpu_at(ledger, account->cpu)->running == account)
         cpu_at(ledger, account->cpu)->running = NULL;
-    if (account != cpu->running)
-        cpu->ticked_ns = 0;
     cpu->running = account;
     if (account)
         account->cpu = number;
@@ -208,37 +210,57 @@ static void start_running(struct ledger *ledger, struct cpu *cpu, struct account
 void ledger_run(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t timer,
                 uint64_t clock_ns) {
     struct cpu *cpu = cpu_at(ledger, cpu_number);
-    advance(ledger, cpu, clock_ns, false);
+    advance(ledger, cpu, clock_ns);
     start_running(ledger, cpu, account_of(ledger, thread));
     cpu->timer = timer_index(ledger, timer);
 }
 
 void ledger_idle(struct ledger *ledger, uint32_t cpu_number, uint64_t clock_ns) {
     struct cpu *cpu = cpu_at(ledger, cpu_number);
-    advance(ledger, cpu, clock_ns, false);
+    advance(ledger, cpu, clock_ns);
     start_running(ledger, cpu, NULL);
     cpu->is_throttled = false;
+    timer_of(ledger, cpu)->switches++;
 }
 
-/* After time in the kernel the next tick is on the beat. One that is off the beat ends a stall:
- * the hypervisor had the CPU, and the timer fired as soon as it gave it back. */
-static bool ends_stall(const struct ledger *ledger, const struct cpu *cpu, uint64_t clock_ns) {
-    if (!cpu->ticked_ns || clock_ns < cpu->ticked_ns)
-        return false;
-    uint64_t late_ns = (clock_ns - cpu->ticked_ns) % ledger->interval_ns;
-    return MIN(late_ns, ledger->interval_ns - late_ns) >
-           MAX(LATEST_TICK_NS, ledger->interval_ns / 10);
+/* For how long before this tick the CPU seems to have stood still. After a stall the timer fires
+ * at once, off its beat; after time in the kernel, its next tick is on the beat. */
+static uint64_t suspected_stall_ns(struct ledger *ledger, struct cpu *cpu, uint64_t clock_ns) {
+    if (clock_ns <= cpu->since_ns || cpu->is_throttled ||
+        cpu->since_ns < cpu->samples_lost_until_ns)
+        return 0;
+    const struct timer *timer = timer_of(ledger, cpu);
+    uint64_t ran_ns = timer->phase_ns + clock_ns - cpu->since_ns;
+    uint64_t jitter_ns = TICK_JITTER_NS + timer->switches * SWITCH_JITTER_NS;
+    uint64_t off_beat_ns = ran_ns % ledger->interval_ns;
+    bool is_on_beat = MIN(off_beat_ns, ledger->interval_ns - off_beat_ns) < jitter_ns;
+    if (ran_ns < ledger->interval_ns * 3 / 2 || (is_on_beat && !ledger->sees_kernel))
+        return 0;
+    return ran_ns - ledger->interval_ns;
 }
 
-/* Brings the CPU up to a moment at which the thread was seen on it. */
-static void observe(struct ledger *ledger, struct cpu *cpu, struct account *account,
-                    uint64_t clock_ns) {
-    if (cpu->running != account) { /* its switch was lost, so we cannot say since when */
+void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t clock_ns,
+                 bool is_sample) {
+    struct account *account = account_of(ledger, thread);
+    if (!account)
+        return;
+    struct cpu *cpu = cpu_at(ledger, cpu_number);
+    if (cpu->running == account) {
+        uint64_t stall_ns = suspected_stall_ns(ledger, cpu, clock_ns);
+        if (stall_ns > 0)
+            cpu->since_ns += steal_claim(ledger->steal, cpu_number, stall_ns, clock_ns);
+        advance(ledger, cpu, clock_ns);
+    } else { /* its switch was lost, so we cannot say since when it runs */
         start_running(ledger, cpu, clock_ns < cpu->switches_lost_until_ns ? NULL : account);
         cpu->since_ns = clock_ns;
         account->ran_ns += ledger->interval_ns;
     }
-    advance(ledger, cpu, clock_ns, ends_stall(ledger, cpu, clock_ns));
+    *timer_of(ledger, cpu) = (struct timer){0};
+    if (!is_sample && was_losing_samples(cpu, clock_ns))
+        mark_tick(ledger, account, MARKER_LOST, clock_ns);
+    else
+        account->sampled_ticks++;
+    account->covered_ns = account->ran_ns;
 }
 
 void ledger_sample(struct ledger *ledger, struct record_sample sample) {
@@ -246,27 +268,9 @@ void ledger_sample(struct ledger *ledger, struct record_sample sample) {
     if (!account)
         return;
     struct cpu *cpu = cpu_at(ledger, sample.cpu);
-    if (cpu->running == account)
-        observe(ledger, cpu, account, sample.time_ns);
+    if (cpu->running == account && ledger->sees_kernel) /* no tick may have done this */
+        advance(ledger, cpu, sample.time_ns);
     vector_push(&account->held, sample);
-    /* A counter's sample has no tick to follow it and do this. */
-    if (account->sampled_ticks + account->marked_ticks > 2 * TICKS_PER_SETTLEMENT)
-        settle(ledger, account);
-}
-
-void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t clock_ns) {
-    struct account *account = account_of(ledger, thread);
-    if (!account)
-        return;
-    struct cpu *cpu = cpu_at(ledger, cpu_number);
-    observe(ledger, cpu, account, clock_ns);
-    *timer_of(ledger, cpu) = (struct timer){0};
-    cpu->ticked_ns = clock_ns;
-    if (was_losing_samples(cpu, clock_ns))
-        mark_tick(ledger, account, MARKER_LOST, clock_ns);
-    else
-        account->sampled_ticks++;
-    account->covered_ns = account->ran_ns;
     if (account->sampled_ticks + account->marked_ticks >= TICKS_PER_SETTLEMENT)
         settle(ledger, account);
 }
@@ -286,15 +290,14 @@ void ledger_lose_switches(struct ledger *ledger, uint32_t cpu_number, uint64_t u
 void ledger_throttle(struct ledger *ledger, uint32_t cpu_number, bool is_throttled,
                      uint64_t clock_ns) {
     struct cpu *cpu = cpu_at(ledger, cpu_number);
-    advance(ledger, cpu, clock_ns, false);
+    advance(ledger, cpu, clock_ns);
     cpu->is_throttled = is_throttled;
-    cpu->ticked_ns = 0;
     *timer_of(ledger, cpu) = (struct timer){0}; /* it starts afresh */
 }
 
 void ledger_settle(struct ledger *ledger, uint64_t clock_ns) {
     vector_each (cpu, &ledger->cpus)
-        advance(ledger, cpu, clock_ns, false);
+        advance(ledger, cpu, clock_ns - MIN(clock_ns, LONGEST_STALL_NS));
     map_each (entry, &ledger->accounts) {
         struct account *account = entry->pointer;
         if (account->sampled_ticks + account->marked_ticks > 0)
@@ -305,9 +308,9 @@ void ledger_settle(struct ledger *ledger, uint64_t clock_ns) {
 static void close_account(struct ledger *ledger, struct account *account, uint64_t clock_ns) {
     struct cpu *cpu = cpu_at(ledger, account->cpu);
     if (cpu->running == account) {
-        advance(ledger, cpu, clock_ns, false);
+        advance(ledger, cpu, clock_ns);
         if (timer_of(ledger, cpu)->waiting_thread == account->thread)
-            give_up_on_tick(ledger, cpu, timer_of(ledger, cpu), false);
+            give_up_on_tick(ledger, cpu, timer_of(ledger, cpu));
         start_running(ledger, cpu, NULL);
     }
     if (account->held.count > account->marked_ticks && account->sampled_ticks == 0) {

@@ -3,6 +3,7 @@
  * Context switches say exactly how long a thread ran. A timer that ticks once an interval says
  * what kind of time that was: a tick that came stands for sampled time, and one that was due but
  * did not come stands for the kernel, where an unprivileged timer is silent, or for lost samples.
+ * One that comes late because the hypervisor had the CPU takes that time off the thread's.
  * Every few dozen ticks the thread's running time is shared out equally among its ticks, and the
  * sampled part among its samples in proportion to their event counts.
  *
@@ -12,11 +13,13 @@
 #pragma once
 
 #include "collect/recorder.h"
+#include "collect/steal.h"
 
 struct ledger;
 
 /* With `sees_kernel` a missing tick is no sign of the kernel, so ticks may be left out entirely. */
-struct ledger *ledger_new(struct recorder *recorder, uint64_t interval_ns, bool sees_kernel);
+struct ledger *ledger_new(struct recorder *recorder, struct steal *steal, uint64_t interval_ns,
+                          bool sees_kernel);
 void ledger_free(struct ledger *ledger);
 DEFINE_AUTO_FREE(ledger)
 
@@ -25,9 +28,11 @@ void ledger_run(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uin
                 uint64_t clock_ns);
 void ledger_idle(struct ledger *ledger, uint32_t cpu_number, uint64_t clock_ns);
 
-void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t clock_ns);
+/* `is_sample` if the tick is itself a sample, which `ledger_sample` gets next. */
+void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t clock_ns,
+                 bool is_sample);
 
-/* Takes a sample without its weight. One that the timer triggered comes just before its tick. */
+/* Takes a sample without its weight. */
 void ledger_sample(struct ledger *ledger, struct record_sample sample);
 
 /* Up to that time the CPU's samples, or its switches, were dropped. */

@@ -9,6 +9,7 @@ collect_sources = files(
     'procfs.c',
     'recorder.c',
     'source.c',
+    'steal.c',
     'target.c',
     'tasks.c',
     'walker.c',

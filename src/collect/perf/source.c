@@ -18,6 +18,7 @@ struct perf_source {
     struct session *session;
     struct perf_events events;
     struct ledger *ledger;
+    struct steal steal;
     uint32_t event_id;
     struct front *fronts;
     VECTOR(struct front *) heap; /* of the fronts that have a record, earliest first */
@@ -29,6 +30,9 @@ struct perf_source {
 static void handle_sample(struct perf_source *perf, const struct perf_stream *stream,
                           const struct perf_record *record, const struct thread *thread) {
     struct walker *walker = &perf->session->walker;
+    if (perf->events.attrs[stream->role].type == PERF_TYPE_SOFTWARE)
+        ledger_tick(perf->ledger, stream->cpu, thread->id, record->clock_ns,
+                    stream->role == PERF_ROLE_SAMPLES);
     if (stream->role == PERF_ROLE_SAMPLES && thread->id) {
         bool is_in_kernel =
             (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
@@ -45,8 +49,6 @@ static void handle_sample(struct perf_source *perf, const struct perf_stream *st
                                         .count = record->sample.period,
                                     });
     }
-    if (perf->events.attrs[stream->role].type == PERF_TYPE_SOFTWARE)
-        ledger_tick(perf->ledger, stream->cpu, thread->id, record->clock_ns);
 }
 
 static void handle_task_record(struct perf_source *perf, const struct perf_stream *stream,
@@ -158,6 +160,7 @@ static void drain(struct source *source) {
 static void settle(struct source *source) {
     struct perf_source *perf = (struct perf_source *)source;
     ledger_settle(perf->ledger, perf->drained_ns);
+    steal_forget_old(&perf->steal);
 }
 
 /* Without switch records the ledger cannot know who ran, but the kernel still knows how long. */
@@ -199,6 +202,7 @@ static void free_source(struct source *source) {
     perf->session->tasks.on_thread_end = NULL;
     perf_events_deinit(&perf->events);
     ledger_free(perf->ledger);
+    steal_deinit(&perf->steal);
     vector_deinit(&perf->heap);
     free(perf->fronts);
     free(perf);
@@ -229,7 +233,8 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
         .session = session,
         .events = events,
-        .ledger = ledger_new(&session->recorder, events.interval_ns, events.sees_kernel),
+        .ledger =
+            ledger_new(&session->recorder, &perf->steal, events.interval_ns, events.sees_kernel),
         .event_id = recorder_add_event(&session->recorder, describe_event(&events)),
         .fronts = NEW_ARRAY(struct front, events.streams.count),
     };
@@ -237,6 +242,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         perf->fronts[i].stream = &events.streams.items[i];
         session_watch(session, events.streams.items[i].fd);
     }
+    steal_forget_old(&perf->steal);
     session->tasks.on_thread_end = end_thread;
     session->tasks.context = perf->ledger;
     *out = &perf->source;

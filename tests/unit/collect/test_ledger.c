@@ -14,7 +14,9 @@ enum { FIRST = MARKER_UNSAMPLED + 1, SECOND, STACKS };
 struct bench {
     struct recorder recorder;
     struct ledger *ledger;
+    struct steal steal;
     uint64_t now_ns;
+    uint32_t running;
     uint64_t timer_left_ns; /* one timer, which every thread takes over */
     double ms[THREADS][STACKS];
 };
@@ -24,7 +26,7 @@ static void start(struct bench *bench, bool sees_kernel) {
     recorder_init(&bench->recorder, -1, "");
     for (uint32_t stack = 1; stack < STACKS; stack++)
         assert_int_equal(recorder_push_frame(&bench->recorder, 0, 0, stack), stack);
-    bench->ledger = ledger_new(&bench->recorder, INTERVAL_NS, sees_kernel);
+    bench->ledger = ledger_new(&bench->recorder, &bench->steal, INTERVAL_NS, sees_kernel);
 }
 
 static void sample(struct bench *bench, uint32_t thread, uint32_t stack, uint64_t count) {
@@ -34,13 +36,15 @@ static void sample(struct bench *bench, uint32_t thread, uint32_t stack, uint64_
 
 /* The thread runs in `stack`, or for 0 where the timer yields nothing. */
 static void work(struct bench *bench, uint32_t thread, uint32_t stack, uint64_t duration_ns) {
-    ledger_run(bench->ledger, 0, thread, 1, bench->now_ns);
+    if (thread != bench->running)
+        ledger_run(bench->ledger, 0, thread, 1, bench->now_ns);
+    bench->running = thread;
     for (; duration_ns >= bench->timer_left_ns; bench->timer_left_ns = INTERVAL_NS) {
         duration_ns -= bench->timer_left_ns;
         bench->now_ns += bench->timer_left_ns;
         if (stack) {
+            ledger_tick(bench->ledger, 0, thread, bench->now_ns, true);
             sample(bench, thread, stack, INTERVAL_NS);
-            ledger_tick(bench->ledger, 0, thread, bench->now_ns);
         }
     }
     bench->timer_left_ns -= duration_ns;
@@ -50,6 +54,7 @@ static void work(struct bench *bench, uint32_t thread, uint32_t stack, uint64_t 
 static void finish(struct bench *bench) {
     ledger_end(bench->ledger, bench->now_ns);
     ledger_free(bench->ledger);
+    steal_deinit(&bench->steal);
     AUTO(buffer) struct buffer file = {0};
     trace_writer_flush(bench->recorder.writer, &file);
     recorder_deinit(&bench->recorder);
@@ -137,15 +142,29 @@ TEST(throttled_time_goes_to_the_samples_around_it) {
     assert_float_equal(bench.ms[1][MARKER_KERNEL], 0, 0);
 }
 
-TEST(a_stalled_cpu_is_not_the_kernel) {
+/* 100 ms of work with a silence in the middle, while the kernel counts `stolen_ns`. */
+static void work_around_silence(struct bench *bench, uint64_t silence_ns, int64_t stolen_ns) {
+    start(bench, false);
+    bench->steal.read_ns = UINT64_MAX; /* the real counts are never read */
+    vector_push(&bench->steal.cpus, (struct cpu_steal){NS_PER_S, .unclaimed_ns = stolen_ns});
+    work(bench, 1, FIRST, 50 * NS_PER_MS);
+    bench->now_ns += silence_ns;
+    work(bench, 1, FIRST, 50 * NS_PER_MS);
+    finish(bench);
+}
+
+TEST(a_stall_is_not_cpu_time) {
     struct bench bench;
-    start(&bench, false);
-    work(&bench, 1, FIRST, 10 * NS_PER_MS);
-    bench.now_ns += 5400 * NS_PER_US;
-    sample(&bench, 1, FIRST, INTERVAL_NS);
-    ledger_tick(bench.ledger, 0, 1, bench.now_ns);
-    finish(&bench);
-    assert_float_equal(bench.ms[1][FIRST], 15.4, 0.01);
+    work_around_silence(&bench, 40400 * NS_PER_US, 40 * NS_PER_MS);
+    assert_float_equal(total_ms(&bench, 1), 100, 0.01);
+}
+
+TEST(kernel_time_is_not_taken_for_a_stall) {
+    struct bench bench;
+    work_around_silence(&bench, 40 * NS_PER_MS, 40 * NS_PER_MS); /* it ends on the beat */
+    assert_float_equal(bench.ms[1][MARKER_KERNEL], 40, 0.01);
+    work_around_silence(&bench, 900400 * NS_PER_US, 0); /* the kernel does not confirm it */
+    assert_float_equal(bench.ms[1][MARKER_KERNEL], 900, 10.5);
 }
 
 /* A counter whose period the kernel varies: many small samples must not outweigh few large ones. */
@@ -192,7 +211,7 @@ TEST(user_mode_cycles_leave_the_kernel_to_the_timer) {
             continue;
         if (tick % 4 != 3)
             sample(&bench, 1, FIRST, CYCLES_PER_SAMPLE);
-        ledger_tick(bench.ledger, 0, 1, bench.now_ns);
+        ledger_tick(bench.ledger, 0, 1, bench.now_ns, false);
     }
     finish(&bench);
     assert_float_equal(bench.ms[1][FIRST], 900, 1);
@@ -206,7 +225,8 @@ int main(void) {
         cmocka_unit_test(a_short_thread_s_last_moments_have_their_own_row),
         cmocka_unit_test(lost_samples_are_not_the_kernel),
         cmocka_unit_test(throttled_time_goes_to_the_samples_around_it),
-        cmocka_unit_test(a_stalled_cpu_is_not_the_kernel),
+        cmocka_unit_test(a_stall_is_not_cpu_time),
+        cmocka_unit_test(kernel_time_is_not_taken_for_a_stall),
         cmocka_unit_test(counter_samples_weigh_by_their_periods),
         cmocka_unit_test(cycles_are_weighed_as_time),
         cmocka_unit_test(user_mode_cycles_leave_the_kernel_to_the_timer),
