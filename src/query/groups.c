@@ -23,15 +23,29 @@ void groups_init(struct groups *groups, const struct profile *profile,
         add_attributes(groups, chosen[i]->details);
 }
 
-void groups_deinit(struct groups *groups) { interner_deinit(&groups->readings); }
+void groups_deinit(struct groups *groups) {
+    interner_deinit(&groups->readings);
+    vector_deinit(&groups->of_frame);
+}
 
-uint32_t groups_add(struct groups *groups, const struct frame *frame, const uint32_t *ids) {
+static uint32_t read_group(struct groups *groups, const struct frame *frame, const uint32_t *ids) {
     struct subject subject = {groups->profile, frame, ids};
     uint64_t readings[GROUPS_MAX_ATTRIBUTES];
     for (size_t i = 0; i < groups->attribute_count; i++)
         readings[i] = groups->attributes[i]->read(&subject);
     return interner_add(&groups->readings,
                         bytes_of(readings, groups->attribute_count * sizeof *readings), NULL);
+}
+
+uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t frame,
+                    const uint32_t *ids) {
+    if (groups->dimensions != DIMENSION_BIT(DIMENSION_STACK))
+        return read_group(groups, &paths->frames.items[frame], ids);
+    if (groups->of_frame.count == 0)
+        vector_resize(&groups->of_frame, paths->frames.count);
+    if (!groups->of_frame.items[frame])
+        groups->of_frame.items[frame] = read_group(groups, &paths->frames.items[frame], ids);
+    return groups->of_frame.items[frame];
 }
 
 static const uint64_t *readings_of(const struct groups *groups, uint32_t group) {

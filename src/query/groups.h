@@ -13,6 +13,7 @@ struct groups {
     size_t key_count, attribute_count;
     unsigned dimensions; /* that the attributes read, as DIMENSION_BIT */
     struct interner readings;
+    VECTOR(uint32_t) of_frame; /* remembered, where the frame alone decides */
 };
 
 void groups_init(struct groups *groups, const struct profile *profile,
@@ -20,8 +21,10 @@ void groups_init(struct groups *groups, const struct profile *profile,
 void groups_deinit(struct groups *groups);
 DEFINE_AUTO_DEINIT(groups)
 
-/* The group of a frame and a sample's ids. Either may be NULL if no attribute reads it. */
-uint32_t groups_add(struct groups *groups, const struct frame *frame, const uint32_t *ids);
+/* The group of a frame and a sample's ids, which may be NULL if no attribute reads them. Every
+ * call passes the same paths. */
+uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t frame,
+                    const uint32_t *ids);
 
 static inline uint32_t groups_count(const struct groups *groups) {
     return interner_count(&groups->readings);

@@ -26,8 +26,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
-        sums_add(&sums, groups_add(&groups, &paths.frames.items[frame], ids),
-                 sums_of(&fold.sums, i));
+        sums_add(&sums, groups_add(&groups, &paths, frame, ids), sums_of(&fold.sums, i));
     }
 
     add_columns(&groups, query, table);

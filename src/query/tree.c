@@ -6,7 +6,6 @@ struct builder {
     struct call_tree *tree;
     struct paths paths;
     bool keeps_repeats;
-    uint32_t *frame_groups;    /* by frame; 0 until it is needed */
     struct map children;       /* a node and a group, to a node */
     struct map nodes_of_paths; /* a context's node and a path, to a node */
     VECTOR(uint32_t) pending;
@@ -14,7 +13,6 @@ struct builder {
 
 static void builder_deinit(struct builder *builder) {
     paths_deinit(&builder->paths);
-    free(builder->frame_groups);
     map_deinit(&builder->children);
     map_deinit(&builder->nodes_of_paths);
     vector_deinit(&builder->pending);
@@ -34,13 +32,11 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t grou
 }
 
 static uint32_t callee_of(struct builder *builder, uint32_t caller, uint32_t frame) {
-    uint32_t *group = &builder->frame_groups[frame];
-    if (!*group)
-        *group = groups_add(&builder->tree->frames, &builder->paths.frames.items[frame], NULL);
+    uint32_t group = groups_add(&builder->tree->frames, &builder->paths, frame, NULL);
     const struct call_node *node = &builder->tree->nodes.items[caller];
-    if (!builder->keeps_repeats && !node->is_context && node->group == *group)
+    if (!builder->keeps_repeats && !node->is_context && node->group == group)
         return caller;
-    return child_of(builder, caller, *group, false);
+    return child_of(builder, caller, group, false);
 }
 
 /* Climbs only to the first path that has a node, so each path is visited once in each context. */
@@ -63,14 +59,14 @@ static void add_samples(struct call_tree *tree, const struct profile *profile,
                         const struct query *query, bool keeps_repeats) {
     AUTO(builder) struct builder builder = {.tree = tree, .keeps_repeats = keeps_repeats};
     paths_init(&builder.paths, profile, query);
-    builder.frame_groups = NEW_ARRAY(uint32_t, builder.paths.frames.count);
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, query, tree->contexts.dimensions);
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         uint32_t context = 0;
         if (tree->contexts.key_count > 0)
-            context = child_of(&builder, 0, groups_add(&tree->contexts, NULL, ids), true);
+            context =
+                child_of(&builder, 0, groups_add(&tree->contexts, &builder.paths, 0, ids), true);
         uint32_t node = node_of(&builder, context, builder.paths.of_stack[ids[DIMENSION_STACK]]);
         sums_add(&tree->self, node, sums_of(&fold.sums, i));
     }
