@@ -5,7 +5,7 @@ from statistics import median
 from rig import PERF_STACKS, Figure, Rig
 
 TARGET = ["clang++", "-std=c++17", "-O2", "-c", "compile_me.cpp"]
-PERF_REPORT = ["perf", "report", "--no-inline", "--stdio"]
+PERF_REPORT = ["perf", "report", "-i", "perf.data", "--no-inline", "--stdio"]
 PAIRS = 3
 
 

@@ -100,7 +100,18 @@ class Rig:
     def perf_record(self, rate_hz: int, *options: str) -> list[str]:
         """Likewise, into `perf.data`. Filling perf's cache of binaries would count against it."""
         (self.directory / "perf.data").unlink(missing_ok=True)
-        return ["perf", "record", "--no-buildid-cache", "-F", str(rate_hz), *options, "--"]
+        if self.prefix or os.geteuid() != 0:  # newer kernels refuse to be asked for their frames
+            options = ("--user-callchains", *options)
+        return [
+            "perf",
+            "record",
+            "--no-buildid-cache",
+            "-o",
+            "perf.data",
+            f"-F{rate_hz}",
+            *options,
+            "--",
+        ]
 
     def summary(self) -> dict[str, str]:
         text = self.run(self.attune, "report", "summary", "-r", "result", "-format", "csv")

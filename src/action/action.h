@@ -85,16 +85,16 @@ struct operand_choice {
 
 struct action {
     const char *name;
-    char letter;                     /* its short form, or 0 */
+    char letter; /* its short form, or 0 */
+    bool needs_operand;
+    bool takes_target;
     const char *operand_name;        /* "NAME"; NULL if it takes none */
     const char *second_operand_name; /* likewise; it is optional, and any word will do */
-    bool needs_operand;
     /* Gives the operand's choices one by one, and false past the last; NULL if any word will do.
      * The parser expands an abbreviated operand. */
     bool (*operand_choice)(size_t index, struct operand_choice *out);
     /* For an operand that has more spellings than choices: gives the name of the one meant. */
     struct error *(*expand_operand)(const char *typed, const char **name);
-    bool takes_target;
     const char *summary;                        /* one line */
     const char *description;                    /* a paragraph or two */
     const char *const *examples;                /* up to a NULL */

@@ -7,6 +7,7 @@
 #include "base/name.h"
 #include "cli/spelling.h"
 
+#include <assert.h>
 #include <string.h>
 
 const struct action_option *const global_options[] = {&option_quiet, &option_verbose, &option_help,
@@ -46,16 +47,17 @@ static struct error *check_action_exists(const struct action *action) {
 struct error *grammar_find_action(const struct action *const *known, const char *typed,
                                   const struct action **out) {
     AUTO(vector) VECTOR(const char *) names = {0};
-    for (const struct action *const *action = known; *action; action++)
-        vector_push(&names, (*action)->name);
     size_t listed_count = 0, index;
-    while (listed_count < names.count && known[listed_count]->run)
-        listed_count++;
+    for (const struct action *const *action = known; *action; action++) {
+        vector_push(&names, (*action)->name);
+        listed_count += (*action)->run != NULL;
+    }
     struct error *error =
         name_choose_among("action", typed, names.items, names.count, listed_count, &index);
     if (error && strchr(typed, '/'))
         return error_hint(error, "to profile a program, write `attune collect -- %s`", typed);
     TRY(error);
+    assert(known[index]);
     TRY(check_action_exists(known[index]));
     *out = known[index];
     return NULL;
