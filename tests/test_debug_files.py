@@ -94,6 +94,7 @@ def test_search_dir_improves_a_result_and_later_loss_does_not_undo_it(attune):
     program.split_off(store / "deep" / "down" / "any-name")
     path = program.record()
     assert "helper" not in finalize(attune, path).names
+    assert "cannot search stor" in attune.run("finalize", "-r", path, "-search-dir", "stor").stderr
     program.assert_whole(finalize(attune, path, "-search-dir", store))
     shutil.rmtree(store)
     program.assert_whole(finalize(attune, path))
@@ -185,7 +186,8 @@ def test_section_of_several_zstd_frames(attune):
     program = Program(attune)
     header, offset, size = section(program.path, ".debug_info")
     data = bytearray(program.path.read_bytes())
-    halves = data[offset:][: size // 2], data[offset:][:size][size // 2 :]  # noqa: E203
+    middle, end = offset + size // 2, offset + size
+    halves = data[offset:middle], data[middle:end]
     packed = struct.pack("<IIQQ", 2, 0, size, 1)
     packed += b"".join(run("zstd", input=bytes(half), text=False).stdout for half in halves)
     data += bytes(-len(data) % 8)
@@ -267,8 +269,13 @@ def test_changed_sources_are_marked(attune, compiler):
 def test_source_search_dir_takes_the_longest_matching_end(attune):
     sources = copy_sources(attune.directory / "old" / "lib")
     program = Program(attune, sources=sources[:2])
+    namesake = attune.directory / "old" / "first.c"
+    namesake.write_text("another file of that name\n")
+    os.utime(namesake, (0, 0))
+    unmoved = program.resolve("-source-search-dir", namesake.parent)
+    assert unmoved.source("first.c").text == PAIR[0].read_bytes()
+
     new = (attune.directory / "old").rename(attune.directory / "new")
-    (new / "first.c").write_text("another file of that name\n")
     path = program.record()
     assert finalize(attune, path).source("first.c").state == MISSING
     program.path.unlink()
@@ -324,3 +331,10 @@ def test_a_silent_debuginfod_is_given_up_once_for_all_modules(attune):
         silent.settimeout(0)
         silent.accept()[0].close()
     assert len(symbols.records["place"]) == 200
+
+
+def test_a_damaged_symbols_file_is_made_again(attune):
+    program = Program(attune)
+    stored = program.whole.path / "symbols"
+    stored.write_bytes(stored.read_bytes()[:-20])
+    program.assert_whole(finalize(attune, program.whole.path))

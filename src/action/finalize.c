@@ -1,7 +1,6 @@
 #include "action/finalize.h"
 
 #include "action/options.h"
-#include "base/memory.h"
 #include "profile/finalize.h"
 #include "trace/result.h"
 
@@ -9,6 +8,13 @@ static const struct action_option option_debuginfod_all = {
     .name = "debuginfod-all",
     .help = "Ask the servers in DEBUGINFOD_URLS about every module, not only the system's own.",
 };
+
+/* Only a warning, since a script may name the folders of several machines at once. */
+static void warn_of_missing(struct console *console, const char *const *folders, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (access(folders[i], R_OK) != 0)
+            console_warn(console, error_from_errno("cannot search %s", folders[i]));
+}
 
 static struct error *run_finalize(const struct request *request, struct console *console) {
     AUTO(free) char *path = NULL;
@@ -19,12 +25,13 @@ static struct error *run_finalize(const struct request *request, struct console 
     AUTO(arena) struct arena arena = {0};
     struct finalize_options options = request_finalize_options(request, &arena);
     options.asks_debuginfod_for_all = request_switch(request, &option_debuginfod_all, false);
+    warn_of_missing(console, options.search_dirs, options.search_dir_count);
+    warn_of_missing(console, options.source_dirs, options.source_dir_count);
 
     AUTO(buffer) struct buffer symbols = {0};
     TRY(finalize_result(path, &options, &symbols));
     TRY(result_store_file(path, RESULT_SYMBOLS_FILE, buffer_bytes(&symbols)));
-    AUTO(free) char *text = string_format("finalized %s", path);
-    console->message(console, MESSAGE_INFO, text, NULL);
+    console_say(console, MESSAGE_INFO, "Finalized %s.", path);
     return NULL;
 }
 

@@ -39,14 +39,14 @@ const struct action_option option_search_dir = {
     .name = "search-dir",
     .value_name = "DIR",
     .repeats = true,
-    .help = "Look here first for binaries and their debug files.",
+    .help = "Look here, and below, for binaries and their debug files.",
 };
 
 const struct action_option option_source_search_dir = {
     .name = "source-search-dir",
     .value_name = "DIR",
     .repeats = true,
-    .help = "Look here first for source files.",
+    .help = "Look here for source files that have moved or changed.",
 };
 
 const struct action_option option_call_stack_mode = {

@@ -6,7 +6,10 @@
 #include <sched.h>
 #include <stdatomic.h>
 
-enum { THREAD_LIMIT = 16 };
+enum {
+    THREAD_LIMIT = 16,
+    STACK_SIZE = 8 << 20, /* a main thread's usual size; the default can be much less */
+};
 
 struct job {
     void (*work)(void *context, size_t index);
@@ -29,8 +32,13 @@ void parallel_for(size_t count, void (*work)(void *context, size_t index), void 
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : THREAD_LIMIT;
     size_t wanted = MIN(count, MIN(cpus, THREAD_LIMIT)), started = 0;
     pthread_t threads[THREAD_LIMIT];
-    while (started + 1 < wanted && pthread_create(&threads[started], NULL, run_job, &job) == 0)
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    while (started + 1 < wanted &&
+           pthread_create(&threads[started], &attributes, run_job, &job) == 0)
         started++;
+    pthread_attr_destroy(&attributes);
     run_job(&job);
     while (started > 0)
         pthread_join(threads[--started], NULL);

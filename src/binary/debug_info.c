@@ -12,6 +12,7 @@ struct debug_info {
     struct dwarf_file *file, *shared;
     struct elf_file *shared_elf;
     struct dwarf_index index;
+    struct dwarf_namer namer;
     struct map functions; /* ids, by the `addr` of the entry that their copies refer to */
     struct map placed;    /* the ids of functions whose own symbol has been seen */
 };
@@ -33,6 +34,7 @@ struct error *debug_info_open(struct elf_file *file, struct file_search *search,
     if (info->shared)
         dwarf_setalt(dwarf->dwarf, info->shared->dwarf);
     dwarf_index_init(&info->index, info->file, info->shared);
+    info->namer = (struct dwarf_namer){&info->index, &resolution->arena};
     *out = info;
     return NULL;
 }
@@ -40,6 +42,7 @@ struct error *debug_info_open(struct elf_file *file, struct file_search *search,
 void debug_info_free(struct debug_info *info) {
     map_deinit(&info->functions);
     map_deinit(&info->placed);
+    dwarf_namer_deinit(&info->namer);
     dwarf_index_deinit(&info->index);
     dwarf_file_free(info->file);
     if (info->shared)
@@ -97,7 +100,7 @@ static uint32_t function_of(struct debug_info *info, const Dwarf_Die *instance) 
     Dwarf_Die origin = dwarf_origin(*instance);
     uint32_t id = map_get(&info->functions, (uintptr_t)origin.addr);
     struct function_names names;
-    if (id || !dwarf_function_names(&info->index, &origin, &info->resolution->arena, &names))
+    if (id || !dwarf_namer_name(&info->namer, &origin, &names))
         return id;
     Dwarf_Attribute attribute;
     uint32_t file = file_of(info, dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute));
@@ -152,16 +155,17 @@ static void place_function(struct debug_info *info, uint32_t id, Dwarf_Die *entr
 bool debug_info_find_body(struct debug_info *info, uint64_t address, struct record_body *out) {
     struct dwarf_unit *unit = dwarf_index_unit_at(&info->index, address);
     Dwarf_Die entry;
-    const struct range *range =
-        unit ? dwarf_index_function_at(&info->index, unit, address, &entry) : NULL;
-    uint32_t function = range ? function_of(info, &entry) : 0;
+    struct range part;
+    if (!unit || !dwarf_index_function_at(&info->index, unit, address, &entry, &part))
+        return false;
+    uint32_t function = function_of(info, &entry);
     if (!function)
         return false;
     place_function(info, function, &entry);
     out->scope =
         resolution_add_scope(info->resolution, (struct record_scope){.function = function});
-    out->address = range->begin;
-    out->size = range->end - range->begin;
+    out->address = part.begin;
+    out->size = part.end - part.begin;
     return true;
 }
 
@@ -221,11 +225,13 @@ static void walk_inlined(struct inline_walk *walk, Dwarf_Die *entry, uint32_t sc
 }
 
 static void add_span(struct resolution *resolution, struct record_span span) {
-    const struct record_span *last =
-        resolution->spans.count ? vector_last(&resolution->spans) : NULL;
-    if (!last || last->body != span.body || last->scope != span.scope || last->file != span.file ||
-        last->line != span.line)
-        vector_push(&resolution->spans, span);
+    if (resolution->spans.count > 0) {
+        const struct record_span *last = vector_last(&resolution->spans);
+        if (last->body == span.body && last->scope == span.scope && last->file == span.file &&
+            last->line == span.line)
+            return;
+    }
+    vector_push(&resolution->spans, span);
 }
 
 /* Where no entry says where a function is defined, its first instruction does. */
@@ -246,7 +252,8 @@ void debug_info_add_spans(struct debug_info *info, const struct record_body *bod
     struct inline_walk walk = {info, body->address, body->address + body->size};
     range_table_put(&walk.scopes, (struct range){walk.begin, walk.end, .value = body->scope});
     Dwarf_Die entry;
-    if (dwarf_index_function_at(&info->index, unit, body->address, &entry))
+    struct range part;
+    if (dwarf_index_function_at(&info->index, unit, body->address, &entry, &part))
         walk_inlined(&walk, &entry, body->scope, 0);
     vector_each (range, &walk.scopes.ranges) {
         for (uint64_t address = range->begin, next; address < range->end; address = next) {

@@ -95,7 +95,9 @@ struct dwarf_unit *dwarf_index_unit_of(struct dwarf_index *index, Dwarf_CU *hand
     else if (type == DW_UT_skeleton)
         index->missing_split_file =
             string_of(&unit->root, DW_AT_dwo_name) ?: string_of(&unit->root, DW_AT_GNU_dwo_name);
-    unit->language = dwarf_srclang(&unit->root);
+    int language = dwarf_srclang(&unit->root);
+    unit->has_namespaces = language != DW_LANG_C89 && language != DW_LANG_C99 &&
+                           language != DW_LANG_C11 && language != DW_LANG_Go;
     map_put_pointer(&index->units, (uintptr_t)handle, unit);
     map_put_pointer(&index->units, (uintptr_t)unit->root.cu, unit);
     return unit;
@@ -115,57 +117,59 @@ struct walk {
     bool is_damaged;
 };
 
+static bool can_hold_functions(int tag) {
+    return tag == DW_TAG_subprogram || tag == DW_TAG_class_type || tag == DW_TAG_structure_type ||
+           tag == DW_TAG_union_type || tag == DW_TAG_lexical_block;
+}
+
 /* Functions nest: a lambda's is in a type in a block in another function. */
 static void walk_children(struct walk *walk, Dwarf_Die *entry, void *parent, unsigned depth) {
+    bool is_thorough = walk->unit->reach == REACH_EVERYTHING;
     Dwarf_Die child;
     int status = depth < DWARF_DEPTH_LIMIT ? dwarf_child(entry, &child) : -1;
     for (; status == 0; status = dwarf_siblingof(&child, &child)) {
-        switch (dwarf_tag(&child)) {
-        case DW_TAG_subprogram:
+        int tag = dwarf_tag(&child);
+        if (tag == DW_TAG_subprogram)
             list_ranges(&child, (uintptr_t)child.addr, &walk->functions);
-            /* fall through */
-        case DW_TAG_namespace:
-        case DW_TAG_module:
-        case DW_TAG_class_type:
-        case DW_TAG_structure_type:
-        case DW_TAG_union_type:
-            if (parent)
-                map_put_pointer(&walk->unit->parents, (uintptr_t)child.addr, parent);
-            walk_children(walk, &child, child.addr, depth + 1);
-            break;
-        case DW_TAG_lexical_block:
-            walk_children(walk, &child, parent, depth + 1);
-            break;
-        default:
-            break;
-        }
+        if (tag != DW_TAG_namespace && tag != DW_TAG_module &&
+            !(is_thorough && can_hold_functions(tag)))
+            continue;
+        if (is_thorough && parent)
+            map_put_pointer(&walk->unit->parents, (uintptr_t)child.addr, parent);
+        walk_children(walk, &child, tag == DW_TAG_lexical_block ? parent : child.addr, depth + 1);
     }
     walk->is_damaged |= status < 0;
 }
 
-static void walk_unit(struct dwarf_index *index, struct dwarf_unit *unit) {
-    if (unit->is_walked)
+static void walk_unit(struct dwarf_index *index, struct dwarf_unit *unit, enum walk_reach reach) {
+    if (unit->reach >= reach)
         return;
-    unit->is_walked = true;
+    unit->reach = reach;
     struct walk walk = {.unit = unit};
     walk_children(&walk, &unit->root, NULL, 0);
+    unit->functions.ranges.count = 0;
     put_ranges(&walk.functions, &unit->functions);
     vector_deinit(&walk.functions);
     index->is_damaged |= walk.is_damaged;
 }
 
-const struct range *dwarf_index_function_at(struct dwarf_index *index, struct dwarf_unit *unit,
-                                            uint64_t address, Dwarf_Die *function) {
-    walk_unit(index, unit);
+bool dwarf_index_function_at(struct dwarf_index *index, struct dwarf_unit *unit, uint64_t address,
+                             Dwarf_Die *function, struct range *part) {
+    walk_unit(index, unit, REACH_NAMESPACES);
+    if (!range_table_find(&unit->functions, address))
+        walk_unit(index, unit, REACH_EVERYTHING);
     const struct range *range = range_table_find(&unit->functions, address);
-    if (range)
-        *function = (Dwarf_Die){.addr = (void *)(uintptr_t)range->value, .cu = unit->root.cu};
-    return range;
+    if (!range)
+        return false;
+    *function = (Dwarf_Die){.addr = (void *)(uintptr_t)range->value, .cu = unit->root.cu};
+    *part = *range;
+    return true;
 }
 
 bool dwarf_index_parent(struct dwarf_index *index, const Dwarf_Die *entry, Dwarf_Die *parent) {
     struct dwarf_unit *unit = dwarf_index_unit_of(index, entry->cu);
-    walk_unit(index, unit);
+    if (unit->has_namespaces)
+        walk_unit(index, unit, REACH_EVERYTHING);
     void *position = map_get_pointer(&unit->parents, (uintptr_t)entry->addr);
     *parent = (Dwarf_Die){.addr = position, .cu = entry->cu};
     return position;

@@ -1,17 +1,24 @@
 /* Finds the unit and the function that hold an address. A unit is read when it is first needed,
- * and once. What is damaged is passed over, so its addresses are simply not found. */
+ * and no further than needed. What is damaged is passed over, so its addresses are simply not
+ * found. */
 #pragma once
 
 #include "base/map.h"
 #include "binary/line_table.h"
 
+enum walk_reach {
+    REACH_NOTHING,
+    REACH_NAMESPACES, /* where nearly all code is described */
+    REACH_EVERYTHING, /* into types and functions too, which are most of a unit */
+};
+
 struct dwarf_unit {
     Dwarf_Die root;        /* of the split half, if the unit has one */
     const char *directory; /* that it was compiled in; may be "" */
-    int language;
+    bool has_namespaces;   /* or anything else that qualifies a name */
     struct line_table lines;
 
-    bool is_walked;
+    enum walk_reach reach;        /* of the walk that filled the next two */
     struct range_table functions; /* `value` is the entry's `addr` */
     struct map parents;           /* of what can be or hold a function, by `addr` */
 };
@@ -32,9 +39,9 @@ void dwarf_index_deinit(struct dwarf_index *index);
 struct dwarf_unit *dwarf_index_unit_at(struct dwarf_index *index, uint64_t address);
 struct dwarf_unit *dwarf_index_unit_of(struct dwarf_index *index, Dwarf_CU *handle);
 
-/* The contiguous part of a function that holds the address, or NULL. */
-const struct range *dwarf_index_function_at(struct dwarf_index *index, struct dwarf_unit *unit,
-                                            uint64_t address, Dwarf_Die *function);
+/* The function that holds the address, and the contiguous part of it that does. */
+bool dwarf_index_function_at(struct dwarf_index *index, struct dwarf_unit *unit, uint64_t address,
+                             Dwarf_Die *function, struct range *part);
 
 /* The namespace, module, type or function around one of those. False at the top of a unit. */
 bool dwarf_index_parent(struct dwarf_index *index, const Dwarf_Die *entry, Dwarf_Die *parent);

@@ -75,17 +75,29 @@ static const char *qualified_name(struct dwarf_index *index, Dwarf_Die *function
     return strchr(text, '<') ? cxx_name_tidy(text, arena) : arena_string(arena, text);
 }
 
-bool dwarf_function_names(struct dwarf_index *index, Dwarf_Die *function, struct arena *arena,
-                          struct function_names *out) {
+void dwarf_namer_deinit(struct dwarf_namer *namer) {
+    interner_deinit(&namer->mangled);
+    vector_deinit(&namer->demangled);
+}
+
+static struct function_names demangle_once(struct dwarf_namer *namer, const char *symbol) {
+    bool is_new;
+    uint32_t id = interner_add(&namer->mangled, bytes_of_string(symbol), &is_new);
+    if (is_new)
+        vector_push(&namer->demangled, demangle(symbol, namer->arena));
+    return namer->demangled.items[id - 1];
+}
+
+bool dwarf_namer_name(struct dwarf_namer *namer, Dwarf_Die *function, struct function_names *out) {
     const char *name = dwarf_diename(function), *linkage_name = linkage_name_of(function) ?: name;
     if (!linkage_name || !*linkage_name)
         return false;
     if (!name || symbol_is_mangled(linkage_name)) {
-        *out = demangle(linkage_name, arena);
+        *out = demangle_once(namer, linkage_name);
         if (!name || strcmp(out->name, out->linkage_name) != 0)
             return true;
     }
-    out->name = out->full_name = qualified_name(index, function, arena);
-    out->linkage_name = linkage_name == name ? out->name : arena_string(arena, linkage_name);
+    out->name = out->full_name = qualified_name(namer->index, function, namer->arena);
+    out->linkage_name = linkage_name == name ? out->name : arena_string(namer->arena, linkage_name);
     return true;
 }

@@ -43,7 +43,7 @@ static struct error *list_folder(struct file_search *search, const char *folder)
                     ? fts_open(roots, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL)
                     : NULL;
     if (!tree)
-        return NULL; /* scripts name the folders of several machines at once */
+        return NULL;
     size_t count = 0;
     for (FTSENT *entry; count <= LISTED_FILE_LIMIT && (entry = fts_read(tree)); count++)
         if ((entry->fts_info == FTS_F || entry->fts_info == FTS_SL) &&

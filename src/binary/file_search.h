@@ -7,7 +7,7 @@
 
 struct file_search;
 
-/* Lists the ELF files in `folders` and below them. */
+/* Lists the ELF files in `folders` and below them. A folder need not exist. */
 struct error *file_search_new(const char *const *folders, size_t folder_count,
                               bool asks_debuginfod_for_all, struct file_search **out) MUST_USE;
 void file_search_free(struct file_search *search);

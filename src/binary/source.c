@@ -84,24 +84,25 @@ static bool has_md5(struct bytes text, struct bytes md5) {
     return bytes_equal(bytes_of(digest, sizeof digest), md5);
 }
 
-/* Takes the text at `path` if that is better than what the file has. */
-static void try_path(struct record_source_file *file, const char *path, uint64_t built_ns,
+/* Takes the text at `path` if that is better than what the file has. False if it has no text. */
+static bool try_path(struct record_source_file *file, const char *path, uint64_t built_ns,
                      struct arena *arena) {
     struct stat status;
     /* The files of /proc state no size, and one of them is this process's environment. */
     if (file->state == SOURCE_FOUND || stat(path, &status) != 0 || status.st_size == 0)
-        return;
+        return false;
     AUTO(buffer) struct buffer text = {0};
     AUTO(error) struct error *error = file_read(path, SOURCE_SIZE_LIMIT, &text);
     if (error)
-        return;
+        return false;
     uint64_t modified_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
     bool is_changed = file->md5.size > 0 ? !has_md5(buffer_bytes(&text), file->md5)
                                          : built_ns > 0 && modified_ns > built_ns;
-    if (is_changed && file->state == SOURCE_CHANGED)
-        return;
-    file->state = is_changed ? SOURCE_CHANGED : SOURCE_FOUND;
-    file->text = arena_bytes(arena, buffer_bytes(&text));
+    if (!is_changed || file->state == SOURCE_MISSING) {
+        file->state = is_changed ? SOURCE_CHANGED : SOURCE_FOUND;
+        file->text = arena_bytes(arena, buffer_bytes(&text));
+    }
+    return true;
 }
 
 static void try_folders(struct record_source_file *file, const char *const *folders,
@@ -110,24 +111,29 @@ static void try_folders(struct record_source_file *file, const char *const *fold
         end += *end == '/';
         if (strncmp(end, "../", 3) == 0 || strstr(end, "/../"))
             continue;
+        bool is_matched = false;
         for (size_t i = 0; i < folder_count; i++) {
             AUTO(free) char *path = string_format("%s/%s", folders[i], end);
-            try_path(file, path, built_ns, arena);
+            is_matched |= try_path(file, path, built_ns, arena);
         }
         /* A shorter end is more likely another file of that name, unless a checksum can tell. */
-        if (file->state != SOURCE_MISSING && file->md5.size == 0)
+        if (is_matched && file->md5.size == 0)
             return;
     }
 }
 
-void source_read_all(struct resolution *resolution, const struct record_module *module,
-                     const char *const *folders, size_t folder_count) {
-    vector_each (file, &resolution->files)
-        try_folders(file, folders, folder_count, module->modified_ns, &resolution->arena);
+static void try_own_paths(struct resolution *resolution, const struct record_module *module) {
     AUTO(rights) struct rights rights = {0};
     if (resolution->files.count == 0 || !rights_take(&rights, module->uid, module->gid))
         return;
     vector_each (file, &resolution->files)
         if (file->path[0] == '/')
             try_path(file, file->path, module->modified_ns, &resolution->arena);
+}
+
+void source_read_all(struct resolution *resolution, const struct record_module *module,
+                     const char *const *folders, size_t folder_count) {
+    try_own_paths(resolution, module);
+    vector_each (file, &resolution->files)
+        try_folders(file, folders, folder_count, module->modified_ns, &resolution->arena);
 }

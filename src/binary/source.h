@@ -9,7 +9,7 @@ enum { SOURCE_SIZE_LIMIT = 16 << 20 };
  * which has no "." or ".." inside. */
 char *source_path_join(const char *unit_directory, const char *directory, const char *name);
 
-/* Reads the text of each file that is not yet SOURCE_FOUND. It is looked for in `folders` by ever
- * shorter ends of its path, and then at that path with the rights of the module's user. */
+/* Reads the text of each file that is not yet SOURCE_FOUND: at its own path, with the rights of the
+ * module's user, and then in `folders` by ever shorter ends of that path. */
 void source_read_all(struct resolution *resolution, const struct record_module *module,
                      const char *const *folders, size_t folder_count);

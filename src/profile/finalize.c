@@ -182,7 +182,7 @@ struct error *finalize_result(const char *result_path, const struct finalize_opt
     vector_sort(&work.queue, compare_longest_first);
     parallel_for(work.queue.count, run_job, &work);
 
-    AUTO(trace_writer) struct trace_writer *records = trace_writer_new();
+    AUTO(trace_writer) struct trace_writer *records = trace_writer_new_parallel();
     struct symbols_writer writer = {records};
     vector_each (job, &work.jobs)
         if (job->resolution.places.count > 0)

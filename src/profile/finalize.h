@@ -6,7 +6,7 @@
 #include "base/error.h"
 
 struct finalize_options {
-    /* For binaries and their debug files; for sources. Searched before the usual places. */
+    /* For binaries and their debug files; for sources. */
     const char *const *search_dirs;
     size_t search_dir_count;
     const char *const *source_dirs;

@@ -9,6 +9,9 @@
 struct trace_writer;
 
 struct trace_writer *trace_writer_new(void);
+
+/* One that compresses on several CPUs, for when no target is running. */
+struct trace_writer *trace_writer_new_parallel(void);
 void trace_writer_free(struct trace_writer *writer);
 DEFINE_AUTO_FREE(trace_writer)
 
