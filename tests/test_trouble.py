@@ -166,6 +166,7 @@ def test_unwritable_directory_stops_us_before_the_target_runs(user_attune):
 
 @pytest.mark.parametrize("when", ["before", "during"])
 def test_full_disk(root_attune, when):
+    root_attune.need_perf_events()
     need("unshare")
     spin = root_attune.build("programs/spin.c")
     fill = "cat /dev/zero > disk/filler 2> /dev/null"
