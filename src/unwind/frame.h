@@ -19,6 +19,7 @@ struct frame {
     uint64_t known;                         /* a bit for each register */
     uint64_t in_memory;                     /* `values` holds the address of its slot */
     bool is_interrupted;                    /* the pc is exact, and no return address */
+    uint64_t callee_address;                /* in the code of the frame before */
     struct link_position link;
 };
 

@@ -52,6 +52,7 @@ static bool step(struct frame *frame, const struct rule *rule, struct unwind_cod
     bool was_interrupted = frame->is_interrupted;
     if (!apply(frame, rule, *code) || !find_code(frame, code))
         return false;
+    frame->callee_address = pc - !was_interrupted;
     if (frame->values[CPU_SP] == sp && (!was_interrupted || frame->values[CPU_PC] == pc))
         return false;
     return frame->values[CPU_SP] > sp || ++*switch_count <= MAX_STACK_SWITCHES;

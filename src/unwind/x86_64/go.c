@@ -7,6 +7,8 @@
 #include "unwind/module.h"
 #include "unwind/x86_64/decode.h"
 
+enum { MAX_CLOSURES = 8 };
+
 static bool is_named(const struct go_function *function, const char *name) {
     return strcmp(function->name, name) == 0;
 }
@@ -109,8 +111,27 @@ static unsigned find_calls(const struct elf_image *image, const struct go_functi
     return count;
 }
 
+/* The start of the function that defines the closure which the frame has called, or 0. A closure
+ * is named after that function, and placed soon after it. */
+static uint64_t definer_of_callee(const struct frame *frame, struct unwind_code code) {
+    const struct go_table *table = &code.module->go;
+    struct go_function closure, function;
+    uint64_t address = frame->callee_address - frame->values[X86_RIP] + code.address;
+    if (frame->is_interrupted || !go_table_find(table, address, &closure))
+        return 0;
+    function = closure;
+    for (int i = 0; i < MAX_CLOSURES && go_table_find(table, function.start - 1, &function); i++) {
+        size_t length = strlen(function.name);
+        if (strncmp(closure.name, function.name, length) == 0 &&
+            strncmp(closure.name + length, ".func", strlen(".func")) == 0)
+            return function.start;
+    }
+    return 0;
+}
+
 /* Before Go 1.21, `systemstack` and `asmcgocall` have no frame, so the link is their caller's, and
- * no link leads to the return address into that caller. The call above the link names it. */
+ * no link leads to the return address into that caller. The call above the link names it, or,
+ * at the top of a goroutine, the closure that it passed. */
 static bool step_to_owner_of_link(struct frame *frame, struct unwind_code code, uint64_t link,
                                   uint64_t owner_address, const struct go_function *function) {
     const struct unwind_module *module = code.module;
@@ -146,7 +167,8 @@ bool cpu_step_go_switch(struct frame *frame, const struct rule *rule, struct unw
         return false;
     uint64_t owner = callee_of(frame, code.module, pc);
     if (rule->cfa_offset == 8)
-        return step_to_owner_of_link(frame, code, link, owner, &function);
+        return step_to_owner_of_link(frame, code, link,
+                                     owner ? owner : definer_of_callee(frame, code), &function);
     frame->values[X86_RSP] = link + 16 - rule->cfa_offset;
     return owner == function.start && cpu_step_go(frame, rule, code);
 }
