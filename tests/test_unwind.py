@@ -37,7 +37,7 @@ def test_the_unwinder_neither_allocates_nor_locks():
         return set(re.findall(r" [A-Z] (\S+)$", listing, re.MULTILINE))
 
     needed = symbols("--undefined-only") - symbols("--defined-only")
-    allowed = r"(__)?(mem|str(len|nlen|cmp|chr)|bcmp)|__(stack_chk|asan|ubsan|gcov)|_GLOBAL_OFFSET"
+    allowed = r"(__)?(mem|strn?(len|cmp|chr)|bcmp)|__(stack_chk|asan|ubsan|gcov)|_GLOBAL_OFFSET"
     assert needed and [name for name in needed if not re.match(allowed, name)] == []
 
 
@@ -110,6 +110,11 @@ def test_a_stack_out_of_reach_is_marked_as_cut(attune, shape, leaf):
     for stack in holding(stacks, leaf):
         assert stack[0] == CUT or {"main", f"in_{shape}"} <= set(stack)
         assert stack.count(leaf) == 1
+
+
+def test_a_copy_that_ends_in_main_is_enough(attune):
+    stacks = user_stacks(attune.collect(attune.build(PROGRAMS / "large_main.c")))
+    assert holding(stacks, "below_buffer").share("_start", "main", "below_buffer") == 1
 
 
 def test_vfork_keeps_its_callers(root_attune):

@@ -5,6 +5,14 @@
 #include "base/range_table.h"
 #include "collect/modules.h"
 
+/* The frames of libc's start code, which stay as they are while `main` runs. */
+struct start_frames {
+    uint64_t call_address; /* of the call that leaves them */
+    uint64_t address;
+    size_t size;
+    uint8_t bytes[512];
+};
+
 struct process {
     uint32_t id; /* in the trace; 0 if the process is not profiled */
     pid_t pid, parent_pid;
@@ -13,6 +21,7 @@ struct process {
     struct range_table code; /* a value is a module's index; an offset is its offset there */
     struct map threads;      /* by tid */
     bool is_stale;           /* reports about it may have been lost */
+    struct start_frames start_frames;
 };
 
 struct thread {

@@ -8,6 +8,8 @@
 enum {
     CACHE_BYTES = 2 << 20,
     MAX_FRAMES = 1 << 16,
+    MAX_ENTRY_CODE_SIZE = 64,
+    MAX_START_FRAMES = 3, /* _start, __libc_start_main and __libc_start_call_main */
 };
 
 struct walk {
@@ -53,12 +55,53 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out) 
     return out->module && elf_image_address_of(&module->file.image, offset, &out->address);
 }
 
+static bool word_at(struct bytes memory, uint64_t offset, uint64_t *out) {
+    struct cursor cursor = cursor_over(memory);
+    cursor_seek(&cursor, offset);
+    *out = cursor_u64(&cursor);
+    return !cursor.failed;
+}
+
 static bool read_word(void *context, uint64_t address, uint64_t *out) {
     const struct walk *walk = context;
-    struct cursor stack = cursor_over(walk->stack);
-    cursor_seek(&stack, address - walk->stack_pointer);
-    *out = cursor_u64(&stack);
-    return !stack.failed;
+    const struct start_frames *start = &walk->process->start_frames;
+    return word_at(walk->stack, address - walk->stack_pointer, out) ||
+           word_at(bytes_of(start->bytes, start->size), address - start->address, out);
+}
+
+/* In a complete stack that goes from the program's entry point through libc and back, the place of
+ * the frame that calls back. Otherwise 0. */
+static size_t find_caller_of_main(const struct walk *walk, const uint64_t *addresses,
+                                  size_t count) {
+    uint64_t offset, address;
+    const struct module *program =
+        locate(walk->modules, walk->process, addresses[count - 1], &offset);
+    if (!program || !elf_image_address_of(&program->file.image, offset, &address) ||
+        address - program->file.image.entry > MAX_ENTRY_CODE_SIZE)
+        return 0;
+    for (size_t depth = 1; depth < count && depth <= MAX_START_FRAMES; depth++)
+        if (locate(walk->modules, walk->process, addresses[count - 1 - depth], &offset) == program)
+            return depth > 1 ? count - depth : 0;
+    return 0;
+}
+
+/* With these frames at hand, a copy that ends in `main` is enough for a complete stack. */
+static void keep_start_frames(struct walker *walker, const struct unwind_target *target,
+                              const struct unwind_registers *registers, size_t count,
+                              struct start_frames *out) {
+    const struct walk *walk = target->context;
+    size_t index = find_caller_of_main(walk, walker->addresses, count);
+    if (index == 0 || walker->addresses[index] == out->call_address)
+        return;
+    struct unwind_result caller =
+        unwind_stack(target, registers, walker->cache, walker->addresses, index + 1);
+    uint64_t address = caller.last_sp - 2 * sizeof(uint64_t); /* with main's link and return */
+    uint64_t offset = address - walk->stack_pointer;
+    if (offset >= walk->stack.size)
+        return;
+    *out = (struct start_frames){walker->addresses[index], address,
+                                 MIN(sizeof out->bytes, walk->stack.size - offset)};
+    memcpy(out->bytes, walk->stack.data + offset, out->size);
 }
 
 static uint32_t push_user_frame(struct walker *walker, const struct process *process,
@@ -88,7 +131,7 @@ static uint32_t push_kernel_frames(struct walker *walker, uint32_t stack, struct
     return stack;
 }
 
-static uint32_t unwind_user_frames(struct walker *walker, const struct process *process,
+static uint32_t unwind_user_frames(struct walker *walker, struct process *process,
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
     struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot->stack};
@@ -98,6 +141,8 @@ static uint32_t unwind_user_frames(struct walker *walker, const struct process *
                                    .linked_returns = snapshot->linked_returns};
     struct unwind_result result =
         unwind_stack(&target, registers, walker->cache, walker->addresses, MAX_FRAMES);
+    if (result.is_complete)
+        keep_start_frames(walker, &target, registers, result.count, &process->start_frames);
     if (result.count == 0)
         walker->addresses[result.count++] = registers->values[X86_RIP];
     uint32_t stack =
@@ -107,7 +152,7 @@ static uint32_t unwind_user_frames(struct walker *walker, const struct process *
     return stack;
 }
 
-uint32_t walker_unwind(struct walker *walker, const struct process *process,
+uint32_t walker_unwind(struct walker *walker, struct process *process,
                        const struct snapshot *snapshot) {
     /* Inside exec the registers still belong to a program that is gone. */
     bool is_between_programs =

@@ -20,7 +20,7 @@ struct walker {
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules);
 void walker_deinit(struct walker *walker);
 
-uint32_t walker_unwind(struct walker *walker, const struct process *process,
+uint32_t walker_unwind(struct walker *walker, struct process *process,
                        const struct snapshot *snapshot);
 
 /* A stack of one frame, for sampling without stacks. */

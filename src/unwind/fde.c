@@ -84,7 +84,7 @@ static bool read_entry(const struct fde_table *table, uint64_t offset, struct en
         out->cie_offset = id_offset - cursor_u32(&out->body);
         out->is_cie = out->cie_offset == id_offset;
     }
-    return !out->body.failed;
+    return out->body.data && !out->body.failed;
 }
 
 static struct bytes rest_of(struct cursor *cursor) {

@@ -81,6 +81,7 @@ struct unwind_result unwind_stack(const struct unwind_target *target,
             break;
         bool is_exact = frame.is_interrupted || (rule.flags & RULE_IS_TRAMPOLINE);
         addresses[result.count++] = frame.values[CPU_PC] - !is_exact;
+        result.last_sp = frame.values[CPU_SP];
         result.is_complete = rule.kind == RULE_ENTRY;
     } while (result.count < capacity && step(&frame, &rule, &code, &switch_count));
     return result;

@@ -72,6 +72,7 @@ struct unwind_target {
 struct unwind_result {
     size_t count;
     bool is_complete; /* the walk reached the thread's entry point */
+    uint64_t last_sp; /* the stack pointer in the last frame */
 };
 
 /* Fills `addresses` from the innermost frame outwards. An interrupted frame gives its exact

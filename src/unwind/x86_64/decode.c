@@ -70,10 +70,12 @@ static int32_t read_signed(struct cursor *code, unsigned size) {
 
 /* Returns the first byte that is no prefix. */
 static uint8_t read_prefixes(struct cursor *code, struct encoding *out) {
+    static const uint8_t prefixes[] = {0x26, 0x2e, 0x36, 0x3e, 0x64, 0x65,
+                                       0x66, 0x67, 0xf0, 0xf2, 0xf3};
     for (;;) {
         uint8_t byte = cursor_u8(code);
         bool is_rex = byte >> 4 == 4;
-        if (!is_rex && !memchr("\x26\x2e\x36\x3e\x64\x65\x66\x67\xf0\xf2\xf3", byte, 11))
+        if (!is_rex && !memchr(prefixes, byte, sizeof prefixes))
             return byte;
         out->rex = is_rex ? byte : 0;
         out->has_segment |= byte == 0x64 || byte == 0x65;

@@ -9,7 +9,7 @@ struct stub {
     const char *code;
     uint8_t size;
     uint8_t return_offset; /* where a return address into it points */
-    enum rule_kind kind;
+    uint8_t kind;
     uint8_t flags;
 };
 

@@ -101,7 +101,7 @@ TEST(mutated_files_are_survived) {
     for (int round = 0; round < 150; round++) {
         memcpy(copy, original.data, original.size);
         for (size_t i = 0; i < COUNT_OF(parts); i++)
-            for (uint64_t n = random_below(&world.seed, parts[i].size / 64); n > 0; n--)
+            for (uint64_t n = random_below(&world.seed, parts[i].size / 64 + 1); n > 0; n--)
                 copy[parts[i].data - original.data + random_below(&world.seed, parts[i].size)] =
                     random_next(&world.seed);
         size_t size = round % 8 ? original.size : random_below(&world.seed, original.size);
