@@ -146,6 +146,30 @@ def test_what_is_unclear_is_said(attune, frames, fields, expected):
     assert re.search(expected, issue)
 
 
+def test_modules_that_lack_symbols_for_one_reason_share_a_note(attune):
+    trace = healthy()
+    for name, time in {"c": 150, "a": 400, "e": 10, "b": 300, "d": 40}.items():
+        trace.module(name, quality=1, problem="it is stripped", hint="add it")
+        trace.spend(time, f"main {name}!func@0x10", samples=time)
+    trace.module("gone", quality=0, problem="it was deleted", hint="find it")
+    trace.spend(100, "main gone!func@0x10", samples=100)
+    assert issues(trace.write(attune)) == [
+        "45.0% of the time is in code of a (20.0%), b (15.0%), c (7.5%) and 2 more "
+        "that has no symbols: it is stripped; add it",
+        "5.0% of the time is in code of gone that has no symbols: it was deleted; find it",
+    ]
+
+
+def test_page_faults_are_named_and_explained(root_attune):
+    result = root_attune.collect(root_attune.build("programs/faults.c"))
+    stacks = result.stacks()
+    assert stacks.time("touch", "[Page Fault]") > 0.1 * stacks.time()
+    (row,) = [row for row in result.rows() if row["Function"] == "[Page Fault]"]
+    assert (row["Module"], row["Function (Full)"]) == ("[vmlinux]", "asm_exc_page_fault")
+    assert "is [Page Fault]: the kernel supplying memory" in result.done.stderr
+    assert "[Page Fault]" not in result.times("function", "-call-stack-mode", "user-only")
+
+
 @pytest.mark.parametrize(
     "end, expected",
     [

@@ -1,7 +1,9 @@
 #include "analysis/trust.h"
 
+#include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "binary/kernel_entry.h"
 #include "query/fold.h"
 #include "query/paths.h"
 
@@ -13,6 +15,7 @@ enum {
     SLOW_RATE_PERCENT = 80,
     NOTABLE_PERCENT = 2,
     NO_LINES_PERCENT = 10,
+    PAGE_FAULTS_PERCENT = 10,
     COMPLETE_STACKS_PERCENT = 98,
     MAX_MODULES_NAMED = 3,
 };
@@ -38,6 +41,8 @@ static void add_module_time(struct trust *trust, const struct frame *frame, uint
     entry->time_ns += time_ns;
     if (strncmp(name, "func@", strlen("func@")) == 0 || strcmp(name, PROFILE_UNKNOWN_NAME) == 0)
         entry->unnamed_ns += time_ns;
+    if (strcmp(name, KERNEL_ENTRY_PAGE_FAULT) == 0)
+        trust->page_fault_ns += time_ns;
 }
 
 static int compare_module_times(const void *left, const void *right) {
@@ -129,6 +134,12 @@ void trust_advise_on_time(const struct trust *trust, unsigned level, struct summ
                        "%.1f%% is [Kernel]: an estimate of time in the kernel, which could not be "
                        "sampled",
                        kernel);
+    double faults = percent_of_time(trust, trust->page_fault_ns);
+    if (faults >= PAGE_FAULTS_PERCENT)
+        summary_advise(summary, level, "`attune report callstacks` shows which code touched it",
+                       "%.1f%% is " KERNEL_ENTRY_PAGE_FAULT ": the kernel supplying memory, "
+                       "usually on its first use",
+                       faults);
     double unsampled = marker_percent(trust, MARKER_UNSAMPLED);
     if (unsampled >= NOTABLE_PERCENT)
         summary_advise(summary, level, "to see more of it, lower `-knob sampling-interval`",
@@ -177,22 +188,74 @@ void trust_advise_on_stacks(const struct trust *trust, unsigned level, struct su
                        100 - complete.real);
 }
 
-void trust_advise_on_symbols(const struct trust *trust, unsigned level, struct summary *summary) {
+/* What a module lacks, and the time of which that hides something. */
+struct gap {
+    const struct profile_module *module;
+    bool lacks_names; /* or else only lines */
+    uint64_t time_ns;
+};
+
+static struct gap find_gap(const struct trust *trust, const struct module_time *entry) {
+    const struct profile_module *module = &trust->profile->modules.items[entry->module];
+    if (module->role != ROLE_MARKER && entry->unnamed_ns > 0 &&
+        (module->quality < SYMBOLS_NAMES ||
+         percent_of_time(trust, entry->unnamed_ns) >= NOTABLE_PERCENT))
+        return (struct gap){module, true, entry->unnamed_ns};
+    bool lacks_lines = module->role == ROLE_USER && module->quality < SYMBOLS_LINES;
+    return (struct gap){module, false, lacks_lines ? entry->time_ns : 0};
+}
+
+static int compare_causes(const struct gap *a, const struct gap *b) {
+    return COMPARE(b->lacks_names, a->lacks_names)
+               ?: COMPARE(a->module->problem, b->module->problem);
+}
+
+static int compare_gaps(const void *left, const void *right) {
+    const struct gap *a = left, *b = right;
+    return compare_causes(a, b) ?: COMPARE(b->time_ns, a->time_ns) ?: COMPARE(a->module, b->module);
+}
+
+/* One note for gaps that have one cause, largest first. */
+static void advise_on_gaps(const struct trust *trust, const struct gap *gaps, size_t count,
+                           unsigned level, struct summary *summary) {
     const struct profile *profile = trust->profile;
-    size_t named_count = 0;
+    uint64_t time_ns = 0;
+    for (size_t i = 0; i < count; i++)
+        time_ns += gaps[i].time_ns;
+    double percent = percent_of_time(trust, time_ns);
+    if (percent < (gaps->lacks_names ? NOTABLE_PERCENT : NO_LINES_PERCENT))
+        return;
+    AUTO(buffer) struct buffer names = {0};
+    for (size_t i = 0; i < MIN(count, MAX_MODULES_NAMED); i++) {
+        buffer_printf(&names, "%s%s",
+                      i == 0          ? ""
+                      : i + 1 < count ? ", "
+                                      : " and ",
+                      profile_string(profile, gaps[i].module->name));
+        if (count > 1)
+            buffer_printf(&names, " (%.1f%%)", percent_of_time(trust, gaps[i].time_ns));
+    }
+    if (count > MAX_MODULES_NAMED)
+        buffer_printf(&names, " and %zu more", count - MAX_MODULES_NAMED);
+    const struct profile_module *module = gaps->module;
+    summary_advise(summary, level, profile_string(profile, module->hint),
+                   "%.1f%% of the time is in code of %s that has no %s%s%s", percent,
+                   buffer_string(&names),
+                   gaps->lacks_names ? "symbols" : "source lines or inline frames",
+                   module->problem ? ": " : "", profile_string(profile, module->problem));
+}
+
+void trust_advise_on_symbols(const struct trust *trust, unsigned level, struct summary *summary) {
+    AUTO(vector) VECTOR(struct gap) gaps = {0};
     vector_each (entry, &trust->modules) {
-        const struct profile_module *module = &profile->modules.items[entry->module];
-        double unnamed = percent_of_time(trust, entry->unnamed_ns);
-        double whole = percent_of_time(trust, entry->time_ns);
-        bool lacks_names = module->role != ROLE_MARKER && unnamed >= NOTABLE_PERCENT;
-        bool lacks_lines = module->role == ROLE_USER && module->quality < SYMBOLS_LINES &&
-                           whole >= NO_LINES_PERCENT;
-        if ((!lacks_names && !lacks_lines) || named_count++ >= MAX_MODULES_NAMED)
-            continue;
-        summary_advise(summary, level, profile_string(profile, module->hint),
-                       "%.1f%% of the time is in code of %s that has no %s%s%s",
-                       lacks_names ? unnamed : whole, profile_string(profile, module->name),
-                       lacks_names ? "symbols" : "source lines or inline frames",
-                       module->problem ? ": " : "", profile_string(profile, module->problem));
+        struct gap gap = find_gap(trust, entry);
+        if (gap.time_ns > 0)
+            vector_push(&gaps, gap);
+    }
+    vector_sort(&gaps, compare_gaps);
+    for (size_t first = 0, end = 0; first < gaps.count; first = end) {
+        while (end < gaps.count && compare_causes(&gaps.items[first], &gaps.items[end]) == 0)
+            end++;
+        advise_on_gaps(trust, &gaps.items[first], end - first, level, summary);
     }
 }

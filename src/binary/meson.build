@@ -20,6 +20,7 @@ binary_sources = files(
     'elf_file.c',
     'file_search.c',
     'kallsyms.c',
+    'kernel_entry.c',
     'line_table.c',
     'plt.c',
     'resolution.c',

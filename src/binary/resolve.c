@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "binary/code_map.h"
 #include "binary/debug_info.h"
+#include "binary/kernel_entry.h"
 #include "binary/plt.h"
 
 #include <fnmatch.h>
@@ -173,6 +174,8 @@ static struct record_body named_body(struct resolution *out, struct function_nam
 static struct record_body symbol_body(struct resolver *resolver, const struct symbol *symbol,
                                       uint64_t end) {
     struct function_names names = demangle(symbol->name, &resolver->out->arena);
+    if (resolver->module->kind == MODULE_KERNEL)
+        names.name = kernel_entry_name(symbol->name) ?: names.name;
     uint32_t unit =
         may_share_name(symbol, names) ? symbol_table_origin_unit(&resolver->symbols, symbol) : 0;
     /* Linking as a whole puts all statics in one object file, and numbers those of one name. */
