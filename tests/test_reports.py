@@ -68,6 +68,23 @@ def test_hotspots_text(solver):
     )
 
 
+def test_o_names_the_output_as_in_export(solver):
+    assert solver.report("hotspots", "-o", "out.txt") == ""
+    assert (solver.attune.directory / "out.txt").read_text() == solver.report("hotspots")
+
+
+def test_a_question_mark_lists_groupings_that_work(solver):
+    names = solver.attune.run("report", "hotspots", "-group-by=?").stdout.split()
+    assert {"function", "source-line", "package"} <= set(names)
+    for name in names:
+        assert sum(solver.times(name).values()) == pytest.approx(1)
+
+
+def test_a_missing_search_dir_is_said(solver):
+    done = solver.attune.run("report", "-r", solver.path, "-search-dir", "absent")
+    assert "Warning: cannot search absent" in done.stderr
+
+
 def test_hotspots_json(solver):
     report = json.loads(solver.report("hotspots", "-format", "json", "-limit", "1"))
     assert report["columns"][1] == {"name": "CPU Time", "unit": "seconds"}

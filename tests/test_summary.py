@@ -2,6 +2,7 @@
 
 import json
 import re
+from pathlib import Path
 
 import pytest
 from traces import Trace
@@ -161,6 +162,8 @@ def test_modules_that_lack_symbols_for_one_reason_share_a_note(attune):
 
 
 def test_page_faults_are_named_and_explained(root_attune):
+    if not re.search(r"(?m)^f\w+ T asm_exc_page_fault$", Path("/proc/kallsyms").read_text()):
+        pytest.skip("needs the symbols of an x86-64 kernel")
     result = root_attune.collect(root_attune.build("programs/faults.c"))
     stacks = result.stacks()
     assert stacks.time("touch", "[Page Fault]") > 0.1 * stacks.time()

@@ -143,7 +143,7 @@ static struct error *finalize(const struct request *request, struct console *con
                               const char *path, struct collection *collection,
                               struct buffer *symbols) {
     AUTO(arena) struct arena arena = {0};
-    struct finalize_options options = request_finalize_options(request, &arena);
+    struct finalize_options options = request_finalize_options(request, console, &arena);
     options.binaries = collection_binaries(collection, &options.binary_count);
 
     uint64_t begin_ns = clock_now_ns();

@@ -9,13 +9,6 @@ static const struct action_option option_debuginfod_all = {
     .help = "Ask the servers in DEBUGINFOD_URLS about every module, not only the system's own.",
 };
 
-/* Only a warning, since a script may name the folders of several machines at once. */
-static void warn_of_missing(struct console *console, const char *const *folders, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        if (access(folders[i], R_OK) != 0)
-            console_warn(console, error_from_errno("cannot search %s", folders[i]));
-}
-
 static struct error *run_finalize(const struct request *request, struct console *console) {
     AUTO(free) char *path = NULL;
     TRY(request_find_result(request, console, &path));
@@ -23,10 +16,8 @@ static struct error *run_finalize(const struct request *request, struct console 
         return error_hint(error_new(ERROR_FAILED, "%s is still being recorded", path),
                           "it is finalized when the collection ends");
     AUTO(arena) struct arena arena = {0};
-    struct finalize_options options = request_finalize_options(request, &arena);
+    struct finalize_options options = request_finalize_options(request, console, &arena);
     options.asks_debuginfod_for_all = request_switch(request, &option_debuginfod_all, false);
-    warn_of_missing(console, options.search_dirs, options.search_dir_count);
-    warn_of_missing(console, options.source_dirs, options.source_dir_count);
 
     AUTO(buffer) struct buffer symbols = {0};
     TRY(finalize_result(path, &options, &symbols));

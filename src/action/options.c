@@ -6,7 +6,7 @@
 const struct action_option option_quiet = {
     .name = "quiet",
     .letter = 'q',
-    .help = "Show no progress and no notes, only warnings and errors.",
+    .help = "Show no progress and no notes. Warnings, errors and the summary stay.",
 };
 
 const struct action_option option_verbose = {
@@ -105,12 +105,21 @@ static const char *const *values_in_arena(const struct request *request,
     return arena_copy(arena, values, *count * sizeof *values);
 }
 
+/* Only a warning, since a script may name the folders of several machines at once. */
+static void warn_of_missing(struct console *console, const char *const *folders, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (access(folders[i], R_OK) != 0)
+            console_warn(console, error_from_errno("cannot search %s", folders[i]));
+}
+
 struct finalize_options request_finalize_options(const struct request *request,
-                                                 struct arena *arena) {
+                                                 struct console *console, struct arena *arena) {
     struct finalize_options options = {0};
     options.search_dirs =
         values_in_arena(request, &option_search_dir, arena, &options.search_dir_count);
     options.source_dirs =
         values_in_arena(request, &option_source_search_dir, arena, &options.source_dir_count);
+    warn_of_missing(console, options.search_dirs, options.search_dir_count);
+    warn_of_missing(console, options.source_dirs, options.source_dir_count);
     return options;
 }

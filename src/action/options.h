@@ -26,4 +26,4 @@ struct error *request_find_result(const struct request *request, struct console 
 
 /* With the request's -search-dir and -source-search-dir, whose lists last as long as `arena`. */
 struct finalize_options request_finalize_options(const struct request *request,
-                                                 struct arena *arena);
+                                                 struct console *console, struct arena *arena);

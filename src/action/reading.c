@@ -11,7 +11,8 @@ struct error *reading_open(const struct request *request, struct console *consol
     AUTO(free) char *path = NULL;
     TRY(request_find_result(request, console, &path));
     AUTO(arena) struct arena arena = {0};
-    struct profile_options options = {.finalize = request_finalize_options(request, &arena)};
+    struct profile_options options = {.finalize =
+                                          request_finalize_options(request, console, &arena)};
     TRY(profile_open(path, &options, out));
     vector_each (problem, &(*out)->problems)
         console->message(console, MESSAGE_WARNING, problem->message,

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/name.h"
 #include "output/output.h"
+#include "query/grouping.h"
 #include "query/reports.h"
 
 #include <assert.h>
@@ -14,7 +15,7 @@ static const struct action_option option_group_by = {
     .value_name = "LIST",
     .repeats = true,
     .help = "What a row is: function (the default), module, process, thread, source-file, "
-            "source-line, address, cpuid and more. Several go with commas between.",
+            "source-line, address, cpuid and more, which ? lists. Several go with commas between.",
 };
 
 static const struct action_option option_format = {
@@ -32,6 +33,7 @@ static const struct action_option option_csv_delimiter = {
 
 static const struct action_option option_report_output = {
     .name = "report-output",
+    .letter = 'o',
     .value_name = "FILE",
     .help = "Write to this file, not to standard output.",
 };
@@ -171,7 +173,15 @@ static struct output output_to(const struct console_stream *stream) {
     };
 }
 
+static struct error *list_groupings(FILE *file) {
+    for (size_t i = 0; i < GROUPING_COUNT; i++)
+        fprintf(file, "%s\n", groupings[i].name);
+    return NULL;
+}
+
 static struct error *run_report(const struct request *request, struct console *console) {
+    if (strcmp(request_value(request, &option_group_by, ""), "?") == 0)
+        return list_groupings(console->out.file);
     struct plan plan;
     TRY(make_plan(request, &plan));
     AUTO(profile) struct profile *profile = NULL;

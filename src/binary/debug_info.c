@@ -57,13 +57,13 @@ struct error *debug_info_problem(const struct debug_info *info) {
         return error_hint(error_new(ERROR_FAILED,
                                     "inline frames are missing without its shared debug file %s",
                                     info->file->shared_path),
-                          "run 'attune finalize -search-dir DIR' with a folder that holds it");
+                          "run `attune finalize -search-dir DIR` with a folder that holds it");
     if (info->index.missing_split_file)
         return error_hint(error_new(ERROR_FAILED,
                                     "inline frames are missing without its split debug file %s",
                                     info->index.missing_split_file),
-                          "put the .dwo files back where they were built and run 'attune "
-                          "finalize'; a .dwp file needs elfutils 0.191 or later");
+                          "put the .dwo files back where they were built and run `attune "
+                          "finalize`; a .dwp file needs elfutils 0.191 or later");
     if (info->index.is_damaged)
         return error_hint(error_new(ERROR_FORMAT, "a part of its debug information is damaged, so "
                                                   "some functions may have names only"),

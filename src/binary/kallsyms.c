@@ -85,7 +85,7 @@ struct error *symbol_table_add_kernel(struct symbol_table *table,
     }
     if (listing.lowest == UINT64_MAX)
         return error_hint(error_new(ERROR_FAILED, KALLSYMS_PATH " hides addresses from this user"),
-                          "run 'attune finalize' as root, while kernel.kptr_restrict is below 2");
+                          "run `attune finalize` as root, while kernel.kptr_restrict is below 2");
     table->is_complete = true;
     symbol_table_sort(table);
     return NULL;

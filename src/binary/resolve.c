@@ -77,7 +77,7 @@ static struct error *open_binary(struct resolver *resolver, const struct resolve
     if (!error || resolver->binary)
         return NULL;
     return error_hint(MOVE(error),
-                      "run 'attune finalize -search-dir DIR' with a folder that holds that build");
+                      "run `attune finalize -search-dir DIR` with a folder that holds that build");
 }
 
 /* The vDSO exports stubs that only jump to the code, which would be left without a name. */
@@ -283,6 +283,6 @@ void resolve_module(const struct resolve_request *request, struct file_search *s
         out->quality = SYMBOLS_LINES;
     if (out->quality == SYMBOLS_EXPORTED)
         resolution_note(out, error_hint(error_new(ERROR_FAILED, "it is stripped"),
-                                        "install its debug file, or name its folder with "
-                                        "-search-dir, and run 'attune finalize'"));
+                                        "install debug files and run `attune finalize`, adding "
+                                        "`-search-dir DIR` for your own"));
 }

@@ -3,6 +3,7 @@
 #include "cli/grammar.h"
 
 #include "action/options.h"
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/name.h"
 #include "cli/spelling.h"
@@ -44,6 +45,30 @@ static struct error *check_action_exists(const struct action *action) {
         "`attune help` lists the actions that it has");
 }
 
+static bool takes_operand(const struct action *action, const char *name) {
+    struct operand_choice choice;
+    for (size_t i = 0; action->operand_choice && action->operand_choice(i, &choice); i++)
+        if (strcmp(choice.name, name) == 0)
+            return true;
+    return false;
+}
+
+/* For a word that is no action, but tells what was meant. */
+static struct error *hint_at_action(const struct action *const *known, const char *typed,
+                                    struct error *error) {
+    if (strchr(typed, '/'))
+        return error_hint(error, "to profile a program, write `attune collect -- %s`", typed);
+    if (strcmp(typed, "record") == 0) /* as in perf, and one slip away from "report" */
+        return error_hint(error, "did you mean 'collect'?");
+    AUTO(buffer) struct buffer commands = {0};
+    for (; *known; known++)
+        if (takes_operand(*known, typed))
+            buffer_printf(&commands, "%s`%s %s`", commands.size > 0 ? " or " : "", (*known)->name,
+                          typed);
+    return commands.size > 0 ? error_hint(error, "did you mean %s?", buffer_string(&commands))
+                             : error;
+}
+
 struct error *grammar_find_action(const struct action *const *known, const char *typed,
                                   const struct action **out) {
     AUTO(vector) VECTOR(const char *) names = {0};
@@ -54,9 +79,8 @@ struct error *grammar_find_action(const struct action *const *known, const char 
     }
     struct error *error =
         name_choose_among("action", typed, names.items, names.count, listed_count, &index);
-    if (error && strchr(typed, '/'))
-        return error_hint(error, "to profile a program, write `attune collect -- %s`", typed);
-    TRY(error);
+    if (error)
+        return hint_at_action(known, typed, error);
     assert(known[index]);
     TRY(check_action_exists(known[index]));
     *out = known[index];

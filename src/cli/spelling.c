@@ -6,10 +6,22 @@
 #include "base/name.h"
 
 /* Ignoring one of these would record or report something other than what was asked for. */
-static const char *const missing_options[] = {
-    "analyze-system",     "cpu-mask",     "custom-collector", "data-limit",    "duration",
-    "loop-mode",          "resume-after", "ring-buffer",      "start-paused",  "strategy",
-    "target-install-dir", "target-pid",   "target-process",   "target-system", "target-tmp-dir",
+static const struct {
+    const char *name;
+    char letter;
+} missing_options[] = {
+    {"analyze-system"},   {"column"},
+    {"cpu-mask"},         {"cumulative-threshold-percent"},
+    {"custom-collector"}, {"data-limit"},
+    {"duration", 'd'},    {"filter"},
+    {"loop-mode"},        {"resume-after"},
+    {"ring-buffer"},      {"show-as"},
+    {"sort-asc", 's'},    {"sort-desc", 'S'},
+    {"source-object"},    {"start-paused"},
+    {"strategy"},         {"target-install-dir"},
+    {"target-pid"},       {"target-process"},
+    {"target-system"},    {"target-tmp-dir"},
+    {"time-filter"},
 };
 
 void vocabulary_deinit(struct vocabulary *vocabulary) { vector_deinit(&vocabulary->meanings); }
@@ -23,13 +35,15 @@ static void add(struct vocabulary *vocabulary, struct meaning meaning) {
 
 void vocabulary_add_actions(struct vocabulary *vocabulary, const struct action *const *list) {
     for (; *list; list++)
-        add(vocabulary, (struct meaning){(*list)->name, .action = *list});
+        add(vocabulary,
+            (struct meaning){(*list)->name, .letter = (*list)->letter, .action = *list});
 }
 
 void vocabulary_add_options(struct vocabulary *vocabulary,
                             const struct action_option *const *list) {
     for (; list && *list; list++) {
-        add(vocabulary, (struct meaning){(*list)->name, .option = *list});
+        add(vocabulary,
+            (struct meaning){(*list)->name, .letter = (*list)->letter, .option = *list});
         if (!(*list)->value_name)
             add(vocabulary, (struct meaning){(*list)->name, .option = *list, .is_negated = true});
     }
@@ -37,7 +51,8 @@ void vocabulary_add_options(struct vocabulary *vocabulary,
 
 void vocabulary_add_missing_options(struct vocabulary *vocabulary) {
     for (size_t i = 0; i < COUNT_OF(missing_options); i++)
-        add(vocabulary, (struct meaning){missing_options[i]});
+        add(vocabulary,
+            (struct meaning){missing_options[i].name, .letter = missing_options[i].letter});
 }
 
 const char *word_value(const char *word) {
@@ -53,10 +68,8 @@ static char *word_name(const char *word) {
 static enum name_fit fit_of(const struct meaning *meaning, const char *typed) {
     if (meaning->is_negated)
         return strncmp(typed, "no-", 3) == 0 ? name_fit(typed + 3, meaning->name) : FIT_NONE;
-    int letter = meaning->action   ? meaning->action->letter
-                 : meaning->option ? meaning->option->letter
-                                   : 0;
-    return letter && typed[0] == letter && !typed[1] ? FIT_EXACT : name_fit(typed, meaning->name);
+    bool is_letter = meaning->letter && typed[0] == meaning->letter && !typed[1];
+    return is_letter ? FIT_EXACT : name_fit(typed, meaning->name);
 }
 
 static enum name_fit best_fit(const struct vocabulary *vocabulary, const char *typed) {

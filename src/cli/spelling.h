@@ -7,6 +7,7 @@
 /* An action, an option, or with neither an option of VTune's that this version lacks. */
 struct meaning {
     const char *name;
+    char letter; /* its short form, or 0 */
     const struct action *action;
     const struct action_option *option;
     bool is_negated;
