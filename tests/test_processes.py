@@ -158,3 +158,16 @@ def test_what_is_lost_while_we_are_stopped_is_shown_and_maps_recover(any_attune,
     assert int(result.summary()["Lost Samples"]) > 400
     assert stacks.time("main", "afterwards") == pytest.approx(0.3, rel=0.1)
     assert ("fell behind" in result.done.stderr) == (switches > 0)
+
+
+def test_time_inside_context_switches_counts_towards_the_total(any_attune):
+    result = any_attune.collect(any_attune.build("programs/ping_pong.c"))
+    assert result.stacks().time() >= 0.99 * result.truth["total"] - 0.006
+
+
+def test_program_that_the_kernel_hides_is_named_and_its_time_is_kept(user_attune):
+    program = user_attune.build("programs/ping_pong.c")
+    program.chmod(0o111)  # hidden just like a set-user-ID one, and on any mount
+    result = user_attune.collect(program)
+    assert "the kernel hid ping_pong" in result.done.stderr
+    assert result.stacks().time("[Unsampled]") == pytest.approx(result.truth["total"], abs=0.02)

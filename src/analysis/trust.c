@@ -142,8 +142,10 @@ void trust_advise_on_time(const struct trust *trust, unsigned level, struct summ
                        faults);
     double unsampled = marker_percent(trust, MARKER_UNSAMPLED);
     if (unsampled >= NOTABLE_PERCENT)
-        summary_advise(summary, level, "to see more of it, lower `-knob sampling-interval`",
-                       "%.1f%% is [Unsampled]: time after each thread's last sample", unsampled);
+        summary_advise(
+            summary, level, "to see more of it, lower `-knob sampling-interval`",
+            "%.1f%% is [Unsampled]: time after each thread's last sample, or in switches and exits",
+            unsampled);
     double unknown = marker_percent(trust, MARKER_UNKNOWN);
     if (unknown >= NOTABLE_PERCENT)
         summary_advise(summary, level, "", "%.1f%% is [Unknown]: code in no known module", unknown);

@@ -14,6 +14,8 @@
 /* Short, so that the binaries of a short-lived process can still be found. */
 enum { DRAIN_INTERVAL_MS = 10 };
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
+/* What launching and ending any target may cost outside the recording. */
+#define LAUNCH_COST_NS (5 * NS_PER_MS)
 
 struct collection {
     struct session session;
@@ -135,6 +137,31 @@ static void record_until_end(struct collection *collection, struct target *targe
     }
 }
 
+/* Perf events miss part of each context switch, the end of each exit, and all of a set-user-ID
+ * program. The scheduler's total has that time, though it does not say whose it is. */
+static void account_for_unseen_time(struct session *session, const struct target *target) {
+    struct recorder *recorder = &session->recorder;
+    uint64_t noise_ns = MAX(target->cpu_time_ns / 100, LAUNCH_COST_NS);
+    if (session->tasks.only_pid || target->cpu_time_ns <= recorder->cpu_time_ns + noise_ns)
+        return;
+    recorder_add_sample(recorder, (struct record_sample){
+                                      .time_ns = recorder->origin_ns,
+                                      .cpu = RECORD_NO_CPU,
+                                      .stack = recorder_marker_stack(recorder, MARKER_UNSAMPLED),
+                                      .weight_ns = target->cpu_time_ns - recorder->cpu_time_ns,
+                                  });
+}
+
+static void warn_of_hidden_program(struct session *session) {
+    if (session->tasks.hidden_program)
+        session_warn(session, error_hint(error_new(ERROR_FAILED,
+                                                   "the kernel hid %s, and what it started, from "
+                                                   "sampling: it is set-user-ID or unreadable",
+                                                   session->tasks.hidden_program),
+                                         "run Attune itself with those rights, as in "
+                                         "`sudo attune collect -- PROGRAM`"));
+}
+
 static void finish(struct collection *collection, const struct target *target) {
     struct session *session = &collection->session;
     collection->end.reason = target->has_ended ? target->end.reason : END_STOPPED;
@@ -142,6 +169,8 @@ static void finish(struct collection *collection, const struct target *target) {
     if (!collection->source)
         return;
     stop_source(collection);
+    account_for_unseen_time(session, target);
+    warn_of_hidden_program(session);
     size_t running = tasks_count_running(&session->tasks);
     if (!target->has_ended)
         session_warn(session,

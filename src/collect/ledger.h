@@ -1,6 +1,6 @@
 /* Gives samples their weight in CPU time, so that each thread's add up to the time that it ran.
  *
- * Context switches say exactly how long a thread ran. A timer that ticks once an interval says
+ * Context switches say how long a thread ran between them. A timer that ticks once an interval says
  * what kind of time that was: a tick that came stands for sampled time, and one that was due but
  * did not come stands for the kernel, where an unprivileged timer is silent, or for lost samples.
  * One that comes late because the hypervisor had the CPU takes that time off the thread's.

@@ -5,6 +5,7 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -155,14 +156,20 @@ static void pass_signal_on(struct target *target, const struct signalfd_siginfo 
         target->is_abandoned = true;
 }
 
+static uint64_t timeval_ns(struct timeval time) {
+    return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
+}
+
 void target_handle_signals(struct target *target) {
     for (struct signalfd_siginfo info; read(target->signal_fd, &info, sizeof info) > 0;) {
         int status;
+        struct rusage usage;
         if (target->has_ended)
             continue;
         if (info.ssi_signo != SIGCHLD) {
             pass_signal_on(target, &info);
-        } else if (waitpid(target->pid, &status, WNOHANG) == target->pid) {
+        } else if (wait4(target->pid, &status, WNOHANG, &usage) == target->pid) {
+            target->cpu_time_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
             target->has_ended = true;
             target->end.reason = WIFSIGNALED(status) ? END_TARGET_KILLED : END_TARGET_EXITED;
             target->end.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);

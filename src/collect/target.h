@@ -13,6 +13,7 @@ struct target {
     bool has_ended;
     bool is_abandoned;     /* the user asked twice to stop */
     struct record_end end; /* without its time */
+    uint64_t cpu_time_ns;  /* once it has ended: its own, and of all that it waited for */
 
     /* Private. */
     const char *program, *directory;

@@ -100,11 +100,13 @@ void tasks_deinit(struct tasks *tasks) {
     map_each (entry, &tasks->processes)
         free_process(entry->pointer);
     map_deinit(&tasks->processes);
+    free(tasks->hidden_program);
 }
 
 void tasks_map(struct tasks *tasks, struct process *process, const struct mapping *mapping) {
     if (!process->id)
         return;
+    process->awaits_code = false;
     const struct module *module =
         modules_find(tasks->modules, mapping, process->pid, process->parent_pid);
     /* The first mapping is the program's, whose whole name the kernel may have cut short. */
@@ -185,6 +187,7 @@ void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock
     uint32_t continues = left ? ((const struct thread *)left->pointer)->id : 0;
     end_process(tasks, pid, clock_ns);
     struct process *process = add_process(tasks, pid, name, parent_pid, old_id);
+    process->awaits_code = process->id != 0;
     add_thread(tasks, process, pid, name, continues, clock_ns);
 }
 
@@ -192,6 +195,9 @@ void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns) {
     struct process *process = map_get_pointer(&tasks->processes, pid);
     if (!process)
         return;
+    /* The kernel takes its events off a program that gains rights, and reports that as an exit. */
+    if (process->awaits_code)
+        replace_name(&tasks->hidden_program, process->name);
     end_thread(tasks, process, tid, clock_ns);
     if (process->threads.count == 0)
         end_process(tasks, pid, clock_ns);
@@ -205,8 +211,11 @@ void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name) 
 }
 
 void tasks_mark_stale(struct tasks *tasks) {
-    map_each (entry, &tasks->processes)
-        ((struct process *)entry->pointer)->is_stale = true;
+    map_each (entry, &tasks->processes) {
+        struct process *process = entry->pointer;
+        process->is_stale = true;
+        process->awaits_code = false;
+    }
 }
 
 size_t tasks_count_running(const struct tasks *tasks) {

@@ -21,6 +21,7 @@ struct process {
     struct range_table code; /* a value is a module's index; an offset is its offset there */
     struct map threads;      /* by tid */
     bool is_stale;           /* reports about it may have been lost */
+    bool awaits_code;        /* since its exec, nothing was mapped and no report was lost */
     struct start_frames start_frames;
 };
 
@@ -40,6 +41,7 @@ struct tasks {
     /* Called for a profiled thread, just before it is freed. */
     void (*on_thread_end)(void *context, uint32_t thread_id, uint64_t clock_ns);
     void *context;
+    char *hidden_program; /* the last one that the kernel would not let us watch, or NULL */
 
     /* Private. */
     struct map processes; /* by pid */

@@ -5,7 +5,6 @@
 
 enum {
     UNKNOWN_STACK = 1,
-    CPU_LIMIT = 1 << 16,
     /* Bounds the frames that one location expands to. Deeper copies lose their outer frames. */
     INLINE_DEPTH_LIMIT = 1024,
 };
@@ -136,7 +135,7 @@ static void read_stack(struct loader *loader, const struct record_stack *record)
 }
 
 static uint32_t mention_cpu(struct loader *loader, uint32_t number) {
-    if (number >= CPU_LIMIT)
+    if (number >= RECORD_NO_CPU)
         return 0;
     uint32_t index = MENTION_IN(&loader->cpu_indexes, &loader->profile->cpus, number + 1);
     loader->profile->cpus.items[index].number = number;

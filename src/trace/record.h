@@ -123,7 +123,7 @@ enum marker {
     MARKER_TRUNCATED = 1, /* the root of a stack that does not reach its thread's entry */
     MARKER_KERNEL = 2,    /* time in the kernel that could not be sampled */
     MARKER_LOST = 3,      /* time whose samples were dropped because a buffer was full */
-    MARKER_UNSAMPLED = 4, /* time after a thread's last sample, which adds up in short threads */
+    MARKER_UNSAMPLED = 4, /* time after a thread's last sample, or that no event could see */
 };
 
 /* A code address. In a caller's frame it is the return address minus 1, inside the call. */
@@ -140,9 +140,12 @@ struct record_stack {
     uint32_t location;
 };
 
+/* The `cpu` of time that is known only as a total. */
+enum { RECORD_NO_CPU = 1 << 16 };
+
 /* CPU time spent in a stack. With `event` 0 no sample was taken: the time is known from the
  * clock alone, the stack is a marker or repeats the thread's last, and `count` is the number of
- * samples that it would have had. Lost time may have no thread. Samples are not sorted by time. */
+ * samples that it would have had. Such time may have no thread. Samples are not sorted by time. */
 struct record_sample {
     uint64_t time_ns;
     uint32_t thread;

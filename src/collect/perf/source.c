@@ -173,6 +173,7 @@ static void account_for_lost_tasks(struct perf_source *perf) {
                                           .time_ns = perf->tasks_lost_ns,
                                           .stack = recorder_marker_stack(recorder, MARKER_LOST),
                                           .weight_ns = missing_ns,
+                                          .cpu = RECORD_NO_CPU,
                                           .count = missing_ns / perf->events.interval_ns,
                                       });
     }
