@@ -61,12 +61,17 @@ static const struct report_kind {
     struct operand_choice choice;
     report_function *query; /* NULL for the summary */
     size_t terminal_limit;  /* so that the largest entries do not scroll far out of sight */
+    bool shows_events;      /* in place of the default metrics */
 } kinds[] = {
     {{"summary", "the totals, the top functions, and how far to trust them (the default)"}},
     {{"hotspots", "the time in each function, or in each row of -group-by"}, query_hotspots, 40},
     {{"top-down", "the call tree, with each call's total and own time"}, query_top_down, 80},
     {{"callstacks", "each hot function, with the stacks that led to it"}, query_callstacks, 5},
     {{"gprof-cc", "each function between its callers and its callees"}, query_gprof_cc, 30},
+    {{"hw-events", "the count of each sampled event, in each function or row of -group-by"},
+     query_hotspots,
+     40,
+     .shows_events = true},
 };
 
 static const struct report_format {
@@ -187,6 +192,8 @@ static struct error *run_report(const struct request *request, struct console *c
     AUTO(profile) struct profile *profile = NULL;
     TRY(reading_open(request, console, &profile));
     struct query query = query_default(profile);
+    if (plan.kind->shows_events)
+        TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
     const char *path = request_value(request, &option_report_output, NULL);
     bool is_watched =

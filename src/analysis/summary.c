@@ -51,7 +51,9 @@ void summary_deinit(struct summary *summary) {
     arena_deinit(&summary->arena);
 }
 
-static void add_sum(struct summary *summary, unsigned level, enum metric_id metric, uint64_t sum) {
+static void add_sum(const struct trust *trust, struct summary *summary, unsigned level,
+                    enum metric_id id, uint64_t sum) {
+    struct metric metric = metric_of(trust->profile, id);
     summary_add_metric(summary, level, metric_own_title(metric), metric_value(metric, sum));
 }
 
@@ -60,19 +62,19 @@ static void add_totals(const struct trust *trust, struct summary *summary) {
     summary_add_metric(summary, 0, "Elapsed Time",
                        value_integer(UNIT_NANOSECONDS, profile->elapsed_ns));
     trust_advise_on_run(trust, 1, summary);
-    add_sum(summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
+    add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
     trust_advise_on_time(trust, 2, summary);
     for (enum metric_id part = METRIC_EFFECTIVE_TIME; part <= METRIC_OVERHEAD_TIME; part++)
-        add_sum(summary, 2, part, 0);
+        add_sum(trust, summary, 2, part, 0);
 
     uint64_t thread_count = 0;
     vector_each (thread, &profile->threads)
         thread_count += thread->is_new;
     summary_add_metric(summary, 1, "Total Thread Count", value_integer(UNIT_NUMBER, thread_count));
     summary_add_metric(summary, 1, "Paused Time", value_integer(UNIT_NANOSECONDS, 0));
-    add_sum(summary, 1, METRIC_SAMPLE_COUNT, trust->sample_count);
+    add_sum(trust, summary, 1, METRIC_SAMPLE_COUNT, trust->sample_count);
     trust_advise_on_samples(trust, 2, summary);
-    add_sum(summary, 1, METRIC_LOST_SAMPLES, trust->lost_count);
+    add_sum(trust, summary, 1, METRIC_LOST_SAMPLES, trust->lost_count);
     trust_advise_on_losses(trust, 2, summary);
     summary_add_metric(summary, 1, "Complete Stacks",
                        value_percent(trust->complete_count, trust->stack_count))
@@ -80,19 +82,20 @@ static void add_totals(const struct trust *trust, struct summary *summary) {
     trust_advise_on_stacks(trust, 2, summary);
 }
 
-static void add_top_row(struct table *table, const struct value *names, uint64_t time_ns,
-                        uint64_t whole_ns) {
-    struct value *cell = table_add_row(table, (struct row){.share = row_share(time_ns, whole_ns)});
+static void add_top_row(const struct trust *trust, struct table *table, const struct value *names,
+                        uint64_t amount) {
+    struct value *cell =
+        table_add_row(table, (struct row){.share = row_share(amount, trust->total)});
     for (size_t i = 0; i + 2 < table->columns.count; i++)
         *cell++ = names[i];
-    *cell++ = metric_value(METRIC_CPU_TIME, time_ns);
-    *cell = value_percent(time_ns, whole_ns);
+    *cell++ = metric_value(trust->metric, amount);
+    *cell = value_percent(amount, trust->total);
 }
 
 /* The first rows of the flat table: their keys, their module if they have one, and their time. */
 static struct error *add_top_hotspots(const struct trust *trust, struct query query,
                                       struct summary *summary) {
-    query.metrics[0] = METRIC_CPU_TIME;
+    query.metrics[0] = trust->metric;
     query.metric_count = 1;
     query.limit = query.limit ?: TOP_COUNT;
     AUTO(table) struct table flat = {0};
@@ -109,23 +112,25 @@ static struct error *add_top_hotspots(const struct trust *trust, struct query qu
         vector_push(&sources, column - flat.columns.items);
         table_add_column(table, column->role, column->unit, column->title);
     }
-    table_add_metric(table, METRIC_CPU_TIME, NULL);
+    table_add_metric(table, trust->metric, NULL);
     table->share_column = table->columns.count;
-    table_add_column(table, COLUMN_METRIC, UNIT_PERCENT, "% of CPU Time(%)")->short_title = "Share";
+    table_add_column(table, COLUMN_METRIC, UNIT_PERCENT,
+                     arena_format(&table->arena, "%% of %s(%%)", metric_own_title(trust->metric)))
+        ->short_title = "Share";
 
     AUTO(free) struct value *names = NEW_ARRAY(struct value, sources.count);
-    uint64_t others_ns = trust->cpu_time_ns;
+    uint64_t others = trust->total;
     for (size_t row = 0; row < flat.rows.count; row++) {
         const struct value *cells = table_cells(&flat, row);
         for (size_t i = 0; i < sources.count; i++)
             names[i] = cells[sources.items[i]];
-        add_top_row(table, names, cells[flat.share_column].integer, trust->cpu_time_ns);
-        others_ns -= cells[flat.share_column].integer;
+        add_top_row(trust, table, names, cells[flat.share_column].integer);
+        others -= cells[flat.share_column].integer;
     }
     for (size_t i = 0; i < sources.count; i++)
         names[i] = value_text(i == 0 ? "[Others]" : "N/A");
     if (flat.omitted_count > 0)
-        add_top_row(table, names, others_ns, trust->cpu_time_ns);
+        add_top_row(trust, table, names, others);
     trust_advise_on_symbols(trust, 1, summary);
     return NULL;
 }
@@ -140,7 +145,7 @@ static void add_utilization(const struct trust *trust, struct summary *summary) 
     const struct profile *profile = trust->profile;
     uint64_t cpus = profile_property_number(profile, PROPERTY_LOGICAL_CPUS);
     uint64_t cores = profile_property_number(profile, PROPERTY_PHYSICAL_CORES);
-    if (profile->elapsed_ns == 0 || cpus == 0 || cores == 0)
+    if (profile->elapsed_ns == 0 || cpus == 0 || cores == 0 || trust->metric.id != METRIC_CPU_TIME)
         return;
     double busy_cpus = MIN((double)trust->cpu_time_ns / profile->elapsed_ns, cpus);
     double busy_cores = busy_cpus * (cores < cpus ? utilization_core_ratio(profile) : 1);

@@ -51,9 +51,13 @@ static int compare_module_times(const void *left, const void *right) {
 }
 
 void trust_init(struct trust *trust, const struct profile *profile, const struct query *query) {
-    enum { TIME, SAMPLES, LOST };
-    const struct query amounts = {
-        .metrics = {METRIC_CPU_TIME, METRIC_SAMPLE_COUNT, METRIC_LOST_SAMPLES}, .metric_count = 3};
+    enum { SHARE, TIME, SAMPLES, LOST };
+    struct metric usual[METRIC_LIMIT];
+    metrics_default(profile, usual);
+    const struct query amounts = {.metrics = {usual[0], metric_of(profile, METRIC_CPU_TIME),
+                                              metric_of(profile, METRIC_SAMPLE_COUNT),
+                                              metric_of(profile, METRIC_LOST_SAMPLES)},
+                                  .metric_count = 4};
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, &amounts, DIMENSION_BIT(DIMENSION_EVENT));
     AUTO(paths) struct paths paths;
@@ -61,8 +65,12 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
     AUTO(free) bool *is_complete = find_complete_stacks(profile);
     AUTO(free) uint64_t *event_samples = NEW_ARRAY(uint64_t, profile->events.count);
 
-    *trust = (struct trust){profile, .cpu_time_ns = fold.totals[TIME],
-                            .sample_count = fold.totals[SAMPLES], .lost_count = fold.totals[LOST],
+    *trust = (struct trust){profile,
+                            usual[0],
+                            fold.totals[SHARE],
+                            .cpu_time_ns = fold.totals[TIME],
+                            .sample_count = fold.totals[SAMPLES],
+                            .lost_count = fold.totals[LOST],
                             .main_event = profile->events.count > 1};
     vector_resize(&trust->modules, profile->modules.count);
     for (size_t i = 0; i < fold.slices.count; i++) {
@@ -70,7 +78,7 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
         uint32_t event = fold.slices.items[i].ids[DIMENSION_EVENT];
         const uint64_t *sums = sums_of(&fold.sums, i);
         add_module_time(trust, &paths.frames.items[paths_innermost_frame(&paths, stack)],
-                        sums[TIME]);
+                        sums[SHARE]);
         trust->sampled_ns += event ? sums[TIME] : 0;
         event_samples[event] += sums[SAMPLES];
         if (event_samples[event] > event_samples[trust->main_event])
@@ -86,7 +94,7 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
 void trust_deinit(struct trust *trust) { vector_deinit(&trust->modules); }
 
 static double percent_of_time(const struct trust *trust, uint64_t time_ns) {
-    return value_percent(time_ns, trust->cpu_time_ns).real;
+    return value_percent(time_ns, trust->total).real;
 }
 
 static double marker_percent(const struct trust *trust, enum marker marker) {

@@ -11,6 +11,8 @@ struct module_time {
 
 struct trust {
     const struct profile *profile;
+    struct metric metric; /* CPU time, or what stands in for it in shares and in `modules` */
+    uint64_t total;       /* of that metric */
     uint64_t cpu_time_ns, sampled_ns; /* the rest is known from the clock alone */
     uint64_t page_fault_ns; /* that is shown as such, and not as a part of a system function */
     uint64_t sample_count, lost_count;

@@ -4,30 +4,122 @@ static uint64_t cpu_time(const struct profile *profile, size_t sample) {
     return profile->samples.weight_ns[sample];
 }
 
-static uint64_t sample_count(const struct profile *profile, size_t sample) {
+static uint64_t event_samples(const struct profile *profile, size_t sample) {
     return profile->samples.ids[DIMENSION_EVENT][sample] != 0;
 }
 
+static uint64_t event_count(const struct profile *profile, size_t sample) {
+    return profile->samples.event_count[sample];
+}
+
+static uint64_t sample_count(const struct profile *profile, size_t sample) {
+    uint32_t own = profile->samples.ids[DIMENSION_EVENT][sample];
+    return own != 0 && !(profile->events.items[own].flags & EVENT_IS_READ);
+}
+
 static uint64_t lost_samples(const struct profile *profile, size_t sample) {
-    if (sample_count(profile, sample))
+    if (profile->samples.ids[DIMENSION_EVENT][sample])
         return 0;
     uint32_t stack = profile->samples.ids[DIMENSION_STACK][sample];
     bool is_lost = profile_is_marker(profile, profile->stacks.items[stack].location, MARKER_LOST);
     return is_lost ? profile->samples.event_count[sample] : 0;
 }
 
-const struct metric metrics[METRIC_COUNT] = {
-    [METRIC_CPU_TIME] = {"CPU Time", UNIT_NANOSECONDS, cpu_time},
-    [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", UNIT_NANOSECONDS},
-    [METRIC_SPIN_TIME] = {"CPU Time:Spin Time", UNIT_NANOSECONDS},
-    [METRIC_OVERHEAD_TIME] = {"CPU Time:Overhead Time", UNIT_NANOSECONDS},
+static bool has_time(const struct profile *profile) {
+    for (size_t event = 1; event < profile->events.count; event++)
+        if (!(profile->events.items[event].flags & EVENT_LACKS_TIME))
+            return true;
+    return profile->events.count == 1;
+}
+
+static const struct metric_kind {
+    const char *title;
+    enum unit unit;
+    uint64_t (*read)(const struct profile *profile,
+                     size_t sample);                /* NULL if nothing measures it */
+    bool (*applies)(const struct profile *profile); /* NULL for always */
+    bool is_default, is_per_event;
+} kinds[METRIC_ID_COUNT] = {
+    [METRIC_CPU_TIME] = {"CPU Time", UNIT_NANOSECONDS, cpu_time, has_time, true},
+    [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", UNIT_NANOSECONDS, NULL, has_time, true},
+    [METRIC_SPIN_TIME] = {"CPU Time:Spin Time", UNIT_NANOSECONDS, NULL, has_time, true},
+    [METRIC_OVERHEAD_TIME] = {"CPU Time:Overhead Time", UNIT_NANOSECONDS, NULL, has_time, true},
+    [METRIC_EVENT_COUNT] = {"Hardware Event Count", UNIT_NUMBER, event_count, .is_per_event = true},
+    [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", UNIT_NUMBER, event_samples,
+                              .is_per_event = true},
     [METRIC_SAMPLE_COUNT] = {"Sample Count", UNIT_NUMBER, sample_count},
     [METRIC_LOST_SAMPLES] = {"Lost Samples", UNIT_NUMBER, lost_samples},
 };
 
-const char *metric_own_title(enum metric_id id) {
-    const char *colon = strrchr(metrics[id].title, ':');
-    return colon ? colon + 1 : metrics[id].title;
+static bool applies(const struct profile *profile, enum metric_id id) {
+    return !kinds[id].applies || kinds[id].applies(profile);
 }
 
-bool metric_is_part(enum metric_id id) { return metric_own_title(id) != metrics[id].title; }
+struct metric metric_of(const struct profile *profile, enum metric_id id) {
+    return (struct metric){id, kinds[id].read && applies(profile, id) ? kinds[id].unit : UNIT_NONE};
+}
+
+struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {
+    return (struct metric){id, kinds[id].unit, event,
+                           profile_string(profile, profile->events.items[event].name)};
+}
+
+struct metric metric_in(const struct profile *profile, struct metric metric) {
+    if (!metric.event_name)
+        return metric_of(profile, metric.id);
+    for (uint32_t event = 1; event < profile->events.count; event++) {
+        struct metric own = metric_of_event(profile, metric.id, event);
+        if (strcmp(own.event_name, metric.event_name) == 0)
+            return own;
+    }
+    return (struct metric){metric.id, UNIT_NONE, .event_name = metric.event_name};
+}
+
+size_t metrics_with_id(const struct profile *profile, enum metric_id id, struct metric *out) {
+    if (!applies(profile, id))
+        return 0;
+    if (!kinds[id].is_per_event) {
+        *out = metric_of(profile, id);
+        return 1;
+    }
+    size_t count = MIN(profile->events.count - 1, RECORD_EVENT_LIMIT);
+    for (size_t i = 0; i < count; i++)
+        out[i] = metric_of_event(profile, id, i + 1);
+    return count;
+}
+
+size_t metrics_available(const struct profile *profile, struct metric *out) {
+    size_t count = 0;
+    for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
+        count += metrics_with_id(profile, id, out + count);
+    return count;
+}
+
+size_t metrics_default(const struct profile *profile, struct metric *out) {
+    size_t count = 0;
+    for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
+        if (kinds[id].is_default)
+            count += metrics_with_id(profile, id, out + count);
+    if (count == 0)
+        out[count++] = metric_of_event(profile, METRIC_EVENT_COUNT, 1);
+    return count;
+}
+
+uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample) {
+    if (metric->unit == UNIT_NONE ||
+        (metric->event && metric->event != profile->samples.ids[DIMENSION_EVENT][sample]))
+        return 0;
+    return kinds[metric->id].read(profile, sample);
+}
+
+const char *metric_title(struct metric metric, struct arena *arena) {
+    const char *title = kinds[metric.id].title;
+    return metric.event_name ? arena_format(arena, "%s:%s", title, metric.event_name) : title;
+}
+
+const char *metric_own_title(struct metric metric) {
+    const char *colon = strrchr(kinds[metric.id].title, ':');
+    return metric.event_name ?: colon ? colon + 1 : kinds[metric.id].title;
+}
+
+bool metric_is_part(struct metric metric) { return strchr(kinds[metric.id].title, ':'); }

@@ -1,4 +1,6 @@
-/* The metric table. A metric is an amount that each sample has and that adds up. */
+/* Metrics. A metric is an amount that each sample has and that adds up. Which ones there are
+ * depends on the profile: a kind of metric may need something that was not recorded, or come once
+ * for each event. A new kind is an id here and a row in metric.c. */
 #pragma once
 
 #include "metric/value.h"
@@ -9,24 +11,47 @@ enum metric_id {
     METRIC_EFFECTIVE_TIME,
     METRIC_SPIN_TIME,
     METRIC_OVERHEAD_TIME,
+    METRIC_EVENT_COUNT,   /* for each event */
+    METRIC_EVENT_SAMPLES, /* for each event */
     METRIC_SAMPLE_COUNT,
     METRIC_LOST_SAMPLES,
-    METRIC_COUNT,
+    METRIC_ID_COUNT,
 };
 
+/* No profile has more metrics. */
+enum { METRIC_LIMIT = METRIC_ID_COUNT + 2 * RECORD_EVENT_LIMIT };
+
+/* Plain data, passed by value. It holds for one profile; `metric_in` carries it to another. */
 struct metric {
-    const char *title; /* a part of another metric is "Whole:Part" */
-    enum unit unit;
-    /* NULL for a metric that is not measured: it has no value, which is not the same as 0. */
-    uint64_t (*amount)(const struct profile *profile, size_t sample);
+    enum metric_id id;
+    enum unit unit; /* UNIT_NONE if it was not measured: no value, which is not the same as 0 */
+    uint32_t event; /* 0 unless it is one event's */
+    const char *event_name;
 };
 
-extern const struct metric metrics[METRIC_COUNT];
+/* `id` is not one of those for each event. */
+struct metric metric_of(const struct profile *profile, enum metric_id id);
+struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event);
 
-static inline struct value metric_value(enum metric_id id, uint64_t sum) {
-    return value_integer(metrics[id].amount ? metrics[id].unit : UNIT_NONE, sum);
+/* The metric of the same title in another profile, where it may be unmeasured. */
+struct metric metric_in(const struct profile *profile, struct metric metric);
+
+/* Each of these fills an array of METRIC_LIMIT and returns how many there are: all that a report
+ * can show, the ones that it shows unless asked (at least 1), and those of one id. */
+size_t metrics_available(const struct profile *profile, struct metric *out);
+size_t metrics_default(const struct profile *profile, struct metric *out);
+size_t metrics_with_id(const struct profile *profile, enum metric_id id, struct metric *out);
+
+/* What one sample adds to the metric. */
+uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample);
+
+static inline struct value metric_value(struct metric metric, uint64_t sum) {
+    return value_integer(metric.unit, sum);
 }
 
-/* The title without that of the metric that it is a part of. */
-const char *metric_own_title(enum metric_id id);
-bool metric_is_part(enum metric_id id);
+/* A part of another metric is "Whole:Part", and an event's is "Kind:EVENT". */
+const char *metric_title(struct metric metric, struct arena *arena);
+
+/* The title without what comes before the part or the event. */
+const char *metric_own_title(struct metric metric);
+bool metric_is_part(struct metric metric);

@@ -18,13 +18,14 @@ struct error *folded_write(FILE *file, const struct profile *profile, const stru
     const struct query by_name = {
         .groupings = {&grouping_by_name},
         .grouping_count = 1,
-        .metrics = {METRIC_CPU_TIME},
+        .metrics = {query->metrics[0]},
         .metric_count = 1,
         .call_stack_mode = query->call_stack_mode,
         .shows_inlines = query->shows_inlines,
     };
     AUTO(call_tree) struct call_tree *tree = NULL;
     TRY(call_tree_new(profile, &by_name, &tree));
+    uint64_t divisor = by_name.metrics[0].unit == UNIT_NANOSECONDS ? NS_PER_US : 1;
     AUTO(buffer) struct buffer line = {0};
     AUTO(vector) VECTOR(size_t) ends = {0}; /* of the line so far, by depth */
     vector_push(&ends, 0);
@@ -36,10 +37,9 @@ struct error *folded_write(FILE *file, const struct profile *profile, const stru
             buffer_append_string(&line, ";");
         append_name(call_tree_name(tree, node).text, &line);
         vector_push(&ends, line.size);
-        uint64_t self_ns = call_tree_self(tree, node);
-        if (self_ns > 0)
-            fprintf(file, "%s %" PRIu64 "\n", buffer_string(&line),
-                    (self_ns + NS_PER_US / 2) / NS_PER_US);
+        uint64_t self = call_tree_self(tree, node);
+        if (self > 0)
+            fprintf(file, "%s %" PRIu64 "\n", buffer_string(&line), (self + divisor / 2) / divisor);
     }
     return NULL;
 }

@@ -57,9 +57,9 @@ void fold_init(struct fold *fold, const struct profile *profile, const struct qu
     AUTO(free) uint32_t *slices = assign_slices(fold, profile, dimensions);
     vector_resize(&fold->sums.amounts, fold->slices.count * query->metric_count);
     for (size_t column = 0; column < query->metric_count; column++) {
-        const struct metric *metric = &metrics[query->metrics[column]];
-        for (size_t i = 0; metric->amount && i < profile->samples.count; i++) {
-            uint64_t amount = metric->amount(profile, i);
+        const struct metric *metric = &query->metrics[column];
+        for (size_t i = 0; metric->unit != UNIT_NONE && i < profile->samples.count; i++) {
+            uint64_t amount = metric_amount(profile, metric, i);
             sums_of(&fold->sums, slices[i])[column] += amount;
             fold->totals[column] += amount;
         }

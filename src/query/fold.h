@@ -29,7 +29,7 @@ struct slice {
 struct fold {
     VECTOR(struct slice) slices;
     struct sums sums; /* by slice */
-    uint64_t totals[METRIC_COUNT];
+    uint64_t totals[METRIC_LIMIT];
 };
 
 /* `dimensions` is a set of DIMENSION_BIT. */

@@ -69,12 +69,13 @@ static int compare_mentions(const void *left, const void *right) {
                ?: COMPARE(a->role, b->role) ?: a->role == AS_CALLER ? -by_size : by_size;
 }
 
-static void add_gprof_columns(const struct call_tree *tree, enum metric_id metric,
+static void add_gprof_columns(const struct call_tree *tree, struct metric metric,
                               struct table *table) {
     table->shape = TABLE_BLOCKS;
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Index");
     table->share_column = table->columns.count;
-    const char *title = arena_format(&table->arena, "%% %s:Total", metrics[metric].title);
+    const char *title =
+        arena_format(&table->arena, "%% %s:Total", metric_title(metric, &table->arena));
     table_add_column(table, COLUMN_METRIC, UNIT_PERCENT, title)->short_title = "Total";
     table_add_metric(table, metric, "Self");
     table_add_metric(table, metric, "Children");
@@ -83,7 +84,7 @@ static void add_gprof_columns(const struct call_tree *tree, enum metric_id metri
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Index")->json_name = "Name Index";
 }
 
-static void add_gprof_row(const struct call_tree *tree, enum metric_id metric,
+static void add_gprof_row(const struct call_tree *tree, struct metric metric,
                           const struct mention *mention, bool starts_block, struct table *table) {
     const struct arc *arc = mention->arc;
     bool is_itself = mention->role == AS_ITSELF;

@@ -9,14 +9,21 @@ struct query query_default(const struct profile *profile) {
     struct query query = {
         .groupings = {&groupings[GROUPING_FUNCTION]},
         .grouping_count = 1,
-        .metrics = {METRIC_CPU_TIME, METRIC_EFFECTIVE_TIME, METRIC_SPIN_TIME, METRIC_OVERHEAD_TIME},
-        .metric_count = 4,
         .call_stack_mode = CALL_STACK_USER_PLUS_ONE,
         .shows_inlines = true,
     };
+    query.metric_count = metrics_default(profile, query.metrics);
     query_set_call_stack_mode(&query, profile_property(profile, PROPERTY_CALL_STACK_MODE));
     query_set_inline_mode(&query, profile_property(profile, PROPERTY_INLINE_MODE));
     return query;
+}
+
+struct error *query_show_events(struct query *query, const struct profile *profile) {
+    query->metric_count = metrics_with_id(profile, METRIC_EVENT_COUNT, query->metrics);
+    if (query->metric_count == 0)
+        return error_hint(error_new(ERROR_FAILED, "%s has no sampled events", profile->path),
+                          "`attune report summary` shows what it has");
+    return NULL;
 }
 
 void query_set_call_stack_mode(struct query *query, const char *name) {

@@ -14,7 +14,7 @@ enum { QUERY_MAX_GROUPINGS = 8 };
 struct query {
     const struct grouping *groupings[QUERY_MAX_GROUPINGS];
     size_t grouping_count; /* at least 1 */
-    enum metric_id metrics[METRIC_COUNT];
+    struct metric metrics[METRIC_LIMIT];
     size_t metric_count; /* at least 1; the first orders the rows */
     enum call_stack_mode call_stack_mode;
     bool shows_inlines;
@@ -22,8 +22,11 @@ struct query {
     size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
 };
 
-/* CPU time by function, in the modes that the result was collected with. */
+/* The default metrics by function, in the modes that the result was collected with. */
 struct query query_default(const struct profile *profile);
+
+/* Sets the metrics to the count of each event. */
+struct error *query_show_events(struct query *query, const struct profile *profile) MUST_USE;
 
 /* Sets the mode of this name; an unknown name or NULL changes nothing. */
 void query_set_call_stack_mode(struct query *query, const char *name);

@@ -16,12 +16,16 @@ struct column *table_add_column(struct table *table, enum column_role role, enum
     return vector_last(&table->columns);
 }
 
-struct column *table_add_metric(struct table *table, enum metric_id metric, const char *aspect) {
-    const char *title = metrics[metric].title;
+struct column *table_add_metric(struct table *table, struct metric metric, const char *aspect) {
+    const char *title = metric_title(metric, &table->arena);
     struct column *column =
-        table_add_column(table, COLUMN_METRIC, metric_value(metric, 0).unit,
+        table_add_column(table, COLUMN_METRIC, metric.unit,
                          aspect ? arena_format(&table->arena, "%s:%s", title, aspect) : title);
-    if (!metric_is_part(metric))
+    if (metric.event_name)
+        column->short_title = aspect
+                                  ? arena_format(&table->arena, "%s:%s", metric.event_name, aspect)
+                                  : metric.event_name;
+    else if (!metric_is_part(metric))
         column->short_title = aspect;
     return column;
 }

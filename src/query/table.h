@@ -51,7 +51,7 @@ struct column *table_add_column(struct table *table, enum column_role role, enum
                                 const char *title);
 
 /* A column of the metric's amounts. `aspect`, such as "Self", is added to the title, or NULL. */
-struct column *table_add_metric(struct table *table, enum metric_id metric, const char *aspect);
+struct column *table_add_metric(struct table *table, struct metric metric, const char *aspect);
 
 /* Returns the row's cells, which are empty, and valid until the next row is added. */
 struct value *table_add_row(struct table *table, struct row row);

@@ -14,6 +14,9 @@
 /* Readers refuse ids past this, so that a hostile file cannot size their tables. */
 enum { RECORD_ID_LIMIT = 1 << 27 };
 
+/* Writers define no more events than this, and reports show no more. */
+enum { RECORD_EVENT_LIMIT = 256 };
+
 enum record_kind {
     /* Recorded, in the file `trace`. */
     RECORD_PROPERTY = 1,
@@ -67,6 +70,9 @@ enum event_flag {
     EVENT_SEES_KERNEL = 1 << 0, /* samples are taken in kernel mode too */
     EVENT_HAS_STACKS = 1 << 1,  /* else a sample's stack is its one innermost frame */
     EVENT_IS_HARDWARE = 1 << 2,
+    EVENT_LACKS_TIME = 1 << 3,     /* its samples weigh no CPU time */
+    EVENT_ESTIMATES_TIME = 1 << 4, /* their weights are derived, not measured */
+    EVENT_IS_READ = 1 << 5,        /* it takes no samples: its count is read at another event's */
 };
 
 /* What triggered samples: "cpu-clock", "cycles". */
