@@ -91,8 +91,6 @@ def test_version(attune, word):
         ("hotspots true", "did you mean `collect hotspots` or `report hotspots`?"),
         ("top-down", "did you mean `report top-down`?"),
         ("collect hotspots -d 5 -- true", "has no -duration"),
-        ("report hotspots -S Module", "has no -sort-desc"),
-        ("report hotspots -filter module=app", "has no -filter"),
         ("-collect hotspots", "no program"),
         ("-collect hotspots -knob smapling-mode=sw true", "did you mean 'sampling-mode'?"),
         ("-collect hotspots -knob sampling-mode true", "auto|sw|hw"),

@@ -1,3 +1,4 @@
+#include "action/narrowing.h"
 #include "action/options.h"
 #include "action/reading.h"
 #include "action/report.h"
@@ -40,6 +41,8 @@ static struct error *run_export(const struct request *request, struct console *c
     struct query query = query_default(profile);
     query_set_call_stack_mode(&query, request_value(request, &option_call_stack_mode, "all"));
     query_set_inline_mode(&query, request_value(request, &option_inline_mode, "on"));
+    TRY(narrowing_read(request, &query));
+    narrowing_apply(&query, console, profile);
     AUTO(destination) struct destination destination = {0};
     TRY(destination_open(request_value(request, &option_output, NULL), profile, console,
                          &destination));
@@ -59,6 +62,7 @@ const struct action export_action = {
         (const char *const[]){"attune export folded -o app.folded",
                               "attune export folded -r r000hs | flamegraph.pl > app.svg", NULL},
     .options = (const struct action_option *const[]){&option_result_dir, &option_output,
+                                                     &option_filter, &option_time_filter,
                                                      &option_call_stack_mode, &option_inline_mode,
                                                      &option_search_dir, &option_source_search_dir,
                                                      &option_user_data_dir, NULL},

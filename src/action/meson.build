@@ -5,6 +5,7 @@ action_sources = files(
     'console.c',
     'export.c',
     'finalize.c',
+    'narrowing.c',
     'options.c',
     'reading.c',
     'report.c',

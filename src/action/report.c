@@ -1,10 +1,12 @@
 #include "action/report.h"
 
+#include "action/narrowing.h"
 #include "action/options.h"
 #include "action/reading.h"
 #include "base/memory.h"
 #include "base/name.h"
 #include "output/output.h"
+#include "query/arrange.h"
 #include "query/grouping.h"
 #include "query/reports.h"
 
@@ -161,6 +163,7 @@ static struct error *make_plan(const struct request *request, struct plan *plan)
 static struct error *read_query(const struct request *request, struct query *query) {
     query_set_call_stack_mode(query, request_value(request, &option_call_stack_mode, NULL));
     query_set_inline_mode(query, request_value(request, &option_inline_mode, NULL));
+    TRY(narrowing_read(request, query));
     AUTO(buffer) struct buffer list = {0};
     vector_each (setting, &request->settings)
         if (setting->option == &option_group_by)
@@ -184,6 +187,13 @@ static struct error *list_groupings(FILE *file) {
     return NULL;
 }
 
+static struct error *build_table(report_function *report, const struct profile *profile,
+                                 const struct query *query, struct table *table) {
+    struct query whole = query_before_arranging(query, profile);
+    TRY(report(profile, &whole, table));
+    return table_arrange(table, query, profile);
+}
+
 static struct error *run_report(const struct request *request, struct console *console) {
     if (strcmp(request_value(request, &option_group_by, ""), "?") == 0)
         return list_groupings(console->out.file);
@@ -195,6 +205,7 @@ static struct error *run_report(const struct request *request, struct console *c
     if (plan.kind->shows_events)
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
+    narrowing_apply(&query, console, profile);
     const char *path = request_value(request, &option_report_output, NULL);
     bool is_watched =
         !path && console->out.width > 0 && plan.format->write_table == text_write_table;
@@ -208,7 +219,7 @@ static struct error *run_report(const struct request *request, struct console *c
     /* The answer comes first, so that a query that fails leaves an existing file alone. */
     AUTO(table) struct table table = {0};
     AUTO(summary) struct summary summary = {0};
-    TRY(plan.kind->query ? plan.kind->query(profile, &query, &table)
+    TRY(plan.kind->query ? build_table(plan.kind->query, profile, &query, &table)
                          : summary_build(profile, &query, &summary));
     if (!plan.shows_issues)
         summary_remove_advice(&summary);
@@ -249,11 +260,26 @@ const struct action report_action = {
     .examples = (const char *const[]){"attune report top-down",
                                       "attune report hotspots -group-by source-line -limit 10",
                                       "attune report hotspots -r r000hs -format csv", NULL},
-    .options =
-        (const struct action_option *const[]){
-            &option_result_dir, &option_group_by, &option_call_stack_mode, &option_inline_mode,
-            &option_limit, &option_format, &option_csv_delimiter, &option_report_output,
-            &option_report_width, &option_report_knob, &option_search_dir,
-            &option_source_search_dir, &option_user_data_dir, NULL},
+    .options = (const struct action_option *const[]){&option_result_dir,
+                                                     &option_group_by,
+                                                     &option_call_stack_mode,
+                                                     &option_inline_mode,
+                                                     &option_filter,
+                                                     &option_time_filter,
+                                                     &option_column,
+                                                     &option_sort_asc,
+                                                     &option_sort_desc,
+                                                     &option_show_as,
+                                                     &option_cumulative_threshold,
+                                                     &option_limit,
+                                                     &option_format,
+                                                     &option_csv_delimiter,
+                                                     &option_report_output,
+                                                     &option_report_width,
+                                                     &option_report_knob,
+                                                     &option_search_dir,
+                                                     &option_source_search_dir,
+                                                     &option_user_data_dir,
+                                                     NULL},
     .run = run_report,
 };

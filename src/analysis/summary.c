@@ -57,23 +57,50 @@ static void add_sum(const struct trust *trust, struct summary *summary, unsigned
     summary_add_metric(summary, level, metric_own_title(metric), metric_value(metric, sum));
 }
 
-static void add_totals(const struct trust *trust, struct summary *summary) {
+/* So that nobody takes a filtered summary for that of the whole run. */
+static void add_filter(const struct filter *filter, struct summary *summary) {
+    AUTO(buffer) struct buffer text = {0};
+    for (size_t i = 0; i < filter->condition_count; i++)
+        buffer_printf(&text, ", %s", filter->conditions[i].text);
+    for (const struct time_range *range = filter->ranges;
+         range < filter->ranges + filter->range_count; range++) {
+        buffer_printf(&text, ", from %.9gs", (double)range->begin_ns / NS_PER_S);
+        if (range->end_ns < UINT64_MAX)
+            buffer_printf(&text, " to %.9gs", (double)range->end_ns / NS_PER_S);
+    }
+    if (text.size > 0)
+        summary_add_metric(summary, 0, "Filter",
+                           value_text(arena_string(&summary->arena, buffer_string(&text) + 2)));
+}
+
+/* Under a filter, only the threads that have samples left. */
+static uint64_t count_threads(const struct profile *profile, const struct filter *filter) {
+    AUTO(map) struct map tids = {0};
+    for (size_t i = 0; filter_is_set(filter) && i < profile->samples.count; i++)
+        map_put(&tids, profile->threads.items[profile->samples.ids[DIMENSION_THREAD][i]].tid, true);
+    uint64_t count = 0;
+    vector_each (thread, &profile->threads)
+        count += thread->is_new && (!filter_is_set(filter) || map_get(&tids, thread->tid));
+    return count;
+}
+
+static void add_totals(const struct trust *trust, const struct filter *filter,
+                       struct summary *summary) {
     const struct profile *profile = trust->profile;
     summary_add_metric(summary, 0, "Elapsed Time",
-                       value_integer(UNIT_NANOSECONDS, profile->elapsed_ns));
+                       value_integer(UNIT_NANOSECONDS, filter_elapsed_ns(filter, profile)));
     trust_advise_on_run(trust, 1, summary);
     add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
     trust_advise_on_time(trust, 2, summary);
     for (enum metric_id part = METRIC_EFFECTIVE_TIME; part <= METRIC_OVERHEAD_TIME; part++)
         add_sum(trust, summary, 2, part, 0);
 
-    uint64_t thread_count = 0;
-    vector_each (thread, &profile->threads)
-        thread_count += thread->is_new;
+    uint64_t thread_count = count_threads(profile, filter);
     summary_add_metric(summary, 1, "Total Thread Count", value_integer(UNIT_NUMBER, thread_count));
     summary_add_metric(summary, 1, "Paused Time", value_integer(UNIT_NANOSECONDS, 0));
     add_sum(trust, summary, 1, METRIC_SAMPLE_COUNT, trust->sample_count);
-    trust_advise_on_samples(trust, 2, summary);
+    if (trust->sample_count > 0 || !filter_is_set(filter))
+        trust_advise_on_samples(trust, 2, summary);
     add_sum(trust, summary, 1, METRIC_LOST_SAMPLES, trust->lost_count);
     trust_advise_on_losses(trust, 2, summary);
     summary_add_metric(summary, 1, "Complete Stacks",
@@ -141,13 +168,14 @@ static void add_busy_cores(struct summary *summary, unsigned level, const char *
         arena_format(&summary->arena, "(%.3f out of %" PRIu64 ")", busy, count);
 }
 
-static void add_utilization(const struct trust *trust, struct summary *summary) {
+static void add_utilization(const struct trust *trust, uint64_t elapsed_ns,
+                            struct summary *summary) {
     const struct profile *profile = trust->profile;
     uint64_t cpus = profile_property_number(profile, PROPERTY_LOGICAL_CPUS);
     uint64_t cores = profile_property_number(profile, PROPERTY_PHYSICAL_CORES);
-    if (profile->elapsed_ns == 0 || cpus == 0 || cores == 0 || trust->metric.id != METRIC_CPU_TIME)
+    if (elapsed_ns == 0 || cpus == 0 || cores == 0 || trust->metric.id != METRIC_CPU_TIME)
         return;
-    double busy_cpus = MIN((double)trust->cpu_time_ns / profile->elapsed_ns, cpus);
+    double busy_cpus = MIN((double)trust->cpu_time_ns / elapsed_ns, cpus);
     double busy_cores = busy_cpus * (cores < cpus ? utilization_core_ratio(profile) : 1);
     add_busy_cores(summary, 0, "Effective Physical Core Utilization", MIN(busy_cores, cores),
                    cores);
@@ -242,9 +270,10 @@ struct error *summary_build(const struct profile *profile, const struct query *q
                             struct summary *summary) {
     AUTO(trust) struct trust trust;
     trust_init(&trust, profile, query);
-    add_totals(&trust, summary);
+    add_filter(&query->filter, summary);
+    add_totals(&trust, &query->filter, summary);
     TRY(add_top_hotspots(&trust, *query, summary));
-    add_utilization(&trust, summary);
+    add_utilization(&trust, filter_elapsed_ns(&query->filter, profile), summary);
     add_platform(&trust, summary);
     add_next_step(&trust, summary);
     return NULL;

@@ -10,18 +10,12 @@ static const struct {
     const char *name;
     char letter;
 } missing_options[] = {
-    {"analyze-system"},   {"column"},
-    {"cpu-mask"},         {"cumulative-threshold-percent"},
-    {"custom-collector"}, {"data-limit"},
-    {"duration", 'd'},    {"filter"},
-    {"loop-mode"},        {"resume-after"},
-    {"ring-buffer"},      {"show-as"},
-    {"sort-asc", 's'},    {"sort-desc", 'S'},
-    {"source-object"},    {"start-paused"},
-    {"strategy"},         {"target-install-dir"},
-    {"target-pid"},       {"target-process"},
-    {"target-system"},    {"target-tmp-dir"},
-    {"time-filter"},
+    {"analyze-system"}, {"cpu-mask"},       {"custom-collector"}, {"data-limit"},
+    {"duration", 'd'},  {"loop-mode"},      {"resume-after"},     {"ring-buffer"},
+
+    {"source-object"},  {"start-paused"},   {"strategy"},         {"target-install-dir"},
+    {"target-pid"},     {"target-process"}, {"target-system"},    {"target-tmp-dir"},
+
 };
 
 void vocabulary_deinit(struct vocabulary *vocabulary) { vector_deinit(&vocabulary->meanings); }

@@ -84,7 +84,7 @@ static enum priority priority_of(const struct table *table, const struct slot *s
     const struct column *column = column_of(table, slot);
     if (slot->kind != SLOT_CELL)
         return slot->kind == SLOT_BAR ? SHARE_AS_BAR : SHARE_AS_NUMBER;
-    if (column->role != COLUMN_DETAIL)
+    if (column->role != COLUMN_DETAIL || column->is_chosen)
         return ESSENTIAL;
     if (slot->is_redundant || column->unit == UNIT_ADDRESS)
         return ONLY_IF_ALL_FIT;

@@ -142,20 +142,9 @@ static uint32_t mention_cpu(struct loader *loader, uint32_t number) {
     return index;
 }
 
-static void grow_samples(struct profile_samples *samples) {
-    size_t capacity = samples->capacity = MAX(2 * samples->capacity, 1024);
-    for (size_t i = 0; i < DIMENSION_COUNT; i++)
-        samples->ids[i] = memory_resize(samples->ids[i], capacity, sizeof(uint32_t));
-    samples->time_ns = memory_resize(samples->time_ns, capacity, sizeof(uint64_t));
-    samples->weight_ns = memory_resize(samples->weight_ns, capacity, sizeof(uint64_t));
-    samples->event_count = memory_resize(samples->event_count, capacity, sizeof(uint64_t));
-}
-
 static void read_sample(struct loader *loader, const struct record_sample *record) {
     struct profile_samples *samples = &loader->profile->samples;
-    if (samples->count == samples->capacity)
-        grow_samples(samples);
-    size_t i = samples->count++;
+    size_t i = profile_samples_add(samples);
     samples->ids[DIMENSION_STACK][i] =
         record->stack ? MENTION(loader, RECORD_STACK, stacks, record->stack) : UNKNOWN_STACK;
     samples->ids[DIMENSION_THREAD][i] = MENTION(loader, RECORD_THREAD, threads, record->thread);

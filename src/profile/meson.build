@@ -3,6 +3,7 @@ profile_sources = files(
     'finalize.c',
     'load.c',
     'profile.c',
+    'samples.c',
     'symbols_file.c',
 )
 profile_dep = declare_dependency(

@@ -98,11 +98,7 @@ struct error *profile_open(const char *path, const struct profile_options *optio
 
 void profile_free(struct profile *profile) {
     interner_deinit(&profile->strings);
-    for (size_t i = 0; i < DIMENSION_COUNT; i++)
-        free(profile->samples.ids[i]);
-    free(profile->samples.time_ns);
-    free(profile->samples.weight_ns);
-    free(profile->samples.event_count);
+    profile_samples_deinit(&profile->samples);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->locations);
     vector_deinit(&profile->scopes);

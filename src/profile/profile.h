@@ -2,7 +2,8 @@
  *
  * Every id in here indexes its table, whatever state the files were in. Entry 0 of each table
  * stands for the unknown, and a definition that was lost reads like entry 0. Names are ids in
- * `strings`, so equal names are equal numbers. A profile does not change once it is open. */
+ * `strings`, so equal names are equal numbers. Once a profile is open, nothing changes but that a
+ * filter may replace its samples with some of them. */
 #pragma once
 
 #include "base/interner.h"
@@ -27,6 +28,12 @@ struct profile_samples {
     uint32_t *ids[DIMENSION_COUNT];
     uint64_t *time_ns, *weight_ns, *event_count;
 };
+
+/* Both return the index of a new last sample: one for the caller to fill, or a copy. */
+size_t profile_samples_add(struct profile_samples *samples);
+size_t profile_samples_copy(struct profile_samples *samples, const struct profile_samples *from,
+                            size_t sample);
+void profile_samples_deinit(struct profile_samples *samples);
 
 /* A sample's stack is never 0, and `parent` is 0 or an earlier stack. */
 struct profile_stack {

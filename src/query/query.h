@@ -2,6 +2,7 @@
 #pragma once
 
 #include "metric/metric.h"
+#include "query/filter.h"
 
 enum call_stack_mode {
     CALL_STACK_ALL,
@@ -9,7 +10,9 @@ enum call_stack_mode {
     CALL_STACK_USER_PLUS_ONE, /* it goes to the system function that user code called */
 };
 
-enum { QUERY_MAX_GROUPINGS = 8 };
+enum show_as { SHOW_AS_USUAL, SHOW_AS_VALUES, SHOW_AS_PERCENT, SHOW_AS_SAMPLES };
+
+enum { QUERY_MAX_GROUPINGS = 8, QUERY_MAX_COLUMNS = 64, QUERY_MAX_SORT_KEYS = 3 };
 
 struct query {
     const struct grouping *groupings[QUERY_MAX_GROUPINGS];
@@ -20,6 +23,18 @@ struct query {
     bool shows_inlines;
     size_t limit;       /* how many of the largest entries to keep; 0 for all */
     size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
+    struct filter filter;
+
+    /* For `table_arrange`. Columns are named as the user did; the names are borrowed. */
+    struct bytes columns[QUERY_MAX_COLUMNS];
+    size_t column_count; /* 0 for all */
+    struct {
+        struct bytes column;
+        bool is_descending;
+    } orders[QUERY_MAX_SORT_KEYS];
+    size_t order_count;
+    enum show_as show_as;
+    double threshold_percent; /* 0 for none */
 };
 
 /* The default metrics by function, in the modes that the result was collected with. */

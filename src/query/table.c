@@ -21,6 +21,7 @@ struct column *table_add_metric(struct table *table, struct metric metric, const
     struct column *column =
         table_add_column(table, COLUMN_METRIC, metric.unit,
                          aspect ? arena_format(&table->arena, "%s:%s", title, aspect) : title);
+    column->metric = metric;
     if (metric.event_name)
         column->short_title = aspect
                                   ? arena_format(&table->arena, "%s:%s", metric.event_name, aspect)

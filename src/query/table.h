@@ -18,6 +18,8 @@ struct column {
     const char *title;
     const char *short_title; /* for when there is no room for `title`; may be NULL */
     const char *json_name;   /* where `title` is not unique; else NULL */
+    struct metric metric;    /* whose amounts these are; zeroed if they are something else */
+    bool is_chosen;          /* by the user, so it is shown however little room there is */
 };
 
 struct row {

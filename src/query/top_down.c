@@ -26,6 +26,10 @@ static struct cutoff find_cutoff(const struct call_tree *tree, size_t kept_count
     return cutoff;
 }
 
+static bool has_relative_totals(const struct query *query) {
+    return query->show_as == SHOW_AS_USUAL || query->show_as == SHOW_AS_PERCENT;
+}
+
 static void add_columns(const struct call_tree *tree, const struct query *query,
                         struct table *table) {
     for (size_t i = 0; i < tree->frames.key_count; i++) {
@@ -36,7 +40,7 @@ static void add_columns(const struct call_tree *tree, const struct query *query,
     table->share_column = table->columns.count;
     for (size_t i = 0; i < query->metric_count; i++) {
         struct column *column = table_add_metric(table, query->metrics[i], "Total");
-        if (column->unit != UNIT_NONE)
+        if (column->unit != UNIT_NONE && has_relative_totals(query))
             column->unit = UNIT_PERCENT;
     }
     for (size_t i = 0; i < query->metric_count; i++)
@@ -55,7 +59,9 @@ static void add_row(const struct call_tree *tree, const struct query *query, uin
     for (size_t i = 1; i < tree->frames.key_count; i++)
         *cell++ = is_frame ? groups_value(&tree->frames, node->group, i) : (struct value){0};
     for (size_t i = 0; i < query->metric_count; i++)
-        *cell++ = value_percent(sums_of(&tree->total, id)[i], sums_of(&tree->total, 0)[i]);
+        *cell++ = has_relative_totals(query)
+                      ? value_percent(sums_of(&tree->total, id)[i], sums_of(&tree->total, 0)[i])
+                      : metric_value(query->metrics[i], sums_of(&tree->total, id)[i]);
     for (size_t i = 0; i < query->metric_count; i++)
         *cell++ = metric_value(query->metrics[i], sums_of(&tree->self, id)[i]);
     if (is_frame)

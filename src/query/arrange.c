@@ -1,0 +1,202 @@
+#include "query/arrange.h"
+
+#include "base/memory.h"
+#include "base/name.h"
+#include "query/grouping.h"
+#include "query/sort.h"
+
+char *column_full_name(const struct column *column) {
+    bool has_aspect = strstr(column->title, ":Self") || strstr(column->title, ":Total") ||
+                      strstr(column->title, ":Children");
+    return string_format("%s%s", column->title,
+                         column->role == COLUMN_METRIC && !has_aspect ? ":Self" : "");
+}
+
+static char *name_as_string(struct bytes name) { return memory_copy(name.data, name.size); }
+
+static bool is_part_of_name(const char *typed, const struct column *column) {
+    AUTO(free) char *full_name = column_full_name(column);
+    return strcasestr(full_name, typed) != NULL;
+}
+
+static struct error *unknown_column(const struct table *table, const char *typed) {
+    struct error *error = error_new(ERROR_USAGE, "this report has no column '%s'", typed);
+    AUTO(vector) VECTOR(const char *) titles = {0};
+    vector_each (column, &table->columns)
+        vector_push(&titles, column->title);
+    vector_push(&titles, NULL);
+    AUTO(free) char *list = name_join(titles.items, ", ");
+    return error_hint(error, "choose from: %s", list);
+}
+
+/* A whole title comes before a part of one. */
+static struct error *find_column(const struct table *table, struct bytes name, size_t *index) {
+    AUTO(free) char *typed = name_as_string(name);
+    for (int is_whole = 1; is_whole >= 0; is_whole--) {
+        for (size_t i = 0; i < table->columns.count; i++) {
+            const struct column *column = &table->columns.items[i];
+            if (is_whole ? strcasecmp(column->title, typed) == 0 : is_part_of_name(typed, column)) {
+                *index = i;
+                return NULL;
+            }
+        }
+    }
+    return unknown_column(table, typed);
+}
+
+static struct error *sort_rows(struct table *table, const struct query *query) {
+    struct sort_key keys[QUERY_MAX_SORT_KEYS];
+    for (size_t i = 0; i < query->order_count; i++) {
+        keys[i].is_descending = query->orders[i].is_descending;
+        TRY(find_column(table, query->orders[i].column, &keys[i].column));
+    }
+    table_sort(table, keys, query->order_count, query->limit);
+    return NULL;
+}
+
+static int compare_shares(const void *left, const void *right, void *context) {
+    const struct row *rows = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return COMPARE(rows[b].share, rows[a].share) ?: COMPARE(a, b);
+}
+
+static int compare_indexes(const void *a, const void *b) {
+    return COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
+/* Keeps the fewest rows whose shares reach the threshold. */
+static struct error *drop_small_rows(struct table *table, double percent) {
+    const double rounding = 1e-7; /* of shares, which are floats */
+    if (table->shape != TABLE_FLAT)
+        return error_hint(
+            error_new(ERROR_USAGE, "-cumulative-threshold-percent needs rows that add up"),
+            "use it with the hotspots report, or use -limit");
+    size_t count = table->rows.count, kept = 0;
+    AUTO(free) size_t *rows = NEW_ARRAY(size_t, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = i;
+    qsort_r(rows, count, sizeof *rows, compare_shares, table->rows.items);
+    for (double sum = 0; kept < count && (percent == 100 || sum + rounding < percent / 100); kept++)
+        sum += MAX(table->rows.items[rows[kept]].share, 0);
+    qsort(rows, kept, sizeof *rows, compare_indexes);
+    table_take_rows(table, rows, kept);
+    return NULL;
+}
+
+static void show_as_percent(struct table *table, const struct profile *profile) {
+    for (size_t i = 0; i < table->columns.count; i++) {
+        struct column *column = &table->columns.items[i];
+        if (column->unit == UNIT_NONE || column->unit != column->metric.unit)
+            continue;
+        uint64_t whole = 0;
+        for (size_t sample = 0; sample < profile->samples.count; sample++)
+            whole += metric_amount(profile, &column->metric, sample);
+        for (size_t row = 0; row < table->rows.count; row++) {
+            struct value *cell = &table_cells(table, row)[i];
+            if (cell->unit == column->unit)
+                *cell = value_percent(cell->integer, whole);
+        }
+        column->unit = UNIT_PERCENT;
+    }
+}
+
+/* The columns of a grouping always stay, so it is no mistake to ask for one by name. */
+static bool names_grouping(const char *typed, const struct query *query) {
+    for (size_t i = 0; i < query->grouping_count; i++)
+        if (strcasestr(query->groupings[i]->name, typed))
+            return true;
+    return false;
+}
+
+static void keep_chosen_columns(struct table *table) {
+    size_t width = table->columns.count, kept = 0;
+    for (size_t i = 0; i < table->cells.count; i++)
+        if (table->columns.items[i % width].is_chosen)
+            table->cells.items[kept++] = table->cells.items[i];
+    table->cells.count = kept;
+
+    size_t indented_column = SIZE_MAX, share_column = SIZE_MAX;
+    table->columns.count = 0;
+    for (size_t i = 0; i < width; i++) {
+        if (!table->columns.items[i].is_chosen)
+            continue;
+        indented_column = i == table->indented_column ? table->columns.count : indented_column;
+        share_column = i == table->share_column ? table->columns.count : share_column;
+        table->columns.items[table->columns.count++] = table->columns.items[i];
+    }
+    table->indented_column = indented_column;
+    table->share_column = share_column;
+}
+
+static struct error *choose_columns(struct table *table, const struct query *query) {
+    for (size_t i = 0; i < query->column_count; i++) {
+        AUTO(free) char *typed = name_as_string(query->columns[i]);
+        bool is_known = names_grouping(typed, query);
+        vector_each (column, &table->columns) {
+            bool is_named = is_part_of_name(typed, column);
+            column->is_chosen |= is_named || column->role == COLUMN_KEY;
+            is_known |= is_named;
+        }
+        if (!is_known)
+            return unknown_column(table, typed);
+    }
+    keep_chosen_columns(table);
+    return NULL;
+}
+
+static bool reorders(const struct query *query) {
+    return query->order_count > 0 || query->threshold_percent > 0;
+}
+
+static void count_samples(struct query *query, const struct profile *profile) {
+    if (query->metrics[0].id == METRIC_EVENT_COUNT) {
+        for (size_t i = 0; i < query->metric_count; i++)
+            query->metrics[i].id = METRIC_EVENT_SAMPLES;
+    } else {
+        query->metrics[0] = metric_of(profile, METRIC_SAMPLE_COUNT);
+        query->metric_count = 1;
+    }
+}
+
+/* A metric that is not shown by default is added when its whole title is asked for. */
+static void add_named_metric(struct query *query, const struct profile *profile,
+                             struct bytes name) {
+    AUTO(arena) struct arena arena = {0};
+    const char *typed = arena_copy(&arena, name.data, name.size);
+    struct metric available[METRIC_LIMIT];
+    size_t count = metrics_available(profile, available);
+    for (const struct metric *metric = available; metric < available + count; metric++) {
+        const char *title = metric_title(*metric, &arena);
+        bool is_wanted =
+            strncasecmp(typed, title, strlen(title)) == 0 && strchr(":", typed[strlen(title)]);
+        for (size_t i = 0; i < query->metric_count; i++)
+            is_wanted &=
+                query->metrics[i].id != metric->id || query->metrics[i].event != metric->event;
+        if (is_wanted)
+            query->metrics[query->metric_count++] = *metric;
+    }
+}
+
+struct query query_before_arranging(const struct query *query, const struct profile *profile) {
+    struct query whole = *query;
+    if (reorders(query))
+        whole.limit = 0;
+    if (query->show_as == SHOW_AS_SAMPLES)
+        count_samples(&whole, profile);
+    for (size_t i = 0; i < query->column_count; i++)
+        add_named_metric(&whole, profile, query->columns[i]);
+    for (size_t i = 0; i < query->order_count; i++)
+        add_named_metric(&whole, profile, query->orders[i].column);
+    return whole;
+}
+
+struct error *table_arrange(struct table *table, const struct query *query,
+                            const struct profile *profile) {
+    if (query->threshold_percent > 0)
+        TRY(drop_small_rows(table, query->threshold_percent));
+    if (reorders(query))
+        TRY(sort_rows(table, query));
+    if (query->show_as == SHOW_AS_PERCENT && profile)
+        show_as_percent(table, profile);
+    return query->column_count > 0 ? choose_columns(table, query) : NULL;
+}

@@ -1,0 +1,56 @@
+/* Which samples a query is about. A filter is applied once, before any report: it yields the
+ * samples that remain, and reports read those in place of the profile's own. */
+#pragma once
+
+#include "profile/profile.h"
+
+struct query;
+
+/* COLUMN=VALUE or COLUMN!=VALUE. Equalities on one column are alternatives; all else must hold. */
+struct condition {
+    const char *text; /* as it was given; borrowed */
+    const char *value;
+    const struct attribute *attribute;
+    const struct grouping *grouping; /* that has the attribute as its last key, or NULL */
+    bool is_negated;
+    bool is_of_stack; /* of any frame, and not only the innermost */
+};
+
+struct time_range {
+    uint64_t begin_ns, end_ns;
+};
+
+enum { FILTER_MAX_CONDITIONS = 256, FILTER_MAX_RANGES = 64 };
+
+/* A zeroed filter keeps everything. */
+struct filter {
+    struct condition conditions[FILTER_MAX_CONDITIONS];
+    size_t condition_count;
+    struct time_range ranges[FILTER_MAX_RANGES]; /* in order, and apart from each other */
+    size_t range_count;
+};
+
+static inline bool filter_is_set(const struct filter *filter) {
+    return filter->condition_count + filter->range_count > 0;
+}
+
+/* Borrows the text. A column without a value sets no condition. */
+struct error *filter_add_condition(struct filter *filter, const char *text) MUST_USE;
+
+/* BEGIN:END in seconds, with commas between several. Either end may be left out. */
+struct error *filter_add_ranges(struct filter *filter, const char *list) MUST_USE;
+
+/* A time in seconds, such as "2.5", for the option called `what`. */
+struct error *filter_parse_seconds(const char *what, const char *text, uint64_t *time_ns) MUST_USE;
+
+/* How much of the run the ranges cover. */
+uint64_t filter_elapsed_ns(const struct filter *filter, const struct profile *profile);
+
+/* The samples that pass the query's filter, in its modes, for the caller to release. One that
+ * straddles the edge of a range keeps the part of its CPU time that lies inside. */
+struct profile_samples filter_select(const struct profile *profile, const struct query *query);
+
+/* NULL if some sample has the condition's value; else an error that offers values that are there.
+ */
+struct error *filter_check_value(const struct profile *profile, const struct query *query,
+                                 const struct condition *condition) MUST_USE;

@@ -1,0 +1,45 @@
+#include "query/spans.h"
+
+#include "base/memory.h"
+
+struct moment {
+    uint64_t time_ns;
+    size_t sample;
+};
+
+static int compare_latest_first(const void *left, const void *right) {
+    const struct moment *a = left, *b = right;
+    return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(b->sample, a->sample);
+}
+
+/* What can run only one thing at a time: the sample's CPU or, if that is unknown, its thread. */
+static size_t lane_of(const struct profile *profile, size_t sample) {
+    uint32_t cpu = profile->samples.ids[DIMENSION_CPU][sample];
+    return profile->cpus.items[cpu].number != PROFILE_UNKNOWN_NUMBER
+               ? cpu
+               : profile->cpus.count + profile->samples.ids[DIMENSION_THREAD][sample];
+}
+
+struct time_range *spans_place(const struct profile *profile) {
+    const struct profile_samples *samples = &profile->samples;
+    AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, samples->count);
+    for (size_t i = 0; i < samples->count; i++)
+        moments[i] = (struct moment){samples->time_ns[i], i};
+    qsort(moments, samples->count, sizeof *moments, compare_latest_first);
+
+    size_t lane_count = profile->cpus.count + profile->threads.count;
+    AUTO(free) uint64_t *busy_from_ns = NEW_ARRAY(uint64_t, lane_count);
+    for (size_t lane = 0; lane < lane_count; lane++)
+        busy_from_ns[lane] = profile->elapsed_ns;
+    struct time_range *spans = NEW_ARRAY(struct time_range, samples->count);
+    for (size_t i = 0; i < samples->count; i++) {
+        size_t sample = moments[i].sample;
+        uint64_t weight_ns = samples->weight_ns[sample];
+        uint64_t *lane = &busy_from_ns[lane_of(profile, sample)];
+        uint64_t end_ns = MAX(MIN(moments[i].time_ns, weight_ns ? *lane : profile->elapsed_ns), 1);
+        spans[sample] = (struct time_range){end_ns - MIN(MAX(weight_ns, 1), end_ns), end_ns};
+        if (weight_ns > 0)
+            *lane = spans[sample].begin_ns;
+    }
+    return spans;
+}
