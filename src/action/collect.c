@@ -1,6 +1,7 @@
 #include "action/collect.h"
 
 #include "action/options.h"
+#include "action/repeat.h"
 #include "action/report.h"
 #include "analysis/analysis.h"
 #include "base/clock.h"
@@ -92,15 +93,14 @@ static void pass_warning(void *context, const char *message, const char *hint) {
 }
 
 /* Makes the result and records into it. If the target never runs, nothing is left behind. */
-static struct error *record(const struct request *request, struct console *console, char **path,
-                            struct collection **collection) {
+static struct error *record(const struct request *request, struct console *console,
+                            const char *pattern, char **path, struct collection **collection) {
     const struct analysis *analysis = analyses[0];
     if (request->operand)
         TRY(analysis_find(request->operand, &analysis));
     struct sampling_options sampling;
     TRY(read_knobs(request, analysis, console, &sampling));
 
-    AUTO(free) char *pattern = request_result_name(request, RESULT_DEFAULT_PATTERN);
     AUTO(new_result) struct new_result result = {0};
     TRY(result_create(pattern, analysis->code, &result));
     console_say(console, MESSAGE_DETAIL, "Recording %s into %s, a sample every %g ms.",
@@ -178,13 +178,12 @@ static void say_stopped(struct console *console, struct record_end end, const ch
     console_say(console, MESSAGE_INFO, "Using result path `%s'", path);
 }
 
-static struct error *run_collect(const struct request *request, struct console *console) {
-    if (!request->target_argv)
-        return error_hint(error_new(ERROR_USAGE, "there is no program to profile"),
-                          "name it last: attune collect hotspots -- ./app ARGUMENTS");
+static struct error *collect_once(const struct request *request, struct console *console,
+                                  struct repetition *repetition) {
     AUTO(free) char *path = NULL;
     AUTO(collection) struct collection *collection = NULL;
-    TRY(record(request, console, &path, &collection));
+    TRY(record(request, console, repetition->pattern, &path, &collection));
+    repetition_note_end(repetition, collection, console);
     say_stopped(console, collection_end(collection), path);
     if (request_switch(request, &option_return_app_exitcode, true))
         console->exit_status = exit_status_of(collection_end(collection));
@@ -193,9 +192,20 @@ static struct error *run_collect(const struct request *request, struct console *
 
     AUTO(buffer) struct buffer symbols = {0};
     TRY(finalize(request, console, path, collection, &symbols));
-    if (!request_switch(request, &option_summary, true))
+    if (!request_switch(request, &option_summary, true) || !repetition->is_over)
         return NULL;
     return report_print_summary(path, buffer_bytes(&symbols), &console->err);
+}
+
+static struct error *run_collect(const struct request *request, struct console *console) {
+    if (!request->target_argv)
+        return error_hint(error_new(ERROR_USAGE, "there is no program to profile"),
+                          "name it last: attune collect hotspots -- ./app ARGUMENTS");
+    AUTO(repetition) struct repetition repetition = {0};
+    TRY(repetition_init(&repetition, request, console));
+    while (repetition_begin_run(&repetition, console))
+        TRY(collect_once(request, console, &repetition));
+    return NULL;
 }
 
 static bool describe_type(size_t index, struct operand_choice *out) {
@@ -237,6 +247,7 @@ const struct action collect_action = {
             &option_result_dir,
             &option_user_data_dir,
             &option_knob,
+            &option_repeat,
             &option_app_working_dir,
             &option_follow_child,
             &option_summary,

@@ -8,6 +8,7 @@ action_sources = files(
     'narrowing.c',
     'options.c',
     'reading.c',
+    'repeat.c',
     'report.c',
     'request.c',
 )

@@ -21,6 +21,7 @@ struct collection {
     struct session session;
     struct source *source; /* NULL once recording has stopped */
     struct record_end end;
+    bool was_interrupted;
 };
 
 static struct collection *collection_new(const struct collect_options *options) {
@@ -166,6 +167,7 @@ static void finish(struct collection *collection, const struct target *target) {
     struct session *session = &collection->session;
     collection->end.reason = target->has_ended ? target->end.reason : END_STOPPED;
     collection->end.status = target->end.status;
+    collection->was_interrupted = target->first_stop_request_ns != 0;
     if (!collection->source)
         return;
     stop_source(collection);
@@ -220,6 +222,10 @@ struct error *collect_run(const struct collect_options *options, struct collecti
 
 struct record_end collection_end(const struct collection *collection) {
     return collection->end;
+}
+
+bool collection_was_interrupted(const struct collection *collection) {
+    return collection->was_interrupted;
 }
 
 const struct bytes *collection_binaries(struct collection *collection, size_t *count) {

@@ -59,6 +59,9 @@ struct error *collect_run(const struct collect_options *options, struct collecti
 
 struct record_end collection_end(const struct collection *collection);
 
+/* Whether a signal asked us to stop, however well the target then ended. */
+bool collection_was_interrupted(const struct collection *collection);
+
 /* Whole ELF files by module id, empty where there is none. They last as long as `collection`. */
 const struct bytes *collection_binaries(struct collection *collection, size_t *count);
 

@@ -241,6 +241,58 @@ struct error *result_find_newest(const char *folder, char **path) {
     return NULL;
 }
 
+static bool fits_pattern(const char *name, const char *pattern) {
+    size_t digits = strspn(pattern, "@");
+    if (digits >= 3) {
+        size_t length = strspn(name, "0123456789");
+        return length >= digits && fits_pattern(name + length, pattern + digits);
+    }
+    if (strncmp(pattern, "{at}", strlen("{at}")) == 0) {
+        for (; *name >= 'a' && *name <= 'z'; name++)
+            if (fits_pattern(name + 1, pattern + strlen("{at}")))
+                return true;
+        return false;
+    }
+    return *name == *pattern && (!*name || fits_pattern(name + 1, pattern + 1));
+}
+
+/* `pattern` is NULL for all. Returns how many there were. */
+static size_t add_results_in(const char *folder, const char *pattern, struct arena *arena,
+                             result_list *paths) {
+    size_t old_count = paths->count;
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    for (int i = 0; i < count; i++) {
+        AUTO(free) struct dirent *entry = entries[i];
+        AUTO(free) char *path = path_in(folder, entry->d_name);
+        struct stat status;
+        if (strcmp(entry->d_name, "..") != 0 && stat_trace(path, &status) &&
+            (!pattern || fits_pattern(entry->d_name, pattern)))
+            vector_push(paths, arena_string(arena, path));
+    }
+    free(entries);
+    return paths->count - old_count;
+}
+
+struct error *result_find_runs(const char *name, struct arena *arena, result_list *paths) {
+    AUTO(free) char *path = NULL;
+    AUTO(error) struct error *error = result_locate(name, &path);
+    if (!error) {
+        vector_push(paths, arena_string(arena, path));
+        return NULL;
+    }
+    AUTO(free) char *folder = parent_of(name);
+    AUTO(free) char *last = last_part_of(name);
+    if (!strstr(last, "@@@") && !strstr(last, "{at}")) {
+        AUTO(free) char *whole = path_in(folder, last);
+        return *name && add_results_in(whole, NULL, arena, paths) > 0 ? NULL : MOVE(error);
+    }
+    if (add_results_in(folder, last, arena, paths) > 0)
+        return NULL;
+    return error_hint(error_new(ERROR_FAILED, "no result fits the pattern %s", name),
+                      "write it as it was given to `attune collect`");
+}
+
 bool result_is_recording(const char *path) {
     AUTO(free) char *trace_path = path_in(path, RESULT_TRACE_FILE);
     AUTO(fd) int fd = open(trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);

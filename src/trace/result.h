@@ -2,8 +2,10 @@
  * who under sudo is the invoking user, and is never overwritten. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/bytes.h"
 #include "base/error.h"
+#include "base/vector.h"
 
 #define RESULT_TRACE_FILE "trace"
 #define RESULT_SYMBOLS_FILE "symbols"
@@ -33,6 +35,11 @@ struct error *result_locate(const char *name, char **path) MUST_USE;
 
 /* The result in `folder` that was recorded last. The caller frees it. */
 struct error *result_find_newest(const char *folder, char **path) MUST_USE;
+
+/* The runs that `name` stands for, in order of their names: one result, the results in a folder,
+ * or those that a pattern with @@@ or {at} could have made. They are added to the list. */
+typedef VECTOR(const char *) result_list;
+struct error *result_find_runs(const char *name, struct arena *arena, result_list *paths) MUST_USE;
 
 bool result_is_recording(const char *path);
 
