@@ -27,9 +27,16 @@ static bool is_file_of_result(const char *path, const struct profile *profile, c
            given.st_ino == own.st_ino;
 }
 
-struct error *destination_open(const char *path, const struct profile *profile,
-                               const struct console *console, struct destination *out) {
-    if (!path || strcmp(path, "-") == 0) {
+/* As /dev/stdout is. To replace that file would lose what the shell has put in it. */
+static bool is_standard_output(const char *path, const struct console *console) {
+    struct stat given, own;
+    return stat(path, &given) == 0 && fstat(fileno(console->out.file), &own) == 0 &&
+           given.st_dev == own.st_dev && given.st_ino == own.st_ino;
+}
+
+static struct error *open_with_mode(const char *path, mode_t mode, const struct profile *profile,
+                                    const struct console *console, struct destination *out) {
+    if (!path || strcmp(path, "-") == 0 || is_standard_output(path, console)) {
         *out = (struct destination){console->out};
         return NULL;
     }
@@ -37,22 +44,40 @@ struct error *destination_open(const char *path, const struct profile *profile,
         is_file_of_result(path, profile, RESULT_SYMBOLS_FILE))
         return error_hint(error_new(ERROR_USAGE, "%s is a part of the result", path),
                           "write to another file");
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return error_hint(error_from_errno("cannot write %s", path),
-                          "name a file in a directory that exists and is writable");
-    *out = (struct destination){{.file = file}, path};
+    struct draft draft;
+    struct error *error = draft_open(path, mode, &draft);
+    if (error)
+        return error_hint(error, "name a file in a directory that exists and is writable");
+    *out = (struct destination){{.file = draft.file}, draft};
     return NULL;
 }
 
-struct error *destination_flush(const struct destination *destination) {
+struct error *destination_open(const char *path, const struct profile *profile,
+                               const struct console *console, struct destination *out) {
+    return open_with_mode(path, 0666, profile, console, out);
+}
+
+struct error *destination_open_private(const char *path, const struct profile *profile,
+                                       const struct console *console, struct destination *out) {
+    struct stat result;
+    if (stat(profile->path, &result) != 0)
+        return error_from_errno("cannot open %s", profile->path);
+    bool is_new = path && access(path, F_OK) != 0;
+    TRY(open_with_mode(path, 0600 | (result.st_mode & 0044), profile, console, out));
+    /* Under sudo the result is the invoking user's, who must be able to read this too. */
+    if (is_new && out->draft.file && geteuid() == 0 && getenv("SUDO_UID") &&
+        fchown(fileno(out->draft.file), result.st_uid, result.st_gid) != 0)
+        return error_from_errno("cannot give %s to the owner of the result", path);
+    return NULL;
+}
+
+struct error *destination_flush(struct destination *destination) {
+    if (destination->draft.file)
+        return draft_commit(&destination->draft);
     FILE *file = destination->stream.file;
     if (fflush(file) != 0 || ferror(file))
-        return error_from_errno("cannot write %s", destination->path ?: "to standard output");
+        return error_from_errno("cannot write to standard output");
     return NULL;
 }
 
-void destination_deinit(struct destination *destination) {
-    if (destination->path)
-        fclose(destination->stream.file);
-}
+void destination_deinit(struct destination *destination) { draft_deinit(&destination->draft); }

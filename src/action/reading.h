@@ -2,23 +2,29 @@
 #pragma once
 
 #include "action/action.h"
+#include "base/draft.h"
 #include "query/query.h"
 
 /* Opens the result that the request names, and warns of whatever is wrong with it. */
 struct error *reading_open(const struct request *request, struct console *console,
                            struct profile **out) MUST_USE;
 
-/* Standard output, or a file that is closed with it. A zeroed destination is closed. */
+/* Standard output, or a file that appears when it is flushed. A zeroed destination is closed. */
 struct destination {
     struct console_stream stream;
-    const char *path; /* NULL for standard output */
+    struct draft draft; /* closed for standard output */
 };
 
 /* `path` is NULL or "-" for standard output. It may not be a file of the result. */
 struct error *destination_open(const char *path, const struct profile *profile,
                                const struct console *console, struct destination *out) MUST_USE;
 
+/* The same, but a new file is open only to those who can read the result. */
+struct error *destination_open_private(const char *path, const struct profile *profile,
+                                       const struct console *console, struct destination *out)
+    MUST_USE;
+
 /* Fails if anything that was written did not arrive. */
-struct error *destination_flush(const struct destination *destination) MUST_USE;
+struct error *destination_flush(struct destination *destination) MUST_USE;
 void destination_deinit(struct destination *destination);
 DEFINE_AUTO_DEINIT(destination)
