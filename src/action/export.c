@@ -1,8 +1,8 @@
+#include "output/export/export.h"
 #include "action/narrowing.h"
 #include "action/options.h"
 #include "action/reading.h"
 #include "action/report.h"
-#include "output/output.h"
 
 #include <assert.h>
 
@@ -13,11 +13,30 @@ static const struct action_option option_output = {
     .help = "Write to this file, not to standard output.",
 };
 
+static const struct action_option option_with_source = {
+    .name = "with-source",
+    .help = "Include source text, in the formats that can hold it: sqlite and perfetto.",
+};
+
+static const struct action_option option_with_arguments = {
+    .name = "with-arguments",
+    .help = "Include the target's arguments, and the recording's warnings, which may quote them.",
+};
+
 static const struct export_format {
     struct operand_choice choice;
-    struct error *(*write)(FILE *file, const struct profile *profile, const struct query *query);
+    export_writer *write;
+    const char *binary_suffix; /* of a file's name; NULL for text */
+    bool holds_source;
 } formats[] = {
     {{"folded", "a line for each stack, as flame graph tools read"}, folded_write},
+    {{"pprof", "a profile for pprof, with lines, labels and every metric"}, pprof_write, "pb.gz"},
+    {{"perfetto", "a trace for Perfetto, with each thread's samples in time"},
+     perfetto_write,
+     "pftrace",
+     true},
+    {{"speedscope", "JSON for speedscope, with a profile for each thread"}, speedscope_write},
+    {{"sqlite", "a database of samples, stacks and names, for SQL"}, sqlite_write, "db", true},
 };
 
 static bool format_choice(size_t index, struct operand_choice *out) {
@@ -34,6 +53,22 @@ static const struct export_format *find_format(const char *name) {
     return &formats[index];
 }
 
+static struct error *write_export(const struct export_format *format, const struct export *export,
+                                  const char *path, struct console *console) {
+    const char *name = format->choice.name;
+    AUTO(destination) struct destination destination = {0};
+    TRY(destination_open_private(path, export->profile, console, &destination));
+    if (format->binary_suffix && isatty(fileno(destination.stream.file)))
+        return error_hint(
+            error_new(ERROR_USAGE, "%s is a binary format, unfit for a terminal", name),
+            "name a file, as in 'attune export %s -o app.%s'", name, format->binary_suffix);
+    if (export->has_source && !format->holds_source)
+        console_say(console, MESSAGE_WARNING, "%s has no place for source text, so it is left out",
+                    name);
+    TRY(format->write(destination.stream.file, export));
+    return destination_flush(&destination);
+}
+
 static struct error *run_export(const struct request *request, struct console *console) {
     AUTO(profile) struct profile *profile = NULL;
     TRY(reading_open(request, console, &profile));
@@ -43,11 +78,16 @@ static struct error *run_export(const struct request *request, struct console *c
     query_set_inline_mode(&query, request_value(request, &option_inline_mode, "on"));
     TRY(narrowing_read(request, &query));
     narrowing_apply(&query, console, profile);
-    AUTO(destination) struct destination destination = {0};
-    TRY(destination_open(request_value(request, &option_output, NULL), profile, console,
-                         &destination));
-    TRY(find_format(request->operand)->write(destination.stream.file, profile, &query));
-    return destination_flush(&destination);
+    AUTO(arena) struct arena arena = {0};
+    struct export export = {
+        .profile = profile,
+        .query = &query,
+        .has_source = request_switch(request, &option_with_source, false),
+        .has_arguments = request_switch(request, &option_with_arguments, false),
+        .arena = &arena,
+    };
+    return write_export(find_format(request->operand), &export,
+                        request_value(request, &option_output, NULL), console);
 }
 
 const struct action export_action = {
@@ -57,14 +97,16 @@ const struct action export_action = {
     .operand_choice = format_choice,
     .summary = "Write a result in another tool's format",
     .description = "Writes a result's stacks for other tools to read. Every frame is there, "
-                   "inlined and system ones too, unless a mode is given.",
+                   "inlined and system ones too, unless a mode is given. Source text and the "
+                   "target's arguments are left out unless they are asked for.",
     .examples =
-        (const char *const[]){"attune export folded -o app.folded",
+        (const char *const[]){"attune export pprof -o app.pb.gz",
+                              "attune export sqlite -with-source -o app.db",
                               "attune export folded -r r000hs | flamegraph.pl > app.svg", NULL},
-    .options = (const struct action_option *const[]){&option_result_dir, &option_output,
-                                                     &option_filter, &option_time_filter,
-                                                     &option_call_stack_mode, &option_inline_mode,
-                                                     &option_search_dir, &option_source_search_dir,
-                                                     &option_user_data_dir, NULL},
+    .options =
+        (const struct action_option *const[]){
+            &option_result_dir, &option_output, &option_with_source, &option_with_arguments,
+            &option_filter, &option_time_filter, &option_call_stack_mode, &option_inline_mode,
+            &option_search_dir, &option_source_search_dir, &option_user_data_dir, NULL},
     .run = run_export,
 };

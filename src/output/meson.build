@@ -1,7 +1,7 @@
-output_uses = [analysis_dep, dependency('jansson'), dependency('threads')]
+subdir('export')
+output_uses = [analysis_dep, dependency('jansson'), dependency('threads'), export_uses]
 output_sources = files(
     'csv.c',
-    'folded.c',
     'format.c',
     'guides.c',
     'json.c',
@@ -12,5 +12,5 @@ output_sources = files(
     'text_table.c',
 )
 output_dep = declare_dependency(
-    link_with: static_library('output', output_sources, dependencies: output_uses),
+    link_with: static_library('output', output_sources, export_sources, dependencies: output_uses),
     dependencies: output_uses)

@@ -22,8 +22,3 @@ void csv_write_summary(const struct output *output, const struct summary *summar
 
 void json_write_table(const struct output *output, const struct table *table);
 void json_write_summary(const struct output *output, const struct summary *summary);
-
-/* A line for each distinct stack: its names from the root, and its CPU time in microseconds. Of
- * the query, only the modes count. */
-struct error *folded_write(FILE *file, const struct profile *profile, const struct query *query)
-    MUST_USE;

@@ -82,7 +82,7 @@ void loader_init(struct loader *loader, struct profile *profile) {
     vector_resize(&profile->locations, 1);
     vector_push(&profile->files, (struct profile_file){unknown, unknown});
     vector_push(&profile->processes, (struct profile_process){unknown, no_number});
-    vector_push(&profile->threads, (struct profile_thread){.label = unknown, .tid = no_number});
+    vector_push(&profile->threads, (struct profile_thread){unknown, unknown, .tid = no_number});
     vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number});
     vector_push(&profile->events, (struct profile_event){.name = unknown});
 }
@@ -97,6 +97,7 @@ static void read_thread(struct loader *loader, const struct record_thread *recor
     AUTO(free) char *label = string_format("%s (TID: %u)", record->name, record->tid);
     struct profile_thread thread = {
         .label = name_id(loader, label),
+        .name = name_id(loader, record->name),
         .process = MENTION(loader, RECORD_PROCESS, processes, record->process),
         .tid = record->tid,
         .is_new = !record->continues,
@@ -111,6 +112,8 @@ static void read_module(struct loader *loader, const struct record_module *recor
         .path = name_id(loader, record->path),
         .role = is_system ? ROLE_SYSTEM : ROLE_USER,
         .kind = record->kind,
+        .build_id = arena_bytes(&loader->profile->strings.arena, record->build_id),
+        .text_bias = record->text_bias,
     };
     DEFINE(loader, RECORD_MODULE, modules, record->id, module);
 }
@@ -230,6 +233,16 @@ static void read_module_symbols(struct loader *loader, const struct record_modul
     module->hint = text_id(loader, record->hint);
 }
 
+static void read_source_file(struct loader *loader, const struct record_source_file *record) {
+    struct profile_file file = {
+        .name = base_name_id(loader, record->path),
+        .path = name_id(loader, record->path),
+        .state = record->state,
+        .text = arena_bytes(&loader->profile->strings.arena, record->text),
+    };
+    DEFINE(loader, RECORD_SOURCE_FILE, files, record->id, file);
+}
+
 static void read_function(struct loader *loader, const struct record_function *record) {
     uint32_t name = name_id(loader, record->name);
     struct profile_function function = {
@@ -270,9 +283,7 @@ static void read_symbols_record(struct loader *loader, const struct record *reco
         read_module_symbols(loader, &record->module_symbols);
         break;
     case RECORD_SOURCE_FILE:
-        DEFINE(loader, RECORD_SOURCE_FILE, files, record->source_file.id,
-               ((struct profile_file){base_name_id(loader, record->source_file.path),
-                                      name_id(loader, record->source_file.path)}));
+        read_source_file(loader, &record->source_file);
         break;
     case RECORD_FUNCTION:
         read_function(loader, &record->function);

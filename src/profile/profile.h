@@ -62,6 +62,8 @@ struct profile_function {
 
 struct profile_file {
     uint32_t name, path;
+    enum source_state state;
+    struct bytes text;
 };
 
 enum module_role {
@@ -77,6 +79,8 @@ struct profile_module {
     enum module_kind kind; /* for the others */
     enum symbol_quality quality;
     uint32_t problem, hint; /* 0 if none */
+    struct bytes build_id;
+    uint64_t text_bias; /* link-time address minus file offset */
 };
 
 struct profile_process {
@@ -85,7 +89,7 @@ struct profile_process {
 
 struct profile_thread {
     uint32_t label; /* "name (TID: N)" */
-    uint32_t process, tid;
+    uint32_t name, process, tid;
     bool is_new; /* defined, and not an earlier thread that goes on after an exec */
 };
 

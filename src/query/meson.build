@@ -4,6 +4,7 @@ query_sources = files(
     'callstacks.c',
     'filter.c',
     'filter_syntax.c',
+    'extract.c',
     'fold.c',
     'gprof.c',
     'grouping.c',

@@ -1,5 +1,7 @@
+/* A line for each distinct stack: its names from the root, and its weight. Time is in microseconds.
+ */
 #include "base/clock.h"
-#include "output/output.h"
+#include "output/export/export.h"
 #include "output/terminal.h"
 #include "query/tree.h"
 
@@ -14,7 +16,8 @@ static void append_name(const char *name, struct buffer *line) {
             line->data[i] = ':';
 }
 
-struct error *folded_write(FILE *file, const struct profile *profile, const struct query *query) {
+struct error *folded_write(FILE *file, const struct export *export) {
+    const struct query *query = export->query;
     const struct query by_name = {
         .groupings = {&grouping_by_name},
         .grouping_count = 1,
@@ -24,7 +27,7 @@ struct error *folded_write(FILE *file, const struct profile *profile, const stru
         .shows_inlines = query->shows_inlines,
     };
     AUTO(call_tree) struct call_tree *tree = NULL;
-    TRY(call_tree_new(profile, &by_name, &tree));
+    TRY(call_tree_new(export->profile, &by_name, &tree));
     uint64_t divisor = by_name.metrics[0].unit == UNIT_NANOSECONDS ? NS_PER_US : 1;
     AUTO(buffer) struct buffer line = {0};
     AUTO(vector) VECTOR(size_t) ends = {0}; /* of the line so far, by depth */

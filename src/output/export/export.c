@@ -1,0 +1,89 @@
+#include "output/export/export.h"
+
+#include "output/terminal.h"
+#include "trace/property.h"
+
+#include <ctype.h>
+#include <inttypes.h>
+
+/* A list of what may leave, so that a new property stays behind until someone has thought. */
+static const char *const public_properties[] = {
+    PROPERTY_ANALYSIS, PROPERTY_VERSION,      PROPERTY_START_TIME, PROPERTY_SYSTEM,
+    PROPERTY_KERNEL,   PROPERTY_ARCHITECTURE, PROPERTY_CPU_NAME,   PROPERTY_LOGICAL_CPUS,
+};
+
+char *export_text(const struct export *export, const char *text) {
+    AUTO(buffer) struct buffer escaped = {0};
+    terminal_escape(text, &escaped);
+    return arena_string(export->arena, buffer_string(&escaped));
+}
+
+char *export_name(const struct export *export, uint32_t string) {
+    return export_text(export, profile_string(export->profile, string));
+}
+
+char *export_command(const struct export *export) {
+    const char *program = profile_property(export->profile, PROPERTY_PROGRAM);
+    const char *arguments = profile_property(export->profile, PROPERTY_ARGUMENTS);
+    if (program && arguments && export->has_arguments)
+        return export_text(export, arena_format(export->arena, "%s %s", program, arguments));
+    return export_text(export, program ?: PROFILE_UNKNOWN_NAME);
+}
+
+struct bytes export_build_id(const struct export *export, uint32_t module) {
+    const struct profile_module *own = &export->profile->modules.items[module];
+    /* The kernel's stands for one boot of one machine, and not for a file. */
+    return own->kind == MODULE_KERNEL ? (struct bytes){0} : own->build_id;
+}
+
+char *export_build_id_text(const struct export *export, uint32_t module) {
+    struct bytes id = export_build_id(export, module);
+    char *text = ARENA_ARRAY(export->arena, char, 2 * id.size + 1);
+    for (size_t i = 0; i < id.size; i++)
+        sprintf(text + 2 * i, "%02x", id.data[i]);
+    return text;
+}
+
+struct bytes export_source(const struct export *export, uint32_t file) {
+    const struct profile_file *own = &export->profile->files.items[file];
+    return export->has_source && own->state == SOURCE_FOUND ? own->text : (struct bytes){0};
+}
+
+char *export_metric_name(const struct export *export, struct metric metric) {
+    if (metric.event_name)
+        return arena_format(export->arena, "%s%s", export_text(export, metric.event_name),
+                            metric.id == METRIC_EVENT_SAMPLES ? "_samples" : "");
+    /* The two names that pprof's users and tools expect. */
+    char *name =
+        arena_string(export->arena, metric.id == METRIC_CPU_TIME       ? "cpu"
+                                    : metric.id == METRIC_SAMPLE_COUNT ? "samples"
+                                                                       : metric_own_title(metric));
+    for (char *letter = name; *letter; letter++)
+        *letter = *letter == ' ' ? '_' : tolower(*letter);
+    return name;
+}
+
+void export_list_facts(const struct export *export, export_facts *out) {
+    const struct profile *profile = export->profile;
+    vector_push(out, (struct export_fact){"command", export_command(export)});
+    vector_push(out, (struct export_fact){"elapsed-ns", arena_format(export->arena, "%" PRIu64,
+                                                                     profile->elapsed_ns)});
+    for (size_t i = 0; i < COUNT_OF(public_properties); i++) {
+        const char *value = profile_property(profile, public_properties[i]);
+        if (value)
+            vector_push(out,
+                        (struct export_fact){public_properties[i], export_text(export, value)});
+    }
+    vector_each (problem, &profile->problems)
+        vector_push(out,
+                    (struct export_fact){EXPORT_WARNING, export_text(export, problem->message)});
+    /* A notice is free text from the run, which may quote the command line. */
+    if (export->has_arguments)
+        vector_each (notice, &profile->notices)
+            vector_push(out,
+                        (struct export_fact){EXPORT_WARNING, export_text(export, notice->message)});
+    else if (profile->notices.count > 0)
+        vector_push(out,
+                    (struct export_fact){EXPORT_WARNING,
+                                         "the recording gave warnings: see the result's summary"});
+}

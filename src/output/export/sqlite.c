@@ -1,0 +1,208 @@
+/* SQLite writes only to a file that it can seek in, so the database is built in a temporary one
+ * and then copied out. Ids are the profile's, or the extract's for frames and stacks. */
+#include "base/memory.h"
+#include "output/export/export.h"
+#include "output/export/sqlite_schema.h"
+#include "output/terminal.h"
+
+#include <fcntl.h>
+#include <sqlite3.h>
+
+struct database {
+    const struct export *export;
+    const struct extract *extract;
+    sqlite3 *connection;
+    sqlite3_stmt *statement;
+    const char *sql;     /* of the statement */
+    struct error *error; /* the first; nothing is done after it */
+};
+
+static void database_deinit(struct database *database) {
+    sqlite3_finalize(database->statement);
+    sqlite3_close(database->connection);
+    error_free(database->error);
+}
+DEFINE_AUTO_DEINIT(database)
+
+static bool succeeds(struct database *database, int status) {
+    if (status != SQLITE_OK && status != SQLITE_DONE && !database->error)
+        database->error = error_new(ERROR_FAILED, "%s", sqlite3_errmsg(database->connection));
+    return !database->error;
+}
+
+static void insert(struct database *database, const char *sql, const struct value *values) {
+    if (sql != database->sql) {
+        sqlite3_finalize(database->statement);
+        succeeds(database,
+                 sqlite3_prepare_v2(database->connection, sql, -1, &database->statement, NULL));
+        database->sql = sql;
+    }
+    if (database->error)
+        return;
+    sqlite3_stmt *statement = database->statement;
+    for (int i = 0; i < sqlite3_bind_parameter_count(statement); i++)
+        succeeds(database, values[i].unit == UNIT_NONE ? sqlite3_bind_null(statement, i + 1)
+                           : unit_is_text(values[i].unit)
+                               ? sqlite3_bind_text(statement, i + 1, values[i].text, -1, NULL)
+                               : sqlite3_bind_int64(statement, i + 1, values[i].integer));
+    succeeds(database, sqlite3_step(statement));
+    sqlite3_reset(statement);
+}
+
+#define INSERT(database, row, ...)                                                                 \
+    insert(database, "INSERT INTO " row, (const struct value[]){__VA_ARGS__})
+
+static struct value number(uint64_t integer) { return value_integer(UNIT_NUMBER, integer); }
+
+static struct value number_unless(uint64_t absent, uint64_t integer) {
+    return integer == absent ? (struct value){0} : number(integer);
+}
+
+static struct value name(const struct database *database, uint32_t string) {
+    return value_text(export_name(database->export, string));
+}
+
+static void insert_run(struct database *database) {
+    const struct profile *profile = database->export->profile;
+    const struct extract_uses *uses = &database->extract->uses;
+    AUTO(vector) export_facts facts = {0};
+    export_list_facts(database->export, &facts);
+    vector_each (fact, &facts)
+        INSERT(database, "facts VALUES (?, ?)", value_text(fact->name), value_text(fact->value));
+    for (uint32_t id = 0; id < profile->processes.count; id++) {
+        const struct profile_process *process = &profile->processes.items[id];
+        if (uses->processes[id])
+            INSERT(database, "processes VALUES (?, ?, ?)", number(id),
+                   name(database, process->name),
+                   number_unless(PROFILE_UNKNOWN_NUMBER, process->pid));
+    }
+    for (uint32_t id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        if (uses->threads[id])
+            INSERT(database, "threads VALUES (?, ?, ?, ?)", number(id),
+                   name(database, thread->name), number_unless(PROFILE_UNKNOWN_NUMBER, thread->tid),
+                   number(thread->process));
+    }
+    for (uint32_t id = 1; id < profile->events.count; id++)
+        INSERT(database, "events VALUES (?, ?)", number(id),
+               name(database, profile->events.items[id].name));
+}
+
+static void insert_source(struct database *database, uint32_t file) {
+    struct bytes rest = export_source(database->export, file);
+    for (uint32_t line = 1; rest.size > 0; line++) {
+        const uint8_t *end = memchr(rest.data, '\n', rest.size);
+        size_t size = end ? (size_t)(end - rest.data) : rest.size;
+        bool ends_in_return = size > 0 && rest.data[size - 1] == '\r';
+        AUTO(free) char *text = memory_copy(rest.data, size - ends_in_return);
+        AUTO(buffer) struct buffer escaped = {0};
+        for (char *parts = text; parts;) { /* tabs alone are left as they are */
+            terminal_escape(strsep(&parts, "\t"), &escaped);
+            buffer_append_string(&escaped, parts ? "\t" : "");
+        }
+        INSERT(database, "source_lines VALUES (?, ?, ?)", number(file), number(line),
+               value_text(buffer_string(&escaped)));
+        rest = bytes_slice(rest, size + 1, rest.size - size - 1);
+    }
+}
+
+static void insert_names(struct database *database) {
+    const struct profile *profile = database->export->profile;
+    const struct extract_uses *uses = &database->extract->uses;
+    for (uint32_t id = 0; id < profile->modules.count; id++) {
+        const struct profile_module *module = &profile->modules.items[id];
+        if (uses->modules[id])
+            INSERT(database, "modules VALUES (?, ?, ?, nullif(?, ''), ?)", number(id),
+                   name(database, module->name), name(database, module->path),
+                   value_text(export_build_id_text(database->export, id)),
+                   number(module->role == ROLE_SYSTEM));
+    }
+    for (uint32_t id = 1; id < profile->files.count; id++) {
+        const struct profile_file *file = &profile->files.items[id];
+        if (!uses->files[id])
+            continue;
+        INSERT(database, "files VALUES (?, ?, ?)", number(id), name(database, file->name),
+               name(database, file->path));
+        insert_source(database, id);
+    }
+    for (uint32_t id = 0; id < profile->functions.count; id++) {
+        const struct profile_function *function = &profile->functions.items[id];
+        if (uses->functions[id])
+            INSERT(database, "functions VALUES (?, ?, ?, ?, ?, ?)", number(id),
+                   name(database, function->name), name(database, function->full_name),
+                   name(database, function->linkage_name), number(function->module),
+                   number_unless(0, function->file));
+    }
+}
+
+static void insert_stacks(struct database *database) {
+    const struct extract *extract = database->extract;
+    for (uint32_t id = 1; id < extract->frames.count; id++) {
+        const struct extract_frame *frame = &extract->frames.items[id];
+        INSERT(database, "frames VALUES (?, ?, ?, ?, ?, ?)", number(id), number(frame->function),
+               number_unless(0, frame->address), number_unless(0, frame->file),
+               number_unless(0, frame->line), number(frame->is_inlined));
+    }
+    for (uint32_t id = 1; id < extract->stacks.count; id++)
+        INSERT(database, "stacks VALUES (?, ?, ?)", number(id),
+               number_unless(0, extract->stacks.items[id].parent),
+               number(extract->stacks.items[id].frame));
+}
+
+static void insert_samples(struct database *database) {
+    const struct profile *profile = database->export->profile;
+    const struct profile_samples *samples = &profile->samples;
+    struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
+    for (size_t i = 0; i < samples->count; i++) {
+        uint32_t event = samples->ids[DIMENSION_EVENT][i];
+        uint32_t cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][i]].number;
+        INSERT(
+            database, "samples VALUES (?, ?, ?, ?, ?, ?, ?)", number(samples->time_ns[i]),
+            number(samples->ids[DIMENSION_THREAD][i]), number_unless(PROFILE_UNKNOWN_NUMBER, cpu),
+            number(extract_stack_of(database->extract, i)),
+            metric_value(cpu_time, metric_amount(profile, &cpu_time, i)), number_unless(0, event),
+            event ? number(samples->event_count[i]) : (struct value){0});
+    }
+}
+
+/* Unlinks the file as soon as SQLite has it open, so that nothing is left however we end. */
+static struct error *build(const char *path, const struct export *export) {
+    AUTO(extract) struct extract extract;
+    extract_init(&extract, export->profile, export->query);
+    AUTO(database) struct database database = {export, &extract};
+    int status = sqlite3_open_v2(path, &database.connection, SQLITE_OPEN_READWRITE, NULL);
+    unlink(path);
+    if (succeeds(&database, status) &&
+        succeeds(&database, sqlite3_exec(database.connection, sqlite_schema, NULL, NULL, NULL))) {
+        insert_run(&database);
+        insert_names(&database);
+        insert_stacks(&database);
+        insert_samples(&database);
+        succeeds(&database, sqlite3_exec(database.connection, "COMMIT", NULL, NULL, NULL));
+    }
+    return MOVE(database.error);
+}
+
+static struct error *copy(int fd, FILE *file) {
+    char block[1 << 16];
+    for (ssize_t size; !ferror(file) && (size = read(fd, block, sizeof block)) != 0;) {
+        if (size < 0)
+            return error_from_errno("cannot read it back");
+        fwrite(block, 1, size, file);
+    }
+    return NULL;
+}
+
+struct error *sqlite_write(FILE *file, const struct export *export) {
+    const char *directory = getenv("TMPDIR");
+    if (!directory || !*directory)
+        directory = P_tmpdir;
+    AUTO(free) char *path = string_format("%s/attune-XXXXXX", directory);
+    AUTO(fd) int fd = mkostemp(path, O_CLOEXEC);
+    struct error *error =
+        fd < 0 ? error_from_errno("cannot create a file") : build(path, export) ?: copy(fd, file);
+    if (error)
+        return error_hint(error_wrap(error, "cannot build the database in %s", directory),
+                          "set TMPDIR to a writable directory with room for it");
+    return NULL;
+}
