@@ -206,3 +206,54 @@ def test_cumulative_threshold(solver, percent, count):
 def test_mistakes(solver, arguments, hint):
     done = attempt(solver, *arguments.split())
     assert (done.returncode, done.stdout) == (2, "") and hint in done.stderr
+
+
+def test_groupings_by_stack(solver):
+    def rows(groupings):
+        return table(solver, "hotspots", "-group-by", groupings, "-column=CPU Time:Self")
+
+    assert rows("callstack") == [
+        "Function Stack|CPU Time",
+        "main > solve > dot|0.400000",
+        "main > solve|0.250000",
+        "main > write|0.200000",
+        "work > solve|0.150000",
+    ]
+    assert rows("function-callstack") == rows("function,callstack")
+    assert rows("thread,function-callstack")[-1] == "worker (TID: 123)|solve|work > solve|0.150000"
+    assert rows("source-function-stack")[0] == "Source Function Stack|CPU Time"
+    assert table(solver, "callstacks", "-group-by=function,callstack") == table(
+        solver, "callstacks"
+    )
+
+
+def test_classes(attune):
+    none = "[Not part of any known object class]"
+    classes = {
+        "geo::Mesh<a::b>::area": "geo::Mesh<a::b>",
+        "Mesh::operator<": "Mesh",
+        "Mesh::operator std::string": "Mesh",
+        "Mesh::map<std::pair<a, b> >": "Mesh",
+        "(anonymous namespace)::Pool::get": "(anonymous namespace)::Pool",
+        "<a::B as c::D>::next": "<a::B as c::D>",
+        "sort<a::b>": none,
+        "main": none,
+    }
+    trace = Trace(names={f"f{i}": {"name": name} for i, name in enumerate(classes)})
+    for i in range(len(classes)):
+        trace.spend(1, f"f{i}")
+    rows = trace.write(attune).rows("hotspots", "-group-by=class,function")
+    assert {row["Function"]: row["Class"] for row in rows} == classes
+
+
+def test_a_question_mark_lists_choices_that_work(solver):
+    columns = solver.report("top-down", "-column=?").splitlines()
+    assert columns == table(solver, "top-down")[0].split("|")
+    assert solver.report("top-down", "-S", "?").splitlines() == columns
+    assert "CPU Time:Self" in solver.report("hotspots", "-column=?").splitlines()
+    filters = solver.attune.run("report", "-filter=?").stdout.split()
+    assert {"thread", "function-stack"} <= set(filters)
+    assert ms(solver, *(f"-filter={name}!=absent" for name in filters)) == ms(solver)
+    assert "bin-count" in solver.attune.run("report", "-report-knob=?").stdout.split()
+    assert "sampling-interval" in solver.attune.run("collect", "hotspots", "-knob=?").stdout
+    assert "auto|sw|hw" in solver.attune.run("-c", "hotspots", "-k", "sampling-mode=?").stdout

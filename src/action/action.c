@@ -7,7 +7,7 @@
 #include "base/name.h"
 
 const struct action *const actions[] = {
-    &collect_action, &report_action, &export_action, &finalize_action, NULL,
+    &collect_action, &report_action, &export_action, &finalize_action, &archive_action, NULL,
 };
 
 struct error *action_choose_operand(const struct action *action, const char *typed,

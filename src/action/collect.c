@@ -92,6 +92,38 @@ static void pass_warning(void *context, const char *message, const char *hint) {
     console->message(console, MESSAGE_WARNING, message, hint);
 }
 
+static bool wants_finalizing(const struct request *request) {
+    const char *mode = request_value(request, &option_finalization_mode, "full");
+    return request_switch(request, &option_auto_finalize, true) && strcmp(mode, "deferred") != 0 &&
+           strcmp(mode, "none") != 0;
+}
+
+typedef VECTOR(struct record_property) property_vector;
+
+/* What the result keeps of the request. If finalizing is put off, that includes where to search. */
+static void list_properties(const struct request *request, const struct analysis *analysis,
+                            struct arena *arena, property_vector *out) {
+    vector_push(out, (struct record_property){PROPERTY_ANALYSIS, analysis->name});
+    vector_push(out, (struct record_property){
+                         PROPERTY_CALL_STACK_MODE,
+                         request_value(request, &option_call_stack_mode, "user-plus-one")});
+    vector_push(out, (struct record_property){PROPERTY_INLINE_MODE,
+                                              request_value(request, &option_inline_mode, "on")});
+    if (wants_finalizing(request))
+        return;
+    AUTO(free) char *here = getcwd(NULL, 0);
+    vector_each (setting, &request->settings) {
+        if (setting->option != &option_search_dir && setting->option != &option_source_search_dir)
+            continue;
+        const char *key = setting->option == &option_search_dir ? PROPERTY_SEARCH_DIR
+                                                                : PROPERTY_SOURCE_SEARCH_DIR;
+        const char *folder = setting->value;
+        if (here && *folder != '/')
+            folder = arena_format(arena, "%s/%s", here, folder);
+        vector_push(out, (struct record_property){key, folder});
+    }
+}
+
 /* Makes the result and records into it. If the target never runs, nothing is left behind. */
 static struct error *record(const struct request *request, struct console *console,
                             const char *pattern, char **path, struct collection **collection) {
@@ -106,20 +138,17 @@ static struct error *record(const struct request *request, struct console *conso
     console_say(console, MESSAGE_DETAIL, "Recording %s into %s, a sample every %g ms.",
                 analysis->name, result.path, (double)sampling.interval_ns / NS_PER_MS);
 
-    const struct record_property properties[] = {
-        {PROPERTY_ANALYSIS, analysis->name},
-        {PROPERTY_CALL_STACK_MODE,
-         request_value(request, &option_call_stack_mode, "user-plus-one")},
-        {PROPERTY_INLINE_MODE, request_value(request, &option_inline_mode, "on")},
-    };
+    AUTO(arena) struct arena arena = {0};
+    AUTO(vector) property_vector properties = {0};
+    list_properties(request, analysis, &arena, &properties);
     AUTO(free) char *trace_name = string_format("%s/" RESULT_TRACE_FILE, result.path);
     struct collect_options options = {
         .argv = request->target_argv,
         .working_directory = request_value(request, &option_app_working_dir, NULL),
         .follow_children = request_switch(request, &option_follow_child, true),
         .sampling = sampling,
-        .properties = properties,
-        .property_count = COUNT_OF(properties),
+        .properties = properties.items,
+        .property_count = properties.count,
         .trace_fd = result.trace_fd,
         .trace_name = trace_name,
         .listener = {console, say_started, show_progress, pass_warning},
@@ -131,12 +160,6 @@ static struct error *record(const struct request *request, struct console *conso
     }
     *path = string_copy(result.path);
     return NULL;
-}
-
-static bool wants_finalizing(const struct request *request) {
-    const char *mode = request_value(request, &option_finalization_mode, "full");
-    return request_switch(request, &option_auto_finalize, true) && strcmp(mode, "deferred") != 0 &&
-           strcmp(mode, "none") != 0;
 }
 
 static struct error *finalize(const struct request *request, struct console *console,

@@ -1,6 +1,8 @@
 #include "action/finalize.h"
 
 #include "action/options.h"
+#include "output/format.h"
+#include "profile/archive.h"
 #include "profile/finalize.h"
 #include "trace/result.h"
 
@@ -9,7 +11,8 @@ static const struct action_option option_debuginfod_all = {
     .help = "Ask the servers in DEBUGINFOD_URLS about every module, not only the system's own.",
 };
 
-static struct error *run_finalize(const struct request *request, struct console *console) {
+static struct error *finalize(const struct request *request, struct console *console,
+                              struct archive_log *archive_log) {
     AUTO(free) char *path = NULL;
     TRY(request_find_result(request, console, &path));
     if (result_is_recording(path))
@@ -18,6 +21,7 @@ static struct error *run_finalize(const struct request *request, struct console 
     AUTO(arena) struct arena arena = {0};
     struct finalize_options options = request_finalize_options(request, console, &arena);
     options.asks_debuginfod_for_all = request_switch(request, &option_debuginfod_all, false);
+    options.archive_log = archive_log;
 
     AUTO(buffer) struct buffer symbols = {0};
     TRY(finalize_result(path, &options, &symbols));
@@ -25,6 +29,37 @@ static struct error *run_finalize(const struct request *request, struct console 
     console_say(console, MESSAGE_INFO, "Finalized %s.", path);
     return NULL;
 }
+
+static struct error *run_finalize(const struct request *request, struct console *console) {
+    return finalize(request, console, NULL);
+}
+
+/* It finalizes too, because source text and the kernel's names are in no binary. */
+static struct error *run_archive(const struct request *request, struct console *console) {
+    AUTO(archive_log) struct archive_log log = {0};
+    TRY(finalize(request, console, &log));
+    vector_each (miss, &log.misses)
+        console_warn(console, error_hint(error_wrap(MOVE(*miss), "a binary is left out"),
+                                         "give -search-dir a folder that holds that build"));
+    AUTO(buffer) struct buffer size = {0};
+    format_for_people(value_integer(UNIT_BYTES, log.size_bytes), &size);
+    console_say(console, MESSAGE_INFO, "Archived %zu file%s, %s in all.", log.file_count,
+                log.file_count == 1 ? "" : "s", buffer_string(&size));
+    return NULL;
+}
+
+const struct action archive_action = {
+    .name = "archive",
+    .summary = "Add the binaries that ran to a result",
+    .description = "Copies into the result every binary that has samples, with its separate debug "
+                   "files, and finalizes it. It can then be finalized again on any machine. A file "
+                   "is taken only if it is of the build that ran.",
+    .examples = (const char *const[]){"attune archive -r r000hs", NULL},
+    .options = (const struct action_option *const[]){&option_result_dir, &option_user_data_dir,
+                                                     &option_search_dir, &option_source_search_dir,
+                                                     &option_debuginfod_all, NULL},
+    .run = run_archive,
+};
 
 const struct action finalize_action = {
     .name = "finalize",

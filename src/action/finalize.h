@@ -3,4 +3,4 @@
 
 #include "action/action.h"
 
-extern const struct action finalize_action;
+extern const struct action finalize_action, archive_action;

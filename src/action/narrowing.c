@@ -100,3 +100,15 @@ void narrowing_apply(const struct query *query, struct console *console, struct 
     profile_samples_deinit(&profile->samples);
     profile->samples = kept;
 }
+
+void narrowing_warn_of_table_options(const struct request *request, struct console *console) {
+    static const struct action_option *const options[] = {&option_column, &option_sort_asc,
+                                                          &option_sort_desc, &option_show_as,
+                                                          &option_cumulative_threshold};
+    for (size_t i = 0; i < COUNT_OF(options); i++)
+        if (request_value(request, options[i], NULL))
+            console_warn(console,
+                         error_hint(error_new(ERROR_USAGE, "-%s has no effect on the summary",
+                                              options[i]->name),
+                                    "name a report, as in `attune report hotspots`"));
+}

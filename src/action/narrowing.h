@@ -14,3 +14,6 @@ struct error *narrowing_read(const struct request *request, struct query *query)
 
 /* Leaves the profile with the samples that pass the query's filter, and says what remains. */
 void narrowing_apply(const struct query *query, struct console *console, struct profile *profile);
+
+/* For the summary, which is no table. */
+void narrowing_warn_of_table_options(const struct request *request, struct console *console);

@@ -1,13 +1,12 @@
 #include "action/report.h"
 
+#include "action/choices.h"
 #include "action/narrowing.h"
 #include "action/options.h"
 #include "action/reading.h"
-#include "base/memory.h"
-#include "base/name.h"
 #include "output/output.h"
 #include "query/arrange.h"
-#include "query/grouping.h"
+#include "query/parameters.h"
 #include "query/reports.h"
 
 #include <assert.h>
@@ -56,7 +55,9 @@ static const struct action_option option_report_knob = {
     .name = "report-knob",
     .value_name = "NAME=VALUE",
     .repeats = true,
-    .help = "show-issues=false leaves the advice out of the summary.",
+    .help = "show-issues=false leaves the advice out of the summary. The timeline takes "
+            "column-by=CPUTime, bin-count=30, start and end in seconds, group-by and "
+            "sort-column-by.",
 };
 
 static const struct report_kind {
@@ -70,6 +71,7 @@ static const struct report_kind {
     {{"top-down", "the call tree, with each call's total and own time"}, query_top_down, 80},
     {{"callstacks", "each hot function, with the stacks that led to it"}, query_callstacks, 5},
     {{"gprof-cc", "each function between its callers and its callees"}, query_gprof_cc, 30},
+    {{"timeline", "how busy the program was in each part of the run"}, query_timeline, 4},
     {{"hw-events", "the count of each sampled event, in each function or row of -group-by"},
      query_hotspots,
      40,
@@ -94,7 +96,6 @@ struct plan {
     const struct report_format *format;
     const char *delimiter;
     long limit, width; /* or NOT_GIVEN */
-    bool shows_issues;
 };
 
 static bool kind_choice(size_t index, struct operand_choice *out) {
@@ -128,26 +129,13 @@ static struct error *read_delimiter(const struct request *request, const char **
     return NULL;
 }
 
-static struct error *read_knobs(const struct request *request, bool *shows_issues) {
-    static const char *const names[] = {"show-issues"}, *const values[] = {"false", "true"};
-    vector_each (setting, &request->settings) {
-        if (setting->option != &option_report_knob)
-            continue;
-        AUTO(free) char *name = string_copy(setting->value);
-        char *value = name;
-        strsep(&value, "=");
-        size_t index;
-        TRY(name_choose("report knob", name, names, COUNT_OF(names), &index));
-        TRY(name_choose("show-issues value", value ?: "true", values, COUNT_OF(values), &index));
-        *shows_issues = index == 1;
-    }
-    return NULL;
-}
-
 static struct error *make_plan(const struct request *request, struct plan *plan) {
-    *plan = (struct plan){.shows_issues = true};
+    *plan = (struct plan){0};
+    const char *name = request->operand ?: "summary";
+    if (strcmp(name, "summary") == 0 && choices_want_columns(request))
+        name = "hotspots"; /* from which the summary's table comes */
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (strcmp(kinds[i].choice.name, request->operand ?: "summary") == 0)
+        if (strcmp(kinds[i].choice.name, name) == 0)
             plan->kind = &kinds[i];
     const char *usual = request_value(request, &option_csv_delimiter, NULL) ? "csv" : "text";
     for (size_t i = 0; i < COUNT_OF(formats); i++)
@@ -156,14 +144,16 @@ static struct error *make_plan(const struct request *request, struct plan *plan)
     assert(plan->kind && plan->format);
     TRY(read_count(request, &option_limit, &plan->limit));
     TRY(read_count(request, &option_report_width, &plan->width));
-    TRY(read_delimiter(request, &plan->delimiter));
-    return read_knobs(request, &plan->shows_issues);
+    return read_delimiter(request, &plan->delimiter);
 }
 
 static struct error *read_query(const struct request *request, struct query *query) {
     query_set_call_stack_mode(query, request_value(request, &option_call_stack_mode, NULL));
     query_set_inline_mode(query, request_value(request, &option_inline_mode, NULL));
     TRY(narrowing_read(request, query));
+    vector_each (setting, &request->settings)
+        if (setting->option == &option_report_knob)
+            TRY(query_set_knob(query, setting->value));
     AUTO(buffer) struct buffer list = {0};
     vector_each (setting, &request->settings)
         if (setting->option == &option_group_by)
@@ -181,12 +171,6 @@ static struct output output_to(const struct console_stream *stream) {
     };
 }
 
-static struct error *list_groupings(FILE *file) {
-    for (size_t i = 0; i < GROUPING_COUNT; i++)
-        fprintf(file, "%s\n", groupings[i].name);
-    return NULL;
-}
-
 static struct error *build_table(report_function *report, const struct profile *profile,
                                  const struct query *query, struct table *table) {
     struct query whole = query_before_arranging(query, profile);
@@ -195,8 +179,8 @@ static struct error *build_table(report_function *report, const struct profile *
 }
 
 static struct error *run_report(const struct request *request, struct console *console) {
-    if (strcmp(request_value(request, &option_group_by, ""), "?") == 0)
-        return list_groupings(console->out.file);
+    if (choices_list_fixed(request, console->out.file))
+        return NULL;
     struct plan plan;
     TRY(make_plan(request, &plan));
     AUTO(profile) struct profile *profile = NULL;
@@ -206,6 +190,8 @@ static struct error *run_report(const struct request *request, struct console *c
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
     narrowing_apply(&query, console, profile);
+    if (!plan.kind->query)
+        narrowing_warn_of_table_options(request, console);
     const char *path = request_value(request, &option_report_output, NULL);
     bool is_watched =
         !path && console->out.width > 0 && plan.format->write_table == text_write_table;
@@ -215,13 +201,18 @@ static struct error *run_report(const struct request *request, struct console *c
         query.limit = plan.kind->terminal_limit;
     if (is_watched && plan.limit != 0)
         query.stack_limit = TERMINAL_STACK_LIMIT;
+    query.timeline.has_details = is_watched;
 
     /* The answer comes first, so that a query that fails leaves an existing file alone. */
     AUTO(table) struct table table = {0};
     AUTO(summary) struct summary summary = {0};
     TRY(plan.kind->query ? build_table(plan.kind->query, profile, &query, &table)
                          : summary_build(profile, &query, &summary));
-    if (!plan.shows_issues)
+    if (choices_want_columns(request)) {
+        choices_list_columns(&table, console->out.file);
+        return NULL;
+    }
+    if (query.hides_issues)
         summary_remove_advice(&summary);
 
     AUTO(destination) struct destination destination = {0};

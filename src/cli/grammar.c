@@ -152,9 +152,12 @@ static struct error *set_value(struct parser *parser, const struct action_option
                           option->name, option->value_name);
     if (!value)
         value = *parser->next++;
+    /* An analysis type's help lists its knobs and their values. */
+    bool asks_of_knob =
+        strcmp(option->name, "knob") == 0 && strcmp(word_value(value) ?: value, "?") == 0;
+    if (asks_of_knob || (option->choices && strcmp(value, "?") == 0))
+        return ask_for_help(parser);
     if (option->choices) {
-        if (strcmp(value, "?") == 0)
-            return ask_for_help(parser);
         size_t index;
         TRY(name_choose(option->name, value, option->choices, name_count(option->choices), &index));
         value = option->choices[index];

@@ -175,6 +175,8 @@ void text_layout_init(struct text_layout *layout, const struct output *output,
     *layout = (struct text_layout){0};
     guides_init(&layout->guides, output, table);
     size_t bar_width = output->width < NARROW_WINDOW ? NARROW_BAR : WIDE_BAR;
+    if (table->is_chart)
+        bar_width = MAX(bar_width, output->width / 4);
     for (size_t i = 0; i < table->columns.count; i++) {
         enum unit unit = table->columns.items[i].unit;
         if (unit == UNIT_NONE)
@@ -182,7 +184,7 @@ void text_layout_init(struct text_layout *layout, const struct output *output,
         vector_push(&layout->slots, measure_column(layout, table, i));
         if (!output->is_terminal || i != table->share_column)
             continue;
-        if (unit != UNIT_PERCENT)
+        if (unit != UNIT_PERCENT && !table->is_chart)
             vector_push(&layout->slots, (struct slot){SLOT_PERCENT, i, "Share",
                                                       .natural_width = LAYOUT_PERCENT_WIDTH});
         vector_push(&layout->slots, (struct slot){SLOT_BAR, i, "", .natural_width = bar_width});

@@ -9,6 +9,7 @@ struct printer {
     const struct table *table;
     struct text_layout layout;
     struct buffer line, text, fitted;
+    float full_share; /* that fills a bar */
 };
 
 static void printer_deinit(struct printer *printer) {
@@ -97,7 +98,7 @@ static void put_row(struct printer *printer, size_t index) {
         if (slot->kind == SLOT_CELL) {
             put_cell(printer, index, slot);
         } else if (slot->kind == SLOT_BAR) {
-            put_bar(printer, row->share, slot->width);
+            put_bar(printer, row->share / printer->full_share, slot->width);
         } else {
             format_for_people(value_percent(row->share, row->share >= 0), &printer->text);
             put_text(printer, UNIT_PERCENT, STYLE_PLAIN, slot->width);
@@ -106,9 +107,17 @@ static void put_row(struct printer *printer, size_t index) {
     style_end_line(printer->output, &printer->line);
 }
 
+static float largest_share(const struct table *table) {
+    float largest = 0;
+    vector_each (row, &table->rows)
+        largest = MAX(largest, row->share);
+    return largest > 0 ? largest : 1;
+}
+
 void text_write_table(const struct output *output, const struct table *table) {
     AUTO(printer) struct printer printer = {output, table};
     text_layout_init(&printer.layout, output, table);
+    printer.full_share = table->is_chart ? largest_share(table) : 1;
     put_header(&printer);
     for (size_t row = 0; row < table->rows.count; row++)
         put_row(&printer, row);

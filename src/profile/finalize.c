@@ -5,7 +5,9 @@
 #include "base/parallel.h"
 #include "binary/resolve.h"
 #include "binary/source.h"
+#include "profile/archive.h"
 #include "profile/symbols_file.h"
+#include "trace/property.h"
 #include "trace/reader.h"
 #include "trace/result.h"
 
@@ -16,7 +18,9 @@ struct module_job {
 };
 
 struct finalizing {
+    const char *result_path;
     const struct finalize_options *options;
+    VECTOR(const char *) search_dirs, source_dirs; /* those given now, then the result's own */
     struct file_search *search;
     VECTOR(struct module_job) jobs;    /* by module id */
     VECTOR(struct module_job *) queue; /* those with locations */
@@ -32,6 +36,8 @@ static void finalizing_deinit(struct finalizing *work) {
             resolution_deinit(&work->earlier[i]);
     }
     free(work->earlier);
+    vector_deinit(&work->search_dirs);
+    vector_deinit(&work->source_dirs);
     vector_deinit(&work->jobs);
     vector_deinit(&work->queue);
     arena_deinit(&work->arena);
@@ -49,6 +55,23 @@ static void add_module(struct finalizing *work, struct record_module module) {
     work->jobs.items[module.id].module = module;
 }
 
+static void add_given_folders(struct finalizing *work) {
+    const struct finalize_options *options = work->options;
+    for (size_t i = 0; i < options->search_dir_count; i++)
+        vector_push(&work->search_dirs, options->search_dirs[i]);
+    for (size_t i = 0; i < options->source_dir_count; i++)
+        vector_push(&work->source_dirs, options->source_dirs[i]);
+    vector_push(&work->search_dirs,
+                arena_format(&work->arena, "%s/" ARCHIVE_FOLDER, work->result_path));
+}
+
+static void add_recorded_folder(struct finalizing *work, struct record_property property) {
+    if (strcmp(property.key, PROPERTY_SEARCH_DIR) == 0)
+        vector_push(&work->search_dirs, arena_string(&work->arena, property.value));
+    if (strcmp(property.key, PROPERTY_SOURCE_SEARCH_DIR) == 0)
+        vector_push(&work->source_dirs, arena_string(&work->arena, property.value));
+}
+
 static struct error *read_trace(struct finalizing *work, const char *result_path) {
     enum { MODULE_ID_LIMIT = 1 << 20 };
     AUTO(free) char *path = string_format("%s/" RESULT_TRACE_FILE, result_path);
@@ -62,6 +85,8 @@ static struct error *read_trace(struct finalizing *work, const char *result_path
                              MODULE_ID_LIMIT);
         if (record.kind == RECORD_MODULE)
             add_module(work, record.module);
+        else if (record.kind == RECORD_PROPERTY)
+            add_recorded_folder(work, record.property);
         else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
             vector_push(&work->jobs.items[record.location.module].locations, record.location);
     }
@@ -151,12 +176,13 @@ static void run_job(void *context, size_t index) {
     uint32_t id = job->module.id;
     vector_sort(&job->locations, compare_offsets);
     struct resolve_request request = {&job->module, job->locations.items, job->locations.count};
-    if (id < options->binary_count)
-        request.binary = options->binaries[id];
+    AUTO(file_view)
+    struct file_view archived = archive_open_binary(work->result_path, &job->module);
+    request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
     resolve_module(&request, work->search, &job->resolution);
     keep_the_best(&job->resolution, &work->earlier[id]);
-    source_read_all(&job->resolution, &job->module, options->source_dirs,
-                    options->source_dir_count);
+    source_read_all(&job->resolution, &job->module, work->source_dirs.items,
+                    work->source_dirs.count);
 }
 
 /* A guess. Listing the kernel's symbols takes long however few of them are needed. */
@@ -171,14 +197,18 @@ static int compare_longest_first(const void *first, const void *second) {
 
 struct error *finalize_result(const char *result_path, const struct finalize_options *options,
                               struct buffer *symbols) {
-    AUTO(finalizing) struct finalizing work = {.options = options};
+    AUTO(finalizing) struct finalizing work = {result_path, options};
+    add_given_folders(&work);
     TRY(read_trace(&work, result_path));
-    TRY(file_search_new(options->search_dirs, options->search_dir_count,
+    TRY(file_search_new(work.search_dirs.items, work.search_dirs.count,
                         options->asks_debuginfod_for_all, &work.search));
     read_earlier_symbols(&work, result_path);
     vector_each (job, &work.jobs)
         if (job->module.id && job->locations.count > 0)
             vector_push(&work.queue, job);
+    for (size_t i = 0; options->archive_log && i < work.queue.count; i++)
+        TRY(archive_add_module(result_path, &work.queue.items[i]->module, work.search,
+                               options->archive_log));
     vector_sort(&work.queue, compare_longest_first);
     parallel_for(work.queue.count, run_job, &work);
 

@@ -16,9 +16,10 @@ struct finalize_options {
      * Their memory is writable and private. */
     const struct bytes *binaries;
     size_t binary_count;
+    struct archive_log *archive_log; /* if given, binaries are first copied into the result */
 };
 
-/* Makes the contents of the result's symbols file, and stores nothing. What the present symbols
+/* Makes the contents of the result's symbols file, and does not store it. What the present symbols
  * file knows of a module is kept wherever that is better than what can be found now. A module
  * that cannot be resolved is no error: its RECORD_MODULE_SYMBOLS says why. */
 struct error *finalize_result(const char *result_path, const struct finalize_options *options,

@@ -1,6 +1,7 @@
 #include "profile/load.h"
 
 #include "base/memory.h"
+#include "profile/class_name.h"
 #include "trace/property.h"
 
 enum {
@@ -345,6 +346,16 @@ static void place_cpus(struct loader *loader) {
     }
 }
 
+static void name_classes(struct profile *profile) {
+    vector_each (function, &profile->functions) {
+        const char *name = profile_string(profile, function->name);
+        size_t length = class_name_length(name);
+        struct bytes class_name =
+            length > 0 ? bytes_of(name, length) : bytes_of_string(PROFILE_NO_CLASS_NAME);
+        function->class_name = interner_add(&profile->strings, class_name, NULL);
+    }
+}
+
 void loader_finish(struct loader *loader) {
     struct profile *profile = loader->profile;
     for (uint32_t i = 1; i < profile->scopes.count; i++) {
@@ -363,5 +374,6 @@ void loader_finish(struct loader *loader) {
             *scope = add_placeholder(profile, name_id(loader, ""), location->module);
         location->scope = *scope;
     }
+    name_classes(loader->profile);
     place_cpus(loader);
 }

@@ -1,5 +1,7 @@
 profile_uses = [binary_dep]
 profile_sources = files(
+    'archive.c',
+    'class_name.c',
     'finalize.c',
     'load.c',
     'profile.c',

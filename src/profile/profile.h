@@ -58,6 +58,7 @@ struct profile_function {
     uint32_t name, full_name, linkage_name;
     uint32_t module, file;
     uint64_t address;
+    uint32_t class_name;
 };
 
 struct profile_file {

@@ -60,6 +60,7 @@ static struct error *choose_column(char *name, struct condition *condition) {
         TRY(name_choose("filter column", name, names, GROUPING_COUNT, &index));
         aim_at_grouping(condition, &groupings[index]);
     }
+    condition->is_of_stack |= condition->grouping && condition->grouping->stack != STACK_NONE;
     if (condition->is_of_stack && condition->attribute->dimension != DIMENSION_STACK)
         return error_hint(error_new(ERROR_USAGE, "a stack is made of code, and has no %s", name),
                           "write %s=VALUE", name);

@@ -15,6 +15,7 @@ ATTRIBUTE(linkage_name, "Function", TEXT, STACK, FUNCTION->linkage_name);
 ATTRIBUTE(full_name, "Function (Full)", SYMBOL, STACK, FUNCTION->full_name);
 ATTRIBUTE(function_file, "Source File", TEXT, STACK, ENTRY(files, FUNCTION->file)->name);
 ATTRIBUTE(start_address, "Start Address", ADDRESS, STACK, FUNCTION->address);
+ATTRIBUTE(class_name, "Class", SYMBOL, STACK, FUNCTION->class_name);
 ATTRIBUTE(module, "Module", TEXT, STACK, ENTRY(modules, FUNCTION->module)->name);
 ATTRIBUTE(module_path, "Module Path", PATH, STACK, ENTRY(modules, FUNCTION->module)->path);
 ATTRIBUTE(file, "Source File", TEXT, STACK, ENTRY(files, subject->frame->file)->name);
@@ -43,6 +44,16 @@ const struct grouping groupings[GROUPING_COUNT] = {
         {&source_function}, {&full_name, &function_file}, .is_function = true},
     [GROUPING_START_ADDRESS] = {"function-start-address",
         {&start_address}, {&function, &module}, .is_function = true},
+    [GROUPING_CALLSTACK] = {"callstack",
+        {&function}, {&module, &full_name, &function_file, &start_address},
+        .is_function = true, .stack = STACK_ALONE},
+    [GROUPING_FUNCTION_CALLSTACK] = {"function-callstack",
+        {&function}, {&module, &full_name, &function_file, &start_address},
+        .is_function = true, .stack = STACK_WITH_FRAME},
+    [GROUPING_SOURCE_FUNCTION_STACK] = {"source-function-stack",
+        {&source_function}, {&full_name, &function_file},
+        .is_function = true, .stack = STACK_ALONE},
+    [GROUPING_CLASS] = {"class", {&class_name}},
     [GROUPING_MODULE] = {"module", {&module}, {&module_path}},
     [GROUPING_MODULE_PATH] = {"module-path", {&module_path}},
     [GROUPING_SOURCE_FILE] = {"source-file", {&file}, {&file_path}},

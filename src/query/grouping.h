@@ -28,6 +28,8 @@ struct grouping {
     const struct attribute *keys[GROUPING_MAX_KEYS + 1];
     const struct attribute *details[GROUPING_MAX_DETAILS + 1];
     bool is_function; /* so in a call tree, the same row twice in a row is recursion */
+    /* Whether a flat table has a row for each whole stack, and names its innermost frame too. */
+    enum { STACK_NONE, STACK_ALONE, STACK_WITH_FRAME } stack;
 };
 
 enum grouping_id {
@@ -36,6 +38,10 @@ enum grouping_id {
     GROUPING_FUNCTION_ONLY,
     GROUPING_SOURCE_FUNCTION,
     GROUPING_START_ADDRESS,
+    GROUPING_CALLSTACK,
+    GROUPING_FUNCTION_CALLSTACK,
+    GROUPING_SOURCE_FUNCTION_STACK,
+    GROUPING_CLASS,
     GROUPING_MODULE,
     GROUPING_MODULE_PATH,
     GROUPING_SOURCE_FILE,

@@ -16,6 +16,8 @@ static void add_columns(const struct groups *groups, const struct query *query,
 
 struct error *query_hotspots(const struct profile *profile, const struct query *query,
                              struct table *table) {
+    if (query_groups_stacks(query))
+        return query_stack_table(profile, query, table);
     AUTO(groups) struct groups groups;
     groups_init(&groups, profile, query->groupings, query->grouping_count);
     AUTO(paths) struct paths paths;

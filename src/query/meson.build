@@ -15,7 +15,9 @@ query_sources = files(
     'query.c',
     'sort.c',
     'spans.c',
+    'stack_table.c',
     'table.c',
+    'timeline.c',
     'top_down.c',
     'tree.c',
 )

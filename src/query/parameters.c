@@ -1,5 +1,6 @@
 #include "query/parameters.h"
 
+#include "base/memory.h"
 #include "base/name.h"
 
 const char *const show_as_names[] = {"values", "percent", "samples", NULL};
@@ -90,4 +91,61 @@ struct error *query_set_parameter(struct query *query, const char *name, const c
         if (strcmp(name, parameters[i].name) == 0)
             return parameters[i].set(query, value);
     return NULL;
+}
+
+enum { SHOW_ISSUES, COLUMN_BY, SORT_COLUMN_BY, GROUP_BY, BIN_COUNT, START, END };
+
+const char *const report_knob_names[] = {
+    [SHOW_ISSUES] = "show-issues",
+    [COLUMN_BY] = "column-by",
+    [SORT_COLUMN_BY] = "sort-column-by",
+    [GROUP_BY] = "group-by",
+    [BIN_COUNT] = "bin-count",
+    [START] = "start",
+    [END] = "end",
+    NULL,
+};
+
+static struct error *set_show_issues(struct query *query, const char *value) {
+    static const char *const values[] = {"true", "false"};
+    size_t index;
+    TRY(name_choose("show-issues value", *value ? value : "true", values, COUNT_OF(values),
+                    &index));
+    query->hides_issues = index;
+    return NULL;
+}
+
+static struct error *set_bin_count(struct query *query, const char *value) {
+    char *end;
+    long count = strtol(value, &end, 10);
+    if (*end || count < 1 || count > QUERY_MAX_BINS)
+        return error_hint(error_new(ERROR_USAGE, "bin-count cannot be '%s'", value),
+                          "give a whole number from 1 to %d", QUERY_MAX_BINS);
+    query->timeline.bin_count = count;
+    return NULL;
+}
+
+struct error *query_set_knob(struct query *query, const char *text) {
+    size_t length = strcspn(text, "="), knob;
+    AUTO(free) char *name = memory_copy(text, length);
+    TRY(name_choose("report knob", name, report_knob_names, name_count(report_knob_names), &knob));
+    const char *value = text + length + (text[length] == '=');
+    switch (knob) {
+    case SHOW_ISSUES:
+        return set_show_issues(query, value);
+    case COLUMN_BY:
+        query->timeline.metric = value;
+        return NULL;
+    case SORT_COLUMN_BY:
+        query->timeline.order = value;
+        return NULL;
+    case GROUP_BY:
+        return query_set_groupings(query, value);
+    case BIN_COUNT:
+        return set_bin_count(query, value);
+    default:
+        return filter_parse_seconds(report_knob_names[knob], value,
+                                    knob == START ? &query->timeline.start_ns
+                                                  : &query->timeline.end_ns);
+    }
 }

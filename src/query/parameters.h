@@ -10,3 +10,7 @@ struct error *query_set_parameter(struct query *query, const char *name, const c
 
 /* The values of show-as, up to a NULL. */
 extern const char *const show_as_names[];
+
+/* Sets a report knob from NAME=VALUE, where the name may be abbreviated. Borrows the text. */
+struct error *query_set_knob(struct query *query, const char *text) MUST_USE;
+extern const char *const report_knob_names[]; /* up to a NULL */

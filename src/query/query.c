@@ -47,6 +47,7 @@ struct error *query_set_groupings(struct query *query, const char *list) {
     AUTO(free) char *copy = string_copy(list);
     struct query changed = *query;
     changed.grouping_count = 0;
+    changed.is_grouped = true;
     for (char *rest = copy, *word; (word = strsep(&rest, ","));) {
         size_t index;
         TRY(name_choose("grouping", word + strspn(word, " "), names, GROUPING_COUNT, &index));
@@ -57,4 +58,11 @@ struct error *query_set_groupings(struct query *query, const char *list) {
     }
     *query = changed;
     return NULL;
+}
+
+bool query_groups_stacks(const struct query *query) {
+    for (size_t i = 0; i < query->grouping_count; i++)
+        if (query->groupings[i]->stack != STACK_NONE)
+            return true;
+    return false;
 }

@@ -13,10 +13,20 @@ enum call_stack_mode {
 enum show_as { SHOW_AS_USUAL, SHOW_AS_VALUES, SHOW_AS_PERCENT, SHOW_AS_SAMPLES };
 
 enum { QUERY_MAX_GROUPINGS = 8, QUERY_MAX_COLUMNS = 64, QUERY_MAX_SORT_KEYS = 3 };
+enum { QUERY_MAX_BINS = 100000 };
+
+/* What is 0 or NULL has its default. Metrics are named by their titles, which are borrowed. */
+struct timeline_options {
+    const char *metric, *order;
+    size_t bin_count;
+    uint64_t start_ns, end_ns;
+    bool has_details; /* columns for people, beyond those that scripts expect */
+};
 
 struct query {
     const struct grouping *groupings[QUERY_MAX_GROUPINGS];
     size_t grouping_count; /* at least 1 */
+    bool is_grouped;       /* as asked for, and not by default */
     struct metric metrics[METRIC_LIMIT];
     size_t metric_count; /* at least 1; the first orders the rows */
     enum call_stack_mode call_stack_mode;
@@ -24,6 +34,8 @@ struct query {
     size_t limit;       /* how many of the largest entries to keep; 0 for all */
     size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
     struct filter filter;
+    struct timeline_options timeline;
+    bool hides_issues; /* of the summary */
 
     /* For `table_arrange`. Columns are named as the user did; the names are borrowed. */
     struct bytes columns[QUERY_MAX_COLUMNS];
@@ -49,3 +61,5 @@ void query_set_inline_mode(struct query *query, const char *name);
 
 /* Sets the groupings from a list of names that may be abbreviated, such as "thread,func". */
 struct error *query_set_groupings(struct query *query, const char *list) MUST_USE;
+
+bool query_groups_stacks(const struct query *query);

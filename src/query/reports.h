@@ -11,6 +11,13 @@ typedef struct error *report_function(const struct profile *profile, const struc
 /* A row for each group, with the amounts of its own code. */
 report_function query_hotspots;
 
+/* What that report is with a grouping by whole stacks: a row for each. */
+report_function query_stack_table;
+
+/* A row for each equal part of the run. An entry is a group with all its rows; there is one unless
+ * the query is grouped. */
+report_function query_timeline;
+
 /* The call tree. An entry is a row, so a limit leaves a smaller tree. */
 report_function query_top_down;
 

@@ -41,6 +41,7 @@ struct table {
     VECTOR(struct value) cells;
     size_t indented_column; /* the one that shows the rows' depth, or SIZE_MAX */
     size_t share_column;    /* the metric that the rows' shares are of */
+    bool is_chart;          /* rows are compared with each other, so the largest fills a wide bar */
     size_t omitted_count;   /* of entries past the query's limit */
     struct arena arena;
 };

@@ -115,8 +115,13 @@ static void order_nodes(struct call_tree *tree) {
 struct error *call_tree_new(const struct profile *profile, const struct query *query,
                             struct call_tree **out) {
     const struct grouping *of_frames = NULL, *of_contexts = NULL;
+    const struct grouping *by_default = &groupings[GROUPING_FUNCTION];
     for (size_t i = 0; i < query->grouping_count; i++) {
         const struct grouping *grouping = query->groupings[i];
+        if (grouping->stack != STACK_NONE) { /* which a tree has anyway */
+            by_default = grouping;
+            continue;
+        }
         const struct grouping **slot = grouping_is_of_frames(grouping) ? &of_frames : &of_contexts;
         if (*slot && *slot != grouping)
             return error_hint(error_new(ERROR_USAGE, "a call tree cannot group by both %s and %s",
@@ -124,7 +129,7 @@ struct error *call_tree_new(const struct profile *profile, const struct query *q
                               "leave one out, or use the hotspots report");
         *slot = grouping;
     }
-    of_frames = of_frames ?: &groupings[GROUPING_FUNCTION];
+    of_frames = of_frames ?: by_default;
 
     struct call_tree *tree = NEW(struct call_tree);
     groups_init(&tree->contexts, profile, &of_contexts, of_contexts ? 1 : 0);

@@ -7,7 +7,9 @@
 #define PROPERTY_ARGUMENTS "arguments"             /* the target's, quoted for a shell */
 #define PROPERTY_CALL_STACK_MODE "call-stack-mode" /* the default for reports */
 #define PROPERTY_INLINE_MODE "inline-mode"         /* likewise */
-#define PROPERTY_START_TIME "start-time-ns"        /* since 1970 */
+#define PROPERTY_SEARCH_DIR "search-dir"           /* for a finalizing that was put off; repeats */
+#define PROPERTY_SOURCE_SEARCH_DIR "source-search-dir" /* likewise */
+#define PROPERTY_START_TIME "start-time-ns"            /* since 1970 */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

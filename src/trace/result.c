@@ -6,6 +6,7 @@
 #include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <fts.h>
 #include <libgen.h>
 #include <sys/file.h>
 #include <sys/stat.h>
@@ -318,12 +319,35 @@ struct error *result_store_file(const char *path, const char *name, struct bytes
     return error;
 }
 
+struct error *result_make_folder(const char *path, const char *name) {
+    AUTO(fd) int parent = open_directory(path);
+    struct stat result;
+    if (parent < 0 || fstat(parent, &result) != 0)
+        return error_from_errno("cannot open the result %s", path);
+    AUTO(free) char *copy = string_copy(name);
+    for (char *rest = copy, *part; (part = strsep(&rest, "/"));) {
+        bool is_new = mkdirat(parent, part, result.st_mode & 0777) == 0;
+        int fd = is_new || errno == EEXIST
+                     ? openat(parent, part, O_RDONLY | O_DIRECTORY | O_CLOEXEC | O_NOFOLLOW)
+                     : -1;
+        if (fd < 0)
+            return error_from_errno("cannot create %s/%s", path, name);
+        if (is_new)
+            give_to(fd, result.st_uid, result.st_gid);
+        close(parent);
+        parent = fd;
+    }
+    return NULL;
+}
+
 uint64_t result_size_bytes(const char *path) {
     uint64_t size = 0;
-    AUTO(directory) DIR *directory = opendir(path);
-    struct stat status;
-    for (struct dirent *entry; directory && (entry = readdir(directory));)
-        if (fstatat(dirfd(directory), entry->d_name, &status, 0) == 0 && S_ISREG(status.st_mode))
-            size += status.st_size;
+    FTS *tree =
+        fts_open((char *[]){(char *)path, NULL}, FTS_PHYSICAL | FTS_COMFOLLOW | FTS_NOCHDIR, NULL);
+    if (!tree)
+        return 0;
+    for (FTSENT *entry; (entry = fts_read(tree));)
+        size += entry->fts_info == FTS_F ? entry->fts_statp->st_size : 0;
+    fts_close(tree);
     return size;
 }

@@ -46,5 +46,8 @@ bool result_is_recording(const char *path);
 /* Puts a file into the result all at once, or leaves the old one. */
 struct error *result_store_file(const char *path, const char *name, struct bytes bytes) MUST_USE;
 
+/* Makes a folder in the result, and those above it, with the owner and rights of the result. */
+struct error *result_make_folder(const char *path, const char *name) MUST_USE;
+
 /* The size of the result's files together. */
 uint64_t result_size_bytes(const char *path);

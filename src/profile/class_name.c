@@ -1,0 +1,28 @@
+#include "profile/class_name.h"
+
+#include <ctype.h>
+#include <stdbool.h>
+#include <string.h>
+
+/* What follows this word may be a lone bracket, or a type with scopes of its own. */
+static bool is_operator(const char *text) {
+    size_t length = strlen("operator");
+    return strncmp(text, "operator", length) == 0 && !isalnum((unsigned char)text[length]) &&
+           text[length] != '_' && strncmp(text + length, "::", 2) != 0;
+}
+
+size_t class_name_length(const char *function_name) {
+    size_t length = 0, depth = 0;
+    for (const char *rest = function_name; *rest; rest++) {
+        if (strchr("<([{", *rest)) {
+            depth++;
+        } else if (strchr(">)]}", *rest) && depth > 0) {
+            depth -= *rest != '>' || rest[-1] != '-';
+        } else if (depth == 0 && strncmp(rest, "::", 2) == 0 && rest[2] != '<') {
+            length = rest - function_name;
+            if (is_operator(rest + 2))
+                break;
+        }
+    }
+    return is_operator(function_name) ? 0 : length;
+}

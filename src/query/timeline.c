@@ -1,0 +1,235 @@
+#include "base/clock.h"
+#include "base/memory.h"
+#include "base/name.h"
+#include "query/groups.h"
+#include "query/reports.h"
+#include "query/spans.h"
+
+enum { DEFAULT_BIN_COUNT = 30, ROW_LIMIT = 2000000 };
+
+struct bin {
+    uint64_t amount;
+    uint64_t top_amount;
+    uint32_t top_function;
+};
+
+struct timeline {
+    const struct profile *profile;
+    struct metric metric;
+    struct time_range whole;
+    size_t bin_count;
+    struct paths paths;
+    struct groups series, functions;
+    struct time_range *spans;
+    uint32_t *series_of; /* by sample */
+    struct bin *bins;    /* by the rank of a series, then by time */
+    struct map amounts;  /* a bin and a function, to its amount there */
+    uint64_t total;
+};
+
+static void timeline_deinit(struct timeline *timeline) {
+    paths_deinit(&timeline->paths);
+    groups_deinit(&timeline->series);
+    groups_deinit(&timeline->functions);
+    free(timeline->spans);
+    free(timeline->series_of);
+    free(timeline->bins);
+    map_deinit(&timeline->amounts);
+}
+DEFINE_AUTO_DEINIT(timeline)
+
+static const char *without_spaces(const char *text, struct arena *arena) {
+    char *copy = arena_string(arena, text), *end = copy;
+    for (; *text; text++)
+        if (*text != ' ')
+            *end++ = *text;
+    *end = '\0';
+    return copy;
+}
+
+/* Leaves `out` as it is if there is no name. */
+static struct error *find_metric(const struct profile *profile, const char *name,
+                                 struct metric *out) {
+    if (!name)
+        return NULL;
+    AUTO(arena) struct arena arena = {0};
+    struct metric available[METRIC_LIMIT];
+    const char *names[METRIC_LIMIT + 1] = {0};
+    size_t count = metrics_available(profile, available), listed = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (available[i].unit == UNIT_NONE)
+            continue;
+        names[listed] = without_spaces(metric_title(available[i], &arena), &arena);
+        if (strcasecmp(names[listed++], without_spaces(name, &arena)) == 0) {
+            *out = available[i];
+            return NULL;
+        }
+    }
+    AUTO(free) char *list = name_join(names, ", ");
+    return error_hint(error_new(ERROR_USAGE, "this result has no metric '%s'", name),
+                      "choose from: %s", list);
+}
+
+/* Unless the query says otherwise, the part of the run that its filter leaves. */
+static struct error *find_whole(const struct profile *profile, const struct query *query,
+                                struct time_range *whole) {
+    const struct filter *filter = &query->filter;
+    struct time_range range = {0, MAX(profile->elapsed_ns, 1)};
+    if (filter->range_count > 0 && filter_elapsed_ns(filter, profile) > 0)
+        range = (struct time_range){
+            filter->ranges[0].begin_ns,
+            MIN(filter->ranges[filter->range_count - 1].end_ns, profile->elapsed_ns)};
+    range.begin_ns = query->timeline.start_ns ?: range.begin_ns;
+    range.end_ns = query->timeline.end_ns ?: range.end_ns;
+    if (range.begin_ns >= range.end_ns)
+        return error_hint(
+            error_new(ERROR_USAGE, "the timeline cannot start at %.3fs and end at %.3fs",
+                      (double)range.begin_ns / NS_PER_S, (double)range.end_ns / NS_PER_S),
+            "start and end are seconds from the start of the run");
+    *whole = range;
+    return NULL;
+}
+
+static uint64_t edge_ns(const struct timeline *timeline, size_t bin) {
+    uint64_t length_ns = timeline->whole.end_ns - timeline->whole.begin_ns;
+    return timeline->whole.begin_ns + (__uint128_t)length_ns * bin / timeline->bin_count;
+}
+
+static struct time_range range_of(const struct timeline *timeline, size_t bin) {
+    return (struct time_range){edge_ns(timeline, bin), edge_ns(timeline, bin + 1)};
+}
+
+/* Time is spread over the sample's span. A count falls where the sample was taken. */
+static uint64_t amount_in(const struct timeline *timeline, const struct metric *metric,
+                          size_t sample, struct time_range range) {
+    uint64_t amount = metric_amount(timeline->profile, metric, sample);
+    struct time_range span = timeline->spans[sample];
+    if (metric->unit != UNIT_NANOSECONDS)
+        return span_ends_in(span, range) ? amount : 0;
+    return span_weight_before(span, amount, range.end_ns) -
+           span_weight_before(span, amount, range.begin_ns);
+}
+
+static uint32_t group_of(struct timeline *timeline, struct groups *groups, size_t sample) {
+    uint32_t ids[DIMENSION_COUNT];
+    for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
+        ids[dimension] = timeline->profile->samples.ids[dimension][sample];
+    return groups_add(groups, &timeline->paths,
+                      paths_innermost_frame(&timeline->paths, ids[DIMENSION_STACK]), ids);
+}
+
+/* With no grouping there is one series, even if there are no samples. */
+static void find_series(struct timeline *timeline, struct metric order, struct sums *sums) {
+    size_t count = timeline->profile->samples.count;
+    timeline->series_of = NEW_ARRAY(uint32_t, count);
+    if (timeline->series.key_count == 0)
+        sums_add(sums, groups_add(&timeline->series, &timeline->paths, 0, NULL), &(uint64_t){0});
+    for (size_t i = 0; i < count; i++) {
+        uint64_t amount = amount_in(timeline, &order, i, timeline->whole);
+        timeline->series_of[i] = group_of(timeline, &timeline->series, i);
+        sums_add(sums, timeline->series_of[i], &amount);
+        timeline->total += amount_in(timeline, &timeline->metric, i, timeline->whole);
+    }
+}
+
+static void note_function(struct timeline *timeline, size_t index, size_t sample, uint64_t amount) {
+    struct bin *bin = &timeline->bins[index];
+    uint32_t function = group_of(timeline, &timeline->functions, sample);
+    amount += map_get(&timeline->amounts, map_pair(index, function));
+    map_put(&timeline->amounts, map_pair(index, function), amount);
+    if (amount > bin->top_amount)
+        *bin = (struct bin){bin->amount, amount, function};
+}
+
+static void add_sample(struct timeline *timeline, size_t sample, size_t rank,
+                       bool notes_functions) {
+    struct time_range span = timeline->spans[sample], whole = timeline->whole;
+    uint64_t offset_ns = span.begin_ns - MIN(span.begin_ns, whole.begin_ns);
+    __uint128_t first =
+        (__uint128_t)offset_ns * timeline->bin_count / (whole.end_ns - whole.begin_ns);
+    for (size_t bin = MIN(first, timeline->bin_count);
+         bin < timeline->bin_count && edge_ns(timeline, bin) < span.end_ns; bin++) {
+        uint64_t amount = amount_in(timeline, &timeline->metric, sample, range_of(timeline, bin));
+        size_t index = rank * timeline->bin_count + bin;
+        timeline->bins[index].amount += amount;
+        if (notes_functions && amount > 0)
+            note_function(timeline, index, sample, amount);
+    }
+}
+
+static void add_timeline_columns(const struct timeline *timeline, bool has_details,
+                                 struct table *table) {
+    for (size_t i = 0; i < timeline->series.key_count; i++)
+        table_add_column(table, COLUMN_KEY, timeline->series.attributes[i]->unit,
+                         timeline->series.attributes[i]->title);
+    table_add_column(table, COLUMN_KEY, UNIT_NUMBER, "timeBin")->short_title = "Bin";
+    table_add_column(table, COLUMN_KEY, UNIT_NANOSECONDS, "Bin Start Time")->short_title = "Start";
+    table_add_column(table, COLUMN_KEY, UNIT_NANOSECONDS, "Bin End Time")->short_title = "End";
+    table->share_column = table->columns.count;
+    struct column *column = table_add_metric(table, timeline->metric, "Self");
+    column->short_title = metric_own_title(timeline->metric);
+    table->is_chart = true;
+    if (!has_details)
+        return;
+    table_add_column(table, COLUMN_METRIC,
+                     timeline->metric.id == METRIC_CPU_TIME ? UNIT_PERCENT : UNIT_NONE, "CPU Use");
+    table_add_column(table, COLUMN_DETAIL, UNIT_SYMBOL, "Top Function");
+}
+
+static void add_series(const struct timeline *timeline, uint32_t group, size_t rank,
+                       bool has_details, struct table *table) {
+    for (size_t index = 0; index < timeline->bin_count; index++) {
+        const struct bin *bin = &timeline->bins[rank * timeline->bin_count + index];
+        struct time_range range = range_of(timeline, index);
+        struct value *cell =
+            table_add_row(table, (struct row){.starts_block = has_details && index == 0,
+                                              .share = row_share(bin->amount, timeline->total)});
+        for (size_t i = 0; i < timeline->series.key_count; i++)
+            *cell++ = groups_value(&timeline->series, group, i);
+        *cell++ = value_integer(UNIT_NUMBER, index);
+        *cell++ = value_integer(UNIT_NANOSECONDS, range.begin_ns);
+        *cell++ = value_integer(UNIT_NANOSECONDS, range.end_ns);
+        *cell++ = metric_value(timeline->metric, bin->amount);
+        if (has_details)
+            *cell++ = value_percent(bin->amount, range.end_ns - range.begin_ns);
+        if (bin->top_function)
+            *cell = groups_value(&timeline->functions, bin->top_function, 0);
+    }
+}
+
+struct error *query_timeline(const struct profile *profile, const struct query *query,
+                             struct table *table) {
+    if (query_groups_stacks(query))
+        return error_hint(error_new(ERROR_USAGE, "a timeline cannot group by whole stacks"),
+                          "group by function, or use -filter function-stack=NAME");
+    AUTO(timeline) struct timeline timeline = {profile, query->metrics[0]};
+    TRY(find_metric(profile, query->timeline.metric, &timeline.metric));
+    struct metric order = timeline.metric;
+    TRY(find_metric(profile, query->timeline.order, &order));
+    TRY(find_whole(profile, query, &timeline.whole));
+    timeline.bin_count = query->timeline.bin_count ?: DEFAULT_BIN_COUNT;
+    timeline.spans = spans_place(profile);
+    paths_init(&timeline.paths, profile, query);
+    groups_init(&timeline.series, profile, query->groupings,
+                query->is_grouped ? query->grouping_count : 0);
+    groups_init(&timeline.functions, profile, &(const struct grouping *){&grouping_by_name}, 1);
+    AUTO(sums) struct sums sums = {.width = 1};
+    find_series(&timeline, order, &sums);
+
+    size_t count = table_apply_limit(table, groups_count(&timeline.series), query->limit);
+    if (count * timeline.bin_count > ROW_LIMIT)
+        return error_hint(error_new(ERROR_USAGE, "a timeline has at most %d rows", ROW_LIMIT),
+                          "lower bin-count, or keep the largest groups with -limit");
+    timeline.bins = NEW_ARRAY(struct bin, count * timeline.bin_count);
+    bool has_details = query->timeline.has_details;
+    AUTO(free) uint32_t *ranks = groups_places(&timeline.series, &sums);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (ranks[timeline.series_of[i]] < count)
+            add_sample(&timeline, i, ranks[timeline.series_of[i]], has_details);
+
+    add_timeline_columns(&timeline, has_details, table);
+    AUTO(free) uint32_t *ranking = groups_rank(&timeline.series, &sums);
+    for (size_t rank = 0; rank < count; rank++)
+        add_series(&timeline, ranking[rank], rank, has_details, table);
+    return NULL;
+}
