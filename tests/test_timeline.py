@@ -51,6 +51,14 @@ def test_groups(phases):
     assert [row["Function"] for row in rows] == ["work"] * 30
 
 
+def test_time_that_is_known_only_as_a_total_is_spread_over_the_run(attune):
+    trace = Trace().spend(400, "main")
+    trace.spend(100, "[Unsampled]", event=0, thread=0, cpu=65536)
+    result = trace.write(attune, time_ns=800_000_000)
+    assert bins(result, "bin-count=2") == [0.45, 0.05]
+    assert bins(result, "bin-count=2", options=["-time-filter=0.4:"]) == [0.025, 0.025]
+
+
 def test_bins_add_up_and_fit_the_cpu(attune):
     """Three threads share a CPU in turns that are shorter than what a sample stands for."""
     trace, generator, ran_ns = Trace(), random.Random(1), [0, 0, 0]

@@ -17,6 +17,18 @@ uint64_t filter_elapsed_ns(const struct filter *filter, const struct profile *pr
     return filter->range_count > 0 ? sum_ns : whole_ns;
 }
 
+static struct time_range whole_run(const struct profile *profile) {
+    return (struct time_range){0, MAX(profile->elapsed_ns, 1)};
+}
+
+struct time_range filter_bounds(const struct filter *filter, const struct profile *profile) {
+    if (filter->range_count == 0 || filter_elapsed_ns(filter, profile) == 0)
+        return whole_run(profile);
+    return (struct time_range){
+        filter->ranges[0].begin_ns,
+        MIN(filter->ranges[filter->range_count - 1].end_ns, profile->elapsed_ns)};
+}
+
 /* As a report shows it. Valid until the buffer changes. */
 static const char *spell(const struct attribute *attribute, const struct subject *subject,
                          struct buffer *text) {
@@ -149,7 +161,9 @@ static void add_part(struct profile_samples *out, const struct profile_samples *
 struct profile_samples filter_select(const struct profile *profile, const struct query *query) {
     const struct filter *filter = &query->filter;
     AUTO(free) bool *is_dropped = find_dropped(profile, query);
-    AUTO(free) struct time_range *spans = filter->range_count > 0 ? spans_place(profile) : NULL;
+    AUTO(free)
+    struct time_range *spans =
+        filter->range_count > 0 ? spans_place(profile, whole_run(profile)) : NULL;
     struct profile_samples kept = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (is_dropped[i])

@@ -46,6 +46,9 @@ struct error *filter_parse_seconds(const char *what, const char *text, uint64_t 
 /* How much of the run the ranges cover. */
 uint64_t filter_elapsed_ns(const struct filter *filter, const struct profile *profile);
 
+/* From the first moment of the run that is in a range to the last; the whole run if none is. */
+struct time_range filter_bounds(const struct filter *filter, const struct profile *profile);
+
 /* The samples that pass the query's filter, in its modes, for the caller to release. One that
  * straddles the edge of a range keeps the part of its CPU time that lies inside. */
 struct profile_samples filter_select(const struct profile *profile, const struct query *query);

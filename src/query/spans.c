@@ -20,7 +20,7 @@ static size_t lane_of(const struct profile *profile, size_t sample) {
                : profile->cpus.count + profile->samples.ids[DIMENSION_THREAD][sample];
 }
 
-struct time_range *spans_place(const struct profile *profile) {
+struct time_range *spans_place(const struct profile *profile, struct time_range whole) {
     const struct profile_samples *samples = &profile->samples;
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, samples->count);
     for (size_t i = 0; i < samples->count; i++)
@@ -34,6 +34,11 @@ struct time_range *spans_place(const struct profile *profile) {
     struct time_range *spans = NEW_ARRAY(struct time_range, samples->count);
     for (size_t i = 0; i < samples->count; i++) {
         size_t sample = moments[i].sample;
+        if (!samples->ids[DIMENSION_THREAD][sample] && !samples->ids[DIMENSION_CPU][sample] &&
+            !samples->ids[DIMENSION_EVENT][sample]) {
+            spans[sample] = whole;
+            continue;
+        }
         uint64_t weight_ns = samples->weight_ns[sample];
         uint64_t *lane = &busy_from_ns[lane_of(profile, sample)];
         uint64_t end_ns = MAX(MIN(moments[i].time_ns, weight_ns ? *lane : profile->elapsed_ns), 1);

@@ -5,8 +5,9 @@
 
 #include "query/filter.h"
 
-/* A span for each sample, none of them empty. The caller frees the array. */
-struct time_range *spans_place(const struct profile *profile);
+/* A span for each sample, none of them empty. Time that is known only as a total gets `whole`, the
+ * part of the run that the samples are of. The caller frees the array. */
+struct time_range *spans_place(const struct profile *profile, struct time_range whole);
 
 /* How much of a weight that is spread over `span` lies before a moment. */
 static inline uint64_t span_weight_before(struct time_range span, uint64_t weight,

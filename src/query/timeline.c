@@ -73,12 +73,7 @@ static struct error *find_metric(const struct profile *profile, const char *name
 /* Unless the query says otherwise, the part of the run that its filter leaves. */
 static struct error *find_whole(const struct profile *profile, const struct query *query,
                                 struct time_range *whole) {
-    const struct filter *filter = &query->filter;
-    struct time_range range = {0, MAX(profile->elapsed_ns, 1)};
-    if (filter->range_count > 0 && filter_elapsed_ns(filter, profile) > 0)
-        range = (struct time_range){
-            filter->ranges[0].begin_ns,
-            MIN(filter->ranges[filter->range_count - 1].end_ns, profile->elapsed_ns)};
+    struct time_range range = filter_bounds(&query->filter, profile);
     range.begin_ns = query->timeline.start_ns ?: range.begin_ns;
     range.end_ns = query->timeline.end_ns ?: range.end_ns;
     if (range.begin_ns >= range.end_ns)
@@ -208,7 +203,7 @@ struct error *query_timeline(const struct profile *profile, const struct query *
     TRY(find_metric(profile, query->timeline.order, &order));
     TRY(find_whole(profile, query, &timeline.whole));
     timeline.bin_count = query->timeline.bin_count ?: DEFAULT_BIN_COUNT;
-    timeline.spans = spans_place(profile);
+    timeline.spans = spans_place(profile, filter_bounds(&query->filter, profile));
     paths_init(&timeline.paths, profile, query);
     groups_init(&timeline.series, profile, query->groupings,
                 query->is_grouped ? query->grouping_count : 0);

@@ -85,7 +85,7 @@ static void write_header(struct pprof *pprof) {
     Pprof__ValueType first = value_type(pprof, query->metrics[0]);
     Pprof__Profile header = PPROF__PROFILE__INIT;
     header.time_nanos = profile_property_number(profile, PROPERTY_START_TIME);
-    header.duration_nanos = profile->elapsed_ns;
+    header.duration_nanos = filter_elapsed_ns(&query->filter, profile);
     header.default_sample_type = first.type;
     header.period_type = &first;
     if (query->metrics[0].id == METRIC_CPU_TIME && profile->events.count > 1)
