@@ -1,6 +1,7 @@
 binary_uses = [
     trace_dep,
     unwind_dep,
+    decode_dep,
     dependency('libdw'),
     dependency('libelf'),
     dependency('libdeflate'),
@@ -26,6 +27,8 @@ binary_sources = files(
     'resolution.c',
     'resolve.c',
     'source.c',
+    'study.c',
+    'study_loop.c',
     'symbol_table.c',
 )
 binary_dep = declare_dependency(

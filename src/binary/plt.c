@@ -97,7 +97,7 @@ static bool holds_stubs(const struct elf_section *section) {
 }
 
 void plt_read(const struct elf_file *file, const struct symbol_table *symbols,
-              struct symbol_table *stubs) {
+              struct symbol_table *stubs, struct symbol_table *data) {
     if (file->machine != EM_X86_64)
         return;
     struct slots slots = {0};
@@ -108,6 +108,11 @@ void plt_read(const struct elf_file *file, const struct symbol_table *symbols,
         if (holds_stubs(&section))
             add_stubs(stubs, &slots, &section);
     symbol_table_sort(stubs);
+    map_each (slot, &slots.names_by_address) {
+        const char *name = slot->pointer;
+        name = arena_format(&data->arena, "%.*s@got", (int)strcspn(name, "@"), name);
+        vector_push(&data->symbols, (struct symbol){slot->key, sizeof(uint64_t), name});
+    }
     map_deinit(&slots.names_by_address);
     vector_deinit(&slots.lazy_names);
 }

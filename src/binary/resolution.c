@@ -9,6 +9,8 @@ void resolution_deinit(struct resolution *resolution) {
     vector_deinit(&resolution->bodies);
     vector_deinit(&resolution->spans);
     vector_deinit(&resolution->places);
+    vector_deinit(&resolution->loops);
+    vector_deinit(&resolution->labels);
     arena_deinit(&resolution->arena);
     interner_deinit(&resolution->file_keys);
     interner_deinit(&resolution->function_keys);

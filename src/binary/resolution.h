@@ -12,6 +12,7 @@
 
 struct resolution {
     enum symbol_quality quality;
+    uint32_t machine;
     const char *problem, *hint; /* may be NULL */
     VECTOR(struct record_source_file) files;
     VECTOR(struct record_function) functions;
@@ -19,6 +20,8 @@ struct resolution {
     VECTOR(struct record_body) bodies;
     VECTOR(struct record_span) spans; /* by body, then by address */
     VECTOR(struct record_place) places;
+    VECTOR(struct record_loop) loops;
+    VECTOR(struct record_label) labels;
 
     struct arena arena;
     struct interner file_keys, function_keys, scope_keys;

@@ -7,6 +7,7 @@
 #include "binary/debug_info.h"
 #include "binary/kernel_entry.h"
 #include "binary/plt.h"
+#include "binary/study.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -19,8 +20,9 @@ struct resolver {
     struct elf_file *binary, *debug, *mini_debug; /* each may be NULL, as may the next two */
     struct code_map *code_map;
     struct debug_info *debug_info;
-    struct symbol_table symbols, stubs;
-    size_t span; /* that held the last address */
+    struct symbol_table symbols, stubs, data;
+    struct map earlier_bodies; /* by address */
+    size_t span;               /* that held the last address */
 };
 
 static void resolver_deinit(struct resolver *resolver) {
@@ -30,6 +32,8 @@ static void resolver_deinit(struct resolver *resolver) {
         code_map_free(resolver->code_map);
     symbol_table_deinit(&resolver->symbols);
     symbol_table_deinit(&resolver->stubs);
+    symbol_table_deinit(&resolver->data);
+    map_deinit(&resolver->earlier_bodies);
     struct elf_file *files[] = {resolver->mini_debug, resolver->debug, resolver->binary};
     for (size_t i = 0; i < COUNT_OF(files); i++)
         if (files[i])
@@ -120,7 +124,7 @@ static void read_symbols(struct resolver *resolver) {
     if (!resolver->binary)
         return;
     resolver->code_map = code_map_new(resolver->binary->bytes);
-    plt_read(resolver->binary, table, &resolver->stubs);
+    plt_read(resolver->binary, table, &resolver->stubs, &resolver->data);
     if (resolver->module->kind == MODULE_VDSO && resolver->binary->machine == EM_X86_64)
         lend_stub_names(resolver);
 }
@@ -232,6 +236,10 @@ static const struct record_body *body_at(struct resolver *resolver, uint64_t add
     if (resolver->binary && body.size <= CODE_SIZE_LIMIT)
         body.code = arena_bytes(&out->arena,
                                 elf_file_loaded_bytes(resolver->binary, body.address, body.size));
+    /* A debug file can name a module whose binary, and so whose code, has gone. */
+    const struct record_body *earlier = map_get_pointer(&resolver->earlier_bodies, body.address);
+    if (earlier && body.code.size == 0)
+        body.code = arena_bytes(&out->arena, bytes_slice(earlier->code, 0, body.size));
     vector_push(&out->bodies, body);
     resolver->span = out->spans.count;
     if (resolver->debug_info)
@@ -264,6 +272,25 @@ static void add_place(struct resolver *resolver, const struct record_location *l
     vector_push(&out->places, place);
 }
 
+static void read_code(struct resolver *resolver) {
+    const struct elf_file *file = resolver->binary ?: resolver->debug;
+    GElf_Ehdr header;
+    if (!file || !gelf_getehdr(file->elf, &header))
+        return;
+    resolver->out->machine = file->machine;
+    const struct isa *isa = isa_of_machine(file->machine);
+    if (!isa)
+        return;
+    symbol_table_add_elf_data(&resolver->data, resolver->debug ?: file, SHT_SYMTAB);
+    if (!resolver->data.is_complete)
+        symbol_table_add_elf_data(&resolver->data, file, SHT_DYNSYM);
+    symbol_table_sort(&resolver->data);
+    study_code(&(struct study_sources){isa, resolver->binary, resolver->code_map,
+                                       &resolver->symbols, &resolver->stubs, &resolver->data,
+                                       header.e_type == ET_EXEC},
+               resolver->out);
+}
+
 void resolve_module(const struct resolve_request *request, struct file_search *search,
                     struct resolution *out) {
     AUTO(resolver) struct resolver resolver = {.module = request->module, .out = out};
@@ -274,8 +301,12 @@ void resolve_module(const struct resolve_request *request, struct file_search *s
     else
         resolution_note(out, open_file(&resolver, request, search));
 
+    if (request->earlier)
+        vector_each (body, &request->earlier->bodies)
+            map_put_pointer(&resolver.earlier_bodies, body->address, body);
     for (size_t i = 0; i < request->location_count; i++)
         add_place(&resolver, &request->locations[i]);
+    read_code(&resolver);
 
     if (resolver.debug_info)
         resolution_note(out, debug_info_problem(resolver.debug_info));

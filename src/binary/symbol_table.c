@@ -21,8 +21,13 @@ static bool may_name_code(const GElf_Sym *entry, const char *name) {
     return type == STT_FUNC || type == STT_GNU_IFUNC;
 }
 
+static bool names_data(const GElf_Sym *entry, const char *name) {
+    return GELF_ST_TYPE(entry->st_info) == STT_OBJECT && entry->st_shndx != SHN_UNDEF && *name;
+}
+
 static void add_section(struct symbol_table *table, const struct elf_file *file,
-                        const struct elf_section *section) {
+                        const struct elf_section *section,
+                        bool (*is_wanted)(const GElf_Sym *, const char *)) {
     Elf_Data *entries = elf_getdata(section->handle, NULL);
     Elf_Data *strings = elf_getdata(elf_getscn(file->elf, section->header.sh_link), NULL);
     const char *names = strings && strings->d_size > 0 ? strings->d_buf : NULL;
@@ -37,7 +42,7 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
         /* GNU ld lists the globals that it has made local under a file with no name. */
         if (GELF_ST_TYPE(entry.st_info) == STT_FILE)
             unit = *name ? i : 0;
-        if (!may_name_code(&entry, name))
+        if (!is_wanted(&entry, name))
             continue;
         bool is_local = GELF_ST_BIND(entry.st_info) == STB_LOCAL;
         struct symbol symbol = {entry.st_value, entry.st_size, name, is_local ? unit : 0, is_local};
@@ -57,7 +62,14 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, uint32_t type) {
     for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
         if (section.header.sh_type == type)
-            add_section(table, file, &section);
+            add_section(table, file, &section, may_name_code);
+}
+
+void symbol_table_add_elf_data(struct symbol_table *table, const struct elf_file *file,
+                               uint32_t type) {
+    for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
+        if (section.header.sh_type == type)
+            add_section(table, file, &section, names_data);
 }
 
 /* A radix sort, which for a large library takes a tenth of the time of qsort. */

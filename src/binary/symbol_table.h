@@ -30,6 +30,10 @@ DEFINE_AUTO_DEINIT(symbol_table)
 /* Adds the code symbols of the file's section of type SHT_SYMTAB or SHT_DYNSYM. */
 void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *file, uint32_t type);
 
+/* Likewise, its variables and constants. */
+void symbol_table_add_elf_data(struct symbol_table *table, const struct elf_file *file,
+                               uint32_t type);
+
 /* Adds the running kernel's functions around these locations, which are in order, and sorts. */
 struct error *symbol_table_add_kernel(struct symbol_table *table,
                                       const struct record_location *wanted, size_t wanted_count)

@@ -102,11 +102,12 @@ static void read_earlier_symbols(struct finalizing *work, const char *result_pat
         symbols_file_read(file.bytes, work->earlier, work->jobs.count);
 }
 
-/* At equal quality, fewer scopes mean that a file with inline frames has gone since. */
+/* At equal quality, fewer scopes or labels mean that a file has gone since. */
 static bool is_better(const struct resolution *earlier, const struct resolution *now) {
     if (earlier->places.count == 0 || earlier->quality != now->quality)
         return earlier->places.count > 0 && earlier->quality > now->quality;
-    return now->problem && earlier->scopes.count > now->scopes.count;
+    return now->problem &&
+           (earlier->scopes.count > now->scopes.count || earlier->labels.count > now->labels.count);
 }
 
 /* The text that was stored first is the nearest to what was compiled. */
@@ -117,18 +118,6 @@ static void keep_sources(struct resolution *now, const struct resolution *earlie
             now->files.items[id - 1].state = old->state;
             now->files.items[id - 1].text = arena_bytes(&now->arena, old->text);
         }
-    }
-}
-
-/* A debug file can name a module whose binary, and so whose code, has gone. */
-static void keep_code(struct resolution *now, const struct resolution *earlier) {
-    AUTO(map) struct map bodies = {0};
-    vector_each (old, &earlier->bodies)
-        map_put_pointer(&bodies, old->address, old);
-    vector_each (body, &now->bodies) {
-        const struct record_body *old = map_get_pointer(&bodies, body->address);
-        if (old && body->code.size == 0)
-            body->code = arena_bytes(&now->arena, bytes_slice(old->code, 0, body->size));
     }
 }
 
@@ -159,7 +148,6 @@ static void keep_the_best(struct resolution *now, struct resolution *earlier) {
         *earlier = worse;
     } else {
         keep_sources(now, earlier);
-        keep_code(now, earlier);
     }
     resolution_deinit(earlier);
 }
@@ -179,6 +167,7 @@ static void run_job(void *context, size_t index) {
     AUTO(file_view)
     struct file_view archived = archive_open_binary(work->result_path, &job->module);
     request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
+    request.earlier = &work->earlier[id];
     resolve_module(&request, work->search, &job->resolution);
     keep_the_best(&job->resolution, &work->earlier[id]);
     source_read_all(&job->resolution, &job->module, work->source_dirs.items,

@@ -92,6 +92,8 @@ void loader_deinit(struct loader *loader) {
     for (size_t kind = 0; kind < RECORD_KIND_COUNT; kind++)
         vector_deinit(&loader->indexes[kind]);
     vector_deinit(&loader->cpu_indexes);
+    vector_deinit(&loader->loops);
+    vector_deinit(&loader->causes);
 }
 
 static void read_thread(struct loader *loader, const struct record_thread *record) {
@@ -230,6 +232,7 @@ static void read_module_symbols(struct loader *loader, const struct record_modul
         return;
     module->role = record->is_system ? ROLE_SYSTEM : ROLE_USER;
     module->quality = record->quality;
+    module->machine = record->machine;
     module->problem = text_id(loader, record->problem);
     module->hint = text_id(loader, record->hint);
 }
@@ -253,6 +256,7 @@ static void read_function(struct loader *loader, const struct record_function *r
         .module = MENTION(loader, RECORD_MODULE, modules, record->module),
         .file = MENTION(loader, RECORD_SOURCE_FILE, files, record->file),
         .address = record->address,
+        .line = record->line,
     };
     DEFINE(loader, RECORD_FUNCTION, functions, record->id, function);
 }
@@ -267,6 +271,20 @@ static void read_scope(struct loader *loader, const struct record_scope *record)
     DEFINE(loader, RECORD_SCOPE, scopes, record->id, scope);
 }
 
+static uint32_t loop_index(const struct loader *loader, uint32_t id) {
+    const id_vector *indexes = &loader->indexes[RECORD_LOOP];
+    return id < indexes->count ? indexes->items[id] : 0;
+}
+
+static void read_loop(struct loader *loader, struct record_loop loop) {
+    loop.parent = loop_index(loader, loop.parent);
+    loop.scope = MENTION(loader, RECORD_SCOPE, scopes, loop.scope);
+    loop.file = MENTION(loader, RECORD_SOURCE_FILE, files, loop.file);
+    loop.extension = arena_string(&loader->profile->strings.arena, loop.extension);
+    vector_push(&loader->loops, loop);
+    index_of(&loader->indexes[RECORD_LOOP], loop.id, loader->loops.count);
+}
+
 static void read_place(struct loader *loader, const struct record_place *record) {
     uint32_t index = MENTION(loader, RECORD_LOCATION, locations, record->location);
     struct profile_location *location = &loader->profile->locations.items[index];
@@ -276,6 +294,18 @@ static void read_place(struct loader *loader, const struct record_place *record)
     location->file = MENTION(loader, RECORD_SOURCE_FILE, files, record->file);
     location->line = record->line;
     location->address = record->address;
+    location->block = record->block;
+    location->loop = loop_index(loader, record->loop);
+    if (!record->skid)
+        return;
+    struct profile_location cause = *location;
+    cause.address -= record->skid;
+    cause.scope = MENTION(loader, RECORD_SCOPE, scopes, record->cause_scope);
+    cause.file = MENTION(loader, RECORD_SOURCE_FILE, files, record->cause_file);
+    cause.line = record->cause_line;
+    if (index >= loader->causes.count)
+        vector_resize(&loader->causes, loader->profile->locations.count);
+    loader->causes.items[index] = cause;
 }
 
 static void read_symbols_record(struct loader *loader, const struct record *record) {
@@ -292,6 +322,9 @@ static void read_symbols_record(struct loader *loader, const struct record *reco
     case RECORD_SCOPE:
         read_scope(loader, &record->scope);
         break;
+    case RECORD_LOOP:
+        read_loop(loader, record->loop);
+        break;
     case RECORD_PLACE:
         read_place(loader, &record->place);
         break;
@@ -307,6 +340,9 @@ static void forget_symbols(struct loader *loader) {
     vector_deinit(&loader->indexes[RECORD_SOURCE_FILE]);
     vector_deinit(&loader->indexes[RECORD_FUNCTION]);
     vector_deinit(&loader->indexes[RECORD_SCOPE]);
+    vector_deinit(&loader->indexes[RECORD_LOOP]);
+    vector_deinit(&loader->loops);
+    vector_deinit(&loader->causes);
     vector_each (location, &profile->locations)
         *location = (struct profile_location){
             .module = location->module,
@@ -316,6 +352,8 @@ static void forget_symbols(struct loader *loader) {
 
 bool loader_read_symbols(struct loader *loader, struct bytes file) {
     forget_symbols(loader);
+    loader->profile->symbols.size = 0;
+    buffer_append(&loader->profile->symbols, file.data, file.size);
     AUTO(trace_reader) struct trace_reader *reader = NULL;
     AUTO(error) struct error *error = trace_reader_new(file, "", TRACE_EVERYTHING, &reader);
     if (error)
@@ -376,4 +414,9 @@ void loader_finish(struct loader *loader) {
     }
     name_classes(loader->profile);
     place_cpus(loader);
+    loader_name_loops(loader);
+    loader_undo_skid(loader);
+    profile->scope_indexes = loader->indexes[RECORD_SCOPE];
+    profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];
+    loader->indexes[RECORD_SCOPE] = loader->indexes[RECORD_SOURCE_FILE] = (id_vector){0};
 }

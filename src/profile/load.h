@@ -7,12 +7,12 @@
 
 enum { MARKER_COUNT = MARKER_UNSAMPLED + 1 };
 
-typedef VECTOR(uint32_t) id_vector;
-
 struct loader {
     struct profile *profile;
-    id_vector indexes[RECORD_KIND_COUNT]; /* by the stored id of a definition of that kind */
-    id_vector cpu_indexes;                /* by CPU number plus 1 */
+    id_vector indexes[RECORD_KIND_COUNT];   /* by the stored id of a definition of that kind */
+    id_vector cpu_indexes;                  /* by CPU number plus 1 */
+    VECTOR(struct record_loop) loops;       /* with indexes for ids */
+    VECTOR(struct profile_location) causes; /* by location: the instruction before, if certain */
 };
 
 void loader_init(struct loader *loader, struct profile *profile);
@@ -28,3 +28,7 @@ bool loader_read_symbols(struct loader *loader, struct bytes file);
 
 /* Gives every location a function and every CPU its core. Nothing is read after this. */
 void loader_finish(struct loader *loader);
+
+/* The steps of loader_finish that have files of their own. */
+void loader_name_loops(struct loader *loader);
+void loader_undo_skid(struct loader *loader);

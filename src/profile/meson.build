@@ -2,9 +2,12 @@ profile_uses = [binary_dep]
 profile_sources = files(
     'archive.c',
     'class_name.c',
+    'code.c',
     'finalize.c',
     'load.c',
+    'loops.c',
     'profile.c',
+    'skid.c',
     'samples.c',
     'symbols_file.c',
 )

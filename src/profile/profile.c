@@ -103,7 +103,11 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->locations);
     vector_deinit(&profile->scopes);
     vector_deinit(&profile->functions);
+    vector_deinit(&profile->loops);
     vector_deinit(&profile->files);
+    buffer_deinit(&profile->symbols);
+    vector_deinit(&profile->scope_indexes);
+    vector_deinit(&profile->file_indexes);
     vector_deinit(&profile->modules);
     vector_deinit(&profile->processes);
     vector_deinit(&profile->threads);

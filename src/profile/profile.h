@@ -13,6 +13,8 @@
 #define PROFILE_UNKNOWN_NAME "[Unknown]"
 #define PROFILE_UNKNOWN_NUMBER UINT32_MAX
 
+typedef VECTOR(uint32_t) id_vector;
+
 /* What a sample refers to: each is a column of ids. */
 enum dimension {
     DIMENSION_STACK,
@@ -45,6 +47,19 @@ struct profile_location {
     uint32_t scope; /* innermost */
     uint32_t file, line;
     uint64_t address; /* link-time */
+    uint64_t block;   /* the address of its basic block, or 0 */
+    uint32_t loop;    /* innermost */
+};
+
+/* `parent` is 0 or an earlier loop. Loop 0 is all that lies outside any loop. */
+struct profile_loop {
+    uint32_t parent, scope;
+    uint32_t function;     /* stands for the loop where it is a frame, and has its file and line */
+    uint32_t extension;    /* a name, such as "AVX2" or "Scalar" */
+    uint32_t width_bits;   /* 0 if it is scalar */
+    uint32_t offered_bits; /* the widest vectors of the recorded CPU; 0 if that is unknown */
+    uint32_t facts;        /* in words */
+    bool has_scalar_floats, has_inner_loops;
 };
 
 /* `parent` is 0 or an earlier scope. */
@@ -58,6 +73,8 @@ struct profile_function {
     uint32_t name, full_name, linkage_name;
     uint32_t module, file;
     uint64_t address;
+    uint32_t line;
+    bool is_loop;
     uint32_t class_name;
 };
 
@@ -80,6 +97,7 @@ struct profile_module {
     enum module_kind kind; /* for the others */
     enum symbol_quality quality;
     uint32_t problem, hint; /* 0 if none */
+    uint32_t machine;       /* of its ELF header, or 0 */
     struct bytes build_id;
     uint64_t text_bias; /* link-time address minus file offset */
 };
@@ -114,6 +132,7 @@ struct profile {
     VECTOR(struct profile_location) locations;
     VECTOR(struct profile_scope) scopes;
     VECTOR(struct profile_function) functions;
+    VECTOR(struct profile_loop) loops;
     VECTOR(struct profile_file) files;
     VECTOR(struct profile_module) modules;
     VECTOR(struct profile_process) processes;
@@ -128,6 +147,12 @@ struct profile {
     struct record_end end;
     uint64_t elapsed_ns;
     uint64_t size_bytes;
+    bool has_moved_samples; /* from where a timer interrupted to the instruction before */
+
+    /* For profile/code.h: the symbols file, and the indexes of its scopes and files by their ids.
+     */
+    struct buffer symbols;
+    id_vector scope_indexes, file_indexes;
 };
 
 struct profile_options {

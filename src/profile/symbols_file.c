@@ -43,23 +43,42 @@ static void write_names(struct symbols_writer *writer, uint32_t module,
             scope->function + writer->function_count, files[scope->call_file], scope->call_line);
 }
 
+static void write_loops(struct symbols_writer *writer, const struct resolution *resolution,
+                        const uint32_t *files) {
+    vector_each (loop, &resolution->loops) {
+        struct record record = {RECORD_LOOP, .loop = *loop};
+        record.loop.id += writer->loop_count;
+        record.loop.parent = shifted(loop->parent, writer->loop_count);
+        record.loop.scope += writer->scope_count;
+        record.loop.file = files[loop->file];
+        trace_writer_add(writer->records, &record);
+    }
+}
+
 void symbols_writer_add(struct symbols_writer *writer, const struct record_module *module,
                         const struct resolution *resolution) {
     TRACE_ADD(writer->records, RECORD_MODULE_SYMBOLS, module_symbols, module->id,
-              resolution->quality, module_is_system(module), resolution->problem, resolution->hint);
+              resolution->quality, module_is_system(module), resolution->problem, resolution->hint,
+              resolution->machine);
     AUTO(free) uint32_t *files = write_files(writer, resolution);
     write_names(writer, module->id, resolution, files);
     uint32_t scopes = writer->scope_count, bodies = writer->body_count;
     vector_each (body, &resolution->bodies)
         TRACE_ADD(writer->records, RECORD_BODY, body, body->id + bodies, body->scope + scopes,
-                  body->address, body->size, body->code);
+                  body->address, body->size, body->code, body->block_sizes);
     vector_each (span, &resolution->spans)
         TRACE_ADD(writer->records, RECORD_SPAN, span, span->body + bodies, span->address,
                   span->scope + scopes, files[span->file], span->line);
+    write_loops(writer, resolution, files);
+    vector_each (label, &resolution->labels)
+        trace_writer_add(writer->records, &(struct record){RECORD_LABEL, .label = *label});
     vector_each (place, &resolution->places)
         TRACE_ADD(writer->records, RECORD_PLACE, place, place->location,
                   shifted(place->body, bodies), place->address, place->scope + scopes,
-                  files[place->file], place->line);
+                  files[place->file], place->line, place->block,
+                  shifted(place->loop, writer->loop_count), place->skid,
+                  shifted(place->cause_scope, scopes), files[place->cause_file], place->cause_line);
+    writer->loop_count += resolution->loops.count;
     writer->function_count += resolution->functions.count;
     writer->scope_count += resolution->scopes.count;
     writer->body_count += resolution->bodies.count;
@@ -112,6 +131,17 @@ static void read_function(struct symbols_reader *reader, struct record_function 
     define(reader, RECORD_FUNCTION, function.id, out->functions.count);
 }
 
+static void read_loop(struct symbols_reader *reader, struct record_loop loop) {
+    struct resolution *out = reader->current;
+    loop.parent = optional(reader, RECORD_LOOP, loop.parent);
+    define(reader, RECORD_LOOP, loop.id, out->loops.count + 1);
+    loop.id = out->loops.count + 1;
+    loop.scope = required(reader, RECORD_SCOPE, loop.scope);
+    loop.file = local_file(reader, loop.file);
+    loop.extension = arena_string(&out->arena, loop.extension);
+    vector_push(&out->loops, loop);
+}
+
 static void read_module_record(struct symbols_reader *reader, struct record record) {
     struct resolution *out = reader->current;
     if (record.kind == RECORD_FUNCTION) {
@@ -127,6 +157,7 @@ static void read_module_record(struct symbols_reader *reader, struct record reco
         record.body.id = out->bodies.count + 1;
         record.body.scope = required(reader, RECORD_SCOPE, record.body.scope);
         record.body.code = arena_bytes(&out->arena, record.body.code);
+        record.body.block_sizes = arena_bytes(&out->arena, record.body.block_sizes);
         vector_push(&out->bodies, record.body);
     } else if (record.kind == RECORD_SPAN) {
         record.span.body = required(reader, RECORD_BODY, record.span.body);
@@ -137,7 +168,15 @@ static void read_module_record(struct symbols_reader *reader, struct record reco
         record.place.body = optional(reader, RECORD_BODY, record.place.body);
         record.place.scope = required(reader, RECORD_SCOPE, record.place.scope);
         record.place.file = local_file(reader, record.place.file);
+        record.place.loop = optional(reader, RECORD_LOOP, record.place.loop);
+        record.place.cause_scope = optional(reader, RECORD_SCOPE, record.place.cause_scope);
+        record.place.cause_file = local_file(reader, record.place.cause_file);
         vector_push(&out->places, record.place);
+    } else if (record.kind == RECORD_LOOP) {
+        read_loop(reader, record.loop);
+    } else if (record.kind == RECORD_LABEL) {
+        record.label.name = arena_string(&out->arena, record.label.name);
+        vector_push(&out->labels, record.label);
     }
 }
 
@@ -150,6 +189,7 @@ static void begin_module(struct symbols_reader *reader, const struct record_modu
         return;
     resolution_deinit(out);
     out->quality = module->quality;
+    out->machine = module->machine;
     out->problem = *module->problem ? arena_string(&out->arena, module->problem) : NULL;
     out->hint = arena_string(&out->arena, module->hint);
 }

@@ -7,7 +7,7 @@
 struct symbols_writer {
     struct trace_writer *records;
     struct interner files; /* modules share the record of a file that is the same to them */
-    uint32_t function_count, scope_count, body_count;
+    uint32_t function_count, scope_count, body_count, loop_count;
 };
 
 void symbols_writer_add(struct symbols_writer *writer, const struct record_module *module,

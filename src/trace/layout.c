@@ -44,7 +44,7 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
     [RECORD_MODULE_SYMBOLS] = {"module_symbols", .fields = {
         ID(module_symbols, module), NUMBER(module_symbols, quality),
         NUMBER(module_symbols, is_system), STRING(module_symbols, problem),
-        STRING(module_symbols, hint)}},
+        STRING(module_symbols, hint), NUMBER(module_symbols, machine)}},
     [RECORD_SOURCE_FILE] = {"source_file", .fields = {
         DELTA_ID(source_file, id), STRING(source_file, path), NUMBER(source_file, state),
         BYTES(source_file, text), BYTES(source_file, md5)}},
@@ -57,13 +57,22 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         ID(scope, call_file), NUMBER(scope, call_line)}},
     [RECORD_BODY] = {"body", .fields = {
         DELTA_ID(body, id), DELTA_ID(body, scope), DELTA(body, address), NUMBER(body, size),
-        BYTES(body, code)}},
+        BYTES(body, code), BYTES(body, block_sizes)}},
     [RECORD_SPAN] = {"span", .fields = {
         DELTA_ID(span, body), DELTA(span, address), DELTA_ID(span, scope), DELTA_ID(span, file),
         DELTA(span, line)}},
     [RECORD_PLACE] = {"place", .fields = {
         DELTA_ID(place, location), DELTA_ID(place, body), DELTA(place, address),
-        DELTA_ID(place, scope), DELTA_ID(place, file), DELTA(place, line)}},
+        DELTA_ID(place, scope), DELTA_ID(place, file), DELTA(place, line),
+        DELTA(place, block), ID(place, loop), NUMBER(place, skid), ID(place, cause_scope),
+        ID(place, cause_file), NUMBER(place, cause_line)}},
+    [RECORD_LOOP] = {"loop", .fields = {
+        DELTA_ID(loop, id), ID(loop, parent), DELTA(loop, address), DELTA_ID(loop, scope),
+        ID(loop, file), NUMBER(loop, line), STRING(loop, extension), NUMBER(loop, width_bits),
+        NUMBER(loop, scalar_floats), NUMBER(loop, divides), NUMBER(loop, gathers),
+        NUMBER(loop, locks), NUMBER(loop, calls), NUMBER(loop, inner_loops)}},
+    [RECORD_LABEL] = {"label", .fields = {
+        DELTA(label, address), NUMBER(label, offset), STRING(label, name)}},
 };
 /* clang-format on */
 

@@ -9,6 +9,7 @@
 #define PROPERTY_INLINE_MODE "inline-mode"         /* likewise */
 #define PROPERTY_SEARCH_DIR "search-dir"           /* for a finalizing that was put off; repeats */
 #define PROPERTY_SOURCE_SEARCH_DIR "source-search-dir" /* likewise */
+#define PROPERTY_LOOP_MODE "loop-mode"                 /* likewise */
 #define PROPERTY_START_TIME "start-time-ns"            /* since 1970 */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */

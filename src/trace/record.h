@@ -38,6 +38,8 @@ enum record_kind {
     RECORD_BODY = 36,
     RECORD_SPAN = 37,
     RECORD_PLACE = 38,
+    RECORD_LOOP = 39,
+    RECORD_LABEL = 40,
     RECORD_KIND_COUNT,
 };
 
@@ -183,6 +185,7 @@ struct record_module_symbols {
     uint32_t is_system;  /* the kernel, the vDSO, the loader, or a C or C++ runtime */
     const char *problem; /* why the symbols are not better, if that is known */
     const char *hint;
+    uint32_t machine; /* `e_machine` of its ELF header, or 0 */
 };
 
 enum source_state {
@@ -225,7 +228,8 @@ struct record_body {
     uint32_t scope; /* outermost */
     uint64_t address;
     uint64_t size;
-    struct bytes code; /* empty if it could not be read */
+    struct bytes code;        /* empty if it could not be read */
+    struct bytes block_sizes; /* ULEB128, of each basic block; empty if it was not decoded */
 };
 
 /* Where a body's code came from, from `address` to its next span or its end. A body without
@@ -244,6 +248,31 @@ struct record_place {
     uint64_t address; /* link-time */
     uint32_t scope;   /* innermost */
     uint32_t file, line;
+    uint64_t block; /* the address of its basic block, or 0 */
+    uint32_t loop;  /* innermost */
+    /* If one instruction is certain to have run just before this one: its size, or else 0, and
+     * where it came from. */
+    uint32_t skid;
+    uint32_t cause_scope, cause_file, cause_line;
+};
+
+/* A natural loop around a place. The counts are of instructions outside its inner loops. */
+struct record_loop {
+    uint32_t id;
+    uint32_t parent;
+    uint64_t address; /* of its header */
+    uint32_t scope;
+    uint32_t file, line;
+    const char *extension; /* the instruction set of its vector work; "" if it is scalar */
+    uint32_t width_bits;   /* 0 likewise */
+    uint32_t scalar_floats, divides, gathers, locks, calls;
+    uint32_t inner_loops;
+};
+
+/* Names an address that a body refers to, as `offset` bytes into a symbol. */
+struct record_label {
+    uint64_t address, offset;
+    const char *name; /* mangled; "name@plt" for a stub, and "name@got" for a slot */
 };
 
 struct record {
@@ -267,5 +296,7 @@ struct record {
         struct record_body body;
         struct record_span span;
         struct record_place place;
+        struct record_loop loop;
+        struct record_label label;
     };
 };
