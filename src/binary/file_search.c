@@ -88,6 +88,8 @@ static struct error *open_binary(const char *path, const struct record_module *m
                                  struct elf_file **out) {
     AUTO(elf_file) struct elf_file *file = NULL;
     TRY(elf_file_open(path, &file));
+    if (module->build_id.size == 0 && module->file_size == 0)
+        return error_new(ERROR_FAILED, "nothing shows that %s is the file that ran", path);
     if (!is_binary_of(file, module))
         return error_new(ERROR_FAILED, "%s is not the file that ran", path);
     *out = MOVE(file);

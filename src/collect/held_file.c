@@ -90,6 +90,11 @@ bool held_file_open(struct held_file *file, const struct mapping *mapping, pid_t
     return false;
 }
 
+bool held_file_open_at(struct held_file *file, const char *path, const struct mapping *mapping) {
+    *file = (struct held_file){0};
+    return open_candidate(file, path, mapping, 0);
+}
+
 void held_file_deinit(struct held_file *file) {
     file_view_deinit(&file->view);
     free(file->copy);

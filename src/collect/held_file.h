@@ -16,7 +16,8 @@ struct mapping {
     const char *path;      /* within the process's own root; or "[vdso]", "//anon" and the like */
     struct bytes build_id; /* the file's identity if known, else `inode` is */
     uint64_t inode;
-    uint64_t clock_ns; /* when it was made; 0 if that is unknown */
+    uint64_t clock_ns;           /* when it was made; 0 if that is unknown */
+    uint64_t device, generation; /* of the inode; each 0 if unknown */
 };
 
 struct held_file {
@@ -36,6 +37,9 @@ void held_file_survive_truncation(void);
  * place. False if the file is gone or is not ELF. */
 bool held_file_open(struct held_file *file, const struct mapping *mapping, pid_t pid,
                     pid_t parent_pid, size_t *copy_budget);
+
+/* Looks at `path` alone, and makes no copy. */
+bool held_file_open_at(struct held_file *file, const char *path, const struct mapping *mapping);
 void held_file_deinit(struct held_file *file);
 
 /* Whether the bytes that we see have changed, since the file at `path` was written in place. */

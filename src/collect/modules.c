@@ -20,13 +20,13 @@ void modules_deinit(struct modules *modules) {
     }
     vector_deinit(&modules->all);
     vector_deinit(&modules->binaries);
+    range_table_deinit(&modules->kernel_code);
     interner_deinit(&modules->identities);
     arena_deinit(&modules->arena);
 }
 
-/* Two modules are one if their path and `identity` are the same. */
-static struct module *intern(struct modules *modules, enum module_kind kind, const char *path,
-                             struct bytes identity, bool *is_new) {
+struct module *modules_intern(struct modules *modules, enum module_kind kind, const char *path,
+                              struct bytes identity, bool *is_new) {
     AUTO(buffer) struct buffer key = {0};
     buffer_append(&key, path, strlen(path) + 1);
     buffer_append(&key, identity.data, identity.size);
@@ -47,13 +47,14 @@ static struct bytes keep(struct modules *modules, struct bytes bytes) {
 
 static struct module *find_anonymous(struct modules *modules) {
     bool is_new;
-    return intern(modules, MODULE_ANONYMOUS, "[JIT]", (struct bytes){0}, &is_new);
+    return modules_intern(modules, MODULE_ANONYMOUS, "[JIT]", (struct bytes){0}, &is_new);
 }
 
 /* Every 64-bit process has the same vDSO, so ours stands for the target's. */
-static struct module *find_vdso(struct modules *modules) {
+struct module *modules_own_vdso(struct modules *modules) {
     bool is_new;
-    struct module *module = intern(modules, MODULE_VDSO, "[vdso]", (struct bytes){0}, &is_new);
+    struct module *module =
+        modules_intern(modules, MODULE_VDSO, "[vdso]", (struct bytes){0}, &is_new);
     const Elf64_Ehdr *header = (const Elf64_Ehdr *)getauxval(AT_SYSINFO_EHDR);
     if (!is_new || !header)
         return module;
@@ -67,12 +68,15 @@ static struct module *find_vdso(struct modules *modules) {
 }
 
 struct module *modules_kernel(struct modules *modules) {
+    if (modules->kernel)
+        return modules->kernel;
     bool is_new;
-    struct module *module = intern(modules, MODULE_KERNEL, "[vmlinux]", (struct bytes){0}, &is_new);
+    struct module *module =
+        modules_intern(modules, MODULE_KERNEL, "[vmlinux]", (struct bytes){0}, &is_new);
     AUTO(free) char *boot_id = is_new ? file_read_text("/proc/sys/kernel/random/boot_id") : NULL;
     if (boot_id)
         module->record.build_id = keep(modules, bytes_of_string(boot_id));
-    return module;
+    return modules->kernel = module;
 }
 
 static void adopt_file(struct modules *modules, struct module *module, struct held_file *file,
@@ -94,7 +98,8 @@ static void adopt_file(struct modules *modules, struct module *module, struct he
 static struct module *find_by_build_id(struct modules *modules, const struct mapping *mapping,
                                        pid_t pid, pid_t parent_pid) {
     bool is_new;
-    struct module *module = intern(modules, MODULE_FILE, mapping->path, mapping->build_id, &is_new);
+    struct module *module =
+        modules_intern(modules, MODULE_FILE, mapping->path, mapping->build_id, &is_new);
     if (is_new)
         module->record.build_id = keep(modules, mapping->build_id);
     struct held_file file;
@@ -118,8 +123,8 @@ static struct module *find_by_inode(struct modules *modules, const struct mappin
     held_file_deinit(&file);
     if (!is_open && strncmp(mapping->path, "/memfd:", strlen("/memfd:")) == 0)
         return find_anonymous(modules);
-    struct module *module =
-        intern(modules, MODULE_FILE, mapping->path, bytes_of(identity, sizeof identity), &is_new);
+    struct module *module = modules_intern(modules, MODULE_FILE, mapping->path,
+                                           bytes_of(identity, sizeof identity), &is_new);
     if (is_new && is_open && held_file_open(&file, mapping, pid, parent_pid, &modules->copy_budget))
         adopt_file(modules, module, &file, pid);
     return module;
@@ -140,8 +145,11 @@ struct module *modules_find(struct modules *modules, const struct mapping *mappi
     struct mapping tidied = *mapping;
     tidied.path = path;
 
-    if (strcmp(path, "[vdso]") == 0 && mapping->begin > UINT32_MAX)
-        return find_vdso(modules);
+    bool is_vdso = strcmp(path, "[vdso]") == 0;
+    if (modules->find_recorded && (is_vdso || names_file(path)))
+        return modules->find_recorded(modules->context, &tidied);
+    if (is_vdso && mapping->begin > UINT32_MAX)
+        return modules_own_vdso(modules);
     if (!names_file(path))
         return find_anonymous(modules);
     return mapping->build_id.size > 0 ? find_by_build_id(modules, &tidied, pid, parent_pid)

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "base/range_table.h"
 #include "collect/held_file.h"
 #include "collect/recorder.h"
 #include "unwind/unwind.h"
@@ -23,15 +24,25 @@ struct modules {
     VECTOR(struct bytes) binaries; /* by module id */
     uint32_t defined_count;
     size_t copy_budget;
+    struct module *kernel;          /* NULL until its first use */
+    struct range_table kernel_code; /* outside the kernel's own module; values are indexes */
+    /* Set for a recording that was made earlier: it finds files and the vDSO in place of /proc. */
+    struct module *(*find_recorded)(void *context, const struct mapping *mapping);
+    void *context;
 };
 
 void modules_init(struct modules *modules, struct recorder *recorder);
 void modules_deinit(struct modules *modules);
 
-/* The module behind a mapping of a live process. */
+/* Two modules are one if their path and `identity` are the same. */
+struct module *modules_intern(struct modules *modules, enum module_kind kind, const char *path,
+                              struct bytes identity, bool *is_new);
+
+/* The module behind a mapping of a process. */
 struct module *modules_find(struct modules *modules, const struct mapping *mapping, pid_t pid,
                             pid_t parent_pid);
 struct module *modules_kernel(struct modules *modules);
+struct module *modules_own_vdso(struct modules *modules);
 
 /* Writes the module's definition if this is its first use. */
 uint32_t modules_id_of(struct modules *modules, struct module *module);

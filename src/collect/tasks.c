@@ -113,8 +113,7 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct mappin
     const char *file_name = basename(module->record.path);
     if (process->code.ranges.count == 0 && strlen(process->name) == KERNEL_NAME_LENGTH &&
         strncmp(file_name, process->name, KERNEL_NAME_LENGTH) == 0) {
-        replace_name(&process->name, file_name);
-        write_process(tasks, process);
+        tasks_rename_process(tasks, process, file_name);
     }
     uint64_t offset = module->record.kind == MODULE_FILE   ? mapping->offset
                       : module->record.kind == MODULE_VDSO ? 0
@@ -149,16 +148,16 @@ static void refresh_process(struct tasks *tasks, struct process *process) {
 struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns) {
     struct process *process = map_get_pointer(&tasks->processes, pid);
     if (!process) {
-        AUTO(free) char *name = procfs_read_name(pid, pid);
+        AUTO(free) char *name = tasks->is_offline ? NULL : procfs_read_name(pid, pid);
         process = add_process(tasks, pid, name ?: "[Unknown]", 0, 0);
-        process->is_stale = true;
+        process->is_stale = !tasks->is_offline;
     }
     if (process->is_stale)
         refresh_process(tasks, process);
     struct thread *thread = map_get_pointer(&process->threads, tid);
     if (thread)
         return thread;
-    AUTO(free) char *name = procfs_read_name(pid, tid);
+    AUTO(free) char *name = tasks->is_offline ? NULL : procfs_read_name(pid, tid);
     return add_thread(tasks, process, tid, name ?: process->name, 0, clock_ns);
 }
 
@@ -208,6 +207,11 @@ void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name) 
         return;
     replace_name(&thread->name, name);
     write_thread(tasks, thread, 0);
+}
+
+void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name) {
+    replace_name(&process->name, name);
+    write_process(tasks, process);
 }
 
 void tasks_mark_stale(struct tasks *tasks) {

@@ -37,7 +37,8 @@ struct thread {
 struct tasks {
     struct recorder *recorder;
     struct modules *modules;
-    pid_t only_pid; /* if not 0, other processes are followed but not profiled */
+    bool is_offline; /* the tasks are those of an earlier recording, so /proc is not read */
+    pid_t only_pid;  /* if not 0, other processes are followed but not profiled */
     /* Called for a profiled thread, just before it is freed. */
     void (*on_thread_end)(void *context, uint32_t thread_id, uint64_t clock_ns);
     void *context;
@@ -59,6 +60,7 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid
 void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock_ns);
 void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
 void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
+void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name);
 void tasks_map(struct tasks *tasks, struct process *process, const struct mapping *mapping);
 
 /* Reports were lost: each process is read from /proc again before its next use. */

@@ -112,8 +112,11 @@ static uint32_t push_user_frame(struct walker *walker, const struct process *pro
                                module ? modules_id_of(walker->modules, module) : 0, offset);
 }
 
-static uint32_t kernel_id(struct walker *walker) {
-    return modules_id_of(walker->modules, modules_kernel(walker->modules));
+static uint32_t push_kernel_frame(struct walker *walker, uint32_t stack, uint64_t address) {
+    struct modules *modules = walker->modules;
+    const struct range *range = range_table_find(&modules->kernel_code, address);
+    struct module *module = range ? modules->all.items[range->value] : modules_kernel(modules);
+    return recorder_push_frame(walker->recorder, stack, modules_id_of(modules, module), address);
 }
 
 static uint32_t push_kernel_frames(struct walker *walker, uint32_t stack, struct bytes chain) {
@@ -125,9 +128,8 @@ static uint32_t push_kernel_frames(struct walker *walker, uint32_t stack, struct
         walker->addresses[count] = address - (count > 0);
         count++;
     }
-    uint32_t module = count > 0 ? kernel_id(walker) : 0;
     while (count > 0)
-        stack = recorder_push_frame(walker->recorder, stack, module, walker->addresses[--count]);
+        stack = push_kernel_frame(walker, stack, walker->addresses[--count]);
     return stack;
 }
 
@@ -145,6 +147,7 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
         keep_start_frames(walker, &target, registers, result.count, &process->start_frames);
     if (result.count == 0)
         walker->addresses[result.count++] = registers->values[X86_RIP];
+    walker->addresses[0] = snapshot->precise_address ?: walker->addresses[0];
     uint32_t stack =
         result.is_complete ? 0 : recorder_marker_stack(walker->recorder, MARKER_TRUNCATED);
     while (result.count > 0)
@@ -164,8 +167,13 @@ uint32_t walker_unwind(struct walker *walker, struct process *process,
     return push_kernel_frames(walker, stack, snapshot->kernel_chain);
 }
 
+uint32_t walker_push_frame(struct walker *walker, const struct process *process, uint32_t parent,
+                           uint64_t address, bool is_in_kernel) {
+    return is_in_kernel ? push_kernel_frame(walker, parent, address)
+                        : push_user_frame(walker, process, parent, address);
+}
+
 uint32_t walker_single_frame(struct walker *walker, const struct process *process, uint64_t address,
                              bool is_in_kernel) {
-    return is_in_kernel ? recorder_push_frame(walker->recorder, 0, kernel_id(walker), address)
-                        : push_user_frame(walker, process, 0, address);
+    return walker_push_frame(walker, process, 0, address, is_in_kernel);
 }

@@ -8,6 +8,7 @@ struct snapshot {
     struct bytes stack;                /* from the stack pointer upwards */
     struct bytes kernel_chain;         /* 64-bit addresses, innermost first, as perf gives them */
     struct bytes linked_returns;       /* what the kernel found by following user frame pointers */
+    uint64_t precise_address;          /* if not 0, it replaces a pc that has skidded past it */
 };
 
 struct walker {
@@ -22,6 +23,10 @@ void walker_deinit(struct walker *walker);
 
 uint32_t walker_unwind(struct walker *walker, struct process *process,
                        const struct snapshot *snapshot);
+
+/* The stack that is `parent` with one more frame inside it. */
+uint32_t walker_push_frame(struct walker *walker, const struct process *process, uint32_t parent,
+                           uint64_t address, bool is_in_kernel);
 
 /* A stack of one frame, for sampling without stacks. */
 uint32_t walker_single_frame(struct walker *walker, const struct process *process, uint64_t address,

@@ -3,8 +3,10 @@
 
 #define PROPERTY_ANALYSIS "analysis" /* "hotspots" */
 #define PROPERTY_VERSION "attune-version"
-#define PROPERTY_PROGRAM "program"                 /* the target, as the user named it */
-#define PROPERTY_ARGUMENTS "arguments"             /* the target's, quoted for a shell */
+#define PROPERTY_IMPORTER "imported-from" /* "perf 6.1": the tool that recorded it, if not Attune  \
+                                           */
+#define PROPERTY_PROGRAM "program"        /* the target, as the user named it */
+#define PROPERTY_ARGUMENTS "arguments"    /* the target's, quoted for a shell */
 #define PROPERTY_CALL_STACK_MODE "call-stack-mode" /* the default for reports */
 #define PROPERTY_INLINE_MODE "inline-mode"         /* likewise */
 #define PROPERTY_SEARCH_DIR "search-dir"           /* for a finalizing that was put off; repeats */

@@ -59,6 +59,7 @@ enum end_reason {
     END_TARGET_EXITED = 0, /* `status` is its exit status */
     END_TARGET_KILLED = 1, /* `status` is the signal */
     END_STOPPED = 2,       /* recording ended before the target did */
+    END_UNKNOWN = 3,       /* an imported file does not say */
 };
 
 /* The last record of a collection. A trace without one was cut, or is still being written. */
@@ -75,6 +76,7 @@ enum event_flag {
     EVENT_LACKS_TIME = 1 << 3,     /* its samples weigh no CPU time */
     EVENT_ESTIMATES_TIME = 1 << 4, /* their weights are derived, not measured */
     EVENT_IS_READ = 1 << 5,        /* it takes no samples: its count is read at another event's */
+    EVENT_HAS_CHAINS = 1 << 6,     /* its stacks came ready-made, so nothing shows them complete */
 };
 
 /* What triggered samples: "cpu-clock", "cycles". */

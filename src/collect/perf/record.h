@@ -9,17 +9,22 @@
 struct perf_record {
     uint32_t type;
     uint16_t misc;
-    pid_t pid, tid; /* of the task that was running */
+    pid_t pid, tid; /* of the task that was running, or that has the mapping; -1 if unknown */
     uint64_t clock_ns;
     uint64_t stream_id; /* the inherited copy of the event that wrote the record */
+    uint32_t cpu;       /* RECORD_NO_CPU unless the event records it */
     union {
         struct {
             uint64_t address, period;
+            struct bytes counters; /* as read(2) gives them for the event */
+            struct bytes chain;    /* 64-bit addresses and PERF_CONTEXT_ markers */
+            struct bytes branches; /* of struct perf_branch_entry, latest first */
             struct snapshot snapshot;
         } sample;
-        struct mapping mapping; /* PERF_RECORD_MMAP2 */
+        struct mapping mapping; /* PERF_RECORD_MMAP and _MMAP2 */
+        uint64_t lost_count;    /* PERF_RECORD_LOST and _LOST_SAMPLES */
         struct {
-            pid_t pid, tid;
+            pid_t pid, tid, parent_pid, parent_tid;
             const char *name; /* PERF_RECORD_COMM; else it is PERF_RECORD_FORK or _EXIT */
         } task;
     };
@@ -28,6 +33,18 @@ struct perf_record {
 /* The `sample_regs_user` that covers what the unwinder can use. */
 uint64_t perf_unwind_register_mask(void);
 
-/* `attr` is that of the event that wrote it, with `sample_id_all`. False if it is malformed. */
+/* The id of the event that wrote a record, or 0. Events that share a file put it in one place, so
+ * `attr` may be that of any of them. */
+uint64_t perf_record_event_id(struct bytes bytes, const struct perf_event_attr *attr);
+
+struct perf_counter {
+    uint64_t value, id;
+};
+
+/* Gives a sample's counters one by one, and false past the last. */
+bool perf_record_counter(const struct perf_record *record, const struct perf_event_attr *attr,
+                         size_t index, struct perf_counter *out);
+
+/* `attr` is that of the event that wrote it. False if it is malformed. */
 bool perf_record_decode(struct bytes bytes, const struct perf_event_attr *attr,
                         struct perf_record *out);
