@@ -18,8 +18,7 @@ static bool same_name(const char *a, const char *b) {
 
 static void aim_at_grouping(struct condition *condition, const struct grouping *grouping) {
     condition->grouping = grouping;
-    for (const struct attribute *const *key = grouping->keys; *key; key++)
-        condition->attribute = *key;
+    condition->attribute = grouping->keys[1] ?: grouping->keys[0];
 }
 
 /* A grouping's name comes before a key's title, and that before a detail's. */

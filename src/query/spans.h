@@ -12,8 +12,11 @@ struct time_range *spans_place(const struct profile *profile, struct time_range 
 /* How much of a weight that is spread over `span` lies before a moment. */
 static inline uint64_t span_weight_before(struct time_range span, uint64_t weight,
                                           uint64_t time_ns) {
-    uint64_t passed_ns = MIN(time_ns - MIN(time_ns, span.begin_ns), span.end_ns - span.begin_ns);
-    return (__uint128_t)weight * passed_ns / (span.end_ns - span.begin_ns);
+    if (time_ns <= span.begin_ns)
+        return 0;
+    if (time_ns >= span.end_ns)
+        return weight;
+    return (__uint128_t)weight * (time_ns - span.begin_ns) / (span.end_ns - span.begin_ns);
 }
 
 /* Whether the range has the span's last moment, which is where the sample itself counts. */
