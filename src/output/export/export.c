@@ -74,6 +74,9 @@ void export_list_facts(const struct export *export, export_facts *out) {
             vector_push(out,
                         (struct export_fact){public_properties[i], export_text(export, value)});
     }
+    if (filter_is_set(&export->query->filter))
+        vector_push(out,
+                    (struct export_fact){EXPORT_WARNING, "this is a filtered part of the run"});
     vector_each (problem, &profile->problems)
         vector_push(out,
                     (struct export_fact){EXPORT_WARNING, export_text(export, problem->message)});

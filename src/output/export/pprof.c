@@ -7,7 +7,6 @@
 #include "trace/property.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
 #include <zlib.h>
 
 struct pprof {
@@ -185,26 +184,25 @@ struct labels {
     size_t count;
 };
 
-static void add_label(struct pprof *pprof, const char *key, const char *value,
-                      struct labels *labels) {
+static Pprof__Label *add_label(struct pprof *pprof, const char *key, struct labels *labels) {
     Pprof__Label *label = labels->pointers[labels->count] = &labels->items[labels->count];
     labels->count++;
     pprof__label__init(label);
     label->key = string_index(pprof, key);
-    label->str = string_index(pprof, value);
+    return label;
 }
 
-/* Ids are text too: pprof would round a number in its listings, as if it were an amount. */
+/* Ids are numbers, because pprof's filters never match digits against text. */
 static void label_thread(struct pprof *pprof, uint32_t id, struct labels *labels) {
-    const struct export *export = pprof->export;
-    const struct profile_thread *thread = &export->profile->threads.items[id];
-    const struct profile_process *process = &export->profile->processes.items[thread->process];
-    add_label(pprof, "thread", export_name(export, thread->name), labels);
-    add_label(pprof, "process", export_name(export, process->name), labels);
+    const struct profile *profile = pprof->export->profile;
+    const struct profile_thread *thread = &profile->threads.items[id];
+    const struct profile_process *process = &profile->processes.items[thread->process];
+    add_label(pprof, "thread", labels)->str = name_index(pprof, thread->name);
+    add_label(pprof, "process", labels)->str = name_index(pprof, process->name);
     if (thread->tid != PROFILE_UNKNOWN_NUMBER)
-        add_label(pprof, "tid", arena_format(export->arena, "%" PRIu32, thread->tid), labels);
+        add_label(pprof, "tid", labels)->num = thread->tid;
     if (process->pid != PROFILE_UNKNOWN_NUMBER)
-        add_label(pprof, "pid", arena_format(export->arena, "%" PRIu32, process->pid), labels);
+        add_label(pprof, "pid", labels)->num = process->pid;
 }
 
 static void write_samples(struct pprof *pprof) {
