@@ -3,6 +3,7 @@ action_sources = files(
     'action.c',
     'choices.c',
     'collect.c',
+    'comparing.c',
     'console.c',
     'export.c',
     'finalize.c',

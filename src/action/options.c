@@ -75,7 +75,10 @@ const struct action_option option_finalization_mode = {
 const struct action_option option_discard_raw_data = {.name = "discard-raw-data"};
 
 char *request_result_name(const struct request *request, const char *otherwise) {
-    const char *name = request_value(request, &option_result_dir, otherwise);
+    return request_place_result(request, request_value(request, &option_result_dir, otherwise));
+}
+
+char *request_place_result(const struct request *request, const char *name) {
     const char *folder = request_value(request, &option_user_data_dir, "");
     bool is_under_folder = *folder && *name && *name != '/';
     return is_under_folder ? string_format("%s/%s", folder, name) : string_copy(name);
@@ -91,7 +94,14 @@ struct error *request_find_result(const struct request *request, struct console 
                           "run it once for each");
     if (count == 1) {
         AUTO(free) char *name = request_result_name(request, NULL);
-        return result_locate(name, path);
+        AUTO(arena) struct arena arena = {0};
+        AUTO(vector) result_list runs = {0};
+        TRY(result_find_runs(name, &arena, &runs));
+        *path = string_copy(*vector_last(&runs));
+        if (runs.count > 1)
+            console_say(console, MESSAGE_INFO, "Using result path `%s', the last of %zu runs",
+                        *path, runs.count);
+        return NULL;
     }
     TRY(result_find_newest(request_value(request, &option_user_data_dir, "."), path));
     console_say(console, MESSAGE_INFO, "Using result path `%s'", *path);

@@ -18,6 +18,7 @@ extern const struct action_option option_discard_raw_data;  /* has nothing to do
 /* What -r says, or else `otherwise`, placed under -user-data-dir if it is relative. The caller
  * frees it. */
 char *request_result_name(const struct request *request, const char *otherwise);
+char *request_place_result(const struct request *request, const char *name); /* for any name */
 
 /* The directory of the existing result that the request names. Without -r it is the newest one,
  * and the console says which. The caller frees it. */

@@ -10,6 +10,11 @@ struct error *reading_open(const struct request *request, struct console *consol
                            struct profile **out) {
     AUTO(free) char *path = NULL;
     TRY(request_find_result(request, console, &path));
+    return reading_open_path(request, path, console, out);
+}
+
+struct error *reading_open_path(const struct request *request, const char *path,
+                                struct console *console, struct profile **out) {
     AUTO(arena) struct arena arena = {0};
     struct profile_options options = {.finalize =
                                           request_finalize_options(request, console, &arena)};

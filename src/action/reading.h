@@ -8,6 +8,8 @@
 /* Opens the result that the request names, and warns of whatever is wrong with it. */
 struct error *reading_open(const struct request *request, struct console *console,
                            struct profile **out) MUST_USE;
+struct error *reading_open_path(const struct request *request, const char *path,
+                                struct console *console, struct profile **out) MUST_USE;
 
 /* Standard output, or a file that appears when it is flushed. A zeroed destination is closed. */
 struct destination {

@@ -1,11 +1,13 @@
 #include "action/report.h"
 
 #include "action/choices.h"
+#include "action/comparing.h"
 #include "action/narrowing.h"
 #include "action/options.h"
 #include "action/reading.h"
 #include "output/output.h"
 #include "query/arrange.h"
+#include "query/compare/compare.h"
 #include "query/parameters.h"
 #include "query/reports.h"
 
@@ -65,6 +67,7 @@ static const struct report_kind {
     report_function *query; /* NULL for the summary */
     size_t terminal_limit;  /* so that the largest entries do not scroll far out of sight */
     bool shows_events;      /* in place of the default metrics */
+    bool is_scaling;
 } kinds[] = {
     {{"summary", "the totals, the top functions, and how far to trust them (the default)"}},
     {{"hotspots", "the time in each function, or in each row of -group-by"}, query_hotspots, 40},
@@ -76,6 +79,10 @@ static const struct report_kind {
      query_hotspots,
      40,
      .shows_events = true},
+    {{"scaling", "how each function's time grows over several results"},
+     query_hotspots,
+     20,
+     .is_scaling = true},
 };
 
 static const struct report_format {
@@ -178,18 +185,43 @@ static struct error *build_table(report_function *report, const struct profile *
     return table_arrange(table, query, profile);
 }
 
+/* Under -fail-if there is a summary, which is the verdict, beside any table. */
+static struct error *compare(const struct request *request, const struct plan *plan,
+                             struct runs *runs, const struct query *query, struct console *console,
+                             struct table *table, struct summary *summary) {
+    if (!plan->kind->query || request_value(request, &option_fail_if, NULL))
+        TRY(comparing_summarize(request, runs, query, console, summary));
+    if (!plan->kind->query)
+        return NULL;
+    /* CSV has VTune's header, unless columns are asked for by name. */
+    struct comparison comparison = {
+        plan->kind->query, plan->format->write_table != csv_write_table || query->column_count > 0};
+    TRY(plan->kind->is_scaling ? comparing_scale(request, runs, query, console, table)
+                               : query_difference(runs, comparison, query, table));
+    return table_arrange(table, query, NULL);
+}
+
+/* It follows a table of text on standard output, and keeps out of what a script reads. */
+static void write_verdict(const struct summary *verdict, bool follows_table,
+                          struct console *console) {
+    struct output output = output_to(follows_table ? &console->out : &console->err);
+    fputc('\n', output.file);
+    text_write_summary(&output, verdict);
+}
+
 static struct error *run_report(const struct request *request, struct console *console) {
     if (choices_list_fixed(request, console->out.file))
         return NULL;
     struct plan plan;
     TRY(make_plan(request, &plan));
-    AUTO(profile) struct profile *profile = NULL;
-    TRY(reading_open(request, console, &profile));
+    AUTO(runs) struct runs runs = {0};
+    TRY(comparing_open(request, plan.kind->is_scaling, console, &runs));
+    const struct profile *profile = runs.list.items->profile;
     struct query query = query_default(profile);
     if (plan.kind->shows_events)
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
-    narrowing_apply(&query, console, profile);
+    comparing_narrow(&runs, &query, console);
     if (!plan.kind->query)
         narrowing_warn_of_table_options(request, console);
     const char *path = request_value(request, &option_report_output, NULL);
@@ -206,8 +238,9 @@ static struct error *run_report(const struct request *request, struct console *c
     /* The answer comes first, so that a query that fails leaves an existing file alone. */
     AUTO(table) struct table table = {0};
     AUTO(summary) struct summary summary = {0};
-    TRY(plan.kind->query ? build_table(plan.kind->query, profile, &query, &table)
-                         : summary_build(profile, &query, &summary));
+    TRY(runs.side_count > 1 ? compare(request, &plan, &runs, &query, console, &table, &summary)
+        : plan.kind->query  ? build_table(plan.kind->query, profile, &query, &table)
+                            : summary_build(profile, &query, &summary));
     if (choices_want_columns(request)) {
         choices_list_columns(&table, console->out.file);
         return NULL;
@@ -225,6 +258,8 @@ static struct error *run_report(const struct request *request, struct console *c
         plan.format->write_table(&output, &table);
     else
         plan.format->write_summary(&output, &summary);
+    if (plan.kind->query && summary.items.count > 0)
+        write_verdict(&summary, !path && plan.format->write_table == text_write_table, console);
     return destination_flush(&destination);
 }
 
@@ -248,10 +283,15 @@ const struct action report_action = {
     .summary = "Show where the time went",
     .description = "Prints a view of a result. On a terminal, text is fitted to the window; "
                    "elsewhere it has every row and whole names. Scripts should read CSV or JSON.",
-    .examples = (const char *const[]){"attune report top-down",
-                                      "attune report hotspots -group-by source-line -limit 10",
-                                      "attune report hotspots -r r000hs -format csv", NULL},
+    .examples =
+        (const char *const[]){"attune report top-down", "attune report hotspots -r before -r after",
+                              "attune report hotspots -group-by source-line -limit 10",
+                              "attune report hotspots -r r000hs -format csv", NULL},
     .options = (const struct action_option *const[]){&option_result_dir,
+                                                     &option_baseline,
+                                                     &option_fail_if,
+                                                     &option_sizes,
+                                                     &option_thread_counts,
                                                      &option_group_by,
                                                      &option_call_stack_mode,
                                                      &option_inline_mode,

@@ -1,5 +1,6 @@
 metric_uses = [profile_dep]
 metric_sources = files(
+    'change.c',
     'metric.c',
 )
 metric_dep = declare_dependency(

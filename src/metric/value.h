@@ -19,6 +19,11 @@ enum unit {
     UNIT_HERTZ,
     /* In `real`. */
     UNIT_PERCENT,
+    UNIT_RATIO,
+    /* In `real` too, and with a sign. */
+    UNIT_PERCENT_CHANGE,
+    UNIT_NUMBER_CHANGE,
+    UNIT_NANOSECONDS_CHANGE,
 };
 
 struct value {
@@ -39,6 +44,15 @@ static inline struct value value_text(const char *text) {
 
 static inline struct value value_integer(enum unit unit, uint64_t integer) {
     return (struct value){.unit = unit, .integer = integer};
+}
+
+static inline struct value value_real(enum unit unit, double real) {
+    return (struct value){.unit = unit, .real = real};
+}
+
+/* The unit of one amount minus another. */
+static inline enum unit unit_of_difference(enum unit unit) {
+    return unit == UNIT_NANOSECONDS ? UNIT_NANOSECONDS_CHANGE : UNIT_NUMBER_CHANGE;
 }
 
 /* No value if the whole is 0. */

@@ -93,7 +93,8 @@ static void write_item(struct csv *csv, const struct summary_item *item) {
         buffer_printf(&text, " %s", item->remark);
         write_summary_row(csv, item->level, item->name, value_text(buffer_string(&text)));
     } else {
-        buffer_printf(&text, "%s%s", item->name, item->unit == UNIT_PERCENT ? "(%)" : "");
+        buffer_printf(&text, "%s%s", item->name,
+                      item->unit == UNIT_PERCENT || item->unit == UNIT_PERCENT_CHANGE ? "(%)" : "");
         write_summary_row(csv, item->level, buffer_string(&text), item->value);
     }
     struct value inner_level = value_integer(UNIT_NUMBER, item->level + 1);

@@ -30,7 +30,17 @@ void format_for_scripts(struct value value, struct buffer *out) {
         buffer_printf(out, "%.*f", value.integer > 0 ? 6 : 1, (double)value.integer / NS_PER_S);
         break;
     case UNIT_PERCENT:
+    case UNIT_PERCENT_CHANGE:
         buffer_printf(out, "%.1f", value.real);
+        break;
+    case UNIT_RATIO:
+        buffer_printf(out, "%.2f", value.real);
+        break;
+    case UNIT_NUMBER_CHANGE:
+        buffer_printf(out, "%.0f", value.real);
+        break;
+    case UNIT_NANOSECONDS_CHANGE:
+        buffer_printf(out, "%.*f", value.real != 0 ? 6 : 1, value.real / NS_PER_S);
         break;
     }
 }
@@ -51,6 +61,12 @@ void format_for_people(struct value value, struct buffer *out) {
         break;
     case UNIT_PERCENT:
         buffer_printf(out, "%.1f%%", value.real);
+        break;
+    case UNIT_PERCENT_CHANGE:
+        buffer_printf(out, "%+.1f%%", value.real);
+        break;
+    case UNIT_NANOSECONDS_CHANGE:
+        buffer_printf(out, value.real != 0 ? "%+.3fs" : "%.0fs", value.real / NS_PER_S);
         break;
     case UNIT_BYTES:
         format_scaled(value.integer, 1, "B", out);

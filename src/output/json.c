@@ -42,6 +42,12 @@ static json_t *json_of_value(struct value value) {
         return json_sprintf("%#llx", (unsigned long long)value.integer);
     case UNIT_NANOSECONDS:
         return json_real((double)value.integer / NS_PER_S);
+    case UNIT_NANOSECONDS_CHANGE:
+        return json_real(value.real / NS_PER_S);
+    case UNIT_NUMBER_CHANGE:
+        return json_integer((json_int_t)value.real);
+    case UNIT_RATIO:
+    case UNIT_PERCENT_CHANGE:
     case UNIT_PERCENT:
         return json_real(value.real);
     }
@@ -51,6 +57,8 @@ static json_t *json_of_value(struct value value) {
 /* NULL for what is no quantity. */
 static const char *unit_name(enum unit unit) {
     static const char *const names[] = {[UNIT_NANOSECONDS] = "seconds",
+                                        [UNIT_NANOSECONDS_CHANGE] = "seconds",
+                                        [UNIT_PERCENT_CHANGE] = "percent",
                                         [UNIT_BYTES] = "bytes",
                                         [UNIT_HERTZ] = "hertz",
                                         [UNIT_PERCENT] = "percent"};

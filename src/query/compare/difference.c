@@ -1,0 +1,107 @@
+#include "base/memory.h"
+#include "query/compare/alignment.h"
+#include "query/compare/compare.h"
+
+#include <math.h>
+
+/* Where a listing's line was before, if listings have numbers. */
+static size_t old_line_column(const struct alignment *alignment) {
+    return alignment->is_listing ? table_find_column(alignment_model(alignment), "Source Line")
+                                 : SIZE_MAX;
+}
+
+static void add_columns(const struct alignment *alignment, bool has_verdicts, struct table *table) {
+    alignment_add_name_columns(alignment, table);
+    for (size_t i = 0; i < alignment_model(alignment)->columns.count; i++) {
+        if (!alignment_shows(alignment, i))
+            continue;
+        alignment_add_column(alignment, i, "Result 1", table);
+        alignment_add_column(alignment, i, "Result 2", table);
+        struct column *column = alignment_add_column(alignment, i, "Difference", table);
+        column->unit = unit_of_difference(column->unit);
+        if (has_verdicts && i == alignment->main_column) {
+            table_add_column(table, COLUMN_METRIC, UNIT_PERCENT_CHANGE, "Change");
+            table_add_column(table, COLUMN_METRIC, UNIT_TEXT, "Verdict");
+        }
+    }
+    if (old_line_column(alignment) != SIZE_MAX)
+        table_add_column(table, COLUMN_DETAIL, UNIT_NUMBER, "Result 1:Source Line");
+}
+
+static const char *verdict_of(const struct alignment *alignment, size_t entry, double before,
+                              double after) {
+    const struct column *column =
+        &alignment_model(alignment)->columns.items[alignment->main_column];
+    if (before == 0 && after == 0)
+        return NULL;
+    if (alignment_is_noise(alignment, entry, 0, 1))
+        return "noise";
+    if (before == 0 || after == 0)
+        return before == 0 ? "new" : "gone";
+    if (column->unit == UNIT_NANOSECONDS)
+        return after > before ? "slower" : "faster";
+    return after > before ? "more" : "fewer";
+}
+
+static void fill_row(const struct alignment *alignment, size_t index, bool has_verdicts,
+                     struct table *table, struct value *cells) {
+    const struct table *model = alignment_model(alignment);
+    const struct entry *entry = &alignment->entries.items[index];
+    struct value *cell = alignment_fill_names(alignment, index, table, cells);
+    for (size_t i = 0; i < model->columns.count; i++) {
+        if (!alignment_shows(alignment, i))
+            continue;
+        enum unit unit = model->columns.items[i].unit;
+        double before = alignment_mean(alignment, index, 0, i);
+        double after = alignment_mean(alignment, index, 1, i);
+        bool is_blank = alignment->is_listing && entry->first_cells[i].unit == UNIT_NONE &&
+                        before == 0 && after == 0;
+        if (!is_blank) {
+            cell[0] = value_integer(unit, llround(before));
+            cell[1] = value_integer(unit, llround(after));
+            cell[2] = value_real(unit_of_difference(unit), round(before) - round(after));
+        }
+        cell += 3;
+        if (has_verdicts && i == alignment->main_column) {
+            *cell++ = before > 0 ? value_real(UNIT_PERCENT_CHANGE, 100 * (after / before - 1))
+                                 : (struct value){0};
+            *cell++ = value_text(verdict_of(alignment, index, before, after));
+        }
+    }
+    if (old_line_column(alignment) == SIZE_MAX)
+        return;
+    if (entry->first_side == 0)
+        *cell = entry->first_cells[old_line_column(alignment)];
+    if (entry->last_side == 0)
+        cells[table_find_column(table, "Source Line")] = (struct value){0};
+}
+
+struct error *query_difference(const struct runs *runs, struct comparison comparison,
+                               const struct query *query, struct table *table) {
+    if (query->show_as == SHOW_AS_PERCENT)
+        return error_hint(error_new(ERROR_USAGE, "shares of two different wholes do not compare"),
+                          "leave out -show-as: the column Change is in percent");
+    AUTO(alignment) struct alignment alignment = {0};
+    TRY(alignment_query(&alignment, runs, comparison.report, query));
+    alignment_join(&alignment);
+    add_columns(&alignment, comparison.has_verdicts, table);
+
+    size_t count = alignment.entries.count;
+    double whole = 0;
+    AUTO(free) double *sizes = NEW_ARRAY(double, alignment.entries.count);
+    for (size_t i = 0; i < alignment.entries.count; i++) {
+        sizes[i] = fabs(alignment_mean(&alignment, i, 0, alignment.main_column) -
+                        alignment_mean(&alignment, i, 1, alignment.main_column));
+        whole += sizes[i];
+    }
+    if (!alignment.is_listing && query->order_count == 0 && query->threshold_percent == 0)
+        count = table_apply_limit(table, count, query->limit);
+    AUTO(free) uint32_t *order = alignment_rank(&alignment, sizes, count);
+    for (size_t rank = 0; rank < count; rank++) {
+        size_t entry = alignment.is_listing ? rank : order[rank];
+        struct row row = {alignment.entries.items[entry].depth,
+                          .share = row_share(sizes[entry], whole)};
+        fill_row(&alignment, entry, comparison.has_verdicts, table, table_add_row(table, row));
+    }
+    return NULL;
+}

@@ -1,0 +1,159 @@
+#include "query/compare/listing.h"
+
+#include "base/buffer.h"
+#include "base/memory.h"
+#include "query/compare/names.h"
+#include "query/compare/sequence.h"
+
+#include <ctype.h>
+
+static size_t text_column(const struct table *table) {
+    return MIN(table_find_column(table, "Assembly"), table_find_column(table, "Source"));
+}
+
+bool table_is_listing(const struct table *table) { return text_column(table) != SIZE_MAX; }
+
+static void append_without_spaces(struct bytes line, struct buffer *out) {
+    for (size_t i = 0; i < line.size; i++)
+        if (!isspace(line.data[i]))
+            buffer_append(out, &line.data[i], 1);
+}
+
+/* A line is its text without spaces, or its number if the text is not known. */
+static id_vector read_lines(const struct table *table, struct interner *texts) {
+    id_vector lines = {0};
+    size_t column = text_column(table), number = table_find_column(table, "Source Line");
+    AUTO(buffer) struct buffer text = {0};
+    for (size_t row = 0; row < table->rows.count; row++) {
+        const struct value *cells = table_cells(table, row);
+        text.size = 0;
+        if (unit_is_text(cells[column].unit)) {
+            append_without_spaces(bytes_of_string(cells[column].text), &text);
+        } else if (number != SIZE_MAX) {
+            buffer_printf(&text, " %llu", (unsigned long long)cells[number].integer);
+        }
+        vector_push(&lines, interner_add_string(texts, buffer_string(&text)));
+    }
+    return lines;
+}
+
+/* Merges the last sheet's lines into the listing, with what it lacks before what it adds. */
+static void merge(id_vector *listing, const id_vector *lines, struct sheet *sheets, size_t last) {
+    AUTO(free)
+    size_t *partners = sequence_pair(listing->items, listing->count, lines->items, lines->count);
+    AUTO(free) uint32_t *new_places = NEW_ARRAY(uint32_t, listing->count);
+    id_vector merged = {0};
+    for (size_t old = 0, row = 0, paired = 0; row <= lines->count; row++) {
+        for (paired = MAX(paired, row); paired < lines->count && partners[paired] == SIZE_MAX;)
+            paired++;
+        for (; old < (paired < lines->count ? partners[paired] : listing->count); old++) {
+            new_places[old] = merged.count;
+            vector_push(&merged, listing->items[old]);
+        }
+        if (row == lines->count)
+            break;
+        if (row == paired)
+            new_places[old++] = merged.count;
+        sheets[last].entries[row] = merged.count;
+        vector_push(&merged, lines->items[row]);
+    }
+    for (struct sheet *sheet = sheets; sheet < sheets + last; sheet++)
+        for (size_t row = 0; row < sheet->table.rows.count; row++)
+            sheet->entries[row] = new_places[sheet->entries[row]];
+    vector_deinit(listing);
+    *listing = merged;
+}
+
+size_t listings_place(struct sheet *sheets, size_t count) {
+    AUTO(interner) struct interner texts = {0};
+    AUTO(vector) id_vector listing = {0};
+    for (size_t i = 0; i < count; i++) {
+        AUTO(vector) id_vector lines = read_lines(&sheets[i].table, &texts);
+        merge(&listing, &lines, sheets, i);
+    }
+    return listing.count;
+}
+
+/* The text of the file whose path has the longest end in common with `path`, if just one has. */
+static struct bytes find_text(const struct profile *profile, const char *path) {
+    for (int parts = 1;; parts++) {
+        const char *end = path_end(path, parts);
+        const struct profile_file *found = NULL;
+        bool is_ambiguous = false;
+        vector_each (file, &profile->files) {
+            if (file->text.size == 0 ||
+                strcmp(path_end(profile_string(profile, file->path), parts), end) != 0)
+                continue;
+            is_ambiguous |= found && found->path != file->path;
+            found = file;
+        }
+        if (!is_ambiguous || end == path)
+            return found && !is_ambiguous ? found->text : (struct bytes){0};
+    }
+}
+
+/* The lines that are not blank. */
+struct file_lines {
+    id_vector texts, numbers;
+};
+
+static void file_lines_deinit(struct file_lines *lines) {
+    vector_deinit(&lines->texts);
+    vector_deinit(&lines->numbers);
+}
+DEFINE_AUTO_DEINIT(file_lines)
+
+static struct file_lines split_lines(struct bytes file, struct interner *texts) {
+    struct file_lines lines = {0};
+    AUTO(buffer) struct buffer text = {0};
+    for (size_t begin = 0, number = 1; begin < file.size; number++) {
+        const uint8_t *end = memchr(file.data + begin, '\n', file.size - begin);
+        size_t size = end ? (size_t)(end - file.data) - begin : file.size - begin;
+        text.size = 0;
+        append_without_spaces(bytes_of(file.data + begin, size), &text);
+        if (text.size > 0) {
+            vector_push(&lines.texts, interner_add(texts, buffer_bytes(&text), NULL));
+            vector_push(&lines.numbers, number);
+        }
+        begin += size + 1;
+    }
+    return lines;
+}
+
+/* Maps the file's id and each line's number to the number of its partner. */
+static void pair_lines(struct bytes own, struct bytes other, uint32_t file, struct map *numbers) {
+    if (own.size == 0 || other.size == 0)
+        return;
+    AUTO(interner) struct interner texts = {0};
+    AUTO(file_lines) struct file_lines from = split_lines(own, &texts);
+    AUTO(file_lines) struct file_lines to = split_lines(other, &texts);
+    AUTO(free)
+    size_t *partners =
+        sequence_pair(to.texts.items, to.texts.count, from.texts.items, from.texts.count);
+    for (size_t i = 0; i < from.texts.count; i++)
+        map_put(numbers, map_pair(file, from.numbers.items[i]),
+                partners[i] == SIZE_MAX ? from.numbers.items[i] | LINE_IS_GONE
+                                        : to.numbers.items[partners[i]]);
+}
+
+void sheet_renumber_lines(struct sheet *sheet, const struct sheet *reference) {
+    struct table *table = &sheet->table;
+    size_t line = table_find_column(table, "Source Line");
+    size_t path = table_find_column(table, "Source File Path");
+    if (sheet == reference || line == SIZE_MAX || path == SIZE_MAX)
+        return;
+    AUTO(interner) struct interner paths = {0};
+    AUTO(map) struct map numbers = {0};
+    for (size_t row = 0; row < table->rows.count; row++) {
+        struct value *cells = table_cells(table, row);
+        if (cells[line].unit != UNIT_NUMBER || !unit_is_text(cells[path].unit))
+            continue;
+        bool is_new;
+        uint32_t file = interner_add(&paths, bytes_of_string(cells[path].text), &is_new);
+        if (is_new)
+            pair_lines(find_text(sheet->run->profile, cells[path].text),
+                       find_text(reference->run->profile, cells[path].text), file, &numbers);
+        cells[line].integer =
+            map_get(&numbers, map_pair(file, cells[line].integer)) ?: cells[line].integer;
+    }
+}

@@ -1,0 +1,27 @@
+/* Several results that answer one query. They come in sides: the runs of a side are repeats of one
+ * build and input, and a report on a side shows their mean. */
+#pragma once
+
+#include "query/reports.h"
+
+struct run {
+    struct profile *profile; /* owned, and already filtered */
+    size_t side;
+    /* The share of its time that passed the filter. */
+    double kept_share;
+    bool is_left_out; /* of tables, as a run that was disturbed */
+};
+
+struct runs {
+    VECTOR(struct run) list; /* in order of their sides, none of which is empty */
+    size_t side_count;
+};
+
+void runs_deinit(struct runs *runs);
+DEFINE_AUTO_DEINIT(runs)
+
+/* The sum of the metric, which may be another profile's, over the samples. */
+uint64_t run_total(const struct run *run, struct metric metric);
+
+/* The metric that counts the samples on which another one rests. */
+struct metric metric_of_samples(const struct profile *profile, struct metric metric);
