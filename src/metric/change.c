@@ -7,7 +7,7 @@
 #include <math.h>
 
 /* A run is disturbed if it is this many standard deviations slower than its side's reference. */
-static const double DISTURBED_DEVIATIONS = 3;
+static const double DISTURBED_DEVIATIONS = 2.5;
 /* A few runs may agree closely by chance, which must not make all others look disturbed. */
 static const double LEAST_DEVIATION = 0.025;
 /* A quarter of the gaps between draws from a normal distribution are below about this many of its
