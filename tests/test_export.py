@@ -28,7 +28,7 @@ from traces import Trace
 MS = 1_000_000
 MANUAL = (TESTS.parent / "docs/exporting.md").read_text()
 SPEEDSCOPE = TESTS.parent / "build-extras/speedscope"
-SOURCE = "int a;\r\n\n\tsecret_formula();\n\x1b[2J"
+SOURCE = "\ufeffint a;\r\n\r  secret_formula();\n\x1b[2J"
 
 every_reader = pytest.mark.parametrize("form", READERS)
 every_format = pytest.mark.parametrize("form", ["folded", *READERS])
@@ -36,7 +36,7 @@ every_format = pytest.mark.parametrize("form", ["folded", *READERS])
 
 @pytest.fixture
 def solver(attune):
-    trace = Trace()
+    trace = Trace(names={"dot": {"line": 2}})
     trace.add("property", key="program", value="./app")
     trace.add("property", key="arguments", value="--password hunter2")
     trace.add("property", key="host", value="private-host")
@@ -162,7 +162,9 @@ def test_an_export_says_that_it_is_cut_or_filtered(attune):
 def test_pprof_has_lines_mappings_labels_and_metrics(solver):
     path = export(solver, "pprof")
     raw = pprof(path, "-raw")
-    assert re.search(r": 0x20 M=1 dot /nowhere/app.c:3\b.*\n +solve /nowhere/app.c:30\b", raw)
+    assert re.search(
+        r": 0x20 M=1 dot /nowhere/app.c:3(:0)? s=2\b.*\n +solve /nowhere/app.c:30\b", raw
+    )
     assert re.search(r"^1: \S+ /nowhere/app 01abcdef \[FN\]\[FL\]\[LN\]\[IN\]$", raw, re.M)
     for label in ["thread=worker", "tid=123457"]:
         assert "accounting for 930ms" in pprof(path, "-top", "-unit=ms", f"-tagfocus={label}")
@@ -195,7 +197,9 @@ def test_perfetto_has_tracks_times_and_lines(solver):
 
 
 def test_speedscope_has_each_thread_in_order_of_time(solver):
-    profiles = json.loads(export(solver, "speedscope").read_text())["profiles"]
+    document = json.loads(export(solver, "speedscope").read_text())
+    profiles = document["profiles"]
+    assert {"name": "dot", "file": "/nowhere/app.c", "line": 2} in document["shared"]["frames"]
     assert [(each["name"], each["unit"], each["weights"]) for each in profiles] == [
         ("worker (TID: 123457)", "nanoseconds", [300 * MS] * 3 + [30 * MS]),
         ("app (TID: 100)", "nanoseconds", [7 * MS] + [125 * MS] * 4 + [100 * MS] * 2),
@@ -244,12 +248,12 @@ def test_the_queries_of_the_manual(solver):
         "[Kernel]|0.03|0.03",
         "main|0.007|0.707",
     ]
-    assert lines[:3] == ["app.c|61|0.9|", "app.c|3|0.5|\tsecret_formula();", "libc.c|9|0.2|"]
+    assert lines[:3] == ["app.c|61|0.9|", "app.c|3|0.5|  secret_formula();", "libc.c|9|0.2|"]
     assert seconds == ["0|app|100|0.707", "1|[Unknown]||0.004", "1|worker|123457|0.93"]
     assert callers == ["copy|7|0.2"]
     assert events == ["cpu-clock|app|8", "cpu-clock|libc|2"]
     source = [text for (text,) in query(path, "SELECT text FROM source_lines ORDER BY line")]
-    assert source == ["int a;", "", "\tsecret_formula();", r"\x1b[2J"]
+    assert source == ["int a;", "", "  secret_formula();", r"\x1b[2J"]
 
 
 def test_the_manual_lists_the_whole_schema(solver):

@@ -62,7 +62,7 @@ static struct error *write_export(const struct export_format *format, const stru
         return error_hint(
             error_new(ERROR_USAGE, "%s is a binary format, unfit for a terminal", name),
             "name a file, as in 'attune export %s -o app.%s'", name, format->binary_suffix);
-    if (export->has_source && !format->holds_source)
+    if (export->code && !format->holds_source)
         console_say(console, MESSAGE_WARNING, "%s has no place for source text, so it is left out",
                     name);
     TRY(format->write(destination.stream.file, export));
@@ -78,11 +78,15 @@ static struct error *run_export(const struct request *request, struct console *c
     query_set_inline_mode(&query, request_value(request, &option_inline_mode, "on"));
     TRY(narrowing_read(request, &query));
     narrowing_apply(&query, console, profile);
+    AUTO(code) struct code code = {0};
+    bool has_source = request_switch(request, &option_with_source, false);
+    if (has_source)
+        code_init(&code, profile);
     AUTO(arena) struct arena arena = {0};
     struct export export = {
         .profile = profile,
         .query = &query,
-        .has_source = request_switch(request, &option_with_source, false),
+        .code = has_source ? &code : NULL,
         .has_arguments = request_switch(request, &option_with_arguments, false),
         .arena = &arena,
     };

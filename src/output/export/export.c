@@ -8,8 +8,9 @@
 
 /* A list of what may leave, so that a new property stays behind until someone has thought. */
 static const char *const public_properties[] = {
-    PROPERTY_ANALYSIS, PROPERTY_VERSION,      PROPERTY_START_TIME, PROPERTY_SYSTEM,
-    PROPERTY_KERNEL,   PROPERTY_ARCHITECTURE, PROPERTY_CPU_NAME,   PROPERTY_LOGICAL_CPUS,
+    PROPERTY_ANALYSIS,     PROPERTY_VERSION,  PROPERTY_IMPORTER,
+    PROPERTY_START_TIME,   PROPERTY_SYSTEM,   PROPERTY_KERNEL,
+    PROPERTY_ARCHITECTURE, PROPERTY_CPU_NAME, PROPERTY_LOGICAL_CPUS,
 };
 
 char *export_text(const struct export *export, const char *text) {
@@ -45,8 +46,9 @@ char *export_build_id_text(const struct export *export, uint32_t module) {
 }
 
 struct bytes export_source(const struct export *export, uint32_t file) {
-    const struct profile_file *own = &export->profile->files.items[file];
-    return export->has_source && own->state == SOURCE_FOUND ? own->text : (struct bytes){0};
+    if (!export->code || export->code->sources.items[file].state != SOURCE_FOUND)
+        return (struct bytes){0};
+    return export->code->sources.items[file].text;
 }
 
 char *export_metric_name(const struct export *export, struct metric metric) {

@@ -5,12 +5,14 @@
  * from the functions here, which alone decide what may leave. */
 #pragma once
 
+#include "profile/code.h"
 #include "query/extract.h"
 
 struct export {
     const struct profile *profile;
     const struct query *query; /* its modes count, and its first metric */
-    bool has_source, has_arguments;
+    struct code *code;         /* NULL unless source text may leave */
+    bool has_arguments;
     struct arena *arena; /* for the texts below */
 };
 

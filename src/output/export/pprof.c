@@ -138,6 +138,7 @@ static uint64_t function_id(struct pprof *pprof, const struct extract_frame *fra
     function.system_name =
         own->linkage_name == own->name ? 0 : name_index(pprof, own->linkage_name);
     function.filename = file ? name_index(pprof, profile->files.items[file].path) : 0;
+    function.start_line = file == own->file ? own->line : 0;
     EMIT_ENTRY(pprof, function, &function);
     return function.id;
 }

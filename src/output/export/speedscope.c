@@ -40,6 +40,8 @@ static void write_frames(const struct speedscope *speedscope) {
             export_name(export, function->file
                                     ? export->profile->files.items[function->file].path
                                     : export->profile->modules.items[function->module].path));
+        if (function->line)
+            fprintf(speedscope->file, ",\"line\":%" PRIu32, function->line);
         fputc('}', speedscope->file);
         speedscope->frame_indexes[id] = count++;
     }

@@ -89,20 +89,16 @@ static void insert_run(struct database *database) {
 }
 
 static void insert_source(struct database *database, uint32_t file) {
-    struct bytes rest = export_source(database->export, file);
-    for (uint32_t line = 1; rest.size > 0; line++) {
-        const uint8_t *end = memchr(rest.data, '\n', rest.size);
-        size_t size = end ? (size_t)(end - rest.data) : rest.size;
-        bool ends_in_return = size > 0 && rest.data[size - 1] == '\r';
-        AUTO(free) char *text = memory_copy(rest.data, size - ends_in_return);
+    struct code *code = database->export->code;
+    if (export_source(database->export, file).size == 0)
+        return;
+    for (uint32_t line = 1; line <= code_line_count(code, file); line++) {
+        AUTO(buffer) struct buffer text = {0};
         AUTO(buffer) struct buffer escaped = {0};
-        for (char *parts = text; parts;) { /* tabs alone are left as they are */
-            terminal_escape(strsep(&parts, "\t"), &escaped);
-            buffer_append_string(&escaped, parts ? "\t" : "");
-        }
+        code_append_line(code, file, line, &text);
+        terminal_escape(buffer_string(&text), &escaped);
         INSERT(database, "source_lines VALUES (?, ?, ?)", number(file), number(line),
                value_text(buffer_string(&escaped)));
-        rest = bytes_slice(rest, size + 1, rest.size - size - 1);
     }
 }
 
