@@ -9,6 +9,7 @@ action_sources = files(
     'finalize.c',
     'narrowing.c',
     'options.c',
+    'printing.c',
     'reading.c',
     'repeat.c',
     'report.c',

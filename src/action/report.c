@@ -4,8 +4,8 @@
 #include "action/comparing.h"
 #include "action/narrowing.h"
 #include "action/options.h"
-#include "action/reading.h"
-#include "output/output.h"
+#include "action/printing.h"
+#include "base/buffer.h"
 #include "query/arrange.h"
 #include "query/compare/compare.h"
 #include "query/parameters.h"
@@ -21,38 +21,6 @@ static const struct action_option option_group_by = {
             "source-line, address, cpuid and more, which ? lists. Several go with commas between.",
 };
 
-static const struct action_option option_format = {
-    .name = "format",
-    .value_name = "FORMAT",
-    .choices = (const char *const[]){"text", "csv", "json", NULL},
-    .help = "The default is text.",
-};
-
-static const struct action_option option_csv_delimiter = {
-    .name = "csv-delimiter",
-    .value_name = "TEXT",
-    .help = "tab (the default), comma, semicolon, colon or any text. It implies -format csv.",
-};
-
-static const struct action_option option_report_output = {
-    .name = "report-output",
-    .letter = 'o',
-    .value_name = "FILE",
-    .help = "Write to this file, not to standard output.",
-};
-
-static const struct action_option option_limit = {
-    .name = "limit",
-    .value_name = "N",
-    .help = "Show only the N largest entries; 0 for all. A terminal gets a few screens by default.",
-};
-
-static const struct action_option option_report_width = {
-    .name = "report-width",
-    .value_name = "N",
-    .help = "Fit text into N columns; 0 for whole names. The default is the terminal's width.",
-};
-
 static const struct action_option option_report_knob = {
     .name = "report-knob",
     .value_name = "NAME=VALUE",
@@ -65,8 +33,8 @@ static const struct action_option option_report_knob = {
 static const struct report_kind {
     struct operand_choice choice;
     report_function *query; /* NULL for the summary */
-    size_t terminal_limit;  /* so that the largest entries do not scroll far out of sight */
-    bool shows_events;      /* in place of the default metrics */
+    size_t terminal_limit;
+    bool shows_events; /* in place of the default metrics */
     bool is_scaling;
 } kinds[] = {
     {{"summary", "the totals, the top functions, and how far to trust them (the default)"}},
@@ -85,55 +53,16 @@ static const struct report_kind {
      .is_scaling = true},
 };
 
-static const struct report_format {
-    const char *name;
-    void (*write_table)(const struct output *output, const struct table *table);
-    void (*write_summary)(const struct output *output, const struct summary *summary);
-} formats[] = {
-    {"text", text_write_table, text_write_summary},
-    {"csv", csv_write_table, csv_write_summary},
-    {"json", json_write_table, json_write_summary},
-};
-
-enum { NOT_GIVEN = -1, WIDTH_LIMIT = 1 << 16, TERMINAL_STACK_LIMIT = 3 };
-
 /* The request, checked before the result is opened. */
 struct plan {
     const struct report_kind *kind;
-    const struct report_format *format;
-    const char *delimiter;
-    long limit, width; /* or NOT_GIVEN */
+    struct printing printing;
 };
 
 static bool kind_choice(size_t index, struct operand_choice *out) {
     if (index < COUNT_OF(kinds))
         *out = kinds[index].choice;
     return index < COUNT_OF(kinds);
-}
-
-static struct error *read_count(const struct request *request, const struct action_option *option,
-                                long *count) {
-    const char *text = request_value(request, option, NULL);
-    if (text && (!*text || text[strspn(text, "0123456789")]))
-        return error_hint(error_new(ERROR_USAGE, "-%s cannot be '%s'", option->name, text),
-                          "give a whole number, or 0 for no limit");
-    *count = text ? strtol(text, NULL, 10) : NOT_GIVEN;
-    return NULL;
-}
-
-static struct error *read_delimiter(const struct request *request, const char **delimiter) {
-    static const char *const named[][2] = {
-        {"tab", "\t"}, {"\\t", "\t"}, {"comma", ","}, {"semicolon", ";"}, {"colon", ":"}};
-    const char *text = request_value(request, &option_csv_delimiter, "tab");
-    if (!*text || strpbrk(text, "\"\r\n"))
-        return error_hint(
-            error_new(ERROR_USAGE, "a CSV delimiter cannot be empty, a quote or a line break"),
-            "use tab, comma, semicolon, colon or other text");
-    *delimiter = text;
-    for (size_t i = 0; i < COUNT_OF(named); i++)
-        if (strcmp(text, named[i][0]) == 0)
-            *delimiter = named[i][1];
-    return NULL;
 }
 
 static struct error *make_plan(const struct request *request, struct plan *plan) {
@@ -144,14 +73,8 @@ static struct error *make_plan(const struct request *request, struct plan *plan)
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
         if (strcmp(kinds[i].choice.name, name) == 0)
             plan->kind = &kinds[i];
-    const char *usual = request_value(request, &option_csv_delimiter, NULL) ? "csv" : "text";
-    for (size_t i = 0; i < COUNT_OF(formats); i++)
-        if (strcmp(formats[i].name, request_value(request, &option_format, usual)) == 0)
-            plan->format = &formats[i];
-    assert(plan->kind && plan->format);
-    TRY(read_count(request, &option_limit, &plan->limit));
-    TRY(read_count(request, &option_report_width, &plan->width));
-    return read_delimiter(request, &plan->delimiter);
+    assert(plan->kind);
+    return printing_read(request, &plan->printing);
 }
 
 static struct error *read_query(const struct request *request, struct query *query) {
@@ -166,16 +89,6 @@ static struct error *read_query(const struct request *request, struct query *que
         if (setting->option == &option_group_by)
             buffer_printf(&list, ",%s", setting->value);
     return list.size > 0 ? query_set_groupings(query, buffer_string(&list) + 1) : NULL;
-}
-
-static struct output output_to(const struct console_stream *stream) {
-    return (struct output){
-        .file = stream->file,
-        .width = stream->width,
-        .is_terminal = stream->width > 0,
-        .has_colour = stream->has_colour,
-        .has_unicode = stream->has_unicode,
-    };
 }
 
 static struct error *build_table(report_function *report, const struct profile *profile,
@@ -194,19 +107,11 @@ static struct error *compare(const struct request *request, const struct plan *p
     if (!plan->kind->query)
         return NULL;
     /* CSV has VTune's header, unless columns are asked for by name. */
-    struct comparison comparison = {
-        plan->kind->query, plan->format->write_table != csv_write_table || query->column_count > 0};
+    struct comparison comparison = {plan->kind->query,
+                                    plan->printing.format != FORMAT_CSV || query->column_count > 0};
     TRY(plan->kind->is_scaling ? comparing_scale(request, runs, query, console, table)
                                : query_difference(runs, comparison, query, table));
     return table_arrange(table, query, NULL);
-}
-
-/* It follows a table of text on standard output, and keeps out of what a script reads. */
-static void write_verdict(const struct summary *verdict, bool follows_table,
-                          struct console *console) {
-    struct output output = output_to(follows_table ? &console->out : &console->err);
-    fputc('\n', output.file);
-    text_write_summary(&output, verdict);
 }
 
 static struct error *run_report(const struct request *request, struct console *console) {
@@ -224,16 +129,7 @@ static struct error *run_report(const struct request *request, struct console *c
     comparing_narrow(&runs, &query, console);
     if (!plan.kind->query)
         narrowing_warn_of_table_options(request, console);
-    const char *path = request_value(request, &option_report_output, NULL);
-    bool is_watched =
-        !path && console->out.width > 0 && plan.format->write_table == text_write_table;
-    if (plan.limit != NOT_GIVEN)
-        query.limit = plan.limit > 0 ? (size_t)plan.limit : SIZE_MAX;
-    else if (is_watched)
-        query.limit = plan.kind->terminal_limit;
-    if (is_watched && plan.limit != 0)
-        query.stack_limit = TERMINAL_STACK_LIMIT;
-    query.timeline.has_details = is_watched;
+    printing_fit_query(&plan.printing, console, plan.kind->terminal_limit, &query);
 
     /* The answer comes first, so that a query that fails leaves an existing file alone. */
     AUTO(table) struct table table = {0};
@@ -247,20 +143,8 @@ static struct error *run_report(const struct request *request, struct console *c
     }
     if (query.hides_issues)
         summary_remove_advice(&summary);
-
-    AUTO(destination) struct destination destination = {0};
-    TRY(destination_open(path, profile, console, &destination));
-    struct output output = output_to(&destination.stream);
-    output.delimiter = plan.delimiter;
-    if (plan.width != NOT_GIVEN)
-        output.width = MIN(plan.width, WIDTH_LIMIT);
-    if (plan.kind->query)
-        plan.format->write_table(&output, &table);
-    else
-        plan.format->write_summary(&output, &summary);
-    if (plan.kind->query && summary.items.count > 0)
-        write_verdict(&summary, !path && plan.format->write_table == text_write_table, console);
-    return destination_flush(&destination);
+    return printing_write(&plan.printing, profile, plan.kind->query ? &table : NULL, &summary,
+                          console);
 }
 
 struct error *report_print_summary(const char *result_path, struct bytes symbols,
@@ -270,8 +154,7 @@ struct error *report_print_summary(const char *result_path, struct bytes symbols
     struct query query = query_default(profile);
     AUTO(summary) struct summary summary = {0};
     TRY(summary_build(profile, &query, &summary));
-    struct output output = output_to(stream);
-    text_write_summary(&output, &summary);
+    printing_write_text_summary(&summary, stream);
     return NULL;
 }
 
