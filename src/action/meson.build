@@ -1,4 +1,4 @@
-action_uses = [analysis_dep, collect_dep, output_dep, profile_dep, query_dep]
+action_uses = [analysis_dep, collect_dep, import_dep, output_dep, profile_dep, query_dep]
 action_sources = files(
     'action.c',
     'choices.c',
@@ -7,6 +7,7 @@ action_sources = files(
     'console.c',
     'export.c',
     'finalize.c',
+    'import.c',
     'narrowing.c',
     'options.c',
     'printing.c',

@@ -3,6 +3,7 @@ analysis_sources = files(
     'analysis.c',
     'criterion.c',
     'gate.c',
+    'events.c',
     'knob.c',
     'summary.c',
     'trust.c',

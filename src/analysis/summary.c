@@ -1,5 +1,6 @@
 #include "analysis/summary.h"
 
+#include "analysis/events.h"
 #include "analysis/trust.h"
 #include "analysis/utilization.h"
 #include "base/clock.h"
@@ -91,6 +92,7 @@ static void add_totals(const struct trust *trust, const struct filter *filter,
                        value_integer(UNIT_NANOSECONDS, filter_elapsed_ns(filter, profile)));
     trust_advise_on_run(trust, 1, summary);
     add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
+    vector_last(&summary->items)->remark = trust->is_time_estimated ? "(estimate)" : NULL;
     trust_advise_on_time(trust, 2, summary);
     for (enum metric_id part = METRIC_EFFECTIVE_TIME; part <= METRIC_OVERHEAD_TIME; part++)
         add_sum(trust, summary, 2, part, 0);
@@ -215,7 +217,9 @@ static struct value collector_type(const struct trust *trust, struct arena *aren
         return (struct value){0};
     return value_text(
         arena_format(arena, "%s sampling (%s), %s, %s stacks",
-                     event->flags & EVENT_IS_HARDWARE ? "Hardware" : "Timer",
+                     event->flags & EVENT_IS_HARDWARE  ? "Hardware"
+                     : event->flags & EVENT_LACKS_TIME ? "Event"
+                                                       : "Timer",
                      profile_string(trust->profile, event->name),
                      event->flags & EVENT_SEES_KERNEL ? "user and kernel" : "user mode only",
                      event->flags & EVENT_HAS_STACKS ? "with" : "no"));
@@ -236,6 +240,9 @@ static void add_platform(const struct trust *trust, struct summary *summary) {
     summary_add_metric(summary, 1, "Collection stop time",
                        time_of_day(profile, profile->elapsed_ns, arena));
     summary_add_metric(summary, 1, "Collector Type", collector_type(trust, arena));
+    if (profile_property(profile, PROPERTY_IMPORTER))
+        summary_add_metric(summary, 1, "Imported From",
+                           value_text(profile_property(profile, PROPERTY_IMPORTER)));
     summary_add_metric(summary, 1, "Sampling Rate", trust_sampling_rate(trust));
     summary_add(summary, SUMMARY_HEADING, 1, "CPU");
     summary_add_metric(summary, 2, "Name",
@@ -273,6 +280,7 @@ struct error *summary_build(const struct profile *profile, const struct query *q
     add_filter(&query->filter, summary);
     add_totals(&trust, &query->filter, summary);
     TRY(add_top_hotspots(&trust, *query, summary));
+    summary_add_events(profile, query, summary);
     add_utilization(&trust, filter_elapsed_ns(&query->filter, profile), summary);
     add_platform(&trust, summary);
     add_next_step(&trust, summary);

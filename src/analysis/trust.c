@@ -6,6 +6,7 @@
 #include "binary/kernel_entry.h"
 #include "query/fold.h"
 #include "query/paths.h"
+#include "trace/property.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -83,7 +84,10 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
         event_samples[event] += sums[SAMPLES];
         if (event_samples[event] > event_samples[trust->main_event])
             trust->main_event = event;
-        if (profile->events.items[event].flags & EVENT_HAS_STACKS) {
+        uint32_t flags = profile->events.items[event].flags;
+        trust->timed_count += flags & EVENT_LACKS_TIME ? 0 : sums[SAMPLES];
+        trust->is_time_estimated |= flags & EVENT_ESTIMATES_TIME;
+        if (flags & EVENT_HAS_STACKS && !(flags & EVENT_HAS_CHAINS)) {
             trust->stack_count += sums[SAMPLES];
             trust->complete_count += is_complete[stack] ? sums[SAMPLES] : 0;
         }
@@ -92,6 +96,10 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
 }
 
 void trust_deinit(struct trust *trust) { vector_deinit(&trust->modules); }
+
+static bool is_imported(const struct trust *trust) {
+    return profile_property(trust->profile, PROPERTY_IMPORTER);
+}
 
 static double percent_of_time(const struct trust *trust, uint64_t time_ns) {
     return value_percent(time_ns, trust->total).real;
@@ -108,10 +116,10 @@ static double marker_percent(const struct trust *trust, enum marker marker) {
 }
 
 struct value trust_sampling_rate(const struct trust *trust) {
-    if (trust->sampled_ns == 0)
+    if (trust->sampled_ns == 0 || trust->timed_count == 0)
         return (struct value){0};
     return value_integer(UNIT_HERTZ,
-                         llround((double)trust->sample_count * NS_PER_S / trust->sampled_ns));
+                         llround((double)trust->timed_count * NS_PER_S / trust->sampled_ns));
 }
 
 void trust_advise_on_run(const struct trust *trust, unsigned level, struct summary *summary) {
@@ -160,7 +168,9 @@ void trust_advise_on_time(const struct trust *trust, unsigned level, struct summ
 }
 
 void trust_advise_on_samples(const struct trust *trust, unsigned level, struct summary *summary) {
-    const char *hint = "run a longer workload, or lower `-knob sampling-interval`";
+    const char *hint = is_imported(trust)
+                           ? "record for longer, or more often"
+                           : "run a longer workload, or lower `-knob sampling-interval`";
     if (trust->sample_count == 0) {
         summary_advise(summary, level, hint, "there are no samples, so no code can be named");
         return;
@@ -181,7 +191,11 @@ void trust_advise_on_samples(const struct trust *trust, unsigned level, struct s
 }
 
 void trust_advise_on_losses(const struct trust *trust, unsigned level, struct summary *summary) {
-    if (trust->lost_count > 0)
+    if (trust->lost_count > 0 && is_imported(trust))
+        summary_advise(summary, level, "to lose fewer, record less often or with larger buffers",
+                       "%.1f%% of the samples were lost, and no event's count includes them",
+                       100.0 * trust->lost_count / (trust->lost_count + trust->sample_count));
+    else if (trust->lost_count > 0)
         summary_advise(summary, level,
                        "to lose fewer, raise `-knob sampling-interval` or lower `-knob stack-size`",
                        "a buffer overflowed, and %.1f%% of the CPU time is shown as [Lost]",
@@ -191,11 +205,15 @@ void trust_advise_on_losses(const struct trust *trust, unsigned level, struct su
 void trust_advise_on_stacks(const struct trust *trust, unsigned level, struct summary *summary) {
     struct value complete = value_percent(trust->complete_count, trust->stack_count);
     if (complete.unit != UNIT_NONE && complete.real < COMPLETE_STACKS_PERCENT)
-        summary_advise(summary, level,
-                       "outer callers lack that time; if you set `-knob stack-size`, raise it",
-                       "%.1f%% of the stacks are too deep or could not be unwound, and start at "
-                       "[Truncated]",
-                       100 - complete.real);
+        summary_advise(
+            summary, level,
+            is_imported(trust)
+                ? "outer callers lack that time; unwinding needs each binary, and a stack copy "
+                  "that is large enough"
+                : "outer callers lack that time; if you set `-knob stack-size`, raise it",
+            "%.1f%% of the stacks are too deep or could not be unwound, and start at "
+            "[Truncated]",
+            100 - complete.real);
 }
 
 /* What a module lacks, and the time of which that hides something. */
@@ -249,8 +267,8 @@ static void advise_on_gaps(const struct trust *trust, const struct gap *gaps, si
         buffer_printf(&names, " and %zu more", count - MAX_MODULES_NAMED);
     const struct profile_module *module = gaps->module;
     summary_advise(summary, level, profile_string(profile, module->hint),
-                   "%.1f%% of the time is in code of %s that has no %s%s%s", percent,
-                   buffer_string(&names),
+                   "%.1f%% of the %s is in code of %s that has no %s%s%s", percent,
+                   trust->metric.event_name ? "count" : "time", buffer_string(&names),
                    gaps->lacks_names ? "symbols" : "source lines or inline frames",
                    module->problem ? ": " : "", profile_string(profile, module->problem));
 }

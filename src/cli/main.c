@@ -50,7 +50,6 @@ static const struct action version_action = {
 static const struct action missing_actions[] = {
     {.name = "collect-with"},
     {.name = "command"},
-    {.name = "import"},
 };
 
 static void list_actions(void) {

@@ -1,0 +1,70 @@
+#include "action/import.h"
+
+#include "action/options.h"
+#include "action/report.h"
+#include "import/import.h"
+#include "trace/result.h"
+
+static const struct action_option option_summary = {
+    .name = "summary",
+    .help = "Print the summary at the end; on by default.",
+};
+
+static struct error *make_result(const struct request *request, struct console *console,
+                                 const struct importer *importer, struct input *input,
+                                 const struct new_result *result, struct buffer *symbols) {
+    AUTO(arena) struct arena arena = {0};
+    struct finalize_options finalize = request_finalize_options(request, console, &arena);
+    struct import_options options = {finalize.search_dirs, finalize.search_dir_count, result->path};
+    AUTO(import) struct import import = {0};
+    console->progress(console, "importing");
+    TRY(import_run(importer, input, &options, result->trace_fd, &import));
+    console->progress(console, "finalizing");
+    finalize.binaries = modules_binaries(&import.modules, &finalize.binary_count);
+    TRY(finalize_result(result->path, &finalize, symbols));
+    /* The samples are kept even so, since a pipe cannot be read again. */
+    console_warn(console,
+                 result_store_file(result->path, RESULT_SYMBOLS_FILE, buffer_bytes(symbols)));
+    return NULL;
+}
+
+static struct error *run_import(const struct request *request, struct console *console) {
+    AUTO(input) struct input input = {0};
+    TRY(input_open(request->operand, &input));
+    const struct importer *importer;
+    TRY(importer_find(&input, &importer));
+    AUTO(free) char *pattern = request_result_name(request, RESULT_DEFAULT_PATTERN);
+    AUTO(new_result) struct new_result result = {.trace_fd = -1};
+    TRY(result_create(pattern, "im", &result));
+
+    AUTO(buffer) struct buffer symbols = {0};
+    struct error *error = make_result(request, console, importer, &input, &result, &symbols);
+    console->progress(console, NULL);
+    if (error) {
+        result_discard(&result);
+        return error;
+    }
+    console_say(console, MESSAGE_INFO, "Using result path `%s'", result.path);
+    if (!request_switch(request, &option_summary, true))
+        return NULL;
+    return report_print_summary(result.path, buffer_bytes(&symbols), &console->err);
+}
+
+const struct action import_action = {
+    .name = "import",
+    .operand_name = "FILE",
+    .needs_operand = true,
+    .summary = "Make a result of a perf.data file",
+    .description = "Reads what `perf record` wrote, from a file or from - for standard input, into "
+                   "a new result that every report can show. A binary gives names and lines only "
+                   "if it is the build that ran: it is looked for at its path, in -search-dir and "
+                   "in perf's ~/.debug.",
+    .examples =
+        (const char *const[]){"attune import perf.data",
+                              "attune import perf.data -r server -search-dir build",
+                              "perf record -o - --call-graph dwarf ./app | attune import -", NULL},
+    .options = (const struct action_option *const[]){&option_result_dir, &option_user_data_dir,
+                                                     &option_search_dir, &option_source_search_dir,
+                                                     &option_summary, NULL},
+    .run = run_import,
+};

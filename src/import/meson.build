@@ -1,0 +1,17 @@
+import_uses = [binary_dep, collect_dep]
+import_sources = files(
+    'import.c',
+    'input.c',
+    'perf/binaries.c',
+    'perf/cpu_time.c',
+    'perf/features.c',
+    'perf/header.c',
+    'perf/importer.c',
+    'perf/order.c',
+    'perf/samples.c',
+    'perf/stacks.c',
+    'perf/stream.c',
+)
+import_dep = declare_dependency(
+    link_with: static_library('import', import_sources, dependencies: import_uses),
+    dependencies: import_uses)
