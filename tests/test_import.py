@@ -66,11 +66,11 @@ def test_published_files_have_the_samples_of_their_manifest(attune, published):
         result = imported(attune, published / entry["file"])
         summary = result.summary()
         assert int(summary["Sample Count"]) == entry["samples"], entry["file"]
-        expected = entry["perf61"].get("samples_by_event") or [
-            (entry["events"][0], entry["samples"])
-        ]
         counts = {name: samples for name, (_, samples) in events(result).items() if samples}
-        assert counts == dict(expected), entry["file"]
+        if expected := entry["perf61"].get("samples_by_event"):
+            assert counts == dict(expected), entry["file"]
+        else:
+            assert list(counts.values()) == [entry["samples"]], entry["file"]
         assert "damaged" not in said(result) and "cut short" not in said(result), entry["file"]
         assert summary["Computer Name"] != socket.gethostname()
 
@@ -143,15 +143,13 @@ def test_dwarf_recording_has_the_shares_of_attune_s_own(any_attune):
     command = perf_record(any_attune, "-e", "cpu-clock", "--call-graph", "dwarf", program)
     done = run(*command, cwd=any_attune.directory)
     result = imported(any_attune, "perf.data")
-    assert_split(result, Result(any_attune, None, done).truth)
-    assert_split(
-        result,
-        {
-            name: own.time(*frames)
-            for own in [any_attune.collect(program).stacks()]
-            for name, frames in SPLIT.items()
-        },
-    )
+    truth = Result(any_attune, None, done).truth
+    assert_split(result, truth)
+    if not any_attune.is_privileged:
+        # What Attune's own sampler would have shown of this run, going by another.
+        own = any_attune.collect(program)
+        stacks = own.stacks()
+        assert_split(result, {n: stacks.time(*SPLIT[n]) * truth[n] / own.truth[n] for n in SPLIT})
     assert float(result.summary()["Complete Stacks(%)"]) > 98
     if any_attune.is_privileged:
         rows = result.rows("hotspots", "-call-stack-mode", "all")

@@ -2,8 +2,8 @@ analysis_uses = [query_dep, cc.find_library('m')]
 analysis_sources = files(
     'analysis.c',
     'criterion.c',
-    'gate.c',
     'events.c',
+    'gate.c',
     'knob.c',
     'summary.c',
     'trust.c',

@@ -92,7 +92,6 @@ static void add_totals(const struct trust *trust, const struct filter *filter,
                        value_integer(UNIT_NANOSECONDS, filter_elapsed_ns(filter, profile)));
     trust_advise_on_run(trust, 1, summary);
     add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
-    vector_last(&summary->items)->remark = trust->is_time_estimated ? "(estimate)" : NULL;
     trust_advise_on_time(trust, 2, summary);
     for (enum metric_id part = METRIC_EFFECTIVE_TIME; part <= METRIC_OVERHEAD_TIME; part++)
         add_sum(trust, summary, 2, part, 0);

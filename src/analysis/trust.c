@@ -86,7 +86,6 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
             trust->main_event = event;
         uint32_t flags = profile->events.items[event].flags;
         trust->timed_count += flags & EVENT_LACKS_TIME ? 0 : sums[SAMPLES];
-        trust->is_time_estimated |= flags & EVENT_ESTIMATES_TIME;
         if (flags & EVENT_HAS_STACKS && !(flags & EVENT_HAS_CHAINS)) {
             trust->stack_count += sums[SAMPLES];
             trust->complete_count += is_complete[stack] ? sums[SAMPLES] : 0;
