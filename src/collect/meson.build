@@ -1,5 +1,6 @@
 collect_uses = [trace_dep, unwind_dep]
 collect_sources = files(
+    'annotate.c',
     'collect.c',
     'held_file.c',
     'ledger.c',

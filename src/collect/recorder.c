@@ -20,6 +20,7 @@ void recorder_deinit(struct recorder *recorder) {
         map_deinit(locations);
     vector_deinit(&recorder->locations);
     map_deinit(&recorder->stacks);
+    interner_deinit(&recorder->topics);
 }
 
 static uint32_t intern_location(struct recorder *recorder, uint32_t module, uint64_t offset) {

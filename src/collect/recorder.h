@@ -3,6 +3,7 @@
 #pragma once
 
 #include "base/error.h"
+#include "base/interner.h"
 #include "base/map.h"
 #include "base/vector.h"
 #include "trace/writer.h"
@@ -19,6 +20,7 @@ struct recorder {
     struct buffer packed;
     VECTOR(struct map) locations; /* for each module, by offset */
     struct map stacks;            /* by parent and location */
+    struct interner topics;       /* by kind, domain and name */
     uint32_t location_count, event_count;
 };
 

@@ -41,6 +41,18 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(sample, weight_ns), NUMBER(sample, cpu), ID(sample, event), DELTA(sample, count)}},
     [RECORD_PROGRESS] = {"progress", .is_timed = true, .fields = {
         NUMBER(progress, time_ns)}},
+    [RECORD_TOPIC] = {"topic", .fields = {
+        DELTA_ID(topic, id), NUMBER(topic, kind), STRING(topic, domain), STRING(topic, name)}},
+    [RECORD_INTERVAL] = {"interval", .is_timed = true, .fields = {
+        DELTA(interval, end_ns), NUMBER(interval, duration_ns), ID(interval, topic),
+        ID(interval, thread), ID(interval, process), NUMBER(interval, flags),
+        STRING(interval, details)}},
+    [RECORD_READING] = {"reading", .is_timed = true, .fields = {
+        DELTA(reading, time_ns), ID(reading, topic), ID(reading, thread), ID(reading, process),
+        NUMBER(reading, value_bits)}},
+    [RECORD_CLOCKS] = {"clocks", .fields = {
+        NUMBER(clocks, time_ns), NUMBER(clocks, monotonic_ns), NUMBER(clocks, raw_ns),
+        NUMBER(clocks, utc_ns), NUMBER(clocks, ticks)}},
     [RECORD_MODULE_SYMBOLS] = {"module_symbols", .fields = {
         ID(module_symbols, module), NUMBER(module_symbols, quality),
         NUMBER(module_symbols, is_system), STRING(module_symbols, problem),

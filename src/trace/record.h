@@ -30,6 +30,10 @@ enum record_kind {
     RECORD_STACK = 9,
     RECORD_SAMPLE = 10,
     RECORD_PROGRESS = 11,
+    RECORD_TOPIC = 14,
+    RECORD_INTERVAL = 15,
+    RECORD_READING = 16,
+    RECORD_CLOCKS = 17,
     /* Added by finalizing, in the file `symbols`. */
     RECORD_MODULE_SYMBOLS = 32,
     RECORD_SOURCE_FILE = 33,
@@ -171,6 +175,56 @@ struct record_progress {
     uint64_t time_ns;
 };
 
+enum topic_kind {
+    TOPIC_TASK = 0,    /* intervals of one thread */
+    TOPIC_FRAME = 1,   /* intervals of a whole process, or of all; the topic is a domain alone */
+    TOPIC_MARK = 2,    /* intervals without length */
+    TOPIC_GAUGE = 3,   /* readings of a level */
+    TOPIC_COUNTER = 4, /* readings of a running total */
+    TOPIC_KIND_COUNT,
+};
+
+/* What intervals or readings are of: all the tasks of one name, say. */
+struct record_topic {
+    uint32_t id;
+    uint32_t kind; /* enum topic_kind */
+    const char *domain;
+    const char *name;
+};
+
+enum interval_flag {
+    INTERVAL_IS_OPEN = 1 << 0,  /* its thread or the recording ended before it did */
+    INTERVAL_OVERLAPS = 1 << 1, /* it need not nest with the others of its thread */
+};
+
+/* A stretch of wall time, written once it is over. Intervals are not sorted, but of two on one
+ * thread with the same times, the inner one comes first. */
+struct record_interval {
+    uint64_t end_ns;
+    uint64_t duration_ns;
+    uint32_t topic;
+    uint32_t thread;     /* 0 if it belongs to none */
+    uint32_t process;    /* only without a thread; 0 for all processes */
+    uint32_t flags;      /* enum interval_flag */
+    const char *details; /* metadata: "KEY=VALUE" for each, with newlines between them */
+};
+
+/* The value of a gauge or counter. Each thread and process has a series of its own. */
+struct record_reading {
+    uint64_t time_ns;
+    uint32_t topic;
+    uint32_t thread, process; /* as in an interval */
+    uint64_t value_bits;      /* of an IEEE 754 double */
+};
+
+/* What other clocks read at one moment, or 0. Times between two of these are interpolated. */
+struct record_clocks {
+    uint64_t time_ns;
+    uint64_t monotonic_ns, raw_ns;
+    uint64_t utc_ns; /* since 1970 */
+    uint64_t ticks;  /* of the processor's time-stamp counter */
+};
+
 /* Ordered from worst to best. */
 enum symbol_quality {
     SYMBOLS_NO_FILE = 0,  /* the binary was not found */
@@ -291,6 +345,10 @@ struct record {
         struct record_stack stack;
         struct record_sample sample;
         struct record_progress progress;
+        struct record_topic topic;
+        struct record_interval interval;
+        struct record_reading reading;
+        struct record_clocks clocks;
         struct record_module_symbols module_symbols;
         struct record_source_file source_file;
         struct record_function function;
