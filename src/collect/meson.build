@@ -6,6 +6,7 @@ collect_sources = files(
     'ledger.c',
     'machine.c',
     'modules.c',
+    'pauses.c',
     'priority.c',
     'procfs.c',
     'recorder.c',

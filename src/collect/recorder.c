@@ -16,6 +16,8 @@ void recorder_deinit(struct recorder *recorder) {
     if (recorder->writer)
         trace_writer_free(recorder->writer);
     buffer_deinit(&recorder->packed);
+    pauses_deinit(&recorder->pauses);
+    vector_deinit(&recorder->held);
     vector_each (locations, &recorder->locations)
         map_deinit(locations);
     vector_deinit(&recorder->locations);
@@ -54,14 +56,40 @@ uint32_t recorder_add_event(struct recorder *recorder, struct record_event event
     return event.id;
 }
 
-void recorder_add_sample(struct recorder *recorder, struct record_sample sample) {
+static void write_sample(struct recorder *recorder, struct record_sample sample) {
     sample.time_ns = recorder_time_ns(recorder, sample.time_ns);
     if (sample.event)
         recorder->sample_count++;
     else if (sample.count > 0 && sample.stack == recorder_marker_stack(recorder, MARKER_LOST))
         recorder->lost_count += sample.count;
-    recorder->cpu_time_ns += sample.weight_ns;
     trace_writer_add(recorder->writer, &(struct record){RECORD_SAMPLE, .sample = sample});
+}
+
+void recorder_add_sample(struct recorder *recorder, struct record_sample sample) {
+    recorder->cpu_time_ns += sample.weight_ns;
+    if (recorder->holds_samples)
+        vector_push(&recorder->held, sample);
+    else
+        write_sample(recorder, sample);
+}
+
+static void write_pause(void *context, uint64_t begin_ns, uint64_t end_ns) {
+    struct recorder *recorder = context;
+    end_ns = recorder_time_ns(recorder, end_ns);
+    TRACE_ADD(recorder->writer, RECORD_PAUSE, pause, end_ns,
+              end_ns - recorder_time_ns(recorder, begin_ns));
+}
+
+void recorder_seal(struct recorder *recorder, uint64_t clock_ns) {
+    pauses_seal(&recorder->pauses, clock_ns, write_pause, recorder);
+    size_t kept = 0;
+    vector_each (sample, &recorder->held) {
+        if (sample->time_ns > clock_ns)
+            recorder->held.items[kept++] = *sample;
+        else if (!pauses_cover(&recorder->pauses, sample->time_ns))
+            write_sample(recorder, *sample);
+    }
+    recorder->held.count = kept;
 }
 
 void recorder_add_property(struct recorder *recorder, const char *key, const char *format, ...) {

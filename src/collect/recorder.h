@@ -6,18 +6,22 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/vector.h"
+#include "collect/pauses.h"
 #include "trace/writer.h"
 
 struct recorder {
     struct trace_writer *writer; /* for definitions that need no interning */
     uint64_t origin_ns;          /* the clock at time 0 of the trace */
     uint64_t sample_count, lost_count, stored_bytes;
-    uint64_t cpu_time_ns; /* of all samples together */
+    uint64_t cpu_time_ns; /* of all samples together, with those that a pause drops */
+    struct pauses pauses;
+    bool holds_samples; /* until `recorder_seal`, because news of a pause may come late */
 
     /* Private. */
     int fd;
     const char *name;
     struct buffer packed;
+    VECTOR(struct record_sample) held;
     VECTOR(struct map) locations; /* for each module, by offset */
     struct map stacks;            /* by parent and location */
     struct interner topics;       /* by kind, domain and name */
@@ -46,6 +50,9 @@ uint32_t recorder_add_event(struct recorder *recorder, struct record_event event
 
 /* `sample.time_ns` is a clock reading. */
 void recorder_add_sample(struct recorder *recorder, struct record_sample sample);
+
+/* Writes the pauses and the held samples up to that time, but for the samples within a pause. */
+void recorder_seal(struct recorder *recorder, uint64_t clock_ns);
 
 void recorder_add_property(struct recorder *recorder, const char *key, const char *format, ...)
     PRINTF_LIKE(3);

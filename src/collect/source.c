@@ -14,3 +14,25 @@ void session_warn(struct session *session, struct error *trouble) {
         session->listener.warning(session->listener.context, trouble->message, trouble->hint);
     error_free(trouble);
 }
+
+void session_pause(struct session *session, uint64_t clock_ns) {
+    pauses_request(&session->recorder.pauses, clock_ns, true);
+}
+
+void session_resume(struct session *session, uint64_t clock_ns) {
+    pauses_request(&session->recorder.pauses, clock_ns, false);
+}
+
+bool session_is_paused(const struct session *session) {
+    return session_was_paused_at(session, UINT64_MAX);
+}
+
+bool session_was_paused_at(const struct session *session, uint64_t clock_ns) {
+    return pauses_cover(&session->recorder.pauses, clock_ns);
+}
+
+bool session_will_drop(const struct session *session, uint64_t clock_ns) {
+    return clock_ns < session->steered_ns && session_was_paused_at(session, clock_ns);
+}
+
+void session_request_stop(struct session *session) { session->should_stop = true; }

@@ -11,6 +11,8 @@ struct session {
     struct walker walker;
     struct collect_listener listener;
     int epoll_fd;
+    uint64_t steered_ns; /* every pause and resume before this time is known */
+    bool should_stop;
 };
 
 /* Has the sources drained whenever the descriptor becomes readable. */
@@ -18,6 +20,20 @@ void session_watch(struct session *session, int fd);
 
 /* Tells the user now, and whoever reads the result later. Frees `trouble`. */
 void session_warn(struct session *session, struct error *trouble);
+
+/* Samples from a pause to the next resume are left out of the trace, whichever source took them.
+ * The calls may repeat, come out of order, and name a time up to SESSION_LATENESS_NS ago. */
+#define SESSION_LATENESS_NS UINT64_C(50000000)
+void session_pause(struct session *session, uint64_t clock_ns);
+void session_resume(struct session *session, uint64_t clock_ns);
+bool session_is_paused(const struct session *session);
+bool session_was_paused_at(const struct session *session, uint64_t clock_ns);
+
+/* Whether a sample of that time is sure to be left out, so that it needs no stack. */
+bool session_will_drop(const struct session *session, uint64_t clock_ns);
+
+/* Ends the recording after this round of draining. The target runs on. */
+void session_request_stop(struct session *session);
 
 /* The first member of each source's own struct. */
 struct source {
@@ -28,4 +44,6 @@ struct source {
     /* Takes in the rest and lets go of the target. */
     void (*stop)(struct source *source);
     void (*free)(struct source *source);
+    /* It pauses and resumes the session, and so is drained before those that do not. */
+    bool steers;
 };

@@ -53,6 +53,10 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
     [RECORD_CLOCKS] = {"clocks", .fields = {
         NUMBER(clocks, time_ns), NUMBER(clocks, monotonic_ns), NUMBER(clocks, raw_ns),
         NUMBER(clocks, utc_ns), NUMBER(clocks, ticks)}},
+    [RECORD_PAUSE] = {"pause", .is_timed = true, .fields = {
+        DELTA(pause, end_ns), NUMBER(pause, length_ns)}},
+    [RECORD_HINDRANCE] = {"hindrance", .is_timed = true, .fields = {
+        NUMBER(hindrance, time_ns), NUMBER(hindrance, throttled_ns), NUMBER(hindrance, stolen_ns)}},
     [RECORD_MODULE_SYMBOLS] = {"module_symbols", .fields = {
         ID(module_symbols, module), NUMBER(module_symbols, quality),
         NUMBER(module_symbols, is_system), STRING(module_symbols, problem),

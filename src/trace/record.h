@@ -30,6 +30,8 @@ enum record_kind {
     RECORD_STACK = 9,
     RECORD_SAMPLE = 10,
     RECORD_PROGRESS = 11,
+    RECORD_PAUSE = 12,
+    RECORD_HINDRANCE = 13,
     RECORD_TOPIC = 14,
     RECORD_INTERVAL = 15,
     RECORD_READING = 16,
@@ -225,6 +227,19 @@ struct record_clocks {
     uint64_t ticks;  /* of the processor's time-stamp counter */
 };
 
+/* The collection was paused for `length_ns` before `end_ns`. A long pause is many of these. */
+struct record_pause {
+    uint64_t end_ns;
+    uint64_t length_ns;
+};
+
+/* What kept the target off the CPUs since the record before, as sums over CPUs. */
+struct record_hindrance {
+    uint64_t time_ns;
+    uint64_t throttled_ns; /* its cgroup had used up its quota */
+    uint64_t stolen_ns;    /* the hypervisor ran something else */
+};
+
 /* Ordered from worst to best. */
 enum symbol_quality {
     SYMBOLS_NO_FILE = 0,  /* the binary was not found */
@@ -349,6 +364,8 @@ struct record {
         struct record_interval interval;
         struct record_reading reading;
         struct record_clocks clocks;
+        struct record_pause pause;
+        struct record_hindrance hindrance;
         struct record_module_symbols module_symbols;
         struct record_source_file source_file;
         struct record_function function;
