@@ -133,6 +133,10 @@ static struct error *record(const struct request *request, struct console *conso
     struct sampling_options sampling;
     TRY(read_knobs(request, analysis, console, &sampling));
 
+    AUTO(selection) struct selection selection = {0};
+    if (!request_switch(request, &option_follow_child, true))
+        TRY(strategy_parse(":trace:notrace", &selection.strategy));
+
     AUTO(new_result) struct new_result result = {0};
     TRY(result_create(pattern, analysis->code, &result));
     console_say(console, MESSAGE_DETAIL, "Recording %s into %s, a sample every %g ms.",
@@ -145,7 +149,7 @@ static struct error *record(const struct request *request, struct console *conso
     struct collect_options options = {
         .argv = request->target_argv,
         .working_directory = request_value(request, &option_app_working_dir, NULL),
-        .follow_children = request_switch(request, &option_follow_child, true),
+        .selection = selection,
         .sampling = sampling,
         .properties = properties.items,
         .property_count = properties.count,

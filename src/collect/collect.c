@@ -143,7 +143,7 @@ static void record_until_end(struct collection *collection, struct target *targe
 static void account_for_unseen_time(struct session *session, const struct target *target) {
     struct recorder *recorder = &session->recorder;
     uint64_t noise_ns = MAX(target->cpu_time_ns / 100, LAUNCH_COST_NS);
-    if (session->tasks.only_pid || target->cpu_time_ns <= recorder->cpu_time_ns + noise_ns)
+    if (session->tasks.is_partial || target->cpu_time_ns <= recorder->cpu_time_ns + noise_ns)
         return;
     recorder_add_sample(recorder, (struct record_sample){
                                       .time_ns = recorder->origin_ns,
@@ -189,10 +189,19 @@ static void finish(struct collection *collection, const struct target *target) {
     write_end(collection, collection->end);
 }
 
+static void select_tasks(struct session *session, const struct selection *selection,
+                         const struct target *target) {
+    session->selection = selection;
+    session->tasks.strategy = selection->strategy;
+    session->tasks.root_pid = selection->is_system_wide ? 0 : target->pid;
+    session->tasks.is_partial = selection->is_system_wide || selection->cpus.count > 0;
+}
+
 struct error *collect_run(const struct collect_options *options, struct collection **out) {
     /* The target is forked first, so that it inherits none of the changes that follow. */
     AUTO(target) struct target target = {0};
-    TRY(target_prepare(&target, options->argv, options->working_directory));
+    TRY(options->argv ? target_prepare(&target, options->argv, options->working_directory)
+                      : target_attach(&target, options->selection.pid));
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     held_file_survive_truncation();
@@ -200,7 +209,7 @@ struct error *collect_run(const struct collect_options *options, struct collecti
 
     AUTO(collection) struct collection *collection = collection_new(options);
     struct session *session = &collection->session;
-    session->tasks.only_pid = options->follow_children ? 0 : target.pid;
+    select_tasks(session, &options->selection, &target);
     session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (session->epoll_fd < 0)
         return error_from_errno("cannot wait for samples");

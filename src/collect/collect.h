@@ -3,6 +3,7 @@
 
 #include "base/bytes.h"
 #include "base/error.h"
+#include "collect/selection.h"
 #include "trace/record.h"
 
 enum { COLLECT_STACK_SIZE_LIMIT = 65528 }; /* the most that the kernel copies */
@@ -36,9 +37,9 @@ struct collect_listener {
 };
 
 struct collect_options {
-    char *const *argv;             /* the target; argv[0] is looked up in PATH */
+    char *const *argv;             /* to launch, or NULL; argv[0] is looked up in PATH */
     const char *working_directory; /* NULL for ours */
-    bool follow_children;
+    struct selection selection;
     struct sampling_options sampling;
     /* Stored beside those about the machine and the target, which are added here. */
     const struct record_property *properties;

@@ -12,6 +12,7 @@ collect_sources = files(
     'recorder.c',
     'source.c',
     'steal.c',
+    'strategy.c',
     'target.c',
     'tasks.c',
     'walker.c',

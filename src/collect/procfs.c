@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <dirent.h>
 #include <inttypes.h>
 
 char *procfs_field(const char *text, const char *key) {
@@ -48,4 +49,59 @@ void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapp
         mapping.path = line + path_start;
         visit(context, &mapping);
     }
+}
+
+bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
+    enum { STATE = 3, PARENT = 4, THREADS = 20, CODE_END = 27, STACK_START = 28, CPU = 39 };
+    AUTO(free) char *text = file_read_text("/proc/%d/task/%d/stat", pid, tid);
+    char *name = text ? strchr(text, '(') : NULL;
+    char *name_end = name ? strrchr(name, ')') : NULL;
+    if (!name_end || strlen(name_end) < strlen(") R "))
+        return false;
+    uint64_t fields[CPU + 1] = {0};
+    char *next = name_end + strlen(") R ");
+    for (size_t i = STATE + 1; i <= CPU; i++)
+        fields[i] = strtoull(next, &next, 10);
+    *out = (struct procfs_stat){
+        .state = name_end[2],
+        .parent_pid = (pid_t)fields[PARENT],
+        .thread_count = fields[THREADS],
+        .cpu = fields[CPU],
+        .code_end = fields[CODE_END],
+        .stack_start = fields[STACK_START],
+    };
+    snprintf(out->name, sizeof out->name, "%.*s", (int)(name_end - name - 1), name + 1);
+    return true;
+}
+
+bool procfs_is_alive(pid_t pid) {
+    struct procfs_stat stat;
+    return procfs_read_stat(pid, pid, &stat) &&
+           (!strchr("ZX", stat.state) || stat.thread_count > 1);
+}
+
+static void list_numbers(const char *path, pid_list *out) {
+    DIR *folder = opendir(path);
+    if (!folder)
+        return;
+    for (struct dirent *entry; (entry = readdir(folder));) {
+        pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
+        if (number > 0)
+            vector_push(out, number);
+    }
+    closedir(folder);
+}
+
+void procfs_list_processes(pid_list *out) { list_numbers("/proc", out); }
+
+void procfs_list_threads(pid_t pid, pid_list *out) {
+    AUTO(free) char *path = string_format("/proc/%d/task", pid);
+    list_numbers(path, out);
+}
+
+void procfs_list_children(pid_t pid, pid_t tid, pid_list *out) {
+    AUTO(free) char *text = file_read_text("/proc/%d/task/%d/children", pid, tid);
+    char *next = text;
+    for (pid_t child; next && (child = (pid_t)strtol(next, &next, 10)) > 0;)
+        vector_push(out, child);
 }

@@ -1,7 +1,10 @@
 /* What /proc says of a live process. Any of it can fail, since the process may end meanwhile. */
 #pragma once
 
+#include "base/vector.h"
 #include "collect/held_file.h"
+
+enum { KERNEL_NAME_LENGTH = 15 }; /* where it cuts the names of programs and threads */
 
 /* The text after "KEY:" or "KEY=" at the start of a line, without the blanks and quotes around
  * it, for the caller to free. NULL if there is no such line, or no `text`. */
@@ -16,3 +19,23 @@ char *procfs_read_name(pid_t pid, pid_t tid);
 /* Calls `visit` for each executable mapping. */
 void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapping *mapping),
                        void *context);
+
+struct procfs_stat {
+    char name[64];
+    char state; /* 'R' if it runs or waits for a CPU */
+    pid_t parent_pid;
+    uint32_t thread_count, cpu;
+    uint64_t code_end, stack_start; /* hidden without the right to trace it */
+};
+
+bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out);
+
+/* False for a zombie too, unless only its first thread is one. */
+bool procfs_is_alive(pid_t pid);
+
+typedef VECTOR(pid_t) pid_list;
+
+/* Each of these adds to `out`. */
+void procfs_list_processes(pid_list *out);
+void procfs_list_threads(pid_t pid, pid_list *out);
+void procfs_list_children(pid_t pid, pid_t tid, pid_list *out);

@@ -10,6 +10,7 @@ struct session {
     struct tasks tasks;
     struct walker walker;
     struct collect_listener listener;
+    const struct selection *selection; /* until recording stops */
     int epoll_fd;
     uint64_t steered_ns; /* every pause and resume before this time is known */
     bool should_stop;

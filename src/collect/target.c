@@ -2,17 +2,21 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/procfs.h"
 
 #include <errno.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 
 /* Tools such as timeout send one request as two signals. */
 #define SAME_REQUEST_NS (50 * NS_PER_MS)
 #define WITNESS_PATIENCE_NS (10 * NS_PER_MS)
+/* Before Linux 5.3, only a parent can wait for a process to end. */
+enum { LIFE_CHECK_INTERVAL_US = 10000 };
 
 struct launch_failure {
     int errno_value;
@@ -101,6 +105,23 @@ struct error *target_prepare(struct target *target, char *const *argv,
     return NULL;
 }
 
+struct error *target_attach(struct target *target, pid_t pid) {
+    *target = (struct target){.kind = pid ? TARGET_ATTACHED : TARGET_NONE,
+                              .pid = pid,
+                              .program = "",
+                              .gate_fd = -1,
+                              .witness_fd = -1};
+    sigset_t watched = watched_signals();
+    sigaddset(&watched, SIGALRM);
+    sigprocmask(SIG_BLOCK, &watched, &target->old_mask);
+    target->signal_fd = signalfd(-1, &watched, SFD_CLOEXEC | SFD_NONBLOCK);
+    if (target->signal_fd < 0)
+        return error_from_errno("cannot watch for signals");
+    struct timeval interval = {.tv_usec = pid ? LIFE_CHECK_INTERVAL_US : 0};
+    setitimer(ITIMER_REAL, &(struct itimerval){interval, interval}, NULL);
+    return NULL;
+}
+
 static struct error *explain_failure(const struct target *target, struct launch_failure failure) {
     const char *program = target->program;
     errno = failure.errno_value;
@@ -127,6 +148,8 @@ static struct error *explain_failure(const struct target *target, struct launch_
 }
 
 struct error *target_release(struct target *target) {
+    if (target->kind != TARGET_LAUNCHED)
+        return NULL;
     AUTO(fd) int gate_fd = MOVE_FD(target->gate_fd);
     send(gate_fd, "", 1, MSG_NOSIGNAL);
     struct launch_failure failure;
@@ -160,13 +183,25 @@ static uint64_t timeval_ns(struct timeval time) {
     return time.tv_sec * NS_PER_S + time.tv_usec * NS_PER_US;
 }
 
+static void handle_own_signal(struct target *target, int number) {
+    if (asks_to_stop(number)) {
+        target->first_stop_request_ns = clock_now_ns();
+        target->is_abandoned = true;
+    } else if (number == SIGALRM && target->pid && !procfs_is_alive(target->pid)) {
+        target->has_ended = true;
+        target->end.reason = END_UNKNOWN;
+    }
+}
+
 void target_handle_signals(struct target *target) {
     for (struct signalfd_siginfo info; read(target->signal_fd, &info, sizeof info) > 0;) {
         int status;
         struct rusage usage;
         if (target->has_ended)
             continue;
-        if (info.ssi_signo != SIGCHLD) {
+        if (target->kind != TARGET_LAUNCHED) {
+            handle_own_signal(target, (int)info.ssi_signo);
+        } else if (info.ssi_signo != SIGCHLD) {
             pass_signal_on(target, &info);
         } else if (wait4(target->pid, &status, WNOHANG, &usage) == target->pid) {
             target->cpu_time_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
@@ -190,7 +225,9 @@ void target_deinit(struct target *target) {
         kill(target->witness_pid, SIGKILL); /* it may be stopped */
         waitpid(target->witness_pid, NULL, 0);
     }
-    if (target->has_ended)
+    if (target->kind != TARGET_LAUNCHED)
+        setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+    if (target->has_ended || target->kind != TARGET_LAUNCHED)
         target_handle_signals(target); /* a late copy of a signal must not end us */
     auto_fd(&target->signal_fd);
     sigprocmask(SIG_SETMASK, &target->old_mask, NULL);

@@ -1,5 +1,8 @@
-/* The launched program. It starts with the environment, descriptors, limits and signal state that
- * Attune was given, and the signals that would have reached it without Attune still do, once. */
+/* The process whose end ends the collection, and the signals that Attune gets meanwhile.
+ *
+ * A launched program starts with the environment, descriptors, limits and signal state that Attune
+ * was given, and the signals that would have reached it without Attune still do, once. An attached
+ * one never gets a signal from us. */
 #pragma once
 
 #include "base/error.h"
@@ -7,11 +10,18 @@
 
 #include <signal.h>
 
+enum target_kind {
+    TARGET_LAUNCHED,
+    TARGET_ATTACHED, /* it was running already; its exit status and CPU time stay unknown */
+    TARGET_NONE,     /* the whole system is profiled until the user stops it */
+};
+
 struct target {
-    pid_t pid;
+    enum target_kind kind;
+    pid_t pid;     /* in our pid namespace; 0 for TARGET_NONE */
     int signal_fd; /* readable when `target_handle_signals` has work */
     bool has_ended;
-    bool is_abandoned;     /* the user asked twice to stop */
+    bool is_abandoned;     /* the user asked to stop; twice, if it was launched */
     struct record_end end; /* without its time */
     uint64_t cpu_time_ns;  /* once it has ended: its own, and of all that it waited for */
 
@@ -28,7 +38,10 @@ struct target {
 struct error *target_prepare(struct target *target, char *const *argv,
                              const char *working_directory) MUST_USE;
 
-/* Lets it exec. An error says why it could not. */
+/* Watches a running process for its end, or with `pid` 0 only the signals. */
+struct error *target_attach(struct target *target, pid_t pid) MUST_USE;
+
+/* Lets a launched target exec. An error says why it could not. */
 struct error *target_release(struct target *target) MUST_USE;
 
 void target_handle_signals(struct target *target);

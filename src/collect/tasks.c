@@ -6,8 +6,6 @@
 #include <errno.h>
 #include <signal.h>
 
-enum { KERNEL_NAME_LENGTH = 15 };
-
 static void write_process(struct tasks *tasks, const struct process *process) {
     if (process->id)
         TRACE_ADD(tasks->recorder->writer, RECORD_PROCESS, process, process->id, process->pid,
@@ -26,16 +24,46 @@ static void replace_name(char **name, const char *new_name) {
     *name = copy;
 }
 
+/* For a process whose fork we did not see. One that has its parent's name is taken for a fork. */
+static struct verdict judge_stranger(const struct tasks *tasks, pid_t pid, const char *program,
+                                     bool may_be_fork) {
+    enum { MOST_ANCESTORS = 256 };
+    if (tasks->strategy.rules.count == 0 || pid == tasks->root_pid)
+        return strategy_judge(&tasks->strategy, program, LEGACY_NONE);
+    AUTO(vector) VECTOR(struct procfs_stat) line = {0}; /* itself, then its unknown ancestors */
+    const struct process *known = NULL;
+    for (struct procfs_stat stat;
+         !known && line.count < MOST_ANCESTORS && procfs_read_stat(pid, pid, &stat);) {
+        vector_push(&line, stat);
+        pid = stat.parent_pid;
+        known = map_get_pointer(&tasks->processes, pid);
+    }
+    enum legacy legacy = known ? known->verdict.passed_on : tasks->root_legacy;
+    const char *parent = known ? known->name : "";
+    for (size_t i = known || !tasks->root_pid ? line.count : 0; i-- > 1;) {
+        const char *name = line.items[i].name;
+        bool is_fork = strncmp(name, parent, KERNEL_NAME_LENGTH) == 0;
+        legacy = strategy_judge(&tasks->strategy, is_fork ? NULL : name, legacy).passed_on;
+        parent = name;
+    }
+    bool is_fork = may_be_fork && strncmp(program, parent, KERNEL_NAME_LENGTH) == 0;
+    return strategy_judge(&tasks->strategy, is_fork ? NULL : program, legacy);
+}
+
 static struct process *add_process(struct tasks *tasks, pid_t pid, const char *name,
-                                   pid_t parent_pid, uint32_t parent_id) {
+                                   pid_t parent_pid, uint32_t parent_id, struct verdict verdict) {
     struct process *process = NEW(struct process);
     *process = (struct process){
-        .id = !tasks->only_pid || pid == tasks->only_pid ? ++tasks->process_count : 0,
+        .id = verdict.is_profiled ? ++tasks->process_count : 0,
         .pid = pid,
         .parent_pid = parent_pid,
         .parent_id = parent_id,
+        .verdict = verdict,
         .name = string_copy(name),
     };
+    tasks->is_partial |= !verdict.is_profiled;
+    if (pid == tasks->root_pid)
+        tasks->root_legacy = verdict.passed_on;
     map_put_pointer(&tasks->processes, pid, process);
     write_process(tasks, process);
     return process;
@@ -149,7 +177,8 @@ struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t cl
     struct process *process = map_get_pointer(&tasks->processes, pid);
     if (!process) {
         AUTO(free) char *name = tasks->is_offline ? NULL : procfs_read_name(pid, pid);
-        process = add_process(tasks, pid, name ?: "[Unknown]", 0, 0);
+        const char *program = name ?: "[Unknown]";
+        process = add_process(tasks, pid, program, 0, 0, judge_stranger(tasks, pid, program, true));
         process->is_stale = !tasks->is_offline;
     }
     if (process->is_stale)
@@ -157,7 +186,7 @@ struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t cl
     struct thread *thread = map_get_pointer(&process->threads, tid);
     if (thread)
         return thread;
-    AUTO(free) char *name = tasks->is_offline ? NULL : procfs_read_name(pid, tid);
+    AUTO(free) char *name = tasks->is_offline || !process->id ? NULL : procfs_read_name(pid, tid);
     return add_thread(tasks, process, tid, name ?: process->name, 0, clock_ns);
 }
 
@@ -167,7 +196,9 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid
     /* An id that is still in use belongs to a task whose end we missed. */
     if (pid != process->pid) {
         end_process(tasks, pid, clock_ns);
-        process = add_process(tasks, pid, process->name, process->pid, process->id);
+        process = add_process(tasks, pid, process->name, process->pid, process->id,
+                              strategy_judge(&tasks->strategy, NULL, process->verdict.passed_on));
+        process->is_stale = !parent->process->id; /* nobody kept track of the parent's code */
         process->code = range_table_copy(&parent->process->code);
     } else if (tid != parent->tid) {
         end_thread(tasks, process, tid, clock_ns);
@@ -184,8 +215,10 @@ void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock
     /* The other threads have ended by now, and the one that is left takes the pid as its tid. */
     const struct map_entry *left = old ? map_next(&old->threads, NULL) : NULL;
     uint32_t continues = left ? ((const struct thread *)left->pointer)->id : 0;
+    struct verdict verdict = old ? strategy_judge(&tasks->strategy, name, old->verdict.received)
+                                 : judge_stranger(tasks, pid, name, false);
     end_process(tasks, pid, clock_ns);
-    struct process *process = add_process(tasks, pid, name, parent_pid, old_id);
+    struct process *process = add_process(tasks, pid, name, parent_pid, old_id, verdict);
     process->awaits_code = process->id != 0;
     add_thread(tasks, process, pid, name, continues, clock_ns);
 }

@@ -4,6 +4,7 @@
 
 #include "base/range_table.h"
 #include "collect/modules.h"
+#include "collect/strategy.h"
 
 /* The frames of libc's start code, which stay as they are while `main` runs. */
 struct start_frames {
@@ -17,6 +18,7 @@ struct process {
     uint32_t id; /* in the trace; 0 if the process is not profiled */
     pid_t pid, parent_pid;
     uint32_t parent_id;
+    struct verdict verdict;
     char *name;
     struct range_table code; /* a value is a module's index; an offset is its offset there */
     struct map threads;      /* by tid */
@@ -38,7 +40,10 @@ struct tasks {
     struct recorder *recorder;
     struct modules *modules;
     bool is_offline; /* the tasks are those of an earlier recording, so /proc is not read */
-    pid_t only_pid;  /* if not 0, other processes are followed but not profiled */
+    /* Processes that it leaves out are followed, but nothing of theirs is opened or written. */
+    struct strategy strategy; /* borrowed */
+    pid_t root_pid;           /* whose ancestors have no say; 0 if the whole system is followed */
+    bool is_partial;          /* the samples do not stand for all of the target's CPU time */
     /* Called for a profiled thread, just before it is freed. */
     void (*on_thread_end)(void *context, uint32_t thread_id, uint64_t clock_ns);
     void *context;
@@ -46,6 +51,7 @@ struct tasks {
 
     /* Private. */
     struct map processes; /* by pid */
+    enum legacy root_legacy;
     uint32_t process_count, thread_count;
 };
 

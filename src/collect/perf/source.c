@@ -167,7 +167,7 @@ static void settle(struct source *source) {
 static void account_for_lost_tasks(struct perf_source *perf) {
     struct recorder *recorder = &perf->session->recorder;
     uint64_t running_ns = perf_events_running_ns(&perf->events);
-    if (running_ns > recorder->cpu_time_ns && !perf->session->tasks.only_pid) {
+    if (running_ns > recorder->cpu_time_ns && !perf->session->tasks.is_partial) {
         uint64_t missing_ns = running_ns - recorder->cpu_time_ns;
         recorder_add_sample(recorder, (struct record_sample){
                                           .time_ns = perf->tasks_lost_ns,
