@@ -9,12 +9,14 @@ add_project_arguments(
     language: 'c')
 
 source_root = include_directories('src')
+embed = [import('python').find_installation(), files('tools/embed.py')]
 
 # Each folder is a static library, `NAME_dep`, that may use only those before it.
 subdir('src/base')
 subdir('src/trace')
 subdir('src/unwind')
 subdir('src/decode')
+subdir('agent')
 subdir('src/binary')
 subdir('src/collect')
 subdir('src/import')

@@ -50,6 +50,14 @@ def user_attune(executable, workdir):
     return Attune(executable, workdir, NOBODY if os.geteuid() == 0 else [])
 
 
+@pytest.fixture
+def timer_attune(user_attune):
+    """Attune without privilege and with perf events refused, as in a container."""
+    user_attune.wrapper = [user_attune.build("workloads/no_perf_events.c")]
+    user_attune.uses_perf_events = False
+    return user_attune
+
+
 @pytest.fixture(params=["root", "user"])
 def any_attune(request):
     """Runs the test twice: as root, and without privilege."""

@@ -106,6 +106,7 @@ class Attune:
         self.executable, self.directory, self.prefix = executable, directory, list(prefix)
         self.is_privileged = os.geteuid() == 0 and not prefix
         self.wrapper = []  # a command that runs Attune in changed surroundings
+        self.uses_perf_events = True
         self.result_count = 0
 
     def need_perf_events(self):
@@ -116,7 +117,7 @@ class Attune:
             )
 
     def command(self, *arguments):
-        if arguments[:1] == ("collect",):
+        if arguments[:1] == ("collect",) and self.uses_perf_events:
             self.need_perf_events()
         return [str(word) for word in (*self.prefix, *self.wrapper, self.executable, *arguments)]
 

@@ -153,7 +153,7 @@ def test_target_that_cannot_run_is_explained_and_leaves_nothing(attune, name, st
 
 def test_refused_perf_events_name_the_step_that_unlocks_them(attune):
     attune.wrapper = [attune.build("workloads/no_perf_events.c")]
-    result = attune.collect("touch", "ran", check=False)
+    result = attune.collect("touch", "ran", options=["-no-agent"], check=False)
     assert result.done.returncode == 1 and "seccomp" in result.done.stderr
     assert not result.path.exists() and not (attune.directory / "ran").exists()
 

@@ -32,6 +32,12 @@ static const struct action_option option_follow_child = {
     .help = "Record the program's child processes too. On unless -no-follow-child is given.",
 };
 
+static const struct action_option option_agent = {
+    .name = "agent",
+    .help = "Let Attune load its libraries into the program, where that is what it takes. On "
+            "unless -no-agent is given.",
+};
+
 static const struct action_option option_summary = {
     .name = "summary",
     .help = "Print the summary when the program ends. On unless -no-summary is given.",
@@ -59,16 +65,16 @@ static struct error *read_knobs(const struct request *request, const struct anal
                         knobs[i].knob->name);
     }
     double stack_size = knob_value(&knob_stack_size, knobs, count);
-    if (stack_size > COLLECT_STACK_SIZE_LIMIT)
-        console_say(console, MESSAGE_INFO,
-                    "Using stack-size=%d, which is the most that the kernel copies.",
-                    COLLECT_STACK_SIZE_LIMIT);
+    bool wants_whole_stacks = stack_size == 0 || stack_size > 64 * 1024;
+    if (wants_whole_stacks && !request_switch(request, &option_agent, true))
+        return error_hint(error_new(ERROR_USAGE, "stacks of more than 64 KB need the agent"),
+                          "leave out -no-agent, or the knob stack-size");
     *out = (struct sampling_options){
         .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
         .interval_ns =
             (uint64_t)(knob_value(&knob_sampling_interval, knobs, count) * NS_PER_MS + 0.5),
         .with_stacks = knob_value(&knob_enable_stack_collection, knobs, count) != 0,
-        .stack_size = (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
+        .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
     return NULL;
 }
@@ -85,6 +91,10 @@ static void show_progress(void *context, const struct collect_progress *progress
     if (progress->lost_count > 0)
         buffer_printf(&line, ", %" PRIu64 " lost", progress->lost_count);
     console->progress(console, buffer_string(&line));
+}
+
+static void pass_note(void *console, const char *message) {
+    console_say(console, MESSAGE_INFO, "%s", message);
 }
 
 static void pass_warning(void *context, const char *message, const char *hint) {
@@ -150,12 +160,13 @@ static struct error *record(const struct request *request, struct console *conso
         .argv = request->target_argv,
         .working_directory = request_value(request, &option_app_working_dir, NULL),
         .selection = selection,
+        .allows_agent = request_switch(request, &option_agent, true),
         .sampling = sampling,
         .properties = properties.items,
         .property_count = properties.count,
         .trace_fd = result.trace_fd,
         .trace_name = trace_name,
-        .listener = {console, say_started, show_progress, pass_warning},
+        .listener = {console, say_started, show_progress, pass_note, pass_warning},
     };
     struct error *error = collect_run(&options, collection);
     if (error) {
@@ -277,6 +288,7 @@ const struct action collect_action = {
             &option_repeat,
             &option_app_working_dir,
             &option_follow_child,
+            &option_agent,
             &option_summary,
             &option_return_app_exitcode,
             &option_call_stack_mode,

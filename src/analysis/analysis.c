@@ -38,8 +38,10 @@ const struct knob knob_stack_size = {
     .kind = KNOB_INTEGER,
     .unit = "bytes",
     .maximum = INT32_MAX,
-    .help = "How much of a thread's stack a sample sees; 0 is as much as can be had. A stack that "
-            "is deeper is rooted at [Truncated].",
+    .default_value = COLLECT_STACK_SIZE_LIMIT,
+    .help = "How much of a thread's stack a sample sees. A stack that is deeper is rooted at "
+            "[Truncated]. 0, or more than 64 KB, gives whole stacks at any depth: a library in the "
+            "program then unwinds them.",
 };
 
 static const struct analysis hotspots = {

@@ -214,14 +214,15 @@ static struct value collector_type(const struct trust *trust, struct arena *aren
     const struct profile_event *event = &trust->profile->events.items[trust->main_event];
     if (!trust->main_event)
         return (struct value){0};
-    return value_text(
-        arena_format(arena, "%s sampling (%s), %s, %s stacks",
-                     event->flags & EVENT_IS_HARDWARE  ? "Hardware"
-                     : event->flags & EVENT_LACKS_TIME ? "Event"
-                                                       : "Timer",
-                     profile_string(trust->profile, event->name),
-                     event->flags & EVENT_SEES_KERNEL ? "user and kernel" : "user mode only",
-                     event->flags & EVENT_HAS_STACKS ? "with" : "no"));
+    return value_text(arena_format(arena, "%s sampling (%s), %s, %s stacks",
+                                   event->flags & EVENT_IS_HARDWARE  ? "Hardware"
+                                   : event->flags & EVENT_LACKS_TIME ? "Event"
+                                                                     : "Timer",
+                                   profile_string(trust->profile, event->name),
+                                   event->flags & EVENT_IS_CPU_TIMER  ? "inside the program"
+                                   : event->flags & EVENT_SEES_KERNEL ? "user and kernel"
+                                                                      : "user mode only",
+                                   event->flags & EVENT_HAS_STACKS ? "with" : "no"));
 }
 
 static void add_platform(const struct trust *trust, struct summary *summary) {

@@ -209,7 +209,7 @@ void trust_advise_on_stacks(const struct trust *trust, unsigned level, struct su
             is_imported(trust)
                 ? "outer callers lack that time; unwinding needs each binary, and a stack copy "
                   "that is large enough"
-                : "outer callers lack that time; if you set `-knob stack-size`, raise it",
+                : "outer callers lack that time; `-knob stack-size=0` follows stacks to any depth",
             "%.1f%% of the stacks are too deep or could not be unwound, and start at "
             "[Truncated]",
             100 - complete.real);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/agent/timers.h"
 #include "collect/machine.h"
 #include "collect/perf/source.h"
 #include "collect/priority.h"
@@ -19,7 +20,7 @@ enum { DRAIN_INTERVAL_MS = 10 };
 
 struct collection {
     struct session session;
-    struct source *source; /* NULL once recording has stopped */
+    VECTOR(struct source *) sources; /* none once recording has stopped */
     struct record_end end;
     bool was_interrupted;
 };
@@ -38,8 +39,9 @@ static struct collection *collection_new(const struct collect_options *options) 
 
 void collection_free(struct collection *collection) {
     struct session *session = &collection->session;
-    if (collection->source)
-        collection->source->free(collection->source);
+    vector_each (source, &collection->sources)
+        (*source)->free(*source);
+    vector_deinit(&collection->sources);
     auto_fd(&session->epoll_fd);
     walker_deinit(&session->walker);
     tasks_deinit(&session->tasks);
@@ -77,15 +79,20 @@ static void describe_run(struct recorder *recorder, const struct collect_options
     machine_describe(recorder);
 }
 
-static void stop_source(struct collection *collection) {
-    collection->source->stop(collection->source);
-    collection->source->free(MOVE(collection->source));
+static void stop_sources(struct collection *collection) {
+    vector_each (source, &collection->sources)
+        (*source)->stop(*source);
+    vector_each (source, &collection->sources)
+        (*source)->free(*source);
+    collection->sources.count = 0;
 }
 
 static void write_end(struct collection *collection, struct record_end end) {
     struct session *session = &collection->session;
-    trace_writer_add(session->recorder.writer, &(struct record){RECORD_END, .end = end});
+    /* The samples go first, so that a file that has its end has them too. */
     struct error *error = recorder_flush(&session->recorder);
+    trace_writer_add(session->recorder.writer, &(struct record){RECORD_END, .end = end});
+    error = error ?: recorder_flush(&session->recorder);
     if (error)
         session_warn(session, error_wrap(error, "the end of the recording is lost"));
 }
@@ -99,12 +106,13 @@ static void flush(struct collection *collection) {
     struct session *session = &collection->session;
     struct recorder *recorder = &session->recorder;
     struct collect_progress progress = {.elapsed_ns = elapsed_ns(session)};
-    collection->source->settle(collection->source);
+    vector_each (source, &collection->sources)
+        (*source)->settle(*source);
     TRACE_ADD(recorder->writer, RECORD_PROGRESS, progress, progress.elapsed_ns);
     struct error *write_error = recorder_flush(recorder);
     struct error *error = write_error ?: recorder_check_room(recorder);
     if (error) {
-        stop_source(collection);
+        stop_sources(collection);
         session_warn(session, error_wrap(error, "recording stopped early, and the target ran on"));
         if (!write_error) /* after a gap in the file, nothing more would make sense */
             write_end(collection, (struct record_end){elapsed_ns(session), END_STOPPED});
@@ -123,14 +131,15 @@ static void record_until_end(struct collection *collection, struct target *targe
     while (!target->has_ended && !target->is_abandoned) {
         struct epoll_event ready[64];
         int count = epoll_wait(session->epoll_fd, ready, COUNT_OF(ready),
-                               collection->source ? DRAIN_INTERVAL_MS : -1);
+                               collection->sources.count > 0 ? DRAIN_INTERVAL_MS : -1);
         for (int i = 0; i < count; i++)
             if (ready[i].data.fd == target->signal_fd)
                 target_handle_signals(target);
         collection->end.time_ns = elapsed_ns(session);
-        if (!collection->source)
+        if (collection->sources.count == 0)
             continue;
-        collection->source->drain(collection->source);
+        vector_each (source, &collection->sources)
+            (*source)->drain(*source);
         if (clock_now_ns() - flushed_ns >= FLUSH_INTERVAL_NS) {
             flush(collection);
             flushed_ns = clock_now_ns();
@@ -168,9 +177,9 @@ static void finish(struct collection *collection, const struct target *target) {
     collection->end.reason = target->has_ended ? target->end.reason : END_STOPPED;
     collection->end.status = target->end.status;
     collection->was_interrupted = target->first_stop_request_ns != 0;
-    if (!collection->source)
+    if (collection->sources.count == 0)
         return;
-    stop_source(collection);
+    stop_sources(collection);
     account_for_unseen_time(session, target);
     warn_of_hidden_program(session);
     size_t running = tasks_count_running(&session->tasks);
@@ -197,6 +206,24 @@ static void select_tasks(struct session *session, const struct selection *select
     session->tasks.is_partial = selection->is_system_wide || selection->cpus.count > 0;
 }
 
+/* Takes the best way of sampling that the kernel allows. */
+static struct error *open_sampling(struct collection *collection,
+                                   const struct collect_options *options, struct target *target) {
+    struct session *session = &collection->session;
+    const struct sampling_options *sampling = &options->sampling;
+    struct source *source = NULL;
+    AUTO(error) struct error *refusal = perf_source_open(session, sampling, target, &source);
+    if (refusal && (!options->allows_agent || target->kind != TARGET_LAUNCHED))
+        return MOVE(refusal);
+    if (refusal) {
+        AUTO(free) char *note = string_format("Using CPU timers, as %s.", refusal->message);
+        session->listener.note(session->listener.context, note);
+        TRY(timer_source_open(session, sampling, target, refusal, &source));
+    }
+    vector_push(&collection->sources, source);
+    return NULL;
+}
+
 struct error *collect_run(const struct collect_options *options, struct collection **out) {
     /* The target is forked first, so that it inherits none of the changes that follow. */
     AUTO(target) struct target target = {0};
@@ -215,7 +242,7 @@ struct error *collect_run(const struct collect_options *options, struct collecti
         return error_from_errno("cannot wait for samples");
     session_watch(session, target.signal_fd);
     describe_run(&session->recorder, options);
-    TRY(perf_source_open(session, &options->sampling, target.pid, &collection->source));
+    TRY(open_sampling(collection, options, &target));
     TRY(recorder_check_room(&session->recorder));
     TRY(recorder_flush(&session->recorder));
 

@@ -18,7 +18,7 @@ struct sampling_options {
     enum sampling_mode mode;
     uint64_t interval_ns;
     bool with_stacks;
-    uint32_t stack_size; /* bytes to copy for each sample; 0 for as many as can be had */
+    uint32_t stack_size; /* bytes to copy for each sample; 0 for whole stacks, through the agent */
 };
 
 struct collect_progress {
@@ -33,6 +33,7 @@ struct collect_listener {
     void *context;
     void (*started)(void *context); /* the target runs and is being sampled */
     void (*progress)(void *context, const struct collect_progress *progress); /* 4 times a second */
+    void (*note)(void *context, const char *message);
     void (*warning)(void *context, const char *message, const char *hint);
 };
 
@@ -40,6 +41,7 @@ struct collect_options {
     char *const *argv;             /* to launch, or NULL; argv[0] is looked up in PATH */
     const char *working_directory; /* NULL for ours */
     struct selection selection;
+    bool allows_agent; /* whether our libraries may be loaded into the target */
     struct sampling_options sampling;
     /* Stored beside those about the machine and the target, which are added here. */
     const struct record_property *properties;

@@ -148,16 +148,16 @@ static void settle(struct ledger *ledger, struct account *account) {
     account->held.count = 0;
 }
 
-static void mark_tick(struct ledger *ledger, struct account *account, enum marker marker,
-                      uint64_t clock_ns) {
+static void mark_ticks(struct ledger *ledger, struct account *account, enum marker marker,
+                       uint64_t clock_ns, uint32_t count) {
     vector_push(&account->held, (struct record_sample){
                                     .time_ns = clock_ns,
                                     .thread = account->thread,
                                     .stack = recorder_marker_stack(ledger->recorder, marker),
                                     .cpu = account->cpu,
-                                    .count = 1,
+                                    .count = count,
                                 });
-    account->marked_ticks++;
+    account->marked_ticks += count;
 }
 
 static bool was_losing_samples(const struct cpu *cpu, uint64_t clock_ns) {
@@ -171,11 +171,11 @@ static void give_up_on_tick(struct ledger *ledger, struct cpu *cpu, struct timer
     if (!account)
         return;
     if (was_losing_samples(cpu, timer->due_ns))
-        mark_tick(ledger, account, MARKER_LOST, timer->due_ns);
+        mark_ticks(ledger, account, MARKER_LOST, timer->due_ns, 1);
     else if (ledger->sees_kernel || cpu->is_throttled)
         account->sampled_ticks++;
     else
-        mark_tick(ledger, account, MARKER_KERNEL, timer->due_ns);
+        mark_ticks(ledger, account, MARKER_KERNEL, timer->due_ns, 1);
     uint64_t since_due_ns = account == cpu->running ? timer->phase_ns : 0;
     uint64_t covered_ns = account->ran_ns - MIN(since_due_ns, account->ran_ns);
     account->covered_ns = MAX(account->covered_ns, covered_ns);
@@ -257,7 +257,7 @@ void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, ui
     }
     *timer_of(ledger, cpu) = (struct timer){0};
     if (!is_sample && was_losing_samples(cpu, clock_ns))
-        mark_tick(ledger, account, MARKER_LOST, clock_ns);
+        mark_ticks(ledger, account, MARKER_LOST, clock_ns, 1);
     else
         account->sampled_ticks++;
     account->covered_ns = account->ran_ns;
@@ -273,6 +273,29 @@ void ledger_sample(struct ledger *ledger, struct record_sample sample) {
     vector_push(&account->held, sample);
     if (account->sampled_ticks + account->marked_ticks >= TICKS_PER_SETTLEMENT)
         settle(ledger, account);
+}
+
+void ledger_charge(struct ledger *ledger, uint32_t thread, uint64_t ran_ns) {
+    struct account *account = account_of(ledger, thread);
+    if (!account)
+        return;
+    account->ran_ns += ran_ns;
+    /* These ticks fall anywhere in a thread's life, so they stand for what follows them too. */
+    if (account->sampled_ticks > 0)
+        account->covered_ns = account->ran_ns;
+}
+
+void ledger_count_ticks(struct ledger *ledger, struct record_sample sample, uint32_t ticks,
+                        uint32_t lost_ticks) {
+    struct account *account = account_of(ledger, sample.thread);
+    if (!account)
+        return;
+    account->cpu = sample.cpu;
+    if (lost_ticks > 0)
+        mark_ticks(ledger, account, MARKER_LOST, sample.time_ns, lost_ticks);
+    account->sampled_ticks += ticks;
+    account->covered_ns = account->ran_ns;
+    ledger_sample(ledger, sample);
 }
 
 void ledger_lose_samples(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns) {
@@ -341,6 +364,15 @@ void ledger_end_thread(struct ledger *ledger, uint32_t thread, uint64_t clock_ns
     close_account(ledger, account, clock_ns);
     map_remove(&ledger->accounts, thread);
     free_account(account);
+}
+
+static void on_thread_end(void *ledger, uint32_t thread, uint64_t clock_ns) {
+    ledger_end_thread(ledger, thread, clock_ns);
+}
+
+void ledger_follow_tasks(struct ledger *ledger, struct tasks *tasks) {
+    tasks->on_thread_end = on_thread_end;
+    tasks->context = ledger;
 }
 
 void ledger_end(struct ledger *ledger, uint64_t clock_ns) {

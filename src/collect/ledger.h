@@ -14,6 +14,7 @@
 
 #include "collect/recorder.h"
 #include "collect/steal.h"
+#include "collect/tasks.h"
 
 struct ledger;
 
@@ -35,6 +36,12 @@ void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, ui
 /* Takes a sample without its weight. */
 void ledger_sample(struct ledger *ledger, struct record_sample sample);
 
+/* For a source that sees no switches, and reads each thread's own clock: the thread has run for so
+ * much longer; and a sample stands for so many ticks, after so many whose samples were lost. */
+void ledger_charge(struct ledger *ledger, uint32_t thread, uint64_t ran_ns);
+void ledger_count_ticks(struct ledger *ledger, struct record_sample sample, uint32_t ticks,
+                        uint32_t lost_ticks);
+
 /* Up to that time the CPU's samples, or its switches, were dropped. */
 void ledger_lose_samples(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns);
 void ledger_lose_switches(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns);
@@ -50,3 +57,6 @@ void ledger_settle(struct ledger *ledger, uint64_t clock_ns);
 /* Also writes the time since the last tick: of one thread, or of all. */
 void ledger_end_thread(struct ledger *ledger, uint32_t thread, uint64_t clock_ns);
 void ledger_end(struct ledger *ledger, uint64_t clock_ns);
+
+/* Has `ledger_end_thread` called for each thread that ends. */
+void ledger_follow_tasks(struct ledger *ledger, struct tasks *tasks);

@@ -1,6 +1,11 @@
 collect_uses = [trace_dep, unwind_dep]
 collect_sources = files(
     'annotate.c',
+    'agent/hub.c',
+    'agent/library.c',
+    'agent/obstacle.c',
+    'agent/sampler.c',
+    'agent/timers.c',
     'collect.c',
     'held_file.c',
     'ledger.c',
@@ -21,7 +26,9 @@ collect_sources = files(
     'perf/refusal.c',
     'perf/ring.c',
     'perf/source.c',
+    'perf/whole_stacks.c',
 )
 collect_dep = declare_dependency(
-    link_with: static_library('collect', collect_sources, dependencies: collect_uses),
+    link_with: static_library('collect', collect_sources, embedded_agents,
+                              dependencies: collect_uses),
     dependencies: collect_uses)

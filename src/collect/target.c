@@ -39,9 +39,19 @@ static sigset_t watched_signals(void) {
     return set;
 }
 
+/* Takes variables, each a message of NAME=VALUE, until an empty one opens the gate. */
+static bool wait_at_gate(int gate_fd) {
+    for (ssize_t size; (size = recv(gate_fd, NULL, 0, MSG_PEEK | MSG_TRUNC)) > 0;) {
+        char *variable = memory_alloc(size, 1);
+        if (recv(gate_fd, variable, size, 0) != size || !*variable)
+            return size == 1;
+        putenv(variable);
+    }
+    return false;
+}
+
 static _Noreturn void become_target(int gate_fd, char *const *argv, const char *directory) {
-    char go;
-    if (TEMP_FAILURE_RETRY(read(gate_fd, &go, 1)) == 1) {
+    if (wait_at_gate(gate_fd)) {
         struct launch_failure failure = {.is_from_chdir = directory && chdir(directory) != 0};
         if (!failure.is_from_chdir)
             execvp(argv[0], argv);
@@ -122,22 +132,45 @@ struct error *target_attach(struct target *target, pid_t pid) {
     return NULL;
 }
 
+void target_set_variable(struct target *target, const char *name, const char *value) {
+    AUTO(free) char *variable = string_format("%s=%s", name, value);
+    send(target->gate_fd, variable, strlen(variable) + 1, MSG_NOSIGNAL);
+}
+
+static char *seen_from(const char *directory, const char *path) {
+    return path[0] == '/' || !directory ? string_copy(path)
+                                        : string_format("%s/%s", directory, path);
+}
+
+char *target_find_program(const char *program, const char *directory) {
+    if (strchr(program, '/'))
+        return seen_from(directory, program);
+    AUTO(free) char *folders = string_copy(getenv("PATH") ?: "/bin:/usr/bin");
+    for (char *rest = folders, *folder; (folder = strsep(&rest, ":"));) {
+        AUTO(free) char *name = string_format("%s/%s", *folder ? folder : ".", program);
+        AUTO(free) char *path = seen_from(directory, name);
+        if (access(path, F_OK) == 0)
+            return MOVE(path);
+    }
+    return NULL;
+}
+
 static struct error *explain_failure(const struct target *target, struct launch_failure failure) {
     const char *program = target->program;
     errno = failure.errno_value;
     if (failure.is_from_chdir)
         return error_hint(error_from_errno("cannot enter %s", target->directory),
                           "give -app-working-dir a directory that exists");
+    /* execvp also fails with EACCES if it merely may not search some folder of PATH. */
+    AUTO(free) char *found = target_find_program(program, target->directory);
+    errno = found ? failure.errno_value : ENOENT;
     struct error *error = error_from_errno("cannot run %s", program);
-    if (failure.errno_value != ENOENT && failure.errno_value != ENOTDIR) {
+    if (error->errno_value != ENOENT && error->errno_value != ENOTDIR) {
         error->kind = ERROR_TARGET_UNRUNNABLE;
         return error_hint(error, "check that it is a program, and executable: `ls -l %s`", program);
     }
     error->kind = ERROR_TARGET_MISSING;
-    AUTO(free)
-    char *path = program[0] == '/' || !target->directory
-                     ? string_copy(program)
-                     : string_format("%s/%s", target->directory, program);
+    AUTO(free) char *path = seen_from(target->directory, program);
     if (access(path, F_OK) != 0)
         return error_hint(error, strchr(program, '/') ? "check the path, or build it first"
                                                       : "it is not in PATH; give its path");

@@ -1,8 +1,8 @@
 /* The process whose end ends the collection, and the signals that Attune gets meanwhile.
  *
- * A launched program starts with the environment, descriptors, limits and signal state that Attune
- * was given, and the signals that would have reached it without Attune still do, once. An attached
- * one never gets a signal from us. */
+ * A launched program starts with the descriptors, limits, signal state and, but for the variables
+ * that sources set, the environment that Attune was given, and the signals that would have reached
+ * it without Attune still do, once. An attached one never gets a signal from us. */
 #pragma once
 
 #include "base/error.h"
@@ -18,7 +18,8 @@ enum target_kind {
 
 struct target {
     enum target_kind kind;
-    pid_t pid;     /* in our pid namespace; 0 for TARGET_NONE */
+    pid_t pid; /* in our pid namespace; 0 for TARGET_NONE */
+    const char *program, *directory;
     int signal_fd; /* readable when `target_handle_signals` has work */
     bool has_ended;
     bool is_abandoned;     /* the user asked to stop; twice, if it was launched */
@@ -26,7 +27,6 @@ struct target {
     uint64_t cpu_time_ns;  /* once it has ended: its own, and of all that it waited for */
 
     /* Private. */
-    const char *program, *directory;
     int gate_fd;
     pid_t witness_pid;
     int witness_fd;
@@ -37,6 +37,12 @@ struct target {
 /* Forks the target, which then waits: nothing of the program runs before `target_release`. */
 struct error *target_prepare(struct target *target, char *const *argv,
                              const char *working_directory) MUST_USE;
+
+/* Sets a variable in the environment that it will start with. */
+void target_set_variable(struct target *target, const char *name, const char *value);
+
+/* What execvp would run in `directory` (NULL for ours), or NULL. The caller frees it. */
+char *target_find_program(const char *program, const char *directory);
 
 /* Watches a running process for its end, or with `pid` 0 only the signals. */
 struct error *target_attach(struct target *target, pid_t pid) MUST_USE;

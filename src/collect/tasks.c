@@ -131,18 +131,22 @@ void tasks_deinit(struct tasks *tasks) {
     free(tasks->hidden_program);
 }
 
+const char *tasks_whole_name(const char *name, const char *program_path) {
+    const char *file_name = basename(program_path);
+    return strlen(name) == KERNEL_NAME_LENGTH && strncmp(file_name, name, KERNEL_NAME_LENGTH) == 0
+               ? file_name
+               : name;
+}
+
 void tasks_map(struct tasks *tasks, struct process *process, const struct mapping *mapping) {
     if (!process->id)
         return;
     process->awaits_code = false;
     const struct module *module =
         modules_find(tasks->modules, mapping, process->pid, process->parent_pid);
-    /* The first mapping is the program's, whose whole name the kernel may have cut short. */
-    const char *file_name = basename(module->record.path);
-    if (process->code.ranges.count == 0 && strlen(process->name) == KERNEL_NAME_LENGTH &&
-        strncmp(file_name, process->name, KERNEL_NAME_LENGTH) == 0) {
-        tasks_rename_process(tasks, process, file_name);
-    }
+    const char *whole_name = tasks_whole_name(process->name, module->record.path);
+    if (process->code.ranges.count == 0 && whole_name != process->name) /* it maps itself first */
+        tasks_rename_process(tasks, process, whole_name);
     uint64_t offset = module->record.kind == MODULE_FILE   ? mapping->offset
                       : module->record.kind == MODULE_VDSO ? 0
                                                            : mapping->begin;
@@ -188,6 +192,13 @@ struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t cl
         return thread;
     AUTO(free) char *name = tasks->is_offline || !process->id ? NULL : procfs_read_name(pid, tid);
     return add_thread(tasks, process, tid, name ?: process->name, 0, clock_ns);
+}
+
+struct process *tasks_find_code(struct tasks *tasks, pid_t pid, uint64_t address) {
+    struct process *process = map_get_pointer(&tasks->processes, pid);
+    if (process && !range_table_find(&process->code, address))
+        refresh_process(tasks, process);
+    return process;
 }
 
 void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid_t tid,

@@ -60,6 +60,12 @@ void tasks_deinit(struct tasks *tasks);
 /* The thread, which is added if it is unknown. Valid until the next fork, exec or exit. */
 struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
 
+/* The process, with its mappings read again if none holds the address. NULL if it is unknown. */
+struct process *tasks_find_code(struct tasks *tasks, pid_t pid, uint64_t address);
+
+/* A process's name, or its program's where that is the same but for being whole. */
+const char *tasks_whole_name(const char *name, const char *program_path);
+
 /* A new thread, or with another `pid` than the parent's a new process. */
 void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid_t tid,
                 uint64_t clock_ns);

@@ -83,6 +83,8 @@ enum event_flag {
     EVENT_ESTIMATES_TIME = 1 << 4, /* their weights are derived, not measured */
     EVENT_IS_READ = 1 << 5,        /* it takes no samples: its count is read at another event's */
     EVENT_HAS_CHAINS = 1 << 6,     /* its stacks came ready-made, so nothing shows them complete */
+    /* It fires on leaving the kernel, so kernel time stands under the call that spent it. */
+    EVENT_IS_CPU_TIMER = 1 << 7,
 };
 
 /* What triggered samples: "cpu-clock", "cycles". */

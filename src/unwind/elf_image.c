@@ -4,6 +4,8 @@
 
 #include <elf.h>
 
+enum { SMALLEST_PAGE_SIZE = 4096 };
+
 /* Headers of both classes are read into the 64-bit structures. */
 
 static Elf64_Ehdr read_file_header(struct cursor *cursor, bool is_64_bit) {
@@ -65,6 +67,15 @@ static bool is_code(const Elf64_Phdr *segment) {
     return segment->p_type == PT_LOAD && (segment->p_flags & PF_X);
 }
 
+static struct bytes contents_of(const struct elf_image *image, const Elf64_Phdr *segment) {
+    if (!image->is_loaded)
+        return bytes_slice(image->file, segment->p_offset, segment->p_filesz);
+    return segment->p_flags & PF_R
+               ? bytes_slice(image->file, segment->p_vaddr - image->first_address,
+                             segment->p_filesz)
+               : (struct bytes){0};
+}
+
 static struct bytes find_build_id(struct bytes notes, uint64_t alignment) {
     struct cursor cursor = cursor_over(notes);
     while (cursor_left(&cursor) > 0) {
@@ -89,7 +100,7 @@ static void scan_segments(struct elf_image *image) {
             has_code = true;
         }
         if (segment.p_type == PT_NOTE && image->build_id.size == 0) {
-            struct bytes notes = bytes_slice(image->file, segment.p_offset, segment.p_filesz);
+            struct bytes notes = contents_of(image, &segment);
             image->build_id = find_build_id(notes, segment.p_align == 8 ? 8 : 4);
         }
     }
@@ -98,8 +109,8 @@ static void scan_segments(struct elf_image *image) {
         image->build_id = find_build_id(elf_image_section(image, ".note.gnu.build-id").bytes, 4);
 }
 
-bool elf_image_init(struct elf_image *image, struct bytes file) {
-    *image = (struct elf_image){.file = file};
+static bool read_headers(struct elf_image *image) {
+    struct bytes file = image->file;
     if (file.size < EI_NIDENT || memcmp(file.data, ELFMAG, SELFMAG) != 0 ||
         file.data[EI_DATA] != ELFDATA2LSB)
         return false;
@@ -119,6 +130,35 @@ bool elf_image_init(struct elf_image *image, struct bytes file) {
     return true;
 }
 
+bool elf_image_init(struct elf_image *image, struct bytes file) {
+    *image = (struct elf_image){.file = file};
+    return read_headers(image);
+}
+
+/* The headers are certain to be mapped only if they share the first page. */
+static bool has_headers_in_first_page(struct bytes memory) {
+    struct cursor cursor = cursor_over(memory);
+    Elf64_Ehdr header = read_file_header(&cursor, true);
+    return header.e_phoff <= SMALLEST_PAGE_SIZE &&
+           header.e_phoff + header.e_phnum * sizeof(Elf64_Phdr) <= SMALLEST_PAGE_SIZE;
+}
+
+bool elf_image_init_loaded(struct elf_image *image, struct bytes memory, uint64_t first_address) {
+    *image = (struct elf_image){.file = memory, .is_loaded = true, .first_address = first_address};
+    return has_headers_in_first_page(memory) && read_headers(image);
+}
+
+bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *file_offset) {
+    struct cursor headers = cursor_over(image->program_headers);
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);) {
+        if (is_code(&segment) && address - segment.p_vaddr < segment.p_filesz) {
+            *file_offset = segment.p_offset + (address - segment.p_vaddr);
+            return true;
+        }
+    }
+    return false;
+}
+
 bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, uint64_t *address) {
     struct cursor headers = cursor_over(image->program_headers);
     for (Elf64_Phdr segment; next_segment(image, &headers, &segment);) {
@@ -135,7 +175,7 @@ struct bytes elf_image_bytes_at(const struct elf_image *image, uint64_t address)
     for (Elf64_Phdr segment; next_segment(image, &headers, &segment);) {
         uint64_t offset = address - segment.p_vaddr;
         if (segment.p_type == PT_LOAD && offset < segment.p_filesz)
-            return bytes_slice(image->file, segment.p_offset + offset, segment.p_filesz - offset);
+            return bytes_slice(contents_of(image, &segment), offset, segment.p_filesz - offset);
     }
     return (struct bytes){0};
 }
@@ -144,12 +184,21 @@ struct elf_region elf_image_segment(const struct elf_image *image, uint32_t type
     struct cursor headers = cursor_over(image->program_headers);
     for (Elf64_Phdr segment; next_segment(image, &headers, &segment);)
         if (segment.p_type == type)
-            return (struct elf_region){bytes_slice(image->file, segment.p_offset, segment.p_filesz),
-                                       segment.p_vaddr};
+            return (struct elf_region){contents_of(image, &segment), segment.p_vaddr};
+    return (struct elf_region){0};
+}
+
+struct elf_region elf_image_code(const struct elf_image *image) {
+    struct cursor headers = cursor_over(image->program_headers);
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);)
+        if (is_code(&segment))
+            return (struct elf_region){contents_of(image, &segment), segment.p_vaddr};
     return (struct elf_region){0};
 }
 
 struct elf_region elf_image_section(const struct elf_image *image, const char *name) {
+    if (image->is_loaded)
+        return (struct elf_region){0};
     struct cursor cursor = cursor_over(image->file);
     Elf64_Ehdr header = read_file_header(&cursor, image->is_64_bit);
     Elf64_Shdr strings = read_section(image, header.e_shoff, header.e_shstrndx);

@@ -96,12 +96,12 @@ static struct perf_event_attr samples_attr(const struct plan *plan) {
     return attr;
 }
 
-static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu) {
+int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu) {
     return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
 }
 
 static bool is_accepted(struct perf_event_attr attr, pid_t pid) {
-    AUTO(fd) int fd = open_event(&attr, pid, -1);
+    AUTO(fd) int fd = perf_open_event(&attr, pid, -1);
     return fd >= 0;
 }
 
@@ -112,7 +112,7 @@ static bool cycles_are_counted(void) {
                                    .config = PERF_COUNT_HW_CPU_CYCLES,
                                    .exclude_kernel = 1,
                                    .exclude_hv = 1};
-    AUTO(fd) int fd = open_event(&attr, 0, sched_getcpu());
+    AUTO(fd) int fd = perf_open_event(&attr, 0, sched_getcpu());
     uint64_t count = 0;
     for (int attempt = 0; fd >= 0 && attempt < 100 && count == 0; attempt++)
         if (read(fd, &count, sizeof count) != sizeof count)
@@ -168,7 +168,7 @@ enum attempt {
 static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf_role role,
                                 struct perf_events *events) {
     struct perf_stream stream = {.cpu = cpu, .role = role};
-    stream.fd = open_event(&events->attrs[role], plan->pid, (int)cpu);
+    stream.fd = perf_open_event(&events->attrs[role], plan->pid, (int)cpu);
     if (stream.fd < 0)
         return ATTEMPT_NO_EVENT;
     vector_push(&events->streams, stream);

@@ -28,6 +28,9 @@ struct perf_events {
     bool uses_cycles, sees_kernel;
 };
 
+/* The system call. */
+int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
+
 /* Warns through the session of whatever it could not do as asked. */
 struct error *perf_events_open(struct session *session, const struct sampling_options *options,
                                pid_t pid, struct perf_events *out) MUST_USE;

@@ -5,6 +5,7 @@
 #include "collect/ledger.h"
 #include "collect/perf/events.h"
 #include "collect/perf/record.h"
+#include "collect/perf/whole_stacks.h"
 
 /* A stream and its oldest record. */
 struct front {
@@ -19,6 +20,7 @@ struct perf_source {
     struct perf_events events;
     struct ledger *ledger;
     struct steal steal;
+    struct whole_stacks *whole_stacks; /* NULL unless they were asked for */
     uint32_t event_id;
     struct front *fronts;
     VECTOR(struct front *) heap; /* of the fronts that have a record, earliest first */
@@ -27,23 +29,28 @@ struct perf_source {
     bool was_throttled;
 };
 
+static uint32_t stack_of(struct perf_source *perf, const struct perf_record *record,
+                         const struct thread *thread) {
+    struct walker *walker = &perf->session->walker;
+    bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    if (!perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user)
+        return walker_single_frame(walker, thread->process, record->sample.address, is_in_kernel);
+    uint32_t whole = perf->whole_stacks && !is_in_kernel
+                         ? whole_stacks_take(perf->whole_stacks, thread->tid, record->clock_ns)
+                         : 0;
+    return whole ?: walker_unwind(walker, thread->process, &record->sample.snapshot);
+}
+
 static void handle_sample(struct perf_source *perf, const struct perf_stream *stream,
                           const struct perf_record *record, const struct thread *thread) {
-    struct walker *walker = &perf->session->walker;
     if (perf->events.attrs[stream->role].type == PERF_TYPE_SOFTWARE)
         ledger_tick(perf->ledger, stream->cpu, thread->id, record->clock_ns,
                     stream->role == PERF_ROLE_SAMPLES);
     if (stream->role == PERF_ROLE_SAMPLES && thread->id) {
-        bool is_in_kernel =
-            (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-        uint32_t stack = perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user
-                             ? walker_unwind(walker, thread->process, &record->sample.snapshot)
-                             : walker_single_frame(walker, thread->process, record->sample.address,
-                                                   is_in_kernel);
         ledger_sample(perf->ledger, (struct record_sample){
                                         .time_ns = record->clock_ns,
                                         .thread = thread->id,
-                                        .stack = stack,
+                                        .stack = stack_of(perf, record, thread),
                                         .cpu = stream->cpu,
                                         .event = perf->event_id,
                                         .count = record->sample.period,
@@ -90,8 +97,11 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
     }
     if (record->pid <= 0 || record->tid <= 0) /* already reaped */
         return;
-    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC)
+    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         tasks_exec(tasks, record->pid, record->task.name, record->clock_ns);
+        if (perf->whole_stacks)
+            whole_stacks_forget(perf->whole_stacks, record->pid, record->clock_ns);
+    }
     struct thread *thread = tasks_find(tasks, record->pid, record->tid, record->clock_ns);
     if (record->type == PERF_RECORD_SAMPLE)
         handle_sample(perf, stream, record, thread);
@@ -139,6 +149,8 @@ static void sift_down(struct front **heap, size_t count, size_t parent) {
 static void drain(struct source *source) {
     struct perf_source *perf = (struct perf_source *)source;
     uint64_t horizon_ns = clock_now_ns();
+    if (perf->whole_stacks)
+        whole_stacks_drain(perf->whole_stacks);
     for (size_t i = 0; i < perf->events.streams.count; i++) {
         perf_ring_refresh(&perf->fronts[i].stream->ring);
         if (load_front(perf, &perf->fronts[i], horizon_ns))
@@ -161,6 +173,8 @@ static void settle(struct source *source) {
     struct perf_source *perf = (struct perf_source *)source;
     ledger_settle(perf->ledger, perf->drained_ns);
     steal_forget_old(&perf->steal);
+    if (perf->whole_stacks)
+        whole_stacks_tidy(perf->whole_stacks, perf->drained_ns);
 }
 
 /* Without switch records the ledger cannot know who ran, but the kernel still knows how long. */
@@ -201,6 +215,8 @@ static void stop(struct source *source) {
 static void free_source(struct source *source) {
     struct perf_source *perf = (struct perf_source *)source;
     perf->session->tasks.on_thread_end = NULL;
+    if (perf->whole_stacks)
+        whole_stacks_free(perf->whole_stacks);
     perf_events_deinit(&perf->events);
     ledger_free(perf->ledger);
     steal_deinit(&perf->steal);
@@ -209,11 +225,7 @@ static void free_source(struct source *source) {
     free(perf);
 }
 
-static void end_thread(void *ledger, uint32_t thread_id, uint64_t clock_ns) {
-    ledger_end_thread(ledger, thread_id, clock_ns);
-}
-
-static struct record_event describe_event(const struct perf_events *events) {
+static struct record_event describe_event(const struct perf_events *events, bool has_whole_stacks) {
     uint32_t stack_size = events->attrs[PERF_ROLE_SAMPLES].sample_stack_user;
     return (struct record_event){
         .name = events->uses_cycles ? "cycles" : "cpu-clock",
@@ -221,22 +233,29 @@ static struct record_event describe_event(const struct perf_events *events) {
                  (stack_size > 0 ? EVENT_HAS_STACKS : 0) |
                  (events->uses_cycles ? EVENT_IS_HARDWARE : 0),
         .interval_ns = events->interval_ns,
-        .stack_size = stack_size,
+        .stack_size = has_whole_stacks ? 0 : stack_size,
     };
 }
 
 struct error *perf_source_open(struct session *session, const struct sampling_options *options,
-                               pid_t pid, struct source **out) {
+                               struct target *target, struct source **out) {
     struct perf_events events;
-    TRY(perf_events_open(session, options, pid, &events));
+    TRY(perf_events_open(session, options, target->pid, &events));
+    struct whole_stacks *whole_stacks = NULL;
+    if (options->with_stacks && options->stack_size == 0) {
+        struct error *error = whole_stacks_new(session, target, events.interval_ns, &whole_stacks);
+        if (error)
+            session_warn(session, error_wrap(error, "samples see only 64 KB of stack"));
+    }
     struct perf_source *perf = NEW(struct perf_source);
     *perf = (struct perf_source){
         .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
         .session = session,
         .events = events,
+        .whole_stacks = whole_stacks,
         .ledger =
             ledger_new(&session->recorder, &perf->steal, events.interval_ns, events.sees_kernel),
-        .event_id = recorder_add_event(&session->recorder, describe_event(&events)),
+        .event_id = recorder_add_event(&session->recorder, describe_event(&events, whole_stacks)),
         .fronts = NEW_ARRAY(struct front, events.streams.count),
     };
     for (size_t i = 0; i < events.streams.count; i++) {
@@ -244,8 +263,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         session_watch(session, events.streams.items[i].fd);
     }
     steal_forget_old(&perf->steal);
-    session->tasks.on_thread_end = end_thread;
-    session->tasks.context = perf->ledger;
+    ledger_follow_tasks(perf->ledger, &session->tasks);
     *out = &perf->source;
     return NULL;
 }

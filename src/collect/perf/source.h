@@ -2,7 +2,8 @@
 #pragma once
 
 #include "collect/source.h"
+#include "collect/target.h"
 
-/* `pid` has not yet called exec; sampling starts when it does. */
+/* `target` has not been released yet; sampling starts with its exec. */
 struct error *perf_source_open(struct session *session, const struct sampling_options *options,
-                               pid_t pid, struct source **out) MUST_USE;
+                               struct target *target, struct source **out) MUST_USE;

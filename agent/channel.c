@@ -1,0 +1,178 @@
+#include "channel.h"
+
+#include "base/macros.h"
+#include "system.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+
+enum { FEWEST_BLOCKS = 16 };
+
+/* In a page that the kernel zeroes in a forked child, whichever way it was forked. */
+static struct channel {
+    struct wire_header *header;
+    uint64_t id; /* differs from the parent's, so that inherited writers start afresh */
+    uint32_t block_count;
+} *channel = &(struct channel){0};
+
+static uint64_t opened_count;
+
+bool channel_parse_address(const char *text, struct channel_address *out) {
+    if (!text || strnlen(text, WIRE_TOKEN_LENGTH) < WIRE_TOKEN_LENGTH ||
+        text[WIRE_TOKEN_LENGTH] != ':')
+        return false;
+    *out = (struct channel_address){0};
+    memcpy(out->token, text, WIRE_TOKEN_LENGTH);
+    for (text += WIRE_TOKEN_LENGTH + 1; *text >= '0' && *text <= '9'; text++)
+        out->setting = out->setting * 10 + (*text - '0');
+    if (*text++ != ':' || strlen(text) >= sizeof out->socket)
+        return false;
+    memcpy(out->socket, text, strlen(text));
+    return true;
+}
+
+static uint64_t limit_of(int resource) {
+    struct rlimit limit = {RLIM_INFINITY};
+    SYSTEM_CALL(prlimit64, 0, resource, NULL, &limit);
+    return limit.rlim_cur;
+}
+
+/* Past its limit on file size the target would get SIGXFSZ, and its address space is its own. */
+static uint32_t choose_block_count(void) {
+    uint64_t room = MIN(limit_of(RLIMIT_FSIZE), limit_of(RLIMIT_AS) / 64);
+    return MIN(room / WIRE_BLOCK_SIZE, WIRE_MAX_BLOCKS);
+}
+
+/* Anyone can take an abstract name once its collector is gone. */
+static bool is_trusted(int socket_fd) {
+    struct ucred peer = {.uid = -1};
+    socklen_t size = sizeof peer;
+    SYSTEM_CALL(getsockopt, socket_fd, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+    return peer.uid == 0 || peer.uid == SYSTEM_CALL(geteuid);
+}
+
+static bool hand_over(const struct channel_address *address, int memory_fd) {
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    size_t length = strlen(address->socket);
+    memcpy(name.sun_path + 1, address->socket, length);
+    struct wire_hello hello = {WIRE_VERSION, SYSTEM_CALL(getpid)};
+    memcpy(hello.token, address->token, sizeof hello.token);
+    union {
+        struct cmsghdr header;
+        char room[CMSG_SPACE(sizeof(int))];
+    } control = {.room = {0}};
+    control.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    memcpy(CMSG_DATA(&control.header), &memory_fd, sizeof memory_fd);
+    struct msghdr message = {.msg_iov = &(struct iovec){&hello, sizeof hello},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+
+    int fd = SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return false;
+    bool is_sent =
+        SYSTEM_CALL(connect, fd, &name, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
+        is_trusted(fd) && SYSTEM_CALL(sendmsg, fd, &message, MSG_NOSIGNAL) > 0;
+    SYSTEM_CALL(close, fd);
+    return is_sent;
+}
+
+static bool make_state_page(void) {
+    void *page = system_map(PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
+    if (page) {
+        SYSTEM_CALL(madvise, page, PAGE_SIZE, MADV_WIPEONFORK);
+        channel = page;
+    }
+    return page != NULL;
+}
+
+bool channel_open(const struct channel_address *address) {
+    uint32_t block_count = choose_block_count();
+    if (block_count < FEWEST_BLOCKS || (opened_count == 0 && !make_state_page()))
+        return false;
+    *channel = (struct channel){.id = ++opened_count, .block_count = block_count};
+    size_t size = (size_t)block_count * WIRE_BLOCK_SIZE;
+    int fd = SYSTEM_CALL(memfd_create, "attune", MFD_CLOEXEC);
+    if (fd < 0)
+        return false;
+    struct wire_header *header = SYSTEM_CALL(ftruncate, fd, size) == 0
+                                     ? system_map(size, PROT_READ | PROT_WRITE, MAP_SHARED, fd)
+                                     : NULL;
+    if (header) {
+        SYSTEM_CALL(madvise, header, size, MADV_DONTFORK);
+        SYSTEM_CALL(madvise, header, size, MADV_DONTDUMP);
+        header->claimed[0] = 1;
+        if (hand_over(address, fd))
+            channel->header = header;
+        else
+            SYSTEM_CALL(munmap, header, size);
+    }
+    SYSTEM_CALL(close, fd);
+    return channel->header != NULL;
+}
+
+bool channel_is_open(void) {
+    return channel->header &&
+           !atomic_load_explicit(&channel->header->is_closed, memory_order_relaxed);
+}
+
+/* The lowest free one, whose pages are most likely there already. */
+static struct wire_block *claim_block(struct wire_header *header) {
+    for (uint32_t word = 0; word * 64 < channel->block_count; word++) {
+        for (uint64_t bits = header->claimed[word]; bits != UINT64_MAX;) {
+            uint32_t index = word * 64 + __builtin_ctzll(~bits);
+            if (index >= channel->block_count)
+                return NULL;
+            if (!atomic_compare_exchange_weak(&header->claimed[word], &bits, bits | (bits + 1)))
+                continue;
+            struct wire_block *block = (struct wire_block *)header + index;
+            block->tid = SYSTEM_CALL(gettid);
+            block->sequence = ++header->claim_count;
+            return block;
+        }
+    }
+    return NULL;
+}
+
+void channel_release(struct channel_writer *writer) {
+    if (writer->block && writer->channel_id == channel->id) {
+        channel->header->backlog++;
+        writer->block->is_sealed = true;
+    }
+    *writer = (struct channel_writer){.channel_id = channel->id};
+}
+
+static bool take_new_block(struct channel_writer *writer) {
+    channel_release(writer);
+    if (!channel_is_open())
+        return false;
+    if (channel->header->backlog < WIRE_MAX_BACKLOG)
+        writer->block = claim_block(channel->header);
+    if (!writer->block)
+        channel->header->dropped_count++;
+    return writer->block != NULL;
+}
+
+void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size) {
+    bool fits = writer->block && writer->channel_id == channel->id &&
+                wire_message_size(size) <= sizeof writer->block->messages - writer->size;
+    if (!fits && !take_new_block(writer))
+        return NULL;
+    struct wire_message *message = (struct wire_message *)(writer->block->messages + writer->size);
+    *message = (struct wire_message){kind, size};
+    writer->size += wire_message_size(size);
+    return message + 1;
+}
+
+bool channel_send(struct channel_writer *writer, uint32_t kind, const void *payload,
+                  uint32_t size) {
+    void *room = channel_reserve(writer, kind, size);
+    if (room) {
+        memcpy(room, payload, size);
+        channel_commit(writer);
+    }
+    return room != NULL;
+}

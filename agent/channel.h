@@ -1,0 +1,45 @@
+/* The target's end of a channel to the collector; wire/channel.h describes it. Nothing here
+ * allocates, locks or waits. A forked child has no channel until it opens its own. */
+#pragma once
+
+#include "wire/channel.h"
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/un.h>
+
+/* Where the collector is. */
+struct channel_address {
+    char token[WIRE_TOKEN_LENGTH];
+    uint64_t setting;
+    char socket[sizeof((struct sockaddr_un *)0)->sun_path - 1];
+};
+
+/* False if `text`, which may be NULL, is not the value of one of our variables. */
+bool channel_parse_address(const char *text, struct channel_address *out);
+
+/* Once in each process, from one thread. False if no collector takes it. */
+bool channel_open(const struct channel_address *address);
+
+/* Whether this process has a channel that a collector still reads. */
+bool channel_is_open(void);
+
+/* One thread's place in the channel. It starts zeroed, and is not reentrant. */
+struct channel_writer {
+    struct wire_block *block;
+    uint64_t channel_id;
+    uint32_t size; /* with the message that is being written */
+};
+
+/* Room for a payload of at most WIRE_MAX_PAYLOAD bytes, to fill and then commit. NULL if there is
+ * none: the message is counted as dropped. */
+void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size);
+
+static inline void channel_commit(struct channel_writer *writer) {
+    atomic_store_explicit(&writer->block->size, writer->size, memory_order_release);
+}
+
+bool channel_send(struct channel_writer *writer, uint32_t kind, const void *payload, uint32_t size);
+
+/* Gives up the writer's block, as a thread must before it ends. */
+void channel_release(struct channel_writer *writer);

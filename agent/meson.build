@@ -1,0 +1,33 @@
+# The libraries that are loaded into targets. They depend on libc alone, and are embedded in the
+# executable. Whatever the build's options, they are optimized and free of sanitizers.
+agent_include = include_directories('.', '../src')
+agent_options = ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimization=2']
+agent_c_args = ['-fno-stack-protector', '-U_FORTIFY_SOURCE']
+# Binding at load keeps the loader out of signal handlers.
+agent_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--strip-debug', '-Wl,--exclude-libs,ALL']
+
+agent_strings = static_library('agent-strings', 'string.c', c_args: [agent_c_args, '-ffreestanding'],
+                               gnu_symbol_visibility: 'hidden', override_options: agent_options)
+agent_common = static_library('agent-common', 'channel.c', include_directories: agent_include,
+                              c_args: agent_c_args, gnu_symbol_visibility: 'hidden',
+                              override_options: agent_options)
+
+sampler_library = shared_module(
+    'attune-sampler', 'sampler/code.c', 'sampler/exec.c', 'sampler/handler.c',
+    'sampler/lifetime.c', 'sampler/thread.c', unwind_sources,
+    include_directories: agent_include, c_args: agent_c_args, link_args: agent_link_args,
+    link_with: agent_common, link_whole: agent_strings,
+    dependencies: [dependency('threads'), cc.find_library('dl')],
+    gnu_symbol_visibility: 'hidden', override_options: agent_options)
+
+empty_library = custom_target(
+    input: 'empty.c', output: 'libattune-empty32.so',
+    command: [cc.cmd_array(), '-m32', '-shared', '-nostdlib', '-s', '-Wl,-z,noseparate-code',
+              '@INPUT@', '-o', '@OUTPUT@'])
+
+embedded_agents = []
+foreach name, library : {'sampler': sampler_library, 'empty32': empty_library}
+    embedded_agents += custom_target(
+        input: library, output: 'embedded_' + name + '.c',
+        command: [embed, 'embedded_' + name, '@INPUT@'], capture: true)
+endforeach

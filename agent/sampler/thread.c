@@ -1,0 +1,167 @@
+#include "sampler/thread.h"
+
+#include "base/macros.h"
+#include "system.h"
+
+#include <sys/prctl.h>
+
+enum {
+    MAX_THREADS = WIRE_MAX_BLOCKS / 2,
+    GUARD_SIZE = 16 << 10,
+    /* The program's own handlers may come to run on it too. */
+    SIGNAL_STACK_SIZE = 256 << 10,
+    /* A signal stack of the program's that is smaller may not hold our frames on top of its. */
+    ROOMY_STACK_SIZE = 48 << 10,
+    RESERVED = -1,
+};
+
+/* The calling thread's user and system time, which the kernel counts by scheduler ticks. Unlike
+ * CLOCK_THREAD_CPUTIME_ID it advances only when a tick meets the thread, so each expiry of a timer
+ * on it is a fair sample of that moment. */
+#define TICK_CLOCK ((clockid_t)-4)
+
+static _Atomic pid_t tids[MAX_THREADS]; /* 0 where free */
+static struct sampled_thread *threads[MAX_THREADS];
+static _Atomic uint32_t used_count;
+static uint64_t timer_interval_ns;
+
+void thread_prepare(uint64_t interval_ns) { timer_interval_ns = interval_ns; }
+
+static stack_t signal_stack_of(struct sampled_thread *thread) {
+    return (stack_t){.ss_sp = (char *)thread - SIGNAL_STACK_SIZE, .ss_size = SIGNAL_STACK_SIZE};
+}
+
+static struct sampled_thread *map_thread(uint32_t index) {
+    size_t before = GUARD_SIZE + SIGNAL_STACK_SIZE;
+    char *memory = system_map(before + sizeof(struct sampled_thread), PROT_READ | PROT_WRITE,
+                              MAP_PRIVATE | MAP_STACK, -1);
+    if (!memory)
+        return NULL;
+    SYSTEM_CALL(mprotect, memory, GUARD_SIZE, PROT_NONE);
+    struct sampled_thread *thread = (struct sampled_thread *)(memory + before);
+    thread->index = index;
+    return thread;
+}
+
+struct sampled_thread *thread_reserve(void) {
+    for (uint32_t index = 0; index < MAX_THREADS; index++) {
+        pid_t free_tid = 0;
+        if (tids[index] || !atomic_compare_exchange_strong(&tids[index], &free_tid, RESERVED))
+            continue;
+        for (uint32_t used = used_count; used <= index;)
+            atomic_compare_exchange_weak(&used_count, &used, index + 1);
+        threads[index] = threads[index] ?: map_thread(index);
+        if (!threads[index])
+            tids[index] = 0;
+        return threads[index];
+    }
+    return NULL;
+}
+
+void thread_unreserve(struct sampled_thread *thread) { tids[thread->index] = 0; }
+
+struct sampled_thread *thread_current(void) {
+    pid_t tid = SYSTEM_CALL(gettid);
+    for (uint32_t index = 0, count = used_count; index < count; index++)
+        if (atomic_load_explicit(&tids[index], memory_order_relaxed) == tid)
+            return threads[index];
+    return NULL;
+}
+
+static void report(struct sampled_thread *thread, enum sampler_message kind) {
+    struct sampler_thread message = {system_clock_ns(CLOCK_MONOTONIC),
+                                     system_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+    SYSTEM_CALL(prctl, PR_GET_NAME, message.name);
+    if (channel_send(&thread->writer, kind, &message, sizeof message))
+        memcpy(thread->name, message.name, sizeof thread->name);
+}
+
+void thread_report_name(struct sampled_thread *thread) {
+    char name[SAMPLER_NAME_SIZE] = "";
+    SYSTEM_CALL(prctl, PR_GET_NAME, name);
+    if (strncmp(name, thread->name, sizeof name) != 0)
+        report(thread, SAMPLER_THREAD_NAME);
+}
+
+static struct timespec timespec_of(uint64_t ns) {
+    return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
+}
+
+static void start_timer(struct sampled_thread *thread, pid_t tid) {
+    struct sigevent event = {
+        .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLER_SIGNAL, ._sigev_un._tid = tid};
+    /* It starts at a random point of its interval, so that short threads get their fair share. */
+    uint64_t phase_ns = system_clock_ns(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15 >> 24;
+    struct itimerspec times = {timespec_of(timer_interval_ns),
+                               timespec_of(1 + phase_ns % timer_interval_ns)};
+    if (SYSTEM_CALL(timer_create, TICK_CLOCK, &event, &thread->timer) == 0)
+        SYSTEM_CALL(timer_settime, thread->timer, 0, &times, NULL);
+}
+
+void thread_stop_timer(struct sampled_thread *thread) {
+    if (thread->timer >= 0)
+        SYSTEM_CALL(timer_delete, thread->timer);
+    thread->timer = -1;
+}
+
+static void start_sampling(struct sampled_thread *thread) {
+    pid_t tid = SYSTEM_CALL(gettid);
+    thread->timer = -1;
+    thread->lost_ticks = 0;
+    report(thread, SAMPLER_THREAD_BEGIN);
+    code_table_restart(&thread->code, &thread->writer);
+    tids[thread->index] = tid; /* from here on the handler has the writer */
+    if (timer_interval_ns > 0 && channel_is_open())
+        start_timer(thread, tid);
+}
+
+int thread_set_signal_stack(struct sampled_thread *thread, const stack_t *wanted, stack_t *old) {
+    stack_t real = {0}, seen = thread->program_stack;
+    SYSTEM_CALL(sigaltstack, NULL, &real);
+    if (real.ss_sp != signal_stack_of(thread).ss_sp)
+        seen = real; /* also if it was set behind libc's back */
+    else if (seen.ss_size > 0)
+        seen.ss_flags = real.ss_flags;
+    if (wanted) {
+        /* The kernel judges the request, and says what it makes of it. */
+        int result = SYSTEM_CALL(sigaltstack, wanted, NULL);
+        if (result != 0)
+            return result;
+        SYSTEM_CALL(sigaltstack, NULL, &thread->program_stack);
+        stack_t ours = signal_stack_of(thread);
+        ours.ss_flags = thread->program_stack.ss_flags & ~SS_DISABLE;
+        if (thread->program_stack.ss_size < ROOMY_STACK_SIZE)
+            SYSTEM_CALL(sigaltstack, &ours, NULL);
+    }
+    if (old)
+        *old = seen;
+    return 0;
+}
+
+void thread_begin(struct sampled_thread *thread) {
+    stack_t present = {0};
+    thread->stack_begin = thread->stack_end = (uintptr_t)&present & -PAGE_SIZE;
+    SYSTEM_CALL(sigaltstack, NULL, &present);
+    thread_set_signal_stack(thread, &present, NULL);
+    start_sampling(thread);
+}
+
+void thread_end(struct sampled_thread *thread) {
+    tids[thread->index] = RESERVED;
+    thread_stop_timer(thread);
+    report(thread, SAMPLER_THREAD_END);
+    channel_release(&thread->writer);
+    /* The kernel refuses while the thread is on our stack, which then must not be reused. */
+    stack_t real = {0};
+    SYSTEM_CALL(sigaltstack, NULL, &real);
+    if (real.ss_sp != signal_stack_of(thread).ss_sp ||
+        SYSTEM_CALL(sigaltstack, &thread->program_stack, NULL) == 0)
+        thread_unreserve(thread);
+}
+
+void thread_restart_after_fork(struct sampled_thread *thread) {
+    for (uint32_t index = 0; index < used_count; index++)
+        tids[index] = thread == threads[index] ? RESERVED : 0;
+    if (thread)
+        start_sampling(thread);
+}

@@ -1,0 +1,48 @@
+/* A sampled thread: its signal stack, its timer, and all that the handler needs. The memory is
+ * mapped once and passes to a later thread when this one ends. */
+#pragma once
+
+#include "sampler/code.h"
+
+#include <signal.h>
+
+struct sampled_thread {
+    uint32_t index; /* in the table of threads */
+    int timer;      /* the kernel's id, or -1 */
+    void *(*routine)(void *argument);
+    void *argument;
+    stack_t program_stack; /* the signal stack that the program believes it has */
+    struct channel_writer writer;
+    char name[SAMPLER_NAME_SIZE];
+    uint32_t lost_ticks;
+    uintptr_t stack_begin, stack_end; /* the part of its own stack that is known to be there */
+    struct code_table code;
+    uint64_t addresses[SAMPLER_MAX_FRAMES];
+    char unwind_cache[128 << 10];
+};
+
+/* Once, with the interval that the collector asks of timers. */
+void thread_prepare(uint64_t interval_ns);
+
+/* Memory for a thread that is about to start; NULL if there is none, and it goes unsampled. */
+struct sampled_thread *thread_reserve(void);
+void thread_unreserve(struct sampled_thread *thread);
+
+/* Starts and stops sampling the calling thread. */
+void thread_begin(struct sampled_thread *thread);
+void thread_end(struct sampled_thread *thread);
+
+/* In a forked child: the other threads are gone, and the calling one starts anew. */
+void thread_restart_after_fork(struct sampled_thread *thread);
+
+/* NULL if the calling thread is not sampled. It needs no thread-local storage, which Go replaces.
+ */
+struct sampled_thread *thread_current(void);
+
+void thread_stop_timer(struct sampled_thread *thread);
+
+/* Sends SAMPLER_THREAD_NAME if the name has changed. */
+void thread_report_name(struct sampled_thread *thread);
+
+/* sigaltstack, as the program must see it. Returns 0 or the negated errno. */
+int thread_set_signal_stack(struct sampled_thread *thread, const stack_t *wanted, stack_t *old);

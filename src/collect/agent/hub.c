@@ -1,0 +1,239 @@
+#include "collect/agent/hub.h"
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "collect/procfs.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+
+/* Any local user can connect, and need not then say anything. */
+enum { MAX_SILENT_CALLERS = 256 };
+
+struct ready_block {
+    uint64_t sequence;
+    uint32_t index;
+};
+
+struct hub {
+    struct session *session;
+    struct hub_listener listener;
+    int socket_fd;
+    char *socket_name, *token;
+    VECTOR(int) callers; /* whose hello has not come yet, oldest first */
+    struct map links;    /* by pid */
+    VECTOR(struct ready_block) ready;
+    uint64_t link_count, dropped_count;
+};
+
+static char *random_text(void) {
+    uint64_t bits[2];
+    if (getrandom(bits, sizeof bits, 0) != sizeof bits)
+        return NULL;
+    return string_format("%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
+}
+
+struct error *hub_new(struct session *session, struct hub_listener listener, struct hub **out) {
+    AUTO(hub) struct hub *hub = NEW(struct hub);
+    AUTO(free) char *suffix = random_text();
+    *hub = (struct hub){
+        .session = session,
+        .listener = listener,
+        .socket_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
+        .socket_name = string_format("attune-%.16s", suffix ?: ""),
+        .token = random_text(),
+    };
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    size_t length = strlen(hub->socket_name);
+    memcpy(name.sun_path + 1, hub->socket_name, length);
+    if (!hub->token || hub->socket_fd < 0 ||
+        bind(hub->socket_fd, (struct sockaddr *)&name,
+             offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0 ||
+        listen(hub->socket_fd, SOMAXCONN) != 0)
+        return error_from_errno("cannot listen for the target's processes");
+    session_watch(session, hub->socket_fd);
+    *out = MOVE(hub);
+    return NULL;
+}
+
+char *hub_address(const struct hub *hub, uint64_t setting) {
+    return string_format("%s:%" PRIu64 ":%s", hub->token, setting, hub->socket_name);
+}
+
+static void read_block(struct hub *hub, struct link *link, uint32_t index) {
+    struct wire_block *block = (struct wire_block *)link->header + index;
+    bool is_sealed = block->is_sealed; /* before the size, which is then final */
+    uint32_t size = block->size;
+    struct cursor cursor =
+        cursor_over(bytes_of(block->messages, MIN(size, sizeof block->messages)));
+    pid_t tid = (pid_t)block->tid;
+    for (cursor_seek(&cursor, link->read_sizes.items[index]); cursor_left(&cursor) > 0;) {
+        struct wire_message message;
+        cursor_copy(&cursor, &message, sizeof message);
+        struct bytes payload = cursor_bytes(&cursor, message.size);
+        cursor_skip(&cursor, -cursor.offset % sizeof(uint64_t));
+        if (!cursor.failed)
+            hub->listener.message(hub->listener.context, link, tid, message.kind, payload);
+    }
+    link->read_sizes.items[index] = is_sealed ? 0 : cursor.offset;
+    if (!is_sealed)
+        return;
+    block->sequence = 0;
+    block->size = 0;
+    block->is_sealed = false;
+    link->header->claimed[index / 64] &= ~(UINT64_C(1) << index % 64);
+    link->header->backlog--;
+}
+
+static int compare_sequences(const void *a, const void *b) {
+    return COMPARE(((const struct ready_block *)a)->sequence,
+                   ((const struct ready_block *)b)->sequence);
+}
+
+static void read_link(struct hub *hub, struct link *link) {
+    /* A block that is claimed after this may follow one that we find still open. */
+    uint64_t last_sequence = link->header->claim_count;
+    hub->ready.count = 0;
+    for (uint32_t word = 0; word < howmany(link->block_count, 64); word++) {
+        for (uint64_t bits = link->header->claimed[word]; bits; bits &= bits - 1) {
+            uint32_t index = word * 64 + __builtin_ctzll(bits);
+            if (index == 0 || index >= link->block_count)
+                continue;
+            uint64_t sequence = ((struct wire_block *)link->header)[index].sequence;
+            if (sequence > 0 && sequence <= last_sequence)
+                vector_push(&hub->ready, (struct ready_block){sequence, index});
+            if (index >= link->read_sizes.count)
+                vector_resize(&link->read_sizes, index + 1);
+        }
+    }
+    vector_sort(&hub->ready, compare_sequences);
+    vector_each (ready, &hub->ready)
+        read_block(hub, link, ready->index);
+}
+
+static void close_link(struct hub *hub, struct link *link) {
+    hub->listener.closed(hub->listener.context, link);
+    link->header->is_closed = true;
+    hub->dropped_count += link->header->dropped_count;
+    munmap(link->header, (size_t)link->block_count * WIRE_BLOCK_SIZE);
+    vector_deinit(&link->read_sizes);
+    free(link);
+}
+
+static void open_link(struct hub *hub, pid_t pid, const struct wire_hello *hello, int memory_fd) {
+    struct stat status;
+    if (fstat(memory_fd, &status) != 0 || status.st_size < WIRE_BLOCK_SIZE)
+        return;
+    uint32_t block_count = MIN(status.st_size / WIRE_BLOCK_SIZE, WIRE_MAX_BLOCKS);
+    void *memory = mmap(NULL, (size_t)block_count * WIRE_BLOCK_SIZE, PROT_READ | PROT_WRITE,
+                        MAP_SHARED | MAP_NORESERVE, memory_fd, 0);
+    if (memory == MAP_FAILED)
+        return;
+    struct link *link = NEW(struct link), *previous = map_get_pointer(&hub->links, pid);
+    *link = (struct link){pid, (pid_t)hello->pid, .header = memory, .block_count = block_count};
+    if (previous)
+        read_link(hub, previous);
+    hub->listener.opened(hub->listener.context, link, previous);
+    if (previous)
+        close_link(hub, previous);
+    map_put_pointer(&hub->links, pid, link);
+    hub->link_count++;
+}
+
+/* False if the caller has yet to say anything. */
+static bool take_hello(struct hub *hub, int fd) {
+    struct wire_hello hello;
+    union {
+        struct cmsghdr header;
+        char room[CMSG_LEN(sizeof(int))]; /* for just one: the kernel closes any more */
+    } control = {0};
+    struct msghdr message = {.msg_iov = &(struct iovec){&hello, sizeof hello},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control.room};
+    ssize_t size = recvmsg(fd, &message, MSG_CMSG_CLOEXEC | MSG_DONTWAIT);
+    if (size < 0)
+        return errno != EAGAIN;
+    AUTO(fd) int memory_fd = -1;
+    if (message.msg_controllen > 0 && control.header.cmsg_type == SCM_RIGHTS)
+        memcpy(&memory_fd, CMSG_DATA(&control.header), sizeof memory_fd);
+    struct ucred peer;
+    if (size == sizeof hello && hello.version == WIRE_VERSION && memory_fd >= 0 &&
+        memcmp(hello.token, hub->token, sizeof hello.token) == 0 &&
+        getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
+        peer.pid > 0)
+        open_link(hub, peer.pid, &hello, memory_fd);
+    return true;
+}
+
+static void greet_callers(struct hub *hub) {
+    size_t kept = 0;
+    for (size_t i = 0; i < hub->callers.count; i++) {
+        int fd = hub->callers.items[i];
+        if (take_hello(hub, fd) || hub->callers.count - i > MAX_SILENT_CALLERS)
+            close(fd);
+        else
+            hub->callers.items[kept++] = fd;
+    }
+    hub->callers.count = kept;
+}
+
+void hub_drain(struct hub *hub) {
+    /* A process's earlier hello, from before its exec, has come by the time its next one does. */
+    for (int fd; (fd = accept4(hub->socket_fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+        session_watch(hub->session, fd);
+        vector_push(&hub->callers, fd);
+        greet_callers(hub);
+    }
+    greet_callers(hub);
+    map_each (entry, &hub->links)
+        read_link(hub, entry->pointer);
+}
+
+void hub_close_ended(struct hub *hub) {
+    AUTO(vector) VECTOR(pid_t) ended = {0};
+    map_each (entry, &hub->links)
+        if (kill((pid_t)entry->key, 0) != 0 && errno == ESRCH)
+            vector_push(&ended, (pid_t)entry->key);
+    if (ended.count > 0)
+        hub_drain(hub);
+    vector_each (pid, &ended) {
+        close_link(hub, map_get_pointer(&hub->links, *pid));
+        map_remove(&hub->links, *pid);
+    }
+}
+
+void hub_free(struct hub *hub) {
+    hub_drain(hub);
+    map_each (entry, &hub->links)
+        close_link(hub, entry->pointer);
+    map_deinit(&hub->links);
+    vector_each (fd, &hub->callers)
+        close(*fd);
+    vector_deinit(&hub->callers);
+    vector_deinit(&hub->ready);
+    auto_fd(&hub->socket_fd);
+    free(hub->socket_name);
+    free(hub->token);
+    free(hub);
+}
+
+uint64_t hub_link_count(const struct hub *hub) { return hub->link_count; }
+
+uint64_t hub_dropped_count(const struct hub *hub) {
+    uint64_t count = hub->dropped_count;
+    map_each (entry, &hub->links)
+        count += ((const struct link *)entry->pointer)->header->dropped_count;
+    return count;
+}
+
+pid_t link_outer_tid(const struct link *link, pid_t tid) {
+    if (link->pid == link->inner_pid)
+        return tid;
+    return tid == link->inner_pid ? link->pid : procfs_outer_tid(link->pid, tid) ?: tid;
+}

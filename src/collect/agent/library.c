@@ -1,0 +1,95 @@
+#include "collect/agent/library.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sys/stat.h>
+#include <sys/statvfs.h>
+#include <xxhash.h>
+
+extern const struct bytes embedded_empty32;
+
+static bool make_own_directory(const char *path) {
+    struct stat status;
+    if (mkdir(path, 0755) == 0)
+        chmod(path, 0755); /* whatever the umask */
+    return lstat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
+           !(status.st_mode & (S_IWGRP | S_IWOTH));
+}
+
+static bool store(const char *folder, const char *name, struct bytes contents) {
+    AUTO(free) char *path = string_format("%s/%s", folder, name);
+    struct stat status;
+    if (!make_own_directory(folder))
+        return false;
+    /* Touching it keeps the cleaners of temporary folders away. */
+    if (stat(path, &status) == 0 && (size_t)status.st_size == contents.size)
+        return utimensat(AT_FDCWD, path, NULL, 0) == 0;
+    AUTO(free) char *draft = string_format("%s.XXXXXX", path);
+    AUTO(fd) int fd = mkostemp(draft, O_CLOEXEC);
+    if (fd < 0)
+        return false;
+    AUTO(error) struct error *error = file_write_all(fd, contents, draft);
+    bool is_stored = !error && fchmod(fd, 0444) == 0 && rename(draft, path) == 0;
+    if (!is_stored)
+        unlink(draft);
+    return is_stored;
+}
+
+/* glibc's loader turns $PLATFORM into one of these. musl's leaves it, and skips what it lacks. */
+static bool store_for_each_platform(const char *folder, const char *name, struct bytes contents) {
+    static const char *const other_names[] = {"haswell", "xeon_phi"};
+    AUTO(free) char *wide = string_format("%s/x86_64", folder);
+    AUTO(free) char *narrow = string_format("%s/i686", folder);
+    if (!make_own_directory(folder) || !store(wide, name, contents) ||
+        !store(narrow, name, embedded_empty32))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(other_names); i++) {
+        AUTO(free) char *link = string_format("%s/%s", folder, other_names[i]);
+        if (symlink("x86_64", link) != 0 && errno != EEXIST)
+            return false;
+    }
+    return true;
+}
+
+static struct error *place(const char *name, struct bytes contents,
+                           bool (*store_in)(const char *, const char *, struct bytes),
+                           char **folder_out) {
+    const char *const places[] = {"/tmp", "/var/tmp", "/dev/shm", getenv("TMPDIR")};
+    for (size_t i = 0; i < COUNT_OF(places); i++) {
+        struct statvfs disk;
+        if (!places[i] || places[i][0] != '/' || strpbrk(places[i], ": $") ||
+            statvfs(places[i], &disk) != 0 || disk.f_flag & ST_NOEXEC)
+            continue;
+        AUTO(free) char *own = string_format("%s/.attune-%u", places[i], geteuid());
+        AUTO(free)
+        char *folder =
+            string_format("%s/%016" PRIx64, own, XXH3_64bits(contents.data, contents.size));
+        if (make_own_directory(own) && store_in(folder, name, contents)) {
+            *folder_out = MOVE(folder);
+            return NULL;
+        }
+    }
+    return error_hint(error_new(ERROR_FAILED,
+                                "there is no folder to load %s from: /tmp, /var/tmp "
+                                "and /dev/shm are read-only, full or noexec",
+                                name),
+                      "set TMPDIR to a writable folder that programs may run from");
+}
+
+struct error *library_place(const char *name, struct bytes contents, char **path) {
+    AUTO(free) char *folder = NULL;
+    TRY(place(name, contents, store, &folder));
+    *path = string_format("%s/%s", folder, name);
+    return NULL;
+}
+
+struct error *library_place_for_preload(const char *name, struct bytes contents, char **entry) {
+    AUTO(free) char *folder = NULL;
+    TRY(place(name, contents, store_for_each_platform, &folder));
+    *entry = string_format("%s/$PLATFORM/%s", folder, name);
+    return NULL;
+}

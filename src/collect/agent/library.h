@@ -1,0 +1,16 @@
+/* Puts the libraries that are embedded in the executable where a target's loader finds them.
+ *
+ * They go into a folder of the user's, named by their contents, and stay: a process that outlives
+ * the collection still has their path in its environment, and nobody else must be able to put a
+ * file there. Other users can read them, since the target may change its user. */
+#pragma once
+
+#include "base/bytes.h"
+#include "base/error.h"
+
+/* The path to load `contents` from, for the caller to free. */
+struct error *library_place(const char *name, struct bytes contents, char **path) MUST_USE;
+
+/* The same as an entry of LD_PRELOAD that is harmless to 32-bit and musl programs. */
+struct error *library_place_for_preload(const char *name, struct bytes contents, char **entry)
+    MUST_USE;

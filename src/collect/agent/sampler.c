@@ -1,0 +1,226 @@
+#include "collect/agent/sampler.h"
+
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "collect/agent/hub.h"
+#include "collect/agent/library.h"
+#include "wire/sampler.h"
+
+extern const struct bytes embedded_sampler;
+
+struct agent_thread {
+    struct sampler_event last;
+    char name[SAMPLER_NAME_SIZE + 1];
+    uint64_t cpu_time_ns;
+    bool is_announced;               /* to the listener, which waits for the program's path */
+    VECTOR(struct module *) modules; /* by slot */
+    VECTOR(uint64_t) frames;
+};
+
+struct agent_process {
+    struct map threads; /* by inner tid */
+    bool has_begun;
+    uint64_t inherited_ns; /* the CPU time that its thread had at its last event before exec */
+};
+
+struct sampler {
+    struct session *session;
+    struct sampler_listener listener;
+    struct hub *hub;
+    bool with_stacks, is_stopping;
+};
+
+static void free_thread(struct agent_thread *thread) {
+    vector_deinit(&thread->modules);
+    vector_deinit(&thread->frames);
+    free(thread);
+}
+
+static void advance(struct agent_thread *thread, uint64_t clock_ns, uint64_t cpu_time_ns) {
+    thread->last.clock_ns = clock_ns;
+    thread->last.ran_ns = cpu_time_ns - MIN(cpu_time_ns, thread->cpu_time_ns);
+    thread->cpu_time_ns += thread->last.ran_ns;
+}
+
+static void read_thread_message(struct agent_thread *thread, struct cursor *payload) {
+    struct sampler_thread message;
+    cursor_copy(payload, &message, sizeof message);
+    memcpy(thread->name, message.name, sizeof message.name);
+    advance(thread, message.clock_ns, message.cpu_time_ns);
+}
+
+static void end_thread(struct sampler *sampler, struct agent_thread *thread) {
+    if (thread->is_announced)
+        sampler->listener.ended(sampler->listener.context, &thread->last);
+    free_thread(thread);
+}
+
+static void begin_thread(struct sampler *sampler, struct link *link, pid_t tid,
+                         struct cursor *payload) {
+    struct agent_process *process = link->state;
+    struct agent_thread *thread = map_get_pointer(&process->threads, tid);
+    if (thread) { /* it ended without a word, and its id is reused */
+        thread->last.ran_ns = 0;
+        end_thread(sampler, thread);
+    }
+    thread = NEW(struct agent_thread);
+    thread->last =
+        (struct sampler_event){link->pid, link_outer_tid(link, tid), .name = thread->name};
+    read_thread_message(thread, payload);
+    if (!process->has_begun && thread->last.ran_ns >= process->inherited_ns)
+        thread->last.ran_ns -= process->inherited_ns;
+    map_put_pointer(&process->threads, tid, thread);
+}
+
+static void add_module(struct sampler *sampler, struct link *link, struct agent_thread *thread,
+                       struct cursor *payload) {
+    struct sampler_module message;
+    cursor_copy(payload, &message, sizeof message);
+    struct bytes rest = cursor_bytes(payload, cursor_left(payload));
+    AUTO(free) char *path = memory_copy(rest.data, rest.size);
+    if (message.slot == 0 || message.slot >= SAMPLER_MAX_MODULES)
+        return;
+    struct mapping mapping = {
+        message.begin,
+        message.end,
+        message.offset,
+        path,
+        bytes_slice(bytes_of(message.build_id, sizeof message.build_id), 0, message.build_id_size),
+        message.inode};
+    if (message.slot >= thread->modules.count)
+        vector_resize(&thread->modules, message.slot + 1);
+    thread->modules.items[message.slot] =
+        modules_find(&sampler->session->modules, &mapping, link->pid, 0);
+    if (thread->is_announced)
+        return;
+    struct agent_process *process = link->state;
+    sampler->listener.began(sampler->listener.context, &thread->last,
+                            process->has_begun ? NULL : path);
+    thread->is_announced = process->has_begun = true;
+}
+
+static uint32_t push_frame(struct sampler *sampler, const struct agent_thread *thread,
+                           uint32_t stack, uint64_t frame) {
+    struct session *session = sampler->session;
+    uint64_t slot = frame >> SAMPLER_SLOT_SHIFT;
+    uint64_t offset = frame - (slot << SAMPLER_SLOT_SHIFT);
+    if (slot == 0) {
+        struct process *process = tasks_find_code(&session->tasks, thread->last.pid, offset);
+        if (process)
+            return walker_push_frame(&session->walker, process, stack, offset, false);
+    }
+    struct module *module = slot < thread->modules.count ? thread->modules.items[slot] : NULL;
+    return module ? recorder_push_frame(&session->recorder, stack,
+                                        modules_id_of(&session->modules, module), offset)
+                  : recorder_push_frame(&session->recorder, stack, 0, MARKER_UNKNOWN);
+}
+
+static void add_sample(struct sampler *sampler, struct agent_thread *thread,
+                       struct cursor *payload) {
+    struct sampler_sample sample;
+    cursor_copy(payload, &sample, sizeof sample);
+    size_t count = thread->frames.count;
+    thread->frames.count = 0;
+    if (!thread->is_announced || sample.frame_count == 0 || sample.frame_count > count)
+        return;
+    /* Any before these belong to a sample that ran out of room. */
+    const uint64_t *frames = thread->frames.items + count - sample.frame_count;
+    uint32_t stack = sample.is_complete || !sampler->with_stacks
+                         ? 0
+                         : recorder_marker_stack(&sampler->session->recorder, MARKER_TRUNCATED);
+    for (size_t i = sampler->with_stacks ? sample.frame_count : 1; i-- > 0;)
+        stack = push_frame(sampler, thread, stack, frames[i]);
+    advance(thread, sample.clock_ns, sample.cpu_time_ns);
+    sampler->listener.sampled(sampler->listener.context, &thread->last, stack, sample.cpu,
+                              sample.ticks, sample.lost_ticks);
+}
+
+static void add_frames(struct agent_thread *thread, struct cursor *payload) {
+    if (thread->frames.count > 2 * SAMPLER_MAX_FRAMES)
+        thread->frames.count = 0;
+    while (cursor_left(payload) > 0)
+        vector_push(&thread->frames, cursor_u64(payload));
+}
+
+static void on_message(void *context, struct link *link, pid_t tid, uint32_t kind,
+                       struct bytes bytes) {
+    struct sampler *sampler = context;
+    struct agent_process *process = link->state;
+    struct cursor payload = cursor_over(bytes);
+    struct agent_thread *thread = map_get_pointer(&process->threads, tid);
+    if (kind == SAMPLER_THREAD_BEGIN) {
+        begin_thread(sampler, link, tid, &payload);
+    } else if (!thread) {
+        return;
+    } else if (kind == SAMPLER_MODULE) {
+        add_module(sampler, link, thread, &payload);
+    } else if (kind == SAMPLER_FRAMES) {
+        add_frames(thread, &payload);
+    } else if (kind == SAMPLER_SAMPLE) {
+        add_sample(sampler, thread, &payload);
+    } else if (kind == SAMPLER_THREAD_NAME && thread->is_announced) {
+        read_thread_message(thread, &payload);
+        sampler->listener.renamed(sampler->listener.context, &thread->last);
+    } else if (kind == SAMPLER_THREAD_END) {
+        read_thread_message(thread, &payload);
+        map_remove(&process->threads, tid);
+        end_thread(sampler, thread);
+    }
+}
+
+static void on_opened(void *context, struct link *link, struct link *previous) {
+    (void)context;
+    struct agent_process *process = link->state = NEW(struct agent_process);
+    if (!previous)
+        return;
+    struct agent_process *before = previous->state;
+    struct agent_thread *thread = map_get_pointer(&before->threads, previous->inner_pid);
+    if (thread) { /* it goes on in the new program */
+        process->inherited_ns = thread->cpu_time_ns;
+        thread->is_announced = false;
+    }
+}
+
+static void on_closed(void *context, struct link *link) {
+    struct sampler *sampler = context;
+    struct agent_process *process = link->state;
+    map_each (entry, &process->threads) {
+        struct agent_thread *thread = entry->pointer;
+        thread->is_announced &= !sampler->is_stopping;
+        thread->last.ran_ns = 0;
+        end_thread(sampler, thread);
+    }
+    map_deinit(&process->threads);
+    free(process);
+}
+
+struct error *sampler_new(struct session *session, struct target *target,
+                          uint64_t timer_interval_ns, bool with_stacks,
+                          struct sampler_listener listener, struct sampler **out) {
+    AUTO(free) char *entry = NULL;
+    TRY(library_place_for_preload(SAMPLER_LIBRARY, embedded_sampler, &entry));
+    AUTO(free) struct sampler *sampler = NEW(struct sampler);
+    *sampler = (struct sampler){session, listener, .with_stacks = with_stacks};
+    TRY(hub_new(session, (struct hub_listener){sampler, on_opened, on_message, on_closed},
+                &sampler->hub));
+    AUTO(free) char *address = hub_address(sampler->hub, timer_interval_ns);
+    target_set_variable(target, SAMPLER_VARIABLE, address);
+    /* Last, since some libraries insist on being first. */
+    const char *others = getenv("LD_PRELOAD") ?: "";
+    AUTO(free) char *list = string_format("%s%s%s", others, *others ? ":" : "", entry);
+    if (!strstr(others, SAMPLER_LIBRARY))
+        target_set_variable(target, "LD_PRELOAD", list);
+    *out = MOVE(sampler);
+    return NULL;
+}
+
+void sampler_free(struct sampler *sampler) {
+    hub_close_ended(sampler->hub);
+    sampler->is_stopping = true;
+    hub_free(sampler->hub);
+    free(sampler);
+}
+
+void sampler_drain(struct sampler *sampler) { hub_drain(sampler->hub); }
+void sampler_close_ended(struct sampler *sampler) { hub_close_ended(sampler->hub); }
+bool sampler_was_loaded(const struct sampler *sampler) { return hub_link_count(sampler->hub) > 0; }

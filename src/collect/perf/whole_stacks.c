@@ -1,0 +1,181 @@
+#include "collect/perf/whole_stacks.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/agent/sampler.h"
+#include "collect/perf/events.h"
+#include "collect/procfs.h"
+#include "wire/sampler.h"
+
+#include <fcntl.h>
+#include <sys/ioctl.h>
+
+/* A little shorter than the samples' interval, so that nearly each finds a new stack, and the two
+ * timers never stay in step. */
+#define INTERVAL_FRACTION 0.937
+
+/* Past this the sampler has fallen silent, and its last stack says nothing of the present. */
+enum { MOST_USES = 3 };
+
+struct timed_stack {
+    uint64_t clock_ns;
+    uint32_t stack;
+};
+
+struct signalled_thread {
+    int fd;
+    VECTOR(struct timed_stack) waiting;
+    uint32_t stack, uses;
+    uint64_t ended_ns;
+};
+
+struct whole_stacks {
+    struct sampler *sampler;
+    uint64_t interval_ns;
+    struct map threads; /* by tid */
+};
+
+static struct perf_event_attr signal_attr(uint64_t interval_ns) {
+    return (struct perf_event_attr){
+        .size = sizeof(struct perf_event_attr),
+        .type = PERF_TYPE_SOFTWARE,
+        .config = PERF_COUNT_SW_CPU_CLOCK,
+        .sample_period = interval_ns,
+        .disabled = 1,
+        /* A signal that is raised in the kernel would interrupt a system call. */
+        .exclude_kernel = 1,
+        .exclude_hv = 1,
+        .remove_on_exec = 1, /* the next program has no handler yet */
+    };
+}
+
+/* The thread may have called exec since it told us of its handler. */
+static bool handles_signal(pid_t pid, pid_t tid) {
+    AUTO(free) char *status = file_read_text("/proc/%d/task/%d/status", pid, tid);
+    AUTO(free) char *caught = procfs_field(status, "SigCgt");
+    return caught && strtoull(caught, NULL, 16) >> (SAMPLER_SIGNAL - 1) & 1;
+}
+
+static int start_signalling(const struct whole_stacks *stacks, pid_t pid, pid_t tid) {
+    struct perf_event_attr attr = signal_attr(stacks->interval_ns);
+    AUTO(fd) int fd = perf_open_event(&attr, tid, -1);
+    if (fd < 0 || !handles_signal(pid, tid) ||
+        fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) != 0 ||
+        fcntl(fd, F_SETSIG, SAMPLER_SIGNAL) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0 ||
+        ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
+        return -1;
+    return MOVE_FD(fd);
+}
+
+static void free_thread(struct signalled_thread *thread) {
+    auto_fd(&thread->fd);
+    vector_deinit(&thread->waiting);
+    free(thread);
+}
+
+static void on_began(void *context, const struct sampler_event *event, const char *program) {
+    (void)program;
+    struct whole_stacks *stacks = context;
+    struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
+    if (thread) {
+        auto_fd(&thread->fd);
+    } else {
+        thread = NEW(struct signalled_thread);
+        map_put_pointer(&stacks->threads, event->tid, thread);
+    }
+    thread->ended_ns = 0;
+    thread->fd = start_signalling(stacks, event->pid, event->tid);
+}
+
+static void on_renamed(void *context, const struct sampler_event *event) {
+    (void)context, (void)event; /* perf events report that */
+}
+
+static void on_sampled(void *context, const struct sampler_event *event, uint32_t stack,
+                       uint32_t cpu, uint32_t ticks, uint32_t lost_ticks) {
+    (void)cpu, (void)ticks, (void)lost_ticks;
+    struct whole_stacks *stacks = context;
+    struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
+    if (thread)
+        vector_push(&thread->waiting, (struct timed_stack){event->clock_ns, stack});
+}
+
+static void on_ended(void *context, const struct sampler_event *event) {
+    struct whole_stacks *stacks = context;
+    struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
+    if (!thread)
+        return;
+    AUTO(fd) int fd = MOVE_FD(thread->fd);
+    thread->ended_ns = event->clock_ns;
+    vector_push(&thread->waiting, (struct timed_stack){event->clock_ns, 0});
+}
+
+struct error *whole_stacks_new(struct session *session, struct target *target, uint64_t interval_ns,
+                               struct whole_stacks **out) {
+    struct perf_event_attr attr = signal_attr(interval_ns);
+    AUTO(fd) int trial = perf_open_event(&attr, target->pid, -1);
+    if (trial < 0)
+        return error_hint(error_from_errno("cannot open a perf event that ends at exec"),
+                          "whole stacks need Linux 5.13 or later");
+    AUTO(free) struct whole_stacks *stacks = NEW(struct whole_stacks);
+    stacks->interval_ns = (uint64_t)((double)interval_ns * INTERVAL_FRACTION);
+    TRY(sampler_new(session, target, 0, true,
+                    (struct sampler_listener){stacks, on_began, on_renamed, on_sampled, on_ended},
+                    &stacks->sampler));
+    *out = MOVE(stacks);
+    return NULL;
+}
+
+void whole_stacks_free(struct whole_stacks *stacks) {
+    sampler_free(stacks->sampler);
+    map_each (entry, &stacks->threads)
+        free_thread(entry->pointer);
+    map_deinit(&stacks->threads);
+    free(stacks);
+}
+
+void whole_stacks_drain(struct whole_stacks *stacks) { sampler_drain(stacks->sampler); }
+
+static void catch_up(struct signalled_thread *thread, uint64_t clock_ns) {
+    size_t count = 0;
+    while (count < thread->waiting.count && thread->waiting.items[count].clock_ns <= clock_ns)
+        count++;
+    if (count == 0)
+        return;
+    thread->stack = thread->waiting.items[count - 1].stack;
+    thread->uses = 0;
+    thread->waiting.count -= count;
+    memmove(thread->waiting.items, thread->waiting.items + count,
+            thread->waiting.count * sizeof *thread->waiting.items);
+}
+
+void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns) {
+    sampler_close_ended(stacks->sampler);
+    AUTO(vector) VECTOR(pid_t) ended = {0};
+    map_each (entry, &stacks->threads) {
+        struct signalled_thread *thread = entry->pointer;
+        catch_up(thread, handled_ns);
+        if (thread->ended_ns && thread->ended_ns < handled_ns)
+            vector_push(&ended, (pid_t)entry->key);
+    }
+    vector_each (tid, &ended) {
+        free_thread(map_get_pointer(&stacks->threads, *tid));
+        map_remove(&stacks->threads, *tid);
+    }
+}
+
+uint32_t whole_stacks_take(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns) {
+    struct signalled_thread *thread = map_get_pointer(&stacks->threads, tid);
+    if (!thread)
+        return 0;
+    catch_up(thread, clock_ns);
+    return thread->uses++ < MOST_USES ? thread->stack : 0;
+}
+
+void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns) {
+    struct signalled_thread *thread = map_get_pointer(&stacks->threads, tid);
+    if (thread) {
+        catch_up(thread, clock_ns);
+        thread->stack = 0;
+    }
+}

@@ -1,0 +1,26 @@
+/* Stacks of any depth for samples that perf events take.
+ *
+ * Each thread that has the in-process sampler gets one more event, which signals it to unwind
+ * itself in place. A sample in user mode then takes the thread's latest whole stack in place of its
+ * own cut one. Times and weights stay those of the ordinary events, as do the stacks of programs
+ * that the sampler cannot enter. */
+#pragma once
+
+#include "collect/source.h"
+#include "collect/target.h"
+
+struct whole_stacks;
+
+struct error *whole_stacks_new(struct session *session, struct target *target, uint64_t interval_ns,
+                               struct whole_stacks **out) MUST_USE;
+void whole_stacks_free(struct whole_stacks *stacks);
+
+/* Before the samples up to now are handled; and now and then after. */
+void whole_stacks_drain(struct whole_stacks *stacks);
+void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns);
+
+/* The stack for a sample of the thread at that time, or 0 if the sample must use its own. */
+uint32_t whole_stacks_take(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns);
+
+/* The thread has become another program. */
+void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns);

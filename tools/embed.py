@@ -1,0 +1,17 @@
+"""embed.py NAME FILE: prints C source that defines `const struct bytes NAME` as the file's bytes."""
+
+import sys
+from pathlib import Path
+
+LINE_BYTES = 4096
+
+
+def source(name: str, data: bytes) -> str:
+    lines = (data[start : start + LINE_BYTES] for start in range(0, len(data), LINE_BYTES))
+    text = "\n".join('"' + "".join(f"\\x{byte:02x}" for byte in line) + '"' for line in lines)
+    definition = f"const struct bytes {name} = {{(const uint8_t *)\n{text},\n{len(data)}}};"
+    return f'#include "base/bytes.h"\n{definition}'
+
+
+if __name__ == "__main__":
+    print(source(sys.argv[1], Path(sys.argv[2]).read_bytes()))
