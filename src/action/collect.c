@@ -119,6 +119,9 @@ static void list_properties(const struct request *request, const struct analysis
                          request_value(request, &option_call_stack_mode, "user-plus-one")});
     vector_push(out, (struct record_property){PROPERTY_INLINE_MODE,
                                               request_value(request, &option_inline_mode, "on")});
+    vector_push(
+        out, (struct record_property){PROPERTY_LOOP_MODE,
+                                      request_value(request, &option_loop_mode, "function-only")});
     if (wants_finalizing(request))
         return;
     AUTO(free) char *here = getcwd(NULL, 0);
@@ -293,6 +296,7 @@ const struct action collect_action = {
             &option_return_app_exitcode,
             &option_call_stack_mode,
             &option_inline_mode,
+            &option_loop_mode,
             &option_search_dir,
             &option_source_search_dir,
             &option_finalization_mode,

@@ -75,6 +75,7 @@ static struct error *run_export(const struct request *request, struct console *c
     /* An export is for other tools to filter, so the result's own modes do not thin it. */
     struct query query = query_default(profile);
     query_set_call_stack_mode(&query, request_value(request, &option_call_stack_mode, "all"));
+    query_set_loop_mode(&query, "function-only");
     query_set_inline_mode(&query, request_value(request, &option_inline_mode, "on"));
     TRY(narrowing_read(request, &query));
     narrowing_apply(&query, console, profile);

@@ -1,6 +1,7 @@
 action_uses = [analysis_dep, collect_dep, import_dep, output_dep, profile_dep, query_dep]
 action_sources = files(
     'action.c',
+    'annotating.c',
     'choices.c',
     'collect.c',
     'comparing.c',

@@ -1,6 +1,7 @@
 #include "action/options.h"
 
 #include "base/memory.h"
+#include "query/query.h"
 #include "trace/result.h"
 
 const struct action_option option_quiet = {
@@ -62,6 +63,13 @@ const struct action_option option_inline_mode = {
     .value_name = "MODE",
     .choices = (const char *const[]){"on", "off", NULL},
     .help = "Whether reports give inlined functions rows of their own (the default).",
+};
+
+const struct action_option option_loop_mode = {
+    .name = "loop-mode",
+    .value_name = "MODE",
+    .choices = loop_mode_names,
+    .help = "Whether the rows of reports are functions (the default), loops, or both.",
 };
 
 const struct action_option option_finalization_mode = {

@@ -1,5 +1,6 @@
 #include "action/report.h"
 
+#include "action/annotating.h"
 #include "action/choices.h"
 #include "action/comparing.h"
 #include "action/narrowing.h"
@@ -18,7 +19,8 @@ static const struct action_option option_group_by = {
     .value_name = "LIST",
     .repeats = true,
     .help = "What a row is: function (the default), module, process, thread, source-file, "
-            "source-line, address, cpuid and more, which ? lists. Several go with commas between.",
+            "source-line, loop, address, cpuid and more, which ? lists. Several go with commas "
+            "between.",
 };
 
 static const struct action_option option_report_knob = {
@@ -126,10 +128,12 @@ static struct error *run_report(const struct request *request, struct console *c
     if (plan.kind->shows_events)
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
+    TRY(annotating_read(request, profile, plan.kind->query == query_hotspots, &query));
     comparing_narrow(&runs, &query, console);
     if (!plan.kind->query)
         narrowing_warn_of_table_options(request, console);
-    printing_fit_query(&plan.printing, console, plan.kind->terminal_limit, &query);
+    printing_fit_query(&plan.printing, console,
+                       query_has_source_object(&query) ? 0 : plan.kind->terminal_limit, &query);
 
     /* The answer comes first, so that a query that fails leaves an existing file alone. */
     AUTO(table) struct table table = {0};
@@ -143,6 +147,7 @@ static struct error *run_report(const struct request *request, struct console *c
     }
     if (query.hides_issues)
         summary_remove_advice(&summary);
+    annotating_explain(&table, console);
     return printing_write(&plan.printing, profile, plan.kind->query ? &table : NULL, &summary,
                           console);
 }
@@ -169,6 +174,7 @@ const struct action report_action = {
     .examples =
         (const char *const[]){"attune report top-down", "attune report hotspots -r before -r after",
                               "attune report hotspots -group-by source-line -limit 10",
+                              "attune report hotspots -source-object function=main",
                               "attune report hotspots -r r000hs -format csv", NULL},
     .options = (const struct action_option *const[]){&option_result_dir,
                                                      &option_baseline,
@@ -178,6 +184,8 @@ const struct action report_action = {
                                                      &option_group_by,
                                                      &option_call_stack_mode,
                                                      &option_inline_mode,
+                                                     &option_loop_mode,
+                                                     &option_source_object,
                                                      &option_filter,
                                                      &option_time_filter,
                                                      &option_column,

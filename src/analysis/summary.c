@@ -1,6 +1,7 @@
 #include "analysis/summary.h"
 
 #include "analysis/events.h"
+#include "analysis/hot_loop.h"
 #include "analysis/trust.h"
 #include "analysis/utilization.h"
 #include "base/clock.h"
@@ -273,6 +274,28 @@ static void add_next_step(const struct trust *trust, struct summary *summary) {
     summary_add_metric(summary, 0, "Next Step", value_text(command));
 }
 
+static void add_source_step(const struct profile *profile, uint32_t id, struct summary *summary) {
+    struct arena *arena = &summary->arena;
+    const struct profile_function *function = &profile->functions.items[id];
+    bool shares_name = false, shares_full_name = false;
+    vector_each (other, &profile->functions) {
+        shares_name |= other != function && other->name == function->name;
+        shares_full_name |= other != function && other->full_name == function->full_name;
+    }
+    const char *objects[][2] = {
+        {"function", profile_string(profile, shares_name ? function->full_name : function->name)},
+        {"module", profile_string(profile, profile->modules.items[function->module].path)},
+        {"source-file", profile_string(profile, profile->files.items[function->file].path)},
+    };
+    AUTO(buffer) struct buffer command = {0};
+    buffer_printf(&command, "attune report hotspots -r %s", quote_for_shell(profile->path, arena));
+    for (size_t i = 0; i < (shares_full_name ? COUNT_OF(objects) : 1); i++)
+        buffer_printf(&command, " -source-object %s=%s", objects[i][0],
+                      quote_for_shell(objects[i][1], arena));
+    summary_add_metric(summary, 1, "Source",
+                       value_text(arena_string(arena, buffer_string(&command))));
+}
+
 struct error *summary_build(const struct profile *profile, const struct query *query,
                             struct summary *summary) {
     AUTO(trust) struct trust trust;
@@ -282,7 +305,10 @@ struct error *summary_build(const struct profile *profile, const struct query *q
     TRY(add_top_hotspots(&trust, *query, summary));
     summary_add_events(profile, query, summary);
     add_utilization(&trust, filter_elapsed_ns(&query->filter, profile), summary);
+    uint32_t hot_function = hot_loop_add(&trust, summary);
     add_platform(&trust, summary);
     add_next_step(&trust, summary);
+    if (hot_function)
+        add_source_step(profile, hot_function, summary);
     return NULL;
 }

@@ -62,7 +62,9 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, &amounts, DIMENSION_BIT(DIMENSION_EVENT));
     AUTO(paths) struct paths paths;
-    paths_init(&paths, profile, query);
+    paths_init(&paths, profile,
+               &(struct query){.call_stack_mode = query->call_stack_mode,
+                               .shows_inlines = query->shows_inlines});
     AUTO(free) bool *is_complete = find_complete_stacks(profile);
     AUTO(free) uint64_t *event_samples = NEW_ARRAY(uint64_t, profile->events.count);
 

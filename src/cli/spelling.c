@@ -10,11 +10,11 @@ static const struct {
     const char *name;
     char letter;
 } missing_options[] = {
-    {"analyze-system"}, {"cpu-mask"},       {"custom-collector"}, {"data-limit"},
-    {"duration", 'd'},  {"loop-mode"},      {"resume-after"},     {"ring-buffer"},
+    {"analyze-system"}, {"cpu-mask"},      {"custom-collector"},   {"data-limit"},
+    {"duration", 'd'},  {"resume-after"},  {"ring-buffer"},
 
-    {"source-object"},  {"start-paused"},   {"strategy"},         {"target-install-dir"},
-    {"target-pid"},     {"target-process"}, {"target-system"},    {"target-tmp-dir"},
+    {"start-paused"},   {"strategy"},      {"target-install-dir"}, {"target-pid"},
+    {"target-process"}, {"target-system"}, {"target-tmp-dir"},
 
 };
 

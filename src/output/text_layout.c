@@ -100,6 +100,8 @@ static size_t fair_width(const struct table *table, const struct slot *slot, siz
         return full_width(slot);
     if (is_detail(table, slot))
         return MIN(full_width(slot), unit == UNIT_SYMBOL ? window / 3 : MAX(window / 7, 16));
+    if (column_of(table, slot)->is_listing)
+        return MIN(full_width(slot), window * 55 / 100);
     size_t name_count = 0;
     vector_each (column, &table->columns)
         name_count += column->role == COLUMN_KEY && column->unit == UNIT_SYMBOL;

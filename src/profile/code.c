@@ -16,6 +16,7 @@ static void read_body(struct code *code, const struct profile *profile,
     uint32_t scope = index_in(&profile->scope_indexes, record->scope);
     struct code_body body = {
         .module = profile->functions.items[profile->scopes.items[scope].function].module,
+        .function = profile->scopes.items[scope].function,
         .address = record->address,
         .bytes = arena_bytes(&code->arena, record->code),
         .block_sizes = arena_bytes(&code->arena, record->block_sizes),

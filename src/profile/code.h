@@ -11,7 +11,7 @@ struct code_span {
 };
 
 struct code_body {
-    uint32_t module;
+    uint32_t module, function;
     uint64_t address;
     struct bytes bytes, block_sizes; /* as in struct record_body */
     VECTOR(struct code_span) spans;  /* at least one */

@@ -241,8 +241,6 @@ static void read_source_file(struct loader *loader, const struct record_source_f
     struct profile_file file = {
         .name = base_name_id(loader, record->path),
         .path = name_id(loader, record->path),
-        .state = record->state,
-        .text = arena_bytes(&loader->profile->strings.arena, record->text),
     };
     DEFINE(loader, RECORD_SOURCE_FILE, files, record->id, file);
 }

@@ -80,8 +80,6 @@ struct profile_function {
 
 struct profile_file {
     uint32_t name, path;
-    enum source_state state;
-    struct bytes text;
 };
 
 enum module_role {

@@ -2,8 +2,23 @@
 
 #define ENTRY(table, id) (&subject->profile->table.items[id])
 #define FUNCTION ENTRY(functions, subject->frame->function)
+#define LOOP ENTRY(loops, subject->frame->loop)
 #define THREAD ENTRY(threads, subject->ids[DIMENSION_THREAD])
 #define CPU ENTRY(cpus, subject->ids[DIMENSION_CPU])
+
+/* What names the frame's loop. Of a marker's time it is not known whether it is in one. */
+static const struct profile_function *loop_row(const struct subject *subject) {
+    bool is_marker = ENTRY(modules, FUNCTION->module)->role == ROLE_MARKER;
+    return is_marker ? FUNCTION : ENTRY(functions, LOOP->function);
+}
+
+/* The function that the frame's code was compiled into. One block may hold several inlined ones. */
+static const struct profile_function *host_of(const struct subject *subject) {
+    uint32_t scope = ENTRY(locations, subject->frame->location)->scope;
+    while (ENTRY(scopes, scope)->parent)
+        scope = ENTRY(scopes, scope)->parent;
+    return ENTRY(functions, ENTRY(scopes, scope)->function);
+}
 
 #define ATTRIBUTE(name, title, unit, dimension, expression)                                        \
     static uint64_t read_##name(const struct subject *subject) { return expression; }              \
@@ -23,6 +38,16 @@ ATTRIBUTE(file_path, "Source File Path", PATH, STACK, ENTRY(files, subject->fram
 ATTRIBUTE(line, "Source Line", NUMBER, STACK, subject->frame->line ?: PROFILE_UNKNOWN_NUMBER);
 ATTRIBUTE(address, "Code Location", ADDRESS, STACK,
           ENTRY(locations, subject->frame->location)->address);
+ATTRIBUTE(block, "Basic Block", ADDRESS, STACK,
+          ENTRY(locations, subject->frame->location)->block ?: read_address(subject));
+ATTRIBUTE(block_function, "Function", SYMBOL, STACK, host_of(subject)->name);
+ATTRIBUTE(loop, "Loop", SYMBOL, STACK, loop_row(subject)->name);
+ATTRIBUTE(extension, "Vector Instruction Set", TEXT, STACK, LOOP->extension);
+ATTRIBUTE(width, "Vector Width", NUMBER, STACK, LOOP->width_bits);
+ATTRIBUTE(loop_facts, "Loop Facts", TEXT, STACK, LOOP->facts);
+ATTRIBUTE(loop_module, "Module", TEXT, STACK, ENTRY(modules, loop_row(subject)->module)->name);
+ATTRIBUTE(loop_file, "Source File", TEXT, STACK, ENTRY(files, loop_row(subject)->file)->name);
+ATTRIBUTE(loop_address, "Start Address", ADDRESS, STACK, loop_row(subject)->address);
 ATTRIBUTE(process, "Process", TEXT, THREAD, ENTRY(processes, THREAD->process)->name);
 ATTRIBUTE(pid, "PID", NUMBER, THREAD, ENTRY(processes, THREAD->process)->pid);
 ATTRIBUTE(thread, "Thread", TEXT, THREAD, THREAD->label);
@@ -60,6 +85,10 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_SOURCE_FILE_PATH] = {"source-file-path", {&file_path}},
     [GROUPING_SOURCE_LINE] = {"source-line", {&file, &line}, {&file_path}},
     [GROUPING_ADDRESS] = {"address", {&address}, {&function, &module, &file, &line}},
+    [GROUPING_BASIC_BLOCK] = {"basic-block", {&block}, {&block_function, &module}},
+    [GROUPING_LOOP] = {"loop", {&loop},
+        {&extension, &width, &loop_facts, &loop_module, &loop_file, &loop_address},
+        .is_function = true},
     [GROUPING_PROCESS] = {"process", {&process}, {&pid}},
     [GROUPING_PROCESS_ID] = {"process-id", {&pid}},
     [GROUPING_THREAD] = {"thread", {&thread}, {&process, &pid, &tid}},

@@ -20,7 +20,7 @@ struct attribute {
     uint64_t (*read)(const struct subject *subject);
 };
 
-enum { GROUPING_MAX_KEYS = 2, GROUPING_MAX_DETAILS = 4 };
+enum { GROUPING_MAX_KEYS = 2, GROUPING_MAX_DETAILS = 6 };
 
 struct grouping {
     const char *name;
@@ -48,6 +48,8 @@ enum grouping_id {
     GROUPING_SOURCE_FILE_PATH,
     GROUPING_SOURCE_LINE,
     GROUPING_ADDRESS,
+    GROUPING_BASIC_BLOCK,
+    GROUPING_LOOP,
     GROUPING_PROCESS,
     GROUPING_PROCESS_ID,
     GROUPING_THREAD,

@@ -16,6 +16,8 @@ static void add_columns(const struct groups *groups, const struct query *query,
 
 struct error *query_hotspots(const struct profile *profile, const struct query *query,
                              struct table *table) {
+    if (query_has_source_object(query))
+        return query_annotate(profile, query, table);
     if (query_groups_stacks(query))
         return query_stack_table(profile, query, table);
     AUTO(groups) struct groups groups;

@@ -1,5 +1,8 @@
 query_uses = [metric_dep]
 query_sources = files(
+    'annotate_assembly.c',
+    'annotate_source.c',
+    'annotation.c',
     'arrange.c',
     'callstacks.c',
     'compare/alignment.c',
@@ -14,6 +17,7 @@ query_sources = files(
     'filter_syntax.c',
     'extract.c',
     'fold.c',
+    'frames.c',
     'gprof.c',
     'grouping.c',
     'groups.c',
@@ -22,6 +26,7 @@ query_sources = files(
     'paths.c',
     'query.c',
     'sort.c',
+    'source_object.c',
     'spans.c',
     'stack_table.c',
     'table.c',

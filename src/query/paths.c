@@ -1,6 +1,7 @@
 #include "query/paths.h"
 
 #include "base/memory.h"
+#include "query/grouping.h"
 
 /* A location's frames lie together, outermost first. */
 struct frame_run {
@@ -19,24 +20,20 @@ static enum module_role role_of(const struct profile *profile, uint32_t location
 }
 
 static struct frame_run add_frames(struct paths *paths, const struct profile *profile,
-                                   const struct query *query, uint32_t location_id) {
-    const struct profile_location *location = &profile->locations.items[location_id];
-    const struct profile_scope *scope = &profile->scopes.items[location->scope];
-    struct frame_run run = {paths->frames.count, scope->depth + 1};
-    vector_resize(&paths->frames, run.first + run.count);
-    uint32_t file = location->file, line = location->line;
-    for (uint32_t i = run.count; i-- > 0; scope = &profile->scopes.items[scope->parent]) {
-        paths->frames.items[run.first + i] =
-            (struct frame){scope->function, location_id, file, line};
-        file = scope->call_file;
-        line = scope->call_line;
-    }
+                                   uint32_t location, struct frame_choice choice) {
+    uint32_t first = paths->frames.count;
+    paths_add_frames(paths, profile, location, choice);
+    return (struct frame_run){first, paths->frames.count - first};
+}
+
+static struct frame_choice choose_frames(const struct profile *profile, const struct query *query,
+                                         uint32_t location) {
     bool is_opaque =
-        query->call_stack_mode != CALL_STACK_ALL && role_of(profile, location_id) == ROLE_SYSTEM;
-    if (is_opaque || !query->shows_inlines)
-        run.count = 1;
-    paths->frames.count = run.first + run.count;
-    return run;
+        query->call_stack_mode != CALL_STACK_ALL && role_of(profile, location) == ROLE_SYSTEM;
+    bool has_loop_column = query_groups_by(query, &groupings[GROUPING_LOOP]);
+    return (struct frame_choice){query->shows_inlines && !is_opaque,
+                                 has_loop_column ? LOOP_MODE_LOOP_ONLY : query->loop_mode,
+                                 has_loop_column};
 }
 
 static uint32_t extend(struct paths *paths, uint32_t path, struct frame_run run) {
@@ -52,12 +49,30 @@ static bool keeps(enum call_stack_mode mode, enum module_role role, const struct
            (mode == CALL_STACK_USER_PLUS_ONE && caller->is_in_user_code);
 }
 
+/* Where only loops are frames, a stack in none needs a frame too, and a marker keeps its own. */
+static void add_loopless_frames(struct paths *paths, const struct profile *profile,
+                                const struct query *query) {
+    for (uint32_t i = 1; i < profile->stacks.count; i++) {
+        uint32_t location = profile->stacks.items[i].location;
+        bool is_marker = role_of(profile, location) == ROLE_MARKER;
+        if (paths->of_stack[i] && !is_marker)
+            continue;
+        struct frame_choice choice = choose_frames(profile, query, location);
+        choice.loop_mode = LOOP_MODE_FUNCTION_ONLY;
+        add_frames(paths, profile, location, choice);
+        if (!is_marker && !choice.has_loop_column)
+            vector_last(&paths->frames)->function = profile->loops.items[0].function;
+        paths->of_stack[i] =
+            extend(paths, paths->of_stack[i], (struct frame_run){paths->frames.count - 1, 1});
+    }
+}
+
 void paths_init(struct paths *paths, const struct profile *profile, const struct query *query) {
     *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count)};
     vector_resize(&paths->paths, 1);
     AUTO(free) struct frame_run *runs = NEW_ARRAY(struct frame_run, profile->locations.count);
     for (uint32_t i = 0; i < profile->locations.count; i++)
-        runs[i] = add_frames(paths, profile, query, i);
+        runs[i] = add_frames(paths, profile, i, choose_frames(profile, query, i));
 
     AUTO(free) struct caller *callers = NEW_ARRAY(struct caller, profile->stacks.count);
     for (uint32_t i = 1; i < profile->stacks.count; i++) {
@@ -76,6 +91,8 @@ void paths_init(struct paths *paths, const struct profile *profile, const struct
                 ? state.kept_path
                 : extend(paths, paths->of_stack[stack.parent], runs[stack.location]);
     }
+    if (choose_frames(profile, query, 0).loop_mode == LOOP_MODE_LOOP_ONLY)
+        add_loopless_frames(paths, profile, query);
 }
 
 void paths_deinit(struct paths *paths) {

@@ -8,6 +8,7 @@
 struct frame {
     uint32_t function, location;
     uint32_t file, line;
+    uint32_t loop; /* that it is, or lies in, if the query shows loops */
 };
 
 /* An innermost frame and its callers, which are an earlier path or 0. Equal paths may repeat. */
@@ -24,6 +25,16 @@ struct paths {
 void paths_init(struct paths *paths, const struct profile *profile, const struct query *query);
 void paths_deinit(struct paths *paths);
 DEFINE_AUTO_DEINIT(paths)
+
+struct frame_choice {
+    bool shows_inlines;
+    enum loop_mode loop_mode;
+    bool has_loop_column; /* so a loop's frame keeps the function that the loop is in */
+};
+
+/* For paths_init: appends the frames of a location, outermost first. There may be none. */
+void paths_add_frames(struct paths *paths, const struct profile *profile, uint32_t location,
+                      struct frame_choice choice);
 
 static inline uint32_t paths_innermost_frame(const struct paths *paths, uint32_t stack) {
     return paths->paths.items[paths->of_stack[stack]].frame;

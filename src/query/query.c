@@ -15,6 +15,7 @@ struct query query_default(const struct profile *profile) {
     query.metric_count = metrics_default(profile, query.metrics);
     query_set_call_stack_mode(&query, profile_property(profile, PROPERTY_CALL_STACK_MODE));
     query_set_inline_mode(&query, profile_property(profile, PROPERTY_INLINE_MODE));
+    query_set_loop_mode(&query, profile_property(profile, PROPERTY_LOOP_MODE));
     return query;
 }
 
@@ -40,6 +41,17 @@ void query_set_inline_mode(struct query *query, const char *name) {
         query->shows_inlines = strcmp(name, "on") == 0;
 }
 
+const char *const loop_mode_names[] = {[LOOP_MODE_FUNCTION_ONLY] = "function-only",
+                                       [LOOP_MODE_LOOP_ONLY] = "loop-only",
+                                       [LOOP_MODE_LOOP_AND_FUNCTION] = "loop-and-function",
+                                       NULL};
+
+void query_set_loop_mode(struct query *query, const char *name) {
+    for (size_t mode = 0; name && loop_mode_names[mode]; mode++)
+        if (strcmp(name, loop_mode_names[mode]) == 0)
+            query->loop_mode = mode;
+}
+
 struct error *query_set_groupings(struct query *query, const char *list) {
     const char *names[GROUPING_COUNT];
     for (size_t i = 0; i < GROUPING_COUNT; i++)
@@ -58,6 +70,13 @@ struct error *query_set_groupings(struct query *query, const char *list) {
     }
     *query = changed;
     return NULL;
+}
+
+bool query_groups_by(const struct query *query, const struct grouping *grouping) {
+    for (size_t i = 0; i < query->grouping_count; i++)
+        if (query->groupings[i] == grouping)
+            return true;
+    return false;
 }
 
 bool query_groups_stacks(const struct query *query) {

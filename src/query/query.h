@@ -10,6 +10,10 @@ enum call_stack_mode {
     CALL_STACK_USER_PLUS_ONE, /* it goes to the system function that user code called */
 };
 
+enum loop_mode { LOOP_MODE_FUNCTION_ONLY, LOOP_MODE_LOOP_ONLY, LOOP_MODE_LOOP_AND_FUNCTION };
+
+enum object_type { OBJECT_FUNCTION, OBJECT_MODULE, OBJECT_FILE, OBJECT_TYPE_COUNT };
+
 enum show_as { SHOW_AS_USUAL, SHOW_AS_VALUES, SHOW_AS_PERCENT, SHOW_AS_SAMPLES };
 
 enum { QUERY_MAX_GROUPINGS = 8, QUERY_MAX_COLUMNS = 64, QUERY_MAX_SORT_KEYS = 3 };
@@ -31,6 +35,8 @@ struct query {
     size_t metric_count; /* at least 1; the first orders the rows */
     enum call_stack_mode call_stack_mode;
     bool shows_inlines;
+    enum loop_mode loop_mode;
+    const char *object_names[OBJECT_TYPE_COUNT]; /* of a source report; borrowed, or NULL */
     size_t limit;       /* how many of the largest entries to keep; 0 for all */
     size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
     struct filter filter;
@@ -58,8 +64,22 @@ struct error *query_show_events(struct query *query, const struct profile *profi
 /* Sets the mode of this name; an unknown name or NULL changes nothing. */
 void query_set_call_stack_mode(struct query *query, const char *name);
 void query_set_inline_mode(struct query *query, const char *name);
+void query_set_loop_mode(struct query *query, const char *name);
+extern const char *const loop_mode_names[]; /* up to a NULL */
+
+/* From TYPE=NAME, as in "function=main". Borrows the text. */
+struct error *query_add_source_object(struct query *query, const char *text) MUST_USE;
+
+static inline bool query_has_source_object(const struct query *query) {
+    return query->object_names[OBJECT_FUNCTION] || query->object_names[OBJECT_MODULE] ||
+           query->object_names[OBJECT_FILE];
+}
+
+/* Fails if the result's code is for a CPU that cannot be decoded. */
+struct error *query_check_decoder(const struct profile *profile) MUST_USE;
 
 /* Sets the groupings from a list of names that may be abbreviated, such as "thread,func". */
 struct error *query_set_groupings(struct query *query, const char *list) MUST_USE;
 
 bool query_groups_stacks(const struct query *query);
+bool query_groups_by(const struct query *query, const struct grouping *grouping);

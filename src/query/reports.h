@@ -11,6 +11,9 @@ typedef struct error *report_function(const struct profile *profile, const struc
 /* A row for each group, with the amounts of its own code. */
 report_function query_hotspots;
 
+/* What that report is with a source object: its lines or instructions, in their order. */
+report_function query_annotate;
+
 /* What that report is with a grouping by whole stacks: a row for each. */
 report_function query_stack_table;
 

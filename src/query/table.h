@@ -19,6 +19,7 @@ struct column {
     const char *short_title; /* for when there is no room for `title`; may be NULL */
     const char *json_name;   /* where `title` is not unique; else NULL */
     struct metric metric;    /* whose amounts these are; zeroed if they are something else */
+    bool is_listing;         /* of code, which gets the room that names would */
     bool is_chosen;          /* by the user, so it is shown however little room there is */
 };
 
@@ -43,6 +44,8 @@ struct table {
     size_t share_column;    /* the metric that the rows' shares are of */
     bool is_chart;          /* rows are compared with each other, so the largest fills a wide bar */
     size_t omitted_count;   /* of entries past the query's limit */
+    struct record_notice warning; /* of something that may mislead, if it has a message */
+    const char *note;             /* on how to read it; may be NULL */
     struct arena arena;
 };
 

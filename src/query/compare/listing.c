@@ -2,6 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "profile/code.h"
 #include "query/compare/names.h"
 #include "query/compare/sequence.h"
 
@@ -75,20 +76,22 @@ size_t listings_place(struct sheet *sheets, size_t count) {
 }
 
 /* The text of the file whose path has the longest end in common with `path`, if just one has. */
-static struct bytes find_text(const struct profile *profile, const char *path) {
+static struct bytes find_text(const struct profile *profile, const struct code *code,
+                              const char *path) {
     for (int parts = 1;; parts++) {
         const char *end = path_end(path, parts);
         const struct profile_file *found = NULL;
         bool is_ambiguous = false;
         vector_each (file, &profile->files) {
-            if (file->text.size == 0 ||
+            if (code->sources.items[file - profile->files.items].text.size == 0 ||
                 strcmp(path_end(profile_string(profile, file->path), parts), end) != 0)
                 continue;
             is_ambiguous |= found && found->path != file->path;
             found = file;
         }
         if (!is_ambiguous || end == path)
-            return found && !is_ambiguous ? found->text : (struct bytes){0};
+            return found && !is_ambiguous ? code->sources.items[found - profile->files.items].text
+                                          : (struct bytes){0};
     }
 }
 
@@ -142,6 +145,9 @@ void sheet_renumber_lines(struct sheet *sheet, const struct sheet *reference) {
     size_t path = table_find_column(table, "Source File Path");
     if (sheet == reference || line == SIZE_MAX || path == SIZE_MAX)
         return;
+    AUTO(code) struct code own, other;
+    code_init(&own, sheet->run->profile);
+    code_init(&other, reference->run->profile);
     AUTO(interner) struct interner paths = {0};
     AUTO(map) struct map numbers = {0};
     for (size_t row = 0; row < table->rows.count; row++) {
@@ -151,8 +157,9 @@ void sheet_renumber_lines(struct sheet *sheet, const struct sheet *reference) {
         bool is_new;
         uint32_t file = interner_add(&paths, bytes_of_string(cells[path].text), &is_new);
         if (is_new)
-            pair_lines(find_text(sheet->run->profile, cells[path].text),
-                       find_text(reference->run->profile, cells[path].text), file, &numbers);
+            pair_lines(find_text(sheet->run->profile, &own, cells[path].text),
+                       find_text(reference->run->profile, &other, cells[path].text), file,
+                       &numbers);
         cells[line].integer =
             map_get(&numbers, map_pair(file, cells[line].integer)) ?: cells[line].integer;
     }

@@ -1,0 +1,155 @@
+#include "query/annotation.h"
+
+#include "base/memory.h"
+#include "decode/isa.h"
+#include "query/grouping.h"
+#include "query/reports.h"
+#include "query/sort.h"
+#include "trace/property.h"
+
+static void annotation_deinit(struct annotation *annotation) {
+    source_object_deinit(&annotation->object);
+    code_deinit(&annotation->code);
+    sums_deinit(&annotation->self);
+    sums_deinit(&annotation->total);
+}
+DEFINE_AUTO_DEINIT(annotation)
+
+struct found {
+    bool is_known;
+    uint32_t self, first, end;
+};
+
+void annotation_add_samples(struct annotation *annotation, entry_finder *find, void *context) {
+    const struct profile *profile = annotation->profile;
+    AUTO(fold) struct fold fold;
+    fold_init(&fold, profile, annotation->query, 0);
+    annotation->whole = fold.totals[0];
+    AUTO(free) struct found *by_location = NEW_ARRAY(struct found, profile->locations.count);
+    AUTO(vector) id_vector entries = {0};
+    AUTO(map) struct map last_slices = {0}; /* by entry, counting from 1 */
+    for (size_t slice = 0; slice < fold.slices.count; slice++) {
+        uint32_t leaf = fold.slices.items[slice].ids[DIMENSION_STACK];
+        for (uint32_t stack = leaf; stack; stack = profile->stacks.items[stack].parent) {
+            uint32_t location = profile->stacks.items[stack].location;
+            struct found *found = &by_location[location];
+            if (!found->is_known) {
+                *found = (struct found){true, .first = entries.count};
+                found->self = find(context, &profile->locations.items[location], &entries);
+                found->end = entries.count;
+            }
+            if (stack == leaf && found->self)
+                sums_add(&annotation->self, found->self, sums_of(&fold.sums, slice));
+            for (uint32_t i = found->first; i < found->end; i++) {
+                if (map_get(&last_slices, entries.items[i]) != slice + 1)
+                    sums_add(&annotation->total, entries.items[i], sums_of(&fold.sums, slice));
+                map_put(&last_slices, entries.items[i], slice + 1);
+            }
+        }
+    }
+}
+
+static uint64_t amount_of(const struct sums *sums, uint32_t entry, size_t metric) {
+    return entry * sums->width < sums->amounts.count ? sums_of(sums, entry)[metric] : 0;
+}
+
+uint64_t annotation_total(const struct annotation *annotation, uint32_t entry) {
+    return amount_of(&annotation->total, entry, 0);
+}
+
+void annotation_add_columns(const struct annotation *annotation, struct table *table) {
+    const struct query *query = annotation->query;
+    table->indented_column = SIZE_MAX;
+    table->share_column = table->columns.count;
+    for (size_t i = 0; i < query->metric_count; i++)
+        table_add_metric(table, query->metrics[i], "Total");
+    for (size_t i = 0; i < query->metric_count; i++)
+        table_add_metric(table, query->metrics[i], "Self");
+}
+
+struct value *annotation_add_row(const struct annotation *annotation, uint32_t entry,
+                                 struct table *table, struct value **details) {
+    const struct query *query = annotation->query;
+    uint64_t total = annotation_total(annotation, entry);
+    struct row row = {.share = total > 0 ? row_share(total, annotation->whole) : -1};
+    struct value *cells = table_add_row(table, row), *cell = cells + table->share_column;
+    for (size_t i = 0; i < query->metric_count; i++)
+        *cell++ = metric_value(query->metrics[i], amount_of(&annotation->total, entry, i));
+    for (size_t i = 0; i < query->metric_count; i++)
+        *cell++ = metric_value(query->metrics[i], amount_of(&annotation->self, entry, i));
+    *details = cell;
+    return cells;
+}
+
+static int compare_totals(const void *left, const void *right, void *context) {
+    const struct row *rows = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return COMPARE(rows[b].share, rows[a].share) ?: COMPARE(a, b);
+}
+
+static int compare_indexes(const void *a, const void *b) {
+    return COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
+/* The largest rows stay in the order of the listing. */
+static void apply_limit(struct table *table, size_t limit) {
+    size_t count = table->rows.count, kept = table_apply_limit(table, count, limit);
+    if (kept == count)
+        return;
+    AUTO(free) size_t *rows = NEW_ARRAY(size_t, count);
+    for (size_t i = 0; i < count; i++)
+        rows[i] = i;
+    qsort_r(rows, count, sizeof *rows, compare_totals, table->rows.items);
+    qsort(rows, kept, sizeof *rows, compare_indexes);
+    table_take_rows(table, rows, kept);
+    table->omitted_count = count - kept;
+}
+
+static struct error *choose_listing(const struct query *query, unsigned *listing) {
+    *listing = 0;
+    for (size_t i = 0; i < query->grouping_count; i++) {
+        const struct grouping *grouping = query->groupings[i];
+        if (grouping == &groupings[GROUPING_ADDRESS])
+            *listing |= LIST_INSTRUCTIONS;
+        else if (grouping == &groupings[GROUPING_BASIC_BLOCK])
+            *listing |= LIST_BLOCKS;
+        else if (grouping != &groupings[GROUPING_SOURCE_LINE] && !grouping->is_function)
+            return error_hint(
+                error_new(ERROR_USAGE, "-source-object cannot be grouped by %s", grouping->name),
+                "group by source-line, address or basic-block, and narrow it with -filter");
+    }
+    return NULL;
+}
+
+struct error *query_check_decoder(const struct profile *profile) {
+    bool has_foreign_code = false;
+    vector_each (module, &profile->modules) {
+        if (isa_of_machine(module->machine))
+            return NULL;
+        has_foreign_code |= module->machine != 0;
+    }
+    if (!has_foreign_code)
+        return NULL;
+    return error_hint(error_new(ERROR_FAILED,
+                                "this result's code is for %s, and only x86 code can be decoded "
+                                "into instructions, blocks and loops",
+                                profile_property(profile, PROPERTY_ARCHITECTURE) ?: "another CPU"),
+                      "the reports of functions, source lines and addresses work");
+}
+
+struct error *query_annotate(const struct profile *profile, const struct query *query,
+                             struct table *table) {
+    unsigned listing;
+    TRY(choose_listing(query, &listing));
+    if (listing)
+        TRY(query_check_decoder(profile));
+    AUTO(annotation)
+    struct annotation annotation = {profile, query, .self.width = query->metric_count,
+                                    .total.width = query->metric_count};
+    TRY(source_object_init(&annotation.object, profile, query));
+    code_init(&annotation.code, profile);
+    TRY(listing ? annotate_assembly(&annotation, listing, table)
+                : annotate_source(&annotation, table));
+    apply_limit(table, query->limit);
+    return NULL;
+}
