@@ -4,6 +4,7 @@ unit_deps = [cmocka, declare_dependency(include_directories: include_directories
 subdir('base')
 subdir('trace')
 subdir('unwind')
+subdir('decode')
 subdir('binary')
 subdir('collect')
 subdir('analysis')
