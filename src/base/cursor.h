@@ -88,7 +88,8 @@ static inline int64_t cursor_sleb128(struct cursor *cursor) {
 /* A NUL-terminated string in place; "" on failure. */
 static inline const char *cursor_string(struct cursor *cursor) {
     size_t left = cursor_left(cursor);
-    size_t length = left > 0 ? strnlen((const char *)cursor->data + cursor->offset, left) : 0;
+    size_t length =
+        cursor->data && left > 0 ? strnlen((const char *)cursor->data + cursor->offset, left) : 0;
     struct bytes bytes = cursor_bytes(cursor, length + 1);
     return bytes.data ? (const char *)bytes.data : "";
 }

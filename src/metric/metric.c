@@ -34,21 +34,22 @@ static bool has_time(const struct profile *profile) {
 
 static const struct metric_kind {
     const char *title;
-    enum unit unit;
     uint64_t (*read)(const struct profile *profile,
                      size_t sample);                /* NULL if nothing measures it */
     bool (*applies)(const struct profile *profile); /* NULL for always */
+    enum unit unit;
     bool is_default, is_per_event;
 } kinds[METRIC_ID_COUNT] = {
-    [METRIC_CPU_TIME] = {"CPU Time", UNIT_NANOSECONDS, cpu_time, has_time, true},
-    [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", UNIT_NANOSECONDS, NULL, has_time, true},
-    [METRIC_SPIN_TIME] = {"CPU Time:Spin Time", UNIT_NANOSECONDS, NULL, has_time, true},
-    [METRIC_OVERHEAD_TIME] = {"CPU Time:Overhead Time", UNIT_NANOSECONDS, NULL, has_time, true},
-    [METRIC_EVENT_COUNT] = {"Hardware Event Count", UNIT_NUMBER, event_count, .is_per_event = true},
-    [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", UNIT_NUMBER, event_samples,
+    [METRIC_CPU_TIME] = {"CPU Time", cpu_time, has_time, UNIT_NANOSECONDS, true},
+    [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", NULL, has_time, UNIT_NANOSECONDS, true},
+    [METRIC_SPIN_TIME] = {"CPU Time:Spin Time", NULL, has_time, UNIT_NANOSECONDS, true},
+    [METRIC_OVERHEAD_TIME] = {"CPU Time:Overhead Time", NULL, has_time, UNIT_NANOSECONDS, true},
+    [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
+                            .is_per_event = true},
+    [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,
                               .is_per_event = true},
-    [METRIC_SAMPLE_COUNT] = {"Sample Count", UNIT_NUMBER, sample_count},
-    [METRIC_LOST_SAMPLES] = {"Lost Samples", UNIT_NUMBER, lost_samples},
+    [METRIC_SAMPLE_COUNT] = {"Sample Count", sample_count, .unit = UNIT_NUMBER},
+    [METRIC_LOST_SAMPLES] = {"Lost Samples", lost_samples, .unit = UNIT_NUMBER},
 };
 
 static bool applies(const struct profile *profile, enum metric_id id) {
