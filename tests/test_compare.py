@@ -140,6 +140,29 @@ def test_moved_lines_match_by_their_text(attune):
     assert pairs(rows, "Source Line") == [(2, 0, 1), (2, 20, 0), (3, 10, 2), (4, 30, 3)]
 
 
+def test_source_listings_are_aligned_by_their_text(attune):
+    def build(name, *loops):
+        body = "".join(
+            f"    for ({counter} = 0; {counter} < 3e7; {counter}++);\n" for counter in loops
+        )
+        source = attune.directory / f"{name}.c"
+        source.write_text(f"volatile int a, b, c;\nint main(void) {{\n{body}}}\n")
+        return attune.collect(attune.build(source))
+
+    results = [build("old", "a", "b"), build("new", "c", "c", "a")]
+    done = report(attune, "hotspots", results, "-source-object", "function=main", "-format", "json")
+    rows = [row for row in json.loads(done.stdout)["rows"] if "for (" in row["Source"]]
+    assert [
+        (row["Source"].split()[1], row["Result 1:Source Line"], row["Source Line"]) for row in rows
+    ] == [("(c", None, 3), ("(c", None, 4), ("(a", 3, 5), ("(b", 4, None)]
+    for side, result in enumerate(results, 1):
+        alone = result.rows("hotspots", "-source-object", "function=main")
+        expected = [float(row["CPU Time:Self"]) for row in alone if "for (" in row["Source"]]
+        number = "Result 1:Source Line" if side == 1 else "Source Line"
+        times = [row[f"Result {side}:CPU Time:Self"] for row in rows if row[number]]
+        assert times == pytest.approx(expected, abs=1e-6) and sum(times) > 0
+
+
 def test_trees_merge_and_a_limit_keeps_what_changed(attune):
     a = trace_of({"main big": 500, "main x f": 100, "main y f": 10}).write(attune)
     b = trace_of({"main big": 501, "main x f": 20, "main x g": 80, "main y f": 40}).write(attune)

@@ -109,8 +109,10 @@ static struct error *compare(const struct request *request, const struct plan *p
     if (!plan->kind->query)
         return NULL;
     /* CSV has VTune's header, unless columns are asked for by name. */
-    struct comparison comparison = {plan->kind->query,
-                                    plan->printing.format != FORMAT_CSV || query->column_count > 0};
+    struct comparison comparison = {
+        plan->kind->query, plan->printing.format != FORMAT_CSV || query->column_count > 0,
+        plan->printing.format == FORMAT_TEXT && console->out.width > 0 &&
+            query->column_count + query->order_count == 0};
     TRY(plan->kind->is_scaling ? comparing_scale(request, runs, query, console, table)
                                : query_difference(runs, comparison, query, table));
     return table_arrange(table, query, NULL);

@@ -150,6 +150,7 @@ static struct error *add_differences(struct judge *judge, const struct criterion
     query.metric_count = 1;
     query.column_count = query.order_count = 0;
     query.threshold_percent = 0;
+    memset(query.object_names, 0, sizeof query.object_names);
     query.show_as = SHOW_AS_USUAL;
     query.limit = TOP_COUNT;
     struct table *table = ARENA_ARRAY(&judge->summary->arena, struct table, 1);

@@ -230,17 +230,24 @@ bool alignment_is_noise(const struct alignment *alignment, size_t entry, size_t 
 static bool names_entry(const struct alignment *alignment, const struct column *column) {
     return column->role == COLUMN_KEY ||
            (column->role == COLUMN_DETAIL &&
-            (alignment->is_listing || strcmp(column->title, "Module") == 0 ||
-             strcmp(column->title, "Function") == 0));
+            (alignment->is_listing
+                 ? strcmp(column->title, "Source File") == 0
+                 : strcmp(column->title, "Module") == 0 || strcmp(column->title, "Function") == 0));
 }
 
 void alignment_add_name_columns(const struct alignment *alignment, struct table *table) {
     table->shape = alignment->is_listing ? TABLE_FLAT : alignment_model(alignment)->shape;
     table->share_column = SIZE_MAX;
-    vector_each (column, &alignment_model(alignment)->columns)
-        if (names_entry(alignment, column))
-            table_add_column(table, column->role, column->unit,
-                             arena_string(&table->arena, column->title));
+    table->indented_column = alignment_model(alignment)->indented_column;
+    vector_each (column, &alignment_model(alignment)->columns) {
+        if (!names_entry(alignment, column))
+            continue;
+        struct column *added = table_add_column(table, column->role, column->unit,
+                                                arena_string(&table->arena, column->title));
+        added->short_title =
+            column->short_title ? arena_string(&table->arena, column->short_title) : NULL;
+        added->is_listing = column->is_listing;
+    }
 }
 
 struct value *alignment_fill_names(const struct alignment *alignment, size_t entry,

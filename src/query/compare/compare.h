@@ -7,6 +7,7 @@
 struct comparison {
     report_function *report;
     bool has_verdicts; /* the columns Change and Verdict, which VTune's header lacks */
+    bool is_brief;     /* for a terminal: of all but the main column, only the difference */
 };
 
 /* Two sides, each metric for both, and the first minus the second. The largest difference comes

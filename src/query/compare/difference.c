@@ -10,22 +10,31 @@ static size_t old_line_column(const struct alignment *alignment) {
                                  : SIZE_MAX;
 }
 
-static void add_columns(const struct alignment *alignment, bool has_verdicts, struct table *table) {
+static bool shows_sides(const struct alignment *alignment, struct comparison comparison,
+                        size_t column) {
+    return column == alignment->main_column || !comparison.is_brief;
+}
+
+static void add_columns(const struct alignment *alignment, struct comparison comparison,
+                        struct table *table) {
     alignment_add_name_columns(alignment, table);
     for (size_t i = 0; i < alignment_model(alignment)->columns.count; i++) {
         if (!alignment_shows(alignment, i))
             continue;
-        alignment_add_column(alignment, i, "Result 1", table);
-        alignment_add_column(alignment, i, "Result 2", table);
+        if (shows_sides(alignment, comparison, i)) {
+            alignment_add_column(alignment, i, "Result 1", table);
+            alignment_add_column(alignment, i, "Result 2", table);
+        }
         struct column *column = alignment_add_column(alignment, i, "Difference", table);
         column->unit = unit_of_difference(column->unit);
-        if (has_verdicts && i == alignment->main_column) {
+        if (comparison.has_verdicts && i == alignment->main_column) {
             table_add_column(table, COLUMN_METRIC, UNIT_PERCENT_CHANGE, "Change");
             table_add_column(table, COLUMN_METRIC, UNIT_TEXT, "Verdict");
         }
     }
     if (old_line_column(alignment) != SIZE_MAX)
-        table_add_column(table, COLUMN_DETAIL, UNIT_NUMBER, "Result 1:Source Line");
+        table_add_column(table, COLUMN_DETAIL, UNIT_NUMBER, "Result 1:Source Line")->short_title =
+            "Old Line";
 }
 
 static const char *verdict_of(const struct alignment *alignment, size_t entry, double before,
@@ -43,7 +52,7 @@ static const char *verdict_of(const struct alignment *alignment, size_t entry, d
     return after > before ? "more" : "fewer";
 }
 
-static void fill_row(const struct alignment *alignment, size_t index, bool has_verdicts,
+static void fill_row(const struct alignment *alignment, size_t index, struct comparison comparison,
                      struct table *table, struct value *cells) {
     const struct table *model = alignment_model(alignment);
     const struct entry *entry = &alignment->entries.items[index];
@@ -54,15 +63,12 @@ static void fill_row(const struct alignment *alignment, size_t index, bool has_v
         enum unit unit = model->columns.items[i].unit;
         double before = alignment_mean(alignment, index, 0, i);
         double after = alignment_mean(alignment, index, 1, i);
-        bool is_blank = alignment->is_listing && entry->first_cells[i].unit == UNIT_NONE &&
-                        before == 0 && after == 0;
-        if (!is_blank) {
-            cell[0] = value_integer(unit, llround(before));
-            cell[1] = value_integer(unit, llround(after));
-            cell[2] = value_real(unit_of_difference(unit), round(before) - round(after));
+        if (shows_sides(alignment, comparison, i)) {
+            *cell++ = value_integer(unit, llround(before));
+            *cell++ = value_integer(unit, llround(after));
         }
-        cell += 3;
-        if (has_verdicts && i == alignment->main_column) {
+        *cell++ = value_real(unit_of_difference(unit), round(before) - round(after));
+        if (comparison.has_verdicts && i == alignment->main_column) {
             *cell++ = before > 0 ? value_real(UNIT_PERCENT_CHANGE, 100 * (after / before - 1))
                                  : (struct value){0};
             *cell++ = value_text(verdict_of(alignment, index, before, after));
@@ -84,7 +90,13 @@ struct error *query_difference(const struct runs *runs, struct comparison compar
     AUTO(alignment) struct alignment alignment = {0};
     TRY(alignment_query(&alignment, runs, comparison.report, query));
     alignment_join(&alignment);
-    add_columns(&alignment, comparison.has_verdicts, table);
+    add_columns(&alignment, comparison, table);
+    vector_each (sheet, &alignment.sheets)
+        if (sheet->table.warning.message)
+            table->warning = (struct record_notice){
+                arena_format(&table->arena, "in %s: %s", sheet->run->profile->path,
+                             sheet->table.warning.message),
+                arena_string(&table->arena, sheet->table.warning.hint ?: "")};
 
     size_t count = alignment.entries.count;
     double whole = 0;
@@ -101,7 +113,7 @@ struct error *query_difference(const struct runs *runs, struct comparison compar
         size_t entry = alignment.is_listing ? rank : order[rank];
         struct row row = {alignment.entries.items[entry].depth,
                           .share = row_share(sizes[entry], whole)};
-        fill_row(&alignment, entry, comparison.has_verdicts, table, table_add_row(table, row));
+        fill_row(&alignment, entry, comparison, table, table_add_row(table, row));
     }
     return NULL;
 }

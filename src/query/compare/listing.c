@@ -9,7 +9,10 @@
 #include <ctype.h>
 
 static size_t text_column(const struct table *table) {
-    return MIN(table_find_column(table, "Assembly"), table_find_column(table, "Source"));
+    vector_each (column, &table->columns)
+        if (column->is_listing)
+            return column - table->columns.items;
+    return SIZE_MAX;
 }
 
 bool table_is_listing(const struct table *table) { return text_column(table) != SIZE_MAX; }
@@ -24,11 +27,14 @@ static void append_without_spaces(struct bytes line, struct buffer *out) {
 static id_vector read_lines(const struct table *table, struct interner *texts) {
     id_vector lines = {0};
     size_t column = text_column(table), number = table_find_column(table, "Source Line");
+    size_t status = table_find_column(table, "Source Status");
     AUTO(buffer) struct buffer text = {0};
     for (size_t row = 0; row < table->rows.count; row++) {
         const struct value *cells = table_cells(table, row);
         text.size = 0;
-        if (unit_is_text(cells[column].unit)) {
+        bool is_missing = status != SIZE_MAX && unit_is_text(cells[status].unit) &&
+                          strcmp(cells[status].text, "missing") == 0;
+        if (unit_is_text(cells[column].unit) && !is_missing) {
             append_without_spaces(bytes_of_string(cells[column].text), &text);
         } else if (number != SIZE_MAX) {
             buffer_printf(&text, " %llu", (unsigned long long)cells[number].integer);
