@@ -34,21 +34,9 @@ char *procfs_read_name(pid_t pid, pid_t tid) {
     return file_read_text("/proc/%d/task/%d/comm", pid, tid);
 }
 
-pid_list procfs_list_threads(pid_t pid) {
-    pid_list tids = {0};
-    AUTO(free) char *path = string_format("/proc/%d/task", pid);
-    DIR *directory = opendir(path);
-    if (!directory)
-        return tids;
-    for (struct dirent *entry; (entry = readdir(directory));)
-        if (entry->d_name[0] != '.')
-            vector_push(&tids, (pid_t)strtol(entry->d_name, NULL, 10));
-    closedir(directory);
-    return tids;
-}
-
 pid_t procfs_outer_tid(pid_t pid, pid_t inner_tid) {
-    AUTO(vector) pid_list tids = procfs_list_threads(pid);
+    AUTO(vector) pid_list tids = {0};
+    procfs_list_threads(pid, &tids);
     for (size_t i = tids.count; i-- > 0;) { /* it is most likely the newest */
         AUTO(free) char *status = file_read_text("/proc/%d/task/%d/status", pid, tids.items[i]);
         AUTO(free) char *ids = procfs_field(status, "NSpid");

@@ -19,10 +19,6 @@ char *procfs_read_name(pid_t pid, pid_t tid);
 /* The id that we know a thread by, given the one that it has in its own pid namespace; or 0. */
 pid_t procfs_outer_tid(pid_t pid, pid_t inner_tid);
 
-/* The caller frees the list. */
-typedef VECTOR(pid_t) pid_list;
-pid_list procfs_list_threads(pid_t pid);
-
 /* Calls `visit` for each executable mapping. */
 void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapping *mapping),
                        void *context);
