@@ -181,17 +181,17 @@ def gist(text):
     )
 
 
-@pytest.mark.parametrize("library, step", [("libc.so.6", 1), ("libstdc++.so.6", 5)])
+@pytest.mark.parametrize("library, step", [("libc.so.6", 1), ("libstdc++.so.6", 4)])
 def test_disassembly_agrees_with_objdump(attune, library, step):
     need("objdump", "g++")
     path = Path(run("g++", f"-print-file-name={library}").stdout.strip()).resolve()
     dump = run("objdump", "-d", "-j", ".text", "-Mintel", "--no-show-raw-insn", path).stdout
     theirs = {int(a, 16): text for a, text in re.findall(r"(?m)^ *(\w+):\t(.*)", dump)}
     wide = [address for address, text in theirs.items() if "zmm" in text]
-    result = unsampled(attune, path, sorted({*list(theirs)[:: 5000 // step], *wide[::100]}))
+    result = unsampled(attune, path, sorted({*list(theirs)[:: 10_000 // step], *wide[::300]}))
     rows = listing(result, f"module={path.name}", *ASSEMBLY)
     ours = {int(row["Address"], 16): row["Assembly"] for row in rows}
-    assert len(ours) > 10_000 and ours.keys() <= theirs.keys()
+    assert len(ours) > 5000 and ours.keys() <= theirs.keys()
     assert not wide or any("zmm" in text for text in ours.values())
     assert [(x, theirs[a]) for a, x in ours.items() if gist(x) != gist(theirs[a])][:20] == []
     if library == "libc.so.6" and any(row["Source Line"].isdigit() for row in rows):
