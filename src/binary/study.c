@@ -1,11 +1,13 @@
 #include "binary/study.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "base/range_table.h"
 
 #include <fnmatch.h>
 
 enum {
+    BATCH_SIZE = 256, /* bodies that are decoded at once */
     PART_LIMIT = 8,
     PART_SIZE_LIMIT = 1 << 20,
     SMALL_CALLEE_SIZE = 512, /* what only reports an error and exits is small */
@@ -135,8 +137,7 @@ static bool add_part(struct study *study, struct code_part own, struct code_part
     return is_part;
 }
 
-static void decode_function(struct study *study, struct code_part own, instruction_vector *code) {
-    isa_decode_all(study->sources->isa, own, code);
+static void add_other_parts(struct study *study, struct code_part own, instruction_vector *code) {
     struct code_part parts[PART_LIMIT] = {own};
     size_t part_count = 1;
     for (size_t i = 0, own_count = code->count; i < own_count && part_count < PART_LIMIT; i++) {
@@ -241,13 +242,27 @@ struct record_span study_span_at(const struct studied_body *studied, uint64_t ad
     return low > 0 ? studied->spans[low - 1] : (struct record_span){.scope = body->scope};
 }
 
-static void study_body(struct study *study, struct record_body *body, struct range spans,
-                       struct range places) {
+/* Decoding is half of the work, and the only part that needs nothing but the body. */
+struct batch {
+    const struct isa *isa;
+    const struct record_body *bodies;
+    instruction_vector code[BATCH_SIZE];
+};
+
+static void decode_body(void *context, size_t index) {
+    struct batch *batch = context;
+    const struct record_body *body = &batch->bodies[index];
+    isa_decode_all(batch->isa, (struct code_part){body->address, body->code}, &batch->code[index]);
+}
+
+/* Takes `code`. */
+static void study_body(struct study *study, struct record_body *body, instruction_vector code,
+                       struct range spans, struct range places) {
     struct resolution *out = study->out;
-    struct studied_body studied = {body, NULL, spans.end - spans.begin};
+    struct studied_body studied = {body, NULL, spans.end - spans.begin, {code}};
     if (studied.span_count > 0)
         studied.spans = &out->spans.items[spans.begin];
-    decode_function(study, (struct code_part){body->address, body->code},
+    add_other_parts(study, (struct code_part){body->address, body->code},
                     &studied.flow.instructions);
     flow_analyze(&studied.flow, study->sources->isa,
                  &(struct flow_surroundings){study, read_memory, may_return});
@@ -273,9 +288,15 @@ void study_code(const struct study_sources *sources, struct resolution *resoluti
     }
     /* Cold parts lie before the rest, and the part that has a loop's lines should be the first to
      * store it. */
-    for (size_t id = count; id > 0; id--)
-        if (resolution->bodies.items[id - 1].code.size > 0)
-            study_body(&study, &resolution->bodies.items[id - 1], spans[id], places[id]);
+    for (size_t end = count, first; end > 0; end = first) {
+        first = end - MIN(end, BATCH_SIZE);
+        struct batch batch = {sources->isa, &resolution->bodies.items[first]};
+        parallel_for(end - first, decode_body, &batch);
+        for (size_t id = end; id > first; id--)
+            if (batch.code[id - 1 - first].count > 0)
+                study_body(&study, &resolution->bodies.items[id - 1], batch.code[id - 1 - first],
+                           spans[id], places[id]);
+    }
     map_deinit(&study.labelled);
     map_deinit(&study.loop_ids);
     map_deinit(&study.verdicts);
