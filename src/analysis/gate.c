@@ -216,7 +216,7 @@ static bool apply_criteria(struct judge *judge, const struct criterion *criteria
 static struct error *add_verdict(struct judge *judge, const struct criterion *criteria,
                                  size_t count, const char **objection) {
     struct summary *summary = judge->summary;
-    struct finding finding = {0};
+    struct finding finding = {criteria};
     summary_add(summary, SUMMARY_HEADING, 0, "Results That Cannot Be Compared");
     gate_list_obstacles(judge->runs, summary);
     bool can_judge = summary->items.count == 1;
