@@ -2,8 +2,16 @@
 #pragma once
 
 #include <dlfcn.h>
+#include <stdatomic.h>
+
+static inline void *next_function(void *_Atomic *remembered, const char *name) {
+    void *function = atomic_load_explicit(remembered, memory_order_relaxed);
+    if (!function)
+        *remembered = function = dlsym(RTLD_NEXT, name);
+    return function;
+}
 
 /* DECLARE_NEXT(execve) once in a file, then NEXT(execve)(path, argv, envp). The first use calls
  * dlsym, so a hook that may run in a signal handler or after vfork has its constructor use it. */
-#define DECLARE_NEXT(name) static __typeof__(name) *_Atomic next_##name
-#define NEXT(name) (next_##name ?: (next_##name = (__typeof__(name) *)dlsym(RTLD_NEXT, #name)))
+#define DECLARE_NEXT(name) static void *_Atomic next_##name
+#define NEXT(name) ((__typeof__(name) *)next_function(&next_##name, #name))
