@@ -4,6 +4,7 @@ analysis_sources = files(
     'criterion.c',
     'events.c',
     'gate.c',
+    'hindrance.c',
     'hot_loop.c',
     'knob.c',
     'summary.c',

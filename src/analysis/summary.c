@@ -1,6 +1,7 @@
 #include "analysis/summary.h"
 
 #include "analysis/events.h"
+#include "analysis/hindrance.h"
 #include "analysis/hot_loop.h"
 #include "analysis/trust.h"
 #include "analysis/utilization.h"
@@ -75,14 +76,15 @@ static void add_filter(const struct filter *filter, struct summary *summary) {
                            value_text(arena_string(&summary->arena, buffer_string(&text) + 2)));
 }
 
-/* Under a filter, only the threads that have samples left. */
+/* Under a filter or a ring buffer, only the threads that have samples left. */
 static uint64_t count_threads(const struct profile *profile, const struct filter *filter) {
     AUTO(map) struct map tids = {0};
-    for (size_t i = 0; filter_is_set(filter) && i < profile->samples.count; i++)
+    bool is_part = filter_is_set(filter) || profile->begin_ns > 0;
+    for (size_t i = 0; is_part && i < profile->samples.count; i++)
         map_put(&tids, profile->threads.items[profile->samples.ids[DIMENSION_THREAD][i]].tid, true);
     uint64_t count = 0;
     vector_each (thread, &profile->threads)
-        count += thread->is_new && (!filter_is_set(filter) || map_get(&tids, thread->tid));
+        count += thread->is_new && (!is_part || map_get(&tids, thread->tid));
     return count;
 }
 
@@ -99,7 +101,7 @@ static void add_totals(const struct trust *trust, const struct filter *filter,
 
     uint64_t thread_count = count_threads(profile, filter);
     summary_add_metric(summary, 1, "Total Thread Count", value_integer(UNIT_NUMBER, thread_count));
-    summary_add_metric(summary, 1, "Paused Time", value_integer(UNIT_NANOSECONDS, 0));
+    summary_add_idle_times(profile, filter, trust->cpu_time_ns, summary);
     add_sum(trust, summary, 1, METRIC_SAMPLE_COUNT, trust->sample_count);
     if (trust->sample_count > 0 || !filter_is_set(filter))
         trust_advise_on_samples(trust, 2, summary);
@@ -304,7 +306,10 @@ struct error *summary_build(const struct profile *profile, const struct query *q
     add_totals(&trust, &query->filter, summary);
     TRY(add_top_hotspots(&trust, *query, summary));
     summary_add_events(profile, query, summary);
-    add_utilization(&trust, filter_elapsed_ns(&query->filter, profile), summary);
+    add_utilization(&trust,
+                    filter_elapsed_ns(&query->filter, profile) -
+                        filter_paused_ns(&query->filter, profile),
+                    summary);
     uint32_t hot_function = hot_loop_add(&trust, summary);
     add_platform(&trust, summary);
     add_next_step(&trust, summary);

@@ -134,6 +134,10 @@ void trust_advise_on_run(const struct trust *trust, unsigned level, struct summa
                        "the target exited with status %u", profile->end.status);
     if (profile->has_end && profile->end.reason == END_STOPPED)
         summary_advise(summary, level, "", "the recording ended before the target did");
+    if (profile->begin_ns > 0)
+        summary_advise(summary, level, "", "the ring buffer kept only the run from %.3fs to %.3fs",
+                       (double)profile->begin_ns / NS_PER_S,
+                       (double)profile->elapsed_ns / NS_PER_S);
     vector_each (problem, &profile->problems)
         summary_advise(summary, level, problem->hint, "%s", problem->message);
     vector_each (notice, &profile->notices)
@@ -173,6 +177,9 @@ void trust_advise_on_samples(const struct trust *trust, unsigned level, struct s
                            ? "record for longer, or more often"
                            : "run a longer workload, or lower `-knob sampling-interval`";
     if (trust->sample_count == 0) {
+        if (trust->profile->pauses.count > 0)
+            hint = "the collection was paused: resume it with `attune command resume`, "
+                   "-resume-after or __itt_resume";
         summary_advise(summary, level, hint, "there are no samples, so no code can be named");
         return;
     }

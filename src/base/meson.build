@@ -3,6 +3,7 @@ base_uses = [declare_dependency(include_directories: source_root), dependency('l
 base_sources = files(
     'arena.c',
     'buffer.c',
+    'cgroup.c',
     'draft.c',
     'error.c',
     'file.c',

@@ -1,5 +1,6 @@
 #include "base/parallel.h"
 
+#include "base/cgroup.h"
 #include "base/macros.h"
 
 #include <pthread.h>
@@ -8,7 +9,8 @@
 
 enum {
     THREAD_LIMIT = 16,
-    STACK_SIZE = 8 << 20, /* a main thread's usual size; the default can be much less */
+    MEMORY_PER_THREAD = 256 << 20, /* as for the debug information of one large binary */
+    STACK_SIZE = 8 << 20,          /* a main thread's usual size; the default can be much less */
 };
 
 struct job {
@@ -25,12 +27,16 @@ static void *run_job(void *argument) {
     return NULL;
 }
 
-void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context) {
-    struct job job = {work, context, count, 0};
+static size_t affordable_threads(void) {
     cpu_set_t allowed;
     size_t cpus =
         sched_getaffinity(0, sizeof allowed, &allowed) == 0 ? CPU_COUNT(&allowed) : THREAD_LIMIT;
-    size_t wanted = MIN(count, MIN(cpus, THREAD_LIMIT)), started = 0;
+    return MIN(MIN(cpus, THREAD_LIMIT), cgroup_own_memory_limit_bytes() / MEMORY_PER_THREAD);
+}
+
+void parallel_for(size_t count, void (*work)(void *context, size_t index), void *context) {
+    struct job job = {work, context, count, 0};
+    size_t wanted = count > 1 ? MIN(count, affordable_threads()) : 1, started = 0;
     pthread_t threads[THREAD_LIMIT];
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);

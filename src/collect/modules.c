@@ -1,5 +1,6 @@
 #include "collect/modules.h"
 
+#include "base/cgroup.h"
 #include "base/memory.h"
 #include "collect/procfs.h"
 
@@ -10,7 +11,9 @@
 enum { COPY_BUDGET_BYTES = 128 << 20 };
 
 void modules_init(struct modules *modules, struct recorder *recorder) {
-    *modules = (struct modules){.recorder = recorder, .copy_budget = COPY_BUDGET_BYTES};
+    /* In a container, the memory is the target's too. */
+    size_t copy_budget = MIN(COPY_BUDGET_BYTES, cgroup_own_memory_limit_bytes() / 16);
+    *modules = (struct modules){.recorder = recorder, .copy_budget = copy_budget};
 }
 
 void modules_deinit(struct modules *modules) {

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "profile/class_name.h"
 #include "trace/property.h"
+#include "trace/trim.h"
 
 enum {
     UNKNOWN_STACK = 1,
@@ -183,6 +184,12 @@ static void read_trace_record(struct loader *loader, const struct record *record
     case RECORD_PROGRESS:
         profile->elapsed_ns = MAX(profile->elapsed_ns, record->progress.time_ns);
         break;
+    case RECORD_PAUSE:
+        vector_push(&profile->pauses, record->pause);
+        break;
+    case RECORD_HINDRANCE:
+        vector_push(&profile->hindrances, record->hindrance);
+        break;
     case RECORD_EVENT:
         DEFINE(loader, RECORD_EVENT, events, record->event.id,
                ((struct profile_event){name_id(loader, record->event.name), record->event.flags,
@@ -217,8 +224,10 @@ struct error *loader_read_trace(struct loader *loader, struct bytes file, const 
                                 struct trace_damage *damage) {
     AUTO(trace_reader) struct trace_reader *reader = NULL;
     TRY(trace_reader_new(file, name, TRACE_EVERYTHING, &reader));
+    loader->profile->begin_ns = trace_kept_from_ns(file);
     for (struct record record; trace_reader_next(reader, &record);)
-        read_trace_record(loader, &record);
+        if (!record_is_before(&record, loader->profile->begin_ns))
+            read_trace_record(loader, &record);
     if (loader->profile->has_end)
         loader->profile->elapsed_ns = loader->profile->end.time_ns;
     *damage = trace_reader_damage(reader);

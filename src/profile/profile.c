@@ -22,11 +22,12 @@ static void add_problem(struct profile *profile, const char *hint, const char *f
 static void note_damage(struct profile *profile, struct trace_damage damage, bool is_recording) {
     double seconds = (double)profile->elapsed_ns / NS_PER_S;
     if (!profile->has_end && is_recording)
-        add_problem(profile, NULL, "the result is still being recorded: this is its first %.3fs",
-                    seconds);
+        add_problem(profile, NULL, "the result is still being recorded: this is %s %.3fs",
+                    profile->begin_ns ? "the end of its first" : "its first", seconds);
     else if (!profile->has_end || damage.cut_bytes > 0)
         add_problem(profile, "Attune was killed, the disk filled up, or a copy is incomplete",
-                    "the result is cut short: it holds the first %.3fs of the run", seconds);
+                    "the result is cut short: it holds %s %.3fs of the run",
+                    profile->begin_ns ? "the end of the first" : "the first", seconds);
     if (damage.damaged_bytes > 0)
         add_problem(profile, "if it is a copy, copy it again",
                     "the result is damaged: %" PRIu64 " bytes of its trace cannot be read, so time "
@@ -114,6 +115,8 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->cpus);
     vector_deinit(&profile->events);
     map_deinit(&profile->properties);
+    vector_deinit(&profile->pauses);
+    vector_deinit(&profile->hindrances);
     vector_deinit(&profile->notices);
     vector_deinit(&profile->problems);
     free(profile);

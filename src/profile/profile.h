@@ -143,7 +143,10 @@ struct profile {
     VECTOR(struct record_notice) problems; /* of the files: what is cut, damaged or unread */
     bool has_end;
     struct record_end end;
-    uint64_t elapsed_ns;
+    uint64_t begin_ns;   /* 0, unless a ring buffer dropped what came before */
+    uint64_t elapsed_ns; /* from the start of the run, even so */
+    VECTOR(struct record_pause) pauses;
+    VECTOR(struct record_hindrance) hindrances;
     uint64_t size_bytes;
     bool has_moved_samples; /* from where a timer interrupted to the instruction before */
 

@@ -9,23 +9,39 @@
 
 enum { OFFERED_COUNT = 5 };
 
+uint64_t filter_overlap_ns(const struct filter *filter, uint64_t begin_ns, uint64_t end_ns) {
+    begin_ns = MIN(begin_ns, end_ns);
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < filter->range_count; i++) {
+        uint64_t until_ns = MIN(filter->ranges[i].end_ns, end_ns);
+        sum_ns += until_ns - MIN(MAX(filter->ranges[i].begin_ns, begin_ns), until_ns);
+    }
+    return filter->range_count > 0 ? sum_ns : end_ns - begin_ns;
+}
+
 uint64_t filter_elapsed_ns(const struct filter *filter, const struct profile *profile) {
-    uint64_t whole_ns = profile->elapsed_ns, sum_ns = 0;
-    for (size_t i = 0; i < filter->range_count; i++)
-        sum_ns +=
-            MIN(filter->ranges[i].end_ns, whole_ns) - MIN(filter->ranges[i].begin_ns, whole_ns);
-    return filter->range_count > 0 ? sum_ns : whole_ns;
+    return filter_overlap_ns(filter, profile->begin_ns, profile->elapsed_ns);
+}
+
+uint64_t filter_paused_ns(const struct filter *filter, const struct profile *profile) {
+    uint64_t sum_ns = 0;
+    vector_each (pause, &profile->pauses) {
+        uint64_t begin_ns = pause->end_ns - MIN(pause->length_ns, pause->end_ns);
+        sum_ns += filter_overlap_ns(filter, MAX(begin_ns, profile->begin_ns),
+                                    MIN(pause->end_ns, profile->elapsed_ns));
+    }
+    return MIN(sum_ns, filter_elapsed_ns(filter, profile));
 }
 
 static struct time_range whole_run(const struct profile *profile) {
-    return (struct time_range){0, MAX(profile->elapsed_ns, 1)};
+    return (struct time_range){profile->begin_ns, MAX(profile->elapsed_ns, profile->begin_ns + 1)};
 }
 
 struct time_range filter_bounds(const struct filter *filter, const struct profile *profile) {
     if (filter->range_count == 0 || filter_elapsed_ns(filter, profile) == 0)
         return whole_run(profile);
     return (struct time_range){
-        filter->ranges[0].begin_ns,
+        MAX(filter->ranges[0].begin_ns, profile->begin_ns),
         MIN(filter->ranges[filter->range_count - 1].end_ns, profile->elapsed_ns)};
 }
 

@@ -46,6 +46,12 @@ struct error *filter_parse_seconds(const char *what, const char *text, uint64_t 
 /* How much of the run the ranges cover. */
 uint64_t filter_elapsed_ns(const struct filter *filter, const struct profile *profile);
 
+/* How much of that the collection was paused. */
+uint64_t filter_paused_ns(const struct filter *filter, const struct profile *profile);
+
+/* How much of a stretch of time the ranges cover. */
+uint64_t filter_overlap_ns(const struct filter *filter, uint64_t begin_ns, uint64_t end_ns);
+
 /* From the first moment of the run that is in a range to the last; the whole run if none is. */
 struct time_range filter_bounds(const struct filter *filter, const struct profile *profile);
 

@@ -3,6 +3,7 @@ trace_sources = files(
     'layout.c',
     'reader.c',
     'result.c',
+    'trim.c',
     'writer.c',
 )
 trace_dep = declare_dependency(

@@ -3,16 +3,19 @@
 
 #define PROPERTY_ANALYSIS "analysis" /* "hotspots" */
 #define PROPERTY_VERSION "attune-version"
-#define PROPERTY_IMPORTER "imported-from" /* "perf 6.1": the tool that recorded it, if not Attune  \
-                                           */
-#define PROPERTY_PROGRAM "program"        /* the target, as the user named it */
-#define PROPERTY_ARGUMENTS "arguments"    /* the target's, quoted for a shell */
+#define PROPERTY_IMPORTER                                                                          \
+    "imported-from"                    /* "perf 6.1": the tool that recorded it, if not Attune     \
+                                        */
+#define PROPERTY_PROGRAM "program"     /* the target, as the user named it */
+#define PROPERTY_ARGUMENTS "arguments" /* the target's, quoted for a shell */
 #define PROPERTY_CALL_STACK_MODE "call-stack-mode" /* the default for reports */
 #define PROPERTY_INLINE_MODE "inline-mode"         /* likewise */
 #define PROPERTY_SEARCH_DIR "search-dir"           /* for a finalizing that was put off; repeats */
 #define PROPERTY_SOURCE_SEARCH_DIR "source-search-dir" /* likewise */
 #define PROPERTY_LOOP_MODE "loop-mode"                 /* likewise */
 #define PROPERTY_START_TIME "start-time-ns"            /* since 1970 */
+#define PROPERTY_RING_BUFFER "ring-buffer-ns"    /* only so much of the end of the run counts */
+#define PROPERTY_CPU_LIMIT "cpu-limit-millicpus" /* the quota of the target's cgroup */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

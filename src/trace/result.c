@@ -297,7 +297,12 @@ struct error *result_find_runs(const char *name, struct arena *arena, result_lis
 bool result_is_recording(const char *path) {
     AUTO(free) char *trace_path = path_in(path, RESULT_TRACE_FILE);
     AUTO(fd) int fd = open(trace_path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    return fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    if (fd < 0)
+        return false;
+    if (flock(fd, LOCK_SH | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK;
+    struct stat status;
+    return fstat(fd, &status) == 0 && status.st_nlink == 0; /* a ring buffer just replaced it */
 }
 
 struct error *result_store_file(const char *path, const char *name, struct bytes bytes) {

@@ -1,5 +1,6 @@
 #include "collect/perf/events.h"
 
+#include "base/cgroup.h"
 #include "base/clock.h"
 #include "collect/machine.h"
 #include "collect/perf/record.h"
@@ -146,7 +147,9 @@ static struct error *make_plan(struct session *session, const struct sampling_op
                           COLLECT_STACK_SIZE_LIMIT),
         .ring_size = options->with_stacks ? LARGEST_RING : LARGEST_RING / 16,
     };
-    while (plan->ring_size * cpu_count > ALL_RINGS_LIMIT)
+    /* The rings count against a container's memory, which is the target's too. */
+    size_t all_rings_limit = MIN(ALL_RINGS_LIMIT, cgroup_own_memory_limit_bytes() / 8);
+    while (plan->ring_size * cpu_count > all_rings_limit && plan->ring_size > SMALLEST_RING)
         plan->ring_size /= 2;
     if (!is_accepted(tasks_attr(plan), pid))
         return perf_explain_refusal(errno);
@@ -242,7 +245,8 @@ struct error *perf_events_open(struct session *session, const struct sampling_op
                                           "little memory may be locked, so samples see %u KB of "
                                           "stack, not %u KB",
                                           stack_size(&plan) / 1024, howmany(plan.stack_size, 1024)),
-                                "if stacks are cut or samples lost, raise `ulimit -l`"));
+                                "if stacks are cut or samples lost, raise `ulimit -l`, or the "
+                                "container's memory limit"));
     return NULL;
 }
 
