@@ -4,12 +4,13 @@
 #include "action/finalize.h"
 #include "action/import.h"
 #include "action/report.h"
+#include "action/steer.h"
 #include "base/memory.h"
 #include "base/name.h"
 
 const struct action *const actions[] = {
-    &collect_action,  &report_action,  &import_action, &export_action,
-    &finalize_action, &archive_action, NULL,
+    &collect_action, &report_action,   &command_action, &import_action,
+    &export_action,  &finalize_action, &archive_action, NULL,
 };
 
 struct error *action_choose_operand(const struct action *action, const char *typed,

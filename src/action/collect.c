@@ -3,10 +3,12 @@
 #include "action/options.h"
 #include "action/repeat.h"
 #include "action/report.h"
+#include "action/steer.h"
 #include "analysis/analysis.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/collect.h"
+#include "collect/target.h"
 #include "profile/finalize.h"
 #include "trace/property.h"
 #include "trace/result.h"
@@ -145,6 +147,8 @@ static struct error *record(const struct request *request, struct console *conso
         TRY(analysis_find(request->operand, &analysis));
     struct sampling_options sampling;
     TRY(read_knobs(request, analysis, console, &sampling));
+    struct steering_options steering;
+    TRY(steer_read_options(request, &steering));
 
     AUTO(selection) struct selection selection = {0};
     if (!request_switch(request, &option_follow_child, true))
@@ -165,8 +169,10 @@ static struct error *record(const struct request *request, struct console *conso
         .selection = selection,
         .allows_agent = request_switch(request, &option_agent, true),
         .sampling = sampling,
+        .steering = steering,
         .properties = properties.items,
         .property_count = properties.count,
+        .result_path = result.path,
         .trace_fd = result.trace_fd,
         .trace_name = trace_name,
         .listener = {console, say_started, show_progress, pass_note, pass_warning},
@@ -219,6 +225,34 @@ static void say_stopped(struct console *console, struct record_end end, const ch
     console_say(console, MESSAGE_INFO, "Using result path `%s'", path);
 }
 
+static struct error *present(const struct request *request, struct console *console,
+                             const char *path, struct collection *collection, bool is_last) {
+    if (!wants_finalizing(request))
+        return NULL;
+    AUTO(buffer) struct buffer symbols = {0};
+    TRY(finalize(request, console, path, collection, &symbols));
+    if (!request_switch(request, &option_summary, true) || !is_last)
+        return NULL;
+    return report_print_summary(path, buffer_bytes(&symbols), &console->err);
+}
+
+/* If we left, the shell would take the terminal back from under the target. */
+static bool holds_terminal(void) { return tcgetpgrp(STDIN_FILENO) == getpgrp(); }
+
+/* For a target that outlives its recording. True if it has then been waited for. */
+static bool see_target_off(const struct request *request, struct console *console,
+                           struct collection *collection, bool has_more_runs) {
+    pid_t pid = collection_running_target(collection);
+    bool waits = has_more_runs || target_dies_with_us() ||
+                 request_switch(request, &option_return_app_exitcode, holds_terminal());
+    console_say(console, MESSAGE_INFO, "The program runs on as process %d%s.", pid,
+                waits ? "; waiting for it to end" : "");
+    collection_announce_result(collection);
+    if (waits)
+        collection_wait(collection);
+    return waits;
+}
+
 static struct error *collect_once(const struct request *request, struct console *console,
                                   struct repetition *repetition) {
     AUTO(free) char *path = NULL;
@@ -226,16 +260,16 @@ static struct error *collect_once(const struct request *request, struct console 
     TRY(record(request, console, repetition->pattern, &path, &collection));
     repetition_note_end(repetition, collection, console);
     say_stopped(console, collection_end(collection), path);
+    struct error *error = present(request, console, path, collection, repetition->is_over);
+    if (collection_running_target(collection)) {
+        if (!see_target_off(request, console, collection, !repetition->is_over))
+            return error;
+        if (!repetition->is_over)
+            repetition_note_end(repetition, collection, console);
+    }
     if (request_switch(request, &option_return_app_exitcode, true))
         console->exit_status = exit_status_of(collection_end(collection));
-    if (!wants_finalizing(request))
-        return NULL;
-
-    AUTO(buffer) struct buffer symbols = {0};
-    TRY(finalize(request, console, path, collection, &symbols));
-    if (!request_switch(request, &option_summary, true) || !repetition->is_over)
-        return NULL;
-    return report_print_summary(path, buffer_bytes(&symbols), &console->err);
+    return error;
 }
 
 static struct error *run_collect(const struct request *request, struct console *console) {
@@ -288,6 +322,11 @@ const struct action collect_action = {
             &option_result_dir,
             &option_user_data_dir,
             &option_knob,
+            &option_duration,
+            &option_start_paused,
+            &option_resume_after,
+            &option_data_limit,
+            &option_ring_buffer,
             &option_repeat,
             &option_app_working_dir,
             &option_follow_child,

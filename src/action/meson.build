@@ -16,6 +16,7 @@ action_sources = files(
     'repeat.c',
     'report.c',
     'request.c',
+    'steer.c',
 )
 action_dep = declare_dependency(
     link_with: static_library('action', action_sources, dependencies: action_uses),

@@ -49,7 +49,6 @@ static const struct action version_action = {
 /* VTune's actions that this version lacks, so that a script is told the truth about them. */
 static const struct action missing_actions[] = {
     {.name = "collect-with"},
-    {.name = "command"},
 };
 
 static void list_actions(void) {

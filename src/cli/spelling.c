@@ -10,11 +10,9 @@ static const struct {
     const char *name;
     char letter;
 } missing_options[] = {
-    {"analyze-system"}, {"cpu-mask"},      {"custom-collector"},   {"data-limit"},
-    {"duration", 'd'},  {"resume-after"},  {"ring-buffer"},
-
-    {"start-paused"},   {"strategy"},      {"target-install-dir"}, {"target-pid"},
-    {"target-process"}, {"target-system"}, {"target-tmp-dir"},
+    {"analyze-system"}, {"cpu-mask"},           {"custom-collector"},
+    {"strategy"},       {"target-install-dir"}, {"target-pid"},
+    {"target-process"}, {"target-system"},      {"target-tmp-dir"},
 
 };
 

@@ -3,17 +3,21 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/agent/timers.h"
+#include "collect/hindrance.h"
 #include "collect/machine.h"
 #include "collect/perf/source.h"
 #include "collect/priority.h"
+#include "collect/steering.h"
 #include "collect/target.h"
 #include "trace/property.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <sys/epoll.h>
+#include <sys/file.h>
 
 /* Short, so that the binaries of a short-lived process can still be found. */
-enum { DRAIN_INTERVAL_MS = 10 };
+enum { DRAIN_INTERVAL_MS = 10, IDLE_INTERVAL_MS = 100 };
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 /* What launching and ending any target may cost outside the recording. */
 #define LAUNCH_COST_NS (5 * NS_PER_MS)
@@ -21,6 +25,9 @@ enum { DRAIN_INTERVAL_MS = 10 };
 struct collection {
     struct session session;
     VECTOR(struct source *) sources; /* none once recording has stopped */
+    struct steering steering;
+    struct hindrance hindrance;
+    struct target running_target; /* empty unless the user ended the recording before it */
     struct record_end end;
     bool was_interrupted;
 };
@@ -29,6 +36,7 @@ static struct collection *collection_new(const struct collect_options *options) 
     struct collection *collection = NEW(struct collection);
     struct session *session = &collection->session;
     recorder_init(&session->recorder, options->trace_fd, options->trace_name);
+    session->recorder.holds_samples = true;
     modules_init(&session->modules, &session->recorder);
     session->tasks = (struct tasks){.recorder = &session->recorder, .modules = &session->modules};
     walker_init(&session->walker, &session->recorder, &session->modules);
@@ -42,6 +50,9 @@ void collection_free(struct collection *collection) {
     vector_each (source, &collection->sources)
         (*source)->free(*source);
     vector_deinit(&collection->sources);
+    steering_deinit(&collection->steering);
+    hindrance_deinit(&collection->hindrance);
+    target_deinit(&collection->running_target);
     auto_fd(&session->epoll_fd);
     walker_deinit(&session->walker);
     tasks_deinit(&session->tasks);
@@ -85,16 +96,23 @@ static void stop_sources(struct collection *collection) {
     vector_each (source, &collection->sources)
         (*source)->free(*source);
     collection->sources.count = 0;
+    recorder_seal(&collection->session.recorder, clock_now_ns());
+    steering_note_stopped(&collection->steering);
 }
 
 static void write_end(struct collection *collection, struct record_end end) {
     struct session *session = &collection->session;
+    recorder_seal(&session->recorder, clock_now_ns());
+    hindrance_record(&collection->hindrance, session, end.time_ns);
     /* The samples go first, so that a file that has its end has them too. */
     struct error *error = recorder_flush(&session->recorder);
     trace_writer_add(session->recorder.writer, &(struct record){RECORD_END, .end = end});
     error = error ?: recorder_flush(&session->recorder);
     if (error)
         session_warn(session, error_wrap(error, "the end of the recording is lost"));
+    else /* a failure costs only room, since readers cut the trace themselves */
+        error_free(steering_trim(&collection->steering, end.time_ns, true));
+    flock(session->recorder.fd, LOCK_UN); /* closing would leave the lock with the witness */
 }
 
 static uint64_t elapsed_ns(const struct session *session) {
@@ -105,12 +123,17 @@ static uint64_t elapsed_ns(const struct session *session) {
 static void flush(struct collection *collection) {
     struct session *session = &collection->session;
     struct recorder *recorder = &session->recorder;
-    struct collect_progress progress = {.elapsed_ns = elapsed_ns(session)};
+    uint64_t sealed_ns = session->steered_ns - SESSION_LATENESS_NS;
+    struct collect_progress progress = {.elapsed_ns = recorder_time_ns(recorder, sealed_ns)};
     vector_each (source, &collection->sources)
         (*source)->settle(*source);
+    recorder_seal(recorder, sealed_ns);
+    hindrance_record(&collection->hindrance, session, progress.elapsed_ns);
     TRACE_ADD(recorder->writer, RECORD_PROGRESS, progress, progress.elapsed_ns);
     struct error *write_error = recorder_flush(recorder);
-    struct error *error = write_error ?: recorder_check_room(recorder);
+    struct error *error =
+        write_error ?: steering_trim(&collection->steering, progress.elapsed_ns, false);
+    error = error ?: recorder_check_room(recorder) ?: steering_check_size(&collection->steering);
     if (error) {
         stop_sources(collection);
         session_warn(session, error_wrap(error, "recording stopped early, and the target ran on"));
@@ -125,22 +148,41 @@ static void flush(struct collection *collection) {
         session->listener.progress(session->listener.context, &progress);
 }
 
+static void drain(struct collection *collection, bool those_that_steer) {
+    vector_each (source, &collection->sources)
+        if ((*source)->steers == those_that_steer)
+            (*source)->drain(*source);
+}
+
+/* A recording that ends of itself leaves a launched target to be waited for, as usual. */
+static bool is_over(const struct collection *collection, const struct target *target) {
+    return target->has_ended || target->is_abandoned || collection->steering.asked_to_stop ||
+           (collection->sources.count == 0 && target->kind != TARGET_LAUNCHED);
+}
+
 static void record_until_end(struct collection *collection, struct target *target) {
     struct session *session = &collection->session;
     uint64_t flushed_ns = clock_now_ns();
-    while (!target->has_ended && !target->is_abandoned) {
+    while (!is_over(collection, target)) {
         struct epoll_event ready[64];
-        int count = epoll_wait(session->epoll_fd, ready, COUNT_OF(ready),
-                               collection->sources.count > 0 ? DRAIN_INTERVAL_MS : -1);
+        int count =
+            epoll_wait(session->epoll_fd, ready, COUNT_OF(ready),
+                       collection->sources.count > 0 ? DRAIN_INTERVAL_MS : IDLE_INTERVAL_MS);
         for (int i = 0; i < count; i++)
             if (ready[i].data.fd == target->signal_fd)
                 target_handle_signals(target);
-        collection->end.time_ns = elapsed_ns(session);
-        if (collection->sources.count == 0)
+        uint64_t now_ns = clock_now_ns();
+        collection->end.time_ns = recorder_time_ns(&session->recorder, now_ns);
+        steering_poll(&collection->steering);
+        drain(collection, true);
+        session->steered_ns = now_ns;
+        drain(collection, false);
+        if (collection->sources.count == 0 || is_over(collection, target))
             continue;
-        vector_each (source, &collection->sources)
-            (*source)->drain(*source);
-        if (clock_now_ns() - flushed_ns >= FLUSH_INTERVAL_NS) {
+        if (session->should_stop) {
+            stop_sources(collection);
+            write_end(collection, (struct record_end){collection->end.time_ns, END_STOPPED});
+        } else if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
             flush(collection);
             flushed_ns = clock_now_ns();
         }
@@ -148,11 +190,13 @@ static void record_until_end(struct collection *collection, struct target *targe
 }
 
 /* Perf events miss part of each context switch, the end of each exit, and all of a set-user-ID
- * program. The scheduler's total has that time, though it does not say whose it is. */
+ * program. The scheduler's total has that time, though it does not say whose it is, nor
+ * when it was: after any pause, it might be work that was to be left out. */
 static void account_for_unseen_time(struct session *session, const struct target *target) {
     struct recorder *recorder = &session->recorder;
     uint64_t noise_ns = MAX(target->cpu_time_ns / 100, LAUNCH_COST_NS);
-    if (session->tasks.is_partial || target->cpu_time_ns <= recorder->cpu_time_ns + noise_ns)
+    if (session->tasks.is_partial || pauses_were_any(&recorder->pauses) ||
+        target->cpu_time_ns <= recorder->cpu_time_ns + noise_ns)
         return;
     recorder_add_sample(recorder, (struct record_sample){
                                       .time_ns = recorder->origin_ns,
@@ -176,19 +220,20 @@ static void finish(struct collection *collection, const struct target *target) {
     struct session *session = &collection->session;
     collection->end.reason = target->has_ended ? target->end.reason : END_STOPPED;
     collection->end.status = target->end.status;
-    collection->was_interrupted = target->first_stop_request_ns != 0;
+    collection->was_interrupted =
+        target->first_stop_request_ns != 0 || collection->steering.was_commanded;
     if (collection->sources.count == 0)
         return;
     stop_sources(collection);
     account_for_unseen_time(session, target);
     warn_of_hidden_program(session);
     size_t running = tasks_count_running(&session->tasks);
-    if (!target->has_ended)
+    if (target->is_abandoned)
         session_warn(session,
                      error_hint(error_new(ERROR_FAILED, "the target was still running when "
                                                         "recording stopped"),
                                 "to end it, run `kill %d`", target->pid));
-    else if (running > 0)
+    else if (target->has_ended && running > 0)
         session_warn(session,
                      error_hint(error_new(ERROR_FAILED,
                                           "%zu %s that the target started outlived it and the "
@@ -242,7 +287,9 @@ struct error *collect_run(const struct collect_options *options, struct collecti
         return error_from_errno("cannot wait for samples");
     session_watch(session, target.signal_fd);
     describe_run(&session->recorder, options);
+    steering_init(&collection->steering, session, options, target.pid, target.program);
     TRY(open_sampling(collection, options, &target));
+    hindrance_init(&collection->hindrance, session, target.pid);
     TRY(recorder_check_room(&session->recorder));
     TRY(recorder_flush(&session->recorder));
 
@@ -252,12 +299,36 @@ struct error *collect_run(const struct collect_options *options, struct collecti
         session->listener.started(session->listener.context);
     record_until_end(collection, &target);
     finish(collection, &target);
+    if (target.kind == TARGET_LAUNCHED && !target.has_ended && !target.is_abandoned) {
+        collection->running_target = target;
+        target = (struct target){0};
+    }
     *out = MOVE(collection);
     return NULL;
 }
 
 struct record_end collection_end(const struct collection *collection) {
     return collection->end;
+}
+
+pid_t collection_running_target(const struct collection *collection) {
+    return collection->running_target.pid;
+}
+
+void collection_announce_result(struct collection *collection) {
+    steering_deinit(&collection->steering);
+}
+
+void collection_wait(struct collection *collection) {
+    struct target *target = &collection->running_target;
+    while (!target->has_ended && !target->is_abandoned) {
+        poll(&(struct pollfd){target->signal_fd, POLLIN}, 1, -1);
+        target_handle_signals(target);
+    }
+    collection->was_interrupted |= target->first_stop_request_ns != 0;
+    if (target->has_ended)
+        collection->end =
+            (struct record_end){collection->end.time_ns, target->end.reason, target->end.status};
 }
 
 bool collection_was_interrupted(const struct collection *collection) {

@@ -21,6 +21,14 @@ struct sampling_options {
     uint32_t stack_size; /* bytes to copy for each sample; 0 for whole stacks, through the agent */
 };
 
+/* Each number is 0 for none. */
+struct steering_options {
+    bool starts_paused;
+    uint64_t resume_after_ns, duration_ns; /* both from the start */
+    uint64_t data_limit_bytes;
+    uint64_t ring_ns; /* how much of the end of the run to keep */
+};
+
 struct collect_progress {
     uint64_t elapsed_ns;
     uint64_t sample_count;
@@ -43,9 +51,11 @@ struct collect_options {
     struct selection selection;
     bool allows_agent; /* whether our libraries may be loaded into the target */
     struct sampling_options sampling;
+    struct steering_options steering;
     /* Stored beside those about the machine and the target, which are added here. */
     const struct record_property *properties;
     size_t property_count;
+    const char *result_path;
     int trace_fd;
     const char *trace_name; /* for messages */
     struct collect_listener listener;
@@ -55,14 +65,25 @@ struct collect_options {
  * finalizing does not depend on what has become of the files since. */
 struct collection;
 
-/* Returns when the target has ended. An error means that it never ran, and that the trace is
- * worthless: trouble after the start ends the recording with a warning, and the target runs on.
- * Meanwhile INT, TERM, HUP and QUIT go to the target, and a second one ends the wait for it. */
+/* Returns when the target has ended, or the user has ended the recording. An error means that it
+ * never ran, and that the trace is worthless: trouble after the start ends the recording with a
+ * warning, and the target runs on. Meanwhile INT, TERM, HUP and QUIT go to the target, and a second
+ * one ends the wait for it. */
 struct error *collect_run(const struct collect_options *options, struct collection **out) MUST_USE;
 
 struct record_end collection_end(const struct collection *collection);
 
-/* Whether a signal asked us to stop, however well the target then ended. */
+/* The launched target, if it runs on after a recording that was ended by -duration or a command;
+ * else 0. Until the collection is freed, its signals wait for `collection_wait`. */
+pid_t collection_running_target(const struct collection *collection);
+
+/* Tells those who asked for a stop that the result is ready. Freeing does that too. */
+void collection_announce_result(struct collection *collection);
+
+/* Waits for that target, and passes signals on. `collection_end` then has its status. */
+void collection_wait(struct collection *collection);
+
+/* Whether a signal or a command asked us to stop, however well the target then ended. */
 bool collection_was_interrupted(const struct collection *collection);
 
 /* Whole ELF files by module id, empty where there is none. They last as long as `collection`. */

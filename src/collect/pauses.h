@@ -28,6 +28,9 @@ void pauses_request(struct pauses *pauses, uint64_t clock_ns, bool is_pause);
 
 bool pauses_cover(const struct pauses *pauses, uint64_t clock_ns);
 
+/* Before the seal. */
+static inline bool pauses_were_any(const struct pauses *pauses) { return pauses->sealed_count > 0; }
+
 /* Makes all before `clock_ns` final, and calls `visit` for each paused stretch since the last
  * seal. A pause that goes on is cut there. */
 void pauses_seal(struct pauses *pauses, uint64_t clock_ns,

@@ -16,9 +16,9 @@ struct recorder {
     uint64_t cpu_time_ns; /* of all samples together, with those that a pause drops */
     struct pauses pauses;
     bool holds_samples; /* until `recorder_seal`, because news of a pause may come late */
+    int fd;
 
     /* Private. */
-    int fd;
     const char *name;
     struct buffer packed;
     VECTOR(struct record_sample) held;

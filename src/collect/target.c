@@ -27,12 +27,26 @@ static bool asks_to_stop(int number) {
     return number == SIGINT || number == SIGTERM || number == SIGHUP || number == SIGQUIT;
 }
 
+/* As a container's first process we get signals that are meant for the target, inherit all orphans,
+ * and take every process with us when we exit. */
+bool target_dies_with_us(void) { return getpid() == 1; }
+
+static void add_signals_for_init(sigset_t *set) {
+    static const int numbers[] = {SIGALRM, SIGWINCH, SIGCONT, SIGURG, SIGPWR};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++)
+        sigaddset(set, numbers[i]);
+    for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
+        sigaddset(set, number);
+}
+
 static sigset_t watched_signals(void) {
     static const int numbers[] = {SIGCHLD, SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2};
     sigset_t set;
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&set, numbers[i]);
+    if (target_dies_with_us())
+        add_signals_for_init(&set);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
         sigdelset(&set, SIGHUP); /* under nohup */
@@ -209,7 +223,7 @@ static void pass_signal_on(struct target *target, const struct signalfd_siginfo 
     if (!target->first_stop_request_ns)
         target->first_stop_request_ns = clock_now_ns();
     else if (clock_now_ns() - target->first_stop_request_ns > SAME_REQUEST_NS)
-        target->is_abandoned = true;
+        target->is_abandoned = !target_dies_with_us();
 }
 
 static uint64_t timeval_ns(struct timeval time) {
@@ -226,21 +240,32 @@ static void handle_own_signal(struct target *target, int number) {
     }
 }
 
+static void reap(struct target *target) {
+    int status;
+    struct rusage usage;
+    pid_t whom = target_dies_with_us() ? -1 : target->pid;
+    for (pid_t pid; (pid = wait4(whom, &status, WNOHANG, &usage)) > 0;) {
+        if (pid == target->witness_pid)
+            target->witness_pid = 0;
+        if (pid != target->pid)
+            continue;
+        target->cpu_time_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+        target->has_ended = true;
+        target->end.reason = WIFSIGNALED(status) ? END_TARGET_KILLED : END_TARGET_EXITED;
+        target->end.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+    }
+}
+
 void target_handle_signals(struct target *target) {
     for (struct signalfd_siginfo info; read(target->signal_fd, &info, sizeof info) > 0;) {
-        int status;
-        struct rusage usage;
         if (target->has_ended)
             continue;
         if (target->kind != TARGET_LAUNCHED) {
             handle_own_signal(target, (int)info.ssi_signo);
         } else if (info.ssi_signo != SIGCHLD) {
             pass_signal_on(target, &info);
-        } else if (wait4(target->pid, &status, WNOHANG, &usage) == target->pid) {
-            target->cpu_time_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
-            target->has_ended = true;
-            target->end.reason = WIFSIGNALED(status) ? END_TARGET_KILLED : END_TARGET_EXITED;
-            target->end.status = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status);
+        } else {
+            reap(target);
         }
     }
 }

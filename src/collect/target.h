@@ -52,6 +52,9 @@ struct error *target_release(struct target *target) MUST_USE;
 
 void target_handle_signals(struct target *target);
 
+/* Whether Attune is the first process of a pid namespace, as of a container. */
+bool target_dies_with_us(void);
+
 /* A target that was released lives on. */
 void target_deinit(struct target *target);
 DEFINE_AUTO_DEINIT(target)

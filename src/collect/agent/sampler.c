@@ -128,7 +128,8 @@ static void add_sample(struct sampler *sampler, struct agent_thread *thread,
     uint32_t stack = sample.is_complete || !sampler->with_stacks
                          ? 0
                          : recorder_marker_stack(&sampler->session->recorder, MARKER_TRUNCATED);
-    for (size_t i = sampler->with_stacks ? sample.frame_count : 1; i-- > 0;)
+    size_t depth = sampler->with_stacks ? sample.frame_count : 1;
+    for (size_t i = session_will_drop(sampler->session, sample.clock_ns) ? 0 : depth; i-- > 0;)
         stack = push_frame(sampler, thread, stack, frames[i]);
     advance(thread, sample.clock_ns, sample.cpu_time_ns);
     sampler->listener.sampled(sampler->listener.context, &thread->last, stack, sample.cpu,

@@ -31,6 +31,8 @@ struct perf_source {
 
 static uint32_t stack_of(struct perf_source *perf, const struct perf_record *record,
                          const struct thread *thread) {
+    if (session_will_drop(perf->session, record->clock_ns))
+        return 0;
     struct walker *walker = &perf->session->walker;
     bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     if (!perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user)

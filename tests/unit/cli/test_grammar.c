@@ -110,7 +110,7 @@ TEST(mistakes_are_named) {
 
 TEST(what_attune_lacks_is_never_ignored) {
     assert_refused("collect threading ./app", "has no threading analysis");
-    assert_refused("collect hotspots -start-paused ./app", "has no -start-paused");
+    assert_refused("collect hotspots -target-tmp-dir x ./app", "has no -target-tmp-dir");
     assert_refused("-target-pid 1 -collect hotspots", "has no -target-pid");
 }
 

@@ -1,0 +1,55 @@
+#include "collect/hindrance.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "trace/property.h"
+
+#include <inttypes.h>
+
+void hindrance_read_steal(uint64_t *stolen_ns, uint64_t *busy_ns) {
+    enum { USER, NICE, SYSTEM, IDLE, WAITING, INTERRUPTS, SOFT_INTERRUPTS, STOLEN, FIELD_COUNT };
+    AUTO(free) char *text = file_read_text("/proc/stat");
+    uint64_t ns[FIELD_COUNT] = {0};
+    char *rest = text ? strchr(text, ' ') : NULL;
+    for (size_t i = 0; rest && i < FIELD_COUNT; i++)
+        ns[i] = strtoull(rest, &rest, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
+    *stolen_ns = ns[STOLEN];
+    *busy_ns = ns[USER] + ns[NICE] + ns[SYSTEM] + ns[INTERRUPTS] + ns[SOFT_INTERRUPTS];
+}
+
+static struct hindrance_counts read_counts(const struct hindrance *hindrance,
+                                           const struct session *session) {
+    struct hindrance_counts counts = {.throttled_ns = cgroup_throttled_ns(&hindrance->cgroup),
+                                      .target_ns = session->recorder.cpu_time_ns,
+                                      .is_paused = session_is_paused(session)};
+    hindrance_read_steal(&counts.stolen_ns, &counts.busy_ns);
+    return counts;
+}
+
+void hindrance_init(struct hindrance *hindrance, struct session *session, pid_t pid) {
+    hindrance->cgroup = cgroup_of(pid, "cpu");
+    double limit = cgroup_cpu_limit(&hindrance->cgroup);
+    if (limit > 0)
+        recorder_add_property(&session->recorder, PROPERTY_CPU_LIMIT, "%.0f", limit * 1000);
+    else
+        cgroup_deinit(&hindrance->cgroup);
+    hindrance->last = read_counts(hindrance, session);
+}
+
+void hindrance_deinit(struct hindrance *hindrance) { cgroup_deinit(&hindrance->cgroup); }
+
+/* A count falls when its group is removed. */
+static uint64_t rise(uint64_t from, uint64_t to) { return to - MIN(from, to); }
+
+void hindrance_record(struct hindrance *hindrance, struct session *session, uint64_t time_ns) {
+    struct hindrance_counts last = hindrance->last, now = read_counts(hindrance, session);
+    hindrance->last = now;
+    /* Steal is counted by CPU, so the target gets the part of it that it had of the work. */
+    uint64_t target_ns = rise(last.target_ns, now.target_ns);
+    uint64_t busy_ns = MAX(rise(last.busy_ns, now.busy_ns), MAX(target_ns, 1));
+    uint64_t stolen_ns = (__uint128_t)rise(last.stolen_ns, now.stolen_ns) * target_ns / busy_ns;
+    uint64_t throttled_ns = rise(last.throttled_ns, now.throttled_ns);
+    if (!last.is_paused && !now.is_paused && throttled_ns + stolen_ns > 0)
+        TRACE_ADD(session->recorder.writer, RECORD_HINDRANCE, hindrance, time_ns, throttled_ns,
+                  stolen_ns);
+}
