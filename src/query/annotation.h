@@ -40,5 +40,5 @@ static inline struct value annotation_line(uint32_t line) {
 struct error *annotate_source(struct annotation *annotation, struct table *table) MUST_USE;
 
 enum listing { LIST_INSTRUCTIONS = 1 << 0, LIST_BLOCKS = 1 << 1 };
-struct error *annotate_assembly(struct annotation *annotation, unsigned listing,
-                                struct table *table) MUST_USE;
+struct error *annotate_assembly(struct annotation *annotation, unsigned shown, struct table *table)
+    MUST_USE;
