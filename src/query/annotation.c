@@ -27,6 +27,7 @@ void annotation_add_samples(struct annotation *annotation, entry_finder *find, v
     annotation->whole = fold.totals[0];
     AUTO(free) struct found *by_location = NEW_ARRAY(struct found, profile->locations.count);
     AUTO(vector) id_vector entries = {0};
+    vector_resize(&entries, 1); /* so that even an empty run has somewhere to lie */
     AUTO(map) struct map last_slices = {0}; /* by entry, counting from 1 */
     for (size_t slice = 0; slice < fold.slices.count; slice++) {
         uint32_t leaf = fold.slices.items[slice].ids[DIMENSION_STACK];
