@@ -78,9 +78,9 @@ class Message(defaultdict):
         position = 0
         while position < len(data):
             tag, position = varint(data, position)
-            value, position = varint(data, position)
-            assert tag & 7 in (0, 2)
-            if tag & 7 == 2:
+            assert tag & 7 in (0, 1, 2)
+            value, position = (8, position) if tag & 7 == 1 else varint(data, position)
+            if tag & 7 != 0:
                 assert position + value <= len(data)
                 value, position = data[position:][:value], position + value
             self[tag >> 3].append(value)

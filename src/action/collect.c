@@ -3,6 +3,7 @@
 #include "action/options.h"
 #include "action/repeat.h"
 #include "action/report.h"
+#include "action/sheets.h"
 #include "action/steer.h"
 #include "analysis/analysis.h"
 #include "base/clock.h"
@@ -163,6 +164,8 @@ static struct error *record(const struct request *request, struct console *conso
     AUTO(vector) property_vector properties = {0};
     list_properties(request, analysis, &arena, &properties);
     AUTO(free) char *trace_name = string_format("%s/" RESULT_TRACE_FILE, result.path);
+    AUTO(custom_collector) struct custom_collector custom = {0};
+    struct error *error = sheets_open_collector(request, result.path, &custom);
     struct collect_options options = {
         .argv = request->target_argv,
         .working_directory = request_value(request, &option_app_working_dir, NULL),
@@ -172,12 +175,14 @@ static struct error *record(const struct request *request, struct console *conso
         .steering = steering,
         .properties = properties.items,
         .property_count = properties.count,
+        .custom_collector = custom.pid ? &custom : NULL,
         .result_path = result.path,
         .trace_fd = result.trace_fd,
         .trace_name = trace_name,
         .listener = {console, say_started, show_progress, pass_note, pass_warning},
     };
-    struct error *error = collect_run(&options, collection);
+    error = error ?: collect_run(&options, collection);
+    sheets_finish_collector(&custom, result.path, console);
     if (error) {
         result_discard(&result);
         return error;
@@ -327,6 +332,7 @@ const struct action collect_action = {
             &option_resume_after,
             &option_data_limit,
             &option_ring_buffer,
+            &option_custom_collector,
             &option_repeat,
             &option_app_working_dir,
             &option_follow_child,

@@ -2,7 +2,8 @@
 
 #include "action/options.h"
 #include "action/report.h"
-#include "import/import.h"
+#include "action/sheets.h"
+#include "import/csv/sheet.h"
 #include "trace/result.h"
 
 static const struct action_option option_summary = {
@@ -28,11 +29,24 @@ static struct error *make_result(const struct request *request, struct console *
     return NULL;
 }
 
+static struct error *present(const struct request *request, struct console *console,
+                             const char *path, struct bytes symbols) {
+    console_say(console, MESSAGE_INFO, "Using result path `%s'", path);
+    if (!request_switch(request, &option_summary, true))
+        return NULL;
+    return report_print_summary(path, symbols, &console->err);
+}
+
 static struct error *run_import(const struct request *request, struct console *console) {
     AUTO(input) struct input input = {0};
     TRY(input_open(request->operand, &input));
     const struct importer *importer;
     TRY(importer_find(&input, &importer));
+    if (importer == &sheet_importer) {
+        AUTO(free) char *path = NULL;
+        TRY(sheets_import(request, console, &input, &path));
+        return present(request, console, path, (struct bytes){0});
+    }
     AUTO(free) char *pattern = request_result_name(request, RESULT_DEFAULT_PATTERN);
     AUTO(new_result) struct new_result result = {.trace_fd = -1};
     TRY(result_create(pattern, "im", &result));
@@ -44,23 +58,21 @@ static struct error *run_import(const struct request *request, struct console *c
         result_discard(&result);
         return error;
     }
-    console_say(console, MESSAGE_INFO, "Using result path `%s'", result.path);
-    if (!request_switch(request, &option_summary, true))
-        return NULL;
-    return report_print_summary(result.path, buffer_bytes(&symbols), &console->err);
+    return present(request, console, result.path, buffer_bytes(&symbols));
 }
 
 const struct action import_action = {
     .name = "import",
     .operand_name = "FILE",
     .needs_operand = true,
-    .summary = "Make a result of a perf.data file",
+    .summary = "Read a perf.data file, or CSV of intervals or counters",
     .description = "Reads what `perf record` wrote, from a file or from - for standard input, into "
                    "a new result that every report can show. A binary gives names and lines only "
                    "if it is the build that ran: it is looked for at its path, in -search-dir and "
-                   "in perf's ~/.debug.",
+                   "in perf's ~/.debug. A CSV file of tasks, frames or counters is added to the "
+                   "result that -r names, or makes a new one.",
     .examples =
-        (const char *const[]){"attune import perf.data",
+        (const char *const[]){"attune import perf.data", "attune import phases.csv -r r000hs",
                               "attune import perf.data -r server -search-dir build",
                               "perf record -o - --call-graph dwarf ./app | attune import -", NULL},
     .options = (const struct action_option *const[]){&option_result_dir, &option_user_data_dir,

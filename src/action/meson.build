@@ -16,6 +16,7 @@ action_sources = files(
     'repeat.c',
     'report.c',
     'request.c',
+    'sheets.c',
     'steer.c',
 )
 action_dep = declare_dependency(

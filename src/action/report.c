@@ -19,7 +19,8 @@ static const struct action_option option_group_by = {
     .value_name = "LIST",
     .repeats = true,
     .help = "What a row is: function (the default), module, process, thread, source-file, "
-            "source-line, loop, address, cpuid and more, which ? lists. Several go with commas "
+            "source-line, loop, address, task, frame, cpuid and more, which ? lists. Several go "
+            "with commas "
             "between.",
 };
 

@@ -8,6 +8,7 @@ analysis_sources = files(
     'hot_loop.c',
     'knob.c',
     'summary.c',
+    'timed.c',
     'trust.c',
     'utilization.c',
 )

@@ -3,6 +3,7 @@
 #include "analysis/events.h"
 #include "analysis/hindrance.h"
 #include "analysis/hot_loop.h"
+#include "analysis/timed.h"
 #include "analysis/trust.h"
 #include "analysis/utilization.h"
 #include "base/clock.h"
@@ -306,6 +307,7 @@ struct error *summary_build(const struct profile *profile, const struct query *q
     add_totals(&trust, &query->filter, summary);
     TRY(add_top_hotspots(&trust, *query, summary));
     summary_add_events(profile, query, summary);
+    TRY(summary_add_timed(profile, query, summary));
     add_utilization(&trust,
                     filter_elapsed_ns(&query->filter, profile) -
                         filter_paused_ns(&query->filter, profile),

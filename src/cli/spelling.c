@@ -10,9 +10,8 @@ static const struct {
     const char *name;
     char letter;
 } missing_options[] = {
-    {"analyze-system"}, {"cpu-mask"},           {"custom-collector"},
-    {"strategy"},       {"target-install-dir"}, {"target-pid"},
-    {"target-process"}, {"target-system"},      {"target-tmp-dir"},
+    {"analyze-system"}, {"cpu-mask"},       {"strategy"},      {"target-install-dir"},
+    {"target-pid"},     {"target-process"}, {"target-system"}, {"target-tmp-dir"},
 
 };
 

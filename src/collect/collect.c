@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/agent/timers.h"
+#include "collect/clocks.h"
+#include "collect/custom.h"
 #include "collect/hindrance.h"
 #include "collect/machine.h"
 #include "collect/perf/source.h"
@@ -289,6 +291,10 @@ struct error *collect_run(const struct collect_options *options, struct collecti
     describe_run(&session->recorder, options);
     steering_init(&collection->steering, session, options, target.pid, target.program);
     TRY(open_sampling(collection, options, &target));
+    vector_push(&collection->sources, clocks_source_new(&session->recorder));
+    if (options->custom_collector)
+        vector_push(&collection->sources,
+                    custom_source_new(options->custom_collector, session, target.pid));
     hindrance_init(&collection->hindrance, session, target.pid);
     TRY(recorder_check_room(&session->recorder));
     TRY(recorder_flush(&session->recorder));

@@ -55,6 +55,7 @@ struct collect_options {
     /* Stored beside those about the machine and the target, which are added here. */
     const struct record_property *properties;
     size_t property_count;
+    const struct custom_collector *custom_collector; /* or NULL */
     const char *result_path;
     int trace_fd;
     const char *trace_name; /* for messages */

@@ -1,6 +1,7 @@
 #include "import/import.h"
 
 #include "base/memory.h"
+#include "import/csv/sheet.h"
 #include "import/perf/importer.h"
 #include "trace/property.h"
 
@@ -8,7 +9,7 @@
 
 enum { START_SIZE = 4096 };
 
-static const struct importer *const importers[] = {&perf_importer};
+static const struct importer *const importers[] = {&perf_importer, &sheet_importer};
 
 static struct error *check_reads(const struct input *input) {
     errno = input->read_errno;

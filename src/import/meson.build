@@ -1,5 +1,8 @@
 import_uses = [binary_dep, collect_dep]
 import_sources = files(
+    'csv/cells.c',
+    'csv/merge.c',
+    'csv/sheet.c',
     'import.c',
     'input.c',
     'perf/binaries.c',

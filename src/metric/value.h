@@ -21,6 +21,7 @@ enum unit {
     UNIT_PERCENT,
     UNIT_RATIO,
     /* In `real` too, and with a sign. */
+    UNIT_REAL, /* of any size, in a unit that only the target knows */
     UNIT_PERCENT_CHANGE,
     UNIT_NUMBER_CHANGE,
     UNIT_NANOSECONDS_CHANGE,

@@ -5,6 +5,7 @@
 #include "profile/profile.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 void format_for_scripts(struct value value, struct buffer *out) {
     switch (value.unit) {
@@ -35,6 +36,9 @@ void format_for_scripts(struct value value, struct buffer *out) {
         break;
     case UNIT_RATIO:
         buffer_printf(out, "%.2f", value.real);
+        break;
+    case UNIT_REAL:
+        buffer_printf(out, "%.15g", value.real);
         break;
     case UNIT_NUMBER_CHANGE:
         buffer_printf(out, "%.0f", value.real);
@@ -67,6 +71,10 @@ void format_for_people(struct value value, struct buffer *out) {
         break;
     case UNIT_NANOSECONDS_CHANGE:
         buffer_printf(out, value.real != 0 ? "%+.3fs" : "%.0fs", value.real / NS_PER_S);
+        break;
+    case UNIT_REAL:
+        buffer_printf(out, fabs(value.real) >= 1e5 && fabs(value.real) < 1e15 ? "%.0f" : "%.6g",
+                      value.real);
         break;
     case UNIT_BYTES:
         format_scaled(value.integer, 1, "B", out);

@@ -46,6 +46,8 @@ static json_t *json_of_value(struct value value) {
         return json_real(value.real / NS_PER_S);
     case UNIT_NUMBER_CHANGE:
         return json_integer((json_int_t)value.real);
+    case UNIT_REAL:
+        return json_real(value.real) ?: json_null();
     case UNIT_RATIO:
     case UNIT_PERCENT_CHANGE:
     case UNIT_PERCENT:
@@ -68,9 +70,9 @@ static const char *unit_name(enum unit unit) {
 static json_t *json_of_columns(const struct table *table) {
     json_t *columns = json_array();
     vector_each (column, &table->columns)
-        json_array_append_new(columns,
-                              json_pack("{s:s, s:s*}", "name", column->json_name ?: column->title,
-                                        "unit", unit_name(column->unit)));
+        json_array_append_new(columns, json_pack("{s:o, s:s*}", "name",
+                                                 json_of_text(column->json_name ?: column->title),
+                                                 "unit", unit_name(column->unit)));
     return columns;
 }
 
@@ -78,7 +80,8 @@ static json_t *json_of_row(const struct table *table, size_t index) {
     json_t *row = json_object();
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct column *column = &table->columns.items[i];
-        json_object_set_new(row, column->json_name ?: column->title,
+        json_auto_t *name = json_of_text(column->json_name ?: column->title);
+        json_object_set_new(row, json_string_value(name),
                             json_of_value(table_cells(table, index)[i]));
     }
     if (table->shape != TABLE_FLAT)

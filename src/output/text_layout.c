@@ -66,7 +66,9 @@ static size_t total_width(const struct text_layout *layout) {
 }
 
 static size_t full_width(const struct slot *slot) {
-    return MAX(slot->natural_width, strlen(slot->title));
+    AUTO(buffer) struct buffer title = {0};
+    terminal_escape(slot->title, &title);
+    return MAX(slot->natural_width, terminal_width(buffer_string(&title)));
 }
 
 /* The order in which slots get room. */

@@ -39,7 +39,7 @@ static void put_text(struct printer *printer, enum unit unit, const char *style,
 static void put_header(struct printer *printer) {
     const struct output *output = printer->output;
     vector_each (slot, &printer->layout.slots) {
-        buffer_append_string(&printer->text, slot->title);
+        terminal_escape(slot->title, &printer->text);
         put_text(printer, printer->table->columns.items[slot->column].unit, STYLE_BOLD,
                  slot->width);
     }

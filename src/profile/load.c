@@ -87,6 +87,7 @@ void loader_init(struct loader *loader, struct profile *profile) {
     vector_push(&profile->threads, (struct profile_thread){unknown, unknown, .tid = no_number});
     vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number});
     vector_push(&profile->events, (struct profile_event){.name = unknown});
+    loader_init_timed(loader);
 }
 
 void loader_deinit(struct loader *loader) {
@@ -95,6 +96,19 @@ void loader_deinit(struct loader *loader) {
     vector_deinit(&loader->cpu_indexes);
     vector_deinit(&loader->loops);
     vector_deinit(&loader->causes);
+    interner_deinit(&loader->topics);
+    interner_deinit(&loader->counters);
+    map_deinit(&loader->strangers);
+    interner_deinit(&loader->imported_rows);
+    vector_deinit(&loader->first_imports);
+}
+
+uint32_t loader_mention_thread(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_THREAD, threads, id);
+}
+
+uint32_t loader_mention_process(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_PROCESS, processes, id);
 }
 
 static void read_thread(struct loader *loader, const struct record_thread *record) {
@@ -216,6 +230,7 @@ static void read_trace_record(struct loader *loader, const struct record *record
         read_sample(loader, &record->sample);
         break;
     default:
+        loader_read_timed(loader, record);
         break;
     }
 }
@@ -423,6 +438,7 @@ void loader_finish(struct loader *loader) {
     place_cpus(loader);
     loader_name_loops(loader);
     loader_undo_skid(loader);
+    loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];
     loader->indexes[RECORD_SCOPE] = loader->indexes[RECORD_SOURCE_FILE] = (id_vector){0};

@@ -13,6 +13,12 @@ struct loader {
     id_vector cpu_indexes;                  /* by CPU number plus 1 */
     VECTOR(struct record_loop) loops;       /* with indexes for ids */
     VECTOR(struct profile_location) causes; /* by location: the instruction before, if certain */
+
+    struct interner topics, counters; /* their keys, in the order of the profile's tables */
+    struct map strangers;             /* the processes and threads that only imports have */
+    uint32_t import_number;           /* of the file being read, from 1, if there are several */
+    struct interner imported_rows;
+    id_vector first_imports; /* for each of those rows */
 };
 
 void loader_init(struct loader *loader, struct profile *profile);
@@ -21,6 +27,9 @@ DEFINE_AUTO_DEINIT(loader)
 
 struct error *loader_read_trace(struct loader *loader, struct bytes file, const char *name,
                                 struct trace_damage *damage) MUST_USE;
+
+/* Adds what was imported into the result. Damage becomes one of the profile's problems. */
+void loader_read_imports(struct loader *loader);
 
 /* Replaces the symbols that were read before. False if the file is damaged, or leaves a location
  * of the trace without a place. */
@@ -32,3 +41,10 @@ void loader_finish(struct loader *loader);
 /* The steps of loader_finish that have files of their own. */
 void loader_name_loops(struct loader *loader);
 void loader_undo_skid(struct loader *loader);
+
+/* The loader's steps for intervals and readings, and the indexes that they need for stored ids. */
+void loader_init_timed(struct loader *loader);
+void loader_read_timed(struct loader *loader, const struct record *record);
+void loader_finish_timed(struct loader *loader);
+uint32_t loader_mention_thread(struct loader *loader, uint32_t id);
+uint32_t loader_mention_process(struct loader *loader, uint32_t id);

@@ -90,6 +90,7 @@ struct error *profile_open(const char *path, const struct profile_options *optio
     struct trace_damage damage;
     TRY(loader_read_trace(&loader, trace.bytes, trace_path, &damage));
     note_damage(profile, damage, is_recording);
+    loader_read_imports(&loader);
     read_symbols(&loader, options, is_recording);
     loader_finish(&loader);
     profile->size_bytes = result_size_bytes(path);
@@ -114,6 +115,7 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->threads);
     vector_deinit(&profile->cpus);
     vector_deinit(&profile->events);
+    profile_timed_deinit(&profile->timed);
     map_deinit(&profile->properties);
     vector_deinit(&profile->pauses);
     vector_deinit(&profile->hindrances);

@@ -8,6 +8,7 @@
 
 #include "base/interner.h"
 #include "profile/finalize.h"
+#include "profile/intervals.h"
 #include "trace/record.h"
 
 #define PROFILE_UNKNOWN_NAME "[Unknown]"
@@ -21,8 +22,19 @@ enum dimension {
     DIMENSION_THREAD,
     DIMENSION_CPU,
     DIMENSION_EVENT, /* 0 for time that is known from the clock alone */
+    /* From here on, an id is that of an interval. */
+    DIMENSION_TASK,
+    DIMENSION_FRAME,
     DIMENSION_COUNT,
 };
+
+static inline bool dimension_is_timed(enum dimension dimension) {
+    return dimension >= DIMENSION_TASK;
+}
+
+static inline enum topic_kind dimension_kind(enum dimension timed) {
+    return timed == DIMENSION_TASK ? TOPIC_TASK : TOPIC_FRAME;
+}
 
 /* In no order of time. */
 struct profile_samples {
@@ -137,6 +149,7 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_cpu) cpus;
     VECTOR(struct profile_event) events;
+    struct profile_timed timed;
 
     struct map properties;                 /* string to string */
     VECTOR(struct record_notice) notices;  /* from the collection */

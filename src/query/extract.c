@@ -89,6 +89,21 @@ void extract_init(struct extract *extract, const struct profile *profile,
     }
 }
 
+static void use_owner(struct extract *extract, uint32_t thread, uint32_t process) {
+    extract->uses.threads[thread] |= thread != 0;
+    extract->uses.processes[process] |= thread || process;
+}
+
+void extract_use_owners(struct extract *extract, const struct sieve *sieve) {
+    const struct profile_timed *timed = &extract->profile->timed;
+    vector_each (interval, &timed->intervals)
+        if (sieve->intervals[interval - timed->intervals.items])
+            use_owner(extract, interval->thread, interval->process);
+    vector_each (counter, &timed->counters)
+        if (sieve->threads[counter->thread])
+            use_owner(extract, counter->thread, counter->process);
+}
+
 void extract_deinit(struct extract *extract) {
     vector_deinit(&extract->frames);
     vector_deinit(&extract->stacks);

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "query/paths.h"
+#include "query/sieve.h"
 
 struct extract_frame {
     uint32_t function, module;
@@ -30,6 +31,9 @@ void extract_init(struct extract *extract, const struct profile *profile,
                   const struct query *query);
 void extract_deinit(struct extract *extract);
 DEFINE_AUTO_DEINIT(extract)
+
+/* For a format that holds intervals and counters: adds their threads and processes to the uses. */
+void extract_use_owners(struct extract *extract, const struct sieve *sieve);
 
 static inline uint32_t extract_stack_of(const struct extract *extract, size_t sample) {
     return extract->of_stack[extract->profile->samples.ids[DIMENSION_STACK][sample]];

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/name.h"
 #include "query/grouping.h"
+#include "query/sieve.h"
 #include "query/spans.h"
 
 #include <inttypes.h>
@@ -64,8 +65,8 @@ static const char *after(const char *text, const char *start) {
 
 /* Beside the name in the report, this takes a thread without its id, a line after its file and a
  * colon, and a row's full name or path. */
-static bool has_value(const struct condition *condition, const struct subject *subject,
-                      struct buffer *text) {
+bool condition_holds(const struct condition *condition, const struct subject *subject,
+                     struct buffer *text) {
     const struct grouping *grouping = condition->grouping;
     const char *value = condition->value;
     if (grouping && grouping->keys[1]) {
@@ -97,7 +98,7 @@ static void mark_by_frames(const struct profile *profile, const struct paths *pa
     AUTO(free) bool *of_frame = NEW_ARRAY(bool, paths->frames.count);
     for (size_t i = 0; i < paths->frames.count; i++)
         of_frame[i] =
-            has_value(condition, &(struct subject){profile, &paths->frames.items[i]}, &text);
+            condition_holds(condition, &(struct subject){profile, &paths->frames.items[i]}, &text);
     AUTO(free) bool *of_path = NEW_ARRAY(bool, paths->paths.count);
     for (size_t i = 1; i < paths->paths.count; i++) {
         struct path path = paths->paths.items[i];
@@ -115,6 +116,10 @@ static void mark(const struct profile *profile, const struct paths *paths,
         mark_by_frames(profile, paths, condition, marks);
         return;
     }
+    if (dimension_is_timed(dimension)) {
+        sieve_mark_samples(profile, condition, marks);
+        return;
+    }
     enum { UNSEEN, OTHER, SAME };
     AUTO(buffer) struct buffer text = {0};
     AUTO(vector) VECTOR(uint8_t) verdicts = {0};
@@ -125,13 +130,13 @@ static void mark(const struct profile *profile, const struct paths *paths,
         if (verdicts.items[id] == UNSEEN) {
             read_ids(profile, i, ids);
             struct subject subject = {profile, NULL, ids};
-            verdicts.items[id] = has_value(condition, &subject, &text) ? SAME : OTHER;
+            verdicts.items[id] = condition_holds(condition, &subject, &text) ? SAME : OTHER;
         }
         marks[i] |= verdicts.items[id] == SAME;
     }
 }
 
-static bool go_together(const struct condition *a, const struct condition *b) {
+bool conditions_go_together(const struct condition *a, const struct condition *b) {
     return a->attribute == b->attribute && a->is_of_stack == b->is_of_stack &&
            a->is_negated == b->is_negated;
 }
@@ -148,7 +153,7 @@ static bool *find_dropped(const struct profile *profile, const struct query *que
             continue;
         AUTO(free) bool *marks = NEW_ARRAY(bool, profile->samples.count);
         for (size_t i = first; i < filter->condition_count; i++) {
-            if (go_together(&filter->conditions[first], &filter->conditions[i])) {
+            if (conditions_go_together(&filter->conditions[first], &filter->conditions[i])) {
                 mark(profile, &paths, &filter->conditions[i], marks);
                 is_done[i] = true;
             }
@@ -275,7 +280,8 @@ struct error *filter_check_value(const struct profile *profile, const struct que
                                  const struct condition *condition) {
     AUTO(paths) struct paths paths;
     paths_init(&paths, profile, query);
-    if (marks_any(profile, &paths, condition))
+    bool is_timed = dimension_is_timed(condition->attribute->dimension);
+    if ((is_timed && sieve_has_value(profile, condition)) || marks_any(profile, &paths, condition))
         return NULL;
     struct error *error =
         error_new(ERROR_FAILED, "no sample has the value of the filter '%s'", condition->text);

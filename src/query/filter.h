@@ -5,6 +5,7 @@
 #include "profile/profile.h"
 
 struct query;
+struct subject;
 
 /* COLUMN=VALUE or COLUMN!=VALUE. Equalities on one column are alternatives; all else must hold. */
 struct condition {
@@ -15,6 +16,13 @@ struct condition {
     bool is_negated;
     bool is_of_stack; /* of any frame, and not only the innermost */
 };
+
+/* Whether the subject has the value, whatever the condition's sign. `text` is scratch space. */
+bool condition_holds(const struct condition *condition, const struct subject *subject,
+                     struct buffer *text);
+
+/* Whether it is enough for a subject to have the value of either. */
+bool conditions_go_together(const struct condition *a, const struct condition *b);
 
 struct time_range {
     uint64_t begin_ns, end_ns;

@@ -5,6 +5,9 @@
 #define LOOP ENTRY(loops, subject->frame->loop)
 #define THREAD ENTRY(threads, subject->ids[DIMENSION_THREAD])
 #define CPU ENTRY(cpus, subject->ids[DIMENSION_CPU])
+#define INTERVAL(dimension) ENTRY(timed.intervals, subject->ids[DIMENSION_##dimension])
+#define TOPIC(dimension) ENTRY(timed.topics, INTERVAL(dimension)->topic)
+#define IN_TASK(name) (subject->ids[DIMENSION_TASK] ? (name) : subject->profile->timed.outside_task)
 
 /* What names the frame's loop. Of a marker's time it is not known whether it is in one. */
 static const struct profile_function *loop_row(const struct subject *subject) {
@@ -55,6 +58,11 @@ ATTRIBUTE(tid, "TID", NUMBER, THREAD, THREAD->tid);
 ATTRIBUTE(cpu, "Logical Core", NUMBER, CPU, CPU->number);
 ATTRIBUTE(core, "Physical Core", NUMBER, CPU, CPU->core);
 ATTRIBUTE(package, "Package", NUMBER, CPU, CPU->package);
+ATTRIBUTE(task, "Task Type", TEXT, TASK, IN_TASK(TOPIC(TASK)->name));
+ATTRIBUTE(task_domain, "Task Domain", TEXT, TASK, IN_TASK(TOPIC(TASK)->domain));
+ATTRIBUTE(frame, "Frame", TEXT, FRAME, INTERVAL(FRAME)->label);
+ATTRIBUTE(frame_domain, "Frame Domain", TEXT, FRAME, TOPIC(FRAME)->domain);
+ATTRIBUTE(frame_start, "Frame Start", NANOSECONDS, FRAME, INTERVAL(FRAME)->begin_ns);
 
 /* clang-format off */
 const struct grouping groupings[GROUPING_COUNT] = {
@@ -96,6 +104,10 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_CPU] = {"cpuid", {&cpu}},
     [GROUPING_CORE] = {"core", {&core}},
     [GROUPING_PACKAGE] = {"package", {&package}},
+    [GROUPING_TASK] = {"task", {&task}, {&task_domain}},
+    [GROUPING_TASK_DOMAIN] = {"task-domain", {&task_domain}},
+    [GROUPING_FRAME] = {"frame", {&frame}, {&frame_domain, &frame_start}},
+    [GROUPING_FRAME_DOMAIN] = {"frame-domain", {&frame_domain}},
 };
 /* clang-format on */
 

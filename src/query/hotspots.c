@@ -2,15 +2,17 @@
 #include "query/fold.h"
 #include "query/groups.h"
 #include "query/reports.h"
+#include "query/tally.h"
 
-static void add_columns(const struct groups *groups, const struct query *query,
-                        struct table *table) {
+static void add_columns(const struct groups *groups, const struct tallies *tallies,
+                        const struct query *query, struct table *table) {
     for (size_t i = 0; i < groups->key_count; i++)
         table_add_column(table, COLUMN_KEY, groups->attributes[i]->unit,
                          groups->attributes[i]->title);
     table->share_column = table->columns.count;
     for (size_t i = 0; i < query->metric_count; i++)
         table_add_metric(table, query->metrics[i], NULL);
+    tallies_add_columns(tallies, table);
     groups_add_detail_columns(groups, table);
 }
 
@@ -27,14 +29,20 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, query, groups.dimensions);
     AUTO(sums) struct sums sums = {.width = query->metric_count};
+    AUTO(tallies) struct tallies tallies;
+    tallies_init(&tallies, &groups, &paths);
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
-        sums_add(&sums, groups_add(&groups, &paths, frame, ids), sums_of(&fold.sums, i));
+        uint32_t group = groups_add(&groups, &paths, frame, ids);
+        sums_add(&sums, group, sums_of(&fold.sums, i));
+        tallies_note_group(&tallies, group, ids);
     }
+    tallies_count(&tallies, &query->filter);
+    vector_resize(&sums.amounts, (groups_count(&groups) + 1) * sums.width);
 
-    add_columns(&groups, query, table);
-    AUTO(free) uint32_t *ranking = groups_rank(&groups, &sums);
+    add_columns(&groups, &tallies, query, table);
+    AUTO(free) uint32_t *ranking = tallies_rank(&tallies, &sums);
     size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
     for (size_t rank = 0; rank < count; rank++) {
         const uint64_t *amounts = sums_of(&sums, ranking[rank]);
@@ -44,6 +52,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
             *cell++ = groups_value(&groups, ranking[rank], i);
         for (size_t i = 0; i < query->metric_count; i++)
             *cell++ = metric_value(query->metrics[i], amounts[i]);
+        tallies_fill(&tallies, ranking[rank], cell);
         groups_fill_details(&groups, ranking[rank], table);
     }
     return NULL;

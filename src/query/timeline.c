@@ -1,6 +1,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/name.h"
+#include "query/counters.h"
 #include "query/groups.h"
 #include "query/reports.h"
 #include "query/spans.h"
@@ -25,6 +26,7 @@ struct timeline {
     struct bin *bins;    /* by the rank of a series, then by time */
     struct map amounts;  /* a bin and a function, to its amount there */
     uint64_t total;
+    struct counter_columns counters;
 };
 
 static void timeline_deinit(struct timeline *timeline) {
@@ -35,6 +37,7 @@ static void timeline_deinit(struct timeline *timeline) {
     free(timeline->series_of);
     free(timeline->bins);
     map_deinit(&timeline->amounts);
+    counter_columns_deinit(&timeline->counters);
 }
 DEFINE_AUTO_DEINIT(timeline)
 
@@ -152,18 +155,23 @@ static void add_sample(struct timeline *timeline, size_t sample, size_t rank,
     }
 }
 
-static void add_timeline_columns(const struct timeline *timeline, bool has_details,
-                                 struct table *table) {
+static void add_key_columns(const struct timeline *timeline, struct table *table) {
     for (size_t i = 0; i < timeline->series.key_count; i++)
         table_add_column(table, COLUMN_KEY, timeline->series.attributes[i]->unit,
                          timeline->series.attributes[i]->title);
     table_add_column(table, COLUMN_KEY, UNIT_NUMBER, "timeBin")->short_title = "Bin";
     table_add_column(table, COLUMN_KEY, UNIT_NANOSECONDS, "Bin Start Time")->short_title = "Start";
     table_add_column(table, COLUMN_KEY, UNIT_NANOSECONDS, "Bin End Time")->short_title = "End";
+}
+
+static void add_timeline_columns(const struct timeline *timeline, bool has_details,
+                                 struct table *table) {
+    add_key_columns(timeline, table);
     table->share_column = table->columns.count;
     struct column *column = table_add_metric(table, timeline->metric, "Self");
     column->short_title = metric_own_title(timeline->metric);
     table->is_chart = true;
+    counter_columns_add(&timeline->counters, table);
     if (!has_details)
         return;
     table_add_column(table, COLUMN_METRIC,
@@ -185,10 +193,25 @@ static void add_series(const struct timeline *timeline, uint32_t group, size_t r
         *cell++ = value_integer(UNIT_NANOSECONDS, range.begin_ns);
         *cell++ = value_integer(UNIT_NANOSECONDS, range.end_ns);
         *cell++ = metric_value(timeline->metric, bin->amount);
+        counter_columns_fill(&timeline->counters, range, cell);
+        cell += timeline->counters.counters.count;
         if (has_details)
             *cell++ = value_percent(bin->amount, range.end_ns - range.begin_ns);
         if (bin->top_function)
             *cell = groups_value(&timeline->functions, bin->top_function, 0);
+    }
+}
+
+static void list_counters_alone(const struct timeline *timeline, struct table *table) {
+    add_key_columns(timeline, table);
+    counter_columns_add(&timeline->counters, table);
+    for (size_t index = 0; index < timeline->bin_count; index++) {
+        struct time_range range = range_of(timeline, index);
+        struct value *cell = table_add_row(table, (struct row){.share = -1});
+        *cell++ = value_integer(UNIT_NUMBER, index);
+        *cell++ = value_integer(UNIT_NANOSECONDS, range.begin_ns);
+        *cell++ = value_integer(UNIT_NANOSECONDS, range.end_ns);
+        counter_columns_fill(&timeline->counters, range, cell);
     }
 }
 
@@ -198,11 +221,17 @@ struct error *query_timeline(const struct profile *profile, const struct query *
         return error_hint(error_new(ERROR_USAGE, "a timeline cannot group by whole stacks"),
                           "group by function, or use -filter function-stack=NAME");
     AUTO(timeline) struct timeline timeline = {profile, query->metrics[0]};
+    TRY(find_whole(profile, query, &timeline.whole));
+    timeline.bin_count = query->timeline.bin_count ?: DEFAULT_BIN_COUNT;
+    if (!query->is_grouped)
+        counter_columns_init(&timeline.counters, profile, query, query->timeline.metric);
+    if (query->timeline.metric && timeline.counters.counters.count > 0) {
+        list_counters_alone(&timeline, table);
+        return NULL;
+    }
     TRY(find_metric(profile, query->timeline.metric, &timeline.metric));
     struct metric order = timeline.metric;
     TRY(find_metric(profile, query->timeline.order, &order));
-    TRY(find_whole(profile, query, &timeline.whole));
-    timeline.bin_count = query->timeline.bin_count ?: DEFAULT_BIN_COUNT;
     timeline.spans = spans_place(profile, filter_bounds(&query->filter, profile));
     paths_init(&timeline.paths, profile, query);
     groups_init(&timeline.series, profile, query->groupings,

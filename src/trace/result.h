@@ -9,7 +9,8 @@
 
 #define RESULT_TRACE_FILE "trace"
 #define RESULT_SYMBOLS_FILE "symbols"
-#define RESULT_CONTROL_FILE "control" /* a socket, while it is being recorded */
+#define RESULT_CONTROL_FILE "control"  /* a socket, while it is being recorded */
+#define RESULT_IMPORT_PREFIX "import-" /* and a hash of the file's contents */
 #define RESULT_DEFAULT_PATTERN "r@@@{at}"
 
 /* A result that is being recorded. */

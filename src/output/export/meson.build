@@ -3,6 +3,7 @@ protoc = generator(find_program('protoc-c'),
                    arguments: ['--proto_path=@CURRENT_SOURCE_DIR@', '--c_out=@BUILD_DIR@', '@INPUT@'])
 export_uses = [dependency('libprotobuf-c'), dependency('sqlite3'), dependency('zlib')]
 export_sources = [
-    files('export.c', 'folded.c', 'perfetto.c', 'pprof.c', 'speedscope.c', 'sqlite.c'),
+    files('export.c', 'folded.c', 'perfetto.c', 'perfetto_timed.c', 'pprof.c',
+          'speedscope.c', 'sqlite.c'),
     protoc.process('perfetto.proto', 'pprof.proto'),
 ]

@@ -4,8 +4,7 @@
  * An interning id is the profile's id plus 1, as Perfetto's count from 1 and ours have an entry 0.
  * Frames and stacks keep those of the extract. */
 #include "base/memory.h"
-#include "output/export/export.h"
-#include "perfetto.pb-c.h"
+#include "output/export/perfetto_timed.h"
 
 enum { SEQUENCE_ID = 1, STATE_CLEARED = 1, NEEDS_STATE = 2 };
 
@@ -27,7 +26,7 @@ static void perfetto_deinit(struct perfetto *perfetto) {
 }
 DEFINE_AUTO_DEINIT(perfetto)
 
-static void emit(struct perfetto *perfetto, Perfetto__TracePacket *packet) {
+void perfetto_emit(struct perfetto *perfetto, Perfetto__TracePacket *packet) {
     packet->trusted_packet_sequence_id = SEQUENCE_ID;
     packet->sequence_flags = packet->trace_packet_defaults ? STATE_CLEARED : NEEDS_STATE;
     Perfetto__Trace trace = PERFETTO__TRACE__INIT;
@@ -41,7 +40,7 @@ static void emit(struct perfetto *perfetto, Perfetto__TracePacket *packet) {
     ({                                                                                             \
         Perfetto__TracePacket packet_ = PERFETTO__TRACE_PACKET__INIT;                              \
         packet_.field = (message);                                                                 \
-        emit(perfetto, &packet_);                                                                  \
+        perfetto_emit(perfetto, &packet_);                                                         \
     })
 
 #define INTERN(perfetto, list, entry)                                                              \
@@ -61,6 +60,13 @@ static Perfetto__InternedString interned_string(uint32_t id, struct bytes bytes)
 }
 
 static uint32_t task_id(uint32_t id) { return id == PROFILE_UNKNOWN_NUMBER ? UNKNOWN_TASK_ID : id; }
+
+uint64_t perfetto_owner_track(const struct profile *profile, uint32_t thread, uint32_t process) {
+    if (!thread && !process)
+        return 0;
+    return map_pair(task_id(profile->processes.items[process].pid),
+                    thread ? task_id(profile->threads.items[thread].tid) + 1 : UINT32_MAX);
+}
 
 static void write_defaults(struct perfetto *perfetto) {
     Perfetto__CounterDescriptor counters[METRIC_LIMIT], *pointers[METRIC_LIMIT];
@@ -233,12 +239,15 @@ static void write_sample(struct perfetto *perfetto, size_t index) {
     packet.time_case = PERFETTO__TRACE_PACKET__TIME_TIMESTAMP;
     packet.timestamp = samples->time_ns[index];
     packet.stack_sample = &sample;
-    emit(perfetto, &packet);
+    perfetto_emit(perfetto, &packet);
 }
 
 struct error *perfetto_write(FILE *file, const struct export *export) {
     AUTO(extract) struct extract extract;
     extract_init(&extract, export->profile, export->query);
+    AUTO(sieve) struct sieve sieve;
+    sieve_init(&sieve, export->profile, &export->query->filter);
+    extract_use_owners(&extract, &sieve);
     AUTO(perfetto) struct perfetto perfetto = {export, &extract, file};
     /* Perfetto counts samples itself. */
     for (size_t i = 0; i < extract.query.metric_count; i++)
@@ -252,5 +261,6 @@ struct error *perfetto_write(FILE *file, const struct export *export) {
     intern_stacks(&perfetto);
     for (size_t i = 0; i < export->profile->samples.count && !ferror(file); i++)
         write_sample(&perfetto, i);
+    perfetto_write_timed(&perfetto, export, &sieve);
     return NULL;
 }

@@ -44,6 +44,8 @@ static void insert(struct database *database, const char *sql, const struct valu
         succeeds(database, values[i].unit == UNIT_NONE ? sqlite3_bind_null(statement, i + 1)
                            : unit_is_text(values[i].unit)
                                ? sqlite3_bind_text(statement, i + 1, values[i].text, -1, NULL)
+                           : values[i].unit == UNIT_REAL
+                               ? sqlite3_bind_double(statement, i + 1, values[i].real)
                                : sqlite3_bind_int64(statement, i + 1, values[i].integer));
     succeeds(database, sqlite3_step(statement));
     sqlite3_reset(statement);
@@ -145,19 +147,70 @@ static void insert_stacks(struct database *database) {
                number(extract->stacks.items[id].frame));
 }
 
-static void insert_samples(struct database *database) {
+static struct value interval_id(const struct sieve *sieve, uint32_t id) {
+    return number_unless(0, sieve->intervals[id] ? id : 0);
+}
+
+static void insert_samples(struct database *database, const struct sieve *sieve) {
     const struct profile *profile = database->export->profile;
     const struct profile_samples *samples = &profile->samples;
     struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
     for (size_t i = 0; i < samples->count; i++) {
         uint32_t event = samples->ids[DIMENSION_EVENT][i];
         uint32_t cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][i]].number;
-        INSERT(
-            database, "samples VALUES (?, ?, ?, ?, ?, ?, ?)", number(samples->time_ns[i]),
-            number(samples->ids[DIMENSION_THREAD][i]), number_unless(PROFILE_UNKNOWN_NUMBER, cpu),
-            number(extract_stack_of(database->extract, i)),
-            metric_value(cpu_time, metric_amount(profile, &cpu_time, i)), number_unless(0, event),
-            event ? number(samples->event_count[i]) : (struct value){0});
+        INSERT(database, "samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", number(samples->time_ns[i]),
+               number(samples->ids[DIMENSION_THREAD][i]),
+               number_unless(PROFILE_UNKNOWN_NUMBER, cpu),
+               number(extract_stack_of(database->extract, i)),
+               metric_value(cpu_time, metric_amount(profile, &cpu_time, i)),
+               number_unless(0, event), event ? number(samples->event_count[i]) : (struct value){0},
+               interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
+               interval_id(sieve, samples->ids[DIMENSION_FRAME][i]));
+    }
+}
+
+static void insert_interval(struct database *database, uint32_t id) {
+    AUTO(arena) struct arena arena = {0};
+    struct export export = *database->export;
+    export.arena = &arena;
+    const struct profile_interval *interval = &export.profile->timed.intervals.items[id];
+    INSERT(database, "intervals VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''))", number(id),
+           number(interval->topic), number(interval->begin_ns), number(interval->end_ns),
+           number_unless(0, interval->thread), number_unless(0, interval->process),
+           number((interval->flags & INTERVAL_IS_OPEN) != 0),
+           value_text(export_name(&export, interval->details)));
+}
+
+static void insert_timed(struct database *database, const struct sieve *sieve) {
+    static const char *const kinds[TOPIC_KIND_COUNT] = {[TOPIC_TASK] = "task",
+                                                        [TOPIC_FRAME] = "frame",
+                                                        [TOPIC_MARK] = "mark",
+                                                        [TOPIC_GAUGE] = "level",
+                                                        [TOPIC_COUNTER] = "total"};
+    const struct profile_timed *timed = &database->export->profile->timed;
+    AUTO(free) bool *is_used = NEW_ARRAY(bool, timed->topics.count);
+    for (uint32_t id = 1; id < timed->intervals.count; id++) {
+        is_used[timed->intervals.items[id].topic] |= sieve->intervals[id];
+        if (sieve->intervals[id])
+            insert_interval(database, id);
+    }
+    vector_each (counter, &timed->counters) {
+        vector_each (reading, &counter->readings) {
+            if (!sieve->threads[counter->thread] || !sieve_has_moment(sieve, reading->time_ns))
+                continue;
+            is_used[counter->topic] = true;
+            INSERT(database, "readings VALUES (?, ?, ?, ?, ?)", number(counter->topic),
+                   number(reading->time_ns), number_unless(0, counter->thread),
+                   number_unless(0, counter->process), value_real(UNIT_REAL, reading->value));
+        }
+    }
+    for (uint32_t id = 1; id < timed->topics.count; id++) {
+        const struct profile_topic *topic = &timed->topics.items[id];
+        if (is_used[id])
+            INSERT(database, "topics VALUES (?, ?, ?, ?)", number(id),
+                   value_text(topic->kind < TOPIC_KIND_COUNT ? kinds[topic->kind] : NULL),
+                   name(database, topic->domain),
+                   name(database, topic->kind == TOPIC_FRAME ? topic->domain : topic->name));
     }
 }
 
@@ -165,6 +218,9 @@ static void insert_samples(struct database *database) {
 static struct error *build(const char *path, const struct export *export) {
     AUTO(extract) struct extract extract;
     extract_init(&extract, export->profile, export->query);
+    AUTO(sieve) struct sieve sieve;
+    sieve_init(&sieve, export->profile, &export->query->filter);
+    extract_use_owners(&extract, &sieve);
     AUTO(database) struct database database = {export, &extract};
     int status = sqlite3_open_v2(path, &database.connection, SQLITE_OPEN_READWRITE, NULL);
     unlink(path);
@@ -173,7 +229,8 @@ static struct error *build(const char *path, const struct export *export) {
         insert_run(&database);
         insert_names(&database);
         insert_stacks(&database);
-        insert_samples(&database);
+        insert_samples(&database, &sieve);
+        insert_timed(&database, &sieve);
         succeeds(&database, sqlite3_exec(database.connection, "COMMIT", NULL, NULL, NULL));
     }
     return MOVE(database.error);

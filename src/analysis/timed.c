@@ -1,0 +1,223 @@
+#include "analysis/timed.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "query/counters.h"
+#include "query/grouping.h"
+#include "query/reports.h"
+#include "query/sort.h"
+
+enum { TOP_TASK_COUNT = 5, DOMAIN_COUNT = 10, MARK_COUNT = 20 };
+
+static struct table *add_table(struct summary *summary, unsigned level, const char *name) {
+    struct table *table = ARENA_ARRAY(&summary->arena, struct table, 1);
+    summary_add(summary, SUMMARY_TABLE, level, name)->table = table;
+    return table;
+}
+
+static struct value *add_plain_row(struct table *table) {
+    return table_add_row(table, (struct row){.share = -1});
+}
+
+static struct value nanoseconds(uint64_t time_ns) {
+    return value_integer(UNIT_NANOSECONDS, time_ns);
+}
+
+static struct error *add_top_tasks(const struct profile *profile, struct query query,
+                                   struct summary *summary) {
+    enum { NAME, AMOUNT, TIME, COUNT, DOMAIN };
+    size_t limit = query.limit ?: TOP_TASK_COUNT;
+    query.groupings[0] = &groupings[GROUPING_TASK];
+    query.grouping_count = query.metric_count = 1;
+    query.limit = 0;
+    AUTO(table) struct table flat = {0};
+    TRY(query_hotspots(profile, &query, &flat));
+    table_sort(&flat, (struct sort_key[]){{TIME, true}, {COUNT, true}}, 2, 0);
+    size_t count = 0;
+    while (count < flat.rows.count && table_cells(&flat, count)[COUNT].integer > 0)
+        count++;
+    if (count == 0)
+        return NULL;
+
+    struct table *table = add_table(summary, 0, "Top Tasks");
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Task Type");
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Task Time");
+    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Task Count");
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Average Task Time")->short_title =
+        "Average";
+    table_add_metric(table, query.metrics[0], NULL);
+    table_add_column(table, COLUMN_DETAIL, UNIT_TEXT, "Task Domain");
+    count = table_apply_limit(table, count, limit);
+    for (size_t row = 0; row < count; row++) {
+        const struct value *from = table_cells(&flat, row);
+        struct value cells[] = {from[NAME],   from[TIME],
+                                from[COUNT],  nanoseconds(from[TIME].integer / from[COUNT].integer),
+                                from[AMOUNT], from[DOMAIN]};
+        memcpy(add_plain_row(table), cells, sizeof cells);
+    }
+    return NULL;
+}
+
+/* The frames of one domain that ran to their end. */
+struct domain {
+    uint32_t name;
+    uint64_t time_ns;
+    VECTOR(uint64_t) durations_ns;
+};
+
+/* The usual targets of 30, 60 and 120 lie inside a band, so that jitter does not split them. */
+static const unsigned band_rates[] = {0,  1,  2,  5,   10,  15,  20,   25,    35,    45,
+                                      55, 65, 80, 100, 150, 250, 1000, 10000, 100000};
+
+static void add_histogram(const struct domain *domain, struct summary *summary) {
+    uint64_t counts[COUNT_OF(band_rates)] = {0};
+    size_t first = COUNT_OF(band_rates), last = 0;
+    vector_each (duration_ns, &domain->durations_ns) {
+        size_t band = 0;
+        while (band + 1 < COUNT_OF(band_rates) && *duration_ns <= NS_PER_S / band_rates[band + 1])
+            band++;
+        counts[band]++;
+        first = MIN(first, band);
+        last = MAX(last, band);
+    }
+    struct table *table = add_table(summary, 1, "Frame Rate Histogram");
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Frames per Second");
+    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Frame Count");
+    table->share_column = 1;
+    table->is_chart = true;
+    for (size_t band = first; band <= last; band++) {
+        struct value *cells = table_add_row(
+            table, (struct row){.share = row_share(counts[band], domain->durations_ns.count)});
+        cells[0] = value_text(
+            band + 1 < COUNT_OF(band_rates)
+                ? arena_format(&table->arena, "%u to %u", band_rates[band], band_rates[band + 1])
+                : arena_format(&table->arena, "%u or more", band_rates[band]));
+        cells[1] = value_integer(UNIT_NUMBER, counts[band]);
+    }
+}
+
+static int compare_durations(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void add_domain(const struct profile *profile, struct domain *domain,
+                       struct summary *summary) {
+    vector_sort(&domain->durations_ns, compare_durations);
+    size_t count = domain->durations_ns.count;
+    const uint64_t *durations_ns = domain->durations_ns.items;
+    summary_add_metric(summary, 0, "Frame Domain",
+                       value_text(profile_string(profile, domain->name)));
+    summary_add_metric(summary, 1, "Frame Count", value_integer(UNIT_NUMBER, count));
+    if (domain->time_ns > 0)
+        summary_add_metric(summary, 1, "Average Frame Rate",
+                           value_real(UNIT_RATIO, (double)count * NS_PER_S / domain->time_ns));
+    summary_add_metric(summary, 1, "Median Frame Time", nanoseconds(durations_ns[(count - 1) / 2]));
+    summary_add_metric(summary, 1, "99th Percentile Frame Time",
+                       nanoseconds(durations_ns[(count * 99 - 1) / 100]));
+    summary_add_metric(summary, 1, "Longest Frame Time", nanoseconds(durations_ns[count - 1]));
+    add_histogram(domain, summary);
+}
+
+static int compare_domains(const void *left, const void *right) {
+    const struct domain *a = left, *b = right;
+    return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(a->name, b->name);
+}
+
+static void add_frames(const struct profile *profile, const struct sieve *sieve, size_t limit,
+                       struct summary *summary) {
+    const struct profile_timed *timed = &profile->timed;
+    AUTO(free) struct domain *domains = NEW_ARRAY(struct domain, timed->topics.count);
+    for (uint32_t id = 1; id < timed->intervals.count; id++) {
+        const struct profile_interval *frame = &timed->intervals.items[id];
+        if (!sieve->intervals[id] || interval_kind(profile, id) != TOPIC_FRAME ||
+            (frame->flags & INTERVAL_IS_OPEN))
+            continue;
+        struct domain *domain = &domains[frame->topic];
+        domain->name = timed->topics.items[frame->topic].domain;
+        domain->time_ns += frame->end_ns - frame->begin_ns;
+        vector_push(&domain->durations_ns, frame->end_ns - frame->begin_ns);
+    }
+    qsort(domains, timed->topics.count, sizeof *domains, compare_domains);
+    size_t count = 0;
+    for (size_t i = 0; i < timed->topics.count; i++) {
+        if (domains[i].durations_ns.count > 0 && count++ < limit)
+            add_domain(profile, &domains[i], summary);
+        vector_deinit(&domains[i].durations_ns);
+    }
+    if (count > limit)
+        summary_advise(summary, 1, "`attune report hotspots -group-by frame-domain` has them all",
+                       "these are the %zu longest of %zu frame domains", limit, count);
+}
+
+static void add_marks(const struct profile *profile, const struct sieve *sieve, size_t limit,
+                      struct summary *summary) {
+    struct table *table = NULL;
+    for (uint32_t id = 1; id < profile->timed.intervals.count; id++) {
+        const struct profile_interval *mark = &profile->timed.intervals.items[id];
+        if (!sieve->intervals[id] || interval_kind(profile, id) != TOPIC_MARK)
+            continue;
+        if (!table) {
+            table = add_table(summary, 0, "Marks");
+            table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Mark");
+            table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Time");
+            table_add_column(table, COLUMN_DETAIL, UNIT_TEXT, "Thread");
+        }
+        if (table->rows.count == limit) {
+            table->omitted_count++;
+            continue;
+        }
+        struct value *cells = add_plain_row(table);
+        cells[0] = value_text(profile_string(profile, mark->label));
+        cells[1] = nanoseconds(mark->begin_ns);
+        if (mark->thread)
+            cells[2] =
+                value_text(profile_string(profile, profile->threads.items[mark->thread].label));
+    }
+}
+
+static struct table *add_counter_table(struct summary *summary) {
+    static const char *const titles[] = {"Minimum", "Mean", "Maximum", "Increase", "Rate (1/s)"};
+    struct table *table = add_table(summary, 0, "Counters");
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Counter");
+    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Count");
+    for (size_t i = 0; i < COUNT_OF(titles); i++)
+        table_add_column(table, COLUMN_METRIC, UNIT_REAL, titles[i]);
+    return table;
+}
+
+static void add_counters(const struct profile *profile, const struct sieve *sieve,
+                         struct summary *summary) {
+    enum { NAME, COUNT, MINIMUM, MEAN, MAXIMUM, INCREASE, RATE };
+    struct table *table = NULL;
+    vector_each (counter, &profile->timed.counters) {
+        struct counter_digest digest =
+            counter_digest(counter, sieve, (struct time_range){0, UINT64_MAX});
+        if (!sieve->threads[counter->thread] || digest.count == 0)
+            continue;
+        table = table ?: add_counter_table(summary);
+        struct value *cells = add_plain_row(table);
+        cells[NAME] = value_text(profile_string(profile, counter->label));
+        cells[COUNT] = value_integer(UNIT_NUMBER, digest.count);
+        cells[MINIMUM] = value_real(UNIT_REAL, digest.minimum);
+        cells[MAXIMUM] = value_real(UNIT_REAL, digest.maximum);
+        if (counter_is_total(profile, counter)) {
+            cells[INCREASE] = value_real(UNIT_REAL, digest.increase);
+            cells[RATE] = counter_rate(&digest);
+        } else {
+            cells[MEAN] = value_real(UNIT_REAL, digest.mean);
+        }
+    }
+}
+
+struct error *summary_add_timed(const struct profile *profile, const struct query *query,
+                                struct summary *summary) {
+    if (profile->timed.topics.count == 1)
+        return NULL;
+    TRY(add_top_tasks(profile, *query, summary));
+    AUTO(sieve) struct sieve sieve;
+    sieve_init(&sieve, profile, &query->filter);
+    add_frames(profile, &sieve, query->limit ?: DOMAIN_COUNT, summary);
+    add_marks(profile, &sieve, query->limit ?: MARK_COUNT, summary);
+    add_counters(profile, &sieve, summary);
+    return NULL;
+}

@@ -1,0 +1,7 @@
+/* A source that notes what the machine's other clocks read, so that times which another tool took
+ * from them can be placed in the trace later. */
+#pragma once
+
+#include "collect/source.h"
+
+struct source *clocks_source_new(struct recorder *recorder);

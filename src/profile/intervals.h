@@ -1,0 +1,60 @@
+/* The timed things of a profile: intervals, such as tasks and frames, and counters.
+ *
+ * Each kind of interval that rows are made of has a dimension, in which a sample's id is the
+ * innermost interval that it was taken in: of those that were open, the one that began last. */
+#pragma once
+
+#include "base/interner.h"
+#include "trace/record.h"
+
+struct profile;
+
+/* No two are equal. */
+struct profile_topic {
+    uint32_t kind; /* enum topic_kind */
+    uint32_t domain, name;
+};
+
+/* It holds the moments after `begin_ns`, up to and with `end_ns`. */
+struct profile_interval {
+    uint64_t begin_ns, end_ns;
+    uint32_t topic;
+    uint32_t thread, process; /* with a thread, that thread's process */
+    uint32_t flags;           /* enum interval_flag */
+    uint32_t details;
+    uint32_t label; /* a frame's is "DOMAIN:NUMBER", and any other's its topic's name */
+};
+
+struct profile_reading {
+    uint64_t time_ns;
+    double value;
+};
+
+/* The readings of one topic in one thread or process. */
+struct profile_counter {
+    uint32_t label; /* the topic's name, with its domain and owner if others have that name too */
+    uint32_t topic, thread, process;
+    VECTOR(struct profile_reading) readings; /* in order of time; at least one */
+};
+
+struct profile_timed {
+    VECTOR(struct profile_topic) topics;
+    VECTOR(struct profile_interval) intervals; /* by begin, and outer ones before inner ones */
+    VECTOR(struct profile_counter) counters;   /* this table has no entry for the unknown */
+    uint32_t outside_task;                     /* the name of the time that is in no task */
+};
+
+void profile_timed_deinit(struct profile_timed *timed);
+
+/* Puts the intervals in their order. They are in that of the trace. */
+void intervals_sort(struct profile_timed *timed);
+
+enum topic_kind interval_kind(const struct profile *profile, uint32_t interval);
+
+/* For each sample, or for the beginning of each interval, the innermost interval of a kind that it
+ * lies in, or 0. An interval lies in itself. Only the `chosen` intervals count, or all for NULL.
+ * The caller frees the array. */
+uint32_t *intervals_around_samples(const struct profile *profile, enum topic_kind kind,
+                                   const bool *chosen);
+uint32_t *intervals_around_intervals(const struct profile *profile, enum topic_kind kind,
+                                     const bool *chosen);

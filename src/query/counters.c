@@ -1,0 +1,110 @@
+#include "query/counters.h"
+
+#include "base/clock.h"
+
+bool counter_is_total(const struct profile *profile, const struct profile_counter *counter) {
+    return profile->timed.topics.items[counter->topic].kind == TOPIC_COUNTER;
+}
+
+static size_t first_reading_from(const struct profile_counter *counter, uint64_t time_ns) {
+    size_t low = 0, high = counter->readings.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (counter->readings.items[middle].time_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+static void add_step(struct counter_digest *digest, const struct profile_reading *to,
+                     const struct sieve *sieve, struct time_range range) {
+    const struct profile_reading *from = to - 1;
+    double step = to->value >= from->value ? to->value - from->value : to->value;
+    uint64_t part_ns =
+        sieve_time_ns(sieve, MAX(from->time_ns, range.begin_ns), MIN(to->time_ns, range.end_ns));
+    digest->covered_ns += part_ns;
+    if (to->time_ns > from->time_ns)
+        digest->increase += step * ((double)part_ns / (double)(to->time_ns - from->time_ns));
+    else if (sieve_has_moment(sieve, to->time_ns))
+        digest->increase += step;
+}
+
+struct counter_digest counter_digest(const struct profile_counter *counter,
+                                     const struct sieve *sieve, struct time_range range) {
+    size_t first = first_reading_from(counter, range.begin_ns);
+    const struct profile_reading *readings = counter->readings.items;
+    struct counter_digest digest = {.last = first > 0 ? &readings[first - 1] : NULL};
+    double sum = 0;
+    for (size_t i = first; i < counter->readings.count; i++) {
+        if (i > 0)
+            add_step(&digest, &readings[i], sieve, range);
+        if (readings[i].time_ns >= range.end_ns)
+            break;
+        digest.last = &readings[i];
+        if (!sieve_has_moment(sieve, readings[i].time_ns))
+            continue;
+        double value = readings[i].value;
+        digest.minimum = digest.count > 0 ? MIN(digest.minimum, value) : value;
+        digest.maximum = digest.count > 0 ? MAX(digest.maximum, value) : value;
+        sum += value;
+        digest.mean = sum / (double)++digest.count;
+    }
+    return digest;
+}
+
+struct value counter_rate(const struct counter_digest *digest) {
+    if (digest->covered_ns == 0)
+        return (struct value){0};
+    return value_real(UNIT_REAL, digest->increase * NS_PER_S / (double)digest->covered_ns);
+}
+
+void counter_columns_init(struct counter_columns *columns, const struct profile *profile,
+                          const struct query *query, const char *name) {
+    *columns = (struct counter_columns){profile};
+    if (profile->timed.counters.count == 0)
+        return;
+    sieve_init(&columns->sieve, profile, &query->filter);
+    vector_each (counter, &profile->timed.counters) {
+        uint32_t topic_name = profile->timed.topics.items[counter->topic].name;
+        if (columns->sieve.threads[counter->thread] &&
+            (!name || strcmp(name, profile_string(profile, counter->label)) == 0 ||
+             strcmp(name, profile_string(profile, topic_name)) == 0))
+            vector_push(&columns->counters, counter - profile->timed.counters.items);
+    }
+}
+
+void counter_columns_deinit(struct counter_columns *columns) {
+    sieve_deinit(&columns->sieve);
+    vector_deinit(&columns->counters);
+}
+
+void counter_columns_add(const struct counter_columns *columns, struct table *table) {
+    const struct profile *profile = columns->profile;
+    vector_each (index, &columns->counters) {
+        const struct profile_counter *counter = &profile->timed.counters.items[*index];
+        /* The prefix keeps a name from posing as another column, or as a formula. */
+        struct column *column = table_add_column(
+            table, COLUMN_METRIC, UNIT_REAL,
+            arena_format(&table->arena, "Counter:%s%s", profile_string(profile, counter->label),
+                         counter_is_total(profile, counter) ? "/s" : ""));
+        column->short_title = column->title + strlen("Counter:");
+    }
+}
+
+void counter_columns_fill(const struct counter_columns *columns, struct time_range bin,
+                          struct value *cells) {
+    vector_each (index, &columns->counters) {
+        const struct profile_counter *counter = &columns->profile->timed.counters.items[*index];
+        struct time_range range = bin;
+        range.end_ns +=
+            bin.end_ns == columns->profile->elapsed_ns; /* the run has its last moment */
+        struct counter_digest digest = counter_digest(counter, &columns->sieve, range);
+        if (counter_is_total(columns->profile, counter))
+            *cells = counter_rate(&digest);
+        else if (digest.last)
+            *cells = value_real(UNIT_REAL, digest.count > 0 ? digest.mean : digest.last->value);
+        cells++;
+    }
+}

@@ -1,0 +1,42 @@
+/* What counters did in a stretch of the run. */
+#pragma once
+
+#include "query/query.h"
+#include "query/sieve.h"
+#include "query/table.h"
+
+bool counter_is_total(const struct profile *profile, const struct profile_counter *counter);
+
+struct counter_digest {
+    uint64_t count; /* of readings; the next three need at least one */
+    double minimum, mean, maximum;
+    /* A total grows evenly between two readings, and starts again from 0 where it falls. */
+    double increase;
+    uint64_t covered_ns;                /* how much of the time lies between readings */
+    const struct profile_reading *last; /* before the end of the stretch; may be NULL */
+};
+
+struct counter_digest counter_digest(const struct profile_counter *counter,
+                                     const struct sieve *sieve, struct time_range range);
+
+/* The increase in a second. */
+struct value counter_rate(const struct counter_digest *digest);
+
+/* The counters that a timeline shows. */
+struct counter_columns {
+    const struct profile *profile;
+    struct sieve sieve;
+    id_vector counters;
+};
+
+/* Those called `name`, or all for NULL. */
+void counter_columns_init(struct counter_columns *columns, const struct profile *profile,
+                          const struct query *query, const char *name);
+void counter_columns_deinit(struct counter_columns *columns);
+DEFINE_AUTO_DEINIT(counter_columns)
+
+void counter_columns_add(const struct counter_columns *columns, struct table *table);
+
+/* A total's rate; a level's mean, or without a reading in the bin the one before. */
+void counter_columns_fill(const struct counter_columns *columns, struct time_range bin,
+                          struct value *cells);
