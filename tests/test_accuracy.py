@@ -16,7 +16,18 @@ BUILDS = [
 @pytest.mark.parametrize("compiler, level, linking", BUILDS)
 def test_time_is_split_as_the_program_measured_it(any_attune, compiler, level, linking):
     program = any_attune.build("workloads/split.c", compiler=compiler, flags=[level, linking])
-    result = any_attune.collect(program)
+    check_split(any_attune.collect(program))
+
+
+def test_time_is_split_right_by_samples_of_a_counter(any_attune):
+    mock = any_attune.build("programs/mock_counter.c", flags=["-shared", "-fPIC"])
+    any_attune.wrapper = ["env", f"LD_PRELOAD={mock}"]
+    result = any_attune.collect(any_attune.build("workloads/split.c"))
+    assert "cycles" in result.summary()["Collector Type"]
+    check_split(result)
+
+
+def check_split(result):
     truth, stacks = result.truth, result.stacks()
     total = stacks.time()
     lines = {
@@ -37,7 +48,7 @@ def test_time_is_split_as_the_program_measured_it(any_attune, compiler, level, l
         assert seconds / total == pytest.approx(truth[name] / truth["cpu"], abs=0.02), name
     heavy_line = lines[str(int(truth["heavy_line"]))]
     assert heavy_line / total == pytest.approx(truth["heavy"] / truth["cpu"], abs=0.02)
-    if any_attune.is_privileged:
+    if result.attune.is_privileged:
         assert stacks.share("[Kernel]") < 0.005
 
 
