@@ -1,6 +1,7 @@
 #include "action/action.h"
 
 #include "action/collect.h"
+#include "action/doctor.h"
 #include "action/finalize.h"
 #include "action/import.h"
 #include "action/report.h"
@@ -9,8 +10,8 @@
 #include "base/name.h"
 
 const struct action *const actions[] = {
-    &collect_action, &report_action,   &command_action, &import_action,
-    &export_action,  &finalize_action, &archive_action, NULL,
+    &collect_action,  &report_action,  &command_action, &import_action, &export_action,
+    &finalize_action, &archive_action, &doctor_action,  NULL,
 };
 
 struct error *action_choose_operand(const struct action *action, const char *typed,

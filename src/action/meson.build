@@ -6,6 +6,7 @@ action_sources = files(
     'collect.c',
     'comparing.c',
     'console.c',
+    'doctor.c',
     'export.c',
     'finalize.c',
     'import.c',

@@ -17,6 +17,7 @@ collect_sources = files(
     'modules.c',
     'pauses.c',
     'priority.c',
+    'probe.c',
     'procfs.c',
     'recorder.c',
     'source.c',

@@ -55,16 +55,35 @@ static bool store_for_each_platform(const char *folder, const char *name, struct
     return true;
 }
 
+enum { PLACE_COUNT = 4 };
+
+/* NULL if that one is of no use. */
+static const char *place_at(size_t index) {
+    const char *const places[PLACE_COUNT] = {"/tmp", "/var/tmp", "/dev/shm", getenv("TMPDIR")};
+    const char *path = places[index];
+    struct statvfs disk;
+    return path && path[0] == '/' && !strpbrk(path, ": $") && statvfs(path, &disk) == 0 &&
+                   !(disk.f_flag & ST_NOEXEC)
+               ? path
+               : NULL;
+}
+
+static struct error *no_place_for(const char *name) {
+    return error_hint(error_new(ERROR_FAILED,
+                                "there is no folder to load %s from: /tmp, /var/tmp "
+                                "and /dev/shm are read-only, full or noexec",
+                                name),
+                      "set TMPDIR to a writable folder that programs may run from");
+}
+
 static struct error *place(const char *name, struct bytes contents,
                            bool (*store_in)(const char *, const char *, struct bytes),
                            char **folder_out) {
-    const char *const places[] = {"/tmp", "/var/tmp", "/dev/shm", getenv("TMPDIR")};
-    for (size_t i = 0; i < COUNT_OF(places); i++) {
-        struct statvfs disk;
-        if (!places[i] || places[i][0] != '/' || strpbrk(places[i], ": $") ||
-            statvfs(places[i], &disk) != 0 || disk.f_flag & ST_NOEXEC)
+    for (size_t i = 0; i < PLACE_COUNT; i++) {
+        const char *parent = place_at(i);
+        if (!parent)
             continue;
-        AUTO(free) char *own = string_format("%s/.attune-%u", places[i], geteuid());
+        AUTO(free) char *own = string_format("%s/.attune-%u", parent, geteuid());
         AUTO(free)
         char *folder =
             string_format("%s/%016" PRIx64, own, XXH3_64bits(contents.data, contents.size));
@@ -73,11 +92,18 @@ static struct error *place(const char *name, struct bytes contents,
             return NULL;
         }
     }
-    return error_hint(error_new(ERROR_FAILED,
-                                "there is no folder to load %s from: /tmp, /var/tmp "
-                                "and /dev/shm are read-only, full or noexec",
-                                name),
-                      "set TMPDIR to a writable folder that programs may run from");
+    return no_place_for(name);
+}
+
+struct error *library_probe_places(void) {
+    for (size_t i = 0; i < PLACE_COUNT; i++) {
+        const char *parent = place_at(i);
+        AUTO(free) char *path = parent ? string_format("%s/.attune-XXXXXX", parent) : NULL;
+        AUTO(fd) int fd = path ? mkostemp(path, O_CLOEXEC) : -1;
+        if (fd >= 0 && unlink(path) == 0 && write(fd, "", 1) == 1)
+            return NULL;
+    }
+    return no_place_for("the agent");
 }
 
 struct error *library_place(const char *name, struct bytes contents, char **path) {

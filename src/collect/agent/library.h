@@ -14,3 +14,6 @@ struct error *library_place(const char *name, struct bytes contents, char **path
 /* The same as an entry of LD_PRELOAD that is harmless to 32-bit and musl programs. */
 struct error *library_place_for_preload(const char *name, struct bytes contents, char **entry)
     MUST_USE;
+
+/* An error if there is nowhere to put them. It leaves nothing behind. */
+struct error *library_probe_places(void) MUST_USE;

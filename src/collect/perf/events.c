@@ -107,7 +107,7 @@ static bool is_accepted(struct perf_event_attr attr, pid_t pid) {
 }
 
 /* Some hypervisors offer a counter that opens and never counts. */
-static bool cycles_are_counted(void) {
+bool perf_cycles_are_counted(void) {
     struct perf_event_attr attr = {.size = sizeof attr,
                                    .type = PERF_TYPE_HARDWARE,
                                    .config = PERF_COUNT_HW_CPU_CYCLES,
@@ -137,6 +137,15 @@ static uint64_t choose_interval_ns(struct session *session, uint64_t wanted_ns) 
     return (uint64_t)((double)shortest_ns * OFF_BEAT);
 }
 
+size_t perf_largest_ring_size(size_t cpu_count) {
+    /* The rings count against a container's memory, which is the target's too. */
+    size_t all_rings_limit = MIN(ALL_RINGS_LIMIT, cgroup_own_memory_limit_bytes() / 8);
+    size_t size = LARGEST_RING;
+    while (size * cpu_count > all_rings_limit && size > SMALLEST_RING)
+        size /= 2;
+    return size;
+}
+
 static struct error *make_plan(struct session *session, const struct sampling_options *options,
                                pid_t pid, size_t cpu_count, struct plan *plan) {
     *plan = (struct plan){
@@ -147,10 +156,7 @@ static struct error *make_plan(struct session *session, const struct sampling_op
                           COLLECT_STACK_SIZE_LIMIT),
         .ring_size = options->with_stacks ? LARGEST_RING : LARGEST_RING / 16,
     };
-    /* The rings count against a container's memory, which is the target's too. */
-    size_t all_rings_limit = MIN(ALL_RINGS_LIMIT, cgroup_own_memory_limit_bytes() / 8);
-    while (plan->ring_size * cpu_count > all_rings_limit && plan->ring_size > SMALLEST_RING)
-        plan->ring_size /= 2;
+    plan->ring_size = MIN(plan->ring_size, perf_largest_ring_size(cpu_count));
     if (!is_accepted(tasks_attr(plan), pid))
         return perf_explain_refusal(errno);
     plan->interval_ns = choose_interval_ns(session, options->interval_ns);
@@ -158,7 +164,7 @@ static struct error *make_plan(struct session *session, const struct sampling_op
     plan->sees_kernel = is_accepted(tasks_attr(plan), pid);
     plan->reports_build_ids = true; /* since Linux 5.12 */
     plan->reports_build_ids = is_accepted(tasks_attr(plan), pid);
-    plan->uses_cycles = options->mode != SAMPLING_SOFTWARE && cycles_are_counted();
+    plan->uses_cycles = options->mode != SAMPLING_SOFTWARE && perf_cycles_are_counted();
     return NULL;
 }
 

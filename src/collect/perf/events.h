@@ -31,6 +31,11 @@ struct perf_events {
 /* The system call. */
 int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
 
+bool perf_cycles_are_counted(void);
+
+/* For each CPU's samples, if that much may be locked. */
+size_t perf_largest_ring_size(size_t cpu_count);
+
 /* Warns through the session of whatever it could not do as asked. */
 struct error *perf_events_open(struct session *session, const struct sampling_options *options,
                                pid_t pid, struct perf_events *out) MUST_USE;

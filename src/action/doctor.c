@@ -1,0 +1,162 @@
+#include "action/doctor.h"
+
+#include "base/cgroup.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "binary/file_search.h"
+#include "collect/hindrance.h"
+#include "collect/probe.h"
+#include "output/output.h"
+
+#include <dlfcn.h>
+#include <inttypes.h>
+
+enum { NOTABLE_STEAL_PERCENT = 5 };
+
+PRINTF_LIKE(3)
+static void add_fact(struct summary *page, const char *name, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO(free) char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    summary_add_metric(page, 1, name, value_text(arena_string(&page->arena, text)));
+}
+
+/* Frees `lack`, and returns whether there was none. `detail` may be NULL. */
+static bool add_check(struct summary *page, const char *name, struct error *lack,
+                      const char *detail) {
+    if (!lack) {
+        add_fact(page, name, "yes%s%s", detail ? ", " : "", detail ?: "");
+        return true;
+    }
+    add_fact(page, name, "no");
+    summary_advise(page, 2, arena_string(&page->arena, lack->hint ?: ""), "%s", lack->message);
+    error_free(lack);
+    return false;
+}
+
+static void add_perf_check(struct summary *page, bool has_perf, const char *name,
+                           struct error *(*probe)(void), const char *detail) {
+    if (has_perf)
+        add_check(page, name, probe(), detail);
+    else
+        add_fact(page, name, "no, without perf events");
+}
+
+struct samplers {
+    bool has_perf, has_timers;
+};
+
+static struct samplers add_sampling(struct summary *page) {
+    summary_add(page, SUMMARY_HEADING, 0, "Sampling");
+    bool has_perf = add_check(page, "Perf events", probe_perf_events(), NULL);
+    double rate_hz = 0;
+    struct error *lack = probe_cpu_timers(&rate_hz);
+    bool has_timers = add_check(page, "CPU timers", lack,
+                                arena_format(&page->arena, "about %.0f samples a second", rate_hz));
+    add_perf_check(page, has_perf, "Kernel frames", probe_kernel_frames, NULL);
+    add_perf_check(page, has_perf, "Hardware counters", probe_hardware_counters, NULL);
+    if (!has_perf && has_timers)
+        add_check(page, "Whole stacks", NULL, "always");
+    else
+        add_perf_check(page, has_perf, "Whole stacks", probe_whole_stacks,
+                       "with -knob stack-size=0");
+    if (has_perf) {
+        size_t ring_bytes = 0;
+        lack = probe_locked_memory(&ring_bytes);
+        add_check(page, "Enough locked memory", lack,
+                  arena_format(&page->arena, "%g MB for each CPU", (double)ring_bytes / (1 << 20)));
+    }
+    return (struct samplers){has_perf, has_timers};
+}
+
+static void add_targets(struct summary *page, bool has_perf) {
+    summary_add(page, SUMMARY_HEADING, 0, "Running processes");
+    add_perf_check(page, has_perf, "Attach with perf events", probe_perf_attach, NULL);
+    add_check(page, "Attach with ptrace", probe_ptrace_attach(), NULL);
+    add_perf_check(page, has_perf, "System-wide", probe_system_wide, NULL);
+}
+
+static const char *libc_debug_step(void) {
+    AUTO(free) char *release = file_read_text("/etc/os-release");
+    if (release && (strstr(release, "debian") || strstr(release, "ubuntu")))
+        return "run `sudo apt install libc6-dbg`";
+    if (release && (strstr(release, "fedora") || strstr(release, "rhel")))
+        return "run `sudo dnf debuginfo-install glibc`";
+    return "install your distribution's debug package of glibc, or set DEBUGINFOD_URLS";
+}
+
+static struct error *probe_libc_symbols(void) {
+    Dl_info libc;
+    if (!dladdr(stdin, &libc))
+        return error_new(ERROR_FAILED, "the C library cannot be found");
+    AUTO(elf_file) struct elf_file *file = NULL;
+    TRY(elf_file_open(libc.dli_fname, &file));
+    AUTO(file_search) struct file_search *search = NULL;
+    TRY(file_search_new(NULL, 0, false, &search));
+    struct record_module module = {.path = libc.dli_fname, .build_id = file->build_id};
+    AUTO(elf_file) struct elf_file *debug = file_search_debug(search, &module, file);
+    if (debug || elf_file_section(file, ".symtab").handle)
+        return NULL;
+    return error_hint(error_new(ERROR_FAILED, "its inner functions, such as memcpy's variants, "
+                                              "have no names"),
+                      "%s", libc_debug_step());
+}
+
+static void add_symbols(struct summary *page) {
+    summary_add(page, SUMMARY_HEADING, 0, "Names");
+    const char *servers = getenv("DEBUGINFOD_URLS");
+    bool has_servers = servers && *servers;
+    unsetenv("DEBUGINFOD_URLS"); /* asking them would fill their cache */
+    AUTO(error) struct error *lack = probe_libc_symbols();
+    if (lack && has_servers)
+        add_fact(page, "Debug symbols of libc", "not installed; debuginfod will be asked");
+    else
+        add_check(page, "Debug symbols of libc", MOVE(lack), NULL);
+}
+
+static void add_limits(struct summary *page) {
+    summary_add(page, SUMMARY_HEADING, 0, "Container and VM");
+    AUTO(cgroup) struct cgroup cgroup = cgroup_of(0, "cpu");
+    double cpus = cgroup_cpu_limit(&cgroup);
+    add_fact(page, "CPU limit", cpus > 0 ? "%g CPUs" : "none", cpus);
+    uint64_t memory_bytes = cgroup_own_memory_limit_bytes();
+    add_fact(page, "Memory limit", memory_bytes < UINT64_MAX ? "%" PRIu64 " MB" : "none",
+             memory_bytes >> 20);
+    uint64_t stolen_ns, busy_ns;
+    hindrance_read_steal(&stolen_ns, &busy_ns);
+    double percent = 100 * (double)stolen_ns / (double)MAX(stolen_ns + busy_ns, 1);
+    add_fact(page, "Taken by a hypervisor",
+             stolen_ns > 0 ? "%.1f%% of the busy time since boot" : "nothing reported", percent);
+    if (percent >= NOTABLE_STEAL_PERCENT)
+        summary_advise(page, 2, "for timings, use a VM with dedicated CPUs",
+                       "elapsed times will vary");
+}
+
+static struct error *run_doctor(const struct request *request, struct console *console) {
+    (void)request;
+    AUTO(summary) struct summary page = {0};
+    struct samplers samplers = add_sampling(&page);
+    add_targets(&page, samplers.has_perf);
+    add_symbols(&page);
+    add_limits(&page);
+    summary_add_metric(&page, 0, "Hotspots",
+                       value_text(samplers.has_perf     ? "ready, with perf events"
+                                  : samplers.has_timers ? "ready, with CPU timers"
+                                                        : "needs perf events or CPU timers"));
+    const struct console_stream *out = &console->out;
+    text_write_summary(
+        &(struct output){out->file, out->width, out->width > 0, out->has_colour, out->has_unicode},
+        &page);
+    console->exit_status = samplers.has_perf || samplers.has_timers ? EXIT_SUCCESS : EXIT_FAILURE;
+    return NULL;
+}
+
+const struct action doctor_action = {
+    .name = "doctor",
+    .summary = "Say what can be measured here, and how to unlock the rest",
+    .description = "Tries each way of measuring as this user, and gives the step that unlocks "
+                   "each one that fails. It changes nothing. The exit status is 1 only if no "
+                   "program can be sampled at all.",
+    .run = run_doctor,
+};
