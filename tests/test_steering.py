@@ -126,17 +126,20 @@ def test_the_data_limit_ends_the_recording_only(sampler):
 
 @pytest.mark.parametrize("is_killed", [False, True])
 def test_a_ring_buffer_keeps_the_end(sampler, is_killed):
+    def is_all_wanted(stacks):
+        return stacks.time("wanted") > 0 and stacks.time("unwanted") == 0
+
     with Live(sampler, "-ring-buffer", "0.4") as live:
-        live.tell("unwanted 300")
-        live.tell("wanted 900")
+        live.tell("unwanted 100")
+        live.tell("wanted 450")
         if is_killed:
+            eventually(lambda: live.tell("wanted 100") and is_all_wanted(live.result.stacks()))
             live.process.kill()
             live.process.wait()
         else:
             live.finish()
     stacks = live.result.stacks()
-    assert stacks.time("unwanted") == 0
-    assert 0 < stacks.time("wanted") <= 0.42
+    assert is_all_wanted(stacks) and stacks.time() <= 0.42
     assert float(live.result.summary()["Elapsed Time"]) == pytest.approx(0.4, abs=1e-6)
     assert "ring buffer kept only" in live.result.report("summary")
 
