@@ -46,8 +46,9 @@ void hindrance_record(struct hindrance *hindrance, struct session *session, uint
     hindrance->last = now;
     /* Steal is counted by CPU, so the target gets the part of it that it had of the work. */
     uint64_t target_ns = rise(last.target_ns, now.target_ns);
-    uint64_t busy_ns = MAX(rise(last.busy_ns, now.busy_ns), MAX(target_ns, 1));
-    uint64_t stolen_ns = (__uint128_t)rise(last.stolen_ns, now.stolen_ns) * target_ns / busy_ns;
+    uint64_t busy_ns = MAX(rise(last.busy_ns, now.busy_ns), target_ns);
+    uint64_t stolen_ns =
+        busy_ns ? (__uint128_t)rise(last.stolen_ns, now.stolen_ns) * target_ns / busy_ns : 0;
     uint64_t throttled_ns = rise(last.throttled_ns, now.throttled_ns);
     if (!last.is_paused && !now.is_paused && throttled_ns + stolen_ns > 0)
         TRACE_ADD(session->recorder.writer, RECORD_HINDRANCE, hindrance, time_ns, throttled_ns,
