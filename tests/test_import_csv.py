@@ -149,7 +149,7 @@ def test_every_clock_lines_up_with_the_samples(attune):
             truth = recorded.truth.get(row["Task Type"], 0)
             assert float(row["Task Time"]) == pytest.approx(truth, abs=2e-4)
         for name in ["first", "second"]:
-            tasks = result.times("task", "-filter", f"function={name}")
+            tasks = result.times("task", "-filter", f"function-stack={name}")
             assert tasks[name] > 0.04 and tasks.total() - tasks[name] < 0.0025
         assert result.times("frame-domain")["all"] > 0.14
 

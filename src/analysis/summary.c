@@ -104,7 +104,7 @@ static void add_totals(const struct trust *trust, const struct filter *filter,
     summary_add_metric(summary, 1, "Total Thread Count", value_integer(UNIT_NUMBER, thread_count));
     summary_add_idle_times(profile, filter, trust->cpu_time_ns, summary);
     add_sum(trust, summary, 1, METRIC_SAMPLE_COUNT, trust->sample_count);
-    if (trust->sample_count > 0 || !filter_is_set(filter))
+    if (trust->sample_count > 0 || (!filter_is_set(filter) && profile->events.count > 1))
         trust_advise_on_samples(trust, 2, summary);
     add_sum(trust, summary, 1, METRIC_LOST_SAMPLES, trust->lost_count);
     trust_advise_on_losses(trust, 2, summary);

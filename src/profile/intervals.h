@@ -40,7 +40,7 @@ struct profile_counter {
 struct profile_timed {
     VECTOR(struct profile_topic) topics;
     VECTOR(struct profile_interval) intervals; /* by begin, and outer ones before inner ones */
-    VECTOR(struct profile_counter) counters;   /* this table has no entry for the unknown */
+    VECTOR(struct profile_counter) counters;   /* by label, with no entry for the unknown */
     uint32_t outside_task;                     /* the name of the time that is in no task */
 };
 

@@ -203,6 +203,11 @@ static int compare_readings(const void *left, const void *right) {
     return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->value, b->value);
 }
 
+static int compare_counters(const void *left, const void *right, void *profile) {
+    const struct profile_counter *a = left, *b = right;
+    return strverscmp(profile_string(profile, a->label), profile_string(profile, b->label));
+}
+
 static void finish_counters(struct loader *loader) {
     struct profile *profile = loader->profile;
     const struct profile_topic *topics = profile->timed.topics.items;
@@ -226,6 +231,9 @@ static void finish_counters(struct loader *loader) {
             buffer_printf(&label, " (PID: %u)", profile->processes.items[counter->process].pid);
         counter->label = string_id(loader, buffer_string(&label));
     }
+    if (profile->timed.counters.count > 1)
+        qsort_r(profile->timed.counters.items, profile->timed.counters.count,
+                sizeof(struct profile_counter), compare_counters, profile);
 }
 
 void loader_finish_timed(struct loader *loader) {

@@ -92,7 +92,8 @@ void tallies_count(struct tallies *tallies, const struct filter *filter) {
     AUTO(free)
     uint32_t *frames =
         tallies->set_count > 1 ? intervals_around_intervals(profile, TOPIC_FRAME, NULL) : NULL;
-    each_set(set, tallies) count_set(tallies, set, &sieve, frames);
+    for (size_t i = 0; i < tallies->set_count; i++)
+        count_set(tallies, &tallies->sets[i], &sieve, frames);
 }
 
 static struct tally *tally_of(const struct tally_set *set, uint32_t group) {
