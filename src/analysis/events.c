@@ -16,6 +16,7 @@ void summary_add_events(const struct profile *profile, const struct query *query
 
     struct table *table = ARENA_ARRAY(&summary->arena, struct table, 1);
     summary_add(summary, SUMMARY_TABLE, 0, "Hardware Events")->table = table;
+    table->share_column = SIZE_MAX;
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Hardware Event Type");
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Hardware Event Count")->short_title =
         "Count";

@@ -12,6 +12,7 @@ enum { TOP_TASK_COUNT = 5, DOMAIN_COUNT = 10, MARK_COUNT = 20 };
 static struct table *add_table(struct summary *summary, unsigned level, const char *name) {
     struct table *table = ARENA_ARRAY(&summary->arena, struct table, 1);
     summary_add(summary, SUMMARY_TABLE, level, name)->table = table;
+    table->share_column = SIZE_MAX;
     return table;
 }
 

@@ -204,6 +204,7 @@ static void add_series(const struct timeline *timeline, uint32_t group, size_t r
 
 static void list_counters_alone(const struct timeline *timeline, struct table *table) {
     add_key_columns(timeline, table);
+    table->share_column = SIZE_MAX;
     counter_columns_add(&timeline->counters, table);
     for (size_t index = 0; index < timeline->bin_count; index++) {
         struct time_range range = range_of(timeline, index);
