@@ -4,7 +4,7 @@
 #include "action/doctor.h"
 #include "action/finalize.h"
 #include "action/import.h"
-#include "action/report.h"
+#include "action/report/report.h"
 #include "action/steer.h"
 #include "base/memory.h"
 #include "base/name.h"

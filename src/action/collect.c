@@ -2,7 +2,7 @@
 
 #include "action/options.h"
 #include "action/repeat.h"
-#include "action/report.h"
+#include "action/report/report.h"
 #include "action/sheets.h"
 #include "action/steer.h"
 #include "analysis/analysis.h"

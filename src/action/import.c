@@ -1,7 +1,7 @@
 #include "action/import.h"
 
 #include "action/options.h"
-#include "action/report.h"
+#include "action/report/report.h"
 #include "action/sheets.h"
 #include "import/csv/sheet.h"
 #include "trace/result.h"

@@ -8,7 +8,7 @@
 #include "analysis/utilization.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "query/reports.h"
+#include "query/report/reports.h"
 #include "trace/property.h"
 
 #include <inttypes.h>

@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "query/counters.h"
 #include "query/grouping.h"
-#include "query/reports.h"
-#include "query/sort.h"
+#include "query/report/reports.h"
+#include "query/report/sort.h"
 
 enum { TOP_TASK_COUNT = 5, DOMAIN_COUNT = 10, MARK_COUNT = 20 };
 

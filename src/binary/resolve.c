@@ -4,7 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "binary/code_map.h"
-#include "binary/debug_info.h"
+#include "binary/dwarf/debug_info.h"
 #include "binary/kernel_entry.h"
 #include "binary/plt.h"
 #include "binary/study.h"

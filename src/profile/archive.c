@@ -1,7 +1,7 @@
 #include "profile/archive.h"
 
 #include "base/memory.h"
-#include "binary/dwarf_file.h"
+#include "binary/dwarf/dwarf_file.h"
 #include "trace/result.h"
 
 void archive_log_deinit(struct archive_log *log) {

@@ -2,8 +2,8 @@
 
 #include "base/memory.h"
 #include "metric/change.h"
-#include "query/arrange.h"
 #include "query/compare/listing.h"
+#include "query/report/arrange.h"
 
 #include <math.h>
 

@@ -2,7 +2,7 @@
  * build and input, and a report on a side shows their mean. */
 #pragma once
 
-#include "query/reports.h"
+#include "query/report/reports.h"
 
 struct run {
     struct profile *profile; /* owned, and already filtered */

@@ -1,4 +1,4 @@
-#include "query/sort.h"
+#include "query/report/sort.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "query/reports.h"
+#include "query/report/reports.h"
 #include "query/tree.h"
 
 /* The calls from one group to another or, with no caller, all calls of a group. */

@@ -1,8 +1,8 @@
 #include "output/export/export.h"
-#include "action/narrowing.h"
 #include "action/options.h"
-#include "action/reading.h"
-#include "action/report.h"
+#include "action/report/narrowing.h"
+#include "action/report/reading.h"
+#include "action/report/report.h"
 
 #include <assert.h>
 

@@ -1,5 +1,5 @@
 #include "base/memory.h"
-#include "query/reports.h"
+#include "query/report/reports.h"
 #include "query/tree.h"
 
 static int compare_descending(const void *a, const void *b) {

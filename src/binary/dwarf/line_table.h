@@ -5,7 +5,7 @@
 #pragma once
 
 #include "base/range_table.h"
-#include "binary/dwarf_file.h"
+#include "binary/dwarf/dwarf_file.h"
 
 struct line_file {
     const char *directory; /* may be relative to the unit's */

@@ -1,9 +1,9 @@
-#include "action/choices.h"
+#include "action/report/choices.h"
 
 #include "output/terminal.h"
-#include "query/arrange.h"
 #include "query/grouping.h"
 #include "query/parameters.h"
+#include "query/report/arrange.h"
 
 static bool asks(const struct request *request, const char *option_name) {
     vector_each (setting, &request->settings)

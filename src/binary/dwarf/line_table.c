@@ -1,4 +1,4 @@
-#include "binary/line_table.h"
+#include "binary/dwarf/line_table.h"
 
 #include "base/cursor.h"
 #include "base/map.h"

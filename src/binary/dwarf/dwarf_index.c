@@ -1,4 +1,4 @@
-#include "binary/dwarf_index.h"
+#include "binary/dwarf/dwarf_index.h"
 
 #include "base/memory.h"
 

@@ -1,4 +1,4 @@
-#include "query/source_object.h"
+#include "query/annotate/source_object.h"
 
 #include "base/memory.h"
 #include "base/name.h"

@@ -1,9 +1,9 @@
-#include "query/arrange.h"
+#include "query/report/arrange.h"
 
 #include "base/memory.h"
 #include "base/name.h"
 #include "query/grouping.h"
-#include "query/sort.h"
+#include "query/report/sort.h"
 
 char *column_full_name(const struct column *column) {
     bool has_aspect = strstr(column->title, ":Self") || strstr(column->title, ":Total") ||

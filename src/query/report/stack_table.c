@@ -1,5 +1,5 @@
 #include "base/buffer.h"
-#include "query/reports.h"
+#include "query/report/reports.h"
 #include "query/tree.h"
 
 /* A node of the call tree with an amount of its own. */

@@ -3,7 +3,7 @@
 #include "base/name.h"
 #include "query/counters.h"
 #include "query/groups.h"
-#include "query/reports.h"
+#include "query/report/reports.h"
 #include "query/spans.h"
 
 enum { DEFAULT_BIN_COUNT = 30, ROW_LIMIT = 2000000 };

@@ -1,10 +1,10 @@
-#include "query/annotation.h"
+#include "query/annotate/annotation.h"
 
 #include "base/memory.h"
 #include "decode/isa.h"
 #include "query/grouping.h"
-#include "query/reports.h"
-#include "query/sort.h"
+#include "query/report/reports.h"
+#include "query/report/sort.h"
 #include "trace/property.h"
 
 static void annotation_deinit(struct annotation *annotation) {
@@ -27,7 +27,7 @@ void annotation_add_samples(struct annotation *annotation, entry_finder *find, v
     annotation->whole = fold.totals[0];
     AUTO(free) struct found *by_location = NEW_ARRAY(struct found, profile->locations.count);
     AUTO(vector) id_vector entries = {0};
-    vector_resize(&entries, 1); /* so that even an empty run has somewhere to lie */
+    vector_resize(&entries, 1);             /* so that even an empty run has somewhere to lie */
     AUTO(map) struct map last_slices = {0}; /* by entry, counting from 1 */
     for (size_t slice = 0; slice < fold.slices.count; slice++) {
         uint32_t leaf = fold.slices.items[slice].ids[DIMENSION_STACK];

@@ -1,7 +1,7 @@
-#include "binary/debug_info.h"
+#include "binary/dwarf/debug_info.h"
 
 #include "base/memory.h"
-#include "binary/dwarf_names.h"
+#include "binary/dwarf/dwarf_names.h"
 #include "binary/source.h"
 
 #include <dwarf.h>

@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "query/fold.h"
 #include "query/groups.h"
-#include "query/reports.h"
+#include "query/report/reports.h"
 #include "query/tally.h"
 
 static void add_columns(const struct groups *groups, const struct tallies *tallies,

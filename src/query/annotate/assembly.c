@@ -2,7 +2,7 @@
  * entry is an instruction or a block. */
 #include "base/cursor.h"
 #include "decode/isa.h"
-#include "query/annotation.h"
+#include "query/annotate/annotation.h"
 
 #include <inttypes.h>
 

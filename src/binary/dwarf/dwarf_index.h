@@ -4,7 +4,7 @@
 #pragma once
 
 #include "base/map.h"
-#include "binary/line_table.h"
+#include "binary/dwarf/line_table.h"
 
 enum walk_reach {
     REACH_NOTHING,

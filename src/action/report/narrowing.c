@@ -1,4 +1,4 @@
-#include "action/narrowing.h"
+#include "action/report/narrowing.h"
 
 #include "base/clock.h"
 #include "query/parameters.h"

@@ -1,16 +1,16 @@
-#include "action/report.h"
+#include "action/report/report.h"
 
-#include "action/annotating.h"
-#include "action/choices.h"
-#include "action/comparing.h"
-#include "action/narrowing.h"
 #include "action/options.h"
-#include "action/printing.h"
+#include "action/report/annotating.h"
+#include "action/report/choices.h"
+#include "action/report/comparing.h"
+#include "action/report/narrowing.h"
+#include "action/report/printing.h"
 #include "base/buffer.h"
-#include "query/arrange.h"
 #include "query/compare/compare.h"
 #include "query/parameters.h"
-#include "query/reports.h"
+#include "query/report/arrange.h"
+#include "query/report/reports.h"
 
 #include <assert.h>
 

@@ -1,6 +1,6 @@
-#include "action/printing.h"
+#include "action/report/printing.h"
 
-#include "action/reading.h"
+#include "action/report/reading.h"
 #include "output/output.h"
 
 enum { NOT_GIVEN = -1, WIDTH_LIMIT = 1 << 16, TERMINAL_STACK_LIMIT = 3 };

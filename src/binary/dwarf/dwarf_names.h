@@ -3,7 +3,7 @@
 
 #include "base/interner.h"
 #include "binary/demangle.h"
-#include "binary/dwarf_index.h"
+#include "binary/dwarf/dwarf_index.h"
 
 /* Set the first two fields and zero the rest. */
 struct dwarf_namer {

@@ -1,6 +1,6 @@
 /* libdw would inflate every section, one after another and with zlib, and before version 0.189 it
  * has no zstd. So sections are unpacked here, and libdw is shown them as plain ones. */
-#include "binary/dwarf_file.h"
+#include "binary/dwarf/dwarf_file.h"
 
 #include "base/cursor.h"
 #include "base/memory.h"

@@ -1,7 +1,7 @@
 /* The source report: the object's lines, then those of each function that is inlined into it and
  * has samples. An entry is a line of a file. */
 #include "base/memory.h"
-#include "query/annotation.h"
+#include "query/annotate/annotation.h"
 
 /* Lines without code are shown between two that have some, if there are no more than this. A wider
  * gap is other functions' text, as when a macro or an #include is the source of the code. */

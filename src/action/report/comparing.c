@@ -1,8 +1,8 @@
-#include "action/comparing.h"
+#include "action/report/comparing.h"
 
-#include "action/narrowing.h"
 #include "action/options.h"
-#include "action/reading.h"
+#include "action/report/narrowing.h"
+#include "action/report/reading.h"
 #include "analysis/gate.h"
 #include "base/clock.h"
 #include "base/memory.h"

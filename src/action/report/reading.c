@@ -1,4 +1,4 @@
-#include "action/reading.h"
+#include "action/report/reading.h"
 
 #include "action/options.h"
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-#include "query/reports.h"
+#include "query/report/reports.h"
 #include "query/tree.h"
 
 /* A node of the call tree with an amount of its own. */

@@ -3,8 +3,8 @@
 #pragma once
 
 #include "profile/code.h"
+#include "query/annotate/source_object.h"
 #include "query/fold.h"
-#include "query/source_object.h"
 #include "query/table.h"
 
 struct annotation {

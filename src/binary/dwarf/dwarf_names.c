@@ -1,4 +1,4 @@
-#include "binary/dwarf_names.h"
+#include "binary/dwarf/dwarf_names.h"
 
 #include "base/buffer.h"
 

@@ -1,4 +1,4 @@
-#include "action/annotating.h"
+#include "action/report/annotating.h"
 
 #include "action/options.h"
 #include "query/grouping.h"
