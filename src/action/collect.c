@@ -3,6 +3,7 @@
 #include "action/options.h"
 #include "action/repeat.h"
 #include "action/report/report.h"
+#include "action/selecting.h"
 #include "action/sheets.h"
 #include "action/steer.h"
 #include "analysis/analysis.h"
@@ -28,11 +29,6 @@ static const struct action_option option_app_working_dir = {
     .name = "app-working-dir",
     .value_name = "DIR",
     .help = "Run the program in this directory.",
-};
-
-static const struct action_option option_follow_child = {
-    .name = "follow-child",
-    .help = "Record the program's child processes too. On unless -no-follow-child is given.",
 };
 
 static const struct action_option option_agent = {
@@ -152,8 +148,8 @@ static struct error *record(const struct request *request, struct console *conso
     TRY(steer_read_options(request, &steering));
 
     AUTO(selection) struct selection selection = {0};
-    if (!request_switch(request, &option_follow_child, true))
-        TRY(strategy_parse(":trace:notrace", &selection.strategy));
+    TRY(selecting_read_options(request, request_value(request, &option_duration, NULL),
+                               &selection));
 
     AUTO(new_result) struct new_result result = {0};
     TRY(result_create(pattern, analysis->code, &result));
@@ -272,15 +268,12 @@ static struct error *collect_once(const struct request *request, struct console 
         if (!repetition->is_over)
             repetition_note_end(repetition, collection, console);
     }
-    if (request_switch(request, &option_return_app_exitcode, true))
+    if (request->target_argv && request_switch(request, &option_return_app_exitcode, true))
         console->exit_status = exit_status_of(collection_end(collection));
     return error;
 }
 
 static struct error *run_collect(const struct request *request, struct console *console) {
-    if (!request->target_argv)
-        return error_hint(error_new(ERROR_USAGE, "there is no program to profile"),
-                          "name it last: attune collect hotspots -- ./app ARGUMENTS");
     AUTO(repetition) struct repetition repetition = {0};
     TRY(repetition_init(&repetition, request, console));
     while (repetition_begin_run(&repetition, console))
@@ -320,6 +313,7 @@ const struct action collect_action = {
         (const char *const[]){
             "attune collect hotspots -- ./app input.dat",
             "attune collect hotspots -knob sampling-interval=0.1 -r before -- ./app",
+            "attune collect hotspots -target-process server -duration 10",
             NULL,
         },
     .options =
@@ -335,7 +329,12 @@ const struct action collect_action = {
             &option_custom_collector,
             &option_repeat,
             &option_app_working_dir,
+            &option_target_pid,
+            &option_target_process,
+            &option_analyze_system,
             &option_follow_child,
+            &option_strategy,
+            &option_cpu_mask,
             &option_agent,
             &option_summary,
             &option_return_app_exitcode,

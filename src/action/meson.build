@@ -17,6 +17,7 @@ action_sources = files(
     'report/reading.c',
     'report/report.c',
     'request.c',
+    'selecting.c',
     'sheets.c',
     'steer.c',
 )

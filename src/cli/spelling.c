@@ -10,8 +10,9 @@ static const struct {
     const char *name;
     char letter;
 } missing_options[] = {
-    {"analyze-system"}, {"cpu-mask"},       {"strategy"},      {"target-install-dir"},
-    {"target-pid"},     {"target-process"}, {"target-system"}, {"target-tmp-dir"},
+    {"target-install-dir"},
+    {"target-system"},
+    {"target-tmp-dir"},
 
 };
 

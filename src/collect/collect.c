@@ -9,6 +9,8 @@
 #include "collect/machine.h"
 #include "collect/perf/source.h"
 #include "collect/priority.h"
+#include "collect/ptrace/source.h"
+#include "collect/running.h"
 #include "collect/steering.h"
 #include "collect/target.h"
 #include "trace/property.h"
@@ -77,13 +79,16 @@ static void append_shell_word(struct buffer *text, const char *word) {
 }
 
 static void describe_run(struct recorder *recorder, const struct collect_options *options) {
+    AUTO(arena) struct arena arena = {0};
+    pid_t pid = options->selection.pid;
+    char *const *argv = pid ? running_argv(pid, &arena) : options->argv ?: (char *[]){"[System]", NULL};
     AUTO(buffer) struct buffer arguments = {0};
-    for (char *const *word = options->argv + 1; *word; word++) {
+    for (char *const *word = argv + 1; *word; word++) {
         buffer_append_string(&arguments, arguments.size > 0 ? " " : "");
         append_shell_word(&arguments, *word);
     }
     recorder_add_property(recorder, PROPERTY_VERSION, ATTUNE_VERSION);
-    recorder_add_property(recorder, PROPERTY_PROGRAM, "%s", options->argv[0]);
+    recorder_add_property(recorder, PROPERTY_PROGRAM, "%s", argv[0]);
     recorder_add_property(recorder, PROPERTY_ARGUMENTS, "%s", buffer_string(&arguments));
     recorder_add_property(recorder, PROPERTY_START_TIME, "%" PRIu64, clock_read_ns(CLOCK_REALTIME));
     for (size_t i = 0; i < options->property_count; i++)
@@ -229,8 +234,10 @@ static void finish(struct collection *collection, const struct target *target) {
     stop_sources(collection);
     account_for_unseen_time(session, target);
     warn_of_hidden_program(session);
-    size_t running = tasks_count_running(&session->tasks);
-    if (target->is_abandoned)
+    size_t running = target->kind == TARGET_LAUNCHED && !session->selection->is_system_wide
+                         ? tasks_count_running(&session->tasks)
+                         : 0;
+    if (target->is_abandoned && target->kind == TARGET_LAUNCHED)
         session_warn(session,
                      error_hint(error_new(ERROR_FAILED, "the target was still running when "
                                                         "recording stopped"),
@@ -260,9 +267,15 @@ static struct error *open_sampling(struct collection *collection,
     const struct sampling_options *sampling = &options->sampling;
     struct source *source = NULL;
     AUTO(error) struct error *refusal = perf_source_open(session, sampling, target, &source);
-    if (refusal && (!options->allows_agent || target->kind != TARGET_LAUNCHED))
+    if (refusal && options->selection.is_system_wide)
         return MOVE(refusal);
-    if (refusal) {
+    if (refusal && target->kind == TARGET_ATTACHED) {
+        TRY(ptrace_source_open(session, sampling, target->pid, refusal, &source));
+        AUTO(free) char *note = string_format("Using ptrace, as %s.", refusal->message);
+        session->listener.note(session->listener.context, note);
+    } else if (refusal && !options->allows_agent) {
+        return MOVE(refusal);
+    } else if (refusal) {
         AUTO(free) char *note = string_format("Using CPU timers, as %s.", refusal->message);
         session->listener.note(session->listener.context, note);
         TRY(timer_source_open(session, sampling, target, refusal, &source));

@@ -98,14 +98,15 @@ static void list_numbers(const char *path, pid_list *out) {
     if (!folder)
         return;
     for (struct dirent *entry; (entry = readdir(folder));) {
-        pid_t number = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (number > 0)
-            vector_push(out, number);
+        if (entry->d_name[0] >= '0' && entry->d_name[0] <= '9')
+            vector_push(out, (pid_t)strtol(entry->d_name, NULL, 10));
     }
     closedir(folder);
 }
 
 void procfs_list_processes(pid_list *out) { list_numbers("/proc", out); }
+
+void procfs_list_own_descriptors(pid_list *out) { list_numbers("/proc/self/fd", out); }
 
 void procfs_list_threads(pid_t pid, pid_list *out) {
     AUTO(free) char *path = string_format("/proc/%d/task", pid);

@@ -40,5 +40,6 @@ typedef VECTOR(pid_t) pid_list;
 
 /* Each of these adds to `out`. */
 void procfs_list_processes(pid_list *out);
+void procfs_list_own_descriptors(pid_list *out);
 void procfs_list_threads(pid_t pid, pid_list *out);
 void procfs_list_children(pid_t pid, pid_t tid, pid_list *out);

@@ -251,6 +251,10 @@ void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name) 
         return;
     replace_name(&thread->name, name);
     write_thread(tasks, thread, 0);
+    /* A kernel thread gets its name this way, and never calls exec. */
+    struct process *process = thread->process;
+    if (strcmp(process->name, "kthreadd") == 0 && process->code.ranges.count == 0)
+        tasks_rename_process(tasks, process, name);
 }
 
 void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name) {
@@ -264,6 +268,11 @@ void tasks_mark_stale(struct tasks *tasks) {
         process->is_stale = true;
         process->awaits_code = false;
     }
+}
+
+bool tasks_is_profiled(const struct tasks *tasks, pid_t pid) {
+    const struct process *process = map_get_pointer(&tasks->processes, pid);
+    return process && process->id;
 }
 
 size_t tasks_count_running(const struct tasks *tasks) {

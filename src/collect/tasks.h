@@ -78,5 +78,7 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct mappin
 /* Reports were lost: each process is read from /proc again before its next use. */
 void tasks_mark_stale(struct tasks *tasks);
 
+bool tasks_is_profiled(const struct tasks *tasks, pid_t pid);
+
 /* How many profiled processes have not ended. */
 size_t tasks_count_running(const struct tasks *tasks);

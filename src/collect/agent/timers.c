@@ -57,6 +57,8 @@ static void on_began(void *context, const struct sampler_event *event, const cha
 static void on_sampled(void *context, const struct sampler_event *event, uint32_t stack,
                        uint32_t cpu, uint32_t ticks, uint32_t lost_ticks) {
     struct timer_source *timers = context;
+    if (!selection_has_cpu(timers->session->selection, cpu))
+        return;
     struct record_sample sample = {
         .time_ns = event->clock_ns,
         .thread = charge(timers, event)->id,

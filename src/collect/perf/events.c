@@ -3,8 +3,10 @@
 #include "base/cgroup.h"
 #include "base/clock.h"
 #include "collect/machine.h"
+#include "collect/perf/attachment.h"
 #include "collect/perf/record.h"
 #include "collect/perf/refusal.h"
+#include "collect/running.h"
 
 #include <errno.h>
 #include <sched.h>
@@ -26,9 +28,17 @@ enum {
  * keep meeting it in the same phase. At this fraction of the interval they sweep through it. */
 #define OFF_BEAT 0.98382
 
+enum reach {
+    REACH_LAUNCHED,
+    REACH_ATTACHED,
+    REACH_SYSTEM,
+};
+
 /* The choices that the kernel may refuse, each of which has a next best. */
 struct plan {
-    pid_t pid;
+    const struct selection *selection;
+    enum reach reach;
+    pid_t pid; /* that the streams' own events are on: we if attached, and -1 for all */
     uint64_t interval_ns;
     bool with_stacks;
     uint32_t stack_size;
@@ -51,11 +61,13 @@ static struct perf_event_attr clock_attr(const struct plan *plan, enum perf_role
         .type = PERF_TYPE_SOFTWARE,
         .config = PERF_COUNT_SW_CPU_CLOCK,
         .sample_period = plan->interval_ns,
-        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME,
+        .sample_type = PERF_SAMPLE_TID | PERF_SAMPLE_TIME |
+                       (plan->reach == REACH_ATTACHED ? PERF_SAMPLE_ID : 0),
         .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
         .disabled = 1,
-        .enable_on_exec = 1,
-        .inherit = 1,
+        .enable_on_exec = plan->reach == REACH_LAUNCHED,
+        .inherit = plan->reach != REACH_SYSTEM,
+        .exclude_idle = plan->reach == REACH_SYSTEM,
         .exclude_kernel = !plan->sees_kernel,
         .exclude_hv = 1,
         .sample_id_all = 1,
@@ -102,7 +114,7 @@ int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu) {
 }
 
 static bool is_accepted(struct perf_event_attr attr, pid_t pid) {
-    AUTO(fd) int fd = perf_open_event(&attr, pid, -1);
+    AUTO(fd) int fd = perf_open_event(&attr, pid, pid < 0 ? sched_getcpu() : -1);
     return fd >= 0;
 }
 
@@ -148,7 +160,13 @@ size_t perf_largest_ring_size(size_t cpu_count) {
 
 static struct error *make_plan(struct session *session, const struct sampling_options *options,
                                pid_t pid, size_t cpu_count, struct plan *plan) {
+    const struct selection *selection = session->selection;
+    pid = selection->is_system_wide ? -1 : selection->pid ? 0 : pid;
     *plan = (struct plan){
+        .selection = selection,
+        .reach = pid < 0    ? REACH_SYSTEM
+                 : pid == 0 ? REACH_ATTACHED
+                            : REACH_LAUNCHED,
         .pid = pid,
         .interval_ns = options->interval_ns,
         .with_stacks = options->with_stacks,
@@ -157,8 +175,10 @@ static struct error *make_plan(struct session *session, const struct sampling_op
         .ring_size = options->with_stacks ? LARGEST_RING : LARGEST_RING / 16,
     };
     plan->ring_size = MIN(plan->ring_size, perf_largest_ring_size(cpu_count));
-    if (!is_accepted(tasks_attr(plan), pid))
+    if (!is_accepted(tasks_attr(plan), MAX(pid, 0)))
         return perf_explain_refusal(errno);
+    if (pid < 0 && !is_accepted(tasks_attr(plan), pid))
+        return perf_explain_no_system();
     plan->interval_ns = choose_interval_ns(session, options->interval_ns);
     plan->sees_kernel = true;
     plan->sees_kernel = is_accepted(tasks_attr(plan), pid);
@@ -176,7 +196,10 @@ enum attempt {
 
 static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf_role role,
                                 struct perf_events *events) {
-    struct perf_stream stream = {.cpu = cpu, .role = role};
+    struct perf_stream stream = {
+        .cpu = cpu, .role = role, .is_selected = selection_has_cpu(plan->selection, cpu)};
+    if (role == PERF_ROLE_SAMPLES && !stream.is_selected)
+        return ATTEMPT_OPENED;
     stream.fd = perf_open_event(&events->attrs[role], plan->pid, (int)cpu);
     if (stream.fd < 0)
         return ATTEMPT_NO_EVENT;
@@ -232,6 +255,21 @@ static void allow_all_descriptors(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+static struct error *start(const struct plan *plan, struct session *session,
+                           struct perf_events *events) {
+    pid_t pid = plan->selection->pid;
+    if (plan->reach == REACH_ATTACHED) {
+        TRY(perf_attachment_new(events, pid, &events->attachment));
+        perf_attachment_set_enabled(events->attachment, true);
+    } else if (plan->reach == REACH_SYSTEM) {
+        vector_each (stream, &events->streams)
+            ioctl(stream->fd, PERF_EVENT_IOC_ENABLE, 0);
+    }
+    if (pid) /* only now, so that no mapping falls between what is read and what is reported */
+        running_introduce(&session->tasks, pid);
+    return NULL;
+}
+
 struct error *perf_events_open(struct session *session, const struct sampling_options *options,
                                pid_t pid, struct perf_events *out) {
     AUTO(vector) cpu_list cpus = machine_cpus();
@@ -239,6 +277,11 @@ struct error *perf_events_open(struct session *session, const struct sampling_op
     allow_all_descriptors();
     TRY(make_plan(session, options, pid, cpus.count, &plan));
     TRY(open_best(&plan, &cpus, out));
+    struct error *error = start(&plan, session, out);
+    if (error) {
+        perf_events_deinit(out);
+        return error;
+    }
     if (options->mode == SAMPLING_HARDWARE && !plan.uses_cycles)
         session_warn(session, error_hint(error_new(ERROR_FAILED,
                                                    "this machine offers no hardware counters, so "
@@ -257,6 +300,8 @@ struct error *perf_events_open(struct session *session, const struct sampling_op
 }
 
 void perf_events_deinit(struct perf_events *events) {
+    if (events->attachment)
+        perf_attachment_free(MOVE(events->attachment));
     vector_each (stream, &events->streams) {
         perf_ring_deinit(&stream->ring);
         close(stream->fd);
@@ -265,19 +310,23 @@ void perf_events_deinit(struct perf_events *events) {
 }
 
 void perf_events_disable(const struct perf_events *events) {
+    if (events->attachment)
+        perf_attachment_set_enabled(events->attachment, false);
     vector_each (stream, &events->streams)
         ioctl(stream->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
+uint64_t perf_event_running_ns(int fd) {
+    struct {
+        uint64_t count, running_ns;
+    } reading;
+    return read(fd, &reading, sizeof reading) == sizeof reading ? reading.running_ns : 0;
+}
+
 uint64_t perf_events_running_ns(const struct perf_events *events) {
-    uint64_t total_ns = 0;
-    vector_each (stream, &events->streams) {
-        struct {
-            uint64_t count, running_ns;
-        } reading;
-        if (stream->role == PERF_ROLE_TASKS &&
-            read(stream->fd, &reading, sizeof reading) == sizeof reading)
-            total_ns += reading.running_ns;
-    }
+    uint64_t total_ns = events->attachment ? perf_attachment_running_ns(events->attachment) : 0;
+    vector_each (stream, &events->streams)
+        if (stream->role == PERF_ROLE_TASKS)
+            total_ns += perf_event_running_ns(stream->fd);
     return total_ns;
 }

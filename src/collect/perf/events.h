@@ -1,5 +1,6 @@
-/* Opens the best perf events that the machine and our rights allow, on every CPU, for a process
- * that is about to exec and for all that it will start.
+/* Opens the best perf events that the machine and our rights allow, on every CPU, for what the
+ * session selects: a process that is about to exec or one that runs already, with all that it will
+ * start, or the whole system.
  *
  * Each CPU has two rings. Samples are large and may overflow theirs; the small records that say
  * which thread runs and what it has mapped have their own, so that they survive. */
@@ -18,25 +19,29 @@ struct perf_stream {
     int fd;
     uint32_t cpu;
     enum perf_role role;
+    bool is_selected; /* else it is there only for what happens to tasks on that CPU */
     struct perf_ring ring;
 };
 
 struct perf_events {
     struct perf_event_attr attrs[PERF_ROLE_COUNT];
     VECTOR(struct perf_stream) streams;
+    struct perf_attachment *attachment; /* if not NULL, the streams' own events only own rings */
     uint64_t interval_ns;
     bool uses_cycles, sees_kernel;
 };
 
 /* The system call. */
 int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
+uint64_t perf_event_running_ns(int fd);
 
 bool perf_cycles_are_counted(void);
 
 /* For each CPU's samples, if that much may be locked. */
 size_t perf_largest_ring_size(size_t cpu_count);
 
-/* Warns through the session of whatever it could not do as asked. */
+/* Warns through the session of whatever it could not do as asked. A launched program's events
+ * start at its exec, and the others at once. */
 struct error *perf_events_open(struct session *session, const struct sampling_options *options,
                                pid_t pid, struct perf_events *out) MUST_USE;
 void perf_events_deinit(struct perf_events *events);

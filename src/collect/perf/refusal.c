@@ -44,6 +44,12 @@ struct error *perf_explain_refusal(int errno_value) {
     return refusal(strerror(errno_value), "Attune needs Linux 4.18 or later");
 }
 
+struct error *perf_explain_no_system(void) {
+    return refusal("recording the whole system takes root, CAP_PERFMON, or "
+                   "kernel.perf_event_paranoid at 0 or less",
+                   "run Attune under sudo, or profile one process with -target-pid");
+}
+
 struct error *perf_explain_no_ring(int errno_value) {
     errno = errno_value;
     return error_hint(error_from_errno("cannot lock memory for the kernel's sample buffers"),

@@ -5,6 +5,7 @@
 #include "collect/ledger.h"
 #include "collect/perf/events.h"
 #include "collect/perf/record.h"
+#include "collect/perf/sieve.h"
 #include "collect/perf/whole_stacks.h"
 
 /* A stream and its oldest record. */
@@ -20,6 +21,7 @@ struct perf_source {
     struct perf_events events;
     struct ledger *ledger;
     struct steal steal;
+    struct perf_sieve sieve;
     struct whole_stacks *whole_stacks; /* NULL unless they were asked for */
     uint32_t event_id;
     struct front *fronts;
@@ -60,12 +62,17 @@ static void handle_sample(struct perf_source *perf, const struct perf_stream *st
     }
 }
 
+static bool is_switch(const struct perf_record *record) {
+    return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
 static void handle_task_record(struct perf_source *perf, const struct perf_stream *stream,
                                const struct perf_record *record, struct thread *thread) {
     struct tasks *tasks = &perf->session->tasks;
     /* Each of these shows who is on the CPU. After an exec, nothing else does. */
-    ledger_run(perf->ledger, stream->cpu, thread->id, record->stream_id, record->clock_ns);
-    if (record->type == PERF_RECORD_SWITCH && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+    ledger_run(perf->ledger, stream->cpu, stream->is_selected ? thread->id : 0, record->stream_id,
+               record->clock_ns);
+    if (is_switch(record) && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         ledger_idle(perf->ledger, stream->cpu, record->clock_ns);
     else if (record->type == PERF_RECORD_MMAP2)
         tasks_map(tasks, thread->process, &record->mapping);
@@ -97,7 +104,7 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
     default:
         break;
     }
-    if (record->pid <= 0 || record->tid <= 0) /* already reaped */
+    if (record->pid <= 0 || record->tid <= 0) /* already reaped, or the idle task */
         return;
     if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         tasks_exec(tasks, record->pid, record->task.name, record->clock_ns);
@@ -109,6 +116,21 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
         handle_sample(perf, stream, record, thread);
     else
         handle_task_record(perf, stream, record, thread);
+}
+
+static bool is_wanted(struct perf_source *perf, const struct front *front) {
+    const struct perf_record *record = &front->record;
+    const struct perf_stream *stream = front->stream;
+    bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    if ((is_sample || is_switch(record)) &&
+        (!stream->is_selected || record->clock_ns < perf->session->recorder.origin_ns))
+        return false;
+    if (perf->events.attachment)
+        return !perf_sieve_is_repeat(
+            &perf->sieve, record, stream - perf->events.streams.items,
+            perf_record_event_id(front->bytes, &perf->events.attrs[stream->role]));
+    return !perf->session->selection->is_system_wide ||
+           !perf_sieve_is_posthumous(&perf->sieve, record);
 }
 
 static void consume(struct perf_source *perf, const struct front *front) {
@@ -162,7 +184,8 @@ static void drain(struct source *source) {
     for (size_t i = perf->heap.count / 2; i-- > 0;)
         sift_down(heap, perf->heap.count, i);
     while (perf->heap.count > 0) {
-        handle_record(perf, heap[0]->stream, &heap[0]->record);
+        if (is_wanted(perf, heap[0]))
+            handle_record(perf, heap[0]->stream, &heap[0]->record);
         consume(perf, heap[0]);
         if (!load_front(perf, heap[0], horizon_ns))
             heap[0] = heap[--perf->heap.count];
@@ -222,6 +245,7 @@ static void free_source(struct source *source) {
     perf_events_deinit(&perf->events);
     ledger_free(perf->ledger);
     steal_deinit(&perf->steal);
+    perf_sieve_deinit(&perf->sieve);
     vector_deinit(&perf->heap);
     free(perf->fronts);
     free(perf);
@@ -245,7 +269,10 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
     TRY(perf_events_open(session, options, target->pid, &events));
     struct whole_stacks *whole_stacks = NULL;
     if (options->with_stacks && options->stack_size == 0) {
-        struct error *error = whole_stacks_new(session, target, events.interval_ns, &whole_stacks);
+        struct error *error =
+            target->kind == TARGET_LAUNCHED
+                ? whole_stacks_new(session, target, events.interval_ns, &whole_stacks)
+                : error_new(ERROR_FAILED, "whole stacks need a program that Attune launches");
         if (error)
             session_warn(session, error_wrap(error, "samples see only 64 KB of stack"));
     }

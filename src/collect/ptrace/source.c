@@ -1,0 +1,220 @@
+#include "collect/ptrace/source.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/ledger.h"
+#include "collect/ptrace/activity.h"
+#include "collect/ptrace/tracer.h"
+
+#include <errno.h>
+#include <sys/timerfd.h>
+
+/* However many threads run, looking for them takes at most this part of a CPU. */
+enum { LOOKING_SHARE_DIVISOR = 4 };
+
+struct ptrace_source {
+    struct source source;
+    struct session *session;
+    struct sampling_options options;
+    struct tracer *tracer;
+    struct activity *activity;
+    struct ledger *ledger;
+    struct steal steal;
+    uint32_t event_id;
+    int timer_fd;
+    uint64_t next_look_ns;
+    uint64_t unseen_ns; /* and not yet written */
+    unsigned short random_state[3];
+};
+
+static void on_ran(void *context, const struct thread *thread, uint64_t time_ns) {
+    struct ptrace_source *source = context;
+    ledger_charge(source->ledger, thread->id, time_ns);
+}
+
+static void on_ran_unseen(void *context, uint64_t time_ns) {
+    struct ptrace_source *source = context;
+    if (!session_is_paused(source->session) && source->session->selection->cpus.count == 0)
+        source->unseen_ns += time_ns;
+}
+
+static void on_due(void *context, struct watched_thread *thread, bool may_have_slept) {
+    struct ptrace_source *source = context;
+    struct capture *capture = tracer_reserve(source->tracer);
+    if (!capture)
+        return;
+    capture->pid = thread->pid;
+    capture->tid = thread->tid;
+    capture->with_stack = source->options.with_stacks;
+    capture->may_have_slept = may_have_slept;
+    thread->is_asked = true;
+    tracer_submit(source->tracer, capture);
+}
+
+static bool counts_now(void *context, const struct watched_thread *thread) {
+    const struct session *session = ((struct ptrace_source *)context)->session;
+    struct procfs_stat stat;
+    return !session_is_paused(session) && (session->selection->cpus.count == 0 ||
+                                           (procfs_read_stat(thread->pid, thread->tid, &stat) &&
+                                            selection_has_cpu(session->selection, stat.cpu)));
+}
+
+static uint32_t stack_of(struct ptrace_source *source, const struct capture *capture) {
+    const struct user_regs_struct *user = &capture->registers;
+    struct walker *walker = &source->session->walker;
+    struct process *process = tasks_find_code(&source->session->tasks, capture->pid, user->rip);
+    if (!capture->with_stack)
+        return walker_single_frame(walker, process, user->rip, false);
+    struct snapshot snapshot = {
+        .registers = {.values = {user->rax, user->rdx, user->rcx, user->rbx, user->rsi, user->rdi,
+                                 user->rbp, user->rsp, user->r8, user->r9, user->r10, user->r11,
+                                 user->r12, user->r13, user->r14, user->r15, user->rip},
+                      .known = (UINT64_C(1) << (X86_RIP + 1)) - 1},
+        .stack = bytes_of(capture->stack, capture->stack_size),
+    };
+    return walker_unwind(walker, process, &snapshot);
+}
+
+static void take_captures(struct ptrace_source *source) {
+    for (const struct capture *capture; (capture = tracer_take(source->tracer));) {
+        if (!activity_end_capture(source->activity, capture) || !capture->is_valid)
+            continue;
+        const struct thread *thread =
+            tasks_find(&source->session->tasks, capture->pid, capture->tid, capture->clock_ns);
+        struct record_sample sample = {
+            .time_ns = capture->clock_ns,
+            .thread = thread->id,
+            .stack = stack_of(source, capture),
+            .cpu = MIN(capture->stat.cpu, CPU_NUMBER_LIMIT - 1),
+            .event = source->event_id,
+            .count = source->options.interval_ns,
+        };
+        ledger_count_ticks(source->ledger, sample, 1, 0);
+    }
+}
+
+static void drain(struct source *base) {
+    struct ptrace_source *source = (struct ptrace_source *)base;
+    take_captures(source);
+    uint64_t now_ns = clock_now_ns(), used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (now_ns < source->next_look_ns)
+        return;
+    activity_look(source->activity);
+    used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
+    /* At random, so as not to fall in step with a program that is driven by a clock. */
+    double interval_ns = (double)source->options.interval_ns;
+    uint64_t wait_ns = (uint64_t)(interval_ns * (0.5 + erand48(source->random_state)));
+    uint64_t next_ns = now_ns + MAX(wait_ns, used_ns * LOOKING_SHARE_DIVISOR);
+    source->next_look_ns = next_ns;
+    struct itimerspec due = {
+        .it_value = {(time_t)(next_ns / NS_PER_S), (long)(next_ns % NS_PER_S)}};
+    timerfd_settime(source->timer_fd, TFD_TIMER_ABSTIME, &due, NULL);
+}
+
+static void settle(struct source *base) {
+    struct ptrace_source *source = (struct ptrace_source *)base;
+    struct recorder *recorder = &source->session->recorder;
+    ledger_settle(source->ledger, clock_now_ns());
+    if (source->unseen_ns > 0)
+        recorder_add_sample(recorder,
+                            (struct record_sample){
+                                .time_ns = clock_now_ns(),
+                                .stack = recorder_marker_stack(recorder, MARKER_UNSAMPLED),
+                                .weight_ns = source->unseen_ns,
+                                .cpu = RECORD_NO_CPU,
+                            });
+    source->unseen_ns = 0;
+    tasks_mark_stale(&source->session->tasks); /* nothing tells us of new libraries and names */
+}
+
+static void stop(struct source *base) {
+    struct ptrace_source *source = (struct ptrace_source *)base;
+    take_captures(source);
+    activity_finish(source->activity);
+    settle(base);
+    ledger_end(source->ledger, clock_now_ns());
+}
+
+static void free_source(struct source *base) {
+    struct ptrace_source *source = (struct ptrace_source *)base;
+    source->session->tasks.on_thread_end = NULL;
+    tracer_free(source->tracer);
+    activity_free(source->activity);
+    ledger_free(source->ledger);
+    steal_deinit(&source->steal);
+    close(source->timer_fd);
+    free(source);
+}
+
+static bool status_is_zero(pid_t pid, const char *key, long *value) {
+    AUTO(free) char *status = file_read_text("/proc/%d/status", pid);
+    AUTO(free) char *field = procfs_field(status, key);
+    *value = field ? strtol(field, NULL, 10) : 0;
+    return *value == 0;
+}
+
+static struct error *explain_refusal(pid_t pid, int errno_value) {
+    long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0), value;
+    if (!status_is_zero(pid, "TracerPid", &value))
+        return error_hint(error_new(ERROR_FAILED, "process %ld traces it already", value),
+                          "detach that debugger");
+    if (scope >= 3 || (scope > 0 && geteuid() != 0))
+        return error_hint(
+            error_new(ERROR_FAILED, "kernel.yama.ptrace_scope is %ld, which forbids ptrace", scope),
+            scope >= 3 ? "restart the machine with a lower setting"
+                       : "run Attune under sudo, or run `sudo sysctl kernel.yama.ptrace_scope=0`");
+    if (!status_is_zero(getpid(), "Seccomp", &value))
+        return error_hint(error_new(ERROR_FAILED, "ptrace is refused too, by a seccomp filter or "
+                                                  "for lack of CAP_SYS_PTRACE"),
+                          "start the container with `--cap-add SYS_PTRACE`");
+    errno = errno_value;
+    return error_hint(error_from_errno("a security policy denies ptrace"),
+                      "look for the denial with `sudo dmesg`");
+}
+
+static struct error *check_rights(pid_t pid, const struct error *perf_refusal) {
+    int errno_value = tracer_probe(pid);
+    if (errno_value == 0)
+        return NULL;
+    AUTO(error) struct error *refusal = explain_refusal(pid, errno_value);
+    return error_hint(error_new(ERROR_FAILED, "cannot attach to process %d: %s; and %s", pid,
+                                perf_refusal->message, refusal->message),
+                      "%s; or %s; or let Attune launch the program, which needs neither",
+                      refusal->hint, perf_refusal->hint ?: "allow perf events");
+}
+
+struct error *ptrace_source_open(struct session *session, const struct sampling_options *options,
+                                 pid_t pid, const struct error *perf_refusal, struct source **out) {
+    TRY(check_rights(pid, perf_refusal));
+    AUTO(fd) int timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+    if (timer_fd < 0)
+        return error_from_errno("cannot make a timer");
+    if (access("/proc/self/schedstat", R_OK) != 0)
+        return error_hint(error_new(ERROR_FAILED, "this kernel does not tell the CPU time of "
+                                                  "threads: it lacks CONFIG_SCHED_INFO"),
+                          "let Attune launch the program");
+    struct tracer *tracer;
+    TRY(tracer_new(&tracer));
+    struct ptrace_source *source = NEW(struct ptrace_source);
+    struct record_event event = {.name = "ptrace",
+                                 .flags = EVENT_SEES_KERNEL |
+                                          (options->with_stacks ? EVENT_HAS_STACKS : 0),
+                                 .interval_ns = options->interval_ns};
+    *source = (struct ptrace_source){
+        .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
+        .session = session,
+        .options = *options,
+        .tracer = tracer,
+        .ledger = ledger_new(&session->recorder, &source->steal, options->interval_ns, true),
+        .event_id = recorder_add_event(&session->recorder, event),
+        .timer_fd = MOVE_FD(timer_fd),
+    };
+    source->activity =
+        activity_new(&session->tasks, pid, options->interval_ns,
+                     (struct activity_listener){source, counts_now, on_ran, on_ran_unseen, on_due});
+    ledger_follow_tasks(source->ledger, &session->tasks);
+    session_watch(session, source->timer_fd);
+    timerfd_settime(source->timer_fd, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL);
+    *out = &source->source;
+    return NULL;
+}
