@@ -164,6 +164,16 @@ def test_ptrace_leaves_idle_threads_and_job_control_alone(user_attune, start):
     assert collection.end().stacks().time("without_break") > 0
 
 
+def test_brief_children_keep_their_time(attacher, start):
+    spin = attacher.build("programs/spin.c")
+    script = f"echo ready; read x; for i in $(seq 100); do {spin} 2; done; times; read x"
+    target = start(Target, *attacher.prefix, "bash", "-c", script)
+    collection = start(Collection, attacher, "-target-pid", target.pid)
+    print(file=target.stdin, flush=True)
+    times = re.findall(r"m([\d.]+)s", target.stdout.readline() + target.stdout.readline())
+    assert collection.end().stacks().time() == pytest.approx(sum(map(float, times)), rel=0.25)
+
+
 def test_ptrace_gives_whole_stacks(user_attune, start):
     attune = refuse_perf_events(user_attune)
     target = attachable(attune, start)

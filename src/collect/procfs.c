@@ -1,5 +1,6 @@
 #include "collect/procfs.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 
 #include <dirent.h>
@@ -65,7 +66,16 @@ void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapp
 }
 
 bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
-    enum { STATE = 3, PARENT = 4, THREADS = 20, CODE_END = 27, STACK_START = 28, CPU = 39 };
+    enum {
+        STATE = 3,
+        PARENT = 4,
+        REAPED_USER = 16,
+        REAPED_KERNEL = 17,
+        THREADS = 20,
+        CODE_END = 27,
+        STACK_START = 28,
+        CPU = 39
+    };
     AUTO(free) char *text = file_read_text("/proc/%d/task/%d/stat", pid, tid);
     char *name = text ? strchr(text, '(') : NULL;
     char *name_end = name ? strrchr(name, ')') : NULL;
@@ -80,6 +90,8 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
         .parent_pid = (pid_t)fields[PARENT],
         .thread_count = fields[THREADS],
         .cpu = fields[CPU],
+        .reaped_ns =
+            (fields[REAPED_USER] + fields[REAPED_KERNEL]) * (NS_PER_S / sysconf(_SC_CLK_TCK)),
         .code_end = fields[CODE_END],
         .stack_start = fields[STACK_START],
     };

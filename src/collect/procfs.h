@@ -28,6 +28,7 @@ struct procfs_stat {
     char state; /* 'R' if it runs or waits for a CPU */
     pid_t parent_pid;
     uint32_t thread_count, cpu;
+    uint64_t reaped_ns;             /* the CPU time of the children that it has waited for */
     uint64_t code_end, stack_start; /* hidden without the right to trace it */
 };
 

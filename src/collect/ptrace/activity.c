@@ -24,6 +24,8 @@ struct activity {
     struct activity_listener listener;
     VECTOR(struct watched_process *) processes;
     struct map children; /* pids that are watched, or were there before us */
+    bool had_children;
+    uint64_t known_reaped_ns; /* from before us, or already reported */
 };
 
 static bool read_schedule(struct watched_thread *thread) {
@@ -199,9 +201,23 @@ static void notice_children(struct activity *activity, const struct watched_proc
                        *pid, *pid, activity->now_ns);
             struct watched_process *child = add_process(activity, *pid);
             child->stat = parent->stat;
+            child->stat.reaped_ns = 0;
             notice_exec(activity, child);
         }
     }
+}
+
+/* A child that lives between two looks leaves only its time, with the parent that reaps it. */
+static void account_for_brief_children(struct activity *activity) {
+    uint64_t reaped_ns = 0;
+    vector_each (process, &activity->processes)
+        reaped_ns += (*process)->stat.reaped_ns;
+    if (reaped_ns <= activity->known_reaped_ns || activity->had_children ||
+        activity->tasks->is_partial)
+        return;
+    activity->listener.ran_unseen(activity->listener.context,
+                                  reaped_ns - activity->known_reaped_ns);
+    activity->known_reaped_ns = reaped_ns;
 }
 
 void activity_look(struct activity *activity) {
@@ -220,15 +236,18 @@ void activity_look(struct activity *activity) {
         if (exists)
             continue;
         map_remove(&activity->children, process->pid);
+        activity->known_reaped_ns += process->ran_ns;
         free_process(process);
         activity->processes.items[i--] = activity->processes.items[--activity->processes.count];
     }
     if (checks_family)
         activity->family_checked_ns = activity->now_ns;
+    account_for_brief_children(activity);
 }
 
 void activity_finish(struct activity *activity) {
-    activity->now_ns = clock_now_ns();
+    activity->family_checked_ns = 0;
+    activity_look(activity);
     vector_each (process, &activity->processes)
         if (read_process_clock(*process))
             explain_time(activity, *process);
@@ -260,6 +279,8 @@ struct activity *activity_new(struct tasks *tasks, pid_t pid, uint64_t interval_
         procfs_list_children(pid, *tid, &children);
     vector_each (child, &children)
         map_put(&activity->children, *child, true);
+    activity->had_children = children.count > 0;
+    activity->known_reaped_ns = process->stat.reaped_ns;
     add_new_threads(activity, process, true);
     read_process_clock(process);
     process->unexplained_ns = 0;

@@ -24,7 +24,7 @@ struct activity_listener {
     /* If not, the thread is not sampled and its latest CPU time is left out. */
     bool (*counts_now)(void *context, const struct watched_thread *thread);
     void (*ran)(void *context, const struct thread *thread, uint64_t time_ns);
-    void (*ran_unseen)(void *context, uint64_t time_ns); /* in threads that have ended */
+    void (*ran_unseen)(void *context, uint64_t time_ns); /* in tasks that have ended */
     /* Where the thread is now is a fair sample of its CPU time; but if it `may_have_slept`, only
      * outside a system call. */
     void (*is_due)(void *context, struct watched_thread *thread, bool may_have_slept);
