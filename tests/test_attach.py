@@ -60,7 +60,7 @@ def start():
         return processes[-1]
 
     yield start
-    for process in processes:
+    for process in reversed(processes):
         with process:
             process.kill()
 
@@ -154,7 +154,7 @@ def test_ptrace_leaves_idle_threads_and_job_control_alone(user_attune, start):
     collection = start(Collection, attune, "-target-pid", target.pid)
     target.do("b")
     time.sleep(0.2)
-    assert target.threads("voluntary_ctxt_switches")[1:202] == before[1:]
+    assert target.threads("voluntary_ctxt_switches")[1:203] == before[1:]
     for _ in range(10):
         target.send_signal(signal.SIGSTOP)
         assert os.WIFSTOPPED(os.waitpid(target.pid, os.WUNTRACED)[1])
@@ -190,14 +190,16 @@ def test_threads_that_start_while_attaching_count_once_with_few_descriptors(any_
     target = attachable(any_attune, start, 300)
     target.do("c")
     collection = start(Collection, any_attune, "-target-pid", target.pid)
+    target.do("s")
+    count = len(target.threads("State")) - 303
     target.do("g")
     result = collection.end()
     assert "ptrace" not in collection.said
     rows = result.rows("hotspots", "-group-by", "thread")
     times = [float(row["CPU Time"]) for row in rows if float(row["CPU Time"]) > 0.004]
-    assert len(times) in range(60, 63)
-    assert sorted(times)[30] == pytest.approx(0.005, rel=0.2)
-    assert int(result.summary()["Sample Count"]) < 60 * 5 * 1.1
+    assert len(times) in range(count, count + 3)
+    assert sorted(times)[count // 2] == pytest.approx(0.005, rel=0.2)
+    assert int(result.summary()["Sample Count"]) < 1.1 * 1000 * sum(result.times().values())
 
 
 def test_a_replaced_binary_keeps_its_own_names(attacher, start):

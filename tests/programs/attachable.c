@@ -3,6 +3,7 @@
  *   d  100 ms at the bottom of a stack of 512 KB
  *   b  from now on, keep one thread busy without a break
  *   c  from now on, keep starting threads that wait; and then:
+ *   s  start no more of them
  *   g  let each of those work for 5 ms */
 #include "truth.h"
 
@@ -12,15 +13,16 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { LATECOMERS = 60 };
+enum { MOST_LATECOMERS = 200 };
 
-static sem_t go, done;
-static pthread_t latecomers[LATECOMERS], starter;
+static sem_t go, done, begin, end, gate;
+static pthread_t latecomers[MOST_LATECOMERS];
+static int latecomer_count;
 
 #define SPINNER(name)                                                                              \
     static VISIBLE void name(double duration_s) {                                                  \
-        for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + duration_s;                           \
-             seconds(CLOCK_THREAD_CPUTIME_ID) < end;)                                              \
+        for (double until = seconds(CLOCK_THREAD_CPUTIME_ID) + duration_s;                         \
+             seconds(CLOCK_THREAD_CPUTIME_ID) < until;)                                            \
             BURN(50000);                                                                           \
     }
 SPINNER(in_main)
@@ -59,16 +61,18 @@ static void *busy(void *unused) {
     return unused;
 }
 
-static void *latecomer(void *gate) {
-    sem_wait(gate);
+static void *latecomer(void *unused) {
+    sem_wait(&gate);
     in_latecomer(0.005);
-    return NULL;
+    return unused;
 }
 
-static void *start_latecomers(void *gate) {
-    for (int i = 0; i < LATECOMERS; i++, usleep(1000))
-        pthread_create(&latecomers[i], NULL, latecomer, gate);
-    return NULL;
+static void *start_latecomers(void *unused) {
+    for (sem_wait(&begin); latecomer_count < MOST_LATECOMERS && sem_trywait(&end) != 0;
+         usleep(1000))
+        pthread_create(&latecomers[latecomer_count++], NULL, latecomer, NULL);
+    sem_post(&done);
+    return idle(unused);
 }
 
 static void work(void) {
@@ -86,11 +90,13 @@ static void work(void) {
 }
 
 int main(int argc, char **argv) {
-    static sem_t gate;
     pthread_t thread;
     sem_init(&go, 0, 0);
     sem_init(&done, 0, 0);
+    sem_init(&begin, 0, 0);
+    sem_init(&end, 0, 0);
     sem_init(&gate, 0, 0);
+    pthread_create(&thread, NULL, start_latecomers, NULL);
     pthread_create(&thread, NULL, old_thread, NULL);
     for (long count = argc > 1 ? strtol(argv[1], NULL, 10) : 0; count > 0; count--)
         pthread_create(&thread, NULL, idle, NULL);
@@ -104,13 +110,14 @@ int main(int argc, char **argv) {
         if (letter == 'b')
             pthread_create(&thread, NULL, busy, NULL);
         if (letter == 'c')
-            pthread_create(&starter, NULL, start_latecomers, &gate);
+            sem_post(&begin);
+        if (letter == 's' && sem_post(&end) == 0)
+            sem_wait(&done);
         if (letter != 'g')
             continue;
-        pthread_join(starter, NULL);
-        for (int i = 0; i < LATECOMERS; i++)
+        for (int i = 0; i < latecomer_count; i++)
             sem_post(&gate);
-        for (int i = 0; i < LATECOMERS; i++)
+        for (int i = 0; i < latecomer_count; i++)
             pthread_join(latecomers[i], NULL);
     }
 }

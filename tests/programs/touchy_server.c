@@ -69,7 +69,7 @@ static void *consume(void *unused) {
     return unused;
 }
 
-static void count_signal(int number) { received += number == SIGRTMIN; }
+static void count_signal(int number) { received += number > 0; }
 
 static void *signal_itself(void *unused) {
     for (; !is_over; usleep(1000))
