@@ -12,7 +12,7 @@ enum { FEWEST_BLOCKS = 16 };
 
 /* In a page that the kernel zeroes in a forked child, whichever way it was forked. */
 static struct channel {
-    struct wire_header *header;
+    struct wire_header *_Atomic header;
     uint64_t id; /* differs from the parent's, so that inherited writers start afresh */
     uint32_t block_count;
 } *channel = &(struct channel){0};
@@ -89,11 +89,20 @@ static bool make_state_page(void) {
     return page != NULL;
 }
 
+/* An earlier channel's memory is emptied but stays mapped, as a thread may still be writing. */
+static void replace_memory(struct wire_header *header, uint32_t block_count) {
+    if (channel->header)
+        SYSTEM_CALL(madvise, (struct wire_block *)channel->header + 1,
+                    (size_t)(channel->block_count - 1) * WIRE_BLOCK_SIZE, MADV_REMOVE);
+    channel->id = opened_count;
+    channel->block_count = block_count;
+    channel->header = header;
+}
+
 bool channel_open(const struct channel_address *address) {
     uint32_t block_count = choose_block_count();
-    if (block_count < FEWEST_BLOCKS || (opened_count == 0 && !make_state_page()))
+    if (block_count < FEWEST_BLOCKS || (opened_count++ == 0 && !make_state_page()))
         return false;
-    *channel = (struct channel){.id = ++opened_count, .block_count = block_count};
     size_t size = (size_t)block_count * WIRE_BLOCK_SIZE;
     int fd = SYSTEM_CALL(memfd_create, "attune", MFD_CLOEXEC);
     if (fd < 0)
@@ -105,13 +114,14 @@ bool channel_open(const struct channel_address *address) {
         SYSTEM_CALL(madvise, header, size, MADV_DONTFORK);
         SYSTEM_CALL(madvise, header, size, MADV_DONTDUMP);
         header->claimed[0] = 1;
-        if (hand_over(address, fd))
-            channel->header = header;
-        else
-            SYSTEM_CALL(munmap, header, size);
     }
+    bool is_taken = header && hand_over(address, fd);
     SYSTEM_CALL(close, fd);
-    return channel->header != NULL;
+    if (is_taken)
+        replace_memory(header, block_count);
+    else if (header)
+        SYSTEM_CALL(munmap, header, size);
+    return is_taken;
 }
 
 bool channel_is_open(void) {
@@ -151,12 +161,15 @@ static bool take_new_block(struct channel_writer *writer) {
         return false;
     if (channel->header->backlog < WIRE_MAX_BACKLOG)
         writer->block = claim_block(channel->header);
-    if (!writer->block)
-        channel->header->dropped_count++;
     return writer->block != NULL;
 }
 
-void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size) {
+void channel_count_dropped(void) {
+    if (channel_is_open())
+        channel->header->dropped_count++;
+}
+
+void *channel_try_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size) {
     bool fits = writer->block && writer->channel_id == channel->id &&
                 wire_message_size(size) <= sizeof writer->block->messages - writer->size;
     if (!fits && !take_new_block(writer))
@@ -165,6 +178,13 @@ void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t siz
     *message = (struct wire_message){kind, size};
     writer->size += wire_message_size(size);
     return message + 1;
+}
+
+void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size) {
+    void *room = channel_try_reserve(writer, kind, size);
+    if (!room)
+        channel_count_dropped();
+    return room;
 }
 
 bool channel_send(struct channel_writer *writer, uint32_t kind, const void *payload,

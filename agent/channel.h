@@ -18,7 +18,7 @@ struct channel_address {
 /* False if `text`, which may be NULL, is not the value of one of our variables. */
 bool channel_parse_address(const char *text, struct channel_address *out);
 
-/* Once in each process, from one thread. False if no collector takes it. */
+/* From one thread at a time, while none is open. False if no collector takes it. */
 bool channel_open(const struct channel_address *address);
 
 /* Whether this process has a channel that a collector still reads. */
@@ -34,6 +34,11 @@ struct channel_writer {
 /* Room for a payload of at most WIRE_MAX_PAYLOAD bytes, to fill and then commit. NULL if there is
  * none: the message is counted as dropped. */
 void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size);
+
+/* The two halves of that, for a message whose loss does not count, and a loss that is no message.
+ */
+void *channel_try_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size);
+void channel_count_dropped(void);
 
 static inline void channel_commit(struct channel_writer *writer) {
     atomic_store_explicit(&writer->block->size, writer->size, memory_order_release);

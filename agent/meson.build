@@ -20,13 +20,24 @@ sampler_library = shared_module(
     dependencies: [dependency('threads'), cc.find_library('dl')],
     gnu_symbol_visibility: 'hidden', override_options: agent_options)
 
+# It is also installed, for programs that are started before a collection attaches to them.
+itt_library = shared_module(
+    'attune-itt', 'itt/clocks.c', 'itt/control.c', 'itt/frames.c', 'itt/jit.c', 'itt/names.c',
+    'itt/process.c', 'itt/stub.c', 'itt/symbol.c', 'itt/sync.c', 'itt/table.c', 'itt/tasks.c',
+    'itt/values.c',
+    include_directories: agent_include, c_args: [agent_c_args, '-Wno-unused-parameter'],
+    link_args: [agent_link_args, '-Wl,-Bsymbolic'], link_with: agent_common,
+    link_whole: agent_strings, dependencies: [dependency('threads'), cc.find_library('dl')],
+    gnu_symbol_visibility: 'hidden', override_options: agent_options,
+    install: true, install_dir: 'lib/attune')
+
 empty_library = custom_target(
     input: 'empty.c', output: 'libattune-empty32.so',
     command: [cc.cmd_array(), '-m32', '-shared', '-nostdlib', '-s', '-Wl,-z,noseparate-code',
               '@INPUT@', '-o', '@OUTPUT@'])
 
 embedded_agents = []
-foreach name, library : {'sampler': sampler_library, 'empty32': empty_library}
+foreach name, library : {'sampler': sampler_library, 'itt': itt_library, 'empty32': empty_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',
         command: [embed, 'embedded_' + name, '@INPUT@'], capture: true)

@@ -44,6 +44,14 @@ const struct knob knob_stack_size = {
             "program then unwinds them.",
 };
 
+const struct knob knob_trace_runtimes = {
+    .name = "trace-runtimes",
+    .kind = KNOB_SWITCH,
+    .help = "Whether to record all that LLVM's OpenMP runtime and oneTBB report through the ITT "
+            "API: barriers, waits, loop metadata, and regions however fast they come. It slows "
+            "fine-grained programs.",
+};
+
 static const struct analysis hotspots = {
     .name = "hotspots",
     .code = "hs",
@@ -59,6 +67,7 @@ static const struct analysis hotspots = {
             &knob_sampling_interval,
             &knob_enable_stack_collection,
             &knob_stack_size,
+            &knob_trace_runtimes,
             &(const struct knob){.name = "enable-characterization-insights"},
             &(const struct knob){.name = "collection-detail"},
             &(const struct knob){.name = "enable-call-counts"},

@@ -17,6 +17,7 @@ extern const struct analysis *const analyses[];
 
 extern const struct knob knob_sampling_mode; /* its values are those of enum sampling_mode */
 extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
+extern const struct knob knob_trace_runtimes;
 
 /* The type that `typed` names: in full, abbreviated or by an old name. */
 struct error *analysis_find(const char *typed, const struct analysis **out) MUST_USE;

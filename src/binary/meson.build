@@ -21,6 +21,7 @@ binary_sources = files(
     'dwarf/line_table.c',
     'elf_file.c',
     'file_search.c',
+    'generated.c',
     'kallsyms.c',
     'kernel_entry.c',
     'plt.c',

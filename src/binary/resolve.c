@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "binary/code_map.h"
 #include "binary/dwarf/debug_info.h"
+#include "binary/generated.h"
 #include "binary/kernel_entry.h"
 #include "binary/plt.h"
 #include "binary/study.h"
@@ -293,6 +294,10 @@ static void read_code(struct resolver *resolver) {
 
 void resolve_module(const struct resolve_request *request, struct file_search *search,
                     struct resolution *out) {
+    if (request->method_count > 0) {
+        generated_resolve(request, out);
+        return;
+    }
     AUTO(resolver) struct resolver resolver = {.module = request->module, .out = out};
     if (request->module->kind == MODULE_KERNEL)
         resolution_note(out, open_kernel(&resolver, request));

@@ -6,6 +6,7 @@
 #include "collect/clocks.h"
 #include "collect/custom.h"
 #include "collect/hindrance.h"
+#include "collect/itt/source.h"
 #include "collect/machine.h"
 #include "collect/perf/source.h"
 #include "collect/priority.h"
@@ -284,6 +285,16 @@ static struct error *open_sampling(struct collection *collection,
     return NULL;
 }
 
+static void open_itt(struct collection *collection, const struct collect_options *options,
+                     struct target *target) {
+    struct source *source =
+        options->allows_agent
+            ? itt_source_open(&collection->session, target, options->sampling.traces_runtimes)
+            : NULL;
+    if (source)
+        vector_push(&collection->sources, source);
+}
+
 struct error *collect_run(const struct collect_options *options, struct collection **out) {
     /* The target is forked first, so that it inherits none of the changes that follow. */
     AUTO(target) struct target target = {0};
@@ -308,6 +319,7 @@ struct error *collect_run(const struct collect_options *options, struct collecti
     if (options->custom_collector)
         vector_push(&collection->sources,
                     custom_source_new(options->custom_collector, session, target.pid));
+    open_itt(collection, options, &target);
     hindrance_init(&collection->hindrance, session, target.pid);
     TRY(recorder_check_room(&session->recorder));
     TRY(recorder_flush(&session->recorder));

@@ -18,7 +18,8 @@ struct sampling_options {
     enum sampling_mode mode;
     uint64_t interval_ns;
     bool with_stacks;
-    uint32_t stack_size; /* bytes to copy for each sample; 0 for whole stacks, through the agent */
+    uint32_t stack_size;  /* bytes to copy for each sample; 0 for whole stacks, through the agent */
+    bool traces_runtimes; /* OpenMP and TBB may report all that they can */
 };
 
 /* Each number is 0 for none. */

@@ -35,16 +35,21 @@ char *procfs_read_name(pid_t pid, pid_t tid) {
     return file_read_text("/proc/%d/task/%d/comm", pid, tid);
 }
 
+static pid_t read_inner_tid(pid_t pid, pid_t tid) {
+    AUTO(free) char *status = file_read_text("/proc/%d/task/%d/status", pid, tid);
+    AUTO(free) char *ids = procfs_field(status, "NSpid");
+    const char *innermost = ids ? strrchr(ids, '\t') : NULL;
+    return innermost ? (pid_t)strtol(innermost, NULL, 10) : 0;
+}
+
+pid_t procfs_inner_pid(pid_t pid) { return read_inner_tid(pid, pid) ?: pid; }
+
 pid_t procfs_outer_tid(pid_t pid, pid_t inner_tid) {
     AUTO(vector) pid_list tids = {0};
     procfs_list_threads(pid, &tids);
-    for (size_t i = tids.count; i-- > 0;) { /* it is most likely the newest */
-        AUTO(free) char *status = file_read_text("/proc/%d/task/%d/status", pid, tids.items[i]);
-        AUTO(free) char *ids = procfs_field(status, "NSpid");
-        const char *innermost = ids ? strrchr(ids, '\t') : NULL;
-        if (innermost && strtol(innermost, NULL, 10) == inner_tid)
+    for (size_t i = tids.count; i-- > 0;) /* it is most likely the newest */
+        if (read_inner_tid(pid, tids.items[i]) == inner_tid)
             return tids.items[i];
-    }
     return 0;
 }
 

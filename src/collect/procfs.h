@@ -19,6 +19,9 @@ char *procfs_read_name(pid_t pid, pid_t tid);
 /* The id that we know a thread by, given the one that it has in its own pid namespace; or 0. */
 pid_t procfs_outer_tid(pid_t pid, pid_t inner_tid);
 
+/* The id that a process has in its own pid namespace. */
+pid_t procfs_inner_pid(pid_t pid);
+
 /* Calls `visit` for each executable mapping. */
 void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapping *mapping),
                        void *context);

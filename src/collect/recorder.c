@@ -22,6 +22,7 @@ void recorder_deinit(struct recorder *recorder) {
         map_deinit(locations);
     vector_deinit(&recorder->locations);
     map_deinit(&recorder->stacks);
+    map_deinit(&recorder->ignored_threads);
     interner_deinit(&recorder->topics);
 }
 
@@ -57,6 +58,8 @@ uint32_t recorder_add_event(struct recorder *recorder, struct record_event event
 }
 
 static void write_sample(struct recorder *recorder, struct record_sample sample) {
+    if (map_get(&recorder->ignored_threads, sample.thread))
+        return;
     sample.time_ns = recorder_time_ns(recorder, sample.time_ns);
     if (sample.event)
         recorder->sample_count++;

@@ -17,6 +17,7 @@ struct recorder {
     struct pauses pauses;
     bool holds_samples; /* until `recorder_seal`, because news of a pause may come late */
     int fd;
+    struct map ignored_threads;
 
     /* Private. */
     const char *name;
@@ -53,6 +54,11 @@ void recorder_add_sample(struct recorder *recorder, struct record_sample sample)
 
 /* Writes the pauses and the held samples up to that time, but for the samples within a pause. */
 void recorder_seal(struct recorder *recorder, uint64_t clock_ns);
+
+/* Leaves out the thread's samples that are not written yet. */
+static inline void recorder_ignore_thread(struct recorder *recorder, uint32_t thread) {
+    map_put(&recorder->ignored_threads, thread, true);
+}
 
 void recorder_add_property(struct recorder *recorder, const char *key, const char *format, ...)
     PRINTF_LIKE(3);

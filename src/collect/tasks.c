@@ -12,10 +12,25 @@ static void write_process(struct tasks *tasks, const struct process *process) {
                   process->parent_id, process->name);
 }
 
+static void write_life(struct tasks *tasks, const struct life *life, const char *name) {
+    struct record record = {RECORD_THREAD, .thread = life->record};
+    record.thread.name = life->given_name ?: name;
+    trace_writer_add(tasks->recorder->writer, &record);
+}
+
 static void write_thread(struct tasks *tasks, const struct thread *thread, uint64_t end_ns) {
-    if (thread->id)
-        TRACE_ADD(tasks->recorder->writer, RECORD_THREAD, thread, thread->id, thread->process->id,
-                  thread->tid, thread->name, thread->begin_ns, end_ns, thread->continues);
+    if (!thread->id)
+        return;
+    if (thread->id > tasks->lives.count) {
+        vector_resize(&tasks->lives, thread->id);
+        vector_last(&tasks->lives)->earlier = map_get(&tasks->latest_ids, thread->tid);
+        map_put(&tasks->latest_ids, thread->tid, thread->id);
+    }
+    struct life *life = &tasks->lives.items[thread->id - 1];
+    life->record =
+        (struct record_thread){thread->id, thread->process->id, thread->tid, NULL, thread->begin_ns,
+                               end_ns,     thread->continues};
+    write_life(tasks, life, thread->name);
 }
 
 static void replace_name(char **name, const char *new_name) {
@@ -128,6 +143,10 @@ void tasks_deinit(struct tasks *tasks) {
     map_each (entry, &tasks->processes)
         free_process(entry->pointer);
     map_deinit(&tasks->processes);
+    vector_each (life, &tasks->lives)
+        free(life->given_name);
+    vector_deinit(&tasks->lives);
+    map_deinit(&tasks->latest_ids);
     free(tasks->hidden_program);
 }
 
@@ -260,6 +279,33 @@ void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name) 
 void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name) {
     replace_name(&process->name, name);
     write_process(tasks, process);
+}
+
+uint32_t tasks_thread_at(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns) {
+    uint64_t time_ns = recorder_time_ns(tasks->recorder, clock_ns);
+    uint32_t id = map_get(&tasks->latest_ids, tid);
+    if (!id) {
+        const struct process *process = map_get_pointer(&tasks->processes, pid);
+        AUTO(free) char *name = process && process->id ? procfs_read_name(pid, tid) : NULL;
+        return name ? tasks_find(tasks, pid, tid, clock_ns)->id : 0;
+    }
+    for (uint32_t earlier; (earlier = tasks->lives.items[id - 1].earlier) &&
+                           tasks_life(tasks, earlier)->end_ns >= time_ns;)
+        id = earlier;
+    return id;
+}
+
+void tasks_give_name(struct tasks *tasks, uint32_t id, const char *name) {
+    struct life *life = &tasks->lives.items[id - 1];
+    replace_name(&life->given_name, name);
+    write_life(tasks, life, name);
+}
+
+void tasks_visit_processes(const struct tasks *tasks,
+                           void (*visit)(void *context, const struct process *process),
+                           void *context) {
+    map_each (entry, &tasks->processes)
+        visit(context, entry->pointer);
 }
 
 void tasks_mark_stale(struct tasks *tasks) {

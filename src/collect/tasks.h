@@ -36,6 +36,13 @@ struct thread {
     uint32_t continues;
 };
 
+/* What is remembered of a profiled thread, also after its end. */
+struct life {
+    struct record_thread record; /* without its name */
+    uint32_t earlier;            /* the last thread before it with that tid */
+    char *given_name;            /* by the program, in place of the kernel's; or NULL */
+};
+
 struct tasks {
     struct recorder *recorder;
     struct modules *modules;
@@ -52,6 +59,8 @@ struct tasks {
     /* Private. */
     struct map processes; /* by pid */
     enum legacy root_legacy;
+    VECTOR(struct life) lives; /* by id, from 1 */
+    struct map latest_ids;     /* by tid */
     uint32_t process_count, thread_count;
 };
 
@@ -74,6 +83,22 @@ void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
 void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
 void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name);
 void tasks_map(struct tasks *tasks, struct process *process, const struct mapping *mapping);
+
+/* For news that is not in order of time: the id of the profiled thread that had `tid` then, or
+ * else nearest to then. One that no source has met is added only if it is alive; otherwise 0. */
+uint32_t tasks_thread_at(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
+
+/* Valid until the next thread is added. */
+static inline const struct record_thread *tasks_life(const struct tasks *tasks, uint32_t id) {
+    return &tasks->lives.items[id - 1].record;
+}
+
+/* Names a thread, which may have ended, whatever the kernel calls it from now on. */
+void tasks_give_name(struct tasks *tasks, uint32_t id, const char *name);
+
+void tasks_visit_processes(const struct tasks *tasks,
+                           void (*visit)(void *context, const struct process *process),
+                           void *context);
 
 /* Reports were lost: each process is read from /proc again before its next use. */
 void tasks_mark_stale(struct tasks *tasks);

@@ -108,6 +108,10 @@ static uint32_t push_user_frame(struct walker *walker, const struct process *pro
                                 uint32_t stack, uint64_t address) {
     uint64_t offset = MARKER_UNKNOWN;
     struct module *module = locate(walker->modules, process, address, &offset);
+    if (walker->locate_generated && (!module || !module->file.image.file.data))
+        module =
+            walker->locate_generated(walker->context, process, address, walker->clock_ns, &offset)
+                ?: module;
     return recorder_push_frame(walker->recorder, stack,
                                module ? modules_id_of(walker->modules, module) : 0, offset);
 }

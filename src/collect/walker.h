@@ -16,6 +16,12 @@ struct walker {
     struct modules *modules;
     struct unwind_cache cache;
     uint64_t *addresses;
+    /* If set, it is asked about code with no file behind it, and gives NULL for what it does not
+     * know. Such code changes, so a source sets `clock_ns` to its sample's; 0 means now. */
+    struct module *(*locate_generated)(void *context, const struct process *process,
+                                       uint64_t address, uint64_t clock_ns, uint64_t *offset);
+    void *context;
+    uint64_t clock_ns;
 };
 
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules);

@@ -14,6 +14,7 @@
 struct module_job {
     struct record_module module;
     VECTOR(struct record_location) locations;
+    VECTOR(struct record_method) methods;
     struct resolution resolution;
 };
 
@@ -31,6 +32,7 @@ struct finalizing {
 static void finalizing_deinit(struct finalizing *work) {
     for (size_t i = 0; i < work->jobs.count; i++) {
         vector_deinit(&work->jobs.items[i].locations);
+        vector_deinit(&work->jobs.items[i].methods);
         resolution_deinit(&work->jobs.items[i].resolution);
         if (work->earlier)
             resolution_deinit(&work->earlier[i]);
@@ -53,6 +55,14 @@ static void add_module(struct finalizing *work, struct record_module module) {
     module.build_id = arena_bytes(&work->arena, module.build_id);
     module.image = arena_bytes(&work->arena, module.image);
     work->jobs.items[module.id].module = module;
+}
+
+static void add_method(struct finalizing *work, struct record_method method) {
+    method.name = arena_string(&work->arena, method.name);
+    method.file = arena_string(&work->arena, method.file);
+    method.lines = arena_bytes(&work->arena, method.lines);
+    method.code = arena_bytes(&work->arena, method.code);
+    vector_push(&work->jobs.items[method.module].methods, method);
 }
 
 static void add_given_folders(struct finalizing *work) {
@@ -87,6 +97,8 @@ static struct error *read_trace(struct finalizing *work, const char *result_path
             add_module(work, record.module);
         else if (record.kind == RECORD_PROPERTY)
             add_recorded_folder(work, record.property);
+        else if (record.kind == RECORD_METHOD && record.method.module < work->jobs.count)
+            add_method(work, record.method);
         else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
             vector_push(&work->jobs.items[record.location.module].locations, record.location);
     }
@@ -167,6 +179,8 @@ static void run_job(void *context, size_t index) {
     AUTO(file_view)
     struct file_view archived = archive_open_binary(work->result_path, &job->module);
     request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
+    request.methods = job->methods.items;
+    request.method_count = job->methods.count;
     request.earlier = &work->earlier[id];
     resolve_module(&request, work->search, &job->resolution);
     keep_the_best(&job->resolution, &work->earlier[id]);

@@ -57,6 +57,16 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(pause, end_ns), NUMBER(pause, length_ns)}},
     [RECORD_HINDRANCE] = {"hindrance", .is_timed = true, .fields = {
         NUMBER(hindrance, time_ns), NUMBER(hindrance, throttled_ns), NUMBER(hindrance, stolen_ns)}},
+    [RECORD_SYNC_OBJECT] = {"sync_object", .fields = {
+        DELTA_ID(sync_object, id), ID(sync_object, process), DELTA(sync_object, address),
+        STRING(sync_object, type), STRING(sync_object, name)}},
+    [RECORD_SYNC_WAIT] = {"sync_wait", .is_timed = true, .fields = {
+        DELTA(sync_wait, end_ns), NUMBER(sync_wait, duration_ns), ID(sync_wait, thread),
+        ID(sync_wait, sync_object), NUMBER(sync_wait, was_cancelled)}},
+    [RECORD_METHOD] = {"method", .fields = {
+        DELTA_ID(method, id), ID(method, module), ID(method, parent), DELTA(method, address),
+        NUMBER(method, size), STRING(method, name), STRING(method, file), BYTES(method, lines),
+        BYTES(method, code), NUMBER(method, machine)}},
     [RECORD_MODULE_SYMBOLS] = {"module_symbols", .fields = {
         ID(module_symbols, module), NUMBER(module_symbols, quality),
         NUMBER(module_symbols, is_system), STRING(module_symbols, problem),

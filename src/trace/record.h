@@ -36,6 +36,9 @@ enum record_kind {
     RECORD_INTERVAL = 15,
     RECORD_READING = 16,
     RECORD_CLOCKS = 17,
+    RECORD_SYNC_OBJECT = 24,
+    RECORD_SYNC_WAIT = 25,
+    RECORD_METHOD = 26,
     /* Added by finalizing, in the file `symbols`. */
     RECORD_MODULE_SYMBOLS = 32,
     RECORD_SOURCE_FILE = 33,
@@ -242,6 +245,36 @@ struct record_hindrance {
     uint64_t stolen_ns;    /* the hypervisor ran something else */
 };
 
+/* A lock, barrier or the like that a program reported as its own, and that a thread waited for. */
+struct record_sync_object {
+    uint32_t id;
+    uint32_t process;
+    uint64_t address;
+    const char *type, *name; /* as the program gave them; either may be "" */
+};
+
+struct record_sync_wait {
+    uint64_t end_ns;
+    uint64_t duration_ns;
+    uint32_t thread;
+    uint32_t sync_object;
+    uint32_t was_cancelled; /* the thread gave up, and did not get the object */
+};
+
+/* Generated code that a program reported, in an anonymous module; or, after its `parent`, a method
+ * that was inlined there. An address that held other code before has, above its 48 bits, a number
+ * that tells the two apart, as the offsets of its locations do. */
+struct record_method {
+    uint32_t id;
+    uint32_t module;
+    uint32_t parent;
+    uint64_t address, size;
+    const char *name, *file;
+    struct bytes lines; /* ULEB128 pairs: the offset at which a line's code ends, and the line */
+    struct bytes code;  /* empty if it is inlined, or could not be read */
+    uint32_t machine;   /* as `e_machine` of an ELF header */
+};
+
 /* Ordered from worst to best. */
 enum symbol_quality {
     SYMBOLS_NO_FILE = 0,  /* the binary was not found */
@@ -368,6 +401,9 @@ struct record {
         struct record_clocks clocks;
         struct record_pause pause;
         struct record_hindrance hindrance;
+        struct record_sync_object sync_object;
+        struct record_sync_wait sync_wait;
+        struct record_method method;
         struct record_module_symbols module_symbols;
         struct record_source_file source_file;
         struct record_function function;

@@ -26,6 +26,7 @@ struct hub {
     int socket_fd;
     char *socket_name, *token;
     VECTOR(int) callers; /* whose hello has not come yet, oldest first */
+    struct map doors;    /* by invited pid: its socket plus 2, which is 1 if it has none */
     struct map links;    /* by pid */
     VECTOR(struct ready_block) ready;
     uint64_t link_count, dropped_count;
@@ -38,31 +39,43 @@ static char *random_text(void) {
     return string_format("%016" PRIx64 "%016" PRIx64, bits[0], bits[1]);
 }
 
+static int listen_at(struct session *session, const char *socket_name) {
+    AUTO(fd) int fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    struct sockaddr_un name = {.sun_family = AF_UNIX};
+    size_t length = strlen(socket_name);
+    memcpy(name.sun_path + 1, socket_name, length);
+    socklen_t size = offsetof(struct sockaddr_un, sun_path) + 1 + length;
+    if (fd < 0 || bind(fd, (struct sockaddr *)&name, size) != 0 || listen(fd, SOMAXCONN) != 0)
+        return -1;
+    session_watch(session, fd);
+    int kept = fd;
+    fd = -1;
+    return kept;
+}
+
 struct error *hub_new(struct session *session, struct hub_listener listener, struct hub **out) {
     AUTO(hub) struct hub *hub = NEW(struct hub);
     AUTO(free) char *suffix = random_text();
     *hub = (struct hub){
         .session = session,
         .listener = listener,
-        .socket_fd = socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0),
         .socket_name = string_format("attune-%.16s", suffix ?: ""),
         .token = random_text(),
     };
-    struct sockaddr_un name = {.sun_family = AF_UNIX};
-    size_t length = strlen(hub->socket_name);
-    memcpy(name.sun_path + 1, hub->socket_name, length);
-    if (!hub->token || hub->socket_fd < 0 ||
-        bind(hub->socket_fd, (struct sockaddr *)&name,
-             offsetof(struct sockaddr_un, sun_path) + 1 + length) != 0 ||
-        listen(hub->socket_fd, SOMAXCONN) != 0)
+    hub->socket_fd = hub->token ? listen_at(session, hub->socket_name) : -1;
+    if (hub->socket_fd < 0)
         return error_from_errno("cannot listen for the target's processes");
-    session_watch(session, hub->socket_fd);
     *out = MOVE(hub);
     return NULL;
 }
 
 char *hub_address(const struct hub *hub, uint64_t setting) {
     return string_format("%s:%" PRIu64 ":%s", hub->token, setting, hub->socket_name);
+}
+
+void hub_invite(struct hub *hub, pid_t pid, const char *socket_name) {
+    if (!map_get(&hub->doors, pid))
+        map_put(&hub->doors, pid, listen_at(hub->session, socket_name) + 2);
 }
 
 static void read_block(struct hub *hub, struct link *link, uint32_t index) {
@@ -125,7 +138,9 @@ static void close_link(struct hub *hub, struct link *link) {
     free(link);
 }
 
-static void open_link(struct hub *hub, pid_t pid, const struct wire_hello *hello, int memory_fd) {
+static void open_link(struct hub *hub, struct ucred peer, const struct wire_hello *hello,
+                      int memory_fd) {
+    pid_t pid = peer.pid;
     struct stat status;
     if (fstat(memory_fd, &status) != 0 || status.st_size < WIRE_BLOCK_SIZE)
         return;
@@ -135,7 +150,8 @@ static void open_link(struct hub *hub, pid_t pid, const struct wire_hello *hello
     if (memory == MAP_FAILED)
         return;
     struct link *link = NEW(struct link), *previous = map_get_pointer(&hub->links, pid);
-    *link = (struct link){pid, (pid_t)hello->pid, .header = memory, .block_count = block_count};
+    *link = (struct link){pid,      (pid_t)hello->pid, peer.uid,
+                          peer.gid, .header = memory,  .block_count = block_count};
     if (previous)
         read_link(hub, previous);
     hub->listener.opened(hub->listener.context, link, previous);
@@ -164,10 +180,11 @@ static bool take_hello(struct hub *hub, int fd) {
         memcpy(&memory_fd, CMSG_DATA(&control.header), sizeof memory_fd);
     struct ucred peer;
     if (size == sizeof hello && hello.version == WIRE_VERSION && memory_fd >= 0 &&
-        memcmp(hello.token, hub->token, sizeof hello.token) == 0 &&
         getsockopt(fd, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer}) == 0 &&
-        peer.pid > 0)
-        open_link(hub, peer.pid, &hello, memory_fd);
+        peer.pid > 0 &&
+        (memcmp(hello.token, hub->token, sizeof hello.token) == 0 ||
+         map_get(&hub->doors, peer.pid)))
+        open_link(hub, peer, &hello, memory_fd);
     return true;
 }
 
@@ -183,13 +200,19 @@ static void greet_callers(struct hub *hub) {
     hub->callers.count = kept;
 }
 
-void hub_drain(struct hub *hub) {
+static void accept_callers(struct hub *hub, int socket_fd) {
     /* A process's earlier hello, from before its exec, has come by the time its next one does. */
-    for (int fd; (fd = accept4(hub->socket_fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
+    for (int fd; (fd = accept4(socket_fd, NULL, NULL, SOCK_CLOEXEC)) >= 0;) {
         session_watch(hub->session, fd);
         vector_push(&hub->callers, fd);
         greet_callers(hub);
     }
+}
+
+void hub_drain(struct hub *hub) {
+    accept_callers(hub, hub->socket_fd);
+    map_each (door, &hub->doors)
+        accept_callers(hub, (int)door->value - 2);
     greet_callers(hub);
     map_each (entry, &hub->links)
         read_link(hub, entry->pointer);
@@ -205,6 +228,8 @@ void hub_close_ended(struct hub *hub) {
     vector_each (pid, &ended) {
         close_link(hub, map_get_pointer(&hub->links, *pid));
         map_remove(&hub->links, *pid);
+        auto_fd(&(int){(int)map_get(&hub->doors, *pid) - 2});
+        map_remove(&hub->doors, *pid);
     }
 }
 
@@ -213,6 +238,9 @@ void hub_free(struct hub *hub) {
     map_each (entry, &hub->links)
         close_link(hub, entry->pointer);
     map_deinit(&hub->links);
+    map_each (door, &hub->doors)
+        auto_fd(&(int){(int)door->value - 2});
+    map_deinit(&hub->doors);
     vector_each (fd, &hub->callers)
         close(*fd);
     vector_deinit(&hub->callers);
@@ -228,9 +256,11 @@ uint64_t hub_link_count(const struct hub *hub) { return hub->link_count; }
 uint64_t hub_dropped_count(const struct hub *hub) {
     uint64_t count = hub->dropped_count;
     map_each (entry, &hub->links)
-        count += ((const struct link *)entry->pointer)->header->dropped_count;
+        count += link_dropped_count(entry->pointer);
     return count;
 }
+
+uint64_t link_dropped_count(const struct link *link) { return link->header->dropped_count; }
 
 pid_t link_outer_tid(const struct link *link, pid_t tid) {
     if (link->pid == link->inner_pid)

@@ -9,7 +9,8 @@
 struct link {
     pid_t pid;
     pid_t inner_pid; /* differs in another pid namespace, as its threads' ids then do */
-    void *state;     /* the listener's */
+    uint32_t uid, gid;
+    void *state; /* the listener's */
 
     /* Private. */
     struct wire_header *header;
@@ -39,6 +40,9 @@ DEFINE_AUTO_FREE(hub)
 /* The value of the variable that leads the library here, for the caller to free. */
 char *hub_address(const struct hub *hub, uint64_t setting);
 
+/* Lets that process, which has no token, in through a socket of that name. Repeats do nothing. */
+void hub_invite(struct hub *hub, pid_t pid, const char *socket_name);
+
 void hub_drain(struct hub *hub);
 
 /* Closes the links of processes that have ended. It costs a system call for each link. */
@@ -47,6 +51,7 @@ void hub_close_ended(struct hub *hub);
 /* How many links there have been, and how many messages their processes had no room for. */
 uint64_t hub_link_count(const struct hub *hub);
 uint64_t hub_dropped_count(const struct hub *hub);
+uint64_t link_dropped_count(const struct link *link);
 
 /* A live thread's id as we see it; the inner one if that cannot be told. */
 pid_t link_outer_tid(const struct link *link, pid_t tid);

@@ -129,6 +129,7 @@ static void add_sample(struct sampler *sampler, struct agent_thread *thread,
                          ? 0
                          : recorder_marker_stack(&sampler->session->recorder, MARKER_TRUNCATED);
     size_t depth = sampler->with_stacks ? sample.frame_count : 1;
+    sampler->session->walker.clock_ns = sample.clock_ns;
     for (size_t i = session_will_drop(sampler->session, sample.clock_ns) ? 0 : depth; i-- > 0;)
         stack = push_frame(sampler, thread, stack, frames[i]);
     advance(thread, sample.clock_ns, sample.cpu_time_ns);

@@ -36,6 +36,7 @@ static uint32_t stack_of(struct perf_source *perf, const struct perf_record *rec
     if (session_will_drop(perf->session, record->clock_ns))
         return 0;
     struct walker *walker = &perf->session->walker;
+    walker->clock_ns = record->clock_ns;
     bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     if (!perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user)
         return walker_single_frame(walker, thread->process, record->sample.address, is_in_kernel);

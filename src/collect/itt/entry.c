@@ -1,0 +1,169 @@
+#include "collect/itt/entry.h"
+
+#include "base/cursor.h"
+#include "base/memory.h"
+
+static const char *text_of(const struct journal_process *process, uint32_t name) {
+    return map_get_pointer(&process->names, name) ?: name ? "[Unknown]" : "";
+}
+
+static uint32_t topic_of(struct entry_writer *writer, struct journal_process *process,
+                         enum topic_kind kind, uint32_t domain, uint32_t name) {
+    uint32_t topic = map_get(&process->topics[kind], map_pair(domain, name));
+    if (topic)
+        return topic;
+    topic = annotate_topic(&writer->session->recorder, kind, text_of(process, domain),
+                           name || kind == TOPIC_FRAME ? text_of(process, name) : "[Unnamed]");
+    /* A name that there was no room for is sent again. */
+    if (topic && (!domain || map_get(&process->names, domain)) &&
+        (!name || map_get(&process->names, name)))
+        map_put(&process->topics[kind], map_pair(domain, name), topic);
+    return topic;
+}
+
+/* NULL if the thread is not profiled. An exec makes it another thread, and CPU timers report that
+ * only after the new program's first calls. */
+static const struct record_thread *find_thread(struct entry_writer *writer,
+                                               struct journal_thread *thread, uint64_t clock_ns) {
+    struct tasks *tasks = &writer->session->tasks;
+    const struct record_thread *known = thread->id ? tasks_life(tasks, thread->id) : NULL;
+    if (known && (!known->end_ns || recorder_time_ns(tasks->recorder, clock_ns) <= known->end_ns))
+        return known;
+    if (!known && thread->sought_round == writer->round)
+        return NULL;
+    thread->sought_round = writer->round;
+    thread->id = tasks_thread_at(tasks, thread->process->pid, thread->tid, clock_ns);
+    return thread->id ? tasks_life(tasks, thread->id) : NULL;
+}
+
+/* NULL if what the thread began at that time is not to be recorded. */
+static const struct record_thread *find_owner(struct entry_writer *writer,
+                                              struct journal_thread *thread, uint64_t begin_ns,
+                                              uint64_t end_ns) {
+    if (thread->is_ignored || session_was_paused_at(writer->session, begin_ns))
+        return NULL;
+    const struct record_thread *owner = find_thread(writer, thread, end_ns);
+    writer->unowned_count += !owner && !writer->session->tasks.is_partial;
+    return owner;
+}
+
+static void write_interval(struct entry_writer *writer, struct journal_thread *thread,
+                           uint32_t kind, struct cursor *payload) {
+    struct itt_interval in;
+    cursor_copy(payload, &in, sizeof in);
+    bool is_open = kind == ENTRY_OPEN_TASK;
+    const struct record_thread *owner =
+        find_owner(writer, thread, in.begin_ns, is_open ? in.begin_ns : in.end_ns);
+    if (!owner || payload->failed)
+        return;
+    struct recorder *recorder = &writer->session->recorder;
+    enum topic_kind topic_kind = kind == ITT_FRAME  ? TOPIC_FRAME
+                                 : kind == ITT_MARK ? TOPIC_MARK
+                                                    : TOPIC_TASK;
+    if (is_open && owner->end_ns)
+        in.end_ns = MIN(in.end_ns, recorder->origin_ns + owner->end_ns);
+    struct annotation interval = {
+        .topic = topic_of(writer, thread->process, topic_kind, in.domain, in.name),
+        .owner = kind == ITT_FRAME ? (struct owner){.process = owner->process}
+                                   : (struct owner){.thread = owner->id},
+        .begin_ns = in.begin_ns,
+        .end_ns = MAX(in.begin_ns, in.end_ns),
+        .flags =
+            (is_open ? INTERVAL_IS_OPEN : 0) | (kind == ITT_LOOSE_TASK ? INTERVAL_OVERLAPS : 0),
+    };
+    if (cursor_left(payload) > 0) {
+        struct bytes details = cursor_bytes(payload, cursor_left(payload));
+        writer->details.size = 0;
+        buffer_append(&writer->details, details.data, details.size);
+        interval.details = buffer_string(&writer->details);
+    }
+    annotate_interval(recorder, interval);
+}
+
+static void write_reading(struct entry_writer *writer, struct journal_thread *thread,
+                          struct cursor *payload) {
+    struct itt_reading in;
+    cursor_copy(payload, &in, sizeof in);
+    const struct record_thread *owner = find_owner(writer, thread, in.clock_ns, in.clock_ns);
+    if (owner)
+        annotate_reading(&writer->session->recorder,
+                         topic_of(writer, thread->process, TOPIC_GAUGE, in.domain, in.name),
+                         (struct owner){.process = owner->process}, in.clock_ns, in.value);
+}
+
+static void write_wait(struct entry_writer *writer, struct journal_thread *thread,
+                       struct cursor *payload) {
+    struct itt_wait in;
+    cursor_copy(payload, &in, sizeof in);
+    const struct record_thread *owner = find_owner(writer, thread, in.begin_ns, in.end_ns);
+    if (!owner || writer->object_count + 1 >= RECORD_ID_LIMIT)
+        return;
+    struct recorder *recorder = &writer->session->recorder;
+    struct journal_process *process = thread->process;
+    uint64_t key = in.serial ? ~(uint64_t)in.serial : in.address;
+    uint32_t id = map_get(&process->objects, key) ?: ++writer->object_count;
+    uint64_t names = ~map_pair(in.type, in.name);
+    if (names && map_get(&process->object_names, id) != names) { /* it is new, or renamed */
+        map_put(&process->objects, key, id);
+        map_put(&process->object_names, id, names);
+        TRACE_ADD(recorder->writer, RECORD_SYNC_OBJECT, sync_object, id, owner->process, in.address,
+                  text_of(process, in.type), text_of(process, in.name));
+    }
+    uint64_t end_ns = recorder_time_ns(recorder, MAX(in.begin_ns, in.end_ns));
+    TRACE_ADD(recorder->writer, RECORD_SYNC_WAIT, sync_wait, end_ns,
+              end_ns - recorder_time_ns(recorder, in.begin_ns), owner->id, id,
+              in.was_cancelled != 0);
+}
+
+static void describe_thread(struct entry_writer *writer, struct journal_thread *thread,
+                            uint32_t kind, struct cursor *payload) {
+    struct itt_moment in;
+    cursor_copy(payload, &in, sizeof in);
+    const struct record_thread *known = find_thread(writer, thread, in.clock_ns);
+    thread->is_ignored |= kind == ITT_IGNORE;
+    if (known && kind == ITT_IGNORE)
+        recorder_ignore_thread(&writer->session->recorder, known->id);
+    else if (known && in.name)
+        tasks_give_name(&writer->session->tasks, known->id, text_of(thread->process, in.name));
+}
+
+static void free_thread(struct journal_thread *thread) {
+    vector_deinit(&thread->tasks);
+    vector_deinit(&thread->events);
+    free(thread);
+}
+
+static void free_process(struct journal_process *process) {
+    map_deinit(&process->threads);
+    map_deinit(&process->names);
+    arena_deinit(&process->arena);
+    for (size_t i = 0; i < COUNT_OF(process->topics); i++)
+        map_deinit(&process->topics[i]);
+    map_deinit(&process->objects);
+    map_deinit(&process->object_names);
+    free(process);
+}
+
+void entry_write(struct entry_writer *writer, const struct entry *entry) {
+    struct cursor payload = cursor_over(bytes_of(entry + 1, entry->size));
+    switch (entry->kind) {
+    case ITT_THREAD:
+    case ITT_IGNORE:
+        describe_thread(writer, entry->owner, entry->kind, &payload);
+        break;
+    case ITT_READING:
+        write_reading(writer, entry->owner, &payload);
+        break;
+    case ITT_WAIT:
+        write_wait(writer, entry->owner, &payload);
+        break;
+    case ENTRY_FREE_THREAD:
+        free_thread(entry->owner);
+        break;
+    case ENTRY_FREE_PROCESS:
+        free_process(entry->owner);
+        break;
+    default:
+        write_interval(writer, entry->owner, entry->kind, &payload);
+    }
+}

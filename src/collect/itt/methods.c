@@ -1,0 +1,342 @@
+#include "collect/itt/methods.h"
+
+#include "base/clock.h"
+#include "base/cursor.h"
+#include "base/memory.h"
+#include "wire/itt.h"
+
+#include <elf.h>
+
+enum {
+    PAGE_SHIFT = 12,
+    REUSE_SHIFT = 48, /* an offset is an address, below the number of its earlier uses */
+    REUSE_LIMIT = 1 << 15,
+    METHOD_SIZE_LIMIT = 1 << 30,
+    ORPHAN_LIMIT = 4096,
+};
+#define KEEP_UNLOADED_NS (2 * NS_PER_S) /* for samples that are still on their way */
+
+typedef VECTOR(struct method *) method_list;
+
+struct method {
+    struct itt_method in;
+    uint8_t *report; /* which the next five point into */
+    struct bytes lines, code;
+    const char *name, *file, *module_name;
+    uint64_t unloaded_ns; /* UINT64_MAX while it is loaded */
+    method_list inlined;
+    uint32_t record_id;    /* 0 until it is in the trace; then the next two hold */
+    struct module *module; /* NULL if the trace had no room for it */
+    uint64_t reuse;
+};
+
+struct methods {
+    struct method_store *store;
+    struct modules *modules;
+    uint32_t uid, gid;
+    struct map pieces;   /* buffers by tid */
+    struct map pages;    /* lists of the methods that touch each */
+    struct map by_id;    /* lists of the loaded parts of each */
+    method_list orphans; /* inlined into a method that has not come yet */
+    method_list all;
+    size_t tidy_count; /* of `all`, at which to forget what was unloaded */
+};
+
+void method_store_deinit(struct method_store *store) {
+    vector_each (table, &store->used)
+        range_table_deinit(table);
+    vector_deinit(&store->used);
+}
+
+struct methods *methods_new(struct method_store *store, struct modules *modules, uint32_t uid,
+                            uint32_t gid) {
+    struct methods *methods = NEW(struct methods);
+    *methods = (struct methods){store, modules, uid, gid};
+    return methods;
+}
+
+static void free_alone(struct method *method) {
+    vector_deinit(&method->inlined);
+    free(method->report);
+    free(method);
+}
+
+static void free_method(struct method *method) {
+    vector_each (inlined, &method->inlined)
+        free_alone(*inlined);
+    free_alone(method);
+}
+
+static void free_lists(struct map *lists) {
+    map_each (entry, lists) {
+        vector_deinit((method_list *)entry->pointer);
+        free(entry->pointer);
+    }
+    map_deinit(lists);
+    *lists = (struct map){0};
+}
+
+void methods_free(struct methods *methods) {
+    map_each (entry, &methods->pieces) {
+        buffer_deinit(entry->pointer);
+        free(entry->pointer);
+    }
+    map_deinit(&methods->pieces);
+    free_lists(&methods->pages);
+    free_lists(&methods->by_id);
+    vector_each (method, &methods->orphans)
+        free_method(*method);
+    vector_each (method, &methods->all)
+        free_method(*method);
+    vector_deinit(&methods->orphans);
+    vector_deinit(&methods->all);
+    free(methods);
+}
+
+static method_list *list_at(struct map *lists, uint64_t key) {
+    method_list *list = map_get_pointer(lists, key);
+    if (!list)
+        map_put_pointer(lists, key, list = NEW(method_list));
+    return list;
+}
+
+static uint64_t end_of(const struct method *method) { return method->in.address + method->in.size; }
+
+static bool holds(const struct method *outer, const struct method *inner) {
+    return outer->in.address <= inner->in.address && end_of(inner) <= end_of(outer);
+}
+
+static method_list *parts_of(struct methods *methods, const struct method *method) {
+    return list_at(&methods->by_id, map_pair(method->in.engine, method->in.id));
+}
+
+static struct method *find(const struct methods *methods, uint64_t address, uint64_t clock_ns) {
+    const method_list *list = map_get_pointer(&methods->pages, address >> PAGE_SHIFT);
+    for (size_t i = list ? list->count : 0; i-- > 0;) {
+        struct method *method = list->items[i];
+        if (address - method->in.address < method->in.size && method->in.clock_ns <= clock_ns &&
+            clock_ns < method->unloaded_ns)
+            return method;
+    }
+    return NULL;
+}
+
+/* Of two methods that overlap, the later one unloads all of the earlier. */
+static void settle_overlap(struct method *a, struct method *b) {
+    if (a->in.address >= end_of(b) || b->in.address >= end_of(a))
+        return;
+    struct method *earlier = a->in.clock_ns <= b->in.clock_ns ? a : b;
+    earlier->unloaded_ns = MIN(earlier->unloaded_ns, MAX(a->in.clock_ns, b->in.clock_ns));
+}
+
+static void index_method(struct methods *methods, struct method *method, bool is_new) {
+    enum { NEIGHBOUR_LIMIT = 4096 }; /* a page holds no more that are loaded */
+    for (uint64_t page = method->in.address >> PAGE_SHIFT; page << PAGE_SHIFT < end_of(method);
+         page++) {
+        method_list *list = list_at(&methods->pages, page);
+        for (size_t i = 0; is_new && i < MIN(list->count, NEIGHBOUR_LIMIT); i++)
+            settle_overlap(list->items[list->count - 1 - i], method);
+        vector_push(list, method);
+    }
+    if (method->unloaded_ns == UINT64_MAX)
+        vector_push(parts_of(methods, method), method);
+}
+
+static void forget_unloaded(struct methods *methods, uint64_t clock_ns) {
+    free_lists(&methods->pages);
+    free_lists(&methods->by_id);
+    size_t kept = 0;
+    vector_each (method, &methods->all) {
+        if ((*method)->unloaded_ns < clock_ns - MIN(clock_ns, KEEP_UNLOADED_NS)) {
+            free_method(*method);
+        } else {
+            index_method(methods, *method, false);
+            methods->all.items[kept++] = *method;
+        }
+    }
+    methods->all.count = kept;
+    methods->tidy_count = 2 * kept + 1024;
+}
+
+static void add_method(struct methods *methods, struct method *method) {
+    if (methods->all.count >= methods->tidy_count)
+        forget_unloaded(methods, method->in.clock_ns);
+    vector_push(&methods->all, method);
+    index_method(methods, method, true);
+    size_t kept = 0;
+    vector_each (orphan, &methods->orphans) {
+        if (holds(method, *orphan))
+            vector_push(&method->inlined, *orphan);
+        else
+            methods->orphans.items[kept++] = *orphan;
+    }
+    methods->orphans.count = kept;
+}
+
+static struct method *parse(uint8_t *report, size_t size) {
+    struct method *method = NEW(struct method);
+    *method = (struct method){.report = report, .unloaded_ns = UINT64_MAX};
+    struct cursor cursor = cursor_over(bytes_of(report, size));
+    cursor_copy(&cursor, &method->in, sizeof method->in);
+    method->lines = cursor_bytes(&cursor, method->in.line_count * sizeof(struct itt_line));
+    method->name = cursor_string(&cursor);
+    method->file = cursor_string(&cursor);
+    method->module_name = cursor_string(&cursor);
+    method->code = cursor_bytes(&cursor, cursor_left(&cursor));
+    if (!cursor.failed && method->in.size <= METHOD_SIZE_LIMIT &&
+        method->in.address < (UINT64_C(1) << REUSE_SHIFT) - METHOD_SIZE_LIMIT)
+        return method;
+    free_method(method);
+    return NULL;
+}
+
+/* A copy under another name, or at another time, that shares nothing with `from`. */
+static struct method *copy_of(const struct method *from, const char *name) {
+    AUTO(buffer) struct buffer report = {0};
+    buffer_append(&report, &from->in, sizeof from->in);
+    buffer_append(&report, from->lines.data, from->lines.size);
+    const char *texts[] = {name, from->file, from->module_name};
+    for (size_t i = 0; i < COUNT_OF(texts); i++)
+        buffer_append(&report, texts[i], strlen(texts[i]) + 1);
+    buffer_append(&report, from->code.data, from->code.size);
+    return parse(memory_copy(report.data, report.size), report.size);
+}
+
+/* The parts of a method share an id, and take the name of the first. */
+static void load(struct methods *methods, const struct method *method) {
+    method_list *parts = parts_of(methods, method);
+    size_t kept = 0;
+    vector_each (part, parts) {
+        settle_overlap(*part, &(struct method){method->in, .unloaded_ns = UINT64_MAX});
+        if ((*part)->unloaded_ns == UINT64_MAX)
+            parts->items[kept++] = *part;
+    }
+    parts->count = kept;
+    const struct method *first = kept > 0 ? parts->items[0] : method;
+    bool is_part = strcmp(first->module_name, method->module_name) == 0;
+    add_method(methods, copy_of(method, is_part ? first->name : method->name));
+}
+
+static void update(struct methods *methods, const struct method *change) {
+    const struct method *old = find(methods, change->in.address, change->in.clock_ns);
+    if (!old || !holds(old, change) || change->code.size != change->in.size ||
+        old->code.size != old->in.size)
+        return;
+    struct method *method = copy_of(old, old->name);
+    method->in.clock_ns = change->in.clock_ns;
+    memcpy((uint8_t *)method->code.data + (change->in.address - old->in.address), change->code.data,
+           change->code.size);
+    vector_each (inlined, &old->inlined)
+        vector_push(&method->inlined, copy_of(*inlined, (*inlined)->name));
+    add_method(methods, method);
+}
+
+static void apply(struct methods *methods, const struct method *method) {
+    if (method->in.action == ITT_METHOD_LOAD && method->in.size > 0) {
+        load(methods, method);
+    } else if (method->in.action == ITT_METHOD_UPDATE && method->in.size > 0) {
+        update(methods, method);
+    } else if (method->in.action == ITT_METHOD_UNLOAD) {
+        vector_each (part, parts_of(methods, method))
+            if ((*part)->in.clock_ns <= method->in.clock_ns)
+                (*part)->unloaded_ns = MIN((*part)->unloaded_ns, method->in.clock_ns);
+    } else if (method->in.action == ITT_METHOD_INLINE) {
+        struct method *outer = find(methods, method->in.address, method->in.clock_ns);
+        if (outer && holds(outer, method))
+            vector_push(&outer->inlined, copy_of(method, method->name));
+        else if (methods->orphans.count < ORPHAN_LIMIT)
+            vector_push(&methods->orphans, copy_of(method, method->name));
+    }
+}
+
+void methods_add_piece(struct methods *methods, pid_t tid, struct bytes piece) {
+    struct buffer *report = map_get_pointer(&methods->pieces, tid);
+    if (!report)
+        map_put_pointer(&methods->pieces, tid, report = NEW(struct buffer));
+    struct cursor cursor = cursor_over(piece);
+    uint32_t offset = cursor_u32(&cursor);
+    struct bytes rest = cursor_bytes(&cursor, cursor_left(&cursor));
+    report->size = offset == 0 ? 0 : report->size;
+    if (offset != report->size || offset > ITT_MAX_METHOD)
+        return;
+    buffer_append(report, rest.data, rest.size);
+    cursor = cursor_over(buffer_bytes(report));
+    if (report->size < sizeof(struct itt_method) || report->size != cursor_u32(&cursor))
+        return;
+    size_t size = report->size;
+    struct method *method = parse((uint8_t *)buffer_take_string(report), size);
+    map_remove(&methods->pieces, tid);
+    free(report);
+    if (method) {
+        apply(methods, method);
+        free_method(method);
+    }
+}
+
+static void write_record(struct methods *methods, const struct method *outer, struct method *method,
+                         uint32_t parent) {
+    AUTO(buffer) struct buffer lines = {0};
+    for (struct cursor cursor = cursor_over(method->lines); cursor_left(&cursor) > 0;)
+        buffer_append_uleb128(&lines, cursor_u32(&cursor));
+    method->record_id = ++methods->store->record_count;
+    TRACE_ADD(methods->modules->recorder->writer, RECORD_METHOD, method, method->record_id,
+              outer->module->record.id, parent, method->in.address + (outer->reuse << REUSE_SHIFT),
+              method->in.size, method->name, method->file, buffer_bytes(&lines), method->code,
+              EM_X86_64);
+}
+
+/* Each after its parent. One whose parents do not lead here was meant for another method. */
+static void write_with_inlined(struct methods *methods, struct method *outer) {
+    AUTO(vector) method_list written = {0};
+    write_record(methods, outer, outer, 0);
+    vector_push(&written, outer);
+    for (size_t i = 0; i < written.count; i++) {
+        const struct method *parent = written.items[i];
+        vector_each (each, &outer->inlined) {
+            struct method *inlined = *each;
+            if (inlined->record_id || inlined->in.parent_id != parent->in.id ||
+                !holds(parent, inlined))
+                continue;
+            write_record(methods, outer, inlined, parent->record_id);
+            vector_push(&written, inlined);
+        }
+    }
+}
+
+static void define(struct methods *methods, struct method *method) {
+    bool is_new;
+    const uint32_t owner[] = {methods->uid, methods->gid};
+    struct module *module =
+        modules_intern(methods->modules, MODULE_ANONYMOUS,
+                       *method->module_name ? method->module_name : "[Dynamic code]",
+                       bytes_of(owner, sizeof owner), &is_new);
+    module->record.uid = methods->uid;
+    module->record.gid = methods->gid;
+    uint32_t id = modules_id_of(methods->modules, module);
+    struct method_store *store = methods->store;
+    if (id >= store->used.count)
+        vector_resize(&store->used, id + 1);
+    struct range_table *used = &store->used.items[id];
+    for (const struct range *range = range_table_find_from(used, method->in.address);
+         range && range->begin < end_of(method); range = range_table_find_from(used, range->end))
+        method->reuse = MAX(method->reuse, range->value);
+    if (method->reuse >= REUSE_LIMIT ||
+        store->record_count + method->inlined.count + 1 >= RECORD_ID_LIMIT) {
+        method->record_id = UINT32_MAX;
+        return;
+    }
+    range_table_put(used, (struct range){method->in.address, end_of(method), 0, method->reuse + 1});
+    method->module = module;
+    write_with_inlined(methods, method);
+}
+
+struct module *methods_locate(struct methods *methods, uint64_t address, uint64_t clock_ns,
+                              uint64_t *offset) {
+    struct method *method = find(methods, address, clock_ns);
+    if (method && !method->record_id)
+        define(methods, method);
+    if (!method || !method->module)
+        return NULL;
+    *offset = address + (method->reuse << REUSE_SHIFT);
+    return method->module;
+}

@@ -1,0 +1,242 @@
+"""The collector for Intel's ITT and JIT APIs, against Intel's own stub, libomp and oneTBB."""
+
+import os
+import re
+import struct
+import subprocess
+from collections import Counter, defaultdict
+from pathlib import Path
+
+import pytest
+from harness import ATTUNE, TESTS, Result, need, run
+from test_result_format import read_records
+
+STUB = TESTS.parent / "build-extras" / "itt"
+TASK, FRAME, MARK = 0, 1, 2
+IS_OPEN, OVERLAPS = 1, 2
+
+
+@pytest.fixture(params=["user", "timer"])
+def each_attune(request):
+    """Runs the test twice: with perf events, and with CPU timers."""
+    return request.getfixturevalue(f"{request.param}_attune")
+
+
+def build(attune, name="annotated", *flags):
+    if not (STUB / "lib" / "libittnotify.a").exists():
+        pytest.skip("needs Intel's ITT stub, which ./dev extras installs")
+    stub = ["-I", STUB / "include", STUB / "lib" / "libittnotify.a", "-ldl"]
+    return attune.build(f"programs/itt/{name}.c", flags=[*stub, *flags])
+
+
+class Recorded:
+    """The records of a result, as a reader of the format's manual sees them."""
+
+    def __init__(self, result):
+        self.all = defaultdict(list)
+        for kind, fields in read_records(result.path / "trace"):
+            self.all[kind].append(fields)
+        self.topics, self.threads = self.by_id("topic"), self.by_id("thread")
+
+    def by_id(self, kind):
+        return {record["id"]: record for record in self.all[kind]}
+
+    def intervals(self, kind=TASK):
+        """By name; frames by domain."""
+        found = defaultdict(list)
+        for interval in self.all["interval"]:
+            topic = self.topics[interval["topic"]]
+            if topic["kind"] == kind:
+                found[topic["name"] or topic["domain"]].append(interval)
+        return found
+
+    def counts(self, kind=TASK):
+        return {name: len(intervals) for name, intervals in self.intervals(kind).items()}
+
+    def readings(self, name):
+        return [
+            struct.unpack("d", struct.pack("Q", reading["value_bits"]))[0]
+            for reading in self.all["reading"]
+            if self.topics[reading["topic"]]["name"] == name
+        ]
+
+
+def test_tasks_match_what_the_program_timed(each_attune):
+    result = each_attune.collect("sh", "-c", f"exec {build(each_attune)} nested")
+    recorded = Recorded(result)
+    tasks = recorded.intervals()
+    assert recorded.counts() == dict(outer=20, inner=60, brief=30, abandoned=30, unfinished=1)
+    seconds = sum(task["duration_ns"] for task in tasks["inner"]) / 1e9
+    assert result.truth["inside"] <= seconds <= result.truth["around"]
+    assert {task["flags"] for task in tasks["abandoned"] + tasks["unfinished"]} == {IS_OPEN}
+
+    # Each brief thread was gone before its messages were read, and none is there twice.
+    names = Counter(thread["name"] for thread in recorded.threads.values())
+    assert (names["a brief thread with a long name"], names["annotated"]) == (30, 1)
+    assert len({task["thread"] for task in tasks["brief"]}) == 30
+    assert recorded.threads[tasks["outer"][0]["thread"]]["name"] == "annotated"
+
+
+def test_every_kind_of_annotation(user_attune):
+    result = user_attune.collect(build(user_attune), "kinds")
+    recorded = Recorded(result)
+    tasks = recorded.intervals()
+    assert result.truth["same"] == 1
+    assert recorded.counts() == dict(described=1, brief=1, clocked=1, overlapped=2, paired=1)
+    assert tasks["described"][0]["details"] == "size=-3 4"
+    assert tasks["brief"][0]["details"] == "size=large"
+    assert {task["details"] for task in tasks["overlapped"]} == {"size=0.5", ""}
+    assert {task["flags"] for task in tasks["overlapped"] + tasks["described"]} == {OVERLAPS}
+    assert tasks["clocked"][0]["duration_ns"] == 1_500_000
+    assert recorded.counts(MARK) == dict(early=1, alone=1)
+    frames = recorded.intervals(FRAME)["test"]
+    assert len(frames) == 3 and 777 in [frame["duration_ns"] for frame in frames]
+    assert (recorded.readings("level"), recorded.readings("ratio")) == ([10, 9], [0.25])
+
+    [lock], [wait] = recorded.all["sync_object"], recorded.all["sync_wait"]
+    assert (lock["type"], lock["name"], lock["id"]) == (
+        "spin lock",
+        "queue lock",
+        wait["sync_object"],
+    )
+    assert 0.005 <= wait["duration_ns"] / 1e9 <= result.truth["wait"]
+
+
+def test_pause_ignore_and_detach_leave_work_out(each_attune):
+    result = each_attune.collect(build(each_attune), "steered")
+    stacks = result.stacks()
+    assert stacks.time("unwanted") == 0
+    assert stacks.time("wanted") == pytest.approx(0.1, rel=0.25)
+    assert Recorded(result).counts() == {"wanted": 1}
+    assert "1 thread is left out" in result.done.stderr
+
+
+def test_forked_children_that_leave_by_exit(each_attune):
+    program = build(each_attune)
+    recorded = Recorded(each_attune.collect(program, "forked"))
+    assert recorded.counts() == {"parent": 1, "child": 5}
+    owners = {recorded.threads[task["thread"]]["process"] for task in recorded.all["interval"]}
+    assert len(owners) == 6
+    alone = each_attune.collect(program, "forked", options=["-no-follow-child"])
+    assert Recorded(alone).counts() == {"parent": 1} and "dropped" not in alone.done.stderr
+
+
+def test_tasks_of_fibers_end_on_another_thread(user_attune):
+    tasks = Recorded(user_attune.collect(build(user_attune), "moved")).intervals()
+    [first], [second], [scheduler] = tasks["first"], tasks["second"], tasks["scheduler"]
+    assert first["end_ns"] + 2e6 <= second["end_ns"] <= scheduler["end_ns"] - 2e6
+    assert not any(task["flags"] & IS_OPEN for task in (first, second, scheduler))
+
+
+def test_a_flood_of_tasks_is_counted_exactly(user_attune):
+    result = user_attune.collect(build(user_attune), "flood", 200_000)
+    assert Recorded(result).counts() == {"tiny": 200_000}
+
+
+def test_tasks_without_room_are_counted_as_dropped(user_attune):
+    """The limit on file size leaves the channel 16 blocks, and Attune is kept from reading."""
+    script = f"ulimit -f 512; kill -STOP $PPID; {build(user_attune)} flood 50000; kill -CONT $PPID"
+    result = user_attune.collect("sh", "-c", script)
+    dropped = int(re.search(r"(\d+) tasks or other ITT records", result.done.stderr)[1])
+    assert dropped > 0 and Recorded(result).counts() == {"tiny": 50000 - dropped}
+
+
+def test_a_program_joins_each_collection_that_attaches(attune):
+    library = ATTUNE.parent / "agent" / "libattune-itt.so"
+    environment = {**os.environ, "INTEL_LIBITTNOTIFY64": str(library)}
+    command = [build(attune), "serve"]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as server:
+        try:
+            assert server.stdout.readline() == b"ready\n"
+            for _ in range(2):
+                path = attune.new_result_path()
+                attune.run("collect", "-r", path, "-target-pid", server.pid, "-duration", "1")
+                recorded = Recorded(Result(attune, path))
+                assert recorded.counts()["request"] > 0
+                assert [thread["name"] for thread in recorded.threads.values()] == ["server"]
+                assert min(recorded.readings("served")) > 1_000_000
+            assert server.poll() is None
+        finally:
+            server.kill()
+
+
+def test_generated_code_is_named_by_time(each_attune):
+    source = each_attune.directory / "script.toy"
+    source.write_text("enter\nthe hot line\nleave\nthe inlined line\n")
+    result = each_attune.collect(build(each_attune, "generator"), source)
+    times, truth = result.times(), result.truth
+    assert times["first"] == pytest.approx(truth["first"], rel=0.2)
+    assert times["leaf"] == pytest.approx(truth["leaf"], rel=0.2)
+    assert result.times("module")["[JIT]"] == pytest.approx(truth["unreported"], rel=0.2)
+    assert result.times("module")["engine"] >= times["leaf"]
+    assert result.stacks().time("second", "middle", "leaf") == pytest.approx(times["leaf"], 0.01)
+
+    for name, line, instruction in ("first", "the hot line", "imul"), ("second", None, "rol"):
+        choice = ["-source-object", f"function={name}"]
+        assert instruction in result.report("hotspots", *choice, "-group-by", "address")
+        if line:
+            rows = result.rows("hotspots", *choice)
+            assert line in max(rows, key=lambda row: float(row["CPU Time"] or 0)).values()
+
+
+def build_regions(attune):
+    need("clang")
+    if not list(Path("/usr/lib").glob("llvm-*/lib/libomp.so")):
+        pytest.skip("needs libomp")
+    return attune.build("programs/itt/regions.c", flags=["-fopenmp"], compiler="clang")
+
+
+def openmp(threads):
+    return {**os.environ, "OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
+
+
+def test_openmp_gives_its_regions_and_no_noise(each_attune):
+    program = build_regions(each_attune)
+    recorded = Recorded(each_attune.collect(program, 50, env=openmp(2)))
+    [(domain, count)] = recorded.counts(FRAME).items()
+    assert re.match(r"main\$omp\$parallel:2@.*regions\.c:11", domain) and count == 50
+    assert len(recorded.all["interval"]) == 50 and not recorded.all["sync_wait"]
+
+    knob = ["-knob", "trace-runtimes=true"]
+    recorded = Recorded(each_attune.collect(program, 50, options=knob, env=openmp(2)))
+    assert any("$omp$barrier" in domain for domain in recorded.counts(FRAME))
+    assert recorded.counts(MARK)["omp_metadata_loop"] == 50
+    assert any("Barrier" in found["type"] for found in recorded.all["sync_object"])
+
+
+def test_openmp_regions_that_come_too_fast_stop_being_frames(user_attune):
+    result = user_attune.collect(build_regions(user_attune), 300_000, env=openmp(1))
+    assert sum(Recorded(result).counts(FRAME).values()) < 100_000
+    assert "are not recorded as frames" in result.done.stderr
+
+
+def test_tbb_gives_its_algorithms_and_no_noise(user_attune):
+    if not Path("/usr/include/tbb/parallel_for.h").exists():
+        pytest.skip("needs oneTBB")
+    program = user_attune.build("programs/itt/loops.cpp", flags=["-O0", "-ltbb"], compiler="g++")
+    recorded = Recorded(user_attune.collect(program))
+    assert list(recorded.counts()) == ["tbb_parallel_for"] and not recorded.all["sync_object"]
+
+
+def test_the_environment_gains_three_variables_unless_there_is_no_agent(attune):
+    def added(*options):
+        return set(attune.collect("env", options=options, env=bare).done.stdout.split()) - plain
+
+    bare = {"PATH": os.environ["PATH"]}
+    plain = set(run("env", env=bare).stdout.split())
+    names = {entry.split("=")[0] for entry in added()}
+    assert names == {"ATTUNE_ITT", "INTEL_LIBITTNOTIFY64", "INTEL_JIT_PROFILER64"}
+    assert added("-no-agent") == set()
+
+
+def test_a_launch_works_where_the_library_cannot_be_placed(root_attune):
+    if run("unshare", "--mount", "true", check=False).returncode != 0:
+        pytest.skip("needs mount namespaces")
+    script = (
+        "for place in /tmp /var/tmp /dev/shm; do mount --bind $place $place; done; "
+        "mount -o remount,bind,noexec /var/tmp; mount -o remount,bind,noexec /dev/shm; "
+        'mkdir -p /tmp/.attune-0; mount -t tmpfs -o ro none /tmp/.attune-0; exec env -u TMPDIR "$@"'
+    )
+    root_attune.wrapper = ["unshare", "--mount", "sh", "-ec", script, "sh"]
+    done = root_attune.collect("sh", "-c", "echo ran$INTEL_LIBITTNOTIFY64").done
+    assert done.stdout == "ran\n" and "ITT calls are not recorded" in done.stderr
