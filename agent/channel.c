@@ -155,7 +155,7 @@ void channel_release(struct channel_writer *writer) {
     *writer = (struct channel_writer){.channel_id = channel->id};
 }
 
-static bool take_new_block(struct channel_writer *writer) {
+__attribute__((noinline)) static bool take_new_block(struct channel_writer *writer) {
     channel_release(writer);
     if (!channel_is_open())
         return false;

@@ -63,7 +63,13 @@ def test_the_manual_names_every_option_and_knob_of_collect(attune):
     manual = (TESTS.parent / "docs" / "command-line.md").read_text()
     text = attune.run("help", "collect", "hotspots").stdout
     knobs = listed(text, "NAME=VALUE")
-    assert knobs == ["sampling-mode", "sampling-interval", "enable-stack-collection", "stack-size"]
+    assert knobs == [
+        "sampling-mode",
+        "sampling-interval",
+        "enable-stack-collection",
+        "stack-size",
+        "trace-runtimes",
+    ]
     for name in knobs + listed(text, "Options"):
         assert name in manual
 
@@ -229,7 +235,9 @@ def test_the_target_inherits_what_it_would_without_attune(attune, closed):
     program = attune.build("programs/inherited.c")
     run(program, attune.directory / "alone", preexec_fn=prepare)
     result = attune.collect(program, "profiled", preexec_fn=prepare)
-    assert (attune.directory / "profiled").read_text() == (attune.directory / "alone").read_text()
+    alone, profiled = ((attune.directory / name).read_text() for name in ("alone", "profiled"))
+    ours = r"variable (ATTUNE_ITT|INTEL_LIBITTNOTIFY64|INTEL_JIT_PROFILER64)=.*\n"
+    assert re.sub(ours, "", profiled) == re.sub(ours, "", alone)
     assert b"attune: " not in (result.path / "trace").read_bytes()
 
 

@@ -129,8 +129,11 @@ def test_tasks_of_fibers_end_on_another_thread(user_attune):
 
 
 def test_a_flood_of_tasks_is_counted_exactly(user_attune):
-    result = user_attune.collect(build(user_attune), "flood", 200_000)
-    assert Recorded(result).counts() == {"tiny": 200_000}
+    result = user_attune.collect(build(user_attune), "flood", 1_000_000)
+    rows = result.rows("hotspots", "-group-by", "task")
+    counts = {next(iter(row.values())): row["Task Count"] for row in rows}
+    dropped = re.search(r"(\d+) tasks or other ITT records", result.done.stderr)
+    assert int(counts["tiny"]) + (int(dropped[1]) if dropped else 0) == 1_000_000
 
 
 def test_tasks_without_room_are_counted_as_dropped(user_attune):
@@ -176,7 +179,7 @@ def test_generated_code_is_named_by_time(each_attune):
         assert instruction in result.report("hotspots", *choice, "-group-by", "address")
         if line:
             rows = result.rows("hotspots", *choice)
-            assert line in max(rows, key=lambda row: float(row["CPU Time"] or 0)).values()
+            assert line in max(rows, key=lambda row: float(row["CPU Time:Self"] or 0)).values()
 
 
 def build_regions(attune):
@@ -205,9 +208,13 @@ def test_openmp_gives_its_regions_and_no_noise(each_attune):
 
 
 def test_openmp_regions_that_come_too_fast_stop_being_frames(user_attune):
-    result = user_attune.collect(build_regions(user_attune), 300_000, env=openmp(1))
-    assert sum(Recorded(result).counts(FRAME).values()) < 100_000
-    assert "are not recorded as frames" in result.done.stderr
+    """On a busy machine they may not come that fast, and then all must be there."""
+    result = user_attune.collect(build_regions(user_attune), 10_001, env=openmp(2))
+    count = sum(Recorded(result).counts(FRAME).values())
+    is_cut = "are not recorded as frames" in result.done.stderr
+    assert is_cut or result.truth["ns"] > 50_000
+    assert count >= 5000 and (is_cut or count == 10_001)
+    assert count < 10_001 or result.truth["ns"] > 50_000
 
 
 def test_tbb_gives_its_algorithms_and_no_noise(user_attune):

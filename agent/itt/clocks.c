@@ -34,8 +34,8 @@ void itt_clock_domain_reset(void) {
 uint64_t itt_get_timestamp(void) { return now_ns(); }
 
 /* Without a clock of the program's, a time can only be one that `itt_get_timestamp` gave. */
-uint64_t clock_convert_ns(const struct itt_clock *clock, uint64_t ticks) {
-    if (clock && clock->info.frequency_hz > 0 && ticks != ITT_NO_TIME) {
+uint64_t clock_convert_given_ns(const struct itt_clock *clock, uint64_t ticks) {
+    if (clock && clock->info.frequency_hz > 0) {
         __int128 elapsed = (int64_t)(ticks - clock->info.base);
         return clock->base_ns + (int64_t)(elapsed * 1000000000 / clock->info.frequency_hz);
     }

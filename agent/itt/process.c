@@ -52,7 +52,7 @@ static bool open_channel(void) {
     return channel_open(&door);
 }
 
-static bool join_collection(struct thread *thread) {
+__attribute__((noinline)) static bool join_collection(struct thread *thread) {
     struct timespec coarse;
     clock_gettime(CLOCK_MONOTONIC_COARSE, &coarse);
     uint64_t clock_ns = (uint64_t)coarse.tv_sec * 1000000000 + (uint64_t)coarse.tv_nsec;
@@ -78,7 +78,7 @@ static void change_epoch(struct thread *thread, uint32_t epoch) {
     memset(thread->waits, 0, sizeof thread->waits);
 }
 
-static void announce_thread(struct thread *thread) {
+__attribute__((noinline)) static void announce_thread(struct thread *thread) {
     struct itt_moment moment = {now_ns(), .name = thread_announce_name(thread, thread->name)};
     void *room = channel_try_reserve(&thread->writer, ITT_THREAD, sizeof moment);
     if (!room)
@@ -88,7 +88,7 @@ static void announce_thread(struct thread *thread) {
     thread->is_announced = !thread->is_ignored || thread_send_moment(thread, ITT_IGNORE, NULL);
 }
 
-static struct thread *start_thread(void) {
+__attribute__((noinline)) static struct thread *start_thread(void) {
     if (!process.has_thread_key)
         return NULL;
     struct thread *thread = system_map(sizeof *thread, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
@@ -122,9 +122,7 @@ static void end_thread(void *argument) {
     SYSTEM_CALL(munmap, thread, sizeof *thread);
 }
 
-uint32_t thread_announce_name(struct thread *thread, struct name *name) {
-    if (!name || name->announced_epoch == thread->epoch)
-        return name ? name->id : 0;
+void thread_send_name(struct thread *thread, struct name *name) {
     char *room = channel_try_reserve(&thread->writer, ITT_NAME, sizeof name->id + name->length);
     if (room) {
         memcpy(room, &name->id, sizeof name->id);
@@ -132,27 +130,11 @@ uint32_t thread_announce_name(struct thread *thread, struct name *name) {
         channel_commit(&thread->writer);
         name->announced_epoch = thread->epoch;
     }
-    return name->id;
 }
 
 bool thread_send_moment(struct thread *thread, enum itt_message kind, struct name *name) {
     struct itt_moment moment = {now_ns(), .name = thread_announce_name(thread, name)};
     return channel_send(&thread->writer, kind, &moment, sizeof moment);
-}
-
-void thread_send_interval(struct thread *thread, enum itt_message kind,
-                          struct itt_interval interval, struct name *domain, struct name *name,
-                          const char *details, uint32_t details_size) {
-    interval.domain = thread_announce_name(thread, domain);
-    interval.name = thread_announce_name(thread, name);
-    struct itt_interval *room =
-        channel_reserve(&thread->writer, kind, sizeof interval + details_size);
-    if (!room)
-        return;
-    *room = interval;
-    if (details_size > 0)
-        memcpy(room->details, details, details_size);
-    channel_commit(&thread->writer);
 }
 
 /* A child may run its parent's generated code without making a call of its own. */

@@ -48,15 +48,7 @@ static inline void thread_leave(struct thread **thread) {
 
 static inline bool thread_is_live(const struct thread *thread) { return thread && thread->epoch; }
 
-/* The name's id, of which the collector has been told; 0 for NULL. */
-uint32_t thread_announce_name(struct thread *thread, struct name *name);
-
 bool thread_send_moment(struct thread *thread, enum itt_message kind, struct name *name);
-
-/* Sends `interval` with the ids of the two names, and `details_size` bytes of `details`. */
-void thread_send_interval(struct thread *thread, enum itt_message kind,
-                          struct itt_interval interval, struct name *domain, struct name *name,
-                          const char *details, uint32_t details_size);
 
 bool process_traces_runtimes(void);
 
@@ -75,4 +67,8 @@ static inline uint64_t now_ns(void) {
 }
 
 /* What our clock read when the program's read `ticks`. */
-uint64_t clock_convert_ns(const struct itt_clock *clock, uint64_t ticks);
+uint64_t clock_convert_given_ns(const struct itt_clock *clock, uint64_t ticks);
+
+static inline uint64_t clock_convert_ns(const struct itt_clock *clock, uint64_t ticks) {
+    return ticks == ITT_NO_TIME ? now_ns() : clock_convert_given_ns(clock, ticks);
+}

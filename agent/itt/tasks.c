@@ -13,7 +13,7 @@ enum { PLACE_SHIFT = 11, PLACE_REACH = 32 };
 
 static uintptr_t stack_place(void) { return (uintptr_t)__builtin_frame_address(0); }
 
-static void find_own_stack(struct thread *thread) {
+__attribute__((noinline)) static void find_own_stack(struct thread *thread) {
     int old_errno = errno;
     pthread_attr_t attributes;
     void *begin = NULL;
