@@ -6,6 +6,7 @@ add_project_arguments(
     '-D_GNU_SOURCE', '-DATTUNE_VERSION="@0@"'.format(meson.project_version()),
     '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2',
     '-Wno-format-nonliteral', '-Wno-missing-field-initializers',
+    '-ffunction-sections', '-fdata-sections', # so that the remote recorder has only what it uses
     language: 'c')
 
 source_root = include_directories('src')

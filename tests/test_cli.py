@@ -96,7 +96,6 @@ def test_version(attune, word):
         ("record true", "did you mean 'collect'?"),
         ("hotspots true", "did you mean `collect hotspots` or `report hotspots`?"),
         ("top-down", "did you mean `report top-down`?"),
-        ("collect hotspots -target-tmp-dir x -- true", "has no -target-tmp-dir"),
         ("-collect hotspots", "no program"),
         ("-collect hotspots -knob smapling-mode=sw true", "did you mean 'sampling-mode'?"),
         ("-collect hotspots -knob sampling-mode true", "auto|sw|hw"),

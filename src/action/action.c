@@ -4,6 +4,7 @@
 #include "action/doctor.h"
 #include "action/finalize.h"
 #include "action/import.h"
+#include "action/remote/remote.h"
 #include "action/report/report.h"
 #include "action/steer.h"
 #include "base/memory.h"
@@ -11,7 +12,7 @@
 
 const struct action *const actions[] = {
     &collect_action,  &report_action,  &command_action, &import_action, &export_action,
-    &finalize_action, &archive_action, &doctor_action,  NULL,
+    &finalize_action, &archive_action, &fetch_action,   &doctor_action, NULL,
 };
 
 struct error *action_choose_operand(const struct action *action, const char *typed,

@@ -1,6 +1,7 @@
 #include "action/collect.h"
 
 #include "action/options.h"
+#include "action/remote/remote.h"
 #include "action/repeat.h"
 #include "action/report/report.h"
 #include "action/selecting.h"
@@ -139,7 +140,8 @@ static void list_properties(const struct request *request, const struct analysis
 
 /* Makes the result and records into it. If the target never runs, nothing is left behind. */
 static struct error *record(const struct request *request, struct console *console,
-                            const char *pattern, char **path, struct collection **collection) {
+                            const struct collect_outlet *outlet, const char *pattern, char **path,
+                            struct collection **collection) {
     const struct analysis *analysis = analyses[0];
     if (request->operand)
         TRY(analysis_find(request->operand, &analysis));
@@ -153,7 +155,7 @@ static struct error *record(const struct request *request, struct console *conso
                                &selection));
 
     AUTO(new_result) struct new_result result = {0};
-    TRY(result_create(pattern, analysis->code, &result));
+    TRY(outlet->open(console, pattern, analysis->code, &result));
     console_say(console, MESSAGE_DETAIL, "Recording %s into %s, a sample every %g ms.",
                 analysis->name, result.path, (double)sampling.interval_ns / NS_PER_MS);
 
@@ -193,7 +195,8 @@ static struct error *finalize(const struct request *request, struct console *con
                               struct buffer *symbols) {
     AUTO(arena) struct arena arena = {0};
     struct finalize_options options = request_finalize_options(request, console, &arena);
-    options.binaries = collection_binaries(collection, &options.binary_count);
+    if (collection)
+        options.binaries = collection_binaries(collection, &options.binary_count);
 
     uint64_t begin_ns = clock_now_ns();
     console->progress(console, "finalizing");
@@ -218,17 +221,17 @@ static int exit_status_of(struct record_end end) {
     return end.reason == END_TARGET_KILLED ? 128 + (int)end.status : (int)end.status;
 }
 
-static void say_stopped(struct console *console, struct record_end end, const char *path) {
+static void say_stopped(struct console *console, struct record_end end) {
     console->progress(console, NULL);
     if (end.reason == END_TARGET_KILLED)
         console_say(console, MESSAGE_WARNING, "the program was ended by signal %u (%s)", end.status,
                     strsignal((int)end.status));
     console_say(console, MESSAGE_INFO, "Collection stopped.");
-    console_say(console, MESSAGE_INFO, "Using result path `%s'", path);
 }
 
-static struct error *present(const struct request *request, struct console *console,
-                             const char *path, struct collection *collection, bool is_last) {
+struct error *collect_present(const struct request *request, struct console *console,
+                              const char *path, struct collection *collection, bool is_last) {
+    console_say(console, MESSAGE_INFO, "Using result path `%s'", path);
     if (!wants_finalizing(request))
         return NULL;
     AUTO(buffer) struct buffer symbols = {0};
@@ -256,13 +259,14 @@ static bool see_target_off(const struct request *request, struct console *consol
 }
 
 static struct error *collect_once(const struct request *request, struct console *console,
+                                  const struct collect_outlet *outlet,
                                   struct repetition *repetition) {
     AUTO(free) char *path = NULL;
     AUTO(collection) struct collection *collection = NULL;
-    TRY(record(request, console, repetition->pattern, &path, &collection));
+    TRY(record(request, console, outlet, repetition->pattern, &path, &collection));
     repetition_note_end(repetition, collection, console);
-    say_stopped(console, collection_end(collection), path);
-    struct error *error = present(request, console, path, collection, repetition->is_over);
+    say_stopped(console, collection_end(collection));
+    struct error *error = outlet->present(request, console, path, collection, repetition->is_over);
     if (collection_running_target(collection)) {
         if (!see_target_off(request, console, collection, !repetition->is_over))
             return error;
@@ -274,12 +278,25 @@ static struct error *collect_once(const struct request *request, struct console 
     return error;
 }
 
-static struct error *run_collect(const struct request *request, struct console *console) {
+struct error *collect_here(const struct request *request, struct console *console,
+                           const struct collect_outlet *outlet) {
     AUTO(repetition) struct repetition repetition = {0};
     TRY(repetition_init(&repetition, request, console));
     while (repetition_begin_run(&repetition, console))
-        TRY(collect_once(request, console, &repetition));
+        TRY(collect_once(request, console, outlet, &repetition));
     return NULL;
+}
+
+static struct error *open_result(struct console *console, const char *pattern, const char *code,
+                                 struct new_result *out) {
+    (void)console;
+    return result_create(pattern, code, out);
+}
+
+static struct error *run_collect(const struct request *request, struct console *console) {
+    if (request_value(request, &option_target_system, NULL))
+        return remote_collect(request, console);
+    return collect_here(request, console, &(struct collect_outlet){open_result, collect_present});
 }
 
 static bool describe_type(size_t index, struct operand_choice *out) {
@@ -296,6 +313,46 @@ static struct error *expand_type(const char *typed, const char **name) {
     *name = analysis->name;
     return NULL;
 }
+
+const struct action_option *const collect_option_rows[] = {
+    &option_result_dir,
+    &option_user_data_dir,
+    &option_knob,
+    &option_duration,
+    &option_start_paused,
+    &option_resume_after,
+    &option_data_limit,
+    &option_ring_buffer,
+    &option_custom_collector,
+    &option_repeat,
+    &option_app_working_dir,
+    &option_target_system,
+    &option_target_tmp_dir,
+    &option_target_install_dir,
+    &option_target_pid,
+    &option_target_process,
+    &option_analyze_system,
+    &option_follow_child,
+    &option_strategy,
+    &option_cpu_mask,
+    &option_agent,
+    &option_summary,
+    &option_return_app_exitcode,
+    &option_call_stack_mode,
+    &option_inline_mode,
+    &option_loop_mode,
+    &option_search_dir,
+    &option_source_search_dir,
+    &option_finalization_mode,
+    &option_auto_finalize,
+    &option_discard_raw_data,
+    &(const struct action_option){.name = "allow-multiple-runs"},
+    &(const struct action_option){.name = "mrte-mode", .value_name = "MODE"},
+    &(const struct action_option){.name = "run-pass-thru", .value_name = "FLAG"},
+    &(const struct action_option){.name = "target-duration-type", .value_name = "TYPE"},
+    &(const struct action_option){.name = "trace-mpi"},
+    NULL,
+};
 
 const struct action collect_action = {
     .name = "collect",
@@ -317,42 +374,6 @@ const struct action collect_action = {
             "attune collect hotspots -target-process server -duration 10",
             NULL,
         },
-    .options =
-        (const struct action_option *const[]){
-            &option_result_dir,
-            &option_user_data_dir,
-            &option_knob,
-            &option_duration,
-            &option_start_paused,
-            &option_resume_after,
-            &option_data_limit,
-            &option_ring_buffer,
-            &option_custom_collector,
-            &option_repeat,
-            &option_app_working_dir,
-            &option_target_pid,
-            &option_target_process,
-            &option_analyze_system,
-            &option_follow_child,
-            &option_strategy,
-            &option_cpu_mask,
-            &option_agent,
-            &option_summary,
-            &option_return_app_exitcode,
-            &option_call_stack_mode,
-            &option_inline_mode,
-            &option_loop_mode,
-            &option_search_dir,
-            &option_source_search_dir,
-            &option_finalization_mode,
-            &option_auto_finalize,
-            &option_discard_raw_data,
-            &(const struct action_option){.name = "allow-multiple-runs"},
-            &(const struct action_option){.name = "mrte-mode", .value_name = "MODE"},
-            &(const struct action_option){.name = "run-pass-thru", .value_name = "FLAG"},
-            &(const struct action_option){.name = "target-duration-type", .value_name = "TYPE"},
-            &(const struct action_option){.name = "trace-mpi"},
-            NULL,
-        },
+    .options = collect_option_rows,
     .run = run_collect,
 };

@@ -7,6 +7,14 @@ action_sources = files(
     'finalize.c',
     'import.c',
     'options.c',
+    'remote/bring.c',
+    'remote/collector.c',
+    'remote/link.c',
+    'remote/relay.c',
+    'remote/remote.c',
+    'remote/session.c',
+    'remote/ssh.c',
+    'remote/streams.c',
     'repeat.c',
     'report/annotating.c',
     'report/choices.c',
@@ -21,6 +29,7 @@ action_sources = files(
     'sheets.c',
     'steer.c',
 )
-action_dep = declare_dependency(
-    link_with: static_library('action', action_sources, dependencies: action_uses),
-    dependencies: action_uses)
+action_library = static_library('action', action_sources, dependencies: action_uses)
+subdir('remote')
+action_dep = declare_dependency(link_with: [action_library, embedded_recorder],
+                                dependencies: action_uses)

@@ -12,6 +12,5 @@ analysis_sources = files(
     'trust.c',
     'utilization.c',
 )
-analysis_dep = declare_dependency(
-    link_with: static_library('analysis', analysis_sources, dependencies: analysis_uses),
-    dependencies: analysis_uses)
+analysis_library = static_library('analysis', analysis_sources, dependencies: analysis_uses)
+analysis_dep = declare_dependency(link_with: analysis_library, dependencies: analysis_uses)

@@ -28,6 +28,19 @@ void buffer_append_string(struct buffer *buffer, const char *text) {
     buffer_append(buffer, text, strlen(text));
 }
 
+void buffer_append_shell_word(struct buffer *buffer, const char *word) {
+    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
+                                "0123456789%+,-./:=@_";
+    if (*word && !word[strspn(word, plain)]) {
+        buffer_append_string(buffer, word);
+        return;
+    }
+    buffer_append_string(buffer, "'");
+    for (; *word; word++)
+        buffer_append_string(buffer, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
+    buffer_append_string(buffer, "'");
+}
+
 void buffer_append_uleb128(struct buffer *buffer, uint64_t value) {
     buffer_reserve(buffer, LEB128_MAX_SIZE);
     for (; value >= 0x80; value >>= 7)

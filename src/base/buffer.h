@@ -18,6 +18,7 @@ uint8_t *buffer_reserve(struct buffer *buffer, size_t size);
 
 void buffer_append(struct buffer *buffer, const void *data, size_t size);
 void buffer_append_string(struct buffer *buffer, const char *text);
+void buffer_append_shell_word(struct buffer *buffer, const char *word); /* quoted if need be */
 void buffer_append_uleb128(struct buffer *buffer, uint64_t value);
 void buffer_append_sleb128(struct buffer *buffer, int64_t value);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);

@@ -15,6 +15,5 @@ base_sources = files(
     'range_table.c',
     'vector.c',
 )
-base_dep = declare_dependency(
-    link_with: static_library('base', base_sources, dependencies: base_uses),
-    dependencies: base_uses)
+base_library = static_library('base', base_sources, dependencies: base_uses)
+base_dep = declare_dependency(link_with: base_library, dependencies: base_uses)

@@ -1,4 +1,4 @@
-/* The running kernel's symbols. There are over 100,000, and few of them are wanted. */
+/* The kernel's symbols. There are over 100,000, and few of them are wanted. */
 #include "binary/symbol_table.h"
 
 #include <ctype.h>
@@ -68,9 +68,11 @@ static uint64_t add_line(struct listing *listing, const char *line) {
     return address;
 }
 
-struct error *symbol_table_add_kernel(struct symbol_table *table,
+struct error *symbol_table_add_kernel(struct symbol_table *table, struct bytes copy,
                                       const struct record_location *wanted, size_t wanted_count) {
-    AUTO(stream) FILE *stream = fopen(KALLSYMS_PATH, "re");
+    AUTO(stream)
+    FILE *stream =
+        copy.size > 0 ? fmemopen((void *)copy.data, copy.size, "r") : fopen(KALLSYMS_PATH, "re");
     if (!stream)
         return error_from_errno("cannot open " KALLSYMS_PATH);
     setvbuf(stream, arena_alloc(&table->arena, READ_SIZE, 1), _IOFBF, READ_SIZE);

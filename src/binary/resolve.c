@@ -63,10 +63,12 @@ bool module_is_system(const struct record_module *module) {
 
 static struct error *open_kernel(struct resolver *resolver, const struct resolve_request *request) {
     AUTO(free) char *boot = file_read_text("/proc/sys/kernel/random/boot_id");
-    if (!boot || !bytes_equal(bytes_of_string(boot), request->module->build_id))
+    if (request->binary.size == 0 &&
+        (!boot || !bytes_equal(bytes_of_string(boot), request->module->build_id)))
         return error_hint(error_new(ERROR_FAILED, "the kernel that was recorded is not running"),
                           "finalize on the same machine, before it restarts");
-    TRY(symbol_table_add_kernel(&resolver->symbols, request->locations, request->location_count));
+    TRY(symbol_table_add_kernel(&resolver->symbols, request->binary, request->locations,
+                                request->location_count));
     resolver->out->quality = SYMBOLS_NAMES;
     return NULL;
 }

@@ -34,8 +34,9 @@ void symbol_table_add_elf(struct symbol_table *table, const struct elf_file *fil
 void symbol_table_add_elf_data(struct symbol_table *table, const struct elf_file *file,
                                uint32_t type);
 
-/* Adds the running kernel's functions around these locations, which are in order, and sorts. */
-struct error *symbol_table_add_kernel(struct symbol_table *table,
+/* Adds the kernel's functions around these locations, which are in order, and sorts. `copy` is
+ * the text of /proc/kallsyms, or empty for the running kernel's. */
+struct error *symbol_table_add_kernel(struct symbol_table *table, struct bytes copy,
                                       const struct record_location *wanted, size_t wanted_count)
     MUST_USE;
 

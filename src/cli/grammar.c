@@ -228,7 +228,6 @@ struct error *grammar_parse(const struct action *const *known, char *const *word
     vocabulary_add_options(&parser.everything, global_options);
     for (const struct action *const *action = known; *action; action++)
         vocabulary_add_options(&parser.everything, (*action)->options);
-    vocabulary_add_missing_options(&parser.everything);
     TRY(find_action(&parser, known));
 
     const struct action *action = parser.request.action;

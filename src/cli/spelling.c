@@ -5,17 +5,6 @@
 #include "base/memory.h"
 #include "base/name.h"
 
-/* Ignoring one of these would record or report something other than what was asked for. */
-static const struct {
-    const char *name;
-    char letter;
-} missing_options[] = {
-    {"target-install-dir"},
-    {"target-system"},
-    {"target-tmp-dir"},
-
-};
-
 void vocabulary_deinit(struct vocabulary *vocabulary) { vector_deinit(&vocabulary->meanings); }
 
 static void add(struct vocabulary *vocabulary, struct meaning meaning) {
@@ -39,12 +28,6 @@ void vocabulary_add_options(struct vocabulary *vocabulary,
         if (!(*list)->value_name)
             add(vocabulary, (struct meaning){(*list)->name, .option = *list, .is_negated = true});
     }
-}
-
-void vocabulary_add_missing_options(struct vocabulary *vocabulary) {
-    for (size_t i = 0; i < COUNT_OF(missing_options); i++)
-        add(vocabulary,
-            (struct meaning){missing_options[i].name, .letter = missing_options[i].letter});
 }
 
 const char *word_value(const char *word) {
@@ -110,9 +93,6 @@ struct error *vocabulary_find(const struct vocabulary *vocabulary, const char *w
     if (count > 1)
         return error_hint(error_new(ERROR_USAGE, "the option -%s is ambiguous", typed),
                           "write one of: %s", buffer_string(&matches));
-    if (!match.action && !match.option)
-        return error_hint(error_new(ERROR_USAGE, "this version of Attune has no -%s", match.name),
-                          "leave it out; `attune help` shows what there is");
     *out = match;
     return NULL;
 }

@@ -4,7 +4,7 @@
 
 #include "action/action.h"
 
-/* An action, an option, or with neither an option of VTune's that this version lacks. */
+/* An action or an option. */
 struct meaning {
     const char *name;
     char letter; /* its short form, or 0 */
@@ -24,7 +24,6 @@ DEFINE_AUTO_DEINIT(vocabulary)
 /* The lists end in a NULL. */
 void vocabulary_add_actions(struct vocabulary *vocabulary, const struct action *const *list);
 void vocabulary_add_options(struct vocabulary *vocabulary, const struct action_option *const *list);
-void vocabulary_add_missing_options(struct vocabulary *vocabulary);
 
 /* Whether the word stands for anything, even ambiguously; with `exactly`, without abbreviation. */
 bool vocabulary_knows(const struct vocabulary *vocabulary, const char *word, bool exactly);

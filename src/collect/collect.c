@@ -66,19 +66,6 @@ void collection_free(struct collection *collection) {
     free(collection);
 }
 
-static void append_shell_word(struct buffer *text, const char *word) {
-    static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
-                                "0123456789%+,-./:=@_";
-    if (*word && !word[strspn(word, plain)]) {
-        buffer_append_string(text, word);
-        return;
-    }
-    buffer_append_string(text, "'");
-    for (; *word; word++)
-        buffer_append_string(text, *word == '\'' ? "'\\''" : (char[]){*word, '\0'});
-    buffer_append_string(text, "'");
-}
-
 static void describe_run(struct recorder *recorder, const struct collect_options *options) {
     AUTO(arena) struct arena arena = {0};
     pid_t pid = options->selection.pid;
@@ -86,7 +73,7 @@ static void describe_run(struct recorder *recorder, const struct collect_options
     AUTO(buffer) struct buffer arguments = {0};
     for (char *const *word = argv + 1; *word; word++) {
         buffer_append_string(&arguments, arguments.size > 0 ? " " : "");
-        append_shell_word(&arguments, *word);
+        buffer_append_shell_word(&arguments, *word);
     }
     recorder_add_property(recorder, PROPERTY_VERSION, ATTUNE_VERSION);
     recorder_add_property(recorder, PROPERTY_PROGRAM, "%s", argv[0]);

@@ -46,7 +46,6 @@ collect_sources = files(
     'ptrace/syscall.c',
     'ptrace/tracer.c',
 )
-collect_dep = declare_dependency(
-    link_with: static_library('collect', collect_sources, embedded_agents,
-                              dependencies: collect_uses),
-    dependencies: collect_uses)
+collect_library = static_library('collect', collect_sources, embedded_agents,
+                                 dependencies: collect_uses)
+collect_dep = declare_dependency(link_with: collect_library, dependencies: collect_uses)

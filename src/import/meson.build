@@ -15,6 +15,5 @@ import_sources = files(
     'perf/stacks.c',
     'perf/stream.c',
 )
-import_dep = declare_dependency(
-    link_with: static_library('import', import_sources, dependencies: import_uses),
-    dependencies: import_uses)
+import_library = static_library('import', import_sources, dependencies: import_uses)
+import_dep = declare_dependency(link_with: import_library, dependencies: import_uses)

@@ -18,23 +18,30 @@ static char *folder_of(const struct record_module *module, bool is_debug) {
 
 struct file_view archive_open_binary(const char *result_path, const struct record_module *module) {
     AUTO(free) char *folder = folder_of(module, false);
-    AUTO(free) char *path = string_format("%s/%s/%s", result_path, folder, basename(module->path));
+    bool is_kernel = module->kind == MODULE_KERNEL;
+    const char *name = is_kernel ? ARCHIVE_KERNEL_NAMES : basename(module->path);
+    AUTO(free) char *path = string_format("%s/%s/%s", result_path, folder, name);
     struct file_view view = {0};
-    if (module->build_id.size == 0)
+    if (is_kernel || module->build_id.size == 0)
         error_free(file_view_open(path, &view));
-    if (view.bytes.size == module->file_size)
+    if (is_kernel || view.bytes.size == module->file_size)
         return view;
     file_view_deinit(&view);
     return (struct file_view){0};
 }
 
-static struct error *store(const char *result_path, const struct record_module *module,
-                           const struct elf_file *file, bool is_debug, struct archive_log *log) {
+struct error *archive_store(const char *result_path, const struct record_module *module,
+                            const char *name, bool is_debug, struct bytes file) {
     AUTO(free) char *folder = folder_of(module, is_debug);
     TRY(result_make_folder(result_path, folder));
-    AUTO(free)
-    char *name = string_format("%s/%s", folder, basename(is_debug ? file->path : module->path));
-    TRY(result_store_file(result_path, name, file->bytes));
+    AUTO(free) char *path = string_format("%s/%s", folder, name);
+    return result_store_file(result_path, path, file);
+}
+
+static struct error *store(const char *result_path, const struct record_module *module,
+                           const struct elf_file *file, bool is_debug, struct archive_log *log) {
+    const char *name = basename(is_debug ? file->path : module->path);
+    TRY(archive_store(result_path, module, name, is_debug, file->bytes));
     log->file_count++;
     log->size_bytes += file->bytes.size;
     return NULL;

@@ -37,6 +37,5 @@ query_sources = files(
     'tally.c',
     'tree.c',
 )
-query_dep = declare_dependency(
-    link_with: static_library('query', query_sources, dependencies: query_uses),
-    dependencies: query_uses)
+query_library = static_library('query', query_sources, dependencies: query_uses)
+query_dep = declare_dependency(link_with: query_library, dependencies: query_uses)

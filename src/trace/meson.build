@@ -6,6 +6,5 @@ trace_sources = files(
     'trim.c',
     'writer.c',
 )
-trace_dep = declare_dependency(
-    link_with: static_library('trace', trace_sources, dependencies: trace_uses),
-    dependencies: trace_uses)
+trace_library = static_library('trace', trace_sources, dependencies: trace_uses)
+trace_dep = declare_dependency(link_with: trace_library, dependencies: trace_uses)

@@ -16,6 +16,5 @@ unwind_sources = files(
     'x86_64/machine.c',
     'x86_64/stubs.c',
 )
-unwind_dep = declare_dependency(
-    link_with: static_library('unwind', unwind_sources, include_directories: source_root),
-    include_directories: source_root)
+unwind_library = static_library('unwind', unwind_sources, include_directories: source_root)
+unwind_dep = declare_dependency(link_with: unwind_library, include_directories: source_root)

@@ -12,6 +12,10 @@
 
 extern const struct bytes embedded_empty32;
 
+static const char *preferred_folder;
+
+void library_prefer_folder(const char *folder) { preferred_folder = folder; }
+
 static bool make_own_directory(const char *path) {
     struct stat status;
     if (mkdir(path, 0755) == 0)
@@ -55,11 +59,12 @@ static bool store_for_each_platform(const char *folder, const char *name, struct
     return true;
 }
 
-enum { PLACE_COUNT = 4 };
+enum { PLACE_COUNT = 5 };
 
 /* NULL if that one is of no use. */
 static const char *place_at(size_t index) {
-    const char *const places[PLACE_COUNT] = {"/tmp", "/var/tmp", "/dev/shm", getenv("TMPDIR")};
+    const char *const places[PLACE_COUNT] = {preferred_folder, "/tmp", "/var/tmp", "/dev/shm",
+                                             getenv("TMPDIR")};
     const char *path = places[index];
     struct statvfs disk;
     return path && path[0] == '/' && !strpbrk(path, ": $") && statvfs(path, &disk) == 0 &&

@@ -8,6 +8,9 @@
 #include "base/bytes.h"
 #include "base/error.h"
 
+/* For a process that has a folder of its own, and knows when to remove it. Borrows `folder`. */
+void library_prefer_folder(const char *folder);
+
 /* The path to load `contents` from, for the caller to free. */
 struct error *library_place(const char *name, struct bytes contents, char **path) MUST_USE;
 

@@ -110,8 +110,6 @@ TEST(mistakes_are_named) {
 
 TEST(what_attune_lacks_is_never_ignored) {
     assert_refused("collect threading ./app", "has no threading analysis");
-    assert_refused("collect hotspots -target-tmp-dir x ./app", "has no -target-tmp-dir");
-    assert_refused("-target-tmp-dir 1 -collect hotspots", "has no -target-tmp-dir");
 }
 
 TEST(any_words_give_a_request_or_a_usage_error) {
