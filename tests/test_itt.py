@@ -77,6 +77,14 @@ def test_tasks_match_what_the_program_timed(each_attune):
     assert recorded.threads[tasks["outer"][0]["thread"]]["name"] == "annotated"
 
 
+def test_tasks_of_microseconds_match_too(user_attune):
+    result = user_attune.collect(build(user_attune), "quick")
+    tasks = Recorded(result).intervals()["quick"]
+    seconds = sum(task["duration_ns"] for task in tasks) / 1e9
+    assert len(tasks) == 10000
+    assert 0.995 * result.truth["inside"] <= seconds <= 1.005 * result.truth["around"]
+
+
 def test_every_kind_of_annotation(user_attune):
     result = user_attune.collect(build(user_attune), "kinds")
     recorded = Recorded(result)

@@ -7,6 +7,7 @@
 #include "system.h"
 
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stddef.h>
 
 struct name;

@@ -1,7 +1,26 @@
-/* The clocks that a program may give its own times in. */
+#include "clocks.h"
+
 #include "process.h"
 
 static struct itt_clock *_Atomic clocks;
+
+uint64_t thread_clock_read_ns(struct thread_clock *clock) {
+    enum { LONGEST_READING_CYCLES = 1000, SHORTEST_BASE_CYCLES = 1 << 22 };
+    uint64_t before = __builtin_ia32_rdtsc(), clock_ns = now_ns();
+    uint64_t taken = __builtin_ia32_rdtsc() - before, cycles = before + taken / 2;
+    if (taken > LONGEST_READING_CYCLES) /* it was interrupted */
+        return clock_ns;
+    clock->read_ns = clock_ns;
+    clock->read_cycles = cycles;
+    if (cycles - clock->base_cycles >= SHORTEST_BASE_CYCLES) {
+        uint64_t elapsed_ns = clock_ns - clock->base_ns;
+        bool is_recent = elapsed_ns < 1000000000 && cycles > clock->base_cycles;
+        clock->rate = is_recent ? (elapsed_ns << 32) / (cycles - clock->base_cycles) : 0;
+        clock->base_ns = clock_ns;
+        clock->base_cycles = cycles;
+    }
+    return clock_ns;
+}
 
 static void read_clock(struct itt_clock *clock) {
     struct itt_clock_info info = {0};
@@ -34,7 +53,7 @@ void itt_clock_domain_reset(void) {
 uint64_t itt_get_timestamp(void) { return now_ns(); }
 
 /* Without a clock of the program's, a time can only be one that `itt_get_timestamp` gave. */
-uint64_t clock_convert_given_ns(const struct itt_clock *clock, uint64_t ticks) {
+uint64_t clock_convert_ns(const struct itt_clock *clock, uint64_t ticks) {
     if (clock && clock->info.frequency_hz > 0) {
         __int128 elapsed = (int64_t)(ticks - clock->info.base);
         return clock->base_ns + (int64_t)(elapsed * 1000000000 / clock->info.frequency_hz);

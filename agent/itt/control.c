@@ -9,7 +9,7 @@ static void steer(enum itt_message kind) {
     for (int i = 0; i < STEERING_TRIES && thread_is_live(thread) && channel_is_open(); i++) {
         struct itt_moment *room = channel_try_reserve(&thread->writer, kind, sizeof *room);
         if (room) {
-            *room = (struct itt_moment){now_ns()};
+            *room = (struct itt_moment){thread_clock_ns(&thread->clock)};
             channel_commit(&thread->writer);
             return;
         }

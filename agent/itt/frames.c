@@ -101,7 +101,7 @@ void itt_marker_ex(struct itt_domain *domain, const struct itt_clock *clock, uin
     ENTER(thread);
     if (!thread_is_live(thread))
         return;
-    uint64_t clock_ns = clock_convert_ns(clock, ticks);
+    uint64_t clock_ns = thread_time_ns(thread, clock, ticks);
     thread_send_interval(thread, ITT_MARK, (struct itt_interval){clock_ns, clock_ns},
                          name_of_domain(domain), name_of_string(name), NULL, 0);
 }

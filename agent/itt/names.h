@@ -25,11 +25,17 @@ struct name *name_of_part(const char *text, size_t limit);
 static inline struct name *name_of(const char *text) { return name_of_part(text, ITT_MAX_TEXT); }
 
 static inline struct name *name_of_domain(struct itt_domain *domain) {
-    return !domain ? NULL : domain->ours ?: (domain->ours = name_of(domain->text));
+    struct name *name = domain ? atomic_load(&domain->ours) : NULL;
+    if (domain && !name)
+        domain->ours = name = name_of(domain->text);
+    return name;
 }
 
 static inline struct name *name_of_string(struct itt_string *string) {
-    return !string ? NULL : string->ours ?: (string->ours = name_of(string->text));
+    struct name *name = string ? atomic_load(&string->ours) : NULL;
+    if (string && !name)
+        string->ours = name = name_of(string->text);
+    return name;
 }
 
 /* From the symbols of its file. */

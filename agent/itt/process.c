@@ -133,7 +133,8 @@ void thread_send_name(struct thread *thread, struct name *name) {
 }
 
 bool thread_send_moment(struct thread *thread, enum itt_message kind, struct name *name) {
-    struct itt_moment moment = {now_ns(), .name = thread_announce_name(thread, name)};
+    struct itt_moment moment = {thread_clock_ns(&thread->clock),
+                                .name = thread_announce_name(thread, name)};
     return channel_send(&thread->writer, kind, &moment, sizeof moment);
 }
 

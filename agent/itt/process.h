@@ -7,6 +7,7 @@
 
 #include "abi.h"
 #include "channel.h"
+#include "clocks.h"
 #include "wire/itt.h"
 
 struct open_task {
@@ -22,6 +23,7 @@ struct open_wait {
 
 struct thread {
     struct channel_writer writer;
+    struct thread_clock clock;
     uint32_t epoch; /* 0 while there is no collector */
     volatile bool is_busy;
     bool is_announced, is_ignored;
@@ -60,15 +62,8 @@ void process_unlock(void);
  * allocators make ITT calls too. */
 void *process_allocate(size_t size);
 
-static inline uint64_t now_ns(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
-}
-
-/* What our clock read when the program's read `ticks`. */
-uint64_t clock_convert_given_ns(const struct itt_clock *clock, uint64_t ticks);
-
-static inline uint64_t clock_convert_ns(const struct itt_clock *clock, uint64_t ticks) {
-    return ticks == ITT_NO_TIME ? now_ns() : clock_convert_given_ns(clock, ticks);
+/* The time that the program gave, or else now. */
+static inline uint64_t thread_time_ns(struct thread *thread, const struct itt_clock *clock,
+                                      uint64_t ticks) {
+    return ticks == ITT_NO_TIME ? thread_clock_ns(&thread->clock) : clock_convert_ns(clock, ticks);
 }

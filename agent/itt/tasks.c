@@ -123,9 +123,9 @@ static void begin(struct itt_domain *domain, const struct itt_clock *clock, uint
     struct name *name = function ? name_of_function(function) : name_of_string(string);
     if (is_on_fiber(thread)) {
         begin_loose(fiber_key(thread, name_of_domain(domain), 0), name,
-                    clock_convert_ns(clock, ticks));
+                    thread_time_ns(thread, clock, ticks));
     } else if (thread->depth < ITT_MAX_DEPTH) {
-        push_task(thread, name_of_domain(domain), name, clock_convert_ns(clock, ticks));
+        push_task(thread, name_of_domain(domain), name, thread_time_ns(thread, clock, ticks));
     } else {
         thread->excess_depth++;
         channel_count_dropped();
@@ -136,7 +136,7 @@ void itt_task_end_ex(struct itt_domain *domain, const struct itt_clock *clock, u
     ENTER(thread);
     if (!thread_is_live(thread))
         return;
-    uint64_t clock_ns = clock_convert_ns(clock, ticks);
+    uint64_t clock_ns = thread_time_ns(thread, clock, ticks);
     struct name *name = name_of_domain(domain);
     if (is_on_fiber(thread)) {
         process_lock();
@@ -155,7 +155,7 @@ void itt_task_begin_overlapped_ex(struct itt_domain *domain, const struct itt_cl
     ENTER(thread);
     if (thread_is_live(thread))
         begin_loose(overlapped_key(thread, name_of_domain(domain), id), name_of_string(name),
-                    clock_convert_ns(clock, ticks));
+                    thread_time_ns(thread, clock, ticks));
 }
 
 void itt_task_end_overlapped_ex(struct itt_domain *domain, const struct itt_clock *clock,
@@ -163,7 +163,7 @@ void itt_task_end_overlapped_ex(struct itt_domain *domain, const struct itt_cloc
     ENTER(thread);
     if (!thread_is_live(thread))
         return;
-    uint64_t clock_ns = clock_convert_ns(clock, ticks);
+    uint64_t clock_ns = thread_time_ns(thread, clock, ticks);
     struct name *name = name_of_domain(domain);
     process_lock();
     end_loose(thread, table_find(overlapped_key(thread, name, id)), name, clock_ns);

@@ -52,7 +52,7 @@ static void change_counter(struct name *domain, struct name *name, int type, dou
     if (entry)
         entry->value = is_step ? entry->value + value : value;
     if (entry && thread_is_live(thread)) {
-        struct itt_reading reading = {clock_convert_ns(clock, ticks),
+        struct itt_reading reading = {thread_time_ns(thread, clock, ticks),
                                       thread_announce_name(thread, domain),
                                       thread_announce_name(thread, name), entry->value};
         channel_send(&thread->writer, ITT_READING, &reading, sizeof reading);

@@ -4,6 +4,8 @@
 #include "base/range_table.h"
 #include "binary/study.h"
 
+#include <assert.h>
+
 struct known_method {
     const struct record_method *record;
     uint32_t scope, file;
@@ -27,6 +29,11 @@ static void generated_deinit(struct generated *generated) {
     range_table_deinit(&generated->innermost);
 }
 DEFINE_AUTO_DEINIT(generated)
+
+static const struct known_method *method_at(const struct generated *generated, size_t index) {
+    assert(generated->methods.items && index < generated->methods.count);
+    return &generated->methods.items[index];
+}
 
 /* Gives the lowest line, which stands for the method's own. */
 static uint32_t read_lines(struct known_method *method) {
@@ -70,7 +77,7 @@ static void add_method(struct generated *generated, const struct record_method *
     if (method.file && line > 0 && (function->line == 0 || line < function->line))
         function->line = line;
     if (parent_index) {
-        const struct known_method *parent = &generated->methods.items[parent_index - 1];
+        const struct known_method *parent = method_at(generated, parent_index - 1);
         scope.parent = parent->scope;
         scope.call_line = line_at(parent, record->address);
         scope.call_file = scope.call_line ? parent->file : 0;
@@ -90,7 +97,7 @@ static void add_method(struct generated *generated, const struct record_method *
 static struct record_span span_at(const struct generated *generated, uint64_t address,
                                   uint64_t *end) {
     const struct range *range = range_table_find(&generated->innermost, address);
-    const struct known_method *method = &generated->methods.items[range->value];
+    const struct known_method *method = method_at(generated, range->value);
     const struct range *next = range_table_find_from(&method->lines, address);
     *end = MIN(range->end, !next ? UINT64_MAX : next->begin > address ? next->begin : next->end);
     uint32_t line = line_at(method, address);
@@ -100,7 +107,7 @@ static struct record_span span_at(const struct generated *generated, uint64_t ad
 
 static void add_body(struct generated *generated, const struct range *range) {
     struct resolution *out = generated->out;
-    const struct known_method *method = &generated->methods.items[range->value];
+    const struct known_method *method = method_at(generated, range->value);
     uint64_t size = range->end - range->begin;
     bool has_code = method->record->code.size == size;
     vector_push(&out->bodies,

@@ -209,6 +209,14 @@ static void flood(void) {
     printf("truth ns %f\n", (seconds(CLOCK_THREAD_CPUTIME_ID) - start) * 1e9 / (double)count);
 }
 
+/* Tasks so short that most of their times come from the cycle counter. */
+static void quick(void) {
+    double inside = 0, around = 0;
+    for (int i = 0; i < 10000; i++)
+        WALL(around, begin("quick"); WALL(inside, BURN(3000)); end());
+    printf("truth inside %.9f\ntruth around %.9f\n", inside, around);
+}
+
 static void serve(void) {
     __itt_thread_set_name("server");
     __itt_counter_inc_delta(__itt_counter_create("served", "test"), 1000000);
@@ -227,7 +235,7 @@ int main(int argc, char **argv) {
         const char *name;
         void (*play)(void);
     } scenes[] = {{"nested", nested}, {"kinds", kinds}, {"steered", steered}, {"forked", forked},
-                  {"moved", moved},   {"flood", flood}, {"serve", serve}};
+                  {"moved", moved},   {"flood", flood}, {"serve", serve},     {"quick", quick}};
     domain = __itt_domain_create("test");
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
