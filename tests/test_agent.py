@@ -94,6 +94,28 @@ def test_awkward_program_is_sampled_and_sees_no_difference(collect, habit):
     assert stacks.time("[Truncated]", "work") < 0.1
 
 
+def test_time_before_an_exec_in_a_thread_counts_once(timer_attune):
+    result = timer_attune.collect(timer_attune.build("programs/awkward.c"), "exec_in_thread")
+    assert result.stacks().time("[Unsampled]") < 0.15
+
+
+def test_program_goes_on_when_a_walk_outlasts_the_interval(user_attune):
+    source = user_attune.directory / "abyss.c"
+    source.write_text(
+        "int descend(int n) { volatile int i = 0; if (n) descend(n - 1);"
+        " else while (i < 20000000) i++; return i; }\nint main(void) { return descend(50000); }"
+    )
+    run("gcc", source, "-o", user_attune.directory / "abyss")
+    options = [*WHOLE, "-knob", "sampling-interval=0.2"]
+    assert user_attune.collect("./abyss", options=options).stacks().time("descend") > 0
+
+
+def test_advice_names_no_knob_that_cannot_help(timer_attune):
+    program = timer_attune.build("programs/spin.c", flags=["-static"])
+    said = timer_attune.collect("sh", "-c", f"{program} 30; ./{program.name} 30").done.stderr
+    assert "[Unsampled]" in said and "sampling-interval" not in said
+
+
 def test_libraries_that_take_turns_at_one_address_stay_apart(collect):
     attune = collect.attune
     for name in ("in_a", "in_b"):
@@ -129,6 +151,13 @@ def test_sanitized_program_runs_and_is_sampled(collect, compiler, sanitizer):
     assert result.done.stdout == plain_run(attune, program, "closed_descriptors").stdout
     assert complaints(result.done.stderr) == []
     assert result.stacks().time("work") > 0.15
+
+
+def test_valgrind_has_no_complaint(timer_attune):
+    need("valgrind")
+    program = timer_attune.build("programs/spin.c")
+    done = timer_attune.collect("valgrind", "-q", "--tool=none", program, 100).done
+    assert complaints(done.stderr) == []
 
 
 FOREIGN = {

@@ -116,8 +116,8 @@ static size_t read_path(const struct loaded *loaded, const struct sampler_module
     *end = '-';
     append_hex(end + 1, module->end);
     long length = SYSTEM_CALL(readlinkat, AT_FDCWD, link, path, PATH_MAX - 1);
-    if (length <= 0 && !*loaded->name)
-        length = SYSTEM_CALL(readlinkat, AT_FDCWD, "/proc/self/exe", path, PATH_MAX - 1);
+    if (length <= 0 && !*loaded->name) /* /proc/self is empty once the first thread has ended */
+        length = SYSTEM_CALL(readlinkat, AT_FDCWD, "/proc/thread-self/exe", path, PATH_MAX - 1);
     if (length <= 0) {
         bool is_vdso = strncmp(loaded->name, "linux-vdso", strlen("linux-vdso")) == 0;
         const char *name = is_vdso ? "[vdso]" : loaded->name;

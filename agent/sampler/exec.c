@@ -1,9 +1,10 @@
 /* Carries the sampler into the programs that the target runs, also through an environment that it
- * has cleared. Where the library is out of reach, as in a new root, it is taken out of the
- * environment instead, since the loader would complain on the program's standard error.
+ * has cleared. Where the library is out of reach, as in a new root or a sandbox, it is taken out of
+ * the environment instead, since the loader would complain on the program's standard error.
  *
  * These run after vfork, so they allocate on the stack alone. */
 #include "next.h"
+#include "sampler/sandbox.h"
 #include "system.h"
 #include "wire/sampler.h"
 
@@ -92,7 +93,8 @@ static char *const *adapt(char *const *envp, const struct survey *survey, char *
                           char *preload) {
     size_t length = 0;
     const char *ours = find_our_entry(survey->list, &length);
-    bool is_reachable = SYSTEM_CALL(faccessat, AT_FDCWD, library_path, R_OK) == 0;
+    bool is_reachable =
+        !sandbox_is_entered() && SYSTEM_CALL(faccessat, AT_FDCWD, library_path, R_OK) == 0;
     if (!*library_path || (is_reachable ? ours && survey->has_setting : !ours))
         return envp;
 

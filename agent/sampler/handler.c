@@ -1,13 +1,14 @@
 #include "sampler/handler.h"
 
 #include "base/macros.h"
+#include "sampler/sandbox.h"
 #include "sampler/thread.h"
 #include "system.h"
 
 #include <errno.h>
 #include <ucontext.h>
 
-enum { SA_RESTORER = 0x04000000 };
+enum { SA_RESTORER = 0x04000000, LONG_WALK_FRAMES = 256 };
 
 /* The kernel's struct sigaction. glibc's wrapper refuses our signal. */
 struct kernel_sigaction {
@@ -18,6 +19,7 @@ struct kernel_sigaction {
 };
 
 static struct kernel_sigaction glibc_action;
+static bool is_installed;
 
 /* Unwinders know a signal frame by exactly these instructions. */
 __attribute__((visibility("hidden"))) void return_from_signal(void);
@@ -103,9 +105,12 @@ static void take_sample(struct sampled_thread *thread, uint32_t ticks, const uco
     struct sampler_sample sample = {
         .clock_ns = system_clock_ns(CLOCK_MONOTONIC),
         .cpu_time_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
-        .ticks = ticks,
+        .ticks = ticks + thread->skipped_ticks,
         .lost_ticks = thread->lost_ticks,
     };
+    thread->skipped_ticks = sample.cpu_time_ns < thread->rest_end_ns ? sample.ticks : 0;
+    if (thread->skipped_ticks > 0)
+        return;
     SYSTEM_CALL(getcpu, &sample.cpu);
     thread_report_name(thread);
     code_table_begin_sample(&thread->code, &thread->writer);
@@ -123,7 +128,10 @@ static void take_sample(struct sampled_thread *thread, uint32_t ticks, const uco
 
     bool is_sent = send_frames(thread, result.count) &&
                    channel_send(&thread->writer, SAMPLER_SAMPLE, &sample, sizeof sample);
-    thread->lost_ticks = is_sent ? 0 : thread->lost_ticks + ticks;
+    thread->lost_ticks = is_sent ? 0 : thread->lost_ticks + sample.ticks;
+    /* A walk can outlast the interval. The program gets as long again, or it would never go on. */
+    if (result.count > LONG_WALK_FRAMES)
+        thread->rest_end_ns = 2 * system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sample.cpu_time_ns;
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
@@ -145,8 +153,21 @@ void handler_install(void) {
     if (present.handler == on_signal)
         return;
     glibc_action = present;
+    is_installed = true;
     /* The program's handlers wait for ours, since they might jump out of it or fork in it. */
     struct kernel_sigaction ours = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_RESTORER,
                                     return_from_signal, UINT64_MAX};
     SYSTEM_CALL(rt_sigaction, SAMPLER_SIGNAL, &ours, NULL, sizeof ours.mask);
+}
+
+void handler_reclaim(void) {
+    if (is_installed && !sandbox_is_entered())
+        handler_install();
+}
+
+void handler_retire(void) {
+    handler_install(); /* to learn of a handler of glibc's */
+    struct kernel_sigaction ignore = {(__typeof__(ignore.handler))(void *)SIG_IGN};
+    if (!(glibc_action.flags & SA_SIGINFO))
+        SYSTEM_CALL(rt_sigaction, SAMPLER_SIGNAL, &ignore, NULL, sizeof ignore.mask);
 }

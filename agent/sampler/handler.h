@@ -1,6 +1,11 @@
 /* The signal handler that takes a sample. */
 #pragma once
 
-/* Takes the signal over, also from a handler that glibc has put there since, which goes on getting
- * what is meant for it. */
 void handler_install(void);
+
+/* Takes the signal back from a handler that glibc has put there since, which goes on getting what
+ * is meant for it. */
+void handler_reclaim(void);
+
+/* Has the kernel discard the signal, unless glibc needs it. */
+void handler_retire(void);

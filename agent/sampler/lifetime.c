@@ -1,12 +1,14 @@
 /* Starts sampling when the library is loaded, and follows threads and forks from then on. */
 #include "next.h"
 #include "sampler/handler.h"
+#include "sampler/sandbox.h"
 #include "sampler/thread.h"
 #include "system.h"
 
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -28,8 +30,16 @@ static void begin_thread(struct sampled_thread *thread) {
 }
 
 static void restart_in_child(void) {
+    if (sandbox_is_entered())
+        return;
     channel_open(&collector);
     thread_restart_after_fork(pthread_getspecific(thread_key));
+}
+
+/* It would print complaints about the handler, and count them as the program's errors. */
+static bool is_under_valgrind(void) {
+    const char *list = getenv("LD_PRELOAD") ?: "";
+    return memmem(list, strlen(list), "vgpreload_core", strlen("vgpreload_core"));
 }
 
 /* Another library's constructor may make a thread before ours has run. */
@@ -38,7 +48,7 @@ __attribute__((constructor)) static void start(void) {
         return;
     is_started = true;
     int saved_errno = errno;
-    if (channel_parse_address(getenv(SAMPLER_VARIABLE), &collector) &&
+    if (channel_parse_address(getenv(SAMPLER_VARIABLE), &collector) && !is_under_valgrind() &&
         pthread_key_create(&thread_key, end_thread) == 0) {
         thread_prepare(collector.setting);
         handler_install();
@@ -68,13 +78,15 @@ EXPORTED void _exit(int status) {
 /* The call is a jump, so that stacks do not show this frame. */
 static void *run_thread(void *context) {
     struct sampled_thread *thread = context;
-    begin_thread(thread);
+    if (!sandbox_is_entered())
+        begin_thread(thread);
     return thread->routine(thread->argument);
 }
 
 static struct sampled_thread *prepare_thread(void *(*routine)(void *), void *argument) {
     start();
-    struct sampled_thread *thread = channel_is_open() ? thread_reserve() : NULL;
+    struct sampled_thread *thread =
+        channel_is_open() && !sandbox_is_entered() ? thread_reserve() : NULL;
     if (thread) {
         thread->routine = routine;
         thread->argument = argument;
@@ -83,8 +95,8 @@ static struct sampled_thread *prepare_thread(void *(*routine)(void *), void *arg
 }
 
 static int finish_creating(struct sampled_thread *thread, int result) {
-    handler_install(); /* glibc installs its own with the first thread */
-    if (result != 0)
+    handler_reclaim(); /* glibc installs its own with the first thread */
+    if (thread && result != 0)
         thread_unreserve(thread);
     return result;
 }
@@ -92,18 +104,16 @@ static int finish_creating(struct sampled_thread *thread, int result) {
 EXPORTED int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                             void *(*start_routine)(void *), void *arg) {
     struct sampled_thread *thread = prepare_thread(start_routine, arg);
-    if (!thread)
-        return NEXT(pthread_create)(newthread, attr, start_routine, arg);
-    return finish_creating(thread, NEXT(pthread_create)(newthread, attr, run_thread, thread));
+    return finish_creating(
+        thread,
+        NEXT(pthread_create)(newthread, attr, thread ? run_thread : start_routine, thread ?: arg));
 }
 
 /* An int comes back in the same register as a pointer, so one trampoline serves both. */
 EXPORTED int thrd_create(thrd_t *thr, thrd_start_t func, void *arg) {
     struct sampled_thread *thread = prepare_thread((void *(*)(void *))(void *)func, arg);
-    if (!thread)
-        return NEXT(thrd_create)(thr, func, arg);
-    return finish_creating(thread,
-                           NEXT(thrd_create)(thr, (thrd_start_t)(void *)run_thread, thread));
+    thrd_start_t routine = thread ? (thrd_start_t)(void *)run_thread : func;
+    return finish_creating(thread, NEXT(thrd_create)(thr, routine, thread ?: arg));
 }
 
 EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss) {

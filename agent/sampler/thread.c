@@ -1,6 +1,7 @@
 #include "sampler/thread.h"
 
 #include "base/macros.h"
+#include "sampler/sandbox.h"
 #include "system.h"
 
 #include <sys/prctl.h>
@@ -61,6 +62,8 @@ struct sampled_thread *thread_reserve(void) {
 void thread_unreserve(struct sampled_thread *thread) { tids[thread->index] = 0; }
 
 struct sampled_thread *thread_current(void) {
+    if (sandbox_is_entered())
+        return NULL;
     pid_t tid = SYSTEM_CALL(gettid);
     for (uint32_t index = 0, count = used_count; index < count; index++)
         if (atomic_load_explicit(&tids[index], memory_order_relaxed) == tid)
@@ -94,20 +97,29 @@ static void start_timer(struct sampled_thread *thread, pid_t tid) {
     uint64_t phase_ns = system_clock_ns(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15 >> 24;
     struct itimerspec times = {timespec_of(timer_interval_ns),
                                timespec_of(1 + phase_ns % timer_interval_ns)};
-    if (SYSTEM_CALL(timer_create, TICK_CLOCK, &event, &thread->timer) == 0)
-        SYSTEM_CALL(timer_settime, thread->timer, 0, &times, NULL);
+    int timer = -1;
+    if (SYSTEM_CALL(timer_create, TICK_CLOCK, &event, &timer) == 0)
+        SYSTEM_CALL(timer_settime, timer, 0, &times, NULL);
+    thread->timer = timer;
 }
 
 void thread_stop_timer(struct sampled_thread *thread) {
-    if (thread->timer >= 0)
-        SYSTEM_CALL(timer_delete, thread->timer);
-    thread->timer = -1;
+    int timer = atomic_exchange(&thread->timer, -1);
+    if (timer >= 0)
+        SYSTEM_CALL(timer_delete, timer);
+}
+
+void thread_stop_all_timers(void) {
+    for (uint32_t index = 0; index < used_count; index++)
+        if (tids[index] > 0)
+            thread_stop_timer(threads[index]);
 }
 
 static void start_sampling(struct sampled_thread *thread) {
     pid_t tid = SYSTEM_CALL(gettid);
     thread->timer = -1;
-    thread->lost_ticks = 0;
+    thread->lost_ticks = thread->skipped_ticks = 0;
+    thread->rest_end_ns = 0;
     report(thread, SAMPLER_THREAD_BEGIN);
     code_table_restart(&thread->code, &thread->writer);
     tids[thread->index] = tid; /* from here on the handler has the writer */

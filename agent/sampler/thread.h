@@ -7,14 +7,15 @@
 #include <signal.h>
 
 struct sampled_thread {
-    uint32_t index; /* in the table of threads */
-    int timer;      /* the kernel's id, or -1 */
+    uint32_t index;    /* in the table of threads */
+    _Atomic int timer; /* the kernel's id, or -1 */
     void *(*routine)(void *argument);
     void *argument;
     stack_t program_stack; /* the signal stack that the program believes it has */
     struct channel_writer writer;
     char name[SAMPLER_NAME_SIZE];
-    uint32_t lost_ticks;
+    uint32_t lost_ticks, skipped_ticks;
+    uint64_t rest_end_ns; /* in its CPU time: until then, ticks pass to the next sample */
     uintptr_t stack_begin, stack_end; /* the part of its own stack that is known to be there */
     struct code_table code;
     uint64_t addresses[SAMPLER_MAX_FRAMES];
@@ -40,6 +41,7 @@ void thread_restart_after_fork(struct sampled_thread *thread);
 struct sampled_thread *thread_current(void);
 
 void thread_stop_timer(struct sampled_thread *thread);
+void thread_stop_all_timers(void);
 
 /* Sends SAMPLER_THREAD_NAME if the name has changed. */
 void thread_report_name(struct sampled_thread *thread);

@@ -102,6 +102,13 @@ static bool is_imported(const struct trust *trust) {
     return profile_property(trust->profile, PROPERTY_IMPORTER);
 }
 
+/* The kernel looks at CPU timers once a scheduler tick, which is at most this long. */
+static bool is_at_timer_limit(const struct trust *trust) {
+    const uint64_t longest_tick_ns = 10 * NS_PER_MS;
+    const struct profile_event *event = &trust->profile->events.items[trust->main_event];
+    return event->flags & EVENT_IS_CPU_TIMER && event->interval_ns <= longest_tick_ns;
+}
+
 static double percent_of_time(const struct trust *trust, uint64_t time_ns) {
     return value_percent(time_ns, trust->total).real;
 }
@@ -164,7 +171,10 @@ void trust_advise_on_time(const struct trust *trust, unsigned level, struct summ
     double unsampled = marker_percent(trust, MARKER_UNSAMPLED);
     if (unsampled >= NOTABLE_PERCENT)
         summary_advise(
-            summary, level, "to see more of it, lower `-knob sampling-interval`",
+            summary, level,
+            is_at_timer_limit(trust) ? "CPU timers miss more than perf events do; `attune doctor` "
+                                       "says how to allow those"
+                                     : "to see more of it, lower `-knob sampling-interval`",
             "%.1f%% is [Unsampled]: time after each thread's last sample, or in switches and exits",
             unsampled);
     double unknown = marker_percent(trust, MARKER_UNKNOWN);
@@ -173,8 +183,9 @@ void trust_advise_on_time(const struct trust *trust, unsigned level, struct summ
 }
 
 void trust_advise_on_samples(const struct trust *trust, unsigned level, struct summary *summary) {
-    const char *hint = is_imported(trust)
-                           ? "record for longer, or more often"
+    const char *hint = is_imported(trust) ? "record for longer, or more often"
+                       : is_at_timer_limit(trust)
+                           ? "run a longer workload"
                            : "run a longer workload, or lower `-knob sampling-interval`";
     if (trust->sample_count == 0) {
         if (trust->profile->pauses.count > 0)
@@ -218,6 +229,8 @@ void trust_advise_on_stacks(const struct trust *trust, unsigned level, struct su
             is_imported(trust)
                 ? "outer callers lack that time; unwinding needs each binary, and a stack copy "
                   "that is large enough"
+            : trust->profile->events.items[trust->main_event].stack_size == 0
+                ? "outer callers lack that time; the usual cause is code without unwind tables"
                 : "outer callers lack that time; `-knob stack-size=0` follows stacks to any depth",
             "%.1f%% of the stacks are too deep or could not be unwound, and start at "
             "[Truncated]",

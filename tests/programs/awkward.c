@@ -3,14 +3,23 @@
 #define _GNU_SOURCE
 #include "truth.h"
 
+#include <aio.h>
 #include <errno.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
 #include <poll.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
+#include <stddef.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <threads.h>
@@ -197,6 +206,75 @@ static void cleared_environment(void) {
     execle("/proc/self/exe", "awkward", "idle_threads", NULL, (char *[]){NULL});
 }
 
+static void ignore_expiry(union sigval unused) { (void)unused; }
+
+/* These two have glibc make the first thread by itself. */
+static void timer_thread(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = ignore_expiry};
+    printf("created: %d\n", timer_create(CLOCK_MONOTONIC, &event, &timer));
+    printf("setuid: %d\n", setuid(getuid()));
+    work(work_s);
+    printf("deleted: %d\n", timer_delete(timer));
+}
+
+static void asynchronous_io(void) {
+    static struct aiocb request = {.aio_fildes = STDOUT_FILENO, .aio_buf = "io\n", .aio_nbytes = 3};
+    aio_write(&request);
+    aio_suspend((const struct aiocb *[]){&request}, 1, NULL);
+    work(work_s);
+}
+
+static void limited_address_space(void) {
+    setrlimit(RLIMIT_AS, &(struct rlimit){64 << 20, 64 << 20});
+    void *memory = mmap(NULL, 32 << 20, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    printf("half of it is free: %d\n", memory != MAP_FAILED);
+    work(work_s);
+}
+
+static void *outlive_main(void *main_thread) {
+    pthread_join((pthread_t)main_thread, NULL);
+    usleep(50000); /* until the kernel has ended it too */
+    run_thread(work_in_thread, NULL);
+    return NULL;
+}
+
+static void main_ends_first(void) {
+    pthread_t thread;
+    pthread_create(&thread, NULL, outlive_main, (void *)pthread_self());
+    pthread_exit(NULL);
+}
+
+static void *work_and_exec(void *unused) {
+    work(work_s);
+    execl("/proc/self/exe", "awkward", "idle_threads", NULL);
+    return unused;
+}
+
+static void exec_in_thread(void) { run_thread(work_and_exec, NULL); }
+
+/* From here on, any call that the program does not need kills it. */
+static void sandbox(bool uses_prctl) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_write, 3, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_clock_gettime, 2, 0),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_exit_group, 1, 0),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
+    };
+    struct sock_fprog program = {sizeof rules / sizeof *rules, rules};
+    work(work_s);
+    printf("no new privileges: %d\n", prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0));
+    printf("filter: %ld\n", uses_prctl
+                                ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &program)
+                                : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &program));
+    work(work_s / 4);
+}
+
+static void sandbox_by_prctl(void) { sandbox(true); }
+static void sandbox_by_seccomp(void) { sandbox(false); }
+
 #define HABIT(name)                                                                                \
     { #name, name }
 
@@ -205,10 +283,13 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {
-        HABIT(own_sigprof),       HABIT(blocked_signals),    HABIT(small_signal_stack),
-        HABIT(tiny_thread_stack), HABIT(closed_descriptors), HABIT(waits_without_retry),
-        HABIT(idle_threads),      HABIT(setuid_and_cancel),  HABIT(c11_thread),
-        HABIT(forked_worker),     HABIT(wandering_fiber),    HABIT(cleared_environment),
+        HABIT(own_sigprof),        HABIT(blocked_signals),    HABIT(small_signal_stack),
+        HABIT(tiny_thread_stack),  HABIT(closed_descriptors), HABIT(waits_without_retry),
+        HABIT(idle_threads),       HABIT(setuid_and_cancel),  HABIT(c11_thread),
+        HABIT(forked_worker),      HABIT(wandering_fiber),    HABIT(cleared_environment),
+        HABIT(timer_thread),       HABIT(asynchronous_io),    HABIT(limited_address_space),
+        HABIT(main_ends_first),    HABIT(exec_in_thread),     HABIT(sandbox_by_prctl),
+        HABIT(sandbox_by_seccomp),
     };
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(argv[1], habits[i].name) == 0) {

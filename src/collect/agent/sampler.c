@@ -20,7 +20,7 @@ struct agent_thread {
 struct agent_process {
     struct map threads; /* by inner tid */
     bool has_begun;
-    uint64_t inherited_ns; /* the CPU time that its thread had at its last event before exec */
+    VECTOR(uint64_t) times_before_exec_ns; /* each thread's CPU time at its last event */
 };
 
 struct sampler {
@@ -67,8 +67,11 @@ static void begin_thread(struct sampler *sampler, struct link *link, pid_t tid,
     thread->last =
         (struct sampler_event){link->pid, link_outer_tid(link, tid), .name = thread->name};
     read_thread_message(thread, payload);
-    if (!process->has_begun && thread->last.ran_ns >= process->inherited_ns)
-        thread->last.ran_ns -= process->inherited_ns;
+    /* Any thread may have called exec, and its clock runs on: it is the one that comes closest. */
+    vector_each (time_ns, &process->times_before_exec_ns)
+        if (*time_ns <= thread->cpu_time_ns)
+            thread->last.ran_ns = MIN(thread->last.ran_ns, thread->cpu_time_ns - *time_ns);
+    process->times_before_exec_ns.count = 0;
     map_put_pointer(&process->threads, tid, thread);
 }
 
@@ -177,10 +180,11 @@ static void on_opened(void *context, struct link *link, struct link *previous) {
         return;
     struct agent_process *before = previous->state;
     struct agent_thread *thread = map_get_pointer(&before->threads, previous->inner_pid);
-    if (thread) { /* it goes on in the new program */
-        process->inherited_ns = thread->cpu_time_ns;
+    if (thread) /* its id goes on in the new program */
         thread->is_announced = false;
-    }
+    map_each (entry, &before->threads)
+        vector_push(&process->times_before_exec_ns,
+                    ((struct agent_thread *)entry->pointer)->cpu_time_ns);
 }
 
 static void on_closed(void *context, struct link *link) {
@@ -193,6 +197,7 @@ static void on_closed(void *context, struct link *link) {
         end_thread(sampler, thread);
     }
     map_deinit(&process->threads);
+    vector_deinit(&process->times_before_exec_ns);
     free(process);
 }
 

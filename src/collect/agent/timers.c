@@ -106,7 +106,7 @@ static void stop(struct source *source) {
     else if (!timers->session->tasks.is_partial && all_ns > seen_ns + seen_ns / 4 + 50 * NS_PER_MS)
         warn(timers, error_new(ERROR_FAILED,
                                "%.0f%% of the CPU time was where CPU timers cannot sample, such "
-                               "as in static, set-user-ID, 32-bit or musl programs",
+                               "as in static, set-user-ID, 32-bit, musl or sandboxed programs",
                                100 - 100 * (double)seen_ns / (double)all_ns));
 }
 
