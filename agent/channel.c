@@ -8,14 +8,16 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 
-enum { FEWEST_BLOCKS = 16 };
+enum { FEWEST_BLOCKS = 16, FIRST_MAPPED_BLOCKS = 64 };
 
 /* In a page that the kernel zeroes in a forked child, whichever way it was forked. */
 static struct channel {
     struct wire_header *_Atomic header;
     uint64_t id; /* differs from the parent's, so that inherited writers start afresh */
-    uint32_t block_count;
-} *channel = &(struct channel){0};
+    _Atomic uint32_t block_count; /* that are mapped at `header` */
+    uint32_t block_limit;
+    atomic_bool is_growing;
+} no_channel, *channel = &no_channel;
 
 static uint64_t opened_count;
 
@@ -90,26 +92,29 @@ static bool make_state_page(void) {
 }
 
 /* An earlier channel's memory is emptied but stays mapped, as a thread may still be writing. */
-static void replace_memory(struct wire_header *header, uint32_t block_count) {
+static void replace_memory(struct wire_header *header, uint32_t block_count, uint32_t block_limit) {
     if (channel->header)
         SYSTEM_CALL(madvise, (struct wire_block *)channel->header + 1,
                     (size_t)(channel->block_count - 1) * WIRE_BLOCK_SIZE, MADV_REMOVE);
     channel->id = opened_count;
+    channel->block_limit = block_limit;
     channel->block_count = block_count;
     channel->header = header;
 }
 
 bool channel_open(const struct channel_address *address) {
-    uint32_t block_count = choose_block_count();
+    uint32_t block_limit = choose_block_count();
+    uint32_t block_count = MIN(block_limit, FIRST_MAPPED_BLOCKS);
     if (block_count < FEWEST_BLOCKS || (opened_count++ == 0 && !make_state_page()))
         return false;
     size_t size = (size_t)block_count * WIRE_BLOCK_SIZE;
     int fd = SYSTEM_CALL(memfd_create, "attune", MFD_CLOEXEC);
     if (fd < 0)
         return false;
-    struct wire_header *header = SYSTEM_CALL(ftruncate, fd, size) == 0
-                                     ? system_map(size, PROT_READ | PROT_WRITE, MAP_SHARED, fd)
-                                     : NULL;
+    struct wire_header *header =
+        SYSTEM_CALL(ftruncate, fd, (size_t)block_limit * WIRE_BLOCK_SIZE) == 0
+            ? system_map(size, PROT_READ | PROT_WRITE, MAP_SHARED, fd)
+            : NULL;
     if (header) {
         SYSTEM_CALL(madvise, header, size, MADV_DONTFORK);
         SYSTEM_CALL(madvise, header, size, MADV_DONTDUMP);
@@ -118,7 +123,7 @@ bool channel_open(const struct channel_address *address) {
     bool is_taken = header && hand_over(address, fd);
     SYSTEM_CALL(close, fd);
     if (is_taken)
-        replace_memory(header, block_count);
+        replace_memory(header, block_count, block_limit);
     else if (header)
         SYSTEM_CALL(munmap, header, size);
     return is_taken;
@@ -129,16 +134,38 @@ bool channel_is_open(void) {
            !atomic_load_explicit(&channel->header->is_closed, memory_order_relaxed);
 }
 
+/* The memory is mapped as it is needed, since a program may limit its address space or lock all of
+ * it. Without an old size, mremap gives a second, larger view; the smaller stays in use. */
+static struct wire_block *reach_block(uint64_t id, uint32_t index) {
+    if (index < channel->block_count)
+        return (struct wire_block *)channel->header + index;
+    uint32_t count = MIN(2 * index, channel->block_limit);
+    long view =
+        SYSTEM_CALL(mremap, channel->header, 0, (size_t)count * WIRE_BLOCK_SIZE, MREMAP_MAYMOVE);
+    if (view < 0)
+        return NULL;
+    if (!atomic_exchange(&channel->is_growing, true)) {
+        if (count > channel->block_count && id == channel->id) {
+            channel->header = (struct wire_header *)view;
+            channel->block_count = count;
+        }
+        channel->is_growing = false;
+    }
+    return (struct wire_block *)view + index;
+}
+
 /* The lowest free one, whose pages are most likely there already. */
-static struct wire_block *claim_block(struct wire_header *header) {
-    for (uint32_t word = 0; word * 64 < channel->block_count; word++) {
+static struct wire_block *claim_block(void) {
+    uint64_t id = channel->id;
+    struct wire_header *header = channel->header;
+    for (uint32_t word = 0; word * 64 < channel->block_limit; word++) {
         for (uint64_t bits = header->claimed[word]; bits != UINT64_MAX;) {
             uint32_t index = word * 64 + __builtin_ctzll(~bits);
-            if (index >= channel->block_count)
+            struct wire_block *block = index < channel->block_limit ? reach_block(id, index) : NULL;
+            if (!block || id != channel->id) /* the memory was replaced meanwhile */
                 return NULL;
             if (!atomic_compare_exchange_weak(&header->claimed[word], &bits, bits | (bits + 1)))
                 continue;
-            struct wire_block *block = (struct wire_block *)header + index;
             block->tid = SYSTEM_CALL(gettid);
             block->sequence = ++header->claim_count;
             return block;
@@ -160,7 +187,7 @@ __attribute__((noinline)) static bool take_new_block(struct channel_writer *writ
     if (!channel_is_open())
         return false;
     if (channel->header->backlog < WIRE_MAX_BACKLOG)
-        writer->block = claim_block(channel->header);
+        writer->block = claim_block();
     return writer->block != NULL;
 }
 

@@ -1,4 +1,4 @@
-"""The sampler inside the target: on CPU timers where perf events are refused, and for whole stacks."""
+"""The sampler in the target: on CPU timers where perf events are refused, and for whole stacks."""
 
 import os
 import re
