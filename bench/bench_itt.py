@@ -13,8 +13,8 @@ REGIONS = 500_000
 RUNS = 5
 
 
-def nanoseconds(output: str) -> float:
-    return float(output.split("truth ns")[1].split()[0])
+def nanoseconds(output: str, key: str = "ns") -> float:
+    return float(output.split(f"truth {key}")[1].split()[0])
 
 
 def build(rig: Rig) -> None:
@@ -43,8 +43,8 @@ def measure_tasks(rig: Rig) -> list[Figure]:
 
 def measure_regions(rig: Rig) -> Figure:
     def region_ns(*options: str) -> float:
-        target = ["env", "OMP_NUM_THREADS=2", "./regions", str(REGIONS)]
-        return nanoseconds(rig.run(*rig.attune_collect(*options), *target))
+        target = ["env", "OMP_NUM_THREADS=2", "./regions", str(REGIONS), "1.5"]
+        return nanoseconds(rig.run(*rig.attune_collect(*options), *target), "decile_ns")
 
     pairs = [(region_ns(), region_ns("-no-agent")) for _ in range(rig.repeats or RUNS)]
     ours, without = (median(times) for times in zip(*pairs))

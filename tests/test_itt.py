@@ -205,7 +205,7 @@ def test_openmp_gives_its_regions_and_no_noise(each_attune):
     program = build_regions(each_attune)
     recorded = Recorded(each_attune.collect(program, 50, env=openmp(2)))
     [(domain, count)] = recorded.counts(FRAME).items()
-    assert re.match(r"main\$omp\$parallel:2@.*regions\.c:11", domain) and count == 50
+    assert re.match(r"main\$omp\$parallel:2@.*regions\.c:18", domain) and count == 50
     assert len(recorded.all["interval"]) == 50 and not recorded.all["sync_wait"]
 
     knob = ["-knob", "trace-runtimes=true"]
