@@ -25,6 +25,11 @@ class Target(subprocess.Popen):
         self.stdin.flush()
         assert self.stdout.readline() == "done\n"
 
+    def await_cpu_time(self, seconds):
+        clock = ~self.pid << 3 | 2  # as clock_getcpuclockid makes it
+        until = time.clock_gettime(clock) + seconds
+        eventually(lambda: time.clock_gettime(clock) > until)
+
     def threads(self, key):
         """A field of the status of each thread."""
         texts = [path.read_text() for path in Path(f"/proc/{self.pid}/task").glob("*/status")]
@@ -92,7 +97,7 @@ def assert_work(result, expected=None):
 
 
 def eventually(condition):
-    deadline = time.monotonic() + 30
+    deadline = time.monotonic() + 120
     while not condition():
         assert time.monotonic() < deadline
         time.sleep(0.01)
@@ -116,9 +121,9 @@ def test_the_target_outlives_any_end_of_the_collection(user_attune, start, sourc
     attune = refuse_perf_events(user_attune) if source == "ptrace" else user_attune
     target = attachable(attune, start)
     target.do("b")
-    duration = ["-duration", 0.3] if way == "duration" else []
+    duration = ["-duration", 1] if way == "duration" else []
     collection = start(Collection, attune, "-target-pid", target.pid, *duration)
-    time.sleep(0.8 if way == "KILL" else 0.2)
+    target.await_cpu_time(0.8 if way == "KILL" else 0.1)
     if way == "stop":
         attune.run("command", "stop", "-r", collection.path)
     result = collection.end(signal.Signals.__members__.get(f"SIG{way}"))
@@ -137,7 +142,7 @@ def test_a_busy_server_is_not_disturbed(attacher, start):
         time.sleep(delay_s)
         collection.end(signal.SIGKILL)
     collection = start(Collection, attacher, *options)
-    time.sleep(0.6)
+    server.await_cpu_time(0.5)
     result = collection.end()
     truth = dict(line.split()[1:] for line in server.communicate(timeout=60)[0].splitlines())
     assert float(truth.pop("waits")) > 100
@@ -153,7 +158,7 @@ def test_ptrace_leaves_idle_threads_and_job_control_alone(user_attune, start):
     before = target.threads("voluntary_ctxt_switches")
     collection = start(Collection, attune, "-target-pid", target.pid)
     target.do("b")
-    time.sleep(0.2)
+    target.await_cpu_time(0.1)
     assert target.threads("voluntary_ctxt_switches")[1:203] == before[1:]
     for _ in range(10):
         target.send_signal(signal.SIGSTOP)
