@@ -183,11 +183,16 @@ static void refresh_mapping(void *context, const struct mapping *mapping) {
     tasks_map(refresh->tasks, refresh->process, mapping);
 }
 
+void tasks_refresh_code(struct tasks *tasks, struct process *process) {
+    if (process->id)
+        procfs_visit_code(process->pid, refresh_mapping, &(struct refresh){tasks, process});
+}
+
 static void refresh_process(struct tasks *tasks, struct process *process) {
     process->is_stale = false;
     if (!process->id)
         return;
-    procfs_visit_code(process->pid, refresh_mapping, &(struct refresh){tasks, process});
+    tasks_refresh_code(tasks, process);
     map_each (entry, &process->threads) {
         struct thread *thread = entry->pointer;
         AUTO(free) char *name = procfs_read_name(process->pid, thread->tid);

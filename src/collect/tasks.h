@@ -99,6 +99,8 @@ void tasks_give_name(struct tasks *tasks, uint32_t id, const char *name);
 void tasks_visit_processes(const struct tasks *tasks,
                            void (*visit)(void *context, const struct process *process),
                            void *context);
+/* Reads the mappings from /proc again, for a source that is not told of changes. */
+void tasks_refresh_code(struct tasks *tasks, struct process *process);
 
 /* Reports were lost: each process is read from /proc again before its next use. */
 void tasks_mark_stale(struct tasks *tasks);

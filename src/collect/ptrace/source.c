@@ -20,6 +20,7 @@ struct ptrace_source {
     struct activity *activity;
     struct ledger *ledger;
     struct steal steal;
+    struct map refreshed; /* pids whose mappings were read since the last flush */
     uint32_t event_id;
     int timer_fd;
     uint64_t next_look_ns;
@@ -79,8 +80,13 @@ static void take_captures(struct ptrace_source *source) {
     for (const struct capture *capture; (capture = tracer_take(source->tracer));) {
         if (!activity_end_capture(source->activity, capture) || !capture->is_valid)
             continue;
-        const struct thread *thread =
+        struct thread *thread =
             tasks_find(&source->session->tasks, capture->pid, capture->tid, capture->clock_ns);
+        /* Nothing tells us of new names and libraries. */
+        tasks_rename(&source->session->tasks, thread, capture->stat.name);
+        if (!map_get(&source->refreshed, capture->pid))
+            tasks_refresh_code(&source->session->tasks, thread->process);
+        map_put(&source->refreshed, capture->pid, true);
         struct record_sample sample = {
             .time_ns = capture->clock_ns,
             .thread = thread->id,
@@ -124,7 +130,7 @@ static void settle(struct source *base) {
                                 .cpu = RECORD_NO_CPU,
                             });
     source->unseen_ns = 0;
-    tasks_mark_stale(&source->session->tasks); /* nothing tells us of new libraries and names */
+    map_deinit(&source->refreshed);
 }
 
 static void stop(struct source *base) {
@@ -142,6 +148,7 @@ static void free_source(struct source *base) {
     activity_free(source->activity);
     ledger_free(source->ledger);
     steal_deinit(&source->steal);
+    map_deinit(&source->refreshed);
     close(source->timer_fd);
     free(source);
 }
