@@ -179,9 +179,10 @@ static void notice_exec(struct activity *activity, struct watched_process *proce
         return; /* it is between two programs */
     if (!is_same_program(&stat, &process->stat)) {
         tasks_exec(activity->tasks, process->pid, stat.name, activity->now_ns);
-        tasks_refresh_code(
-            activity->tasks,
-            tasks_find(activity->tasks, process->pid, process->pid, activity->now_ns)->process);
+        struct process *program =
+            tasks_find(activity->tasks, process->pid, process->pid, activity->now_ns)->process;
+        program->awaits_code = false; /* it may just be gone, which is no sign of a hidden one */
+        tasks_refresh_code(activity->tasks, program);
     }
     process->stat = stat;
     if (stat.thread_count != process->threads.count)
