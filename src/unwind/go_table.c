@@ -8,7 +8,7 @@
 #define MAGIC_1_20 0xfffffff1
 
 enum { FLAG_TOP_FRAME = 1, FLAG_SP_WRITE = 2 };
-enum { TEXT_ADDRESS_OFFSET = 24 }; /* in a 64-bit header */
+enum { TEXT_IN_HEADER = 2, TEXT_IN_MODULE_DATA = 22 }; /* places, counted in pointers */
 
 static struct cursor cursor_at(struct bytes bytes, uint64_t offset) {
     struct cursor cursor = cursor_over(bytes);
@@ -31,8 +31,13 @@ static uint64_t read_pointer(struct cursor *cursor, const struct elf_image *imag
 }
 
 /* Some linkers leave a pointer 0 in the file, and put its value in the relocation alone. */
-static uint64_t relocated_value(const struct elf_image *image, uint64_t address) {
-    struct cursor cursor = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
+static uint64_t pointer_in(const struct elf_image *image, struct elf_region region,
+                           uint64_t offset) {
+    struct cursor cursor = cursor_at(region.bytes, offset);
+    uint64_t value = read_pointer(&cursor, image), address = region.address + offset;
+    if (value != 0 || cursor.failed)
+        return value;
+    cursor = cursor_over(elf_image_section(image, ".rela.dyn").bytes);
     while (cursor_left(&cursor) > 0) {
         Elf64_Rela relocation;
         cursor_copy(&cursor, &relocation, sizeof relocation);
@@ -40,6 +45,17 @@ static uint64_t relocated_value(const struct elf_image *image, uint64_t address)
             return relocation.r_addend;
     }
     return 0;
+}
+
+/* Go 1.26 moved it from the table's header to the runtime's description of the module. */
+static uint64_t find_text_address(const struct elf_image *image, struct elf_region table) {
+    unsigned size = image->is_64_bit ? 8 : 4;
+    struct elf_region module = elf_image_section(image, ".go.module");
+    if (module.bytes.size > 0)
+        return pointer_in(image, module, 0) == table.address
+                   ? pointer_in(image, module, TEXT_IN_MODULE_DATA * size)
+                   : 0;
+    return pointer_in(image, table, 8 + TEXT_IN_HEADER * size);
 }
 
 static bool read_header(const struct elf_image *image, struct elf_region region,
@@ -54,7 +70,7 @@ static bool read_header(const struct elf_image *image, struct elf_region region,
         return false;
     table->function_count = read_pointer(&cursor, image);
     read_pointer(&cursor, image); /* the number of files */
-    table->text_address = read_pointer(&cursor, image);
+    read_pointer(&cursor, image); /* the address of the code, or 0 */
 
     struct bytes *parts[] = {&table->names,  &table->units,     &table->files,
                              &table->values, &table->functions, NULL};
@@ -66,8 +82,7 @@ static bool read_header(const struct elf_image *image, struct elf_region region,
     }
     if (table->function_count >= table->functions.size / 8)
         return false;
-    if (table->text_address == 0)
-        table->text_address = relocated_value(image, region.address + TEXT_ADDRESS_OFFSET);
+    table->text_address = find_text_address(image, region);
     return table->text_address != 0;
 }
 
