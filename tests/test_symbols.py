@@ -5,6 +5,7 @@ import os
 import platform
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -177,6 +178,54 @@ def test_go_with_and_without_symbols(attune):
     assert bare.module.quality == NAMES
     expected = {a: [(chain[-1][0], *chain[0][1:])] for a, chain in symbols.chains().items()}
     assert bare.chains() == expected
+
+
+def test_go_table_that_does_not_say_where_the_code_is(attune):
+    """That is so since Go 1.26. An older Go's program is rewritten to match."""
+    need("go")
+    binary, module = attune.directory / "names", attune.directory / "module"
+    run("go", "build", "-o", binary, PROGRAMS / "names.go")
+    expected = {start: name for name, start, _ in function_symbols(binary, r"^main\.")}
+    sections = run("readelf", "-SW", binary).stdout
+    if ".go.module" not in sections:
+        found = re.search(r"\.gopclntab +\w+ +(\w+) (\w+)", sections)
+        address, offset = (int(number, 16) for number in found.groups())
+        image = bytearray(binary.read_bytes())
+        module.write_bytes(struct.pack("<Q168x", address) + image[offset + 24 : offset + 32])
+        image[offset + 24 : offset + 32] = bytes(8)
+        binary.write_bytes(image)
+        run("objcopy", f"--add-section=.go.module={module}", binary)
+    run("strip", binary)
+    chains = resolve(attune, binary, expected).chains()
+    assert {address: chain[0][0] for address, chain in chains.items()} == expected
+
+
+@pytest.mark.parametrize("compiler, flag", [("clang++", "-gline-tables-only"), ("g++", "-g1")])
+def test_methods_of_one_name_stay_apart_with_lines_alone(attune, compiler, flag):
+    binary = attune.build(PROGRAMS / "methods.cpp", compiler=compiler, flags=[flag])
+    symbols = resolve(attune, binary, code_addresses(binary, "3run"))
+    callers = {stack[0] for stack in symbols.stacks() if stack[1:] == ("step",)}
+    assert callers == {"Reader::run", "(anonymous namespace)::Writer::run"}
+
+
+def test_statics_stay_apart_with_lines_alone(attune):
+    binary = attune.build(*PAIR, compiler="clang", flags=["-gline-tables-only"])
+    symbols = resolve(attune, binary)
+    homes = sorted((f.name, symbols.file_name(f.file)) for f in symbols.functions.values())
+    assert [home for home in homes if home[0] in ("helper", "mix")] == [
+        ("helper", "first.c"),
+        ("helper", "second.c"),
+        ("mix", "mix.h"),
+    ]
+
+
+@x86_only
+def test_the_return_from_a_signal_handler_has_its_name(attune):
+    source = attune.directory / "handler.c"
+    source.write_text("#include <signal.h>\nint main() { signal(SIGINT, SIG_IGN); }")
+    binary = attune.build(source, flags=["-static"])
+    start = int(re.search(r"(\w+) t __restore_rt", run("nm", binary).stdout)[1], 16)
+    assert resolve(attune, binary, [start, start + 7]).stacks() == {("__restore_rt",)}
 
 
 def test_stripped_code_is_not_named_after_the_nearest_export(attune):

@@ -209,7 +209,9 @@ static bool find_body(struct resolver *resolver, uint64_t address, struct record
                                       ?: symbol_table_find(&resolver->symbols, address);
     uint64_t end = symbol ? symbol->address + symbol->size : extent.end;
     if (!symbol && has_extent) {
-        symbol = symbol_table_find_start(&resolver->symbols, extent.begin);
+        /* The bounds of glibc's return from a signal handler start one byte before its symbol. */
+        symbol = symbol_table_find_start(&resolver->symbols, extent.begin)
+                     ?: symbol_table_find_start(&resolver->symbols, MIN(extent.begin + 1, address));
         if (symbol && !symbol->is_open_ended)
             symbol = NULL;
     } else if (!symbol) {

@@ -95,8 +95,37 @@ static uint32_t number_of(Dwarf_Attribute *attribute) {
     return dwarf_formudata(attribute, &number) == 0 ? number : 0;
 }
 
+/* Compilers list the part with the entry point first. */
+static uint64_t entry_address(Dwarf_Die *function) {
+    Dwarf_Addr base, begin = 0, end;
+    dwarf_ranges(function, 0, &base, &begin, &end);
+    return begin;
+}
+
+/* The file of a copy's own code: of a call in it, or, if nothing is inlined, of its first line. */
+static uint32_t file_of_code(struct debug_info *info, Dwarf_Die *instance) {
+    Dwarf_Attribute attribute;
+    Dwarf_Die child;
+    if (dwarf_child(instance, &child) == 0 && dwarf_tag(&child) == DW_TAG_inlined_subroutine)
+        return file_of(info, dwarf_attr(&child, DW_AT_call_file, &attribute));
+    struct dwarf_unit *unit = dwarf_index_unit_of(&info->index, instance->cu);
+    uint64_t end;
+    const struct line_row *row = line_table_find(&unit->lines, entry_address(instance), &end);
+    return row ? file_id(info, unit, row->file) : 0;
+}
+
+/* Clang's -gline-tables-only gives a function a name such as "run", and no class or position. */
+static bool has_name_alone(Dwarf_Die *function) {
+    static const unsigned others[] = {DW_AT_decl_file, DW_AT_decl_line, DW_AT_linkage_name,
+                                      DW_AT_artificial, DW_AT_external};
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        if (dwarf_hasattr_integrate(function, others[i]))
+            return false;
+    return true;
+}
+
 /* 0 if it has no name. */
-static uint32_t function_of(struct debug_info *info, const Dwarf_Die *instance) {
+static uint32_t function_of(struct debug_info *info, Dwarf_Die *instance) {
     Dwarf_Die origin = dwarf_origin(*instance);
     uint32_t id = map_get(&info->functions, (uintptr_t)origin.addr);
     struct function_names names;
@@ -104,6 +133,8 @@ static uint32_t function_of(struct debug_info *info, const Dwarf_Die *instance) 
         return id;
     Dwarf_Attribute attribute;
     uint32_t file = file_of(info, dwarf_attr_integrate(&origin, DW_AT_decl_file, &attribute));
+    if (!file && has_name_alone(&origin))
+        file = file_of_code(info, instance);
     uint32_t line = number_of(dwarf_attr_integrate(&origin, DW_AT_decl_line, &attribute));
     /* Without parameters in the name, only the column tells overloads on one line apart. */
     uint32_t column = symbol_is_mangled(names.linkage_name)
@@ -112,13 +143,6 @@ static uint32_t function_of(struct debug_info *info, const Dwarf_Die *instance) 
     id = resolution_add_function(info->resolution, names, file, line, column);
     map_put(&info->functions, (uintptr_t)origin.addr, id);
     return id;
-}
-
-/* Compilers list the part with the entry point first. */
-static uint64_t entry_address(Dwarf_Die *function) {
-    Dwarf_Addr base, begin = 0, end;
-    dwarf_ranges(function, 0, &base, &begin, &end);
-    return begin;
 }
 
 /* A symbol may know more than DWARF: the parameters of a static function, or the public name of
@@ -131,10 +155,14 @@ static void learn_from_symbol(struct record_function *function, const char *own_
     if (!is_mangled && function->name[0] != '_')
         return;
     struct function_names names = demangle(symbol->name, arena);
-    if (!is_mangled)
-        function->name = names.name;
-    else if (!memmem(names.name, strlen(names.name), own_name, strcspn(own_name, "<")))
+    size_t length = strcspn(own_name, "<");
+    if (is_mangled && !memmem(names.name, strlen(names.name), own_name, length))
         return; /* another function with the same code was folded into this one */
+    /* GCC's -g1 describes no classes or namespaces. */
+    bool lacks_qualifiers = strncmp(function->name, own_name, length) == 0 &&
+                            strncmp(names.name, own_name, length) != 0;
+    if (!is_mangled || lacks_qualifiers)
+        function->name = names.name;
     function->full_name = names.full_name;
     function->linkage_name = names.linkage_name;
 }
@@ -157,6 +185,9 @@ bool debug_info_find_body(struct debug_info *info, uint64_t address, struct reco
     Dwarf_Die entry;
     struct range part;
     if (!unit || !dwarf_index_function_at(&info->index, unit, address, &entry, &part))
+        return false;
+    const struct symbol *symbol = symbol_table_find(info->symbols, address);
+    if (symbol && has_name_alone(&entry) && symbol_is_mangled(symbol->name))
         return false;
     uint32_t function = function_of(info, &entry);
     if (!function)
@@ -239,8 +270,9 @@ static void locate_function(struct debug_info *info, struct dwarf_unit *unit, ui
     struct record_function *function = resolution_function(info->resolution, id);
     uint64_t end;
     const struct line_row *row = line_table_find(&unit->lines, function->address, &end);
-    if (!function->file && row) {
-        function->file = file_id(info, unit, row->file);
+    uint32_t file = row && !function->line ? file_id(info, unit, row->file) : 0;
+    if (file && (!function->file || function->file == file)) {
+        function->file = file;
         function->line = row->line;
     }
 }

@@ -14,7 +14,8 @@ struct error *debug_info_open(struct elf_file *file, struct file_search *search,
                               struct debug_info **out) MUST_USE;
 void debug_info_free(struct debug_info *info);
 
-/* The scope and bounds of the body that holds the address. False if DWARF names none. */
+/* The scope and bounds of the body that holds the address. False if DWARF names none, or
+ * names it less exactly than its symbol does. */
 bool debug_info_find_body(struct debug_info *info, uint64_t address, struct record_body *out);
 
 /* Adds the spans of a body, wherever that was found, if its code has lines. */
