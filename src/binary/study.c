@@ -1,13 +1,11 @@
 #include "binary/study.h"
 
 #include "base/memory.h"
-#include "base/parallel.h"
 #include "base/range_table.h"
 
 #include <fnmatch.h>
 
 enum {
-    BATCH_SIZE = 256, /* bodies that are decoded at once */
     PART_LIMIT = 8,
     PART_SIZE_LIMIT = 1 << 20,
     SMALL_CALLEE_SIZE = 512, /* what only reports an error and exits is small */
@@ -84,21 +82,23 @@ static bool is_final_name(const char *name) {
     };
     AUTO(free) char *plain = memory_copy(name, strcspn(name, "@"));
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
-        if (fnmatch(patterns[i], plain, 0) == 0)
+        if (strncmp(patterns[i], plain, strcspn(patterns[i], "*[")) == 0 &&
+            fnmatch(patterns[i], plain, 0) == 0)
             return true;
     return false;
 }
 
 static bool has_way_out(struct study *study, struct code_part callee) {
-    AUTO(vector) instruction_vector code = {0};
-    isa_decode_all(study->sources->isa, callee, &code);
-    vector_each (instruction, &code)
-        if (instruction->transfer == TRANSFER_RETURN ||
-            instruction->transfer == TRANSFER_COMPUTED_JUMP ||
-            (is_jump(instruction) && !part_holds(callee, instruction->target)))
+    const struct isa *isa = study->sources->isa;
+    struct instruction last = {0};
+    for (struct code_part rest = callee; rest.bytes.size > 0; rest = code_after(rest, last.size)) {
+        isa->decode(isa, &rest, &last);
+        if (last.transfer == TRANSFER_RETURN || last.transfer == TRANSFER_COMPUTED_JUMP ||
+            (is_jump(&last) && !part_holds(callee, last.target)))
             return true;
+    }
     /* Assembly may run on into the next function. */
-    return code.count == 0 || vector_last(&code)->transfer == TRANSFER_NONE;
+    return last.transfer == TRANSFER_NONE;
 }
 
 static bool may_return(void *context, const struct instruction *call) {
@@ -242,28 +242,15 @@ struct record_span study_span_at(const struct studied_body *studied, uint64_t ad
     return low > 0 ? studied->spans[low - 1] : (struct record_span){.scope = body->scope};
 }
 
-/* Decoding is half of the work, and the only part that needs nothing but the body. */
-struct batch {
-    const struct isa *isa;
-    const struct record_body *bodies;
-    instruction_vector code[BATCH_SIZE];
-};
-
-static void decode_body(void *context, size_t index) {
-    struct batch *batch = context;
-    const struct record_body *body = &batch->bodies[index];
-    isa_decode_all(batch->isa, (struct code_part){body->address, body->code}, &batch->code[index]);
-}
-
-/* Takes `code`. */
-static void study_body(struct study *study, struct record_body *body, instruction_vector code,
-                       struct range spans, struct range places) {
+static void study_body(struct study *study, struct record_body *body, struct range spans,
+                       struct range places) {
     struct resolution *out = study->out;
-    struct studied_body studied = {body, NULL, spans.end - spans.begin, {code}};
+    struct studied_body studied = {body, NULL, spans.end - spans.begin};
     if (studied.span_count > 0)
         studied.spans = &out->spans.items[spans.begin];
-    add_other_parts(study, (struct code_part){body->address, body->code},
-                    &studied.flow.instructions);
+    struct code_part own = {body->address, body->code};
+    isa_decode_all(study->sources->isa, own, &studied.flow.instructions);
+    add_other_parts(study, own, &studied.flow.instructions);
     flow_analyze(&studied.flow, study->sources->isa,
                  &(struct flow_surroundings){study, read_memory, may_return});
     describe_body(study, &studied.flow, body);
@@ -288,15 +275,9 @@ void study_code(const struct study_sources *sources, struct resolution *resoluti
     }
     /* Cold parts lie before the rest, and the part that has a loop's lines should be the first to
      * store it. */
-    for (size_t end = count, first; end > 0; end = first) {
-        first = end - MIN(end, BATCH_SIZE);
-        struct batch batch = {sources->isa, &resolution->bodies.items[first]};
-        parallel_for(end - first, decode_body, &batch);
-        for (size_t id = end; id > first; id--)
-            if (batch.code[id - 1 - first].count > 0)
-                study_body(&study, &resolution->bodies.items[id - 1], batch.code[id - 1 - first],
-                           spans[id], places[id]);
-    }
+    for (size_t id = count; id > 0; id--)
+        if (resolution->bodies.items[id - 1].code.size > 0)
+            study_body(&study, &resolution->bodies.items[id - 1], spans[id], places[id]);
     map_deinit(&study.labelled);
     map_deinit(&study.loop_ids);
     map_deinit(&study.verdicts);

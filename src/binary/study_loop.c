@@ -41,6 +41,9 @@ static bool controls(const struct flow *flow, uint32_t loop, const struct flow_b
 static void locate(const struct studied_body *studied, const struct resolution *resolution,
                    uint32_t loop, struct record_loop *out) {
     const struct flow *flow = &studied->flow;
+    out->scope = studied->body->scope;
+    if (studied->span_count == 0)
+        return;
     AUTO(vector) span_vector all = {0};
     AUTO(vector) span_vector tests = {0};
     vector_each (block, &flow->blocks) {
@@ -55,7 +58,7 @@ static void locate(const struct studied_body *studied, const struct resolution *
         }
     }
     const span_vector *telling = tests.count > 0 ? &tests : &all;
-    out->scope = telling->count > 0 ? telling->items[0].scope : studied->body->scope;
+    out->scope = telling->count > 0 ? telling->items[0].scope : out->scope;
     while (resolution_scope(resolution, out->scope)->parent &&
            (count_within(resolution, telling, out->scope) < telling->count ||
             2 * count_within(resolution, &all, out->scope) <= all.count))
@@ -85,15 +88,28 @@ static void add_work(struct tally *tally, struct work work, struct record_loop *
     out->locks += work.is_locked;
 }
 
+/* Of the loop's own instructions, either the ordinary ones or the rest. */
+static void tally_work(const struct flow *flow, const struct isa *isa, uint32_t loop,
+                       bool are_ordinary, struct tally *tally, struct record_loop *out) {
+    vector_each (block, &flow->blocks) {
+        for (uint32_t i = block->first; block->loop == loop && i < block->end; i++)
+            if (flow->instructions.items[i].is_ordinary == are_ordinary)
+                add_work(tally, isa->describe(isa, &flow->instructions.items[i]), out);
+    }
+}
+
 /* A loop without vector arithmetic is vector code only if moving vectors is its job, as in a copy.
- */
-static const struct work *vector_work(const struct tally *tally, const struct record_loop *loop) {
+ * Describing an instruction is slow, and only that question needs the ordinary ones. */
+static const struct work *vector_work(const struct flow *flow, const struct isa *isa, uint32_t loop,
+                                      struct tally *tally, struct record_loop *out) {
     const uint32_t *counts = tally->counts;
+    tally_work(flow, isa, loop, false, tally, out);
     if (counts[WORK_VECTOR] > 0)
         return &tally->widest[WORK_VECTOR];
-    bool copies = counts[WORK_VECTOR_MOVE] > counts[WORK_MEMORY] &&
-                  counts[WORK_SCALAR_FLOAT] == 0 && loop->calls == 0;
-    return copies ? &tally->widest[WORK_VECTOR_MOVE] : NULL;
+    if (counts[WORK_VECTOR_MOVE] == 0 || counts[WORK_SCALAR_FLOAT] > 0 || out->calls > 0)
+        return NULL;
+    tally_work(flow, isa, loop, true, tally, out);
+    return counts[WORK_VECTOR_MOVE] > counts[WORK_MEMORY] ? &tally->widest[WORK_VECTOR_MOVE] : NULL;
 }
 
 struct record_loop study_loop(const struct studied_body *studied, const struct isa *isa,
@@ -102,16 +118,13 @@ struct record_loop study_loop(const struct studied_body *studied, const struct i
     const struct flow_block *header = &flow->blocks.items[flow->loops.items[loop].header];
     struct record_loop out = {.address = flow->instructions.items[header->first].address};
     locate(studied, resolution, loop, &out);
-    struct tally tally = {0};
-    vector_each (block, &flow->blocks) {
-        for (uint32_t i = block->first; block->loop == loop && i < block->end; i++) {
-            add_work(&tally, isa->describe(isa, &flow->instructions.items[i]), &out);
+    vector_each (block, &flow->blocks)
+        for (uint32_t i = block->first; block->loop == loop && i < block->end; i++)
             out.calls += flow->instructions.items[i].transfer == TRANSFER_CALL;
-        }
-    }
     vector_each (other, &flow->loops)
         out.inner_loops += other->parent == loop;
-    const struct work *vector = vector_work(&tally, &out);
+    struct tally tally = {0};
+    const struct work *vector = vector_work(flow, isa, loop, &tally, &out);
     out.extension = vector ? vector->extension : "";
     out.width_bits = vector ? vector->width_bits : 0;
     out.scalar_floats = tally.counts[WORK_SCALAR_FLOAT];

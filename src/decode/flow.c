@@ -4,7 +4,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 
-enum { TABLE_ENTRY_LIMIT = 1 << 12 };
+enum { TABLE_ENTRY_LIMIT = 1 << 12, USUAL_BLOCK_LENGTH = 3 };
 
 /* Between instructions. */
 struct jump {
@@ -32,11 +32,15 @@ static void add_jump(struct builder *builder, size_t from, size_t to) {
 }
 
 /* A table of unknown length ends where it stops naming instructions, or where other data starts. */
-static bool follow_table(struct builder *builder, size_t index, const struct map *data) {
+static bool follow_table(struct builder *builder, size_t index, struct map *data) {
     const struct flow_surroundings *around = builder->surroundings;
     struct jump_table table;
     if (!builder->isa->find_table(builder->isa, &builder->flow->instructions, index, &table))
         return false;
+    if (data->count == 0)
+        vector_each (other, &builder->flow->instructions)
+            if (other->target && !other->is_direct)
+                map_put(data, other->target, true);
     AUTO(map) struct map seen = {0};
     for (size_t i = 0; i < (table.entry_count ?: TABLE_ENTRY_LIMIT); i++) {
         uint64_t address = table.address + i * table.entry_size;
@@ -75,9 +79,6 @@ static void find_jumps(struct builder *builder) {
             if (to != SIZE_MAX)
                 add_jump(builder, i, to);
         } else if (instruction->transfer == TRANSFER_COMPUTED_JUMP) {
-            if (data.count == 0)
-                vector_each (other, &flow->instructions)
-                    map_put(&data, other->target, true);
             if (!follow_table(builder, i, &data) && !is_tail_call(flow, i))
                 vector_push(&builder->unknown_jumps, i);
         }
@@ -189,6 +190,10 @@ void flow_analyze(struct flow *flow, const struct isa *isa,
                   const struct flow_surroundings *surroundings) {
     AUTO(free) bool *is_target = NEW_ARRAY(bool, flow->instructions.count);
     struct builder builder = {flow, isa, surroundings, .is_target = is_target};
+    size_t usual_count = flow->instructions.count / USUAL_BLOCK_LENGTH + 1;
+    vector_reserve(&builder.jumps, usual_count);
+    vector_reserve(&flow->blocks, usual_count);
+    vector_reserve(&flow->successors, 2 * usual_count);
     find_jumps(&builder);
     stop_at_final_calls(&builder);
     split_blocks(&builder);

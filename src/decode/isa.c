@@ -7,25 +7,21 @@ const struct isa *isa_of_machine(unsigned machine) {
 }
 
 void isa_decode_all(const struct isa *isa, struct code_part code, instruction_vector *out) {
+    enum { USUAL_SIZE = 3 };
+    vector_reserve(out, out->count + code.bytes.size / USUAL_SIZE);
     while (code.bytes.size > 0) {
-        vector_push(out, isa->decode(isa, code));
-        size_t size = vector_last(out)->size;
-        code = (struct code_part){code.address + size,
-                                  bytes_of(code.bytes.data + size, code.bytes.size - size)};
+        vector_reserve(out, out->count + 1);
+        isa->decode(isa, &code, &out->items[out->count++]);
+        code = code_after(code, vector_last(out)->size);
     }
 }
 
 size_t instruction_find(const instruction_vector *code, uint64_t address) {
-    size_t low = 0, high = code->count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        const struct instruction *instruction = &code->items[middle];
-        if (address < instruction->address)
-            high = middle;
-        else if (address - instruction->address >= instruction->size)
-            low = middle + 1;
-        else
-            return middle;
-    }
-    return SIZE_MAX;
+    if (code->count == 0)
+        return SIZE_MAX;
+    /* Every jump is looked up, so this search has no branch to mispredict. */
+    const struct instruction *found = code->items;
+    for (size_t left = code->count; left > 1; left -= left / 2)
+        found += found[left / 2].address <= address ? left / 2 : 0;
+    return address - found->address < found->size ? (size_t)(found - code->items) : SIZE_MAX;
 }

@@ -11,6 +11,11 @@ struct code_part {
     struct bytes bytes;
 };
 
+static inline struct code_part code_after(struct code_part code, size_t size) {
+    return (struct code_part){code.address + size,
+                              bytes_of(code.bytes.data + size, code.bytes.size - size)};
+}
+
 enum transfer {
     TRANSFER_NONE,
     TRANSFER_CALL,
@@ -32,6 +37,7 @@ struct instruction {
     bool is_padding : 1;
     bool is_resumable : 1; /* an interrupt can stop it half done */
     bool pops_frame : 1;
+    bool is_ordinary : 1; /* its work is at most to access memory */
 };
 
 typedef VECTOR(struct instruction) instruction_vector;
@@ -63,7 +69,7 @@ struct jump_table {
 
 struct isa {
     /* Always takes at least one byte. */
-    struct instruction (*decode)(const struct isa *isa, struct code_part code);
+    void (*decode)(const struct isa *isa, const struct code_part *code, struct instruction *out);
     struct work (*describe)(const struct isa *isa, const struct instruction *instruction);
     void (*format)(const struct isa *isa, const struct instruction *instruction,
                    struct buffer *out);

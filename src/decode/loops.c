@@ -133,6 +133,8 @@ void flow_find_loops(struct flow *flow, uint32_t entry_block) {
     AUTO(free) struct node *nodes = NEW_ARRAY(struct node, flow->blocks.count);
     AUTO(free) uint32_t *predecessors = NEW_ARRAY(uint32_t, flow->successors.count);
     struct graph graph = {flow, nodes, predecessors};
+    vector_reserve(&graph.postorder, flow->blocks.count);
+    vector_reserve(&graph.pending, flow->blocks.count);
     search_from(&graph, entry_block);
     for (uint32_t block = 0; block < flow->blocks.count; block++)
         if (!flow->instructions.items[flow->blocks.items[block].end - 1].is_padding)

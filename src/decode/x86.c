@@ -1,85 +1,16 @@
 /* x86 in its 64-bit and 32-bit modes, through Zydis. */
-#include "decode/isa.h"
-
-#include <Zydis/Zydis.h>
+#include "decode/x86.h"
 
 struct decoded {
     ZydisDecodedInstruction is;
     ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
 };
 
-static ZydisDecoder decoder_of(const struct isa *isa) {
-    ZydisDecoder decoder;
-    bool is_long = isa->address_bits == 64;
-    ZydisDecoderInit(&decoder, is_long ? ZYDIS_MACHINE_MODE_LONG_64 : ZYDIS_MACHINE_MODE_LEGACY_32,
-                     is_long ? ZYDIS_STACK_WIDTH_64 : ZYDIS_STACK_WIDTH_32);
-    return decoder;
-}
-
 static bool decode_fully(const struct isa *isa, const struct instruction *instruction,
                          struct decoded *out) {
-    ZydisDecoder decoder = decoder_of(isa);
+    ZydisDecoder decoder = x86_decoder(isa);
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction->bytes, instruction->size,
                                                &out->is, out->operands));
-}
-
-static enum transfer transfer_of(const ZydisDecodedInstruction *is) {
-    switch (is->meta.category) {
-    case ZYDIS_CATEGORY_CALL:
-        return TRANSFER_CALL;
-    case ZYDIS_CATEGORY_COND_BR:
-        return is->raw.imm[0].is_relative ? TRANSFER_BRANCH : TRANSFER_NONE;
-    case ZYDIS_CATEGORY_UNCOND_BR:
-        if (is->mnemonic != ZYDIS_MNEMONIC_JMP)
-            return TRANSFER_NONE;
-        return is->raw.imm[0].is_relative ? TRANSFER_JUMP : TRANSFER_COMPUTED_JUMP;
-    case ZYDIS_CATEGORY_RET:
-        return TRANSFER_RETURN;
-    default:
-        return is->mnemonic == ZYDIS_MNEMONIC_UD2 || is->mnemonic == ZYDIS_MNEMONIC_HLT ||
-                       is->mnemonic == ZYDIS_MNEMONIC_INT3
-                   ? TRANSFER_STOP
-                   : TRANSFER_NONE;
-    }
-}
-
-static bool pops_frame(const ZydisDecodedInstruction *is) {
-    enum { REGISTER_FORM = 3, STACK_POINTER = 4 };
-    return is->mnemonic == ZYDIS_MNEMONIC_POP || is->mnemonic == ZYDIS_MNEMONIC_LEAVE ||
-           (is->mnemonic == ZYDIS_MNEMONIC_ADD && is->raw.imm[0].size > 0 && !is->raw.rex.B &&
-            is->raw.modrm.mod == REGISTER_FORM && is->raw.modrm.rm == STACK_POINTER);
-}
-
-/* Finalizing decodes all sampled code, so this does without operands, which double the cost. */
-static struct instruction decode(const struct isa *isa, struct code_part code) {
-    struct instruction out = {code.address, 0, code.bytes.data, 1, TRANSFER_STOP};
-    ZydisDecoder decoder = decoder_of(isa);
-    ZydisDecodedInstruction is;
-    if (!ZYAN_SUCCESS(
-            ZydisDecoderDecodeInstruction(&decoder, NULL, code.bytes.data, code.bytes.size, &is)))
-        return out;
-    out.size = is.length;
-    out.transfer = transfer_of(&is);
-    out.is_padding = is.mnemonic == ZYDIS_MNEMONIC_NOP || is.mnemonic == ZYDIS_MNEMONIC_INT3;
-    out.is_resumable =
-        is.attributes & (ZYDIS_ATTRIB_HAS_REP | ZYDIS_ATTRIB_HAS_REPE | ZYDIS_ATTRIB_HAS_REPNE);
-    out.pops_frame = pops_frame(&is);
-    out.is_direct = is.raw.imm[0].is_relative;
-    uint64_t next = code.address + is.length;
-    if (out.is_direct) {
-        out.target = next + is.raw.imm[0].value.s;
-    } else if (is.attributes & ZYDIS_ATTRIB_IS_RELATIVE) {
-        out.target = next + is.raw.disp.value;
-        if (out.transfer == TRANSFER_COMPUTED_JUMP) /* a tail call through a pointer */
-            out.transfer = TRANSFER_RETURN;
-    } else if (!out.is_padding) {
-        bool moves_number = is.mnemonic == ZYDIS_MNEMONIC_MOV && is.raw.imm[0].size >= 32;
-        out.target = is.raw.disp.size >= 32 ? (uint64_t)is.raw.disp.value
-                     : moves_number         ? is.raw.imm[0].value.u
-                                            : 0;
-        out.may_be_constant = true;
-    }
-    return out;
 }
 
 static void format(const struct isa *isa, const struct instruction *instruction,
@@ -300,5 +231,5 @@ static unsigned widest_bits(const char *cpu_flags) {
                                         : 0;
 }
 
-const struct isa isa_x86_64 = {decode, describe, format, find_table, widest_bits, 64};
-const struct isa isa_x86 = {decode, describe, format, find_table, widest_bits, 32};
+const struct isa isa_x86_64 = {x86_read_instruction, describe, format, find_table, widest_bits, 64};
+const struct isa isa_x86 = {x86_read_instruction, describe, format, find_table, widest_bits, 32};

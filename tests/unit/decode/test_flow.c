@@ -70,7 +70,8 @@ TEST(loops_match_their_definition) {
 #define CODE(text) ((struct code_part){0x1000, bytes_of(text, sizeof(text) - 1)})
 
 static struct work work_of(struct code_part code) {
-    struct instruction instruction = isa_x86_64.decode(&isa_x86_64, code);
+    struct instruction instruction;
+    isa_x86_64.decode(&isa_x86_64, &code, &instruction);
     assert_int_equal(instruction.size, code.bytes.size);
     return isa_x86_64.describe(&isa_x86_64, &instruction);
 }
@@ -138,6 +139,32 @@ TEST(any_bytes_can_be_analyzed) {
     }
 }
 
+/* Each has the head of the one before it, or the same bytes in the other mode. */
+TEST(a_remembered_head_gives_each_instruction_its_own_target) {
+    const struct {
+        const struct isa *isa;
+        struct code_part code;
+        size_t size;
+        uint64_t target;
+    } cases[] = {
+        {&isa_x86_64, CODE("\xe8\x10\x00\x00\x00"), 5, 0x1015}, /* call */
+        {&isa_x86_64, CODE("\xe8\xf0\xff\xff\xff"), 5, 0xff5},
+        {&isa_x86_64, CODE("\xe8\xf0\xff"), 1, 0},
+        {&isa_x86_64, CODE("\x75\x02"), 2, 0x1004}, /* jnz */
+        {&isa_x86_64, CODE("\x75\xfe"), 2, 0x1000},
+        {&isa_x86_64, CODE("\x83\x3d\x20\x00\x00\x00\x07"), 7, 0x1027}, /* cmp [rip+0x20], 7 */
+        {&isa_x86, CODE("\x83\x3d\x20\x00\x00\x00\x07"), 7, 0x20},
+        {&isa_x86_64, CODE("\xc7\x40\x08\x00\x20\x40\x00"), 7, 0x402000}, /* mov [rax+8], N */
+        {&isa_x86_64, CODE("\xc7\x40\x10\x00\x30\x40\x00"), 7, 0x403000},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct instruction instruction;
+        cases[i].isa->decode(cases[i].isa, &cases[i].code, &instruction);
+        assert_int_equal(instruction.size, cases[i].size);
+        assert_int_equal(instruction.target, cases[i].target);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(loops_match_their_definition),
@@ -145,6 +172,7 @@ int main(void) {
         cmocka_unit_test(a_call_that_never_returns_closes_no_loop),
         cmocka_unit_test(skid_is_undone_only_where_it_is_certain),
         cmocka_unit_test(any_bytes_can_be_analyzed),
+        cmocka_unit_test(a_remembered_head_gives_each_instruction_its_own_target),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
