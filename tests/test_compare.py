@@ -163,6 +163,32 @@ def test_source_listings_are_aligned_by_their_text(attune):
         assert times == pytest.approx(expected, abs=1e-6) and sum(times) > 0
 
 
+def test_a_function_that_one_side_never_sampled_takes_no_time(attune):
+    both, one = trace_of({"main:1 f:7": 90}).write(attune), trace_of({"main:1": 5}).write(attune)
+    for results, times, verdict in ([both, one], (0.09, 0), "gone"), (
+        [one, both],
+        (0, 0.09),
+        "new",
+    ):
+        done = report(attune, "hotspots", results, "-source-o", "function=f", "-format", "json")
+        (row,) = json.loads(done.stdout)["rows"]
+        assert (row[f"{BEFORE}:Self"], row[f"{AFTER}:Self"], row["Verdict"]) == (*times, verdict)
+        assert f"in {one.path}: no function 'f'" in done.stderr
+    done = report(attune, "hotspots", [both, one], "-source-o", "function=g", check=False)
+    assert done.returncode == 2 and "no function 'g'" in done.stderr
+
+
+def test_compared_source_keeps_its_room(attune):
+    line = "sum += a[i * n + k] * b[k * n + j];"
+    traces = [trace_of({"main:1": milliseconds}) for milliseconds in (90, 10)]
+    for trace in traces:
+        trace.add("source_file", id=1, path="/nowhere/app.c", state=1, text=line.encode())
+    results = [trace.write(attune) for trace in traces]
+    for width in (80, 110):
+        done = report(attune, "hotspots", results, "-source-o", "function=main", "-report-w", width)
+        assert line in done.stdout and "faster" in done.stdout
+
+
 def test_trees_merge_and_a_limit_keeps_what_changed(attune):
     a = trace_of({"main big": 500, "main x f": 100, "main y f": 10}).write(attune)
     b = trace_of({"main big": 501, "main x f": 20, "main x g": 80, "main y f": 40}).write(attune)

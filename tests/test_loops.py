@@ -140,6 +140,33 @@ def test_loops_in_the_call_tree(looping):
     assert tree("loop-only") == chain(MAIN, SOLVE, DOT) + [" [Outside any loop]"]
 
 
+def test_a_filter_keeps_the_same_samples_in_every_view(looping):
+    views = [["function"], ["loop"], ["function", "-loop-mode", "loop-and-function"]]
+    for condition, seconds in {
+        f"loop={SOLVE}": 0.020,
+        f"loop-stack={SOLVE}": 0.080,
+        f"function={DOT}": 0.060,
+        "function=dot": 0.060,
+        "function=leaf": 0.008,
+        "function-stack=leaf": 0.008,
+    }.items():
+        for view in views:
+            kept = looping.times(*view, "-filter", condition)
+            assert sum(kept.values()) == pytest.approx(seconds), (condition, view)
+
+
+def test_a_narrow_table_keeps_the_vector_width(looping):
+    text = looping.report("hotspots", "-group-by", "loop", "-report-width", 60)
+    assert text.splitlines()[2].split()[-2:] == ["AVX2", "256"]
+
+
+def test_exports_show_loops_when_asked(looping):
+    options = ["-r", looping.path, "-loop-mode", "loop-and-function"]
+    folded = looping.attune.run("export", "folded", *options).stdout
+    assert f"main;{MAIN};solve;{SOLVE};dot;{DOT} 60000" in folded.splitlines()
+    assert DOT in looping.attune.run("export", "speedscope", *options).stdout
+
+
 def test_another_architecture_gets_a_message(attune):
     trace = Trace().add("property", key="architecture", value="aarch64")
     trace.module("app", machine=183)

@@ -59,8 +59,18 @@ def test_text_fits(result, name):
     for columns in [50, 80, 133]:
         shown = plain(on_terminal(result, columns, name))
         fitted = result.report(name, "-report-width", columns)
-        assert max(map(cells, shown.splitlines())) <= columns
-        assert max(map(cells, fitted.splitlines())) <= columns
+        lines = (shown + fitted).splitlines()
+        assert max(cells(line) for line in lines if "Next Step: " not in line) <= columns
+
+
+def test_a_command_is_not_broken(result):
+    assert f"attune report top-down -r {result.path}\n" in plain(on_terminal(result, 30, "summary"))
+
+
+def test_a_terminal_hears_once_that_a_result_is_cut(attune, capfd):
+    result = Trace().spend(5, "main").write(attune, end=False)
+    for name in ("summary", "hotspots"):
+        assert (on_terminal(result, 200, name) + capfd.readouterr().err).count("cut short") == 1
 
 
 def test_long_names_keep_their_end_and_columns_line_up(result):

@@ -418,3 +418,12 @@ def test_usage_errors(solver, attune, arguments, complaint):
     done = attune.run("report", *arguments.split(), check=False)
     assert (done.returncode, done.stdout) == (2, "")
     assert complaint in done.stderr
+
+
+@pytest.mark.parametrize("event, expected", [(0, {"cc": 0.011}), (1, {"cc": 0.010, "sh": 0.001})])
+def test_a_child_is_its_parents_program_only_if_sampled_as_such(attune, event, expected):
+    trace = Trace().add("process", id=2, pid=7, name="sh").add("process", id=3, pid=7, name="cc")
+    trace.add("thread", id=2, process=2, tid=7, name="sh")
+    trace.add("thread", id=3, process=3, tid=7, name="cc", continues=2)
+    trace.spend(1, "[Kernel]", thread=2, event=event, count=event).spend(10, "main", thread=3)
+    assert trace.write(attune).times("process") == expected

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from harness import TESTS, Result, need, run, share_tolerance
-from resolved import code_addresses, record
+from resolved import code_addresses, function_symbols, record
 from traces import Trace
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 CPU")
@@ -80,6 +80,20 @@ def test_inlined_header_code_and_stalls(attune):
     assert any(re.fullmatch("Hardware Event Count:.*:Self", title) for title in events[0])
 
 
+def test_stalls_under_cpu_timers(timer_attune):
+    result = timer_attune.collect(build_copy(timer_attune))
+    code = listing(result, "function=scramble", *ASSEMBLY)
+    assert seconds(row for row in code if row["Assembly"].startswith("div")) > 0.4 * seconds(code)
+
+
+def test_sorted_lines_have_no_gaps(attune):
+    trace = Trace().spend(1, "main:3").spend(3, "main:4").spend(2, "main:900")
+    trace.add("source_file", id=1, path="/nowhere/app.c", state=1, text=b"x\n" * 900)
+    result = trace.write(attune)
+    text = result.report("hotspots", "-source-object", "function=main", "-sort-desc", SELF)
+    assert [line.split()[0] for line in text.splitlines()[2:]] == ["4", "900", "3"]
+
+
 def test_reports_outlive_the_binary_and_the_source(attune):
     binary = build_copy(attune)
     result = attune.collect(binary)
@@ -110,6 +124,16 @@ def test_targets_are_named(attune, flags, callee):
     starts = {row["Assembly"][:-1]: row["Address"] for row in rows if row["Assembly"][-1] == ":"}
     jumps = [row["Assembly"].split(maxsplit=2) for row in rows if row["Assembly"][0] == "j"]
     assert jumps and all(starts[block.strip("<>")] == address for _, address, block in jumps)
+
+
+def test_instructions_that_only_moved_are_paired(attune):
+    results = [unsampled(attune, build_copy(attune, flags=["-pie"]))]
+    results[0].report("summary")  # which finalizes it
+    results.append(unsampled(attune, build_copy(attune, flags=["-Wl,-Ttext-segment=0x200000"])))
+    form = ["function=large", "-group-by", "basic-block,address"]
+    old, new = (listing(result, *form) for result in results)
+    assert old[0]["Address"] != new[0]["Address"]
+    assert len(listing(results[1], *form, "-r", results[0].path)) == len(old)
 
 
 def test_source_as_other_systems_save_it(attune):
@@ -210,3 +234,16 @@ def test_lines_of_template_code_agree_with_addr2line(attune):
     rows = listing(result, "module=names", *ASSEMBLY)
     assert len({row["Source File"] for row in rows}) > 2
     assert_lines_agree(rows, binary)
+
+
+def test_lines_of_a_large_cpp_library_agree_with_addr2line(attune):
+    need("addr2line")
+    path = Path("/usr/lib/x86_64-linux-gnu/debug/libstdc++.so.6")
+    if not path.exists():
+        pytest.skip("needs libstdc++'s debug package")
+    starts = sorted({start for _, start, _ in function_symbols(path)})
+    result = unsampled(attune, path.resolve(), starts[::20])
+    rows = listing(result, f"module={path.resolve().name}", *ASSEMBLY)
+    assert len({row["Source File"] for row in rows}) > 50
+    assert sum(row["Source Line"].isdigit() for row in rows) > max(0.99 * len(rows), 10_000)
+    assert_lines_agree(rows, path)

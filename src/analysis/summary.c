@@ -275,6 +275,7 @@ static void add_next_step(const struct trust *trust, struct summary *summary) {
                                        trust->stack_count > 0 ? "top-down" : "hotspots",
                                        quote_for_shell(trust->profile->path, &summary->arena));
     summary_add_metric(summary, 0, "Next Step", value_text(command));
+    vector_last(&summary->items)->is_command = true;
 }
 
 static void add_source_step(const struct profile *profile, uint32_t id, struct summary *summary) {
@@ -297,6 +298,7 @@ static void add_source_step(const struct profile *profile, uint32_t id, struct s
                       quote_for_shell(objects[i][1], arena));
     summary_add_metric(summary, 1, "Source",
                        value_text(arena_string(arena, buffer_string(&command))));
+    vector_last(&summary->items)->is_command = true;
 }
 
 struct error *summary_build(const struct profile *profile, const struct query *query,

@@ -19,6 +19,7 @@ struct summary_item {
     enum unit unit;
     struct value value; /* of `unit`, or none if it is not measured */
     const char *remark; /* follows the value, as in "96.3% (11.554 out of 12)"; may be NULL */
+    bool is_command;    /* the value is for pasting into a shell, so it is never broken */
     struct table *table;
     struct record_notice advice; /* worded like an error; the hint may be "" */
 };

@@ -55,6 +55,11 @@ const char *name_suggest(const char *typed, const char *const *names, size_t cou
             too_far = distance;
         }
     }
+    for (size_t i = 0; !nearest && i < count; i++) {
+        const char *dash = strrchr(names[i], '-');
+        if (dash && strcmp(dash + 1, typed) == 0)
+            nearest = names[i];
+    }
     return nearest;
 }
 

@@ -1,5 +1,6 @@
 #include "output/shorten.h"
 
+#include "base/memory.h"
 #include "output/terminal.h"
 
 enum { DEEPEST_KEPT = 4 };
@@ -81,13 +82,32 @@ static void shorten_symbol(const char *text, size_t width, const char *ellipsis,
     cut_end(rest, width, ellipsis, out);
 }
 
+/* The size of the "[Loop at line 9 in " that starts a loop's name, or 0. */
+static size_t loop_lead_size(const char *text) {
+    const char *in = strncmp(text, "[Loop", strlen("[Loop")) == 0 ? strstr(text, " in ") : NULL;
+    return in && text[strlen(text) - 1] == ']' ? in + strlen(" in ") - text : 0;
+}
+
+/* Its line tells a loop from its neighbours, so only its function's name gives way. */
+static void shorten_loop(const char *text, size_t width, const char *ellipsis, struct buffer *out) {
+    size_t lead = loop_lead_size(text);
+    AUTO(free) char *function = memory_copy(text + lead, strlen(text) - lead - 1);
+    if (width <= lead + 1 + terminal_width(ellipsis)) {
+        cut_end(text, width, ellipsis, out);
+        return;
+    }
+    buffer_append(out, text, lead);
+    shorten_symbol(function, width - lead - 1, ellipsis, out);
+    buffer_append_string(out, "]");
+}
+
 void shorten(const char *text, enum unit unit, size_t width, const char *ellipsis,
              struct buffer *out) {
     size_t mark_width = terminal_width(ellipsis);
     if (terminal_width(text) <= width || width <= mark_width) {
         buffer_append(out, text, terminal_head_size(text, width));
     } else if (unit == UNIT_SYMBOL) {
-        shorten_symbol(text, width, ellipsis, out);
+        (loop_lead_size(text) > 0 ? shorten_loop : shorten_symbol)(text, width, ellipsis, out);
     } else if (unit == UNIT_PATH) {
         buffer_append_string(out, ellipsis);
         buffer_append_string(out,

@@ -93,7 +93,9 @@ static void write_named(const struct output *output, const struct summary_item *
         buffer_printf(&text, " %s", item->remark);
     AUTO(buffer) struct buffer margin = {0};
     style_pad(indent + LEVEL_WIDTH, ' ', &margin);
-    write_wrapped(output,
+    struct output wrapping = *output;
+    wrapping.width = item->is_command ? 0 : output->width;
+    write_wrapped(&wrapping,
                   (struct paragraph){&line, indent, buffer_string(&margin), indent + LEVEL_WIDTH,
                                      item->level == 0 ? STYLE_BOLD : STYLE_PLAIN},
                   buffer_string(&text));

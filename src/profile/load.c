@@ -118,6 +118,7 @@ static void read_thread(struct loader *loader, const struct record_thread *recor
         .name = name_id(loader, record->name),
         .process = MENTION(loader, RECORD_PROCESS, processes, record->process),
         .tid = record->tid,
+        .continues = MENTION(loader, RECORD_THREAD, threads, record->continues),
         .is_new = !record->continues,
     };
     DEFINE(loader, RECORD_THREAD, threads, record->id, thread);
@@ -416,6 +417,21 @@ static void name_classes(struct profile *profile) {
     }
 }
 
+/* A child has its parent's name from its fork to its exec. Unless a sample shows that it did work
+ * of its own there, that time is the cost of starting the program that it became. */
+static void charge_launches(struct profile *profile) {
+    uint32_t *threads = profile->samples.ids[DIMENSION_THREAD];
+    AUTO(free) uint32_t *heirs = NEW_ARRAY(uint32_t, profile->threads.count);
+    for (uint32_t i = 1; i < profile->threads.count; i++)
+        heirs[profile->threads.items[i].continues] = i;
+    heirs[0] = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (profile->samples.ids[DIMENSION_EVENT][i])
+            heirs[threads[i]] = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        threads[i] = heirs[threads[i]] ?: threads[i];
+}
+
 void loader_finish(struct loader *loader) {
     struct profile *profile = loader->profile;
     for (uint32_t i = 1; i < profile->scopes.count; i++) {
@@ -438,6 +454,7 @@ void loader_finish(struct loader *loader) {
     place_cpus(loader);
     loader_name_loops(loader);
     loader_undo_skid(loader);
+    charge_launches(profile);
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];

@@ -119,7 +119,8 @@ struct profile_process {
 struct profile_thread {
     uint32_t label; /* "name (TID: N)" */
     uint32_t name, process, tid;
-    bool is_new; /* defined, and not an earlier thread that goes on after an exec */
+    uint32_t continues; /* the same thread before an exec, or 0 */
+    bool is_new;        /* defined, and not an earlier thread that goes on after an exec */
 };
 
 struct profile_cpu {

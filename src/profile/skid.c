@@ -8,7 +8,7 @@
  * than one instruction, or not at all. */
 static bool is_timer(const struct profile *profile, const struct profile_event *event) {
     const char *name = profile_string(profile, event->name);
-    return strstr(name, "cpu-clock") || strstr(name, "task-clock");
+    return strstr(name, "cpu-clock") || strstr(name, "cpu-timer") || strstr(name, "task-clock");
 }
 
 void loader_undo_skid(struct loader *loader) {

@@ -92,28 +92,45 @@ static void read_ids(const struct profile *profile, size_t sample, uint32_t *ids
         ids[dimension] = profile->samples.ids[dimension][sample];
 }
 
-static void mark_by_frames(const struct profile *profile, const struct paths *paths,
+/* Which samples a filter keeps does not depend on how the report is grouped. Loops are frames only
+ * for a condition that names one. */
+static void init_paths(struct paths *paths, const struct profile *profile,
+                       const struct query *query, const struct condition *condition) {
+    struct query view = {.call_stack_mode = query->call_stack_mode,
+                         .shows_inlines = query->shows_inlines,
+                         .loop_mode = LOOP_MODE_FUNCTION_ONLY};
+    if (after(condition->value, "[Loop") || after(condition->value, "[Outside"))
+        view.loop_mode = query->loop_mode == LOOP_MODE_LOOP_AND_FUNCTION ? query->loop_mode
+                                                                         : LOOP_MODE_LOOP_ONLY;
+    if (condition->grouping == &groupings[GROUPING_LOOP])
+        view.groupings[view.grouping_count++] = condition->grouping;
+    paths_init(paths, profile, &view);
+}
+
+static void mark_by_frames(const struct profile *profile, const struct query *query,
                            const struct condition *condition, bool *marks) {
+    AUTO(paths) struct paths paths;
+    init_paths(&paths, profile, query, condition);
     AUTO(buffer) struct buffer text = {0};
-    AUTO(free) bool *of_frame = NEW_ARRAY(bool, paths->frames.count);
-    for (size_t i = 0; i < paths->frames.count; i++)
+    AUTO(free) bool *of_frame = NEW_ARRAY(bool, paths.frames.count);
+    for (size_t i = 0; i < paths.frames.count; i++)
         of_frame[i] =
-            condition_holds(condition, &(struct subject){profile, &paths->frames.items[i]}, &text);
-    AUTO(free) bool *of_path = NEW_ARRAY(bool, paths->paths.count);
-    for (size_t i = 1; i < paths->paths.count; i++) {
-        struct path path = paths->paths.items[i];
+            condition_holds(condition, &(struct subject){profile, &paths.frames.items[i]}, &text);
+    AUTO(free) bool *of_path = NEW_ARRAY(bool, paths.paths.count);
+    for (size_t i = 1; i < paths.paths.count; i++) {
+        struct path path = paths.paths.items[i];
         of_path[i] = of_frame[path.frame] || (condition->is_of_stack && of_path[path.parent]);
     }
     for (size_t i = 0; i < profile->samples.count; i++)
-        marks[i] |= of_path[paths->of_stack[profile->samples.ids[DIMENSION_STACK][i]]];
+        marks[i] |= of_path[paths.of_stack[profile->samples.ids[DIMENSION_STACK][i]]];
 }
 
 /* Sets the marks of the samples that have the condition's value. */
-static void mark(const struct profile *profile, const struct paths *paths,
+static void mark(const struct profile *profile, const struct query *query,
                  const struct condition *condition, bool *marks) {
     enum dimension dimension = condition->attribute->dimension;
     if (dimension == DIMENSION_STACK) {
-        mark_by_frames(profile, paths, condition, marks);
+        mark_by_frames(profile, query, condition, marks);
         return;
     }
     if (dimension_is_timed(dimension)) {
@@ -144,8 +161,6 @@ bool conditions_go_together(const struct condition *a, const struct condition *b
 /* For each sample, whether it fails a condition. The caller frees the array. */
 static bool *find_dropped(const struct profile *profile, const struct query *query) {
     const struct filter *filter = &query->filter;
-    AUTO(paths) struct paths paths;
-    paths_init(&paths, profile, query);
     bool *is_dropped = NEW_ARRAY(bool, profile->samples.count);
     bool is_done[FILTER_MAX_CONDITIONS] = {0};
     for (size_t first = 0; first < filter->condition_count; first++) {
@@ -154,7 +169,7 @@ static bool *find_dropped(const struct profile *profile, const struct query *que
         AUTO(free) bool *marks = NEW_ARRAY(bool, profile->samples.count);
         for (size_t i = first; i < filter->condition_count; i++) {
             if (conditions_go_together(&filter->conditions[first], &filter->conditions[i])) {
-                mark(profile, &paths, &filter->conditions[i], marks);
+                mark(profile, query, &filter->conditions[i], marks);
                 is_done[i] = true;
             }
         }
@@ -269,28 +284,28 @@ static struct error *offer_values(struct error *error, struct offers *offers, co
     return list.size > 0 ? error_hint(error, "the result has %s", buffer_string(&list)) : error;
 }
 
-static bool marks_any(const struct profile *profile, const struct paths *paths,
+static bool marks_any(const struct profile *profile, const struct query *query,
                       const struct condition *condition) {
     AUTO(free) bool *marks = NEW_ARRAY(bool, profile->samples.count);
-    mark(profile, paths, condition, marks);
+    mark(profile, query, condition, marks);
     return memchr(marks, true, profile->samples.count) != NULL;
 }
 
 struct error *filter_check_value(const struct profile *profile, const struct query *query,
                                  const struct condition *condition) {
-    AUTO(paths) struct paths paths;
-    paths_init(&paths, profile, query);
     bool is_timed = dimension_is_timed(condition->attribute->dimension);
-    if ((is_timed && sieve_has_value(profile, condition)) || marks_any(profile, &paths, condition))
+    if ((is_timed && sieve_has_value(profile, condition)) || marks_any(profile, query, condition))
         return NULL;
     struct error *error =
         error_new(ERROR_FAILED, "no sample has the value of the filter '%s'", condition->text);
     struct condition anywhere = *condition;
     anywhere.is_of_stack = true;
-    if (condition->grouping && marks_any(profile, &paths, &anywhere))
+    if (condition->grouping && marks_any(profile, query, &anywhere))
         return error_hint(
             error, "it has no time of its own; for what it calls, write '%s-stack%s=%s'",
             condition->grouping->name, condition->is_negated ? "!" : "", condition->value);
+    AUTO(paths) struct paths paths;
+    init_paths(&paths, profile, query, condition);
     AUTO(offers) struct offers offers = {0};
     gather_offers(&offers, profile, &paths, condition);
     return offer_values(error, &offers, condition->value);

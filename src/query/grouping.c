@@ -23,9 +23,10 @@ static const struct profile_function *host_of(const struct subject *subject) {
     return ENTRY(functions, ENTRY(scopes, scope)->function);
 }
 
-#define ATTRIBUTE(name, title, unit, dimension, expression)                                        \
+#define ATTRIBUTE(name, title, unit, dimension, expression, ...)                                   \
     static uint64_t read_##name(const struct subject *subject) { return expression; }              \
-    static const struct attribute name = {title, UNIT_##unit, DIMENSION_##dimension, read_##name}
+    static const struct attribute name = {title, UNIT_##unit, DIMENSION_##dimension, read_##name,  \
+                                          __VA_ARGS__}
 
 ATTRIBUTE(function, "Function", SYMBOL, STACK, FUNCTION->name);
 ATTRIBUTE(source_function, "Source Function", SYMBOL, STACK, FUNCTION->name);
@@ -45,8 +46,8 @@ ATTRIBUTE(block, "Basic Block", ADDRESS, STACK,
           ENTRY(locations, subject->frame->location)->block ?: read_address(subject));
 ATTRIBUTE(block_function, "Function", SYMBOL, STACK, host_of(subject)->name);
 ATTRIBUTE(loop, "Loop", SYMBOL, STACK, loop_row(subject)->name);
-ATTRIBUTE(extension, "Vector Instruction Set", TEXT, STACK, LOOP->extension);
-ATTRIBUTE(width, "Vector Width", NUMBER, STACK, LOOP->width_bits);
+ATTRIBUTE(extension, "Vector Instruction Set", TEXT, STACK, LOOP->extension, "Vectors");
+ATTRIBUTE(width, "Vector Width", NUMBER, STACK, LOOP->width_bits, "Width");
 ATTRIBUTE(loop_facts, "Loop Facts", TEXT, STACK, LOOP->facts);
 ATTRIBUTE(loop_module, "Module", TEXT, STACK, ENTRY(modules, loop_row(subject)->module)->name);
 ATTRIBUTE(loop_file, "Source File", TEXT, STACK, ENTRY(files, loop_row(subject)->file)->name);

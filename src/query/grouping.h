@@ -18,6 +18,7 @@ struct attribute {
     enum dimension dimension; /* DIMENSION_STACK for what is read from the frame */
     /* For text, an id in the profile's strings. UNIT_NUMBER may give PROFILE_UNKNOWN_NUMBER. */
     uint64_t (*read)(const struct subject *subject);
+    const char *short_title; /* may be NULL */
 };
 
 enum { GROUPING_MAX_KEYS = 2, GROUPING_MAX_DETAILS = 6 };

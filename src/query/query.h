@@ -37,8 +37,9 @@ struct query {
     bool shows_inlines;
     enum loop_mode loop_mode;
     const char *object_names[OBJECT_TYPE_COUNT]; /* of a source report; borrowed, or NULL */
-    size_t limit;       /* how many of the largest entries to keep; 0 for all */
-    size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
+    bool may_lack_object; /* code that was never sampled has an empty listing, and is no error */
+    size_t limit;         /* how many of the largest entries to keep; 0 for all */
+    size_t stack_limit;   /* likewise, of the stacks that are listed under one entry */
     struct filter filter;
     struct timeline_options timeline;
     bool hides_issues; /* of the summary */

@@ -90,6 +90,7 @@ static struct error *open_run(const struct request *request, const char *path,
         return NULL;
     struct run run = {.side = runs->side_count, .kept_share = 1};
     TRY(reading_open_path(request, path, console, &run.profile));
+    reading_warn(run.profile, console);
     vector_push(&runs->list, run);
     return NULL;
 }

@@ -72,10 +72,11 @@ static struct error *write_export(const struct export_format *format, const stru
 static struct error *run_export(const struct request *request, struct console *console) {
     AUTO(profile) struct profile *profile = NULL;
     TRY(reading_open(request, console, &profile));
+    reading_warn(profile, console);
     /* An export is for other tools to filter, so the result's own modes do not thin it. */
     struct query query = query_default(profile);
     query_set_call_stack_mode(&query, request_value(request, &option_call_stack_mode, "all"));
-    query_set_loop_mode(&query, "function-only");
+    query_set_loop_mode(&query, request_value(request, &option_loop_mode, "function-only"));
     query_set_inline_mode(&query, request_value(request, &option_inline_mode, "on"));
     TRY(narrowing_read(request, &query));
     narrowing_apply(&query, console, profile);
@@ -112,6 +113,7 @@ const struct action export_action = {
         (const struct action_option *const[]){
             &option_result_dir, &option_output, &option_with_source, &option_with_arguments,
             &option_filter, &option_time_filter, &option_call_stack_mode, &option_inline_mode,
-            &option_search_dir, &option_source_search_dir, &option_user_data_dir, NULL},
+            &option_loop_mode, &option_search_dir, &option_source_search_dir, &option_user_data_dir,
+            NULL},
     .run = run_export,
 };

@@ -89,9 +89,18 @@ static bool is_text_on_stdout(const struct printing *printing) {
     return !printing->path && printing->format == FORMAT_TEXT;
 }
 
+bool printing_is_watched(const struct printing *printing, const struct console *console) {
+    return is_text_on_stdout(printing) && console->out.width > 0;
+}
+
+bool printing_is_fitted(const struct printing *printing, const struct console *console) {
+    return printing->width == NOT_GIVEN ? printing_is_watched(printing, console)
+                                        : printing->format == FORMAT_TEXT && printing->width > 0;
+}
+
 void printing_fit_query(const struct printing *printing, const struct console *console,
                         size_t terminal_limit, struct query *query) {
-    bool is_watched = is_text_on_stdout(printing) && console->out.width > 0;
+    bool is_watched = printing_is_watched(printing, console);
     if (printing->limit != NOT_GIVEN)
         query->limit = printing->limit > 0 ? (size_t)printing->limit : SIZE_MAX;
     else if (is_watched)

@@ -19,6 +19,12 @@ struct printing {
 
 struct error *printing_read(const struct request *request, struct printing *out) MUST_USE;
 
+/* Whether the report is text that goes to a terminal. */
+bool printing_is_watched(const struct printing *printing, const struct console *console);
+
+/* Whether it is text that has to fit a width. */
+bool printing_is_fitted(const struct printing *printing, const struct console *console);
+
 /* Sets how much the query shows. Unless -limit is given, a terminal gets `terminal_limit` entries,
  * so that the largest do not scroll far out of sight. */
 void printing_fit_query(const struct printing *printing, const struct console *console,

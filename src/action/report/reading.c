@@ -18,11 +18,13 @@ struct error *reading_open_path(const struct request *request, const char *path,
     AUTO(arena) struct arena arena = {0};
     struct profile_options options = {.finalize =
                                           request_finalize_options(request, console, &arena)};
-    TRY(profile_open(path, &options, out));
-    vector_each (problem, &(*out)->problems)
+    return profile_open(path, &options, out);
+}
+
+void reading_warn(const struct profile *profile, struct console *console) {
+    vector_each (problem, &profile->problems)
         console->message(console, MESSAGE_WARNING, problem->message,
                          *problem->hint ? problem->hint : NULL);
-    return NULL;
 }
 
 static bool is_file_of_result(const char *path, const struct profile *profile, const char *name) {

@@ -5,11 +5,14 @@
 #include "base/draft.h"
 #include "query/query.h"
 
-/* Opens the result that the request names, and warns of whatever is wrong with it. */
+/* Opens the result that the request names. */
 struct error *reading_open(const struct request *request, struct console *console,
                            struct profile **out) MUST_USE;
 struct error *reading_open_path(const struct request *request, const char *path,
                                 struct console *console, struct profile **out) MUST_USE;
+
+/* Warns of whatever is wrong with the result's files. */
+void reading_warn(const struct profile *profile, struct console *console);
 
 /* Standard output, or a file that appears when it is flushed. A zeroed destination is closed. */
 struct destination {

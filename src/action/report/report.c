@@ -6,6 +6,7 @@
 #include "action/report/comparing.h"
 #include "action/report/narrowing.h"
 #include "action/report/printing.h"
+#include "action/report/reading.h"
 #include "base/buffer.h"
 #include "query/compare/compare.h"
 #include "query/parameters.h"
@@ -110,10 +111,10 @@ static struct error *compare(const struct request *request, const struct plan *p
     if (!plan->kind->query)
         return NULL;
     /* CSV has VTune's header, unless columns are asked for by name. */
-    struct comparison comparison = {
-        plan->kind->query, plan->printing.format != FORMAT_CSV || query->column_count > 0,
-        plan->printing.format == FORMAT_TEXT && console->out.width > 0 &&
-            query->column_count + query->order_count == 0};
+    struct comparison comparison = {plan->kind->query,
+                                    plan->printing.format != FORMAT_CSV || query->column_count > 0,
+                                    printing_is_fitted(&plan->printing, console) &&
+                                        query->column_count + query->order_count == 0};
     TRY(plan->kind->is_scaling ? comparing_scale(request, runs, query, console, table)
                                : query_difference(runs, comparison, query, table));
     return table_arrange(table, query, NULL);
@@ -131,6 +132,10 @@ static struct error *run_report(const struct request *request, struct console *c
     if (plan.kind->shows_events)
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
+    /* A summary has these among its notes, and one screen need not show them twice. */
+    if (runs.side_count == 1 &&
+        (plan.kind->query || query.hides_issues || !printing_is_watched(&plan.printing, console)))
+        reading_warn(profile, console);
     TRY(annotating_read(request, profile, plan.kind->query == query_hotspots, &query));
     comparing_narrow(&runs, &query, console);
     if (!plan.kind->query)

@@ -25,6 +25,7 @@ struct error *folded_write(FILE *file, const struct export *export) {
         .metric_count = 1,
         .call_stack_mode = query->call_stack_mode,
         .shows_inlines = query->shows_inlines,
+        .loop_mode = query->loop_mode,
     };
     AUTO(call_tree) struct call_tree *tree = NULL;
     TRY(call_tree_new(export->profile, &by_name, &tree));

@@ -82,27 +82,12 @@ struct value *annotation_add_row(const struct annotation *annotation, uint32_t e
     return cells;
 }
 
-static int compare_totals(const void *left, const void *right, void *context) {
-    const struct row *rows = context;
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return COMPARE(rows[b].share, rows[a].share) ?: COMPARE(a, b);
-}
-
-static int compare_indexes(const void *a, const void *b) {
-    return COMPARE(*(const size_t *)a, *(const size_t *)b);
-}
-
-/* The largest rows stay in the order of the listing. */
 static void apply_limit(struct table *table, size_t limit) {
     size_t count = table->rows.count, kept = table_apply_limit(table, count, limit);
     if (kept == count)
         return;
-    AUTO(free) size_t *rows = NEW_ARRAY(size_t, count);
-    for (size_t i = 0; i < count; i++)
-        rows[i] = i;
-    qsort_r(rows, count, sizeof *rows, compare_totals, table->rows.items);
-    qsort(rows, kept, sizeof *rows, compare_indexes);
-    table_take_rows(table, rows, kept);
+    AUTO(free) size_t *rows = table_rank_by_share(table);
+    table_keep_rows(table, rows, kept);
     table->omitted_count = count - kept;
 }
 
@@ -147,10 +132,15 @@ struct error *query_annotate(const struct profile *profile, const struct query *
     AUTO(annotation)
     struct annotation annotation = {profile, query, .self.width = query->metric_count,
                                     .total.width = query->metric_count};
-    TRY(source_object_init(&annotation.object, profile, query));
+    AUTO(error) struct error *error = source_object_init(&annotation.object, profile, query);
+    if (error && !(annotation.object.is_absent && query->may_lack_object))
+        return MOVE(error);
     code_init(&annotation.code, profile);
     TRY(listing ? annotate_assembly(&annotation, listing, table)
                 : annotate_source(&annotation, table));
+    if (annotation.object.is_absent)
+        table->warning = (struct record_notice){arena_string(&table->arena, error->message),
+                                                "it counts as taking no time there"};
     apply_limit(table, query->limit);
     return NULL;
 }

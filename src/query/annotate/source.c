@@ -152,12 +152,13 @@ struct error *annotate_source(struct annotation *annotation, struct table *table
     bool has_lines = false;
     vector_each (line, &listing.lines)
         has_lines |= line->line > 0;
-    if (!has_lines)
+    if (!has_lines && !annotation->object.is_absent)
         return error_hint(error_new(ERROR_FAILED, "the result has no source lines for that code"),
                           "compile it with -g or install its debug file, or add `-group-by "
                           "address` to see its instructions");
-    qsort_r(listing.lines.items, listing.lines.count, sizeof(struct origin), compare_lines,
-            (void *)annotation->profile);
+    if (has_lines)
+        qsort_r(listing.lines.items, listing.lines.count, sizeof(struct origin), compare_lines,
+                (void *)annotation->profile);
 
     table_add_column(table, COLUMN_KEY, UNIT_NUMBER, "Source Line")->short_title = "Line";
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Source")->is_listing = true;

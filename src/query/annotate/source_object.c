@@ -92,8 +92,9 @@ static struct error *unknown_function(const struct profile *profile, const char 
 }
 
 /* Exactly one of the paths must fit. */
-static struct error *check_path(const struct profile *profile, enum object_type type,
+static struct error *check_path(struct source_object *object, enum object_type type,
                                 const char *typed) {
+    const struct profile *profile = object->profile;
     AUTO(interner) struct interner fitting = {0};
     AUTO(interner) struct interner all = {0};
     bool is_module = type == OBJECT_MODULE;
@@ -105,6 +106,7 @@ static struct error *check_path(const struct profile *profile, enum object_type 
         if (path_fits(profile, path, typed))
             interner_add_string(&fitting, profile_string(profile, path));
     }
+    object->is_absent |= interner_count(&fitting) == 0;
     if (interner_count(&fitting) == 0)
         return hint_list(
             error_new(ERROR_USAGE, "the result has no %s '%s'", type_names[type], typed), "it has",
@@ -126,7 +128,8 @@ static struct error *choose_function(struct source_object *object, const char *c
         if (object->has_function[i])
             list_function(profile, function, &candidates);
     }
-    if (interner_count(&candidates) == 0)
+    object->is_absent = interner_count(&candidates) == 0;
+    if (object->is_absent)
         return unknown_function(profile, names[OBJECT_FUNCTION]);
     if (interner_count(&candidates) > 1)
         return hint_list(
@@ -149,13 +152,13 @@ struct error *source_object_init(struct source_object *object, const struct prof
     if (names[OBJECT_FUNCTION])
         return choose_function(object, names);
     if (names[OBJECT_MODULE])
-        TRY(check_path(profile, OBJECT_MODULE, names[OBJECT_MODULE]));
+        TRY(check_path(object, OBJECT_MODULE, names[OBJECT_MODULE]));
     if (!names[OBJECT_FILE])
         return NULL;
     object->has_file = NEW_ARRAY(bool, profile->files.count);
     for (size_t i = 1; i < profile->files.count; i++)
         object->has_file[i] = path_fits(profile, profile->files.items[i].path, names[OBJECT_FILE]);
-    return check_path(profile, OBJECT_FILE, names[OBJECT_FILE]);
+    return check_path(object, OBJECT_FILE, names[OBJECT_FILE]);
 }
 
 void source_object_deinit(struct source_object *object) {

@@ -8,9 +8,11 @@ struct source_object {
     bool *has_function; /* by function */
     bool *has_file;     /* by file; NULL unless it is a file's lines that were asked for */
     bool shows_inlines;
+    bool is_absent; /* the names fit nothing, so it has no code */
 };
 
-/* Fails, with the candidates, if the query's names fit nothing or several things. */
+/* Fails, with the candidates, if the query's names fit nothing or several things. The caller
+ * releases the object even then. */
 struct error *source_object_init(struct source_object *object, const struct profile *profile,
                                  const struct query *query) MUST_USE;
 void source_object_deinit(struct source_object *object);

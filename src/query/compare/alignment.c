@@ -79,6 +79,8 @@ struct error *alignment_query(struct alignment *alignment, const struct runs *ru
                               report_function *report, const struct query *query) {
     const struct profile *first = runs->list.items->profile;
     struct query whole = widen_query(alignment, query, first);
+    whole.may_lack_object = true;
+    size_t row_count = 0;
     vector_each (run, &runs->list) {
         if (run->is_left_out)
             continue;
@@ -89,6 +91,11 @@ struct error *alignment_query(struct alignment *alignment, const struct runs *ru
                                         "this report has other columns in %s than in %s",
                                         run->profile->path, first->path),
                               "make it for each result alone");
+        row_count += vector_last(&alignment->sheets)->table.rows.count;
+    }
+    if (row_count == 0 && query_has_source_object(query)) {
+        AUTO(table) struct table table = {0};
+        TRY(report(first, query, &table)); /* for its account of what is there instead */
     }
     const struct table *model = alignment_model(alignment);
     const struct profile *profile = alignment->sheets.items->run->profile;

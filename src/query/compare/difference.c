@@ -27,6 +27,8 @@ static void add_columns(const struct alignment *alignment, struct comparison com
         }
         struct column *column = alignment_add_column(alignment, i, "Difference", table);
         column->unit = unit_of_difference(column->unit);
+        if (comparison.is_brief && alignment->is_listing) /* whose text needs the room */
+            column->role = COLUMN_DETAIL;
         if (comparison.has_verdicts && i == alignment->main_column) {
             table_add_column(table, COLUMN_METRIC, UNIT_PERCENT_CHANGE, "Change");
             table_add_column(table, COLUMN_METRIC, UNIT_TEXT, "Verdict");
@@ -92,7 +94,8 @@ struct error *query_difference(const struct runs *runs, struct comparison compar
     alignment_join(&alignment);
     add_columns(&alignment, comparison, table);
     vector_each (sheet, &alignment.sheets)
-        if (sheet->table.warning.message)
+        if (sheet->table.warning.message &&
+            (!table->warning.message || sheet->table.rows.count == 0))
             table->warning = (struct record_notice){
                 arena_format(&table->arena, "in %s: %s", sheet->run->profile->path,
                              sheet->table.warning.message),

@@ -23,18 +23,34 @@ static void append_without_spaces(struct bytes line, struct buffer *out) {
             buffer_append(out, &line.data[i], 1);
 }
 
+/* An instruction without what moves from build to build: addresses, and the numbers of blocks. */
+static void append_without_places(const char *text, struct buffer *out) {
+    enum { SHORTEST_ADDRESS = sizeof "0x1000" - 1 };
+    for (const char *rest = text; *rest;) {
+        size_t size = isdigit((uint8_t)*rest) ? strspn(rest, "0123456789abcdefx") : 0;
+        bool is_place = size >= SHORTEST_ADDRESS || memchr(text, '<', rest - text) ||
+                        strncmp(text, "Block", strlen("Block")) == 0;
+        if (size == 0 || !is_place)
+            buffer_append(out, rest, MAX(size, 1));
+        rest += MAX(size, 1);
+    }
+}
+
 /* A line is its text without spaces, or its number if the text is not known. */
 static id_vector read_lines(const struct table *table, struct interner *texts) {
     id_vector lines = {0};
     size_t column = text_column(table), number = table_find_column(table, "Source Line");
     size_t status = table_find_column(table, "Source Status");
+    bool is_assembly = column == table_find_column(table, "Assembly");
     AUTO(buffer) struct buffer text = {0};
     for (size_t row = 0; row < table->rows.count; row++) {
         const struct value *cells = table_cells(table, row);
         text.size = 0;
         bool is_missing = status != SIZE_MAX && unit_is_text(cells[status].unit) &&
                           strcmp(cells[status].text, "missing") == 0;
-        if (unit_is_text(cells[column].unit) && !is_missing) {
+        if (is_assembly) {
+            append_without_places(cells[column].text, &text);
+        } else if (unit_is_text(cells[column].unit) && !is_missing) {
             append_without_spaces(bytes_of_string(cells[column].text), &text);
         } else if (number != SIZE_MAX) {
             buffer_printf(&text, " %llu", (unsigned long long)cells[number].integer);
@@ -81,9 +97,10 @@ size_t listings_place(struct sheet *sheets, size_t count) {
     return listing.count;
 }
 
-/* The text of the file whose path has the longest end in common with `path`, if just one has. */
-static struct bytes find_text(const struct profile *profile, const struct code *code,
-                              const char *path) {
+/* The file with text whose path has the longest end in common with `path`, if just one has; or 0.
+ */
+static uint32_t find_file(const struct profile *profile, const struct code *code,
+                          const char *path) {
     for (int parts = 1;; parts++) {
         const char *end = path_end(path, parts);
         const struct profile_file *found = NULL;
@@ -96,8 +113,7 @@ static struct bytes find_text(const struct profile *profile, const struct code *
             found = file;
         }
         if (!is_ambiguous || end == path)
-            return found && !is_ambiguous ? code->sources.items[found - profile->files.items].text
-                                          : (struct bytes){0};
+            return found && !is_ambiguous ? found - profile->files.items : 0;
     }
 }
 
@@ -112,30 +128,28 @@ static void file_lines_deinit(struct file_lines *lines) {
 }
 DEFINE_AUTO_DEINIT(file_lines)
 
-static struct file_lines split_lines(struct bytes file, struct interner *texts) {
+static struct file_lines read_file(struct code *code, uint32_t file, struct interner *texts) {
     struct file_lines lines = {0};
     AUTO(buffer) struct buffer text = {0};
-    for (size_t begin = 0, number = 1; begin < file.size; number++) {
-        const uint8_t *end = memchr(file.data + begin, '\n', file.size - begin);
-        size_t size = end ? (size_t)(end - file.data) - begin : file.size - begin;
+    for (uint32_t number = 1; number <= code_line_count(code, file); number++) {
         text.size = 0;
-        append_without_spaces(bytes_of(file.data + begin, size), &text);
+        append_without_spaces(code->sources.items[file].lines.items[number - 1], &text);
         if (text.size > 0) {
             vector_push(&lines.texts, interner_add(texts, buffer_bytes(&text), NULL));
             vector_push(&lines.numbers, number);
         }
-        begin += size + 1;
     }
     return lines;
 }
 
 /* Maps the file's id and each line's number to the number of its partner. */
-static void pair_lines(struct bytes own, struct bytes other, uint32_t file, struct map *numbers) {
-    if (own.size == 0 || other.size == 0)
+static void pair_lines(struct code *own, uint32_t own_file, struct code *other, uint32_t other_file,
+                       uint32_t file, struct map *numbers) {
+    if (!own_file || !other_file)
         return;
     AUTO(interner) struct interner texts = {0};
-    AUTO(file_lines) struct file_lines from = split_lines(own, &texts);
-    AUTO(file_lines) struct file_lines to = split_lines(other, &texts);
+    AUTO(file_lines) struct file_lines from = read_file(own, own_file, &texts);
+    AUTO(file_lines) struct file_lines to = read_file(other, other_file, &texts);
     AUTO(free)
     size_t *partners =
         sequence_pair(to.texts.items, to.texts.count, from.texts.items, from.texts.count);
@@ -163,8 +177,8 @@ void sheet_renumber_lines(struct sheet *sheet, const struct sheet *reference) {
         bool is_new;
         uint32_t file = interner_add(&paths, bytes_of_string(cells[path].text), &is_new);
         if (is_new)
-            pair_lines(find_text(sheet->run->profile, &own, cells[path].text),
-                       find_text(reference->run->profile, &other, cells[path].text), file,
+            pair_lines(&own, find_file(sheet->run->profile, &own, cells[path].text), &other,
+                       find_file(reference->run->profile, &other, cells[path].text), file,
                        &numbers);
         cells[line].integer =
             map_get(&numbers, map_pair(file, cells[line].integer)) ?: cells[line].integer;

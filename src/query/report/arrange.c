@@ -51,17 +51,11 @@ static struct error *sort_rows(struct table *table, const struct query *query) {
         TRY(find_column(table, query->orders[i].column, &keys[i].column));
     }
     table_sort(table, keys, query->order_count, query->limit);
+    /* Lines that are out of their order form no runs. */
+    vector_each (row, &table->rows)
+        row->starts_block &=
+            table->shape != TABLE_FLAT || table->is_chart || query->order_count == 0;
     return NULL;
-}
-
-static int compare_shares(const void *left, const void *right, void *context) {
-    const struct row *rows = context;
-    size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    return COMPARE(rows[b].share, rows[a].share) ?: COMPARE(a, b);
-}
-
-static int compare_indexes(const void *a, const void *b) {
-    return COMPARE(*(const size_t *)a, *(const size_t *)b);
 }
 
 /* Keeps the fewest rows whose shares reach the threshold. */
@@ -72,14 +66,10 @@ static struct error *drop_small_rows(struct table *table, double percent) {
             error_new(ERROR_USAGE, "-cumulative-threshold-percent needs rows that add up"),
             "use it with the hotspots report, or use -limit");
     size_t count = table->rows.count, kept = 0;
-    AUTO(free) size_t *rows = NEW_ARRAY(size_t, count);
-    for (size_t i = 0; i < count; i++)
-        rows[i] = i;
-    qsort_r(rows, count, sizeof *rows, compare_shares, table->rows.items);
+    AUTO(free) size_t *rows = table_rank_by_share(table);
     for (double sum = 0; kept < count && (percent == 100 || sum + rounding < percent / 100); kept++)
         sum += MAX(table->rows.items[rows[kept]].share, 0);
-    qsort(rows, kept, sizeof *rows, compare_indexes);
-    table_take_rows(table, rows, kept);
+    table_keep_rows(table, rows, kept);
     return NULL;
 }
 

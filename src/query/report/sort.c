@@ -72,6 +72,18 @@ static int compare_entries(const void *left, const void *right, void *context) {
     return order ?: COMPARE(a->first, b->first);
 }
 
+/* Leaves the table with these of its rows, in this order. */
+static void take_rows(struct table *table, const size_t *rows, size_t count) {
+    struct table old = *table;
+    table->rows = (__typeof__(table->rows)){0};
+    table->cells = (__typeof__(table->cells)){0};
+    for (size_t i = 0; i < count; i++)
+        memcpy(table_add_row(table, old.rows.items[rows[i]]), table_cells(&old, rows[i]),
+               table->columns.count * sizeof(struct value));
+    vector_deinit(&old.rows);
+    vector_deinit(&old.cells);
+}
+
 void table_sort(struct table *table, const struct sort_key *keys, size_t key_count, size_t limit) {
     AUTO(vector) entry_vector entries = {0};
     (table->shape == TABLE_BLOCKS ? list_blocks : list_rows)(table, &entries);
@@ -99,16 +111,28 @@ void table_sort(struct table *table, const struct sort_key *keys, size_t key_cou
             vector_push(&rows, row);
         family = entry->subject + 1;
     }
-    table_take_rows(table, rows.items, rows.count);
+    take_rows(table, rows.items, rows.count);
 }
 
-void table_take_rows(struct table *table, const size_t *rows, size_t count) {
-    struct table old = *table;
-    table->rows = (__typeof__(table->rows)){0};
-    table->cells = (__typeof__(table->cells)){0};
-    for (size_t i = 0; i < count; i++)
-        memcpy(table_add_row(table, old.rows.items[rows[i]]), table_cells(&old, rows[i]),
-               table->columns.count * sizeof(struct value));
-    vector_deinit(&old.rows);
-    vector_deinit(&old.cells);
+static int compare_shares(const void *left, const void *right, void *context) {
+    const struct row *rows = context;
+    size_t a = *(const size_t *)left, b = *(const size_t *)right;
+    return COMPARE(rows[b].share, rows[a].share) ?: COMPARE(a, b);
+}
+
+static int compare_indexes(const void *a, const void *b) {
+    return COMPARE(*(const size_t *)a, *(const size_t *)b);
+}
+
+size_t *table_rank_by_share(const struct table *table) {
+    size_t *rows = NEW_ARRAY(size_t, table->rows.count);
+    for (size_t i = 0; i < table->rows.count; i++)
+        rows[i] = i;
+    qsort_r(rows, table->rows.count, sizeof *rows, compare_shares, table->rows.items);
+    return rows;
+}
+
+void table_keep_rows(struct table *table, size_t *rows, size_t count) {
+    qsort(rows, count, sizeof *rows, compare_indexes);
+    take_rows(table, rows, count);
 }

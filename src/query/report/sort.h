@@ -13,5 +13,8 @@ struct sort_key {
 /* Then keeps the first `limit` entries, or all for 0. */
 void table_sort(struct table *table, const struct sort_key *keys, size_t key_count, size_t limit);
 
-/* Leaves the table with these of its rows, in this order. */
-void table_take_rows(struct table *table, const size_t *rows, size_t count);
+/* The indexes of the rows, by falling share. The caller frees the array. */
+size_t *table_rank_by_share(const struct table *table);
+
+/* Leaves the table with these of its rows, in the order that they had. It sorts `rows`. */
+void table_keep_rows(struct table *table, size_t *rows, size_t count);

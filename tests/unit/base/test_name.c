@@ -27,6 +27,7 @@ TEST(each_word_may_be_cut_short) {
 TEST(a_mistake_gets_a_suggestion_or_the_list) {
     assert_answer("reprot", "did you mean 'report'?");
     assert_answer("Result-Dir", "did you mean 'result-dir'?");
+    assert_answer("width", "did you mean 'report-width'?");
     assert_answer("zzz", "choose from: report, report-output, report-width, result-dir");
     size_t index;
     AUTO(error) struct error *error = name_choose("name", "report", names + 1, 3, &index);

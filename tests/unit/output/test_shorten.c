@@ -35,6 +35,12 @@ TEST(paths_keep_their_end_and_other_text_its_start) {
     assert_shortens("libstdc++.so.6.0.30", UNIT_TEXT, 13, "libstdc++.so…");
 }
 
+TEST(a_loop_keeps_its_line) {
+    const char *name = "[Loop at line 7 in geometry::dot<double>]";
+    assert_shortens(name, UNIT_SYMBOL, 30, "[Loop at line 7 in …::dot<…>]");
+    assert_shortens(name, UNIT_SYMBOL, 16, "[Loop at line 7…");
+}
+
 TEST(anything_fits_any_width) {
     static const char *const pieces[] = {"<", ">", "(", ")", "::", "name", "計", "operator<", "->"};
     uint64_t seed = 2;
@@ -55,6 +61,7 @@ int main(void) {
         cmocka_unit_test(a_symbol_gives_up_what_tells_least_first),
         cmocka_unit_test(not_every_bracket_holds_arguments),
         cmocka_unit_test(paths_keep_their_end_and_other_text_its_start),
+        cmocka_unit_test(a_loop_keeps_its_line),
         cmocka_unit_test(anything_fits_any_width),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
