@@ -178,6 +178,12 @@ def test_a_function_that_one_side_never_sampled_takes_no_time(attune):
     assert done.returncode == 2 and "no function 'g'" in done.stderr
 
 
+def test_a_limit_keeps_the_lines_that_changed_most(attune):
+    sides = [trace_of({"main:1": 90, "main:2": milliseconds}) for milliseconds in (5, 50)]
+    rows = compare(attune, sides, "-source-object", "function=main", "-limit", 1)
+    assert [row["Source Line"] for row in rows] == [2]
+
+
 def test_compared_source_keeps_its_room(attune):
     line = "sum += a[i * n + k] * b[k * n + j];"
     traces = [trace_of({"main:1": milliseconds}) for milliseconds in (90, 10)]

@@ -82,15 +82,6 @@ struct value *annotation_add_row(const struct annotation *annotation, uint32_t e
     return cells;
 }
 
-static void apply_limit(struct table *table, size_t limit) {
-    size_t count = table->rows.count, kept = table_apply_limit(table, count, limit);
-    if (kept == count)
-        return;
-    AUTO(free) size_t *rows = table_rank_by_share(table);
-    table_keep_rows(table, rows, kept);
-    table->omitted_count = count - kept;
-}
-
 static struct error *choose_listing(const struct query *query, unsigned *listing) {
     *listing = 0;
     for (size_t i = 0; i < query->grouping_count; i++) {
@@ -141,6 +132,6 @@ struct error *query_annotate(const struct profile *profile, const struct query *
     if (annotation.object.is_absent)
         table->warning = (struct record_notice){arena_string(&table->arena, error->message),
                                                 "it counts as taking no time there"};
-    apply_limit(table, query->limit);
+    table_keep_largest(table, query->limit);
     return NULL;
 }

@@ -90,8 +90,8 @@ static void warn_of_file(const struct profile *profile, uint32_t file, enum sour
     table->warning.message =
         state == SOURCE_CHANGED
             ? arena_format(&table->arena,
-                           "%s was changed after it was compiled, so its text may not be that of "
-                           "the lines",
+                           "%s is newer than its program, or differs from what was compiled, so "
+                           "its text may not be that of the lines",
                            path)
             : arena_format(&table->arena, "%s was not found, so its lines have no text", path);
     table->warning.hint = "give -source-search-dir a folder with the source that was compiled";

@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "query/compare/alignment.h"
 #include "query/compare/compare.h"
+#include "query/report/sort.h"
 
 #include <math.h>
 
@@ -109,8 +110,9 @@ struct error *query_difference(const struct runs *runs, struct comparison compar
                         alignment_mean(&alignment, i, 1, alignment.main_column));
         whole += sizes[i];
     }
-    if (!alignment.is_listing && query->order_count == 0 && query->threshold_percent == 0)
-        count = table_apply_limit(table, count, query->limit);
+    size_t limit = query->order_count == 0 && query->threshold_percent == 0 ? query->limit : 0;
+    if (!alignment.is_listing)
+        count = table_apply_limit(table, count, limit);
     AUTO(free) uint32_t *order = alignment_rank(&alignment, sizes, count);
     for (size_t rank = 0; rank < count; rank++) {
         size_t entry = alignment.is_listing ? rank : order[rank];
@@ -118,5 +120,7 @@ struct error *query_difference(const struct runs *runs, struct comparison compar
                           .share = row_share(sizes[entry], whole)};
         fill_row(&alignment, entry, comparison, table, table_add_row(table, row));
     }
+    if (alignment.is_listing)
+        table_keep_largest(table, limit);
     return NULL;
 }

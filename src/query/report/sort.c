@@ -136,3 +136,12 @@ void table_keep_rows(struct table *table, size_t *rows, size_t count) {
     qsort(rows, count, sizeof *rows, compare_indexes);
     take_rows(table, rows, count);
 }
+
+void table_keep_largest(struct table *table, size_t limit) {
+    size_t count = table->rows.count, kept = table_apply_limit(table, count, limit);
+    if (kept == count)
+        return;
+    AUTO(free) size_t *rows = table_rank_by_share(table);
+    table_keep_rows(table, rows, kept);
+    table->omitted_count = count - kept;
+}

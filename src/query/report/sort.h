@@ -18,3 +18,6 @@ size_t *table_rank_by_share(const struct table *table);
 
 /* Leaves the table with these of its rows, in the order that they had. It sorts `rows`. */
 void table_keep_rows(struct table *table, size_t *rows, size_t count);
+
+/* The limit of a listing: the rows with the largest shares stay, in their order. 0 keeps all. */
+void table_keep_largest(struct table *table, size_t limit);
