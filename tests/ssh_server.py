@@ -16,6 +16,8 @@ UNPACKED = TESTS.parent / "build-extras/ssh"
 # The login shell is noisy. `guest` has no privilege and no perf events. To `narrow` the
 # machine seems to be a 32-bit one.
 USERS = {"root": 0, "guest": 65534, "narrow": 65533, "sshd": 65532}
+# This one has the password "sesame", and no key.
+TYPIST = "typist:$5$test$XWiI1iWOXpYXhqRTQdVhgUNYwuD85OfrYfnuo3jV/h0:0:0::/:/bin/login-shell\n"
 LOGIN_SHELL = """#!/bin/sh
 printf 'Welcome!\\nand no newline'
 echo 'You have mail.' >&2
@@ -95,15 +97,19 @@ class Server:
         for key in ("host_key", "key"):
             run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", here / key)
         users = (f"{name}:*:{id}:{id}::/:/bin/login-shell\n" for name, id in USERS.items())
-        (here / "passwd").write_text("".join(users))
+        (here / "passwd").write_text("".join(users) + TYPIST)
         (here / "boot_id").write_text("00000000-1111-2222-3333-444444444444\n")
         (here / "known_hosts").write_text("test " + (here / "host_key.pub").read_text())
         (here / "sshd_config").write_text(
             f"ListenAddress 127.0.0.1:{self.port}\nHostKey {here}/host_key\nPidFile none\n"
             f"AuthorizedKeysFile {here}/key.pub\nStrictModes no\nChrootDirectory /run/root\n"
             "PasswordAuthentication no\nKbdInteractiveAuthentication no\nMaxSessions 1\n"
+            "PermitRootLogin yes\n"
+            "Match User typist\nPasswordAuthentication yes\nPubkeyAuthentication no\n"
         )
         (here / "ssh_config").write_text(
+            "Host inner\nProxyJump box\nUser typist\nBatchMode no\nHost *\n"
+            "NumberOfPasswordPrompts 1\n"
             f"HostName 127.0.0.1\nPort {self.port}\nUser root\nIdentityFile {here}/key\n"
             f"IdentitiesOnly yes\nIdentityAgent none\nUserKnownHostsFile {here}/known_hosts\n"
             "HostKeyAlias test\nBatchMode yes\nKexAlgorithms curve25519-sha256\nRequestTTY force\n"

@@ -10,6 +10,7 @@ import signal
 import struct
 import subprocess
 import sys
+import threading
 from subprocess import PIPE
 
 import pytest
@@ -122,20 +123,28 @@ def test_a_reader_that_leaves_ends_the_target_with_sigpipe(attune, server):
 
 
 def test_repeated_runs_share_one_login_and_odd_folders_work(attune, server):
-    folder = server.root / "tmp/it's $odd"
+    folder = server.root / "tmp/it's;odd"
     folder.mkdir()
-    options = ["-target-tmp-dir", "/noexec", "-target-install-dir", "/tmp/it's $odd", "-repeat", 3]
+    options = ["-target-tmp-dir", "/noexec", "-target-install-dir", "/tmp/it's;odd", "-repeat", 3]
     result = attune.collect("true", options=[*BRIEF, *options])
     assert len(list(result.path.glob("*/trace"))) == 3
     assert len((attune.directory / "ssh-pids").read_text().split()) == 1
     folder.rmdir()
 
 
-def test_ctrl_c_reaches_the_target_once_and_spares_ssh(attune, server):
+def test_ctrl_c_reaches_the_target_once_behind_a_jump_host_and_a_password(attune, server):
     server.build("programs/signalled.c")
     keyboard, terminal = pty.openpty()
     attune.wrapper = ["setsid", "--ctty"]
-    process, result = start(attune, *SYSTEM, "--", "signalled", stdin=terminal)
+
+    def type_password():
+        seen = b""
+        while b"password:" not in seen:
+            seen += os.read(keyboard, 100)
+        os.write(keyboard, b"sesame\n")
+
+    threading.Thread(target=type_password, daemon=True).start()
+    process, _ = start(attune, "-target-system", "ssh:inner", "--", "signalled", stdin=terminal)
     process.stdout.readline()
     os.write(keyboard, b"\x03")
     output, messages = process.communicate(timeout=TIMEOUT_S)
@@ -178,6 +187,19 @@ def test_a_dropped_connection_hangs_up_on_a_launched_target(attune, server):
     streamed_s = result.stacks().time()
     fetch_as_told(attune, message)
     assert result.stacks().time() >= streamed_s > 0 and result.stacks().share("main", "spin") > 0.5
+
+
+def test_a_target_that_ignores_the_hang_up_outlives_a_killed_attune(attune, server):
+    script = "trap '' HUP; echo ready; exec sleep 100"
+    process, result = start(attune, *BRIEF, "-no-agent", "--", "sh", "-c", script)
+    process.stdout.readline()
+    process.kill()
+    finish(process)
+    wait_until(lambda: len(server.processes()) == 1)
+    (pid,) = server.processes()
+    os.kill(pid, signal.SIGKILL)
+    attune.run("fetch", "-r", result.path, *SYSTEM)
+    assert float(result.summary()["Elapsed Time"]) >= 2
 
 
 def test_an_attached_target_outlives_a_dropped_connection(attune, server, busy_process):

@@ -133,10 +133,11 @@ static struct error *bring_modules(struct remote_session *session, const struct 
 static bool is_wanted(const struct remote_session *session, const char *name) {
     static const char *const own[] = {RESULT_SYMBOLS_FILE, RESULT_CONTROL_FILE, RESULT_REMOTE_FILE,
                                       ARCHIVE_FOLDER};
-    AUTO(free) char *first = string_copy(name);
-    for (char *rest = first, *part; (part = strsep(&rest, "/"));)
+    AUTO(free) char *parts = string_copy(name);
+    for (char *rest = parts, *part; (part = strsep(&rest, "/"));)
         if (!is_plain_name(part))
             return false;
+    AUTO(free) char *first = memory_copy(name, strcspn(name, "/"));
     for (size_t i = 0; i < COUNT_OF(own); i++)
         if (strcmp(first, own[i]) == 0)
             return false;

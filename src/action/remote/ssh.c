@@ -204,7 +204,7 @@ static struct error *explain_silence(struct ssh *ssh) {
 }
 
 /* The script's or the recorder's next line, from among whatever login scripts print. */
-static struct error *await_line(struct ssh *ssh, char **line) {
+static struct error *await_line(struct ssh *ssh, struct buffer *line) {
     for (const size_t greeting_size = strlen(RECORDER_GREETING);;) {
         struct bytes unread = link_unread(&ssh->link);
         const uint8_t *end = unread.size > 0 ? memchr(unread.data, '\n', unread.size) : NULL;
@@ -215,7 +215,7 @@ static struct error *await_line(struct ssh *ssh, char **line) {
             ssh->link.taken += size + 1;
             if (size < greeting_size || memcmp(unread.data, RECORDER_GREETING, greeting_size) != 0)
                 continue;
-            *line = memory_copy(unread.data + greeting_size, size - greeting_size);
+            buffer_append(line, unread.data + greeting_size, size - greeting_size);
             return NULL;
         }
         if (ssh->link.is_broken || unread.size > FRAME_SIZE_LIMIT)
@@ -230,14 +230,16 @@ struct setup {
 };
 
 static struct error *expect(struct ssh *ssh, const struct setup *setup, const char *wanted) {
-    AUTO(free) char *line = NULL;
+    AUTO(buffer) struct buffer line = {0};
     TRY(await_line(ssh, &line));
-    char *why = line;
-    const char *step = strsep(&why, " ");
+    AUTO(free) char *step = buffer_take_string(&line);
+    char *why = strchrnul(step, ' ');
+    if (*why)
+        *why++ = '\0';
     if (strcmp(step, wanted) == 0)
         return NULL;
     reap(ssh, GOODBYE_PATIENCE_NS);
-    const char *cause = why && *why ? why : "the disk took only part of it";
+    const char *cause = *why ? why : "the disk took only part of it";
     if (strcmp(step, "machine") == 0)
         return error_hint(error_new(ERROR_FAILED, "%s is %s, and this Attune records only on %s",
                                     ssh->name, cause, setup->machine),
