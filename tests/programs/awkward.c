@@ -72,6 +72,17 @@ static void blocked_signals(void) {
     printf("nothing is pending: %d\n", sigisemptyset(&pending));
 }
 
+static void blocked_without_libc(void) {
+    uint64_t all = UINT64_MAX, before;
+    setrlimit(RLIMIT_SIGPENDING, &(struct rlimit){200, 200});
+    work(work_s / 10);
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+    work(work_s);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    work(work_s);
+    puts("alive");
+}
+
 static void work_in_handler(int number) { work(number > 0 ? work_s : 0); }
 
 static void small_signal_stack(void) {
@@ -283,13 +294,13 @@ int main(int argc, char **argv) {
         const char *name;
         void (*run)(void);
     } habits[] = {
-        HABIT(own_sigprof),        HABIT(blocked_signals),    HABIT(small_signal_stack),
-        HABIT(tiny_thread_stack),  HABIT(closed_descriptors), HABIT(waits_without_retry),
-        HABIT(idle_threads),       HABIT(setuid_and_cancel),  HABIT(c11_thread),
-        HABIT(forked_worker),      HABIT(wandering_fiber),    HABIT(cleared_environment),
-        HABIT(timer_thread),       HABIT(asynchronous_io),    HABIT(limited_address_space),
-        HABIT(main_ends_first),    HABIT(exec_in_thread),     HABIT(sandbox_by_prctl),
-        HABIT(sandbox_by_seccomp),
+        HABIT(own_sigprof),        HABIT(blocked_signals),      HABIT(small_signal_stack),
+        HABIT(tiny_thread_stack),  HABIT(closed_descriptors),   HABIT(waits_without_retry),
+        HABIT(idle_threads),       HABIT(setuid_and_cancel),    HABIT(c11_thread),
+        HABIT(forked_worker),      HABIT(wandering_fiber),      HABIT(cleared_environment),
+        HABIT(timer_thread),       HABIT(asynchronous_io),      HABIT(limited_address_space),
+        HABIT(main_ends_first),    HABIT(exec_in_thread),       HABIT(sandbox_by_prctl),
+        HABIT(sandbox_by_seccomp), HABIT(blocked_without_libc),
     };
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(argv[1], habits[i].name) == 0) {

@@ -16,6 +16,9 @@
 
 /* Past this the sampler has fallen silent, and its last stack says nothing of the present. */
 enum { MOST_USES = 3 };
+/* A thread that stays silent has blocked the signal behind libc's back. Its signals queue up, and
+ * a full queue is fatal, so they stop until it answers. */
+enum { LONGEST_SILENCE = 16 };
 
 struct timed_stack {
     uint64_t clock_ns;
@@ -26,6 +29,7 @@ struct signalled_thread {
     int fd;
     VECTOR(struct timed_stack) waiting;
     uint32_t stack, uses;
+    bool is_muted;
     uint64_t ended_ns;
 };
 
@@ -49,17 +53,18 @@ static struct perf_event_attr signal_attr(uint64_t interval_ns) {
     };
 }
 
-/* The thread may have called exec since it told us of its handler. */
-static bool handles_signal(pid_t pid, pid_t tid) {
-    AUTO(free) char *status = file_read_text("/proc/%d/task/%d/status", pid, tid);
-    AUTO(free) char *caught = procfs_field(status, "SigCgt");
-    return caught && strtoull(caught, NULL, 16) >> (SAMPLER_SIGNAL - 1) & 1;
+/* Whether our signal is in one of the thread's sets. */
+static bool has_signal(const char *set, pid_t tid) {
+    AUTO(free) char *status = file_read_text("/proc/%d/status", tid);
+    AUTO(free) char *bits = procfs_field(status, set);
+    return bits && strtoull(bits, NULL, 16) >> (SAMPLER_SIGNAL - 1) & 1;
 }
 
-static int start_signalling(const struct whole_stacks *stacks, pid_t pid, pid_t tid) {
+static int start_signalling(const struct whole_stacks *stacks, pid_t tid) {
     struct perf_event_attr attr = signal_attr(stacks->interval_ns);
     AUTO(fd) int fd = perf_open_event(&attr, tid, -1);
-    if (fd < 0 || !handles_signal(pid, tid) ||
+    /* The thread may have called exec since it told us of its handler. */
+    if (fd < 0 || !has_signal("SigCgt", tid) ||
         fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) != 0 ||
         fcntl(fd, F_SETSIG, SAMPLER_SIGNAL) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0 ||
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
@@ -84,7 +89,9 @@ static void on_began(void *context, const struct sampler_event *event, const cha
         map_put_pointer(&stacks->threads, event->tid, thread);
     }
     thread->ended_ns = 0;
-    thread->fd = start_signalling(stacks, event->pid, event->tid);
+    thread->uses = 0;
+    thread->is_muted = false;
+    thread->fd = start_signalling(stacks, event->tid);
 }
 
 static void on_renamed(void *context, const struct sampler_event *event) {
@@ -96,8 +103,11 @@ static void on_sampled(void *context, const struct sampler_event *event, uint32_
     (void)cpu, (void)ticks, (void)lost_ticks;
     struct whole_stacks *stacks = context;
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
-    if (thread)
-        vector_push(&thread->waiting, (struct timed_stack){event->clock_ns, stack});
+    if (!thread)
+        return;
+    vector_push(&thread->waiting, (struct timed_stack){event->clock_ns, stack});
+    if (thread->is_muted)
+        thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_ENABLE, 0) != 0;
 }
 
 static void on_ended(void *context, const struct sampler_event *event) {
@@ -169,6 +179,10 @@ uint32_t whole_stacks_take(struct whole_stacks *stacks, pid_t tid, uint64_t cloc
     if (!thread)
         return 0;
     catch_up(thread, clock_ns);
+    /* Only a signal that is pending will bring the answer that ends the muting. */
+    if (thread->uses % LONGEST_SILENCE == LONGEST_SILENCE - 1 && thread->waiting.count == 0 &&
+        !thread->is_muted && has_signal("SigPnd", tid))
+        thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0) == 0;
     return thread->uses++ < MOST_USES ? thread->stack : 0;
 }
 
