@@ -9,9 +9,10 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import TESTS, TIMEOUT_S, WORKLOADS, need, run
+from harness import ATTUNE, TESTS, TIMEOUT_S, WORKLOADS, need, run
 
 UNPACKED = TESTS.parent / "build-extras/ssh"
+SAMPLER = ATTUNE.parent / "agent/libattune-sampler.so"
 
 # The login shell is noisy. `guest` has no privilege and no perf events. To `narrow` the
 # machine seems to be a 32-bit one.
@@ -88,7 +89,9 @@ class Server:
             (self.root / "bin" / name).symlink_to("busybox")
         write_script(self.root / "bin/login-shell", LOGIN_SHELL)
         self.build("workloads/no_perf_events.c")
-        for library in re.findall(r"/\S+", run("ldd", self.build("programs/spin.c")).stdout):
+        # With the parts of glibc that the sampler names.
+        spin = self.build("programs/spin.c")
+        for library in set(re.findall(r"(?<=\s)/\S+(?= \()", run("ldd", spin, SAMPLER).stdout)):
             (self.root / library[1:]).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(library, self.root / library[1:])
 
