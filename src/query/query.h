@@ -35,11 +35,11 @@ struct query {
     size_t metric_count; /* at least 1; the first orders the rows */
     enum call_stack_mode call_stack_mode;
     bool shows_inlines;
+    bool may_lack_object; /* code that was never sampled has an empty listing, and is no error */
     enum loop_mode loop_mode;
     const char *object_names[OBJECT_TYPE_COUNT]; /* of a source report; borrowed, or NULL */
-    bool may_lack_object; /* code that was never sampled has an empty listing, and is no error */
-    size_t limit;         /* how many of the largest entries to keep; 0 for all */
-    size_t stack_limit;   /* likewise, of the stacks that are listed under one entry */
+    size_t limit;       /* how many of the largest entries to keep; 0 for all */
+    size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
     struct filter filter;
     struct timeline_options timeline;
     bool hides_issues; /* of the summary */

@@ -129,7 +129,7 @@ struct error *query_annotate(const struct profile *profile, const struct query *
     code_init(&annotation.code, profile);
     TRY(listing ? annotate_assembly(&annotation, listing, table)
                 : annotate_source(&annotation, table));
-    if (annotation.object.is_absent)
+    if (error)
         table->warning = (struct record_notice){arena_string(&table->arena, error->message),
                                                 "it counts as taking no time there"};
     table_keep_largest(table, query->limit);

@@ -69,7 +69,8 @@ static void merge(id_vector *listing, const id_vector *lines, struct sheet *shee
     for (size_t old = 0, row = 0, paired = 0; row <= lines->count; row++) {
         for (paired = MAX(paired, row); paired < lines->count && partners[paired] == SIZE_MAX;)
             paired++;
-        for (; old < (paired < lines->count ? partners[paired] : listing->count); old++) {
+        size_t end = paired < lines->count ? partners[paired] : SIZE_MAX;
+        for (; old < listing->count && old < end; old++) {
             new_places[old] = merged.count;
             vector_push(&merged, listing->items[old]);
         }
