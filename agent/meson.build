@@ -12,13 +12,16 @@ agent_common = static_library('agent-common', 'channel.c', include_directories: 
                               c_args: agent_c_args, gnu_symbol_visibility: 'hidden',
                               override_options: agent_options)
 
+# Before glibc 2.34 these hold functions that the hooks pass on to. A small root may lack them.
+hooked_libraries = (cc.has_function('getaddrinfo_a') ? []
+                    : ['-Wl,--push-state,--no-as-needed,-lrt,-lanl,--pop-state'])
+
 sampler_library = shared_module(
     'attune-sampler', 'sampler/code.c', 'sampler/exec.c', 'sampler/handler.c',
     'sampler/helpers.c', 'sampler/lifetime.c', 'sampler/sandbox.c', 'sampler/thread.c',
     unwind_sources,
     include_directories: agent_include, c_args: agent_c_args,
-    # Before glibc 2.34 these hold functions that the hooks pass on to.
-    link_args: [agent_link_args, '-Wl,--push-state,--no-as-needed,-lrt,-lanl,--pop-state'],
+    link_args: [agent_link_args, hooked_libraries, '-Wl,--entry=end_trial'],
     link_with: agent_common, link_whole: agent_strings,
     dependencies: [dependency('threads'), cc.find_library('dl')],
     gnu_symbol_visibility: 'hidden', override_options: agent_options)

@@ -128,3 +128,10 @@ EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss) {
 /* AddressSanitizer refuses to start behind a preloaded library, in case that replaces malloc. */
 EXPORTED const char *__asan_default_options(void);
 EXPORTED const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
+
+/* The entry point. The collector runs the library as a program, to learn whether it loads. */
+_Noreturn void end_trial(void);
+_Noreturn void end_trial(void) {
+    for (;;)
+        SYSTEM_CALL(exit_group, 0);
+}

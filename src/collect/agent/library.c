@@ -6,8 +6,10 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <spawn.h>
 #include <sys/stat.h>
 #include <sys/statvfs.h>
+#include <sys/wait.h>
 #include <xxhash.h>
 
 extern const struct bytes embedded_empty32;
@@ -118,9 +120,28 @@ struct error *library_place(const char *name, struct bytes contents, char **path
     return NULL;
 }
 
+/* A preloaded library that needs a newer glibc than there is keeps the program from starting. */
+static bool is_rejected_by_loader(const char *path) {
+    posix_spawn_file_actions_t quietly;
+    posix_spawn_file_actions_init(&quietly);
+    posix_spawn_file_actions_addclose(&quietly, STDERR_FILENO);
+    char *const argv[] = {"/lib64/ld-linux-x86-64.so.2", (char *)path, NULL};
+    pid_t pid;
+    int status = 0;
+    if (posix_spawn(&pid, argv[0], &quietly, NULL, argv, (char *const[]){NULL}) == 0)
+        waitpid(pid, &status, 0);
+    posix_spawn_file_actions_destroy(&quietly);
+    return status != 0;
+}
+
 struct error *library_place_for_preload(const char *name, struct bytes contents, char **entry) {
     AUTO(free) char *folder = NULL;
     TRY(place(name, contents, store_for_each_platform, &folder));
+    AUTO(free) char *path = string_format("%s/x86_64/%s", folder, name);
+    if (is_rejected_by_loader(path))
+        return error_hint(
+            error_new(ERROR_FAILED, "%s needs a newer glibc than this machine has", name),
+            "use an Attune that was built on a system as old as this one");
     *entry = string_format("%s/$PLATFORM/%s", folder, name);
     return NULL;
 }

@@ -14,7 +14,8 @@ void library_prefer_folder(const char *folder);
 /* The path to load `contents` from, for the caller to free. */
 struct error *library_place(const char *name, struct bytes contents, char **path) MUST_USE;
 
-/* The same as an entry of LD_PRELOAD that is harmless to 32-bit and musl programs. */
+/* The same as an entry of LD_PRELOAD that is harmless to 32-bit and musl programs. An error if
+ * the machine's loader rejects the library, whose entry point must exit with 0. */
 struct error *library_place_for_preload(const char *name, struct bytes contents, char **entry)
     MUST_USE;
 
