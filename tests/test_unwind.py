@@ -118,7 +118,9 @@ def test_a_copy_that_ends_in_main_is_enough(attune):
 
 
 def test_vfork_keeps_its_callers(root_attune):
-    stacks = user_stacks(root_attune.collect(root_attune.build(*SHAPES), 1_000_000_000, "vfork"))
+    """Between such brief children, the parent seldom runs for a whole interval of 1 ms."""
+    program, options = root_attune.build(*SHAPES), ["-knob", "sampling-interval=0.05"]
+    stacks = user_stacks(root_attune.collect(program, 200_000_000, "vfork", options=options))
     in_vfork = Stacks({s: t for s, t in stacks.items() if {"vfork", "__vfork"} & set(s)})
     assert in_vfork.share("main", "in_vfork") == pytest.approx(1), in_vfork
 
