@@ -128,6 +128,7 @@ def test_a_file_makes_a_result_of_its_own(attune):
         add(result, CLEAN)
         assert table(result, "task") == {"wait": (0, 65, 2), "größe": (0, 20, 1)}
     assert result.summary()["Elapsed Time"] == "0.090000"
+    assert not result.summary().get("CPU Time")
 
 
 def test_a_damaged_import_is_reported_and_can_be_made_again(attune, result):

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import struct
 import subprocess
 from collections import Counter, defaultdict
@@ -129,6 +130,34 @@ def test_forked_children_that_leave_by_exit(each_attune):
     assert Recorded(alone).counts() == {"parent": 1} and "dropped" not in alone.done.stderr
 
 
+def test_fork_handlers_may_make_calls_and_wait_for_threads_that_do(user_attune):
+    recorded = Recorded(user_attune.collect(build(user_attune), "handlers"))
+    assert recorded.counts() == {"parent": 1, "child": 20}
+
+
+def test_overlapped_tasks_and_frames_that_never_end_are_kept(each_attune):
+    recorded = Recorded(each_attune.collect(build(each_attune), "endless"))
+    flags = sorted(task["flags"] for task in recorded.intervals()["request"])
+    assert flags == [OVERLAPS, OVERLAPS | IS_OPEN, OVERLAPS | IS_OPEN]
+    ended, endless = recorded.intervals(FRAME)["test"]
+    assert (ended["flags"], endless["flags"]) == (0, IS_OPEN)
+    assert endless["duration_ns"] >= 50e6
+
+
+def test_legacy_calls_and_formatted_metadata(user_attune):
+    recorded = Recorded(user_attune.collect(build(user_attune), "legacy"))
+    [task] = recorded.intervals()["formatted"]
+    assert task["details"] == "text=a 7 0.5"
+    assert recorded.threads[task["thread"]]["name"] == "old name"
+    assert recorded.counts(FRAME) == {"old frames": 1}
+
+
+def test_a_program_resumes_a_collection_that_started_paused(each_attune):
+    result = each_attune.collect(build(each_attune), "resumed", options=["-start-paused"])
+    assert result.stacks().time("unwanted") == 0 < result.stacks().time("wanted")
+    assert Recorded(result).counts() == {"wanted": 1}
+
+
 def test_tasks_of_fibers_end_on_another_thread(user_attune):
     tasks = Recorded(user_attune.collect(build(user_attune), "moved")).intervals()
     [first], [second], [scheduler] = tasks["first"], tasks["second"], tasks["scheduler"]
@@ -152,9 +181,21 @@ def test_tasks_without_room_are_counted_as_dropped(user_attune):
     assert dropped > 0 and Recorded(result).counts() == {"tiny": 50000 - dropped}
 
 
+def library_named_by(executable):
+    return re.search(r"ITT library: (.*)", run(executable, "doctor").stdout)[1]
+
+
+def test_the_doctor_names_the_installed_library(workdir):
+    for folder in "bin", "lib/attune":
+        (workdir / folder).mkdir(parents=True)
+    executable = shutil.copy(ATTUNE, workdir / "bin")
+    assert library_named_by(executable) == "no"
+    library = shutil.copy(library_named_by(ATTUNE), workdir / "lib/attune")
+    assert library_named_by(executable) == library
+
+
 def test_a_program_joins_each_collection_that_attaches(attune):
-    library = ATTUNE.parent / "agent" / "libattune-itt.so"
-    environment = {**os.environ, "INTEL_LIBITTNOTIFY64": str(library)}
+    environment = {**os.environ, "INTEL_LIBITTNOTIFY64": library_named_by(ATTUNE)}
     command = [build(attune), "serve"]
     with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as server:
         try:
@@ -188,6 +229,32 @@ def test_generated_code_is_named_by_time(each_attune):
         if line:
             rows = result.rows("hotspots", *choice)
             assert line in max(rows, key=lambda row: float(row["CPU Time:Self"] or 0)).values()
+
+
+def test_a_method_in_parts_is_one_function_with_each_version_of_its_code(each_attune):
+    source = each_attune.directory / "script.toy"
+    source.write_text("hot\ncold\n")
+    result = each_attune.collect(build(each_attune, "patcher"), source)
+    choice = ["-source-object", "function=split"]
+    rows = result.rows("hotspots", *choice)
+    assert [float(row["CPU Time:Self"]) > 0 for row in rows] == [True, True]
+    listing = result.report("hotspots", *choice, "-group-by", "address")
+    assert all(instruction in listing for instruction in ("imul", "rol", "sar"))
+
+
+@pytest.mark.parametrize("manner", ["busy", "idle"])
+def test_an_attach_names_code_from_before_it_or_says_why_not(attune, manner):
+    environment = {**os.environ, "INTEL_JIT_PROFILER64": library_named_by(ATTUNE)}
+    command = [build(attune, "patcher"), "script.toy", manner]
+    with subprocess.Popen(command, env=environment, stdout=subprocess.PIPE) as engine:
+        try:
+            assert engine.stdout.readline() == b"ready\n"
+            path = attune.new_result_path()
+            done = attune.run("collect", "-r", path, "-target-pid", engine.pid, "-duration", "2")
+        finally:
+            engine.kill()
+    assert ("split" in Result(attune, path).times()) == (manner == "busy")
+    assert ("did not join" in done.stderr) == (manner == "idle")
 
 
 def build_regions(attune):

@@ -1,12 +1,13 @@
 /* Frames, which follow one another within a domain on any threads; and events and markers. */
 #include "names.h"
-#include "table.h"
+#include "tasks.h"
 
 #include <string.h>
 
 static void send_frame(struct thread *thread, struct name *domain, uint64_t begin_ns,
-                       uint64_t end_ns) {
-    thread_send_interval(thread, ITT_FRAME, (struct itt_interval){begin_ns, end_ns}, domain, NULL,
+                       uint64_t end_ns, uint32_t ticket) {
+    thread_send_interval(thread, ITT_FRAME,
+                         (struct itt_interval){begin_ns, end_ns, .ticket = ticket}, domain, NULL,
                          NULL, 0);
 }
 
@@ -25,11 +26,12 @@ void itt_frame_begin_v3(struct itt_domain *domain, const struct itt_id *id) {
     struct entry *frame = table_find(key);
     bool is_repeat = frame && id && has_id(frame, id);
     if (frame && !is_repeat)
-        send_frame(thread, name, frame->begin_ns, clock_ns);
+        send_frame(thread, name, frame->begin_ns, clock_ns, frame->ticket);
     frame = frame ?: table_add(key);
     if (frame && !is_repeat) {
         frame->begin_ns = clock_ns;
         frame->frame_id = id ? *id : (struct itt_id){0};
+        tasks_announce_begin(thread, ITT_FRAME_BEGIN, name, frame);
     }
     process_unlock();
 }
@@ -42,7 +44,7 @@ void itt_frame_end_v3(struct itt_domain *domain, const struct itt_id *id) {
     process_lock();
     struct entry *frame = table_find((struct key){KEY_FRAME, thread->epoch, name});
     if (frame && (!id || has_id(frame, id) || has_id(frame, &(struct itt_id){0}))) {
-        send_frame(thread, name, frame->begin_ns, now_ns());
+        send_frame(thread, name, frame->begin_ns, now_ns(), frame->ticket);
         table_remove(frame);
     }
     process_unlock();
@@ -52,7 +54,7 @@ void itt_frame_submit_v3(struct itt_domain *domain, const struct itt_id *id, uin
                          uint64_t end) {
     ENTER(thread);
     if (thread_is_live(thread) && begin > 0 && begin != ITT_NO_TIME)
-        send_frame(thread, name_of_domain(domain), begin, end == ITT_NO_TIME ? now_ns() : end);
+        send_frame(thread, name_of_domain(domain), begin, end == ITT_NO_TIME ? now_ns() : end, 0);
 }
 
 struct itt_domain *itt_frame_create(const char *text) {

@@ -11,6 +11,7 @@ enum jit_event {
     JIT_UNLOAD,
     JIT_UPDATE,
     JIT_INLINE,
+    JIT_UPDATE_V2,
     JIT_LOAD_V2 = 21,
     JIT_LOAD_V3,
 };
@@ -34,12 +35,17 @@ struct jit_method {
     };
 };
 
+struct jit_update {
+    const void *address;
+    uint32_t size;
+};
+
 /* Methods, one after another. Past the limit the oldest go, which leaves code without a name but
  * never with a wrong one. */
 enum { PART_SIZE = 1 << 20, HISTORY_LIMIT = 64 << 20, MAX_LINES = 1 << 20, MAX_CODE = 16 << 20 };
 
 struct part {
-    struct part *next;
+    struct part *_Atomic next;
     size_t size, capacity; /* with this header */
 };
 
@@ -126,6 +132,7 @@ static void report(struct itt_method header, const struct itt_line *lines, const
         end += code_size > 0 ? copy_code(end, header.address, code_size) : 0;
         header.total_size = end - (char *)method;
         *method = header;
+        atomic_signal_fence(memory_order_release); /* a forked child finds it whole or not at all */
         newest->size += roundup(header.total_size, sizeof(uint64_t));
     }
     /* Another thread may have joined a collection since this one entered. */
@@ -158,6 +165,12 @@ int Initialize(void) {
 }
 
 int NotifyEvent(int event, const void *data) {
+    const struct jit_update *update = data;
+    if (update && event == JIT_UPDATE_V2)
+        report((struct itt_method){.action = ITT_METHOD_UPDATE,
+                                   .address = (uintptr_t)update->address,
+                                   .size = update->size},
+               NULL, NULL, NULL, NULL);
     const struct jit_method *method = data;
     bool is_load = event == JIT_LOAD || event == JIT_LOAD_V2 || event == JIT_LOAD_V3;
     if (!method || !(is_load || (event >= JIT_UNLOAD && event <= JIT_INLINE)))

@@ -64,8 +64,8 @@ thread_send_interval(struct thread *thread, enum itt_message kind, struct itt_in
         channel_reserve(&thread->writer, kind, sizeof interval + details_size);
     if (!room)
         return;
-    *room = (struct itt_interval){interval.begin_ns, interval.end_ns, domain_id, name_id,
-                                  interval.depth};
+    *room = (struct itt_interval){interval.begin_ns, interval.end_ns, domain_id,
+                                  name_id,           interval.depth,  interval.ticket};
     if (details_size > 0)
         memcpy(room->details, details, details_size);
     channel_commit(&thread->writer);

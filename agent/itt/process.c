@@ -11,35 +11,37 @@
 
 enum { KNOCK_INTERVAL_NS = 50 * 1000 * 1000, ALLOCATION_STEP = 256 << 10 };
 
+static pthread_mutex_t lock_of_last_resort = PTHREAD_MUTEX_INITIALIZER;
+
 static struct {
-    pthread_mutex_t lock;
+    pthread_mutex_t *lock; /* in a page that the kernel zeroes in a forked child */
     pthread_key_t thread_key;
     bool has_thread_key;
     struct channel_address launcher;
     bool has_launcher;
     _Atomic uint32_t epoch;
     _Atomic uint64_t next_knock_ns;
-    char *room;
-    size_t room_size;
-} process = {PTHREAD_MUTEX_INITIALIZER};
+    char *_Atomic room; /* which is used from its end */
+    _Atomic size_t room_size;
+} process = {&lock_of_last_resort};
 
 static __thread struct thread *current __attribute__((tls_model("initial-exec")));
 
-void process_lock(void) { pthread_mutex_lock(&process.lock); }
+void process_lock(void) { pthread_mutex_lock(process.lock); }
 
-void process_unlock(void) { pthread_mutex_unlock(&process.lock); }
+void process_unlock(void) { pthread_mutex_unlock(process.lock); }
 
 void *process_allocate(size_t size) {
     size = roundup(size, sizeof(uint64_t));
     if (size > process.room_size) {
+        process.room_size = 0;
         process.room = system_map(ALLOCATION_STEP, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
         process.room_size = process.room ? ALLOCATION_STEP : 0;
     }
     if (size > process.room_size)
         return NULL;
-    process.room += size;
     process.room_size -= size;
-    return process.room - size;
+    return process.room + process.room_size;
 }
 
 bool process_traces_runtimes(void) { return process.has_launcher && process.launcher.setting != 0; }
@@ -140,7 +142,6 @@ bool thread_send_moment(struct thread *thread, enum itt_message kind, struct nam
 
 /* A child may run its parent's generated code without making a call of its own. */
 static void start_child(void) {
-    process_unlock();
     if (current)
         current->name = NULL;
     if (jit_has_history()) {
@@ -152,7 +153,11 @@ static void start_child(void) {
 __attribute__((constructor)) static void start_process(void) {
     int old_errno = errno;
     process.has_launcher = channel_parse_address(getenv(ITT_VARIABLE), &process.launcher);
-    process.has_thread_key = pthread_key_create(&process.thread_key, end_thread) == 0 &&
-                             pthread_atfork(process_lock, process_unlock, start_child) == 0;
+    void *page = system_map(PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
+    if (page && SYSTEM_CALL(madvise, page, PAGE_SIZE, MADV_WIPEONFORK) == 0) {
+        process.lock = page;
+        process.has_thread_key = pthread_key_create(&process.thread_key, end_thread) == 0 &&
+                                 pthread_atfork(NULL, NULL, start_child) == 0;
+    }
     errno = old_errno;
 }

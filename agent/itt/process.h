@@ -54,7 +54,10 @@ bool thread_send_moment(struct thread *thread, enum itt_message kind, struct nam
 
 bool process_traces_runtimes(void);
 
-/* One lock guards all that threads share. Nested tasks do not take it. */
+/* One lock guards all that threads share. Nested tasks do not take it.
+ *
+ * It is not held across a fork, where the program's own handlers make calls and wait for threads
+ * that do. A child finds it free, so what it guards must be usable after every single store. */
 void process_lock(void);
 void process_unlock(void);
 

@@ -30,7 +30,9 @@ struct entry *table_add(struct key key) {
         allocated_count++;
     else
         return NULL;
+    atomic_signal_fence(memory_order_release); /* these keep the order for a forked child */
     *entry = (struct entry){*bucket, key};
+    atomic_signal_fence(memory_order_release);
     return *bucket = entry;
 }
 
@@ -39,6 +41,8 @@ void table_remove(struct entry *entry) {
     while (*place != entry)
         place = &(*place)->next;
     *place = entry->next;
+    atomic_signal_fence(memory_order_release);
     entry->next = unused;
+    atomic_signal_fence(memory_order_release);
     unused = entry;
 }

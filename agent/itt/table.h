@@ -17,7 +17,7 @@ enum key_kind {
 struct key {
     uint32_t kind;
     uint32_t epoch; /* of what is open, which a later epoch must not find; else 0 */
-    const struct name *domain;
+    struct name *domain;
     struct itt_id id;
 };
 
@@ -29,7 +29,7 @@ struct entry {
         struct {
             uint64_t begin_ns;
             struct itt_id frame_id;
-            uint32_t details_size;
+            uint32_t ticket, details_size;
             char details[156];
         };
         struct {

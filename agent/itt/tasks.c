@@ -33,12 +33,12 @@ static bool is_on_fiber(struct thread *thread) {
     return stack_place() - thread->stack_begin >= thread->stack_size;
 }
 
-static struct key fiber_key(const struct thread *thread, const struct name *domain, int distance) {
+static struct key fiber_key(const struct thread *thread, struct name *domain, int distance) {
     return (struct key){
         KEY_FIBER, thread->epoch, domain, {{(stack_place() >> PLACE_SHIFT) + distance}}};
 }
 
-static struct key overlapped_key(const struct thread *thread, const struct name *domain,
+static struct key overlapped_key(const struct thread *thread, struct name *domain,
                                  struct itt_id id) {
     return (struct key){KEY_OVERLAPPED, thread->epoch, domain, id};
 }
@@ -47,7 +47,7 @@ static struct entry *later(struct entry *a, struct entry *b) {
     return !a || (b && b->begin_ns > a->begin_ns) ? b : a;
 }
 
-static struct entry *find_fiber_task(const struct thread *thread, const struct name *domain) {
+static struct entry *find_fiber_task(const struct thread *thread, struct name *domain) {
     struct entry *found = table_find(fiber_key(thread, domain, 0));
     for (int distance = 1; distance == 1 || (!found && distance <= PLACE_REACH); distance++)
         found = later(found, later(table_find(fiber_key(thread, domain, -distance)),
@@ -55,12 +55,34 @@ static struct entry *find_fiber_task(const struct thread *thread, const struct n
     return found;
 }
 
-static void begin_loose(struct key key, struct name *name, uint64_t clock_ns) {
+/* A begin only matters if its end never comes, so one without room is not counted as dropped. */
+static void send_begin(struct thread *thread, enum itt_message kind, struct itt_moment moment) {
+    struct itt_moment *room = channel_try_reserve(&thread->writer, kind, sizeof moment);
+    if (room) {
+        *room = moment;
+        channel_commit(&thread->writer);
+    }
+}
+
+void tasks_announce_begin(struct thread *thread, enum itt_message kind, struct name *domain,
+                          struct entry *entry) {
+    static uint32_t ticket_count;
+    entry->ticket = ++ticket_count;
+    send_begin(thread, kind,
+               (struct itt_moment){entry->begin_ns, thread_announce_name(thread, domain),
+                                   thread_announce_name(thread, entry->name),
+                                   .ticket = entry->ticket});
+}
+
+static void begin_loose(struct thread *thread, struct key key, struct name *name,
+                        uint64_t clock_ns) {
     process_lock();
     struct entry *entry = table_add(key);
     if (entry) {
         entry->name = name;
         entry->begin_ns = clock_ns;
+        if (key.kind == KEY_OVERLAPPED)
+            tasks_announce_begin(thread, ITT_LOOSE_BEGIN, key.domain, entry);
     } else {
         channel_count_dropped();
     }
@@ -72,7 +94,8 @@ static void end_loose(struct thread *thread, struct entry *entry, struct name *d
                       uint64_t clock_ns) {
     if (!entry)
         return;
-    thread_send_interval(thread, ITT_LOOSE_TASK, (struct itt_interval){entry->begin_ns, clock_ns},
+    thread_send_interval(thread, ITT_LOOSE_TASK,
+                         (struct itt_interval){entry->begin_ns, clock_ns, .ticket = entry->ticket},
                          domain, entry->name, entry->details, entry->details_size);
     table_remove(entry);
 }
@@ -83,11 +106,7 @@ static void push_task(struct thread *thread, struct name *domain, struct name *n
                                 thread_announce_name(thread, name), thread->depth};
     thread->tasks[thread->depth++] =
         (struct open_task){clock_ns, domain, name, thread->details_size};
-    struct itt_moment *room = channel_try_reserve(&thread->writer, ITT_TASK_BEGIN, sizeof moment);
-    if (room) {
-        *room = moment;
-        channel_commit(&thread->writer);
-    }
+    send_begin(thread, ITT_TASK_BEGIN, moment);
 }
 
 /* Tasks of different domains need not nest, so it may not be the innermost of all. */
@@ -122,7 +141,7 @@ static void begin(struct itt_domain *domain, const struct itt_clock *clock, uint
         return;
     struct name *name = function ? name_of_function(function) : name_of_string(string);
     if (is_on_fiber(thread)) {
-        begin_loose(fiber_key(thread, name_of_domain(domain), 0), name,
+        begin_loose(thread, fiber_key(thread, name_of_domain(domain), 0), name,
                     thread_time_ns(thread, clock, ticks));
     } else if (thread->depth < ITT_MAX_DEPTH) {
         push_task(thread, name_of_domain(domain), name, thread_time_ns(thread, clock, ticks));
@@ -154,8 +173,8 @@ void itt_task_begin_overlapped_ex(struct itt_domain *domain, const struct itt_cl
                                   struct itt_string *name) {
     ENTER(thread);
     if (thread_is_live(thread))
-        begin_loose(overlapped_key(thread, name_of_domain(domain), id), name_of_string(name),
-                    thread_time_ns(thread, clock, ticks));
+        begin_loose(thread, overlapped_key(thread, name_of_domain(domain), id),
+                    name_of_string(name), thread_time_ns(thread, clock, ticks));
 }
 
 void itt_task_end_overlapped_ex(struct itt_domain *domain, const struct itt_clock *clock,

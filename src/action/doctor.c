@@ -7,6 +7,7 @@
 #include "collect/hindrance.h"
 #include "collect/probe.h"
 #include "output/output.h"
+#include "wire/itt.h"
 
 #include <dlfcn.h>
 #include <inttypes.h>
@@ -70,11 +71,37 @@ static struct samplers add_sampling(struct summary *page) {
     return (struct samplers){has_perf, has_timers};
 }
 
+/* It is installed beside the folder of the executable, and built below it. */
+static void add_itt_library(struct summary *page) {
+    static const char *const folders[] = {"agent", "../lib/attune"};
+    AUTO(free) char *self = realpath("/proc/self/exe", NULL);
+    for (size_t i = 0; self && i < COUNT_OF(folders); i++) {
+        AUTO(free)
+        char *guess =
+            string_format("%.*s%s/" ITT_LIBRARY, (int)(basename(self) - self), self, folders[i]);
+        AUTO(free) char *path = realpath(guess, NULL);
+        if (!path)
+            continue;
+        add_fact(page, "ITT library", "%s", path);
+        vector_last(&page->items)->is_command = true;
+        summary_advise(
+            page, 2, "start them with INTEL_LIBITTNOTIFY64 and INTEL_JIT_PROFILER64 set to it",
+            "only programs that Attune does not launch need this for tasks and JIT code");
+        return;
+    }
+    add_check(page, "ITT library",
+              error_hint(error_new(ERROR_FAILED, "it is not installed, so an attach sees no tasks "
+                                                 "or JIT code; a launch does"),
+                         "run `./dev install` in Attune's sources"),
+              NULL);
+}
+
 static void add_targets(struct summary *page, bool has_perf) {
     summary_add(page, SUMMARY_HEADING, 0, "Running processes");
     add_perf_check(page, has_perf, "Attach with perf events", probe_perf_attach, NULL);
     add_check(page, "Attach with ptrace", probe_ptrace_attach(), NULL);
     add_perf_check(page, has_perf, "System-wide", probe_system_wide, NULL);
+    add_itt_library(page);
 }
 
 static const char *libc_debug_step(void) {

@@ -21,13 +21,15 @@ enum {
 enum itt_message {
     ITT_NAME = 1,     /* a 32-bit id from 1, then its text; any thread may use it afterwards */
     ITT_THREAD,       /* struct itt_moment: a thread's first message, and each new `name` */
-    ITT_THREAD_END,   /* struct itt_moment, as are the next nine */
+    ITT_THREAD_END,   /* struct itt_moment, as are the next ten */
     ITT_IGNORE,       /* the thread is to be left out */
     ITT_PAUSE,        /* of the whole collection */
     ITT_RESUME,       /* likewise */
     ITT_DETACH,       /* likewise */
     ITT_MUTED,        /* OpenMP regions came too fast, and no more are sent */
     ITT_TASK_BEGIN,   /* only for the case that its end never comes */
+    ITT_LOOSE_BEGIN,  /* likewise, of an overlapped task */
+    ITT_FRAME_BEGIN,  /* likewise */
     ITT_EVENT_START,  /* the collector pairs these, since a start alone is a mark */
     ITT_EVENT_END,    /* of the thread's last start of that name */
     ITT_TASK,         /* struct itt_interval, as are the next three */
@@ -42,15 +44,14 @@ enum itt_message {
 struct itt_moment {
     uint64_t clock_ns;
     uint32_t domain, name;
-    uint32_t depth; /* how many of the thread's tasks are open around it */
-    uint32_t unused;
+    uint32_t depth;  /* how many of the thread's tasks are open around it */
+    uint32_t ticket; /* unless 0, pairs a begin with an end that any thread may send */
 };
 
 struct itt_interval {
     uint64_t begin_ns, end_ns;
     uint32_t domain, name;
-    uint32_t depth;
-    uint32_t unused;
+    uint32_t depth, ticket;
     char details[]; /* lines of KEY=VALUE, to the end of the payload */
 };
 

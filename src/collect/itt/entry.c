@@ -51,25 +51,32 @@ static void write_interval(struct entry_writer *writer, struct journal_thread *t
                            uint32_t kind, struct cursor *payload) {
     struct itt_interval in;
     cursor_copy(payload, &in, sizeof in);
-    bool is_open = kind == ENTRY_OPEN_TASK;
+    bool is_open = kind >= ENTRY_OPEN_TASK;
+    bool is_frame = kind == ITT_FRAME || kind == ENTRY_OPEN_FRAME;
+    bool overlaps = kind == ITT_LOOSE_TASK || kind == ENTRY_OPEN_LOOSE_TASK;
     const struct record_thread *owner =
         find_owner(writer, thread, in.begin_ns, is_open ? in.begin_ns : in.end_ns);
     if (!owner || payload->failed)
         return;
     struct recorder *recorder = &writer->session->recorder;
-    enum topic_kind topic_kind = kind == ITT_FRAME  ? TOPIC_FRAME
+    enum topic_kind topic_kind = is_frame           ? TOPIC_FRAME
                                  : kind == ITT_MARK ? TOPIC_MARK
                                                     : TOPIC_TASK;
-    if (is_open && owner->end_ns)
-        in.end_ns = MIN(in.end_ns, recorder->origin_ns + owner->end_ns);
+    struct owner holder =
+        is_frame ? (struct owner){.process = owner->process} : (struct owner){.thread = owner->id};
+    if (is_open) {
+        struct tasks *tasks = &writer->session->tasks;
+        pid_t pid = thread->process->pid; /* a frame outlasts the thread that began it */
+        uint32_t id = is_frame ? tasks_thread_at(tasks, pid, pid, in.begin_ns) : 0;
+        uint64_t end_ns = tasks_life(tasks, id ?: thread->id)->end_ns;
+        in.end_ns = end_ns ? MIN(in.end_ns, recorder->origin_ns + end_ns) : in.end_ns;
+    }
     struct annotation interval = {
         .topic = topic_of(writer, thread->process, topic_kind, in.domain, in.name),
-        .owner = kind == ITT_FRAME ? (struct owner){.process = owner->process}
-                                   : (struct owner){.thread = owner->id},
+        .owner = holder,
         .begin_ns = in.begin_ns,
         .end_ns = MAX(in.begin_ns, in.end_ns),
-        .flags =
-            (is_open ? INTERVAL_IS_OPEN : 0) | (kind == ITT_LOOSE_TASK ? INTERVAL_OVERLAPS : 0),
+        .flags = (is_open ? INTERVAL_IS_OPEN : 0) | (overlaps ? INTERVAL_OVERLAPS : 0),
     };
     if (cursor_left(payload) > 0) {
         struct bytes details = cursor_bytes(payload, cursor_left(payload));
@@ -135,6 +142,7 @@ static void free_thread(struct journal_thread *thread) {
 
 static void free_process(struct journal_process *process) {
     map_deinit(&process->threads);
+    map_deinit(&process->unpaired);
     map_deinit(&process->names);
     arena_deinit(&process->arena);
     for (size_t i = 0; i < COUNT_OF(process->topics); i++)

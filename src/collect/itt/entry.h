@@ -7,6 +7,7 @@
 struct journal_process {
     pid_t pid;
     struct map threads;                  /* by the tid that the process sees */
+    struct map unpaired;                 /* begins and ends that wait for the other, by ticket */
     struct map names;                    /* texts by id */
     struct arena arena;                  /* of the names */
     struct map topics[TOPIC_KIND_COUNT]; /* by domain and name */
@@ -18,12 +19,19 @@ struct journal_thread {
     pid_t tid;
     VECTOR(struct itt_moment) tasks, events; /* that are open */
     uint32_t id;                             /* in the trace; 0 until it is known */
+    size_t use_count; /* 1 while it runs, and 1 for each of its unpaired begins */
     uint64_t sought_round;
     bool is_ignored;
 };
 
 /* Beside those of enum itt_message. */
-enum { ENTRY_OPEN_TASK = 1000, ENTRY_FREE_THREAD, ENTRY_FREE_PROCESS };
+enum {
+    ENTRY_OPEN_TASK = 1000,
+    ENTRY_OPEN_LOOSE_TASK,
+    ENTRY_OPEN_FRAME,
+    ENTRY_FREE_THREAD,
+    ENTRY_FREE_PROCESS
+};
 
 /* The payload follows, padded to a multiple of 8 bytes. */
 struct entry {

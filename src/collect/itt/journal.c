@@ -17,6 +17,13 @@ struct batch {
     uint8_t entries[BATCH_SIZE];
 };
 
+/* The end of an overlapped task or a frame may come from another thread, and be read first. */
+struct unpaired {
+    struct journal_thread *thread; /* NULL for an end */
+    struct itt_moment begin;
+    uint32_t kind; /* of its entry, should it stay open */
+};
+
 struct journal {
     struct entry_writer writer;
     struct batch *oldest, *newest;
@@ -63,6 +70,27 @@ static void queue_from(struct journal *journal, struct journal_thread *thread, u
     queue_or_drop(journal, thread, kind, bytes_of(&interval, sizeof interval));
 }
 
+static void release_thread(struct journal *journal, struct journal_thread *thread) {
+    if (thread && --thread->use_count == 0)
+        queue(journal, thread, ENTRY_FREE_THREAD, (struct bytes){0});
+}
+
+static void pair(struct journal *journal, struct journal_process *process, uint32_t ticket,
+                 struct unpaired half) {
+    if (ticket == 0)
+        return;
+    struct unpaired *other = map_get_pointer(&process->unpaired, ticket);
+    if (other) {
+        map_remove(&process->unpaired, ticket);
+        release_thread(journal, other->thread);
+        free(other);
+        return;
+    }
+    map_put_pointer(&process->unpaired, ticket, memory_copy(&half, sizeof half));
+    if (half.thread)
+        half.thread->use_count++;
+}
+
 static void close_thread(struct journal *journal, struct journal_thread *thread,
                          const struct link *link, uint64_t clock_ns) {
     /* Where messages were dropped, a task that seems open may have ended long ago. */
@@ -71,7 +99,7 @@ static void close_thread(struct journal *journal, struct journal_thread *thread,
             queue_from(journal, thread, ENTRY_OPEN_TASK, thread->tasks.items[i], clock_ns);
     vector_each (start, &thread->events)
         queue_from(journal, thread, ITT_MARK, *start, start->clock_ns);
-    queue(journal, thread, ENTRY_FREE_THREAD, (struct bytes){0});
+    release_thread(journal, thread);
 }
 
 struct journal_process *journal_open_process(pid_t pid) {
@@ -85,6 +113,12 @@ void journal_close_process(struct journal *journal, struct journal_process *proc
     uint64_t clock_ns = clock_now_ns();
     map_each (entry, &process->threads)
         close_thread(journal, entry->pointer, link, clock_ns);
+    map_each (entry, &process->unpaired) {
+        AUTO(free) struct unpaired *half = entry->pointer;
+        if (half->thread && link_dropped_count(link) == 0)
+            queue_from(journal, half->thread, half->kind, half->begin, clock_ns);
+        release_thread(journal, half->thread);
+    }
     queue(journal, process, ENTRY_FREE_PROCESS, (struct bytes){0});
 }
 
@@ -155,7 +189,7 @@ void journal_take(struct journal *journal, struct journal_process *process, cons
     struct journal_thread *thread = map_get_pointer(&process->threads, tid);
     if (!thread) {
         thread = NEW(struct journal_thread);
-        *thread = (struct journal_thread){process, link_outer_tid(link, tid)};
+        *thread = (struct journal_thread){process, link_outer_tid(link, tid), .use_count = 1};
         map_put_pointer(&process->threads, tid, thread);
     }
     struct cursor cursor = cursor_over(payload);
@@ -163,7 +197,17 @@ void journal_take(struct journal *journal, struct journal_process *process, cons
         begin_task(thread, read_moment(&cursor));
     } else if (kind == ITT_TASK) {
         queue_or_drop(journal, thread, end_task(thread, &cursor) ? kind : ITT_LOOSE_TASK, payload);
-    } else if (kind >= ITT_LOOSE_TASK && kind <= ITT_WAIT) {
+    } else if (kind == ITT_LOOSE_BEGIN || kind == ITT_FRAME_BEGIN) {
+        struct itt_moment begin = read_moment(&cursor);
+        pair(journal, process, begin.ticket,
+             (struct unpaired){thread, begin,
+                               kind == ITT_FRAME_BEGIN ? ENTRY_OPEN_FRAME : ENTRY_OPEN_LOOSE_TASK});
+    } else if (kind == ITT_LOOSE_TASK || kind == ITT_FRAME) {
+        struct itt_interval interval;
+        cursor_copy(&cursor, &interval, sizeof interval);
+        pair(journal, process, interval.ticket, (struct unpaired){0});
+        queue_or_drop(journal, thread, kind, payload);
+    } else if (kind >= ITT_MARK && kind <= ITT_WAIT) {
         queue_or_drop(journal, thread, kind, payload);
     } else if (kind == ITT_NAME) {
         add_name(process, &cursor);
@@ -202,8 +246,10 @@ bool journal_write(struct journal *journal, uint64_t deadline_ns) {
     return false;
 }
 
-uint64_t journal_dropped_count(const struct journal *journal) {
-    return journal->dropped_count + journal->writer.unowned_count;
+uint64_t journal_dropped_count(const struct journal *journal) { return journal->dropped_count; }
+
+uint64_t journal_unowned_count(const struct journal *journal) {
+    return journal->writer.unowned_count;
 }
 
 void journal_free(struct journal *journal) {

@@ -31,3 +31,6 @@ bool journal_write(struct journal *journal, uint64_t deadline_ns);
 
 /* Messages that the queue had no room for, or whose thread was never seen. */
 uint64_t journal_dropped_count(const struct journal *journal);
+
+/* Records that were left out because their thread is not known. */
+uint64_t journal_unowned_count(const struct journal *journal);

@@ -191,18 +191,23 @@ static struct method *parse(uint8_t *report, size_t size) {
 }
 
 /* A copy under another name, or at another time, that shares nothing with `from`. */
-static struct method *copy_of(const struct method *from, const char *name) {
+static struct method *copy_as(const struct method *from, const char *name, const char *file) {
     AUTO(buffer) struct buffer report = {0};
     buffer_append(&report, &from->in, sizeof from->in);
     buffer_append(&report, from->lines.data, from->lines.size);
-    const char *texts[] = {name, from->file, from->module_name};
+    const char *texts[] = {name, file, from->module_name};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         buffer_append(&report, texts[i], strlen(texts[i]) + 1);
     buffer_append(&report, from->code.data, from->code.size);
     return parse(memory_copy(report.data, report.size), report.size);
 }
 
-/* The parts of a method share an id, and take the name of the first. */
+static struct method *copy_of(const struct method *from) {
+    return copy_as(from, from->name, from->file);
+}
+
+/* The parts of a method share an id. They take the name of the first, and its file if they have
+ * none. */
 static void load(struct methods *methods, const struct method *method) {
     method_list *parts = parts_of(methods, method);
     size_t kept = 0;
@@ -213,8 +218,9 @@ static void load(struct methods *methods, const struct method *method) {
     }
     parts->count = kept;
     const struct method *first = kept > 0 ? parts->items[0] : method;
-    bool is_part = strcmp(first->module_name, method->module_name) == 0;
-    add_method(methods, copy_of(method, is_part ? first->name : method->name));
+    if (strcmp(first->module_name, method->module_name) != 0)
+        first = method;
+    add_method(methods, copy_as(method, first->name, *method->file ? method->file : first->file));
 }
 
 static void update(struct methods *methods, const struct method *change) {
@@ -222,12 +228,12 @@ static void update(struct methods *methods, const struct method *change) {
     if (!old || !holds(old, change) || change->code.size != change->in.size ||
         old->code.size != old->in.size)
         return;
-    struct method *method = copy_of(old, old->name);
+    struct method *method = copy_of(old);
     method->in.clock_ns = change->in.clock_ns;
     memcpy((uint8_t *)method->code.data + (change->in.address - old->in.address), change->code.data,
            change->code.size);
     vector_each (inlined, &old->inlined)
-        vector_push(&method->inlined, copy_of(*inlined, (*inlined)->name));
+        vector_push(&method->inlined, copy_of(*inlined));
     add_method(methods, method);
 }
 
@@ -243,9 +249,9 @@ static void apply(struct methods *methods, const struct method *method) {
     } else if (method->in.action == ITT_METHOD_INLINE) {
         struct method *outer = find(methods, method->in.address, method->in.clock_ns);
         if (outer && holds(outer, method))
-            vector_push(&outer->inlined, copy_of(method, method->name));
+            vector_push(&outer->inlined, copy_of(method));
         else if (methods->orphans.count < ORPHAN_LIMIT)
-            vector_push(&methods->orphans, copy_of(method, method->name));
+            vector_push(&methods->orphans, copy_of(method));
     }
 }
 

@@ -32,6 +32,7 @@ struct itt_source {
     struct map programs;            /* by pid */
     VECTOR(struct program *) ended; /* whose last samples may not have been read yet */
     struct map libraries;           /* indexes of the modules that are our library */
+    struct map silent;              /* pids that were invited and have not come */
     size_t module_count;            /* that were looked at for it */
     uint64_t read_ns;               /* every message before this has been taken */
     uint64_t muted_ns;
@@ -48,6 +49,7 @@ static void on_opened(void *context, struct link *link, struct link *previous) {
         methods_new(&itt->method_store, &itt->session->modules, link->uid, link->gid),
         .pid = link->pid};
     map_put_pointer(&itt->programs, link->pid, program);
+    map_remove(&itt->silent, link->pid);
 }
 
 static void on_closed(void *context, struct link *link) {
@@ -132,6 +134,7 @@ static void invite_if_loaded(void *context, const struct process *process) {
         AUTO(free)
         char *door = string_format(ITT_DOOR_PREFIX "%d", procfs_inner_pid(process->pid));
         hub_invite(itt->hub, process->pid, door);
+        map_put(&itt->silent, process->pid, true);
         return;
     }
 }
@@ -166,6 +169,25 @@ static void warn_of_gaps(struct itt_source *itt, uint64_t dropped_count) {
                                           "their counts and times are too low",
                                           dropped_count),
                                 "make fewer of them, or leave Attune a CPU of its own"));
+    uint64_t unowned_count = journal_unowned_count(itt->journal);
+    if (unowned_count > 0)
+        session_warn(
+            session,
+            error_hint(error_new(ERROR_FAILED,
+                                 "%" PRIu64 " tasks or other ITT records came from threads "
+                                 "that could not be identified, and are left out",
+                                 unowned_count),
+                       "if the program has a pid namespace of its own, run Attune in it"));
+    if (itt->silent.count > 0)
+        session_warn(
+            session,
+            error_hint(error_new(ERROR_FAILED,
+                                 "%zu %s Attune's ITT library did not join the recording, "
+                                 "so tasks and names of generated code are missing",
+                                 itt->silent.count,
+                                 itt->silent.count == 1 ? "process with" : "processes with"),
+                       "a process joins at its next ITT or JIT call, from Attune's network "
+                       "namespace; record for longer, or launch it with Attune"));
     if (itt->muted_ns)
         session_warn(
             session,
@@ -207,6 +229,7 @@ static void free_source(struct source *source) {
     vector_deinit(&itt->ended);
     map_deinit(&itt->programs);
     map_deinit(&itt->libraries);
+    map_deinit(&itt->silent);
     method_store_deinit(&itt->method_store);
     auto_fd(&itt->wake_fd);
     free(itt);

@@ -2,6 +2,7 @@
 #include "truth.h"
 
 #include <ittnotify.h>
+#include <legacy/ittnotify.h>
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
@@ -169,6 +170,74 @@ static void forked(void) {
     end();
 }
 
+static pthread_mutex_t heap_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void lock_heap(void) {
+    pthread_mutex_lock(&heap_lock);
+    __itt_counter_inc(__itt_counter_create("locks", "test"));
+}
+
+static void unlock_heap(void) {
+    __itt_thread_set_name("unlocker");
+    pthread_mutex_unlock(&heap_lock);
+}
+
+static void *use_heap(void *unused) {
+    for (;; usleep(10)) {
+        lock_heap();
+        unlock_heap();
+    }
+    return unused;
+}
+
+/* The handlers are older than the collector, and wait for a thread that calls it. */
+static void handlers(void) {
+    pthread_atfork(lock_heap, unlock_heap, unlock_heap);
+    alarm(30);
+    begin("parent");
+    pthread_create(&(pthread_t){0}, NULL, use_heap, NULL);
+    for (int i = 0; i < 20; i++) {
+        if (fork() == 0) {
+            begin("child");
+            _exit(0);
+        }
+        wait(NULL);
+    }
+}
+
+static void *begin_and_leave(void *unused) {
+    __itt_frame_begin_v3(domain, NULL);
+    for (int i = 1; i <= 3; i++)
+        __itt_task_begin_overlapped(domain, __itt_id_make(NULL, i), __itt_null,
+                                    __itt_string_handle_create("request"));
+    return unused;
+}
+
+static void endless(void) {
+    __itt_frame_begin_v3(domain, NULL); /* so that this thread's messages are read first */
+    in_thread(begin_and_leave);
+    __itt_task_end_overlapped(domain, __itt_id_make(NULL, 2));
+    usleep(50000);
+}
+
+static void legacy(void) {
+    __itt_frame frame = __itt_frame_create("old frames");
+    __itt_frame_begin(frame);
+    __itt_thr_name_set("old name!", 8); /* as a program's first call, the stub drops the length */
+    begin("formatted");
+    __itt_formatted_metadata_add(domain, __itt_string_handle_create("%s %d %.1f"), "a", 7, 0.5);
+    end();
+    __itt_frame_end(frame);
+}
+
+static void resumed(void) {
+    unwanted();
+    __itt_resume();
+    begin("wanted");
+    wanted();
+    end();
+}
+
 static ucontext_t fibers[2], scheduler;
 
 static void fiber(int number) {
@@ -234,8 +303,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*play)(void);
-    } scenes[] = {{"nested", nested}, {"kinds", kinds}, {"steered", steered}, {"forked", forked},
-                  {"moved", moved},   {"flood", flood}, {"serve", serve},     {"quick", quick}};
+    } scenes[] = {{"nested", nested},   {"kinds", kinds},   {"steered", steered},
+                  {"forked", forked},   {"moved", moved},   {"flood", flood},
+                  {"serve", serve},     {"quick", quick},   {"handlers", handlers},
+                  {"endless", endless}, {"legacy", legacy}, {"resumed", resumed}};
     domain = __itt_domain_create("test");
     count = argc > 2 ? strtol(argv[2], NULL, 10) : 0;
     for (size_t i = 0; argc > 1 && i < sizeof scenes / sizeof *scenes; i++)
