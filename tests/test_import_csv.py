@@ -126,7 +126,7 @@ def test_a_file_makes_a_result_of_its_own(attune):
     result = Result(attune, attune.new_result_path())
     for _ in range(2):
         add(result, CLEAN)
-        assert table(result, "task") == {"wait": (0, 65, 2), "größe": (0, 20, 1)}
+        assert table(result, "task") == {"wait": (None, 65, 2), "größe": (None, 20, 1)}
     assert result.summary()["Elapsed Time"] == "0.090000"
     assert not result.summary().get("CPU Time")
 

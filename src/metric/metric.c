@@ -1,5 +1,7 @@
 #include "metric/metric.h"
 
+#include "trace/property.h"
+
 static uint64_t cpu_time(const struct profile *profile, size_t sample) {
     return profile->samples.weight_ns[sample];
 }
@@ -56,8 +58,16 @@ static bool applies(const struct profile *profile, enum metric_id id) {
     return !kinds[id].applies || kinds[id].applies(profile);
 }
 
+/* A collection without an event saw no CPU time pass, but an import without one cannot tell. */
+static bool is_measured(const struct profile *profile, enum metric_id id) {
+    if (id == METRIC_CPU_TIME && profile->events.count == 1 &&
+        profile_property(profile, PROPERTY_IMPORTER))
+        return false;
+    return kinds[id].read && applies(profile, id);
+}
+
 struct metric metric_of(const struct profile *profile, enum metric_id id) {
-    return (struct metric){id, kinds[id].read && applies(profile, id) ? kinds[id].unit : UNIT_NONE};
+    return (struct metric){id, is_measured(profile, id) ? kinds[id].unit : UNIT_NONE};
 }
 
 struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {
