@@ -118,6 +118,22 @@ static uint32_t push_frame(struct sampler *sampler, const struct agent_thread *t
                   : recorder_push_frame(&session->recorder, stack, 0, MARKER_UNKNOWN);
 }
 
+/* Making a stack writes it and its modules to the trace, so one that is left out gets none. */
+static uint32_t stack_of(struct sampler *sampler, const struct agent_thread *thread,
+                         const struct sampler_sample *sample, const uint64_t *frames) {
+    struct session *session = sampler->session;
+    if (!tasks_is_profiled(&session->tasks, thread->last.pid) ||
+        session_will_drop(session, sample->clock_ns))
+        return 0;
+    uint32_t stack = sample->is_complete || !sampler->with_stacks
+                         ? 0
+                         : recorder_marker_stack(&session->recorder, MARKER_TRUNCATED);
+    session->walker.clock_ns = sample->clock_ns;
+    for (size_t i = sampler->with_stacks ? sample->frame_count : 1; i-- > 0;)
+        stack = push_frame(sampler, thread, stack, frames[i]);
+    return stack;
+}
+
 static void add_sample(struct sampler *sampler, struct agent_thread *thread,
                        struct cursor *payload) {
     struct sampler_sample sample;
@@ -128,13 +144,7 @@ static void add_sample(struct sampler *sampler, struct agent_thread *thread,
         return;
     /* Any before these belong to a sample that ran out of room. */
     const uint64_t *frames = thread->frames.items + count - sample.frame_count;
-    uint32_t stack = sample.is_complete || !sampler->with_stacks
-                         ? 0
-                         : recorder_marker_stack(&sampler->session->recorder, MARKER_TRUNCATED);
-    size_t depth = sampler->with_stacks ? sample.frame_count : 1;
-    sampler->session->walker.clock_ns = sample.clock_ns;
-    for (size_t i = session_will_drop(sampler->session, sample.clock_ns) ? 0 : depth; i-- > 0;)
-        stack = push_frame(sampler, thread, stack, frames[i]);
+    uint32_t stack = stack_of(sampler, thread, &sample, frames);
     advance(thread, sample.clock_ns, sample.cpu_time_ns);
     sampler->listener.sampled(sampler->listener.context, &thread->last, stack, sample.cpu,
                               sample.ticks, sample.lost_ticks);
