@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import NOBODY, Result, need, run
+from test_result_format import read_records
 
 WORK = {"in_main": 0.3, "in_old_thread": 0.2, "in_new_thread": 0.1, "in_child": 0.1}
 
@@ -25,10 +26,12 @@ class Target(subprocess.Popen):
         self.stdin.flush()
         assert self.stdout.readline() == "done\n"
 
+    def cpu_time(self):
+        return time.clock_gettime(~self.pid << 3 | 2)  # as clock_getcpuclockid makes it
+
     def await_cpu_time(self, seconds):
-        clock = ~self.pid << 3 | 2  # as clock_getcpuclockid makes it
-        until = time.clock_gettime(clock) + seconds
-        eventually(lambda: time.clock_gettime(clock) > until)
+        until = self.cpu_time() + seconds
+        eventually(lambda: self.cpu_time() > until)
 
     def threads(self, key):
         """A field of the status of each thread."""
@@ -125,6 +128,8 @@ def test_the_target_outlives_any_end_of_the_collection(user_attune, start, sourc
     collection = start(Collection, attune, "-target-pid", target.pid, *duration)
     target.await_cpu_time(0.8 if way == "KILL" else 0.1)
     if way == "stop":
+        status = attune.run("command", "status", "-r", collection.path).stdout
+        assert status.split()[-1] == str(attune.directory / "attachable")
         attune.run("command", "stop", "-r", collection.path)
     result = collection.end(signal.Signals.__members__.get(f"SIG{way}"))
     target.do(" ")
@@ -132,6 +137,56 @@ def test_the_target_outlives_any_end_of_the_collection(user_attune, start, sourc
     assert "t" not in target.threads("State")
     target.kill()
     assert result.stacks().share("without_break") > 0.8
+    assert "ended before the target" not in result.report("summary")
+
+
+def test_work_while_paused_is_absent(attacher, start):
+    target = attachable(attacher, start)
+    collection = start(Collection, attacher, "-target-pid", target.pid, "-start-paused")
+    target.do("w")
+    attacher.run("command", "resume", "-r", collection.path)
+    target.do("d")
+    attacher.run("command", "pause", "-r", collection.path)
+    result = collection.end()
+    assert_work(result, {"at_bottom": 0.1})
+    assert result.stacks().time() < 0.13
+
+
+@pytest.mark.parametrize("starts_paused", [False, True])
+def test_time_in_context_switches_is_counted(any_attune, start, starts_paused):
+    script = """if True:
+        import os
+        there, back = os.pipe(), os.pipe()
+        if os.fork() == 0:
+            os.close(there[1])
+            while os.read(there[0], 1):
+                os.write(back[1], b"x")
+            os._exit(0)
+        print("ready")
+        while os.read(0, 1):
+            for _ in range(30000):
+                os.write(there[1], b"x"), os.read(back[0], 1)
+            print("done")
+    """
+    target = start(Target, *any_attune.prefix, sys.executable, "-Iuc", script)
+    pause = ["-start-paused"] * starts_paused
+    collection = start(Collection, any_attune, "-target-pid", target.pid, *pause)
+    if starts_paused:
+        target.do("x")
+        any_attune.run("command", "resume", "-r", collection.path)
+    before = target.cpu_time()
+    target.do("x")
+    truth = target.cpu_time() - before
+    assert collection.end().stacks().time() == pytest.approx(truth, rel=0.03, abs=0.03)
+
+
+def test_repeated_attaching_for_a_set_time_can_be_gated(attune, start):
+    target = attachable(attune, start)
+    target.do("b")
+    attune.run("collect", "-target-pid", target.pid, "-duration", 0.5, "-repeat", 2, "-r", "runs")
+    target.kill()
+    sides = ["-baseline", "runs", "-r", "runs"]
+    assert "PASS" in attune.run("report", "hotspots", *sides, "-fail-if", "CPU Time > +5%").stdout
 
 
 def test_a_busy_server_is_not_disturbed(attacher, start):
@@ -312,6 +367,9 @@ def test_strategy_chooses_by_name_and_ancestry(user_attune, source):
     assert_work(result, {"kept": 0.1})
     assert result.stacks().time("skipped") == result.stacks().time("below") == 0
     assert result.stacks().time() < 0.16
+    paths = [row["path"] for kind, row in read_records(result.path / "trace") if kind == "module"]
+    modules = {Path(path).name for path in paths}
+    assert kept.name in modules and not {skipped.name, below.name} & modules
 
 
 @pytest.mark.parametrize("source", ["perf", "timers"])

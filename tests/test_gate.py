@@ -112,12 +112,31 @@ def test_it_judges_the_filtered_total(slower):
         assert done.returncode == 3 and "match nothing" in done.stdout
 
 
+def lasting(seconds):
+    return Trace().add("property", key="duration-ns", value=str(seconds * 10**9))
+
+
+def test_recordings_of_the_same_set_length_are_judged(attune):
+    def judge(work_ms, seconds=2, reason=5, **options):
+        new = run_of(work_ms, lasting(seconds)).write(attune, reason=reason).path
+        return gate(attune, sides=["-baseline", old, "-r", new], **options)
+
+    old = run_of(1000, lasting(2)).write(attune, reason=5).path
+    assert judge(1010).returncode == 0
+    assert "CPU Time changed" in judge(1300).stderr
+    assert "has -duration 3" in judge(1000, seconds=3).stderr
+    assert "cannot judge" in judge(1000, reason=2).stderr
+    assert "cannot judge" in judge(1000, condition="Elapsed Time > +5%").stderr
+
+
 @pytest.mark.parametrize(
     "trace, end, reason",
     [
         (Trace, {"status": 1}, "failed with status 1"),
         (Trace, {"reason": 1, "status": 9}, "killed by signal 9"),
         (Trace, {"reason": 2}, "ends before its program"),
+        (Trace, {"reason": 4}, "stopped before its program"),
+        (lambda: lasting(1), {"reason": 5}, "recorded part differs"),
         (Trace, {"end": False}, "ends before its program"),
         (lambda: Trace(event_flags=2), {}, "sampler differs"),
         (lambda: Trace().add("property", key="cpu-name", value="Other"), {}, "CPU differs"),

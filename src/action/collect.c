@@ -216,9 +216,9 @@ static struct error *finalize(const struct request *request, struct console *con
 
 /* As a shell gives it. A target that outlived the recording has none, which counts as failure. */
 static int exit_status_of(struct record_end end) {
-    if (end.reason == END_STOPPED)
-        return EXIT_FAILURE;
-    return end.reason == END_TARGET_KILLED ? 128 + (int)end.status : (int)end.status;
+    if (end.reason == END_TARGET_KILLED)
+        return 128 + (int)end.status;
+    return end.reason == END_TARGET_EXITED ? (int)end.status : EXIT_FAILURE;
 }
 
 static void say_stopped(struct console *console, struct record_end end) {

@@ -47,9 +47,6 @@ struct error *repetition_init(struct repetition *repetition, const struct reques
     if (count == 1)
         return NULL;
     TRY(put_runs_in_folder(&repetition->pattern));
-    for (int number = 1; number < NSIG; number++)
-        sigaction(number, NULL, &repetition->actions[number]);
-    getrlimit(RLIMIT_NOFILE, &repetition->file_limit);
     repetition->input_offset = lseek(STDIN_FILENO, 0, SEEK_CUR);
     struct stat input;
     if (fstat(STDIN_FILENO, &input) == 0 && S_ISFIFO(input.st_mode))
@@ -60,23 +57,11 @@ struct error *repetition_init(struct repetition *repetition, const struct reques
 
 void repetition_deinit(struct repetition *repetition) { free(repetition->pattern); }
 
-static void restore_surroundings(const struct repetition *repetition) {
-    for (int number = 1; number < NSIG; number++) {
-        struct sigaction now;
-        if (sigaction(number, NULL, &now) == 0 &&
-            (now.sa_handler == SIG_IGN || repetition->actions[number].sa_handler == SIG_IGN))
-            sigaction(number, &repetition->actions[number], NULL);
-    }
-    setrlimit(RLIMIT_NOFILE, &repetition->file_limit);
-    if (repetition->input_offset >= 0)
-        lseek(STDIN_FILENO, repetition->input_offset, SEEK_SET);
-}
-
 bool repetition_begin_run(struct repetition *repetition, struct console *console) {
     if (repetition->is_over)
         return false;
-    if (repetition->begun_count++ > 0)
-        restore_surroundings(repetition);
+    if (repetition->begun_count++ > 0 && repetition->input_offset >= 0)
+        lseek(STDIN_FILENO, repetition->input_offset, SEEK_SET);
     if (repetition->count > 1)
         console_say(console, MESSAGE_INFO, "Run %u of %u.", repetition->begun_count,
                     repetition->count);

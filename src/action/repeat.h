@@ -4,19 +4,13 @@
 #include "action/action.h"
 #include "collect/collect.h"
 
-#include <signal.h>
-#include <sys/resource.h>
-
 extern const struct action_option option_repeat;
 
 struct repetition {
     char *pattern; /* for each run's result */
     unsigned count, begun_count;
-    bool is_over; /* no run follows */
-    /* What a run changes in this process, and the next target must not inherit. */
+    bool is_over;       /* no run follows */
     off_t input_offset; /* negative if standard input cannot be rewound */
-    struct sigaction actions[NSIG];
-    struct rlimit file_limit;
 };
 
 /* Without -repeat there is one run. */

@@ -14,6 +14,9 @@ static void check_ending(const struct profile *profile, struct summary *summary)
     const char *hint = "record it again", *path = profile->path;
     if (!profile->has_end || profile->end.reason == END_STOPPED)
         summary_advise(summary, 1, hint, "the recording of %s ends before its program did", path);
+    else if (profile->end.reason == END_DETACHED)
+        summary_advise(summary, 1, "to compare a part of a run, give both sides the same -duration",
+                       "the recording of %s was stopped before its program ended", path);
     else if (profile->end.reason == END_TARGET_KILLED)
         summary_advise(summary, 1, hint, "the program in %s was killed by signal %u", path,
                        profile->end.status);
@@ -42,6 +45,25 @@ static const char *describe_cpu(const struct profile *profile, struct arena *are
                         allowed ? " x " : "", allowed ?: "");
 }
 
+static bool had_set_length(const struct profile *profile) {
+    return profile->has_end && profile->end.reason == END_DURATION;
+}
+
+static const char *describe_extent(const struct profile *profile, struct arena *arena) {
+    static const char *const options[][2] = {{PROPERTY_DURATION, "-duration"},
+                                             {PROPERTY_RESUME_AFTER, " -resume-after"},
+                                             {PROPERTY_RING_BUFFER, " -ring-buffer"}};
+    if (!had_set_length(profile))
+        return "no set length";
+    AUTO(buffer) struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        const char *time_ns = profile_property(profile, options[i][0]);
+        if (time_ns)
+            buffer_printf(&text, "%s %g", options[i][1], strtod(time_ns, NULL) / NS_PER_S);
+    }
+    return arena_string(arena, buffer_string(&text));
+}
+
 /* Names only the first run that differs. */
 static void check_alike(const struct runs *runs, const char *what,
                         const char *describe(const struct profile *, struct arena *),
@@ -62,6 +84,7 @@ static void check_alike(const struct runs *runs, const char *what,
 void gate_list_obstacles(const struct runs *runs, struct summary *summary) {
     vector_each (run, &runs->list)
         check_ending(run->profile, summary);
+    check_alike(runs, "recorded part", describe_extent, summary);
     check_alike(runs, "sampler", describe_sampler, summary);
     check_alike(runs, "CPU", describe_cpu, summary);
 }
@@ -199,6 +222,11 @@ static bool apply_criteria(struct judge *judge, const struct criterion *criteria
     struct summary *summary = judge->summary;
     for (const struct criterion *criterion = criteria; criterion < criteria + count; criterion++) {
         summary_add_metric(summary, 0, "Fail If", value_text(criterion->text));
+        if (criterion->is_of_elapsed_time && had_set_length(judge->runs->list.items->profile)) {
+            summary_advise(summary, 1, "set the limit on CPU Time",
+                           "Elapsed Time is only what -duration made it");
+            return false;
+        }
         if (!observe_all(judge, criterion))
             return false;
         struct change change = add_change(judge, criterion);

@@ -14,31 +14,54 @@
 #include "collect/running.h"
 #include "collect/steering.h"
 #include "collect/target.h"
+#include "collect/unseen.h"
 #include "trace/property.h"
 
 #include <inttypes.h>
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/resource.h>
 
 /* Short, so that the binaries of a short-lived process can still be found. */
 enum { DRAIN_INTERVAL_MS = 10, IDLE_INTERVAL_MS = 100 };
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
-/* What launching and ending any target may cost outside the recording. */
-#define LAUNCH_COST_NS (5 * NS_PER_MS)
+
+static const int changed_signals[] = {SIGCHLD, SIGXFSZ, SIGPIPE, SIGBUS};
+
+/* What a collection changes in this process, and a later target must not inherit. */
+struct surroundings {
+    struct sigaction actions[COUNT_OF(changed_signals)];
+    struct rlimit file_limit;
+};
+
+static void save_surroundings(struct surroundings *surroundings) {
+    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
+        sigaction(changed_signals[i], NULL, &surroundings->actions[i]);
+    getrlimit(RLIMIT_NOFILE, &surroundings->file_limit);
+}
+
+static void restore_surroundings(const struct surroundings *surroundings) {
+    for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
+        sigaction(changed_signals[i], &surroundings->actions[i], NULL);
+    setrlimit(RLIMIT_NOFILE, &surroundings->file_limit);
+}
 
 struct collection {
+    struct surroundings surroundings;
+    struct target target; /* after the recording, empty unless it runs on */
     struct session session;
     VECTOR(struct source *) sources; /* none once recording has stopped */
     struct steering steering;
     struct hindrance hindrance;
-    struct target running_target; /* empty unless the user ended the recording before it */
+    struct unseen unseen;
     struct record_end end;
     bool was_interrupted;
 };
 
 static struct collection *collection_new(const struct collect_options *options) {
     struct collection *collection = NEW(struct collection);
+    save_surroundings(&collection->surroundings);
     struct session *session = &collection->session;
     recorder_init(&session->recorder, options->trace_fd, options->trace_name);
     session->recorder.holds_samples = true;
@@ -57,19 +80,24 @@ void collection_free(struct collection *collection) {
     vector_deinit(&collection->sources);
     steering_deinit(&collection->steering);
     hindrance_deinit(&collection->hindrance);
-    target_deinit(&collection->running_target);
+    target_deinit(&collection->target);
     auto_fd(&session->epoll_fd);
     walker_deinit(&session->walker);
     tasks_deinit(&session->tasks);
     modules_deinit(&session->modules);
     recorder_deinit(&session->recorder);
+    restore_surroundings(&collection->surroundings);
     free(collection);
 }
 
-static void describe_run(struct recorder *recorder, const struct collect_options *options) {
-    AUTO(arena) struct arena arena = {0};
+static char *const *argv_of(const struct collect_options *options, struct arena *arena) {
+    static char *const whole_system[] = {"[System]", NULL};
     pid_t pid = options->selection.pid;
-    char *const *argv = pid ? running_argv(pid, &arena) : options->argv ?: (char *[]){"[System]", NULL};
+    return pid ? running_argv(pid, arena) : options->argv ?: whole_system;
+}
+
+static void describe_run(struct recorder *recorder, const struct collect_options *options,
+                         char *const *argv) {
     AUTO(buffer) struct buffer arguments = {0};
     for (char *const *word = argv + 1; *word; word++) {
         buffer_append_string(&arguments, arguments.size > 0 ? " " : "");
@@ -92,6 +120,7 @@ static void stop_sources(struct collection *collection) {
         (*source)->free(*source);
     collection->sources.count = 0;
     recorder_seal(&collection->session.recorder, clock_now_ns());
+    unseen_record(&collection->unseen, &collection->session, collection->target.cpu_time_ns);
     steering_note_stopped(&collection->steering);
 }
 
@@ -150,15 +179,17 @@ static void drain(struct collection *collection, bool those_that_steer) {
 }
 
 /* A recording that ends of itself leaves a launched target to be waited for, as usual. */
-static bool is_over(const struct collection *collection, const struct target *target) {
+static bool is_over(const struct collection *collection) {
+    const struct target *target = &collection->target;
     return target->has_ended || target->is_abandoned || collection->steering.asked_to_stop ||
            (collection->sources.count == 0 && target->kind != TARGET_LAUNCHED);
 }
 
-static void record_until_end(struct collection *collection, struct target *target) {
+static void record_until_end(struct collection *collection) {
+    struct target *target = &collection->target;
     struct session *session = &collection->session;
     uint64_t flushed_ns = clock_now_ns();
-    while (!is_over(collection, target)) {
+    while (!is_over(collection)) {
         struct epoll_event ready[64];
         int count =
             epoll_wait(session->epoll_fd, ready, COUNT_OF(ready),
@@ -171,34 +202,18 @@ static void record_until_end(struct collection *collection, struct target *targe
         steering_poll(&collection->steering);
         drain(collection, true);
         session->steered_ns = now_ns;
+        unseen_poll(&collection->unseen, session);
         drain(collection, false);
-        if (collection->sources.count == 0 || is_over(collection, target))
+        if (collection->sources.count == 0 || is_over(collection))
             continue;
         if (session->should_stop) {
             stop_sources(collection);
-            write_end(collection, (struct record_end){collection->end.time_ns, END_STOPPED});
+            write_end(collection, (struct record_end){collection->end.time_ns, END_DETACHED});
         } else if (now_ns - flushed_ns >= FLUSH_INTERVAL_NS) {
             flush(collection);
             flushed_ns = clock_now_ns();
         }
     }
-}
-
-/* Perf events miss part of each context switch, the end of each exit, and all of a set-user-ID
- * program. The scheduler's total has that time, though it does not say whose it is, nor
- * when it was: after any pause, it might be work that was to be left out. */
-static void account_for_unseen_time(struct session *session, const struct target *target) {
-    struct recorder *recorder = &session->recorder;
-    uint64_t noise_ns = MAX(target->cpu_time_ns / 100, LAUNCH_COST_NS);
-    if (session->tasks.is_partial || pauses_were_any(&recorder->pauses) ||
-        target->cpu_time_ns <= recorder->cpu_time_ns + noise_ns)
-        return;
-    recorder_add_sample(recorder, (struct record_sample){
-                                      .time_ns = recorder->origin_ns,
-                                      .cpu = RECORD_NO_CPU,
-                                      .stack = recorder_marker_stack(recorder, MARKER_UNSAMPLED),
-                                      .weight_ns = target->cpu_time_ns - recorder->cpu_time_ns,
-                                  });
 }
 
 static void warn_of_hidden_program(struct session *session) {
@@ -211,21 +226,11 @@ static void warn_of_hidden_program(struct session *session) {
                                          "`sudo attune collect -- PROGRAM`"));
 }
 
-static void finish(struct collection *collection, const struct target *target) {
-    struct session *session = &collection->session;
-    collection->end.reason = target->has_ended ? target->end.reason : END_STOPPED;
-    collection->end.status = target->end.status;
-    collection->was_interrupted =
-        target->first_stop_request_ns != 0 || collection->steering.was_commanded;
-    if (collection->sources.count == 0)
+static void warn_of_survivors(struct session *session, const struct target *target) {
+    if (target->kind != TARGET_LAUNCHED)
         return;
-    stop_sources(collection);
-    account_for_unseen_time(session, target);
-    warn_of_hidden_program(session);
-    size_t running = target->kind == TARGET_LAUNCHED && !session->selection->is_system_wide
-                         ? tasks_count_running(&session->tasks)
-                         : 0;
-    if (target->is_abandoned && target->kind == TARGET_LAUNCHED)
+    size_t running = session->selection->is_system_wide ? 0 : tasks_count_running(&session->tasks);
+    if (target->is_abandoned)
         session_warn(session,
                      error_hint(error_new(ERROR_FAILED, "the target was still running when "
                                                         "recording stopped"),
@@ -237,6 +242,29 @@ static void finish(struct collection *collection, const struct target *target) {
                                           "recording",
                                           running, running == 1 ? "process" : "processes"),
                                 "to profile all of their run, have the target wait for them"));
+}
+
+static enum end_reason reason_for_end(const struct collection *collection) {
+    const struct target *target = &collection->target;
+    if (target->has_ended)
+        return target->end.reason;
+    if (target->is_abandoned && target->kind == TARGET_LAUNCHED)
+        return END_STOPPED;
+    return collection->was_interrupted ? END_DETACHED : END_DURATION;
+}
+
+static void finish(struct collection *collection) {
+    struct session *session = &collection->session;
+    const struct target *target = &collection->target;
+    collection->was_interrupted =
+        target->first_stop_request_ns != 0 || collection->steering.was_commanded;
+    collection->end.reason = reason_for_end(collection);
+    collection->end.status = target->end.status;
+    if (collection->sources.count == 0)
+        return;
+    stop_sources(collection);
+    warn_of_hidden_program(session);
+    warn_of_survivors(session, target);
     write_end(collection, collection->end);
 }
 
@@ -250,7 +278,8 @@ static void select_tasks(struct session *session, const struct selection *select
 
 /* Takes the best way of sampling that the kernel allows. */
 static struct error *open_sampling(struct collection *collection,
-                                   const struct collect_options *options, struct target *target) {
+                                   const struct collect_options *options) {
+    struct target *target = &collection->target;
     struct session *session = &collection->session;
     const struct sampling_options *sampling = &options->sampling;
     struct source *source = NULL;
@@ -272,55 +301,59 @@ static struct error *open_sampling(struct collection *collection,
     return NULL;
 }
 
-static void open_itt(struct collection *collection, const struct collect_options *options,
-                     struct target *target) {
-    struct source *source =
-        options->allows_agent
-            ? itt_source_open(&collection->session, target, options->sampling.traces_runtimes)
-            : NULL;
-    if (source)
-        vector_push(&collection->sources, source);
+static struct error *open_sources(struct collection *collection,
+                                  const struct collect_options *options) {
+    struct session *session = &collection->session;
+    struct target *target = &collection->target;
+    TRY(open_sampling(collection, options));
+    vector_push(&collection->sources, clocks_source_new(&session->recorder));
+    if (options->custom_collector)
+        vector_push(&collection->sources,
+                    custom_source_new(options->custom_collector, session, target->pid));
+    struct source *itt = options->allows_agent
+                             ? itt_source_open(session, target, options->sampling.traces_runtimes)
+                             : NULL;
+    if (itt)
+        vector_push(&collection->sources, itt);
+    return NULL;
 }
 
 struct error *collect_run(const struct collect_options *options, struct collection **out) {
+    AUTO(collection) struct collection *collection = collection_new(options);
+    struct session *session = &collection->session;
+    struct target *target = &collection->target;
     /* The target is forked first, so that it inherits none of the changes that follow. */
-    AUTO(target) struct target target = {0};
-    TRY(options->argv ? target_prepare(&target, options->argv, options->working_directory)
-                      : target_attach(&target, options->selection.pid));
+    TRY(options->argv ? target_prepare(target, options->argv, options->working_directory)
+                      : target_attach(target, options->selection.pid));
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     held_file_survive_truncation();
     AUTO(priority) struct priority priority = priority_raise();
 
-    AUTO(collection) struct collection *collection = collection_new(options);
-    struct session *session = &collection->session;
-    select_tasks(session, &options->selection, &target);
+    select_tasks(session, &options->selection, target);
     session->epoll_fd = epoll_create1(EPOLL_CLOEXEC);
     if (session->epoll_fd < 0)
         return error_from_errno("cannot wait for samples");
-    session_watch(session, target.signal_fd);
-    describe_run(&session->recorder, options);
-    steering_init(&collection->steering, session, options, target.pid, target.program);
-    TRY(open_sampling(collection, options, &target));
-    vector_push(&collection->sources, clocks_source_new(&session->recorder));
-    if (options->custom_collector)
-        vector_push(&collection->sources,
-                    custom_source_new(options->custom_collector, session, target.pid));
-    open_itt(collection, options, &target);
-    hindrance_init(&collection->hindrance, session, target.pid);
+    session_watch(session, target->signal_fd);
+    AUTO(arena) struct arena arena = {0};
+    char *const *argv = argv_of(options, &arena);
+    describe_run(&session->recorder, options, argv);
+    steering_init(&collection->steering, session, options, target->pid, argv[0]);
+    TRY(open_sources(collection, options));
+    hindrance_init(&collection->hindrance, session, target->pid);
     TRY(recorder_check_room(&session->recorder));
     TRY(recorder_flush(&session->recorder));
 
     session->recorder.origin_ns = clock_now_ns();
-    TRY(target_release(&target));
+    unseen_init(&collection->unseen, target->pid);
+    unseen_poll(&collection->unseen, session);
+    TRY(target_release(target));
     if (session->listener.started)
         session->listener.started(session->listener.context);
-    record_until_end(collection, &target);
-    finish(collection, &target);
-    if (target.kind == TARGET_LAUNCHED && !target.has_ended && !target.is_abandoned) {
-        collection->running_target = target;
-        target = (struct target){0};
-    }
+    record_until_end(collection);
+    finish(collection);
+    if (target->kind != TARGET_LAUNCHED || target->has_ended || target->is_abandoned)
+        target_deinit(target); /* so that Ctrl-C ends the finalizing */
     *out = MOVE(collection);
     return NULL;
 }
@@ -330,7 +363,7 @@ struct record_end collection_end(const struct collection *collection) {
 }
 
 pid_t collection_running_target(const struct collection *collection) {
-    return collection->running_target.pid;
+    return collection->target.pid;
 }
 
 void collection_announce_result(struct collection *collection) {
@@ -338,7 +371,7 @@ void collection_announce_result(struct collection *collection) {
 }
 
 void collection_wait(struct collection *collection) {
-    struct target *target = &collection->running_target;
+    struct target *target = &collection->target;
     while (!target->has_ended && !target->is_abandoned) {
         poll(&(struct pollfd){target->signal_fd, POLLIN}, 1, -1);
         target_handle_signals(target);

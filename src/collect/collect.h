@@ -91,5 +91,6 @@ bool collection_was_interrupted(const struct collection *collection);
 /* Whole ELF files by module id, empty where there is none. They last as long as `collection`. */
 const struct bytes *collection_binaries(struct collection *collection, size_t *count);
 
+/* Also gives this process back the signal actions and limits that it had before the run. */
 void collection_free(struct collection *collection);
 DEFINE_AUTO_FREE(collection)

@@ -28,6 +28,7 @@ collect_sources = files(
     'strategy.c',
     'target.c',
     'tasks.c',
+    'unseen.c',
     'walker.c',
     'itt/entry.c',
     'itt/journal.c',

@@ -32,6 +32,11 @@ bool pauses_cover(const struct pauses *pauses, uint64_t clock_ns) {
     return count > 0 && pauses->requests.items[count - 1].pauses;
 }
 
+bool pauses_touch(const struct pauses *pauses, uint64_t begin_ns, uint64_t end_ns) {
+    return pauses_cover(pauses, begin_ns) ||
+           count_up_to(pauses, begin_ns) != count_up_to(pauses, end_ns);
+}
+
 void pauses_seal(struct pauses *pauses, uint64_t clock_ns,
                  void (*visit)(void *context, uint64_t begin_ns, uint64_t end_ns), void *context) {
     if (clock_ns <= pauses->sealed_ns)

@@ -28,6 +28,9 @@ void pauses_request(struct pauses *pauses, uint64_t clock_ns, bool is_pause);
 
 bool pauses_cover(const struct pauses *pauses, uint64_t clock_ns);
 
+/* False only if no moment between the two is paused. */
+bool pauses_touch(const struct pauses *pauses, uint64_t begin_ns, uint64_t end_ns);
+
 /* Before the seal. */
 static inline bool pauses_were_any(const struct pauses *pauses) { return pauses->sealed_count > 0; }
 

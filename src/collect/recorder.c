@@ -58,6 +58,7 @@ uint32_t recorder_add_event(struct recorder *recorder, struct record_event event
 }
 
 static void write_sample(struct recorder *recorder, struct record_sample sample) {
+    recorder->kept_time_ns += sample.weight_ns;
     if (map_get(&recorder->ignored_threads, sample.thread))
         return;
     sample.time_ns = recorder_time_ns(recorder, sample.time_ns);

@@ -13,7 +13,8 @@ struct recorder {
     struct trace_writer *writer; /* for definitions that need no interning */
     uint64_t origin_ns;          /* the clock at time 0 of the trace */
     uint64_t sample_count, lost_count, stored_bytes;
-    uint64_t cpu_time_ns; /* of all samples together, with those that a pause drops */
+    uint64_t cpu_time_ns;  /* of all samples together, with those that a pause drops */
+    uint64_t kept_time_ns; /* the part of it that is sealed, and in no pause */
     struct pauses pauses;
     bool holds_samples; /* until `recorder_seal`, because news of a pause may come late */
     int fd;

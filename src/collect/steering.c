@@ -10,6 +10,11 @@
 /* A target may pause and resume itself all the time, which must not flood the terminal. */
 enum { MOST_ANNOUNCEMENTS = 100 };
 
+static void describe_time(struct recorder *recorder, const char *key, uint64_t time_ns) {
+    if (time_ns)
+        recorder_add_property(recorder, key, "%" PRIu64, time_ns);
+}
+
 void steering_init(struct steering *steering, struct session *session,
                    const struct collect_options *options, pid_t pid, const char *program) {
     *steering = (struct steering){
@@ -22,9 +27,9 @@ void steering_init(struct steering *steering, struct session *session,
         session_watch(session, control_fd(steering->control));
     if (steering->options.starts_paused)
         session_pause(session, 0);
-    if (steering->options.ring_ns)
-        recorder_add_property(&session->recorder, PROPERTY_RING_BUFFER, "%" PRIu64,
-                              steering->options.ring_ns);
+    describe_time(&session->recorder, PROPERTY_RING_BUFFER, steering->options.ring_ns);
+    describe_time(&session->recorder, PROPERTY_DURATION, steering->options.duration_ns);
+    describe_time(&session->recorder, PROPERTY_RESUME_AFTER, steering->options.resume_after_ns);
 }
 
 void steering_deinit(struct steering *steering) {
@@ -50,18 +55,11 @@ static void update_status(struct steering *steering) {
     steering->said_paused = is_paused;
 }
 
-static void ask_to_stop(struct steering *steering) {
-    steering->asked_to_stop = true;
-    session_request_stop(steering->session);
-}
-
 static struct control_status obey(void *context, const struct control_request *request) {
     struct steering *steering = context;
     struct recorder *recorder = &steering->session->recorder;
-    if (request->verb == CONTROL_STOP) {
-        steering->was_commanded = true;
-        ask_to_stop(steering);
-    }
+    if (request->verb == CONTROL_STOP)
+        steering->asked_to_stop = steering->was_commanded = true;
     if (steering->status.state == CONTROL_STOPPED)
         return steering->status;
     if (request->verb == CONTROL_PAUSE || request->verb == CONTROL_RESUME) {
@@ -87,7 +85,7 @@ void steering_poll(struct steering *steering) {
         update_status(steering);
     }
     if (options->duration_ns && elapsed_ns >= options->duration_ns)
-        ask_to_stop(steering);
+        steering->asked_to_stop = true;
     if (steering->control)
         control_serve(steering->control, obey, steering);
 }

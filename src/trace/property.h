@@ -15,6 +15,8 @@
 #define PROPERTY_LOOP_MODE "loop-mode"                 /* likewise */
 #define PROPERTY_START_TIME "start-time-ns"            /* since 1970 */
 #define PROPERTY_RING_BUFFER "ring-buffer-ns"    /* only so much of the end of the run counts */
+#define PROPERTY_DURATION "duration-ns"          /* the length that was set for the recording */
+#define PROPERTY_RESUME_AFTER "resume-after-ns"  /* how much of its start was to be left out */
 #define PROPERTY_CPU_LIMIT "cpu-limit-millicpus" /* the quota of the target's cgroup */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */

@@ -67,8 +67,10 @@ struct record_notice {
 enum end_reason {
     END_TARGET_EXITED = 0, /* `status` is its exit status */
     END_TARGET_KILLED = 1, /* `status` is the signal */
-    END_STOPPED = 2,       /* recording ended before the target did */
-    END_UNKNOWN = 3,       /* an imported file does not say */
+    END_STOPPED = 2,       /* trouble or a limit ended the recording before the target */
+    END_UNKNOWN = 3,       /* an imported file, or the end of an attached target, does not say */
+    END_DETACHED = 4,      /* the user or the target asked for the recording to end */
+    END_DURATION = 5,      /* the recording had the length that was set for it */
 };
 
 /* The last record of a collection. A trace without one was cut, or is still being written. */
