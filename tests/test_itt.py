@@ -78,6 +78,18 @@ def test_tasks_match_what_the_program_timed(each_attune):
     assert recorded.threads[tasks["outer"][0]["thread"]]["name"] == "annotated"
 
 
+def test_brief_threads_in_a_pid_namespace_keep_their_tasks(root_attune):
+    if run("unshare", "--pid", "--fork", "true", check=False).returncode != 0:
+        pytest.skip("needs pid namespaces")
+    result = root_attune.collect("unshare", "--pid", "--fork", build(root_attune), "nested")
+    recorded = Recorded(result)
+    tasks = recorded.intervals()["brief"]
+    assert len({task["thread"] for task in tasks}) == 30
+    for task in tasks:
+        thread = recorded.threads[task["thread"]]
+        assert thread["begin_ns"] <= task["end_ns"] <= thread["end_ns"]
+
+
 def test_tasks_of_microseconds_match_too(user_attune):
     result = user_attune.collect(build(user_attune), "quick")
     tasks = Recorded(result).intervals()["quick"]

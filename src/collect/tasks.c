@@ -27,6 +27,7 @@ static void write_thread(struct tasks *tasks, const struct thread *thread, uint6
         map_put(&tasks->latest_ids, thread->tid, thread->id);
     }
     struct life *life = &tasks->lives.items[thread->id - 1];
+    life->pid = thread->process->pid;
     life->record =
         (struct record_thread){thread->id, thread->process->id, thread->tid, NULL, thread->begin_ns,
                                end_ns,     thread->continues};
@@ -298,6 +299,26 @@ uint32_t tasks_thread_at(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clo
                            tasks_life(tasks, earlier)->end_ns >= time_ns;)
         id = earlier;
     return id;
+}
+
+uint32_t tasks_gone_thread_at(const struct tasks *tasks, pid_t pid, pid_t inner_tid,
+                              uint64_t clock_ns, uint64_t gone_ns) {
+    enum { MOST_RECENT = 4096 };
+    uint64_t time_ns = recorder_time_ns(tasks->recorder, clock_ns);
+    uint64_t latest_ns = recorder_time_ns(tasks->recorder, gone_ns);
+    uint32_t found = 0, count = 0;
+    for (size_t i = 1; i <= MIN(tasks->lives.count, MOST_RECENT); i++) {
+        const struct life *life = &tasks->lives.items[tasks->lives.count - i];
+        const struct record_thread *thread = &life->record;
+        if (life->pid != pid || (pid_t)thread->tid == pid || thread->begin_ns > time_ns ||
+            thread->end_ns < time_ns || thread->end_ns > latest_ns)
+            continue;
+        if ((pid_t)thread->tid == inner_tid)
+            return thread->id;
+        found = thread->id;
+        count++;
+    }
+    return count == 1 ? found : 0;
 }
 
 void tasks_give_name(struct tasks *tasks, uint32_t id, const char *name) {

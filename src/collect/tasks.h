@@ -39,8 +39,9 @@ struct thread {
 /* What is remembered of a profiled thread, also after its end. */
 struct life {
     struct record_thread record; /* without its name */
-    uint32_t earlier;            /* the last thread before it with that tid */
-    char *given_name;            /* by the program, in place of the kernel's; or NULL */
+    pid_t pid;
+    uint32_t earlier; /* the last thread before it with that tid */
+    char *given_name; /* by the program, in place of the kernel's; or NULL */
 };
 
 struct tasks {
@@ -87,6 +88,12 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct mappin
 /* For news that is not in order of time: the id of the profiled thread that had `tid` then, or
  * else nearest to then. One that no source has met is added only if it is alive; otherwise 0. */
 uint32_t tasks_thread_at(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
+
+/* For a thread that had ended by `gone_ns`, before its id in an inner pid namespace could be
+ * translated: the one of `pid` that ran at `clock_ns` and has ended too. Of several, the one that
+ * goes by `inner_tid`; otherwise 0. */
+uint32_t tasks_gone_thread_at(const struct tasks *tasks, pid_t pid, pid_t inner_tid,
+                              uint64_t clock_ns, uint64_t gone_ns);
 
 /* Valid until the next thread is added. */
 static inline const struct record_thread *tasks_life(const struct tasks *tasks, uint32_t id) {

@@ -265,5 +265,5 @@ uint64_t link_dropped_count(const struct link *link) { return link->header->drop
 pid_t link_outer_tid(const struct link *link, pid_t tid) {
     if (link->pid == link->inner_pid)
         return tid;
-    return tid == link->inner_pid ? link->pid : procfs_outer_tid(link->pid, tid) ?: tid;
+    return tid == link->inner_pid ? link->pid : procfs_outer_tid(link->pid, tid);
 }

@@ -53,5 +53,5 @@ uint64_t hub_link_count(const struct hub *hub);
 uint64_t hub_dropped_count(const struct hub *hub);
 uint64_t link_dropped_count(const struct link *link);
 
-/* A live thread's id as we see it; the inner one if that cannot be told. */
+/* A live thread's id as we see it; 0 if that cannot be told. */
 pid_t link_outer_tid(const struct link *link, pid_t tid);

@@ -65,7 +65,7 @@ static void begin_thread(struct sampler *sampler, struct link *link, pid_t tid,
     }
     thread = NEW(struct agent_thread);
     thread->last =
-        (struct sampler_event){link->pid, link_outer_tid(link, tid), .name = thread->name};
+        (struct sampler_event){link->pid, link_outer_tid(link, tid) ?: tid, .name = thread->name};
     read_thread_message(thread, payload);
     /* Any thread may have called exec, and its clock runs on: it is the one that comes closest. */
     vector_each (time_ns, &process->times_before_exec_ns)

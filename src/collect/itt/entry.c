@@ -27,12 +27,16 @@ static const struct record_thread *find_thread(struct entry_writer *writer,
                                                struct journal_thread *thread, uint64_t clock_ns) {
     struct tasks *tasks = &writer->session->tasks;
     const struct record_thread *known = thread->id ? tasks_life(tasks, thread->id) : NULL;
-    if (known && (!known->end_ns || recorder_time_ns(tasks->recorder, clock_ns) <= known->end_ns))
+    if (known && (thread->gone_ns || !known->end_ns ||
+                  recorder_time_ns(tasks->recorder, clock_ns) <= known->end_ns))
         return known;
     if (!known && thread->sought_round == writer->round)
         return NULL;
     thread->sought_round = writer->round;
-    thread->id = tasks_thread_at(tasks, thread->process->pid, thread->tid, clock_ns);
+    pid_t pid = thread->process->pid;
+    thread->id = thread->gone_ns
+                     ? tasks_gone_thread_at(tasks, pid, thread->tid, clock_ns, thread->gone_ns)
+                     : tasks_thread_at(tasks, pid, thread->tid, clock_ns);
     return thread->id ? tasks_life(tasks, thread->id) : NULL;
 }
 

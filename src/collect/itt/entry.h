@@ -17,6 +17,7 @@ struct journal_process {
 struct journal_thread {
     struct journal_process *process;
     pid_t tid;
+    uint64_t gone_ns; /* unless 0, it had ended by then and `tid` is still its inner one */
     VECTOR(struct itt_moment) tasks, events; /* that are open */
     uint32_t id;                             /* in the trace; 0 until it is known */
     size_t use_count; /* 1 while it runs, and 1 for each of its unpaired begins */

@@ -189,7 +189,9 @@ void journal_take(struct journal *journal, struct journal_process *process, cons
     struct journal_thread *thread = map_get_pointer(&process->threads, tid);
     if (!thread) {
         thread = NEW(struct journal_thread);
-        *thread = (struct journal_thread){process, link_outer_tid(link, tid), .use_count = 1};
+        pid_t outer_tid = link_outer_tid(link, tid);
+        *thread = (struct journal_thread){
+            process, outer_tid ?: tid, .gone_ns = outer_tid ? 0 : clock_now_ns(), .use_count = 1};
         map_put_pointer(&process->threads, tid, thread);
     }
     struct cursor cursor = cursor_over(payload);

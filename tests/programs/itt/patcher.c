@@ -12,7 +12,7 @@ static const unsigned char loop[] = {0x55, 0x48, 0x89, 0xe5, 0x48, 0x0f, 0xaf, 0
                                      0x48, 0xff, 0xcf, 0x75, 0xf7, 0x5d, 0xc3};
 static const unsigned char rol[] = {0x48, 0xc1, 0xc0, 0x05}, sar[] = {0x48, 0xc1, 0xf8, 0x05};
 
-VISIBLE static void run(char *code) {
+VISIBLE static void run(const char *code) {
     for (double time = 0; time < 0.05;)
         CPU(time, ((void (*)(long))code)(1000000));
 }
