@@ -354,7 +354,7 @@ def spinners(attune, *names):
     ]
 
 
-@pytest.mark.parametrize("source", ["perf", "timers"])
+@pytest.mark.parametrize("source", ["perf", "timers", "whole stacks"])
 def test_strategy_chooses_by_name_and_ancestry(user_attune, source):
     attune = user_attune
     if source == "timers":
@@ -363,7 +363,8 @@ def test_strategy_chooses_by_name_and_ancestry(user_attune, source):
     script = f"{kept} 100; {skipped} 100 sh -c 'true'; ./boss -c '{below} 100; true'; true"
     (attune.directory / "boss").symlink_to("/bin/sh")
     rules = f"{skipped.name}:notrace:trace,boss:trace:notrace"
-    result = attune.collect("sh", "-c", script, options=["-strategy", rules])
+    knob = ["-knob", "stack-size=0"] * (source == "whole stacks")
+    result = attune.collect("sh", "-c", script, options=["-strategy", rules, *knob])
     assert_work(result, {"kept": 0.1})
     assert result.stacks().time("skipped") == result.stacks().time("below") == 0
     assert result.stacks().time() < 0.16

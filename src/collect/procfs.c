@@ -21,6 +21,11 @@ char *procfs_field(const char *text, const char *key) {
     return NULL;
 }
 
+uint64_t procfs_number(const char *text, const char *key) {
+    AUTO(free) char *value = procfs_field(text, key);
+    return value ? strtoull(value, NULL, 10) : 0;
+}
+
 static bool read_file_system_id(const char *status, const char *key, uint32_t *id) {
     AUTO(free) char *ids = procfs_field(status, key); /* real, effective, saved, file system */
     return ids && sscanf(ids, "%*u %*u %*u %" SCNu32, id) == 1;

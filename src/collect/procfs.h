@@ -10,6 +10,9 @@ enum { KERNEL_NAME_LENGTH = 15 }; /* where it cuts the names of programs and thr
  * it, for the caller to free. NULL if there is no such line, or no `text`. */
 char *procfs_field(const char *text, const char *key);
 
+/* A field that is a decimal number; 0 if there is none. */
+uint64_t procfs_number(const char *text, const char *key);
+
 /* The ids that the process opens files with. */
 bool procfs_read_owner(pid_t pid, uint32_t *uid, uint32_t *gid);
 

@@ -79,14 +79,14 @@ struct error *running_find(const char *name, pid_t *out) {
 
 struct error *running_check(pid_t pid) {
     AUTO(free) char *status = file_read_text("/proc/%d/status", pid);
-    AUTO(free) char *group = procfs_field(status, "Tgid");
+    pid_t group = (pid_t)procfs_number(status, "Tgid");
     if (!group || !procfs_is_alive(pid) || pid == getpid())
         return error_hint(error_new(ERROR_FAILED, "there is no running process %d", pid),
                           "`ps -e` lists the ids; for a process in a container, give the id that "
                           "it has where Attune runs");
-    if (strtol(group, NULL, 10) != pid)
-        return error_hint(error_new(ERROR_FAILED, "%d is a thread of process %s", pid, group),
-                          "give -target-pid %s, and filter the report by thread", group);
+    if (group != pid)
+        return error_hint(error_new(ERROR_FAILED, "%d is a thread of process %d", pid, group),
+                          "give -target-pid %d, and filter the report by thread", group);
     AUTO(free) char *path = string_format("/proc/%d/maps", pid);
     AUTO(fd) int fd = open(path, O_RDONLY | O_CLOEXEC);
     uint32_t uid, gid;

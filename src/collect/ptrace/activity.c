@@ -94,18 +94,13 @@ static bool read_process_clock(struct watched_process *process) {
     return true;
 }
 
-static uint64_t status_number(const char *status, const char *key) {
-    AUTO(free) char *value = procfs_field(status, key);
-    return value ? strtoull(value, NULL, 10) : 0;
-}
-
 /* A runnable thread is on a CPU, or was pushed off one, or has been woken and waits for one. The
  * last stands where it slept, which says nothing of its CPU time. */
 static void consider_sampling(struct activity *activity, struct watched_thread *thread) {
     AUTO(free) char *status = file_read_text("/proc/%d/task/%d/status", thread->pid, thread->tid);
     AUTO(free) char *state = procfs_field(status, "State");
-    uint64_t sleeps = status_number(status, "voluntary_ctxt_switches");
-    uint64_t preemptions = status_number(status, "nonvoluntary_ctxt_switches");
+    uint64_t sleeps = procfs_number(status, "voluntary_ctxt_switches");
+    uint64_t preemptions = procfs_number(status, "nonvoluntary_ctxt_switches");
     bool is_on_cpu = thread->arrivals > sleeps + preemptions;
     bool has_slept = sleeps > thread->sleeps, was_preempted = preemptions != thread->preemptions;
     thread->sleeps = sleeps;

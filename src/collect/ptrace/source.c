@@ -153,24 +153,20 @@ static void free_source(struct source *base) {
     free(source);
 }
 
-static bool status_is_zero(pid_t pid, const char *key, long *value) {
-    AUTO(free) char *status = file_read_text("/proc/%d/status", pid);
-    AUTO(free) char *field = procfs_field(status, key);
-    *value = field ? strtol(field, NULL, 10) : 0;
-    return *value == 0;
-}
-
 static struct error *explain_refusal(pid_t pid, int errno_value) {
-    long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0), value;
-    if (!status_is_zero(pid, "TracerPid", &value))
-        return error_hint(error_new(ERROR_FAILED, "process %ld traces it already", value),
+    long scope = file_read_number("/proc/sys/kernel/yama/ptrace_scope", 0);
+    AUTO(free) char *status = file_read_text("/proc/%d/status", pid);
+    AUTO(free) char *own_status = file_read_text("/proc/self/status");
+    pid_t tracer = (pid_t)procfs_number(status, "TracerPid");
+    if (tracer)
+        return error_hint(error_new(ERROR_FAILED, "process %d traces it already", tracer),
                           "detach that debugger");
     if (scope >= 3 || (scope > 0 && geteuid() != 0))
         return error_hint(
             error_new(ERROR_FAILED, "kernel.yama.ptrace_scope is %ld, which forbids ptrace", scope),
             scope >= 3 ? "restart the machine with a lower setting"
                        : "run Attune under sudo, or run `sudo sysctl kernel.yama.ptrace_scope=0`");
-    if (!status_is_zero(getpid(), "Seccomp", &value))
+    if (procfs_number(own_status, "Seccomp"))
         return error_hint(error_new(ERROR_FAILED, "ptrace is refused too, by a seccomp filter or "
                                                   "for lack of CAP_SYS_PTRACE"),
                           "start the container with `--cap-add SYS_PTRACE`");
