@@ -41,7 +41,8 @@ def cpu_seconds(pid):
 def test_target_starts_in_the_state_that_we_were_given(attune):
     script = (
         "grep -E '^(SigBlk|SigIgn|Umask|Cpus_allowed):' /proc/self/status; "
-        "cat /proc/self/limits; ls /proc/self/fd; nice; env; cat"
+        "cat /proc/self/limits; ls /proc/self/fd; nice; "
+        "env | grep -vE '^(ATTUNE_ITT|INTEL_LIBITTNOTIFY64|INTEL_JIT_PROFILER64)='; cat"
     )
 
     def unusual_state():
