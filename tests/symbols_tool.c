@@ -75,8 +75,7 @@ static struct error *dump(const char *result) {
 int main(int count, char **words) {
     if (count < 3)
         return 2;
-    AUTO(error)
-    struct error *error =
+    AUTO(error) struct error *error =
         count > 3 ? record(words[2], strtoul(words[3], NULL, 10), words + 4) : dump(words[2]);
     if (error)
         fprintf(stderr, "%s\n", error->message);

@@ -125,8 +125,7 @@ static struct error *convert(const char *path) {
 }
 
 int main(int argc, char **argv) {
-    AUTO(error)
-    struct error *error =
+    AUTO(error) struct error *error =
         argc == 2 ? convert(argv[1]) : error_new(ERROR_USAGE, "usage: trace_tool DIR < TEXT");
     if (error)
         fprintf(stderr, "trace_tool: %s\n", error->message);

@@ -4,8 +4,8 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "binary/file_search.h"
-#include "collect/hindrance.h"
 #include "collect/probe.h"
+#include "collect/time/hindrance.h"
 #include "output/output.h"
 #include "wire/itt.h"
 
@@ -76,8 +76,7 @@ static void add_itt_library(struct summary *page) {
     static const char *const folders[] = {"agent", "../lib/attune"};
     AUTO(free) char *self = realpath("/proc/self/exe", NULL);
     for (size_t i = 0; self && i < COUNT_OF(folders); i++) {
-        AUTO(free)
-        char *guess =
+        AUTO(free) char *guess =
             string_format("%.*s%s/" ITT_LIBRARY, (int)(basename(self) - self), self, folders[i]);
         AUTO(free) char *path = realpath(guess, NULL);
         if (!path)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "action/action.h"
-#include "collect/custom.h"
+#include "collect/steer/custom.h"
 #include "import/input.h"
 
 extern const struct action_option option_custom_collector;

@@ -3,7 +3,7 @@
 #include "action/options.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "collect/control.h"
+#include "collect/steer/control.h"
 #include "output/terminal.h"
 #include "trace/result.h"
 

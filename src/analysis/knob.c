@@ -27,8 +27,7 @@ static bool parse_value(const struct knob *knob, const char *text, double *value
     }
     if (knob->kind == KNOB_CHOICE) {
         size_t index = 0;
-        AUTO(error)
-        struct error *error =
+        AUTO(error) struct error *error =
             name_choose("value", text, knob->choices, name_count(knob->choices), &index);
         *value = (double)index;
         return !error;

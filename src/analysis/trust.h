@@ -16,7 +16,7 @@ struct trust {
     uint64_t cpu_time_ns, sampled_ns; /* the rest is known from the clock alone */
     uint64_t page_fault_ns; /* that is shown as such, and not as a part of a system function */
     uint64_t sample_count, lost_count;
-    uint64_t timed_count; /* the samples of events that tell time */
+    uint64_t timed_count;                 /* the samples of events that tell time */
     uint64_t stack_count, complete_count; /* of the samples that were taken with stacks */
     uint32_t main_event;                  /* the one with the most samples, or else the first */
     VECTOR(struct module_time) modules;   /* by the innermost frame that is shown; largest first */

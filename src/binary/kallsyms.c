@@ -70,8 +70,7 @@ static uint64_t add_line(struct listing *listing, const char *line) {
 
 struct error *symbol_table_add_kernel(struct symbol_table *table, struct bytes copy,
                                       const struct record_location *wanted, size_t wanted_count) {
-    AUTO(stream)
-    FILE *stream =
+    AUTO(stream) FILE *stream =
         copy.size > 0 ? fmemopen((void *)copy.data, copy.size, "r") : fopen(KALLSYMS_PATH, "re");
     if (!stream)
         return error_from_errno("cannot open " KALLSYMS_PATH);

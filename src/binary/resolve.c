@@ -76,8 +76,8 @@ static struct error *open_kernel(struct resolver *resolver, const struct resolve
 static struct error *open_binary(struct resolver *resolver, const struct resolve_request *request,
                                  struct file_search *search) {
     /* The file is preferred to its bytes, since its neighbours are found by its path. */
-    AUTO(error)
-    struct error *error = file_search_binary(search, request->module, &resolver->binary);
+    AUTO(error) struct error *error =
+        file_search_binary(search, request->module, &resolver->binary);
     struct bytes held = request->module->image.size > 0 ? request->module->image : request->binary;
     if (error && held.size > 0)
         resolver->binary = elf_file_from_memory(held);

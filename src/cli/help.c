@@ -60,8 +60,8 @@ static void print_option(const struct console_stream *out, const struct action_o
     AUTO(free) char *choices = option->choices ? name_join(option->choices, "|") : NULL;
     if (option->value_name)
         buffer_printf(&name, " %s", choices ?: option->value_name);
-    AUTO(free)
-    char *text = string_format("%s%s", option->help, option->repeats ? " May be repeated." : "");
+    AUTO(free) char *text =
+        string_format("%s%s", option->help, option->repeats ? " May be repeated." : "");
     print_entry(out, OPTION_COLUMN, buffer_string(&name), text);
 }
 
@@ -90,8 +90,8 @@ static void print_knobs(const struct console_stream *out, const struct knob *con
         }
         AUTO(free) char *values = knob_describe_values(knob);
         AUTO(free) char *usual = knob_describe_default(knob);
-        AUTO(free)
-        char *text = string_format("%s; the default is %s.\n%s", values, usual, knob->help);
+        AUTO(free) char *text =
+            string_format("%s; the default is %s.\n%s", values, usual, knob->help);
         print_entry(out, OPTION_COLUMN, knob->name, text);
     }
     print_ignored(out, &ignored);

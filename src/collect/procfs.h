@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/vector.h"
-#include "collect/held_file.h"
+#include "collect/process/held_file.h"
 
 enum { KERNEL_NAME_LENGTH = 15 }; /* where it cuts the names of programs and threads */
 

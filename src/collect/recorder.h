@@ -6,7 +6,7 @@
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/vector.h"
-#include "collect/pauses.h"
+#include "collect/time/pauses.h"
 #include "trace/writer.h"
 
 struct recorder {

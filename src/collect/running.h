@@ -1,7 +1,7 @@
 /* Finds and describes a process that is running already. */
 #pragma once
 
-#include "collect/tasks.h"
+#include "collect/process/tasks.h"
 
 /* The one process of that name. Attune and its ancestors, such as `sudo`, are no candidates. */
 struct error *running_find(const char *name, pid_t *out) MUST_USE;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/machine.h"
-#include "collect/strategy.h"
+#include "collect/process/strategy.h"
 
 #include <sys/types.h>
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "collect/collect.h"
-#include "collect/walker.h"
+#include "collect/process/walker.h"
 
 struct session {
     struct recorder recorder;

@@ -3,7 +3,7 @@
  * without proof. What is intact in a damaged file is imported, with a notice of the rest. */
 #pragma once
 
-#include "collect/modules.h"
+#include "collect/process/modules.h"
 #include "import/input.h"
 
 struct import_options {

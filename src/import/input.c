@@ -2,7 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
-#include "collect/held_file.h"
+#include "collect/process/held_file.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -12,9 +12,8 @@ enum { READ_SIZE = 256 << 10 };
 struct error *input_open(const char *path, struct input *out) {
     bool is_standard = strcmp(path, "-") == 0;
     const char *name = is_standard ? "standard input" : path;
-    AUTO(fd)
-    int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
-                         : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
+    AUTO(fd) int fd = is_standard ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0)
+                                  : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     struct stat status;
     if (fd < 0 || fstat(fd, &status) != 0)
         return error_hint(error_from_errno("cannot open %s", name),

@@ -176,8 +176,8 @@ static void run_job(void *context, size_t index) {
     uint32_t id = job->module.id;
     vector_sort(&job->locations, compare_offsets);
     struct resolve_request request = {&job->module, job->locations.items, job->locations.count};
-    AUTO(file_view)
-    struct file_view archived = archive_open_binary(work->result_path, &job->module);
+    AUTO(file_view) struct file_view archived =
+        archive_open_binary(work->result_path, &job->module);
     request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
     request.methods = job->methods.items;
     request.method_count = job->methods.count;

@@ -139,9 +139,9 @@ static void read_imported_thread(struct loader *loader, const struct record_thre
 static bool read_import(struct loader *loader, const char *path) {
     AUTO(file_view) struct file_view file = {0};
     AUTO(trace_reader) struct trace_reader *reader = NULL;
-    AUTO(error)
-    struct error *error = file_view_open(path, &file)
-                              ?: trace_reader_new(file.bytes, path, TRACE_EVERYTHING, &reader);
+    AUTO(error) struct error *error =
+        file_view_open(path, &file)
+            ?: trace_reader_new(file.bytes, path, TRACE_EVERYTHING, &reader);
     if (error)
         return false;
     vector_deinit(&loader->indexes[RECORD_TOPIC]);

@@ -197,8 +197,7 @@ static void add_part(struct profile_samples *out, const struct profile_samples *
 struct profile_samples filter_select(const struct profile *profile, const struct query *query) {
     const struct filter *filter = &query->filter;
     AUTO(free) bool *is_dropped = find_dropped(profile, query);
-    AUTO(free)
-    struct time_range *spans =
+    AUTO(free) struct time_range *spans =
         filter->range_count > 0 ? spans_place(profile, whole_run(profile)) : NULL;
     struct profile_samples kept = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {

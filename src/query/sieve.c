@@ -23,8 +23,8 @@ void sieve_mark_samples(const struct profile *profile, const struct condition *c
                         bool *marks) {
     enum dimension dimension = condition->attribute->dimension;
     AUTO(free) bool *matches = find_matches(profile, condition);
-    AUTO(free)
-    uint32_t *around = intervals_around_samples(profile, dimension_kind(dimension), matches);
+    AUTO(free) uint32_t *around =
+        intervals_around_samples(profile, dimension_kind(dimension), matches);
     for (size_t i = 0; i < profile->samples.count; i++)
         marks[i] |= around[i] || matches[profile->samples.ids[dimension][i]];
 }

@@ -89,8 +89,7 @@ void tallies_count(struct tallies *tallies, const struct filter *filter) {
     const struct profile *profile = tallies->groups->profile;
     AUTO(sieve) struct sieve sieve;
     sieve_init(&sieve, profile, filter);
-    AUTO(free)
-    uint32_t *frames =
+    AUTO(free) uint32_t *frames =
         tallies->set_count > 1 ? intervals_around_intervals(profile, TOPIC_FRAME, NULL) : NULL;
     for (size_t i = 0; i < tallies->set_count; i++)
         count_set(tallies, &tallies->sets[i], &sieve, frames);

@@ -196,8 +196,8 @@ static bool names_file_of_result(const char *name) {
 struct error *result_locate(const char *name, char **path) {
     struct stat status;
     bool is_directory = stat(name, &status) == 0 && S_ISDIR(status.st_mode);
-    AUTO(free)
-    char *found = !is_directory && names_file_of_result(name) ? parent_of(name) : string_copy(name);
+    AUTO(free) char *found =
+        !is_directory && names_file_of_result(name) ? parent_of(name) : string_copy(name);
     for (size_t length = strlen(found); length > 1 && found[length - 1] == '/';)
         found[--length] = '\0';
     if (stat_trace(found, &status)) {

@@ -3,7 +3,7 @@
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "collect/held_file.h"
+#include "collect/process/held_file.h"
 
 #include <fts.h>
 #include <ftw.h>
@@ -97,8 +97,8 @@ static struct error *offer(struct link *link, const char *path, const struct byt
         struct cursor body = cursor_over(frame.body);
         uint64_t id = cursor_uleb128(&body), modified_ns = cursor_uleb128(&body);
         const char *name = cursor_string(&body);
-        AUTO(free)
-        char *file = *name == '/' ? string_copy(name) : string_format("%s/%s", path, name);
+        AUTO(free) char *file =
+            *name == '/' ? string_copy(name) : string_format("%s/%s", path, name);
         bool is_whole = id < binary_count && binaries[id].size > 0
                             ? send_held(link, binaries[id])
                             : send_stored(link, file, modified_ns);

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/agent/library.h"
-#include "collect/control.h"
+#include "collect/steer/control.h"
 #include "trace/result.h"
 
 #include <fcntl.h>

@@ -156,8 +156,8 @@ struct error *remote_collect(const struct request *request, struct console *cons
         TRY(analysis_find(request->operand, &analysis));
     AUTO(repetition) struct repetition repetition = {0};
     TRY(repetition_init(&repetition, request, console));
-    AUTO(remote_session)
-    struct remote_session session = {.console = console, .result.trace_fd = -1};
+    AUTO(remote_session) struct remote_session session = {.console = console,
+                                                          .result.trace_fd = -1};
     TRY(ssh_connect(&session.ssh, request, console));
     send_request(&session.ssh.link, request, analysis);
     int fds[STREAM_COUNT];
@@ -180,8 +180,8 @@ static struct error *run_fetch(const struct request *request, struct console *co
     if (!folder)
         return error_hint(error_new(ERROR_FAILED, "nothing of %s is left on another machine", path),
                           "`attune report -r %s` shows it", path);
-    AUTO(remote_session)
-    struct remote_session session = {.console = console, .result = {MOVE(path), -1}};
+    AUTO(remote_session) struct remote_session session = {.console = console,
+                                                          .result = {MOVE(path), -1}};
     TRY(ssh_connect(&session.ssh, request, console));
     link_send_fields(&session.ssh.link, FRAME_RECOVER, "s", folder);
     return conclude(&session, request, converse(&session, request, NULL, NULL));

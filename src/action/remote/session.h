@@ -4,7 +4,7 @@
 
 #include "action/remote/ssh.h"
 #include "action/remote/streams.h"
-#include "collect/control.h"
+#include "collect/steer/control.h"
 #include "trace/result.h"
 
 struct remote_session {

@@ -72,8 +72,7 @@ static bool is_plain_name(const char *name, size_t length) {
 
 /* Gives "user@host" and the port, which is "" if there is none. */
 static struct error *parse_system(const char *text, char **name, const char **port) {
-    AUTO(error)
-    struct error *refusal =
+    AUTO(error) struct error *refusal =
         error_hint(error_new(ERROR_USAGE, "-target-system cannot be '%s'", text),
                    "write ssh:HOST, ssh:USER@HOST or ssh:USER@HOST:PORT, with an IPv6 address in "
                    "brackets");

@@ -91,8 +91,7 @@ static struct error *place(const char *name, struct bytes contents,
         if (!parent)
             continue;
         AUTO(free) char *own = string_format("%s/.attune-%u", parent, geteuid());
-        AUTO(free)
-        char *folder =
+        AUTO(free) char *folder =
             string_format("%s/%016" PRIx64, own, XXH3_64bits(contents.data, contents.size));
         if (make_own_directory(own) && store_in(folder, name, contents)) {
             *folder_out = MOVE(folder);

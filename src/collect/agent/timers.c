@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "collect/agent/obstacle.h"
 #include "collect/agent/sampler.h"
-#include "collect/ledger.h"
 #include "collect/machine.h"
+#include "collect/time/ledger.h"
 
 struct timer_source {
     struct source source;

@@ -2,7 +2,7 @@
  * trace when a stack first passes through it. Reports may come out of order. */
 #pragma once
 
-#include "collect/modules.h"
+#include "collect/process/modules.h"
 
 /* What the processes of a collection share. A zeroed one is empty. */
 struct method_store {

@@ -131,8 +131,7 @@ static void invite_if_loaded(void *context, const struct process *process) {
     vector_each (range, &process->code.ranges) {
         if (!map_get(&itt->libraries, range->value))
             continue;
-        AUTO(free)
-        char *door = string_format(ITT_DOOR_PREFIX "%d", procfs_inner_pid(process->pid));
+        AUTO(free) char *door = string_format(ITT_DOOR_PREFIX "%d", procfs_inner_pid(process->pid));
         hub_invite(itt->hub, process->pid, door);
         map_put(&itt->silent, process->pid, true);
         return;
@@ -256,8 +255,7 @@ struct source *itt_source_open(struct session *session, struct target *target,
         .journal = journal_new(session),
         .wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK),
     };
-    AUTO(error)
-    struct error *error =
+    AUTO(error) struct error *error =
         hub_new(session, (struct hub_listener){itt, on_opened, on_message, on_closed}, &itt->hub);
     if (!error && is_launch)
         error = offer_library(itt, target, traces_runtimes);

@@ -1,7 +1,7 @@
 /* Decodes the records that the kernel writes for perf events. */
 #pragma once
 
-#include "collect/walker.h"
+#include "collect/process/walker.h"
 
 #include <linux/perf_event.h>
 

@@ -30,8 +30,7 @@ struct error *perf_explain_refusal(int errno_value) {
         return refusal("it was built without CONFIG_PERF_EVENTS, or is an emulator",
                        "run on a kernel that has perf events, as every distribution's does");
     if ((errno_value == EACCES || errno_value == EPERM) && paranoia > STRICTEST_USABLE_PARANOIA) {
-        AUTO(free)
-        char *reason = string_format(
+        AUTO(free) char *reason = string_format(
             "kernel.perf_event_paranoid is %ld, which closes it to ordinary users", paranoia);
         return refusal(reason, "run `sudo sysctl kernel.perf_event_paranoid=2`, or run Attune "
                                "under sudo");

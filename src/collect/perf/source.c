@@ -2,11 +2,11 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "collect/ledger.h"
 #include "collect/perf/events.h"
 #include "collect/perf/record.h"
 #include "collect/perf/sieve.h"
 #include "collect/perf/whole_stacks.h"
+#include "collect/time/ledger.h"
 
 /* A stream and its oldest record. */
 struct front {

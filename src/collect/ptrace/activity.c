@@ -31,8 +31,8 @@ struct activity {
 static bool read_schedule(struct watched_thread *thread) {
     AUTO(fd) int fd = MOVE_FD(thread->fd);
     if (fd < 0) {
-        AUTO(free)
-        char *path = string_format("/proc/%d/task/%d/schedstat", thread->pid, thread->tid);
+        AUTO(free) char *path =
+            string_format("/proc/%d/task/%d/schedstat", thread->pid, thread->tid);
         fd = open(path, O_RDONLY | O_CLOEXEC);
     }
     char text[96];

@@ -4,8 +4,8 @@
  * process's CPU clock shows time that those do not explain, so idle threads cost nothing. */
 #pragma once
 
+#include "collect/process/tasks.h"
 #include "collect/ptrace/tracer.h"
-#include "collect/tasks.h"
 
 struct watched_thread {
     pid_t pid, tid;

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "collect/ledger.h"
 #include "collect/ptrace/activity.h"
 #include "collect/ptrace/tracer.h"
+#include "collect/time/ledger.h"
 
 #include <errno.h>
 #include <sys/timerfd.h>

@@ -139,8 +139,8 @@ static void write_counter(struct tracks *tracks, const struct profile_counter *c
 void perfetto_write_timed(struct perfetto *perfetto, const struct export *export,
                           const struct sieve *sieve) {
     const struct profile_timed *timed = &export->profile->timed;
-    AUTO(tracks)
-    struct tracks tracks = {perfetto, export, .below = NEW_ARRAY(uint32_t, timed->intervals.count)};
+    AUTO(tracks) struct tracks tracks = {perfetto, export,
+                                         .below = NEW_ARRAY(uint32_t, timed->intervals.count)};
     for (uint32_t id = 1; id < timed->intervals.count; id++)
         if (sieve->intervals[id])
             write_interval(&tracks, id);

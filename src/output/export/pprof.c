@@ -234,8 +234,7 @@ static void write_samples(struct pprof *pprof) {
 struct error *pprof_write(FILE *file, const struct export *export) {
     AUTO(extract) struct extract extract;
     extract_init(&extract, export->profile, export->query);
-    AUTO(pprof)
-    struct pprof pprof = {
+    AUTO(pprof) struct pprof pprof = {
         .export = export,
         .extract = &extract,
         .gzip = gzdopen(fcntl(fileno(file), F_DUPFD_CLOEXEC, 0), "w"),

@@ -120,9 +120,8 @@ struct error *query_annotate(const struct profile *profile, const struct query *
     TRY(choose_listing(query, &listing));
     if (listing)
         TRY(query_check_decoder(profile));
-    AUTO(annotation)
-    struct annotation annotation = {profile, query, .self.width = query->metric_count,
-                                    .total.width = query->metric_count};
+    AUTO(annotation) struct annotation annotation = {
+        profile, query, .self.width = query->metric_count, .total.width = query->metric_count};
     AUTO(error) struct error *error = source_object_init(&annotation.object, profile, query);
     if (error && !(annotation.object.is_absent && query->may_lack_object))
         return MOVE(error);

@@ -62,8 +62,8 @@ static id_vector read_lines(const struct table *table, struct interner *texts) {
 
 /* Merges the last sheet's lines into the listing, with what it lacks before what it adds. */
 static void merge(id_vector *listing, const id_vector *lines, struct sheet *sheets, size_t last) {
-    AUTO(free)
-    size_t *partners = sequence_pair(listing->items, listing->count, lines->items, lines->count);
+    AUTO(free) size_t *partners =
+        sequence_pair(listing->items, listing->count, lines->items, lines->count);
     AUTO(free) uint32_t *new_places = NEW_ARRAY(uint32_t, listing->count);
     id_vector merged = {0};
     for (size_t old = 0, row = 0, paired = 0; row <= lines->count; row++) {
@@ -151,8 +151,7 @@ static void pair_lines(struct code *own, uint32_t own_file, struct code *other, 
     AUTO(interner) struct interner texts = {0};
     AUTO(file_lines) struct file_lines from = read_file(own, own_file, &texts);
     AUTO(file_lines) struct file_lines to = read_file(other, other_file, &texts);
-    AUTO(free)
-    size_t *partners =
+    AUTO(free) size_t *partners =
         sequence_pair(to.texts.items, to.texts.count, from.texts.items, from.texts.count);
     for (size_t i = 0; i < from.texts.count; i++)
         map_put(numbers, map_pair(file, from.numbers.items[i]),

@@ -2,7 +2,7 @@
 #include "unit.h"
 
 #include "base/clock.h"
-#include "collect/ledger.h"
+#include "collect/time/ledger.h"
 #include "trace/reader.h"
 
 #define INTERVAL_NS NS_PER_MS

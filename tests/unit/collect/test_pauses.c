@@ -1,6 +1,6 @@
 #include "unit.h"
 
-#include "collect/pauses.h"
+#include "collect/time/pauses.h"
 
 enum { LENGTH = 2000, LATENESS = 20 };
 

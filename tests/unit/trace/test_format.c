@@ -62,8 +62,8 @@ TEST(every_kind_round_trips) {
         AUTO(buffer) struct buffer file = {0};
         trace_writer_flush(writer, &file);
 
-        AUTO(trace_reader)
-        struct trace_reader *reader = open_reader(buffer_bytes(&file), TRACE_EVERYTHING);
+        AUTO(trace_reader) struct trace_reader *reader =
+            open_reader(buffer_bytes(&file), TRACE_EVERYTHING);
         uint64_t seed = kind, count = 0;
         for (struct record record; trace_reader_next(reader, &record); count++)
             assert_same_record(record, random_record(kind, &seed));
@@ -144,8 +144,8 @@ TEST(definitions_leave_before_the_samples_that_need_them) {
     }
     AUTO(buffer) struct buffer file = {0};
     trace_writer_flush(writer, &file);
-    AUTO(trace_reader)
-    struct trace_reader *reader = open_reader(buffer_bytes(&file), TRACE_EVERYTHING);
+    AUTO(trace_reader) struct trace_reader *reader =
+        open_reader(buffer_bytes(&file), TRACE_EVERYTHING);
     uint32_t defined = 0, used = 0;
     for (struct record record; trace_reader_next(reader, &record);) {
         defined = record.kind == RECORD_STACK ? record.stack.id : defined;
@@ -185,8 +185,8 @@ TEST(unknown_kinds_and_longer_and_shorter_records_are_read) {
         {RECORD_LOCATION, .location = {2, 2, 4}},
     };
     AUTO(buffer) struct buffer file = frame(TRACE_FORMAT_VERSION, records, sizeof records);
-    AUTO(trace_reader)
-    struct trace_reader *reader = open_reader(buffer_bytes(&file), TRACE_EVERYTHING);
+    AUTO(trace_reader) struct trace_reader *reader =
+        open_reader(buffer_bytes(&file), TRACE_EVERYTHING);
     struct record record;
     for (size_t i = 0; i < COUNT_OF(expected); i++) {
         assert_true(trace_reader_next(reader, &record));

@@ -1,4 +1,4 @@
-#include "collect/steering.h"
+#include "collect/steer/steering.h"
 
 #include "base/clock.h"
 #include "collect/annotate.h"

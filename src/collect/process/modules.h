@@ -4,7 +4,7 @@
 
 #include "base/interner.h"
 #include "base/range_table.h"
-#include "collect/held_file.h"
+#include "collect/process/held_file.h"
 #include "collect/recorder.h"
 #include "unwind/unwind.h"
 

@@ -1,8 +1,8 @@
 /* Pauses, resumes and ends a recording as the options and `attune command` ask. */
 #pragma once
 
-#include "collect/control.h"
 #include "collect/source.h"
+#include "collect/steer/control.h"
 
 struct steering {
     bool asked_to_stop; /* by the user, who now waits for the result */

@@ -1,4 +1,4 @@
-#include "collect/unseen.h"
+#include "collect/time/unseen.h"
 
 #include "base/clock.h"
 

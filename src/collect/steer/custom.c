@@ -1,4 +1,4 @@
-#include "collect/custom.h"
+#include "collect/steer/custom.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

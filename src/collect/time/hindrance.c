@@ -1,4 +1,4 @@
-#include "collect/hindrance.h"
+#include "collect/time/hindrance.h"
 
 #include "base/clock.h"
 #include "base/file.h"

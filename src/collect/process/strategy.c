@@ -1,4 +1,4 @@
-#include "collect/strategy.h"
+#include "collect/process/strategy.h"
 
 #include "base/memory.h"
 #include "collect/procfs.h"

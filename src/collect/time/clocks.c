@@ -1,4 +1,4 @@
-#include "collect/clocks.h"
+#include "collect/time/clocks.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

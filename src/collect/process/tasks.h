@@ -3,8 +3,8 @@
 #pragma once
 
 #include "base/range_table.h"
-#include "collect/modules.h"
-#include "collect/strategy.h"
+#include "collect/process/modules.h"
+#include "collect/process/strategy.h"
 
 /* The frames of libc's start code, which stay as they are while `main` runs. */
 struct start_frames {

@@ -1,7 +1,7 @@
 /* Turns what a sample caught of a thread into an interned stack. */
 #pragma once
 
-#include "collect/tasks.h"
+#include "collect/process/tasks.h"
 
 struct snapshot {
     struct unwind_registers registers; /* of user mode; none is known if the thread has left it */

@@ -1,4 +1,4 @@
-#include "collect/modules.h"
+#include "collect/process/modules.h"
 
 #include "base/cgroup.h"
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-#include "collect/tasks.h"
+#include "collect/process/tasks.h"
 
 #include "base/memory.h"
 #include "collect/procfs.h"

@@ -1,4 +1,4 @@
-#include "collect/steal.h"
+#include "collect/time/steal.h"
 
 #include "base/clock.h"
 #include "base/file.h"

@@ -1,4 +1,4 @@
-#include "collect/pauses.h"
+#include "collect/time/pauses.h"
 
 #include "base/macros.h"
 

@@ -1,4 +1,4 @@
-#include "collect/held_file.h"
+#include "collect/process/held_file.h"
 
 #include "base/arena.h"
 #include "base/clock.h"

@@ -12,9 +12,9 @@
  * each CPU. Thread 0 is one that is not profiled. */
 #pragma once
 
+#include "collect/process/tasks.h"
 #include "collect/recorder.h"
-#include "collect/steal.h"
-#include "collect/tasks.h"
+#include "collect/time/steal.h"
 
 struct ledger;
 

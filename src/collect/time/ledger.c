@@ -1,4 +1,4 @@
-#include "collect/ledger.h"
+#include "collect/time/ledger.h"
 
 #include "base/clock.h"
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-#include "collect/walker.h"
+#include "collect/process/walker.h"
 
 #include "base/cursor.h"
 #include "base/memory.h"

@@ -1,4 +1,4 @@
-#include "collect/control.h"
+#include "collect/steer/control.h"
 
 #include "base/memory.h"
 #include "trace/result.h"
