@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests. harness.py holds what they are made of."""
 
+import fcntl
 import os
 import shutil
 import tempfile
@@ -14,6 +15,22 @@ def open_directory():
     path = Path(tempfile.mkdtemp(prefix="attune-test-"))
     path.chmod(0o777)
     return path
+
+
+@pytest.fixture(autouse=True)
+def turn(request, tmp_path_factory):
+    """Keeps the other workers waiting while a test that is marked `alone` runs."""
+    if "PYTEST_XDIST_WORKER" not in os.environ:
+        yield
+        return
+    shared = tmp_path_factory.getbasetemp().parent
+    is_alone = request.node.get_closest_marker("alone")
+    with open(shared / "machine.lock", "w") as machine:
+        with open(shared / "queue.lock", "w") as queue:
+            fcntl.flock(queue, fcntl.LOCK_EX)  # so that later tests cannot overtake
+            fcntl.flock(machine, fcntl.LOCK_EX if is_alone else fcntl.LOCK_SH)
+        yield
+        fcntl.flock(machine, fcntl.LOCK_UN)  # a forked child may still hold the file
 
 
 @pytest.fixture(scope="session")

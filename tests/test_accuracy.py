@@ -5,6 +5,8 @@ import os
 import pytest
 from harness import share_tolerance
 
+pytestmark = pytest.mark.alone
+
 BUILDS = [
     ("gcc", "-O2", "-pie"),
     ("gcc", "-O0", "-no-pie"),

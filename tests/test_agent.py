@@ -34,6 +34,7 @@ def complaints(stderr):
     return [line for line in lines if not line.startswith(("attune:", " "))]
 
 
+@pytest.mark.alone
 def test_timers_split_time_as_the_program_measured_it(timer_attune):
     result = timer_attune.collect(timer_attune.build("workloads/split.c"))
     truth, stacks, summary = result.truth, result.stacks(), result.summary()
@@ -62,6 +63,7 @@ def test_timers_follow_short_lived_children_and_exec(timer_attune):
     assert result.summary()["Total Thread Count"] == "61"
 
 
+@pytest.mark.alone
 def test_timers_cope_with_thousands_of_threads(timer_attune):
     result = timer_attune.collect(timer_attune.build("programs/threads.c"), "many", 3000)
     summary = result.summary()

@@ -64,6 +64,7 @@ def test_children_can_be_left_out(attune):
     assert list(result.times("process")) == ["sh"]
 
 
+@pytest.mark.alone
 def test_short_lived_children_are_named_and_their_time_adds_up(any_attune):
     child = build_spin(any_attune, "brief")
     result = any_attune.collect(any_attune.build("programs/children.c"), 500, child, 5)
@@ -129,6 +130,7 @@ def test_rings_shrink_when_no_memory_may_be_locked(root_attune):
     assert "ulimit -l" in result.done.stderr
 
 
+@pytest.mark.alone
 def test_thousands_of_threads_need_no_descriptors(attune):
     program = attune.build("programs/threads.c")
     result = attune.collect(program, "many", 3000, **limited(NOFILE=256))
@@ -171,3 +173,12 @@ def test_program_that_the_kernel_hides_is_named_and_its_time_is_kept(user_attune
     result = user_attune.collect(program)
     assert "the kernel hid ping_pong" in result.done.stderr
     assert result.stacks().time("[Unsampled]") == pytest.approx(result.truth["total"], abs=0.02)
+
+
+@pytest.mark.parametrize("children", ["processes", "threads"])
+@pytest.mark.alone
+def test_parent_of_many_brief_children_is_sampled(any_attune, children):
+    program = any_attune.build("programs/spawner.c")
+    result = any_attune.collect("sh", "-c", f"{program} {children}; :")
+    measured = result.stacks().time("between_children")
+    assert measured == pytest.approx(result.truth["between_children"], rel=0.3)

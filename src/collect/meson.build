@@ -20,6 +20,7 @@ collect_sources = files(
     'perf/ring.c',
     'perf/sieve.c',
     'perf/source.c',
+    'perf/spawners.c',
     'perf/whole_stacks.c',
     'priority.c',
     'probe.c',

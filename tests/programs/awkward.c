@@ -178,7 +178,7 @@ static void *fork_worker(void *unused) {
     int status = 0;
     if (fork() == 0) {
         work(work_s / 2);
-        if (vfork() == 0) /* NOLINT(clang-analyzer-security.insecureAPI.vfork) */
+        if (vfork() == 0)
             _exit(0);
         work(work_s / 2);
         _exit(3);

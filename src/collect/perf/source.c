@@ -5,6 +5,7 @@
 #include "collect/perf/events.h"
 #include "collect/perf/record.h"
 #include "collect/perf/sieve.h"
+#include "collect/perf/spawners.h"
 #include "collect/perf/whole_stacks.h"
 #include "collect/time/ledger.h"
 
@@ -21,6 +22,7 @@ struct perf_source {
     struct perf_events events;
     struct ledger *ledger;
     struct steal steal;
+    struct spawners spawners;
     struct perf_sieve sieve;
     struct whole_stacks *whole_stacks; /* NULL unless they were asked for */
     uint32_t event_id;
@@ -67,6 +69,13 @@ static bool is_switch(const struct perf_record *record) {
     return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
+static void handle_fork(struct perf_source *perf, const struct perf_record *record,
+                        const struct thread *parent) {
+    if (parent->id && !perf->session->selection->is_system_wide)
+        spawners_add(&perf->spawners, parent->tid);
+    tasks_fork(&perf->session->tasks, parent, record->task.pid, record->task.tid, record->clock_ns);
+}
+
 static void handle_task_record(struct perf_source *perf, const struct perf_stream *stream,
                                const struct perf_record *record, struct thread *thread) {
     struct tasks *tasks = &perf->session->tasks;
@@ -78,7 +87,7 @@ static void handle_task_record(struct perf_source *perf, const struct perf_strea
     else if (record->type == PERF_RECORD_MMAP2)
         tasks_map(tasks, thread->process, &record->mapping);
     else if (record->type == PERF_RECORD_FORK)
-        tasks_fork(tasks, thread, record->task.pid, record->task.tid, record->clock_ns);
+        handle_fork(perf, record, thread);
     else if (record->type == PERF_RECORD_COMM)
         tasks_rename(tasks, tasks_find(tasks, record->task.pid, record->task.tid, record->clock_ns),
                      record->task.name);
@@ -100,6 +109,7 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
             tasks_mark_stale(tasks);
         return;
     case PERF_RECORD_EXIT:
+        spawners_remove(&perf->spawners, record->task.tid);
         tasks_exit(tasks, record->task.pid, record->task.tid, record->clock_ns);
         return;
     default:
@@ -246,6 +256,7 @@ static void free_source(struct source *source) {
     perf_events_deinit(&perf->events);
     ledger_free(perf->ledger);
     steal_deinit(&perf->steal);
+    spawners_deinit(&perf->spawners);
     perf_sieve_deinit(&perf->sieve);
     vector_deinit(&perf->heap);
     free(perf->fronts);
