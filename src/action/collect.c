@@ -361,12 +361,13 @@ const struct action collect_action = {
     .operand_choice = describe_type,
     .expand_operand = expand_type,
     .takes_target = true,
-    .summary = "Run a program, record it and print a summary",
+    .summary = "Record a program or a running process, and print a summary",
     .description =
         "Runs the program and records it into a new result directory. The type is hotspots "
         "unless another is given. Standard input and output stay the program's: Attune writes to "
         "standard error, and exits with the program's status. Ctrl-C ends the program and keeps "
-        "what was recorded.",
+        "what was recorded. In place of a program, -target-pid and -target-process attach to a "
+        "running one, which Ctrl-C leaves running.",
     .examples =
         (const char *const[]){
             "attune collect hotspots -- ./app input.dat",

@@ -26,8 +26,8 @@ const struct action_option option_result_dir = {
     .name = "result-dir",
     .letter = 'r',
     .value_name = "DIR",
-    .help = "The result. Without it, collect makes r000hs, r001hs and so on, and other actions "
-            "take the newest result in the current directory.",
+    .help = "The result. Without it, collect and import make a new one, such as r000hs, command "
+            "takes the running one, and other actions take the newest in the current directory.",
 };
 
 const struct action_option option_user_data_dir = {
