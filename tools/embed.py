@@ -1,4 +1,4 @@
-"""embed.py NAME FILE: prints C source that defines `const struct bytes NAME` as the file's bytes."""
+"""embed.py NAME FILE: prints C that defines `const struct bytes NAME` as the file."""
 
 import sys
 from pathlib import Path

@@ -145,7 +145,7 @@ static struct error *record(const struct request *request, struct console *conso
     const struct analysis *analysis = analyses[0];
     if (request->operand)
         TRY(analysis_find(request->operand, &analysis));
-    struct sampling_options sampling;
+    struct sampling_options sampling = {0};
     TRY(read_knobs(request, analysis, console, &sampling));
     struct steering_options steering;
     TRY(steer_read_options(request, &steering));

@@ -63,7 +63,7 @@ void vector_scale(float *restrict to, const float *restrict from, long n) {
         to[i] += 3 * from[i];
 }
 
-void count_up(long *counter, long n) {
+void count_up(_Atomic long *counter, long n) {
     for (long i = 0; i < n; i++)
-        __atomic_fetch_add(counter, i, __ATOMIC_SEQ_CST);
+        *counter += i;
 }
