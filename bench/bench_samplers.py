@@ -1,6 +1,7 @@
 """The other samplers (CPU timers, whole stacks, ptrace), each beside perf at its own rate."""
 
 from statistics import median
+from typing import Callable
 
 from bench_clang import TARGET
 from bench_overhead import RUN_S, compare, stolen_share
@@ -19,7 +20,7 @@ def attached_share(rig: Rig) -> float:
 def measure(rig: Rig) -> list[Figure]:
     rig.run("cc", "-O2", "-g", "-pthread", "stolen.c", "-o", "stolen")
     rig.run("cc", "-O2", "no_perf_events.c", "-o", REFUSED)
-    samplers = {
+    samplers: dict[str, Callable[[], float]] = {
         "CPU timers": lambda: stolen_share(rig, [REFUSED, *rig.attune_collect()]),
         "whole stacks": lambda: stolen_share(rig, rig.attune_collect("-knob", "stack-size=0")),
         "ptrace": lambda: attached_share(rig),
