@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, Result, need, run
+from harness import NOBODY, Result, need, run, share_tolerance
 from test_result_format import read_records
 
 WORK = {"in_main": 0.3, "in_old_thread": 0.2, "in_new_thread": 0.1, "in_child": 0.1}
@@ -232,6 +232,31 @@ def test_brief_children_keep_their_time(attacher, start):
     print(file=target.stdin, flush=True)
     times = re.findall(r"m([\d.]+)s", target.stdout.readline() + target.stdout.readline())
     assert collection.end().stacks().time() == pytest.approx(sum(map(float, times)), rel=0.25)
+
+
+@pytest.mark.parametrize("own_cpu", [0, 1], ids=["same CPU", "another CPU"])
+def test_ptrace_does_not_favour_system_calls_on_a_crowded_cpu(user_attune, start, own_cpu):
+    attune, cpus = user_attune, sorted(os.sched_getaffinity(0))
+    if own_cpu >= len(cpus):
+        pytest.skip("needs two CPUs")
+    command = [*attune.prefix, "taskset", "-c", cpus[0], attune.build("programs/self_timing.c")]
+    target, *_ = [start(Target, *command) for _ in range(3)]
+
+    def measure():
+        attune.wrapper += ["taskset", "-c", cpus[own_cpu]]
+        options = ["-target-pid", target.pid, "-knob", "sampling-interval=0.5"]
+        collection = start(Collection, attune, *options)
+        target.await_cpu_time(0.4)
+        result = collection.end()
+        return result.stacks().share("read_clock"), int(result.summary()["Sample Count"])
+
+    truth, truth_count = measure()
+    refuse_perf_events(attune)
+    share, count = measure()
+    assert count > 50
+    # The counts combine as the variances of two shares do.
+    tolerance = share_tolerance((truth + share) / 2, 1 / (1 / count + 1 / truth_count))
+    assert share == pytest.approx(truth, abs=tolerance)
 
 
 def test_ptrace_gives_whole_stacks(user_attune, start):

@@ -31,6 +31,7 @@ collect_sources = files(
     'process/walker.c',
     'procfs.c',
     'ptrace/activity.c',
+    'ptrace/ambush.c',
     'ptrace/source.c',
     'ptrace/syscall.c',
     'ptrace/tracer.c',

@@ -107,7 +107,8 @@ static void consider_sampling(struct activity *activity, struct watched_thread *
     thread->preemptions = preemptions;
     thread->was_runnable = state && *state == 'R';
     if (thread->was_runnable && (is_on_cpu || was_preempted))
-        activity->listener.is_due(activity->listener.context, thread, !is_on_cpu && has_slept);
+        activity->listener.is_due(activity->listener.context, thread, !is_on_cpu && has_slept,
+                                  !has_slept);
 }
 
 /* False if it has ended. */

@@ -26,8 +26,8 @@ struct activity_listener {
     void (*ran)(void *context, const struct thread *thread, uint64_t time_ns);
     void (*ran_unseen)(void *context, uint64_t time_ns); /* in tasks that have ended */
     /* Where the thread is now is a fair sample of its CPU time; but if it `may_have_slept`, only
-     * outside a system call. */
-    void (*is_due)(void *context, struct watched_thread *thread, bool may_have_slept);
+     * outside a system call. One that `is_busy` has not slept since the last look. */
+    void (*is_due)(void *context, struct watched_thread *thread, bool may_have_slept, bool is_busy);
 };
 
 struct activity;

@@ -39,7 +39,8 @@ static void on_ran_unseen(void *context, uint64_t time_ns) {
         source->unseen_ns += time_ns;
 }
 
-static void on_due(void *context, struct watched_thread *thread, bool may_have_slept) {
+static void on_due(void *context, struct watched_thread *thread, bool may_have_slept,
+                   bool is_busy) {
     struct ptrace_source *source = context;
     struct capture *capture = tracer_reserve(source->tracer);
     if (!capture)
@@ -48,6 +49,7 @@ static void on_due(void *context, struct watched_thread *thread, bool may_have_s
     capture->tid = thread->tid;
     capture->with_stack = source->options.with_stacks;
     capture->may_have_slept = may_have_slept;
+    capture->is_busy = is_busy;
     thread->is_asked = true;
     tracer_submit(source->tracer, capture);
 }

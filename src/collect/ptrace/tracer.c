@@ -4,6 +4,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "collect/helper.h"
+#include "collect/ptrace/ambush.h"
 #include "collect/ptrace/syscall.h"
 
 #include <errno.h>
@@ -132,11 +133,23 @@ static void handle_children(int number) {
     errno = errno_value;
 }
 
+static bool is_runnable(struct capture *capture) {
+    return procfs_read_stat(capture->pid, capture->tid, &capture->stat) &&
+           capture->stat.state == 'R';
+}
+
+static bool is_ready(struct capture *capture) {
+    if (map_get(&helper.holds, capture->tid) || !is_runnable(capture))
+        return false;
+    return !capture->is_busy ||
+           (ambush_thread(capture->pid, capture->tid, capture->stat.cpu, &helper.all_but_child) &&
+            is_runnable(capture));
+}
+
 static void begin_capture(struct capture *capture) {
     pid_t pid = capture->pid, tid = capture->tid;
     capture->stop_count = 0;
-    if (map_get(&helper.holds, tid) || !procfs_read_stat(capture->pid, tid, &capture->stat) ||
-        capture->stat.state != 'R') {
+    if (!is_ready(capture)) {
         answer(&(struct hold){capture}, false);
         return;
     }
@@ -153,6 +166,9 @@ static void begin_capture(struct capture *capture) {
         ptrace(PTRACE_INTERRUPT, pid, 0, 0);
     if (!is_stopping)
         end_hold(tid);
+    /* It stops once we leave it the CPU, and should not then wait while we move to another. */
+    if (map_get(&helper.holds, tid) && capture->is_busy)
+        ppoll(NULL, 0, &(struct timespec){.tv_nsec = NS_PER_MS}, &helper.all_but_child);
 }
 
 static bool has_tracees(void) {
@@ -173,6 +189,7 @@ static _Noreturn void become_helper(const struct tracer *tracer) {
     helper.fd = tracer->fd;
     helper.captures = tracer->captures;
     close_all_but(helper.fd);
+    ambush_prepare();
     sigfillset(&helper.all_but_child);
     sigdelset(&helper.all_but_child, SIGCHLD);
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = handle_children}, NULL);

@@ -17,6 +17,7 @@ struct capture {
     pid_t pid, tid;
     bool with_stack;
     bool may_have_slept; /* and may be on its way back to a CPU, which is not CPU time */
+    bool is_busy;        /* and so likely to run long enough for an ambush */
 
     uint32_t stop_count; /* each of which the kernel counts as a sleep */
     bool is_valid;       /* false if the thread was not running after all, or cannot be traced */
