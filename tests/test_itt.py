@@ -294,6 +294,15 @@ def test_openmp_gives_its_regions_and_no_noise(each_attune):
     assert any("Barrier" in found["type"] for found in recorded.all["sync_object"])
 
 
+def test_the_library_idles_under_a_filter_that_the_program_added(each_attune):
+    if "Seccomp_filters" not in Path("/proc/self/status").read_text():
+        pytest.skip("needs Linux 5.9")
+    flags = ["-DCALL=SYS_socket", "-DACTION=SECCOMP_RET_KILL_PROCESS"]
+    sandbox = each_attune.build("programs/no_ptrace.c", flags=flags)
+    result = each_attune.collect(sandbox, build_regions(each_attune), 50, env=openmp(2))
+    assert result.truth["ns"] > 0 and not Recorded(result).counts(FRAME)
+
+
 def test_openmp_regions_that_come_too_fast_stop_being_frames(user_attune):
     """On a busy machine they may not come that fast, and then all must be there."""
     result = user_attune.collect(build_regions(user_attune), 10_001, env=openmp(2))

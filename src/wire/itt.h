@@ -4,7 +4,9 @@
 
 #include "wire/channel.h"
 
-#define ITT_VARIABLE "ATTUNE_ITT" /* its number is 1 to trace OpenMP's and TBB's runtimes fully */
+/* The lowest bit of its number is set to trace OpenMP's and TBB's runtimes fully. The others count
+ * the seccomp filters that the launch began with. */
+#define ITT_VARIABLE "ATTUNE_ITT"
 #define ITT_LIBRARY "libattune-itt.so"
 
 /* A process that has no collector knocks at this name and its pid, as it sees that. */

@@ -238,7 +238,9 @@ static struct error *offer_library(struct itt_source *itt, struct target *target
                                    bool traces_runtimes) {
     AUTO(free) char *path = NULL;
     TRY(library_place(ITT_LIBRARY, embedded_itt, &path));
-    AUTO(free) char *address = hub_address(itt->hub, traces_runtimes);
+    AUTO(free) char *status = file_read_text("/proc/self/status");
+    uint64_t filter_count = procfs_number(status, "Seccomp_filters");
+    AUTO(free) char *address = hub_address(itt->hub, filter_count << 1 | traces_runtimes);
     target_set_variable(target, ITT_VARIABLE, address);
     target_set_variable(target, "INTEL_LIBITTNOTIFY64", path);
     target_set_variable(target, "INTEL_JIT_PROFILER64", path);
