@@ -254,8 +254,8 @@ def test_ptrace_does_not_favour_system_calls_on_a_crowded_cpu(user_attune, start
     refuse_perf_events(attune)
     share, count = measure()
     assert count > 50
-    # The counts combine as the variances of two shares do.
-    tolerance = share_tolerance((truth + share) / 2, 1 / (1 / count + 1 / truth_count))
+    # Unequal weights up to double the variance of the share through ptrace.
+    tolerance = share_tolerance((truth + share) / 2, 1 / (2 / count + 1 / truth_count))
     assert share == pytest.approx(truth, abs=tolerance)
 
 

@@ -8,6 +8,7 @@
 
 #define LATELY_NS (200 * NS_PER_MS)
 #define FAMILY_CHECK_NS (5 * NS_PER_MS)
+#define ESCAPE_LIMIT 15U /* so that no one sample outweighs its neighbours by far */
 
 struct watched_process {
     pid_t pid;
@@ -252,16 +253,28 @@ void activity_finish(struct activity *activity) {
             explain_time(activity, *process);
 }
 
-bool activity_end_capture(struct activity *activity, const struct capture *capture) {
+/* An ambush that succeeds stands for those that failed before it. Otherwise a thread's busy
+ * stretches would lose time to those in which it sleeps, where no ambush can fail. */
+static uint32_t count_samples(struct watched_thread *thread, const struct capture *capture) {
+    thread->escapes = MIN(thread->escapes + capture->has_escaped, ESCAPE_LIMIT);
+    if (!capture->is_valid || !capture->is_busy)
+        return capture->is_valid;
+    uint32_t count = 1 + thread->escapes;
+    thread->escapes = 0;
+    return count;
+}
+
+uint32_t activity_end_capture(struct activity *activity, const struct capture *capture) {
     vector_each (process, &activity->processes) {
         struct watched_thread *thread = map_get_pointer(&(*process)->threads, capture->tid);
         if (!thread || (*process)->pid != capture->pid)
             continue;
         thread->is_asked = false;
         thread->sleeps += capture->stop_count;
-        return is_same_program(&capture->stat, &(*process)->stat);
+        return is_same_program(&capture->stat, &(*process)->stat) ? count_samples(thread, capture)
+                                                                  : 0;
     }
-    return false;
+    return 0;
 }
 
 struct activity *activity_new(struct tasks *tasks, pid_t pid, uint64_t interval_ns,

@@ -12,8 +12,9 @@ struct watched_thread {
     bool is_asked; /* the listener's own: a capture is under way */
 
     /* Private. */
-    int fd;       /* of its schedstat; -1 if it is opened for each read */
-    int fd_limit; /* below which a descriptor may stay open */
+    uint32_t escapes; /* since the last ambush that caught it */
+    int fd;           /* of its schedstat; -1 if it is opened for each read */
+    int fd_limit;     /* below which a descriptor may stay open */
     uint64_t ran_ns, arrivals, active_ns;
     uint64_t sleeps, preemptions;
     bool was_runnable;
@@ -42,5 +43,6 @@ void activity_look(struct activity *activity);
 /* Reads every thread, so that all CPU time up to now has been reported. */
 void activity_finish(struct activity *activity);
 
-/* Ends what `is_due` began. False if the thread has ended or called exec since. */
-bool activity_end_capture(struct activity *activity, const struct capture *capture);
+/* Ends what `is_due` began. Returns how many samples the capture stands for: none if it is not
+ * valid, or the thread has ended or called exec since. */
+uint32_t activity_end_capture(struct activity *activity, const struct capture *capture);

@@ -80,7 +80,8 @@ static uint32_t stack_of(struct ptrace_source *source, const struct capture *cap
 
 static void take_captures(struct ptrace_source *source) {
     for (const struct capture *capture; (capture = tracer_take(source->tracer));) {
-        if (!activity_end_capture(source->activity, capture) || !capture->is_valid)
+        uint32_t count = activity_end_capture(source->activity, capture);
+        if (count == 0)
             continue;
         struct thread *thread =
             tasks_find(&source->session->tasks, capture->pid, capture->tid, capture->clock_ns);
@@ -95,9 +96,9 @@ static void take_captures(struct ptrace_source *source) {
             .stack = stack_of(source, capture),
             .cpu = MIN(capture->stat.cpu, CPU_NUMBER_LIMIT - 1),
             .event = source->event_id,
-            .count = source->options.interval_ns,
+            .count = count * source->options.interval_ns,
         };
-        ledger_count_ticks(source->ledger, sample, 1, 0);
+        ledger_count_ticks(source->ledger, sample, count, 0);
     }
 }
 

@@ -141,14 +141,17 @@ static bool is_runnable(struct capture *capture) {
 static bool is_ready(struct capture *capture) {
     if (map_get(&helper.holds, capture->tid) || !is_runnable(capture))
         return false;
-    return !capture->is_busy ||
-           (ambush_thread(capture->pid, capture->tid, capture->stat.cpu, &helper.all_but_child) &&
-            is_runnable(capture));
+    if (!capture->is_busy)
+        return true;
+    capture->has_escaped =
+        !ambush_thread(capture->pid, capture->tid, capture->stat.cpu, &helper.all_but_child);
+    return !capture->has_escaped && is_runnable(capture);
 }
 
 static void begin_capture(struct capture *capture) {
     pid_t pid = capture->pid, tid = capture->tid;
     capture->stop_count = 0;
+    capture->has_escaped = false;
     if (!is_ready(capture)) {
         answer(&(struct hold){capture}, false);
         return;

@@ -21,6 +21,7 @@ struct capture {
 
     uint32_t stop_count; /* each of which the kernel counts as a sleep */
     bool is_valid;       /* false if the thread was not running after all, or cannot be traced */
+    bool has_escaped;    /* an ambush, and so is not valid */
     struct procfs_stat stat;
     uint64_t clock_ns;
     struct user_regs_struct registers;
