@@ -235,8 +235,9 @@ def test_brief_children_keep_their_time(attacher, start):
 
 
 @pytest.mark.parametrize("own_cpu", [0, 1], ids=["same CPU", "another CPU"])
-def test_ptrace_does_not_favour_system_calls_on_a_crowded_cpu(user_attune, start, own_cpu):
-    attune, cpus = user_attune, sorted(os.sched_getaffinity(0))
+def test_ptrace_does_not_favour_system_calls_on_a_crowded_cpu(root_attune, start, own_cpu):
+    """As root, since only then do perf events put the kernel's time under its caller."""
+    attune, cpus = root_attune, sorted(os.sched_getaffinity(0))
     if own_cpu >= len(cpus):
         pytest.skip("needs two CPUs")
     command = [*attune.prefix, "taskset", "-c", cpus[0], attune.build("programs/self_timing.c")]
