@@ -5,7 +5,7 @@ import io
 import shutil
 from statistics import median
 
-from rig import ROOT, Figure, Rig
+from rig import ROOT, Failure, Figure, Rig
 
 STUB = ROOT / "build-extras" / "itt"
 TASKS = 2_000_000
@@ -20,9 +20,13 @@ def nanoseconds(output: str, key: str = "ns") -> float:
 def build(rig: Rig) -> None:
     for source in ("annotated.c", "regions.c"):
         shutil.copy(ROOT / "tests" / "programs" / "itt" / source, rig.directory)
-    for file in (STUB / "include" / "ittnotify.h", STUB / "lib" / "libittnotify.a"):
-        shutil.copy(file, rig.directory)
-    rig.run("cc", "-O2", "-I.", "-pthread", "annotated.c", "libittnotify.a", "-ldl", "-o", "tasks")
+    if not STUB.exists():
+        raise Failure("this needs Intel's ITT stub, which ./dev extras installs")
+    shutil.copytree(STUB / "include", rig.directory / "include")
+    shutil.copy(STUB / "lib" / "libittnotify.a", rig.directory)
+    rig.run(
+        "cc", "-O2", "-Iinclude", "-pthread", "annotated.c", "libittnotify.a", "-ldl", "-o", "tasks"
+    )
     rig.run("clang", "-O2", "-g", "-fopenmp", "regions.c", "-o", "regions")
 
 

@@ -1,5 +1,6 @@
 """Where debug information and sources come from, in what forms, and what their loss costs."""
 
+import ctypes.util
 import http.server
 import os
 import random
@@ -293,6 +294,8 @@ def test_root_reads_sources_with_the_rights_of_the_target(root_attune):
 
 
 def server_environment(attune, port):
+    if not ctypes.util.find_library("debuginfod"):
+        pytest.skip("needs libdebuginfod")
     cache = attune.directory / "cache"
     return {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "DEBUGINFOD_CACHE_PATH": str(cache)}
 

@@ -83,7 +83,7 @@ def test_ctrl_c_on_a_terminal_ends_the_target_and_prints_the_summary(attune):
     command.append(str(attune.build("programs/signalled.c")))
     pid, terminal = pty.fork()
     if pid == 0:
-        os.execvp(command[0], command)
+        os.execvpe(command[0], command, {**os.environ, "TERM": "xterm"})
     screen = b""
 
     def read_until(text):

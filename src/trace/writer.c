@@ -12,7 +12,7 @@
 enum {
     /* Bounds both the pause for compressing a chunk and what one damaged byte takes with it. */
     USUAL_CHUNK_SIZE = 256 << 10,
-    COMPRESSION_LEVEL = 1,
+    COMPRESSION_LEVEL = 3,
     PARALLEL_BATCH_SIZE = 16,
 };
 
