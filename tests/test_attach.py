@@ -191,7 +191,7 @@ def test_repeated_attaching_for_a_set_time_can_be_gated(attune, start):
 
 def test_a_busy_server_is_not_disturbed(attacher, start):
     server = start(Target, *attacher.prefix, attacher.build("programs/touchy_server.c"))
-    options = ["-target-pid", server.pid, "-knob", "sampling-interval=0.2"]
+    options = ["-target-pid", server.pid, "-knob", "sampling-interval=0.1"]
     for delay_s in (0.02, 0.05, 0.08):
         collection = start(Collection, attacher, *options)
         time.sleep(delay_s)
@@ -245,7 +245,7 @@ def test_ptrace_does_not_favour_system_calls_on_a_crowded_cpu(root_attune, start
 
     def measure():
         attune.wrapper += ["taskset", "-c", cpus[own_cpu]]
-        options = ["-target-pid", target.pid, "-knob", "sampling-interval=0.5"]
+        options = ["-target-pid", target.pid, "-knob", "sampling-interval=0.125"]
         collection = start(Collection, attune, *options)
         target.await_cpu_time(0.4)
         result = collection.end()

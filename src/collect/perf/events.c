@@ -25,8 +25,8 @@ enum {
 };
 
 /* A program that is driven by a clock has a round period, and samples at a round interval would
- * keep meeting it in the same phase. At this fraction of the interval they sweep through it. */
-#define OFF_BEAT 0.98382
+ * keep meeting it in the same phase. At this multiple of the interval they sweep through it. */
+#define OFF_BEAT 1.01618
 
 enum reach {
     REACH_LAUNCHED,

@@ -12,6 +12,9 @@
 /* However many threads run, looking for them takes at most this part of a CPU. */
 enum { LOOKING_SHARE_DIVISOR = 4 };
 
+/* A stop costs the thread some ten times what a perf event's sample does. */
+enum { INTERVAL_MULTIPLE = 4 };
+
 struct ptrace_source {
     struct source source;
     struct session *session;
@@ -202,21 +205,23 @@ struct error *ptrace_source_open(struct session *session, const struct sampling_
     struct tracer *tracer;
     TRY(tracer_new(&tracer));
     struct ptrace_source *source = NEW(struct ptrace_source);
+    uint64_t interval_ns = options->interval_ns * INTERVAL_MULTIPLE;
     struct record_event event = {.name = "ptrace",
                                  .flags = EVENT_SEES_KERNEL |
                                           (options->with_stacks ? EVENT_HAS_STACKS : 0),
-                                 .interval_ns = options->interval_ns};
+                                 .interval_ns = interval_ns};
     *source = (struct ptrace_source){
         .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
         .session = session,
         .options = *options,
         .tracer = tracer,
-        .ledger = ledger_new(&session->recorder, &source->steal, options->interval_ns, true),
+        .ledger = ledger_new(&session->recorder, &source->steal, interval_ns, true),
         .event_id = recorder_add_event(&session->recorder, event),
         .timer_fd = MOVE_FD(timer_fd),
     };
+    source->options.interval_ns = interval_ns;
     source->activity =
-        activity_new(&session->tasks, pid, options->interval_ns,
+        activity_new(&session->tasks, pid, interval_ns,
                      (struct activity_listener){source, counts_now, on_ran, on_ran_unseen, on_due});
     ledger_follow_tasks(source->ledger, &session->tasks);
     session_watch(session, source->timer_fd);
