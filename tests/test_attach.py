@@ -12,6 +12,7 @@ import pytest
 from harness import NOBODY, Result, need, run, share_tolerance
 from test_result_format import read_records
 
+OFTEN = ["-knob", "sampling-interval=0.25"]  # so that ptrace too samples each part of WORK well
 WORK = {"in_main": 0.3, "in_old_thread": 0.2, "in_new_thread": 0.1, "in_child": 0.1}
 
 
@@ -108,7 +109,7 @@ def eventually(condition):
 
 def test_old_and_new_threads_and_children_are_recorded(attacher, start):
     target = attachable(attacher, start, 200)
-    collection = start(Collection, attacher, "-target-pid", target.pid)
+    collection = start(Collection, attacher, "-target-pid", target.pid, *OFTEN)
     target.do("w")
     target.stdin.close()
     result = collection.end(None)
@@ -142,7 +143,7 @@ def test_the_target_outlives_any_end_of_the_collection(user_attune, start, sourc
 
 def test_work_while_paused_is_absent(attacher, start):
     target = attachable(attacher, start)
-    collection = start(Collection, attacher, "-target-pid", target.pid, "-start-paused")
+    collection = start(Collection, attacher, "-target-pid", target.pid, "-start-paused", *OFTEN)
     target.do("w")
     attacher.run("command", "resume", "-r", collection.path)
     target.do("d")
@@ -292,7 +293,7 @@ def test_a_replaced_binary_keeps_its_own_names(attacher, start):
     target = attachable(attacher, start)
     (attacher.directory / "attachable").unlink()
     attacher.build("programs/spin.c", output="attachable")
-    collection = start(Collection, attacher, "-target-pid", target.pid)
+    collection = start(Collection, attacher, "-target-pid", target.pid, *OFTEN)
     target.do("d")
     assert_work(collection.end(), {"at_bottom": 0.1, "spin": 0})
 
@@ -310,7 +311,7 @@ def test_a_process_in_other_namespaces(root_attune, start, source):
     program = attune.build("programs/attachable.c")
     script = 'mount -t tmpfs none "$1" && cp "$0" "$1/$2" && exec "$1/$2"'
     target = start(Target, *unshare, "sh", "-c", script, program, folder, name)
-    collection = start(Collection, attune, "-target-process", name)
+    collection = start(Collection, attune, "-target-process", name, *OFTEN)
     target.do("w")
     assert_work(collection.end())
 

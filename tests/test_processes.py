@@ -157,7 +157,7 @@ def test_what_is_lost_while_we_are_stopped_is_shown_and_maps_recover(any_attune,
     stacks = result.stacks()
     assert stacks.time() == pytest.approx(result.truth["cpu"], rel=0.1)
     assert stacks.time("[Lost]") + stacks.time("unseen") > 0.9 * 0.6
-    assert int(result.summary()["Lost Samples"]) > 400
+    assert int(result.summary()["Lost Samples"]) > 100  # each CPU's ring keeps up to 128
     assert stacks.time("main", "afterwards") == pytest.approx(0.3, rel=0.1)
     assert ("fell behind" in result.done.stderr) == (switches > 0)
 
