@@ -71,8 +71,11 @@ def test_timers_cope_with_thousands_of_threads(timer_attune):
     assert float(summary["CPU Time"]) == pytest.approx(result.truth["cpu"], rel=0.1)
 
 
-def test_stacks_of_any_depth_are_whole_and_right(collect):
-    result = collect(collect.attune.build("workloads/deep.c"), 1000)
+@pytest.mark.parametrize("who", ["timer", "user", "root"])
+def test_stacks_of_any_depth_are_whole_and_right(request, who):
+    attune = request.getfixturevalue(f"{who}_attune")
+    options = [] if who == "timer" else WHOLE
+    result = attune.collect(attune.build("workloads/deep.c"), 1000, options=options)
     stacks = result.stacks()
     assert float(result.summary()["Complete Stacks(%)"]) >= 98
     for stack in stacks:

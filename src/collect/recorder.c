@@ -22,6 +22,8 @@ void recorder_deinit(struct recorder *recorder) {
         map_deinit(locations);
     vector_deinit(&recorder->locations);
     map_deinit(&recorder->stacks);
+    vector_deinit(&recorder->location_records);
+    vector_deinit(&recorder->stack_records);
     map_deinit(&recorder->ignored_threads);
     interner_deinit(&recorder->topics);
 }
@@ -32,7 +34,8 @@ static uint32_t intern_location(struct recorder *recorder, uint32_t module, uint
     struct map *locations = &recorder->locations.items[module];
     uint32_t id = map_get(locations, offset);
     if (!id) {
-        id = ++recorder->location_count;
+        id = recorder->location_records.count + 1;
+        vector_push(&recorder->location_records, (struct record_location){id, module, offset});
         map_put(locations, offset, id);
         TRACE_ADD(recorder->writer, RECORD_LOCATION, location, id, module, offset);
     }
@@ -46,9 +49,16 @@ uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_
     if (!id) {
         id = recorder->stacks.count + 1;
         map_put(&recorder->stacks, map_pair(parent, location), id);
+        vector_push(&recorder->stack_records, (struct record_stack){id, parent, location});
         TRACE_ADD(recorder->writer, RECORD_STACK, stack, id, parent, location);
     }
     return id;
+}
+
+struct recorded_frame recorder_innermost_frame(const struct recorder *recorder, uint32_t stack) {
+    struct record_stack record = recorder->stack_records.items[stack - 1];
+    struct record_location location = recorder->location_records.items[record.location - 1];
+    return (struct recorded_frame){record.parent, location.module, location.offset};
 }
 
 uint32_t recorder_add_event(struct recorder *recorder, struct record_event event) {

@@ -24,10 +24,12 @@ struct recorder {
     const char *name;
     struct buffer packed;
     VECTOR(struct record_sample) held;
-    VECTOR(struct map) locations; /* for each module, by offset */
-    struct map stacks;            /* by parent and location */
-    struct interner topics;       /* by kind, domain and name */
-    uint32_t location_count, event_count;
+    VECTOR(struct map) locations;                    /* for each module, by offset */
+    struct map stacks;                               /* by parent and location */
+    VECTOR(struct record_location) location_records; /* by id, less 1 */
+    VECTOR(struct record_stack) stack_records;       /* likewise */
+    struct interner topics;                          /* by kind, domain and name */
+    uint32_t event_count;
 };
 
 /* Borrows `fd` and `name`. */
@@ -42,6 +44,13 @@ static inline uint64_t recorder_time_ns(const struct recorder *recorder, uint64_
 /* The stack that is `parent` with one more frame inside it. */
 uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_t module,
                              uint64_t offset);
+
+/* The reverse: what a stack other than 0 was made of. */
+struct recorded_frame {
+    uint32_t parent, module;
+    uint64_t offset;
+};
+struct recorded_frame recorder_innermost_frame(const struct recorder *recorder, uint32_t stack);
 
 static inline uint32_t recorder_marker_stack(struct recorder *recorder, enum marker marker) {
     return recorder_push_frame(recorder, 0, 0, marker);

@@ -54,3 +54,11 @@ void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_i
     else if (!is_in_table)
         cpu_infer_rule(&module->image, pc, is_interrupted, out);
 }
+
+bool unwind_is_same_function(const struct unwind_module *module, uint64_t address, uint64_t other) {
+    struct fde fde;
+    return module &&
+           (fde_table_find(&module->eh_frame, address, &fde) ||
+            fde_table_find(&module->debug_frame, address, &fde)) &&
+           other >= fde.start && other < fde.end;
+}

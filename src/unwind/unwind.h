@@ -44,6 +44,9 @@ size_t unwind_module_size(const struct elf_image *image);
  * between all the modules that ever share a cache. */
 struct unwind_module *unwind_module_init(void *memory, const struct elf_image *image, uint32_t id);
 
+/* Whether one entry of the tables covers both link-time addresses. `module` may be NULL. */
+bool unwind_is_same_function(const struct unwind_module *module, uint64_t address, uint64_t other);
+
 /* Remembers rules between walks. Zeroed memory of any size above a few KiB is an empty cache.
  * One walk at a time uses it. */
 struct unwind_cache {

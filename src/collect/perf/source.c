@@ -42,10 +42,10 @@ static uint32_t stack_of(struct perf_source *perf, const struct perf_record *rec
     bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
     if (!perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user)
         return walker_single_frame(walker, thread->process, record->sample.address, is_in_kernel);
-    uint32_t whole = perf->whole_stacks && !is_in_kernel
-                         ? whole_stacks_take(perf->whole_stacks, thread->tid, record->clock_ns)
-                         : 0;
-    return whole ?: walker_unwind(walker, thread->process, &record->sample.snapshot);
+    if (perf->whole_stacks)
+        return whole_stacks_unwind(perf->whole_stacks, thread, record->clock_ns, is_in_kernel,
+                                   record->sample.snapshot);
+    return walker_unwind(walker, thread->process, &record->sample.snapshot);
 }
 
 static void handle_sample(struct perf_source *perf, const struct perf_stream *stream,

@@ -34,6 +34,7 @@ struct signalled_thread {
 };
 
 struct whole_stacks {
+    struct session *session;
     struct sampler *sampler;
     uint64_t interval_ns;
     struct map threads; /* by tid */
@@ -128,6 +129,7 @@ struct error *whole_stacks_new(struct session *session, struct target *target, u
         return error_hint(error_from_errno("cannot open a perf event that ends at exec"),
                           "whole stacks need Linux 5.13 or later");
     AUTO(free) struct whole_stacks *stacks = NEW(struct whole_stacks);
+    stacks->session = session;
     stacks->interval_ns = (uint64_t)((double)interval_ns * INTERVAL_FRACTION);
     TRY(sampler_new(session, target, 0, true,
                     (struct sampler_listener){stacks, on_began, on_renamed, on_sampled, on_ended},
@@ -174,16 +176,39 @@ void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns) {
     }
 }
 
-uint32_t whole_stacks_take(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns) {
-    struct signalled_thread *thread = map_get_pointer(&stacks->threads, tid);
-    if (!thread)
-        return 0;
-    catch_up(thread, clock_ns);
+static uint32_t take(struct signalled_thread *thread, pid_t tid) {
     /* Only a signal that is pending will bring the answer that ends the muting. */
     if (thread->uses % LONGEST_SILENCE == LONGEST_SILENCE - 1 && thread->waiting.count == 0 &&
         !thread->is_muted && has_signal("SigPnd", tid))
         thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0) == 0;
     return thread->uses++ < MOST_USES ? thread->stack : 0;
+}
+
+static bool is_in_sampler(const struct session *session, const struct process *process,
+                          uint64_t address) {
+    const struct range *range = range_table_find(&process->code, address);
+    return range && strstr(session->modules.all.items[range->value]->record.path, SAMPLER_LIBRARY);
+}
+
+uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *thread,
+                             uint64_t clock_ns, bool is_in_kernel, struct snapshot snapshot) {
+    struct session *session = stacks->session;
+    struct signalled_thread *signalled = map_get_pointer(&stacks->threads, thread->tid);
+    uint32_t whole = 0;
+    if (signalled) {
+        catch_up(signalled, clock_ns);
+        const struct timed_stack *next = signalled->waiting.items;
+        if (signalled->uses < MOST_USES)
+            snapshot.nearby_stacks[0] = signalled->stack;
+        if (signalled->waiting.count > 0 &&
+            next->clock_ns < clock_ns + MOST_USES * stacks->interval_ns)
+            snapshot.nearby_stacks[1] = next->stack;
+        /* The handler's system calls are charged as the rest of its time is. */
+        if (!is_in_kernel ||
+            is_in_sampler(session, thread->process, snapshot.registers.values[X86_RIP]))
+            whole = take(signalled, thread->tid);
+    }
+    return whole ?: walker_unwind(&session->walker, thread->process, &snapshot);
 }
 
 void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns) {

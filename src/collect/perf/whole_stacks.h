@@ -2,8 +2,9 @@
  *
  * Each thread that has the in-process sampler gets one more event, which signals it to unwind
  * itself in place. A sample in user mode then takes the thread's latest whole stack in place of its
- * own cut one. Times and weights stay those of the ordinary events, as do the stacks of programs
- * that the sampler cannot enter. */
+ * own cut one. One in the kernel keeps its own frames, since the signal never comes there, and
+ * borrows the outer ones if they fit. Times and weights stay those of the ordinary events, as do
+ * the stacks of programs that the sampler cannot enter. */
 #pragma once
 
 #include "collect/source.h"
@@ -19,8 +20,9 @@ void whole_stacks_free(struct whole_stacks *stacks);
 void whole_stacks_drain(struct whole_stacks *stacks);
 void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns);
 
-/* The stack for a sample of the thread at that time, or 0 if the sample must use its own. */
-uint32_t whole_stacks_take(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns);
+/* The stack for a sample of the thread at that time. */
+uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *thread,
+                             uint64_t clock_ns, bool is_in_kernel, struct snapshot snapshot);
 
 /* The thread has become another program. */
 void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns);

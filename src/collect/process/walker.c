@@ -137,6 +137,32 @@ static uint32_t push_kernel_frames(struct walker *walker, uint32_t stack, struct
     return stack;
 }
 
+static bool is_same_function(struct module *module, uint64_t offset, uint64_t other_offset) {
+    const struct elf_image *image = &module->file.image;
+    uint64_t address, other;
+    return elf_image_address_of(image, offset, &address) &&
+           elf_image_address_of(image, other_offset, &other) &&
+           unwind_is_same_function(module_unwind_tables(module), address, other);
+}
+
+/* The callers of `whole`, if the `count` frames that were just walked agree with it; else 0. */
+static uint32_t callers_that_fit(struct walker *walker, const struct process *process, size_t count,
+                                 uint32_t whole) {
+    uint32_t stack = whole;
+    for (size_t i = 0; i < count; i++) {
+        uint64_t offset;
+        struct module *module = locate(walker->modules, process, walker->addresses[i], &offset);
+        if (!module || !stack)
+            return 0;
+        struct recorded_frame frame = recorder_innermost_frame(walker->recorder, stack);
+        if (frame.module != module->record.id ||
+            !(frame.offset == offset || (i == 0 && is_same_function(module, offset, frame.offset))))
+            return 0;
+        stack = frame.parent;
+    }
+    return recorder_innermost_frame(walker->recorder, whole).parent;
+}
+
 static uint32_t unwind_user_frames(struct walker *walker, struct process *process,
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
@@ -152,6 +178,12 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
     if (result.count == 0)
         walker->addresses[result.count++] = registers->values[X86_RIP];
     walker->addresses[0] = snapshot->precise_address ?: walker->addresses[0];
+    for (size_t i = 0; i < COUNT_OF(snapshot->nearby_stacks) && !result.is_complete; i++) {
+        uint32_t callers =
+            callers_that_fit(walker, process, result.count, snapshot->nearby_stacks[i]);
+        if (callers)
+            return push_user_frame(walker, process, callers, walker->addresses[0]);
+    }
     uint32_t stack =
         result.is_complete ? 0 : recorder_marker_stack(walker->recorder, MARKER_TRUNCATED);
     while (result.count > 0)

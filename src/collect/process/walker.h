@@ -9,6 +9,9 @@ struct snapshot {
     struct bytes kernel_chain;         /* 64-bit addresses, innermost first, as perf gives them */
     struct bytes linked_returns;       /* what the kernel found by following user frame pointers */
     uint64_t precise_address;          /* if not 0, it replaces a pc that has skidded past it */
+    /* Whole stacks that the thread had a moment before and after, or 0. Where the copy ends too
+     * soon, but shows the same function under the same callers, the rest is taken from one. */
+    uint32_t nearby_stacks[2];
 };
 
 struct walker {
