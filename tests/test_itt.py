@@ -114,7 +114,7 @@ def test_every_kind_of_annotation(user_attune):
     assert len(frames) == 3 and 777 in [frame["duration_ns"] for frame in frames]
     assert (recorded.readings("level"), recorded.readings("ratio")) == ([10, 9], [0.25])
 
-    [lock], [wait] = recorded.all["sync_object"], recorded.all["sync_wait"]
+    [lock], [wait] = recorded.all["sync_object"], recorded.all["wait"]
     assert (lock["type"], lock["name"], lock["id"]) == (
         "spin lock",
         "queue lock",
@@ -285,7 +285,7 @@ def test_openmp_gives_its_regions_and_no_noise(each_attune):
     recorded = Recorded(each_attune.collect(program, 50, env=openmp(2)))
     [(domain, count)] = recorded.counts(FRAME).items()
     assert re.match(r"main\$omp\$parallel:2@.*regions\.c:18", domain) and count == 50
-    assert len(recorded.all["interval"]) == 50 and not recorded.all["sync_wait"]
+    assert len(recorded.all["interval"]) == 50 and not recorded.all["wait"]
 
     knob = ["-knob", "trace-runtimes=true"]
     recorded = Recorded(each_attune.collect(program, 50, options=knob, env=openmp(2)))

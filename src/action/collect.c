@@ -75,6 +75,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
             (uint64_t)(knob_value(&knob_sampling_interval, knobs, count) * NS_PER_MS + 0.5),
         .with_stacks = knob_value(&knob_enable_stack_collection, knobs, count) != 0,
         .traces_runtimes = knob_value(&knob_trace_runtimes, knobs, count) != 0,
+        .waits = analysis->waits,
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
     return NULL;

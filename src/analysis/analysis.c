@@ -78,15 +78,37 @@ static const struct analysis hotspots = {
         },
 };
 
-const struct analysis *const analyses[] = {&hotspots, NULL};
+static const struct analysis threading = {
+    .name = "threading",
+    .code = "tr",
+    .old_names = (const char *const[]){"concurrency", "locksandwaits", NULL},
+    .summary = "Who waited, on what, because of whom, and what fixing it would gain",
+    .description =
+        "Samples as hotspots does, and records every stretch in which a thread spun, was blocked "
+        "or was preempted, with its stack, the object that it waited for, and the code that held "
+        "or signalled it. OpenMP regions get their serial time, imbalance and potential gain.",
+    .waits = WAITS_HOOKED,
+    .knobs =
+        (const struct knob *const[]){
+            &knob_sampling_mode,
+            &knob_sampling_interval,
+            &knob_enable_stack_collection,
+            &knob_stack_size,
+            &knob_trace_runtimes,
+            &(const struct knob){.name = "sampling-and-waits"},
+            &(const struct knob){.name = "enable-user-tasks"},
+            &(const struct knob){.name = "enable-user-sync"},
+            &(const struct knob){.name = "analyze-openmp"},
+            NULL,
+        },
+};
+
+const struct analysis *const analyses[] = {&hotspots, &threading, NULL};
 
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */
 static const char *const missing_types[] = {
     "performance-snapshot",
-    "threading",
-    "concurrency",
-    "locksandwaits",
     "uarch-exploration",
     "general-exploration",
     "memory-access",

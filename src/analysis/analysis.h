@@ -2,13 +2,15 @@
 #pragma once
 
 #include "analysis/knob.h"
+#include "collect/collect.h"
 
 struct analysis {
     const char *name;
-    const char *code;                /* stands for {at} in a result's name */
-    const char *const *old_names;    /* up to a NULL */
-    const char *summary;             /* one line */
-    const char *description;         /* a paragraph or two */
+    const char *code;             /* stands for {at} in a result's name */
+    const char *const *old_names; /* up to a NULL */
+    const char *summary;          /* one line */
+    const char *description;      /* a paragraph or two */
+    enum waits_level waits;
     const struct knob *const *knobs; /* up to a NULL */
 };
 

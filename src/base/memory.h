@@ -11,6 +11,10 @@
 void *memory_alloc(size_t count, size_t item_size) __attribute__((returns_nonnull));
 void *memory_resize(void *block, size_t count, size_t item_size) __attribute__((returns_nonnull));
 
+/* For large arrays that are mostly 0: new bytes read as 0, and take no memory until they are
+ * written. A size of 0 frees the block, which free() must not be given. */
+void *memory_resize_sparse(void *block, size_t old_size, size_t size);
+
 #define NEW(type) ((type *)memory_alloc(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_alloc(count, sizeof(type)))
 

@@ -14,12 +14,19 @@ enum sampling_mode {
     SAMPLING_HARDWARE, /* as SAMPLING_AUTO, with a warning where there is no PMU */
 };
 
+enum waits_level {
+    WAITS_NONE,
+    WAITS_SWITCHES, /* time off the CPU, as far as it can be seen from outside */
+    WAITS_HOOKED,   /* also what libraries in the target report: objects and blockers */
+};
+
 struct sampling_options {
     enum sampling_mode mode;
     uint64_t interval_ns;
     bool with_stacks;
     uint32_t stack_size;  /* bytes to copy for each sample; 0 for whole stacks, through the agent */
     bool traces_runtimes; /* OpenMP and TBB may report all that they can */
+    enum waits_level waits;
 };
 
 /* Each number is 0 for none. */

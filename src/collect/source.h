@@ -9,6 +9,7 @@ struct session {
     struct modules modules;
     struct tasks tasks;
     struct walker walker;
+    struct waits *waits; /* NULL unless they are recorded */
     struct collect_listener listener;
     const struct selection *selection; /* until recording stops */
     int epoll_fd;

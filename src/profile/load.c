@@ -119,6 +119,8 @@ static void read_thread(struct loader *loader, const struct record_thread *recor
         .process = MENTION(loader, RECORD_PROCESS, processes, record->process),
         .tid = record->tid,
         .continues = MENTION(loader, RECORD_THREAD, threads, record->continues),
+        .begin_ns = record->begin_ns,
+        .end_ns = record->end_ns,
         .is_new = !record->continues,
     };
     DEFINE(loader, RECORD_THREAD, threads, record->id, thread);
@@ -432,6 +434,14 @@ static void charge_launches(struct profile *profile) {
         threads[i] = heirs[threads[i]] ?: threads[i];
 }
 
+static void bound_lives(struct profile *profile) {
+    vector_each (thread, &profile->threads) {
+        uint64_t end_ns = MIN(thread->end_ns ?: UINT64_MAX, profile->elapsed_ns);
+        thread->end_ns = MAX(end_ns, profile->begin_ns);
+        thread->begin_ns = MIN(MAX(thread->begin_ns, profile->begin_ns), thread->end_ns);
+    }
+}
+
 void loader_finish(struct loader *loader) {
     struct profile *profile = loader->profile;
     for (uint32_t i = 1; i < profile->scopes.count; i++) {
@@ -455,6 +465,7 @@ void loader_finish(struct loader *loader) {
     loader_name_loops(loader);
     loader_undo_skid(loader);
     charge_launches(profile);
+    bound_lives(profile);
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];

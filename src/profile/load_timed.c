@@ -241,12 +241,11 @@ void loader_finish_timed(struct loader *loader) {
     intervals_sort(&profile->timed);
     label_intervals(loader);
     finish_counters(loader);
+    if (profile->timed.intervals.count == 1 || profile->samples.count == 0)
+        return;
     for (enum dimension dimension = DIMENSION_TASK; dimension < DIMENSION_COUNT; dimension++) {
-        free(profile->samples.ids[dimension]);
-        uint32_t *ids = profile->timed.intervals.count > 1
-                            ? intervals_around_samples(profile, dimension_kind(dimension), NULL)
-                            : NEW_ARRAY(uint32_t, profile->samples.count);
-        profile->samples.ids[dimension] = ids;
+        AUTO(free) uint32_t *ids =
+            intervals_around_samples(profile, dimension_kind(dimension), NULL);
+        memcpy(profile->samples.ids[dimension], ids, profile->samples.count * sizeof *ids);
     }
-    profile->samples.capacity = profile->samples.count;
 }

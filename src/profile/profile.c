@@ -115,6 +115,8 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->threads);
     vector_deinit(&profile->cpus);
     vector_deinit(&profile->events);
+    vector_deinit(&profile->sync_objects);
+    vector_deinit(&profile->waits);
     profile_timed_deinit(&profile->timed);
     map_deinit(&profile->properties);
     vector_deinit(&profile->pauses);

@@ -21,7 +21,10 @@ enum dimension {
     DIMENSION_STACK,
     DIMENSION_THREAD,
     DIMENSION_CPU,
-    DIMENSION_EVENT, /* 0 for time that is known from the clock alone */
+    DIMENSION_EVENT,       /* 0 for time that is known from the clock alone */
+    DIMENSION_ACTIVITY,    /* enum activity */
+    DIMENSION_SYNC_OBJECT, /* what it waited or spun for */
+    DIMENSION_BLOCKER,     /* the stack that held or signalled that */
     /* From here on, an id is that of an interval. */
     DIMENSION_TASK,
     DIMENSION_FRAME,
@@ -36,14 +39,34 @@ static inline enum topic_kind dimension_kind(enum dimension timed) {
     return timed == DIMENSION_TASK ? TOPIC_TASK : TOPIC_FRAME;
 }
 
-/* In no order of time. */
+/* What a thread was doing. */
+enum activity {
+    /* On a CPU. */
+    ACTIVITY_EFFECTIVE,
+    ACTIVITY_SPIN_IMBALANCE, /* at a barrier, or for work */
+    ACTIVITY_SPIN_LOCK,
+    ACTIVITY_SPIN_OTHER,
+    ACTIVITY_OVERHEAD_CREATION,
+    ACTIVITY_OVERHEAD_SCHEDULING,
+    ACTIVITY_OVERHEAD_REDUCTION,
+    ACTIVITY_OVERHEAD_ATOMICS,
+    ACTIVITY_OVERHEAD_OTHER,
+    /* Off it, as in `enum wait_state`. */
+    ACTIVITY_BLOCKED,
+    ACTIVITY_PREEMPTED,
+    ACTIVITY_OFF_CPU,
+    ACTIVITY_COUNT,
+};
+
+/* In no order of time. A wait is a sample too: it has `off_cpu_ns` before `time_ns` and no weight,
+ * and its `event_count` is that of the waits. A column takes no memory where it stays 0. */
 struct profile_samples {
     size_t count, capacity;
     uint32_t *ids[DIMENSION_COUNT];
-    uint64_t *time_ns, *weight_ns, *event_count;
+    uint64_t *time_ns, *weight_ns, *off_cpu_ns, *event_count;
 };
 
-/* Both return the index of a new last sample: one for the caller to fill, or a copy. */
+/* Both return the index of a new last sample: one that is all 0, or a copy. */
 size_t profile_samples_add(struct profile_samples *samples);
 size_t profile_samples_copy(struct profile_samples *samples, const struct profile_samples *from,
                             size_t sample);
@@ -119,8 +142,17 @@ struct profile_process {
 struct profile_thread {
     uint32_t label; /* "name (TID: N)" */
     uint32_t name, process, tid;
-    uint32_t continues; /* the same thread before an exec, or 0 */
-    bool is_new;        /* defined, and not an earlier thread that goes on after an exec */
+    uint32_t continues;        /* the same thread before an exec, or 0 */
+    uint64_t begin_ns, end_ns; /* within the recording */
+    bool is_new;               /* defined, and not an earlier thread that goes on after an exec */
+};
+
+struct profile_sync_object {
+    uint32_t label; /* its kind, and its variable or else its place: "Mutex queue_lock" */
+    enum sync_kind kind;
+    uint32_t process, stack;
+    uint32_t variable; /* a name such as "pool.lock", or 0 */
+    uint64_t address;
 };
 
 struct profile_cpu {
@@ -150,6 +182,8 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_cpu) cpus;
     VECTOR(struct profile_event) events;
+    VECTOR(struct profile_sync_object) sync_objects;
+    VECTOR(struct record_wait) waits; /* with indexes for ids; by thread, then by end; no entry 0 */
     struct profile_timed timed;
 
     struct map properties;                 /* string to string */

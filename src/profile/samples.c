@@ -2,15 +2,23 @@
 #include "base/memory.h"
 #include "profile/profile.h"
 
-size_t profile_samples_add(struct profile_samples *samples) {
-    if (samples->count < samples->capacity)
-        return samples->count++;
-    size_t capacity = samples->capacity = MAX(2 * samples->capacity, 1024);
+#define RESIZE(column)                                                                             \
+    ((column) = memory_resize_sparse(column, samples->capacity * sizeof *(column),                 \
+                                     capacity * sizeof *(column)))
+
+static void set_capacity(struct profile_samples *samples, size_t capacity) {
     for (size_t i = 0; i < DIMENSION_COUNT; i++)
-        samples->ids[i] = memory_resize(samples->ids[i], capacity, sizeof(uint32_t));
-    samples->time_ns = memory_resize(samples->time_ns, capacity, sizeof(uint64_t));
-    samples->weight_ns = memory_resize(samples->weight_ns, capacity, sizeof(uint64_t));
-    samples->event_count = memory_resize(samples->event_count, capacity, sizeof(uint64_t));
+        RESIZE(samples->ids[i]);
+    RESIZE(samples->time_ns);
+    RESIZE(samples->weight_ns);
+    RESIZE(samples->off_cpu_ns);
+    RESIZE(samples->event_count);
+    samples->capacity = capacity;
+}
+
+size_t profile_samples_add(struct profile_samples *samples) {
+    if (samples->count == samples->capacity)
+        set_capacity(samples, MAX(2 * samples->capacity, 1024));
     return samples->count++;
 }
 
@@ -18,17 +26,14 @@ size_t profile_samples_copy(struct profile_samples *samples, const struct profil
                             size_t sample) {
     size_t copy = profile_samples_add(samples);
     for (size_t i = 0; i < DIMENSION_COUNT; i++)
-        samples->ids[i][copy] = from->ids[i][sample];
+        if (from->ids[i][sample])
+            samples->ids[i][copy] = from->ids[i][sample];
     samples->time_ns[copy] = from->time_ns[sample];
     samples->weight_ns[copy] = from->weight_ns[sample];
+    if (from->off_cpu_ns[sample])
+        samples->off_cpu_ns[copy] = from->off_cpu_ns[sample];
     samples->event_count[copy] = from->event_count[sample];
     return copy;
 }
 
-void profile_samples_deinit(struct profile_samples *samples) {
-    for (size_t i = 0; i < DIMENSION_COUNT; i++)
-        free(samples->ids[i]);
-    free(samples->time_ns);
-    free(samples->weight_ns);
-    free(samples->event_count);
-}
+void profile_samples_deinit(struct profile_samples *samples) { set_capacity(samples, 0); }

@@ -59,10 +59,13 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         NUMBER(hindrance, time_ns), NUMBER(hindrance, throttled_ns), NUMBER(hindrance, stolen_ns)}},
     [RECORD_SYNC_OBJECT] = {"sync_object", .fields = {
         DELTA_ID(sync_object, id), ID(sync_object, process), DELTA(sync_object, address),
-        STRING(sync_object, type), STRING(sync_object, name)}},
-    [RECORD_SYNC_WAIT] = {"sync_wait", .is_timed = true, .fields = {
-        DELTA(sync_wait, end_ns), NUMBER(sync_wait, duration_ns), ID(sync_wait, thread),
-        ID(sync_wait, sync_object), NUMBER(sync_wait, was_cancelled)}},
+        STRING(sync_object, type), STRING(sync_object, name), NUMBER(sync_object, kind),
+        ID(sync_object, stack), ID(sync_object, module), NUMBER(sync_object, link_address)}},
+    [RECORD_WAIT] = {"wait", .is_timed = true, .fields = {
+        DELTA(wait, end_ns), NUMBER(wait, duration_ns), ID(wait, thread), NUMBER(wait, state),
+        ID(wait, stack), ID(wait, sync_object), NUMBER(wait, count), ID(wait, blocker_thread),
+        ID(wait, blocker_stack), NUMBER(wait, ready_ns), NUMBER(wait, span_ns),
+        NUMBER(wait, flags)}},
     [RECORD_METHOD] = {"method", .fields = {
         DELTA_ID(method, id), ID(method, module), ID(method, parent), DELTA(method, address),
         NUMBER(method, size), STRING(method, name), STRING(method, file), BYTES(method, lines),

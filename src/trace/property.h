@@ -18,6 +18,8 @@
 #define PROPERTY_DURATION "duration-ns"          /* the length that was set for the recording */
 #define PROPERTY_RESUME_AFTER "resume-after-ns"  /* how much of its start was to be left out */
 #define PROPERTY_CPU_LIMIT "cpu-limit-millicpus" /* the quota of the target's cgroup */
+#define PROPERTY_WAITS "waits" /* what saw them, space-separated: "switches hooks glimpses wakes"  \
+                                */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

@@ -121,9 +121,9 @@ static void write_wait(struct entry_writer *writer, struct journal_thread *threa
                   text_of(process, in.type), text_of(process, in.name));
     }
     uint64_t end_ns = recorder_time_ns(recorder, MAX(in.begin_ns, in.end_ns));
-    TRACE_ADD(recorder->writer, RECORD_SYNC_WAIT, sync_wait, end_ns,
-              end_ns - recorder_time_ns(recorder, in.begin_ns), owner->id, id,
-              in.was_cancelled != 0);
+    TRACE_ADD(recorder->writer, RECORD_WAIT, wait, end_ns,
+              end_ns - recorder_time_ns(recorder, in.begin_ns), owner->id, WAIT_SPINNING,
+              .sync_object = id, .count = 1, .flags = in.was_cancelled ? WAIT_WAS_CANCELLED : 0);
 }
 
 static void describe_thread(struct entry_writer *writer, struct journal_thread *thread,

@@ -1,0 +1,49 @@
+/* Joins what several sources see of each thread into its waits.
+ *
+ * Context switches say exactly when a thread was off its CPU. Hooks in the target say what it asked
+ * for, and who let go of that. Glimpses from outside name the waits that passed no hook. Each of
+ * them may be missing, and what is left still gives every wait that it can.
+ *
+ * All times are clock readings. Each source reports a thread's events in order, but sources may lag
+ * one another by up to SESSION_LATENESS_NS. Threads, stacks and objects are ids of the trace. */
+#pragma once
+
+#include "collect/process/tasks.h"
+
+struct waits;
+
+struct waits *waits_new(struct recorder *recorder, struct tasks *tasks);
+void waits_free(struct waits *waits);
+
+/* Gives the object its id if that is 0, and writes it. With an id, it is renamed. */
+uint32_t waits_define_object(struct waits *waits, struct record_sync_object object);
+
+/* The object at that address, or with address 0 the one of that kind and name, which is defined on
+ * first use. So a hook and a glimpse of the same lock agree. `stack` is the waiter's. */
+uint32_t waits_find_object(struct waits *waits, const struct process *process, enum sync_kind kind,
+                           uint64_t address, const char *name, uint32_t stack);
+
+/* From the kernel. `stack` is 0 without privilege. */
+void waits_switch_out(struct waits *waits, uint32_t thread, uint64_t clock_ns, bool was_preempted,
+                      uint32_t stack);
+void waits_switch_in(struct waits *waits, uint32_t thread, uint64_t clock_ns);
+void waits_wake(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t waker,
+                uint32_t waker_stack);
+
+/* From hooks: the thread began and ceased to wait for the object. Of calls that nest, the outermost
+ * counts. `ran_ns` is its CPU time in between, which is needed only where there are no switches. */
+void waits_enter(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
+                 uint32_t stack);
+void waits_leave(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64_t ran_ns,
+                 bool was_cancelled);
+
+/* From hooks: the thread let go of, or signalled, an object that others waited for. */
+void waits_release(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
+                   uint32_t stack);
+
+/* The thread was seen blocked there. */
+void waits_glimpse(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
+                   uint32_t stack);
+
+/* Writes the waits up to that time, before which every source has reported all. */
+void waits_settle(struct waits *waits, uint64_t clock_ns);
