@@ -15,6 +15,7 @@
 #include "collect/time/clocks.h"
 #include "collect/time/hindrance.h"
 #include "collect/time/unseen.h"
+#include "collect/waits/waits.h"
 #include "trace/property.h"
 
 #include <inttypes.h>
@@ -68,6 +69,8 @@ static struct collection *collection_new(const struct collect_options *options) 
     modules_init(&session->modules, &session->recorder);
     session->tasks = (struct tasks){.recorder = &session->recorder, .modules = &session->modules};
     walker_init(&session->walker, &session->recorder, &session->modules);
+    if (options->sampling.waits != WAITS_NONE)
+        session->waits = waits_new(&session->recorder, &session->tasks);
     session->listener = options->listener;
     session->epoll_fd = -1;
     return collection;
@@ -82,6 +85,8 @@ void collection_free(struct collection *collection) {
     hindrance_deinit(&collection->hindrance);
     target_deinit(&collection->target);
     auto_fd(&session->epoll_fd);
+    if (session->waits)
+        waits_free(session->waits);
     walker_deinit(&session->walker);
     tasks_deinit(&session->tasks);
     modules_deinit(&session->modules);
@@ -120,6 +125,8 @@ static void stop_sources(struct collection *collection) {
         (*source)->free(*source);
     collection->sources.count = 0;
     recorder_seal(&collection->session.recorder, clock_now_ns());
+    if (collection->session.waits)
+        waits_settle(collection->session.waits, clock_now_ns());
     unseen_record(&collection->unseen, &collection->session, collection->target.cpu_time_ns);
     steering_note_stopped(&collection->steering);
 }
@@ -152,6 +159,8 @@ static void flush(struct collection *collection) {
     vector_each (source, &collection->sources)
         (*source)->settle(*source);
     recorder_seal(recorder, sealed_ns);
+    if (session->waits)
+        waits_settle(session->waits, sealed_ns);
     hindrance_record(&collection->hindrance, session, progress.elapsed_ns);
     TRACE_ADD(recorder->writer, RECORD_PROGRESS, progress, progress.elapsed_ns);
     struct error *write_error = recorder_flush(recorder);

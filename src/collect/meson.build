@@ -48,6 +48,8 @@ collect_sources = files(
     'time/pauses.c',
     'time/steal.c',
     'time/unseen.c',
+    'waits/objects.c',
+    'waits/waits.c',
 )
 collect_library = static_library('collect', collect_sources, embedded_agents,
                                  dependencies: collect_uses)

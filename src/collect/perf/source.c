@@ -8,6 +8,7 @@
 #include "collect/perf/spawners.h"
 #include "collect/perf/whole_stacks.h"
 #include "collect/time/ledger.h"
+#include "collect/waits/waits.h"
 
 /* A stream and its oldest record. */
 struct front {
@@ -76,12 +77,22 @@ static void handle_fork(struct perf_source *perf, const struct perf_record *reco
     tasks_fork(&perf->session->tasks, parent, record->task.pid, record->task.tid, record->clock_ns);
 }
 
+static void report_switch(struct waits *waits, const struct perf_record *record, uint32_t thread) {
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+        waits_switch_out(waits, thread, record->clock_ns,
+                         record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, 0);
+    else
+        waits_switch_in(waits, thread, record->clock_ns);
+}
+
 static void handle_task_record(struct perf_source *perf, const struct perf_stream *stream,
                                const struct perf_record *record, struct thread *thread) {
     struct tasks *tasks = &perf->session->tasks;
     /* Each of these shows who is on the CPU. After an exec, nothing else does. */
     ledger_run(perf->ledger, stream->cpu, stream->is_selected ? thread->id : 0, record->stream_id,
                record->clock_ns);
+    if (is_switch(record) && perf->session->waits)
+        report_switch(perf->session->waits, record, thread->id);
     if (is_switch(record) && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         ledger_idle(perf->ledger, stream->cpu, record->clock_ns);
     else if (record->type == PERF_RECORD_MMAP2)
@@ -304,6 +315,8 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         session_watch(session, events.streams.items[i].fd);
     }
     steal_forget_old(&perf->steal);
+    if (session->waits)
+        waits_add_witness(session->waits, "switches");
     ledger_follow_tasks(perf->ledger, &session->tasks);
     *out = &perf->source;
     return NULL;
