@@ -76,6 +76,19 @@ static const struct analysis hotspots = {
             &(const struct knob){.name = "analyze-openmp"},
             NULL,
         },
+    .sections =
+        (const enum section[]){
+            SECTION_FILTER,
+            SECTION_TOTALS,
+            SECTION_TOP_HOTSPOTS,
+            SECTION_EVENTS,
+            SECTION_TIMED,
+            SECTION_UTILIZATION,
+            SECTION_HOT_LOOP,
+            SECTION_PLATFORM,
+            SECTION_NEXT_STEP,
+            SECTION_END,
+        },
 };
 
 static const struct analysis threading = {
@@ -101,9 +114,29 @@ static const struct analysis threading = {
             &(const struct knob){.name = "analyze-openmp"},
             NULL,
         },
+    .sections =
+        (const enum section[]){
+            SECTION_FILTER,
+            SECTION_TOTALS,
+            SECTION_TOP_HOTSPOTS,
+            SECTION_EVENTS,
+            SECTION_TIMED,
+            SECTION_UTILIZATION,
+            SECTION_HOT_LOOP,
+            SECTION_PLATFORM,
+            SECTION_NEXT_STEP,
+            SECTION_END,
+        },
 };
 
 const struct analysis *const analyses[] = {&hotspots, &threading, NULL};
+
+const struct analysis *analysis_named(const char *name) {
+    for (const struct analysis *const *analysis = analyses; name && *analysis; analysis++)
+        if (strcmp((*analysis)->name, name) == 0)
+            return *analysis;
+    return analyses[0];
+}
 
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */

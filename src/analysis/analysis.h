@@ -4,6 +4,20 @@
 #include "analysis/knob.h"
 #include "collect/collect.h"
 
+/* Of a summary. They are numbers here so that the remote recorder links no reports. */
+enum section {
+    SECTION_END,
+    SECTION_FILTER,
+    SECTION_TOTALS,
+    SECTION_TOP_HOTSPOTS,
+    SECTION_EVENTS,
+    SECTION_TIMED,
+    SECTION_UTILIZATION,
+    SECTION_HOT_LOOP,
+    SECTION_PLATFORM,
+    SECTION_NEXT_STEP,
+};
+
 struct analysis {
     const char *name;
     const char *code;             /* stands for {at} in a result's name */
@@ -12,6 +26,7 @@ struct analysis {
     const char *description;      /* a paragraph or two */
     enum waits_level waits;
     const struct knob *const *knobs; /* up to a NULL */
+    const enum section *sections;    /* up to SECTION_END */
 };
 
 /* Up to a NULL. The first is the default. */
@@ -20,6 +35,9 @@ extern const struct analysis *const analyses[];
 extern const struct knob knob_sampling_mode; /* its values are those of enum sampling_mode */
 extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
 extern const struct knob knob_trace_runtimes;
+
+/* The type of a result: the default for NULL, or for a name that this version lacks. */
+const struct analysis *analysis_named(const char *name);
 
 /* The type that `typed` names: in full, abbreviated or by an old name. */
 struct error *analysis_find(const char *typed, const struct analysis **out) MUST_USE;

@@ -42,5 +42,6 @@ struct summary_item *summary_add(struct summary *summary, enum summary_kind kind
                                  const char *name);
 struct summary_item *summary_add_metric(struct summary *summary, unsigned level, const char *name,
                                         struct value value);
+struct table *summary_add_table(struct summary *summary, unsigned level, const char *name);
 void summary_advise(struct summary *summary, unsigned level, const char *hint, const char *format,
                     ...) PRINTF_LIKE(4);

@@ -1,6 +1,9 @@
-#include "analysis/utilization.h"
+#include "analysis/summary/section.h"
 
 #include "base/memory.h"
+#include "trace/property.h"
+
+#include <inttypes.h>
 
 /* Each core has a bit for each slot of the run. A sample claims the slots whose middle it covers,
  * so in a long run the slots are a fair sample of moments. */
@@ -23,7 +26,9 @@ static uint64_t claim(uint64_t **words, uint64_t begin, uint64_t end) {
     return claimed;
 }
 
-double utilization_core_ratio(const struct profile *profile) {
+/* The time for which physical cores were busy, as a share of the time for which logical CPUs
+ * were: 1 unless threads ran at once on one core. An estimate from the samples. */
+static double core_ratio(const struct profile *profile) {
     const struct profile_samples *samples = &profile->samples;
     size_t count = profile->cpus.count;
     AUTO(free) uint64_t **cpus = NEW_ARRAY(uint64_t *, count);
@@ -43,4 +48,28 @@ double utilization_core_ratio(const struct profile *profile) {
         free(cores[i]);
     }
     return cpu_slots > 0 ? (double)core_slots / cpu_slots : 1;
+}
+
+static void add_busy_cores(struct summary *summary, unsigned level, const char *name, double busy,
+                           uint64_t count) {
+    summary_add_metric(summary, level, name, value_percent(busy, count))->remark =
+        arena_format(&summary->arena, "(%.3f out of %" PRIu64 ")", busy, count);
+}
+
+struct error *section_utilization(struct findings *findings, struct summary *summary) {
+    const struct trust *trust = &findings->trust;
+    const struct filter *filter = &findings->query->filter;
+    uint64_t elapsed_ns =
+        filter_elapsed_ns(filter, trust->profile) - filter_paused_ns(filter, trust->profile);
+    const struct profile *profile = trust->profile;
+    uint64_t cpus = profile_property_number(profile, PROPERTY_LOGICAL_CPUS);
+    uint64_t cores = profile_property_number(profile, PROPERTY_PHYSICAL_CORES);
+    if (elapsed_ns == 0 || cpus == 0 || cores == 0 || trust->metric.id != METRIC_CPU_TIME)
+        return NULL;
+    double busy_cpus = MIN((double)trust->cpu_time_ns / elapsed_ns, cpus);
+    double busy_cores = busy_cpus * (cores < cpus ? core_ratio(profile) : 1);
+    add_busy_cores(summary, 0, "Effective Physical Core Utilization", MIN(busy_cores, cores),
+                   cores);
+    add_busy_cores(summary, 1, "Effective Logical Core Utilization", busy_cpus, cpus);
+    return NULL;
 }

@@ -1,4 +1,4 @@
-#include "analysis/hot_loop.h"
+#include "analysis/summary/section.h"
 
 #include "base/memory.h"
 
@@ -70,13 +70,15 @@ static void advise(const struct profile_loop *loop, struct summary *summary) {
                        loop->width_bits, loop->offered_bits);
 }
 
-uint32_t hot_loop_add(const struct trust *trust, struct summary *summary) {
+/* The loop with the most time of its own, if there is a hot one. */
+struct error *section_hot_loop(struct findings *findings, struct summary *summary) {
+    const struct trust *trust = &findings->trust;
     const struct profile *profile = trust->profile;
     AUTO(free) uint64_t *amounts = amounts_by_location(trust);
     uint64_t amount;
     uint32_t id = hottest_loop(profile, amounts, &amount);
     if (!id || 100.0 * (double)amount < HOT_PERCENT * (double)trust->total)
-        return 0;
+        return NULL;
     const struct profile_loop *loop = &profile->loops.items[id];
     const struct profile_function *row = &profile->functions.items[loop->function];
     summary_add_metric(summary, 0, "Hottest Loop", value_text(profile_string(profile, row->name)));
@@ -84,5 +86,6 @@ uint32_t hot_loop_add(const struct trust *trust, struct summary *summary) {
     add_hottest_line(profile, amounts, id, summary);
     summary_add_metric(summary, 1, "Loop Facts", value_text(profile_string(profile, loop->facts)));
     advise(loop, summary);
-    return row->line ? profile->scopes.items[loop->scope].function : 0;
+    findings->source_function = row->line ? profile->scopes.items[loop->scope].function : 0;
+    return NULL;
 }

@@ -1,4 +1,4 @@
-#include "analysis/timed.h"
+#include "analysis/summary/section.h"
 
 #include "base/clock.h"
 #include "base/memory.h"
@@ -8,13 +8,6 @@
 #include "query/report/sort.h"
 
 enum { TOP_TASK_COUNT = 5, DOMAIN_COUNT = 10, MARK_COUNT = 20 };
-
-static struct table *add_table(struct summary *summary, unsigned level, const char *name) {
-    struct table *table = ARENA_ARRAY(&summary->arena, struct table, 1);
-    summary_add(summary, SUMMARY_TABLE, level, name)->table = table;
-    table->share_column = SIZE_MAX;
-    return table;
-}
 
 static struct value *add_plain_row(struct table *table) {
     return table_add_row(table, (struct row){.share = -1});
@@ -40,7 +33,7 @@ static struct error *add_top_tasks(const struct profile *profile, struct query q
     if (count == 0)
         return NULL;
 
-    struct table *table = add_table(summary, 0, "Top Tasks");
+    struct table *table = summary_add_table(summary, 0, "Top Tasks");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Task Type");
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Task Time");
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Task Count");
@@ -81,7 +74,7 @@ static void add_histogram(const struct domain *domain, struct summary *summary) 
         first = MIN(first, band);
         last = MAX(last, band);
     }
-    struct table *table = add_table(summary, 1, "Frame Rate Histogram");
+    struct table *table = summary_add_table(summary, 1, "Frame Rate Histogram");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Frames per Second");
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Frame Count");
     table->share_column = 1;
@@ -158,7 +151,7 @@ static void add_marks(const struct profile *profile, const struct sieve *sieve, 
         if (!sieve->intervals[id] || interval_kind(profile, id) != TOPIC_MARK)
             continue;
         if (!table) {
-            table = add_table(summary, 0, "Marks");
+            table = summary_add_table(summary, 0, "Marks");
             table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Mark");
             table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Time");
             table_add_column(table, COLUMN_DETAIL, UNIT_TEXT, "Thread");
@@ -178,7 +171,7 @@ static void add_marks(const struct profile *profile, const struct sieve *sieve, 
 
 static struct table *add_counter_table(struct summary *summary) {
     static const char *const titles[] = {"Minimum", "Mean", "Maximum", "Increase", "Rate (1/s)"};
-    struct table *table = add_table(summary, 0, "Counters");
+    struct table *table = summary_add_table(summary, 0, "Counters");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Counter");
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Count");
     for (size_t i = 0; i < COUNT_OF(titles); i++)
@@ -210,8 +203,10 @@ static void add_counters(const struct profile *profile, const struct sieve *siev
     }
 }
 
-struct error *summary_add_timed(const struct profile *profile, const struct query *query,
-                                struct summary *summary) {
+/* Tasks, frames, marks and counters, each only if the filter leaves any. */
+struct error *section_timed(struct findings *findings, struct summary *summary) {
+    const struct profile *profile = findings->profile;
+    const struct query *query = findings->query;
     if (profile->timed.topics.count == 1)
         return NULL;
     TRY(add_top_tasks(profile, *query, summary));

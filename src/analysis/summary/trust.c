@@ -1,4 +1,4 @@
-#include "analysis/trust.h"
+#include "analysis/summary/trust.h"
 
 #include "base/buffer.h"
 #include "base/clock.h"

@@ -1,4 +1,4 @@
-#include "analysis/hindrance.h"
+#include "analysis/summary/hindrance.h"
 
 #include "base/clock.h"
 #include "trace/property.h"

@@ -1,22 +1,22 @@
-#include "analysis/events.h"
+#include "analysis/summary/section.h"
 
 #include "query/fold.h"
 #include "trace/property.h"
 
-void summary_add_events(const struct profile *profile, const struct query *query,
-                        struct summary *summary) {
+/* Adds nothing to a result of Attune's own with one event, whose totals say it all. */
+struct error *section_events(struct findings *findings, struct summary *summary) {
+    const struct profile *profile = findings->profile;
+    const struct query *query = findings->query;
     struct query totals = *query;
     size_t count = metrics_with_id(profile, METRIC_EVENT_COUNT, totals.metrics);
     if (count < (profile_property(profile, PROPERTY_IMPORTER) ? 1 : 2))
-        return;
+        return NULL;
     totals.metric_count =
         count + metrics_with_id(profile, METRIC_EVENT_SAMPLES, totals.metrics + count);
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, &totals, 0);
 
-    struct table *table = ARENA_ARRAY(&summary->arena, struct table, 1);
-    summary_add(summary, SUMMARY_TABLE, 0, "Hardware Events")->table = table;
-    table->share_column = SIZE_MAX;
+    struct table *table = summary_add_table(summary, 0, "Hardware Events");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Hardware Event Type");
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Hardware Event Count")->short_title =
         "Count";
@@ -28,4 +28,5 @@ void summary_add_events(const struct profile *profile, const struct query *query
         cells[1] = metric_value(totals.metrics[i], fold.totals[i]);
         cells[2] = metric_value(totals.metrics[count + i], fold.totals[count + i]);
     }
+    return NULL;
 }

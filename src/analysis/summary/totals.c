@@ -1,0 +1,67 @@
+#include "analysis/summary/hindrance.h"
+#include "analysis/summary/section.h"
+#include "base/clock.h"
+#include "base/memory.h"
+
+static void add_sum(const struct trust *trust, struct summary *summary, unsigned level,
+                    enum metric_id id, uint64_t sum) {
+    struct metric metric = metric_of(trust->profile, id);
+    summary_add_metric(summary, level, metric_own_title(metric), metric_value(metric, sum));
+}
+
+/* So that nobody takes a filtered summary for that of the whole run. */
+struct error *section_filter(struct findings *findings, struct summary *summary) {
+    const struct filter *filter = &findings->query->filter;
+    AUTO(buffer) struct buffer text = {0};
+    for (size_t i = 0; i < filter->condition_count; i++)
+        buffer_printf(&text, ", %s", filter->conditions[i].text);
+    for (const struct time_range *range = filter->ranges;
+         range < filter->ranges + filter->range_count; range++) {
+        buffer_printf(&text, ", from %.9gs", (double)range->begin_ns / NS_PER_S);
+        if (range->end_ns < UINT64_MAX)
+            buffer_printf(&text, " to %.9gs", (double)range->end_ns / NS_PER_S);
+    }
+    if (text.size > 0)
+        summary_add_metric(summary, 0, "Filter",
+                           value_text(arena_string(&summary->arena, buffer_string(&text) + 2)));
+    return NULL;
+}
+
+/* Under a filter or a ring buffer, only the threads that have samples left. */
+static uint64_t count_threads(const struct profile *profile, const struct filter *filter) {
+    AUTO(map) struct map tids = {0};
+    bool is_part = filter_is_set(filter) || profile->begin_ns > 0;
+    for (size_t i = 0; is_part && i < profile->samples.count; i++)
+        map_put(&tids, profile->threads.items[profile->samples.ids[DIMENSION_THREAD][i]].tid, true);
+    uint64_t count = 0;
+    vector_each (thread, &profile->threads)
+        count += thread->is_new && (!is_part || map_get(&tids, thread->tid));
+    return count;
+}
+
+struct error *section_totals(struct findings *findings, struct summary *summary) {
+    const struct trust *trust = &findings->trust;
+    const struct filter *filter = &findings->query->filter;
+    const struct profile *profile = trust->profile;
+    summary_add_metric(summary, 0, "Elapsed Time",
+                       value_integer(UNIT_NANOSECONDS, filter_elapsed_ns(filter, profile)));
+    trust_advise_on_run(trust, 1, summary);
+    add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
+    trust_advise_on_time(trust, 2, summary);
+    for (enum metric_id part = METRIC_EFFECTIVE_TIME; part <= METRIC_OVERHEAD_TIME; part++)
+        add_sum(trust, summary, 2, part, 0);
+
+    uint64_t thread_count = count_threads(profile, filter);
+    summary_add_metric(summary, 1, "Total Thread Count", value_integer(UNIT_NUMBER, thread_count));
+    summary_add_idle_times(profile, filter, trust->cpu_time_ns, summary);
+    add_sum(trust, summary, 1, METRIC_SAMPLE_COUNT, trust->sample_count);
+    if (trust->sample_count > 0 || (!filter_is_set(filter) && profile->events.count > 1))
+        trust_advise_on_samples(trust, 2, summary);
+    add_sum(trust, summary, 1, METRIC_LOST_SAMPLES, trust->lost_count);
+    trust_advise_on_losses(trust, 2, summary);
+    summary_add_metric(summary, 1, "Complete Stacks",
+                       value_percent(trust->complete_count, trust->stack_count))
+        ->unit = UNIT_PERCENT;
+    trust_advise_on_stacks(trust, 2, summary);
+    return NULL;
+}
