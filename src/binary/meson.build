@@ -15,6 +15,7 @@ binary_sources = files(
     'debuginfod.c',
     'demangle.c',
     'dwarf/debug_info.c',
+    'dwarf/dwarf_data.c',
     'dwarf/dwarf_file.c',
     'dwarf/dwarf_index.c',
     'dwarf/dwarf_names.c',
@@ -31,6 +32,7 @@ binary_sources = files(
     'study.c',
     'study_loop.c',
     'symbol_table.c',
+    'variables.c',
 )
 binary_dep = declare_dependency(
     link_with: static_library('binary', binary_sources, dependencies: binary_uses),

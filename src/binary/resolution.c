@@ -11,6 +11,7 @@ void resolution_deinit(struct resolution *resolution) {
     vector_deinit(&resolution->places);
     vector_deinit(&resolution->loops);
     vector_deinit(&resolution->labels);
+    vector_deinit(&resolution->variables);
     arena_deinit(&resolution->arena);
     interner_deinit(&resolution->file_keys);
     interner_deinit(&resolution->function_keys);

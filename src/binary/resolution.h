@@ -22,6 +22,7 @@ struct resolution {
     VECTOR(struct record_place) places;
     VECTOR(struct record_loop) loops;
     VECTOR(struct record_label) labels;
+    VECTOR(struct record_variable) variables;
 
     struct arena arena;
     struct interner file_keys, function_keys, scope_keys;
@@ -29,6 +30,10 @@ struct resolution {
 
 void resolution_deinit(struct resolution *resolution);
 DEFINE_AUTO_DEINIT(resolution)
+
+static inline bool resolution_is_empty(const struct resolution *resolution) {
+    return resolution->places.count == 0 && resolution->variables.count == 0;
+}
 
 /* Keeps the first problem only, since later ones tend to follow from it. Takes `error`. */
 void resolution_note(struct resolution *resolution, struct error *error);

@@ -9,6 +9,7 @@
 #include "binary/kernel_entry.h"
 #include "binary/plt.h"
 #include "binary/study.h"
+#include "binary/variables.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -132,6 +133,13 @@ static void read_symbols(struct resolver *resolver) {
         lend_stub_names(resolver);
 }
 
+static void read_data_symbols(struct resolver *resolver) {
+    symbol_table_add_elf_data(&resolver->data, resolver->debug ?: resolver->binary, SHT_SYMTAB);
+    if (!resolver->data.is_complete)
+        symbol_table_add_elf_data(&resolver->data, resolver->binary ?: resolver->debug, SHT_DYNSYM);
+    symbol_table_sort(&resolver->data);
+}
+
 static struct error *open_file(struct resolver *resolver, const struct resolve_request *request,
                                struct file_search *search) {
     struct resolution *out = resolver->out;
@@ -143,6 +151,7 @@ static struct error *open_file(struct resolver *resolver, const struct resolve_r
     if (!resolver->binary && !resolver->debug)
         return NULL;
     read_symbols(resolver);
+    read_data_symbols(resolver);
     bool has_names = resolver->symbols.is_complete || request->module->kind == MODULE_VDSO ||
                      (resolver->code_map && code_map_has_names(resolver->code_map));
     out->quality = has_names ? SYMBOLS_NAMES : SYMBOLS_EXPORTED;
@@ -286,10 +295,6 @@ static void read_code(struct resolver *resolver) {
     const struct isa *isa = isa_of_machine(file->machine);
     if (!isa)
         return;
-    symbol_table_add_elf_data(&resolver->data, resolver->debug ?: file, SHT_SYMTAB);
-    if (!resolver->data.is_complete)
-        symbol_table_add_elf_data(&resolver->data, file, SHT_DYNSYM);
-    symbol_table_sort(&resolver->data);
     study_code(&(struct study_sources){isa, resolver->binary, resolver->code_map,
                                        &resolver->symbols, &resolver->stubs, &resolver->data,
                                        header.e_type == ET_EXEC},
@@ -316,6 +321,8 @@ void resolve_module(const struct resolve_request *request, struct file_search *s
     for (size_t i = 0; i < request->location_count; i++)
         add_place(&resolver, &request->locations[i]);
     read_code(&resolver);
+    variables_resolve(request->data_addresses, request->data_address_count, &resolver.data,
+                      resolver.debug_info, out);
 
     if (resolver.debug_info)
         resolution_note(out, debug_info_problem(resolver.debug_info));

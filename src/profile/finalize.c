@@ -15,6 +15,7 @@ struct module_job {
     struct record_module module;
     VECTOR(struct record_location) locations;
     VECTOR(struct record_method) methods;
+    VECTOR(uint64_t) data_addresses;
     struct resolution resolution;
 };
 
@@ -24,7 +25,7 @@ struct finalizing {
     VECTOR(const char *) search_dirs, source_dirs; /* those given now, then the result's own */
     struct file_search *search;
     VECTOR(struct module_job) jobs;    /* by module id */
-    VECTOR(struct module_job *) queue; /* those with locations */
+    VECTOR(struct module_job *) queue; /* those with something to name */
     struct resolution *earlier;        /* by module id: what the present symbols file knows */
     struct arena arena;
 };
@@ -33,6 +34,7 @@ static void finalizing_deinit(struct finalizing *work) {
     for (size_t i = 0; i < work->jobs.count; i++) {
         vector_deinit(&work->jobs.items[i].locations);
         vector_deinit(&work->jobs.items[i].methods);
+        vector_deinit(&work->jobs.items[i].data_addresses);
         resolution_deinit(&work->jobs.items[i].resolution);
         if (work->earlier)
             resolution_deinit(&work->earlier[i]);
@@ -63,6 +65,11 @@ static void add_method(struct finalizing *work, struct record_method method) {
     method.lines = arena_bytes(&work->arena, method.lines);
     method.code = arena_bytes(&work->arena, method.code);
     vector_push(&work->jobs.items[method.module].methods, method);
+}
+
+static void add_data_address(struct finalizing *work, uint32_t module, uint64_t address) {
+    if (module < work->jobs.count && work->jobs.items[module].module.kind == MODULE_FILE)
+        vector_push(&work->jobs.items[module].data_addresses, address);
 }
 
 static void add_given_folders(struct finalizing *work) {
@@ -99,6 +106,8 @@ static struct error *read_trace(struct finalizing *work, const char *result_path
             add_recorded_folder(work, record.property);
         else if (record.kind == RECORD_METHOD && record.method.module < work->jobs.count)
             add_method(work, record.method);
+        else if (record.kind == RECORD_SYNC_OBJECT)
+            add_data_address(work, record.sync_object.module, record.sync_object.link_address);
         else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
             vector_push(&work->jobs.items[record.location.module].locations, record.location);
     }
@@ -116,8 +125,8 @@ static void read_earlier_symbols(struct finalizing *work, const char *result_pat
 
 /* At equal quality, fewer scopes or labels mean that a file has gone since. */
 static bool is_better(const struct resolution *earlier, const struct resolution *now) {
-    if (earlier->places.count == 0 || earlier->quality != now->quality)
-        return earlier->places.count > 0 && earlier->quality > now->quality;
+    if (resolution_is_empty(earlier) || earlier->quality != now->quality)
+        return !resolution_is_empty(earlier) && earlier->quality > now->quality;
     return now->problem &&
            (earlier->scopes.count > now->scopes.count || earlier->labels.count > now->labels.count);
 }
@@ -169,6 +178,20 @@ static int compare_offsets(const void *a, const void *b) {
                    ((const struct record_location *)b)->offset);
 }
 
+static int compare_addresses(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Each process that maps a module has its objects again. */
+static void sort_data_addresses(struct module_job *job) {
+    vector_sort(&job->data_addresses, compare_addresses);
+    size_t count = 0;
+    vector_each (address, &job->data_addresses)
+        if (count == 0 || *address != job->data_addresses.items[count - 1])
+            job->data_addresses.items[count++] = *address;
+    job->data_addresses.count = count;
+}
+
 static void run_job(void *context, size_t index) {
     const struct finalizing *work = context;
     const struct finalize_options *options = work->options;
@@ -181,6 +204,9 @@ static void run_job(void *context, size_t index) {
     request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
     request.methods = job->methods.items;
     request.method_count = job->methods.count;
+    sort_data_addresses(job);
+    request.data_addresses = job->data_addresses.items;
+    request.data_address_count = job->data_addresses.count;
     request.earlier = &work->earlier[id];
     resolve_module(&request, work->search, &job->resolution);
     keep_the_best(&job->resolution, &work->earlier[id]);
@@ -207,7 +233,7 @@ struct error *finalize_result(const char *result_path, const struct finalize_opt
                         options->asks_debuginfod_for_all, &work.search));
     read_earlier_symbols(&work, result_path);
     vector_each (job, &work.jobs)
-        if (job->module.id && job->locations.count > 0)
+        if (job->module.id && (job->locations.count > 0 || job->data_addresses.count > 0))
             vector_push(&work.queue, job);
     for (size_t i = 0; options->archive_log && i < work.queue.count; i++)
         TRY(archive_add_module(result_path, &work.queue.items[i]->module, work.search,
@@ -218,7 +244,7 @@ struct error *finalize_result(const char *result_path, const struct finalize_opt
     AUTO(trace_writer) struct trace_writer *records = trace_writer_new_parallel();
     struct symbols_writer writer = {records};
     vector_each (job, &work.jobs)
-        if (job->resolution.places.count > 0)
+        if (!resolution_is_empty(&job->resolution))
             symbols_writer_add(&writer, &job->module, &job->resolution);
     interner_deinit(&writer.files);
     trace_writer_flush(records, symbols);

@@ -72,6 +72,8 @@ void symbols_writer_add(struct symbols_writer *writer, const struct record_modul
     write_loops(writer, resolution, files);
     vector_each (label, &resolution->labels)
         trace_writer_add(writer->records, &(struct record){RECORD_LABEL, .label = *label});
+    vector_each (variable, &resolution->variables)
+        trace_writer_add(writer->records, &(struct record){RECORD_VARIABLE, .variable = *variable});
     vector_each (place, &resolution->places)
         TRACE_ADD(writer->records, RECORD_PLACE, place, place->location,
                   shifted(place->body, bodies), place->address, place->scope + scopes,
@@ -177,6 +179,10 @@ static void read_module_record(struct symbols_reader *reader, struct record reco
     } else if (record.kind == RECORD_LABEL) {
         record.label.name = arena_string(&out->arena, record.label.name);
         vector_push(&out->labels, record.label);
+    } else if (record.kind == RECORD_VARIABLE) {
+        record.variable.name = arena_string(&out->arena, record.variable.name);
+        record.variable.path = arena_string(&out->arena, record.variable.path);
+        vector_push(&out->variables, record.variable);
     }
 }
 

@@ -102,6 +102,9 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         NUMBER(loop, locks), NUMBER(loop, calls), NUMBER(loop, inner_loops)}},
     [RECORD_LABEL] = {"label", .fields = {
         DELTA(label, address), NUMBER(label, offset), STRING(label, name)}},
+    [RECORD_VARIABLE] = {"variable", .fields = {
+        DELTA(variable, address), STRING(variable, name), STRING(variable, path),
+        NUMBER(variable, offset), NUMBER(variable, is_described)}},
 };
 /* clang-format on */
 

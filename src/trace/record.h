@@ -49,6 +49,7 @@ enum record_kind {
     RECORD_PLACE = 38,
     RECORD_LOOP = 39,
     RECORD_LABEL = 40,
+    RECORD_VARIABLE = 41,
     RECORD_KIND_COUNT,
 };
 
@@ -434,6 +435,15 @@ struct record_label {
     const char *name; /* mangled; "name@plt" for a stub, and "name@got" for a slot */
 };
 
+/* Names an address of static data that the trace refers to. */
+struct record_variable {
+    uint64_t address;      /* link-time */
+    const char *name;      /* qualified: "pool", "make_queue::lock" */
+    const char *path;      /* to its member or element there: ".queues[2].lock"; may be "" */
+    uint64_t offset;       /* into what those two name */
+    uint32_t is_described; /* its type is known, so the path is as long as is of use */
+};
+
 struct record {
     enum record_kind kind;
     union {
@@ -466,5 +476,6 @@ struct record {
         struct record_place place;
         struct record_loop loop;
         struct record_label label;
+        struct record_variable variable;
     };
 };

@@ -52,6 +52,10 @@ void debug_info_free(struct debug_info *info) {
     free(info);
 }
 
+void debug_info_name_data(struct debug_info *info, struct data_name *names, size_t count) {
+    dwarf_name_data(&info->index, names, count, &info->resolution->arena);
+}
+
 struct error *debug_info_problem(const struct debug_info *info) {
     if (info->file->shared_path && !info->shared)
         return error_hint(error_new(ERROR_FAILED,

@@ -1,6 +1,7 @@
 /* Turns a module's DWARF into the functions, scopes and spans of its resolution. */
 #pragma once
 
+#include "binary/dwarf/dwarf_data.h"
 #include "binary/file_search.h"
 #include "binary/resolution.h"
 #include "binary/symbol_table.h"
@@ -20,6 +21,9 @@ bool debug_info_find_body(struct debug_info *info, uint64_t address, struct reco
 
 /* Adds the spans of a body, wherever that was found, if its code has lines. */
 void debug_info_add_spans(struct debug_info *info, const struct record_body *body);
+
+/* As dwarf_name_data. The names live in the resolution. */
+void debug_info_name_data(struct debug_info *info, struct data_name *names, size_t count);
 
 /* What has kept the answers so far from being whole, or NULL. */
 struct error *debug_info_problem(const struct debug_info *info) MUST_USE;
