@@ -8,6 +8,8 @@ TRACE_TOOL = ATTUNE.parent / "tests" / "trace_tool"
 MARKERS = ["[Unknown]", "[Truncated]", "[Kernel]", "[Lost]", "[Unsampled]"]
 SYSTEM_MODULES = {"libc", "vmlinux"}
 SYMBOLS_LINES = 3
+SYNC_MUTEX = 1
+BLOCKED, PREEMPTED, OFF_CPU, SPINNING = range(4)
 
 
 def result_from_text(attune, text):
@@ -101,6 +103,19 @@ class Trace:
             self.time_ns += weight_ns
             self.add("sample", **{"time_ns": self.time_ns, "weight_ns": weight_ns, **fields})
         return self
+
+    def sync_object(self, name, kind=SYNC_MUTEX, **fields):
+        return self.define("sync_object", name, name=name, kind=kind, process=1, **fields)[0]
+
+    def wait(self, milliseconds, frames, on=None, blocker="", state=BLOCKED, **fields):
+        """Adds a wait for the object named `on`, which the stack `blocker` held."""
+        duration_ns = round(milliseconds * 1e6)
+        if "end_ns" not in fields:
+            self.time_ns += fields.get("span_ns", duration_ns)
+        usual = {"end_ns": self.time_ns, "duration_ns": duration_ns, "thread": 1, "count": 1}
+        usual |= {"stack": self.stack(frames), "blocker_stack": self.stack(blocker)}
+        usual["sync_object"] = self.sync_object(on) if on else 0
+        return self.add("wait", state=state, **{**usual, **fields})
 
     def write(self, attune, end=True, **end_fields):
         if end:

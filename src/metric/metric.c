@@ -6,6 +6,29 @@ static uint64_t cpu_time(const struct profile *profile, size_t sample) {
     return profile->samples.weight_ns[sample];
 }
 
+static uint64_t time_in(const struct profile *profile, size_t sample, enum activity activity) {
+    const struct profile_samples *samples = &profile->samples;
+    return samples->ids[DIMENSION_ACTIVITY][sample] == activity ? samples->off_cpu_ns[sample] : 0;
+}
+
+static uint64_t wait_time(const struct profile *profile, size_t sample) {
+    return time_in(profile, sample, ACTIVITY_BLOCKED);
+}
+
+static uint64_t wait_count(const struct profile *profile, size_t sample) {
+    const struct profile_samples *samples = &profile->samples;
+    bool is_blocked = samples->ids[DIMENSION_ACTIVITY][sample] == ACTIVITY_BLOCKED;
+    return is_blocked ? samples->event_count[sample] : 0;
+}
+
+static uint64_t preemption_time(const struct profile *profile, size_t sample) {
+    return time_in(profile, sample, ACTIVITY_PREEMPTED);
+}
+
+static uint64_t off_cpu_time(const struct profile *profile, size_t sample) {
+    return time_in(profile, sample, ACTIVITY_OFF_CPU);
+}
+
 static uint64_t event_samples(const struct profile *profile, size_t sample) {
     return profile->samples.ids[DIMENSION_EVENT][sample] != 0;
 }
@@ -20,7 +43,7 @@ static uint64_t sample_count(const struct profile *profile, size_t sample) {
 }
 
 static uint64_t lost_samples(const struct profile *profile, size_t sample) {
-    if (profile->samples.ids[DIMENSION_EVENT][sample])
+    if (profile->samples.ids[DIMENSION_EVENT][sample] || sample_is_wait(&profile->samples, sample))
         return 0;
     uint32_t stack = profile->samples.ids[DIMENSION_STACK][sample];
     bool is_lost = profile_is_marker(profile, profile->stacks.items[stack].location, MARKER_LOST);
@@ -32,6 +55,10 @@ static bool has_time(const struct profile *profile) {
         if (!(profile->events.items[event].flags & EVENT_LACKS_TIME))
             return true;
     return profile->events.count == 1;
+}
+
+static bool has_waits(const struct profile *profile) {
+    return profile_property(profile, PROPERTY_WAITS);
 }
 
 static const struct metric_kind {
@@ -46,6 +73,11 @@ static const struct metric_kind {
     [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", NULL, has_time, UNIT_NANOSECONDS, true},
     [METRIC_SPIN_TIME] = {"CPU Time:Spin Time", NULL, has_time, UNIT_NANOSECONDS, true},
     [METRIC_OVERHEAD_TIME] = {"CPU Time:Overhead Time", NULL, has_time, UNIT_NANOSECONDS, true},
+    [METRIC_WAIT_TIME] = {"Wait Time", wait_time, has_waits, UNIT_NANOSECONDS, true},
+    [METRIC_WAIT_COUNT] = {"Wait Count", wait_count, has_waits, UNIT_NUMBER, true},
+    [METRIC_PREEMPTION_TIME] = {"Preemption Wait Time", preemption_time, has_waits,
+                                UNIT_NANOSECONDS},
+    [METRIC_OFF_CPU_TIME] = {"Other Off-CPU Time", off_cpu_time, has_waits, UNIT_NANOSECONDS},
     [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
                             .is_per_event = true},
     [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,
@@ -63,6 +95,8 @@ static bool is_measured(const struct profile *profile, enum metric_id id) {
     if (id == METRIC_CPU_TIME && profile->events.count == 1 &&
         profile_property(profile, PROPERTY_IMPORTER))
         return false;
+    if (id == METRIC_PREEMPTION_TIME)
+        return profile_saw_waits_by(profile, "switches");
     return kinds[id].read && applies(profile, id);
 }
 

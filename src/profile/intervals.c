@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "profile/moments.h"
 #include "profile/profile.h"
 
 void profile_timed_deinit(struct profile_timed *timed) {
@@ -11,32 +12,6 @@ void profile_timed_deinit(struct profile_timed *timed) {
 
 enum topic_kind interval_kind(const struct profile *profile, uint32_t interval) {
     return profile->timed.topics.items[profile->timed.intervals.items[interval].topic].kind;
-}
-
-struct moment {
-    uint64_t time_ns;
-    size_t index;
-};
-
-/* A stable radix sort, since a program may make many millions of tasks. It replaces the array. */
-static void sort_moments(struct moment **moments, size_t count) {
-    enum { DIGIT_BITS = 11, DIGIT_COUNT = 1 << DIGIT_BITS };
-    uint64_t used_bits = 0;
-    for (size_t i = 0; i < count; i++)
-        used_bits |= (*moments)[i].time_ns;
-    AUTO(free) struct moment *spare = NEW_ARRAY(struct moment, count);
-    for (unsigned shift = 0; shift < 64 && used_bits >> shift; shift += DIGIT_BITS) {
-        struct moment *from = *moments;
-        size_t starts[DIGIT_COUNT + 1] = {0};
-        for (size_t i = 0; i < count; i++)
-            starts[(from[i].time_ns >> shift) % DIGIT_COUNT + 1]++;
-        for (size_t digit = 1; digit < DIGIT_COUNT; digit++)
-            starts[digit] += starts[digit - 1];
-        for (size_t i = 0; i < count; i++)
-            spare[starts[(from[i].time_ns >> shift) % DIGIT_COUNT]++] = from[i];
-        *moments = spare;
-        spare = from;
-    }
 }
 
 /* Of two with the same times, the outer one was written last. */
@@ -52,7 +27,7 @@ void intervals_sort(struct profile_timed *timed) {
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, count);
     for (size_t i = 0; i < count; i++)
         moments[i] = (struct moment){old[i + 1].begin_ns, i + 1};
-    sort_moments(&moments, count);
+    moments_sort(&moments, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && moments[end].time_ns == moments[first].time_ns)
             end++;
@@ -132,7 +107,7 @@ uint32_t *intervals_around_samples(const struct profile *profile, enum topic_kin
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, samples->count);
     for (size_t i = 0; i < samples->count; i++)
         moments[i] = (struct moment){samples->time_ns[i], i};
-    sort_moments(&moments, samples->count);
+    moments_sort(&moments, samples->count);
     AUTO(sweep) struct sweep sweep = sweep_begin(profile, kind, chosen);
     uint32_t *around = NEW_ARRAY(uint32_t, samples->count);
     for (size_t i = 0; i < samples->count; i++) {

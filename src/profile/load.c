@@ -6,7 +6,6 @@
 #include "trace/trim.h"
 
 enum {
-    UNKNOWN_STACK = 1,
     /* Bounds the frames that one location expands to. Deeper copies lose their outer frames. */
     INLINE_DEPTH_LIMIT = 1024,
 };
@@ -88,6 +87,7 @@ void loader_init(struct loader *loader, struct profile *profile) {
     vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number});
     vector_push(&profile->events, (struct profile_event){.name = unknown});
     loader_init_timed(loader);
+    loader_init_waits(loader);
 }
 
 void loader_deinit(struct loader *loader) {
@@ -109,6 +109,14 @@ uint32_t loader_mention_thread(struct loader *loader, uint32_t id) {
 
 uint32_t loader_mention_process(struct loader *loader, uint32_t id) {
     return MENTION(loader, RECORD_PROCESS, processes, id);
+}
+
+uint32_t loader_mention_stack(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_STACK, stacks, id);
+}
+
+uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_SYNC_OBJECT, sync_objects, id);
 }
 
 static void read_thread(struct loader *loader, const struct record_thread *record) {
@@ -231,6 +239,12 @@ static void read_trace_record(struct loader *loader, const struct record *record
         break;
     case RECORD_SAMPLE:
         read_sample(loader, &record->sample);
+        break;
+    case RECORD_SYNC_OBJECT:
+        loader_read_sync_object(loader, &record->sync_object);
+        break;
+    case RECORD_WAIT:
+        loader_read_wait(loader, &record->wait);
         break;
     default:
         loader_read_timed(loader, record);
@@ -463,8 +477,10 @@ void loader_finish(struct loader *loader) {
     name_classes(loader->profile);
     place_cpus(loader);
     loader_name_loops(loader);
+    loader_finish_waits(loader);
     loader_undo_skid(loader);
     charge_launches(profile);
+    loader_sample_waits(loader);
     bound_lives(profile);
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];

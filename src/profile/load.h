@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 #include "trace/reader.h"
 
-enum { MARKER_COUNT = MARKER_UNSAMPLED + 1 };
+enum { MARKER_COUNT = MARKER_UNSAMPLED + 1, UNKNOWN_STACK = 1 };
 
 struct loader {
     struct profile *profile;
@@ -48,3 +48,15 @@ void loader_read_timed(struct loader *loader, const struct record *record);
 void loader_finish_timed(struct loader *loader);
 uint32_t loader_mention_thread(struct loader *loader, uint32_t id);
 uint32_t loader_mention_process(struct loader *loader, uint32_t id);
+
+/* Its steps for waits. Once they are finished, the samples in spins are marked. They become samples
+ * themselves after the steps that are only for those of CPU time. */
+void loader_init_waits(struct loader *loader);
+void loader_read_sync_object(struct loader *loader, const struct record_sync_object *record);
+void loader_read_wait(struct loader *loader, const struct record_wait *record);
+void loader_finish_waits(struct loader *loader);
+void loader_sample_waits(struct loader *loader);
+uint32_t loader_mention_stack(struct loader *loader, uint32_t id);
+uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id);
+uint32_t sync_object_label(struct profile *profile, const struct profile_sync_object *object,
+                           const struct record_sync_object *record);

@@ -7,11 +7,14 @@ profile_sources = files(
     'intervals.c',
     'load.c',
     'load_timed.c',
+    'load_waits.c',
     'loops.c',
+    'moments.c',
     'profile.c',
     'skid.c',
     'samples.c',
     'symbols_file.c',
+    'sync_names.c',
 )
 profile_dep = declare_dependency(
     link_with: static_library('profile', profile_sources, dependencies: profile_uses),

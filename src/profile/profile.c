@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "profile/load.h"
+#include "trace/property.h"
 #include "trace/result.h"
 
 #include <inttypes.h>
@@ -134,6 +135,25 @@ const char *profile_property(const struct profile *profile, const char *key) {
 
 uint64_t profile_property_number(const struct profile *profile, const char *key) {
     return strtoull(profile_property(profile, key) ?: "", NULL, 10);
+}
+
+bool profile_saw_waits_by(const struct profile *profile, const char *source) {
+    return strstr(profile_property(profile, PROPERTY_WAITS) ?: "", source);
+}
+
+bool profile_is_user_function(const struct profile *profile, uint32_t function) {
+    static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/"};
+    static const char *const prefixes[] = {"std::", "__gthread_", "runtime.", "sync."};
+    const struct profile_function *entry = &profile->functions.items[function];
+    const char *name = profile_string(profile, entry->name);
+    const char *path = profile_string(profile, profile->files.items[entry->file].path);
+    for (size_t i = 0; i < COUNT_OF(directories); i++)
+        if (strstr(path, directories[i]))
+            return false;
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return false;
+    return profile->modules.items[entry->module].role == ROLE_USER;
 }
 
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker) {

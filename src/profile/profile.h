@@ -25,6 +25,7 @@ enum dimension {
     DIMENSION_ACTIVITY,    /* enum activity */
     DIMENSION_SYNC_OBJECT, /* what it waited or spun for */
     DIMENSION_BLOCKER,     /* the stack that held or signalled that */
+    DIMENSION_BLOCKER_THREAD,
     /* From here on, an id is that of an interval. */
     DIMENSION_TASK,
     DIMENSION_FRAME,
@@ -59,12 +60,22 @@ enum activity {
 };
 
 /* In no order of time. A wait is a sample too: it has `off_cpu_ns` before `time_ns` and no weight,
- * and its `event_count` is that of the waits. A column takes no memory where it stays 0. */
+ * and its `event_count` is that of the waits. Merged ones are spread over `span_ns`. A column takes
+ * no memory where it stays 0. */
 struct profile_samples {
     size_t count, capacity;
     uint32_t *ids[DIMENSION_COUNT];
-    uint64_t *time_ns, *weight_ns, *off_cpu_ns, *event_count;
+    uint64_t *time_ns, *weight_ns, *off_cpu_ns, *span_ns, *event_count;
 };
+
+static inline bool sample_is_wait(const struct profile_samples *samples, size_t sample) {
+    return samples->ids[DIMENSION_ACTIVITY][sample] >= ACTIVITY_BLOCKED;
+}
+
+/* How long before its end a wait began, or the first of those that were merged into it. */
+static inline uint64_t wait_extent_ns(const struct record_wait *wait) {
+    return MAX(wait->span_ns, wait->duration_ns);
+}
 
 /* Both return the index of a new last sample: one that is all 0, or a copy. */
 size_t profile_samples_add(struct profile_samples *samples);
@@ -184,6 +195,7 @@ struct profile {
     VECTOR(struct profile_event) events;
     VECTOR(struct profile_sync_object) sync_objects;
     VECTOR(struct record_wait) waits; /* with indexes for ids; by thread, then by end; no entry 0 */
+    uint32_t no_blocker;              /* the name of the waits that have none */
     struct profile_timed timed;
 
     struct map properties;                 /* string to string */
@@ -223,6 +235,13 @@ static inline const char *profile_string(const struct profile *profile, uint32_t
 /* NULL, or 0, if absent. */
 const char *profile_property(const struct profile *profile, const char *key);
 uint64_t profile_property_number(const struct profile *profile, const char *key);
+
+/* Whether PROPERTY_WAITS names this source, such as "switches". */
+bool profile_saw_waits_by(const struct profile *profile, const char *source);
+
+/* Whether the user wrote it. A language's own library is not the user's, even where it was
+ * compiled into the program, as std::mutex is. */
+bool profile_is_user_function(const struct profile *profile, uint32_t function);
 
 /* Whether the location is this marker. */
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker);

@@ -12,6 +12,7 @@ static void set_capacity(struct profile_samples *samples, size_t capacity) {
     RESIZE(samples->time_ns);
     RESIZE(samples->weight_ns);
     RESIZE(samples->off_cpu_ns);
+    RESIZE(samples->span_ns);
     RESIZE(samples->event_count);
     samples->capacity = capacity;
 }
@@ -32,6 +33,8 @@ size_t profile_samples_copy(struct profile_samples *samples, const struct profil
     samples->weight_ns[copy] = from->weight_ns[sample];
     if (from->off_cpu_ns[sample])
         samples->off_cpu_ns[copy] = from->off_cpu_ns[sample];
+    if (from->span_ns[sample])
+        samples->span_ns[copy] = from->span_ns[sample];
     samples->event_count[copy] = from->event_count[sample];
     return copy;
 }

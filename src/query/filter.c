@@ -138,6 +138,8 @@ static void mark(const struct profile *profile, const struct query *query,
         return;
     }
     enum { UNSEEN, OTHER, SAME };
+    AUTO(paths) struct paths paths;
+    init_paths(&paths, profile, query, condition);
     AUTO(buffer) struct buffer text = {0};
     AUTO(vector) VECTOR(uint8_t) verdicts = {0};
     for (size_t i = 0; i < profile->samples.count; i++) {
@@ -146,7 +148,7 @@ static void mark(const struct profile *profile, const struct query *query,
             vector_resize(&verdicts, (size_t)id + 1);
         if (verdicts.items[id] == UNSEEN) {
             read_ids(profile, i, ids);
-            struct subject subject = {profile, NULL, ids};
+            struct subject subject = {profile, NULL, ids, &paths};
             verdicts.items[id] = condition_holds(condition, &subject, &text) ? SAME : OTHER;
         }
         marks[i] |= verdicts.items[id] == SAME;
@@ -240,7 +242,7 @@ static void gather_offers(struct offers *offers, const struct profile *profile,
         uint64_t time_ns = profile->samples.weight_ns[i];
         do {
             struct subject subject = {profile, &paths->frames.items[paths->paths.items[path].frame],
-                                      ids};
+                                      ids, paths};
             add_offer(offers, spell(condition->attribute, &subject, &text), time_ns);
             is_seen[path] = true;
             path = paths->paths.items[path].parent;

@@ -23,6 +23,14 @@ static const struct profile_function *host_of(const struct subject *subject) {
     return ENTRY(functions, ENTRY(scopes, scope)->function);
 }
 
+static uint32_t blocker_name(const struct subject *subject) {
+    uint32_t stack = subject->ids[DIMENSION_BLOCKER];
+    return stack ? ENTRY(functions,
+                         paths_blamed_frame(subject->paths, subject->profile, stack)->function)
+                       ->name
+                 : subject->profile->no_blocker;
+}
+
 #define ATTRIBUTE(name, title, unit, dimension, expression, ...)                                   \
     static uint64_t read_##name(const struct subject *subject) { return expression; }              \
     static const struct attribute name = {title, UNIT_##unit, DIMENSION_##dimension, read_##name,  \
@@ -64,6 +72,9 @@ ATTRIBUTE(task_domain, "Task Domain", TEXT, TASK, IN_TASK(TOPIC(TASK)->domain));
 ATTRIBUTE(frame, "Frame", TEXT, FRAME, INTERVAL(FRAME)->label);
 ATTRIBUTE(frame_domain, "Frame Domain", TEXT, FRAME, TOPIC(FRAME)->domain);
 ATTRIBUTE(frame_start, "Frame Start", NANOSECONDS, FRAME, INTERVAL(FRAME)->begin_ns);
+ATTRIBUTE(sync_object, "Sync Object", TEXT, SYNC_OBJECT,
+          ENTRY(sync_objects, subject->ids[DIMENSION_SYNC_OBJECT])->label);
+ATTRIBUTE(blocker, "Blocker", SYMBOL, BLOCKER, blocker_name(subject));
 
 /* clang-format off */
 const struct grouping groupings[GROUPING_COUNT] = {
@@ -109,6 +120,8 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_TASK_DOMAIN] = {"task-domain", {&task_domain}},
     [GROUPING_FRAME] = {"frame", {&frame}, {&frame_domain, &frame_start}},
     [GROUPING_FRAME_DOMAIN] = {"frame-domain", {&frame_domain}},
+    [GROUPING_SYNC_OBJECT] = {"sync-object", {&sync_object}},
+    [GROUPING_BLOCKER] = {"blocker", {&blocker}},
 };
 /* clang-format on */
 

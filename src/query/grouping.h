@@ -10,6 +10,7 @@ struct subject {
     const struct profile *profile;
     const struct frame *frame;
     const uint32_t *ids;
+    const struct paths *paths; /* for the blocker */
 };
 
 struct attribute {
@@ -62,6 +63,8 @@ enum grouping_id {
     GROUPING_TASK_DOMAIN,
     GROUPING_FRAME,
     GROUPING_FRAME_DOMAIN,
+    GROUPING_SYNC_OBJECT,
+    GROUPING_BLOCKER,
     GROUPING_COUNT,
 };
 

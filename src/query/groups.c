@@ -28,8 +28,9 @@ void groups_deinit(struct groups *groups) {
     vector_deinit(&groups->of_frame);
 }
 
-static uint32_t read_group(struct groups *groups, const struct frame *frame, const uint32_t *ids) {
-    struct subject subject = {groups->profile, frame, ids};
+static uint32_t read_group(struct groups *groups, const struct paths *paths, uint32_t frame,
+                           const uint32_t *ids) {
+    struct subject subject = {groups->profile, &paths->frames.items[frame], ids, paths};
     uint64_t readings[GROUPS_MAX_ATTRIBUTES];
     for (size_t i = 0; i < groups->attribute_count; i++)
         readings[i] = groups->attributes[i]->read(&subject);
@@ -40,11 +41,11 @@ static uint32_t read_group(struct groups *groups, const struct frame *frame, con
 uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t frame,
                     const uint32_t *ids) {
     if (groups->dimensions != DIMENSION_BIT(DIMENSION_STACK))
-        return read_group(groups, &paths->frames.items[frame], ids);
+        return read_group(groups, paths, frame, ids);
     if (groups->of_frame.count == 0)
         vector_resize(&groups->of_frame, paths->frames.count);
     if (!groups->of_frame.items[frame])
-        groups->of_frame.items[frame] = read_group(groups, &paths->frames.items[frame], ids);
+        groups->of_frame.items[frame] = read_group(groups, paths, frame, ids);
     return groups->of_frame.items[frame];
 }
 

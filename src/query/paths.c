@@ -68,7 +68,8 @@ static void add_loopless_frames(struct paths *paths, const struct profile *profi
 }
 
 void paths_init(struct paths *paths, const struct profile *profile, const struct query *query) {
-    *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count)};
+    *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
+                            .mode = query->call_stack_mode};
     vector_resize(&paths->paths, 1);
     AUTO(free) struct frame_run *runs = NEW_ARRAY(struct frame_run, profile->locations.count);
     for (uint32_t i = 0; i < profile->locations.count; i++)
@@ -93,6 +94,17 @@ void paths_init(struct paths *paths, const struct profile *profile, const struct
     }
     if (choose_frames(profile, query, 0).loop_mode == LOOP_MODE_LOOP_ONLY)
         add_loopless_frames(paths, profile, query);
+}
+
+const struct frame *paths_blamed_frame(const struct paths *paths, const struct profile *profile,
+                                       uint32_t stack) {
+    for (uint32_t path = paths->of_stack[stack]; path && paths->mode != CALL_STACK_ALL;
+         path = paths->paths.items[path].parent) {
+        const struct frame *frame = &paths->frames.items[paths->paths.items[path].frame];
+        if (profile_is_user_function(profile, frame->function))
+            return frame;
+    }
+    return &paths->frames.items[paths_innermost_frame(paths, stack)];
 }
 
 void paths_deinit(struct paths *paths) {

@@ -20,6 +20,7 @@ struct paths {
     VECTOR(struct frame) frames;
     VECTOR(struct path) paths;
     uint32_t *of_stack; /* never 0 for the stack of a sample */
+    enum call_stack_mode mode;
 };
 
 void paths_init(struct paths *paths, const struct profile *profile, const struct query *query);
@@ -39,3 +40,8 @@ void paths_add_frames(struct paths *paths, const struct profile *profile, uint32
 static inline uint32_t paths_innermost_frame(const struct paths *paths, uint32_t stack) {
     return paths->paths.items[paths->of_stack[stack]].frame;
 }
+
+/* The frame to name for what a stack, which is not 0, did to a sync object: the innermost of the
+ * user's own functions, unless there is none or the mode shows all. */
+const struct frame *paths_blamed_frame(const struct paths *paths, const struct profile *profile,
+                                       uint32_t stack);
