@@ -16,15 +16,26 @@ agent_common = static_library('agent-common', 'channel.c', include_directories: 
 hooked_libraries = (cc.has_function('getaddrinfo_a') ? []
                     : ['-Wl,--push-state,--no-as-needed,-lrt,-lanl,--pop-state'])
 
-sampler_library = shared_module(
-    'attune-sampler', 'sampler/code.c', 'sampler/exec.c', 'sampler/handler.c',
-    'sampler/helpers.c', 'sampler/lifetime.c', 'sampler/sandbox.c', 'sampler/thread.c',
-    unwind_sources,
-    include_directories: agent_include, c_args: agent_c_args,
-    link_args: [agent_link_args, hooked_libraries, '-Wl,--entry=end_trial'],
-    link_with: agent_common, link_whole: agent_strings,
-    dependencies: [dependency('threads'), cc.find_library('dl')],
+# What every preloaded library has, and what a library of hooks has besides.
+preload_parts = static_library(
+    'agent-preload', 'preload/exec.c', 'preload/library.c', 'preload/sandbox.c', 'stack/code.c',
+    'stack/walk.c', unwind_sources, include_directories: agent_include, c_args: agent_c_args,
     gnu_symbol_visibility: 'hidden', override_options: agent_options)
+hook_parts = static_library(
+    'agent-hook', 'hook/stack.c', 'hook/thread.c', include_directories: agent_include,
+    c_args: agent_c_args, gnu_symbol_visibility: 'hidden', override_options: agent_options)
+# As objects, since a library's symbols are not exported.
+preload_objects = preload_parts.extract_all_objects(recursive: false)
+preloaded = {
+    'include_directories': agent_include, 'c_args': agent_c_args, 'objects': preload_objects,
+    'link_args': [agent_link_args, hooked_libraries, '-Wl,--entry=end_trial'],
+    'link_with': agent_common, 'link_whole': agent_strings,
+    'dependencies': [dependency('threads'), cc.find_library('dl')],
+    'gnu_symbol_visibility': 'hidden', 'override_options': agent_options}
+preloaded_hooks = preloaded + {'link_whole': [agent_strings, hook_parts]}
+
+sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/helpers.c',
+                                'sampler/lifetime.c', 'sampler/thread.c', kwargs: preloaded)
 
 # It is also installed, for programs that are started before a collection attaches to them.
 itt_library = shared_module(

@@ -1,14 +1,13 @@
 /* Starts sampling when the library is loaded, and follows threads and forks from then on. */
 #include "next.h"
+#include "preload/library.h"
+#include "preload/sandbox.h"
 #include "sampler/handler.h"
-#include "sampler/sandbox.h"
 #include "sampler/thread.h"
 #include "system.h"
 
 #include <errno.h>
 #include <pthread.h>
-#include <stdlib.h>
-#include <string.h>
 #include <threads.h>
 #include <unistd.h>
 
@@ -29,17 +28,22 @@ static void begin_thread(struct sampled_thread *thread) {
     thread_begin(thread);
 }
 
+static void retire(void) {
+    struct sampled_thread *thread = thread_current();
+    if (thread)
+        thread_end(thread);
+    sandbox_enter();
+    thread_stop_all_timers();
+    handler_retire();
+}
+
+const struct preloaded_library preloaded_library = {SAMPLER_LIBRARY, SAMPLER_VARIABLE, retire};
+
 static void restart_in_child(void) {
     if (sandbox_is_entered())
         return;
     channel_open(&collector);
     thread_restart_after_fork(pthread_getspecific(thread_key));
-}
-
-/* It would print complaints about the handler, and count them as the program's errors. */
-static bool is_under_valgrind(void) {
-    const char *list = getenv("LD_PRELOAD") ?: "";
-    return memmem(list, strlen(list), "vgpreload_core", strlen("vgpreload_core"));
 }
 
 /* Another library's constructor may make a thread before ours has run. */
@@ -48,8 +52,7 @@ __attribute__((constructor)) static void start(void) {
         return;
     is_started = true;
     int saved_errno = errno;
-    if (channel_parse_address(getenv(SAMPLER_VARIABLE), &collector) && !is_under_valgrind() &&
-        pthread_key_create(&thread_key, end_thread) == 0) {
+    if (library_find_collector(&collector) && pthread_key_create(&thread_key, end_thread) == 0) {
         thread_prepare(collector.setting);
         handler_install();
         struct sampled_thread *thread = channel_open(&collector) ? thread_reserve() : NULL;
@@ -123,15 +126,4 @@ EXPORTED int sigaltstack(const stack_t *ss, stack_t *oss) {
     if (result < 0)
         errno = -result;
     return result < 0 ? -1 : 0;
-}
-
-/* AddressSanitizer refuses to start behind a preloaded library, in case that replaces malloc. */
-EXPORTED const char *__asan_default_options(void);
-EXPORTED const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
-
-/* The entry point. The collector runs the library as a program, to learn whether it loads. */
-_Noreturn void end_trial(void);
-_Noreturn void end_trial(void) {
-    for (;;)
-        SYSTEM_CALL(exit_group, 0);
 }

@@ -1,7 +1,7 @@
 #include "sampler/thread.h"
 
 #include "base/macros.h"
-#include "sampler/sandbox.h"
+#include "preload/sandbox.h"
 #include "system.h"
 
 #include <sys/prctl.h>
@@ -121,7 +121,7 @@ static void start_sampling(struct sampled_thread *thread) {
     thread->lost_ticks = thread->skipped_ticks = 0;
     thread->rest_end_ns = 0;
     report(thread, SAMPLER_THREAD_BEGIN);
-    code_table_restart(&thread->code, &thread->writer);
+    code_table_restart(&thread->walker.code, &thread->writer);
     tids[thread->index] = tid; /* from here on the handler has the writer */
     if (timer_interval_ns > 0 && channel_is_open())
         start_timer(thread, tid);
@@ -152,7 +152,7 @@ int thread_set_signal_stack(struct sampled_thread *thread, const stack_t *wanted
 
 void thread_begin(struct sampled_thread *thread) {
     stack_t present = {0};
-    thread->stack_begin = thread->stack_end = (uintptr_t)&present & -PAGE_SIZE;
+    thread->walker.stack_begin = thread->walker.stack_end = (uintptr_t)&present & -PAGE_SIZE;
     SYSTEM_CALL(sigaltstack, NULL, &present);
     thread_set_signal_stack(thread, &present, NULL);
     start_sampling(thread);

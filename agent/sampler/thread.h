@@ -2,7 +2,8 @@
  * mapped once and passes to a later thread when this one ends. */
 #pragma once
 
-#include "sampler/code.h"
+#include "stack/walk.h"
+#include "wire/sampler.h"
 
 #include <signal.h>
 
@@ -16,10 +17,8 @@ struct sampled_thread {
     char name[SAMPLER_NAME_SIZE];
     uint32_t lost_ticks, skipped_ticks;
     uint64_t rest_end_ns; /* in its CPU time: until then, ticks pass to the next sample */
-    uintptr_t stack_begin, stack_end; /* the part of its own stack that is known to be there */
-    struct code_table code;
-    uint64_t addresses[SAMPLER_MAX_FRAMES];
-    char unwind_cache[128 << 10];
+    struct stack_walker walker;
+    uint64_t addresses[STACK_MAX_FRAMES];
 };
 
 /* Once, with the interval that the collector asks of timers. */

@@ -181,6 +181,12 @@ static void flush(struct collection *collection) {
         session->listener.progress(session->listener.context, &progress);
 }
 
+static void gather(struct collection *collection) {
+    vector_each (source, &collection->sources)
+        if ((*source)->gather)
+            (*source)->gather(*source);
+}
+
 static void drain(struct collection *collection, bool those_that_steer) {
     vector_each (source, &collection->sources)
         if ((*source)->steers == those_that_steer)
@@ -209,6 +215,7 @@ static void record_until_end(struct collection *collection) {
         uint64_t now_ns = clock_now_ns();
         collection->end.time_ns = recorder_time_ns(&session->recorder, now_ns);
         steering_poll(&collection->steering);
+        gather(collection);
         drain(collection, true);
         session->steered_ns = now_ns;
         unseen_poll(&collection->unseen, session);

@@ -1,5 +1,7 @@
 collect_uses = [trace_dep, unwind_dep]
 collect_sources = files(
+    'agent/frames.c',
+    'agent/hooked.c',
     'agent/hub.c',
     'agent/library.c',
     'agent/obstacle.c',

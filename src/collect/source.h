@@ -48,4 +48,6 @@ struct source {
     void (*free)(struct source *source);
     /* It pauses and resumes the session, and so is drained before those that do not. */
     bool steers;
+    /* Optional, before any source is drained: notes how far its own `drain` is to go. */
+    void (*gather)(struct source *source);
 };

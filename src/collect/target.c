@@ -151,6 +151,16 @@ void target_set_variable(struct target *target, const char *name, const char *va
     send(target->gate_fd, variable, strlen(variable) + 1, MSG_NOSIGNAL);
 }
 
+void target_preload(struct target *target, const char *path) {
+    const char *others = target->preloaded ?: getenv("LD_PRELOAD") ?: "";
+    if (strstr(others, basename(path)))
+        return;
+    char *list = string_format("%s%s%s", others, *others ? ":" : "", path);
+    target_set_variable(target, "LD_PRELOAD", list);
+    free(target->preloaded);
+    target->preloaded = list;
+}
+
 static char *seen_from(const char *directory, const char *path) {
     return path[0] == '/' || !directory ? string_copy(path)
                                         : string_format("%s/%s", directory, path);
@@ -271,6 +281,7 @@ void target_handle_signals(struct target *target) {
 }
 
 void target_deinit(struct target *target) {
+    free(MOVE(target->preloaded));
     if (!target->program)
         return;
     if (target->gate_fd >= 0) { /* it was never released, and ends on seeing the gate close */

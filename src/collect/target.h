@@ -28,6 +28,7 @@ struct target {
 
     /* Private. */
     int gate_fd;
+    char *preloaded;
     pid_t witness_pid;
     int witness_fd;
     sigset_t old_mask;
@@ -40,6 +41,10 @@ struct error *target_prepare(struct target *target, char *const *argv,
 
 /* Sets a variable in the environment that it will start with. */
 void target_set_variable(struct target *target, const char *name, const char *value);
+
+/* Adds a library to its LD_PRELOAD: last, since some insist on being first. One of that name that
+ * is there already stays instead. */
+void target_preload(struct target *target, const char *path);
 
 /* What execvp would run in `directory` (NULL for ours), or NULL. The caller frees it. */
 char *target_find_program(const char *program, const char *directory);

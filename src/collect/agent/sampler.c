@@ -2,6 +2,7 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "collect/agent/frames.h"
 #include "collect/agent/hub.h"
 #include "collect/agent/library.h"
 #include "wire/sampler.h"
@@ -12,9 +13,8 @@ struct agent_thread {
     struct sampler_event last;
     char name[SAMPLER_NAME_SIZE + 1];
     uint64_t cpu_time_ns;
-    bool is_announced;               /* to the listener, which waits for the program's path */
-    VECTOR(struct module *) modules; /* by slot */
-    VECTOR(uint64_t) frames;
+    bool is_announced; /* to the listener, which waits for the program's path */
+    struct frame_reader frames;
 };
 
 struct agent_process {
@@ -31,8 +31,7 @@ struct sampler {
 };
 
 static void free_thread(struct agent_thread *thread) {
-    vector_deinit(&thread->modules);
-    vector_deinit(&thread->frames);
+    frames_deinit(&thread->frames);
     free(thread);
 }
 
@@ -77,45 +76,14 @@ static void begin_thread(struct sampler *sampler, struct link *link, pid_t tid,
 
 static void add_module(struct sampler *sampler, struct link *link, struct agent_thread *thread,
                        struct cursor *payload) {
-    struct sampler_module message;
-    cursor_copy(payload, &message, sizeof message);
-    struct bytes rest = cursor_bytes(payload, cursor_left(payload));
-    AUTO(free) char *path = memory_copy(rest.data, rest.size);
-    if (message.slot == 0 || message.slot >= SAMPLER_MAX_MODULES)
-        return;
-    struct mapping mapping = {
-        message.begin,
-        message.end,
-        message.offset,
-        path,
-        bytes_slice(bytes_of(message.build_id, sizeof message.build_id), 0, message.build_id_size),
-        message.inode};
-    if (message.slot >= thread->modules.count)
-        vector_resize(&thread->modules, message.slot + 1);
-    thread->modules.items[message.slot] =
-        modules_find(&sampler->session->modules, &mapping, link->pid, 0);
-    if (thread->is_announced)
+    AUTO(free) char *path =
+        frames_add_module(&thread->frames, sampler->session, link->pid, payload);
+    if (!path || thread->is_announced)
         return;
     struct agent_process *process = link->state;
     sampler->listener.began(sampler->listener.context, &thread->last,
                             process->has_begun ? NULL : path);
     thread->is_announced = process->has_begun = true;
-}
-
-static uint32_t push_frame(struct sampler *sampler, const struct agent_thread *thread,
-                           uint32_t stack, uint64_t frame) {
-    struct session *session = sampler->session;
-    uint64_t slot = frame >> SAMPLER_SLOT_SHIFT;
-    uint64_t offset = frame - (slot << SAMPLER_SLOT_SHIFT);
-    if (slot == 0) {
-        struct process *process = tasks_find_code(&session->tasks, thread->last.pid, offset);
-        if (process)
-            return walker_push_frame(&session->walker, process, stack, offset, false);
-    }
-    struct module *module = slot < thread->modules.count ? thread->modules.items[slot] : NULL;
-    return module ? recorder_push_frame(&session->recorder, stack,
-                                        modules_id_of(&session->modules, module), offset)
-                  : recorder_push_frame(&session->recorder, stack, 0, MARKER_UNKNOWN);
 }
 
 /* Making a stack writes it and its modules to the trace, so one that is left out gets none. */
@@ -125,36 +93,23 @@ static uint32_t stack_of(struct sampler *sampler, const struct agent_thread *thr
     if (!tasks_is_profiled(&session->tasks, thread->last.pid) ||
         session_will_drop(session, sample->clock_ns))
         return 0;
-    uint32_t stack = sample->is_complete || !sampler->with_stacks
-                         ? 0
-                         : recorder_marker_stack(&session->recorder, MARKER_TRUNCATED);
     session->walker.clock_ns = sample->clock_ns;
-    for (size_t i = sampler->with_stacks ? sample->frame_count : 1; i-- > 0;)
-        stack = push_frame(sampler, thread, stack, frames[i]);
-    return stack;
+    return frames_intern(&thread->frames, session, thread->last.pid, frames,
+                         sampler->with_stacks ? sample->frame_count : 1,
+                         sample->is_complete || !sampler->with_stacks);
 }
 
 static void add_sample(struct sampler *sampler, struct agent_thread *thread,
                        struct cursor *payload) {
     struct sampler_sample sample;
     cursor_copy(payload, &sample, sizeof sample);
-    size_t count = thread->frames.count;
-    thread->frames.count = 0;
-    if (!thread->is_announced || sample.frame_count == 0 || sample.frame_count > count)
+    const uint64_t *frames = frames_take(&thread->frames, sample.frame_count);
+    if (!thread->is_announced || !frames)
         return;
-    /* Any before these belong to a sample that ran out of room. */
-    const uint64_t *frames = thread->frames.items + count - sample.frame_count;
     uint32_t stack = stack_of(sampler, thread, &sample, frames);
     advance(thread, sample.clock_ns, sample.cpu_time_ns);
     sampler->listener.sampled(sampler->listener.context, &thread->last, stack, sample.cpu,
                               sample.ticks, sample.lost_ticks);
-}
-
-static void add_frames(struct agent_thread *thread, struct cursor *payload) {
-    if (thread->frames.count > 2 * SAMPLER_MAX_FRAMES)
-        thread->frames.count = 0;
-    while (cursor_left(payload) > 0)
-        vector_push(&thread->frames, cursor_u64(payload));
 }
 
 static void on_message(void *context, struct link *link, pid_t tid, uint32_t kind,
@@ -167,10 +122,10 @@ static void on_message(void *context, struct link *link, pid_t tid, uint32_t kin
         begin_thread(sampler, link, tid, &payload);
     } else if (!thread) {
         return;
-    } else if (kind == SAMPLER_MODULE) {
+    } else if (kind == STACK_MODULE) {
         add_module(sampler, link, thread, &payload);
-    } else if (kind == SAMPLER_FRAMES) {
-        add_frames(thread, &payload);
+    } else if (kind == STACK_FRAMES) {
+        frames_add(&thread->frames, &payload);
     } else if (kind == SAMPLER_SAMPLE) {
         add_sample(sampler, thread, &payload);
     } else if (kind == SAMPLER_THREAD_NAME && thread->is_announced) {
@@ -222,11 +177,7 @@ struct error *sampler_new(struct session *session, struct target *target,
                 &sampler->hub));
     AUTO(free) char *address = hub_address(sampler->hub, timer_interval_ns);
     target_set_variable(target, SAMPLER_VARIABLE, address);
-    /* Last, since some libraries insist on being first. */
-    const char *others = getenv("LD_PRELOAD") ?: "";
-    AUTO(free) char *list = string_format("%s%s%s", others, *others ? ":" : "", entry);
-    if (!strstr(others, SAMPLER_LIBRARY))
-        target_set_variable(target, "LD_PRELOAD", list);
+    target_preload(target, entry);
     *out = MOVE(sampler);
     return NULL;
 }

@@ -1,8 +1,7 @@
-#include "sampler/sandbox.h"
+#include "preload/sandbox.h"
 
 #include "next.h"
-#include "sampler/handler.h"
-#include "sampler/thread.h"
+#include "preload/library.h"
 #include "system.h"
 
 #include <errno.h>
@@ -14,7 +13,8 @@
 /* Variadic arguments come in the same places, and this way passing them on is a jump. */
 EXPORTED int prctl(int option, long a, long b, long c, long d);
 EXPORTED long hook_syscall(long number, long a, long b, long c, long d, long e,
-                           long f) __asm__("syscall");
+                           long f) __asm__("syscall")
+    __attribute__((weak, alias("sandbox_syscall")));
 
 DECLARE_NEXT(prctl);
 DECLARE_NEXT(syscall);
@@ -22,6 +22,7 @@ DECLARE_NEXT(syscall);
 static atomic_bool is_entered;
 
 bool sandbox_is_entered(void) { return is_entered; }
+void sandbox_enter(void) { is_entered = true; }
 
 /* Until this has run the hooks do without libc, since dlsym must not be called from an allocator
  * or a sanitizer that is starting up. */
@@ -44,31 +45,25 @@ static bool confines(long number, long a, long b, long c) {
                                               : (int)a == SECCOMP_SET_MODE_FILTER && c);
 }
 
-static void enter(void) {
-    if (is_entered)
+static void watch_call(long number, long a, long b, long c) {
+    if (!confines(number, a, b, c) || is_entered)
         return;
-    struct sampled_thread *thread = thread_current();
-    is_entered = true;
-    if (thread)
-        thread_end(thread);
-    thread_stop_all_timers();
-    handler_retire();
+    preloaded_library.retire();
+    sandbox_enter();
     /* system and popen pass no hook, so their children load the library. */
-    char *address = getenv(SAMPLER_VARIABLE);
+    char *address = getenv(preloaded_library.variable);
     if (address)
         *address = '\0';
 }
 
 int prctl(int option, long a, long b, long c, long d) {
-    if (confines(SYS_prctl, option, a, b))
-        enter();
+    watch_call(SYS_prctl, option, a, b);
     return next_prctl ? NEXT(prctl)(option, a, b, c, d)
                       : (int)call_kernel(SYS_prctl, option, a, b, c, d, 0);
 }
 
-long hook_syscall(long number, long a, long b, long c, long d, long e, long f) {
-    if (confines(number, a, b, c))
-        enter();
+long sandbox_syscall(long number, long a, long b, long c, long d, long e, long f) {
+    watch_call(number, a, b, c);
     return next_syscall ? NEXT(syscall)(number, a, b, c, d, e, f)
                         : call_kernel(number, a, b, c, d, e, f);
 }

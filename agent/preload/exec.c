@@ -1,12 +1,12 @@
-/* Carries the sampler into the programs that the target runs, also through an environment that it
+/* Carries the library into the programs that the target runs, also through an environment that it
  * has cleared. Where the library is out of reach, as in a new root or a sandbox, it is taken out of
  * the environment instead, since the loader would complain on the program's standard error.
  *
  * These run after vfork, so they allocate on the stack alone. */
 #include "next.h"
-#include "sampler/sandbox.h"
+#include "preload/library.h"
+#include "preload/sandbox.h"
 #include "system.h"
-#include "wire/sampler.h"
 
 #include <alloca.h>
 #include <fcntl.h>
@@ -39,19 +39,20 @@ static char *append(char *end, const char *limit, const char *text, size_t lengt
 
 /* Where a list of libraries names ours, and for how many bytes. */
 static const char *find_our_entry(const char *list, size_t *length) {
-    const char *name = memmem(list, strlen(list), SAMPLER_LIBRARY, strlen(SAMPLER_LIBRARY));
+    const char *name = memmem(list, strlen(list), preloaded_library.file_name,
+                              strlen(preloaded_library.file_name));
     if (!name)
         return NULL;
     const char *start = name;
     while (start > list && start[-1] != ':' && start[-1] != ' ')
         start--;
-    *length = name + strlen(SAMPLER_LIBRARY) - start;
+    *length = name + strlen(preloaded_library.file_name) - start;
     return start;
 }
 
 __attribute__((constructor)) static void remember_environment(void) {
     (void)NEXT(execve), (void)NEXT(execvpe), (void)NEXT(fexecve);
-    const char *value = getenv(SAMPLER_VARIABLE), *list = getenv("LD_PRELOAD");
+    const char *value = getenv(preloaded_library.variable), *list = getenv("LD_PRELOAD");
     size_t length;
     const char *entry = list ? find_our_entry(list, &length) : NULL;
     Dl_info library;
@@ -60,9 +61,9 @@ __attribute__((constructor)) static void remember_environment(void) {
     append(preload_entry, preload_entry + sizeof preload_entry, entry, length);
     append(library_path, library_path + sizeof library_path, library.dli_fname,
            strlen(library.dli_fname));
-    char *end = append(setting, setting + sizeof setting, SAMPLER_VARIABLE "=",
-                       strlen(SAMPLER_VARIABLE "="));
-    append(end, setting + sizeof setting, value, strlen(value));
+    const char *limit = setting + sizeof setting, *name = preloaded_library.variable;
+    append(append(append(setting, limit, name, strlen(name)), limit, "=", 1), limit, value,
+           strlen(value));
 }
 
 static bool starts_with(const char *text, const char *prefix) {
@@ -80,7 +81,8 @@ static struct survey survey_of(char *const *envp) {
     for (; envp && envp[survey.count]; survey.count++) {
         if (starts_with(envp[survey.count], PRELOAD))
             survey.list = envp[survey.count] + strlen(PRELOAD);
-        survey.has_setting |= starts_with(envp[survey.count], SAMPLER_VARIABLE "=");
+        survey.has_setting |=
+            strncmp(envp[survey.count], setting, strlen(preloaded_library.variable) + 1) == 0;
     }
     return survey;
 }

@@ -1,4 +1,4 @@
-/* Finds the ELF file behind an address from inside a signal handler, without the loader's lock.
+/* Finds the ELF file behind an address from a signal handler or a hook, without the loader's lock.
  *
  * Each thread keeps its own table, so nothing is shared. An entry is checked once a sample to be
  * the same file still, since another may have been loaded in its place. */
@@ -6,7 +6,7 @@
 
 #include "channel.h"
 #include "unwind/unwind.h"
-#include "wire/sampler.h"
+#include "wire/stack.h"
 
 struct known_module {
     uintptr_t begin, end, bias;
@@ -22,7 +22,7 @@ struct code_table {
     uint64_t sample; /* counts them */
     uint32_t count, loaded_count;
     struct known_module *last;
-    struct known_module modules[SAMPLER_MAX_MODULES - 1];
+    struct known_module modules[STACK_MAX_MODULES - 1];
 };
 
 /* Once, before any other call, outside a signal handler. */
@@ -40,6 +40,6 @@ void code_table_begin_sample(struct code_table *table, struct channel_writer *wr
 const struct known_module *code_table_find(struct code_table *table, struct channel_writer *writer,
                                            uintptr_t address);
 
-/* The address as a frame of a SAMPLER_FRAMES message. */
+/* The address as a frame of a STACK_FRAMES message. */
 uint64_t code_table_frame(struct code_table *table, struct channel_writer *writer,
                           uintptr_t address);

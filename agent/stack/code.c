@@ -1,4 +1,4 @@
-#include "sampler/code.h"
+#include "stack/code.h"
 
 #include "base/macros.h"
 #include "system.h"
@@ -109,7 +109,7 @@ static char *append_hex(char *text, uint64_t number) {
 }
 
 /* The kernel's name for the file, which unlike the loader's is absolute and has no links in it. */
-static size_t read_path(const struct loaded *loaded, const struct sampler_module *module,
+static size_t read_path(const struct loaded *loaded, const struct stack_module *module,
                         char *path) {
     char link[64] = "/proc/self/map_files/";
     char *end = append_hex(link + strlen(link), module->begin);
@@ -131,13 +131,13 @@ static size_t read_path(const struct loaded *loaded, const struct sampler_module
 static bool announce(struct channel_writer *writer, uint32_t slot, const struct loaded *loaded,
                      const struct elf_image *image) {
     union {
-        struct sampler_module module;
-        char room[sizeof(struct sampler_module) + PATH_MAX];
+        struct stack_module module;
+        char room[sizeof(struct stack_module) + PATH_MAX];
     } message;
-    struct sampler_module *module = &message.module;
+    struct stack_module *module = &message.module;
     struct elf_region code = elf_image_code(image);
     uint64_t begin = loaded->bias + code.address;
-    *module = (struct sampler_module){
+    *module = (struct stack_module){
         .slot = slot,
         .build_id_size = MIN(image->build_id.size, sizeof module->build_id),
         .begin = begin & -PAGE_SIZE,
@@ -151,7 +151,7 @@ static bool announce(struct channel_writer *writer, uint32_t slot, const struct 
     if (module->build_id_size == 0)
         SYSTEM_CALL(newfstatat, AT_FDCWD, module->path, &status, 0);
     module->inode = status.st_ino;
-    return channel_send(writer, SAMPLER_MODULE, module, sizeof *module + length + 1);
+    return channel_send(writer, STACK_MODULE, module, sizeof *module + length + 1);
 }
 
 static bool fill(struct code_table *table, struct channel_writer *writer,
@@ -229,6 +229,6 @@ uint64_t code_table_frame(struct code_table *table, struct channel_writer *write
     const struct known_module *module = code_table_find(table, writer, address);
     uint64_t offset;
     if (!module || !elf_image_offset_of(&module->image, address - module->bias, &offset))
-        return address & ((UINT64_C(1) << SAMPLER_SLOT_SHIFT) - 1);
-    return (uint64_t)(module - table->modules + 1) << SAMPLER_SLOT_SHIFT | offset;
+        return address & ((UINT64_C(1) << STACK_SLOT_SHIFT) - 1);
+    return (uint64_t)(module - table->modules + 1) << STACK_SLOT_SHIFT | offset;
 }

@@ -1,0 +1,27 @@
+#include "preload/library.h"
+
+#include "system.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* It would print complaints about the library, and count them as the program's errors. */
+static bool is_under_valgrind(void) {
+    const char *list = getenv("LD_PRELOAD") ?: "";
+    return memmem(list, strlen(list), "vgpreload_core", strlen("vgpreload_core"));
+}
+
+bool library_find_collector(struct channel_address *out) {
+    return channel_parse_address(getenv(preloaded_library.variable), out) && !is_under_valgrind();
+}
+
+/* AddressSanitizer refuses to start behind a preloaded library, in case that replaces malloc. */
+EXPORTED const char *__asan_default_options(void);
+EXPORTED const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
+
+/* The entry point. The collector runs the library as a program, to learn whether it loads. */
+_Noreturn void end_trial(void);
+_Noreturn void end_trial(void) {
+    for (;;)
+        SYSTEM_CALL(exit_group, 0);
+}

@@ -1,0 +1,92 @@
+#include "stack/walk.h"
+
+#include "base/macros.h"
+#include "system.h"
+
+#include <errno.h>
+
+struct walk {
+    struct stack_walker *walker;
+    struct channel_writer *writer;
+    const struct stack_filter *filter;
+    uint64_t first_address;
+    uint64_t run_begin, run_end; /* the latest pages in a row that were found readable */
+};
+
+static bool find_code(void *context, uint64_t address, struct unwind_code *out) {
+    struct walk *walk = context;
+    const struct known_module *module = code_table_find(&walk->walker->code, walk->writer, address);
+    uint64_t offset;
+    if (module) {
+        *out = (struct unwind_code){module->unwind, address - module->bias};
+        return elf_image_offset_of(&module->image, out->address, &offset);
+    }
+    /* Outside the modules, only an address that was running is known to be code. */
+    *out = (struct unwind_code){NULL, address};
+    return address == walk->first_address && code_sees_all_modules();
+}
+
+/* The kernel reads the new mask before it finds fault with the first argument. */
+static bool is_readable(uint64_t address) {
+    return address && SYSTEM_CALL(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
+}
+
+static bool check_page(struct walk *walk, uint64_t page) {
+    struct stack_walker *walker = walk->walker;
+    if (page >= walker->stack_begin && page < walker->stack_end)
+        return true;
+    if (page >= walk->run_begin && page < walk->run_end)
+        return true;
+    if (!is_readable(page))
+        return false;
+    walk->run_begin = page == walk->run_end ? walk->run_begin : page;
+    walk->run_end = page + PAGE_SIZE;
+    /* Frames that lead up to the thread's own stack are on it, and it never shrinks. */
+    if (walk->run_end == walker->stack_begin)
+        walker->stack_begin = walk->run_begin;
+    return true;
+}
+
+static bool read_word(void *context, uint64_t address, uint64_t *out) {
+    struct walk *walk = context;
+    if (!check_page(walk, address & -PAGE_SIZE) ||
+        !check_page(walk, (address + sizeof *out - 1) & -PAGE_SIZE))
+        return false;
+    memcpy(out, (const void *)address, sizeof *out);
+    return !walk->filter || walk->filter->pass(walk->filter->context, address, out);
+}
+
+struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writer *writer,
+                                const struct unwind_registers *registers,
+                                const struct stack_filter *filter, uint64_t *addresses,
+                                size_t capacity) {
+    code_table_begin_sample(&walker->code, writer);
+    struct walk walk = {walker, writer, filter, registers->values[X86_RIP]};
+    struct unwind_result result = unwind_stack(
+        &(struct unwind_target){.context = &walk, .find_code = find_code, .read_word = read_word},
+        registers, (struct unwind_cache){walker->unwind_cache, sizeof walker->unwind_cache},
+        addresses, capacity);
+    if (result.count == 0)
+        addresses[result.count++] = walk.first_address;
+    return result;
+}
+
+bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint64_t *addresses,
+                size_t count) {
+    const size_t most = WIRE_MAX_PAYLOAD / sizeof *addresses;
+    for (size_t i = 0; i < count; i++)
+        addresses[i] = code_table_frame(&walker->code, writer, addresses[i]);
+    for (size_t sent = 0; sent < count; sent += most)
+        if (!channel_send(writer, STACK_FRAMES, addresses + sent,
+                          MIN(count - sent, most) * sizeof *addresses))
+            return false;
+    return true;
+}
+
+bool stack_is_own(struct stack_walker *walker, uintptr_t address) {
+    enum { FARTHEST = 64 * PAGE_SIZE };
+    while (address < walker->stack_begin && walker->stack_begin - address <= FARTHEST &&
+           is_readable(walker->stack_begin - PAGE_SIZE))
+        walker->stack_begin -= PAGE_SIZE;
+    return address >= walker->stack_begin && address < walker->stack_end;
+}

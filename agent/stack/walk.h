@@ -1,0 +1,32 @@
+/* Unwinds the calling thread's stack where it lies. It neither allocates nor locks, and reads no
+ * memory that the kernel has not vouched for. */
+#pragma once
+
+#include "stack/code.h"
+
+/* One for each thread. Starts zeroed. */
+struct stack_walker {
+    uintptr_t stack_begin, stack_end; /* the part of its own stack that is known to be there */
+    struct code_table code;
+    char unwind_cache[128 << 10];
+};
+
+/* Stands between a walk and the stack. `word` holds what is at the address now, and may be changed.
+ * False if the word is not to be used. */
+struct stack_filter {
+    void *context;
+    bool (*pass)(void *context, uint64_t address, uint64_t *word);
+};
+
+/* Gives at least one address. `filter` may be NULL. */
+struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writer *writer,
+                                const struct unwind_registers *registers,
+                                const struct stack_filter *filter, uint64_t *addresses,
+                                size_t capacity);
+
+/* Turns the addresses into frames, in place, and sends them as STACK_FRAMES. */
+bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint64_t *addresses,
+                size_t count);
+
+/* Whether the address is on the thread's own stack, of which it may learn more. */
+bool stack_is_own(struct stack_walker *walker, uintptr_t address);

@@ -1,0 +1,28 @@
+/* Turns the stacks that one thread of the target sends, as wire/stack.h describes, into the
+ * trace's. */
+#pragma once
+
+#include "base/cursor.h"
+#include "collect/source.h"
+
+/* Starts zeroed. */
+struct frame_reader {
+    VECTOR(struct module *) modules; /* by slot */
+    VECTOR(uint64_t) pending;
+};
+
+void frames_deinit(struct frame_reader *reader);
+
+/* Takes a STACK_MODULE. Returns its path for the caller to free, or NULL if it makes no sense. */
+char *frames_add_module(struct frame_reader *reader, struct session *session, pid_t pid,
+                        struct cursor *payload);
+
+/* Takes a STACK_FRAMES. */
+void frames_add(struct frame_reader *reader, struct cursor *payload);
+
+/* The frames of the stack that ends here, until more are added. NULL if some are missing. */
+const uint64_t *frames_take(struct frame_reader *reader, size_t count);
+
+/* Writes the stack and its modules to the trace, if they are new. */
+uint32_t frames_intern(const struct frame_reader *reader, struct session *session, pid_t pid,
+                       const uint64_t *frames, size_t count, bool is_complete);

@@ -1,0 +1,180 @@
+#include "collect/agent/hooked.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/agent/hub.h"
+#include "collect/agent/library.h"
+#include "wire/hook.h"
+
+enum { PROCESS_END = 0 }; /* the kind of no message */
+
+/* Followed by its payload. */
+struct held_message {
+    void *owner; /* a thread, or for PROCESS_END a process */
+    uint32_t kind, size;
+};
+
+struct hooked_source {
+    struct source source;
+    struct session *session;
+    struct hooked_listener listener;
+    struct hub *hub;
+    struct buffer held;
+};
+
+uint32_t hooked_thread_id(struct hooked_thread *thread, uint64_t clock_ns) {
+    struct tasks *tasks = &thread->session->tasks;
+    pid_t pid = thread->process->pid;
+    if (!thread->id)
+        thread->id = thread->gone_ns
+                         ? tasks_gone_thread_at(tasks, pid, thread->tid, clock_ns, thread->gone_ns)
+                         : tasks_thread_at(tasks, pid, thread->tid, clock_ns);
+    return thread->id;
+}
+
+uint32_t hooked_stack(const struct hooked_thread *thread, uint32_t slot) {
+    return slot < thread->stacks.count ? thread->stacks.items[slot] : 0;
+}
+
+static void hold(struct hooked_source *hooked, void *owner, uint32_t kind, struct bytes payload) {
+    struct held_message message = {owner, kind, payload.size};
+    buffer_append(&hooked->held, &message, sizeof message);
+    if (payload.size > 0)
+        buffer_append(&hooked->held, payload.data, payload.size);
+}
+
+static void on_opened(void *context, struct link *link, struct link *previous) {
+    (void)context, (void)previous;
+    struct hooked_process *process = link->state = NEW(struct hooked_process);
+    process->pid = link->pid;
+}
+
+static struct hooked_thread *find_thread(struct hooked_source *hooked, struct link *link,
+                                         pid_t tid) {
+    struct hooked_process *process = link->state;
+    struct hooked_thread *thread = map_get_pointer(&process->threads, tid);
+    if (thread)
+        return thread;
+    pid_t outer_tid = link_outer_tid(link, tid);
+    thread = NEW(struct hooked_thread);
+    *thread = (struct hooked_thread){process, outer_tid ?: tid, .session = hooked->session,
+                                     .gone_ns = outer_tid ? 0 : clock_now_ns()};
+    map_put_pointer(&process->threads, tid, thread);
+    return thread;
+}
+
+static void on_message(void *context, struct link *link, pid_t tid, uint32_t kind,
+                       struct bytes payload) {
+    if (kind == PROCESS_END)
+        return;
+    hold(context, find_thread(context, link, tid), kind, payload);
+    if (kind == HOOK_THREAD_END)
+        map_remove(&((struct hooked_process *)link->state)->threads, tid);
+}
+
+static void on_closed(void *context, struct link *link) {
+    struct hooked_process *process = link->state;
+    map_each (entry, &process->threads)
+        hold(context, entry->pointer, HOOK_THREAD_END, (struct bytes){0});
+    map_deinit(&process->threads);
+    hold(context, process, PROCESS_END, (struct bytes){0});
+}
+
+static void add_stack(struct hooked_thread *thread, struct cursor *payload) {
+    struct session *session = thread->session;
+    struct hook_stack in;
+    cursor_copy(payload, &in, sizeof in);
+    const uint64_t *frames = frames_take(&thread->frames, in.frame_count);
+    if (in.slot == 0 || in.slot > HOOK_STACK_SLOTS)
+        return;
+    if (in.slot >= thread->stacks.count)
+        vector_resize(&thread->stacks, in.slot + 1);
+    pid_t pid = thread->process->pid;
+    session->walker.clock_ns = 0;
+    thread->stacks.items[in.slot] =
+        frames && tasks_is_profiled(&session->tasks, pid)
+            ? frames_intern(&thread->frames, session, pid, frames, in.frame_count, in.is_complete)
+            : 0;
+}
+
+static void hand_on(struct hooked_source *hooked, struct held_message message,
+                    struct cursor *payload) {
+    const struct hooked_listener *listener = &hooked->listener;
+    struct hooked_thread *thread = message.owner;
+    switch (message.kind) {
+    case PROCESS_END:
+        listener->process_ended(listener->context, message.owner);
+        free(message.owner);
+        break;
+    case STACK_MODULE:
+        free(frames_add_module(&thread->frames, hooked->session, thread->process->pid, payload));
+        break;
+    case STACK_FRAMES:
+        frames_add(&thread->frames, payload);
+        break;
+    case HOOK_STACK:
+        add_stack(thread, payload);
+        break;
+    case HOOK_THREAD_END:
+        listener->thread_ended(listener->context, thread, cursor_u64(payload));
+        frames_deinit(&thread->frames);
+        vector_deinit(&thread->stacks);
+        free(thread);
+        break;
+    default:
+        listener->message(listener->context, thread, message.kind, payload);
+    }
+}
+
+static void gather(struct source *source) { hub_drain(((struct hooked_source *)source)->hub); }
+
+static void drain(struct source *source) {
+    struct hooked_source *hooked = (struct hooked_source *)source;
+    struct cursor held = cursor_over(bytes_of(hooked->held.data, hooked->held.size));
+    while (cursor_left(&held) > 0) {
+        struct held_message message;
+        cursor_copy(&held, &message, sizeof message);
+        struct cursor payload = cursor_over(cursor_bytes(&held, message.size));
+        hand_on(hooked, message, &payload);
+    }
+    hooked->held.size = 0;
+}
+
+static void settle(struct source *source) {
+    hub_close_ended(((struct hooked_source *)source)->hub);
+}
+
+static void stop(struct source *source) {
+    struct hooked_source *hooked = (struct hooked_source *)source;
+    hub_drain(hooked->hub);
+    uint64_t dropped_count = hub_dropped_count(hooked->hub);
+    hub_free(MOVE(hooked->hub));
+    drain(source);
+    hooked->listener.stopped(hooked->listener.context, dropped_count);
+}
+
+static void free_source(struct source *source) {
+    struct hooked_source *hooked = (struct hooked_source *)source;
+    if (hooked->hub)
+        stop(source);
+    hooked->listener.free(hooked->listener.context);
+    buffer_deinit(&hooked->held);
+    free(hooked);
+}
+
+struct error *hooked_source_open(struct session *session, struct target *target,
+                                 struct hooked_library library, struct hooked_listener listener,
+                                 struct source **out) {
+    AUTO(free) char *entry = NULL;
+    TRY(library_place_for_preload(library.file_name, library.contents, &entry));
+    AUTO(free) struct hooked_source *hooked = NEW(struct hooked_source);
+    *hooked = (struct hooked_source){
+        {drain, settle, stop, free_source, .gather = gather}, session, listener};
+    TRY(hub_new(session, (struct hub_listener){hooked, on_opened, on_message, on_closed},
+                &hooked->hub));
+    AUTO(free) char *address = hub_address(hooked->hub, library.setting);
+    target_set_variable(target, library.variable, address);
+    target_preload(target, entry);
+    *out = &MOVE(hooked)->source;
+    return NULL;
+}
