@@ -96,6 +96,9 @@ void loader_deinit(struct loader *loader) {
     vector_deinit(&loader->cpu_indexes);
     vector_deinit(&loader->loops);
     vector_deinit(&loader->causes);
+    vector_deinit(&loader->sync_objects);
+    interner_deinit(&loader->variable_keys);
+    vector_deinit(&loader->variables);
     interner_deinit(&loader->topics);
     interner_deinit(&loader->counters);
     map_deinit(&loader->strangers);
@@ -109,6 +112,10 @@ uint32_t loader_mention_thread(struct loader *loader, uint32_t id) {
 
 uint32_t loader_mention_process(struct loader *loader, uint32_t id) {
     return MENTION(loader, RECORD_PROCESS, processes, id);
+}
+
+uint32_t loader_mention_module(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_MODULE, modules, id);
 }
 
 uint32_t loader_mention_stack(struct loader *loader, uint32_t id) {
@@ -269,6 +276,7 @@ struct error *loader_read_trace(struct loader *loader, struct bytes file, const 
 static void read_module_symbols(struct loader *loader, const struct record_module_symbols *record) {
     uint32_t index = MENTION(loader, RECORD_MODULE, modules, record->module);
     struct profile_module *module = &loader->profile->modules.items[index];
+    loader->symbols_module = index;
     if (!index)
         return;
     module->role = record->is_system ? ROLE_SYSTEM : ROLE_USER;
@@ -367,6 +375,9 @@ static void read_symbols_record(struct loader *loader, const struct record *reco
     case RECORD_PLACE:
         read_place(loader, &record->place);
         break;
+    case RECORD_VARIABLE:
+        loader_read_variable(loader, &record->variable);
+        break;
     default:
         break;
     }
@@ -382,6 +393,8 @@ static void forget_symbols(struct loader *loader) {
     vector_deinit(&loader->indexes[RECORD_LOOP]);
     vector_deinit(&loader->loops);
     vector_deinit(&loader->causes);
+    interner_deinit(&loader->variable_keys);
+    vector_deinit(&loader->variables);
     vector_each (location, &profile->locations)
         *location = (struct profile_location){
             .module = location->module,
@@ -477,6 +490,7 @@ void loader_finish(struct loader *loader) {
     name_classes(loader->profile);
     place_cpus(loader);
     loader_name_loops(loader);
+    loader_name_sync_objects(loader);
     loader_finish_waits(loader);
     loader_undo_skid(loader);
     charge_launches(profile);

@@ -7,12 +7,22 @@
 
 enum { MARKER_COUNT = MARKER_UNSAMPLED + 1, UNKNOWN_STACK = 1 };
 
+struct loaded_variable {
+    uint32_t name, module;
+    uint64_t address; /* of what has that name */
+};
+
 struct loader {
     struct profile *profile;
     id_vector indexes[RECORD_KIND_COUNT];   /* by the stored id of a definition of that kind */
     id_vector cpu_indexes;                  /* by CPU number plus 1 */
     VECTOR(struct record_loop) loops;       /* with indexes for ids */
     VECTOR(struct profile_location) causes; /* by location: the instruction before, if certain */
+    uint32_t symbols_module;                /* whose symbols are being read */
+
+    VECTOR(struct record_sync_object) sync_objects; /* as the profile's, with a module's index */
+    struct interner variable_keys;                  /* modules and addresses */
+    VECTOR(struct loaded_variable) variables;       /* in the order of those */
 
     struct interner topics, counters; /* their keys, in the order of the profile's tables */
     struct map strangers;             /* the processes and threads that only imports have */
@@ -58,5 +68,6 @@ void loader_finish_waits(struct loader *loader);
 void loader_sample_waits(struct loader *loader);
 uint32_t loader_mention_stack(struct loader *loader, uint32_t id);
 uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id);
-uint32_t sync_object_label(struct profile *profile, const struct profile_sync_object *object,
-                           const struct record_sync_object *record);
+uint32_t loader_mention_module(struct loader *loader, uint32_t id);
+void loader_read_variable(struct loader *loader, const struct record_variable *record);
+void loader_name_sync_objects(struct loader *loader);

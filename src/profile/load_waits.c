@@ -21,8 +21,13 @@ void loader_read_sync_object(struct loader *loader, const struct record_sync_obj
         .stack = loader_mention_stack(loader, record->stack),
         .address = record->address,
     };
-    object.label = sync_object_label(profile, &object, record);
     profile->sync_objects.items[index] = object;
+    vector_resize(&loader->sync_objects, profile->sync_objects.count);
+    struct record_sync_object *kept = &loader->sync_objects.items[index];
+    *kept = *record;
+    kept->type = arena_string(&profile->strings.arena, record->type);
+    kept->name = arena_string(&profile->strings.arena, record->name);
+    kept->module = loader_mention_module(loader, record->module);
 }
 
 void loader_read_wait(struct loader *loader, const struct record_wait *record) {
