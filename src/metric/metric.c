@@ -29,6 +29,10 @@ static uint64_t off_cpu_time(const struct profile *profile, size_t sample) {
     return time_in(profile, sample, ACTIVITY_OFF_CPU);
 }
 
+static uint64_t critical_time(const struct profile *profile, size_t sample) {
+    return profile->samples.critical_ns[sample];
+}
+
 static uint64_t event_samples(const struct profile *profile, size_t sample) {
     return profile->samples.ids[DIMENSION_EVENT][sample] != 0;
 }
@@ -78,6 +82,7 @@ static const struct metric_kind {
     [METRIC_PREEMPTION_TIME] = {"Preemption Wait Time", preemption_time, has_waits,
                                 UNIT_NANOSECONDS},
     [METRIC_OFF_CPU_TIME] = {"Other Off-CPU Time", off_cpu_time, has_waits, UNIT_NANOSECONDS},
+    [METRIC_CRITICAL_TIME] = {"Critical Time", critical_time, has_waits, UNIT_NANOSECONDS},
     [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
                             .is_per_event = true},
     [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,

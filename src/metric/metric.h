@@ -14,7 +14,8 @@ enum metric_id {
     METRIC_WAIT_TIME,
     METRIC_WAIT_COUNT,
     METRIC_PREEMPTION_TIME,
-    METRIC_OFF_CPU_TIME,  /* that is not known to be either */
+    METRIC_OFF_CPU_TIME, /* that is not known to be either */
+    METRIC_CRITICAL_TIME,
     METRIC_EVENT_COUNT,   /* for each event */
     METRIC_EVENT_SAMPLES, /* for each event */
     METRIC_SAMPLE_COUNT,

@@ -134,6 +134,7 @@ static void read_thread(struct loader *loader, const struct record_thread *recor
         .process = MENTION(loader, RECORD_PROCESS, processes, record->process),
         .tid = record->tid,
         .continues = MENTION(loader, RECORD_THREAD, threads, record->continues),
+        .creator = MENTION(loader, RECORD_THREAD, threads, record->creator),
         .begin_ns = record->begin_ns,
         .end_ns = record->end_ns,
         .is_new = !record->continues,
@@ -496,6 +497,10 @@ void loader_finish(struct loader *loader) {
     charge_launches(profile);
     loader_sample_waits(loader);
     bound_lives(profile);
+    if (profile_property(profile, PROPERTY_WAITS)) {
+        critical_path_trace(profile);
+        critical_path_charge(profile);
+    }
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];

@@ -3,6 +3,8 @@ profile_sources = files(
     'archive.c',
     'class_name.c',
     'code.c',
+    'critical_path.c',
+    'critical_time.c',
     'finalize.c',
     'intervals.c',
     'load.c',

@@ -118,6 +118,7 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->events);
     vector_deinit(&profile->sync_objects);
     vector_deinit(&profile->waits);
+    vector_deinit(&profile->critical_path.segments);
     profile_timed_deinit(&profile->timed);
     map_deinit(&profile->properties);
     vector_deinit(&profile->pauses);

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "profile/critical_path.h"
 #include "profile/finalize.h"
 #include "profile/intervals.h"
 #include "trace/record.h"
@@ -66,6 +67,7 @@ struct profile_samples {
     size_t count, capacity;
     uint32_t *ids[DIMENSION_COUNT];
     uint64_t *time_ns, *weight_ns, *off_cpu_ns, *span_ns, *event_count;
+    uint64_t *critical_ns; /* how much of it lies on the critical path */
 };
 
 static inline bool sample_is_wait(const struct profile_samples *samples, size_t sample) {
@@ -154,6 +156,7 @@ struct profile_thread {
     uint32_t label; /* "name (TID: N)" */
     uint32_t name, process, tid;
     uint32_t continues;        /* the same thread before an exec, or 0 */
+    uint32_t creator;          /* or 0 */
     uint64_t begin_ns, end_ns; /* within the recording */
     bool is_new;               /* defined, and not an earlier thread that goes on after an exec */
 };
@@ -196,6 +199,7 @@ struct profile {
     VECTOR(struct profile_sync_object) sync_objects;
     VECTOR(struct record_wait) waits; /* with indexes for ids; by thread, then by end; no entry 0 */
     uint32_t no_blocker;              /* the name of the waits that have none */
+    struct critical_path critical_path;
     struct profile_timed timed;
 
     struct map properties;                 /* string to string */

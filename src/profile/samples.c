@@ -14,6 +14,7 @@ static void set_capacity(struct profile_samples *samples, size_t capacity) {
     RESIZE(samples->off_cpu_ns);
     RESIZE(samples->span_ns);
     RESIZE(samples->event_count);
+    RESIZE(samples->critical_ns);
     samples->capacity = capacity;
 }
 
@@ -36,6 +37,8 @@ size_t profile_samples_copy(struct profile_samples *samples, const struct profil
     if (from->span_ns[sample])
         samples->span_ns[copy] = from->span_ns[sample];
     samples->event_count[copy] = from->event_count[sample];
+    if (from->critical_ns[sample])
+        samples->critical_ns[copy] = from->critical_ns[sample];
     return copy;
 }
 

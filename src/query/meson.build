@@ -25,6 +25,7 @@ query_sources = files(
     'query.c',
     'report/arrange.c',
     'report/callstacks.c',
+    'report/critical_path.c',
     'report/gprof.c',
     'report/hotspots.c',
     'report/sort.c',

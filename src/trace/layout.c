@@ -27,7 +27,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA_ID(process, id), DELTA(process, pid), ID(process, parent), STRING(process, name)}},
     [RECORD_THREAD] = {"thread", .fields = {
         DELTA_ID(thread, id), DELTA_ID(thread, process), DELTA(thread, tid), STRING(thread, name),
-        DELTA(thread, begin_ns), NUMBER(thread, end_ns), ID(thread, continues)}},
+        DELTA(thread, begin_ns), NUMBER(thread, end_ns), ID(thread, continues),
+        ID(thread, creator)}},
     [RECORD_MODULE] = {"module", .fields = {
         ID(module, id), NUMBER(module, kind), STRING(module, path), BYTES(module, build_id),
         NUMBER(module, file_size), NUMBER(module, modified_ns), NUMBER(module, text_bias),

@@ -118,6 +118,7 @@ struct record_thread {
     uint64_t begin_ns;
     uint64_t end_ns;    /* 0 if it outlived the recording */
     uint32_t continues; /* the same kernel thread before an exec */
+    uint32_t creator;   /* the thread that made it, if that is known */
 };
 
 enum module_kind {

@@ -28,9 +28,9 @@ static void write_thread(struct tasks *tasks, const struct thread *thread, uint6
     }
     struct life *life = &tasks->lives.items[thread->id - 1];
     life->pid = thread->process->pid;
-    life->record =
-        (struct record_thread){thread->id, thread->process->id, thread->tid, NULL, thread->begin_ns,
-                               end_ns,     thread->continues};
+    life->record = (struct record_thread){
+        thread->id, thread->process->id, thread->tid,    NULL, thread->begin_ns,
+        end_ns,     thread->continues,   thread->creator};
     write_life(tasks, life, thread->name);
 }
 
@@ -85,8 +85,12 @@ static struct process *add_process(struct tasks *tasks, pid_t pid, const char *n
     return process;
 }
 
+struct ancestry {
+    uint32_t continues, creator;
+};
+
 static struct thread *add_thread(struct tasks *tasks, struct process *process, pid_t tid,
-                                 const char *name, uint32_t continues, uint64_t clock_ns) {
+                                 const char *name, struct ancestry ancestry, uint64_t clock_ns) {
     struct thread *thread = NEW(struct thread);
     *thread = (struct thread){
         .id = process->id ? ++tasks->thread_count : 0,
@@ -94,7 +98,8 @@ static struct thread *add_thread(struct tasks *tasks, struct process *process, p
         .process = process,
         .name = string_copy(name),
         .begin_ns = recorder_time_ns(tasks->recorder, clock_ns),
-        .continues = continues,
+        .continues = ancestry.continues,
+        .creator = ancestry.creator,
     };
     map_put_pointer(&process->threads, tid, thread);
     write_thread(tasks, thread, 0);
@@ -216,7 +221,7 @@ struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t cl
     if (thread)
         return thread;
     AUTO(free) char *name = tasks->is_offline || !process->id ? NULL : procfs_read_name(pid, tid);
-    return add_thread(tasks, process, tid, name ?: process->name, 0, clock_ns);
+    return add_thread(tasks, process, tid, name ?: process->name, (struct ancestry){0}, clock_ns);
 }
 
 struct process *tasks_find_code(struct tasks *tasks, pid_t pid, uint64_t address) {
@@ -241,7 +246,8 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid
     } else {
         return;
     }
-    add_thread(tasks, process, tid, parent->name, 0, clock_ns);
+    add_thread(tasks, process, tid, parent->name, (struct ancestry){.creator = parent->id},
+               clock_ns);
 }
 
 void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock_ns) {
@@ -256,7 +262,7 @@ void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock
     end_process(tasks, pid, clock_ns);
     struct process *process = add_process(tasks, pid, name, parent_pid, old_id, verdict);
     process->awaits_code = process->id != 0;
-    add_thread(tasks, process, pid, name, continues, clock_ns);
+    add_thread(tasks, process, pid, name, (struct ancestry){continues}, clock_ns);
 }
 
 void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns) {

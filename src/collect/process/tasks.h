@@ -33,7 +33,7 @@ struct thread {
     struct process *process;
     char *name;
     uint64_t begin_ns; /* in the trace */
-    uint32_t continues;
+    uint32_t continues, creator;
 };
 
 /* What is remembered of a profiled thread, also after its end. */

@@ -1,0 +1,114 @@
+/* What the critical path consists of, and the most that removing each part could gain. */
+#include "base/clock.h"
+#include "base/memory.h"
+#include "query/groups.h"
+#include "query/report/reports.h"
+
+/* The amounts of a row. */
+enum { CRITICAL, RUNNING, WAITING, PREEMPTED, CPU, UNAVOIDABLE, AMOUNT_COUNT };
+
+static void add_slices(const struct profile *profile, const struct query *query,
+                       struct groups *groups, struct sums *sums) {
+    struct query both = *query;
+    both.metrics[0] = metric_of(profile, METRIC_CRITICAL_TIME);
+    both.metrics[1] = metric_of(profile, METRIC_CPU_TIME);
+    both.metric_count = 2;
+    AUTO(paths) struct paths paths;
+    paths_init(&paths, profile, query);
+    AUTO(fold) struct fold fold;
+    fold_init(&fold, profile, &both,
+              groups->dimensions | DIMENSION_BIT(DIMENSION_THREAD) |
+                  DIMENSION_BIT(DIMENSION_ACTIVITY));
+    for (size_t i = 0; i < fold.slices.count; i++) {
+        const uint32_t *ids = fold.slices.items[i].ids;
+        uint64_t critical_ns = sums_of(&fold.sums, i)[0], cpu_ns = sums_of(&fold.sums, i)[1];
+        enum activity activity = ids[DIMENSION_ACTIVITY];
+        uint64_t amounts[AMOUNT_COUNT] = {[CRITICAL] = critical_ns, [CPU] = cpu_ns};
+        amounts[activity == ACTIVITY_PREEMPTED ? PREEMPTED
+                : activity >= ACTIVITY_BLOCKED ? WAITING
+                                               : RUNNING] = critical_ns;
+        if (activity == ACTIVITY_EFFECTIVE &&
+            ids[DIMENSION_THREAD] == profile->critical_path.last_thread)
+            amounts[UNAVOIDABLE] = cpu_ns;
+        uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
+        sums_add(sums, groups_add(groups, &paths, frame, ids), amounts);
+        sums_add(sums, 0, amounts);
+    }
+    vector_resize(&sums->amounts, (groups_count(groups) + 1) * sums->width);
+}
+
+/* Whatever else goes, the run lasts as long as the work that is left to the thread that ends it. */
+static uint64_t gain_bound_ns(const struct profile *profile, const uint64_t *row,
+                              const uint64_t *total) {
+    uint64_t elapsed_ns = profile->elapsed_ns - profile->begin_ns;
+    uint64_t left_ns = total[UNAVOIDABLE] - row[UNAVOIDABLE];
+    return MIN(row[CRITICAL], elapsed_ns - MIN(left_ns, elapsed_ns));
+}
+
+static void explain(const struct profile *profile, struct table *table) {
+    table->note = "Potential Gain is an upper bound: another chain may become the longest.";
+    uint64_t merged_ns = profile->critical_path.merged_ns;
+    if (merged_ns > (profile->elapsed_ns - profile->begin_ns) / 100)
+        table->warning = (struct record_notice){
+            arena_format(&table->arena,
+                         "%.3f s of the path is an estimate: its waits came too fast to be kept "
+                         "singly, and go to what their blockers did meanwhile",
+                         (double)merged_ns / NS_PER_S),
+            ""};
+    else if (!profile_saw_waits_by(profile, "hooks") && !profile_saw_waits_by(profile, "wakes") &&
+             profile->threads.count > 2)
+        table->warning = (struct record_notice){
+            "this result does not say who ended each wait, so the path stays in one thread",
+            "launch the program with `attune collect threading`"};
+}
+
+struct error *query_critical_path(const struct profile *profile, const struct query *query,
+                                  struct table *table) {
+    struct metric critical = metric_of(profile, METRIC_CRITICAL_TIME);
+    if (critical.unit == UNIT_NONE)
+        return error_hint(error_new(ERROR_FAILED, "this result has no waits to trace a path by"),
+                          "record one with `attune collect threading -- PROGRAM`");
+    AUTO(groups) struct groups groups;
+    groups_init(&groups, profile, query->groupings, query->grouping_count);
+    AUTO(sums) struct sums sums = {.width = AMOUNT_COUNT};
+    add_slices(profile, query, &groups, &sums);
+
+    for (size_t i = 0; i < groups.key_count; i++)
+        table_add_column(table, COLUMN_KEY, groups.attributes[i]->unit,
+                         groups.attributes[i]->title);
+    table->share_column = table->columns.count;
+    enum unit preempted = metric_of(profile, METRIC_PREEMPTION_TIME).unit;
+    table_add_metric(table, critical, NULL);
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Potential Gain");
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Critical Time:Running")->short_title =
+        "Running";
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Critical Time:Waiting")->short_title =
+        "Waiting";
+    table_add_column(table, COLUMN_METRIC, preempted, "Critical Time:Preempted")->short_title =
+        "Preempted";
+    table_add_metric(table, metric_of(profile, METRIC_CPU_TIME), NULL);
+    groups_add_detail_columns(&groups, table);
+
+    AUTO(free) uint32_t *ranking = groups_rank(&groups, &sums);
+    size_t count = 0;
+    while (count < groups_count(&groups) && sums_of(&sums, ranking[count])[CRITICAL] > 0)
+        count++;
+    count = table_apply_limit(table, count, query->limit);
+    const uint64_t *total = sums_of(&sums, 0);
+    for (size_t rank = 0; rank < count; rank++) {
+        const uint64_t *row = sums_of(&sums, ranking[rank]);
+        struct value *cell =
+            table_add_row(table, (struct row){.share = row_share(row[CRITICAL], total[CRITICAL])});
+        for (size_t i = 0; i < groups.key_count; i++)
+            *cell++ = groups_value(&groups, ranking[rank], i);
+        *cell++ = value_integer(UNIT_NANOSECONDS, row[CRITICAL]);
+        *cell++ = value_integer(UNIT_NANOSECONDS, gain_bound_ns(profile, row, total));
+        *cell++ = value_integer(UNIT_NANOSECONDS, row[RUNNING]);
+        *cell++ = value_integer(UNIT_NANOSECONDS, row[WAITING]);
+        *cell++ = value_integer(preempted, row[PREEMPTED]);
+        *cell++ = value_integer(UNIT_NANOSECONDS, row[CPU]);
+        groups_fill_details(&groups, ranking[rank], table);
+    }
+    explain(profile, table);
+    return NULL;
+}
