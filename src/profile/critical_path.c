@@ -128,12 +128,10 @@ static bool is_hiccup(const struct graph *graph, struct position waiter, struct 
         struct position from_blocker = blocker.thread ? step_back(graph, blocker, &unused) : none;
         if (MAX(from_waiter.time_ns, from_blocker.time_ns) < floor_ns)
             return true;
-        if (waiter.thread && from_waiter.time_ns > from_blocker.time_ns)
+        if (!blocker.thread || from_waiter.time_ns > from_blocker.time_ns)
             waiter = from_waiter;
-        else if (blocker.thread)
-            blocker = from_blocker;
         else
-            waiter = from_waiter;
+            blocker = from_blocker;
     }
     return false;
 }
