@@ -124,9 +124,9 @@ static void stop_sources(struct collection *collection) {
     vector_each (source, &collection->sources)
         (*source)->free(*source);
     collection->sources.count = 0;
-    recorder_seal(&collection->session.recorder, clock_now_ns());
     if (collection->session.waits)
-        waits_settle(collection->session.waits, clock_now_ns());
+        waits_end(collection->session.waits, clock_now_ns());
+    recorder_seal(&collection->session.recorder, clock_now_ns());
     unseen_record(&collection->unseen, &collection->session, collection->target.cpu_time_ns);
     steering_note_stopped(&collection->steering);
 }
@@ -158,9 +158,9 @@ static void flush(struct collection *collection) {
     struct collect_progress progress = {.elapsed_ns = recorder_time_ns(recorder, sealed_ns)};
     vector_each (source, &collection->sources)
         (*source)->settle(*source);
-    recorder_seal(recorder, sealed_ns);
     if (session->waits)
         waits_settle(session->waits, sealed_ns);
+    recorder_seal(recorder, sealed_ns);
     hindrance_record(&collection->hindrance, session, progress.elapsed_ns);
     TRACE_ADD(recorder->writer, RECORD_PROGRESS, progress, progress.elapsed_ns);
     struct error *write_error = recorder_flush(recorder);
@@ -222,6 +222,8 @@ static void record_until_end(struct collection *collection) {
         drain(collection, false);
         if (collection->sources.count == 0 || is_over(collection))
             continue;
+        if (session->waits)
+            waits_advance(session->waits, now_ns - SESSION_LATENESS_NS);
         if (session->should_stop) {
             stop_sources(collection);
             write_end(collection, (struct record_end){collection->end.time_ns, END_DETACHED});

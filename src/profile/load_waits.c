@@ -179,6 +179,23 @@ static void mark_spinning(struct profile *profile, const size_t *thread_ends) {
     vector_deinit(&spins);
 }
 
+/* The early parts of a long wait were written before anything had let go. */
+static void pass_blame_back(struct profile *profile) {
+    enum { LONGEST_SWITCH_NS = 100000 };
+    const struct record_wait *next = NULL;
+    for (size_t i = profile->waits.count; i-- > 0;) {
+        struct record_wait *wait = &profile->waits.items[i];
+        if (wait->span_ns)
+            continue;
+        if (wait->flags & WAIT_AWAITS_BLAME && next && next->thread == wait->thread &&
+            next->end_ns - next->duration_ns <= wait->end_ns + LONGEST_SWITCH_NS) {
+            wait->blocker_thread = next->blocker_thread;
+            wait->blocker_stack = next->blocker_stack;
+        }
+        next = wait;
+    }
+}
+
 void loader_finish_waits(struct loader *loader) {
     struct profile *profile = loader->profile;
     if (profile->waits.count == 0)
@@ -186,6 +203,7 @@ void loader_finish_waits(struct loader *loader) {
     vector_each (wait, &profile->waits)
         bound_wait(profile, wait);
     AUTO(free) size_t *thread_ends = sort_waits(profile);
+    pass_blame_back(profile);
     mark_spinning(profile, thread_ends);
 }
 

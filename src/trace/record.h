@@ -297,6 +297,7 @@ enum wait_state {
 enum wait_flag {
     WAIT_IS_SAMPLED = 1 << 0,    /* its stack and object are those that a glimpse of it showed */
     WAIT_WAS_CANCELLED = 1 << 1, /* the thread gave up, as at a timeout */
+    WAIT_AWAITS_BLAME = 1 << 2,  /* it went on, and its blocker is that of its next part */
 };
 
 /* Time in which a thread made no progress, written once it is over. Those of one thread do not

@@ -38,6 +38,7 @@ static bool next_segment(const struct elf_image *image, struct cursor *headers, 
                         .p_offset = header.p_offset,
                         .p_vaddr = header.p_vaddr,
                         .p_filesz = header.p_filesz,
+                        .p_memsz = header.p_memsz,
                         .p_align = header.p_align};
     return !headers->failed;
 }
@@ -167,6 +168,15 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, u
             return true;
         }
     }
+    return false;
+}
+
+bool elf_image_is_data(const struct elf_image *image, uint64_t address) {
+    struct cursor headers = cursor_over(image->program_headers);
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);)
+        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) &&
+            address - segment.p_vaddr < segment.p_memsz)
+            return true;
     return false;
 }
 

@@ -26,6 +26,9 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, u
 /* The reverse. */
 bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *file_offset);
 
+/* Whether a link-time address lies in a writable segment, which includes .bss. */
+bool elf_image_is_data(const struct elf_image *image, uint64_t address);
+
 /* The contents of a section or a segment, and where they lie at link time. */
 struct elf_region {
     struct bytes bytes;

@@ -6,6 +6,7 @@
 #include "collect/agent/sampler.h"
 #include "collect/machine.h"
 #include "collect/time/ledger.h"
+#include "collect/waits/waits.h"
 
 struct timer_source {
     struct source source;
@@ -22,8 +23,17 @@ struct timer_source {
 static struct thread *charge(struct timer_source *timers, const struct sampler_event *event) {
     struct thread *thread =
         tasks_find(&timers->session->tasks, event->pid, event->tid, event->clock_ns);
-    ledger_charge(timers->ledger, thread->id, event->ran_ns);
+    ledger_charge(timers->ledger, thread->id, event->clock_ns, event->ran_ns);
     return thread;
+}
+
+/* CPU time that the ledger is not to weigh is still no wait. */
+static void charge_outside_ledger(struct timer_source *timers, const struct sampler_event *event) {
+    struct session *session = timers->session;
+    if (session->waits)
+        waits_charge(session->waits,
+                     tasks_find(&session->tasks, event->pid, event->tid, event->clock_ns)->id,
+                     event->clock_ns, event->ran_ns);
 }
 
 static void on_renamed(void *context, const struct sampler_event *event) {
@@ -41,9 +51,12 @@ static void on_began(void *context, const struct sampler_event *event, const cha
     thread->process->awaits_code = false;
     tasks_rename(&session->tasks, thread, event->name);
     /* The loader, and other libraries' constructors, ran before the first timer. */
-    if (event->ran_ns < timers->interval_ns / 2)
-        ledger_charge(timers->ledger, thread->id, event->ran_ns);
-    else if (thread->id)
+    if (event->ran_ns < timers->interval_ns / 2) {
+        ledger_charge(timers->ledger, thread->id, event->clock_ns, event->ran_ns);
+        return;
+    }
+    charge_outside_ledger(timers, event);
+    if (thread->id)
         recorder_add_sample(&session->recorder, (struct record_sample){
                                                     .time_ns = event->clock_ns,
                                                     .thread = thread->id,
@@ -57,8 +70,10 @@ static void on_began(void *context, const struct sampler_event *event, const cha
 static void on_sampled(void *context, const struct sampler_event *event, uint32_t stack,
                        uint32_t cpu, uint32_t ticks, uint32_t lost_ticks) {
     struct timer_source *timers = context;
-    if (!selection_has_cpu(timers->session->selection, cpu))
+    if (!selection_has_cpu(timers->session->selection, cpu)) {
+        charge_outside_ledger(timers, event);
         return;
+    }
     struct record_sample sample = {
         .time_ns = event->clock_ns,
         .thread = charge(timers, event)->id,
@@ -149,7 +164,7 @@ struct error *timer_source_open(struct session *session, const struct sampling_o
                               .flags = EVENT_IS_CPU_TIMER |
                                        (options->with_stacks ? EVENT_HAS_STACKS : 0),
                               .interval_ns = timers->interval_ns});
-    ledger_follow_tasks(timers->ledger, &session->tasks);
+    ledger_follow_tasks(timers->ledger, &session->tasks, session->waits);
     struct error *obstacle = obstacle_to_preloading(target->program, target->directory);
     if (obstacle)
         warn(timers, error_wrap(obstacle, "CPU timers cannot sample %s", target->program));

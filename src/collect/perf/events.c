@@ -40,14 +40,16 @@ struct plan {
     enum reach reach;
     pid_t pid; /* that the streams' own events are on: we if attached, and -1 for all */
     uint64_t interval_ns;
-    bool with_stacks;
+    bool with_stacks, with_waits;
     uint32_t stack_size;
     bool uses_cycles, sees_kernel, reports_build_ids;
     size_t ring_size;
 };
 
 static size_t ring_size(const struct plan *plan, enum perf_role role) {
-    size_t for_tasks = MAX(plan->ring_size / 16, MIN(plan->ring_size / 2, USUAL_TASK_RING));
+    /* Where waits are of interest, switches may come by the hundred thousand each second. */
+    size_t share = plan->with_waits ? 2 : 16;
+    size_t for_tasks = MAX(plan->ring_size / share, MIN(plan->ring_size / 2, USUAL_TASK_RING));
     return MAX(role == PERF_ROLE_SAMPLES ? plan->ring_size : for_tasks, (size_t)getpagesize());
 }
 
@@ -170,9 +172,11 @@ static struct error *make_plan(struct session *session, const struct sampling_op
         .pid = pid,
         .interval_ns = options->interval_ns,
         .with_stacks = options->with_stacks,
+        .with_waits = options->waits != WAITS_NONE,
         .stack_size = MIN(roundup(options->stack_size ?: COLLECT_STACK_SIZE_LIMIT, 8),
                           COLLECT_STACK_SIZE_LIMIT),
-        .ring_size = options->with_stacks ? LARGEST_RING : LARGEST_RING / 16,
+        .ring_size =
+            options->with_stacks || options->waits != WAITS_NONE ? LARGEST_RING : LARGEST_RING / 16,
     };
     plan->ring_size = MIN(plan->ring_size, perf_largest_ring_size(cpu_count));
     if (!is_accepted(tasks_attr(plan), MAX(pid, 0)))

@@ -6,9 +6,9 @@
 #include "collect/perf/record.h"
 #include "collect/perf/sieve.h"
 #include "collect/perf/spawners.h"
+#include "collect/perf/switches.h"
 #include "collect/perf/whole_stacks.h"
 #include "collect/time/ledger.h"
-#include "collect/waits/waits.h"
 
 /* A stream and its oldest record. */
 struct front {
@@ -25,6 +25,7 @@ struct perf_source {
     struct steal steal;
     struct spawners spawners;
     struct perf_sieve sieve;
+    struct perf_switches switches;
     struct whole_stacks *whole_stacks; /* NULL unless they were asked for */
     uint32_t event_id;
     struct front *fronts;
@@ -74,15 +75,12 @@ static void handle_fork(struct perf_source *perf, const struct perf_record *reco
                         const struct thread *parent) {
     if (parent->id && !perf->session->selection->is_system_wide)
         spawners_add(&perf->spawners, parent->tid);
-    tasks_fork(&perf->session->tasks, parent, record->task.pid, record->task.tid, record->clock_ns);
-}
-
-static void report_switch(struct waits *waits, const struct perf_record *record, uint32_t thread) {
-    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT)
-        waits_switch_out(waits, thread, record->clock_ns,
-                         record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, 0);
-    else
-        waits_switch_in(waits, thread, record->clock_ns);
+    struct tasks *tasks = &perf->session->tasks;
+    pid_t pid = record->task.pid, tid = record->task.tid;
+    tasks_fork(tasks, parent, pid, tid, record->clock_ns);
+    if (perf->session->waits) /* until its first turn, it lacks only a CPU */
+        waits_switch_out(perf->session->waits, tasks_find(tasks, pid, tid, record->clock_ns)->id,
+                         record->clock_ns, true, 0);
 }
 
 static void handle_task_record(struct perf_source *perf, const struct perf_stream *stream,
@@ -91,8 +89,8 @@ static void handle_task_record(struct perf_source *perf, const struct perf_strea
     /* Each of these shows who is on the CPU. After an exec, nothing else does. */
     ledger_run(perf->ledger, stream->cpu, stream->is_selected ? thread->id : 0, record->stream_id,
                record->clock_ns);
-    if (is_switch(record) && perf->session->waits)
-        report_switch(perf->session->waits, record, thread->id);
+    if (perf->session->waits)
+        perf_switches_add(&perf->switches, record, thread->id);
     if (is_switch(record) && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         ledger_idle(perf->ledger, stream->cpu, record->clock_ns);
     else if (record->type == PERF_RECORD_MMAP2)
@@ -144,8 +142,10 @@ static bool is_wanted(struct perf_source *perf, const struct front *front) {
     const struct perf_record *record = &front->record;
     const struct perf_stream *stream = front->stream;
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
+    /* On a CPU that is not selected, a thread still does not wait. */
+    bool is_selected = stream->is_selected || (!is_sample && perf->session->waits);
     if ((is_sample || is_switch(record)) &&
-        (!stream->is_selected || record->clock_ns < perf->session->recorder.origin_ns))
+        (!is_selected || record->clock_ns < perf->session->recorder.origin_ns))
         return false;
     if (perf->events.attachment)
         return !perf_sieve_is_repeat(
@@ -214,6 +214,7 @@ static void drain(struct source *source) {
         sift_down(heap, perf->heap.count, 0);
     }
     perf->drained_ns = horizon_ns;
+    perf_switches_read_clocks(&perf->switches);
 }
 
 static void settle(struct source *source) {
@@ -269,6 +270,7 @@ static void free_source(struct source *source) {
     steal_deinit(&perf->steal);
     spawners_deinit(&perf->spawners);
     perf_sieve_deinit(&perf->sieve);
+    perf_switches_deinit(&perf->switches);
     vector_deinit(&perf->heap);
     free(perf->fronts);
     free(perf);
@@ -304,6 +306,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
         .session = session,
         .events = events,
+        .switches = {session->waits, .reads_clocks = session->selection->cpus.count == 0},
         .whole_stacks = whole_stacks,
         .ledger =
             ledger_new(&session->recorder, &perf->steal, events.interval_ns, events.sees_kernel),
@@ -317,7 +320,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
     steal_forget_old(&perf->steal);
     if (session->waits)
         waits_add_witness(session->waits, "switches");
-    ledger_follow_tasks(perf->ledger, &session->tasks);
+    ledger_follow_tasks(perf->ledger, &session->tasks, session->waits);
     *out = &perf->source;
     return NULL;
 }

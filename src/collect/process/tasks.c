@@ -28,6 +28,7 @@ static void write_thread(struct tasks *tasks, const struct thread *thread, uint6
     }
     struct life *life = &tasks->lives.items[thread->id - 1];
     life->pid = thread->process->pid;
+    life->parent_pid = thread->process->parent_pid;
     life->record = (struct record_thread){
         thread->id, thread->process->id, thread->tid,    NULL, thread->begin_ns,
         end_ns,     thread->continues,   thread->creator};

@@ -39,7 +39,7 @@ struct thread {
 /* What is remembered of a profiled thread, also after its end. */
 struct life {
     struct record_thread record; /* without its name */
-    pid_t pid;
+    pid_t pid, parent_pid;
     uint32_t earlier; /* the last thread before it with that tid */
     char *given_name; /* by the program, in place of the kernel's; or NULL */
 };

@@ -33,7 +33,7 @@ struct ptrace_source {
 
 static void on_ran(void *context, const struct thread *thread, uint64_t time_ns) {
     struct ptrace_source *source = context;
-    ledger_charge(source->ledger, thread->id, time_ns);
+    ledger_charge(source->ledger, thread->id, clock_now_ns(), time_ns);
 }
 
 static void on_ran_unseen(void *context, uint64_t time_ns) {
@@ -223,7 +223,7 @@ struct error *ptrace_source_open(struct session *session, const struct sampling_
     source->activity =
         activity_new(&session->tasks, pid, interval_ns,
                      (struct activity_listener){source, counts_now, on_ran, on_ran_unseen, on_due});
-    ledger_follow_tasks(source->ledger, &session->tasks);
+    ledger_follow_tasks(source->ledger, &session->tasks, session->waits);
     session_watch(session, source->timer_fd);
     timerfd_settime(source->timer_fd, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL);
     *out = &source->source;

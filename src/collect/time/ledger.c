@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/waits/waits.h"
 
 enum {
     /* Enough that no weight depends much on when its neighbours fell, which would bias it. */
@@ -48,6 +49,7 @@ struct cpu {
 struct ledger {
     struct recorder *recorder;
     struct steal *steal;
+    struct waits *waits; /* or NULL */
     uint64_t interval_ns;
     bool sees_kernel;
     struct map accounts; /* by thread */
@@ -247,13 +249,20 @@ void ledger_tick(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, ui
     struct cpu *cpu = cpu_at(ledger, cpu_number);
     if (cpu->running == account) {
         uint64_t stall_ns = suspected_stall_ns(ledger, cpu, clock_ns);
-        if (stall_ns > 0)
-            cpu->since_ns += steal_claim(ledger->steal, cpu_number, stall_ns, clock_ns);
+        uint64_t stolen_ns =
+            stall_ns > 0 ? steal_claim(ledger->steal, cpu_number, stall_ns, clock_ns) : 0;
+        cpu->since_ns += stolen_ns;
+        if (ledger->waits && stolen_ns > 0)
+            waits_steal(ledger->waits, thread, clock_ns, stolen_ns);
         advance(ledger, cpu, clock_ns);
     } else { /* its switch was lost, so we cannot say since when it runs */
         start_running(ledger, cpu, clock_ns < cpu->switches_lost_until_ns ? NULL : account);
         cpu->since_ns = clock_ns;
         account->ran_ns += ledger->interval_ns;
+        if (ledger->waits)
+            waits_charge(ledger->waits, thread, clock_ns, ledger->interval_ns);
+        if (ledger->waits && cpu->running)
+            waits_switch_in(ledger->waits, thread, clock_ns);
     }
     *timer_of(ledger, cpu) = (struct timer){0};
     if (!is_sample && was_losing_samples(cpu, clock_ns))
@@ -271,15 +280,19 @@ void ledger_sample(struct ledger *ledger, struct record_sample sample) {
     if (cpu->running == account && ledger->sees_kernel) /* no tick may have done this */
         advance(ledger, cpu, sample.time_ns);
     vector_push(&account->held, sample);
+    if (ledger->waits)
+        waits_sample(ledger->waits, sample.thread, sample.time_ns, sample.stack);
     if (account->sampled_ticks + account->marked_ticks >= TICKS_PER_SETTLEMENT)
         settle(ledger, account);
 }
 
-void ledger_charge(struct ledger *ledger, uint32_t thread, uint64_t ran_ns) {
+void ledger_charge(struct ledger *ledger, uint32_t thread, uint64_t clock_ns, uint64_t ran_ns) {
     struct account *account = account_of(ledger, thread);
     if (!account)
         return;
     account->ran_ns += ran_ns;
+    if (ledger->waits)
+        waits_charge(ledger->waits, thread, clock_ns, ran_ns);
     /* These ticks fall anywhere in a thread's life, so they stand for what follows them too. */
     if (account->sampled_ticks > 0)
         account->covered_ns = account->ran_ns;
@@ -306,6 +319,8 @@ void ledger_lose_samples(struct ledger *ledger, uint32_t cpu_number, uint64_t un
 
 void ledger_lose_switches(struct ledger *ledger, uint32_t cpu_number, uint64_t until_ns) {
     struct cpu *cpu = cpu_at(ledger, cpu_number);
+    if (ledger->waits && cpu->running)
+        waits_lose_track(ledger->waits, cpu->running->thread, cpu->since_ns);
     start_running(ledger, cpu, NULL);
     cpu->switches_lost_until_ns = until_ns;
 }
@@ -366,11 +381,15 @@ void ledger_end_thread(struct ledger *ledger, uint32_t thread, uint64_t clock_ns
     free_account(account);
 }
 
-static void on_thread_end(void *ledger, uint32_t thread, uint64_t clock_ns) {
+static void on_thread_end(void *context, uint32_t thread, uint64_t clock_ns) {
+    struct ledger *ledger = context;
+    if (ledger->waits)
+        waits_end_thread(ledger->waits, thread, clock_ns);
     ledger_end_thread(ledger, thread, clock_ns);
 }
 
-void ledger_follow_tasks(struct ledger *ledger, struct tasks *tasks) {
+void ledger_follow_tasks(struct ledger *ledger, struct tasks *tasks, struct waits *waits) {
+    ledger->waits = waits;
     tasks->on_thread_end = on_thread_end;
     tasks->context = ledger;
 }

@@ -17,6 +17,7 @@
 #include "collect/time/steal.h"
 
 struct ledger;
+struct waits;
 
 /* With `sees_kernel` a missing tick is no sign of the kernel, so ticks may be left out entirely. */
 struct ledger *ledger_new(struct recorder *recorder, struct steal *steal, uint64_t interval_ns,
@@ -38,7 +39,7 @@ void ledger_sample(struct ledger *ledger, struct record_sample sample);
 
 /* For a source that sees no switches, and reads each thread's own clock: the thread has run for so
  * much longer; and a sample stands for so many ticks, after so many whose samples were lost. */
-void ledger_charge(struct ledger *ledger, uint32_t thread, uint64_t ran_ns);
+void ledger_charge(struct ledger *ledger, uint32_t thread, uint64_t clock_ns, uint64_t ran_ns);
 void ledger_count_ticks(struct ledger *ledger, struct record_sample sample, uint32_t ticks,
                         uint32_t lost_ticks);
 
@@ -58,5 +59,6 @@ void ledger_settle(struct ledger *ledger, uint64_t clock_ns);
 void ledger_end_thread(struct ledger *ledger, uint32_t thread, uint64_t clock_ns);
 void ledger_end(struct ledger *ledger, uint64_t clock_ns);
 
-/* Has `ledger_end_thread` called for each thread that ends. */
-void ledger_follow_tasks(struct ledger *ledger, struct tasks *tasks);
+/* Has `ledger_end_thread` called for each thread that ends. `waits`, unless it is NULL, is told of
+ * ends and samples, and of all time that is charged otherwise than the switches say. */
+void ledger_follow_tasks(struct ledger *ledger, struct tasks *tasks, struct waits *waits);

@@ -32,6 +32,11 @@ bool pauses_cover(const struct pauses *pauses, uint64_t clock_ns) {
     return count > 0 && pauses->requests.items[count - 1].pauses;
 }
 
+uint64_t pauses_next_request_ns(const struct pauses *pauses, uint64_t clock_ns) {
+    size_t count = count_up_to(pauses, clock_ns);
+    return count < pauses->requests.count ? pauses->requests.items[count].clock_ns : UINT64_MAX;
+}
+
 bool pauses_touch(const struct pauses *pauses, uint64_t begin_ns, uint64_t end_ns) {
     return pauses_cover(pauses, begin_ns) ||
            count_up_to(pauses, begin_ns) != count_up_to(pauses, end_ns);

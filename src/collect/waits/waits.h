@@ -22,9 +22,13 @@ void waits_add_witness(struct waits *waits, const char *word);
 uint32_t waits_define_object(struct waits *waits, struct record_sync_object object);
 
 /* The object at that address, or with address 0 the one of that kind and name, which is defined on
- * first use. So a hook and a glimpse of the same lock agree. `stack` is the waiter's. */
+ * first use. So a hook and a glimpse of the same lock agree. `stack` is the waiter's.
+ * Another kind at a known address is a new object. The result is only for the functions here. */
 uint32_t waits_find_object(struct waits *waits, const struct process *process, enum sync_kind kind,
                            uint64_t address, const char *name, uint32_t stack);
+
+/* What was at that address is gone, so the next use defines a new object. */
+void waits_forget_object(struct waits *waits, const struct process *process, uint64_t address);
 
 /* From the kernel. `stack` is 0 without privilege. */
 void waits_switch_out(struct waits *waits, uint32_t thread, uint64_t clock_ns, bool was_preempted,
@@ -48,5 +52,31 @@ void waits_release(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint
 void waits_glimpse(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
                    uint32_t stack);
 
-/* Writes the waits up to that time, before which every source has reported all. */
+/* From samplers: the thread ran there, which is where it stands if it is preempted next. */
+void waits_sample(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t stack);
+
+/* The thread has run for so much longer, and no switch showed it. What is left of its life, less
+ * its waits, is WAIT_OFF_CPU. */
+void waits_charge(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64_t ran_ns);
+
+/* The thread seemed to run, but for so long before then the hypervisor had its CPU. */
+void waits_steal(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64_t stolen_ns);
+
+/* The thread was running when switches began to be lost. */
+void waits_lose_track(struct waits *waits, uint32_t thread, uint64_t clock_ns);
+
+/* What the CPU clock of the thread's process read. It shows how much of the time between a switch
+ * out and in is CPU time, which then goes to each thread as [Unsampled]. */
+void waits_read_clock(struct waits *waits, uint32_t thread, uint64_t clock_ns,
+                      uint64_t cpu_time_ns);
+
+void waits_end_thread(struct waits *waits, uint32_t thread, uint64_t clock_ns);
+
+/* Takes in the events up to that time, before which every source has reported all. One that comes
+ * later all the same counts as of that time. */
+void waits_advance(struct waits *waits, uint64_t clock_ns);
+
+/* Also writes what has passed of long waits, or with the recording's end, of all. Both may add
+ * samples, so they come before `recorder_seal`. */
 void waits_settle(struct waits *waits, uint64_t clock_ns);
+void waits_end(struct waits *waits, uint64_t clock_ns);

@@ -1,0 +1,23 @@
+/* Tells the waits what the kernel's records show of who is on a CPU. */
+#pragma once
+
+#include "collect/perf/record.h"
+#include "collect/waits/waits.h"
+
+struct perf_switches {
+    struct waits *waits;
+    bool reads_clocks; /* of busy processes, to find what their switches cost */
+
+    /* Private. */
+    struct map counts; /* by pid: a thread, and the switches since `read_ns` */
+    uint64_t read_ns;
+};
+
+void perf_switches_deinit(struct perf_switches *switches);
+
+/* Any record but a sample or an exit, which `thread` wrote. */
+void perf_switches_add(struct perf_switches *switches, const struct perf_record *record,
+                       uint32_t thread);
+
+/* Call it after each round of records. */
+void perf_switches_read_clocks(struct perf_switches *switches);

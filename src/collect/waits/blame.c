@@ -1,0 +1,142 @@
+#include "collect/waits/blame.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/waits/objects.h"
+
+/* To split a crowd's waits at every release would cost the product of the two. */
+enum { CROWD = 16 };
+#define GRID_PER_WAITER_NS (5 * NS_PER_US)
+
+/* The threads that wait for one object. */
+struct line {
+    VECTOR(struct waiter *) waiters;
+    struct blame last;
+    struct blame opener; /* of a barrier's latest round */
+    uint64_t opened_ns;
+};
+
+static void free_line(struct line *line) {
+    vector_deinit(&line->waiters);
+    free(line);
+}
+
+void blamer_deinit(struct blamer *blamer) {
+    map_each (entry, &blamer->lines)
+        free_line(entry->pointer);
+    map_deinit(&blamer->lines);
+    map_deinit(&blamer->places);
+}
+
+static bool is_barrier(enum sync_kind kind) {
+    return kind == SYNC_BARRIER || kind == SYNC_OPENMP_BARRIER;
+}
+
+void blamer_enter(struct blamer *blamer, struct waiter *waiter) {
+    struct wait_site site = waiter->call.site;
+    struct line *line = map_get_pointer(&blamer->lines, site.object);
+    if (!line) {
+        line = NEW(struct line);
+        map_put_pointer(&blamer->lines, site.object, line);
+    }
+    vector_push(&line->waiters, waiter);
+    map_put(&blamer->places, waiter->thread, line->waiters.count);
+    if (is_barrier(site.kind))
+        line->last = (struct blame){waiter->thread, site.stack, waiter->call.begin_ns};
+}
+
+void blamer_release(struct blamer *blamer, uint32_t object, struct blame release) {
+    struct line *line = map_get_pointer(&blamer->lines, object);
+    if (!line)
+        return;
+    uint64_t held_since_ns = line->last.clock_ns;
+    line->last = release;
+    if (!sync_kind_is_held(line->waiters.items[0]->call.site.kind))
+        return;
+    /* Only holds that span a point of a grid are blamed then, which favours none for its length. */
+    uint64_t grid_ns = line->waiters.count * GRID_PER_WAITER_NS;
+    if (line->waiters.count > CROWD && held_since_ns / grid_ns == release.clock_ns / grid_ns)
+        return;
+    vector_each (waiter, &line->waiters)
+        if ((*waiter)->thread != release.thread)
+            waiter_blame(*waiter, release.clock_ns, release);
+}
+
+void blamer_end_thread(struct blamer *blamer, uint32_t thread, uint64_t clock_ns) {
+    blamer->endings[blamer->ending_count++ % COUNT_OF(blamer->endings)] =
+        (struct blame){.thread = thread, .clock_ns = clock_ns};
+}
+
+/* The latest end of a sibling or a child, if that is what the waiter waits for. */
+static struct blame find_ending(const struct blamer *blamer, const struct waiter *waiter,
+                                enum sync_kind kind) {
+    const struct life *lives = blamer->tasks->lives.items, *own = &lives[waiter->thread - 1];
+    size_t count = kind == SYNC_THREAD || kind == SYNC_PROCESS ? COUNT_OF(blamer->endings) : 0;
+    for (size_t i = 1; i <= MIN(count, blamer->ending_count); i++) {
+        struct blame ending = blamer->endings[(blamer->ending_count - i) % count];
+        const struct life *life = &lives[ending.thread - 1];
+        if ((kind == SYNC_THREAD ? life->pid : life->parent_pid) == own->pid)
+            return ending;
+    }
+    return (struct blame){0};
+}
+
+/* Blames what is left of the call on what has let it go on. */
+static void blame_on_last(struct blamer *blamer, struct waiter *waiter, const struct line *line,
+                          uint64_t clock_ns) {
+    struct blame blame = line->last;
+    if (blame.clock_ns < waiter->call.begin_ns)
+        blame = find_ending(blamer, waiter, waiter->call.site.kind);
+    if (blame.clock_ns >= waiter->call.begin_ns && blame.thread != waiter->thread)
+        waiter_blame(waiter, clock_ns, blame);
+}
+
+void blamer_wake(struct blamer *blamer, struct waiter *waiter, uint64_t clock_ns) {
+    if (waiter->whereabouts != WHEREABOUTS_BLOCKED)
+        return;
+    enum sync_kind kind = waiter->call.site.kind;
+    if (waiter->call.depth == 0 && waiter->glimpse.clock_ns) {
+        struct blame ending = find_ending(blamer, waiter, waiter->glimpse.site.kind);
+        if (ending.clock_ns >= waiter->glimpse.clock_ns)
+            waiter_blame(waiter, clock_ns, ending);
+    } else if (waiter->call.depth > 0 && !sync_kind_is_held(kind) && !is_barrier(kind) &&
+               /* Once signalled, it may sleep again for the mutex, while others are signalled. */
+               !(kind == SYNC_CONDITION && waiter->call.blame.clock_ns)) {
+        blame_on_last(blamer, waiter, map_get_pointer(&blamer->lines, waiter->call.site.object),
+                      clock_ns);
+    }
+}
+
+/* The first to leave fixes who came last, before it arrives for the next round. */
+static void leave_barrier(struct waiter *waiter, struct line *line, uint64_t clock_ns) {
+    if (waiter->call.begin_ns >= line->opened_ns) {
+        line->opener = line->last;
+        line->opened_ns = clock_ns;
+    }
+    if (line->opener.thread != waiter->thread)
+        waiter_blame(waiter, clock_ns, line->opener);
+}
+
+void blamer_leave(struct blamer *blamer, struct waiter *waiter, uint64_t clock_ns) {
+    struct wait_site site = waiter->call.site;
+    struct line *line = map_get_pointer(&blamer->lines, site.object);
+    if (is_barrier(site.kind))
+        leave_barrier(waiter, line, clock_ns);
+    else if (sync_kind_is_held(site.kind) || !waiter->call.blame.clock_ns)
+        blame_on_last(blamer, waiter, line, clock_ns);
+    blamer_forget(blamer, waiter);
+}
+
+void blamer_forget(struct blamer *blamer, const struct waiter *waiter) {
+    struct wait_site site = waiter->call.site;
+    struct line *line = map_get_pointer(&blamer->lines, site.object);
+    size_t place = map_get(&blamer->places, waiter->thread);
+    struct waiter *moved = line->waiters.items[--line->waiters.count];
+    line->waiters.items[place - 1] = moved;
+    map_put(&blamer->places, moved->thread, place);
+    map_remove(&blamer->places, waiter->thread);
+    if (line->waiters.count == 0) {
+        map_remove(&blamer->lines, site.object);
+        free_line(line);
+    }
+}
