@@ -37,6 +37,9 @@ preloaded_hooks = preloaded + {'link_whole': [agent_strings, hook_parts]}
 sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/helpers.c',
                                 'sampler/lifetime.c', 'sampler/thread.c', kwargs: preloaded)
 
+locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
+                              'locks/report.c', 'locks/signals.c', kwargs: preloaded_hooks)
+
 # It is also installed, for programs that are started before a collection attaches to them.
 itt_library = shared_module(
     'attune-itt', 'itt/clocks.c', 'itt/control.c', 'itt/frames.c', 'itt/jit.c', 'itt/names.c',
@@ -54,7 +57,8 @@ empty_library = custom_target(
               '@INPUT@', '-o', '@OUTPUT@'])
 
 embedded_agents = []
-foreach name, library : {'sampler': sampler_library, 'itt': itt_library, 'empty32': empty_library}
+foreach name, library : {'sampler': sampler_library, 'locks': locks_library,
+                         'itt': itt_library, 'empty32': empty_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',
         command: [embed, 'embedded_' + name, '@INPUT@'], capture: true)

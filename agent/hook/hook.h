@@ -74,6 +74,11 @@ uint64_t hook_setting(void);
 
 void hook_retire(void);
 
+/* A library may define these. The first can keep it idle; the second is its last word in a thread.
+ */
+bool hook_is_welcome(void);
+void hook_end_thread(struct hook_thread *thread);
+
 /* Private. */
 extern _Thread_local struct hook_thread *hook_current __attribute__((tls_model("initial-exec")));
 extern atomic_bool hook_is_active;
@@ -102,9 +107,8 @@ static inline void hook_leave(struct hook_thread *thread) {
 /* CLOCK_MONOTONIC, without a system call where the kernel allows. */
 uint64_t hook_clock_ns(void);
 
-/* The slot of the stack, which is sent if it is new; 0 if there was no room. It keeps its slot for
- * the thread's next HOOK_STACK_SLOTS - 1 new stacks, if it is new itself; so use it at once. A
- * stack that was seen before costs a comparison for each frame. */
+/* The slot of the stack, which is sent if it is new; 0 if there was no room. The next new stack may
+ * take that slot. One that was seen before costs a comparison for each frame. */
 uint32_t hook_stack(struct hook_thread *thread, struct hook_caller caller);
 
 /* A stack of just the call that returns to `ip`. */

@@ -105,7 +105,7 @@ static uint32_t add_stack(struct view *view, uint16_t tag) {
     /* A walk that stopped for want of a word might go on another time. */
     bool is_repeatable =
         (result.is_complete || !view->copy) && fill_memo(&thread->memos[index], view, result.count);
-    struct hook_stack message = {index + 1, result.count, result.is_complete};
+    struct hook_stack message = {hook_clock_ns(), index + 1, result.count, result.is_complete};
     bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, result.count) &&
                    channel_send(&thread->writer, HOOK_STACK, &message, sizeof message);
     thread->memo_tags[index] = is_sent && is_repeatable ? tag : 0;

@@ -28,6 +28,9 @@ static int (*read_clock)(clockid_t clock, struct timespec *out);
 uint64_t hook_setting(void) { return collector.setting; }
 void hook_retire(void) { hook_is_active = false; }
 
+__attribute__((weak)) bool hook_is_welcome(void) { return true; }
+__attribute__((weak)) void hook_end_thread(struct hook_thread *thread) { (void)thread; }
+
 uint64_t hook_clock_ns(void) {
     struct timespec now;
     if (!read_clock || read_clock(CLOCK_MONOTONIC, &now) != 0)
@@ -91,6 +94,8 @@ static void end_thread(void *context) {
     }
     hook_current = absent_thread;
     atomic_signal_fence(memory_order_seq_cst);
+    if (hook_is_active)
+        hook_end_thread(thread);
     if (thread->writer.block && hook_is_active)
         channel_send(&thread->writer, HOOK_THREAD_END, &(uint64_t){hook_clock_ns()},
                      sizeof(uint64_t));
@@ -117,8 +122,9 @@ static void find_clock(void) {
 __attribute__((constructor)) static void start(void) {
     int saved_errno = errno;
     absent_thread = system_map(PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
-    if (absent_thread && library_find_collector(&collector) && !sandbox_is_entered() &&
-        pthread_key_create(&thread_key, end_thread) == 0 && channel_open(&collector)) {
+    if (absent_thread && hook_is_welcome() && library_find_collector(&collector) &&
+        !sandbox_is_entered() && pthread_key_create(&thread_key, end_thread) == 0 &&
+        channel_open(&collector)) {
         absent_thread->is_busy = true;
         first_thread = pthread_self();
         find_clock();

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/agent/locks.h"
 #include "collect/agent/timers.h"
 #include "collect/itt/source.h"
 #include "collect/machine.h"
@@ -333,6 +334,11 @@ static struct error *open_sources(struct collection *collection,
                              : NULL;
     if (itt)
         vector_push(&collection->sources, itt);
+    bool is_hooked = options->sampling.waits == WAITS_HOOKED && options->allows_agent &&
+                     target->kind == TARGET_LAUNCHED;
+    struct source *locks = is_hooked ? locks_source_open(session, target) : NULL;
+    if (locks)
+        vector_push(&collection->sources, locks);
     return NULL;
 }
 

@@ -4,6 +4,7 @@ collect_sources = files(
     'agent/hooked.c',
     'agent/hub.c',
     'agent/library.c',
+    'agent/locks.c',
     'agent/obstacle.c',
     'agent/sampler.c',
     'agent/timers.c',

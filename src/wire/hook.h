@@ -13,6 +13,7 @@ enum hook_message {
 };
 
 struct hook_stack {
+    uint64_t clock_ns;
     uint32_t slot; /* from 1 to HOOK_STACK_SLOTS */
     uint32_t frame_count;
     uint32_t is_complete;

@@ -9,7 +9,7 @@ void frames_deinit(struct frame_reader *reader) {
 }
 
 char *frames_add_module(struct frame_reader *reader, struct session *session, pid_t pid,
-                        struct cursor *payload) {
+                        struct cursor *payload, struct range_table *code) {
     struct stack_module message;
     cursor_copy(payload, &message, sizeof message);
     struct bytes rest = cursor_bytes(payload, cursor_left(payload));
@@ -25,7 +25,11 @@ char *frames_add_module(struct frame_reader *reader, struct session *session, pi
         message.inode};
     if (message.slot >= reader->modules.count)
         vector_resize(&reader->modules, message.slot + 1);
-    reader->modules.items[message.slot] = modules_find(&session->modules, &mapping, pid, 0);
+    struct module *module = modules_find(&session->modules, &mapping, pid, 0);
+    reader->modules.items[message.slot] = module;
+    if (code)
+        range_table_put(code,
+                        (struct range){message.begin, message.end, message.offset, module->index});
     return path;
 }
 

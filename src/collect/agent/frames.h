@@ -13,9 +13,10 @@ struct frame_reader {
 
 void frames_deinit(struct frame_reader *reader);
 
-/* Takes a STACK_MODULE. Returns its path for the caller to free, or NULL if it makes no sense. */
+/* Takes a STACK_MODULE. Returns its path for the caller to free, or NULL if it makes no sense.
+ * `code` may be NULL, and otherwise learns where the module lies. */
 char *frames_add_module(struct frame_reader *reader, struct session *session, pid_t pid,
-                        struct cursor *payload);
+                        struct cursor *payload, struct range_table *code);
 
 /* Takes a STACK_FRAMES. */
 void frames_add(struct frame_reader *reader, struct cursor *payload);

@@ -25,10 +25,13 @@ struct hooked_source {
 uint32_t hooked_thread_id(struct hooked_thread *thread, uint64_t clock_ns) {
     struct tasks *tasks = &thread->session->tasks;
     pid_t pid = thread->process->pid;
-    if (!thread->id)
-        thread->id = thread->gone_ns
-                         ? tasks_gone_thread_at(tasks, pid, thread->tid, clock_ns, thread->gone_ns)
-                         : tasks_thread_at(tasks, pid, thread->tid, clock_ns);
+    if (thread->id)
+        return thread->id;
+    thread->id = thread->gone_ns
+                     ? tasks_gone_thread_at(tasks, pid, thread->tid, clock_ns, thread->gone_ns)
+                     : tasks_thread_at(tasks, pid, thread->tid, clock_ns);
+    if (thread->id)
+        thread->process->seen.id = tasks_life(tasks, thread->id)->process;
     return thread->id;
 }
 
@@ -44,7 +47,10 @@ static void hold(struct hooked_source *hooked, void *owner, uint32_t kind, struc
 }
 
 static void on_opened(void *context, struct link *link, struct link *previous) {
-    (void)context, (void)previous;
+    (void)previous;
+    const struct hooked_listener *listener = &((struct hooked_source *)context)->listener;
+    if (listener->process_began)
+        listener->process_began(listener->context);
     struct hooked_process *process = link->state = NEW(struct hooked_process);
     process->pid = link->pid;
 }
@@ -90,9 +96,9 @@ static void add_stack(struct hooked_thread *thread, struct cursor *payload) {
     if (in.slot >= thread->stacks.count)
         vector_resize(&thread->stacks, in.slot + 1);
     pid_t pid = thread->process->pid;
-    session->walker.clock_ns = 0;
+    session->walker.clock_ns = in.clock_ns;
     thread->stacks.items[in.slot] =
-        frames && tasks_is_profiled(&session->tasks, pid)
+        frames && hooked_thread_id(thread, in.clock_ns)
             ? frames_intern(&thread->frames, session, pid, frames, in.frame_count, in.is_complete)
             : 0;
 }
@@ -104,10 +110,12 @@ static void hand_on(struct hooked_source *hooked, struct held_message message,
     switch (message.kind) {
     case PROCESS_END:
         listener->process_ended(listener->context, message.owner);
+        range_table_deinit(&((struct hooked_process *)message.owner)->seen.code);
         free(message.owner);
         break;
     case STACK_MODULE:
-        free(frames_add_module(&thread->frames, hooked->session, thread->process->pid, payload));
+        free(frames_add_module(&thread->frames, hooked->session, thread->process->pid, payload,
+                               &thread->process->seen.code));
         break;
     case STACK_FRAMES:
         frames_add(&thread->frames, payload);
@@ -116,7 +124,8 @@ static void hand_on(struct hooked_source *hooked, struct held_message message,
         add_stack(thread, payload);
         break;
     case HOOK_THREAD_END:
-        listener->thread_ended(listener->context, thread, cursor_u64(payload));
+        if (listener->thread_ended)
+            listener->thread_ended(listener->context, thread, cursor_u64(payload));
         frames_deinit(&thread->frames);
         vector_deinit(&thread->stacks);
         free(thread);
@@ -138,6 +147,8 @@ static void drain(struct source *source) {
         hand_on(hooked, message, &payload);
     }
     hooked->held.size = 0;
+    if (hooked->listener.drained)
+        hooked->listener.drained(hooked->listener.context);
 }
 
 static void settle(struct source *source) {

@@ -11,6 +11,9 @@
 /* One program in one process. */
 struct hooked_process {
     pid_t pid;
+    /* The id and the code that its stacks have shown. Unlike the session's it outlasts the process
+     * until the last message is handed on. */
+    struct process seen;
     void *state; /* the listener's; NULL at first */
 
     /* Private. */
@@ -35,12 +38,14 @@ struct hooked_listener {
     /* Each thread's come in order, but those of different threads do not. */
     void (*message)(void *context, struct hooked_thread *thread, uint32_t kind,
                     struct cursor *payload);
-    /* Also if it was killed, or the recording stops; `clock_ns` is then 0. */
+    /* Optional. Also if it was killed, or the recording stops; `clock_ns` is then 0. */
     void (*thread_ended)(void *context, struct hooked_thread *thread, uint64_t clock_ns);
     void (*process_ended)(void *context, struct hooked_process *process); /* after its threads */
     /* After all processes. `dropped_count` is of the messages that there was no room for. */
     void (*stopped)(void *context, uint64_t dropped_count);
     void (*free)(void *context);
+    void (*process_began)(void *context); /* optional: one has loaded the library */
+    void (*drained)(void *context);       /* optional: after each batch of messages */
 };
 
 struct hooked_library {

@@ -77,7 +77,7 @@ static void begin_thread(struct sampler *sampler, struct link *link, pid_t tid,
 static void add_module(struct sampler *sampler, struct link *link, struct agent_thread *thread,
                        struct cursor *payload) {
     AUTO(free) char *path =
-        frames_add_module(&thread->frames, sampler->session, link->pid, payload);
+        frames_add_module(&thread->frames, sampler->session, link->pid, payload, NULL);
     if (!path || thread->is_announced)
         return;
     struct agent_process *process = link->state;

@@ -57,8 +57,12 @@ void waits_free(struct waits *waits) {
     free(waits);
 }
 
+bool waits_has_witness(struct waits *waits, const char *word) {
+    return strstr(buffer_string(&waits->witnesses), word);
+}
+
 void waits_add_witness(struct waits *waits, const char *word) {
-    if (strstr(buffer_string(&waits->witnesses), word))
+    if (waits_has_witness(waits, word))
         return;
     buffer_append_string(&waits->witnesses, waits->witnesses.size > 0 ? " " : "");
     buffer_append_string(&waits->witnesses, word);

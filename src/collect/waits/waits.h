@@ -17,6 +17,7 @@ void waits_free(struct waits *waits);
 
 /* Adds a word to PROPERTY_WAITS, once a source knows that it works. */
 void waits_add_witness(struct waits *waits, const char *word);
+bool waits_has_witness(struct waits *waits, const char *word);
 
 /* Gives the object its id if that is 0, and writes it. With an id, it is renamed. */
 uint32_t waits_define_object(struct waits *waits, struct record_sync_object object);

@@ -1,0 +1,169 @@
+#include "collect/agent/locks.h"
+
+#include "base/memory.h"
+#include "collect/agent/hooked.h"
+#include "collect/waits/waits.h"
+#include "wire/locks.h"
+
+#include <inttypes.h>
+
+extern const struct bytes embedded_locks;
+
+enum { MAX_REMEMBERED_OBJECTS = 1 << 16 }; /* in a process */
+
+static const enum sync_kind sync_kinds[LOCKS_KIND_COUNT] = {
+    [LOCKS_MUTEX] = SYNC_MUTEX,         [LOCKS_RWLOCK] = SYNC_RWLOCK,
+    [LOCKS_SPIN_LOCK] = SYNC_SPIN_LOCK, [LOCKS_CONDITION] = SYNC_CONDITION,
+    [LOCKS_SEMAPHORE] = SYNC_SEMAPHORE, [LOCKS_BARRIER] = SYNC_BARRIER,
+    [LOCKS_ONCE] = SYNC_ONCE,           [LOCKS_FUTEX] = SYNC_FUTEX,
+    [LOCKS_THREAD] = SYNC_THREAD,       [LOCKS_PROCESS] = SYNC_PROCESS,
+    [LOCKS_SLEEP] = SYNC_SLEEP,         [LOCKS_POLL] = SYNC_POLL,
+    [LOCKS_SIGNAL] = SYNC_SIGNAL,
+};
+
+/* A message, with ids of the trace. */
+struct event {
+    struct locks_event in;
+    struct hooked_process *process;
+    uint32_t thread, stack, birth;
+};
+
+struct program {
+    struct map objects; /* by kind and address: an object's id, and the stack that made it */
+};
+
+struct locks {
+    struct session *session;
+    /* Of objects whose waits have not been read yet. An object is known by its first waiter. */
+    VECTOR(struct event) early_releases;
+};
+
+static struct program *program_of(struct hooked_process *process) {
+    return process->state = process->state ?: NEW(struct program);
+}
+
+static uint64_t key_of(const struct event *event) {
+    return event->in.address * LOCKS_KIND_COUNT + event->in.kind + 1;
+}
+
+/* 0 if it is new, or another has been made in its place. */
+static uint32_t known_object(const struct event *event) {
+    uint64_t known = map_get(&program_of(event->process)->objects, key_of(event));
+    return !event->in.is_birth_known || (uint32_t)known == event->birth ? known >> 32 : 0;
+}
+
+static uint32_t add_object(struct locks *locks, const struct event *event) {
+    struct session *session = locks->session;
+    struct map *objects = &program_of(event->process)->objects;
+    const struct process *process = &event->process->seen;
+    if (map_get(objects, key_of(event)))
+        waits_forget_object(session->waits, process, event->in.address);
+    uint32_t id = waits_find_object(session->waits, process, sync_kinds[event->in.kind],
+                                    event->in.address, NULL, event->birth ?: event->stack);
+    if (objects->count == MAX_REMEMBERED_OBJECTS) {
+        map_deinit(objects);
+        *objects = (struct map){0};
+    }
+    map_put(objects, key_of(event), (uint64_t)id << 32 | event->birth);
+    return id;
+}
+
+static void release_early_ones(void *context) {
+    struct locks *locks = context;
+    vector_each (event, &locks->early_releases)
+        waits_release(locks->session->waits, event->thread, event->in.clock_ns,
+                      known_object(event) ?: add_object(locks, event), event->stack);
+    locks->early_releases.count = 0;
+}
+
+static bool read_event(struct hooked_thread *thread, struct cursor *payload, struct event *out) {
+    cursor_copy(payload, &out->in, sizeof out->in);
+    out->process = thread->process;
+    out->thread = hooked_thread_id(thread, out->in.clock_ns);
+    out->stack = hooked_stack(thread, out->in.stack);
+    out->birth = out->in.is_birth_known ? hooked_stack(thread, out->in.birth) : 0;
+    return out->thread && out->in.kind < LOCKS_KIND_COUNT && !payload->failed;
+}
+
+/* A thread's state is set while it is in a wait. */
+static void enter(struct locks *locks, struct hooked_thread *thread, const struct event *event) {
+    struct waits *waits = locks->session->waits;
+    if (thread->state) /* the end of the last one was dropped */
+        waits_leave(waits, event->thread, event->in.clock_ns, 0, true);
+    thread->state = locks;
+    waits_enter(waits, event->thread, event->in.clock_ns,
+                known_object(event) ?: add_object(locks, event), event->stack);
+}
+
+static void leave(struct locks *locks, struct hooked_thread *thread, struct cursor *payload) {
+    struct locks_leave in;
+    cursor_copy(payload, &in, sizeof in);
+    if (MOVE(thread->state))
+        waits_leave(locks->session->waits, hooked_thread_id(thread, in.clock_ns), in.clock_ns,
+                    in.ran_ns, in.was_cancelled);
+}
+
+static void on_message(void *context, struct hooked_thread *thread, uint32_t kind,
+                       struct cursor *payload) {
+    struct locks *locks = context;
+    struct event event;
+    if (kind == LOCKS_LEAVE) {
+        leave(locks, thread, payload);
+    } else if (kind == LOCKS_ENTER && read_event(thread, payload, &event)) {
+        enter(locks, thread, &event);
+    } else if (kind == LOCKS_RELEASE && read_event(thread, payload, &event)) {
+        uint32_t object = known_object(&event);
+        if (object)
+            waits_release(locks->session->waits, event.thread, event.in.clock_ns, object,
+                          event.stack);
+        else
+            vector_push(&locks->early_releases, event);
+    }
+}
+
+static void on_process_began(void *context) {
+    struct locks *locks = context;
+    waits_add_witness(locks->session->waits, "hooks");
+}
+
+static void on_process_ended(void *context, struct hooked_process *process) {
+    release_early_ones(context);
+    map_deinit(&program_of(process)->objects);
+    free(process->state);
+}
+
+static void on_stopped(void *context, uint64_t dropped_count) {
+    struct locks *locks = context;
+    if (dropped_count > 0)
+        session_warn(locks->session,
+                     error_hint(error_new(ERROR_FAILED,
+                                          "%" PRIu64 " reports of waits were dropped, so some "
+                                          "waits lack their object and blocker or have another's",
+                                          dropped_count),
+                                "leave Attune a CPU of its own"));
+}
+
+static void free_locks(void *context) {
+    struct locks *locks = context;
+    vector_deinit(&locks->early_releases);
+    free(locks);
+}
+
+struct source *locks_source_open(struct session *session, struct target *target) {
+    bool has_switches = waits_has_witness(session->waits, "switches");
+    struct locks *locks = NEW(struct locks);
+    locks->session = session;
+    struct source *source = NULL;
+    struct error *error = hooked_source_open(
+        session, target,
+        (struct hooked_library){LOCKS_LIBRARY, LOCKS_VARIABLE, embedded_locks, !has_switches},
+        (struct hooked_listener){locks, on_message, .process_began = on_process_began,
+                                 .process_ended = on_process_ended, .stopped = on_stopped,
+                                 .free = free_locks, .drained = release_early_ones},
+        &source);
+    if (error) {
+        free_locks(locks);
+        session_warn(session, error_wrap(error, "waits have no blockers"));
+    }
+    return source;
+}

@@ -1,0 +1,46 @@
+/* The messages of the library that hooks locks and other calls that wait. */
+#pragma once
+
+#include "wire/hook.h"
+
+/* Its number is 1 if the collector needs each wait's CPU time, and otherwise 0. */
+#define LOCKS_VARIABLE "ATTUNE_LOCKS"
+#define LOCKS_LIBRARY "libattune-locks.so"
+
+enum locks_message {
+    LOCKS_ENTER = HOOK_MESSAGE_END, /* struct locks_event. A thread's waits do not nest. */
+    LOCKS_LEAVE,                    /* struct locks_leave */
+    LOCKS_RELEASE,                  /* struct locks_event */
+};
+
+enum locks_kind {
+    LOCKS_MUTEX,
+    LOCKS_RWLOCK,
+    LOCKS_SPIN_LOCK,
+    LOCKS_CONDITION,
+    LOCKS_SEMAPHORE,
+    LOCKS_BARRIER,
+    LOCKS_ONCE,
+    LOCKS_FUTEX,
+    LOCKS_THREAD, /* from here on they have no address */
+    LOCKS_PROCESS,
+    LOCKS_SLEEP,
+    LOCKS_POLL,
+    LOCKS_SIGNAL,
+    LOCKS_KIND_COUNT,
+};
+
+struct locks_event {
+    uint64_t clock_ns;
+    uint64_t address;
+    uint16_t stack;
+    uint16_t birth;         /* the stack that made the object, or 0 if none did */
+    uint8_t is_birth_known; /* otherwise it is the object that was there before */
+    uint8_t kind;           /* enum locks_kind */
+};
+
+struct locks_leave {
+    uint64_t clock_ns;
+    uint64_t ran_ns;
+    uint32_t was_cancelled;
+};
