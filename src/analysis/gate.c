@@ -106,6 +106,8 @@ static struct observation observe(const struct run *run, const struct query *que
                                   const struct criterion *total) {
     if (total->is_of_elapsed_time)
         return (struct observation){filter_elapsed_ns(&query->filter, run->profile)};
+    if (!metric_is_sampled(total->metric))
+        return (struct observation){run_total(run, total->metric)};
     double samples = run_total(run, metric_of_samples(run->profile, total->metric));
     return (struct observation){run_total(run, total->metric),
                                 sqrt(MAX(1 - run->kept_share, 0) / MAX(samples, 1))};
@@ -170,7 +172,7 @@ static struct change add_change(struct judge *judge, const struct criterion *tot
 static struct error *add_differences(struct judge *judge, const struct criterion *total) {
     struct query query = *judge->query;
     query.metrics[0] = total->is_of_elapsed_time ? query.metrics[0] : total->metric;
-    query.metric_count = 1;
+    query = query_of_leading_metrics(&query);
     query.column_count = query.order_count = 0;
     query.threshold_percent = 0;
     memset(query.object_names, 0, sizeof query.object_names);
@@ -261,6 +263,18 @@ static struct error *add_verdict(struct judge *judge, const struct criterion *cr
     return NULL;
 }
 
+static void add_companion_total(struct judge *judge) {
+    const struct criterion total = {.metric = judge->query->metrics[query_companion(judge->query)]};
+    bool all_have_it = query_companion(judge->query) > 0;
+    vector_each (run, &judge->runs->list)
+        all_have_it &= run_total(run, total.metric) > 0;
+    if (!all_have_it)
+        return;
+    summary_add(judge->summary, SUMMARY_HEADING, 0, title_of(&total, &judge->summary->arena));
+    observe_all(judge, &total);
+    add_change(judge, &total);
+}
+
 static struct error *add_totals(struct judge *judge) {
     const struct criterion totals[] = {{.is_of_elapsed_time = true},
                                        {.metric = judge->query->metrics[0]}};
@@ -275,6 +289,7 @@ static struct error *add_totals(struct judge *judge) {
         advise_on_noise(summary, change, OUTCOME_PASS);
         leave_out_disturbed(judge);
     }
+    add_companion_total(judge);
     return add_differences(judge, &totals[1]);
 }
 

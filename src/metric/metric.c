@@ -6,27 +6,17 @@ static uint64_t cpu_time(const struct profile *profile, size_t sample) {
     return profile->samples.weight_ns[sample];
 }
 
-static uint64_t time_in(const struct profile *profile, size_t sample, enum activity activity) {
-    const struct profile_samples *samples = &profile->samples;
-    return samples->ids[DIMENSION_ACTIVITY][sample] == activity ? samples->off_cpu_ns[sample] : 0;
-}
-
-static uint64_t wait_time(const struct profile *profile, size_t sample) {
-    return time_in(profile, sample, ACTIVITY_BLOCKED);
-}
-
-static uint64_t wait_count(const struct profile *profile, size_t sample) {
-    const struct profile_samples *samples = &profile->samples;
-    bool is_blocked = samples->ids[DIMENSION_ACTIVITY][sample] == ACTIVITY_BLOCKED;
-    return is_blocked ? samples->event_count[sample] : 0;
-}
-
-static uint64_t preemption_time(const struct profile *profile, size_t sample) {
-    return time_in(profile, sample, ACTIVITY_PREEMPTED);
-}
-
 static uint64_t off_cpu_time(const struct profile *profile, size_t sample) {
-    return time_in(profile, sample, ACTIVITY_OFF_CPU);
+    return profile->samples.off_cpu_ns[sample];
+}
+
+static uint64_t sampled_wait_time(const struct profile *profile, size_t sample) {
+    bool is_sampled = profile->waits.items[profile->samples.wait[sample]].flags & WAIT_IS_SAMPLED;
+    return is_sampled ? off_cpu_time(profile, sample) : 0;
+}
+
+static uint64_t thread_time(const struct profile *profile, size_t sample) {
+    return cpu_time(profile, sample) + off_cpu_time(profile, sample);
 }
 
 static uint64_t critical_time(const struct profile *profile, size_t sample) {
@@ -47,7 +37,7 @@ static uint64_t sample_count(const struct profile *profile, size_t sample) {
 }
 
 static uint64_t lost_samples(const struct profile *profile, size_t sample) {
-    if (profile->samples.ids[DIMENSION_EVENT][sample] || sample_is_wait(&profile->samples, sample))
+    if (profile->samples.ids[DIMENSION_EVENT][sample])
         return 0;
     uint32_t stack = profile->samples.ids[DIMENSION_STACK][sample];
     bool is_lost = profile_is_marker(profile, profile->stacks.items[stack].location, MARKER_LOST);
@@ -72,17 +62,28 @@ static const struct metric_kind {
     bool (*applies)(const struct profile *profile); /* NULL for always */
     enum unit unit;
     bool is_default, is_per_event;
+    unsigned activities; /* of the samples that are read; 0 for all on a CPU */
+    const char *brief;
 } kinds[METRIC_ID_COUNT] = {
-    [METRIC_CPU_TIME] = {"CPU Time", cpu_time, has_time, UNIT_NANOSECONDS, true},
+    [METRIC_CPU_TIME] = {"CPU Time", cpu_time, has_time, UNIT_NANOSECONDS, true, .brief = "CPU"},
     [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", NULL, has_time, UNIT_NANOSECONDS, true},
     [METRIC_SPIN_TIME] = {"CPU Time:Spin Time", NULL, has_time, UNIT_NANOSECONDS, true},
     [METRIC_OVERHEAD_TIME] = {"CPU Time:Overhead Time", NULL, has_time, UNIT_NANOSECONDS, true},
-    [METRIC_WAIT_TIME] = {"Wait Time", wait_time, has_waits, UNIT_NANOSECONDS, true},
-    [METRIC_WAIT_COUNT] = {"Wait Count", wait_count, has_waits, UNIT_NUMBER, true},
-    [METRIC_PREEMPTION_TIME] = {"Preemption Wait Time", preemption_time, has_waits,
-                                UNIT_NANOSECONDS},
-    [METRIC_OFF_CPU_TIME] = {"Other Off-CPU Time", off_cpu_time, has_waits, UNIT_NANOSECONDS},
-    [METRIC_CRITICAL_TIME] = {"Critical Time", critical_time, has_waits, UNIT_NANOSECONDS},
+    [METRIC_WAIT_TIME] = {"Wait Time", off_cpu_time, has_waits, UNIT_NANOSECONDS, true,
+                          .activities = ACTIVITY_BIT(ACTIVITY_BLOCKED), "Wait"},
+    [METRIC_WAIT_COUNT] = {"Wait Count", event_count, has_waits, UNIT_NUMBER,
+                           .activities = ACTIVITY_BIT(ACTIVITY_BLOCKED), "Waits"},
+    [METRIC_SAMPLED_WAIT_TIME] = {"Sampled Wait Time", sampled_wait_time, has_waits,
+                                  UNIT_NANOSECONDS, .activities = ACTIVITY_BIT(ACTIVITY_BLOCKED),
+                                  "Sampled"},
+    [METRIC_PREEMPTION_TIME] = {"Preemption Wait Time", off_cpu_time, has_waits, UNIT_NANOSECONDS,
+                                .activities = ACTIVITY_BIT(ACTIVITY_PREEMPTED), "Preempted"},
+    [METRIC_OFF_CPU_TIME] = {"Other Off-CPU Time", off_cpu_time, has_waits, UNIT_NANOSECONDS,
+                             .activities = ACTIVITY_BIT(ACTIVITY_OFF_CPU), "Other"},
+    [METRIC_THREAD_TIME] = {"Thread Time", thread_time, has_waits, UNIT_NANOSECONDS,
+                            .activities = ACTIVITIES_ALL, "Time"},
+    [METRIC_CRITICAL_TIME] = {"Critical Time", critical_time, has_waits, UNIT_NANOSECONDS,
+                              .activities = ACTIVITIES_ALL, "Critical"},
     [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
                             .is_per_event = true},
     [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,
@@ -106,7 +107,8 @@ static bool is_measured(const struct profile *profile, enum metric_id id) {
 }
 
 struct metric metric_of(const struct profile *profile, enum metric_id id) {
-    return (struct metric){id, is_measured(profile, id) ? kinds[id].unit : UNIT_NONE};
+    return (struct metric){id, is_measured(profile, id) ? kinds[id].unit : UNIT_NONE,
+                           .brief = has_waits(profile) ? kinds[id].brief : NULL};
 }
 
 struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {
@@ -115,8 +117,10 @@ struct metric metric_of_event(const struct profile *profile, enum metric_id id, 
 }
 
 struct metric metric_in(const struct profile *profile, struct metric metric) {
-    if (!metric.event_name)
-        return metric_of(profile, metric.id);
+    if (!metric.event_name) {
+        metric.unit = metric_of(profile, metric.id).unit;
+        return metric;
+    }
     for (uint32_t event = 1; event < profile->events.count; event++) {
         struct metric own = metric_of_event(profile, metric.id, event);
         if (strcmp(own.event_name, metric.event_name) == 0)
@@ -155,15 +159,27 @@ size_t metrics_default(const struct profile *profile, struct metric *out) {
     return count;
 }
 
+unsigned metric_activities(struct metric metric) {
+    return kinds[metric.id].activities ?: ACTIVITIES_ON_CPU;
+}
+
 uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample) {
     if (metric->unit == UNIT_NONE ||
+        !sample_is_among(&profile->samples, sample, metric_activities(*metric)) ||
         (metric->event && metric->event != profile->samples.ids[DIMENSION_EVENT][sample]))
         return 0;
     return kinds[metric->id].read(profile, sample);
 }
 
+uint64_t metric_total(const struct profile *profile, struct metric metric) {
+    uint64_t total = 0;
+    for (size_t sample = 0; metric.unit != UNIT_NONE && sample < profile->samples.count; sample++)
+        total += metric_amount(profile, &metric, sample);
+    return total;
+}
+
 const char *metric_title(struct metric metric, struct arena *arena) {
-    const char *title = kinds[metric.id].title;
+    const char *title = metric.stands_alone ? metric_own_title(metric) : kinds[metric.id].title;
     return metric.event_name ? arena_format(arena, "%s:%s", title, metric.event_name) : title;
 }
 
@@ -172,4 +188,6 @@ const char *metric_own_title(struct metric metric) {
     return metric.event_name ?: colon ? colon + 1 : kinds[metric.id].title;
 }
 
-bool metric_is_part(struct metric metric) { return strchr(kinds[metric.id].title, ':'); }
+bool metric_is_part(struct metric metric) {
+    return !metric.stands_alone && strchr(kinds[metric.id].title, ':');
+}

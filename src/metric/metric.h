@@ -13,8 +13,10 @@ enum metric_id {
     METRIC_OVERHEAD_TIME,
     METRIC_WAIT_TIME,
     METRIC_WAIT_COUNT,
+    METRIC_SAMPLED_WAIT_TIME,
     METRIC_PREEMPTION_TIME,
     METRIC_OFF_CPU_TIME, /* that is not known to be either */
+    METRIC_THREAD_TIME,  /* on a CPU or off it */
     METRIC_CRITICAL_TIME,
     METRIC_EVENT_COUNT,   /* for each event */
     METRIC_EVENT_SAMPLES, /* for each event */
@@ -32,6 +34,8 @@ struct metric {
     enum unit unit; /* UNIT_NONE if it was not measured: no value, which is not the same as 0 */
     uint32_t event; /* 0 unless it is one event's */
     const char *event_name;
+    const char *brief; /* a word that tells it from the profile's other times; may be NULL */
+    bool stands_alone; /* a part that is shown without its whole, and so by its own title */
 };
 
 /* `id` is not one of those for each event. */
@@ -49,6 +53,15 @@ size_t metrics_with_id(const struct profile *profile, enum metric_id id, struct 
 
 /* What one sample adds to the metric. */
 uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample);
+uint64_t metric_total(const struct profile *profile, struct metric metric);
+
+/* The set of activities whose samples may add to it. */
+unsigned metric_activities(struct metric metric);
+
+/* Whether it rests on samples of a running thread, and so has their error. */
+static inline bool metric_is_sampled(struct metric metric) {
+    return metric_activities(metric) & ACTIVITIES_ON_CPU;
+}
 
 static inline struct value metric_value(struct metric metric, uint64_t sum) {
     return value_integer(metric.unit, sum);

@@ -70,8 +70,8 @@ static void sweep_deinit(struct sweep *sweep) {
 }
 DEFINE_AUTO_DEINIT(sweep)
 
-static size_t lane_of(const struct sweep *sweep, uint32_t thread, uint32_t process) {
-    return thread || !process ? thread : sweep->profile->threads.count + process;
+size_t interval_lane(const struct profile *profile, uint32_t thread, uint32_t process) {
+    return thread ?: process ? profile->threads.count + process : 0;
 }
 
 /* Begins the intervals that begin before a moment, but none after `last`. */
@@ -82,7 +82,8 @@ static void sweep_advance(struct sweep *sweep, uint64_t time_ns, size_t last) {
         if (interval_kind(sweep->profile, id) != sweep->kind ||
             (sweep->chosen && !sweep->chosen[id]))
             continue;
-        uint32_t *top = &sweep->tops[lane_of(sweep, intervals[id].thread, intervals[id].process)];
+        size_t lane = interval_lane(sweep->profile, intervals[id].thread, intervals[id].process);
+        uint32_t *top = &sweep->tops[lane];
         sweep->below[id] = *top;
         *top = id;
     }
@@ -90,7 +91,7 @@ static void sweep_advance(struct sweep *sweep, uint64_t time_ns, size_t last) {
 
 static uint32_t sweep_innermost(struct sweep *sweep, uint64_t time_ns, uint32_t thread,
                                 uint32_t process) {
-    size_t lanes[] = {0, lane_of(sweep, 0, process), thread};
+    size_t lanes[] = {0, interval_lane(sweep->profile, 0, process), thread};
     uint32_t innermost = 0;
     for (size_t i = 0; i < COUNT_OF(lanes); i++) {
         uint32_t *top = &sweep->tops[lanes[i]];

@@ -51,6 +51,9 @@ void intervals_sort(struct profile_timed *timed);
 
 enum topic_kind interval_kind(const struct profile *profile, uint32_t interval);
 
+/* Numbers the owners of intervals: everything, then each thread, then each process. */
+size_t interval_lane(const struct profile *profile, uint32_t thread, uint32_t process);
+
 /* For each sample, or for the beginning of each interval, the innermost interval of a kind that it
  * lies in, or 0. An interval lies in itself. Only the `chosen` intervals count, or all for NULL.
  * The caller frees the array. */

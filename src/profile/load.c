@@ -448,8 +448,11 @@ static void name_classes(struct profile *profile) {
 }
 
 /* A child has its parent's name from its fork to its exec. Unless a sample shows that it did work
- * of its own there, that time is the cost of starting the program that it became. */
+ * of its own there, that time is the cost of starting the program that it became. With waits it
+ * stays where it is, so that each thread's states add up to its life. */
 static void charge_launches(struct profile *profile) {
+    if (profile_property(profile, PROPERTY_WAITS))
+        return;
     uint32_t *threads = profile->samples.ids[DIMENSION_THREAD];
     AUTO(free) uint32_t *heirs = NEW_ARRAY(uint32_t, profile->threads.count);
     for (uint32_t i = 1; i < profile->threads.count; i++)

@@ -66,6 +66,7 @@ void loader_read_sync_object(struct loader *loader, const struct record_sync_obj
 void loader_read_wait(struct loader *loader, const struct record_wait *record);
 void loader_finish_waits(struct loader *loader);
 void loader_sample_waits(struct loader *loader);
+void loader_cut_waits(struct loader *loader);
 uint32_t loader_mention_stack(struct loader *loader, uint32_t id);
 uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id);
 uint32_t loader_mention_module(struct loader *loader, uint32_t id);

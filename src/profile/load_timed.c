@@ -243,6 +243,7 @@ void loader_finish_timed(struct loader *loader) {
     finish_counters(loader);
     if (profile->timed.intervals.count == 1 || profile->samples.count == 0)
         return;
+    loader_cut_waits(loader);
     for (enum dimension dimension = DIMENSION_TASK; dimension < DIMENSION_COUNT; dimension++) {
         AUTO(free) uint32_t *ids =
             intervals_around_samples(profile, dimension_kind(dimension), NULL);

@@ -3,10 +3,21 @@
 #include "profile/load.h"
 #include "profile/moments.h"
 
+static const char *const activity_names[ACTIVITY_COUNT] = {
+    [ACTIVITY_EFFECTIVE] = "Running",
+    [ACTIVITY_SPIN_IMBALANCE... ACTIVITY_SPIN_OTHER] = "Spinning",
+    [ACTIVITY_OVERHEAD_CREATION... ACTIVITY_OVERHEAD_OTHER] = "Overhead",
+    [ACTIVITY_BLOCKED] = "Blocked",
+    [ACTIVITY_PREEMPTED] = "Preempted",
+    [ACTIVITY_OFF_CPU] = "Other Off-CPU",
+};
+
 void loader_init_waits(struct loader *loader) {
     struct profile *profile = loader->profile;
     uint32_t unknown = interner_add_string(&profile->strings, PROFILE_UNKNOWN_NAME);
     profile->no_blocker = interner_add_string(&profile->strings, "[No known blocker]");
+    for (size_t i = 0; i < ACTIVITY_COUNT; i++)
+        profile->activity_names[i] = interner_add_string(&profile->strings, activity_names[i]);
     vector_push(&profile->sync_objects, (struct profile_sync_object){unknown, SYNC_KERNEL});
 }
 
@@ -45,16 +56,15 @@ void loader_read_wait(struct loader *loader, const struct record_wait *record) {
 
 /* Cuts off what lies outside the recording, as the start of a wait may in a ring buffer. */
 static void bound_wait(const struct profile *profile, struct record_wait *wait) {
-    uint64_t extent_ns = wait_extent_ns(wait);
-    uint64_t begin_ns = wait->end_ns - MIN(extent_ns, wait->end_ns);
+    struct time_range span = {wait->end_ns - MIN(wait_extent_ns(wait), wait->end_ns), wait->end_ns};
     wait->end_ns = MAX(MIN(wait->end_ns, profile->elapsed_ns), profile->begin_ns);
-    uint64_t kept_ns = wait->end_ns - MIN(MAX(begin_ns, profile->begin_ns), wait->end_ns);
-    if (kept_ns < extent_ns) {
-        wait->duration_ns = (unsigned __int128)wait->duration_ns * kept_ns / extent_ns;
-        if (wait->span_ns)
-            wait->count = (unsigned __int128)wait->count * kept_ns / extent_ns;
+    struct time_range kept = {MIN(MAX(span.begin_ns, profile->begin_ns), wait->end_ns),
+                              wait->end_ns};
+    wait->duration_ns = span_weight_in(span, MIN(wait->duration_ns, span.end_ns), kept);
+    if (wait->span_ns) {
+        wait->count = span_weight_in(span, wait->count, kept);
+        wait->span_ns = kept.end_ns - kept.begin_ns;
     }
-    wait->span_ns = wait->span_ns ? kept_ns : 0;
     wait->ready_ns = MIN(wait->ready_ns, wait->duration_ns);
 }
 
@@ -139,7 +149,7 @@ static bool is_in_call(const struct profile *profile, uint32_t stack, uint32_t w
  * Merged spins overlap and have gaps, so there the stack decides. */
 static const struct record_wait *find_spin(const struct profile *profile, const uint32_t *spins,
                                            size_t count, size_t sample) {
-    enum { OVERLAP_LIMIT = 32 };
+    enum { OVERLAP_LIMIT = 64 };
     uint64_t time_ns = profile->samples.time_ns[sample];
     size_t first = 0;
     for (size_t end = count; first < end;) {
@@ -155,16 +165,21 @@ static const struct record_wait *find_spin(const struct profile *profile, const 
             (!spin->span_ns ||
              is_in_call(profile, profile->samples.ids[DIMENSION_STACK][sample], spin->stack)))
             return spin;
+        if (!spin->span_ns)
+            break;
     }
     return NULL;
 }
 
-static void mark_spinning(struct profile *profile, const size_t *thread_ends) {
-    id_vector spins = {0};
+/* Merged spins are taken apart from the others, among which they would lie far from their samples.
+ */
+static void mark_spinning(struct profile *profile, const size_t *thread_ends, bool are_merged) {
+    AUTO(vector) id_vector spins = {0};
     AUTO(free) size_t *starts = NEW_ARRAY(size_t, profile->threads.count + 1);
     for (size_t thread = 0, i = 0; thread < profile->threads.count; thread++) {
         for (; i < thread_ends[thread]; i++)
-            if (profile->waits.items[i].state == WAIT_SPINNING)
+            if (profile->waits.items[i].state == WAIT_SPINNING &&
+                (profile->waits.items[i].span_ns > 0) == are_merged)
                 vector_push(&spins, i);
         starts[thread + 1] = spins.count;
     }
@@ -176,7 +191,6 @@ static void mark_spinning(struct profile *profile, const size_t *thread_ends) {
         if (spin && samples->ids[DIMENSION_EVENT][i])
             describe(samples, i, spin, spin_activity(profile, spin));
     }
-    vector_deinit(&spins);
 }
 
 /* The early parts of a long wait were written before anything had let go. */
@@ -204,7 +218,8 @@ void loader_finish_waits(struct loader *loader) {
         bound_wait(profile, wait);
     AUTO(free) size_t *thread_ends = sort_waits(profile);
     pass_blame_back(profile);
-    mark_spinning(profile, thread_ends);
+    mark_spinning(profile, thread_ends, true);
+    mark_spinning(profile, thread_ends, false);
 }
 
 void loader_sample_waits(struct loader *loader) {
@@ -215,6 +230,7 @@ void loader_sample_waits(struct loader *loader) {
         size_t i = profile_samples_add(samples);
         samples->ids[DIMENSION_STACK][i] = wait->stack;
         samples->ids[DIMENSION_THREAD][i] = wait->thread;
+        samples->wait[i] = wait - loader->profile->waits.items;
         samples->time_ns[i] = wait->end_ns;
         samples->off_cpu_ns[i] = wait->duration_ns;
         samples->event_count[i] = wait->count;

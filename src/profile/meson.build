@@ -5,6 +5,7 @@ profile_sources = files(
     'code.c',
     'critical_path.c',
     'critical_time.c',
+    'cut_waits.c',
     'finalize.c',
     'intervals.c',
     'load.c',

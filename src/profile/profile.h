@@ -10,6 +10,7 @@
 #include "profile/critical_path.h"
 #include "profile/finalize.h"
 #include "profile/intervals.h"
+#include "profile/time_range.h"
 #include "trace/record.h"
 
 #define PROFILE_UNKNOWN_NAME "[Unknown]"
@@ -37,6 +38,11 @@ static inline bool dimension_is_timed(enum dimension dimension) {
     return dimension >= DIMENSION_TASK;
 }
 
+/* Such an id means something only for ACTIVITIES_WAITING. */
+static inline bool dimension_is_of_waits(enum dimension dimension) {
+    return dimension >= DIMENSION_SYNC_OBJECT && dimension <= DIMENSION_BLOCKER_THREAD;
+}
+
 static inline enum topic_kind dimension_kind(enum dimension timed) {
     return timed == DIMENSION_TASK ? TOPIC_TASK : TOPIC_FRAME;
 }
@@ -60,19 +66,46 @@ enum activity {
     ACTIVITY_COUNT,
 };
 
+/* Sets of activities. */
+#define ACTIVITY_BIT(activity) (1u << (activity))
+#define ACTIVITIES_ON_CPU (ACTIVITY_BIT(ACTIVITY_BLOCKED) - 1)
+#define ACTIVITIES_ALL (ACTIVITY_BIT(ACTIVITY_COUNT) - 1)
+#define ACTIVITIES_WAITING                                                                         \
+    (ACTIVITY_BIT(ACTIVITY_SPIN_IMBALANCE) | ACTIVITY_BIT(ACTIVITY_SPIN_LOCK) |                    \
+     ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | ACTIVITY_BIT(ACTIVITY_BLOCKED))
+
 /* In no order of time. A wait is a sample too: it has `off_cpu_ns` before `time_ns` and no weight,
  * and its `event_count` is that of the waits. Merged ones are spread over `span_ns`. A column takes
  * no memory where it stays 0. */
 struct profile_samples {
     size_t count, capacity;
     uint32_t *ids[DIMENSION_COUNT];
+    uint32_t *wait; /* the index in the profile's waits of the one that it is, or is a part of */
     uint64_t *time_ns, *weight_ns, *off_cpu_ns, *span_ns, *event_count;
     uint64_t *critical_ns; /* how much of it lies on the critical path */
 };
 
+static inline bool sample_is_among(const struct profile_samples *samples, size_t sample,
+                                   unsigned activities) {
+    return activities & ACTIVITY_BIT(samples->ids[DIMENSION_ACTIVITY][sample]);
+}
+
 static inline bool sample_is_wait(const struct profile_samples *samples, size_t sample) {
     return samples->ids[DIMENSION_ACTIVITY][sample] >= ACTIVITY_BLOCKED;
 }
+
+/* Never empty. */
+static inline struct time_range sample_wait_span(const struct profile_samples *samples,
+                                                 size_t sample) {
+    uint64_t end_ns = MAX(samples->time_ns[sample], 1);
+    uint64_t extent_ns = MAX(samples->span_ns[sample] ?: samples->off_cpu_ns[sample], 1);
+    return (struct time_range){end_ns - MIN(extent_ns, end_ns), end_ns};
+}
+
+/* Leaves the part of a wait that lies in a range, which overlaps it. One wait counts where it ends,
+ * and merged ones count evenly over their span. */
+void profile_samples_cut_wait(struct profile_samples *samples, size_t sample,
+                              struct time_range range);
 
 /* How long before its end a wait began, or the first of those that were merged into it. */
 static inline uint64_t wait_extent_ns(const struct record_wait *wait) {
@@ -200,6 +233,7 @@ struct profile {
     VECTOR(struct record_wait) waits; /* with indexes for ids; by thread, then by end; no entry 0 */
     uint32_t no_blocker;              /* the name of the waits that have none */
     struct critical_path critical_path;
+    uint32_t activity_names[ACTIVITY_COUNT];
     struct profile_timed timed;
 
     struct map properties;                 /* string to string */

@@ -57,12 +57,28 @@ static void add_stacks(struct extract *extract, const struct paths *paths, uint3
     }
 }
 
+/* An export has every frame, but the blocker is still the user's function. */
+static void name_blockers(struct extract *extract) {
+    const struct profile *profile = extract->profile;
+    AUTO(paths) struct paths paths;
+    paths_init(&paths, profile,
+               &(struct query){.call_stack_mode = CALL_STACK_USER_PLUS_ONE,
+                               .shows_inlines = extract->query.shows_inlines});
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        uint32_t stack = profile->samples.ids[DIMENSION_BLOCKER][i];
+        if (stack && !extract->blockers[stack])
+            extract->blockers[stack] =
+                profile->functions.items[paths_blamed_frame(&paths, profile, stack)->function].name;
+    }
+}
+
 void extract_init(struct extract *extract, const struct profile *profile,
                   const struct query *query) {
     *extract = (struct extract){
         .profile = profile,
         .query = *query,
         .of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
+        .blockers = NEW_ARRAY(uint32_t, profile->stacks.count),
         .uses.functions = NEW_ARRAY(bool, profile->functions.count),
         .uses.modules = NEW_ARRAY(bool, profile->modules.count),
         .uses.files = NEW_ARRAY(bool, profile->files.count),
@@ -70,6 +86,8 @@ void extract_init(struct extract *extract, const struct profile *profile,
         .uses.processes = NEW_ARRAY(bool, profile->processes.count),
     };
     choose_metrics(&extract->query, profile);
+    if (profile->waits.count > 0)
+        name_blockers(extract);
     vector_resize(&extract->frames, 1);
     vector_resize(&extract->stacks, 1);
 
@@ -108,6 +126,7 @@ void extract_deinit(struct extract *extract) {
     vector_deinit(&extract->frames);
     vector_deinit(&extract->stacks);
     free(extract->of_stack);
+    free(extract->blockers);
     free(extract->uses.functions);
     free(extract->uses.modules);
     free(extract->uses.files);

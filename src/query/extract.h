@@ -24,6 +24,7 @@ struct extract {
     VECTOR(struct extract_frame) frames; /* entry 0 is unused */
     VECTOR(struct path) stacks;          /* likewise; no two are equal */
     uint32_t *of_stack;                  /* by the profile's stack; 0 if no sample has it */
+    uint32_t *blockers; /* likewise, the name of the function to blame; 0 if it blocked none */
     struct extract_uses uses;
 };
 

@@ -63,8 +63,8 @@ static const char *after(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
-/* Beside the name in the report, this takes a thread without its id, a line after its file and a
- * colon, and a row's full name or path. */
+/* Beside the name in the report, this takes a thread without its id, a sync object by its variable,
+ * a line after its file and a colon, and a row's full name or path. */
 bool condition_holds(const struct condition *condition, const struct subject *subject,
                      struct buffer *text) {
     const struct grouping *grouping = condition->grouping;
@@ -73,9 +73,17 @@ bool condition_holds(const struct condition *condition, const struct subject *su
         const char *rest = after(value, spell(grouping->keys[0], subject, text));
         value = rest && *rest == ':' ? rest + 1 : value;
     }
+    bool is_of_thread =
+        grouping == &groupings[GROUPING_THREAD] || grouping == &groupings[GROUPING_BLOCKER_THREAD];
     const char *rest = after(spell(condition->attribute, subject, text), value);
-    if (rest && (!*rest || (grouping == &groupings[GROUPING_THREAD] && after(rest, " (TID: "))))
+    if (rest && (!*rest || (is_of_thread && after(rest, " (TID: "))))
         return true;
+    if (grouping == &groupings[GROUPING_SYNC_OBJECT]) {
+        const struct profile *profile = subject->profile;
+        uint32_t variable =
+            profile->sync_objects.items[subject->ids[DIMENSION_SYNC_OBJECT]].variable;
+        return variable && strcmp(profile_string(profile, variable), value) == 0;
+    }
     for (size_t i = 0; grouping && !grouping->keys[1] && grouping->details[i]; i++) {
         enum unit unit = grouping->details[i]->unit;
         bool is_longer_name = condition->attribute->unit == UNIT_SYMBOL
@@ -125,6 +133,11 @@ static void mark_by_frames(const struct profile *profile, const struct query *qu
         marks[i] |= of_path[paths.of_stack[profile->samples.ids[DIMENSION_STACK][i]]];
 }
 
+static bool has_dimension(const struct profile *profile, size_t sample, enum dimension dimension) {
+    return !dimension_is_of_waits(dimension) ||
+           sample_is_among(&profile->samples, sample, ACTIVITIES_WAITING);
+}
+
 /* Sets the marks of the samples that have the condition's value. */
 static void mark(const struct profile *profile, const struct query *query,
                  const struct condition *condition, bool *marks) {
@@ -151,7 +164,7 @@ static void mark(const struct profile *profile, const struct query *query,
             struct subject subject = {profile, NULL, ids, &paths};
             verdicts.items[id] = condition_holds(condition, &subject, &text) ? SAME : OTHER;
         }
-        marks[i] |= verdicts.items[id] == SAME;
+        marks[i] |= verdicts.items[id] == SAME && has_dimension(profile, i, dimension);
     }
 }
 
@@ -184,9 +197,12 @@ static bool *find_dropped(const struct profile *profile, const struct query *que
 /* A part that lacks the sample's own moment is time alone, so that counts add up over ranges. */
 static void add_part(struct profile_samples *out, const struct profile_samples *samples,
                      size_t sample, struct time_range span, struct time_range range) {
-    uint64_t whole_ns = samples->weight_ns[sample];
-    uint64_t weight_ns = span_weight_before(span, whole_ns, range.end_ns) -
-                         span_weight_before(span, whole_ns, range.begin_ns);
+    if (sample_is_wait(samples, sample)) {
+        if (span.begin_ns < range.end_ns && span.end_ns > range.begin_ns)
+            profile_samples_cut_wait(out, profile_samples_copy(out, samples, sample), range);
+        return;
+    }
+    uint64_t weight_ns = span_weight_in(span, samples->weight_ns[sample], range);
     if (weight_ns == 0 && !span_ends_in(span, range))
         return;
     size_t part = profile_samples_copy(out, samples, sample);
@@ -213,7 +229,7 @@ struct profile_samples filter_select(const struct profile *profile, const struct
     return kept;
 }
 
-/* The values that samples have in a column, with the CPU time of each. */
+/* The values that samples have in a column, with the time of each. */
 struct offers {
     struct interner names;
     VECTOR(uint64_t) times_ns; /* by id */
@@ -236,10 +252,12 @@ static void gather_offers(struct offers *offers, const struct profile *profile,
     AUTO(buffer) struct buffer text = {0};
     AUTO(free) bool *is_seen = NEW_ARRAY(bool, paths->paths.count);
     for (size_t i = 0; i < profile->samples.count; i++) {
+        if (!has_dimension(profile, i, condition->attribute->dimension))
+            continue;
         uint32_t ids[DIMENSION_COUNT];
         read_ids(profile, i, ids);
         uint32_t path = paths->of_stack[ids[DIMENSION_STACK]];
-        uint64_t time_ns = profile->samples.weight_ns[i];
+        uint64_t time_ns = profile->samples.weight_ns[i] + profile->samples.off_cpu_ns[i];
         do {
             struct subject subject = {profile, &paths->frames.items[paths->paths.items[path].frame],
                                       ids, paths};

@@ -24,10 +24,6 @@ bool condition_holds(const struct condition *condition, const struct subject *su
 /* Whether it is enough for a subject to have the value of either. */
 bool conditions_go_together(const struct condition *a, const struct condition *b);
 
-struct time_range {
-    uint64_t begin_ns, end_ns;
-};
-
 enum { FILTER_MAX_CONDITIONS = 256, FILTER_MAX_RANGES = 64 };
 
 /* A zeroed filter keeps everything. */

@@ -8,6 +8,8 @@
 #define INTERVAL(dimension) ENTRY(timed.intervals, subject->ids[DIMENSION_##dimension])
 #define TOPIC(dimension) ENTRY(timed.topics, INTERVAL(dimension)->topic)
 #define IN_TASK(name) (subject->ids[DIMENSION_TASK] ? (name) : subject->profile->timed.outside_task)
+#define IF_BLAMED(dimension, name)                                                                 \
+    (subject->ids[DIMENSION_##dimension] ? (name) : subject->profile->no_blocker)
 
 /* What names the frame's loop. Of a marker's time it is not known whether it is in one. */
 static const struct profile_function *loop_row(const struct subject *subject) {
@@ -23,12 +25,10 @@ static const struct profile_function *host_of(const struct subject *subject) {
     return ENTRY(functions, ENTRY(scopes, scope)->function);
 }
 
-static uint32_t blocker_name(const struct subject *subject) {
+static const struct frame *blocker_frame(const struct subject *subject) {
+    static const struct frame none;
     uint32_t stack = subject->ids[DIMENSION_BLOCKER];
-    return stack ? ENTRY(functions,
-                         paths_blamed_frame(subject->paths, subject->profile, stack)->function)
-                       ->name
-                 : subject->profile->no_blocker;
+    return stack ? paths_blamed_frame(subject->paths, subject->profile, stack) : &none;
 }
 
 #define ATTRIBUTE(name, title, unit, dimension, expression, ...)                                   \
@@ -74,7 +74,16 @@ ATTRIBUTE(frame_domain, "Frame Domain", TEXT, FRAME, TOPIC(FRAME)->domain);
 ATTRIBUTE(frame_start, "Frame Start", NANOSECONDS, FRAME, INTERVAL(FRAME)->begin_ns);
 ATTRIBUTE(sync_object, "Sync Object", TEXT, SYNC_OBJECT,
           ENTRY(sync_objects, subject->ids[DIMENSION_SYNC_OBJECT])->label);
-ATTRIBUTE(blocker, "Blocker", SYMBOL, BLOCKER, blocker_name(subject));
+ATTRIBUTE(blocker, "Blocker", SYMBOL, BLOCKER,
+          IF_BLAMED(BLOCKER, ENTRY(functions, blocker_frame(subject)->function)->name));
+ATTRIBUTE(blocker_file, "Blocker Source File", TEXT, BLOCKER,
+          ENTRY(files, blocker_frame(subject)->file)->name);
+ATTRIBUTE(blocker_line, "Blocker Source Line", NUMBER, BLOCKER,
+          blocker_frame(subject)->line ?: PROFILE_UNKNOWN_NUMBER);
+ATTRIBUTE(blocker_thread, "Blocker Thread", TEXT, BLOCKER_THREAD,
+          IF_BLAMED(BLOCKER_THREAD, ENTRY(threads, subject->ids[DIMENSION_BLOCKER_THREAD])->label));
+ATTRIBUTE(state, "State", TEXT, ACTIVITY,
+          subject->profile->activity_names[subject->ids[DIMENSION_ACTIVITY]]);
 
 /* clang-format off */
 const struct grouping groupings[GROUPING_COUNT] = {
@@ -122,6 +131,9 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_FRAME_DOMAIN] = {"frame-domain", {&frame_domain}},
     [GROUPING_SYNC_OBJECT] = {"sync-object", {&sync_object}},
     [GROUPING_BLOCKER] = {"blocker", {&blocker}},
+    [GROUPING_BLOCKER_LINE] = {"blocker-line", {&blocker_file, &blocker_line}, {&blocker}},
+    [GROUPING_BLOCKER_THREAD] = {"blocker-thread", {&blocker_thread}},
+    [GROUPING_STATE] = {"state", {&state}},
 };
 /* clang-format on */
 

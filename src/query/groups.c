@@ -82,8 +82,7 @@ struct ranking {
 static int compare_ranks(const void *left, const void *right, void *context) {
     const struct ranking *ranking = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return COMPARE(*sums_of(ranking->sums, b), *sums_of(ranking->sums, a))
-               ?: groups_compare(ranking->groups, a, b);
+    return sums_compare(ranking->sums, a, b) ?: groups_compare(ranking->groups, a, b);
 }
 
 uint32_t *groups_rank(const struct groups *groups, const struct sums *sums) {

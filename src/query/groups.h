@@ -35,7 +35,7 @@ struct value groups_value(const struct groups *groups, uint32_t group, size_t at
 /* Orders groups by their values, for rows whose amounts are equal. */
 int groups_compare(const struct groups *groups, uint32_t a, uint32_t b);
 
-/* Every group, from the largest first amount in `sums` down. The caller frees the array. */
+/* Every group, in the order of `sums_compare`. The caller frees the array. */
 uint32_t *groups_rank(const struct groups *groups, const struct sums *sums);
 
 /* The same order the other way round: each group's place in it, from 0. */

@@ -20,6 +20,7 @@ query_sources = files(
     'frames.c',
     'grouping.c',
     'groups.c',
+    'metrics.c',
     'parameters.c',
     'paths.c',
     'query.c',

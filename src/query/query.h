@@ -17,7 +17,7 @@ enum object_type { OBJECT_FUNCTION, OBJECT_MODULE, OBJECT_FILE, OBJECT_TYPE_COUN
 enum show_as { SHOW_AS_USUAL, SHOW_AS_VALUES, SHOW_AS_PERCENT, SHOW_AS_SAMPLES };
 
 enum { QUERY_MAX_GROUPINGS = 8, QUERY_MAX_COLUMNS = 64, QUERY_MAX_SORT_KEYS = 3 };
-enum { QUERY_MAX_BINS = 100000 };
+enum { QUERY_MAX_BINS = 100000, QUERY_MAX_LEADING_METRICS = 2 };
 
 /* What is 0 or NULL has its default. Metrics are named by their titles, which are borrowed. */
 struct timeline_options {
@@ -38,8 +38,9 @@ struct query {
     bool may_lack_object; /* code that was never sampled has an empty listing, and is no error */
     enum loop_mode loop_mode;
     const char *object_names[OBJECT_TYPE_COUNT]; /* of a source report; borrowed, or NULL */
-    size_t limit;       /* how many of the largest entries to keep; 0 for all */
-    size_t stack_limit; /* likewise, of the stacks that are listed under one entry */
+    size_t limit;           /* how many of the largest entries to keep; 0 for all */
+    bool limit_fits_window; /* so it keeps the largest of the companion metric too */
+    size_t stack_limit;     /* likewise, of the stacks that are listed under one entry */
     struct filter filter;
     struct timeline_options timeline;
     bool hides_issues; /* of the summary */
@@ -62,6 +63,24 @@ struct query query_default(const struct profile *profile);
 /* Sets the metrics to the count of each event. */
 struct error *query_show_events(struct query *query, const struct profile *profile) MUST_USE;
 
+/* Replaces the default metrics with those that suit the groupings. Fails if the groupings need
+ * waits and the profile has none. */
+struct error *query_suit_metrics(struct query *query, const struct profile *profile) MUST_USE;
+
+/* Finds a measured metric by its title, with or without spaces. NULL leaves `out` as it is. */
+struct error *query_find_metric(const struct profile *profile, const char *name, struct metric *out)
+    MUST_USE;
+
+/* The index of the metric that stands beside the first in every report, or 0: Wait Time beside CPU
+ * Time, and Spin Time beside Wait Time. */
+size_t query_companion(const struct query *query);
+
+/* The query with no other metrics than the first and its companion. */
+struct query query_of_leading_metrics(const struct query *query);
+
+/* The set of activities whose samples make rows. */
+unsigned query_activities(const struct query *query);
+
 /* Sets the mode of this name; an unknown name or NULL changes nothing. */
 void query_set_call_stack_mode(struct query *query, const char *name);
 void query_set_inline_mode(struct query *query, const char *name);
@@ -82,5 +101,6 @@ struct error *query_check_decoder(const struct profile *profile) MUST_USE;
 /* Sets the groupings from a list of names that may be abbreviated, such as "thread,func". */
 struct error *query_set_groupings(struct query *query, const char *list) MUST_USE;
 
+bool query_groups_threads_alone(const struct query *query);
 bool query_groups_stacks(const struct query *query);
 bool query_groups_by(const struct query *query, const struct grouping *grouping);

@@ -1,16 +1,7 @@
 #include "query/spans.h"
 
 #include "base/memory.h"
-
-struct moment {
-    uint64_t time_ns;
-    size_t sample;
-};
-
-static int compare_latest_first(const void *left, const void *right) {
-    const struct moment *a = left, *b = right;
-    return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(b->sample, a->sample);
-}
+#include "profile/moments.h"
 
 /* What can run only one thing at a time: the sample's CPU or, if that is unknown, its thread. */
 static size_t lane_of(const struct profile *profile, size_t sample) {
@@ -23,17 +14,22 @@ static size_t lane_of(const struct profile *profile, size_t sample) {
 struct time_range *spans_place(const struct profile *profile, struct time_range whole) {
     const struct profile_samples *samples = &profile->samples;
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, samples->count);
-    for (size_t i = 0; i < samples->count; i++)
-        moments[i] = (struct moment){samples->time_ns[i], i};
-    qsort(moments, samples->count, sizeof *moments, compare_latest_first);
+    struct time_range *spans = NEW_ARRAY(struct time_range, samples->count);
+    size_t count = 0;
+    for (size_t i = 0; i < samples->count; i++) {
+        if (sample_is_wait(samples, i))
+            spans[i] = sample_wait_span(samples, i);
+        else
+            moments[count++] = (struct moment){samples->time_ns[i], i};
+    }
+    moments_sort(&moments, count);
 
     size_t lane_count = profile->cpus.count + profile->threads.count;
     AUTO(free) uint64_t *busy_from_ns = NEW_ARRAY(uint64_t, lane_count);
     for (size_t lane = 0; lane < lane_count; lane++)
         busy_from_ns[lane] = profile->elapsed_ns;
-    struct time_range *spans = NEW_ARRAY(struct time_range, samples->count);
-    for (size_t i = 0; i < samples->count; i++) {
-        size_t sample = moments[i].sample;
+    for (size_t i = count; i-- > 0;) {
+        size_t sample = moments[i].index;
         if (!samples->ids[DIMENSION_THREAD][sample] && !samples->ids[DIMENSION_CPU][sample] &&
             !samples->ids[DIMENSION_EVENT][sample]) {
             spans[sample] = whole;

@@ -26,6 +26,10 @@ struct column *table_add_metric(struct table *table, struct metric metric, const
         column->short_title = aspect
                                   ? arena_format(&table->arena, "%s:%s", metric.event_name, aspect)
                                   : metric.event_name;
+    else if (metric.brief && aspect)
+        column->short_title = arena_format(&table->arena, "%s:%s", metric.brief, aspect);
+    else if (metric.brief && strlen(title) > strlen("Wait Time"))
+        column->short_title = metric.brief;
     else if (!metric_is_part(metric))
         column->short_title = aspect;
     return column;

@@ -108,7 +108,7 @@ static int compare_ranks(const void *left, const void *right, void *context) {
     const struct ranking *ranking = context;
     const struct tally_set *set = ranking->tallies->sets;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
-    return COMPARE(*sums_of(ranking->sums, b), *sums_of(ranking->sums, a))
+    return sums_compare(ranking->sums, a, b)
                ?: COMPARE(tally_of(set, b)->time_ns, tally_of(set, a)->time_ns)
                ?: groups_compare(ranking->tallies->groups, a, b);
 }

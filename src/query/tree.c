@@ -82,7 +82,7 @@ static int compare_siblings(const void *left, const void *right, void *context) 
     const struct call_tree *tree = context;
     uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
     const struct call_node *nodes = tree->nodes.items;
-    return COMPARE(call_tree_total(tree, b), call_tree_total(tree, a))
+    return sums_compare(&tree->total, a, b)
                ?: groups_compare(nodes[a].is_context ? &tree->contexts : &tree->frames,
                                  nodes[a].group, nodes[b].group);
 }
@@ -160,6 +160,22 @@ void call_tree_free(struct call_tree *tree) {
     sums_deinit(&tree->total);
     free(tree->preorder);
     free(tree);
+}
+
+static int compare_positions(const void *left, const void *right, void *context) {
+    const struct call_tree *tree = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return sums_compare(&tree->self, tree->preorder[a], tree->preorder[b]) ?: COMPARE(a, b);
+}
+
+void call_tree_rank_stacks(const struct call_tree *tree, id_vector *out) {
+    for (uint32_t position = 1; position < tree->nodes.count; position++)
+        if (sums_compare(&tree->self, tree->preorder[position], 0) != 0) /* the root has none */
+            vector_push(out, position);
+    if (out->count > 1)
+        qsort_r(out->items, out->count, sizeof *out->items, compare_positions, (void *)tree);
+    vector_each (entry, out)
+        *entry = tree->preorder[*entry];
 }
 
 struct value call_tree_name(const struct call_tree *tree, uint32_t node) {

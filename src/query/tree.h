@@ -41,5 +41,8 @@ static inline uint64_t call_tree_total(const struct call_tree *tree, uint32_t no
     return *sums_of(&tree->total, node);
 }
 
+/* Lists the nodes that have an amount of their own, the largest first. */
+void call_tree_rank_stacks(const struct call_tree *tree, id_vector *out);
+
 /* The first key of the node's group; "Total" for the root. */
 struct value call_tree_name(const struct call_tree *tree, uint32_t node);

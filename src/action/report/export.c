@@ -23,6 +23,12 @@ static const struct action_option option_with_arguments = {
     .help = "Include the target's arguments, and the recording's warnings, which may quote them.",
 };
 
+static const struct action_option option_metric = {
+    .name = "metric",
+    .value_name = "NAME",
+    .help = "Weigh stacks by this metric, such as WaitTime or ThreadTime, and not by CPU time.",
+};
+
 static const struct export_format {
     struct operand_choice choice;
     export_writer *write;
@@ -78,6 +84,8 @@ static struct error *run_export(const struct request *request, struct console *c
     query_set_call_stack_mode(&query, request_value(request, &option_call_stack_mode, "all"));
     query_set_loop_mode(&query, request_value(request, &option_loop_mode, "function-only"));
     query_set_inline_mode(&query, request_value(request, &option_inline_mode, "on"));
+    TRY(query_find_metric(profile, request_value(request, &option_metric, NULL),
+                          &query.metrics[0]));
     TRY(narrowing_read(request, &query));
     narrowing_apply(&query, console, profile);
     AUTO(code) struct code code = {0};
@@ -111,9 +119,9 @@ const struct action export_action = {
                               "attune export folded -r r000hs | flamegraph.pl > app.svg", NULL},
     .options =
         (const struct action_option *const[]){
-            &option_result_dir, &option_output, &option_with_source, &option_with_arguments,
-            &option_filter, &option_time_filter, &option_call_stack_mode, &option_inline_mode,
-            &option_loop_mode, &option_search_dir, &option_source_search_dir, &option_user_data_dir,
-            NULL},
+            &option_result_dir, &option_output, &option_metric, &option_with_source,
+            &option_with_arguments, &option_filter, &option_time_filter, &option_call_stack_mode,
+            &option_inline_mode, &option_loop_mode, &option_search_dir, &option_source_search_dir,
+            &option_user_data_dir, NULL},
     .run = run_export,
 };

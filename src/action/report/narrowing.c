@@ -62,11 +62,8 @@ struct error *narrowing_read(const struct request *request, struct query *query)
     return NULL;
 }
 
-static double cpu_seconds(const struct profile_samples *samples) {
-    uint64_t sum_ns = 0;
-    for (size_t i = 0; i < samples->count; i++)
-        sum_ns += samples->weight_ns[i];
-    return (double)sum_ns / NS_PER_S;
+static double seconds_of(const struct profile *profile, struct metric metric) {
+    return (double)metric_total(profile, metric) / NS_PER_S;
 }
 
 /* Returns whether it had anything to say. */
@@ -90,15 +87,25 @@ void narrowing_apply(const struct query *query, struct console *console, struct 
         return;
     bool has_warned = warn_of_misses(query, console, profile);
     struct profile_samples kept = filter_select(profile, query);
-    double part = cpu_seconds(&kept), whole = cpu_seconds(&profile->samples);
-    if (kept.count == 0 && !has_warned)
-        console_say(console, MESSAGE_WARNING, "no sample passes the filters");
-    else if (kept.count > 0 && whole > 0)
-        console_say(console, MESSAGE_INFO,
-                    "The filters keep %.1f%% of the CPU time: %.3fs of %.3fs.", 100 * part / whole,
-                    part, whole);
+    const struct {
+        const char *name;
+        struct metric metric;
+    } times[] = {{"CPU", metric_of(profile, METRIC_CPU_TIME)},
+                 {"wait", metric_of(profile, METRIC_WAIT_TIME)}};
+    double wholes[COUNT_OF(times)];
+    for (size_t i = 0; i < COUNT_OF(times); i++)
+        wholes[i] = seconds_of(profile, times[i].metric);
     profile_samples_deinit(&profile->samples);
     profile->samples = kept;
+    if (kept.count == 0 && !has_warned)
+        console_say(console, MESSAGE_WARNING, "no sample passes the filters");
+    for (size_t i = 0; kept.count > 0 && i < COUNT_OF(times); i++) {
+        double part = seconds_of(profile, times[i].metric);
+        if (wholes[i] > 0)
+            console_say(console, MESSAGE_INFO,
+                        "The filters keep %.1f%% of the %s time: %.3fs of %.3fs.",
+                        100 * part / wholes[i], times[i].name, part, wholes[i]);
+    }
 }
 
 void narrowing_warn_of_table_options(const struct request *request, struct console *console) {

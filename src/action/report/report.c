@@ -20,9 +20,8 @@ static const struct action_option option_group_by = {
     .value_name = "LIST",
     .repeats = true,
     .help = "What a row is: function (the default), module, process, thread, source-file, "
-            "source-line, loop, address, task, frame, cpuid and more, which ? lists. Several go "
-            "with commas "
-            "between.",
+            "source-line, loop, address, task, frame, sync-object, blocker, state, cpuid and more, "
+            "which ? lists. Several go with commas between.",
 };
 
 static const struct action_option option_report_knob = {
@@ -98,10 +97,24 @@ static struct error *read_query(const struct request *request, struct query *que
     return list.size > 0 ? query_set_groupings(query, buffer_string(&list) + 1) : NULL;
 }
 
+static void note_sampled_waits(const struct profile *profile, struct table *table) {
+    const double notable_share = 0.01;
+    double sampled = metric_total(profile, metric_of(profile, METRIC_SAMPLED_WAIT_TIME));
+    double share =
+        sampled > 0 ? sampled / metric_total(profile, metric_of(profile, METRIC_WAIT_TIME)) : 0;
+    if (share >= notable_share && !table->note)
+        table->note = arena_format(&table->arena,
+                                   "%.0f%% of the Wait Time was sampled, so its stacks and objects "
+                                   "are estimates. -column 'Sampled Wait Time' shows where.",
+                                   100 * share);
+}
+
 static struct error *build_table(report_function *report, const struct profile *profile,
                                  const struct query *query, struct table *table) {
     struct query whole = query_before_arranging(query, profile);
     TRY(report(profile, &whole, table));
+    if (query_activities(&whole) & ACTIVITY_BIT(ACTIVITY_BLOCKED))
+        note_sampled_waits(profile, table);
     return table_arrange(table, query, profile);
 }
 
@@ -135,6 +148,8 @@ static struct error *run_report(const struct request *request, struct console *c
     if (plan.kind->shows_events)
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
+    if (plan.kind->query)
+        TRY(query_suit_metrics(&query, profile));
     /* A summary has these among its notes, and one screen need not show them twice. */
     if (runs.side_count == 1 &&
         (plan.kind->query || query.hides_issues || !printing_is_watched(&plan.printing, console)))

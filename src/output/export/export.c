@@ -61,7 +61,7 @@ char *export_metric_name(const struct export *export, struct metric metric) {
                                     : metric.id == METRIC_SAMPLE_COUNT ? "samples"
                                                                        : metric_own_title(metric));
     for (char *letter = name; *letter; letter++)
-        *letter = *letter == ' ' ? '_' : tolower(*letter);
+        *letter = strchr(" -", *letter) ? '_' : tolower(*letter);
     return name;
 }
 

@@ -34,7 +34,7 @@ struct bytes export_build_id(const struct export *export, uint32_t module);
 /* Empty unless it may leave and is the text that was compiled. */
 struct bytes export_source(const struct export *export, uint32_t file);
 
-/* "cpu", "samples", "lost_samples", an event's name, or that and "_samples". */
+/* "cpu", "samples", "lost_samples", "wait_time", an event's name, or that and "_samples". */
 char *export_metric_name(const struct export *export, struct metric metric);
 
 struct export_fact {

@@ -260,7 +260,9 @@ struct error *perfetto_write(FILE *file, const struct export *export) {
     intern_frames(&perfetto);
     intern_stacks(&perfetto);
     for (size_t i = 0; i < export->profile->samples.count && !ferror(file); i++)
-        write_sample(&perfetto, i);
-    perfetto_write_timed(&perfetto, export, &sieve);
+        if (sample_is_among(&export->profile->samples, i,
+                            metric_activities(extract.query.metrics[0])))
+            write_sample(&perfetto, i);
+    perfetto_write_timed(&perfetto, export, &extract, &sieve);
     return NULL;
 }

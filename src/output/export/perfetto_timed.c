@@ -1,6 +1,9 @@
 #include "output/export/perfetto_timed.h"
 
 #include "base/memory.h"
+#include "profile/moments.h"
+
+#include <inttypes.h>
 
 /* Those of threads and processes have a pid in their upper half. */
 #define FIRST_TRACK (UINT64_C(1) << 63)
@@ -136,8 +139,106 @@ static void write_counter(struct tracks *tracks, const struct profile_counter *c
     }
 }
 
+static uint64_t thread_track(const struct profile *profile, uint32_t thread) {
+    return perfetto_owner_track(profile, thread, profile->threads.items[thread].process);
+}
+
+/* Merged waits overlap others, and nothing says when each was, so they are an instant. */
+static void write_wait(struct tracks *tracks, const struct extract *extract, size_t sample,
+                       uint64_t track) {
+    AUTO(arena) struct arena arena = {0};
+    struct export export = *tracks->export;
+    export.arena = &arena;
+    const struct profile *profile = export.profile;
+    const struct profile_samples *samples = &profile->samples;
+    const struct record_wait *wait = &profile->waits.items[samples->wait[sample]];
+    AUTO(vector) argument_list arguments = {0};
+    if (wait->blocker_stack)
+        add_argument(&export, "blocker",
+                     profile_string(profile, extract->blockers[wait->blocker_stack]), &arguments);
+    if (wait->flags & WAIT_IS_SAMPLED)
+        add_argument(&export, "sampled", "true", &arguments);
+    if (wait->span_ns)
+        add_argument(&export, "merged",
+                     arena_format(&arena,
+                                  "%" PRIu64 " waits took %" PRIu64 " ns of the last %" PRIu64,
+                                  samples->event_count[sample], samples->off_cpu_ns[sample],
+                                  samples->span_ns[sample]),
+                     &arguments);
+
+    char *state =
+        export_name(&export, profile->activity_names[samples->ids[DIMENSION_ACTIVITY][sample]]);
+    Perfetto__TrackEvent begin = PERFETTO__TRACK_EVENT__INIT, end = begin;
+    begin.track_uuid = end.track_uuid = track;
+    begin.type =
+        wait->span_ns ? PERFETTO__TRACK_EVENT__TYPE__INSTANT : PERFETTO__TRACK_EVENT__TYPE__BEGIN;
+    begin.name = wait->sync_object
+                     ? export_name(&export, profile->sync_objects.items[wait->sync_object].label)
+                     : state;
+    begin.categories = &state;
+    begin.n_categories = 1;
+    begin.debug_annotations = arguments.items;
+    begin.n_debug_annotations = arguments.count;
+    emit_event(tracks, samples->time_ns[sample] - (wait->span_ns ? 0 : samples->off_cpu_ns[sample]),
+               &begin);
+    end.type = PERFETTO__TRACK_EVENT__TYPE__END;
+    if (!wait->span_ns)
+        emit_event(tracks, samples->time_ns[sample], &end);
+}
+
+/* Whether the thread ran at the end of this sample, and no later part of the same wait follows. */
+static bool ends_in_wake_up(const struct profile *profile, size_t sample) {
+    const struct record_wait *wait = &profile->waits.items[profile->samples.wait[sample]],
+                             *next = wait + 1;
+    bool goes_on = wait < vector_last(&profile->waits) && next->thread == wait->thread &&
+                   next->count == 0 && next->state == wait->state &&
+                   next->end_ns - next->duration_ns == wait->end_ns;
+    return !goes_on && !wait->span_ns && !(wait->flags & WAIT_WAS_CANCELLED) &&
+           profile->samples.time_ns[sample] == wait->end_ns;
+}
+
+/* An arrow from where the blocker let go to where the waiter ran again. */
+static void write_wake_up(struct tracks *tracks, const struct record_wait *wait) {
+    const struct profile *profile = tracks->export->profile;
+    uint64_t flow = wait - profile->waits.items + 1;
+    Perfetto__TrackEvent from = PERFETTO__TRACK_EVENT__INIT, to = from;
+    from.type = to.type = PERFETTO__TRACK_EVENT__TYPE__INSTANT;
+    from.name = "Wakes";
+    from.track_uuid = thread_track(profile, wait->blocker_thread);
+    from.flow_ids = to.terminating_flow_ids = &flow;
+    from.n_flow_ids = to.n_terminating_flow_ids = 1;
+    to.name = "Woken";
+    to.track_uuid = thread_track(profile, wait->thread);
+    emit_event(tracks, wait->end_ns - wait->ready_ns, &from);
+    emit_event(tracks, wait->end_ns, &to);
+}
+
+/* In order, so that where one ends as the next begins, the end comes first. */
+static void write_waits(struct tracks *tracks, const struct extract *extract) {
+    const struct profile *profile = extract->profile;
+    const struct profile_samples *samples = &profile->samples;
+    AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, samples->count);
+    size_t count = 0;
+    for (size_t i = 0; i < samples->count; i++)
+        if (sample_is_wait(samples, i))
+            moments[count++] = (struct moment){samples->time_ns[i], i};
+    moments_sort(&moments, count);
+    AUTO(free) uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
+    for (size_t i = 0; i < count; i++) {
+        size_t sample = moments[i].index;
+        const struct record_wait *wait = &profile->waits.items[samples->wait[sample]];
+        if (!of_thread[wait->thread])
+            of_thread[wait->thread] =
+                add_track(tracks, "Waits", thread_track(profile, wait->thread), false);
+        write_wait(tracks, extract, sample, of_thread[wait->thread]);
+        if (wait->thread && wait->blocker_thread && extract->uses.threads[wait->blocker_thread] &&
+            ends_in_wake_up(profile, sample))
+            write_wake_up(tracks, wait);
+    }
+}
+
 void perfetto_write_timed(struct perfetto *perfetto, const struct export *export,
-                          const struct sieve *sieve) {
+                          const struct extract *extract, const struct sieve *sieve) {
     const struct profile_timed *timed = &export->profile->timed;
     AUTO(tracks) struct tracks tracks = {perfetto, export,
                                          .below = NEW_ARRAY(uint32_t, timed->intervals.count)};
@@ -147,4 +248,5 @@ void perfetto_write_timed(struct perfetto *perfetto, const struct export *export
     vector_each (counter, &timed->counters)
         if (sieve->threads[counter->thread])
             write_counter(&tracks, counter, sieve);
+    write_waits(&tracks, extract);
 }

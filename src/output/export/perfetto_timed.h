@@ -1,4 +1,4 @@
-/* Tasks, frames, marks and counters as Perfetto's track events. */
+/* Tasks, frames, marks, counters and waits as Perfetto's track events. */
 #pragma once
 
 #include "output/export/export.h"
@@ -11,4 +11,4 @@ void perfetto_emit(struct perfetto *perfetto, Perfetto__TracePacket *packet);
 uint64_t perfetto_owner_track(const struct profile *profile, uint32_t thread, uint32_t process);
 
 void perfetto_write_timed(struct perfetto *perfetto, const struct export *export,
-                          const struct sieve *sieve);
+                          const struct extract *extract, const struct sieve *sieve);

@@ -178,7 +178,7 @@ static void list_locations(struct pprof *pprof, const frame_list *frames, frame_
     }
 }
 
-enum { LABEL_COUNT = 4 };
+enum { LABEL_COUNT = 6 };
 
 struct labels {
     Pprof__Label items[LABEL_COUNT], *pointers[LABEL_COUNT];
@@ -206,10 +206,22 @@ static void label_thread(struct pprof *pprof, uint32_t id, struct labels *labels
         add_label(pprof, "pid", labels)->num = process->pid;
 }
 
+static void label_wait(struct pprof *pprof, const uint32_t *ids, struct labels *labels) {
+    const struct profile *profile = pprof->export->profile;
+    if (ids[DIMENSION_SYNC_OBJECT])
+        add_label(pprof, "sync_object", labels)->str =
+            name_index(pprof, profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT]].label);
+    if (ids[DIMENSION_BLOCKER])
+        add_label(pprof, "blocker", labels)->str =
+            name_index(pprof, pprof->extract->blockers[ids[DIMENSION_BLOCKER]]);
+}
+
 static void write_samples(struct pprof *pprof) {
     const struct extract *extract = pprof->extract;
     AUTO(fold) struct fold fold;
-    fold_init(&fold, extract->profile, &extract->query, DIMENSION_BIT(DIMENSION_THREAD));
+    fold_init(&fold, extract->profile, &extract->query,
+              DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_SYNC_OBJECT) |
+                  DIMENSION_BIT(DIMENSION_BLOCKER));
     AUTO(free) struct labels *labels = NEW_ARRAY(struct labels, extract->profile->threads.count);
     AUTO(vector) frame_list frames = {0};
     AUTO(vector) frame_list locations = {0};
@@ -220,6 +232,8 @@ static void write_samples(struct pprof *pprof) {
         struct labels *own = &labels[ids[DIMENSION_THREAD]];
         if (own->count == 0)
             label_thread(pprof, ids[DIMENSION_THREAD], own);
+        size_t thread_label_count = own->count;
+        label_wait(pprof, ids, own);
         Pprof__Sample sample = PPROF__SAMPLE__INIT;
         sample.location_id = locations.items;
         sample.n_location_id = locations.count;
@@ -228,6 +242,7 @@ static void write_samples(struct pprof *pprof) {
         sample.label = own->pointers;
         sample.n_label = own->count;
         EMIT_ENTRY(pprof, sample, &sample);
+        own->count = thread_label_count;
     }
 }
 

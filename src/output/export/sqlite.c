@@ -156,6 +156,8 @@ static void insert_samples(struct database *database, const struct sieve *sieve)
     const struct profile_samples *samples = &profile->samples;
     struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
     for (size_t i = 0; i < samples->count; i++) {
+        if (sample_is_wait(samples, i))
+            continue;
         uint32_t event = samples->ids[DIMENSION_EVENT][i];
         uint32_t cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][i]].number;
         INSERT(database, "samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", number(samples->time_ns[i]),
@@ -167,6 +169,44 @@ static void insert_samples(struct database *database, const struct sieve *sieve)
                interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
                interval_id(sieve, samples->ids[DIMENSION_FRAME][i]));
     }
+}
+
+static void insert_wait(struct database *database, const struct sieve *sieve, size_t i) {
+    AUTO(arena) struct arena arena = {0};
+    struct export export = *database->export;
+    export.arena = &arena;
+    const struct profile *profile = export.profile;
+    const struct profile_samples *samples = &profile->samples;
+    const struct record_wait *wait = &profile->waits.items[samples->wait[i]];
+    bool has_blocker_thread = database->extract->uses.threads[wait->blocker_thread];
+    INSERT(database, "waits VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)",
+           number(samples->time_ns[i] - (samples->span_ns[i] ?: samples->off_cpu_ns[i])),
+           number(samples->time_ns[i]), number(samples->off_cpu_ns[i]),
+           number(samples->event_count[i]),
+           value_text(profile_string(profile,
+                                     profile->activity_names[samples->ids[DIMENSION_ACTIVITY][i]])),
+           number(wait->thread), number(extract_stack_of(database->extract, i)),
+           number_unless(0, wait->sync_object),
+           value_text(export_name(&export, database->extract->blockers[wait->blocker_stack])),
+           number_unless(0, has_blocker_thread ? wait->blocker_thread : 0),
+           number((wait->flags & WAIT_IS_SAMPLED) != 0),
+           interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
+           interval_id(sieve, samples->ids[DIMENSION_FRAME][i]));
+}
+
+static void insert_waits(struct database *database, const struct sieve *sieve) {
+    const struct profile *profile = database->export->profile;
+    AUTO(free) bool *is_used = NEW_ARRAY(bool, profile->sync_objects.count);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (!sample_is_wait(&profile->samples, i))
+            continue;
+        is_used[profile->samples.ids[DIMENSION_SYNC_OBJECT][i]] = true;
+        insert_wait(database, sieve, i);
+    }
+    for (uint32_t id = 1; id < profile->sync_objects.count; id++)
+        if (is_used[id])
+            INSERT(database, "sync_objects VALUES (?, ?)", number(id),
+                   name(database, profile->sync_objects.items[id].label));
 }
 
 static void insert_interval(struct database *database, uint32_t id) {
@@ -230,6 +270,7 @@ static struct error *build(const char *path, const struct export *export) {
         insert_names(&database);
         insert_stacks(&database);
         insert_samples(&database, &sieve);
+        insert_waits(&database, &sieve);
         insert_timed(&database, &sieve);
         succeeds(&database, sqlite3_exec(database.connection, "COMMIT", NULL, NULL, NULL));
     }

@@ -27,9 +27,18 @@ static bool has_amounts(const struct column *column) {
            column->unit == column->metric.unit;
 }
 
+/* Waits are compared where every run has them. */
+static bool is_comparable(const struct runs *runs, struct metric metric) {
+    vector_each (run, &runs->list)
+        if (!metric_is_sampled(metric) && metric_in(run->profile, metric).unit == UNIT_NONE)
+            return false;
+    return metric.unit != UNIT_NONE;
+}
+
 /* Leaves out what was not measured, and adds the count of samples. */
 static struct query widen_query(struct alignment *alignment, const struct query *query,
-                                const struct profile *profile) {
+                                const struct runs *runs) {
+    const struct profile *profile = runs->list.items->profile;
     struct query whole = query_before_arranging(query, profile);
     whole.limit = 0;
     whole.show_as = SHOW_AS_VALUES;
@@ -37,7 +46,7 @@ static struct query widen_query(struct alignment *alignment, const struct query 
     size_t kept = 0;
     for (size_t i = 0; i < whole.metric_count; i++) {
         alignment->are_counts_asked_for |= is_same_metric(whole.metrics[i], counts);
-        if (i == 0 || whole.metrics[i].unit != UNIT_NONE)
+        if (i == 0 || is_comparable(runs, whole.metrics[i]))
             whole.metrics[kept++] = whole.metrics[i];
     }
     if (!alignment->are_counts_asked_for)
@@ -78,7 +87,7 @@ static size_t column_of_metric(const struct table *table, struct metric metric, 
 struct error *alignment_query(struct alignment *alignment, const struct runs *runs,
                               report_function *report, const struct query *query) {
     const struct profile *first = runs->list.items->profile;
-    struct query whole = widen_query(alignment, query, first);
+    struct query whole = widen_query(alignment, query, runs);
     whole.may_lack_object = true;
     size_t row_count = 0;
     vector_each (run, &runs->list) {
@@ -101,6 +110,8 @@ struct error *alignment_query(struct alignment *alignment, const struct runs *ru
     const struct profile *profile = alignment->sheets.items->run->profile;
     struct metric metric = metric_in(profile, whole.metrics[0]);
     alignment->main_column = column_of_metric(model, metric, 0);
+    alignment->companion_column =
+        column_of_metric(model, whole.metrics[query_companion(&whole)], 0);
     alignment->count_column =
         column_of_metric(model, metric_of_samples(profile, metric), alignment->main_column);
     if (model->shape == TABLE_BLOCKS || model->is_chart || alignment->count_column == SIZE_MAX)
@@ -211,8 +222,11 @@ static struct spread spread_of(const struct alignment *alignment, size_t entry, 
  * from the clock alone, is taken to be as coarse as the run's sampling. */
 static double sample_step(const struct alignment *alignment, struct spread spread) {
     const struct profile *profile = alignment->sheets.items->run->profile;
-    bool is_time =
-        alignment_model(alignment)->columns.items[alignment->main_column].unit == UNIT_NANOSECONDS;
+    const struct column *column =
+        &alignment_model(alignment)->columns.items[alignment->main_column];
+    bool is_time = column->unit == UNIT_NANOSECONDS;
+    if (!metric_is_sampled(column->metric))
+        spread.samples = 0;
     double interval = is_time ? (double)vector_last(&profile->events)->interval_ns : 1;
     return (spread.samples > 0 ? spread.mean / spread.samples : MIN(spread.mean, interval)) /
            spread.run_count;

@@ -19,6 +19,7 @@ struct alignment {
     VECTOR(struct entry) entries;
     VECTOR(uint64_t) amounts; /* by entry, sheet and column */
     size_t main_column;       /* the metric that orders rows, and whose noise is judged */
+    size_t companion_column;  /* the main one, if that has no companion */
     size_t count_column;      /* the number of samples behind it */
     bool are_counts_asked_for;
     bool is_listing; /* of code, whose lines keep their order */

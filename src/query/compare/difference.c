@@ -85,6 +85,11 @@ static void fill_row(const struct alignment *alignment, size_t index, struct com
         cells[table_find_column(table, "Source Line")] = (struct value){0};
 }
 
+static double change_of(const struct alignment *alignment, size_t entry, size_t column) {
+    return fabs(alignment_mean(alignment, entry, 0, column) -
+                alignment_mean(alignment, entry, 1, column));
+}
+
 struct error *query_difference(const struct runs *runs, struct comparison comparison,
                                const struct query *query, struct table *table) {
     if (query->show_as == SHOW_AS_PERCENT)
@@ -106,8 +111,8 @@ struct error *query_difference(const struct runs *runs, struct comparison compar
     double whole = 0;
     AUTO(free) double *sizes = NEW_ARRAY(double, alignment.entries.count);
     for (size_t i = 0; i < alignment.entries.count; i++) {
-        sizes[i] = fabs(alignment_mean(&alignment, i, 0, alignment.main_column) -
-                        alignment_mean(&alignment, i, 1, alignment.main_column));
+        sizes[i] = MAX(change_of(&alignment, i, alignment.main_column),
+                       change_of(&alignment, i, alignment.companion_column));
         whole += sizes[i];
     }
     size_t limit = query->order_count == 0 && query->threshold_percent == 0 ? query->limit : 0;

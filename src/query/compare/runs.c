@@ -7,14 +7,12 @@ void runs_deinit(struct runs *runs) {
 }
 
 uint64_t run_total(const struct run *run, struct metric metric) {
-    struct metric own = metric_in(run->profile, metric);
-    uint64_t total = 0;
-    for (size_t sample = 0; sample < run->profile->samples.count; sample++)
-        total += metric_amount(run->profile, &own, sample);
-    return total;
+    return metric_total(run->profile, metric_in(run->profile, metric));
 }
 
 struct metric metric_of_samples(const struct profile *profile, struct metric metric) {
-    metric.id = metric.event_name ? METRIC_EVENT_SAMPLES : METRIC_SAMPLE_COUNT;
+    if (!metric.event_name)
+        return metric_of(profile, METRIC_SAMPLE_COUNT);
+    metric.id = METRIC_EVENT_SAMPLES;
     return metric_in(profile, metric);
 }

@@ -78,9 +78,7 @@ static void show_as_percent(struct table *table, const struct profile *profile) 
         struct column *column = &table->columns.items[i];
         if (column->unit == UNIT_NONE || column->unit != column->metric.unit)
             continue;
-        uint64_t whole = 0;
-        for (size_t sample = 0; sample < profile->samples.count; sample++)
-            whole += metric_amount(profile, &column->metric, sample);
+        uint64_t whole = metric_total(profile, column->metric);
         for (size_t row = 0; row < table->rows.count; row++) {
             struct value *cell = &table_cells(table, row)[i];
             if (cell->unit == column->unit)

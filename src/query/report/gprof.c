@@ -1,10 +1,11 @@
+#include "base/memory.h"
 #include "query/report/reports.h"
 #include "query/tree.h"
 
 /* The calls from one group to another or, with no caller, all calls of a group. */
 struct arc {
     uint32_t caller, callee;
-    uint64_t self, total;
+    uint64_t self, total[QUERY_MAX_LEADING_METRICS];
     uint32_t open_count; /* how often it is on the stack that the walk has reached */
 };
 
@@ -48,8 +49,9 @@ static void add_arcs(struct call_graph *graph, const struct call_tree *tree) {
                         (struct opening){find_arc(graph, callers[i], node->group), node->depth});
             struct arc *arc = &graph->arcs.items[vector_last(&openings)->arc];
             arc->self += call_tree_self(tree, id);
-            if (arc->open_count++ == 0)
-                arc->total += call_tree_total(tree, id);
+            for (size_t metric = 0; metric < tree->self.width; metric++)
+                arc->total[metric] += arc->open_count == 0 ? sums_of(&tree->total, id)[metric] : 0;
+            arc->open_count++;
         }
     }
 }
@@ -64,56 +66,62 @@ struct mention {
 /* The largest caller and the largest callee stand next to the function. */
 static int compare_mentions(const void *left, const void *right) {
     const struct mention *a = left, *b = right;
-    int by_size = COMPARE(b->arc->total, a->arc->total) ?: COMPARE(a->named_rank, b->named_rank);
+    int by_size = COMPARE(b->arc->total[0], a->arc->total[0]) ?: COMPARE(b->arc->total[1], a->arc->total[1]) ?: COMPARE(a->named_rank, b->named_rank);
     return COMPARE(a->entry_rank, b->entry_rank)
                ?: COMPARE(a->role, b->role) ?: a->role == AS_CALLER ? -by_size : by_size;
 }
 
-static void add_gprof_columns(const struct call_tree *tree, struct metric metric,
+static void add_gprof_columns(const struct call_tree *tree, const struct query *query,
                               struct table *table) {
     table->shape = TABLE_BLOCKS;
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Index");
     table->share_column = table->columns.count;
     const char *title =
-        arena_format(&table->arena, "%% %s:Total", metric_title(metric, &table->arena));
+        arena_format(&table->arena, "%% %s:Total", metric_title(query->metrics[0], &table->arena));
     table_add_column(table, COLUMN_METRIC, UNIT_PERCENT, title)->short_title = "Total";
-    table_add_metric(table, metric, "Self");
-    table_add_metric(table, metric, "Children");
+    table_add_metric(table, query->metrics[0], "Self");
+    table_add_metric(table, query->metrics[0], "Children");
+    if (query->metric_count > 1)
+        table_add_metric(table, query->metrics[1], "Total");
     table->indented_column = table->columns.count;
     table_add_column(table, COLUMN_KEY, tree->frames.attributes[0]->unit, "Name");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Index")->json_name = "Name Index";
 }
 
-static void add_gprof_row(const struct call_tree *tree, struct metric metric,
+static void add_gprof_row(const struct call_tree *tree, const struct query *query,
                           const struct mention *mention, bool starts_block, struct table *table) {
     const struct arc *arc = mention->arc;
     bool is_itself = mention->role == AS_ITSELF;
     uint64_t whole = call_tree_total(tree, 0);
     struct value *cells =
         table_add_row(table, (struct row){!is_itself, starts_block,
-                                          is_itself ? row_share(arc->total, whole) : -1});
+                                          is_itself ? row_share(*arc->total, whole) : -1});
     struct value index = value_text(arena_format(&table->arena, "[%u]", mention->named_rank + 1));
     if (is_itself) {
         cells[0] = index;
-        cells[1] = value_percent(arc->total, whole);
+        cells[1] = value_percent(*arc->total, whole);
     }
-    cells[2] = metric_value(metric, arc->self);
-    cells[3] = metric_value(metric, arc->total - arc->self);
-    cells[4] =
+    struct value *cell = cells + 2;
+    *cell++ = metric_value(query->metrics[0], arc->self);
+    *cell++ = metric_value(query->metrics[0], *arc->total - arc->self);
+    if (query->metric_count > 1)
+        *cell++ = metric_value(query->metrics[1], arc->total[1]);
+    *cell++ =
         groups_value(&tree->frames, mention->role == AS_CALLER ? arc->caller : arc->callee, 0);
-    cells[5] = index;
+    *cell = index;
 }
 
-struct error *query_gprof_cc(const struct profile *profile, const struct query *query,
+struct error *query_gprof_cc(const struct profile *profile, const struct query *asked,
                              struct table *table) {
+    const struct query query = query_of_leading_metrics(asked);
     AUTO(call_tree) struct call_tree *tree = NULL;
-    TRY(call_tree_new_of_names(profile, query, &tree));
+    TRY(call_tree_new_of_names(profile, &query, &tree));
     AUTO(call_graph) struct call_graph graph = {0};
     add_arcs(&graph, tree);
     uint32_t count = groups_count(&tree->frames);
-    AUTO(sums) struct sums totals = {.width = 1};
+    AUTO(sums) struct sums totals = {.width = query.metric_count};
     for (uint32_t group = 1; group <= count; group++)
-        sums_add(&totals, group, &graph.arcs.items[group].total);
+        sums_add(&totals, group, graph.arcs.items[group].total);
     AUTO(free) uint32_t *ranks = groups_places(&tree->frames, &totals);
 
     AUTO(vector) VECTOR(struct mention) mentions = {0};
@@ -128,11 +136,18 @@ struct error *query_gprof_cc(const struct profile *profile, const struct query *
     }
     vector_sort(&mentions, compare_mentions);
 
-    add_gprof_columns(tree, query->metrics[0], table);
-    size_t kept_count = table_apply_limit(table, count, query->limit);
-    for (size_t i = 0; i < mentions.count && mentions.items[i].entry_rank < kept_count; i++) {
+    AUTO(free) uint32_t *ranking = groups_rank(&tree->frames, &totals);
+    size_t kept_count = table_apply_limit(table, count, query.limit);
+    sums_keep_largest(&totals, sums_of(&tree->total, 0), &query, ranking, count, kept_count);
+    AUTO(free) bool *is_kept = NEW_ARRAY(bool, count); /* by rank */
+    for (size_t i = 0; i < kept_count; i++)
+        is_kept[ranks[ranking[i]]] = true;
+
+    add_gprof_columns(tree, &query, table);
+    for (size_t i = 0; i < mentions.count; i++) {
         bool starts = i == 0 || mentions.items[i - 1].entry_rank != mentions.items[i].entry_rank;
-        add_gprof_row(tree, query->metrics[0], &mentions.items[i], starts, table);
+        if (is_kept[mentions.items[i].entry_rank])
+            add_gprof_row(tree, &query, &mentions.items[i], starts, table);
     }
     return NULL;
 }

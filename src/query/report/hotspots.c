@@ -4,6 +4,33 @@
 #include "query/report/reports.h"
 #include "query/tally.h"
 
+/* The part of a thread's life that was recorded and that the filter leaves. */
+static uint64_t lifetime_ns(const struct profile *profile, const struct filter *filter,
+                            uint32_t id) {
+    const struct profile_thread *thread = &profile->threads.items[id];
+    uint64_t time_ns = id ? filter_overlap_ns(filter, thread->begin_ns, thread->end_ns) : 0;
+    vector_each (pause, &profile->pauses) {
+        uint64_t begin_ns = pause->end_ns - MIN(pause->length_ns, pause->end_ns);
+        time_ns -= MIN(time_ns, filter_overlap_ns(filter, MAX(begin_ns, thread->begin_ns),
+                                                  MIN(pause->end_ns, thread->end_ns)));
+    }
+    return time_ns;
+}
+
+/* Where the metrics are all the states of threads, their lives stand beside them. */
+static bool shows_lifetimes(const struct query *query) {
+    return query_groups_threads_alone(query) && query_activities(query) == ACTIVITIES_ALL;
+}
+
+/* By group. `groups_of` has each thread's, or 0. The caller frees the array. */
+static uint64_t *sum_lifetimes(const struct groups *groups, const struct query *query,
+                               const uint32_t *groups_of) {
+    uint64_t *sums = NEW_ARRAY(uint64_t, groups_count(groups) + 1);
+    for (uint32_t thread = 0; thread < groups->profile->threads.count; thread++)
+        sums[groups_of[thread]] += lifetime_ns(groups->profile, &query->filter, thread);
+    return sums;
+}
+
 static void add_columns(const struct groups *groups, const struct tallies *tallies,
                         const struct query *query, struct table *table) {
     for (size_t i = 0; i < groups->key_count; i++)
@@ -12,6 +39,8 @@ static void add_columns(const struct groups *groups, const struct tallies *talli
     table->share_column = table->columns.count;
     for (size_t i = 0; i < query->metric_count; i++)
         table_add_metric(table, query->metrics[i], NULL);
+    if (shows_lifetimes(query))
+        table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Lifetime");
     tallies_add_columns(tallies, table);
     groups_add_detail_columns(groups, table);
 }
@@ -31,12 +60,14 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     AUTO(sums) struct sums sums = {.width = query->metric_count};
     AUTO(tallies) struct tallies tallies;
     tallies_init(&tallies, &groups, &paths);
+    AUTO(free) uint32_t *groups_of_threads = NEW_ARRAY(uint32_t, profile->threads.count);
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
         uint32_t group = groups_add(&groups, &paths, frame, ids);
         sums_add(&sums, group, sums_of(&fold.sums, i));
         tallies_note_group(&tallies, group, ids);
+        groups_of_threads[ids[DIMENSION_THREAD]] = group;
     }
     tallies_count(&tallies, &query->filter);
     vector_resize(&sums.amounts, (groups_count(&groups) + 1) * sums.width);
@@ -44,6 +75,9 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     add_columns(&groups, &tallies, query, table);
     AUTO(free) uint32_t *ranking = tallies_rank(&tallies, &sums);
     size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
+    sums_keep_largest(&sums, fold.totals, query, ranking, groups_count(&groups), count);
+    AUTO(free) uint64_t *lifetimes =
+        shows_lifetimes(query) ? sum_lifetimes(&groups, query, groups_of_threads) : NULL;
     for (size_t rank = 0; rank < count; rank++) {
         const uint64_t *amounts = sums_of(&sums, ranking[rank]);
         struct value *cell =
@@ -52,6 +86,8 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
             *cell++ = groups_value(&groups, ranking[rank], i);
         for (size_t i = 0; i < query->metric_count; i++)
             *cell++ = metric_value(query->metrics[i], amounts[i]);
+        if (lifetimes)
+            *cell++ = value_integer(UNIT_NANOSECONDS, lifetimes[ranking[rank]]);
         tallies_fill(&tallies, ranking[rank], cell);
         groups_fill_details(&groups, ranking[rank], table);
     }

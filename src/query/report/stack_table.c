@@ -2,17 +2,6 @@
 #include "query/report/reports.h"
 #include "query/tree.h"
 
-/* A node of the call tree with an amount of its own. */
-struct stack_row {
-    uint64_t self;
-    uint32_t position;
-};
-
-static int compare_stack_rows(const void *left, const void *right) {
-    const struct stack_row *a = left, *b = right;
-    return COMPARE(b->self, a->self) ?: COMPARE(a->position, b->position);
-}
-
 static bool names_function(const struct query *query) {
     for (size_t i = 0; i < query->grouping_count; i++)
         if (grouping_is_of_frames(query->groupings[i]) && query->groupings[i]->stack != STACK_ALONE)
@@ -60,13 +49,6 @@ static void add_stack_row(const struct call_tree *tree, const struct query *quer
     groups_fill_details(&tree->frames, nodes[leaf].group, table);
 }
 
-static bool has_own_amount(const struct call_tree *tree, uint32_t node) {
-    for (size_t i = 0; i < tree->self.width; i++)
-        if (sums_of(&tree->self, node)[i] > 0)
-            return true;
-    return false;
-}
-
 struct error *query_stack_table(const struct profile *profile, const struct query *query,
                                 struct table *table) {
     AUTO(call_tree) struct call_tree *tree = NULL;
@@ -74,15 +56,12 @@ struct error *query_stack_table(const struct profile *profile, const struct quer
     if (tree->frames.key_count > 1 || !unit_is_text(tree->frames.attributes[0]->unit))
         return error_hint(error_new(ERROR_USAGE, "the frames of a stack need names, not numbers"),
                           "the top-down report takes any grouping of code");
-    AUTO(vector) VECTOR(struct stack_row) rows = {0};
-    for (uint32_t position = 1; position < tree->nodes.count; position++)
-        if (has_own_amount(tree, tree->preorder[position]))
-            vector_push(&rows, (struct stack_row){call_tree_self(tree, tree->preorder[position]),
-                                                  position});
-    vector_sort(&rows, compare_stack_rows);
-    rows.count = table_apply_limit(table, rows.count, query->limit);
+    AUTO(vector) id_vector rows = {0};
+    call_tree_rank_stacks(tree, &rows);
+    size_t count = table_apply_limit(table, rows.count, query->limit);
+    sums_keep_largest(&tree->self, sums_of(&tree->total, 0), query, rows.items, rows.count, count);
     add_stack_columns(tree, query, table);
-    vector_each (row, &rows)
-        add_stack_row(tree, query, tree->preorder[row->position], table);
+    for (size_t i = 0; i < count; i++)
+        add_stack_row(tree, query, rows.items[i], table);
     return NULL;
 }

@@ -1,6 +1,5 @@
 #include "base/clock.h"
 #include "base/memory.h"
-#include "base/name.h"
 #include "query/counters.h"
 #include "query/groups.h"
 #include "query/report/reports.h"
@@ -9,7 +8,7 @@
 enum { DEFAULT_BIN_COUNT = 30, ROW_LIMIT = 2000000 };
 
 struct bin {
-    uint64_t amount;
+    uint64_t amount, companion_amount;
     uint64_t top_amount;
     uint32_t top_function;
 };
@@ -17,6 +16,8 @@ struct bin {
 struct timeline {
     const struct profile *profile;
     struct metric metric;
+    struct metric companion; /* zeroed if there is none */
+    unsigned activities;
     struct time_range whole;
     size_t bin_count;
     struct paths paths;
@@ -40,38 +41,6 @@ static void timeline_deinit(struct timeline *timeline) {
     counter_columns_deinit(&timeline->counters);
 }
 DEFINE_AUTO_DEINIT(timeline)
-
-static const char *without_spaces(const char *text, struct arena *arena) {
-    char *copy = arena_string(arena, text), *end = copy;
-    for (; *text; text++)
-        if (*text != ' ')
-            *end++ = *text;
-    *end = '\0';
-    return copy;
-}
-
-/* Leaves `out` as it is if there is no name. */
-static struct error *find_metric(const struct profile *profile, const char *name,
-                                 struct metric *out) {
-    if (!name)
-        return NULL;
-    AUTO(arena) struct arena arena = {0};
-    struct metric available[METRIC_LIMIT];
-    const char *names[METRIC_LIMIT + 1] = {0};
-    size_t count = metrics_available(profile, available), listed = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (available[i].unit == UNIT_NONE)
-            continue;
-        names[listed] = without_spaces(metric_title(available[i], &arena), &arena);
-        if (strcasecmp(names[listed++], without_spaces(name, &arena)) == 0) {
-            *out = available[i];
-            return NULL;
-        }
-    }
-    AUTO(free) char *list = name_join(names, ", ");
-    return error_hint(error_new(ERROR_USAGE, "this result has no metric '%s'", name),
-                      "choose from: %s", list);
-}
 
 /* Unless the query says otherwise, the part of the run that its filter leaves. */
 static struct error *find_whole(const struct profile *profile, const struct query *query,
@@ -97,15 +66,17 @@ static struct time_range range_of(const struct timeline *timeline, size_t bin) {
     return (struct time_range){edge_ns(timeline, bin), edge_ns(timeline, bin + 1)};
 }
 
-/* Time is spread over the sample's span. A count falls where the sample was taken. */
+/* Time is spread over the sample's span. A count falls where the sample was taken, unless it is
+ * that of merged waits. */
 static uint64_t amount_in(const struct timeline *timeline, const struct metric *metric,
                           size_t sample, struct time_range range) {
     uint64_t amount = metric_amount(timeline->profile, metric, sample);
     struct time_range span = timeline->spans[sample];
-    if (metric->unit != UNIT_NANOSECONDS)
+    if (amount == 0)
+        return 0;
+    if (metric->unit != UNIT_NANOSECONDS && !timeline->profile->samples.span_ns[sample])
         return span_ends_in(span, range) ? amount : 0;
-    return span_weight_before(span, amount, range.end_ns) -
-           span_weight_before(span, amount, range.begin_ns);
+    return span_weight_in(span, amount, range);
 }
 
 static uint32_t group_of(struct timeline *timeline, struct groups *groups, size_t sample) {
@@ -116,16 +87,22 @@ static uint32_t group_of(struct timeline *timeline, struct groups *groups, size_
                       paths_innermost_frame(&timeline->paths, ids[DIMENSION_STACK]), ids);
 }
 
-/* With no grouping there is one series, even if there are no samples. */
+/* With no grouping there is one series, even if there are no samples. A sample that adds to none
+ * of the metrics is in series 0. */
 static void find_series(struct timeline *timeline, struct metric order, struct sums *sums) {
     size_t count = timeline->profile->samples.count;
     timeline->series_of = NEW_ARRAY(uint32_t, count);
     if (timeline->series.key_count == 0)
-        sums_add(sums, groups_add(&timeline->series, &timeline->paths, 0, NULL), &(uint64_t){0});
+        sums_add(sums, groups_add(&timeline->series, &timeline->paths, 0, NULL),
+                 (uint64_t[]){0, 0});
     for (size_t i = 0; i < count; i++) {
-        uint64_t amount = amount_in(timeline, &order, i, timeline->whole);
-        timeline->series_of[i] = group_of(timeline, &timeline->series, i);
-        sums_add(sums, timeline->series_of[i], &amount);
+        if (!sample_is_among(&timeline->profile->samples, i, timeline->activities))
+            continue;
+        uint64_t amounts[] = {amount_in(timeline, &order, i, timeline->whole),
+                              amount_in(timeline, &timeline->companion, i, timeline->whole)};
+        timeline->series_of[i] =
+            timeline->series.key_count > 0 ? group_of(timeline, &timeline->series, i) : 1;
+        sums_add(sums, timeline->series_of[i], amounts);
         timeline->total += amount_in(timeline, &timeline->metric, i, timeline->whole);
     }
 }
@@ -136,7 +113,7 @@ static void note_function(struct timeline *timeline, size_t index, size_t sample
     amount += map_get(&timeline->amounts, map_pair(index, function));
     map_put(&timeline->amounts, map_pair(index, function), amount);
     if (amount > bin->top_amount)
-        *bin = (struct bin){bin->amount, amount, function};
+        *bin = (struct bin){bin->amount, bin->companion_amount, amount, function};
 }
 
 static void add_sample(struct timeline *timeline, size_t sample, size_t rank,
@@ -147,9 +124,12 @@ static void add_sample(struct timeline *timeline, size_t sample, size_t rank,
         (__uint128_t)offset_ns * timeline->bin_count / (whole.end_ns - whole.begin_ns);
     for (size_t bin = MIN(first, timeline->bin_count);
          bin < timeline->bin_count && edge_ns(timeline, bin) < span.end_ns; bin++) {
-        uint64_t amount = amount_in(timeline, &timeline->metric, sample, range_of(timeline, bin));
+        struct time_range range = range_of(timeline, bin);
+        uint64_t amount = amount_in(timeline, &timeline->metric, sample, range);
         size_t index = rank * timeline->bin_count + bin;
         timeline->bins[index].amount += amount;
+        timeline->bins[index].companion_amount +=
+            amount_in(timeline, &timeline->companion, sample, range);
         if (notes_functions && amount > 0)
             note_function(timeline, index, sample, amount);
     }
@@ -171,6 +151,9 @@ static void add_timeline_columns(const struct timeline *timeline, bool has_detai
     struct column *column = table_add_metric(table, timeline->metric, "Self");
     column->short_title = metric_own_title(timeline->metric);
     table->is_chart = true;
+    if (timeline->companion.unit != UNIT_NONE)
+        table_add_metric(table, timeline->companion, "Self")->short_title =
+            metric_own_title(timeline->companion);
     counter_columns_add(&timeline->counters, table);
     if (!has_details)
         return;
@@ -193,6 +176,8 @@ static void add_series(const struct timeline *timeline, uint32_t group, size_t r
         *cell++ = value_integer(UNIT_NANOSECONDS, range.begin_ns);
         *cell++ = value_integer(UNIT_NANOSECONDS, range.end_ns);
         *cell++ = metric_value(timeline->metric, bin->amount);
+        if (timeline->companion.unit != UNIT_NONE)
+            *cell++ = metric_value(timeline->companion, bin->companion_amount);
         counter_columns_fill(&timeline->counters, range, cell);
         cell += timeline->counters.counters.count;
         if (has_details)
@@ -216,12 +201,27 @@ static void list_counters_alone(const struct timeline *timeline, struct table *t
     }
 }
 
+static struct error *choose_metrics(struct timeline *timeline, const struct query *query,
+                                    struct metric *order) {
+    struct query shown = query_of_leading_metrics(query);
+    if (query->timeline.metric)
+        shown.metric_count = 1;
+    TRY(query_find_metric(timeline->profile, query->timeline.metric, &shown.metrics[0]));
+    *order = timeline->metric = shown.metrics[0];
+    if (shown.metric_count > 1)
+        timeline->companion = shown.metrics[1];
+    TRY(query_find_metric(timeline->profile, query->timeline.order, order));
+    shown.metrics[shown.metric_count++] = *order;
+    timeline->activities = query_activities(&shown);
+    return NULL;
+}
+
 struct error *query_timeline(const struct profile *profile, const struct query *query,
                              struct table *table) {
     if (query_groups_stacks(query))
         return error_hint(error_new(ERROR_USAGE, "a timeline cannot group by whole stacks"),
                           "group by function, or use -filter function-stack=NAME");
-    AUTO(timeline) struct timeline timeline = {profile, query->metrics[0]};
+    AUTO(timeline) struct timeline timeline = {profile};
     TRY(find_whole(profile, query, &timeline.whole));
     timeline.bin_count = query->timeline.bin_count ?: DEFAULT_BIN_COUNT;
     if (!query->is_grouped)
@@ -230,15 +230,14 @@ struct error *query_timeline(const struct profile *profile, const struct query *
         list_counters_alone(&timeline, table);
         return NULL;
     }
-    TRY(find_metric(profile, query->timeline.metric, &timeline.metric));
-    struct metric order = timeline.metric;
-    TRY(find_metric(profile, query->timeline.order, &order));
+    struct metric order;
+    TRY(choose_metrics(&timeline, query, &order));
     timeline.spans = spans_place(profile, filter_bounds(&query->filter, profile));
     paths_init(&timeline.paths, profile, query);
     groups_init(&timeline.series, profile, query->groupings,
                 query->is_grouped ? query->grouping_count : 0);
     groups_init(&timeline.functions, profile, &(const struct grouping *){&grouping_by_name}, 1);
-    AUTO(sums) struct sums sums = {.width = 1};
+    AUTO(sums) struct sums sums = {.width = 2};
     find_series(&timeline, order, &sums);
 
     size_t count = table_apply_limit(table, groups_count(&timeline.series), query->limit);
@@ -249,7 +248,7 @@ struct error *query_timeline(const struct profile *profile, const struct query *
     bool has_details = query->timeline.has_details;
     AUTO(free) uint32_t *ranks = groups_places(&timeline.series, &sums);
     for (size_t i = 0; i < profile->samples.count; i++)
-        if (ranks[timeline.series_of[i]] < count)
+        if (timeline.series_of[i] && ranks[timeline.series_of[i]] < count)
             add_sample(&timeline, i, ranks[timeline.series_of[i]], has_details);
 
     add_timeline_columns(&timeline, has_details, table);

@@ -1,30 +1,5 @@
-#include "base/memory.h"
 #include "query/report/reports.h"
 #include "query/tree.h"
-
-static int compare_descending(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)b, *(const uint64_t *)a);
-}
-
-/* The largest nodes are those above `total`, and the first `tie_count` that equal it. No child is
- * larger than its parent or comes before it, so they form a tree. */
-struct cutoff {
-    uint64_t total;
-    size_t tie_count;
-};
-
-static struct cutoff find_cutoff(const struct call_tree *tree, size_t kept_count) {
-    if (kept_count == tree->nodes.count)
-        return (struct cutoff){0, kept_count};
-    AUTO(free) uint64_t *totals = NEW_ARRAY(uint64_t, tree->nodes.count);
-    for (size_t node = 0; node < tree->nodes.count; node++)
-        totals[node] = call_tree_total(tree, node);
-    qsort(totals, tree->nodes.count, sizeof *totals, compare_descending);
-    struct cutoff cutoff = {totals[kept_count - 1]};
-    for (size_t i = 0; i < kept_count; i++)
-        cutoff.tie_count += totals[i] == cutoff.total;
-    return cutoff;
-}
 
 static bool has_relative_totals(const struct query *query) {
     return query->show_as == SHOW_AS_USUAL || query->show_as == SHOW_AS_PERCENT;
@@ -74,14 +49,11 @@ struct error *query_top_down(const struct profile *profile, const struct query *
     TRY(call_tree_new(profile, query, &tree));
     table->shape = TABLE_TREE;
     add_columns(tree, query, table);
-    struct cutoff cutoff =
-        find_cutoff(tree, table_apply_limit(table, tree->nodes.count, query->limit));
-    for (size_t i = 0; i < tree->nodes.count; i++) {
-        uint64_t total = call_tree_total(tree, tree->preorder[i]);
-        if (total < cutoff.total || (total == cutoff.total && cutoff.tie_count == 0))
-            continue;
-        cutoff.tie_count -= total == cutoff.total;
+    /* No child is larger than its parent or comes before it, so what is kept is a tree. */
+    size_t count = table_apply_limit(table, tree->nodes.count, query->limit);
+    sums_keep_largest(&tree->total, sums_of(&tree->total, 0), query, tree->preorder,
+                      tree->nodes.count, count);
+    for (size_t i = 0; i < count; i++)
         add_row(tree, query, tree->preorder[i], table);
-    }
     return NULL;
 }
