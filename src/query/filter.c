@@ -208,6 +208,8 @@ static void add_part(struct profile_samples *out, const struct profile_samples *
     size_t part = profile_samples_copy(out, samples, sample);
     out->time_ns[part] = MIN(span.end_ns, range.end_ns);
     out->weight_ns[part] = weight_ns;
+    if (samples->critical_ns[sample])
+        out->critical_ns[part] = span_weight_in(span, samples->critical_ns[sample], range);
     if (!span_ends_in(span, range))
         out->event_count[part] = out->ids[DIMENSION_EVENT][part] = 0;
 }
