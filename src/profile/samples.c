@@ -50,8 +50,6 @@ void profile_samples_cut_wait(struct profile_samples *samples, size_t sample,
     struct time_range span = sample_wait_span(samples, sample);
     samples->time_ns[sample] = MIN(span.end_ns, range.end_ns);
     samples->off_cpu_ns[sample] = span_weight_in(span, samples->off_cpu_ns[sample], range);
-    if (samples->critical_ns[sample])
-        samples->critical_ns[sample] = span_weight_in(span, samples->critical_ns[sample], range);
     if (samples->span_ns[sample]) {
         samples->span_ns[sample] = samples->time_ns[sample] - MAX(span.begin_ns, range.begin_ns);
         samples->event_count[sample] = span_weight_in(span, samples->event_count[sample], range);

@@ -208,26 +208,43 @@ static void add_part(struct profile_samples *out, const struct profile_samples *
     size_t part = profile_samples_copy(out, samples, sample);
     out->time_ns[part] = MIN(span.end_ns, range.end_ns);
     out->weight_ns[part] = weight_ns;
-    if (samples->critical_ns[sample])
-        out->critical_ns[part] = span_weight_in(span, samples->critical_ns[sample], range);
     if (!span_ends_in(span, range))
         out->event_count[part] = out->ids[DIMENSION_EVENT][part] = 0;
 }
 
+/* The parts of all samples that lie in the ranges. `origins` gets the sample of each. */
+static struct profile_samples cut_to_ranges(const struct profile *profile,
+                                            const struct filter *filter, id_vector *origins) {
+    AUTO(free) struct time_range *spans = spans_place(profile, whole_run(profile));
+    struct profile view = *profile;
+    view.samples = (struct profile_samples){0};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        for (size_t range = 0; range < filter->range_count; range++)
+            add_part(&view.samples, &profile->samples, i, spans[i], filter->ranges[range]);
+        while (origins->count < view.samples.count)
+            vector_push(origins, i);
+    }
+    /* A wait may lie on the path with one end alone. */
+    if (profile->critical_path.segments.count > 0)
+        critical_path_charge(&view);
+    return view.samples;
+}
+
 struct profile_samples filter_select(const struct profile *profile, const struct query *query) {
     const struct filter *filter = &query->filter;
-    AUTO(free) bool *is_dropped = find_dropped(profile, query);
-    AUTO(free) struct time_range *spans =
-        filter->range_count > 0 ? spans_place(profile, whole_run(profile)) : NULL;
-    struct profile_samples kept = {0};
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        if (is_dropped[i])
-            continue;
-        if (!spans)
-            profile_samples_copy(&kept, &profile->samples, i);
-        for (size_t range = 0; spans && range < filter->range_count; range++)
-            add_part(&kept, &profile->samples, i, spans[i], filter->ranges[range]);
+    AUTO(vector) id_vector origins = {0};
+    struct profile_samples parts = {0}, kept = {0};
+    if (filter->range_count > 0) {
+        parts = cut_to_ranges(profile, filter, &origins);
+        if (filter->condition_count == 0)
+            return parts;
     }
+    const struct profile_samples *from = filter->range_count > 0 ? &parts : &profile->samples;
+    AUTO(free) bool *is_dropped = find_dropped(profile, query);
+    for (size_t i = 0; i < from->count; i++)
+        if (!is_dropped[origins.count > 0 ? origins.items[i] : i])
+            profile_samples_copy(&kept, from, i);
+    profile_samples_deinit(&parts);
     return kept;
 }
 
