@@ -3,6 +3,7 @@ analysis_sources = files(
     'analysis.c',
     'criterion.c',
     'gate.c',
+    'histogram.c',
     'knob.c',
     'summary.c',
     'summary/events.c',
@@ -15,6 +16,14 @@ analysis_sources = files(
     'summary/totals.c',
     'summary/trust.c',
     'summary/utilization.c',
+    'threading/critical.c',
+    'threading/deadlock.c',
+    'threading/histograms.c',
+    'threading/objects.c',
+    'threading/ranking.c',
+    'threading/usage.c',
+    'threading/verdict.c',
+    'threading/wait_totals.c',
 )
 analysis_library = static_library('analysis', analysis_sources, dependencies: analysis_uses)
 analysis_dep = declare_dependency(link_with: analysis_library, dependencies: analysis_uses)

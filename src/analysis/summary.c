@@ -26,6 +26,14 @@ struct table *summary_add_table(struct summary *summary, unsigned level, const c
     return table;
 }
 
+struct histogram *summary_add_histogram(struct summary *summary, unsigned level, const char *name,
+                                        size_t bin_count) {
+    struct histogram *histogram = ARENA_ARRAY(&summary->arena, struct histogram, 1);
+    histogram->bins = ARENA_ARRAY(&summary->arena, struct histogram_bin, bin_count);
+    summary_add(summary, SUMMARY_HISTOGRAM, level, name)->histogram = histogram;
+    return histogram;
+}
+
 void summary_advise(struct summary *summary, unsigned level, const char *hint, const char *format,
                     ...) {
     va_list arguments;
@@ -54,17 +62,39 @@ void summary_deinit(struct summary *summary) {
 
 static section_function *const sections[] = {
     [SECTION_FILTER] = section_filter,
+    [SECTION_VERDICT] = section_verdict,
     [SECTION_TOTALS] = section_totals,
+    [SECTION_OBJECTS] = section_objects,
+    [SECTION_CRITICAL_PATH] = section_critical_path,
     [SECTION_TOP_HOTSPOTS] = section_top_hotspots,
     [SECTION_EVENTS] = section_events,
     [SECTION_TIMED] = section_timed,
     [SECTION_UTILIZATION] = section_utilization,
+    [SECTION_HISTOGRAMS] = section_histograms,
     [SECTION_HOT_LOOP] = section_hot_loop,
     [SECTION_PLATFORM] = section_platform,
     [SECTION_NEXT_STEP] = section_next_step,
 };
 
-static void findings_deinit(struct findings *findings) { trust_deinit(&findings->trust); }
+const struct usage *findings_usage(struct findings *findings) {
+    if (!findings->has_usage)
+        usage_init(&findings->usage, findings->profile, &findings->query->filter);
+    findings->has_usage = true;
+    return &findings->usage;
+}
+
+const struct ranking *findings_ranking(struct findings *findings) {
+    if (!findings->has_ranking)
+        ranking_init(&findings->ranking, findings->profile, findings->query);
+    findings->has_ranking = true;
+    return &findings->ranking;
+}
+
+static void findings_deinit(struct findings *findings) {
+    trust_deinit(&findings->trust);
+    usage_deinit(&findings->usage);
+    ranking_deinit(&findings->ranking);
+}
 DEFINE_AUTO_DEINIT(findings)
 
 struct error *summary_build(const struct profile *profile, const struct query *query,

@@ -2,6 +2,7 @@
  * Its text lies in its own arena or in the profile, which must outlive it. */
 #pragma once
 
+#include "analysis/histogram.h"
 #include "query/query.h"
 #include "query/table.h"
 
@@ -9,6 +10,7 @@ enum summary_kind {
     SUMMARY_HEADING,
     SUMMARY_METRIC,
     SUMMARY_TABLE,
+    SUMMARY_HISTOGRAM,
     SUMMARY_ADVICE, /* about the last item before it of a lower level */
 };
 
@@ -17,10 +19,11 @@ struct summary_item {
     unsigned level;
     const char *name; /* of all but advice */
     enum unit unit;
-    struct value value; /* of `unit`, or none if it is not measured */
+    struct value value; /* of `unit`, or none if it is not measured: a remark then says why */
     const char *remark; /* follows the value, as in "96.3% (11.554 out of 12)"; may be NULL */
     bool is_command;    /* the value is for pasting into a shell, so it is never broken */
     struct table *table;
+    struct histogram *histogram;
     struct record_notice advice; /* worded like an error; the hint may be "" */
 };
 
@@ -43,5 +46,8 @@ struct summary_item *summary_add(struct summary *summary, enum summary_kind kind
 struct summary_item *summary_add_metric(struct summary *summary, unsigned level, const char *name,
                                         struct value value);
 struct table *summary_add_table(struct summary *summary, unsigned level, const char *name);
+/* It has room for so many bins, and none yet. */
+struct histogram *summary_add_histogram(struct summary *summary, unsigned level, const char *name,
+                                        size_t bin_count);
 void summary_advise(struct summary *summary, unsigned level, const char *hint, const char *format,
                     ...) PRINTF_LIKE(4);

@@ -1,7 +1,10 @@
-metric_uses = [profile_dep]
+metric_uses = [profile_dep, cc.find_library('m')]
 metric_sources = files(
     'change.c',
     'metric.c',
+    'occupancy/census.c',
+    'occupancy/occupancy.c',
+    'occupancy/role.c',
 )
 metric_dep = declare_dependency(
     link_with: static_library('metric', metric_sources, dependencies: metric_uses),

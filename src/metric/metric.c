@@ -1,5 +1,6 @@
 #include "metric/metric.h"
 
+#include "metric/occupancy/occupancy.h"
 #include "trace/property.h"
 
 static uint64_t cpu_time(const struct profile *profile, size_t sample) {
@@ -55,6 +56,11 @@ static bool has_waits(const struct profile *profile) {
     return profile_property(profile, PROPERTY_WAITS);
 }
 
+/* The part of METRIC_`of` that fell in a band of CPU utilization. */
+#define IN_BAND(of, title, which)                                                                  \
+    [METRIC_##of##_##which] = {                                                                    \
+        title, NULL, has_waits, UNIT_NANOSECONDS, .whole = METRIC_##of, .band = BAND_##which}
+
 static const struct metric_kind {
     const char *title;
     uint64_t (*read)(const struct profile *profile,
@@ -64,6 +70,8 @@ static const struct metric_kind {
     bool is_default, is_per_event;
     unsigned activities; /* of the samples that are read; 0 for all on a CPU */
     const char *brief;
+    enum metric_id whole; /* that it is one band of, or 0 */
+    enum band band;
 } kinds[METRIC_ID_COUNT] = {
     [METRIC_CPU_TIME] = {"CPU Time", cpu_time, has_time, UNIT_NANOSECONDS, true, .brief = "CPU"},
     [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", NULL, has_time, UNIT_NANOSECONDS, true},
@@ -84,6 +92,18 @@ static const struct metric_kind {
                             .activities = ACTIVITIES_ALL, "Time"},
     [METRIC_CRITICAL_TIME] = {"Critical Time", critical_time, has_waits, UNIT_NANOSECONDS,
                               .activities = ACTIVITIES_ALL, "Critical"},
+    [METRIC_IDLE_CORE_TIME] = {"Idle Core Time", occupancy_idle_core_ns, has_waits,
+                               UNIT_NANOSECONDS, .activities = ACTIVITIES_ALL, "Idle Cores"},
+    IN_BAND(WAIT_TIME, "Wait Time:Idle", IDLE),
+    IN_BAND(WAIT_TIME, "Wait Time:Poor", POOR),
+    IN_BAND(WAIT_TIME, "Wait Time:Ok", OK),
+    IN_BAND(WAIT_TIME, "Wait Time:Ideal", IDEAL),
+    IN_BAND(WAIT_TIME, "Wait Time:Over", OVER),
+    IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Idle", IDLE),
+    IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Poor", POOR),
+    IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Ok", OK),
+    IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Ideal", IDEAL),
+    IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Over", OVER),
     [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
                             .is_per_event = true},
     [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,
@@ -101,9 +121,11 @@ static bool is_measured(const struct profile *profile, enum metric_id id) {
     if (id == METRIC_CPU_TIME && profile->events.count == 1 &&
         profile_property(profile, PROPERTY_IMPORTER))
         return false;
+    if (metric_needs_occupancy((struct metric){id}) && occupancy_cores(profile) == 0)
+        return false;
     if (id == METRIC_PREEMPTION_TIME)
         return profile_saw_waits_by(profile, "switches");
-    return kinds[id].read && applies(profile, id);
+    return kinds[kinds[id].whole ?: id].read && applies(profile, id);
 }
 
 struct metric metric_of(const struct profile *profile, enum metric_id id) {
@@ -160,7 +182,7 @@ size_t metrics_default(const struct profile *profile, struct metric *out) {
 }
 
 unsigned metric_activities(struct metric metric) {
-    return kinds[metric.id].activities ?: ACTIVITIES_ON_CPU;
+    return kinds[kinds[metric.id].whole ?: metric.id].activities ?: ACTIVITIES_ON_CPU;
 }
 
 uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample) {
@@ -168,7 +190,10 @@ uint64_t metric_amount(const struct profile *profile, const struct metric *metri
         !sample_is_among(&profile->samples, sample, metric_activities(*metric)) ||
         (metric->event && metric->event != profile->samples.ids[DIMENSION_EVENT][sample]))
         return 0;
-    return kinds[metric->id].read(profile, sample);
+    const struct metric_kind *kind = &kinds[metric->id];
+    return kind->whole ? occupancy_part(profile, sample, kinds[kind->whole].read(profile, sample),
+                                        kind->band)
+                       : kind->read(profile, sample);
 }
 
 uint64_t metric_total(const struct profile *profile, struct metric metric) {
@@ -190,4 +215,8 @@ const char *metric_own_title(struct metric metric) {
 
 bool metric_is_part(struct metric metric) {
     return !metric.stands_alone && strchr(kinds[metric.id].title, ':');
+}
+
+bool metric_needs_occupancy(struct metric metric) {
+    return metric.id == METRIC_IDLE_CORE_TIME || kinds[metric.id].whole;
 }

@@ -18,6 +18,17 @@ enum metric_id {
     METRIC_OFF_CPU_TIME, /* that is not known to be either */
     METRIC_THREAD_TIME,  /* on a CPU or off it */
     METRIC_CRITICAL_TIME,
+    METRIC_IDLE_CORE_TIME,
+    METRIC_WAIT_TIME_IDLE,
+    METRIC_WAIT_TIME_POOR,
+    METRIC_WAIT_TIME_OK,
+    METRIC_WAIT_TIME_IDEAL,
+    METRIC_WAIT_TIME_OVER,
+    METRIC_EFFECTIVE_TIME_IDLE,
+    METRIC_EFFECTIVE_TIME_POOR,
+    METRIC_EFFECTIVE_TIME_OK,
+    METRIC_EFFECTIVE_TIME_IDEAL,
+    METRIC_EFFECTIVE_TIME_OVER,
     METRIC_EVENT_COUNT,   /* for each event */
     METRIC_EVENT_SAMPLES, /* for each event */
     METRIC_SAMPLE_COUNT,
@@ -73,3 +84,6 @@ const char *metric_title(struct metric metric, struct arena *arena);
 /* The title without what comes before the part or the event. */
 const char *metric_own_title(struct metric metric);
 bool metric_is_part(struct metric metric);
+
+/* Whether it depends on what other threads did meanwhile, which takes a pass over the whole run. */
+bool metric_needs_occupancy(struct metric metric);

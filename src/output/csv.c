@@ -89,8 +89,7 @@ static void write_item(struct csv *csv, const struct summary_item *item) {
                       item->advice.hint);
         write_summary_row(csv, item->level, "Issue", value_text(buffer_string(&text)));
     } else if (item->remark) {
-        format_for_people(item->value, &text);
-        buffer_printf(&text, " %s", item->remark);
+        format_summary_value(item, &text);
         write_summary_row(csv, item->level, item->name, value_text(buffer_string(&text)));
     } else {
         buffer_printf(&text, "%s%s", item->name,
@@ -100,6 +99,11 @@ static void write_item(struct csv *csv, const struct summary_item *item) {
     struct value inner_level = value_integer(UNIT_NUMBER, item->level + 1);
     if (item->table)
         write_table(csv, item->table, &inner_level);
+    if (item->histogram) {
+        AUTO(table) struct table bins = {0};
+        histogram_tabulate(item->histogram, SIZE_MAX, &bins);
+        write_table(csv, &bins, &inner_level);
+    }
 }
 
 void csv_write_summary(const struct output *output, const struct summary *summary) {

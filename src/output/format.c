@@ -86,3 +86,15 @@ void format_for_people(struct value value, struct buffer *out) {
         format_for_scripts(value, out);
     }
 }
+
+void format_summary_value(const struct summary_item *item, struct buffer *out) {
+    if (item->histogram) {
+        format_for_people(value_real(UNIT_RATIO, item->histogram->mean), out);
+    } else if (item->value.unit == UNIT_NONE) {
+        buffer_append_string(out, "unavailable");
+    } else {
+        format_for_people(item->value, out);
+    }
+    if (item->remark)
+        buffer_printf(out, " %s", item->remark);
+}

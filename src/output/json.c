@@ -108,6 +108,21 @@ void json_write_table(const struct output *output, const struct table *table) {
     fputs("\n  ]\n}\n", output->file);
 }
 
+static json_t *json_of_histogram(const struct histogram *histogram) {
+    bool has_bands = histogram->target > 0;
+    json_t *bins = json_array();
+    for (const struct histogram_bin *bin = histogram->bins;
+         bin < histogram->bins + histogram->count; bin++)
+        json_array_append_new(
+            bins, json_pack("{s:f, s:o?, s:s*, s:o}", "low", bin->low, "high", json_real(bin->high),
+                            "band", has_bands ? band_name(bin->band) : NULL, "amount",
+                            json_of_value(value_integer(histogram->unit, bin->amount))));
+    return json_pack("{s:s, s:s, s:s*, s:o*, s:o*, s:o}", "axis", histogram->axis, "measure",
+                     histogram->measure, "unit", unit_name(histogram->unit), "target",
+                     has_bands ? json_real(histogram->target) : NULL, "mean",
+                     has_bands ? json_real(histogram->mean) : NULL, "bins", bins);
+}
+
 static json_t *json_of_item(const struct summary_item *item) {
     if (item->kind == SUMMARY_ADVICE)
         return json_pack("{s:o, s:o*}", "issue", json_of_text(item->advice.message), "hint",
@@ -118,6 +133,9 @@ static json_t *json_of_item(const struct summary_item *item) {
                          item->remark);
     if (item->kind == SUMMARY_HEADING)
         return json_pack("{s:s}", "name", item->name);
+    if (item->kind == SUMMARY_HISTOGRAM)
+        return json_pack("{s:s, s:s*, s:o}", "name", item->name, "remark", item->remark,
+                         "histogram", json_of_histogram(item->histogram));
     json_t *rows = json_array();
     for (size_t row = 0; row < item->table->rows.count; row++)
         json_array_append_new(rows, json_of_row(item->table, row));

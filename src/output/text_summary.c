@@ -6,7 +6,7 @@
 
 #include <ctype.h>
 
-enum { LEVEL_WIDTH = 4, NARROWEST_LINE = 10 };
+enum { LEVEL_WIDTH = 4, NARROWEST_LINE = 10, HISTOGRAM_ROWS = 10 };
 
 /* The size of the start of `text` that goes on a line with `room` cells. A command in backquotes
  * stays in one piece if it can. */
@@ -85,12 +85,10 @@ static void write_named(const struct output *output, const struct summary_item *
     style_pad(indent, ' ', &line);
     AUTO(buffer) struct buffer text = {0};
     buffer_append_string(&text, item->name);
-    if (item->kind == SUMMARY_METRIC) {
+    if (item->kind == SUMMARY_METRIC || item->remark) {
         buffer_append_string(&text, ": ");
-        format_for_people(item->value, &text);
+        format_summary_value(item, &text);
     }
-    if (item->remark)
-        buffer_printf(&text, " %s", item->remark);
     AUTO(buffer) struct buffer margin = {0};
     style_pad(indent + LEVEL_WIDTH, ' ', &margin);
     struct output wrapping = *output;
@@ -101,11 +99,16 @@ static void write_named(const struct output *output, const struct summary_item *
                   buffer_string(&text));
     if (item->table)
         text_write_table(output, item->table);
+    if (item->histogram) {
+        AUTO(table) struct table bins = {0};
+        histogram_tabulate(item->histogram, HISTOGRAM_ROWS, &bins);
+        text_write_table(output, &bins);
+    }
 }
 
 void text_write_summary(const struct output *output, const struct summary *summary) {
     vector_each (item, &summary->items) {
-        if (item->kind == SUMMARY_METRIC && item->value.unit == UNIT_NONE)
+        if (item->kind == SUMMARY_METRIC && item->value.unit == UNIT_NONE && !item->remark)
             continue;
         if (item->level == 0 && item != summary->items.items)
             fputc('\n', output->file);

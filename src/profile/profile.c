@@ -102,6 +102,8 @@ struct error *profile_open(const char *path, const struct profile_options *optio
 void profile_free(struct profile *profile) {
     interner_deinit(&profile->strings);
     profile_samples_deinit(&profile->samples);
+    profile_samples_deinit(&profile->unfiltered);
+    free(profile->occupancy);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->locations);
     vector_deinit(&profile->scopes);

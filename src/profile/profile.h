@@ -218,6 +218,8 @@ struct profile {
     const char *path;
     struct interner strings;
     struct profile_samples samples;
+    struct profile_samples unfiltered; /* empty until a filter replaces `samples` */
+    struct occupancy *occupancy;       /* NULL until metric/ needs it; one block */
     VECTOR(struct profile_stack) stacks;
     VECTOR(struct profile_location) locations;
     VECTOR(struct profile_scope) scopes;
@@ -268,6 +270,10 @@ DEFINE_AUTO_FREE(profile)
 
 static inline const char *profile_string(const struct profile *profile, uint32_t id) {
     return interner_string(&profile->strings, id);
+}
+
+static inline const struct profile_samples *profile_all_samples(const struct profile *profile) {
+    return profile->unfiltered.count > 0 ? &profile->unfiltered : &profile->samples;
 }
 
 /* NULL, or 0, if absent. */

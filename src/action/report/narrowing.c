@@ -95,7 +95,7 @@ void narrowing_apply(const struct query *query, struct console *console, struct 
     double wholes[COUNT_OF(times)];
     for (size_t i = 0; i < COUNT_OF(times); i++)
         wholes[i] = seconds_of(profile, times[i].metric);
-    profile_samples_deinit(&profile->samples);
+    profile->unfiltered = profile->samples;
     profile->samples = kept;
     if (kept.count == 0 && !has_warned)
         console_say(console, MESSAGE_WARNING, "no sample passes the filters");

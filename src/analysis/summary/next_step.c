@@ -12,12 +12,15 @@ const char *quote_for_shell(const char *word, struct arena *arena) {
     return arena_format(arena, "'%s'", buffer_string(&quoted));
 }
 
-static void add_next_step(const struct trust *trust, struct summary *summary) {
-    if (trust->sample_count == 0)
+static void add_next_step(const struct findings *findings, struct summary *summary) {
+    const struct trust *trust = &findings->trust;
+    if (trust->sample_count == 0 && !findings->next_command)
         return;
-    const char *command = arena_format(&summary->arena, "attune report %s -r %s",
-                                       trust->stack_count > 0 ? "top-down" : "hotspots",
-                                       quote_for_shell(trust->profile->path, &summary->arena));
+    const char *command =
+        findings->next_command
+            ?: arena_format(&summary->arena, "attune report %s -r %s",
+                            trust->stack_count > 0 ? "top-down" : "hotspots",
+                            quote_for_shell(trust->profile->path, &summary->arena));
     summary_add_metric(summary, 0, "Next Step", value_text(command));
     vector_last(&summary->items)->is_command = true;
 }
@@ -46,7 +49,7 @@ static void add_source_step(const struct profile *profile, uint32_t id, struct s
 }
 
 struct error *section_next_step(struct findings *findings, struct summary *summary) {
-    add_next_step(&findings->trust, summary);
+    add_next_step(findings, summary);
     if (findings->source_function)
         add_source_step(findings->profile, findings->source_function, summary);
     return NULL;

@@ -3,6 +3,8 @@
 #pragma once
 
 #include "analysis/summary/trust.h"
+#include "analysis/threading/ranking.h"
+#include "analysis/threading/usage.h"
 
 /* What the sections of one summary share. */
 struct findings {
@@ -10,12 +12,23 @@ struct findings {
     const struct query *query;
     struct trust trust;
     uint32_t source_function; /* whose source is the thing to look at next, or 0 */
+    bool has_verdict;
+    const char *next_command; /* that the verdict calls for, or NULL */
+
+    /* Worked out by the functions below, for the first section that asks. */
+    struct usage usage;
+    struct ranking ranking;
+    bool has_usage, has_ranking;
 };
+
+const struct usage *findings_usage(struct findings *findings);
+const struct ranking *findings_ranking(struct findings *findings);
 
 typedef struct error *section_function(struct findings *findings, struct summary *summary);
 
 section_function section_filter, section_totals, section_top_hotspots, section_events,
     section_timed, section_utilization, section_hot_loop, section_platform, section_next_step;
+section_function section_verdict, section_objects, section_critical_path, section_histograms;
 
 /* For commands in advice. */
 const char *quote_for_shell(const char *word, struct arena *arena);

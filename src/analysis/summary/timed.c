@@ -74,20 +74,16 @@ static void add_histogram(const struct domain *domain, struct summary *summary) 
         first = MIN(first, band);
         last = MAX(last, band);
     }
-    struct table *table = summary_add_table(summary, 1, "Frame Rate Histogram");
-    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Frames per Second");
-    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Frame Count");
-    table->share_column = 1;
-    table->is_chart = true;
-    for (size_t band = first; band <= last; band++) {
-        struct value *cells = table_add_row(
-            table, (struct row){.share = row_share(counts[band], domain->durations_ns.count)});
-        cells[0] = value_text(
-            band + 1 < COUNT_OF(band_rates)
-                ? arena_format(&table->arena, "%u to %u", band_rates[band], band_rates[band + 1])
-                : arena_format(&table->arena, "%u or more", band_rates[band]));
-        cells[1] = value_integer(UNIT_NUMBER, counts[band]);
-    }
+    struct histogram *histogram =
+        summary_add_histogram(summary, 1, "Frame Rate Histogram", COUNT_OF(band_rates));
+    histogram->axis = "Frames per Second";
+    histogram->measure = "Frame Count";
+    histogram->unit = UNIT_NUMBER;
+    for (size_t band = first; band <= last; band++)
+        histogram->bins[histogram->count++] = (struct histogram_bin){
+            band_rates[band],
+            band + 1 < COUNT_OF(band_rates) ? band_rates[band + 1] : (double)INFINITY,
+            counts[band]};
 }
 
 static int compare_durations(const void *a, const void *b) {

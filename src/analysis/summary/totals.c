@@ -1,5 +1,6 @@
 #include "analysis/summary/hindrance.h"
 #include "analysis/summary/section.h"
+#include "analysis/threading/wait_totals.h"
 #include "base/clock.h"
 #include "base/memory.h"
 
@@ -50,6 +51,7 @@ struct error *section_totals(struct findings *findings, struct summary *summary)
     trust_advise_on_time(trust, 2, summary);
     for (enum metric_id part = METRIC_EFFECTIVE_TIME; part <= METRIC_OVERHEAD_TIME; part++)
         add_sum(trust, summary, 2, part, 0);
+    summary_add_wait_totals(findings, summary);
 
     uint64_t thread_count = count_threads(profile, filter);
     summary_add_metric(summary, 1, "Total Thread Count", value_integer(UNIT_NUMBER, thread_count));

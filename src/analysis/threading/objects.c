@@ -1,0 +1,102 @@
+/* The summary's tables of what threads waited for. */
+#include "analysis/summary/section.h"
+
+enum { TOP_COUNT = 5, WORK_COUNT = 3 };
+
+/* Of the elapsed time: below these, a wait is not listed, and not counted as critical. */
+static const double least_share = 0.001, critical_share = 0.05;
+
+typedef VECTOR(const struct ranked_object *) object_list;
+
+static struct value function_value(const struct profile *profile, uint32_t name) {
+    return (struct value){name ? UNIT_SYMBOL : UNIT_NONE, .text = profile_string(profile, name)};
+}
+
+static struct value nanoseconds(uint64_t time_ns) {
+    return value_integer(UNIT_NANOSECONDS, time_ns);
+}
+
+/* A column that says nothing of any row is left out of text. */
+static void add_top_objects(const struct findings *findings, const object_list *objects,
+                            struct summary *summary) {
+    const struct profile *profile = findings->profile;
+    struct table *table = summary_add_table(summary, 0, "Top Waiting Objects");
+    size_t count = table_apply_limit(table, objects->count, findings->query->limit ?: TOP_COUNT);
+    bool has_spin = false, has_critical = false;
+    for (size_t i = 0; i < count; i++) {
+        has_spin |= objects->items[i]->spin_ns > 0;
+        has_critical |= objects->items[i]->role != WAIT_FOR_HOLDER;
+    }
+    struct metric idle = metric_of(profile, METRIC_IDLE_CORE_TIME);
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Sync Object");
+    table_add_column(table, COLUMN_METRIC, idle.unit, "Idle Core Time")->short_title = "Idle Cores";
+    table_add_column(table, COLUMN_METRIC, has_critical ? UNIT_NANOSECONDS : UNIT_NONE,
+                     "Critical Time")
+        ->short_title = "Critical";
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Wait Time")->short_title = "Wait";
+    table_add_column(table, COLUMN_METRIC, has_spin ? UNIT_NANOSECONDS : UNIT_NONE, "Spin Time")
+        ->short_title = "Spin";
+    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Wait Count")->short_title = "Count";
+    table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Blocker");
+    for (size_t i = 0; i < count; i++) {
+        const struct ranked_object *object = objects->items[i];
+        bool is_contention = object->role == WAIT_FOR_HOLDER;
+        struct value cells[] = {
+            value_text(profile_string(profile, object->label)),
+            is_contention ? metric_value(idle, object->idle_core_ns) : (struct value){0},
+            is_contention ? (struct value){0} : nanoseconds(object->critical_ns),
+            nanoseconds(object->wait_ns),
+            nanoseconds(object->spin_ns),
+            value_integer(UNIT_NUMBER, object->wait_count),
+            function_value(profile, object->blocker),
+        };
+        memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
+    }
+}
+
+static int compare_wait_times(const void *left, const void *right) {
+    const struct ranked_object *a = *(const struct ranked_object *const *)left;
+    const struct ranked_object *b = *(const struct ranked_object *const *)right;
+    return COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(a, b);
+}
+
+static void add_waits_for_work(const struct findings *findings, object_list *objects,
+                               struct summary *summary) {
+    const struct profile *profile = findings->profile;
+    vector_sort(objects, compare_wait_times);
+    struct table *table = summary_add_table(summary, 0, "Waits for Work");
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Sync Object");
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Wait Time");
+    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Wait Count")->short_title = "Count";
+    table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Waiter");
+    size_t count = table_apply_limit(table, objects->count, findings->query->limit ?: WORK_COUNT);
+    for (size_t i = 0; i < count; i++) {
+        const struct ranked_object *object = objects->items[i];
+        struct value cells[] = {
+            value_text(profile_string(profile, object->label)),
+            nanoseconds(object->wait_ns),
+            value_integer(UNIT_NUMBER, object->wait_count),
+            function_value(profile, object->waiter),
+        };
+        memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
+    }
+}
+
+struct error *section_objects(struct findings *findings, struct summary *summary) {
+    double elapsed_ns = (double)filter_elapsed_ns(&findings->query->filter, findings->profile);
+    AUTO(vector) object_list top = {0};
+    AUTO(vector) object_list for_work = {0};
+    vector_each (object, &findings_ranking(findings)->objects) {
+        bool is_contention = object->role == WAIT_FOR_HOLDER;
+        uint64_t time_ns = object->wait_ns + (is_contention ? object->spin_ns : 0);
+        if ((double)time_ns <= least_share * elapsed_ns)
+            continue;
+        bool is_critical = (double)object->critical_ns >= critical_share * elapsed_ns;
+        vector_push(is_contention || is_critical ? &top : &for_work, object);
+    }
+    if (top.count > 0)
+        add_top_objects(findings, &top, summary);
+    if (for_work.count > 0)
+        add_waits_for_work(findings, &for_work, summary);
+    return NULL;
+}

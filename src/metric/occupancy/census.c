@@ -1,0 +1,189 @@
+#include "metric/occupancy/census.h"
+
+#include "base/memory.h"
+#include "trace/property.h"
+
+/* The run is gone through twice: to find the slots, and then to count. */
+struct taker {
+    struct census *census;
+    const struct profile *profile;
+    const uint8_t *roles;
+    uint64_t slot_ns; /* if all slots are of one length */
+};
+
+struct stretch {
+    uint64_t begin_ns, end_ns;
+    double threads;
+};
+
+static size_t slot_at(const struct taker *taker, uint64_t time_ns) {
+    const uint64_t *edges_ns = taker->census->edges_ns.items;
+    size_t first = 0, end = taker->census->edges_ns.count - 1;
+    if (taker->slot_ns)
+        return MIN((time_ns - edges_ns[0]) / taker->slot_ns, end - 1);
+    while (end - first > 1) {
+        size_t middle = first + (end - first) / 2;
+        *(edges_ns[middle] <= time_ns ? &first : &end) = middle;
+    }
+    return first;
+}
+
+/* Until they are summed, the counts hold the change from the slot before. */
+static void change(struct taker *taker, enum count count, uint64_t time_ns, double threads) {
+    struct census *census = taker->census;
+    if (!census->counts) {
+        if (census->edges_ns.count <= 4 * CENSUS_SLOT_LIMIT)
+            vector_push(&census->edges_ns, time_ns);
+        return;
+    }
+    size_t slot = slot_at(taker, time_ns);
+    const uint64_t *edges_ns = &census->edges_ns.items[slot];
+    double before = (double)(time_ns - edges_ns[0]) / (double)(edges_ns[1] - edges_ns[0]);
+    census->counts[slot].of[count] += threads * (1 - before);
+    census->counts[slot + 1].of[count] += threads * before;
+}
+
+static void add(struct taker *taker, enum count count, struct stretch stretch) {
+    uint64_t begin_ns = MAX(stretch.begin_ns, taker->profile->begin_ns);
+    uint64_t end_ns = MIN(stretch.end_ns, taker->profile->elapsed_ns);
+    if (begin_ns >= end_ns)
+        return;
+    change(taker, count, begin_ns, stretch.threads);
+    change(taker, count, end_ns, -stretch.threads);
+}
+
+static struct stretch ending(uint64_t end_ns, uint64_t length_ns, double threads) {
+    return (struct stretch){end_ns - MIN(length_ns, end_ns), end_ns, threads};
+}
+
+static void add_wait(struct taker *taker, const struct record_wait *wait) {
+    uint64_t extent_ns = wait_extent_ns(wait);
+    if (!wait->thread || wait->duration_ns == 0)
+        return;
+    double density = (double)wait->duration_ns / extent_ns;
+    struct stretch whole = ending(wait->end_ns, extent_ns, density);
+    enum wait_role role = taker->roles[wait->sync_object];
+    taker->census->is_estimate |= density < 1;
+    if (role == WAIT_FOR_TEAM)
+        add(taker, COUNT_AT_BARRIER, whole);
+    if (wait->state == WAIT_SPINNING) {
+        add(taker, role == WAIT_FOR_HOLDER ? COUNT_LOCK_SPINNING : COUNT_OTHER_SPINNING, whole);
+        return;
+    }
+    add(taker, COUNT_RUNNING, ending(wait->end_ns, extent_ns, -density));
+    if (wait->state != WAIT_BLOCKED) {
+        add(taker, wait->state == WAIT_PREEMPTED ? COUNT_PREEMPTED : COUNT_UNEXPLAINED, whole);
+        if (wait->sync_object)
+            add(taker, COUNT_HELD_UP, whole);
+        return;
+    }
+    if (role == WAIT_FOR_HOLDER || role == WAIT_FOR_END)
+        add(taker, role == WAIT_FOR_END ? COUNT_JOINING : COUNT_CONTENDING, whole);
+    struct stretch ready = wait->span_ns
+                               ? ending(wait->end_ns, extent_ns, (double)wait->ready_ns / extent_ns)
+                               : ending(wait->end_ns, wait->ready_ns, 1);
+    add(taker, COUNT_WAKING, ready);
+    if (role == WAIT_FOR_WORK)
+        add(taker, COUNT_CALLED, ready);
+}
+
+/* A sample's weight led up to it, but a thread runs on one core at a time. Going back in time,
+ * `busy` is the unbroken stretch that the thread's later samples have taken. */
+static struct stretch place(struct stretch *busy, uint64_t time_ns, uint64_t weight_ns) {
+    if (time_ns < busy->begin_ns || time_ns > busy->end_ns)
+        *busy = ending(time_ns, 0, 1);
+    struct stretch stretch = ending(busy->begin_ns, weight_ns, 1);
+    busy->begin_ns = stretch.begin_ns;
+    return stretch;
+}
+
+static void add_samples(struct taker *taker, bool has_waits) {
+    const struct profile *profile = taker->profile;
+    const struct profile_samples *samples = profile_all_samples(profile);
+    AUTO(free) struct stretch *busy = NEW_ARRAY(struct stretch, profile->threads.count);
+    for (size_t i = samples->count; i-- > 0;) {
+        uint32_t thread = samples->ids[DIMENSION_THREAD][i];
+        enum activity activity = samples->ids[DIMENSION_ACTIVITY][i];
+        uint64_t weight_ns = samples->weight_ns[i];
+        if (weight_ns == 0)
+            continue;
+        struct stretch stretch = /* time of no thread is known only as a total */
+            thread ? place(&busy[thread], samples->time_ns[i], weight_ns)
+                   : (struct stretch){0, UINT64_MAX,
+                                      (double)weight_ns /
+                                          (double)(profile->elapsed_ns - profile->begin_ns)};
+        if (!has_waits)
+            add(taker, COUNT_RUNNING, stretch);
+        if (activity == ACTIVITY_EFFECTIVE || (has_waits && samples->ids[DIMENSION_SYNC_OBJECT][i]))
+            continue;
+        add(taker,
+            activity == ACTIVITY_SPIN_LOCK          ? COUNT_LOCK_SPINNING
+            : activity < ACTIVITY_OVERHEAD_CREATION ? COUNT_OTHER_SPINNING
+                                                    : COUNT_OVERHEAD,
+            stretch);
+    }
+}
+
+static void add_all(struct taker *taker) {
+    const struct profile *profile = taker->profile;
+    bool has_waits = profile_property(profile, PROPERTY_WAITS);
+    taker->census->is_estimate |= !has_waits;
+    vector_each (pause, &profile->pauses)
+        add(taker, COUNT_PAUSED, ending(pause->end_ns, pause->length_ns, 1));
+    for (size_t i = 1; has_waits && i < profile->threads.count; i++) {
+        const struct profile_thread *thread = &profile->threads.items[i];
+        add(taker, COUNT_ALIVE, (struct stretch){thread->begin_ns, thread->end_ns, 1});
+        add(taker, COUNT_RUNNING, (struct stretch){thread->begin_ns, thread->end_ns, 1});
+    }
+    for (size_t i = 0; has_waits && i < profile->waits.count; i++)
+        add_wait(taker, &profile->waits.items[i]);
+    add_samples(taker, has_waits);
+}
+
+static int compare_times(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+static void find_slots(struct taker *taker) {
+    struct census *census = taker->census;
+    uint64_t begin_ns = taker->profile->begin_ns, end_ns = taker->profile->elapsed_ns;
+    vector_push(&census->edges_ns, begin_ns);
+    vector_push(&census->edges_ns, end_ns);
+    add_all(taker);
+    if (census->edges_ns.count <= 4 * CENSUS_SLOT_LIMIT) {
+        vector_sort(&census->edges_ns, compare_times);
+        size_t kept = 1;
+        vector_each (edge_ns, &census->edges_ns)
+            if (*edge_ns != census->edges_ns.items[kept - 1])
+                census->edges_ns.items[kept++] = *edge_ns;
+        census->edges_ns.count = kept;
+    }
+    if (census->edges_ns.count <= CENSUS_SLOT_LIMIT)
+        return;
+    census->is_estimate = true;
+    census->edges_ns.count = 0;
+    taker->slot_ns = (end_ns - begin_ns) / CENSUS_SLOT_LIMIT + 1;
+    for (uint64_t slot = 0; slot <= (end_ns - begin_ns - 1) / taker->slot_ns; slot++)
+        vector_push(&census->edges_ns, begin_ns + slot * taker->slot_ns);
+    vector_push(&census->edges_ns, end_ns);
+}
+
+void census_init(struct census *census, const struct profile *profile, const uint8_t *roles) {
+    *census = (struct census){0};
+    if (profile->elapsed_ns <= profile->begin_ns) {
+        vector_push(&census->edges_ns, profile->begin_ns);
+        return;
+    }
+    struct taker taker = {census, profile, roles};
+    find_slots(&taker);
+    census->counts = NEW_ARRAY(struct slot_counts, census->edges_ns.count);
+    add_all(&taker);
+    for (size_t slot = 1; slot < census->edges_ns.count; slot++)
+        for (enum count count = 0; count < COUNT_KINDS; count++)
+            census->counts[slot].of[count] += census->counts[slot - 1].of[count];
+}
+
+void census_deinit(struct census *census) {
+    vector_deinit(&census->edges_ns);
+    free(census->counts);
+}
