@@ -1,0 +1,146 @@
+"""Each thread's life is CPU time and waits, with nothing left over and nothing counted twice."""
+
+import os
+import signal
+import subprocess
+import time
+from collections import Counter, defaultdict
+
+import pytest
+from harness import Result
+from test_result_format import read_records
+
+STATES = ["blocked", "preempted", "off", "spinning"]
+
+
+class Lives:
+    """The seconds of each thread in each state, from the trace itself."""
+
+    def __init__(self, result):
+        self.threads, self.waits, self.pauses, self.objects = {}, [], [], {}
+        self.seconds, self.elapsed_ns = defaultdict(Counter), 0
+        for kind, record in read_records(result.path / "trace"):
+            if kind == "thread":
+                self.threads[record["id"]] = record
+            elif kind == "sync_object":
+                self.objects[record["id"]] = record
+            elif kind == "sample":
+                self.seconds[record["thread"]]["cpu"] += record["weight_ns"] / 1e9
+            elif kind == "wait":
+                self.waits.append(record)
+                state = STATES[record["state"]]
+                self.seconds[record["thread"]][state] += record["duration_ns"] / 1e9
+            elif kind == "pause":
+                self.pauses.append((record["end_ns"] - record["length_ns"], record["end_ns"]))
+            elif kind in ("progress", "end"):
+                self.elapsed_ns = record["time_ns"]
+
+    def of_tid(self, tid):
+        return max(thread for thread, record in self.threads.items() if record["tid"] == tid)
+
+    def lifetime(self, thread):
+        begin, end = self.threads[thread]["begin_ns"], self.threads[thread]["end_ns"]
+        end = end or self.elapsed_ns
+        paused = sum(max(min(end, last) - max(begin, first), 0) for first, last in self.pauses)
+        return (end - begin - paused) / 1e9
+
+    def off_cpu(self, thread):
+        return sum(self.seconds[thread][state] for state in STATES[:3])
+
+    def assert_all_add_up(self, slack_s=0.002):
+        for thread in self.threads:
+            total = self.seconds[thread]["cpu"] + self.off_cpu(thread)
+            assert total == pytest.approx(self.lifetime(thread), rel=0.01, abs=slack_s), (
+                self.threads[thread],
+                self.seconds[thread],
+            )
+
+
+@pytest.fixture(params=["root", "user", "timer"])
+def each_attune(request):
+    return request.getfixturevalue(f"{request.param}_attune")
+
+
+def collect(attune, *arguments, **options):
+    program = attune.build("programs/waiting.c")
+    return attune.collect(program, *arguments, analysis="threading", **options)
+
+
+def test_states_add_up_across_fork_exec_and_a_parked_thread(each_attune):
+    lives = Lives(collect(each_attune, "family"))
+    lives.assert_all_add_up()
+    # The parent, the child before and after its exec, and that one's four threads.
+    assert len(lives.threads) == 7
+    assert min(lives.lifetime(thread) for thread in lives.threads) > 0.2
+    preempted = sum(seconds["preempted"] for seconds in lives.seconds.values())
+    assert (preempted > 0) == each_attune.uses_perf_events
+
+
+def test_heavy_switching_is_cpu_time_of_the_threads_that_switch(each_attune):
+    result = collect(each_attune, "ping-pong", 60000)
+    lives, truth = Lives(result), result.truth
+    lives.assert_all_add_up()
+    assert result.summary()["Lost Samples"] == "0" and "fell behind" not in result.done.stderr
+    for name in ("main", "answer"):
+        thread = lives.of_tid(truth[f"{name}_tid"])
+        assert lives.seconds[thread]["cpu"] == pytest.approx(truth[f"{name}_cpu"], rel=0.1)
+        if each_attune.uses_perf_events:
+            own = [wait for wait in lives.waits if wait["thread"] == thread]
+            count = sum(wait["count"] for wait in own if STATES[wait["state"]] == "blocked")
+            assert count == pytest.approx(truth[f"{name}_blocks"], rel=0.01, abs=50)
+
+
+def test_a_crowd_of_threads_has_its_true_time_off_the_cpu(each_attune):
+    result = collect(each_attune, "crowd", 300)
+    lives = Lives(result)
+    lives.assert_all_add_up()
+    assert len(lives.threads) == 301
+    off_cpu = sum(lives.off_cpu(thread) for thread in lives.threads if thread > 1)
+    # A thread cannot see how long it waited for its first turn.
+    first_turns = {}
+    for wait in lives.waits:
+        if wait["thread"] > 1 and STATES[wait["state"]] == "preempted":
+            first_turns.setdefault(wait["thread"], wait["duration_ns"] / 1e9)
+    assert off_cpu - sum(first_turns.values()) == pytest.approx(result.truth["off_cpu"], rel=0.03)
+
+
+def test_a_deadlock_is_recorded(each_attune):
+    lives = Lives(collect(each_attune, "deadlock", check=False))
+    lives.assert_all_add_up()
+    assert [lives.seconds[thread]["blocked"] > 0.8 for thread in lives.threads] == [True, True]
+
+
+def test_no_wait_lies_in_a_pause(each_attune):
+    lives = Lives(collect(each_attune, "slow-lock", options=["-resume-after", "0.4"]))
+    resumed_ns = max(end for _, end in lives.pauses)
+    assert resumed_ns >= 0.4e9 and lives.waits
+    assert all(wait["end_ns"] - wait["duration_ns"] >= resumed_ns for wait in lives.waits)
+    lives.assert_all_add_up(slack_s=0.005)
+
+
+def test_a_cpu_that_is_not_selected_is_no_wait(any_attune):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    program = any_attune.build("programs/waiting.c")
+    target = ["taskset", "-c", cpus[1], program, "ping-pong", 5000]
+    result = any_attune.collect(*target, analysis="threading", options=["-cpu-mask", cpus[0]])
+    lives = Lives(result)
+    thread = lives.of_tid(result.truth["answer_tid"])
+    assert lives.seconds[thread]["cpu"] == lives.seconds[thread]["off"] == 0
+    ran_s = lives.lifetime(thread) - lives.off_cpu(thread)
+    assert 0.3 < ran_s / result.truth["answer_cpu"] < 1.5
+
+
+def test_a_thread_that_sleeps_through_an_attachment_waits_all_of_it(each_attune):
+    with subprocess.Popen([*each_attune.prefix, "sleep", "100"]) as target:
+        try:
+            while open(f"/proc/{target.pid}/comm").read() != "sleep\n":
+                time.sleep(0.01)
+            path = each_attune.new_result_path()
+            options = ["-r", path, "-target-pid", target.pid, "-duration", "0.5"]
+            lives = Lives(Result(each_attune, path, each_attune.run("collect", "threading", *options)))
+        finally:
+            target.send_signal(signal.SIGKILL)
+    assert len(lives.threads) == 1 and lives.off_cpu(1) > 0.45
+    lives.assert_all_add_up(slack_s=0.01)
