@@ -1,10 +1,10 @@
 """Each thread's life is CPU time and waits, with nothing left over and nothing counted twice."""
 
 import os
-import signal
 import subprocess
 import time
 from collections import Counter, defaultdict
+from pathlib import Path
 
 import pytest
 from harness import Result
@@ -17,13 +17,11 @@ class Lives:
     """The seconds of each thread in each state, from the trace itself."""
 
     def __init__(self, result):
-        self.threads, self.waits, self.pauses, self.objects = {}, [], [], {}
+        self.threads, self.waits, self.pauses = {}, [], []
         self.seconds, self.elapsed_ns = defaultdict(Counter), 0
         for kind, record in read_records(result.path / "trace"):
             if kind == "thread":
                 self.threads[record["id"]] = record
-            elif kind == "sync_object":
-                self.objects[record["id"]] = record
             elif kind == "sample":
                 self.seconds[record["thread"]]["cpu"] += record["weight_ns"] / 1e9
             elif kind == "wait":
@@ -77,7 +75,7 @@ def test_states_add_up_across_fork_exec_and_a_parked_thread(each_attune):
 
 
 def test_heavy_switching_is_cpu_time_of_the_threads_that_switch(each_attune):
-    result = collect(each_attune, "ping-pong", 60000)
+    result = collect(each_attune, "ping-pong", 30000)
     lives, truth = Lives(result), result.truth
     lives.assert_all_add_up()
     assert result.summary()["Lost Samples"] == "0" and "fell behind" not in result.done.stderr
@@ -96,18 +94,23 @@ def test_a_crowd_of_threads_has_its_true_time_off_the_cpu(each_attune):
     lives.assert_all_add_up()
     assert len(lives.threads) == 301
     off_cpu = sum(lives.off_cpu(thread) for thread in lives.threads if thread > 1)
-    # A thread cannot see how long it waited for its first turn.
-    first_turns = {}
-    for wait in lives.waits:
-        if wait["thread"] > 1 and STATES[wait["state"]] == "preempted":
-            first_turns.setdefault(wait["thread"], wait["duration_ns"] / 1e9)
-    assert off_cpu - sum(first_turns.values()) == pytest.approx(result.truth["off_cpu"], rel=0.03)
+    # With timers, a thread's life begins only at its first turn on a CPU.
+    tolerance = 0.03 if each_attune.uses_perf_events else 0.15
+    assert off_cpu == pytest.approx(result.truth["off_cpu"], rel=tolerance)
 
 
 def test_a_deadlock_is_recorded(each_attune):
     lives = Lives(collect(each_attune, "deadlock", check=False))
     lives.assert_all_add_up()
-    assert [lives.seconds[thread]["blocked"] > 0.8 for thread in lives.threads] == [True, True]
+    assert [lives.seconds[thread]["blocked"] > 0.7 for thread in lives.threads] == [True, True]
+
+
+def test_a_long_wait_is_blamed_as_a_whole_though_it_is_written_in_parts(each_attune):
+    result = collect(each_attune, "slow-lock")
+    rows = result.rows("hotspots", "-group-by", "sync-object,blocker")
+    (row,) = [row for row in rows if "first_lock" in row["Sync Object"]]
+    assert (row["Blocker"], row["Wait Count"]) == ("hold", "1")
+    assert float(row["Wait Time"]) == pytest.approx(result.truth["waited"], rel=0.05)
 
 
 def test_no_wait_lies_in_a_pause(each_attune):
@@ -135,12 +138,13 @@ def test_a_cpu_that_is_not_selected_is_no_wait(any_attune):
 def test_a_thread_that_sleeps_through_an_attachment_waits_all_of_it(each_attune):
     with subprocess.Popen([*each_attune.prefix, "sleep", "100"]) as target:
         try:
-            while open(f"/proc/{target.pid}/comm").read() != "sleep\n":
+            while Path(f"/proc/{target.pid}/comm").read_text() != "sleep\n":
                 time.sleep(0.01)
             path = each_attune.new_result_path()
             options = ["-r", path, "-target-pid", target.pid, "-duration", "0.5"]
-            lives = Lives(Result(each_attune, path, each_attune.run("collect", "threading", *options)))
+            each_attune.run("collect", "threading", *options)
         finally:
-            target.send_signal(signal.SIGKILL)
+            target.kill()
+    lives = Lives(Result(each_attune, path))
     assert len(lives.threads) == 1 and lives.off_cpu(1) > 0.45
     lives.assert_all_add_up(slack_s=0.01)

@@ -79,8 +79,9 @@ static void ping_pong(void) {
     tell("main");
 }
 
+/* It is given the time just before its creation. */
 VISIBLE void *throng(void *off_cpu_s) {
-    double began_s = seconds(CLOCK_MONOTONIC) - seconds(CLOCK_THREAD_CPUTIME_ID);
+    double began_s = *(double *)off_cpu_s;
     for (int i = 0; i < 3; i++) {
         pthread_barrier_wait(&barrier);
         pthread_mutex_lock(&first_lock);
@@ -98,14 +99,17 @@ static void crowd(void) {
         double off_cpu_s;
     } *members = calloc(rounds, sizeof *members);
     pthread_barrier_init(&barrier, NULL, rounds);
-    for (long i = 0; i < rounds; i++)
+    for (long i = 0; i < rounds; i++) {
+        members[i].off_cpu_s = seconds(CLOCK_MONOTONIC);
         members[i].thread = start(throng, &members[i].off_cpu_s);
+    }
     double off_cpu_s = 0;
     for (long i = 0; i < rounds; i++) {
         pthread_join(members[i].thread, NULL);
         off_cpu_s += members[i].off_cpu_s;
     }
     truth("off_cpu", off_cpu_s);
+    tell("main");
     free(members);
 }
 

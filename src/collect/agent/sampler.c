@@ -1,5 +1,6 @@
 #include "collect/agent/sampler.h"
 
+#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/memory.h"
 #include "collect/agent/frames.h"
@@ -27,6 +28,7 @@ struct sampler {
     struct session *session;
     struct sampler_listener listener;
     struct hub *hub;
+    uint64_t looked_ns; /* when every process that is still linked was last found alive */
     bool with_stacks, is_stopping;
 };
 
@@ -158,6 +160,7 @@ static void on_closed(void *context, struct link *link) {
     map_each (entry, &process->threads) {
         struct agent_thread *thread = entry->pointer;
         thread->is_announced &= !sampler->is_stopping;
+        thread->last.clock_ns = MAX(thread->last.clock_ns, sampler->looked_ns);
         thread->last.ran_ns = 0;
         end_thread(sampler, thread);
     }
@@ -190,5 +193,11 @@ void sampler_free(struct sampler *sampler) {
 }
 
 void sampler_drain(struct sampler *sampler) { hub_drain(sampler->hub); }
-void sampler_close_ended(struct sampler *sampler) { hub_close_ended(sampler->hub); }
+
+void sampler_close_ended(struct sampler *sampler) {
+    uint64_t now_ns = clock_now_ns();
+    hub_close_ended(sampler->hub);
+    sampler->looked_ns = now_ns;
+}
+
 bool sampler_was_loaded(const struct sampler *sampler) { return hub_link_count(sampler->hub) > 0; }

@@ -92,7 +92,10 @@ static void on_ended(void *context, const struct sampler_event *event) {
 }
 
 static void drain(struct source *source) {
-    sampler_drain(((struct timer_source *)source)->sampler);
+    struct timer_source *timers = (struct timer_source *)source;
+    sampler_drain(timers->sampler);
+    if (timers->session->waits) /* the wait of a thread that is killed ends with its process */
+        sampler_close_ended(timers->sampler);
 }
 
 static void settle(struct source *source) {

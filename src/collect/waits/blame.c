@@ -62,9 +62,9 @@ void blamer_release(struct blamer *blamer, uint32_t object, struct blame release
             waiter_blame(*waiter, release.clock_ns, release);
 }
 
-void blamer_end_thread(struct blamer *blamer, uint32_t thread, uint64_t clock_ns) {
+void blamer_end_thread(struct blamer *blamer, const struct waiter *waiter, uint64_t clock_ns) {
     blamer->endings[blamer->ending_count++ % COUNT_OF(blamer->endings)] =
-        (struct blame){.thread = thread, .clock_ns = clock_ns};
+        (struct blame){waiter->thread, waiter->sample_stack, clock_ns};
 }
 
 /* The latest end of a sibling or a child, if that is what the waiter waits for. */

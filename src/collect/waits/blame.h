@@ -31,4 +31,4 @@ void blamer_forget(struct blamer *blamer, const struct waiter *waiter);
 void blamer_wake(struct blamer *blamer, struct waiter *waiter, uint64_t clock_ns);
 
 void blamer_release(struct blamer *blamer, uint32_t object, struct blame release);
-void blamer_end_thread(struct blamer *blamer, uint32_t thread, uint64_t clock_ns);
+void blamer_end_thread(struct blamer *blamer, const struct waiter *waiter, uint64_t clock_ns);

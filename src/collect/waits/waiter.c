@@ -356,9 +356,18 @@ void waiter_charge(struct waiter *waiter, uint64_t clock_ns, uint64_t ran_ns) {
         close_part(waiter, clock_ns);
         return;
     }
-    /* The first charge in a call may be for what came before it. */
-    waiter->call.ran_ns += waiter->call.has_ticked ? ran_ns : 0;
+    /* The thread runs now, so the time is put here, where its sample will be found in the spin.
+     * Most of the first charge in a call may be for what came before it. */
+    ran_ns = MIN(waiter->call.has_ticked ? ran_ns : MIN(ran_ns, NS_PER_US),
+                 clock_ns - MIN(waiter->since_ns, clock_ns));
     waiter->call.has_ticked = true;
+    close_part(waiter, clock_ns - ran_ns);
+    if (may_spin(waiter) && ran_ns > 0)
+        add_part(waiter, WAIT_SPINNING, waiter->call.site, clock_ns, ran_ns);
+    waiter->since_ns += ran_ns;
+    waiter->call.ran_ns += ran_ns;
+    waiter->call.spun_ns += ran_ns;
+    waiter->unexplained_ns += (int64_t)ran_ns;
 }
 
 void waiter_steal(struct waiter *waiter, uint64_t clock_ns, uint64_t stolen_ns) {

@@ -37,6 +37,7 @@ enum { WAIT_LENGTH_CLASSES = 8 };
 struct waiter {
     uint32_t thread;
     enum whereabouts whereabouts;
+    uint32_t sample_stack; /* the latest */
     struct {
         struct wait_site site;
         uint32_t depth; /* 0 outside a call */
@@ -59,7 +60,7 @@ struct waiter {
     bool is_counted, is_preemption_counted; /* the present wait */
     bool was_cut;
     uint64_t switched_ns;
-    uint32_t switch_stack, sample_stack;
+    uint32_t switch_stack;
     struct blame wake;
     struct wait_site glimpsed[WAIT_LENGTH_CLASSES];
     uint64_t switching_ns, switching_clock_ns; /* CPU time that is not yet in a sample */

@@ -175,7 +175,7 @@ static void end_thread(struct waits *waits, struct waiter *waiter, uint64_t cloc
     uint32_t thread = waiter->thread;
     if (waiter->call.depth > 0)
         blamer_forget(&waits->blamer, waiter);
-    blamer_end_thread(&waits->blamer, thread, clock_ns);
+    blamer_end_thread(&waits->blamer, waiter, clock_ns);
     waiter_end(waiter, clock_ns);
     free_waiter(waiter);
     map_remove(&waits->waiters, thread);

@@ -255,7 +255,8 @@ TEST(a_flood_is_merged_with_exact_totals_and_its_switches_are_cpu_time) {
     vector_each (wait, &bench.written)
         count += wait->count;
     assert_int_equal(count, ROUNDS);
-    assert_int_equal(total_ns(&bench, 1) + bench.cpu_ns[1], (uint64_t)ROUNDS * (PERIOD_NS - RUN_NS));
+    assert_int_equal(total_ns(&bench, 1) + bench.cpu_ns[1],
+                     (uint64_t)ROUNDS * (PERIOD_NS - RUN_NS));
     assert_in_range(bench.cpu_ns[1], (ROUNDS - 500) * COST_NS, ROUNDS * COST_NS);
     assert_in_range(bench.written.count, WAIT_BUDGET_AT_START, WAIT_BUDGET_AT_START * 21 / 20);
     vector_deinit(&bench.written);
@@ -375,9 +376,11 @@ int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_lock_s_wait_is_split_among_its_holders_whichever_source_comes_first),
         cmocka_unit_test(a_condition_goes_to_the_signal_that_woke_it_and_a_timeout_to_none),
-        cmocka_unit_test(a_barrier_goes_to_the_last_to_arrive_though_another_is_back_for_the_next_round),
+        cmocka_unit_test(
+            a_barrier_goes_to_the_last_to_arrive_though_another_is_back_for_the_next_round),
         cmocka_unit_test(a_join_goes_to_the_thread_that_ended_and_the_outermost_call_counts),
-        cmocka_unit_test(what_passes_no_hook_is_named_by_samples_glimpses_and_wake_ups_or_else_marked),
+        cmocka_unit_test(
+            what_passes_no_hook_is_named_by_samples_glimpses_and_wake_ups_or_else_marked),
         cmocka_unit_test(a_long_wait_comes_in_parts_and_leaves_out_pauses),
         cmocka_unit_test(without_switches_waits_are_what_the_cpu_clock_leaves),
         cmocka_unit_test(a_flood_is_merged_with_exact_totals_and_its_switches_are_cpu_time),
