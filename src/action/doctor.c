@@ -71,6 +71,13 @@ static struct samplers add_sampling(struct summary *page) {
     return (struct samplers){has_perf, has_timers};
 }
 
+static void add_waits(struct summary *page, bool has_perf) {
+    summary_add(page, SUMMARY_HEADING, 0, "Waits that pass no hook");
+    add_check(page, "Sampled stacks", probe_glimpses(), NULL);
+    add_perf_check(page, has_perf, "Exact stacks", probe_switch_stacks, NULL);
+    add_perf_check(page, has_perf, "Blockers", probe_wakes, NULL);
+}
+
 /* It is installed beside the folder of the executable, and built below it. */
 static void add_itt_library(struct summary *page) {
     static const char *const folders[] = {"agent", "../lib/attune"};
@@ -163,6 +170,7 @@ static struct error *run_doctor(const struct request *request, struct console *c
     (void)request;
     AUTO(summary) struct summary page = {0};
     struct samplers samplers = add_sampling(&page);
+    add_waits(&page, samplers.has_perf);
     add_targets(&page, samplers.has_perf);
     add_symbols(&page);
     add_limits(&page);

@@ -16,6 +16,7 @@
 #include "collect/time/clocks.h"
 #include "collect/time/hindrance.h"
 #include "collect/time/unseen.h"
+#include "collect/unhooked/source.h"
 #include "collect/waits/waits.h"
 #include "trace/property.h"
 
@@ -320,11 +321,23 @@ static struct error *open_sampling(struct collection *collection,
     return NULL;
 }
 
+static void open_glimpses(struct collection *collection, bool with_stacks) {
+    struct source *source;
+    struct error *error = glimpse_source_open(&collection->session, with_stacks, &source);
+    if (error)
+        session_warn(&collection->session,
+                     error_wrap(error, "waits that pass no hook have no stack or object"));
+    else
+        vector_push(&collection->sources, source);
+}
+
 static struct error *open_sources(struct collection *collection,
                                   const struct collect_options *options) {
     struct session *session = &collection->session;
     struct target *target = &collection->target;
     TRY(open_sampling(collection, options));
+    if (session->waits)
+        open_glimpses(collection, options->sampling.with_stacks);
     vector_push(&collection->sources, clocks_source_new(&session->recorder));
     if (options->custom_collector)
         vector_push(&collection->sources,

@@ -6,6 +6,7 @@
 #include "collect/machine.h"
 #include "collect/perf/events.h"
 #include "collect/perf/refusal.h"
+#include "collect/procfs.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -68,12 +69,30 @@ static bool kernel_shows_addresses(void) {
     return false;
 }
 
-struct error *probe_kernel_frames(void) {
+struct error *probe_switch_stacks(void) {
     struct perf_event_attr attr = clock_attr();
     attr.exclude_kernel = 0;
     int errno_value = try_event(attr, 0, -1);
-    if (errno_value)
-        return explain_paranoia(errno_value, 1);
+    return errno_value ? explain_paranoia(errno_value, 1) : NULL;
+}
+
+struct error *probe_wakes(void) {
+    TRY(probe_switch_stacks());
+    struct wake_format format;
+    if (!wake_format_find(&format))
+        return lack("run Attune as root, after `mount -t tracefs nodev /sys/kernel/tracing`",
+                    "tracefs is not mounted or not readable, so only hooked waits have a blocker");
+    struct perf_event_attr attr = {.size = sizeof attr,
+                                   .type = PERF_TYPE_TRACEPOINT,
+                                   .config = format.tracepoint,
+                                   .sample_type = PERF_SAMPLE_RAW,
+                                   .disabled = 1};
+    int errno_value = try_event(attr, 0, -1);
+    return errno_value ? explain_paranoia(errno_value, -1) : NULL;
+}
+
+struct error *probe_kernel_frames(void) {
+    TRY(probe_switch_stacks());
     if (!kernel_shows_addresses())
         return lack("run `sudo sysctl kernel.kptr_restrict=0`, or give a container `--cap-add "
                     "SYSLOG`",
@@ -187,6 +206,23 @@ struct error *probe_ptrace_attach(void) {
                             "`--cap-add SYS_PTRACE`"
                           : "take that setting out of /etc/sysctl.d, and restart the machine",
                 "kernel.yama.ptrace_scope is %ld", scope);
+}
+
+struct error *probe_glimpses(void) {
+    int fd = -1, call_fd = -1, schedule_fd = -1;
+    pid_t idler = start_idler(&fd);
+    if (idler < 0)
+        return error_from_errno("cannot start a process to try");
+    char text[256];
+    bool works = procfs_read_schedule(idler, idler, &schedule_fd, &(struct procfs_schedule){0}) &&
+                 procfs_read_again(idler, idler, "syscall", &call_fd, text, sizeof text);
+    auto_fd(&schedule_fd);
+    auto_fd(&call_fd);
+    close(fd);
+    waitpid(idler, NULL, 0);
+    return works ? NULL
+                 : lack("run Attune under sudo, or give a container `--cap-add SYS_PTRACE`",
+                        "/proc does not show where a thread is blocked");
 }
 
 static bool can_map_rings(size_t count, size_t ring_bytes) {

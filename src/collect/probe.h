@@ -9,6 +9,7 @@
 struct error *probe_perf_events(void) MUST_USE;
 struct error *probe_cpu_timers(double *rate_hz) MUST_USE;
 struct error *probe_ptrace_attach(void) MUST_USE;
+struct error *probe_glimpses(void) MUST_USE;
 
 /* These presume perf events. */
 struct error *probe_kernel_frames(void) MUST_USE;
@@ -16,6 +17,8 @@ struct error *probe_hardware_counters(void) MUST_USE;
 struct error *probe_whole_stacks(void) MUST_USE;
 struct error *probe_perf_attach(void) MUST_USE;
 struct error *probe_system_wide(void) MUST_USE;
+struct error *probe_switch_stacks(void) MUST_USE;
+struct error *probe_wakes(void) MUST_USE;
 
 /* The largest ring that every CPU can have at once. An error if that cuts stacks short. */
 struct error *probe_locked_memory(size_t *ring_bytes) MUST_USE;

@@ -4,7 +4,10 @@
 #include "base/memory.h"
 
 #include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <sys/uio.h>
 
 char *procfs_field(const char *text, const char *key) {
     for (const char *line = text; line; line = strchr(line, '\n')) {
@@ -107,6 +110,49 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
     };
     snprintf(out->name, sizeof out->name, "%.*s", (int)(name_end - name - 1), name + 1);
     return true;
+}
+
+bool procfs_read_again(pid_t pid, pid_t tid, const char *name, int *fd, char *text, size_t size) {
+    bool is_kept = *fd >= 0;
+    if (!is_kept) {
+        AUTO(free) char *path = string_format("/proc/%d/task/%d/%s", pid, tid, name);
+        *fd = open(path, O_RDONLY | O_CLOEXEC);
+        if (*fd < 0)
+            return false;
+        is_kept = *fd < getdtablesize() / 2;
+    }
+    ssize_t count = pread(*fd, text, size - 1, 0);
+    int errno_value = errno;
+    text[MAX(count, 0)] = '\0';
+    if (!is_kept)
+        close(MOVE_FD(*fd));
+    errno = errno_value;
+    return count >= 0;
+}
+
+bool procfs_read_schedule(pid_t pid, pid_t tid, int *fd, struct procfs_schedule *out) {
+    char text[96];
+    return procfs_read_again(pid, tid, "schedstat", fd, text, sizeof text) &&
+           sscanf(text, "%" SCNu64 " %*u %" SCNu64, &out->ran_ns, &out->arrivals) == 2;
+}
+
+bool procfs_read_descriptor(pid_t tid, int fd, struct procfs_descriptor *out) {
+    AUTO(free) char *link = string_format("/proc/%d/fd/%d", tid, fd);
+    struct statx status;
+    ssize_t size = readlink(link, out->path, sizeof out->path - 1);
+    /* The file's server may be the very thing that does not answer. */
+    if (size < 0 || statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &status) != 0)
+        return false;
+    out->path[size] = '\0';
+    out->mode = status.stx_mode & S_IFMT;
+    out->device_major = status.stx_rdev_major;
+    return true;
+}
+
+size_t procfs_read_memory(pid_t tid, uint64_t address, void *out, size_t size) {
+    ssize_t count = process_vm_readv(tid, &(struct iovec){out, size}, 1,
+                                     &(struct iovec){(void *)address, size}, 1, 0);
+    return MAX(count, 0);
 }
 
 bool procfs_is_alive(pid_t pid) {

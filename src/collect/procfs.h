@@ -4,6 +4,9 @@
 #include "base/vector.h"
 #include "collect/process/held_file.h"
 
+#include <limits.h>
+#include <sys/stat.h>
+
 enum { KERNEL_NAME_LENGTH = 15 }; /* where it cuts the names of programs and threads */
 
 /* The text after "KEY:" or "KEY=" at the start of a line, without the blanks and quotes around
@@ -39,6 +42,29 @@ struct procfs_stat {
 };
 
 bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out);
+
+/* A short file of a thread that is read again and again. `*fd` is -1 at first, and stays open for
+ * the next time while descriptors are plentiful. False, with errno set, if it cannot be read. */
+bool procfs_read_again(pid_t pid, pid_t tid, const char *name, int *fd, char *text, size_t size);
+
+struct procfs_schedule {
+    uint64_t ran_ns;
+    uint64_t arrivals; /* on a CPU */
+};
+
+/* `fd` is as above. */
+bool procfs_read_schedule(pid_t pid, pid_t tid, int *fd, struct procfs_schedule *out);
+
+struct procfs_descriptor {
+    char path[PATH_MAX]; /* or such as "pipe:[1234]" */
+    mode_t mode;         /* only the type */
+    unsigned device_major;
+};
+
+bool procfs_read_descriptor(pid_t tid, int fd, struct procfs_descriptor *out);
+
+/* Copies up to the first page that cannot be read, and returns how much that was. */
+size_t procfs_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
 
 /* False for a zombie too, unless only its first thread is one. */
 bool procfs_is_alive(pid_t pid);

@@ -29,6 +29,11 @@ bool cpu_find_stub_rule(const struct elf_image *image, uint64_t pc, bool is_inte
 void cpu_infer_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
                     struct rule *out);
 
+/* How far above the stack pointer the frame pointer is, at `pc` in the function from `start` to
+ * `end`. False unless its instructions show that the distance is always the same. */
+bool cpu_infer_frame_size(const struct elf_image *image, uint64_t start, uint64_t end, uint64_t pc,
+                          uint64_t *out);
+
 /* False unless `address` is in an instruction of Go code. */
 bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_interrupted,
                       struct rule *out);

@@ -55,10 +55,19 @@ void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_i
         cpu_infer_rule(&module->image, pc, is_interrupted, out);
 }
 
+static bool find_function(const struct unwind_module *module, uint64_t address, struct fde *out) {
+    return fde_table_find(&module->eh_frame, address, out) ||
+           fde_table_find(&module->debug_frame, address, out);
+}
+
+bool module_find_frame_size(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
+                            uint64_t *out) {
+    struct fde fde;
+    return find_function(module, pc - !is_interrupted, &fde) &&
+           cpu_infer_frame_size(&module->image, fde.start, fde.end, pc, out);
+}
+
 bool unwind_is_same_function(const struct unwind_module *module, uint64_t address, uint64_t other) {
     struct fde fde;
-    return module &&
-           (fde_table_find(&module->eh_frame, address, &fde) ||
-            fde_table_find(&module->debug_frame, address, &fde)) &&
-           other >= fde.start && other < fde.end;
+    return module && find_function(module, address, &fde) && other >= fde.start && other < fde.end;
 }

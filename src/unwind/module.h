@@ -17,3 +17,7 @@ struct unwind_module {
 /* `pc` is link-time: exact if `is_interrupted`, and else a return address. */
 void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
                       struct rule *out);
+
+/* As `cpu_infer_frame_size`, for the function that the tables give. */
+bool module_find_frame_size(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
+                            uint64_t *out);

@@ -22,7 +22,13 @@ enum {
 /* Longer than a clone takes from copying its parent's events to appearing in /proc. */
 #define CLONE_TIME_NS NS_PER_MS
 
-enum order { ORDER_ENABLE, ORDER_DISABLE, ORDER_READ };
+enum order {
+    ORDER_ENABLE,
+    ORDER_DISABLE,
+    ORDER_ENABLE_OPTIONAL,
+    ORDER_DISABLE_OPTIONAL,
+    ORDER_READ
+};
 
 struct event {
     int fd;
@@ -42,10 +48,12 @@ struct perf_attachment {
 static uint64_t obey(const struct perf_attachment *attachment, enum order order) {
     uint64_t running_ns = 0;
     vector_each (event, &attachment->events) {
-        if (order != ORDER_READ)
-            ioctl(event->fd, order == ORDER_ENABLE ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE,
-                  0);
-        else if (event->role == PERF_ROLE_TASKS)
+        bool is_optional = perf_role_is_optional(event->role);
+        if (order == ORDER_ENABLE || (order == ORDER_ENABLE_OPTIONAL && is_optional))
+            ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
+        else if (order == ORDER_DISABLE || (order == ORDER_DISABLE_OPTIONAL && is_optional))
+            ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
+        else if (order == ORDER_READ && event->role == PERF_ROLE_TASKS)
             running_ns += perf_event_running_ns(event->fd);
     }
     return running_ns;
@@ -161,6 +169,10 @@ void perf_attachment_set_enabled(struct perf_attachment *attachment, bool is_ena
     give_order(attachment, is_enabled ? ORDER_ENABLE : ORDER_DISABLE);
     if (is_enabled) /* a thread that was being cloned has copied the old state */
         give_order(attachment, ORDER_ENABLE);
+}
+
+void perf_attachment_set_optional(struct perf_attachment *attachment, bool is_enabled) {
+    give_order(attachment, is_enabled ? ORDER_ENABLE_OPTIONAL : ORDER_DISABLE_OPTIONAL);
 }
 
 uint64_t perf_attachment_running_ns(struct perf_attachment *attachment) {

@@ -22,6 +22,7 @@ enum {
     FEWEST_SAMPLES_IN_RING = 8,
     LARGEST_TASK_RECORD = 4096 + 256, /* a mapping with the longest path */
     SAMPLE_WITHOUT_STACK = 1536,      /* with registers and a call chain */
+    WAIT_STACK_SIZE = 16 << 10,
 };
 
 /* A program that is driven by a clock has a round period, and samples at a round interval would
@@ -44,9 +45,13 @@ struct plan {
     uint32_t stack_size;
     bool uses_cycles, sees_kernel, reports_build_ids;
     size_t ring_size;
+    enum perf_role last_role;
+    struct wake_format wake_format;
 };
 
 static size_t ring_size(const struct plan *plan, enum perf_role role) {
+    if (perf_role_is_optional(role))
+        return MAX(plan->ring_size / 4, SMALLEST_RING);
     /* Where waits are of interest, switches may come by the hundred thousand each second. */
     size_t share = plan->with_waits ? 2 : 16;
     size_t for_tasks = MAX(plan->ring_size / share, MIN(plan->ring_size / 2, USUAL_TASK_RING));
@@ -107,6 +112,22 @@ static struct perf_event_attr samples_attr(const struct plan *plan) {
         attr.exclude_callchain_kernel = !plan->sees_kernel;
         attr.sample_regs_user = perf_unwind_register_mask();
         attr.sample_stack_user = stack_size(plan);
+    }
+    return attr;
+}
+
+static struct perf_event_attr waits_attr(const struct plan *plan, enum perf_role role) {
+    struct perf_event_attr attr = clock_attr(plan, role);
+    attr.config = PERF_COUNT_SW_CONTEXT_SWITCHES;
+    attr.sample_period = 1;
+    attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
+    attr.sample_regs_user = perf_unwind_register_mask();
+    attr.sample_stack_user = MIN(stack_size(plan), WAIT_STACK_SIZE);
+    if (role == PERF_ROLE_WAKES) {
+        attr.type = PERF_TYPE_TRACEPOINT;
+        attr.config = plan->wake_format.tracepoint;
+        attr.sample_type |= PERF_SAMPLE_RAW;
+        attr.exclude_callchain_kernel = 1;
     }
     return attr;
 }
@@ -177,6 +198,7 @@ static struct error *make_plan(struct session *session, const struct sampling_op
                           COLLECT_STACK_SIZE_LIMIT),
         .ring_size =
             options->with_stacks || options->waits != WAITS_NONE ? LARGEST_RING : LARGEST_RING / 16,
+        .last_role = PERF_ROLE_SAMPLES,
     };
     plan->ring_size = MIN(plan->ring_size, perf_largest_ring_size(cpu_count));
     if (!is_accepted(tasks_attr(plan), MAX(pid, 0)))
@@ -189,6 +211,12 @@ static struct error *make_plan(struct session *session, const struct sampling_op
     plan->reports_build_ids = true; /* since Linux 5.12 */
     plan->reports_build_ids = is_accepted(tasks_attr(plan), pid);
     plan->uses_cycles = options->mode != SAMPLING_SOFTWARE && perf_cycles_are_counted();
+    if (plan->with_waits && plan->with_stacks && plan->sees_kernel &&
+        is_accepted(waits_attr(plan, PERF_ROLE_DEPARTURES), pid))
+        plan->last_role = wake_format_find(&plan->wake_format) &&
+                                  is_accepted(waits_attr(plan, PERF_ROLE_WAKES), pid)
+                              ? PERF_ROLE_WAKES
+                              : PERF_ROLE_DEPARTURES;
     return NULL;
 }
 
@@ -202,14 +230,15 @@ static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf
                                 struct perf_events *events) {
     struct perf_stream stream = {
         .cpu = cpu, .role = role, .is_selected = selection_has_cpu(plan->selection, cpu)};
-    if (role == PERF_ROLE_SAMPLES && !stream.is_selected)
+    if (role != PERF_ROLE_TASKS && !stream.is_selected)
         return ATTEMPT_OPENED;
     stream.fd = perf_open_event(&events->attrs[role], plan->pid, (int)cpu);
     if (stream.fd < 0)
         return ATTEMPT_NO_EVENT;
     vector_push(&events->streams, stream);
-    size_t largest_record =
-        role == PERF_ROLE_TASKS ? LARGEST_TASK_RECORD : stack_size(plan) + SAMPLE_WITHOUT_STACK;
+    size_t largest_record = role == PERF_ROLE_TASKS
+                                ? LARGEST_TASK_RECORD
+                                : events->attrs[role].sample_stack_user + SAMPLE_WITHOUT_STACK;
     return perf_ring_map(&vector_last(&events->streams)->ring, stream.fd, ring_size(plan, role),
                          largest_record)
                ? ATTEMPT_OPENED
@@ -219,16 +248,22 @@ static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf
 static enum attempt open_streams(const struct plan *plan, const cpu_list *cpus,
                                  struct perf_events *events) {
     *events = (struct perf_events){
-        .attrs = {[PERF_ROLE_TASKS] = tasks_attr(plan), [PERF_ROLE_SAMPLES] = samples_attr(plan)},
+        .attrs = {[PERF_ROLE_TASKS] = tasks_attr(plan),
+                  [PERF_ROLE_SAMPLES] = samples_attr(plan),
+                  [PERF_ROLE_DEPARTURES] = waits_attr(plan, PERF_ROLE_DEPARTURES),
+                  [PERF_ROLE_WAKES] = waits_attr(plan, PERF_ROLE_WAKES)},
         .interval_ns = plan->interval_ns,
         .uses_cycles = plan->uses_cycles,
         .sees_kernel = plan->sees_kernel,
+        .sees_departures = plan->last_role >= PERF_ROLE_DEPARTURES,
+        .wake_format = plan->wake_format,
     };
     vector_each (cpu, cpus) {
         enum attempt attempt = open_stream(plan, *cpu, PERF_ROLE_TASKS, events);
         if (attempt == ATTEMPT_NO_EVENT && (errno == ENODEV || errno == ENXIO || errno == EINVAL))
             continue; /* the CPU is offline */
-        attempt = attempt ?: open_stream(plan, *cpu, PERF_ROLE_SAMPLES, events);
+        for (enum perf_role role = PERF_ROLE_SAMPLES; role <= plan->last_role; role++)
+            attempt = attempt ?: open_stream(plan, *cpu, role, events);
         if (attempt != ATTEMPT_OPENED)
             return attempt;
     }
@@ -318,6 +353,16 @@ void perf_events_disable(const struct perf_events *events) {
         perf_attachment_set_enabled(events->attachment, false);
     vector_each (stream, &events->streams)
         ioctl(stream->fd, PERF_EVENT_IOC_DISABLE, 0);
+}
+
+void perf_events_set_optional(const struct perf_events *events, bool is_enabled) {
+    if (events->attachment) {
+        perf_attachment_set_optional(events->attachment, is_enabled);
+        return;
+    }
+    vector_each (stream, &events->streams)
+        if (perf_role_is_optional(stream->role))
+            ioctl(stream->fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 
 uint64_t perf_event_running_ns(int fd) {

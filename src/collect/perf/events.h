@@ -2,18 +2,24 @@
  * session selects: a process that is about to exec or one that runs already, with all that it will
  * start, or the whole system.
  *
- * Each CPU has two rings. Samples are large and may overflow theirs; the small records that say
- * which thread runs and what it has mapped have their own, so that they survive. */
+ * Each CPU has a ring for each role. Samples are large and may overflow theirs; the small records
+ * that say which thread runs and what it has mapped have their own, so that they survive. */
 #pragma once
 
 #include "collect/perf/ring.h"
 #include "collect/source.h"
+#include "collect/unhooked/wakes.h"
 
 enum perf_role {
     PERF_ROLE_TASKS, /* switches, forks, mappings; and timer ticks if samples are not those */
     PERF_ROLE_SAMPLES,
+    /* With privilege, where waits are recorded. Any of their samples may be missing. */
+    PERF_ROLE_DEPARTURES,
+    PERF_ROLE_WAKES,
     PERF_ROLE_COUNT,
 };
+
+static inline bool perf_role_is_optional(enum perf_role role) { return role > PERF_ROLE_SAMPLES; }
 
 struct perf_stream {
     int fd;
@@ -28,7 +34,8 @@ struct perf_events {
     VECTOR(struct perf_stream) streams;
     struct perf_attachment *attachment; /* if not NULL, the streams' own events only own rings */
     uint64_t interval_ns;
-    bool uses_cycles, sees_kernel;
+    bool uses_cycles, sees_kernel, sees_departures;
+    struct wake_format wake_format;
 };
 
 /* The system call. */
@@ -47,6 +54,9 @@ struct error *perf_events_open(struct session *session, const struct sampling_op
 void perf_events_deinit(struct perf_events *events);
 
 void perf_events_disable(const struct perf_events *events);
+
+/* Turns the events of the optional roles on or off. */
+void perf_events_set_optional(const struct perf_events *events, bool is_enabled);
 
 /* The CPU time of all the threads together, as the kernel counted it. */
 uint64_t perf_events_running_ns(const struct perf_events *events);

@@ -130,7 +130,7 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
     out->sample.chain = read_array(cursor, read_if(cursor, attr, PERF_SAMPLE_CALLCHAIN), WORD);
     split_chain(out->sample.chain, snapshot);
     if (attr->sample_type & PERF_SAMPLE_RAW)
-        cursor_skip(cursor, cursor_u32(cursor));
+        out->sample.raw = cursor_bytes(cursor, cursor_u32(cursor));
     if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
         out->sample.branches = read_branches(cursor, attr);
     if (attr->sample_type & PERF_SAMPLE_REGS_USER)

@@ -18,6 +18,7 @@ struct perf_record {
             uint64_t address, period;
             struct bytes counters; /* as read(2) gives them for the event */
             struct bytes chain;    /* 64-bit addresses and PERF_CONTEXT_ markers */
+            struct bytes raw;      /* a tracepoint's fields */
             struct bytes branches; /* of struct perf_branch_entry, latest first */
             struct snapshot snapshot;
         } sample;

@@ -80,7 +80,7 @@ static void handle_fork(struct perf_source *perf, const struct perf_record *reco
     tasks_fork(tasks, parent, pid, tid, record->clock_ns);
     if (perf->session->waits) /* until its first turn, it lacks only a CPU */
         waits_switch_out(perf->session->waits, tasks_find(tasks, pid, tid, record->clock_ns)->id,
-                         record->clock_ns, true, 0);
+                         record->clock_ns, true, 0, 0);
 }
 
 static void handle_task_record(struct perf_source *perf, const struct perf_stream *stream,
@@ -90,7 +90,7 @@ static void handle_task_record(struct perf_source *perf, const struct perf_strea
     ledger_run(perf->ledger, stream->cpu, stream->is_selected ? thread->id : 0, record->stream_id,
                record->clock_ns);
     if (perf->session->waits)
-        perf_switches_add(&perf->switches, record, thread->id);
+        perf_switches_add(&perf->switches, stream->cpu, record, thread);
     if (is_switch(record) && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         ledger_idle(perf->ledger, stream->cpu, record->clock_ns);
     else if (record->type == PERF_RECORD_MMAP2)
@@ -102,9 +102,23 @@ static void handle_task_record(struct perf_source *perf, const struct perf_strea
                      record->task.name);
 }
 
+static void handle_optional_record(struct perf_source *perf, const struct perf_stream *stream,
+                                   const struct perf_record *record) {
+    if (record->type != PERF_RECORD_SAMPLE)
+        return;
+    if (stream->role == PERF_ROLE_WAKES)
+        wake_report(perf->session, &perf->events.wake_format, record);
+    else
+        departures_add(perf->switches.departures, stream->cpu, record);
+}
+
 static void handle_record(struct perf_source *perf, const struct perf_stream *stream,
                           const struct perf_record *record) {
     struct tasks *tasks = &perf->session->tasks;
+    if (perf_role_is_optional(stream->role)) {
+        handle_optional_record(perf, stream, record);
+        return;
+    }
     switch (record->type) {
     case PERF_RECORD_THROTTLE:
     case PERF_RECORD_UNTHROTTLE:
@@ -147,6 +161,8 @@ static bool is_wanted(struct perf_source *perf, const struct front *front) {
     if ((is_sample || is_switch(record)) &&
         (!is_selected || record->clock_ns < perf->session->recorder.origin_ns))
         return false;
+    if (perf_role_is_optional(stream->role)) /* a repeat does no harm */
+        return true;
     if (perf->events.attachment)
         return !perf_sieve_is_repeat(
             &perf->sieve, record, stream - perf->events.streams.items,
@@ -160,7 +176,7 @@ static void consume(struct perf_source *perf, const struct front *front) {
     uint64_t hole_end_ns = perf_ring_consume(&stream->ring, front->bytes);
     if (hole_end_ns && stream->role == PERF_ROLE_SAMPLES) {
         ledger_lose_samples(perf->ledger, stream->cpu, hole_end_ns);
-    } else if (hole_end_ns) {
+    } else if (hole_end_ns && stream->role == PERF_ROLE_TASKS) {
         ledger_lose_switches(perf->ledger, stream->cpu, hole_end_ns);
         tasks_mark_stale(&perf->session->tasks);
         perf->tasks_lost_ns = perf->tasks_lost_ns ?: front->record.clock_ns;
@@ -215,6 +231,8 @@ static void drain(struct source *source) {
     }
     perf->drained_ns = horizon_ns;
     perf_switches_read_clocks(&perf->switches);
+    if (perf->switches.departures)
+        departures_regulate(perf->switches.departures, &perf->events);
 }
 
 static void settle(struct source *source) {
@@ -313,6 +331,9 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         .event_id = recorder_add_event(&session->recorder, describe_event(&events, whole_stacks)),
         .fronts = NEW_ARRAY(struct front, events.streams.count),
     };
+    if (events.sees_departures)
+        perf->switches.departures =
+            departures_new(session, events.attrs[PERF_ROLE_DEPARTURES].sample_stack_user);
     for (size_t i = 0; i < events.streams.count; i++) {
         perf->fronts[i].stream = &events.streams.items[i];
         session_watch(session, events.streams.items[i].fd);

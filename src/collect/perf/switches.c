@@ -6,21 +6,29 @@
 #define READING_INTERVAL_NS (5 * NS_PER_MS)
 enum { FEWEST_SWITCHES = 8 };
 
-void perf_switches_deinit(struct perf_switches *switches) { map_deinit(&switches->counts); }
+void perf_switches_deinit(struct perf_switches *switches) {
+    if (switches->departures)
+        departures_free(switches->departures);
+    map_deinit(&switches->counts);
+}
 
-void perf_switches_add(struct perf_switches *switches, const struct perf_record *record,
-                       uint32_t thread) {
+void perf_switches_add(struct perf_switches *switches, uint32_t cpu,
+                       const struct perf_record *record, const struct thread *thread) {
     bool is_switch =
         record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
     if (!is_switch || !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
-        waits_switch_in(switches->waits, thread, record->clock_ns);
+        waits_switch_in(switches->waits, thread->id, record->clock_ns);
         return;
     }
-    waits_switch_out(switches->waits, thread, record->clock_ns,
-                     record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, 0);
-    if (thread && switches->reads_clocks) {
+    struct departure departure = switches->departures
+                                     ? departures_take(switches->departures, cpu, record, thread)
+                                     : (struct departure){0};
+    waits_switch_out(switches->waits, thread->id, record->clock_ns,
+                     record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT, departure.object,
+                     departure.stack);
+    if (thread->id && switches->reads_clocks) {
         uint32_t count = (uint32_t)map_get(&switches->counts, record->pid);
-        map_put(&switches->counts, record->pid, map_pair(thread, count + 1));
+        map_put(&switches->counts, record->pid, map_pair(thread->id, count + 1));
     }
 }
 

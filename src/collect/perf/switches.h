@@ -2,11 +2,13 @@
 #pragma once
 
 #include "collect/perf/record.h"
+#include "collect/unhooked/departures.h"
 #include "collect/waits/waits.h"
 
 struct perf_switches {
     struct waits *waits;
-    bool reads_clocks; /* of busy processes, to find what their switches cost */
+    struct departures *departures; /* owned; NULL without privilege */
+    bool reads_clocks;             /* of busy processes, to find what their switches cost */
 
     /* Private. */
     struct map counts; /* by pid: a thread, and the switches since `read_ns` */
@@ -16,8 +18,8 @@ struct perf_switches {
 void perf_switches_deinit(struct perf_switches *switches);
 
 /* Any record but a sample or an exit, which `thread` wrote. */
-void perf_switches_add(struct perf_switches *switches, const struct perf_record *record,
-                       uint32_t thread);
+void perf_switches_add(struct perf_switches *switches, uint32_t cpu,
+                       const struct perf_record *record, const struct thread *thread);
 
 /* Call it after each round of records. */
 void perf_switches_read_clocks(struct perf_switches *switches);

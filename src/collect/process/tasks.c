@@ -328,6 +328,18 @@ uint32_t tasks_gone_thread_at(const struct tasks *tasks, pid_t pid, pid_t inner_
     return count == 1 ? found : 0;
 }
 
+struct thread *tasks_live_thread(const struct tasks *tasks, uint32_t id) {
+    const struct life *life = &tasks->lives.items[id - 1];
+    const struct process *process = map_get_pointer(&tasks->processes, life->pid);
+    return process && !life->record.end_ns ? map_get_pointer(&process->threads, life->record.tid)
+                                           : NULL;
+}
+
+struct thread *tasks_live_tid(const struct tasks *tasks, pid_t tid) {
+    uint32_t id = map_get(&tasks->latest_ids, tid);
+    return id ? tasks_live_thread(tasks, id) : NULL;
+}
+
 void tasks_give_name(struct tasks *tasks, uint32_t id, const char *name) {
     struct life *life = &tasks->lives.items[id - 1];
     replace_name(&life->given_name, name);

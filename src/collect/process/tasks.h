@@ -95,6 +95,12 @@ uint32_t tasks_thread_at(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clo
 uint32_t tasks_gone_thread_at(const struct tasks *tasks, pid_t pid, pid_t inner_tid,
                               uint64_t clock_ns, uint64_t gone_ns);
 
+static inline uint32_t tasks_last_id(const struct tasks *tasks) { return tasks->lives.count; }
+
+/* The profiled thread with that id, as from `tasks_find`; NULL if it has ended. */
+struct thread *tasks_live_thread(const struct tasks *tasks, uint32_t id);
+struct thread *tasks_live_tid(const struct tasks *tasks, pid_t tid);
+
 /* Valid until the next thread is added. */
 static inline const struct record_thread *tasks_life(const struct tasks *tasks, uint32_t id) {
     return &tasks->lives.items[id - 1].record;

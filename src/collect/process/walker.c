@@ -16,7 +16,7 @@ struct walk {
     const struct modules *modules;
     const struct process *process;
     uint64_t stack_pointer;
-    struct bytes stack;
+    const struct snapshot *snapshot;
 };
 
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules) {
@@ -65,7 +65,9 @@ static bool word_at(struct bytes memory, uint64_t offset, uint64_t *out) {
 static bool read_word(void *context, uint64_t address, uint64_t *out) {
     const struct walk *walk = context;
     const struct start_frames *start = &walk->process->start_frames;
-    return word_at(walk->stack, address - walk->stack_pointer, out) ||
+    const struct snapshot *snapshot = walk->snapshot;
+    return word_at(snapshot->stack, address - walk->stack_pointer, out) ||
+           (snapshot->read_word && snapshot->read_word(snapshot->context, address, out)) ||
            word_at(bytes_of(start->bytes, start->size), address - start->address, out);
 }
 
@@ -97,11 +99,11 @@ static void keep_start_frames(struct walker *walker, const struct unwind_target 
         unwind_stack(target, registers, walker->cache, walker->addresses, index + 1);
     uint64_t address = caller.last_sp - 2 * sizeof(uint64_t); /* with main's link and return */
     uint64_t offset = address - walk->stack_pointer;
-    if (offset >= walk->stack.size)
+    if (offset >= walk->snapshot->stack.size)
         return;
     *out = (struct start_frames){walker->addresses[index], address,
-                                 MIN(sizeof out->bytes, walk->stack.size - offset)};
-    memcpy(out->bytes, walk->stack.data + offset, out->size);
+                                 MIN(sizeof out->bytes, walk->snapshot->stack.size - offset)};
+    memcpy(out->bytes, walk->snapshot->stack.data + offset, out->size);
 }
 
 static uint32_t push_user_frame(struct walker *walker, const struct process *process,
@@ -166,7 +168,7 @@ static uint32_t callers_that_fit(struct walker *walker, const struct process *pr
 static uint32_t unwind_user_frames(struct walker *walker, struct process *process,
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
-    struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot->stack};
+    struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot};
     struct unwind_target target = {.context = &walk,
                                    .find_code = find_code,
                                    .read_word = read_word,

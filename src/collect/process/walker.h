@@ -12,6 +12,9 @@ struct snapshot {
     /* Whole stacks that the thread had a moment before and after, or 0. Where the copy ends too
      * soon, but shows the same function under the same callers, the rest is taken from one. */
     uint32_t nearby_stacks[2];
+    /* If set, it is asked for the words that `stack` lacks. */
+    bool (*read_word)(void *context, uint64_t address, uint64_t *out);
+    void *context;
 };
 
 struct walker {

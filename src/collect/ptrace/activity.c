@@ -3,9 +3,6 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-#include <fcntl.h>
-#include <inttypes.h>
-
 #define LATELY_NS (200 * NS_PER_MS)
 #define FAMILY_CHECK_NS (5 * NS_PER_MS)
 #define ESCAPE_LIMIT 15U /* so that no one sample outweighs its neighbours by far */
@@ -30,18 +27,7 @@ struct activity {
 };
 
 static bool read_schedule(struct watched_thread *thread) {
-    AUTO(fd) int fd = MOVE_FD(thread->fd);
-    if (fd < 0) {
-        AUTO(free) char *path =
-            string_format("/proc/%d/task/%d/schedstat", thread->pid, thread->tid);
-        fd = open(path, O_RDONLY | O_CLOEXEC);
-    }
-    char text[96];
-    ssize_t size = pread(fd, text, sizeof text - 1, 0);
-    text[MAX(size, 0)] = '\0';
-    if (fd < thread->fd_limit)
-        thread->fd = MOVE_FD(fd);
-    return sscanf(text, "%" SCNu64 " %*u %" SCNu64, &thread->ran_ns, &thread->arrivals) == 2;
+    return procfs_read_schedule(thread->pid, thread->tid, &thread->fd, &thread->schedule);
 }
 
 static void free_thread(struct watched_thread *thread) {
@@ -57,11 +43,8 @@ static void add_new_threads(struct activity *activity, struct watched_process *p
         if (map_get(&process->threads, *tid))
             continue;
         struct watched_thread *thread = NEW(struct watched_thread);
-        *thread = (struct watched_thread){.pid = process->pid,
-                                          .tid = *tid,
-                                          .fd = -1,
-                                          .fd_limit = getdtablesize() / 2,
-                                          .active_ns = activity->now_ns};
+        *thread = (struct watched_thread){
+            .pid = process->pid, .tid = *tid, .fd = -1, .active_ns = activity->now_ns};
         if (were_there_before)
             read_schedule(thread);
         map_put_pointer(&process->threads, *tid, thread);
@@ -102,7 +85,7 @@ static void consider_sampling(struct activity *activity, struct watched_thread *
     AUTO(free) char *state = procfs_field(status, "State");
     uint64_t sleeps = procfs_number(status, "voluntary_ctxt_switches");
     uint64_t preemptions = procfs_number(status, "nonvoluntary_ctxt_switches");
-    bool is_on_cpu = thread->arrivals > sleeps + preemptions;
+    bool is_on_cpu = thread->schedule.arrivals > sleeps + preemptions;
     bool has_slept = sleeps > thread->sleeps, was_preempted = preemptions != thread->preemptions;
     thread->sleeps = sleeps;
     thread->preemptions = preemptions;
@@ -115,11 +98,11 @@ static void consider_sampling(struct activity *activity, struct watched_thread *
 /* False if it has ended. */
 static bool look_at_thread(struct activity *activity, struct watched_process *process,
                            struct watched_thread *thread, bool may_sample) {
-    uint64_t ran_before_ns = thread->ran_ns, arrivals_before = thread->arrivals;
+    uint64_t ran_before_ns = thread->schedule.ran_ns, arrivals_before = thread->schedule.arrivals;
     if (!read_schedule(thread))
         return false;
     /* The time of a thread that stays on its CPU moves only at the scheduler's tick. */
-    if (thread->ran_ns == ran_before_ns && thread->arrivals == arrivals_before &&
+    if (thread->schedule.ran_ns == ran_before_ns && thread->schedule.arrivals == arrivals_before &&
         !thread->was_runnable)
         return true;
     thread->active_ns = activity->now_ns;
@@ -127,7 +110,7 @@ static bool look_at_thread(struct activity *activity, struct watched_process *pr
     const struct thread *known =
         tasks_find(activity->tasks, thread->pid, thread->tid, activity->now_ns);
     /* After an exec, the id of the first thread may be another's. */
-    uint64_t ran_ns = thread->ran_ns - MIN(ran_before_ns, thread->ran_ns);
+    uint64_t ran_ns = thread->schedule.ran_ns - MIN(ran_before_ns, thread->schedule.ran_ns);
     process->unexplained_ns -= (int64_t)ran_ns;
     if (!known->id || !activity->listener.counts_now(activity->listener.context, thread))
         return true;

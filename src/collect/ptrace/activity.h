@@ -14,8 +14,8 @@ struct watched_thread {
     /* Private. */
     uint32_t escapes; /* since the last ambush that caught it */
     int fd;           /* of its schedstat; -1 if it is opened for each read */
-    int fd_limit;     /* below which a descriptor may stay open */
-    uint64_t ran_ns, arrivals, active_ns;
+    struct procfs_schedule schedule;
+    uint64_t active_ns;
     uint64_t sleeps, preemptions;
     bool was_runnable;
 };

@@ -5,9 +5,9 @@
 #include "collect/ptrace/activity.h"
 #include "collect/ptrace/tracer.h"
 #include "collect/time/ledger.h"
+#include "collect/time/pacer.h"
 
 #include <errno.h>
-#include <sys/timerfd.h>
 
 /* However many threads run, looking for them takes at most this part of a CPU. */
 enum { LOOKING_SHARE_DIVISOR = 4 };
@@ -25,10 +25,8 @@ struct ptrace_source {
     struct steal steal;
     struct map refreshed; /* pids whose mappings were read since the last flush */
     uint32_t event_id;
-    int timer_fd;
-    uint64_t next_look_ns;
+    struct pacer pacer;
     uint64_t unseen_ns; /* and not yet written */
-    unsigned short random_state[3];
 };
 
 static void on_ran(void *context, const struct thread *thread, uint64_t time_ns) {
@@ -108,19 +106,10 @@ static void take_captures(struct ptrace_source *source) {
 static void drain(struct source *base) {
     struct ptrace_source *source = (struct ptrace_source *)base;
     take_captures(source);
-    uint64_t now_ns = clock_now_ns(), used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    if (now_ns < source->next_look_ns)
+    if (!pacer_begin_look(&source->pacer))
         return;
     activity_look(source->activity);
-    used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
-    /* At random, so as not to fall in step with a program that is driven by a clock. */
-    double interval_ns = (double)source->options.interval_ns;
-    uint64_t wait_ns = (uint64_t)(interval_ns * (0.5 + erand48(source->random_state)));
-    uint64_t next_ns = now_ns + MAX(wait_ns, used_ns * LOOKING_SHARE_DIVISOR);
-    source->next_look_ns = next_ns;
-    struct itimerspec due = {
-        .it_value = {(time_t)(next_ns / NS_PER_S), (long)(next_ns % NS_PER_S)}};
-    timerfd_settime(source->timer_fd, TFD_TIMER_ABSTIME, &due, NULL);
+    pacer_end_look(&source->pacer);
 }
 
 static void settle(struct source *base) {
@@ -155,7 +144,7 @@ static void free_source(struct source *base) {
     ledger_free(source->ledger);
     steal_deinit(&source->steal);
     map_deinit(&source->refreshed);
-    close(source->timer_fd);
+    pacer_deinit(&source->pacer);
     free(source);
 }
 
@@ -195,17 +184,16 @@ static struct error *check_rights(pid_t pid, const struct error *perf_refusal) {
 struct error *ptrace_source_open(struct session *session, const struct sampling_options *options,
                                  pid_t pid, const struct error *perf_refusal, struct source **out) {
     TRY(check_rights(pid, perf_refusal));
-    AUTO(fd) int timer_fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
-    if (timer_fd < 0)
-        return error_from_errno("cannot make a timer");
     if (access("/proc/self/schedstat", R_OK) != 0)
         return error_hint(error_new(ERROR_FAILED, "this kernel does not tell the CPU time of "
                                                   "threads: it lacks CONFIG_SCHED_INFO"),
                           "let Attune launch the program");
+    uint64_t interval_ns = options->interval_ns * INTERVAL_MULTIPLE;
+    AUTO(pacer) struct pacer pacer;
+    TRY(pacer_init(&pacer, session, interval_ns, LOOKING_SHARE_DIVISOR));
     struct tracer *tracer;
     TRY(tracer_new(&tracer));
     struct ptrace_source *source = NEW(struct ptrace_source);
-    uint64_t interval_ns = options->interval_ns * INTERVAL_MULTIPLE;
     struct record_event event = {.name = "ptrace",
                                  .flags = EVENT_SEES_KERNEL |
                                           (options->with_stacks ? EVENT_HAS_STACKS : 0),
@@ -217,15 +205,14 @@ struct error *ptrace_source_open(struct session *session, const struct sampling_
         .tracer = tracer,
         .ledger = ledger_new(&session->recorder, &source->steal, interval_ns, true),
         .event_id = recorder_add_event(&session->recorder, event),
-        .timer_fd = MOVE_FD(timer_fd),
+        .pacer = pacer,
     };
+    pacer.fd = -1;
     source->options.interval_ns = interval_ns;
     source->activity =
         activity_new(&session->tasks, pid, interval_ns,
                      (struct activity_listener){source, counts_now, on_ran, on_ran_unseen, on_due});
     ledger_follow_tasks(source->ledger, &session->tasks, session->waits);
-    session_watch(session, source->timer_fd);
-    timerfd_settime(source->timer_fd, 0, &(struct itimerspec){.it_value = {0, 1}}, NULL);
     *out = &source->source;
     return NULL;
 }

@@ -1,5 +1,7 @@
 #include "collect/ptrace/syscall.h"
 
+#include "collect/procfs.h"
+
 #include <errno.h>
 #include <linux/major.h>
 #include <stdint.h>
@@ -8,7 +10,6 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
-#include <sys/sysmacros.h>
 #include <sys/xattr.h>
 
 enum {
@@ -33,26 +34,19 @@ bool syscall_restart(struct user_regs_struct *registers) {
     return true;
 }
 
-static struct stat status_of(pid_t tid, int fd) {
-    char path[64];
-    struct stat status;
-    snprintf(path, sizeof path, "/proc/%d/fd/%d", tid, fd);
-    return stat(path, &status) == 0 ? status : (struct stat){0};
-}
-
 /* Whether the call returns early only for a signal, or for a cause that asking again finds too. */
 static bool moves_all(pid_t tid, const struct user_regs_struct *registers) {
-    struct stat file;
+    struct procfs_descriptor file;
     switch (registers->orig_rax) {
     case SYS_getrandom:
     case SYS_sendto:
         return true;
     case SYS_write:
-        file = status_of(tid, (int)registers->rdi);
-        return S_ISFIFO(file.st_mode) || S_ISSOCK(file.st_mode) || S_ISCHR(file.st_mode);
+        return procfs_read_descriptor(tid, (int)registers->rdi, &file) &&
+               (S_ISFIFO(file.mode) || S_ISSOCK(file.mode) || S_ISCHR(file.mode));
     case SYS_read: /* of /dev/zero and /dev/urandom */
-        file = status_of(tid, (int)registers->rdi);
-        return S_ISCHR(file.st_mode) && major(file.st_rdev) == MEM_MAJOR;
+        return procfs_read_descriptor(tid, (int)registers->rdi, &file) && S_ISCHR(file.mode) &&
+               file.device_major == MEM_MAJOR;
     default:
         return false;
     }

@@ -12,7 +12,6 @@
 #include <sys/mman.h>
 #include <sys/ptrace.h>
 #include <sys/socket.h>
-#include <sys/uio.h>
 #include <sys/wait.h>
 
 enum {
@@ -67,9 +66,7 @@ static void copy_stack(struct capture *capture) {
         size = capture->registers.fs_base - pointer;
     size = size > 16ULL * TRACER_STACK_LIMIT ? UNBOUNDED_STACK_COPY : size + sizeof(uint64_t);
     size = MIN(size, TRACER_STACK_LIMIT);
-    ssize_t copied = process_vm_readv(capture->tid, &(struct iovec){capture->stack, size}, 1,
-                                      &(struct iovec){(void *)pointer, size}, 1, 0);
-    capture->stack_size = MAX(copied, 0);
+    capture->stack_size = procfs_read_memory(capture->tid, pointer, capture->stack, size);
 }
 
 /* These return whether the thread is still needed. `is_ours` unless a signal stopped it. */

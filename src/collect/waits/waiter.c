@@ -186,11 +186,11 @@ static void add_unhooked_block(struct waiter *waiter, uint64_t end_ns, uint64_t 
     struct wait_site *like = &waiter->glimpsed[length_class(end_ns - waiter->switched_ns)];
     if (waiter->glimpse.clock_ns)
         *like = waiter->glimpse.site;
-    struct wait_site site = *like;
-    if (waiter->switch_stack && waiter->switch_stack != site.stack)
-        site = (struct wait_site){waiter->glimpse.clock_ns ? site.object : 0, waiter->switch_stack};
+    struct wait_site site = waiter->switch_site.stack ? waiter->switch_site : *like;
+    if (!site.object && waiter->glimpse.clock_ns)
+        site.object = waiter->glimpse.site.object;
     struct wait_part *part = add_part(waiter, WAIT_BLOCKED, site, end_ns, duration_ns);
-    if (!waiter->switch_stack && (site.stack || site.object))
+    if (!waiter->switch_site.stack && (site.stack || site.object))
         part->wait.flags = WAIT_IS_SAMPLED;
 }
 
@@ -232,7 +232,7 @@ static void close_part(struct waiter *waiter, uint64_t end_ns) {
             add_unhooked_block(waiter, end_ns, duration_ns);
         break;
     case WHEREABOUTS_PREEMPTED:
-        add_part(waiter, WAIT_PREEMPTED, site_of_work(waiter, waiter->switch_stack), end_ns,
+        add_part(waiter, WAIT_PREEMPTED, site_of_work(waiter, waiter->switch_site.stack), end_ns,
                  duration_ns)
             ->wait.count = !waiter->is_preemption_counted;
         waiter->is_preemption_counted = true;
@@ -269,11 +269,11 @@ static void move(struct waiter *waiter, uint64_t clock_ns, enum whereabouts wher
 /* Events. */
 
 void waiter_switch_out(struct waiter *waiter, uint64_t clock_ns, bool was_preempted,
-                       uint32_t stack) {
+                       struct wait_site site) {
     enum whereabouts whereabouts = was_preempted ? WHEREABOUTS_PREEMPTED : WHEREABOUTS_BLOCKED;
     if (is_off_cpu(waiter) && clock_ns - waiter->switched_ns < SAME_SWITCH_NS) {
         waiter->whereabouts = whereabouts;
-        waiter->switch_stack = stack ?: waiter->switch_stack;
+        waiter->switch_site = site.stack ? site : waiter->switch_site;
         return;
     }
     if (is_off_cpu(waiter)) /* it has run, but nothing says since when */
@@ -284,7 +284,7 @@ void waiter_switch_out(struct waiter *waiter, uint64_t clock_ns, bool was_preemp
     if (waiter->call.depth == 0 && clock_ns - waiter->glimpse.clock_ns >= SAME_SWITCH_NS)
         finish_wait(waiter);
     waiter->switched_ns = clock_ns;
-    waiter->switch_stack = stack;
+    waiter->switch_site = site;
     waiter->is_preemption_counted = false;
     waiter->wake = (struct blame){0};
 

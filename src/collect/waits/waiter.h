@@ -60,7 +60,7 @@ struct waiter {
     bool is_counted, is_preemption_counted; /* the present wait */
     bool was_cut;
     uint64_t switched_ns;
-    uint32_t switch_stack;
+    struct wait_site switch_site;
     struct blame wake;
     struct wait_site glimpsed[WAIT_LENGTH_CLASSES];
     uint64_t switching_ns, switching_clock_ns; /* CPU time that is not yet in a sample */
@@ -74,7 +74,7 @@ void waiter_deinit(struct waiter *waiter);
 
 /* As in waits.h. */
 void waiter_switch_out(struct waiter *waiter, uint64_t clock_ns, bool was_preempted,
-                       uint32_t stack);
+                       struct wait_site site);
 void waiter_wake(struct waiter *waiter, struct blame waker);
 void waiter_sample(struct waiter *waiter, uint64_t clock_ns, uint32_t stack);
 void waiter_glimpse(struct waiter *waiter, uint64_t clock_ns, struct wait_site site);

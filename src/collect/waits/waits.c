@@ -24,10 +24,11 @@ struct waits {
     struct blamer blamer;
     struct wait_outlet outlet;
     struct buffer witnesses;
-    struct map waiters;  /* of live threads */
-    struct map families; /* by process */
-    uint32_t met_count;  /* threads up to this id have had a waiter */
-    uint64_t clock_ns;   /* every event before this has been handled */
+    VECTOR(struct waits_news) news; /* by thread */
+    struct map waiters;             /* of live threads */
+    struct map families;            /* by process */
+    uint32_t met_count;             /* threads up to this id have had a waiter */
+    uint64_t clock_ns;              /* every event before this has been handled */
 };
 
 struct waits *waits_new(struct recorder *recorder, struct tasks *tasks) {
@@ -54,6 +55,7 @@ void waits_free(struct waits *waits) {
     blamer_deinit(&waits->blamer);
     wait_outlet_deinit(&waits->outlet);
     buffer_deinit(&waits->witnesses);
+    vector_deinit(&waits->news);
     free(waits);
 }
 
@@ -83,14 +85,47 @@ void waits_forget_object(struct waits *waits, const struct process *process, uin
     sync_objects_forget(&waits->objects, process, address);
 }
 
-#define ADD(type, ...)                                                                             \
-    (thread ? wait_queue_push(&waits->queue,                                                       \
-                              (struct wait_event){type, thread, clock_ns, __VA_ARGS__})            \
-            : (void)0)
+static void note_news(struct waits_news *news, const struct wait_event *event) {
+    switch (event->type) {
+    case WAIT_EVENT_SWITCH_OUT:
+    case WAIT_EVENT_SWITCH_IN:
+        news->has_switches = true;
+        news->is_blocked = event->type == WAIT_EVENT_SWITCH_OUT && !event->is_unwilling;
+        break;
+    case WAIT_EVENT_LOSE_TRACK:
+    case WAIT_EVENT_CHARGE:
+        news->has_switches = false;
+        break;
+    case WAIT_EVENT_ENTER:
+        news->call_depth++;
+        break;
+    case WAIT_EVENT_LEAVE:
+        news->call_depth -= news->call_depth > 0;
+        break;
+    default:
+        return;
+    }
+    news->ran_ns = MAX(news->ran_ns, event->clock_ns);
+}
+
+struct waits_news waits_news(const struct waits *waits, uint32_t thread) {
+    return thread < waits->news.count ? waits->news.items[thread] : (struct waits_news){0};
+}
+
+static void add(struct waits *waits, struct wait_event event) {
+    if (!event.thread)
+        return;
+    if (event.thread >= waits->news.count)
+        vector_resize(&waits->news, event.thread + 1);
+    note_news(&waits->news.items[event.thread], &event);
+    wait_queue_push(&waits->queue, event);
+}
+
+#define ADD(type, ...) add(waits, (struct wait_event){type, thread, clock_ns, __VA_ARGS__})
 
 void waits_switch_out(struct waits *waits, uint32_t thread, uint64_t clock_ns, bool was_preempted,
-                      uint32_t stack) {
-    ADD(WAIT_EVENT_SWITCH_OUT, .stack = stack, .is_unwilling = was_preempted);
+                      uint32_t object, uint32_t stack) {
+    ADD(WAIT_EVENT_SWITCH_OUT, .object = object, .stack = stack, .is_unwilling = was_preempted);
 }
 
 void waits_switch_in(struct waits *waits, uint32_t thread, uint64_t clock_ns) {
@@ -216,7 +251,7 @@ static void handle(struct waits *waits, struct waiter *waiter, const struct wait
     uint64_t clock_ns = event->clock_ns;
     switch ((enum wait_event_type)event->type) {
     case WAIT_EVENT_SWITCH_OUT:
-        waiter_switch_out(waiter, clock_ns, event->is_unwilling, event->stack);
+        waiter_switch_out(waiter, clock_ns, event->is_unwilling, site_of(waits, event));
         break;
     case WAIT_EVENT_SWITCH_IN:
         blamer_wake(&waits->blamer, waiter, clock_ns);

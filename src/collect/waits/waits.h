@@ -31,9 +31,9 @@ uint32_t waits_find_object(struct waits *waits, const struct process *process, e
 /* What was at that address is gone, so the next use defines a new object. */
 void waits_forget_object(struct waits *waits, const struct process *process, uint64_t address);
 
-/* From the kernel. `stack` is 0 without privilege. */
+/* From the kernel. `object` and `stack` are exact, or else 0, as they are without privilege. */
 void waits_switch_out(struct waits *waits, uint32_t thread, uint64_t clock_ns, bool was_preempted,
-                      uint32_t stack);
+                      uint32_t object, uint32_t stack);
 void waits_switch_in(struct waits *waits, uint32_t thread, uint64_t clock_ns);
 void waits_wake(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t waker,
                 uint32_t waker_stack);
@@ -48,6 +48,16 @@ void waits_leave(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64
 /* From hooks: the thread let go of, or signalled, an object that others waited for. */
 void waits_release(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
                    uint32_t stack);
+
+/* The latest that any source has reported of a thread, which tells whether it is worth a glimpse.
+ */
+struct waits_news {
+    uint64_t ran_ns; /* when it was last known to run */
+    uint32_t call_depth;
+    bool has_switches, is_blocked;
+};
+
+struct waits_news waits_news(const struct waits *waits, uint32_t thread);
 
 /* The thread was seen blocked there. */
 void waits_glimpse(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,

@@ -11,6 +11,8 @@ enum {
     VISITED_BITS = 12,
     MAX_STARTS = 8,
     MAX_ENTRY_SIZE = 128,
+    MAX_SCANNED_SIZE = 64 << 10,
+    PROBE_SIZE = 4096,
 };
 
 /* A depth-first search of the control flow. To need little stack it keeps only the choices of the
@@ -282,4 +284,34 @@ void cpu_infer_rule(const struct elf_image *image, uint64_t pc, bool is_interrup
         infer_from_return(image, pc, is_interrupted, &rule) ||
         infer_from_symbol(image, pc, is_interrupted, &rule))
         *out = rule;
+}
+
+/* Not so with alloca, a realigned stack, or a loop that probes a large frame page by page. */
+static bool has_fixed_frame(const struct elf_image *image, uint64_t start, uint64_t end) {
+    for (uint64_t address = start; address < end;) {
+        struct instruction instruction = x86_decode_at(image, address);
+        if (instruction.size == 0)
+            return false;
+        address += instruction.size;
+        struct machine machine;
+        machine_init(&machine);
+        machine_execute(&machine, instruction);
+        struct value sp = machine.registers[X86_RSP];
+        bool is_probe = sp.base == X86_RSP && sp.offset == -PROBE_SIZE;
+        if (sp.kind != VALUE_SUM || (sp.base != X86_RSP && sp.base != X86_RBP) || is_probe)
+            return false;
+    }
+    return true;
+}
+
+bool cpu_infer_frame_size(const struct elf_image *image, uint64_t start, uint64_t end, uint64_t pc,
+                          uint64_t *out) {
+    unsigned budget = MAX_INSTRUCTIONS;
+    struct search search = {image, start, .goal = pc, .budget = &budget};
+    if (end - start > MAX_SCANNED_SIZE || !has_fixed_frame(image, start, end) ||
+        !find_path(&search))
+        return false;
+    struct value sp = search.machine.registers[X86_RSP], link = search.machine.registers[X86_RBP];
+    *out = (int64_t)link.offset - sp.offset;
+    return is_on_stack(sp) && is_on_stack(link) && link.offset >= sp.offset;
 }

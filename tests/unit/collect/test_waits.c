@@ -48,7 +48,7 @@ static uint32_t object(struct bench *bench, enum sync_kind kind) {
 }
 
 static void block(struct waits *waits, uint32_t thread, double from_ms, double to_ms) {
-    waits_switch_out(waits, thread, AT(from_ms), false, 0);
+    waits_switch_out(waits, thread, AT(from_ms), false, 0, 0);
     waits_switch_in(waits, thread, AT(to_ms));
 }
 
@@ -176,7 +176,7 @@ TEST(what_passes_no_hook_is_named_by_samples_glimpses_and_wake_ups_or_else_marke
     struct waits *waits = start_running(&bench, 2);
     uint32_t pipe = object(&bench, SYNC_PIPE);
     waits_sample(waits, 1, AT(1), THERE);
-    waits_switch_out(waits, 1, AT(2), true, 0);
+    waits_switch_out(waits, 1, AT(2), true, 0, 0);
     waits_switch_in(waits, 1, AT(4));
     block(waits, 1, 5, 7);
     block(waits, 1, 8, 10);
@@ -203,7 +203,7 @@ TEST(a_long_wait_comes_in_parts_and_leaves_out_pauses) {
     pauses_request(&bench.recorder.pauses, AT(400), true);
     pauses_request(&bench.recorder.pauses, AT(450), false);
     waits_enter(waits, 1, AT(10), lock, HERE);
-    waits_switch_out(waits, 1, AT(10), false, 0);
+    waits_switch_out(waits, 1, AT(10), false, 0, 0);
     waits_settle(waits, AT(100));
     waits_settle(waits, AT(300));
     finish(&bench, 500);
@@ -247,7 +247,7 @@ TEST(a_flood_is_merged_with_exact_totals_and_its_switches_are_cpu_time) {
         if (i % 500 == 0)
             waits_read_clock(waits, 1, now_ns, 1 + i * (RUN_NS + COST_NS));
         waits_switch_in(waits, 1, now_ns);
-        waits_switch_out(waits, 1, now_ns + RUN_NS, false, 0);
+        waits_switch_out(waits, 1, now_ns + RUN_NS, false, 0, 0);
         waits_advance(waits, now_ns);
     }
     finish(&bench, (double)ROUNDS * PERIOD_NS / NS_PER_MS);
@@ -268,7 +268,7 @@ TEST(a_crowd_s_wait_is_shared_by_how_long_each_held_the_lock) {
     uint32_t lock = object(&bench, SYNC_MUTEX);
     for (uint32_t thread = 3; thread <= THREADS; thread++) {
         waits_enter(waits, thread, AT(0), lock, HERE);
-        waits_switch_out(waits, thread, AT(0), false, 0);
+        waits_switch_out(waits, thread, AT(0), false, 0, 0);
     }
     uint64_t seed = 1, blamed_ns[STACKS] = {0};
     for (uint64_t now_ns = ORIGIN_NS; now_ns < AT(400);) {
@@ -320,7 +320,7 @@ static uint64_t live(struct bench *bench, uint32_t thread, bool has_switches, ui
         } else if (choice <= 3) {
             step_ns = random_below(seed, 300) ? step_ns : MIN(500 * NS_PER_MS, end_ns - now_ns);
             if (has_switches)
-                waits_switch_out(waits, thread, now_ns, choice == 2, 0);
+                waits_switch_out(waits, thread, now_ns, choice == 2, 0, 0);
             if (choice == 3 && random_below(seed, 2))
                 waits_glimpse(waits, thread, now_ns + step_ns / 2, some, YONDER);
             now_ns += step_ns;
