@@ -18,8 +18,9 @@
 #define PROPERTY_DURATION "duration-ns"          /* the length that was set for the recording */
 #define PROPERTY_RESUME_AFTER "resume-after-ns"  /* how much of its start was to be left out */
 #define PROPERTY_CPU_LIMIT "cpu-limit-millicpus" /* the quota of the target's cgroup */
-#define PROPERTY_WAITS "waits" /* what saw them, space-separated: "switches hooks glimpses wakes"  \
-                                */
+#define PROPERTY_WAITS                                                                             \
+    "waits" /* what saw them, space-separated: "switches hooks glimpses wakes"                     \
+             */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */
@@ -29,5 +30,6 @@
 #define PROPERTY_CPU_FREQUENCY "cpu-frequency-hz"
 #define PROPERTY_LOGICAL_CPUS "logical-cpus" /* online */
 #define PROPERTY_PHYSICAL_CORES "physical-cores"
-#define PROPERTY_ALLOWED_CPUS "allowed-cpus" /* how many the target's affinity began with */
-#define PROPERTY_CPU_CORES "cpu-cores"       /* "CPU:PACKAGE:CORE" for each, space-separated */
+#define PROPERTY_ALLOWED_CPUS                                                                      \
+    "allowed-cpus"                     /* the most that the target's affinity was seen to give */
+#define PROPERTY_CPU_CORES "cpu-cores" /* "CPU:PACKAGE:CORE" for each, space-separated */

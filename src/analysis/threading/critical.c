@@ -4,6 +4,7 @@
 #include "query/report/reports.h"
 
 enum { TOP_COUNT = 3 };
+static const float least_share = 0.02f;
 
 struct error *section_critical_path(struct findings *findings, struct summary *summary) {
     enum { NAME, CRITICAL, GAIN, SHOWN_COUNT }; /* the first columns of the report */
@@ -26,7 +27,8 @@ struct error *section_critical_path(struct findings *findings, struct summary *s
     table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Function");
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Critical Time");
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Potential Gain");
-    for (size_t row = 0; row < path.rows.count; row++)
+    for (size_t row = 0;
+         row < path.rows.count && (row == 0 || path.rows.items[row].share >= least_share); row++)
         memcpy(table_add_row(table, path.rows.items[row]), table_cells(&path, row),
                SHOWN_COUNT * sizeof(struct value));
     if (path.warning.message)

@@ -139,8 +139,8 @@ static struct remedy say_stall(struct judge *judge) {
 static struct remedy say_overhead(struct judge *judge) {
     buffer_printf(&judge->text, "Overhead in the parallel runtime costs %.0f%% of the time.",
                   gain_percent(judge, LIMIT_OVERHEAD));
-    return (struct remedy){"hand out work in larger pieces", "hotspots -sort-desc Overhead",
-                           "where it arises"};
+    return (struct remedy){"hand out work in larger pieces",
+                           "hotspots -sort-desc 'CPU Time:Overhead Time'", "where it arises"};
 }
 
 static struct remedy say_crowding(struct judge *judge) {
@@ -219,11 +219,12 @@ static size_t list_findings(const struct judge *judge, finding **out) {
     double gains[COUNT_OF(by_limit)];
     memcpy(gains, usage->gains, sizeof gains);
     size_t count = 0;
+    double crowding = usage->gains[LIMIT_CROWDING];
     for (;; count++) {
         size_t top = 0;
         for (size_t limit = 1; limit < COUNT_OF(gains); limit++)
             top = gains[limit] > gains[top] ? limit : top;
-        if (gains[top] < notable_gain)
+        if (gains[top] < notable_gain || (count > 0 && gains[top] < crowding))
             break;
         out[count] = by_limit[top];
         gains[top] = 0;
@@ -232,7 +233,7 @@ static size_t list_findings(const struct judge *judge, finding **out) {
         out[count++] = say_oversubscription;
     if (count == 0 && usage->working < few_threads * floor(usage->cores))
         out[count++] = say_few_threads;
-    if (usage->gains[LIMIT_CROWDING] >= notable_gain)
+    if (crowding >= notable_gain)
         out[count++] = say_crowding;
     return count;
 }
@@ -278,9 +279,10 @@ struct error *section_verdict(struct findings *findings, struct summary *summary
     if (remedy.advice) {
         findings->next_command = arena_format(arena, "attune report %s -r %s", remedy.report,
                                               quote_for_shell(profile->path, arena));
-        summary_advise(summary, 1,
-                       arena_format(arena, "`%s` shows %s", findings->next_command, remedy.shows),
-                       "%s", remedy.advice);
+        summary_advise(
+            summary, 1,
+            arena_format(arena, "`attune report %s` shows %s", remedy.report, remedy.shows), "%s",
+            remedy.advice);
     }
     paths_deinit(&judge.paths);
     buffer_deinit(&judge.text);

@@ -2,7 +2,10 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "collect/machine.h"
 #include "trace/property.h"
+
+#include <sched.h>
 
 #include <inttypes.h>
 
@@ -27,6 +30,7 @@ static struct hindrance_counts read_counts(const struct hindrance *hindrance,
 }
 
 void hindrance_init(struct hindrance *hindrance, struct session *session, pid_t pid) {
+    hindrance->online_cpus = sysconf(_SC_NPROCESSORS_ONLN);
     hindrance->cgroup = cgroup_of(pid, "cpu");
     double limit = cgroup_cpu_limit(&hindrance->cgroup);
     if (limit > 0)
@@ -41,9 +45,33 @@ void hindrance_deinit(struct hindrance *hindrance) { cgroup_deinit(&hindrance->c
 /* A count falls when its group is removed. */
 static uint64_t rise(uint64_t from, uint64_t to) { return to - MIN(from, to); }
 
+struct affinity {
+    cpu_set_t cpus[CPU_NUMBER_LIMIT / CPU_SETSIZE];
+};
+
+static void add_affinities(void *context, const struct process *process) {
+    struct affinity *all = context, own;
+    map_each (entry, &process->threads)
+        if (process->id && sched_getaffinity((pid_t)entry->key, sizeof own, own.cpus) == 0)
+            CPU_OR_S(sizeof own, all->cpus, all->cpus, own.cpus);
+}
+
+static void record_affinity(struct hindrance *hindrance, struct session *session) {
+    if (hindrance->allowed_cpus >= hindrance->online_cpus)
+        return;
+    struct affinity all = {0};
+    tasks_visit_processes(&session->tasks, add_affinities, &all);
+    int count = CPU_COUNT_S(sizeof all, all.cpus);
+    if (count <= hindrance->allowed_cpus)
+        return;
+    hindrance->allowed_cpus = count;
+    recorder_add_property(&session->recorder, PROPERTY_ALLOWED_CPUS, "%d", count);
+}
+
 void hindrance_record(struct hindrance *hindrance, struct session *session, uint64_t time_ns) {
     struct hindrance_counts last = hindrance->last, now = read_counts(hindrance, session);
     hindrance->last = now;
+    record_affinity(hindrance, session);
     /* Steal is counted by CPU, so the target gets the part of it that it had of the work. */
     uint64_t target_ns = rise(last.target_ns, now.target_ns);
     uint64_t busy_ns = MAX(rise(last.busy_ns, now.busy_ns), target_ns);

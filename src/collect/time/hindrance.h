@@ -1,5 +1,6 @@
 /* Records time in which the target was ready to run, and its container's CPU quota or the
- * hypervisor did not let it. No sample shows that time. */
+ * hypervisor did not let it. No sample shows that time. Also records how many CPUs its affinity
+ * allows, which a launcher such as taskset narrows after the start. */
 #pragma once
 
 #include "base/cgroup.h"
@@ -15,6 +16,8 @@ struct hindrance_counts {
 struct hindrance {
     struct cgroup cgroup; /* empty unless it has a quota */
     struct hindrance_counts last;
+    long online_cpus;
+    int allowed_cpus; /* the most that its threads had between them */
 };
 
 void hindrance_init(struct hindrance *hindrance, struct session *session, pid_t pid);

@@ -75,6 +75,8 @@ static void add_wait(struct taker *taker, const struct record_wait *wait) {
         add(taker, wait->state == WAIT_PREEMPTED ? COUNT_PREEMPTED : COUNT_UNEXPLAINED, whole);
         if (wait->sync_object)
             add(taker, COUNT_HELD_UP, whole);
+        if (role == WAIT_FOR_HOLDER)
+            add(taker, COUNT_CONTENDING, whole);
         return;
     }
     if (role == WAIT_FOR_HOLDER || role == WAIT_FOR_END)
