@@ -40,6 +40,10 @@ sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/
 locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
                               'locks/report.c', 'locks/signals.c', kwargs: preloaded_hooks)
 
+openmp_library = shared_module(
+    'attune-openmp', 'openmp/binding.c', 'openmp/events.c', 'openmp/gomp_regions.c',
+    'openmp/gomp_tasks.c', 'openmp/gomp_waits.c', 'openmp/ompt.c', kwargs: preloaded_hooks)
+
 # It is also installed, for programs that are started before a collection attaches to them.
 itt_library = shared_module(
     'attune-itt', 'itt/clocks.c', 'itt/control.c', 'itt/frames.c', 'itt/jit.c', 'itt/names.c',
@@ -58,7 +62,7 @@ empty_library = custom_target(
 
 embedded_agents = []
 foreach name, library : {'sampler': sampler_library, 'locks': locks_library,
-                         'itt': itt_library, 'empty32': empty_library}
+                         'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',
         command: [embed, 'embedded_' + name, '@INPUT@'], capture: true)

@@ -2,10 +2,12 @@
  * their user knows, so unless more was asked for they get only what is cheap and telling. */
 #include "base/macros.h"
 #include "names.h"
+#include "wire/openmp.h"
 
 #include <dlfcn.h>
 #include <errno.h>
 #include <link.h>
+#include <stdlib.h>
 #include <string.h>
 
 struct call {
@@ -84,6 +86,8 @@ void itt_api_init(struct itt_stub *stub, int groups) {
     struct link_map *object = NULL;
     dladdr1(stub, &(Dl_info){0}, (void **)&object, RTLD_DL_LINKMAP);
     bool is_spared = object && is_runtime(object->l_name) && !process_traces_runtimes();
+    if (is_spared && getenv(OPENMP_VARIABLE)) /* that library tells more of the same regions */
+        regions.is_muted = true;
     if (object && !*object->l_name)
         names_adopt(stub);
     for (const struct itt_slot *slot = stub->slots; slot->name; slot++) {

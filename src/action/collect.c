@@ -69,11 +69,13 @@ static struct error *read_knobs(const struct request *request, const struct anal
     if (wants_whole_stacks && !request_switch(request, &option_agent, true))
         return error_hint(error_new(ERROR_USAGE, "stacks of more than 64 KB need the agent"),
                           "leave out -no-agent, or the knob stack-size");
+    const struct knob *openmp = knob_named(analysis->knobs, "analyze-openmp");
     *out = (struct sampling_options){
         .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
         .interval_ns =
             (uint64_t)(knob_value(&knob_sampling_interval, knobs, count) * NS_PER_MS + 0.5),
         .with_stacks = knob_value(&knob_enable_stack_collection, knobs, count) != 0,
+        .analyzes_openmp = openmp && knob_value(openmp, knobs, count) != 0,
         .traces_runtimes = knob_value(&knob_trace_runtimes, knobs, count) != 0,
         .waits = analysis->waits,
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),

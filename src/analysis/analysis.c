@@ -52,6 +52,16 @@ const struct knob knob_trace_runtimes = {
             "fine-grained programs.",
 };
 
+#define ANALYZE_OPENMP(is_on)                                                                      \
+    {                                                                                              \
+        .name = "analyze-openmp", .kind = KNOB_SWITCH, .default_value = (is_on),                   \
+        .help =                                                                                    \
+            "Whether to record OpenMP regions, with their serial time, imbalance and potential "   \
+            "gain. It loads a library into the program."                                           \
+    }
+static const struct knob knob_openmp_off = ANALYZE_OPENMP(false);
+static const struct knob knob_openmp_on = ANALYZE_OPENMP(true);
+
 static const struct analysis hotspots = {
     .name = "hotspots",
     .code = "hs",
@@ -73,7 +83,7 @@ static const struct analysis hotspots = {
             &(const struct knob){.name = "enable-call-counts"},
             &(const struct knob){.name = "enable-user-tasks"},
             &(const struct knob){.name = "event-mode"},
-            &(const struct knob){.name = "analyze-openmp"},
+            &knob_openmp_off,
             NULL,
         },
     .sections =
@@ -82,6 +92,7 @@ static const struct analysis hotspots = {
             SECTION_TOTALS,
             SECTION_TOP_HOTSPOTS,
             SECTION_EVENTS,
+            SECTION_OPENMP,
             SECTION_TIMED,
             SECTION_UTILIZATION,
             SECTION_HISTOGRAMS,
@@ -112,7 +123,7 @@ static const struct analysis threading = {
             &(const struct knob){.name = "sampling-and-waits"},
             &(const struct knob){.name = "enable-user-tasks"},
             &(const struct knob){.name = "enable-user-sync"},
-            &(const struct knob){.name = "analyze-openmp"},
+            &knob_openmp_on,
             NULL,
         },
     .sections =
@@ -125,6 +136,7 @@ static const struct analysis threading = {
             SECTION_HISTOGRAMS,
             SECTION_TOP_HOTSPOTS,
             SECTION_EVENTS,
+            SECTION_OPENMP,
             SECTION_TIMED,
             SECTION_PLATFORM,
             SECTION_NEXT_STEP,

@@ -85,3 +85,9 @@ char *knob_describe_default(const struct knob *knob) {
         return string_copy(knob->choices[(size_t)knob->default_value]);
     return string_format("%.15g", knob->default_value);
 }
+
+const struct knob *knob_named(const struct knob *const *knobs, const char *name) {
+    while (*knobs && strcmp((*knobs)->name, name) != 0)
+        knobs++;
+    return *knobs;
+}

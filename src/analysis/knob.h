@@ -31,6 +31,9 @@ struct knob_setting {
 struct error *knob_parse(const struct knob *const *knobs, const char *text,
                          struct knob_setting *out) MUST_USE;
 
+/* For a knob whose default differs between analysis types. NULL if it is not among them. */
+const struct knob *knob_named(const struct knob *const *knobs, const char *name);
+
 /* The last value given for the knob, or its default. */
 double knob_value(const struct knob *knob, const struct knob_setting *settings, size_t count);
 

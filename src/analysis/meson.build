@@ -10,6 +10,7 @@ analysis_sources = files(
     'summary/hindrance.c',
     'summary/hot_loop.c',
     'summary/next_step.c',
+    'summary/openmp.c',
     'summary/platform.c',
     'summary/timed.c',
     'summary/top_hotspots.c',

@@ -68,6 +68,7 @@ static section_function *const sections[] = {
     [SECTION_CRITICAL_PATH] = section_critical_path,
     [SECTION_TOP_HOTSPOTS] = section_top_hotspots,
     [SECTION_EVENTS] = section_events,
+    [SECTION_OPENMP] = section_openmp,
     [SECTION_TIMED] = section_timed,
     [SECTION_UTILIZATION] = section_utilization,
     [SECTION_HISTOGRAMS] = section_histograms,

@@ -6,6 +6,7 @@
 #include "collect/agent/timers.h"
 #include "collect/itt/source.h"
 #include "collect/machine.h"
+#include "collect/openmp/source.h"
 #include "collect/perf/source.h"
 #include "collect/priority.h"
 #include "collect/ptrace/source.h"
@@ -347,11 +348,16 @@ static struct error *open_sources(struct collection *collection,
                              : NULL;
     if (itt)
         vector_push(&collection->sources, itt);
-    bool is_hooked = options->sampling.waits == WAITS_HOOKED && options->allows_agent &&
-                     target->kind == TARGET_LAUNCHED;
+    bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;
+    bool is_hooked = can_preload && options->sampling.waits == WAITS_HOOKED;
     struct source *locks = is_hooked ? locks_source_open(session, target) : NULL;
     if (locks)
         vector_push(&collection->sources, locks);
+    struct source *openmp = can_preload && options->sampling.analyzes_openmp
+                                ? openmp_source_open(session, target)
+                                : NULL;
+    if (openmp)
+        vector_push(&collection->sources, openmp);
     return NULL;
 }
 

@@ -26,6 +26,7 @@ struct sampling_options {
     bool with_stacks;
     uint32_t stack_size;  /* bytes to copy for each sample; 0 for whole stacks, through the agent */
     bool traces_runtimes; /* OpenMP and TBB may report all that they can */
+    bool analyzes_openmp;
     enum waits_level waits;
 };
 

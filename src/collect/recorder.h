@@ -19,11 +19,11 @@ struct recorder {
     bool holds_samples; /* until `recorder_seal`, because news of a pause may come late */
     int fd;
     struct map ignored_threads;
+    VECTOR(struct record_sample) held; /* for others only to read; with clock readings */
 
     /* Private. */
     const char *name;
     struct buffer packed;
-    VECTOR(struct record_sample) held;
     VECTOR(struct map) locations;                    /* for each module, by offset */
     struct map stacks;                               /* by parent and location */
     VECTOR(struct record_location) location_records; /* by id, less 1 */

@@ -5,6 +5,8 @@
 void profile_timed_deinit(struct profile_timed *timed) {
     vector_deinit(&timed->topics);
     vector_deinit(&timed->intervals);
+    vector_deinit(&timed->regions);
+    vector_deinit(&timed->parts);
     vector_each (counter, &timed->counters)
         vector_deinit(&counter->readings);
     vector_deinit(&timed->counters);

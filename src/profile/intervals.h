@@ -1,4 +1,4 @@
-/* The timed things of a profile: intervals, such as tasks and frames, and counters.
+/* The timed things of a profile: intervals, such as tasks, frames and regions, and counters.
  *
  * Each kind of interval that rows are made of has a dimension, in which a sample's id is the
  * innermost interval that it was taken in: of those that were open, the one that began last. */
@@ -6,6 +6,8 @@
 
 #include "base/interner.h"
 #include "trace/record.h"
+
+#define PROFILE_SERIAL_NAME "[Serial]"
 
 struct profile;
 
@@ -23,6 +25,13 @@ struct profile_interval {
     uint32_t flags;           /* enum interval_flag */
     uint32_t details;
     uint32_t label; /* a frame's is "DOMAIN:NUMBER", and any other's its topic's name */
+    uint32_t part;  /* of a region, or 0 */
+};
+
+struct profile_region {
+    uint32_t topic, stack;
+    uint32_t schedule;  /* a name, which may be "" */
+    uint32_t team_size; /* the largest */
 };
 
 struct profile_reading {
@@ -42,9 +51,18 @@ struct profile_timed {
     VECTOR(struct profile_interval) intervals; /* by begin, and outer ones before inner ones */
     VECTOR(struct profile_counter) counters;   /* by label, with no entry for the unknown */
     uint32_t outside_task;                     /* the name of the time that is in no task */
+    uint32_t serial;                           /* likewise, in no region */
+    VECTOR(struct profile_region) regions;
+    VECTOR(struct record_region_part) parts; /* with indexes for ids */
 };
 
 void profile_timed_deinit(struct profile_timed *timed);
+
+/* All 0 for an interval that is of no region. */
+static inline const struct record_region_part *interval_part(const struct profile_timed *timed,
+                                                             uint32_t interval) {
+    return &timed->parts.items[timed->intervals.items[interval].part];
+}
 
 /* Puts the intervals in their order. They are in that of the trace. */
 void intervals_sort(struct profile_timed *timed);

@@ -87,6 +87,7 @@ void loader_init(struct loader *loader, struct profile *profile) {
     vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number});
     vector_push(&profile->events, (struct profile_event){.name = unknown});
     loader_init_timed(loader);
+    loader_init_regions(loader);
     loader_init_waits(loader);
 }
 
@@ -104,6 +105,10 @@ void loader_deinit(struct loader *loader) {
     map_deinit(&loader->strangers);
     interner_deinit(&loader->imported_rows);
     vector_deinit(&loader->first_imports);
+}
+
+uint32_t loader_mention_region(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_REGION, timed.regions, id);
 }
 
 uint32_t loader_mention_thread(struct loader *loader, uint32_t id) {
@@ -244,6 +249,12 @@ static void read_trace_record(struct loader *loader, const struct record *record
         break;
     case RECORD_STACK:
         read_stack(loader, &record->stack);
+        break;
+    case RECORD_REGION:
+        loader_read_region(loader, &record->region);
+        break;
+    case RECORD_REGION_PART:
+        loader_read_region_part(loader, &record->region_part);
         break;
     case RECORD_SAMPLE:
         read_sample(loader, &record->sample);
@@ -495,6 +506,7 @@ void loader_finish(struct loader *loader) {
     place_cpus(loader);
     loader_name_loops(loader);
     loader_name_sync_objects(loader);
+    loader_finish_regions(loader);
     loader_finish_waits(loader);
     loader_undo_skid(loader);
     charge_launches(profile);

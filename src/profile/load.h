@@ -52,6 +52,13 @@ void loader_finish(struct loader *loader);
 void loader_name_loops(struct loader *loader);
 void loader_undo_skid(struct loader *loader);
 
+/* Its steps for OpenMP regions. Finishing adds intervals, and changes the stacks within them. */
+void loader_init_regions(struct loader *loader);
+void loader_read_region(struct loader *loader, const struct record_region *record);
+void loader_read_region_part(struct loader *loader, const struct record_region_part *record);
+void loader_finish_regions(struct loader *loader);
+uint32_t loader_mention_region(struct loader *loader, uint32_t id);
+
 /* The loader's steps for intervals and readings, and the indexes that they need for stored ids. */
 void loader_init_timed(struct loader *loader);
 void loader_read_timed(struct loader *loader, const struct record *record);

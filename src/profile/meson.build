@@ -9,6 +9,7 @@ profile_sources = files(
     'finalize.c',
     'intervals.c',
     'load.c',
+    'load_regions.c',
     'load_timed.c',
     'load_waits.c',
     'loops.c',

@@ -31,6 +31,7 @@ enum dimension {
     /* From here on, an id is that of an interval. */
     DIMENSION_TASK,
     DIMENSION_FRAME,
+    DIMENSION_REGION,
     DIMENSION_COUNT,
 };
 
@@ -44,7 +45,9 @@ static inline bool dimension_is_of_waits(enum dimension dimension) {
 }
 
 static inline enum topic_kind dimension_kind(enum dimension timed) {
-    return timed == DIMENSION_TASK ? TOPIC_TASK : TOPIC_FRAME;
+    return timed == DIMENSION_TASK    ? TOPIC_TASK
+           : timed == DIMENSION_FRAME ? TOPIC_FRAME
+                                      : TOPIC_REGION;
 }
 
 /* What a thread was doing. */

@@ -7,6 +7,7 @@
 #define CPU ENTRY(cpus, subject->ids[DIMENSION_CPU])
 #define INTERVAL(dimension) ENTRY(timed.intervals, subject->ids[DIMENSION_##dimension])
 #define TOPIC(dimension) ENTRY(timed.topics, INTERVAL(dimension)->topic)
+#define CONSTRUCT ENTRY(timed.regions, ENTRY(timed.parts, INTERVAL(REGION)->part)->region)
 #define IN_TASK(name) (subject->ids[DIMENSION_TASK] ? (name) : subject->profile->timed.outside_task)
 #define IF_BLAMED(dimension, name)                                                                 \
     (subject->ids[DIMENSION_##dimension] ? (name) : subject->profile->no_blocker)
@@ -72,6 +73,10 @@ ATTRIBUTE(task_domain, "Task Domain", TEXT, TASK, IN_TASK(TOPIC(TASK)->domain));
 ATTRIBUTE(frame, "Frame", TEXT, FRAME, INTERVAL(FRAME)->label);
 ATTRIBUTE(frame_domain, "Frame Domain", TEXT, FRAME, TOPIC(FRAME)->domain);
 ATTRIBUTE(frame_start, "Frame Start", NANOSECONDS, FRAME, INTERVAL(FRAME)->begin_ns);
+ATTRIBUTE(region, "OpenMP Region", SYMBOL, REGION,
+          subject->ids[DIMENSION_REGION] ? TOPIC(REGION)->name : subject->profile->timed.serial);
+ATTRIBUTE(team_size, "Team Size", NUMBER, REGION, CONSTRUCT->team_size ?: 1);
+ATTRIBUTE(schedule, "Schedule", TEXT, REGION, CONSTRUCT->schedule);
 ATTRIBUTE(sync_object, "Sync Object", TEXT, SYNC_OBJECT,
           ENTRY(sync_objects, subject->ids[DIMENSION_SYNC_OBJECT])->label);
 ATTRIBUTE(blocker, "Blocker", SYMBOL, BLOCKER,
@@ -129,6 +134,7 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_TASK_DOMAIN] = {"task-domain", {&task_domain}},
     [GROUPING_FRAME] = {"frame", {&frame}, {&frame_domain, &frame_start}},
     [GROUPING_FRAME_DOMAIN] = {"frame-domain", {&frame_domain}},
+    [GROUPING_REGION] = {"region", {&region}, {&team_size, &schedule}},
     [GROUPING_SYNC_OBJECT] = {"sync-object", {&sync_object}},
     [GROUPING_BLOCKER] = {"blocker", {&blocker}},
     [GROUPING_BLOCKER_LINE] = {"blocker-line", {&blocker_file, &blocker_line}, {&blocker}},

@@ -33,6 +33,7 @@ query_sources = files(
     'report/stack_table.c',
     'report/timeline.c',
     'report/top_down.c',
+    'regions.c',
     'sieve.c',
     'spans.c',
     'table.c',

@@ -67,7 +67,7 @@ static void apply(struct sieve *sieve, const struct profile *profile, size_t fir
             continue;
         if (dimension == DIMENSION_THREAD)
             sieve->threads[id] = false;
-        else if (dimension != DIMENSION_TASK || interval_kind(profile, id) != TOPIC_FRAME)
+        else if (dimension == DIMENSION_FRAME || interval_kind(profile, id) != TOPIC_FRAME)
             sieve->intervals[id] = false;
     }
 }

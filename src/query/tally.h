@@ -6,9 +6,11 @@
 #pragma once
 
 #include "query/groups.h"
+#include "query/regions.h"
 
 struct tally {
     uint64_t time_ns, count;
+    uint64_t imbalance_ns, gain_ns; /* of regions */
     bool has_row, is_shown;
 };
 

@@ -58,6 +58,14 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(pause, end_ns), NUMBER(pause, length_ns)}},
     [RECORD_HINDRANCE] = {"hindrance", .is_timed = true, .fields = {
         NUMBER(hindrance, time_ns), NUMBER(hindrance, throttled_ns), NUMBER(hindrance, stolen_ns)}},
+    [RECORD_REGION] = {"region", .fields = {
+        DELTA_ID(region, id), ID(region, stack), STRING(region, schedule)}},
+    [RECORD_REGION_PART] = {"region_part", .is_timed = true, .fields = {
+        DELTA(region_part, end_ns), NUMBER(region_part, duration_ns),
+        DELTA(region_part, elapsed_ns), ID(region_part, region), ID(region_part, thread),
+        ID(region_part, opener), ID(region_part, stack), NUMBER(region_part, count),
+        NUMBER(region_part, team_size), NUMBER(region_part, imbalance_ns),
+        NUMBER(region_part, lock_ns), NUMBER(region_part, flags)}},
     [RECORD_SYNC_OBJECT] = {"sync_object", .fields = {
         DELTA_ID(sync_object, id), ID(sync_object, process), DELTA(sync_object, address),
         STRING(sync_object, type), STRING(sync_object, name), NUMBER(sync_object, kind),

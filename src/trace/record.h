@@ -36,6 +36,8 @@ enum record_kind {
     RECORD_INTERVAL = 15,
     RECORD_READING = 16,
     RECORD_CLOCKS = 17,
+    RECORD_REGION = 18,
+    RECORD_REGION_PART = 19,
     RECORD_SYNC_OBJECT = 24,
     RECORD_WAIT = 25,
     RECORD_METHOD = 26,
@@ -192,6 +194,7 @@ enum topic_kind {
     TOPIC_MARK = 2,    /* intervals without length */
     TOPIC_GAUGE = 3,   /* readings of a level */
     TOPIC_COUNTER = 4, /* readings of a running total */
+    TOPIC_REGION = 5,  /* never stored: a reader makes intervals of the parts of regions */
     TOPIC_KIND_COUNT,
 };
 
@@ -247,6 +250,29 @@ struct record_hindrance {
     uint64_t time_ns;
     uint64_t throttled_ns; /* its cgroup had used up its quota */
     uint64_t stolen_ns;    /* the hypervisor ran something else */
+};
+
+/* An OpenMP parallel construct. */
+struct record_region {
+    uint32_t id;
+    uint32_t stack;       /* one frame: the entry of its body, or else the call that opens it */
+    const char *schedule; /* of a loop in it, such as "dynamic"; "" if that is not known */
+};
+
+enum region_flag { REGION_IS_NESTED = 1 << 0 };
+
+/* One thread's part in an instance of a region. With `duration_ns` 0 it is the sum of its parts in
+ * `count` short instances, in which no sample was taken. */
+struct record_region_part {
+    uint64_t end_ns;
+    uint64_t duration_ns; /* since the thread joined, or opened it */
+    uint64_t elapsed_ns;  /* since it was opened */
+    uint32_t region, thread;
+    uint32_t opener, stack; /* the thread that opened it, and where */
+    uint32_t count, team_size;
+    uint64_t imbalance_ns; /* the thread had no work: it had not started, or was at a barrier */
+    uint64_t lock_ns;
+    uint32_t flags; /* enum region_flag */
 };
 
 enum sync_kind {
@@ -466,6 +492,8 @@ struct record {
         struct record_clocks clocks;
         struct record_pause pause;
         struct record_hindrance hindrance;
+        struct record_region region;
+        struct record_region_part region_part;
         struct record_sync_object sync_object;
         struct record_wait wait;
         struct record_method method;

@@ -30,5 +30,7 @@ section_function section_filter, section_totals, section_top_hotspots, section_e
     section_timed, section_utilization, section_hot_loop, section_platform, section_next_step;
 section_function section_verdict, section_objects, section_critical_path, section_histograms;
 
+section_function section_openmp;
+
 /* For commands in advice. */
 const char *quote_for_shell(const char *word, struct arena *arena);

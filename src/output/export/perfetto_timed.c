@@ -58,8 +58,8 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
     const struct profile_interval *intervals = profile->timed.intervals.items,
                                   *own = &intervals[id];
     const struct profile_topic *topic = &profile->timed.topics.items[own->topic];
-    bool is_frame = topic->kind == TOPIC_FRAME;
-    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0};
+    bool is_frame = topic->kind == TOPIC_FRAME, is_region = topic->kind == TOPIC_REGION;
+    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0, is_region};
     uint32_t index = interner_add(&tracks->keys, bytes_of(key, sizeof key), NULL);
     vector_resize(&tracks->lanes, interner_count(&tracks->keys));
     struct lane *lane = &tracks->lanes.items[index - 1];
@@ -69,9 +69,9 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
     uint64_t track = nests ? lane->track : 0;
     if (!track)
         track = add_track(tracks,
-                          is_frame      ? export_name(export, topic->domain)
-                          : own->thread ? "Tasks"
-                                        : "Marks",
+                          is_frame || is_region ? export_name(export, topic->domain)
+                          : own->thread         ? "Tasks"
+                                                : "Marks",
                           perfetto_owner_track(profile, own->thread, own->process), false);
     if (nests) {
         tracks->below[id] = lane->top;

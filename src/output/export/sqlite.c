@@ -222,11 +222,9 @@ static void insert_interval(struct database *database, uint32_t id) {
 }
 
 static void insert_timed(struct database *database, const struct sieve *sieve) {
-    static const char *const kinds[TOPIC_KIND_COUNT] = {[TOPIC_TASK] = "task",
-                                                        [TOPIC_FRAME] = "frame",
-                                                        [TOPIC_MARK] = "mark",
-                                                        [TOPIC_GAUGE] = "level",
-                                                        [TOPIC_COUNTER] = "total"};
+    static const char *const kinds[TOPIC_KIND_COUNT] = {
+        [TOPIC_TASK] = "task", [TOPIC_FRAME] = "frame", [TOPIC_REGION] = "region",
+        [TOPIC_MARK] = "mark", [TOPIC_GAUGE] = "level", [TOPIC_COUNTER] = "total"};
     const struct profile_timed *timed = &database->export->profile->timed;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, timed->topics.count);
     for (uint32_t id = 1; id < timed->intervals.count; id++) {
