@@ -148,3 +148,22 @@ def test_a_thread_that_sleeps_through_an_attachment_waits_all_of_it(each_attune)
     lives = Lives(Result(each_attune, path))
     assert len(lives.threads) == 1 and lives.off_cpu(1) > 0.45
     lives.assert_all_add_up(slack_s=0.01)
+
+
+def test_time_whose_switches_were_lost_still_adds_up(any_attune):
+    program = any_attune.build("programs/waiting.c")
+    flood = f"taskset -c {min(os.sched_getaffinity(0))} {program} ping-pong 50000"
+    script = f"kill -STOP $PPID; {flood}; kill -CONT $PPID; sleep 0.3"
+    result = any_attune.collect("sh", "-c", script, analysis="threading", options=["-no-agent"])
+    assert "fell behind" in result.done.stderr
+    Lives(result).assert_all_add_up()
+
+
+def test_a_filter_on_the_whole_system_holds_for_waits(root_attune):
+    name = f"waiting{os.getpid()}"
+    program = root_attune.build("programs/waiting.c", output=name)
+    options = ["-analyze-system", "-strategy", f":notrace:notrace,{name}:trace:trace"]
+    lives = Lives(root_attune.collect(program, "mixed", analysis="threading", options=options))
+    assert {wait["thread"] for wait in lives.waits} == set(lives.threads)
+    assert [thread["name"] for thread in lives.threads.values()] == [name] * 5
+    lives.assert_all_add_up()
