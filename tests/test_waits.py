@@ -164,6 +164,7 @@ def test_a_filter_on_the_whole_system_holds_for_waits(root_attune):
     program = root_attune.build("programs/waiting.c", output=name)
     options = ["-analyze-system", "-strategy", f":notrace:notrace,{name}:trace:trace"]
     lives = Lives(root_attune.collect(program, "mixed", analysis="threading", options=options))
-    assert {wait["thread"] for wait in lives.waits} == set(lives.threads)
-    assert [thread["name"] for thread in lives.threads.values()] == [name] * 5
+    waiters = [lives.threads[wait["thread"]] for wait in lives.waits]
+    assert {thread["name"] for thread in waiters} == {name}
+    assert len({thread["tid"] for thread in waiters}) == 5
     lives.assert_all_add_up()

@@ -122,19 +122,19 @@ static void finish_wait(struct waiter *waiter) {
     waiter->glimpse.clock_ns = 0;
 }
 
-/* It lies somewhere in the time since the last of its kind. */
-static void write_unexplained(struct waiter *waiter, uint64_t least_ns) {
+/* It lies somewhere in the time since the last of its kind. `kept_ns` may yet prove CPU time. */
+static void write_unexplained(struct waiter *waiter, uint64_t kept_ns) {
     uint64_t span_ns = waiter->since_ns - waiter->explained_ns;
-    if (waiter->unexplained_ns < (int64_t)least_ns || span_ns == 0)
+    if (waiter->unexplained_ns <= (int64_t)kept_ns || span_ns <= kept_ns)
         return;
-    uint64_t time_ns = MIN((uint64_t)waiter->unexplained_ns, span_ns);
-    write_wait(waiter, (struct record_wait){.end_ns = waiter->since_ns,
+    uint64_t time_ns = MIN((uint64_t)waiter->unexplained_ns, span_ns) - kept_ns;
+    waiter->unexplained_ns -= (int64_t)time_ns;
+    waiter->explained_ns = waiter->since_ns - kept_ns;
+    write_wait(waiter, (struct record_wait){.end_ns = waiter->explained_ns,
                                             .duration_ns = time_ns,
                                             .state = WAIT_OFF_CPU,
                                             .stack = waiter->sample_stack,
-                                            .span_ns = span_ns});
-    waiter->unexplained_ns -= (int64_t)time_ns;
-    waiter->explained_ns = waiter->since_ns;
+                                            .span_ns = span_ns - kept_ns});
 }
 
 static void write_switching_time(struct waiter *waiter) {
@@ -260,7 +260,7 @@ static void move(struct waiter *waiter, uint64_t clock_ns, enum whereabouts wher
     if ((old == WHEREABOUTS_RUNNING) != (whereabouts == WHEREABOUTS_RUNNING))
         switch_cost_set_running(waiter->cost, clock_ns, whereabouts == WHEREABOUTS_RUNNING);
     if (old == WHEREABOUTS_UNKNOWN)
-        write_unexplained(waiter, 1);
+        write_unexplained(waiter, 0);
     waiter->unexplained_ns = 0;
     waiter->explained_ns = waiter->since_ns;
     waiter->whereabouts = whereabouts;
@@ -328,7 +328,8 @@ void waiter_sample(struct waiter *waiter, uint64_t clock_ns, uint32_t stack) {
     if (waiter->whereabouts == WHEREABOUTS_UNKNOWN && waiter->call.depth == 0) {
         close_part(waiter, clock_ns);
         finish_wait(waiter);
-        write_unexplained(waiter, LEAST_UNEXPLAINED_NS);
+        if (waiter->unexplained_ns >= (int64_t)LEAST_UNEXPLAINED_NS)
+            write_unexplained(waiter, 0);
     }
 }
 
@@ -442,7 +443,7 @@ void waiter_settle(struct waiter *waiter, uint64_t clock_ns, uint64_t patience_n
     }
     write_parts(waiter, waiter->parts.count);
     if (is_unknown)
-        write_unexplained(waiter, LEAST_UNEXPLAINED_NS);
+        write_unexplained(waiter, UNREPORTED_NS);
 }
 
 void waiter_end(struct waiter *waiter, uint64_t clock_ns) {
