@@ -180,7 +180,8 @@ static struct error *add_differences(struct judge *judge, const struct criterion
     query.limit = TOP_COUNT;
     struct table *table = ARENA_ARRAY(&judge->summary->arena, struct table, 1);
     summary_add(judge->summary, SUMMARY_TABLE, 0, "Largest Differences")->table = table;
-    return query_difference(judge->runs, (struct comparison){query_hotspots, true}, &query, table);
+    return query_difference(judge->runs, (struct comparison){query_hotspots, true, true}, &query,
+                            table);
 }
 
 static void leave_out_disturbed(struct judge *judge) {

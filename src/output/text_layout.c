@@ -86,6 +86,8 @@ static enum priority priority_of(const struct table *table, const struct slot *s
     const struct column *column = column_of(table, slot);
     if (slot->kind != SLOT_CELL)
         return slot->kind == SLOT_BAR ? SHARE_AS_BAR : SHARE_AS_NUMBER;
+    if (column->is_minor && !column->is_chosen)
+        return LATER_DETAIL;
     if (column->role != COLUMN_DETAIL || column->is_chosen)
         return ESSENTIAL;
     if (slot->is_redundant || column->unit == UNIT_ADDRESS)

@@ -513,10 +513,6 @@ void loader_finish(struct loader *loader) {
     loader_sample_waits(loader);
     bound_lives(profile);
     loader_finish_timed(loader);
-    if (profile_property(profile, PROPERTY_WAITS)) {
-        critical_path_trace(profile);
-        critical_path_charge(profile);
-    }
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];
     loader->indexes[RECORD_SCOPE] = loader->indexes[RECORD_SOURCE_FILE] = (id_vector){0};

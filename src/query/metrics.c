@@ -31,7 +31,7 @@ static struct metric *add_metric(struct query *query, const struct profile *prof
     return &query->metrics[query->metric_count++];
 }
 
-static void keep_sampled_metrics(struct query *query) {
+void query_keep_sampled_metrics(struct query *query) {
     size_t kept = 0;
     for (size_t i = 0; i < query->metric_count; i++)
         if (metric_is_sampled(query->metrics[i]))
@@ -54,7 +54,7 @@ struct error *query_suit_metrics(struct query *query, const struct profile *prof
         add_metric(query, profile, METRIC_WAIT_COUNT);
         add_metric(query, profile, METRIC_SPIN_TIME)->stands_alone = true;
     } else if (groups_by_dimension(query, DIMENSION_CPU)) { /* which a waiting thread is not on */
-        keep_sampled_metrics(query);
+        query_keep_sampled_metrics(query);
     } else if (groups_by_dimension(query, DIMENSION_ACTIVITY)) {
         query->metric_count = 0;
         add_metric(query, profile, METRIC_THREAD_TIME);

@@ -67,6 +67,9 @@ struct error *query_show_events(struct query *query, const struct profile *profi
  * waits and the profile has none. */
 struct error *query_suit_metrics(struct query *query, const struct profile *profile) MUST_USE;
 
+/* Leaves out those of time off the CPU. */
+void query_keep_sampled_metrics(struct query *query);
+
 /* Finds a measured metric by its title, with or without spaces. NULL leaves `out` as it is. */
 struct error *query_find_metric(const struct profile *profile, const char *name, struct metric *out)
     MUST_USE;

@@ -22,6 +22,10 @@ struct column *table_add_metric(struct table *table, struct metric metric, const
         table_add_column(table, COLUMN_METRIC, metric.unit,
                          aspect ? arena_format(&table->arena, "%s:%s", title, aspect) : title);
     column->metric = metric;
+    /* Where each metric has two columns, Wait Time's total says the most of waits. */
+    column->is_minor = aspect && !metric_is_sampled(metric) &&
+                       table->columns.count - 1 != table->share_column &&
+                       (metric.id != METRIC_WAIT_TIME || strcmp(aspect, "Self") == 0);
     if (metric.event_name)
         column->short_title = aspect
                                   ? arena_format(&table->arena, "%s:%s", metric.event_name, aspect)

@@ -20,6 +20,7 @@ struct column {
     const char *json_name;   /* where `title` is not unique; else NULL */
     struct metric metric;    /* whose amounts these are; zeroed if they are something else */
     bool is_listing;         /* of code, which gets the room that names would */
+    bool is_minor;           /* a metric that is left out before names are shortened */
     bool is_chosen;          /* by the user, so it is shown however little room there is */
 };
 

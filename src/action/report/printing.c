@@ -105,7 +105,7 @@ void printing_fit_query(const struct printing *printing, const struct console *c
         query->limit = printing->limit > 0 ? (size_t)printing->limit : SIZE_MAX;
     else if (is_watched)
         query->limit = terminal_limit;
-    query->limit_fits_window = printing->limit == NOT_GIVEN;
+    query->limit_fits_window = is_watched && printing->limit == NOT_GIVEN;
     if (is_watched && printing->limit != 0)
         query->stack_limit = TERMINAL_STACK_LIMIT;
     query->timeline.has_details = is_watched;

@@ -202,6 +202,8 @@ static struct error *align(struct scaling *scaling, const struct runs *runs, str
         return error_new(ERROR_USAGE, "scaling takes at most %d groupings",
                          QUERY_MAX_GROUPINGS - 1);
     query.groupings[query.grouping_count++] = &groupings[GROUPING_THREAD_ID];
+    if (metric_is_sampled(query.metrics[0]))
+        query_keep_sampled_metrics(&query);
     TRY(alignment_query(&scaling->alignment, runs, query_hotspots, &query));
     vector_each (sheet, &scaling->alignment.sheets)
         sheet->table.columns.items[table_find_column(&sheet->table, "TID")].role = COLUMN_DETAIL;

@@ -31,6 +31,24 @@ static uint64_t *sum_lifetimes(const struct groups *groups, const struct query *
     return sums;
 }
 
+/* In a window, a long wait must not stand below rows that have next to nothing of either time. */
+static void raise_notable_rows(const struct sums *sums, const uint64_t *totals,
+                               const struct query *query, uint32_t *ranking, size_t count) {
+    enum { NOTABLE_PART = 100 };
+    size_t other = query_companion(query);
+    for (size_t rank = 0, notable_count = 0; query->limit_fits_window && other && rank < count;
+         rank++) {
+        uint32_t group = ranking[rank];
+        const uint64_t *amounts = sums_of(sums, group);
+        if (amounts[0] <= totals[0] / NOTABLE_PART &&
+            amounts[other] <= totals[other] / NOTABLE_PART)
+            continue;
+        memmove(ranking + notable_count + 1, ranking + notable_count,
+                (rank - notable_count) * sizeof *ranking);
+        ranking[notable_count++] = group;
+    }
+}
+
 static void add_columns(const struct groups *groups, const struct tallies *tallies,
                         const struct query *query, struct table *table) {
     for (size_t i = 0; i < groups->key_count; i++)
@@ -76,6 +94,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     AUTO(free) uint32_t *ranking = tallies_rank(&tallies, &sums);
     size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
     sums_keep_largest(&sums, fold.totals, query, ranking, groups_count(&groups), count);
+    raise_notable_rows(&sums, fold.totals, query, ranking, count);
     AUTO(free) uint64_t *lifetimes =
         shows_lifetimes(query) ? sum_lifetimes(&groups, query, groups_of_threads) : NULL;
     for (size_t rank = 0; rank < count; rank++) {

@@ -144,16 +144,20 @@ static void add_key_columns(const struct timeline *timeline, struct table *table
     table_add_column(table, COLUMN_KEY, UNIT_NANOSECONDS, "Bin End Time")->short_title = "End";
 }
 
+static void add_amount_column(struct metric metric, struct table *table) {
+    struct column *column = table_add_metric(table, metric, "Self");
+    column->short_title = metric_own_title(metric);
+    column->is_minor = false;
+}
+
 static void add_timeline_columns(const struct timeline *timeline, bool has_details,
                                  struct table *table) {
     add_key_columns(timeline, table);
     table->share_column = table->columns.count;
-    struct column *column = table_add_metric(table, timeline->metric, "Self");
-    column->short_title = metric_own_title(timeline->metric);
+    add_amount_column(timeline->metric, table);
     table->is_chart = true;
     if (timeline->companion.unit != UNIT_NONE)
-        table_add_metric(table, timeline->companion, "Self")->short_title =
-            metric_own_title(timeline->companion);
+        add_amount_column(timeline->companion, table);
     counter_columns_add(&timeline->counters, table);
     if (!has_details)
         return;
