@@ -52,6 +52,7 @@ def step_through(program, *shapes):
     "compiler, flags, cut_share",
     [
         ("gcc", "-static", 0),
+        ("gcc", "-static -fno-omit-frame-pointer", 0),
         ("gcc", "-static -O0 -fno-asynchronous-unwind-tables", 0),  # .debug_frame
         ("gcc", "-static -fno-asynchronous-unwind-tables -g0", 0.01),
         ("clang", "-fuse-ld=lld -s", 0),  # the loader, and lazy binding through a bare PLT

@@ -9,7 +9,9 @@ struct entry {
 };
 _Static_assert(sizeof(struct entry) == 64, "an entry is one cache line");
 
-static uint64_t tag_of(struct cache_key key) { return key.address << 1 | key.is_interrupted; }
+static uint64_t tag_of(struct cache_key key) {
+    return key.address << 2 | key.lacks_frame_pointer << 1 | key.is_interrupted;
+}
 
 /* NULL if the cache has no room at all. */
 static struct entry *set_of(struct unwind_cache cache, struct cache_key key) {

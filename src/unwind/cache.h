@@ -7,6 +7,7 @@ struct cache_key {
     uint64_t address;
     uint32_t module_id;
     bool is_interrupted;
+    bool lacks_frame_pointer; /* the rule is one that does without it */
 };
 
 bool cache_get(struct unwind_cache cache, struct cache_key key, struct rule *out);

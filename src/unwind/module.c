@@ -60,11 +60,17 @@ static bool find_function(const struct unwind_module *module, uint64_t address, 
            fde_table_find(&module->debug_frame, address, out);
 }
 
-bool module_find_frame_size(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
-                            uint64_t *out) {
+void module_avoid_frame_pointer(const struct unwind_module *module, uint64_t pc,
+                                bool is_interrupted, struct rule *rule) {
     struct fde fde;
-    return find_function(module, pc - !is_interrupted, &fde) &&
-           cpu_infer_frame_size(&module->image, fde.start, fde.end, pc, out);
+    uint64_t size;
+    int32_t offset;
+    if (!find_function(module, pc - !is_interrupted, &fde) ||
+        !cpu_infer_frame_size(&module->image, fde.start, fde.end, pc, &size) ||
+        __builtin_add_overflow(rule->cfa_offset, size, &offset))
+        return;
+    rule->cfa_register = CPU_SP;
+    rule->cfa_offset = offset;
 }
 
 bool unwind_is_same_function(const struct unwind_module *module, uint64_t address, uint64_t other) {

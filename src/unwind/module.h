@@ -18,6 +18,7 @@ struct unwind_module {
 void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
                       struct rule *out);
 
-/* As `cpu_infer_frame_size`, for the function that the tables give. */
-bool module_find_frame_size(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
-                            uint64_t *out);
+/* Restates a rule whose CFA is relative to the frame pointer in terms of the stack pointer, if the
+ * function's frame has a fixed size. */
+void module_avoid_frame_pointer(const struct unwind_module *module, uint64_t pc,
+                                bool is_interrupted, struct rule *rule);

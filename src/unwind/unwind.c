@@ -19,6 +19,14 @@ static void find_rule(const struct frame *frame, struct unwind_code code, struct
         module_find_rule(code.module, code.address, frame->is_interrupted, out);
         cache_put(cache, key, out);
     }
+    /* A walk may begin without the frame pointer, and meet a frame that needs it before one that
+     * has saved it. */
+    key.lacks_frame_pointer = out->kind == RULE_STEP && out->cfa_register == CPU_FRAME_POINTER &&
+                              !(frame->known & register_bit(CPU_FRAME_POINTER));
+    if (key.lacks_frame_pointer && !cache_get(cache, key, out)) {
+        module_avoid_frame_pointer(code.module, code.address, frame->is_interrupted, out);
+        cache_put(cache, key, out);
+    }
 }
 
 /* Finds the code of the frame's pc. A return address may lie just past the end of its mapping. */
@@ -30,23 +38,9 @@ static bool find_code(const struct frame *frame, struct unwind_code *out) {
     return true;
 }
 
-/* A walk may begin without the frame pointer, and meet a frame that needs it before one that has
- * saved it. */
-static void recover_frame_pointer(struct frame *frame, const struct rule *rule,
-                                  struct unwind_code code) {
-    uint64_t bit = register_bit(CPU_FRAME_POINTER), size;
-    if (rule->cfa_register != CPU_FRAME_POINTER || frame->known & bit ||
-        !module_find_frame_size(code.module, code.address, frame->is_interrupted, &size))
-        return;
-    frame->values[CPU_FRAME_POINTER] = frame->values[CPU_SP] + size;
-    frame->known |= bit;
-    frame->in_memory &= ~bit;
-}
-
 static bool apply(struct frame *frame, const struct rule *rule, struct unwind_code code) {
     switch (rule->kind) {
     case RULE_STEP:
-        recover_frame_pointer(frame, rule, code);
         return frame_step(frame, rule, code);
     case RULE_GO_STEP:
         return cpu_step_go(frame, rule, code);

@@ -124,13 +124,14 @@ static void report(struct tracee *tracee, const char *fault, uint64_t address) {
                 address - mapping->bias);
 }
 
-static void check(struct tracee *tracee) {
+/* A walk from few registers, as a glimpse has, may well be cut, but never wrong. */
+static void check(struct tracee *tracee, bool has_all_registers) {
     static uint64_t cache[1 << 15];
     const struct user_regs_struct *r = &tracee->registers;
-    struct unwind_registers registers = {{r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp,
-                                          r->rsp, r->r8, r->r9, r->r10, r->r11, r->r12, r->r13,
-                                          r->r14, r->r15, r->rip},
-                                         .known = UINT64_MAX};
+    struct unwind_registers registers = {
+        {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9, r->r10,
+         r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
+        .known = has_all_registers ? UINT64_MAX : 1 << X86_RSP | 1 << X86_RIP};
     struct unwind_target target = {tracee, find_code, read_word};
     uint64_t addresses[MAX_DEPTH];
     struct unwind_result result = unwind_stack(
@@ -143,6 +144,8 @@ static void check(struct tracee *tracee) {
     if (right < result.count || (result.is_complete && right <= tracee->depth)) {
         tracee->wrong++;
         report(tracee, "wrong", addresses[right - 1]);
+    } else if (!has_all_registers) {
+        return;
     } else if (!result.is_complete) {
         tracee->cut++;
         report(tracee, "cut", addresses[right - 1]);
@@ -198,7 +201,8 @@ int main(int argc, char **argv) {
         if (!find_mapping(&tracee, tracee.registers.rip))
             add_mapping(&tracee);
         follow(&tracee, &before, pending != 0);
-        check(&tracee);
+        check(&tracee, true);
+        check(&tracee, false);
         pending = WSTOPSIG(status) == SIGUSR1 || WSTOPSIG(status) == SIGUSR2 ? WSTOPSIG(status) : 0;
         ptrace(PTRACE_SINGLESTEP, tracee.pid, NULL, (void *)pending);
     }
