@@ -1,2 +1,8 @@
-/* What a 32-bit child preloads in place of the sampler, so that its loader has no complaint. */
-__attribute__((unused)) static const char nothing;
+/* What a 32-bit child loads in place of our libraries, so that its loader has no complaint. */
+unsigned la_version(unsigned version);
+
+/* As an auditor, it declines. */
+unsigned la_version(unsigned version) {
+    (void)version;
+    return 0;
+}

@@ -55,6 +55,12 @@ itt_library = shared_module(
     gnu_symbol_visibility: 'hidden', override_options: agent_options,
     install: true, install_dir: 'lib/attune')
 
+doorbell_library = shared_module(
+    'attune-doorbell', 'doorbell.c', include_directories: agent_include,
+    c_args: [agent_c_args, '-ffreestanding'],
+    link_args: [agent_link_args, '-nostdlib'],
+    gnu_symbol_visibility: 'hidden', override_options: agent_options)
+
 empty_library = custom_target(
     input: 'empty.c', output: 'libattune-empty32.so',
     command: [cc.cmd_array(), '-m32', '-shared', '-nostdlib', '-s', '-Wl,-z,noseparate-code',
@@ -62,7 +68,8 @@ empty_library = custom_target(
 
 embedded_agents = []
 foreach name, library : {'sampler': sampler_library, 'locks': locks_library,
-                         'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library}
+                         'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library,
+                         'doorbell': doorbell_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',
         command: [embed, 'embedded_' + name, '@INPUT@'], capture: true)

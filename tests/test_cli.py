@@ -69,6 +69,9 @@ def test_the_manual_names_every_option_and_knob_of_collect(attune):
         "enable-stack-collection",
         "stack-size",
         "trace-runtimes",
+        "collection-detail",
+        "enable-call-counts",
+        "count-calls",
     ]
     for name in knobs + listed(text, "Options"):
         assert name in manual

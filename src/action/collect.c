@@ -1,5 +1,6 @@
 #include "action/collect.h"
 
+#include "action/counting.h"
 #include "action/options.h"
 #include "action/remote/remote.h"
 #include "action/repeat.h"
@@ -53,8 +54,43 @@ static const struct action_option option_auto_finalize = {
     .help = "-no-auto-finalize is the same as -finalization-mode none.",
 };
 
+struct call_request {
+    bool is_made;
+    const char *names; /* NULL for estimates */
+};
+
+/* An error if the user gave the switch the value that `cause` rules out. */
+static struct error *check_switch(const struct knob_setting *cause,
+                                  const struct knob_setting *setting, bool needed) {
+    if (!setting || (setting->value != 0) == needed)
+        return NULL;
+    return error_hint(error_new(ERROR_USAGE, "the knobs %s=%s and %s=%s contradict each other",
+                                cause->knob->name, cause->text, setting->knob->name, setting->text),
+                      "leave out one of them");
+}
+
+static struct error *read_detail(const struct knob_setting *knobs, size_t count,
+                                 struct sampling_options *sampling, struct call_request *calls) {
+    const struct knob_setting *level = knob_find(&knob_collection_detail, knobs, count);
+    const struct knob_setting *names = knob_find(&knob_count_calls, knobs, count);
+    const struct knob_setting *counts = knob_find(&knob_enable_call_counts, knobs, count);
+    enum collection_detail detail = level ? (enum collection_detail)level->value : DETAIL_AUTO;
+    if (detail != DETAIL_AUTO) {
+        sampling->with_stacks = detail != DETAIL_NO_STACKS;
+        sampling->waits = sampling->with_stacks ? WAITS_SWITCHES : WAITS_NONE;
+        TRY(check_switch(level, knob_find(&knob_enable_stack_collection, knobs, count),
+                         sampling->with_stacks));
+    }
+    if (names || detail == DETAIL_CALLS)
+        TRY(check_switch(names ?: level, counts, true));
+    calls->is_made = names || detail == DETAIL_CALLS || (counts && counts->value != 0);
+    calls->names = names ? names->text : NULL;
+    return NULL;
+}
+
 static struct error *read_knobs(const struct request *request, const struct analysis *analysis,
-                                struct console *console, struct sampling_options *out) {
+                                struct console *console, struct sampling_options *out,
+                                struct call_request *calls) {
     size_t count;
     AUTO(free) const char **texts = request_values(request, &option_knob, &count);
     AUTO(free) struct knob_setting *knobs = NEW_ARRAY(struct knob_setting, count);
@@ -80,7 +116,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .waits = analysis->waits,
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
-    return NULL;
+    return read_detail(knobs, count, out, calls);
 }
 
 static void say_started(void *console) {
@@ -149,7 +185,8 @@ static struct error *record(const struct request *request, struct console *conso
     if (request->operand)
         TRY(analysis_find(request->operand, &analysis));
     struct sampling_options sampling = {0};
-    TRY(read_knobs(request, analysis, console, &sampling));
+    struct call_request calls = {0};
+    TRY(read_knobs(request, analysis, console, &sampling, &calls));
     struct steering_options steering;
     TRY(steer_read_options(request, &steering));
 
@@ -183,7 +220,9 @@ static struct error *record(const struct request *request, struct console *conso
         .trace_name = trace_name,
         .listener = {console, say_started, show_progress, pass_note, pass_warning},
     };
-    error = error ?: collect_run(&options, collection);
+    error = error
+                ?: (calls.is_made ? outlet->run_counting(calls.names, options, collection)
+                                  : collect_run(&options, collection));
     sheets_finish_collector(&custom, result.path, console);
     if (error) {
         result_discard(&result);
@@ -299,7 +338,8 @@ static struct error *open_result(struct console *console, const char *pattern, c
 static struct error *run_collect(const struct request *request, struct console *console) {
     if (request_value(request, &option_target_system, NULL))
         return remote_collect(request, console);
-    return collect_here(request, console, &(struct collect_outlet){open_result, collect_present});
+    return collect_here(request, console,
+                        &(struct collect_outlet){open_result, collect_present, counting_run});
 }
 
 static bool describe_type(size_t index, struct operand_choice *out) {

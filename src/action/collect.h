@@ -14,6 +14,9 @@ struct collect_outlet {
                           struct new_result *out);
     struct error *(*present)(const struct request *request, struct console *console,
                              const char *path, struct collection *collection, bool is_last);
+    /* `collect_run` with call counts, as in action/counting.h. */
+    struct error *(*run_counting)(const char *names, struct collect_options options,
+                                  struct collection **out);
 };
 
 /* Records on this machine. The remote recorder is linked from what this reaches, and has no DWARF

@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "binary/file_search.h"
+#include "collect/calls/traps.h"
 #include "collect/probe.h"
 #include "collect/time/hindrance.h"
 #include "output/output.h"
@@ -44,6 +45,15 @@ static void add_perf_check(struct summary *page, bool has_perf, const char *name
         add_fact(page, name, "no, without perf events");
 }
 
+static void add_call_counts(struct summary *page) {
+    uint64_t hit_ns = 0, uprobe_ns;
+    struct error *lack = trap_try_breakpoint(&hit_ns);
+    AUTO(error) struct error *no_uprobes = trap_try_uprobe(&uprobe_ns);
+    add_check(page, "Call counts", lack,
+              arena_format(&page->arena, "%s functions, at %.1f us a call",
+                           no_uprobes ? "four" : "any number of", (double)hit_ns / 1000));
+}
+
 struct samplers {
     bool has_perf, has_timers;
 };
@@ -62,6 +72,10 @@ static struct samplers add_sampling(struct summary *page) {
     else
         add_perf_check(page, has_perf, "Whole stacks", probe_whole_stacks,
                        "with -knob stack-size=0");
+    if (has_perf)
+        add_call_counts(page);
+    else
+        add_fact(page, "Call counts", "no, without perf events");
     if (has_perf) {
         size_t ring_bytes = 0;
         lack = probe_locked_memory(&ring_bytes);

@@ -3,6 +3,7 @@ action_sources = files(
     'action.c',
     'collect.c',
     'console.c',
+    'counting.c',
     'doctor.c',
     'finalize.c',
     'import.c',

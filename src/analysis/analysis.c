@@ -62,6 +62,32 @@ const struct knob knob_trace_runtimes = {
 static const struct knob knob_openmp_off = ANALYZE_OPENMP(false);
 static const struct knob knob_openmp_on = ANALYZE_OPENMP(true);
 
+const struct knob knob_collection_detail = {
+    .name = "collection-detail",
+    .kind = KNOB_CHOICE,
+    .choices = (const char *const[]){[DETAIL_AUTO] = "auto",
+                                     [DETAIL_NO_STACKS] = "hotspots-sampling",
+                                     [DETAIL_SWITCHES] = "stack-sampling",
+                                     [DETAIL_CALLS] = "stack-and-callcount",
+                                     NULL},
+    .help = "hotspots-sampling records no stacks; stack-sampling records stacks and context "
+            "switches; stack-and-callcount adds call counts. auto leaves it to the other knobs.",
+};
+
+const struct knob knob_enable_call_counts = {
+    .name = "enable-call-counts",
+    .kind = KNOB_SWITCH,
+    .help = "Whether to estimate how often the hottest functions are called.",
+};
+
+const struct knob knob_count_calls = {
+    .name = "count-calls",
+    .kind = KNOB_TEXT,
+    .unit = "FUNCTION,...",
+    .help = "Functions whose calls are counted exactly, in place of any estimate: four, or more "
+            "with privilege. Each call takes some microseconds longer.",
+};
+
 static const struct analysis hotspots = {
     .name = "hotspots",
     .code = "hs",
@@ -78,9 +104,10 @@ static const struct analysis hotspots = {
             &knob_enable_stack_collection,
             &knob_stack_size,
             &knob_trace_runtimes,
+            &knob_collection_detail,
+            &knob_enable_call_counts,
+            &knob_count_calls,
             &(const struct knob){.name = "enable-characterization-insights"},
-            &(const struct knob){.name = "collection-detail"},
-            &(const struct knob){.name = "enable-call-counts"},
             &(const struct knob){.name = "enable-user-tasks"},
             &(const struct knob){.name = "event-mode"},
             &knob_openmp_off,
@@ -91,6 +118,7 @@ static const struct analysis hotspots = {
             SECTION_FILTER,
             SECTION_TOTALS,
             SECTION_TOP_HOTSPOTS,
+            SECTION_CALLS,
             SECTION_EVENTS,
             SECTION_OPENMP,
             SECTION_TIMED,
@@ -120,6 +148,8 @@ static const struct analysis threading = {
             &knob_enable_stack_collection,
             &knob_stack_size,
             &knob_trace_runtimes,
+            &knob_enable_call_counts,
+            &knob_count_calls,
             &(const struct knob){.name = "sampling-and-waits"},
             &(const struct knob){.name = "enable-user-tasks"},
             &(const struct knob){.name = "enable-user-sync"},
@@ -135,6 +165,7 @@ static const struct analysis threading = {
             SECTION_CRITICAL_PATH,
             SECTION_HISTOGRAMS,
             SECTION_TOP_HOTSPOTS,
+            SECTION_CALLS,
             SECTION_EVENTS,
             SECTION_OPENMP,
             SECTION_TIMED,

@@ -13,6 +13,7 @@ enum section {
     SECTION_OBJECTS,
     SECTION_CRITICAL_PATH,
     SECTION_TOP_HOTSPOTS,
+    SECTION_CALLS,
     SECTION_EVENTS,
     SECTION_OPENMP,
     SECTION_TIMED,
@@ -40,6 +41,10 @@ extern const struct analysis *const analyses[];
 extern const struct knob knob_sampling_mode; /* its values are those of enum sampling_mode */
 extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
 extern const struct knob knob_trace_runtimes;
+extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_count_calls;
+
+/* The values of `knob_collection_detail`. */
+enum collection_detail { DETAIL_AUTO, DETAIL_NO_STACKS, DETAIL_SWITCHES, DETAIL_CALLS };
 
 /* The type of a result: the default for NULL, or for a name that this version lacks. */
 const struct analysis *analysis_named(const char *name);

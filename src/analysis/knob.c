@@ -19,6 +19,8 @@ bool switch_parse(const char *text, bool *out) {
 }
 
 static bool parse_value(const struct knob *knob, const char *text, double *value) {
+    if (knob->kind == KNOB_TEXT)
+        return text[strspn(text, ", ")];
     if (knob->kind == KNOB_SWITCH) {
         bool is_on = false;
         bool is_valid = switch_parse(text, &is_on);
@@ -58,19 +60,27 @@ struct error *knob_parse(const struct knob *const *knobs, const char *text,
         return error_hint(error, "write -knob %s=VALUE, where VALUE is %s", setting.knob->name,
                           values);
     }
+    setting.text = value;
     *out = setting;
     return NULL;
 }
 
+const struct knob_setting *knob_find(const struct knob *knob, const struct knob_setting *settings,
+                                     size_t count) {
+    while (count-- > 0)
+        if (settings[count].knob == knob)
+            return &settings[count];
+    return NULL;
+}
+
 double knob_value(const struct knob *knob, const struct knob_setting *settings, size_t count) {
-    double value = knob->default_value;
-    for (size_t i = 0; i < count; i++)
-        if (settings[i].knob == knob)
-            value = settings[i].value;
-    return value;
+    const struct knob_setting *setting = knob_find(knob, settings, count);
+    return setting ? setting->value : knob->default_value;
 }
 
 char *knob_describe_values(const struct knob *knob) {
+    if (knob->kind == KNOB_TEXT)
+        return string_copy(knob->unit);
     if (knob->kind == KNOB_SWITCH)
         return string_copy("true|false");
     if (knob->kind == KNOB_CHOICE)
@@ -79,6 +89,8 @@ char *knob_describe_values(const struct knob *knob) {
 }
 
 char *knob_describe_default(const struct knob *knob) {
+    if (knob->kind == KNOB_TEXT)
+        return string_copy("none");
     if (knob->kind == KNOB_SWITCH)
         return string_copy(knob->default_value != 0 ? "true" : "false");
     if (knob->kind == KNOB_CHOICE)

@@ -10,6 +10,7 @@ enum knob_kind {
     KNOB_CHOICE,  /* its value is an index into `choices` */
     KNOB_NUMBER,  /* from `minimum` to `maximum` */
     KNOB_INTEGER, /* likewise */
+    KNOB_TEXT,    /* `unit` shows its form; it has no default */
 };
 
 struct knob {
@@ -25,6 +26,7 @@ struct knob {
 struct knob_setting {
     const struct knob *knob;
     double value;
+    const char *text; /* the value as it was given; borrowed */
 };
 
 /* Reads NAME=VALUE, where NAME is among `knobs`, which end in a NULL. Both may be abbreviated. */
@@ -33,6 +35,10 @@ struct error *knob_parse(const struct knob *const *knobs, const char *text,
 
 /* For a knob whose default differs between analysis types. NULL if it is not among them. */
 const struct knob *knob_named(const struct knob *const *knobs, const char *name);
+
+/* The last setting of the knob, or NULL. */
+const struct knob_setting *knob_find(const struct knob *knob, const struct knob_setting *settings,
+                                     size_t count);
 
 /* The last value given for the knob, or its default. */
 double knob_value(const struct knob *knob, const struct knob_setting *settings, size_t count);

@@ -6,6 +6,7 @@ analysis_sources = files(
     'histogram.c',
     'knob.c',
     'summary.c',
+    'summary/calls.c',
     'summary/events.c',
     'summary/hindrance.c',
     'summary/hot_loop.c',

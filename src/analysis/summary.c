@@ -67,6 +67,7 @@ static section_function *const sections[] = {
     [SECTION_OBJECTS] = section_objects,
     [SECTION_CRITICAL_PATH] = section_critical_path,
     [SECTION_TOP_HOTSPOTS] = section_top_hotspots,
+    [SECTION_CALLS] = section_calls,
     [SECTION_EVENTS] = section_events,
     [SECTION_OPENMP] = section_openmp,
     [SECTION_TIMED] = section_timed,

@@ -11,6 +11,7 @@ binary_uses = [
     cc.find_library('dl'),
 ]
 binary_sources = files(
+    'call_sites.c',
     'code_map.c',
     'debuginfod.c',
     'demangle.c',
@@ -19,6 +20,7 @@ binary_sources = files(
     'dwarf/dwarf_file.c',
     'dwarf/dwarf_index.c',
     'dwarf/dwarf_names.c',
+    'dwarf/inlining.c',
     'dwarf/line_table.c',
     'elf_file.c',
     'file_search.c',

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "collect/agent/locks.h"
 #include "collect/agent/timers.h"
+#include "collect/calls/calls.h"
 #include "collect/itt/source.h"
 #include "collect/machine.h"
 #include "collect/openmp/source.h"
@@ -337,6 +338,11 @@ static struct error *open_sources(struct collection *collection,
     struct session *session = &collection->session;
     struct target *target = &collection->target;
     TRY(open_sampling(collection, options));
+    struct source *calls = options->calls ? calls_source_open(session, options, target,
+                                                              *vector_last(&collection->sources))
+                                          : NULL;
+    if (calls)
+        vector_push(&collection->sources, calls);
     if (session->waits)
         open_glimpses(collection, options->sampling.with_stacks);
     vector_push(&collection->sources, clocks_source_new(&session->recorder));

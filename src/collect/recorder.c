@@ -81,6 +81,8 @@ static void write_sample(struct recorder *recorder, struct record_sample sample)
 
 void recorder_add_sample(struct recorder *recorder, struct record_sample sample) {
     recorder->cpu_time_ns += sample.weight_ns;
+    if (recorder->on_sample)
+        recorder->on_sample(recorder->sample_context, &sample);
     if (recorder->holds_samples)
         vector_push(&recorder->held, sample);
     else

@@ -20,6 +20,9 @@ struct recorder {
     int fd;
     struct map ignored_threads;
     VECTOR(struct record_sample) held; /* for others only to read; with clock readings */
+    /* If set, it sees each sample as it is added, with a clock reading for its time. */
+    void (*on_sample)(void *context, const struct record_sample *sample);
+    void *sample_context;
 
     /* Private. */
     const char *name;

@@ -6,6 +6,7 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
@@ -204,11 +205,30 @@ static struct error *explain_failure(const struct target *target, struct launch_
                : error_hint(error, "it is not in PATH; for the one here, write ./%s", program);
 }
 
+/* False if the traced target ended instead, which is left for others to reap. */
+static bool wait_for_exec(pid_t pid) {
+    siginfo_t info;
+    while (TEMP_FAILURE_RETRY(waitid(P_PID, pid, &info, WEXITED | WSTOPPED | WNOWAIT)) == 0 &&
+           info.si_code == CLD_TRAPPED) {
+        int event = info.si_status >> 8;
+        if (event == PTRACE_EVENT_EXEC)
+            return true;
+        ptrace(PTRACE_CONT, pid, 0, event ? 0 : info.si_status);
+    }
+    return false;
+}
+
 struct error *target_release(struct target *target) {
     if (target->kind != TARGET_LAUNCHED)
         return NULL;
     AUTO(fd) int gate_fd = MOVE_FD(target->gate_fd);
+    bool is_traced =
+        target->on_exec_stop && ptrace(PTRACE_SEIZE, target->pid, 0, PTRACE_O_TRACEEXEC) == 0;
     send(gate_fd, "", 1, MSG_NOSIGNAL);
+    if (is_traced && wait_for_exec(target->pid)) {
+        target->on_exec_stop(target->context, target->pid);
+        ptrace(PTRACE_DETACH, target->pid, 0, 0);
+    }
     struct launch_failure failure;
     if (TEMP_FAILURE_RETRY(read(gate_fd, &failure, sizeof failure)) != sizeof failure)
         return NULL; /* exec closed the other end */

@@ -86,6 +86,7 @@ void loader_init(struct loader *loader, struct profile *profile) {
     vector_push(&profile->threads, (struct profile_thread){unknown, unknown, .tid = no_number});
     vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number});
     vector_push(&profile->events, (struct profile_event){.name = unknown});
+    vector_resize(&profile->counted, 1);
     loader_init_timed(loader);
     loader_init_regions(loader);
     loader_init_waits(loader);
@@ -201,6 +202,17 @@ static void read_sample(struct loader *loader, const struct record_sample *recor
     loader->profile->elapsed_ns = MAX(loader->profile->elapsed_ns, record->time_ns);
 }
 
+static void read_counted(struct loader *loader, struct record_counted record) {
+    record.stack = MENTION(loader, RECORD_STACK, stacks, record.stack);
+    DEFINE(loader, RECORD_COUNTED, counted, record.id, record);
+}
+
+static void read_calls(struct loader *loader, struct record_calls calls) {
+    calls.counted = MENTION(loader, RECORD_COUNTED, counted, calls.counted);
+    calls.thread = loader_mention_thread(loader, calls.thread);
+    vector_push(&loader->profile->calls, calls);
+}
+
 static void read_trace_record(struct loader *loader, const struct record *record) {
     struct profile *profile = loader->profile;
     struct arena *arena = &profile->strings.arena;
@@ -255,6 +267,12 @@ static void read_trace_record(struct loader *loader, const struct record *record
         break;
     case RECORD_REGION_PART:
         loader_read_region_part(loader, &record->region_part);
+        break;
+    case RECORD_COUNTED:
+        read_counted(loader, record->counted);
+        break;
+    case RECORD_CALLS:
+        read_calls(loader, record->calls);
         break;
     case RECORD_SAMPLE:
         read_sample(loader, &record->sample);

@@ -127,6 +127,8 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->sync_objects);
     vector_deinit(&profile->waits);
     vector_deinit(&profile->critical_path.segments);
+    vector_deinit(&profile->counted);
+    vector_deinit(&profile->calls);
     profile_timed_deinit(&profile->timed);
     map_deinit(&profile->properties);
     vector_deinit(&profile->pauses);

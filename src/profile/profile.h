@@ -240,6 +240,8 @@ struct profile {
     bool has_critical_path;
     struct critical_path critical_path;
     uint32_t activity_names[ACTIVITY_COUNT];
+    VECTOR(struct record_counted) counted; /* with indexes for ids, as `calls` has too */
+    VECTOR(struct record_calls) calls;     /* no entry 0 */
     struct profile_timed timed;
 
     struct map properties;                 /* string to string */

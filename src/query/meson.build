@@ -4,6 +4,7 @@ query_sources = files(
     'annotate/assembly.c',
     'annotate/source.c',
     'annotate/source_object.c',
+    'calls.c',
     'compare/alignment.c',
     'compare/difference.c',
     'compare/identity.c',

@@ -43,6 +43,7 @@ struct query {
     size_t stack_limit;     /* likewise, of the stacks that are listed under one entry */
     struct filter filter;
     struct timeline_options timeline;
+    bool hides_calls;  /* as when tables are joined, which takes amounts of samples */
     bool hides_issues; /* of the summary */
 
     /* For `table_arrange`. Columns are named as the user did; the names are borrowed. */

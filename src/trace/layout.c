@@ -66,6 +66,11 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         ID(region_part, opener), ID(region_part, stack), NUMBER(region_part, count),
         NUMBER(region_part, team_size), NUMBER(region_part, imbalance_ns),
         NUMBER(region_part, lock_ns), NUMBER(region_part, flags)}},
+    [RECORD_COUNTED] = {"counted", .fields = {
+        ID(counted, id), ID(counted, stack), NUMBER(counted, flags)}},
+    [RECORD_CALLS] = {"calls", .is_timed = true, .fields = {
+        DELTA(calls, end_ns), NUMBER(calls, duration_ns), ID(calls, counted), ID(calls, thread),
+        NUMBER(calls, count)}},
     [RECORD_SYNC_OBJECT] = {"sync_object", .fields = {
         DELTA_ID(sync_object, id), ID(sync_object, process), DELTA(sync_object, address),
         STRING(sync_object, type), STRING(sync_object, name), NUMBER(sync_object, kind),

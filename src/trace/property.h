@@ -21,6 +21,8 @@
 #define PROPERTY_WAITS                                                                             \
     "waits" /* what saw them, space-separated: "switches hooks glimpses wakes"                     \
              */
+#define PROPERTY_CALL_HIT "call-hit-ns"   /* the CPU time of one breakpoint hit, as tried */
+#define PROPERTY_CALL_COST "call-cost-ns" /* that of all the hits */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

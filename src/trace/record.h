@@ -38,6 +38,8 @@ enum record_kind {
     RECORD_CLOCKS = 17,
     RECORD_REGION = 18,
     RECORD_REGION_PART = 19,
+    RECORD_COUNTED = 21,
+    RECORD_CALLS = 22,
     RECORD_SYNC_OBJECT = 24,
     RECORD_WAIT = 25,
     RECORD_METHOD = 26,
@@ -275,6 +277,28 @@ struct record_region_part {
     uint32_t flags; /* enum region_flag */
 };
 
+enum counted_flag {
+    COUNTED_IS_ESTIMATE = 1 << 0, /* scaled from short windows, and not divisible by time */
+    COUNTED_IS_MINIMUM = 1 << 1,  /* calls may have been missed */
+    COUNTED_SUBTRACTS = 1 << 2,   /* its hits repeat calls that another of the function's has */
+};
+
+/* An instruction whose hits stand for calls of the function that holds it. */
+struct record_counted {
+    uint32_t id;
+    uint32_t stack; /* of that one frame */
+    uint32_t flags; /* enum counted_flag */
+};
+
+/* Its hits in a stretch of time. Those of pauses are recorded too, except in an estimate. */
+struct record_calls {
+    uint64_t end_ns;
+    uint64_t duration_ns;
+    uint32_t counted;
+    uint32_t thread; /* 0 if they may be of several */
+    uint64_t count;
+};
+
 enum sync_kind {
     SYNC_USER = 0, /* reported by the program, through the ITT API */
     SYNC_MUTEX = 1,
@@ -494,6 +518,8 @@ struct record {
         struct record_hindrance hindrance;
         struct record_region region;
         struct record_region_part region_part;
+        struct record_counted counted;
+        struct record_calls calls;
         struct record_sync_object sync_object;
         struct record_wait wait;
         struct record_method method;

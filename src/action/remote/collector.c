@@ -127,6 +127,13 @@ static struct error *present_result(const struct request *request, struct consol
     return offer(link_of(console), path, binaries, count, is_last);
 }
 
+static struct error *refuse_counting(const char *names, struct collect_options options,
+                                     struct collection **out) {
+    (void)names, (void)options, (void)out;
+    return error_hint(error_new(ERROR_USAGE, "calls cannot be counted in a remote collection"),
+                      "install Attune on that machine and run it there, or leave out the knob");
+}
+
 static void read_request(struct cursor *body, struct arena *arena, struct request *request) {
     request->operand = cursor_string(body);
     for (const char *name; *(name = cursor_string(body));) {
@@ -153,7 +160,7 @@ void collector_send_done(struct link *link, int exit_status, struct error *error
 }
 
 void collector_run(struct link *link, const char *work, struct bytes packed_request) {
-    static const struct collect_outlet outlet = {open_result, present_result};
+    static const struct collect_outlet outlet = {open_result, present_result, refuse_counting};
     static const struct action action = {.name = "collect", .options = collect_option_rows};
     struct collector collector = {{.message = pass_message, .progress = pass_progress}, link, work};
     AUTO(arena) struct arena arena = {0};

@@ -29,6 +29,7 @@ typedef struct error *section_function(struct findings *findings, struct summary
 section_function section_filter, section_totals, section_top_hotspots, section_events,
     section_timed, section_utilization, section_hot_loop, section_platform, section_next_step;
 section_function section_verdict, section_objects, section_critical_path, section_histograms;
+section_function section_calls;
 
 section_function section_openmp;
 

@@ -20,6 +20,7 @@ struct error *section_top_hotspots(struct findings *findings, struct summary *su
     struct query query = *findings->query;
     query.metrics[0] = trust->metric;
     query.metric_count = 1;
+    query.hides_calls = true;
     query.limit = query.limit ?: TOP_COUNT;
     AUTO(table) struct table flat = {0};
     TRY(query_hotspots(trust->profile, &query, &flat));

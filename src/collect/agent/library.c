@@ -144,3 +144,11 @@ struct error *library_place_for_preload(const char *name, struct bytes contents,
     *entry = string_format("%s/$PLATFORM/%s", folder, name);
     return NULL;
 }
+
+struct error *library_place_for_each_platform(const char *name, struct bytes contents,
+                                              char **entry) {
+    AUTO(free) char *folder = NULL;
+    TRY(place(name, contents, store_for_each_platform, &folder));
+    *entry = string_format("%s/$PLATFORM/%s", folder, name);
+    return NULL;
+}

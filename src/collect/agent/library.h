@@ -19,5 +19,9 @@ struct error *library_place(const char *name, struct bytes contents, char **path
 struct error *library_place_for_preload(const char *name, struct bytes contents, char **entry)
     MUST_USE;
 
+/* Likewise, without the trial, for a library that needs no libc. */
+struct error *library_place_for_each_platform(const char *name, struct bytes contents, char **entry)
+    MUST_USE;
+
 /* An error if there is nowhere to put them. It leaves nothing behind. */
 struct error *library_probe_places(void) MUST_USE;

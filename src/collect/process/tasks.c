@@ -176,8 +176,10 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct mappin
     uint64_t offset = module->record.kind == MODULE_FILE   ? mapping->offset
                       : module->record.kind == MODULE_VDSO ? 0
                                                            : mapping->begin;
-    range_table_put(&process->code,
-                    (struct range){mapping->begin, mapping->end, offset, module->index});
+    struct range range = {mapping->begin, mapping->end, offset, module->index};
+    range_table_put(&process->code, range);
+    if (tasks->on_map)
+        tasks->on_map(tasks->map_context, process, &range);
 }
 
 struct refresh {
@@ -242,6 +244,7 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid
                               strategy_judge(&tasks->strategy, NULL, process->verdict.passed_on));
         process->is_stale = !parent->process->id; /* nobody kept track of the parent's code */
         process->code = range_table_copy(&parent->process->code);
+        process->last_watch = parent->process->last_watch;
     } else if (tid != parent->tid) {
         end_thread(tasks, process, tid, clock_ns);
     } else {

@@ -25,6 +25,7 @@ struct process {
     bool is_stale;           /* reports about it may have been lost */
     bool awaits_code;        /* since its exec, nothing was mapped and no report was lost */
     struct start_frames start_frames;
+    uint32_t last_watch; /* for calls/named.c; a fork inherits it, as it does breakpoints */
 };
 
 struct thread {
@@ -55,6 +56,9 @@ struct tasks {
     /* Called for a profiled thread, just before it is freed. */
     void (*on_thread_end)(void *context, uint32_t thread_id, uint64_t clock_ns);
     void *context;
+    /* Called when a profiled process has mapped code. A mapping may be told of again. */
+    void (*on_map)(void *context, struct process *process, const struct range *range);
+    void *map_context;
     char *hidden_program; /* the last one that the kernel would not let us watch, or NULL */
 
     /* Private. */
@@ -69,6 +73,11 @@ void tasks_deinit(struct tasks *tasks);
 
 /* The thread, which is added if it is unknown. Valid until the next fork, exec or exit. */
 struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
+
+/* NULL if it is unknown. */
+static inline struct process *tasks_process(const struct tasks *tasks, pid_t pid) {
+    return map_get_pointer(&tasks->processes, pid);
+}
 
 /* The process, with its mappings read again if none holds the address. NULL if it is unknown. */
 struct process *tasks_find_code(struct tasks *tasks, pid_t pid, uint64_t address);

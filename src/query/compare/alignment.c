@@ -40,6 +40,7 @@ static struct query widen_query(struct alignment *alignment, const struct query 
                                 const struct runs *runs) {
     const struct profile *profile = runs->list.items->profile;
     struct query whole = query_before_arranging(query, profile);
+    whole.hides_calls = true;
     whole.limit = 0;
     whole.show_as = SHOW_AS_VALUES;
     struct metric counts = metric_of_samples(profile, whole.metrics[0]);

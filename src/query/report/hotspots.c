@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "query/calls.h"
 #include "query/fold.h"
 #include "query/groups.h"
 #include "query/report/reports.h"
@@ -50,7 +51,8 @@ static void raise_notable_rows(const struct sums *sums, const uint64_t *totals,
 }
 
 static void add_columns(const struct groups *groups, const struct tallies *tallies,
-                        const struct query *query, struct table *table) {
+                        const struct call_counts *calls, const struct query *query,
+                        struct table *table) {
     for (size_t i = 0; i < groups->key_count; i++)
         table_add_column(table, COLUMN_KEY, groups->attributes[i]->unit,
                          groups->attributes[i]->title);
@@ -59,6 +61,7 @@ static void add_columns(const struct groups *groups, const struct tallies *talli
         table_add_metric(table, query->metrics[i], NULL);
     if (shows_lifetimes(query))
         table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Lifetime");
+    call_counts_add_columns(calls, table);
     tallies_add_columns(tallies, table);
     groups_add_detail_columns(groups, table);
 }
@@ -73,6 +76,8 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     groups_init(&groups, profile, query->groupings, query->grouping_count);
     AUTO(paths) struct paths paths;
     paths_init(&paths, profile, query);
+    AUTO(call_counts) struct call_counts calls;
+    call_counts_init(&calls, &groups, &paths, query);
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, query, groups.dimensions);
     AUTO(sums) struct sums sums = {.width = query->metric_count};
@@ -90,7 +95,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     tallies_count(&tallies, &query->filter);
     vector_resize(&sums.amounts, (groups_count(&groups) + 1) * sums.width);
 
-    add_columns(&groups, &tallies, query, table);
+    add_columns(&groups, &tallies, &calls, query, table);
     AUTO(free) uint32_t *ranking = tallies_rank(&tallies, &sums);
     size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
     sums_keep_largest(&sums, fold.totals, query, ranking, groups_count(&groups), count);
@@ -107,6 +112,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
             *cell++ = metric_value(query->metrics[i], amounts[i]);
         if (lifetimes)
             *cell++ = value_integer(UNIT_NANOSECONDS, lifetimes[ranking[rank]]);
+        cell = call_counts_fill(&calls, ranking[rank], cell);
         tallies_fill(&tallies, ranking[rank], cell);
         groups_fill_details(&groups, ranking[rank], table);
     }
