@@ -105,7 +105,8 @@ def test_more_than_four_take_privilege(any_attune):
     expected = {"never": 0, "hidden": 402, "one": 400, "two": 800, "three": 1200, "circle": 400}
     assert counts(result) == expected
     rows = result.rows("hotspots", "-group-by", "function,thread")
-    assert [row[EXACT] for row in rows if row["Function"] == "three" and row[EXACT]] == ["300"] * 4
+    # A uprobe knows the thread of each call, and the last name is certain to get one.
+    assert [row[EXACT] for row in rows if row["Function"] == "circle" and row[EXACT]] == ["100"] * 4
 
 
 def test_an_unknown_name_is_an_error_before_the_run_or_a_warning_after(user_attune):

@@ -84,7 +84,7 @@ char *knob_describe_values(const struct knob *knob) {
     if (knob->kind == KNOB_SWITCH)
         return string_copy("true|false");
     if (knob->kind == KNOB_CHOICE)
-        return name_join(knob->choices, "|");
+        return name_join(knob->choices, name_count(knob->choices) > 3 ? " | " : "|"); /* to wrap */
     return string_format("%.15g to %.15g %s", knob->minimum, knob->maximum, knob->unit);
 }
 

@@ -88,7 +88,7 @@ static struct error *explain_slowdown(const struct module *module, double slowdo
                                 "a counted function in %s lies beside a short loop, which its "
                                 "breakpoint makes up to %.1f times slower on this CPU",
                                 basename(module->record.path), slowdown),
-                      "take times from a run without call counts, or run Attune under sudo");
+                      "take times from a run without call counts");
 }
 
 static void add_site(struct named *named, struct module *module, struct call_site found) {
@@ -97,8 +97,12 @@ static void add_site(struct named *named, struct module *module, struct call_sit
             return; /* it was named twice */
     struct session *session = named->session;
     double slowdown = found.is_by_loop ? trap_loop_slowdown() : 0;
+    /* A uprobe in the system's own files would slow other people's programs. */
+    bool is_installed = strncmp(module->record.path, "/usr/", strlen("/usr/")) == 0 ||
+                        strncmp(module->record.path, "/lib", strlen("/lib")) == 0;
     bool uses_uprobe =
-        (slowdown > 0 || named->breakpoint_count >= TRAP_BREAKPOINT_LIMIT) && has_uprobes(named);
+        ((slowdown > 0 && !is_installed) || named->breakpoint_count >= TRAP_BREAKPOINT_LIMIT) &&
+        has_uprobes(named);
     named->breakpoint_count += !uses_uprobe;
     if (slowdown > 0 && !uses_uprobe && !named->has_slowed_loop) {
         named->has_slowed_loop = true;

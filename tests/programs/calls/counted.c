@@ -87,6 +87,9 @@ int main(int argc, char **argv) {
         load(argv + 2);
     else if (strcmp(mode, "obey") == 0)
         obey();
+    else if (strcmp(mode, "flood") == 0)
+        for (int i = 0; i < 100000; i++)
+            one();
     else
         call_all(NULL);
     if (strcmp(mode, "twice") == 0 && usleep(600000) == 0)
