@@ -106,7 +106,8 @@ def test_more_than_four_take_privilege(any_attune):
     assert counts(result) == expected
     rows = result.rows("hotspots", "-group-by", "function,thread")
     # A uprobe knows the thread of each call, and the last name is certain to get one.
-    assert [row[EXACT] for row in rows if row["Function"] == "circle" and row[EXACT]] == ["100"] * 4
+    found = sorted(row[EXACT] for row in rows if row["Function"] == "circle" and row[EXACT])
+    assert found == ["100", "100", "200"]  # the child keeps its id across its exec
 
 
 def test_an_unknown_name_is_an_error_before_the_run_or_a_warning_after(user_attune):
