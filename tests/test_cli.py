@@ -72,6 +72,7 @@ def test_the_manual_names_every_option_and_knob_of_collect(attune):
         "collection-detail",
         "enable-call-counts",
         "count-calls",
+        "analyze-openmp",
     ]
     for name in knobs + listed(text, "Options"):
         assert name in manual
