@@ -48,10 +48,10 @@ def test_hotspots_csv(solver):
     assert barred(solver, "hotspots") == lines(
         f"""
         Function|{TIMES.format("")}|{DETAILS}
-        dot|0.500000||||app|dot|app.c|0x20
-        solve|0.250000||||app|solve(int, int)|app.c|0x20
-        write|0.200000||||libc|write|libc.c|0x50
-        [Kernel]|0.050000||||[Kernel]|[Kernel]|[Unknown]|0
+        dot|0.500000|0.500000|0.0|0.0|app|dot|app.c|0x20
+        solve|0.250000|0.250000|0.0|0.0|app|solve(int, int)|app.c|0x20
+        write|0.200000|0.200000|0.0|0.0|libc|write|libc.c|0x50
+        [Kernel]|0.050000|0.050000|0.0|0.0|[Kernel]|[Kernel]|[Unknown]|0
         """
     )
     assert solver.report("hotspots", "-format", "csv").startswith("Function\tCPU Time\t")
@@ -91,19 +91,19 @@ def test_hotspots_json(solver):
     assert report["omitted"] == 3
     (row,) = report["rows"]
     assert list(row) == [column["name"] for column in report["columns"]]
-    assert list(row.values()) == ["dot", 0.5, None, None, None, "app", "dot", "app.c", "0x20"]
+    assert list(row.values()) == ["dot", 0.5, 0.5, 0, 0, "app", "dot", "app.c", "0x20"]
 
 
 def test_top_down(solver):
     assert barred(solver, "top-down") == lines(
         f"""
         Function Stack|{TIMES.format(":Total")}|{TIMES.format(":Self")}|{DETAILS}
-        Total|100.0||||0.0|||||||
-         main|95.0||||0.0||||app|main|app.c|0x10
-          solve|75.0||||0.250000||||app|solve(int, int)|app.c|0x20
-           dot|50.0||||0.500000||||app|dot|app.c|0x20
-          write|20.0||||0.200000||||libc|write|libc.c|0x50
-         [Kernel]|5.0||||0.050000||||[Kernel]|[Kernel]|[Unknown]|0
+        Total|100.0|100.0|||0.0|0.0|0.0|0.0||||
+         main|95.0|95.0|||0.0|0.0|0.0|0.0|app|main|app.c|0x10
+          solve|75.0|75.0|||0.250000|0.250000|0.0|0.0|app|solve(int, int)|app.c|0x20
+           dot|50.0|50.0|||0.500000|0.500000|0.0|0.0|app|dot|app.c|0x20
+          write|20.0|20.0|||0.200000|0.200000|0.0|0.0|libc|write|libc.c|0x50
+         [Kernel]|5.0|5.0|||0.050000|0.050000|0.0|0.0|[Kernel]|[Kernel]|[Unknown]|0
         """
     )
 

@@ -39,6 +39,9 @@ def test_text(attune):
     assert re.sub(r"Size: [\d.]+ k?B", "Size: N", result.report()).splitlines() == [
         "Elapsed Time: 2.000s",
         "    CPU Time: 1.000s",
+        "        Effective Time: 1.000s",
+        "        Spin Time: 0s",
+        "        Overhead Time: 0s",
         "    Total Thread Count: 1",
         "    Paused Time: 0s",
         "    Sample Count: 1000",
@@ -87,9 +90,9 @@ def test_csv_and_json_count_only_real_samples(attune):
         "Hierarchy Level,Metric Name,Metric Value",
         "0,Elapsed Time,1.500000",
         "1,CPU Time,1.500000",
-        "2,Effective Time,",
-        "2,Spin Time,",
-        "2,Overhead Time,",
+        "2,Effective Time,1.500000",
+        "2,Spin Time,0.0",
+        "2,Overhead Time,0.0",
         "1,Total Thread Count,2",
         "1,Paused Time,0.0",
         "1,Sample Count,1250",
@@ -105,7 +108,7 @@ def test_csv_and_json_count_only_real_samples(attune):
     cpu_time = elapsed["items"][0]
     assert (cpu_time["name"], cpu_time["value"], cpu_time["unit"]) == ("CPU Time", 1.5, "seconds")
     assert cpu_time["items"][0]["issue"].startswith("13.3% is [Kernel]")
-    assert cpu_time["items"][1] == {"name": "Effective Time", "value": None}
+    assert cpu_time["items"][1] == {"name": "Effective Time", "value": 1.5, "unit": "seconds"}
     assert top["rows"][0]["Function"] == "a"
 
 

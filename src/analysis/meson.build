@@ -7,6 +7,7 @@ analysis_sources = files(
     'knob.c',
     'summary.c',
     'summary/calls.c',
+    'summary/cpu_time.c',
     'summary/events.c',
     'summary/hindrance.c',
     'summary/hot_loop.c',

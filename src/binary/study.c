@@ -209,6 +209,31 @@ static uint32_t store_loop(struct study *study, const struct studied_body *studi
     return id;
 }
 
+static bool is_pause(const struct isa *isa, const struct instruction *instruction) {
+    return !instruction->is_ordinary && isa->describe(isa, instruction).is_pause;
+}
+
+static void note_pauses(const struct isa *isa, const struct flow *flow, size_t index,
+                        struct record_place *place) {
+    const struct instruction *instruction = &flow->instructions.items[index];
+    if (instruction->address != place->address)
+        return;
+    if (is_pause(isa, instruction))
+        place->flags |= PLACE_PAUSES;
+    else if (index > 0 && is_pause(isa, instruction - 1))
+        place->flags |= flow_follows_directly(flow, index) ? PLACE_PAUSES : PLACE_FOLLOWS_PAUSE;
+}
+
+static void note_call(struct study *study, const struct instruction *call,
+                      struct record_place *place) {
+    const struct symbol *symbol = call->target ? symbol_at(study->sources, call->target) : NULL;
+    const char *suffix = symbol ? strrchr(symbol->name, '@') : NULL;
+    if (suffix && (strcmp(suffix, "@plt") == 0 || strcmp(suffix, "@got") == 0))
+        place->callee = arena_copy(&study->out->arena, symbol->name, suffix - symbol->name);
+    else if (!call->is_direct)
+        place->flags |= PLACE_CALLS_POINTER;
+}
+
 static void complete_place(struct study *study, const struct studied_body *studied,
                            struct record_place *place) {
     const struct flow *flow = &studied->flow;
@@ -219,6 +244,9 @@ static void complete_place(struct study *study, const struct studied_body *studi
     uint32_t block = flow->block_of.items[index];
     place->block = block_address(flow, block);
     place->loop = store_loop(study, studied, flow->blocks.items[block].loop);
+    note_pauses(study->sources->isa, flow, index, place);
+    if (instruction->transfer == TRANSFER_CALL && instruction->address != place->address)
+        note_call(study, instruction, place);
     if (instruction->address != place->address || place->address == studied->body->address ||
         !flow_follows_directly(flow, index))
         return;

@@ -112,6 +112,22 @@ static const struct work *vector_work(const struct flow *flow, const struct isa 
     return counts[WORK_VECTOR_MOVE] > counts[WORK_MEMORY] ? &tally->widest[WORK_VECTOR_MOVE] : NULL;
 }
 
+/* Whether it is short, and does no more than to watch memory, count, and try to take a lock. */
+static bool is_idle(const struct flow *flow, const struct isa *isa, uint32_t loop) {
+    enum { SIZE_LIMIT = 24 };
+    size_t size = 0;
+    vector_each (block, &flow->blocks) {
+        for (uint32_t i = block->first; block->loop == loop && i < block->end; i++) {
+            if (++size > SIZE_LIMIT)
+                return false;
+            struct work work = isa->describe(isa, &flow->instructions.items[i]);
+            if (work.kind > WORK_MEMORY || work.is_divide || (work.stores && !work.is_locked))
+                return false;
+        }
+    }
+    return true;
+}
+
 struct record_loop study_loop(const struct studied_body *studied, const struct isa *isa,
                               const struct resolution *resolution, uint32_t loop) {
     const struct flow *flow = &studied->flow;
@@ -128,5 +144,6 @@ struct record_loop study_loop(const struct studied_body *studied, const struct i
     out.extension = vector ? vector->extension : "";
     out.width_bits = vector ? vector->width_bits : 0;
     out.scalar_floats = tally.counts[WORK_SCALAR_FLOAT];
+    out.is_idle = is_idle(flow, isa, loop);
     return out;
 }

@@ -23,6 +23,11 @@ static struct record_variable name_variable(struct data_name described, const st
                                         described.address - symbol->address};
     if (strcmp(names.name, names.linkage_name) != 0)
         variable.name = names.name;
+    /* Clang's DWARF may not name a function that was inlined, but the symbol is "function.lock". */
+    const char *dot = strchr(names.name, '.');
+    if (dot && strcmp(dot + 1, variable.name) == 0)
+        variable.name =
+            arena_format(arena, "%.*s::%s", (int)(dot - names.name), names.name, dot + 1);
     return variable;
 }
 

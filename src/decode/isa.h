@@ -58,6 +58,8 @@ struct work {
     bool is_divide; /* or a square root */
     bool is_gather; /* or a scatter */
     bool is_locked;
+    bool is_pause; /* it tells the CPU that the thread only waits */
+    bool stores;   /* to memory, but for the stack's own slots */
 };
 
 struct jump_table {

@@ -95,6 +95,13 @@ static void name_extension(const ZydisDecodedInstruction *is, struct work *work)
     }
 }
 
+static bool is_stack_slot(const ZydisDecodedOperand *memory) {
+    ZydisRegister base = memory->mem.base;
+    return memory->mem.index == ZYDIS_REGISTER_NONE &&
+           (base == ZYDIS_REGISTER_RSP || base == ZYDIS_REGISTER_ESP ||
+            (base == ZYDIS_REGISTER_RBP && memory->mem.disp.value < 0));
+}
+
 /* The widest vector register that it names, and its access to data other than constants and the
  * stack's own slots; each 0 if there is none. */
 static void measure_operands(const struct decoded *decoded, unsigned *register_bits,
@@ -109,14 +116,16 @@ static void measure_operands(const struct decoded *decoded, unsigned *register_b
                 *register_bits = MAX(*register_bits,
                                      ZydisRegisterClassGetWidth(decoded->is.machine_mode, class));
         } else if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY && operand->actions) {
-            ZydisRegister base = operand->mem.base;
-            bool is_fixed = base == ZYDIS_REGISTER_RIP || base == ZYDIS_REGISTER_RSP ||
-                            base == ZYDIS_REGISTER_ESP ||
-                            (base == ZYDIS_REGISTER_RBP && operand->mem.disp.value < 0);
-            if (!is_fixed || operand->mem.index != ZYDIS_REGISTER_NONE)
+            if (operand->mem.base != ZYDIS_REGISTER_RIP && !is_stack_slot(operand))
                 *memory_bits = operand->size;
         }
     }
+}
+
+static bool stores(const struct decoded *decoded) {
+    const ZydisDecodedOperand *target = &decoded->operands[0];
+    return decoded->is.operand_count > 0 && target->type == ZYDIS_OPERAND_TYPE_MEMORY &&
+           (target->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE) && !is_stack_slot(target);
 }
 
 static struct work describe(const struct isa *isa, const struct instruction *instruction) {
@@ -132,6 +141,8 @@ static struct work describe(const struct isa *isa, const struct instruction *ins
         .is_locked = (decoded.is.attributes & ZYDIS_ATTRIB_HAS_LOCK) ||
                      (decoded.is.mnemonic == ZYDIS_MNEMONIC_XCHG &&
                       decoded.operands[0].type == ZYDIS_OPERAND_TYPE_MEMORY),
+        .is_pause = CONTAINS_ANY(name, "pause", "mwait"),
+        .stores = stores(&decoded),
     };
     measure_operands(&decoded, &work.width_bits, &memory_bits);
     work.kind = memory_bits > 0 ? WORK_MEMORY : WORK_OTHER;

@@ -63,10 +63,14 @@ static bool has_waits(const struct profile *profile) {
     [METRIC_##of##_##which] = {                                                                    \
         title, NULL, has_waits, UNIT_NANOSECONDS, .whole = METRIC_##of, .band = BAND_##which}
 
+#define CPU_TIME_IN(title, first, last)                                                            \
+    "CPU Time:" title, cpu_time, has_time, UNIT_NANOSECONDS,                                       \
+        .activities = ACTIVITY_BIT(ACTIVITY_##last + 1) - ACTIVITY_BIT(ACTIVITY_##first)
+#define CPU_TIME_OF(title, activity) CPU_TIME_IN(title, activity, activity)
+
 static const struct metric_kind {
     const char *title;
-    uint64_t (*read)(const struct profile *profile,
-                     size_t sample);                /* NULL if nothing measures it */
+    uint64_t (*read)(const struct profile *profile, size_t sample);
     bool (*applies)(const struct profile *profile); /* NULL for always */
     enum unit unit;
     bool is_default, is_per_event;
@@ -76,9 +80,21 @@ static const struct metric_kind {
     enum band band;
 } kinds[METRIC_ID_COUNT] = {
     [METRIC_CPU_TIME] = {"CPU Time", cpu_time, has_time, UNIT_NANOSECONDS, true, .brief = "CPU"},
-    [METRIC_EFFECTIVE_TIME] = {"CPU Time:Effective Time", NULL, has_time, UNIT_NANOSECONDS, true},
-    [METRIC_SPIN_TIME] = {"CPU Time:Spin Time", NULL, has_time, UNIT_NANOSECONDS, true},
-    [METRIC_OVERHEAD_TIME] = {"CPU Time:Overhead Time", NULL, has_time, UNIT_NANOSECONDS, true},
+    [METRIC_EFFECTIVE_TIME] = {CPU_TIME_OF("Effective Time", EFFECTIVE), .is_default = true,
+                               .brief = "Effective"},
+    [METRIC_SPIN_TIME] = {CPU_TIME_IN("Spin Time", SPIN_IMBALANCE, SPIN_OTHER), .is_default = true,
+                          .brief = "Spin"},
+    [METRIC_SPIN_IMBALANCE] = {CPU_TIME_OF("Spin Time:Imbalance or Serial Spinning",
+                                           SPIN_IMBALANCE)},
+    [METRIC_SPIN_LOCK] = {CPU_TIME_OF("Spin Time:Lock Contention", SPIN_LOCK)},
+    [METRIC_SPIN_OTHER] = {CPU_TIME_OF("Spin Time:Other", SPIN_OTHER)},
+    [METRIC_OVERHEAD_TIME] = {CPU_TIME_IN("Overhead Time", OVERHEAD_CREATION, OVERHEAD_OTHER),
+                              .is_default = true, .brief = "Overhead"},
+    [METRIC_OVERHEAD_CREATION] = {CPU_TIME_OF("Overhead Time:Creation", OVERHEAD_CREATION)},
+    [METRIC_OVERHEAD_SCHEDULING] = {CPU_TIME_OF("Overhead Time:Scheduling", OVERHEAD_SCHEDULING)},
+    [METRIC_OVERHEAD_REDUCTION] = {CPU_TIME_OF("Overhead Time:Reduction", OVERHEAD_REDUCTION)},
+    [METRIC_OVERHEAD_ATOMICS] = {CPU_TIME_OF("Overhead Time:Atomics", OVERHEAD_ATOMICS)},
+    [METRIC_OVERHEAD_OTHER] = {CPU_TIME_OF("Overhead Time:Other", OVERHEAD_OTHER)},
     [METRIC_WAIT_TIME] = {"Wait Time", off_cpu_time, has_waits, UNIT_NANOSECONDS, true,
                           .activities = ACTIVITY_BIT(ACTIVITY_BLOCKED), "Wait"},
     [METRIC_WAIT_COUNT] = {"Wait Count", event_count, has_waits, UNIT_NUMBER,
@@ -120,19 +136,20 @@ static bool applies(const struct profile *profile, enum metric_id id) {
 
 /* A collection without an event saw no CPU time pass, but an import without one cannot tell. */
 static bool is_measured(const struct profile *profile, enum metric_id id) {
-    if (id == METRIC_CPU_TIME && profile->events.count == 1 &&
+    if (kinds[id].read == cpu_time && profile->events.count == 1 &&
         profile_property(profile, PROPERTY_IMPORTER))
         return false;
     if (metric_needs_occupancy((struct metric){id}) && occupancy_cores(profile) == 0)
         return false;
     if (id == METRIC_PREEMPTION_TIME)
         return profile_saw_waits_by(profile, "switches");
-    return kinds[kinds[id].whole ?: id].read && applies(profile, id);
+    return applies(profile, id);
 }
 
 struct metric metric_of(const struct profile *profile, enum metric_id id) {
     return (struct metric){id, is_measured(profile, id) ? kinds[id].unit : UNIT_NONE,
-                           .brief = has_waits(profile) ? kinds[id].brief : NULL};
+                           .brief = has_waits(profile) || id != METRIC_CPU_TIME ? kinds[id].brief
+                                                                                : NULL};
 }
 
 struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {

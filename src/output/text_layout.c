@@ -58,6 +58,27 @@ static bool is_text(const struct table *table, const struct slot *slot) {
     return unit_is_text(column_of(table, slot)->unit);
 }
 
+static bool is_unasked_part(const struct column *column) {
+    return metric_is_part(column->metric) && !column->is_chosen;
+}
+
+/* A part that is nothing in every row, or all of the whole, would only take room. */
+static bool says_nothing(const struct table *table, size_t column) {
+    if (!is_unasked_part(&table->columns.items[column]))
+        return false;
+    size_t whole = column;
+    while (whole > 0 && metric_is_part(table->columns.items[whole].metric))
+        whole--;
+    bool is_nothing = true,
+         is_all = table->columns.items[column].metric.id == METRIC_EFFECTIVE_TIME;
+    for (size_t row = 0; row < table->rows.count; row++) {
+        const struct value *cells = table_cells(table, row);
+        is_nothing &= cells[column].unit == UNIT_NONE || cells[column].integer == 0;
+        is_all &= same_value(cells[column], cells[whole]);
+    }
+    return is_nothing || is_all;
+}
+
 static size_t total_width(const struct text_layout *layout) {
     size_t width = 0;
     vector_each (slot, &layout->slots)
@@ -76,6 +97,7 @@ enum priority {
     ESSENTIAL,
     SHARE_AS_NUMBER,
     FIRST_DETAIL,
+    PART_OF_METRIC,
     SHARE_AS_BAR,
     LATER_DETAIL,
     SECOND_NAME,
@@ -88,6 +110,8 @@ static enum priority priority_of(const struct table *table, const struct slot *s
         return slot->kind == SLOT_BAR ? SHARE_AS_BAR : SHARE_AS_NUMBER;
     if (column->is_minor && !column->is_chosen)
         return LATER_DETAIL;
+    if (is_unasked_part(column)) /* effective time is what the others leave */
+        return column->metric.id == METRIC_EFFECTIVE_TIME ? ONLY_IF_ALL_FIT : PART_OF_METRIC;
     if (column->role != COLUMN_DETAIL || column->is_chosen)
         return ESSENTIAL;
     if (slot->is_redundant || column->unit == UNIT_ADDRESS)
@@ -185,7 +209,7 @@ void text_layout_init(struct text_layout *layout, const struct output *output,
         bar_width = MAX(bar_width, output->width / 4);
     for (size_t i = 0; i < table->columns.count; i++) {
         enum unit unit = table->columns.items[i].unit;
-        if (unit == UNIT_NONE)
+        if (unit == UNIT_NONE || says_nothing(table, i))
             continue;
         vector_push(&layout->slots, measure_column(layout, table, i));
         if (!output->is_terminal || i != table->share_column)

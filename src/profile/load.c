@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/class_name.h"
+#include "profile/spin/rules.h"
 #include "trace/property.h"
 #include "trace/trim.h"
 
@@ -98,6 +99,7 @@ void loader_deinit(struct loader *loader) {
     vector_deinit(&loader->cpu_indexes);
     vector_deinit(&loader->loops);
     vector_deinit(&loader->causes);
+    vector_deinit(&loader->places);
     vector_deinit(&loader->sync_objects);
     interner_deinit(&loader->variable_keys);
     vector_deinit(&loader->variables);
@@ -157,6 +159,7 @@ static void read_module(struct loader *loader, const struct record_module *recor
         .kind = record->kind,
         .build_id = arena_bytes(&loader->profile->strings.arena, record->build_id),
         .text_bias = record->text_bias,
+        .runtime = runtime_of_module(basename(record->path)),
     };
     DEFINE(loader, RECORD_MODULE, modules, record->id, module);
 }
@@ -373,6 +376,11 @@ static void read_place(struct loader *loader, const struct record_place *record)
     location->address = record->address;
     location->block = record->block;
     location->loop = loop_index(loader, record->loop);
+    if (record->flags || *record->callee) {
+        vector_resize(&loader->places, loader->profile->locations.count);
+        loader->places.items[index] =
+            (struct loaded_place){record->flags, text_id(loader, record->callee)};
+    }
     if (!record->skid)
         return;
     struct profile_location cause = *location;
@@ -423,6 +431,7 @@ static void forget_symbols(struct loader *loader) {
     vector_deinit(&loader->indexes[RECORD_LOOP]);
     vector_deinit(&loader->loops);
     vector_deinit(&loader->causes);
+    vector_deinit(&loader->places);
     interner_deinit(&loader->variable_keys);
     vector_deinit(&loader->variables);
     vector_each (location, &profile->locations)
@@ -522,10 +531,12 @@ void loader_finish(struct loader *loader) {
     }
     name_classes(loader->profile);
     place_cpus(loader);
+    loader_classify_time(loader);
     loader_name_loops(loader);
     loader_name_sync_objects(loader);
     loader_finish_regions(loader);
     loader_finish_waits(loader);
+    loader_classify_kernel_time(loader);
     loader_undo_skid(loader);
     charge_launches(profile);
     loader_sample_waits(loader);

@@ -12,12 +12,17 @@ struct loaded_variable {
     uint64_t address; /* of what has that name */
 };
 
+struct loaded_place {
+    uint32_t flags, callee; /* as in its record */
+};
+
 struct loader {
     struct profile *profile;
     id_vector indexes[RECORD_KIND_COUNT];   /* by the stored id of a definition of that kind */
     id_vector cpu_indexes;                  /* by CPU number plus 1 */
     VECTOR(struct record_loop) loops;       /* with indexes for ids */
     VECTOR(struct profile_location) causes; /* by location: the instruction before, if certain */
+    VECTOR(struct loaded_place) places;     /* by location, if any has either */
     uint32_t symbols_module;                /* whose symbols are being read */
 
     VECTOR(struct record_sync_object) sync_objects; /* as the profile's, with a module's index */
@@ -51,6 +56,8 @@ void loader_finish(struct loader *loader);
 /* The steps of loader_finish that have files of their own. */
 void loader_name_loops(struct loader *loader);
 void loader_undo_skid(struct loader *loader);
+void loader_classify_time(struct loader *loader);
+void loader_classify_kernel_time(struct loader *loader);
 
 /* Its steps for OpenMP regions. Finishing adds intervals, and changes the stacks within them. */
 void loader_init_regions(struct loader *loader);

@@ -17,6 +17,9 @@ profile_sources = files(
     'profile.c',
     'skid.c',
     'samples.c',
+    'spin/classify.c',
+    'spin/kernel.c',
+    'spin/rules.c',
     'symbols_file.c',
     'sync_names.c',
 )

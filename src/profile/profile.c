@@ -164,7 +164,8 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return false;
-    return profile->modules.items[entry->module].role == ROLE_USER;
+    const struct profile_module *module = &profile->modules.items[entry->module];
+    return module->role == ROLE_USER && !module->runtime;
 }
 
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker) {

@@ -77,6 +77,10 @@ enum activity {
     (ACTIVITY_BIT(ACTIVITY_SPIN_IMBALANCE) | ACTIVITY_BIT(ACTIVITY_SPIN_LOCK) |                    \
      ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | ACTIVITY_BIT(ACTIVITY_BLOCKED))
 
+static inline bool activity_is_spin(enum activity activity) {
+    return activity >= ACTIVITY_SPIN_IMBALANCE && activity <= ACTIVITY_SPIN_OTHER;
+}
+
 /* In no order of time. A wait is a sample too: it has `off_cpu_ns` before `time_ns` and no weight,
  * and its `event_count` is that of the waits. Merged ones are spread over `span_ns`. A column takes
  * no memory where it stays 0. */
@@ -172,6 +176,15 @@ enum module_role {
     ROLE_SYSTEM,
 };
 
+/* Libraries that run the user's work on threads. */
+enum runtime {
+    RUNTIME_NONE,
+    RUNTIME_OPENMP,
+    RUNTIME_TBB,
+    RUNTIME_OPENBLAS,
+    RUNTIME_COUNT,
+};
+
 struct profile_module {
     uint32_t name, path;
     enum module_role role;
@@ -182,6 +195,7 @@ struct profile_module {
     uint32_t machine;       /* of its ELF header, or 0 */
     struct bytes build_id;
     uint64_t text_bias; /* link-time address minus file offset */
+    enum runtime runtime;
 };
 
 struct profile_process {

@@ -79,7 +79,8 @@ void symbols_writer_add(struct symbols_writer *writer, const struct record_modul
                   shifted(place->body, bodies), place->address, place->scope + scopes,
                   files[place->file], place->line, place->block,
                   shifted(place->loop, writer->loop_count), place->skid,
-                  shifted(place->cause_scope, scopes), files[place->cause_file], place->cause_line);
+                  shifted(place->cause_scope, scopes), files[place->cause_file], place->cause_line,
+                  place->flags, place->callee);
     writer->loop_count += resolution->loops.count;
     writer->function_count += resolution->functions.count;
     writer->scope_count += resolution->scopes.count;
@@ -173,6 +174,7 @@ static void read_module_record(struct symbols_reader *reader, struct record reco
         record.place.loop = optional(reader, RECORD_LOOP, record.place.loop);
         record.place.cause_scope = optional(reader, RECORD_SCOPE, record.place.cause_scope);
         record.place.cause_file = local_file(reader, record.place.cause_file);
+        record.place.callee = arena_string(&out->arena, record.place.callee);
         vector_push(&out->places, record.place);
     } else if (record.kind == RECORD_LOOP) {
         read_loop(reader, record.loop);

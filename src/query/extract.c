@@ -8,6 +8,7 @@ static void choose_metrics(struct query *query, const struct profile *profile) {
     query->metric_count = 1;
     for (size_t i = 0; i < count; i++)
         if (available[i].unit != UNIT_NONE && !metric_needs_occupancy(available[i]) &&
+            !metric_is_part(available[i]) &&
             (available[i].id != first.id || available[i].event != first.event))
             query->metrics[query->metric_count++] = available[i];
 }

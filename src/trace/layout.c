@@ -108,12 +108,13 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA_ID(place, location), DELTA_ID(place, body), DELTA(place, address),
         DELTA_ID(place, scope), DELTA_ID(place, file), DELTA(place, line),
         DELTA(place, block), ID(place, loop), NUMBER(place, skid), ID(place, cause_scope),
-        ID(place, cause_file), NUMBER(place, cause_line)}},
+        ID(place, cause_file), NUMBER(place, cause_line), NUMBER(place, flags),
+        STRING(place, callee)}},
     [RECORD_LOOP] = {"loop", .fields = {
         DELTA_ID(loop, id), ID(loop, parent), DELTA(loop, address), DELTA_ID(loop, scope),
         ID(loop, file), NUMBER(loop, line), STRING(loop, extension), NUMBER(loop, width_bits),
         NUMBER(loop, scalar_floats), NUMBER(loop, divides), NUMBER(loop, gathers),
-        NUMBER(loop, locks), NUMBER(loop, calls), NUMBER(loop, inner_loops)}},
+        NUMBER(loop, locks), NUMBER(loop, calls), NUMBER(loop, inner_loops), NUMBER(loop, is_idle)}},
     [RECORD_LABEL] = {"label", .fields = {
         DELTA(label, address), NUMBER(label, offset), STRING(label, name)}},
     [RECORD_VARIABLE] = {"variable", .fields = {

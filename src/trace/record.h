@@ -453,6 +453,12 @@ struct record_span {
     uint32_t file, line;
 };
 
+enum place_flag {
+    PLACE_PAUSES = 1 << 0,        /* it is a spin-wait hint, or certain to run just after one */
+    PLACE_FOLLOWS_PAUSE = 1 << 1, /* it comes after one, but a jump leads to it too */
+    PLACE_CALLS_POINTER = 1 << 2, /* it is a call, and not of a known function */
+};
+
 /* What a location of the trace resolved to. Every location outside module 0 has one. */
 struct record_place {
     uint32_t location;
@@ -466,6 +472,8 @@ struct record_place {
      * where it came from. */
     uint32_t skid;
     uint32_t cause_scope, cause_file, cause_line;
+    uint32_t flags;     /* enum place_flag */
+    const char *callee; /* mangled, if it calls a function through the dynamic linker's tables */
 };
 
 /* A natural loop around a place. The counts are of instructions outside its inner loops. */
@@ -479,6 +487,7 @@ struct record_loop {
     uint32_t width_bits;   /* 0 likewise */
     uint32_t scalar_floats, divides, gathers, locks, calls;
     uint32_t inner_loops;
+    uint32_t is_idle; /* it is short, computes on no floats, and stores only with a lock */
 };
 
 /* Names an address that a body refers to, as `offset` bytes into a symbol. */

@@ -33,5 +33,8 @@ section_function section_calls;
 
 section_function section_openmp;
 
+/* Effective, spin and overhead time. */
+void summary_add_time_parts(const struct profile *profile, unsigned level, struct summary *summary);
+
 /* For commands in advice. */
 const char *quote_for_shell(const char *word, struct arena *arena);

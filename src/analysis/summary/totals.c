@@ -49,8 +49,7 @@ struct error *section_totals(struct findings *findings, struct summary *summary)
     trust_advise_on_run(trust, 1, summary);
     add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
     trust_advise_on_time(trust, 2, summary);
-    for (enum metric_id part = METRIC_EFFECTIVE_TIME; part <= METRIC_OVERHEAD_TIME; part++)
-        add_sum(trust, summary, 2, part, 0);
+    summary_add_time_parts(profile, 2, summary);
     summary_add_wait_totals(findings, summary);
 
     uint64_t thread_count = count_threads(profile, filter);

@@ -160,7 +160,7 @@ void trust_advise_on_time(const struct trust *trust, unsigned level, struct summ
                        "to see who caused it, collect as root, or after "
                        "`sudo sysctl kernel.perf_event_paranoid=1`",
                        "%.1f%% is [Kernel]: an estimate of time in the kernel, which could not be "
-                       "sampled",
+                       "sampled, and counts as effective unless its thread spun around it",
                        kernel);
     double faults = percent_of_time(trust, trust->page_fault_ns);
     if (faults >= PAGE_FAULTS_PERCENT)

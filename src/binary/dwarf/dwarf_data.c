@@ -60,40 +60,49 @@ static bool is_reserved(const char *name) {
     return name[0] == '_' && (name[1] == '_' || isupper((unsigned char)name[1]));
 }
 
-/* The member or base class that holds the offset, with its type and where it starts. */
-static bool find_member(struct descent *descent, Dwarf_Die *member, Dwarf_Die *type,
-                        Dwarf_Word *start) {
-    for (int status = dwarf_child(&descent->type, member); status == 0;
-         status = dwarf_siblingof(member, member)) {
-        int tag = dwarf_tag(member);
-        *start = 0;
-        bool is_placed = number_of(member, DW_AT_data_member_location, start) ||
+struct member {
+    const char *name; /* NULL for a base class, or an anonymous union */
+    Dwarf_Die type;
+    Dwarf_Word start;
+};
+
+/* Clang only declares a type that another unit defines, so a member may have no size. */
+static bool find_member(struct descent *descent, struct member *out) {
+    bool is_found = false;
+    Dwarf_Die entry;
+    for (int status = dwarf_child(&descent->type, &entry); status == 0;
+         status = dwarf_siblingof(&entry, &entry)) {
+        int tag = dwarf_tag(&entry);
+        struct member member = {dwarf_diename(&entry)};
+        bool is_placed = number_of(&entry, DW_AT_data_member_location, &member.start) ||
                          dwarf_tag(&descent->type) == DW_TAG_union_type;
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || !is_placed ||
-            !type_of(member, type) || descent->offset - *start >= size_of(type))
+            member.start > descent->offset || !type_of(&entry, &member.type))
             continue;
-        /* An empty base class has a size of 1, but takes no room. */
-        if (tag == DW_TAG_member || size_of(type) > 1)
-            return true;
+        uint64_t size = size_of(&member.type);
+        bool is_empty_base = tag == DW_TAG_inheritance && size == 1;
+        is_found = size == 0 || (descent->offset - member.start < size && !is_empty_base);
+        *out = member;
+        if (is_found && size > 0)
+            break;
     }
-    return false;
+    return is_found;
 }
 
 static bool enter_member(struct descent *descent) {
     static const char *const array_contents[] = {"_M_elems", "__elems_", NULL};
-    Dwarf_Die member, type;
-    Dwarf_Word start;
-    if (!find_member(descent, &member, &type, &start))
+    struct member member;
+    if (!find_member(descent, &member))
         return false;
-    const char *name = dwarf_diename(&member);
+    const char *name = member.name;
     if (!matches_any(name, array_contents)) {
         if ((name && is_reserved(name)) || is_library_type(descent->index, &descent->type))
             return false;
         if (name)
             buffer_printf(&descent->path, "%c%s", descent->is_fortran ? '%' : '.', name);
     }
-    descent->type = type;
-    descent->offset -= start;
+    descent->type = member.type;
+    descent->offset -= member.start;
     return true;
 }
 
@@ -146,10 +155,6 @@ static bool enter_element(struct descent *descent) {
 }
 
 static bool descend(struct descent *descent) {
-    Dwarf_Attribute attribute;
-    /* The type may stand in a unit of its own. */
-    if (dwarf_attr(&descent->type, DW_AT_signature, &attribute))
-        return dwarf_formref_die(&attribute, &descent->type);
     switch (dwarf_tag(&descent->type)) {
     case DW_TAG_typedef:
     case DW_TAG_const_type:

@@ -35,11 +35,22 @@ static bool is_comparable(const struct runs *runs, struct metric metric) {
     return metric.unit != UNIT_NONE;
 }
 
+/* Each metric takes three columns or more, so parts are compared only if they are named. */
+static struct query without_parts(struct query query) {
+    size_t kept = 1;
+    for (size_t i = 1; i < query.metric_count; i++)
+        if (!metric_is_part(query.metrics[i]))
+            query.metrics[kept++] = query.metrics[i];
+    query.metric_count = kept;
+    return query;
+}
+
 /* Leaves out what was not measured, and adds the count of samples. */
 static struct query widen_query(struct alignment *alignment, const struct query *query,
                                 const struct runs *runs) {
     const struct profile *profile = runs->list.items->profile;
-    struct query whole = query_before_arranging(query, profile);
+    struct query wholes = without_parts(*query);
+    struct query whole = query_before_arranging(&wholes, profile);
     whole.hides_calls = true;
     whole.limit = 0;
     whole.show_as = SHOW_AS_VALUES;

@@ -2,7 +2,7 @@
  * for next to nothing, and `others` is the CPU time that it spends in between. */
 #include "truth.h"
 
-enum { SIZE = 1000, ROW_MAJOR = 101, AS_IS = 111 };
+enum { SIZE = 800, ROW_MAJOR = 101, AS_IS = 111 };
 
 void cblas_dgemm(int layout, int a_form, int b_form, int m, int n, int k, double alpha,
                  const double *a, int a_stride, const double *b, int b_stride, double beta,
@@ -16,7 +16,7 @@ VISIBLE void multiply(int n) {
 
 int main(int count, char **arguments) {
     (void)arguments;
-    for (int round = 0; round < 12; round++) {
+    for (int round = 0; round < 6; round++) {
         multiply(count > 1 ? SIZE : SIZE / 8);
         BURN(count > 1 ? 0 : 25000000);
     }

@@ -31,9 +31,11 @@ VISIBLE void critical(void) {
 }
 
 VISIBLE void dynamic(void) {
+    while (seconds(CLOCK_PROCESS_CPUTIME_ID) < 0.2) {
 #pragma omp parallel for num_threads(THREADS) schedule(monotonic : dynamic, 1)
-    for (int i = 0; i < 10000000; i++)
-        BURN(1);
+        for (int i = 0; i < 500000; i++)
+            BURN(1);
+    }
 }
 
 /* The runtime runs tasks from within its barrier. */
@@ -46,12 +48,25 @@ VISIBLE void tasks(void) {
     }
 }
 
+/* The region's body ends in a jump to memset, and so leaves no frame. */
+VISIBLE void clear(void) {
+    static char block[THREADS][1 << 24];
+    for (int round = 0; round < 100; round++) {
+#pragma omp parallel num_threads(THREADS)
+        memset(block[omp_get_thread_num()], 1, sizeof *block);
+        __asm__ volatile("" : : "r"(block) : "memory");
+    }
+}
+
 int main(int count, char **arguments) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {
-        {"imbalance", imbalance}, {"critical", critical}, {"dynamic", dynamic}, {"tasks", tasks}};
+    } modes[] = {{"imbalance", imbalance},
+                 {"critical", critical},
+                 {"dynamic", dynamic},
+                 {"tasks", tasks},
+                 {"clear", clear}};
     for (size_t i = 0; count > 1 && i < sizeof modes / sizeof *modes; i++)
         if (strcmp(arguments[1], modes[i].name) == 0)
             modes[i].run();

@@ -30,7 +30,7 @@ static void run(const std::string &mode) {
             tbb::spin_mutex::scoped_lock held(mutex);
             work(3000000);
         });
-    for (int round = 0; mode == "imbalance" && round < 2000; round++)
+    for (int round = 0; mode == "imbalance" && round < 500; round++)
         tbb::parallel_for(0, 2, [](int i) { work(i == 0 ? 100000 : 100); });
 }
 
