@@ -243,6 +243,12 @@ def test_trouble_is_named_and_leaves_nothing(attune, server, options, status, me
     assert not result.path.exists()
 
 
+def test_counting_calls_is_refused(attune, server):
+    result = attune.collect("true", options=[*SYSTEM, "-knob", "count-calls=f"], check=False)
+    assert result.done.returncode == 2 and "in a remote collection" in result.done.stderr
+    assert not result.path.exists()
+
+
 @pytest.fixture
 def mock_ssh(attune, monkeypatch):
     """Where a test puts a program that stands in for ssh."""

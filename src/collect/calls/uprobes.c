@@ -88,12 +88,13 @@ static void add_hit(struct uprobes *uprobes, struct session *session, const stru
     if (!thread || session->tasks.lives.items[thread - 1].pid != (pid_t)hit->pid)
         return;
     uint32_t counted = map_get(&uprobes->counted_ids, hit->event_id);
-    if (!map_get(&batch->indexes, map_pair(counted, thread))) {
+    size_t number = map_get(&batch->indexes, map_pair(counted, thread));
+    if (!number || number > batch->sums.count) {
         vector_push(&batch->sums, (struct record_calls){time_ns, 1, counted, thread});
-        map_put(&batch->indexes, map_pair(counted, thread), batch->sums.count);
+        number = batch->sums.count;
+        map_put(&batch->indexes, map_pair(counted, thread), number);
     }
-    struct record_calls *sum =
-        &batch->sums.items[map_get(&batch->indexes, map_pair(counted, thread)) - 1];
+    struct record_calls *sum = &batch->sums.items[number - 1];
     sum->duration_ns += time_ns - sum->end_ns;
     sum->end_ns = time_ns;
     sum->count++;
