@@ -154,7 +154,8 @@ struct metric metric_of(const struct profile *profile, enum metric_id id) {
 
 struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {
     return (struct metric){id, kinds[id].unit, event,
-                           profile_string(profile, profile->events.items[event].name)};
+                           .event_name =
+                               profile_string(profile, profile->events.items[event].name)};
 }
 
 struct metric metric_in(const struct profile *profile, struct metric metric) {

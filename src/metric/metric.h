@@ -50,11 +50,11 @@ enum { METRIC_LIMIT = METRIC_ID_COUNT + 2 * RECORD_EVENT_LIMIT };
 /* Plain data, passed by value. It holds for one profile; `metric_in` carries it to another. */
 struct metric {
     enum metric_id id;
-    enum unit unit; /* UNIT_NONE if it was not measured: no value, which is not the same as 0 */
-    uint32_t event; /* 0 unless it is one event's */
+    enum unit unit;    /* UNIT_NONE if it was not measured: no value, which is not the same as 0 */
+    uint32_t event;    /* 0 unless it is one event's */
+    bool stands_alone; /* a part that is shown without its whole, and so by its own title */
     const char *event_name;
     const char *brief; /* a word that tells it from the profile's other times; may be NULL */
-    bool stands_alone; /* a part that is shown without its whole, and so by its own title */
 };
 
 /* `id` is not one of those for each event. */

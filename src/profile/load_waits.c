@@ -222,13 +222,25 @@ void loader_finish_waits(struct loader *loader) {
     mark_spinning(profile, thread_ends, false);
 }
 
+static uint32_t blocked_stack(struct profile *profile, uint32_t *copies, uint32_t id) {
+    if (!copies[id]) {
+        struct profile_stack stack = profile->stacks.items[id];
+        copies[id] = profile->stacks.count;
+        vector_push(&profile->stacks, (struct profile_stack){stack.parent, stack.location, true});
+    }
+    return copies[id];
+}
+
 void loader_sample_waits(struct loader *loader) {
+    AUTO(free) uint32_t *copies = NEW_ARRAY(uint32_t, loader->profile->stacks.count);
     struct profile_samples *samples = &loader->profile->samples;
     vector_each (wait, &loader->profile->waits) {
         if (wait->state == WAIT_SPINNING)
             continue;
         size_t i = profile_samples_add(samples);
-        samples->ids[DIMENSION_STACK][i] = wait->stack;
+        samples->ids[DIMENSION_STACK][i] = wait->state == WAIT_BLOCKED
+                                               ? blocked_stack(loader->profile, copies, wait->stack)
+                                               : wait->stack;
         samples->ids[DIMENSION_THREAD][i] = wait->thread;
         samples->wait[i] = wait - loader->profile->waits.items;
         samples->time_ns[i] = wait->end_ns;

@@ -128,6 +128,7 @@ void profile_samples_deinit(struct profile_samples *samples);
 /* A sample's stack is never 0, and `parent` is 0 or an earlier stack. */
 struct profile_stack {
     uint32_t parent, location;
+    bool is_blocked; /* it is that of waits, and of no other sample */
 };
 
 struct profile_location {

@@ -15,7 +15,7 @@ static inline uint64_t span_weight_before(struct time_range span, uint64_t weigh
         return 0;
     if (time_ns >= span.end_ns)
         return weight;
-    return (__uint128_t)weight * (time_ns - span.begin_ns) / (span.end_ns - span.begin_ns);
+    return (__uint128_t)weight * (time_ns - span.begin_ns) / (span.end_ns - span.begin_ns ?: 1);
 }
 
 /* Whether the range has the span's last moment, which is where the sample itself counts. */

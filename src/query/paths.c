@@ -67,6 +67,26 @@ static void add_loopless_frames(struct paths *paths, const struct profile *profi
     }
 }
 
+/* The path up to the innermost of the user's own functions; whole if it has none. */
+static uint32_t without_library(const struct paths *paths, const struct profile *profile,
+                                uint32_t whole) {
+    for (uint32_t path = whole; path && paths->mode != CALL_STACK_ALL;
+         path = paths->paths.items[path].parent)
+        if (profile_is_user_function(profile,
+                                     paths->frames.items[paths->paths.items[path].frame].function))
+            return path;
+    return whole;
+}
+
+/* Or every wait for a std::mutex would be charged to the same few lines of a system header. */
+static void unwrap_waits(struct paths *paths, const struct profile *profile) {
+    for (uint32_t i = 1; i < profile->stacks.count; i++)
+        if (profile->stacks.items[i].is_blocked && paths->of_stack[i] &&
+            role_of(profile, paths->frames.items[paths_innermost_frame(paths, i)].location) ==
+                ROLE_USER)
+            paths->of_stack[i] = without_library(paths, profile, paths->of_stack[i]);
+}
+
 void paths_init(struct paths *paths, const struct profile *profile, const struct query *query) {
     *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
                             .mode = query->call_stack_mode};
@@ -92,19 +112,15 @@ void paths_init(struct paths *paths, const struct profile *profile, const struct
                 ? state.kept_path
                 : extend(paths, paths->of_stack[stack.parent], runs[stack.location]);
     }
+    unwrap_waits(paths, profile);
     if (choose_frames(profile, query, 0).loop_mode == LOOP_MODE_LOOP_ONLY)
         add_loopless_frames(paths, profile, query);
 }
 
 const struct frame *paths_blamed_frame(const struct paths *paths, const struct profile *profile,
                                        uint32_t stack) {
-    for (uint32_t path = paths->of_stack[stack]; path && paths->mode != CALL_STACK_ALL;
-         path = paths->paths.items[path].parent) {
-        const struct frame *frame = &paths->frames.items[paths->paths.items[path].frame];
-        if (profile_is_user_function(profile, frame->function))
-            return frame;
-    }
-    return &paths->frames.items[paths_innermost_frame(paths, stack)];
+    uint32_t path = without_library(paths, profile, paths->of_stack[stack]);
+    return &paths->frames.items[paths->paths.items[path].frame];
 }
 
 void paths_deinit(struct paths *paths) {
