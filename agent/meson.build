@@ -38,7 +38,8 @@ sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/
                                 'sampler/lifetime.c', 'sampler/thread.c', kwargs: preloaded)
 
 locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
-                              'locks/report.c', 'locks/signals.c', kwargs: preloaded_hooks)
+                              'locks/report.c', 'locks/signals.c', 'locks/user.c',
+                              kwargs: preloaded_hooks)
 
 openmp_library = shared_module(
     'attune-openmp', 'openmp/binding.c', 'openmp/events.c', 'openmp/gomp_regions.c',

@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from harness import ATTUNE, TESTS, Result, need, run
+from test_locks import Waits
 from test_result_format import read_records
 
 STUB = TESTS.parent / "build-extras" / "itt"
@@ -113,14 +114,17 @@ def test_every_kind_of_annotation(user_attune):
     frames = recorded.intervals(FRAME)["test"]
     assert len(frames) == 3 and 777 in [frame["duration_ns"] for frame in frames]
     assert (recorded.readings("level"), recorded.readings("ratio")) == ([10, 9], [0.25])
+    assert not recorded.all["sync_object"]
 
-    [lock], [wait] = recorded.all["sync_object"], recorded.all["wait"]
-    assert (lock["type"], lock["name"], lock["id"]) == (
-        "spin lock",
-        "queue lock",
-        wait["sync_object"],
-    )
-    assert 0.005 <= wait["duration_ns"] / 1e9 <= result.truth["wait"]
+
+def test_a_lock_of_the_programs_own_has_its_waits_and_its_holder(each_attune):
+    result = each_attune.collect(build(each_attune, "own_lock"), analysis="threading")
+    objects = Recorded(result).by_id("sync_object").values()
+    own = [(found["type"], found["name"]) for found in objects if found["kind"] == 0]
+    assert own == [("ticket", "queue lock")]
+    waits = Waits(result)
+    waits.check("await_lock", "queue lock", "hold_lock", result.truth["wait"])
+    assert waits.count("queue lock") == 3
 
 
 def test_pause_ignore_and_detach_leave_work_out(each_attune):
@@ -291,7 +295,6 @@ def test_openmp_gives_its_regions_and_no_noise(each_attune):
     recorded = Recorded(each_attune.collect(program, 50, options=knob, env=openmp(2)))
     assert any("$omp$barrier" in domain for domain in recorded.counts(FRAME))
     assert recorded.counts(MARK)["omp_metadata_loop"] == 50
-    assert any("Barrier" in found["type"] for found in recorded.all["sync_object"])
 
 
 def test_the_library_idles_under_a_filter_that_the_program_added(each_attune):

@@ -17,7 +17,7 @@
 #include "stack/walk.h"
 #include "wire/hook.h"
 
-enum { HOOK_MAX_FRAMES = 4096, HOOK_CHECKED_WORDS = 120, HOOK_KEPT_WORDS = 32 };
+enum { HOOK_MAX_FRAMES = 4096, HOOK_CHECKED_WORDS = 120, HOOK_KEPT_WORDS = 24 };
 
 /* The registers that the caller of a hook will have when it returns. */
 struct hook_caller {
@@ -34,7 +34,7 @@ struct hook_caller {
 struct hook_kept_caller {
     struct hook_caller caller;
     uint64_t size; /* of `words`, which are a copy from `caller.sp` on */
-    uint64_t words[HOOK_KEPT_WORDS];
+    _Alignas(16) uint64_t words[HOOK_KEPT_WORDS];
 };
 
 /* The words of the stack that decided a walk. While they stay the same, so does its outcome. */

@@ -170,6 +170,8 @@ enum { ITT_SCOPE_TASK = 4 }; /* a value, of metadata */
     X(void, sync_prepare, (void *address))                                                         \
     X(void, sync_cancel, (void *address))                                                          \
     X(void, sync_acquired, (void *address))                                                        \
+    X(void, sync_releasing, (void *address)) \
+    X(void, notify_sync_releasing, (void *address)) \
     X(void, notify_sync_prepare, (void *address))                                                  \
     X(void, notify_sync_cancel, (void *address))                                                   \
     X(void, notify_sync_acquired, (void *address))

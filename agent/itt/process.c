@@ -104,7 +104,6 @@ static void change_epoch(struct thread *thread, uint32_t epoch) {
     thread->epoch = epoch;
     thread->is_announced = false;
     thread->depth = thread->excess_depth = thread->details_size = 0;
-    memset(thread->waits, 0, sizeof thread->waits);
 }
 
 __attribute__((noinline)) static void announce_thread(struct thread *thread) {

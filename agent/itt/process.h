@@ -16,11 +16,6 @@ struct open_task {
     uint32_t details_offset;
 };
 
-struct open_wait {
-    const void *address;
-    uint64_t begin_ns;
-};
-
 struct thread {
     struct channel_writer writer;
     struct thread_clock clock;
@@ -31,7 +26,6 @@ struct thread {
     uintptr_t stack_begin, stack_size; /* the size is 0 until a task needs it */
     uint32_t depth, excess_depth;
     uint32_t details_size;
-    struct open_wait waits[8];
     char details[4 * ITT_MAX_TEXT]; /* the metadata of the open tasks, outermost first */
     struct open_task tasks[ITT_MAX_DEPTH];
 };

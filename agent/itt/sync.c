@@ -1,18 +1,16 @@
-/* A program's own locks and barriers. An object reaches the collector with its first wait, so the
- * many that nobody waits for cost a result nothing. */
-#include "base/macros.h"
+/* A program's own locks and barriers. Their names are kept here, and their waits are passed to the
+ * library that hooks locks. Without that one, waits are not being recorded. */
+#include "locks/user.h"
 #include "names.h"
 #include "table.h"
-
-enum { SHORTEST_WAIT_NS = 1000 }; /* below this, the object was free */
-
-static uint32_t object_count;
 
 static struct key key_of(const void *address) {
     return (struct key){KEY_SYNC, .id = {{(uintptr_t)address}}};
 }
 
 static void describe(const void *address, const char *type, const char *text, bool is_new) {
+    if (!&attune_user_sync)
+        return;
     ENTER(thread);
     if (!thread)
         return;
@@ -20,7 +18,6 @@ static void describe(const void *address, const char *type, const char *text, bo
     process_lock();
     struct entry *object = table_find(key_of(address)) ?: table_add(key_of(address));
     if (object) {
-        object->serial = is_new || !object->serial ? ++object_count : object->serial;
         object->type = is_new || type_name ? type_name : object->type;
         object->name = name;
     }
@@ -38,6 +35,8 @@ void itt_sync_set_name(void *address, const char *type, const char *text, int at
 void itt_sync_rename(void *address, const char *text) { describe(address, NULL, text, false); }
 
 void itt_sync_destroy(void *address) {
+    if (!&attune_user_sync)
+        return;
     ENTER(thread);
     if (!thread)
         return;
@@ -48,51 +47,35 @@ void itt_sync_destroy(void *address) {
     process_unlock();
 }
 
-/* A thread that waits for several objects prepares each. The oldest gives way to one too many. */
 void itt_sync_prepare(void *address) {
-    ENTER(thread);
-    if (!thread_is_live(thread))
+    if (!&attune_user_sync || !address)
         return;
-    struct open_wait *place = thread->waits;
-    for (size_t i = 0; i < COUNT_OF(thread->waits); i++) {
-        if (thread->waits[i].address == address)
-            return;
-        place = thread->waits[i].begin_ns < place->begin_ns ? &thread->waits[i] : place;
-    }
-    *place = (struct open_wait){address, now_ns()};
-}
-
-static void send_wait(struct thread *thread, struct itt_wait wait) {
-    process_lock();
-    const struct entry *object = table_find(key_of((const void *)wait.address));
-    if (object) {
-        wait.serial = object->serial;
-        wait.type = thread_announce_name(thread, object->type);
-        wait.name = thread_announce_name(thread, object->name);
-    }
-    process_unlock();
-    channel_send(&thread->writer, ITT_WAIT, &wait, sizeof wait);
-}
-
-static void end_wait(const void *address, bool was_cancelled) {
     ENTER(thread);
-    for (size_t i = 0; thread_is_live(thread) && address && i < COUNT_OF(thread->waits); i++) {
-        if (thread->waits[i].address != address)
-            continue;
-        struct itt_wait wait = {thread->waits[i].begin_ns, now_ns(), (uintptr_t)address,
-                                .was_cancelled = was_cancelled};
-        thread->waits[i] = (struct open_wait){0};
-        if (wait.end_ns - wait.begin_ns >= SHORTEST_WAIT_NS)
-            send_wait(thread, wait);
-    }
+    if (!thread)
+        return;
+    process_lock();
+    const struct entry *object = table_find(key_of(address));
+    const struct name *type = object ? object->type : NULL, *name = object ? object->name : NULL;
+    process_unlock();
+    attune_user_sync.prepare(address, type ? type->text : "", name ? name->text : "", HOOK_CALLER);
 }
 
-void itt_sync_cancel(void *address) { end_wait(address, true); }
+void itt_sync_cancel(void *address) {
+    if (&attune_user_sync && address)
+        attune_user_sync.cancel(address);
+}
 
-void itt_sync_acquired(void *address) { end_wait(address, false); }
+void itt_sync_acquired(void *address) {
+    if (&attune_user_sync)
+        attune_user_sync.acquired(address, HOOK_CALLER);
+}
 
-void itt_notify_sync_prepare(void *address) { itt_sync_prepare(address); }
+void itt_sync_releasing(void *address) {
+    if (&attune_user_sync)
+        attune_user_sync.releasing(address, HOOK_CALLER);
+}
 
-void itt_notify_sync_cancel(void *address) { itt_sync_cancel(address); }
-
-void itt_notify_sync_acquired(void *address) { itt_sync_acquired(address); }
+void itt_notify_sync_prepare(void *address) __attribute__((alias("__itt_sync_prepare")));
+void itt_notify_sync_cancel(void *address) __attribute__((alias("__itt_sync_cancel")));
+void itt_notify_sync_acquired(void *address) __attribute__((alias("__itt_sync_acquired")));
+void itt_notify_sync_releasing(void *address) __attribute__((alias("__itt_sync_releasing")));

@@ -36,10 +36,7 @@ struct entry {
             struct itt_counter handle;
             double value;
         };
-        struct {
-            struct name *type;
-            uint32_t serial;
-        };
+        struct name *type;
     };
 };
 

@@ -70,8 +70,16 @@ EXPORTED int pthread_mutex_destroy(pthread_mutex_t *mutex) {
     return DESTROYED(mutex, NEXT(pthread_mutex_destroy)(mutex));
 }
 
+/* Apart, and reached by a jump, so that the common case has few registers to save. */
+__attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex) {
+    return TAKE_MUTEX(mutex, false, NEXT(pthread_mutex_lock)(mutex));
+}
+
 EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex) {
-    return TAKE_MUTEX(mutex, may_try(), NEXT(pthread_mutex_lock)(mutex));
+    if (is_special(mutex) || !may_try() || NEXT(pthread_mutex_trylock)(mutex) != 0)
+        return lock_slowly(mutex);
+    hold_begin(mutex);
+    return 0;
 }
 
 EXPORTED int pthread_mutex_timedlock(pthread_mutex_t *mutex, const struct timespec *abstime) {
@@ -89,7 +97,7 @@ EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex) {
 }
 
 EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex) {
-    hold_end(LOCKS_MUTEX, mutex, mutex->__data.__count <= 1);
+    hold_end(LOCKS_MUTEX, mutex, mutex->__data.__count <= 1, HOOK_CALLER);
     return NEXT(pthread_mutex_unlock)(mutex);
 }
 
@@ -108,7 +116,7 @@ EXPORTED int mtx_timedlock(mtx_t *restrict mutex, const struct timespec *restric
 }
 
 EXPORTED int mtx_unlock(mtx_t *mutex) {
-    hold_end(LOCKS_MUTEX, mutex, ((pthread_mutex_t *)mutex)->__data.__count <= 1);
+    hold_end(LOCKS_MUTEX, mutex, ((pthread_mutex_t *)mutex)->__data.__count <= 1, HOOK_CALLER);
     return NEXT(mtx_unlock)(mutex);
 }
 
@@ -145,7 +153,7 @@ HOOK_RWLOCK(rdlock)
 HOOK_RWLOCK(wrlock)
 
 EXPORTED int pthread_rwlock_unlock(pthread_rwlock_t *rwlock) {
-    hold_end(LOCKS_RWLOCK, rwlock, true);
+    hold_end(LOCKS_RWLOCK, rwlock, true, HOOK_CALLER);
     return NEXT(pthread_rwlock_unlock)(rwlock);
 }
 
@@ -178,6 +186,6 @@ EXPORTED int pthread_spin_trylock(pthread_spinlock_t *lock) {
 }
 
 EXPORTED int pthread_spin_unlock(pthread_spinlock_t *lock) {
-    hold_end(LOCKS_SPIN_LOCK, (const void *)lock, true);
+    hold_end(LOCKS_SPIN_LOCK, (const void *)lock, true, HOOK_CALLER);
     return NEXT(pthread_spin_unlock)(lock);
 }

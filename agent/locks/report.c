@@ -27,19 +27,31 @@ static struct locks_event describe(struct hook_thread *thread, enum locks_kind k
                                 .kind = kind};
 }
 
+/* NULL if there is no room. Otherwise `extra_size` bytes are to be filled there, and committed. */
+static char *begin_event(struct hook_thread *thread, enum locks_message kind,
+                         struct locks_event event, uint32_t stack, uint64_t clock_ns,
+                         size_t extra_size) {
+    struct locks_event *room = channel_reserve(&thread->writer, kind, sizeof event + extra_size);
+    if (!room)
+        return NULL;
+    *room = event;
+    room->stack = stack;
+    room->clock_ns = clock_ns;
+    room->is_birth_known &= event.birth != stack; /* the stack may have taken its slot */
+    return (char *)(room + 1);
+}
+
 static void send_event(struct hook_thread *thread, enum locks_message kind,
                        struct locks_event event, uint32_t stack, uint64_t clock_ns) {
-    event.stack = stack;
-    event.clock_ns = clock_ns;
-    event.is_birth_known &= event.birth != stack; /* the stack may have taken its slot */
-    channel_send(&thread->writer, kind, &event, sizeof event);
+    if (begin_event(thread, kind, event, stack, clock_ns, 0))
+        channel_commit(&thread->writer);
 }
 
 static void close_wait(struct hook_thread *thread, struct locks_leave leave) {
     struct locks_thread *locks = locks_of(thread);
     if (!locks->wait.is_open)
         return;
-    locks->wait.is_open = false;
+    locks->wait.is_open = locks->wait.is_users = false;
     if (locks->wait.queue != NO_QUEUE)
         queue_leave(locks->wait.queue, locks->wait.address);
     leave.ran_ns = cpu_time_ns() - locks->wait.cpu_time_ns;
@@ -51,27 +63,43 @@ void hook_end_thread(struct hook_thread *thread) {
     close_wait(thread, (struct locks_leave){.was_cancelled = true});
 }
 
-static void open_wait(struct hook_thread *thread, enum locks_kind kind, const void *address,
-                      struct hook_caller caller, uint64_t clock_ns) {
-    struct locks_thread *locks = locks_of(thread);
+static void open_wait(struct locks_thread *locks, enum locks_kind kind, const void *address,
+                      uint64_t clock_ns) {
     locks->wait.is_open = true;
+    locks->wait.is_users = kind == LOCKS_USER;
     locks->wait.address = address;
     locks->wait.begin_ns = clock_ns;
     locks->wait.queue = address && kind != LOCKS_BARRIER ? queue_join(address) : NO_QUEUE;
     locks->wait.cpu_time_ns = cpu_time_ns();
+}
+
+static void report_wait(struct hook_thread *thread, enum locks_kind kind, const void *address,
+                        struct hook_caller caller, uint64_t clock_ns) {
+    open_wait(locks_of(thread), kind, address, clock_ns);
     struct locks_event event = describe(thread, kind, address);
     send_event(thread, LOCKS_ENTER, event, hook_stack(thread, caller), clock_ns);
 }
 
-void wait_begin(enum locks_kind kind, const void *address, struct hook_caller caller) {
+/* The thread, if it may begin a wait. One that is still open was left by a jump. */
+static struct hook_thread *enter_for_wait(void) {
     struct hook_thread *thread = hook_enter();
     if (!thread)
-        return;
-    close_wait(thread, (struct locks_leave){.was_cancelled = true});
-    if (channel_is_open())
-        open_wait(thread, kind, address, caller, hook_clock_ns());
-    else
+        return NULL;
+    if (!channel_is_open()) {
         hook_retire();
+    } else if (!locks_of(thread)->wait.is_users) {
+        close_wait(thread, (struct locks_leave){.was_cancelled = true});
+        return thread;
+    }
+    hook_leave(thread);
+    return NULL;
+}
+
+void wait_begin(enum locks_kind kind, const void *address, struct hook_caller caller) {
+    struct hook_thread *thread = enter_for_wait();
+    if (!thread)
+        return;
+    report_wait(thread, kind, address, caller, hook_clock_ns());
     hook_leave(thread);
 }
 
@@ -79,7 +107,35 @@ void wait_end(bool was_cancelled) {
     struct hook_thread *thread = hook_enter();
     if (!thread)
         return;
-    close_wait(thread, (struct locks_leave){.was_cancelled = was_cancelled});
+    if (!locks_of(thread)->wait.is_users)
+        close_wait(thread, (struct locks_leave){.was_cancelled = was_cancelled});
+    hook_leave(thread);
+}
+
+void wait_begin_users(const void *address, const char *type, const char *name,
+                      struct hook_caller caller) {
+    struct hook_thread *thread = enter_for_wait();
+    if (!thread)
+        return;
+    size_t type_size = strlen(type) + 1, name_size = strlen(name) + 1;
+    uint32_t stack = hook_stack(thread, caller);
+    open_wait(locks_of(thread), LOCKS_USER, address, hook_clock_ns());
+    char *texts = begin_event(thread, LOCKS_ENTER, describe(thread, LOCKS_USER, address), stack,
+                              locks_of(thread)->wait.begin_ns, type_size + name_size);
+    if (texts) {
+        memcpy(texts, type, type_size);
+        memcpy(texts + type_size, name, name_size);
+        channel_commit(&thread->writer);
+    }
+    hook_leave(thread);
+}
+
+void wait_end_users(const void *address, bool was_cancelled) {
+    struct hook_thread *thread = hook_enter();
+    if (!thread)
+        return;
+    if (locks_of(thread)->wait.is_users && (!address || address == locks_of(thread)->wait.address))
+        close_wait(thread, (struct locks_leave){.was_cancelled = was_cancelled});
     hook_leave(thread);
 }
 
@@ -99,11 +155,16 @@ void wait_end_with_mutex(const void *mutex, bool was_cancelled, struct hook_call
     struct hook_thread *thread = hook_enter();
     if (!thread)
         return;
+    if (locks_of(thread)->wait.is_users) {
+        hold_add(thread, mutex, caller);
+        hook_leave(thread);
+        return;
+    }
     const void *condition = locks_of(thread)->wait.address;
     uint64_t signal_ns = relocking_since_ns(locks_of(thread), mutex), now_ns = hook_clock_ns();
     close_wait(thread, (struct locks_leave){signal_ns ?: now_ns, .was_cancelled = was_cancelled});
     if (signal_ns) {
-        open_wait(thread, LOCKS_MUTEX, mutex, caller, signal_ns);
+        report_wait(thread, LOCKS_MUTEX, mutex, caller, signal_ns);
         close_wait(thread, (struct locks_leave){now_ns});
     }
     struct hold *hold = hold_add(thread, mutex, caller);

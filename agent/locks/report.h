@@ -30,7 +30,7 @@
 
 /* A lock that the thread has. The code that took it is to blame for the waits. */
 struct hold {
-    const void *address;
+    _Alignas(64) const void *address;
     const void *condition; /* whose woken waiters may need the lock, since `condition_ns` */
     uint64_t condition_ns;
     struct hook_kept_caller taker;
@@ -42,6 +42,7 @@ struct locks_thread {
     uint32_t hold_bits; /* which are in use */
     struct {
         bool is_open;
+        bool is_users; /* the calls that it is made of are not reported */
         int queue;
         const void *address;
         uint64_t begin_ns, cpu_time_ns;
@@ -61,6 +62,11 @@ static inline struct locks_thread *locks_of(struct hook_thread *thread) {
 /* Around the call that waits. `address` may be NULL. Neither changes errno. */
 void wait_begin(enum locks_kind kind, const void *address, struct hook_caller caller);
 void wait_end(bool was_cancelled);
+
+/* Likewise around a wait that the program reports itself. With `address` NULL, any one ends. */
+void wait_begin_users(const void *address, const char *type, const char *name,
+                      struct hook_caller caller);
+void wait_end_users(const void *address, bool was_cancelled);
 
 /* Ends the wait for a condition, whose mutex the thread then holds. */
 void wait_end_with_mutex(const void *mutex, bool was_cancelled, struct hook_caller caller);
@@ -98,7 +104,8 @@ ALWAYS_INLINE void hold_begin(const void *address) {
 }
 
 /* Before it is let go; `is_last` unless a recursive lock stays held. */
-ALWAYS_INLINE void hold_end(enum locks_kind kind, const void *address, bool is_last) {
+ALWAYS_INLINE void hold_end(enum locks_kind kind, const void *address, bool is_last,
+                            struct hook_caller caller) {
     struct hook_thread *thread = hook_enter();
     if (!thread)
         return;
@@ -113,7 +120,7 @@ ALWAYS_INLINE void hold_end(enum locks_kind kind, const void *address, bool is_l
         }
     }
     if (is_last && (queue_may_exist(address) || (hold && hold->condition)))
-        report_unlock(thread, kind, address, hold, HOOK_CALLER);
+        report_unlock(thread, kind, address, hold, caller);
     hook_leave(thread);
 }
 

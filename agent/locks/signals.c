@@ -57,7 +57,7 @@ HOOKED(call_once);
 
 #define AWAIT_CONDITION(condition, mutex, call)                                                    \
     ({                                                                                             \
-        hold_end(LOCKS_MUTEX, mutex, true);                                                        \
+        hold_end(LOCKS_MUTEX, mutex, true, HOOK_CALLER);                                           \
         wait_begin(LOCKS_CONDITION, condition, HOOK_CALLER);                                       \
         int result = (call);                                                                       \
         wait_end_with_mutex(mutex, result != 0, HOOK_CALLER);                                      \

@@ -47,7 +47,7 @@ bool module_is_system(const struct record_module *module) {
     static const char *const libraries[] = {
         "ld",        "ld-linux*", "ld-musl*", "ld64",      "libc",       "libc.musl*",
         "libm",      "libmvec",   "libdl",    "librt",     "libpthread", "libgcc_s",
-        "libatomic", "libstdc++", "libc++",   "libc++abi", "libunwind",
+        "libatomic", "libstdc++", "libc++",   "libc++abi", "libunwind",  "libattune-*",
     };
     if (module->kind != MODULE_FILE)
         return module->kind != MODULE_ANONYMOUS;

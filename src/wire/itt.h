@@ -1,5 +1,5 @@
 /* The messages of the library behind Intel's ITT and JIT APIs. The library pairs each begin with
- * its end, so a dropped message costs one whole task, frame or wait and never unbalances others. */
+ * its end, so a dropped message costs one whole task or frame and never unbalances others. */
 #pragma once
 
 #include "wire/channel.h"
@@ -39,7 +39,6 @@ enum itt_message {
     ITT_FRAME,        /* it has no name */
     ITT_MARK,         /* it has no length */
     ITT_READING,      /* struct itt_reading */
-    ITT_WAIT,         /* struct itt_wait */
     ITT_METHOD_PIECE, /* a 32-bit offset into a `struct itt_method`, then bytes from there on */
 };
 
@@ -61,14 +60,6 @@ struct itt_reading {
     uint64_t clock_ns;
     uint32_t domain, name;
     double value;
-};
-
-struct itt_wait {
-    uint64_t begin_ns, end_ns;
-    uint64_t address;
-    uint32_t serial; /* tells the objects at one address apart; 0 if it was never created */
-    uint32_t type, name;
-    uint32_t was_cancelled;
 };
 
 enum itt_method_action { ITT_METHOD_LOAD, ITT_METHOD_INLINE, ITT_METHOD_UNLOAD, ITT_METHOD_UPDATE };

@@ -22,6 +22,7 @@ enum locks_kind {
     LOCKS_BARRIER,
     LOCKS_ONCE,
     LOCKS_FUTEX,
+    LOCKS_USER,   /* its LOCKS_ENTER goes on with a type and a name, each ending in a zero */
     LOCKS_THREAD, /* from here on they have no address */
     LOCKS_PROCESS,
     LOCKS_SLEEP,

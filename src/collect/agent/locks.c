@@ -6,19 +6,21 @@
 #include "wire/locks.h"
 
 #include <inttypes.h>
+#include <xxhash.h>
 
 extern const struct bytes embedded_locks;
 
 enum { MAX_REMEMBERED_OBJECTS = 1 << 16 }; /* in a process */
+enum { SHORTEST_WAIT_NS = 1000 };          /* below this, the object was as good as free */
 
 static const enum sync_kind sync_kinds[LOCKS_KIND_COUNT] = {
     [LOCKS_MUTEX] = SYNC_MUTEX,         [LOCKS_RWLOCK] = SYNC_RWLOCK,
     [LOCKS_SPIN_LOCK] = SYNC_SPIN_LOCK, [LOCKS_CONDITION] = SYNC_CONDITION,
     [LOCKS_SEMAPHORE] = SYNC_SEMAPHORE, [LOCKS_BARRIER] = SYNC_BARRIER,
     [LOCKS_ONCE] = SYNC_ONCE,           [LOCKS_FUTEX] = SYNC_FUTEX,
-    [LOCKS_THREAD] = SYNC_THREAD,       [LOCKS_PROCESS] = SYNC_PROCESS,
-    [LOCKS_SLEEP] = SYNC_SLEEP,         [LOCKS_POLL] = SYNC_POLL,
-    [LOCKS_SIGNAL] = SYNC_SIGNAL,
+    [LOCKS_USER] = SYNC_USER,           [LOCKS_THREAD] = SYNC_THREAD,
+    [LOCKS_PROCESS] = SYNC_PROCESS,     [LOCKS_SLEEP] = SYNC_SLEEP,
+    [LOCKS_POLL] = SYNC_POLL,           [LOCKS_SIGNAL] = SYNC_SIGNAL,
 };
 
 /* A message, with ids of the trace. */
@@ -26,14 +28,17 @@ struct event {
     struct locks_event in;
     struct hooked_process *process;
     uint32_t thread, stack, birth;
+    uint32_t identity;       /* which tells apart the objects that come and go at one address */
+    const char *type, *name; /* from the program, or NULL; they last for the batch */
 };
 
 struct program {
-    struct map objects; /* by kind and address: an object's id, and the stack that made it */
+    struct map objects; /* by kind and address: an object's id, and its identity */
 };
 
 struct locks {
     struct session *session;
+    struct event pending; /* the latest wait, which may yet prove too brief; thread 0 if none */
     /* Of objects whose waits have not been read yet. An object is known by its first waiter. */
     VECTOR(struct event) early_releases;
 };
@@ -49,7 +54,7 @@ static uint64_t key_of(const struct event *event) {
 /* 0 if it is new, or another has been made in its place. */
 static uint32_t known_object(const struct event *event) {
     uint64_t known = map_get(&program_of(event->process)->objects, key_of(event));
-    return !event->in.is_birth_known || (uint32_t)known == event->birth ? known >> 32 : 0;
+    return !event->in.is_birth_known || (uint32_t)known == event->identity ? known >> 32 : 0;
 }
 
 static uint32_t add_object(struct locks *locks, const struct event *event) {
@@ -60,47 +65,80 @@ static uint32_t add_object(struct locks *locks, const struct event *event) {
         waits_forget_object(session->waits, process, event->in.address);
     uint32_t id = waits_find_object(session->waits, process, sync_kinds[event->in.kind],
                                     event->in.address, NULL, event->birth ?: event->stack);
+    if (id && event->type && (*event->type || *event->name))
+        waits_define_object(session->waits, (struct record_sync_object){
+                                                id, process->id, event->in.address, event->type,
+                                                event->name, SYNC_USER, event->stack});
     if (objects->count == MAX_REMEMBERED_OBJECTS) {
         map_deinit(objects);
         *objects = (struct map){0};
     }
-    map_put(objects, key_of(event), (uint64_t)id << 32 | event->birth);
+    map_put(objects, key_of(event), (uint64_t)id << 32 | event->identity);
     return id;
 }
 
-static void release_early_ones(void *context) {
+static void pass_on_pending(struct locks *locks) {
+    const struct event *event = &locks->pending;
+    if (event->thread)
+        waits_enter(locks->session->waits, event->thread, event->in.clock_ns,
+                    known_object(event) ?: add_object(locks, event), event->stack);
+    locks->pending.thread = 0;
+}
+
+static void finish_batch(void *context) {
     struct locks *locks = context;
-    vector_each (event, &locks->early_releases)
-        waits_release(locks->session->waits, event->thread, event->in.clock_ns,
-                      known_object(event) ?: add_object(locks, event), event->stack);
+    pass_on_pending(locks);
+    /* If an object is still unknown, its first wait was too brief or is in the next batch. */
+    vector_each (event, &locks->early_releases) {
+        uint32_t object = known_object(event);
+        if (object)
+            waits_release(locks->session->waits, event->thread, event->in.clock_ns, object,
+                          event->stack);
+    }
     locks->early_releases.count = 0;
 }
 
 static bool read_event(struct hooked_thread *thread, struct cursor *payload, struct event *out) {
+    *out = (struct event){.process = thread->process};
     cursor_copy(payload, &out->in, sizeof out->in);
-    out->process = thread->process;
     out->thread = hooked_thread_id(thread, out->in.clock_ns);
     out->stack = hooked_stack(thread, out->in.stack);
-    out->birth = out->in.is_birth_known ? hooked_stack(thread, out->in.birth) : 0;
+    out->identity = out->birth = out->in.is_birth_known ? hooked_stack(thread, out->in.birth) : 0;
+    if (cursor_left(payload) > 0) {
+        out->type = cursor_string(payload);
+        out->name = cursor_string(payload);
+        if (payload->failed)
+            return false;
+        out->identity = XXH3_64bits(out->type, out->name + strlen(out->name) - out->type);
+        out->in.is_birth_known = true;
+    }
     return out->thread && out->in.kind < LOCKS_KIND_COUNT && !payload->failed;
 }
 
 /* A thread's state is set while it is in a wait. */
 static void enter(struct locks *locks, struct hooked_thread *thread, const struct event *event) {
-    struct waits *waits = locks->session->waits;
+    pass_on_pending(locks);
     if (thread->state) /* the end of the last one was dropped */
-        waits_leave(waits, event->thread, event->in.clock_ns, 0, true);
+        waits_leave(locks->session->waits, event->thread, event->in.clock_ns, 0, true);
     thread->state = locks;
-    waits_enter(waits, event->thread, event->in.clock_ns,
-                known_object(event) ?: add_object(locks, event), event->stack);
+    locks->pending = *event;
 }
 
 static void leave(struct locks *locks, struct hooked_thread *thread, struct cursor *payload) {
     struct locks_leave in;
     cursor_copy(payload, &in, sizeof in);
-    if (MOVE(thread->state))
-        waits_leave(locks->session->waits, hooked_thread_id(thread, in.clock_ns), in.clock_ns,
-                    in.ran_ns, in.was_cancelled);
+    if (!MOVE(thread->state))
+        return;
+    uint32_t id = hooked_thread_id(thread, in.clock_ns);
+    const struct event *pending = &locks->pending;
+    /* The last to reach a barrier does not wait, but is the one to blame. */
+    if (pending->thread == id && in.clock_ns - pending->in.clock_ns < SHORTEST_WAIT_NS &&
+        pending->in.kind != LOCKS_BARRIER) {
+        locks->pending.thread = 0;
+        return;
+    }
+    pass_on_pending(locks);
+    waits_leave(locks->session->waits, id, in.clock_ns, in.ran_ns, in.was_cancelled);
 }
 
 static void on_message(void *context, struct hooked_thread *thread, uint32_t kind,
@@ -127,7 +165,7 @@ static void on_process_began(void *context) {
 }
 
 static void on_process_ended(void *context, struct hooked_process *process) {
-    release_early_ones(context);
+    finish_batch(context);
     map_deinit(&program_of(process)->objects);
     free(process->state);
 }
@@ -159,7 +197,7 @@ struct source *locks_source_open(struct session *session, struct target *target)
         (struct hooked_library){LOCKS_LIBRARY, LOCKS_VARIABLE, embedded_locks, !has_switches},
         (struct hooked_listener){locks, on_message, .process_began = on_process_began,
                                  .process_ended = on_process_ended, .stopped = on_stopped,
-                                 .free = free_locks, .drained = release_early_ones},
+                                 .free = free_locks, .drained = finish_batch},
         &source);
     if (error) {
         free_locks(locks);

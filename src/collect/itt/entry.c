@@ -102,30 +102,6 @@ static void write_reading(struct entry_writer *writer, struct journal_thread *th
                          (struct owner){.process = owner->process}, in.clock_ns, in.value);
 }
 
-static void write_wait(struct entry_writer *writer, struct journal_thread *thread,
-                       struct cursor *payload) {
-    struct itt_wait in;
-    cursor_copy(payload, &in, sizeof in);
-    const struct record_thread *owner = find_owner(writer, thread, in.begin_ns, in.end_ns);
-    if (!owner || writer->object_count + 1 >= RECORD_ID_LIMIT)
-        return;
-    struct recorder *recorder = &writer->session->recorder;
-    struct journal_process *process = thread->process;
-    uint64_t key = in.serial ? ~(uint64_t)in.serial : in.address;
-    uint32_t id = map_get(&process->objects, key) ?: ++writer->object_count;
-    uint64_t names = ~map_pair(in.type, in.name);
-    if (names && map_get(&process->object_names, id) != names) { /* it is new, or renamed */
-        map_put(&process->objects, key, id);
-        map_put(&process->object_names, id, names);
-        TRACE_ADD(recorder->writer, RECORD_SYNC_OBJECT, sync_object, id, owner->process, in.address,
-                  text_of(process, in.type), text_of(process, in.name));
-    }
-    uint64_t end_ns = recorder_time_ns(recorder, MAX(in.begin_ns, in.end_ns));
-    TRACE_ADD(recorder->writer, RECORD_WAIT, wait, end_ns,
-              end_ns - recorder_time_ns(recorder, in.begin_ns), owner->id, WAIT_SPINNING,
-              .sync_object = id, .count = 1, .flags = in.was_cancelled ? WAIT_WAS_CANCELLED : 0);
-}
-
 static void describe_thread(struct entry_writer *writer, struct journal_thread *thread,
                             uint32_t kind, struct cursor *payload) {
     struct itt_moment in;
@@ -151,8 +127,6 @@ static void free_process(struct journal_process *process) {
     arena_deinit(&process->arena);
     for (size_t i = 0; i < COUNT_OF(process->topics); i++)
         map_deinit(&process->topics[i]);
-    map_deinit(&process->objects);
-    map_deinit(&process->object_names);
     free(process);
 }
 
@@ -165,9 +139,6 @@ void entry_write(struct entry_writer *writer, const struct entry *entry) {
         break;
     case ITT_READING:
         write_reading(writer, entry->owner, &payload);
-        break;
-    case ITT_WAIT:
-        write_wait(writer, entry->owner, &payload);
         break;
     case ENTRY_FREE_THREAD:
         free_thread(entry->owner);

@@ -11,7 +11,6 @@ struct journal_process {
     struct map names;                    /* texts by id */
     struct arena arena;                  /* of the names */
     struct map topics[TOPIC_KIND_COUNT]; /* by domain and name */
-    struct map objects, object_names;    /* by serial or address; by id */
 };
 
 struct journal_thread {
@@ -44,7 +43,6 @@ struct entry_writer {
     struct session *session;
     uint64_t round;
     uint64_t unowned_count;
-    uint32_t object_count;
     struct buffer details;
 };
 

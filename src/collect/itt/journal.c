@@ -209,7 +209,7 @@ void journal_take(struct journal *journal, struct journal_process *process, cons
         cursor_copy(&cursor, &interval, sizeof interval);
         pair(journal, process, interval.ticket, (struct unpaired){0});
         queue_or_drop(journal, thread, kind, payload);
-    } else if (kind >= ITT_MARK && kind <= ITT_WAIT) {
+    } else if (kind == ITT_MARK || kind == ITT_READING) {
         queue_or_drop(journal, thread, kind, payload);
     } else if (kind == ITT_NAME) {
         add_name(process, &cursor);

@@ -119,14 +119,11 @@ static void kinds(void) {
     __itt_counter ratio = __itt_counter_create_typed("ratio", "test", __itt_metadata_float);
     __itt_counter_set_value(ratio, &(float){0.25F});
 
-    static int lock, unused;
-    __itt_sync_create(&unused, "spin lock", "unused", 0);
-    __itt_sync_create(&lock, "spin lock", "first name", 0);
-    __itt_sync_rename(&lock, "queue lock");
-    double around = 0;
-    WALL(around, __itt_sync_prepare(&lock); __itt_fsync_prepare(&lock); usleep(5000);
-         __itt_fsync_acquired(&lock); __itt_sync_acquired(&lock));
-    printf("truth wait %.9f\n", around);
+    static int lock;
+    __itt_sync_create(&lock, "spin lock", "unseen", 0);
+    __itt_sync_prepare(&lock);
+    usleep(100);
+    __itt_sync_acquired(&lock);
 }
 
 VISIBLE static void wanted(void) { spin(0.1); }

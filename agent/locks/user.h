@@ -1,0 +1,16 @@
+/* How the ITT library passes on what a program says of its own locks and barriers. */
+#pragma once
+
+#include "hook/hook.h"
+
+struct user_sync_calls {
+    /* `type` and `name` are never NULL. */
+    void (*prepare)(const void *address, const char *type, const char *name,
+                    struct hook_caller caller);
+    void (*cancel)(const void *address);
+    void (*acquired)(const void *address, struct hook_caller caller);
+    void (*releasing)(const void *address, struct hook_caller caller);
+};
+
+/* Its address is NULL unless the library that hooks locks is loaded. */
+extern const struct user_sync_calls attune_user_sync __attribute__((weak, visibility("default")));
