@@ -92,10 +92,10 @@ class Rig:
             self.run(*then)
         return time.monotonic() - start
 
-    def attune_collect(self, *options: str) -> list[str]:
+    def attune_collect(self, *options: str, analysis: str = "hotspots") -> list[str]:
         """The command up to the target. It records into `result`, which is removed first."""
         shutil.rmtree(self.directory / "result", ignore_errors=True)
-        return [self.attune, "collect", "hotspots", "-r", "result", *options, "--"]
+        return [self.attune, "collect", analysis, "-r", "result", *options, "--"]
 
     def perf_record(self, rate_hz: int, *options: str) -> list[str]:
         """Likewise, into `perf.data`. Filling perf's cache of binaries would count against it."""

@@ -1,0 +1,182 @@
+"""The hooks of `collect threading`, against what programs measure of their own waits."""
+
+import os
+import signal
+import subprocess
+
+import pytest
+from harness import run
+
+UNKNOWN = "[No known blocker]"
+
+
+@pytest.fixture(params=["root", "user", "timer"])
+def each_attune(request):
+    """Runs the test as root, without privilege, and with CPU timers."""
+    return request.getfixturevalue(f"{request.param}_attune")
+
+
+def threading(attune, *target, **options):
+    return attune.collect(*target, analysis="threading", **options)
+
+
+class Waits:
+    """The rows of a result by object, blocker and function. An object goes by a part of its label."""
+
+    def __init__(self, result):
+        self.result = result
+        self.rows = self.select()
+
+    def select(self, *options):
+        return self.result.rows("hotspots", "-group-by", "sync-object,blocker", *options)
+
+    def total(self, column, label, blocker=None, rows=None):
+        return sum(
+            float(row[column] or 0)
+            for row in (self.rows if rows is None else rows)
+            if f" {label} " in f" {row['Sync Object']} " and blocker in (None, row["Blocker"])
+        )
+
+    def count(self, label):
+        return self.total("Wait Count", label)
+
+    def check(self, waiter, label, blocker, seconds):
+        """The waiter's time in the call is there, and what it was blocked for is blamed rightly."""
+        rows = self.select("-filter", f"function-stack={waiter}")
+        blocked = self.total("Wait Time", label, None, rows)
+        blamed = self.total("Wait Time", label, blocker, rows)
+        # On a busy machine the rest of the call is time for which the thread was preempted.
+        assert 0.5 * seconds <= blocked <= 1.01 * seconds + 1e-4, (waiter, rows)
+        assert blamed >= 0.99 * blocked, (waiter, rows)
+
+
+def test_a_contended_lock_is_blamed_on_its_holder(each_attune):
+    result = threading(each_attune, each_attune.build("workloads/locks.c"))
+    waits, truth = Waits(result), result.truth
+    assert waits.total("Wait Time", "queue_lock") == pytest.approx(truth["queue_lock"], rel=0.05)
+    blamed = waits.total("Wait Time", "queue_lock", "slow_holder")
+    assert blamed >= 0.99 * waits.total("Wait Time", "queue_lock")
+    idle = waits.total("Wait Time", "idle_cond", "main")
+    assert idle == pytest.approx(truth["idle_cond"], rel=0.05)
+    # A timer's sample is a tick long, which is most of a spin.
+    tolerance = 0.1 if each_attune.uses_perf_events else 0.3
+    spun = waits.total("Spin Time", "spin", "spin_holder")
+    assert spun == pytest.approx(truth["spin"], rel=tolerance, abs=0.02)
+    assert not any("stats_lock" in row["Sync Object"] for row in waits.rows)
+
+
+KINDS = {
+    "mutex": "Mutex mutex",
+    "timed": "Mutex timed",
+    "robust": "Mutex robust",
+    "recursive": "Mutex recursive",
+    "implicit": "Mutex implicit",
+    "relock": "Mutex relock",
+    "made": "make_mutex",
+    "reading": "Lock reading",
+    "writing": "Lock writing",
+    "condition": "Variable condition",
+    "semaphore": "Semaphore semaphore",
+    "barrier": "Barrier barrier",
+    "once": "Once once",
+    "c11_mutex": "Mutex c11_mutex",
+    "c11_condition": "Variable c11_condition",
+    "futex": "Futex futex",
+}
+
+
+def test_every_kind_of_object(each_attune):
+    result = threading(each_attune, each_attune.build("programs/locks/every_kind.c"))
+    waits = Waits(result)
+    for name, label in KINDS.items():
+        waits.check(f"await_{name}", label, f"cause_{name}", result.truth[name])
+    for name, label in dict(join="Thread", child="Process", sleep="Sleep", poll="Poll").items():
+        waits.check(f"await_{name}", label, None, result.truth[name])
+    assert waits.total("Wait Time", "Mutex mutex", UNKNOWN) > 0.05  # it never ended
+
+
+@pytest.mark.parametrize("level", ["-O0", "-O2"])
+def test_the_classes_of_cpp(user_attune, level):
+    flags = ["-std=c++20", level]
+    program = user_attune.build("programs/locks/guards.cpp", flags=flags, compiler="g++")
+    result = threading(user_attune, program)
+    waits = Waits(result)
+    for name, seconds in result.truth.items():
+        label = "Futex" if name == "promised" else name
+        waits.check(f"await_{name}", label, f"cause_{name}", seconds)
+    assert len(result.truth) == 6
+
+
+def test_many_wake_ups_are_all_recorded(each_attune):
+    program = each_attune.build("programs/locks/traffic.c")
+    result = threading(each_attune, program, "pingpong", 20000)
+    waits = Waits(result)
+    assert "dropped" not in result.done.stderr
+    blocked = waits.total("Wait Time", "ping")
+    assert 0 < blocked <= result.truth["waited"]
+    assert waits.total("Wait Time", "ping", "serve") >= 0.9 * blocked
+
+
+def test_thousands_of_threads(user_attune):
+    result = threading(user_attune, user_attune.build("programs/locks/traffic.c"), "crowd", 3000)
+    waits = Waits(result)
+    assert "dropped" not in result.done.stderr and waits.count("gate") >= 2990
+    blamed = waits.total("Wait Time", "gate", "crowd")
+    assert blamed == pytest.approx(result.truth["waited"], rel=0.05)
+
+
+def target_output(result):
+    return result.done.stdout.split("Elapsed Time")[0].strip()
+
+
+def test_corner_cases_return_what_they_do_without_hooks(each_attune):
+    program = each_attune.build("programs/locks/corners.c")
+    expected = run(program).stdout.strip()
+    result = threading(each_attune, program)
+    assert expected.endswith("done") and target_output(result) == expected
+    assert Waits(result).count("Mutex mutex") >= 1
+
+
+def test_an_allocator_may_lock(user_attune):
+    flags = ["-shared", "-fPIC", "-fno-builtin"]
+    allocator = user_attune.build("programs/locks/locking_malloc.c", flags=flags)
+    program = user_attune.build("programs/locks/every_kind.c")
+    result = threading(user_attune, program, env={**os.environ, "LD_PRELOAD": str(allocator)})
+    Waits(result).check("await_timed", "timed", "cause_timed", result.truth["timed"])
+
+
+@pytest.mark.parametrize("flag", ["-fsanitize=address", "-fsanitize=thread", "-static"])
+def test_programs_that_are_built_otherwise_run_as_usual(user_attune, flag):
+    program = user_attune.build("programs/locks/traffic.c", flags=[flag])
+    if run(program, "storm", 10, check=False).returncode != 0:
+        pytest.skip(f"needs {flag} to work on this kernel")
+    result = threading(user_attune, "sh", "-c", f"{program} storm 20000 2>&1; echo $?")
+    assert target_output(result) == "truth waited 0.000000\n0"
+
+
+def test_hooks_follow_an_exec_that_clears_the_environment(each_attune):
+    program = each_attune.build("programs/locks/traffic.c")
+    result = threading(each_attune, "env", "-i", program, "crowd", 2)
+    Waits(result).check("queue_up", "gate", "crowd", result.truth["waited"])
+
+
+def test_only_threading_loads_the_hooks(user_attune):
+    def is_loaded(**options):
+        result = user_attune.collect("cat", "/proc/self/maps", **options)
+        return "libattune-locks.so" in target_output(result)
+
+    assert is_loaded(analysis="threading")
+    assert not is_loaded() and not is_loaded(analysis="threading", options=["-no-agent"])
+
+
+def test_the_target_outlives_a_killed_collector(user_attune):
+    program = user_attune.build("programs/locks/traffic.c")
+    script = f"echo started; read line; {program} pingpong 5000; echo $?"
+    path = user_attune.new_result_path()
+    command = user_attune.command("collect", "threading", "-r", path, "--", "sh", "-c", script)
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+    with subprocess.Popen(command, **pipes) as collector:
+        assert collector.stdout.readline() == "started\n"
+        collector.send_signal(signal.SIGKILL)
+        collector.wait()
+        assert collector.communicate("go\n", timeout=60)[0].endswith("\n0\n")
