@@ -123,7 +123,7 @@ def test_a_lock_of_the_programs_own_has_its_waits_and_its_holder(each_attune):
     own = [(found["type"], found["name"]) for found in objects if found["kind"] == 0]
     assert own == [("ticket", "queue lock")]
     waits = Waits(result)
-    waits.check("await_lock", "queue lock", "hold_lock", result.truth["wait"])
+    waits.check("await_lock", "queue lock", "hold_lock", result.truth["wait"], 0.3)
     assert waits.count("queue lock") == 3
 
 

@@ -40,13 +40,13 @@ class Waits:
     def count(self, label):
         return self.total("Wait Count", label)
 
-    def check(self, waiter, label, blocker, seconds):
+    def check(self, waiter, label, blocker, seconds, least=0.029):
         """The waiter's time in the call is there, and what it was blocked for is blamed rightly."""
         rows = self.select("-filter", f"function-stack={waiter}")
         blocked = self.total("Wait Time", label, None, rows)
         blamed = self.total("Wait Time", label, blocker, rows)
-        # On a busy machine the rest of the call is time for which the thread was preempted.
-        assert 0.5 * seconds <= blocked <= 1.01 * seconds + 1e-4, (waiter, rows)
+        # It was kept waiting for `least`. On a busy machine it may be preempted for the rest.
+        assert least <= blocked <= 1.01 * seconds + 1e-4, (waiter, rows)
         assert blamed >= 0.99 * blocked, (waiter, rows)
 
 
@@ -157,7 +157,7 @@ def test_programs_that_are_built_otherwise_run_as_usual(user_attune, flag):
 def test_hooks_follow_an_exec_that_clears_the_environment(each_attune):
     program = each_attune.build("programs/locks/traffic.c")
     result = threading(each_attune, "env", "-i", program, "crowd", 2)
-    Waits(result).check("queue_up", "gate", "crowd", result.truth["waited"])
+    Waits(result).check("queue_up", "gate", "crowd", result.truth["waited"], 0.2)
 
 
 def test_only_threading_loads_the_hooks(user_attune):

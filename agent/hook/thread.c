@@ -28,7 +28,7 @@ static int (*read_clock)(clockid_t clock, struct timespec *out);
 uint64_t hook_setting(void) { return collector.setting; }
 void hook_retire(void) { hook_is_active = false; }
 
-__attribute__((weak)) bool hook_is_welcome(void) { return true; }
+__attribute__((weak)) bool hook_prepare(void) { return true; }
 __attribute__((weak)) void hook_end_thread(struct hook_thread *thread) { (void)thread; }
 
 uint64_t hook_clock_ns(void) {
@@ -122,8 +122,8 @@ static void find_clock(void) {
 __attribute__((constructor)) static void start(void) {
     int saved_errno = errno;
     absent_thread = system_map(PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
-    if (absent_thread && hook_is_welcome() && library_find_collector(&collector) &&
-        !sandbox_is_entered() && pthread_key_create(&thread_key, end_thread) == 0 &&
+    if (absent_thread && library_find_collector(&collector) &&
+        !sandbox_is_entered() && hook_prepare() && pthread_key_create(&thread_key, end_thread) == 0 &&
         channel_open(&collector)) {
         absent_thread->is_busy = true;
         first_thread = pthread_self();

@@ -2,8 +2,6 @@
 
 #include "system.h"
 
-#include <pthread.h>
-
 enum { COUNT_BITS = 16, COUNT_MASK = (1 << COUNT_BITS) - 1, BIRTH_COUNT = 1 << 18 };
 
 struct birth {
@@ -15,15 +13,9 @@ _Alignas(PAGE_SIZE) struct queue_row queue_rows[QUEUE_ROWS];
 static struct handover handovers[QUEUE_ROWS * QUEUES_IN_A_ROW];
 static struct birth births[BIRTH_COUNT];
 
-/* The threads that waited are not in the child. */
-static void empty_queues(void) {
-    for (struct queue_row *row = queue_rows; row < queue_rows + QUEUE_ROWS; row++)
-        if (row->waiter_count > 0)
-            *row = (struct queue_row){0};
-}
-
-__attribute__((constructor)) static void follow_forks(void) {
-    pthread_atfork(NULL, NULL, empty_queues);
+void queues_prepare(void) {
+    /* The threads that wait are not in a forked child. */
+    SYSTEM_CALL(madvise, queue_rows, sizeof queue_rows, MADV_WIPEONFORK);
 }
 
 static bool is_for(uint64_t queue, const void *address) {

@@ -34,6 +34,7 @@ static inline bool queue_may_exist(const void *address) {
     return atomic_load_explicit(&queue_row_of(address)->waiter_count, memory_order_relaxed) > 0;
 }
 
+void queues_prepare(void);
 int queue_find(const void *address);
 int queue_join(const void *address);
 void queue_leave(int queue, const void *address);

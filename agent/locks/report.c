@@ -10,7 +10,11 @@ const size_t hook_thread_size = sizeof(struct locks_thread);
 
 /* ThreadSanitizer judges a program by its calls, so the hooks must not change them. */
 __attribute__((weak, visibility("default"))) void __tsan_init(void);
-bool hook_is_welcome(void) { return !__tsan_init; }
+
+bool hook_prepare(void) {
+    queues_prepare();
+    return !__tsan_init;
+}
 
 static uint64_t cpu_time_ns(void) {
     return hook_setting() ? system_clock_ns(CLOCK_THREAD_CPUTIME_ID) : 0;

@@ -116,6 +116,18 @@ static void write_parts(struct waiter *waiter, size_t count) {
     waiter->blamed_count = 0;
 }
 
+static void write_ahead_of_blame(struct waiter *waiter) {
+    for (size_t i = waiter->blamed_count; i < waiter->parts.count; i++) {
+        struct record_wait *wait = &waiter->parts.items[i].wait;
+        if (!waiter->parts.items[i].blame.thread &&
+            (wait->sync_object || wait->state == WAIT_BLOCKED)) {
+            wait->flags |= WAIT_AWAITS_BLAME;
+            waiter->was_cut = true;
+        }
+    }
+    write_parts(waiter, waiter->parts.count);
+}
+
 static void finish_wait(struct waiter *waiter) {
     write_parts(waiter, waiter->parts.count);
     waiter->is_counted = waiter->was_cut = false;
@@ -155,8 +167,10 @@ static void write_switching_time(struct waiter *waiter) {
 
 static struct wait_part *add_part(struct waiter *waiter, enum wait_state state,
                                   struct wait_site site, uint64_t end_ns, uint64_t duration_ns) {
-    if (waiter->parts.count == HELD_PART_LIMIT)
-        write_parts(waiter, waiter->blamed_count ?: HELD_PART_LIMIT);
+    if (waiter->parts.count == HELD_PART_LIMIT && waiter->blamed_count > 0)
+        write_parts(waiter, waiter->blamed_count);
+    else if (waiter->parts.count == HELD_PART_LIMIT)
+        write_ahead_of_blame(waiter);
     vector_push(&waiter->parts, (struct wait_part){.wait = {.end_ns = end_ns,
                                                             .duration_ns = duration_ns,
                                                             .state = state,
@@ -433,15 +447,7 @@ void waiter_settle(struct waiter *waiter, uint64_t clock_ns, uint64_t patience_n
         return;
     bool is_unknown = waiter->whereabouts == WHEREABOUTS_UNKNOWN;
     close_part(waiter, is_unknown ? clock_ns - UNREPORTED_NS : clock_ns);
-    for (size_t i = waiter->blamed_count; i < waiter->parts.count; i++) {
-        struct record_wait *wait = &waiter->parts.items[i].wait;
-        if (!waiter->parts.items[i].blame.thread &&
-            (wait->sync_object || wait->state == WAIT_BLOCKED)) {
-            wait->flags |= WAIT_AWAITS_BLAME;
-            waiter->was_cut = true;
-        }
-    }
-    write_parts(waiter, waiter->parts.count);
+    write_ahead_of_blame(waiter);
     if (is_unknown)
         write_unexplained(waiter, UNREPORTED_NS);
 }

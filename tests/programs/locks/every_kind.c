@@ -1,5 +1,6 @@
 /* For each kind of object, `await_KIND` waits for what `cause_KIND` does in another thread. */
 #define _GNU_SOURCE
+#include "asleep.h"
 #include "truth.h"
 #include <linux/futex.h>
 #include <poll.h>
@@ -32,7 +33,7 @@ static double waited;
 /* Lets the waiter begin, and keeps it waiting. */
 static inline void dawdle(void) {
     is_ready = 1;
-    while (!is_waiting)
+    while (!is_waiting || !is_asleep(getpid()))
         usleep(500);
     usleep(30000);
 }
@@ -152,7 +153,7 @@ VISIBLE void cause_relock(void) {
     pthread_mutex_lock(&relock);
     signalled_at = seconds(CLOCK_MONOTONIC);
     pthread_cond_signal(&other);
-    usleep(10000);
+    usleep(30000);
     pthread_mutex_unlock(&relock);
 }
 
@@ -203,8 +204,11 @@ VISIBLE void await_sleep(void) { WALL(waited, nanosleep(&(struct timespec){0, 30
 VISIBLE void await_poll(void) { WALL(waited, poll(NULL, 0, 30)); }
 
 VISIBLE void await_child(void) {
-    if (fork() == 0)
+    if (fork() == 0) {
+        while (!is_asleep(getppid()))
+            usleep(500);
         _exit(usleep(30000));
+    }
     WALL(waited, wait(NULL));
 }
 

@@ -1,4 +1,5 @@
 // The standard library's ways to wait. `await_NAME` waits for `cause_NAME` in another thread.
+#include "asleep.h"
 #include "truth.h"
 #include <atomic>
 #include <condition_variable>
@@ -20,7 +21,7 @@ static double waited;
 
 static void dawdle() {
     is_ready = true;
-    while (!is_waiting)
+    while (!is_waiting || !is_asleep(getpid()))
         usleep(500);
     usleep(30000);
 }
