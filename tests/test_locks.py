@@ -21,7 +21,7 @@ def threading(attune, *target, **options):
 
 
 class Waits:
-    """The rows of a result by object, blocker and function. An object goes by a part of its label."""
+    """A result's rows by object and blocker. An object goes by a part of its label."""
 
     def __init__(self, result):
         self.result = result
@@ -59,7 +59,7 @@ def test_a_contended_lock_is_blamed_on_its_holder(each_attune):
     idle = waits.total("Wait Time", "idle_cond", "main")
     assert idle == pytest.approx(truth["idle_cond"], rel=0.05)
     # A timer's sample is a tick long, which is most of a spin.
-    tolerance = 0.1 if each_attune.uses_perf_events else 0.3
+    tolerance = 0.1 if each_attune.uses_perf_events else 0.2
     spun = waits.total("Spin Time", "spin", "spin_holder")
     assert spun == pytest.approx(truth["spin"], rel=tolerance, abs=0.02)
     assert not any("stats_lock" in row["Sync Object"] for row in waits.rows)

@@ -74,7 +74,8 @@ uint64_t hook_setting(void);
 
 void hook_retire(void);
 
-/* A library may define these. The first runs at load, and can keep it idle; the second is its last word in a thread.
+/* A library may define these. The first runs at load, and can keep it idle; the second is its last
+ * word in a thread.
  */
 bool hook_prepare(void);
 void hook_end_thread(struct hook_thread *thread);

@@ -122,8 +122,8 @@ static void find_clock(void) {
 __attribute__((constructor)) static void start(void) {
     int saved_errno = errno;
     absent_thread = system_map(PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
-    if (absent_thread && library_find_collector(&collector) &&
-        !sandbox_is_entered() && hook_prepare() && pthread_key_create(&thread_key, end_thread) == 0 &&
+    if (absent_thread && library_find_collector(&collector) && !sandbox_is_entered() &&
+        hook_prepare() && pthread_key_create(&thread_key, end_thread) == 0 &&
         channel_open(&collector)) {
         absent_thread->is_busy = true;
         first_thread = pthread_self();

@@ -55,7 +55,7 @@ static struct timespec in_a_minute(void) { return (struct timespec){time(NULL) +
 /* The unlock is a tail call. */
 #define LOCK_CASE(name, object, take, await, release)                                              \
     __attribute__((noipa)) void cause_##name(void) {                                               \
-        take(object);                                                                              \
+        (void)take(object);                                                                        \
         dawdle();                                                                                  \
         release(object);                                                                           \
     }                                                                                              \
