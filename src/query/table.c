@@ -16,16 +16,22 @@ struct column *table_add_column(struct table *table, enum column_role role, enum
     return vector_last(&table->columns);
 }
 
+/* Where waits stand beside another time and each has two columns, the second time's total will do.
+ */
+static bool is_minor(const struct table *table, struct metric metric, const char *aspect) {
+    bool is_of_waits = !metric_is_sampled(metric) || metric.stands_alone;
+    return is_of_waits && table->share_column < table->columns.count &&
+           metric.id != table->columns.items[table->share_column].metric.id &&
+           (metric.unit != UNIT_NANOSECONDS || strcmp(aspect, "Self") == 0);
+}
+
 struct column *table_add_metric(struct table *table, struct metric metric, const char *aspect) {
     const char *title = metric_title(metric, &table->arena);
     struct column *column =
         table_add_column(table, COLUMN_METRIC, metric.unit,
                          aspect ? arena_format(&table->arena, "%s:%s", title, aspect) : title);
     column->metric = metric;
-    /* Where each metric has two columns, Wait Time's total says the most of waits. */
-    column->is_minor = aspect && !metric_is_sampled(metric) &&
-                       table->columns.count - 1 != table->share_column &&
-                       (metric.id != METRIC_WAIT_TIME || strcmp(aspect, "Self") == 0);
+    column->is_minor = aspect && is_minor(table, metric, aspect);
     if (metric.event_name)
         column->short_title = aspect
                                   ? arena_format(&table->arena, "%s:%s", metric.event_name, aspect)

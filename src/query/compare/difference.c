@@ -29,8 +29,10 @@ static void add_columns(const struct alignment *alignment, struct comparison com
         struct column *column = alignment_add_column(alignment, i, "Difference", table);
         column->unit = unit_of_difference(column->unit);
         const char *brief = alignment_model(alignment)->columns.items[i].metric.brief;
-        if (brief && !shows_sides(alignment, comparison, i))
+        if (brief && !shows_sides(alignment, comparison, i)) {
             column->short_title = arena_format(&table->arena, "%s Diff", brief);
+            column->is_minor = i != alignment->companion_column;
+        }
         if (comparison.is_brief && alignment->is_listing) /* whose text needs the room */
             column->role = COLUMN_DETAIL;
         if (comparison.has_verdicts && i == alignment->main_column) {
