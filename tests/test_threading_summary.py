@@ -5,6 +5,7 @@ import os
 import random
 import re
 import shlex
+import sys
 
 import pytest
 from harness import need
@@ -350,3 +351,14 @@ def test_cores_are_those_that_a_launcher_leaves(attune):
     cpu = str(min(os.sched_getaffinity(0)))
     result = attune.collect("taskset", "-c", cpu, "sleep", "1.5", analysis="threading")
     assert re.match(r"Waiting: .* of 1 core busy", Summary(result)["Verdict"])
+
+
+def test_waits_for_the_lock_of_python_are_contention(attune):
+    script = """if True:
+        import threading
+        threads = [threading.Thread(target=lambda: [n for n in range(10**6)]) for _ in "abc"]
+        [thread.start() for thread in threads]"""
+    summary = Summary(attune.collect(sys.executable, "-c", script, analysis="threading"))
+    rows = summary.items["Top Waiting Objects"]["rows"]
+    costs = [row["Idle Core Time"] for row in rows if "Variable _PyRuntime" in row["Sync Object"]]
+    assert costs and None not in costs

@@ -16,7 +16,7 @@ static struct value nanoseconds(uint64_t time_ns) {
     return value_integer(UNIT_NANOSECONDS, time_ns);
 }
 
-/* A column that says nothing of any row is left out of text. */
+/* A column that says next to nothing of any row is left out of text. */
 static void add_top_objects(const struct findings *findings, const object_list *objects,
                             struct summary *summary) {
     const struct profile *profile = findings->profile;
@@ -24,7 +24,7 @@ static void add_top_objects(const struct findings *findings, const object_list *
     size_t count = table_apply_limit(table, objects->count, findings->query->limit ?: TOP_COUNT);
     bool has_spin = false, has_critical = false;
     for (size_t i = 0; i < count; i++) {
-        has_spin |= objects->items[i]->spin_ns > 0;
+        has_spin |= objects->items[i]->spin_ns > objects->items[i]->wait_ns / 100;
         has_critical |= objects->items[i]->role != WAIT_FOR_HOLDER;
     }
     struct metric idle = metric_of(profile, METRIC_IDLE_CORE_TIME);
@@ -36,8 +36,8 @@ static void add_top_objects(const struct findings *findings, const object_list *
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Wait Time")->short_title = "Wait";
     table_add_column(table, COLUMN_METRIC, has_spin ? UNIT_NANOSECONDS : UNIT_NONE, "Spin Time")
         ->short_title = "Spin";
-    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Wait Count")->short_title = "Count";
     table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Blocker");
+    table_add_column(table, COLUMN_DETAIL, UNIT_NUMBER, "Wait Count")->short_title = "Count";
     for (size_t i = 0; i < count; i++) {
         const struct ranked_object *object = objects->items[i];
         bool is_contention = object->role == WAIT_FOR_HOLDER;
@@ -47,8 +47,8 @@ static void add_top_objects(const struct findings *findings, const object_list *
             is_contention ? (struct value){0} : nanoseconds(object->critical_ns),
             nanoseconds(object->wait_ns),
             nanoseconds(object->spin_ns),
-            value_integer(UNIT_NUMBER, object->wait_count),
             function_value(profile, object->blocker),
+            value_integer(UNIT_NUMBER, object->wait_count),
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
     }
@@ -67,16 +67,16 @@ static void add_waits_for_work(const struct findings *findings, object_list *obj
     struct table *table = summary_add_table(summary, 0, "Waits for Work");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Sync Object");
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Wait Time");
-    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Wait Count")->short_title = "Count";
     table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Waiter");
+    table_add_column(table, COLUMN_DETAIL, UNIT_NUMBER, "Wait Count")->short_title = "Count";
     size_t count = table_apply_limit(table, objects->count, findings->query->limit ?: WORK_COUNT);
     for (size_t i = 0; i < count; i++) {
         const struct ranked_object *object = objects->items[i];
         struct value cells[] = {
             value_text(profile_string(profile, object->label)),
             nanoseconds(object->wait_ns),
-            value_integer(UNIT_NUMBER, object->wait_count),
             function_value(profile, object->waiter),
+            value_integer(UNIT_NUMBER, object->wait_count),
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
     }

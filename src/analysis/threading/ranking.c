@@ -22,8 +22,7 @@ static struct ranked_object *entry_of(struct ranker *ranker, uint32_t id, enum w
     const struct profile_sync_object *object = &ranker->profile->sync_objects.items[id];
     uint64_t key = map_pair(object->label, role);
     if (!map_get(&ranker->entries, key)) {
-        vector_push(&ranker->ranking->objects,
-                    (struct ranked_object){object->label, object->kind, role});
+        vector_push(&ranker->ranking->objects, (struct ranked_object){object->label, id, role});
         map_put(&ranker->entries, key, ranker->ranking->objects.count);
     }
     return &ranker->ranking->objects.items[map_get(&ranker->entries, key) - 1];
@@ -32,10 +31,11 @@ static struct ranked_object *entry_of(struct ranker *ranker, uint32_t id, enum w
 static void vote(struct ranker *ranker, struct map *votes, const struct ranked_object *entry,
                  uint32_t stack, uint64_t time_ns) {
     const struct profile *profile = ranker->profile;
-    if (!stack || time_ns == 0 ||
-        profile_is_marker(profile, profile->stacks.items[stack].location, MARKER_UNKNOWN))
+    if (!stack || time_ns == 0)
         return;
     uint32_t function = paths_blamed_frame(&ranker->paths, profile, stack)->function;
+    if (profile->modules.items[profile->functions.items[function].module].role == ROLE_MARKER)
+        return;
     uint64_t key =
         map_pair(entry - ranker->ranking->objects.items, profile->functions.items[function].name);
     map_put(votes, key, map_get(votes, key) + time_ns);

@@ -7,7 +7,7 @@
 
 struct ranked_object {
     uint32_t label;
-    enum sync_kind kind;
+    uint32_t id; /* of one of the objects; 0 for the waits that have none */
     enum wait_role role;
     uint64_t idle_core_ns, wait_ns, spin_ns, wait_count;
     uint64_t critical_ns;     /* in which waiting for it was itself the critical path */

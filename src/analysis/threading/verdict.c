@@ -66,26 +66,27 @@ static double gain_percent(const struct judge *judge, enum limit limit) {
 static struct remedy say_contention(struct judge *judge) {
     const struct profile *profile = judge->profile;
     const struct ranking *ranking = findings_ranking(judge->findings);
-    const struct ranked_object *top = ranking->objects.items;
-    buffer_append_string(&judge->text, "Contention");
-    if (ranking->objects.count > 0 && top->role == WAIT_FOR_HOLDER) {
-        uint64_t total_ns = 0;
-        vector_each (object, &ranking->objects)
-            total_ns += object->idle_core_ns;
-        buffer_printf(
-            &judge->text, "%s on %s", top->idle_core_ns < total_ns / 10 * 9 ? ", most of all" : "",
-            top->label == profile->sync_objects.items->label ? "an unnamed lock"
-                                                             : profile_string(profile, top->label));
-        if (top->blocker)
-            buffer_printf(&judge->text, ", held by %s", profile_string(profile, top->blocker));
-        else if (top->waiter)
-            buffer_printf(&judge->text, " in %s", profile_string(profile, top->waiter));
-        if (top->blocker || top->idle_core_ns < total_ns / 10 * 9)
-            buffer_append_string(&judge->text, ",");
+    struct ranked_object top = {0};
+    uint64_t total_ns = 0;
+    vector_each (object, &ranking->objects) {
+        top = object->idle_core_ns > top.idle_core_ns ? *object : top;
+        total_ns += object->idle_core_ns;
     }
-    buffer_printf(&judge->text, " costs up to %.0f%% of the time.",
-                  gain_percent(judge, LIMIT_CONTENTION));
-    return (struct remedy){"do less while holding the lock, or split it",
+    bool is_gil = wait_is_for_gil(profile, top.id),
+         is_alone = top.idle_core_ns >= total_ns / 10 * 9;
+    bool names_blocker = top.blocker && !is_gil;
+    buffer_printf(&judge->text, "Contention%s on %s", is_alone ? "" : ", most of all",
+                  is_gil   ? "Python's global interpreter lock"
+                  : top.id ? profile_string(profile, top.label)
+                           : "an unnamed lock");
+    if (names_blocker)
+        buffer_printf(&judge->text, ", held by %s", profile_string(profile, top.blocker));
+    else if (top.waiter && !is_gil)
+        buffer_printf(&judge->text, " in %s", profile_string(profile, top.waiter));
+    buffer_printf(&judge->text, "%s costs up to %.0f%% of the time.",
+                  names_blocker || !is_alone ? "," : "", gain_percent(judge, LIMIT_CONTENTION));
+    return (struct remedy){is_gil ? "only one thread can run Python code at a time: use processes"
+                                  : "do less while holding the lock, or split it",
                            "hotspots -group-by sync-object,blocker,function",
                            "who held it and who waited"};
 }
@@ -121,10 +122,11 @@ static struct remedy say_stall(struct judge *judge) {
         if (object->role != WAIT_FOR_HOLDER &&
             object->critical_ns > (cause ? cause->critical_ns : 0))
             cause = object;
-    if (cause && cause->label == profile->sync_objects.items->label)
+    if (cause && !cause->id)
         cause = NULL;
     buffer_printf(&judge->text, "%s: for %.0f%% of the time no thread had work",
-                  cause && is_input(cause->kind) ? "I/O" : "Waiting",
+                  cause && is_input(profile->sync_objects.items[cause->id].kind) ? "I/O"
+                                                                                 : "Waiting",
                   gain_percent(judge, LIMIT_STALL));
     if (cause)
         buffer_printf(&judge->text, ", and the program waited most for %s",
