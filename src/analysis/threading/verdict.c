@@ -98,8 +98,10 @@ static struct remedy say_imbalance(struct judge *judge) {
                   gain_percent(judge, LIMIT_IMBALANCE));
     say_what_ran(judge, LIMIT_IMBALANCE);
     buffer_append_string(&judge->text, ".");
-    return (struct remedy){"share the work more evenly, or hand it out in smaller pieces",
-                           "hotspots -group-by thread", "what each thread did"};
+    const char *advice = "share the work more evenly, or hand it out in smaller pieces";
+    if (judge->profile->timed.regions.count > 1)
+        return (struct remedy){advice, "hotspots -group-by region", "each region's imbalance"};
+    return (struct remedy){advice, "hotspots -group-by thread", "what each thread did"};
 }
 
 static struct remedy say_serial(struct judge *judge) {
@@ -156,18 +158,19 @@ static struct remedy say_crowding(struct judge *judge) {
                       percent);
         return (struct remedy){"raise the quota", "timeline", "when"};
     }
+    const char *doubt = judge->text.size > 0 ? ", and may distort this verdict" : "";
     if (!profile_saw_waits_by(profile, "switches")) {
         buffer_printf(&judge->text,
                       "Time off the CPU, from other programs or from waits that were not seen, "
-                      "costs %.0f%% of the time.",
-                      percent);
+                      "costs %.0f%% of the time%s.",
+                      percent, doubt);
         return (struct remedy){"measure on a quiet machine, or with perf events",
                                "hotspots -group-by thread -column 'Other Off-CPU Time'", shown};
     }
     buffer_printf(&judge->text,
                   "Competition for cores, from other programs or through affinity, costs %.0f%% of "
-                  "the time.",
-                  percent);
+                  "the time%s.",
+                  percent, doubt);
     return (struct remedy){"measure on a quiet machine, and check what the threads are pinned to",
                            "hotspots -group-by thread -column 'Preemption Wait Time'", shown};
 }
