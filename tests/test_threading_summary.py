@@ -15,6 +15,7 @@ MS = 10**6
 KINDS = {"Mutex": 1, "Spin": 3, "Condition": 4, "Barrier": 6, "Futex": 8, "Thread": 9}
 KINDS |= {"Sleep": 11, "File": 13}
 END_DURATION = 5
+AWAITS_BLAME = 1 << 2
 
 
 class Program(Trace):
@@ -176,6 +177,19 @@ def test_contention_ranks_by_idle_cores_and_parked_workers_stand_apart(attune):
     assert summary.objects("Waits for Work") == ["parked"]
 
 
+def test_all_parts_of_a_long_wait_have_the_blocker_of_its_last(attune):
+    program = (
+        Program(2).runs(1, 0, 900, "holder").waits(1, 900, 1000, "Thread worker", blocker_thread=2)
+    )
+    program.waits(2, 0, 450, "Mutex queue", flags=AWAITS_BLAME)
+    program.waits(2, 451, 890, "Mutex queue", count=0, flags=AWAITS_BLAME)
+    program.waits(2, 891, 900, "Mutex queue", "main holder", count=0, blocker_thread=1)
+    result = program.runs(2, 900, 1000).write(attune)
+    rows = result.rows("hotspots", "-group-by", "blocker")
+    assert {row["Blocker"]: float(row["Wait Time"]) for row in rows}["holder"] == 0.898
+    assert Summary(result).column("Critical Path", "Critical Time") == [0.9, 0.1]
+
+
 def test_a_spinning_thread_wastes_its_own_core(attune):
     program = Program(3).runs(1, 0, 1000).runs(2, 0, 1000)
     program.waits(2, 0, 400, "Spin flag", "main holder", SPINNING)
@@ -213,7 +227,7 @@ def test_metrics_by_band_add_up(attune):
         for turn, (begin, end) in enumerate(zip(times, times[1:]), thread):
             (program.runs if turn % 2 else program.waits)(thread, begin, end)
     result = program.write(attune)
-    for whole in ["Wait Time"]:
+    for whole in "Wait Time", "CPU Time:Effective Time":
         parts = [f"{whole}:{band}" for band in ["Idle", "Poor", "Ok", "Ideal", "Over"]]
         for row in result.rows(
             "hotspots", "-group-by", "thread", "-column", ",".join(parts + [whole])
@@ -344,6 +358,9 @@ def test_the_contended_lock_heads_the_summary(request, rights):
     assert summary.objects("Waits for Work")[0] == "idle_cond"
     assert "stats_lock" not in summary.objects()
     assert (summary["Preemption Wait Time"] is None) == (rights == "timer")
+    # The histogram comes from lifetimes and waits, and the CPU time from samples.
+    busy = summary.items["CPU Utilization Histogram"]["histogram"]["mean"] * summary["Elapsed Time"]
+    assert busy == pytest.approx(summary["Effective Time"], rel=0.15)
 
 
 def test_cores_are_those_that_a_launcher_leaves(attune):

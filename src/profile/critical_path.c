@@ -48,9 +48,11 @@ static void add_handover(struct graph *graph, const struct record_wait *wait, ui
         vector_push(&graph->handovers, (struct handover){time_ns, begin_ns, wait->blocker_thread});
 }
 
+/* With CPU timers, there may be gaps between the parts of a blocked wait. */
 static bool goes_on(const struct record_wait *wait, const struct record_wait *last) {
     return last && wait->count == 0 && wait->sync_object == last->sync_object &&
-           wait->end_ns - wait->duration_ns == last->end_ns;
+           (wait->end_ns - wait->duration_ns == last->end_ns ||
+            (wait->state == WAIT_BLOCKED && last->state == WAIT_BLOCKED));
 }
 
 static void graph_init(struct graph *graph, const struct profile *profile) {

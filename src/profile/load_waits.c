@@ -202,7 +202,8 @@ static void pass_blame_back(struct profile *profile) {
         if (wait->span_ns)
             continue;
         if (wait->flags & WAIT_AWAITS_BLAME && next && next->thread == wait->thread &&
-            next->end_ns - next->duration_ns <= wait->end_ns + LONGEST_SWITCH_NS) {
+            (next->end_ns - next->duration_ns <= wait->end_ns + LONGEST_SWITCH_NS ||
+             (next->count == 0 && next->sync_object == wait->sync_object))) {
             wait->blocker_thread = next->blocker_thread;
             wait->blocker_stack = next->blocker_stack;
         }

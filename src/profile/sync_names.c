@@ -63,14 +63,17 @@ struct namer {
     struct map first_variables, shared_names;
 };
 
+/* One file may be two modules, if one source knew it by its build id and another by its inode. */
 static void find_shared_names(struct namer *namer) {
+    const struct profile_module *modules = namer->loader->profile->modules.items;
     vector_each (variable, &namer->loader->variables) {
         uint64_t keys[] = {map_pair(0, variable->name), map_pair(variable->module, variable->name)};
         for (size_t i = 0; i < COUNT_OF(keys); i++) {
             const struct loaded_variable *first = map_get_pointer(&namer->first_variables, keys[i]);
             if (!first)
                 map_put_pointer(&namer->first_variables, keys[i], variable);
-            else if (first->module != variable->module || first->address != variable->address)
+            else if (modules[first->module].path != modules[variable->module].path ||
+                     first->address != variable->address)
                 map_put(&namer->shared_names, keys[i], true);
         }
     }
