@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 import pytest
-from harness import need, run
+from harness import TESTS, need, run
 
 CONSTRUCTS = "programs/openmp/constructs.c"
 each_compiler = pytest.mark.parametrize("compiler", ["gcc", "clang"])
@@ -42,7 +42,7 @@ def near(truth):
 def check_regions(result):
     rows, truth = regions(result), result.truth
     assert set(rows) == {"[Serial]", "balanced", "lopsided"}
-    assert re.fullmatch(r"lopsided@regions\.c:2[12]", rows["lopsided"]["OpenMP Region"])
+    assert re.fullmatch(r"lopsided@regions\.c:21", rows["lopsided"]["OpenMP Region"])
     summary = result.report("summary", "-report-width", "1000")
     for name in ("balanced", "lopsided"):
         row = rows[name]
@@ -95,7 +95,7 @@ def test_barrier_waits_have_objects_and_the_path_runs_through_them(attune, compi
     barrier = [row for row in waits if "OpenMP Barrier" in row["Sync Object"]]
     blamed = sum(float(row["Wait Time"]) for row in barrier if "No known" not in row["Blocker"])
     assert 0.5 * result.truth["waste"] < blamed < 2.2 * result.truth["waste"]
-    assert result.rows("critical-path")[0]["Function"] == "work"
+    assert result.rows("critical-path", "-call-stack-mode", "user-only")[0]["Function"] == "work"
 
 
 @each_compiler
@@ -116,6 +116,15 @@ def test_nested_regions_stand_under_both_openers(attune, compiler):
     joined = stacks.time("main", "nested", "inner", "inner_work")
     assert joined == pytest.approx(stacks.time("inner_work"), rel=0.03)
     assert float(rows["inner"]["CPU Time"]) >= 0.97 * joined > 0
+
+
+@each_compiler
+def test_a_region_is_named_by_its_own_function_and_line_after_a_tail_call(attune, compiler):
+    lines = (TESTS / CONSTRUCTS).read_text().splitlines()
+    line = next(i for i, text in enumerate(lines) if "void last_call(" in text) + 2
+    result = collect(attune, build(attune, CONSTRUCTS, compiler), "last_call")
+    names = {f"last_call@constructs.c:{line}", f"last_call@constructs.c:{line + 1}"}
+    assert regions(result)["last_call"]["OpenMP Region"] in names
 
 
 def test_threads_and_filters_divide_a_region(attune):

@@ -39,9 +39,10 @@ static const struct runtime *runtime_that_holds(void *function) {
                        : NULL;
     if (!handle)
         return NULL;
-    struct runtime found = {.is_llvm = dlsym(handle, "__kmpc_fork_call") != NULL};
+    struct runtime found = {0};
     for (size_t i = 0; i < ENTRY_COUNT; i++)
         found.entries[i] = dlsym(handle, entry_names[i]);
+    found.is_llvm = found.entries[ENTRY___kmpc_fork_call] != NULL;
     size_t index = 0;
     for (; index + 1 < MAX_RUNTIMES && runtimes[index]; index++)
         if (memcmp(runtimes[index]->entries, found.entries, sizeof found.entries) == 0)

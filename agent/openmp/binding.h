@@ -36,7 +36,7 @@
     X(omp_set_lock_) X(omp_test_lock_) X(omp_unset_lock_) \
     X(omp_set_nest_lock) X(omp_test_nest_lock) X(omp_unset_nest_lock) \
     X(omp_set_nest_lock_) X(omp_test_nest_lock_) X(omp_unset_nest_lock_) \
-    X(omp_get_num_threads)
+    X(omp_get_num_threads) X(__kmpc_fork_call)
 /* clang-format on */
 
 #define ENTRY_NAME(name) ENTRY_##name,

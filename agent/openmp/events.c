@@ -18,6 +18,7 @@ struct thread_state {
     uintptr_t requested;
     pid_t tid;
     struct thread_state *_Atomic next_worker;
+    const char *described[HOOK_STACK_SLOTS + 1]; /* the source last sent for each slot */
     struct held_lock held[MAX_HELD];
     struct team teams[MAX_DEPTH];
 };
@@ -63,17 +64,34 @@ static uint32_t slot_of_body(struct hook_thread *thread, void (*body)(void *)) {
     return body ? hook_call_site(thread, (uintptr_t)body + 1) : 0;
 }
 
-struct team *team_open(struct site site, void (*body)(void *), enum openmp_schedule schedule) {
+static void send_source(struct hook_thread *thread, uint32_t body, const char *source) {
+    size_t length = strnlen(source, WIRE_MAX_PAYLOAD - sizeof(struct openmp_event));
+    struct openmp_event *event =
+        channel_reserve(&thread->writer, OPENMP_SOURCE, sizeof *event + length);
+    if (event) {
+        *event = (struct openmp_event){.number = body};
+        memcpy(event + 1, source, length);
+        channel_commit(&thread->writer);
+    }
+}
+
+struct team *team_open(struct opening opening) {
     static _Atomic uint64_t team_count;
     ENTER(NULL);
     if (state->depth++ >= MAX_DEPTH)
         return NULL;
     struct team *team = &state->teams[state->depth - 1];
-    *team = (struct team){
-        .body = body, .id = ++team_count, .schedule = schedule, .was_waiting = state->is_waiting};
-    slot_of_body(thread, body); /* now, so that it cannot take the slot of the stack */
-    struct openmp_event event = event_at(thread, site, team->id);
-    event.number = slot_of_body(thread, body);
+    *team = (struct team){.body = opening.body,
+                          .id = ++team_count,
+                          .schedule = opening.schedule,
+                          .was_waiting = state->is_waiting};
+    slot_of_body(thread, team->body); /* now, so that it cannot take the slot of the stack */
+    struct openmp_event event = event_at(thread, opening.site, team->id);
+    event.number = slot_of_body(thread, team->body);
+    if (opening.source && state->described[event.number] != opening.source) {
+        state->described[event.number] = opening.source;
+        send_source(thread, event.number, opening.source);
+    }
     send_event(thread, OPENMP_OPEN, event);
     return team;
 }

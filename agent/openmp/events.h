@@ -28,8 +28,15 @@ struct team {
     bool was_waiting;
 };
 
-/* `body` may be NULL. Returns NULL if the team is not followed. Close it either way. */
-struct team *team_open(struct site site, void (*body)(void *), enum openmp_schedule schedule);
+struct opening {
+    struct site site;
+    void (*body)(void *data); /* may be NULL */
+    enum openmp_schedule schedule;
+    const char *source; /* as in an OPENMP_SOURCE; may be NULL */
+};
+
+/* Returns NULL if the team is not followed. Close it either way. */
+struct team *team_open(struct opening opening);
 void team_join(struct team *team, uint32_t size);
 void team_close(void);
 
@@ -51,5 +58,5 @@ void lock_release(uintptr_t lock, struct site site);
 
 void report_other_tool(void);
 
-/* LLVM's runtime is about to open a region for code that gcc compiled. */
-void ompt_expect(struct site site, void (*body)(void *), enum openmp_schedule schedule);
+/* LLVM's runtime is about to open a region, of which this says more than OMPT will. */
+void ompt_expect(struct opening opening);

@@ -23,7 +23,7 @@ static void run_body(void *context) {
 /* Replaces the body and its data, unless the team is not followed. */
 static struct team *wrap(const struct binding *binding, struct site site, body_function **body,
                          void **data, enum openmp_schedule schedule) {
-    struct team *team = team_open(site, *body, schedule);
+    struct team *team = team_open((struct opening){site, *body, schedule});
     if (team) {
         team->data = *data;
         team->binding = *binding;
@@ -39,7 +39,7 @@ static struct team *wrap(const struct binding *binding, struct site site, body_f
     void name(body_function *body, void *data, SPREAD parameters) {                                \
         const struct binding binding = *binding_find((uintptr_t)body, ENTRY_##name);               \
         if (binding.runtime->is_llvm) {                                                            \
-            ompt_expect(CALLING_SITE, body, OPENMP_SCHEDULE_##schedule);                           \
+            ompt_expect((struct opening){CALLING_SITE, body, OPENMP_SCHEDULE_##schedule});         \
             REAL(&binding, name)(body, data, SPREAD arguments);                                    \
             return;                                                                                \
         }                                                                                          \
@@ -114,7 +114,7 @@ EXPORTED unsigned GOMP_parallel_reductions(body_function *body, void *data, unsi
 unsigned GOMP_parallel_reductions(body_function *body, void *data, unsigned size, unsigned flags) {
     const struct binding binding = *binding_find((uintptr_t)body, ENTRY_GOMP_parallel_reductions);
     if (binding.runtime->is_llvm) {
-        ompt_expect(CALLING_SITE, body, OPENMP_SCHEDULE_UNKNOWN);
+        ompt_expect((struct opening){CALLING_SITE, body});
         return REAL(&binding, GOMP_parallel_reductions)(body, data, size, flags);
     }
     struct team *team = wrap(&binding, CALLING_SITE, &body, &data, OPENMP_SCHEDULE_UNKNOWN);

@@ -35,24 +35,68 @@ struct tool {
 
 #define RUNTIME_SITE ((struct site){HOOK_CALLER, .is_in_runtime = true})
 
-static _Thread_local struct expected_region {
-    struct site site;
-    void (*body)(void *);
-    enum openmp_schedule schedule;
-} expected __attribute__((tls_model("initial-exec")));
+static _Thread_local struct opening expected __attribute__((tls_model("initial-exec")));
 
-void ompt_expect(struct site site, void (*body)(void *), enum openmp_schedule schedule) {
-    expected = (struct expected_region){site, body, schedule};
+void ompt_expect(struct opening opening) { expected = opening; }
+
+/* What clang's code passes first to the runtime. */
+struct source_location {
+    int32_t words[4];
+    const char *source;
+};
+
+/* OMPT gives only the call's return address, which after a tail call is in another function. */
+__attribute__((used)) static void *expect_fork(const struct source_location *location,
+                                               const uint64_t *frame, void (*body)(void *)) {
+    static const char without_lines[] = ";unknown;";
+    const char *source = location ? location->source : NULL;
+    if (source && strnlen(source, strlen(without_lines)) == strlen(without_lines) &&
+        memcmp(source, without_lines, strlen(without_lines)) == 0)
+        source = NULL;
+    expected = (struct opening){
+        {{frame[1], (uintptr_t)(frame + 2), frame[0]}}, source ? body : NULL, .source = source};
+    return binding_find((uintptr_t)body, ENTRY___kmpc_fork_call)
+        ->runtime->entries[ENTRY___kmpc_fork_call];
 }
+
+/* It takes any number of pointers, which C cannot pass on. */
+/* clang-format off */
+__asm__(".pushsection .text\n"
+        ".globl __kmpc_fork_call\n"
+        ".type __kmpc_fork_call, @function\n"
+        "__kmpc_fork_call:\n"
+        ".cfi_startproc\n"
+        "    endbr64\n"
+        "    pushq %rbp\n"
+        ".cfi_def_cfa_offset 16\n"
+        ".cfi_offset %rbp, -16\n"
+        "    movq %rsp, %rbp\n"
+        ".cfi_def_cfa_register %rbp\n"
+        ".irp name, rdi, rsi, rdx, rcx, r8, r9\n"
+        "    pushq %\\name\n"
+        ".endr\n"
+        "    movq %rbp, %rsi\n"
+        "    call expect_fork\n"
+        "    movq %rax, %r11\n"
+        ".irp name, r9, r8, rcx, rdx, rsi, rdi, rbp\n"
+        "    popq %\\name\n"
+        ".endr\n"
+        ".cfi_def_cfa %rsp, 8\n"
+        ".cfi_restore %rbp\n"
+        "    xorl %eax, %eax\n" /* no arguments in vector registers */
+        "    jmp *%r11\n"
+        ".cfi_endproc\n"
+        ".size __kmpc_fork_call, . - __kmpc_fork_call\n"
+        ".popsection\n");
+/* clang-format on */
 
 static void on_parallel_begin(union tool_data *task, const void *frame, union tool_data *region,
                               unsigned size, int flags) {
     (void)task, (void)frame, (void)size;
-    region->team = flags & PARALLEL_IS_LEAGUE
-                       ? NULL
-                       : team_open(expected.body ? expected.site : RUNTIME_SITE, expected.body,
-                                   expected.schedule);
-    expected = (struct expected_region){0};
+    if (!expected.site.caller.ip)
+        expected.site = RUNTIME_SITE;
+    region->team = flags & PARALLEL_IS_LEAGUE ? NULL : team_open(expected);
+    expected = (struct opening){0};
 }
 
 static void on_parallel_end(union tool_data *region, union tool_data *task, int flags) {

@@ -31,6 +31,7 @@ struct profile_interval {
 struct profile_region {
     uint32_t topic, stack;
     uint32_t schedule;  /* a name, which may be "" */
+    uint32_t function;  /* likewise, or 0 */
     uint32_t team_size; /* the largest */
 };
 

@@ -17,6 +17,8 @@ void loader_read_region(struct loader *loader, const struct record_region *recor
         profile->timed.regions.items[index] = (struct profile_region){
             .stack = loader_mention_stack(loader, record->stack),
             .schedule = interner_add_string(&profile->strings, record->schedule),
+            .function =
+                *record->function ? interner_add_string(&profile->strings, record->function) : 0,
         };
 }
 
@@ -49,7 +51,7 @@ static char *name_region(const struct profile *profile, const struct profile_reg
         inner = outer;
     }
     const struct profile_function *function = &profile->functions.items[scope->function];
-    const char *name = profile_string(profile, function->name);
+    const char *name = profile_string(profile, region->function ?: function->name);
     const char *suffix = strstr(name, "._omp_fn.");
     int length = (int)(suffix ? (size_t)(suffix - name) : strlen(name));
     if (line)

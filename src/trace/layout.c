@@ -59,7 +59,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
     [RECORD_HINDRANCE] = {"hindrance", .is_timed = true, .fields = {
         NUMBER(hindrance, time_ns), NUMBER(hindrance, throttled_ns), NUMBER(hindrance, stolen_ns)}},
     [RECORD_REGION] = {"region", .fields = {
-        DELTA_ID(region, id), ID(region, stack), STRING(region, schedule)}},
+        DELTA_ID(region, id), ID(region, stack), STRING(region, schedule),
+        STRING(region, function)}},
     [RECORD_REGION_PART] = {"region_part", .is_timed = true, .fields = {
         DELTA(region_part, end_ns), NUMBER(region_part, duration_ns),
         DELTA(region_part, elapsed_ns), ID(region_part, region), ID(region_part, thread),

@@ -259,6 +259,7 @@ struct record_region {
     uint32_t id;
     uint32_t stack;       /* one frame: the entry of its body, or else the call that opens it */
     const char *schedule; /* of a loop in it, such as "dynamic"; "" if that is not known */
+    const char *function; /* that holds it, if the name of its body does not tell; else "" */
 };
 
 enum region_flag { REGION_IS_NESTED = 1 << 0 };

@@ -22,6 +22,7 @@ enum openmp_message {
     OPENMP_TASK_END,
     OPENMP_RELEASE, /* of the lock `object`, which others want; the stack is the one that took it */
     OPENMP_DECLINED, /* the program has an OMPT tool of its own */
+    OPENMP_SOURCE,   /* of the body in the slot `number`: ";FILE;FUNCTION;LINE;..." follows */
 };
 
 enum openmp_schedule {

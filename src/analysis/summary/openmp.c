@@ -13,7 +13,7 @@ enum { TOP_COUNT = 5 };
 #define RUN_LIMIT 0.05
 #define SERIAL_LIMIT 0.2
 /* Starting and ending a team takes microseconds, which no schedule can win back. */
-enum { SHORT_REGION_NS = 50000 };
+enum { LITTLE_WORK_NS = 50000 };
 
 struct ranked_region {
     const struct profile_region *region;
@@ -82,12 +82,12 @@ static void advise_on_region(const struct ranked_region *ranked, uint64_t whole_
     } else if (totals->overhead_ns > totals->imbalance_ns) {
         fault = "spends its time in the runtime's scheduling";
         hint = "use larger chunks or tasks, or schedule(static)";
+    } else if ((totals->elapsed_ns - region_gain_ns(totals)) / totals->count < LITTLE_WORK_NS) {
+        fault = "is too short for the cost of starting and ending its team";
+        hint = "open the region further out, around the loop that repeats it";
     } else if (totals->preempted_ns > totals->imbalance_ns / 2) {
         fault = "is imbalanced, perhaps only because its threads were preempted";
         hint = "use no more threads than there are free cores, and measure again";
-    } else if (totals->elapsed_ns / totals->count < SHORT_REGION_NS) {
-        fault = "is too short for the cost of starting and ending its team";
-        hint = "open the region further out, around the loop that repeats it";
     }
     summary_advise(summary, 2, hint, "%s %s. Up to %.3fs could be gained, %.0f%% of its time",
                    ranked->name, fault, gain_ns / NS_PER_S,

@@ -1,6 +1,7 @@
 #include "collect/openmp/instances.h"
 
 #include "base/clock.h"
+#include "base/memory.h"
 #include "wire/openmp.h"
 
 enum { PARTS_PER_SECOND = 4000 };
@@ -9,7 +10,26 @@ typedef VECTOR(uint64_t) time_vector;
 
 void instances_deinit(struct instances *instances) {
     map_deinit(&instances->regions);
+    map_each (entry, &instances->functions)
+        free(entry->pointer);
+    map_deinit(&instances->functions);
     vector_deinit(&instances->parts);
+}
+
+static uint32_t innermost_alone(struct recorder *recorder, uint32_t stack) {
+    if (!stack)
+        return 0;
+    struct recorded_frame frame = recorder_innermost_frame(recorder, stack);
+    return recorder_push_frame(recorder, 0, frame.module, frame.offset);
+}
+
+void instances_describe(struct instances *instances, uint32_t stack, struct bytes source) {
+    stack = innermost_alone(&instances->session->recorder, stack);
+    AUTO(free) char *text = memory_copy(source.data, source.size);
+    const char *before = *text ? strchr(text + 1, ';') : NULL;
+    if (stack && before && !map_get(&instances->functions, stack))
+        map_put_pointer(&instances->functions, stack,
+                        memory_copy(before + 1, strcspn(before + 1, ";")));
 }
 
 uint32_t instances_region(struct instances *instances, uint32_t stack, uint32_t schedule) {
@@ -19,12 +39,13 @@ uint32_t instances_region(struct instances *instances, uint32_t stack, uint32_t 
         [OPENMP_SCHEDULE_SECTIONS] = "sections",
     };
     schedule = schedule < OPENMP_SCHEDULE_COUNT ? schedule : OPENMP_SCHEDULE_UNKNOWN;
+    stack = innermost_alone(&instances->session->recorder, stack);
     uint32_t id = map_get(&instances->regions, map_pair(stack, schedule));
     if (!id) {
         id = instances->regions.count + 1;
         map_put(&instances->regions, map_pair(stack, schedule), id);
         TRACE_ADD(instances->session->recorder.writer, RECORD_REGION, region, id, stack,
-                  names[schedule]);
+                  names[schedule], map_get_pointer(&instances->functions, stack));
     }
     return id;
 }

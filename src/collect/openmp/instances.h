@@ -11,13 +11,17 @@ struct instances {
 
     /* Private. */
     struct map regions;                      /* by stack and schedule */
+    struct map functions;                    /* their names, by the stack of a body */
     VECTOR(struct record_region_part) parts; /* with clock readings; the opener's come first */
     uint64_t written_to_ns;
 };
 
 void instances_deinit(struct instances *instances);
 
-/* The id of a region, which is written when it is new. `stack` has one frame. */
+/* Notes the function that holds the body at the stack's innermost frame, from an OPENMP_SOURCE. */
+void instances_describe(struct instances *instances, uint32_t stack, struct bytes source);
+
+/* The id of the region at the stack's innermost frame, which is written when it is new. */
 uint32_t instances_region(struct instances *instances, uint32_t stack, uint32_t schedule);
 
 /* The parts of an instance come together, the opener's first. `end_ns` is a clock reading. */

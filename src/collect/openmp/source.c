@@ -58,6 +58,11 @@ static void on_message(void *context, struct hooked_thread *thread, uint32_t kin
     struct session *session = openmp->session;
     struct openmp_event in;
     cursor_copy(payload, &in, sizeof in);
+    if (kind == OPENMP_SOURCE) {
+        instances_describe(&openmp->instances, hooked_stack(thread, in.number),
+                           cursor_bytes(payload, cursor_left(payload)));
+        return;
+    }
     openmp->has_other_tool |= kind == OPENMP_DECLINED;
     struct team_event event = {in.clock_ns,
                                in.cpu_time_ns,

@@ -225,19 +225,9 @@ static void remove_member(struct teams *teams, struct member *member, uint64_t c
     thread->memberships.count = kept;
 }
 
-static uint32_t region_of(struct teams *teams, const struct team *team, uint32_t schedule) {
-    struct recorder *recorder = &teams->session->recorder;
-    uint32_t place = team->body ?: team->stack;
-    if (place) {
-        struct recorded_frame frame = recorder_innermost_frame(recorder, place);
-        place = recorder_push_frame(recorder, 0, frame.module, frame.offset);
-    }
-    return instances_region(teams->instances, place, schedule);
-}
-
 static void close_team(struct teams *teams, struct team *team, uint64_t clock_ns, uint32_t schedule,
                        bool do_workers_stay) {
-    uint32_t region = region_of(teams, team, schedule);
+    uint32_t region = instances_region(teams->instances, team->body ?: team->stack, schedule);
     const struct team_thread *opener = team->members.items[0]->thread;
     clock_ns = MAX(clock_ns, team->begin_ns + 1);
     vector_each (entry, &team->members) {

@@ -85,6 +85,12 @@ VISIBLE void tiny(void) {
     }
 }
 
+/* Its compiled code ends in a jump to the runtime. */
+__attribute__((noinline)) static void last_call(void) {
+#pragma omp parallel num_threads(THREADS)
+    inner_work();
+}
+
 VISIBLE void forked(void) {
     if (fork() == 0) {
         barriers();
@@ -146,9 +152,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"dynamic", dynamic}, {"barriers", barriers},     {"tasks", tasks},
-                 {"nested", nested},   {"locks", locks},           {"tiny", tiny},
-                 {"forked", forked},   {"unfinished", unfinished}, {"results", results}};
+    } modes[] = {{"dynamic", dynamic},    {"barriers", barriers},     {"tasks", tasks},
+                 {"nested", nested},      {"locks", locks},           {"tiny", tiny},
+                 {"forked", forked},      {"unfinished", unfinished}, {"results", results},
+                 {"last_call", last_call}};
     double elapsed_s = 0;
     omp_get_num_procs(); /* the runtime's start is not the region's time */
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
