@@ -124,3 +124,19 @@ def test_a_result_without_waits_says_what_to_collect(attune):
     result = Trace().spend(5, "main").write(attune)
     done = attune.run("report", "critical-path", "-r", result.path, check=False)
     assert done.returncode == 1 and "collect threading" in done.stderr
+
+
+@pytest.mark.alone
+def test_two_threads_that_take_turns_have_the_path_and_a_busier_one_does_not(any_attune):
+    result = any_attune.collect(any_attune.build("workloads/handoff.c"), analysis="threading")
+    rows = result.rows("critical-path")
+    path = {row["Function"]: float(row["Critical Time"]) for row in rows}
+    whole = sum(path.values())
+    assert whole == pytest.approx(float(result.summary()["Elapsed Time"]), rel=0.05)
+    # What a thread loses between its turns may go to the function that was sampled next to it.
+    between = whole - result.truth["produce"] - result.truth["consume"]
+    for function in "produce", "consume":
+        truth = result.truth[function]
+        assert 0.9 * truth < path[function] < 1.1 * truth + max(between, 0)
+    assert path.get("bystander", 0) < 0.05 * whole
+    assert result.times().most_common(1)[0][0] == "bystander"
