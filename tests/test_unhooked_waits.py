@@ -100,7 +100,11 @@ def test_thousands_of_parked_threads_are_named(any_attune):
 
 def test_with_tracefs_the_waker_is_the_blocker(root_attune):
     if not Path("/sys/kernel/tracing/events/sched/sched_waking/format").exists():
-        pytest.skip("needs tracefs, mounted at /sys/kernel/tracing")
+        need("unshare")
+        mount = 'mount -t tracefs nodev /sys/kernel/tracing && exec "$@"'
+        root_attune.wrapper = ["unshare", "--mount", "sh", "-c", mount, "sh"]
+        if run(*root_attune.wrapper, "true", check=False).returncode:
+            pytest.skip("needs tracefs, or the right to mount it in a namespace of its own")
     result = collect(root_attune, build(root_attune))
     assert "wakes" in witnesses(result)
     blockers = waits(result, *under("in_futex"), group_by="blocker")
