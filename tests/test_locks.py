@@ -180,3 +180,16 @@ def test_the_target_outlives_a_killed_collector(user_attune):
         collector.send_signal(signal.SIGKILL)
         collector.wait()
         assert collector.communicate("go\n", timeout=60)[0].endswith("\n0\n")
+
+
+def test_no_deadlock_with_the_loader_malloc_or_exceptions(user_attune):
+    library = user_attune.build("programs/spin.c", flags=["-shared", "-fPIC"], output="spin.so")
+    program = user_attune.build("programs/storm.cpp", compiler="g++")
+    assert Waits(threading(user_attune, program, library)).count("Thread") > 0
+
+
+def test_hooks_stop_under_a_filter_that_the_program_adds(user_attune):
+    flags = ["-DCALL=SYS_memfd_create", "-DACTION=SECCOMP_RET_KILL_PROCESS"]
+    sandbox = user_attune.build("programs/no_ptrace.c", flags=flags)
+    program = user_attune.build("programs/locks/traffic.c")
+    assert threading(user_attune, sandbox, program, "crowd", 2).truth["waited"] > 0.2
