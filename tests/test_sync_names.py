@@ -113,3 +113,10 @@ def test_other_objects_are_named_by_their_place_and_pooled(attune):
         "File /data/log": 1,
         "Ring jobs": 1,
     }
+
+
+def test_a_lock_on_the_heap_is_named_by_where_it_was_made(attune):
+    source = PROGRAMS / "heap.c"
+    line = 1 + source.read_text().partition("pthread_mutex_init")[0].count("\n")
+    result = attune.collect(attune.build(source), analysis="threading")
+    assert f"Mutex made in make_lock at heap.c:{line}" in wait_counts(result)

@@ -36,6 +36,11 @@ struct loader {
     id_vector first_imports; /* for each of those rows */
 };
 
+static inline struct loaded_place loader_place(const struct loader *loader, uint32_t location) {
+    return location < loader->places.count ? loader->places.items[location]
+                                           : (struct loaded_place){0};
+}
+
 void loader_init(struct loader *loader, struct profile *profile);
 void loader_deinit(struct loader *loader);
 DEFINE_AUTO_DEINIT(loader)

@@ -75,17 +75,12 @@ static void enter_scope(struct classifier *classifier, struct context *context, 
         *context = (struct context){0};
 }
 
-static struct loaded_place place_at(const struct loader *loader, uint32_t location) {
-    return location < loader->places.count ? loader->places.items[location]
-                                           : (struct loaded_place){0};
-}
-
 /* A tail call takes a frame away: that of the user's function which a runtime called back, or that
  * of a runtime's entry point. The call before it still tells. */
 static void cross_call(struct classifier *classifier, struct context *context, uint32_t caller,
                        enum runtime runtime) {
     const struct profile *profile = classifier->profile;
-    struct loaded_place call = place_at(classifier->loader, caller);
+    struct loaded_place call = loader_place(classifier->loader, caller);
     if (runtime && runtime != context->runtime) {
         *context = (struct context){0};
         apply_rule(context, rule_of_runtime(runtime));
@@ -123,7 +118,7 @@ static struct context context_of(struct classifier *classifier, struct profile_s
     if (is_kernel)
         return context;
 
-    uint32_t flags = place_at(classifier->loader, stack.location).flags;
+    uint32_t flags = loader_place(classifier->loader, stack.location).flags;
     context.is_waiting |= (flags & PLACE_PAUSES) != 0;
     context.may_be_pausing = flags & PLACE_FOLLOWS_PAUSE;
     if (!context.runtime) {
