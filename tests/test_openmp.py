@@ -95,7 +95,9 @@ def test_barrier_waits_have_objects_and_the_path_runs_through_them(attune, compi
     barrier = [row for row in waits if "OpenMP Barrier" in row["Sync Object"]]
     blamed = sum(float(row["Wait Time"]) for row in barrier if "No known" not in row["Blocker"])
     assert 0.5 * result.truth["waste"] < blamed < 2.2 * result.truth["waste"]
-    assert result.rows("critical-path", "-call-stack-mode", "user-only")[0]["Function"] == "work"
+    path = result.rows("critical-path", "-call-stack-mode", "user-only")
+    [work] = [row for row in path if row["Function"] == "work"]
+    assert float(work["Critical Time"]) > 0.6 * float(work["CPU Time"])
 
 
 @each_compiler
@@ -125,6 +127,15 @@ def test_a_region_is_named_by_its_own_function_and_line_after_a_tail_call(attune
     result = collect(attune, build(attune, CONSTRUCTS, compiler), "last_call")
     names = {f"last_call@constructs.c:{line}", f"last_call@constructs.c:{line + 1}"}
     assert regions(result)["last_call"]["OpenMP Region"] in names
+
+
+def test_scheduling_overhead_is_gain(attune):
+    result = collect(attune, build(attune, CONSTRUCTS), "chunks")
+    row = regions(result)["chunks"]
+    overhead = float(row["Potential Gain"]) - float(row["Imbalance"])
+    in_runtime = result.times("module", "-filter", f"region={row['OpenMP Region']}")
+    [libgomp] = [time for name, time in in_runtime.items() if name.startswith("libgomp")]
+    assert overhead == pytest.approx(libgomp / 2, rel=0.25)
 
 
 def test_threads_and_filters_divide_a_region(attune):

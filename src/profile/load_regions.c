@@ -124,13 +124,10 @@ static void joiner_deinit(struct joiner *joiner) {
 DEFINE_AUTO_DEINIT(joiner)
 
 static enum origin origin_of(const struct profile *profile, const struct profile_module *module) {
-    static const char *const runtimes[] = {"libgomp", "libomp", "libiomp"};
-    const char *name = profile_string(profile, module->name);
-    for (size_t i = 0; i < COUNT_OF(runtimes); i++)
-        if (strncmp(name, runtimes[i], strlen(runtimes[i])) == 0)
-            return FROM_RUNTIME;
-    if (strstr(name, "attune-openmp"))
+    if (strstr(profile_string(profile, module->name), "attune-openmp"))
         return FROM_HOOKS;
+    if (module->runtime == RUNTIME_OPENMP)
+        return FROM_RUNTIME;
     return module->role == ROLE_USER ? FROM_PROGRAM : FROM_SYSTEM;
 }
 

@@ -21,6 +21,12 @@ VISIBLE void dynamic(void) {
         work(i == 8 ? 80 : 5);
 }
 
+VISIBLE void chunks(void) {
+#pragma omp parallel for schedule(dynamic) num_threads(THREADS)
+    for (int i = 0; i < 10 * UNIT; i++)
+        __asm__ volatile("");
+}
+
 VISIBLE void barriers(void) {
 #pragma omp parallel num_threads(THREADS)
     for (int round = 0; round < 6; round++) {
@@ -152,10 +158,10 @@ int main(int argc, char **argv) {
     static const struct {
         const char *name;
         void (*run)(void);
-    } modes[] = {{"dynamic", dynamic},    {"barriers", barriers},     {"tasks", tasks},
-                 {"nested", nested},      {"locks", locks},           {"tiny", tiny},
-                 {"forked", forked},      {"unfinished", unfinished}, {"results", results},
-                 {"last_call", last_call}};
+    } modes[] = {{"dynamic", dynamic},     {"barriers", barriers},     {"tasks", tasks},
+                 {"nested", nested},       {"locks", locks},           {"tiny", tiny},
+                 {"forked", forked},       {"unfinished", unfinished}, {"results", results},
+                 {"last_call", last_call}, {"chunks", chunks}};
     double elapsed_s = 0;
     omp_get_num_procs(); /* the runtime's start is not the region's time */
     for (size_t i = 0; argc > 1 && i < sizeof modes / sizeof *modes; i++)
