@@ -13,7 +13,7 @@
 #include "base/memory.h"
 #include "collect/collect.h"
 #include "collect/target.h"
-#include "profile/finalize.h"
+#include "profile/finalize/finalize.h"
 #include "trace/property.h"
 #include "trace/result.h"
 

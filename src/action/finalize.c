@@ -2,8 +2,8 @@
 
 #include "action/options.h"
 #include "output/format.h"
-#include "profile/archive.h"
-#include "profile/finalize.h"
+#include "profile/finalize/archive.h"
+#include "profile/finalize/finalize.h"
 #include "trace/result.h"
 
 static const struct action_option option_debuginfod_all = {

@@ -3,7 +3,7 @@
 
 #include "action/action.h"
 #include "base/arena.h"
-#include "profile/finalize.h"
+#include "profile/finalize/finalize.h"
 
 /* Every action takes these three without listing them. */
 extern const struct action_option option_quiet, option_verbose, option_help;

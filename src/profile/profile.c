@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
-#include "profile/load.h"
+#include "profile/load/load.h"
 #include "trace/property.h"
 #include "trace/result.h"
 

@@ -7,8 +7,8 @@
 #pragma once
 
 #include "base/interner.h"
-#include "profile/critical_path.h"
-#include "profile/finalize.h"
+#include "profile/critical/path.h"
+#include "profile/finalize/finalize.h"
 #include "profile/intervals.h"
 #include "profile/time_range.h"
 #include "trace/record.h"

@@ -1,8 +1,8 @@
 /* What counters did in a stretch of the run. */
 #pragma once
 
+#include "query/filter/sieve.h"
 #include "query/query.h"
-#include "query/sieve.h"
 #include "query/table.h"
 
 bool counter_is_total(const struct profile *profile, const struct profile_counter *counter);

@@ -1,7 +1,7 @@
 /* Which metrics a query has. */
 #include "base/memory.h"
 #include "base/name.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 
 /* The first grouping of what was waited for, or NULL. */
 static const struct grouping *grouping_of_waits(const struct query *query) {

@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/name.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 #include "trace/property.h"
 
 struct query query_default(const struct profile *profile) {

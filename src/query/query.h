@@ -2,7 +2,7 @@
 #pragma once
 
 #include "metric/metric.h"
-#include "query/filter.h"
+#include "query/filter/filter.h"
 
 enum call_stack_mode {
     CALL_STACK_ALL,

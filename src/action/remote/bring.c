@@ -2,7 +2,7 @@
 
 #include "action/options.h"
 #include "base/memory.h"
-#include "profile/archive.h"
+#include "profile/finalize/archive.h"
 #include "trace/reader.h"
 
 #include <zstd.h>

@@ -1,7 +1,7 @@
 #include "action/report/annotating.h"
 
 #include "action/options.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 
 const struct action_option option_source_object = {
     .name = "source-object",

@@ -1,7 +1,7 @@
 #include "action/report/choices.h"
 
 #include "output/terminal.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 #include "query/parameters.h"
 #include "query/report/arrange.h"
 

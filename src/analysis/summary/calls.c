@@ -1,4 +1,4 @@
-#include "query/calls.h"
+#include "query/group/calls.h"
 #include "analysis/summary/section.h"
 #include "query/report/reports.h"
 #include "trace/property.h"

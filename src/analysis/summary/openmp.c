@@ -2,8 +2,8 @@
 #include "analysis/summary/section.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "query/grouping.h"
-#include "query/regions.h"
+#include "query/group/grouping.h"
+#include "query/group/regions.h"
 #include "query/report/reports.h"
 
 enum { TOP_COUNT = 5 };

@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "query/counters.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 #include "query/report/reports.h"
 #include "query/report/sort.h"
 

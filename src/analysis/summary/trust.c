@@ -5,7 +5,7 @@
 #include "base/memory.h"
 #include "binary/kernel_entry.h"
 #include "query/fold.h"
-#include "query/paths.h"
+#include "query/stack/paths.h"
 #include "trace/property.h"
 
 #include <inttypes.h>

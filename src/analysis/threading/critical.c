@@ -1,6 +1,6 @@
 /* The summary's few largest parts of the critical path. */
 #include "analysis/summary/section.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 #include "query/report/reports.h"
 
 enum { TOP_COUNT = 3 };

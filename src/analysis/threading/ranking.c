@@ -3,7 +3,7 @@
 #include "base/memory.h"
 #include "metric/occupancy/occupancy.h"
 #include "query/fold.h"
-#include "query/paths.h"
+#include "query/stack/paths.h"
 
 /* A function with less of an object's time does not speak for it. */
 enum { LEAST_PERCENT = 20 };

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "metric/occupancy/occupancy.h"
-#include "query/filter.h"
+#include "query/filter/filter.h"
 
 /* Wall time by number of threads. */
 struct tally {

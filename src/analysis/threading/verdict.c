@@ -3,7 +3,7 @@
 #include "analysis/threading/deadlock.h"
 #include "base/clock.h"
 #include "base/memory.h"
-#include "query/paths.h"
+#include "query/stack/paths.h"
 #include "trace/property.h"
 
 /* A limit is named if the program would take this much less time without it. */

@@ -6,7 +6,7 @@
 #pragma once
 
 #include "profile/code.h"
-#include "query/extract.h"
+#include "query/stack/extract.h"
 
 struct export {
     const struct profile *profile;

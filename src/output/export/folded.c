@@ -3,7 +3,7 @@
 #include "base/clock.h"
 #include "output/export/export.h"
 #include "output/terminal.h"
-#include "query/tree.h"
+#include "query/stack/tree.h"
 
 #include <inttypes.h>
 

@@ -4,7 +4,7 @@
  * the samples: a loop waits if a fair share of its time is in `pause` or `sched_yield`. So the same
  * loop is a wait where a lock is contended, and work where the lock is always free. */
 #include "base/memory.h"
-#include "profile/load.h"
+#include "profile/load/load.h"
 #include "profile/spin/rules.h"
 
 /* One part in so many of a loop's time must be pauses. A runtime's loops do more between them. */

@@ -1,7 +1,7 @@
 /* Without privilege, time in the kernel has no stack, and most of a loop around `sched_yield` is
  * such time. It counts as spinning where the samples around it on its thread were. */
 #include "base/memory.h"
-#include "profile/load.h"
+#include "profile/load/load.h"
 #include "profile/moments.h"
 
 /* Further from a sample than this many intervals, it is more likely one long system call. */

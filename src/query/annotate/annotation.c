@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "decode/isa.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 #include "query/report/reports.h"
 #include "query/report/sort.h"
 #include "trace/property.h"

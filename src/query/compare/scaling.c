@@ -1,7 +1,7 @@
 #include "base/memory.h"
 #include "query/compare/alignment.h"
 #include "query/compare/compare.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 
 #include <math.h>
 

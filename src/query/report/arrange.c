@@ -2,7 +2,7 @@
 
 #include "base/memory.h"
 #include "base/name.h"
-#include "query/grouping.h"
+#include "query/group/grouping.h"
 #include "query/report/sort.h"
 
 char *column_full_name(const struct column *column) {

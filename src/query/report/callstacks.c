@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "query/report/reports.h"
-#include "query/tree.h"
+#include "query/stack/tree.h"
 
 static const uint64_t nothing[QUERY_MAX_LEADING_METRICS];
 

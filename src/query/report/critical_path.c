@@ -1,7 +1,7 @@
 /* What the critical path consists of, and the most that removing each part could gain. */
 #include "base/clock.h"
 #include "base/memory.h"
-#include "query/groups.h"
+#include "query/group/groups.h"
 #include "query/report/reports.h"
 
 /* The amounts of a row. */

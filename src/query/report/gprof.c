@@ -1,6 +1,6 @@
 #include "base/memory.h"
 #include "query/report/reports.h"
-#include "query/tree.h"
+#include "query/stack/tree.h"
 
 /* The calls from one group to another or, with no caller, all calls of a group. */
 struct arc {

@@ -1,9 +1,9 @@
 #include "base/memory.h"
-#include "query/calls.h"
 #include "query/fold.h"
-#include "query/groups.h"
+#include "query/group/calls.h"
+#include "query/group/groups.h"
+#include "query/group/tally.h"
 #include "query/report/reports.h"
-#include "query/tally.h"
 
 /* The part of a thread's life that was recorded and that the filter leaves. */
 static uint64_t lifetime_ns(const struct profile *profile, const struct filter *filter,

@@ -1,6 +1,6 @@
 #include "base/buffer.h"
 #include "query/report/reports.h"
-#include "query/tree.h"
+#include "query/stack/tree.h"
 
 static bool names_function(const struct query *query) {
     for (size_t i = 0; i < query->grouping_count; i++)

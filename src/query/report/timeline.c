@@ -1,9 +1,9 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "query/counters.h"
-#include "query/groups.h"
+#include "query/filter/spans.h"
+#include "query/group/groups.h"
 #include "query/report/reports.h"
-#include "query/spans.h"
 
 enum { DEFAULT_BIN_COUNT = 30, ROW_LIMIT = 2000000 };
 

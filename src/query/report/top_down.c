@@ -1,5 +1,5 @@
 #include "query/report/reports.h"
-#include "query/tree.h"
+#include "query/stack/tree.h"
 
 static bool has_relative_totals(const struct query *query) {
     return query->show_as == SHOW_AS_USUAL || query->show_as == SHOW_AS_PERCENT;

@@ -1,0 +1,229 @@
+#include "profile/critical/path.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "profile/profile.h"
+
+/* A wait is a hiccup if waiter and blocker had been independent for so many times its length. */
+enum { HICCUP_RATIO = 20 };
+/* After so many hand-overs in that time, they count as dependent. */
+enum { HICCUP_MAX_STEPS = 256 };
+/* How long the threads of an exiting process take to go. */
+#define EXIT_NS (10 * NS_PER_MS)
+
+struct position {
+    uint32_t thread; /* 0 before the start of the run */
+    uint64_t time_ns;
+};
+
+/* Another thread let this one go on. */
+struct handover {
+    uint64_t time_ns;
+    uint64_t wait_begin_ns;
+    uint32_t blocker;
+};
+
+struct graph {
+    const struct profile *profile;
+    VECTOR(struct handover) handovers; /* by thread, then by time */
+    size_t *firsts;                    /* by thread, and one more */
+};
+
+static void graph_deinit(struct graph *graph) {
+    vector_deinit(&graph->handovers);
+    free(graph->firsts);
+}
+DEFINE_AUTO_DEINIT(graph)
+
+static int compare_handovers(const void *left, const void *right) {
+    const struct handover *a = left, *b = right;
+    return COMPARE(a->time_ns, b->time_ns);
+}
+
+/* The parts of one wait are judged together, so `begin_ns` is that of the first. */
+static void add_handover(struct graph *graph, const struct record_wait *wait, uint64_t begin_ns) {
+    uint64_t time_ns = wait->end_ns - wait->ready_ns;
+    if (wait->blocker_thread && wait->blocker_thread != wait->thread && wait->span_ns == 0 &&
+        begin_ns < time_ns)
+        vector_push(&graph->handovers, (struct handover){time_ns, begin_ns, wait->blocker_thread});
+}
+
+/* With CPU timers, there may be gaps between the parts of a blocked wait. */
+static bool goes_on(const struct record_wait *wait, const struct record_wait *last) {
+    return last && wait->count == 0 && wait->sync_object == last->sync_object &&
+           (wait->end_ns - wait->duration_ns == last->end_ns ||
+            (wait->state == WAIT_BLOCKED && last->state == WAIT_BLOCKED));
+}
+
+static void graph_init(struct graph *graph, const struct profile *profile) {
+    *graph = (struct graph){profile, .firsts = NEW_ARRAY(size_t, profile->threads.count + 1)};
+    size_t next = 0;
+    for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
+        size_t first = graph->firsts[thread];
+        const struct record_wait *last = NULL;
+        uint64_t begin_ns = 0;
+        for (; next < profile->waits.count && profile->waits.items[next].thread == thread; next++) {
+            const struct record_wait *wait = &profile->waits.items[next];
+            begin_ns = goes_on(wait, last) ? begin_ns : wait->end_ns - wait->duration_ns;
+            add_handover(graph, wait, begin_ns);
+            last = wait;
+        }
+        graph->firsts[thread + 1] = graph->handovers.count;
+        if (graph->handovers.count > first + 1)
+            qsort(graph->handovers.items + first, graph->handovers.count - first,
+                  sizeof(struct handover), compare_handovers);
+    }
+}
+
+/* The thread's last one that began before that time, or NULL. */
+static const struct handover *handover_before(const struct graph *graph, struct position at) {
+    size_t low = graph->firsts[at.thread], high = graph->firsts[at.thread + 1], end = high;
+    size_t first = low;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (graph->handovers.items[middle].time_ns < at.time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    if (low < end && graph->handovers.items[low].wait_begin_ns < at.time_ns)
+        return &graph->handovers.items[low];
+    return low > first ? &graph->handovers.items[low - 1] : NULL;
+}
+
+/* Where the recording does not say, its process's first thread, or else the run's. */
+static uint32_t origin_of(const struct profile *profile, uint32_t id) {
+    const struct profile_thread *thread = &profile->threads.items[id];
+    if (thread->continues || thread->creator)
+        return thread->continues ?: thread->creator;
+    uint32_t found = 0;
+    for (uint32_t i = 1; i < profile->threads.count; i++) {
+        const struct profile_thread *other = &profile->threads.items[i];
+        if (other->begin_ns >= thread->begin_ns || other->end_ns < thread->begin_ns)
+            continue;
+        if (other->process == thread->process)
+            return i;
+        found = found ?: i;
+    }
+    return found;
+}
+
+/* Where the path comes from, which is never later. `cause` is NULL at the start of a thread. */
+static struct position step_back(const struct graph *graph, struct position at,
+                                 const struct handover **cause) {
+    const struct profile_thread *thread = &graph->profile->threads.items[at.thread];
+    *cause = handover_before(graph, at);
+    if (*cause)
+        return (struct position){(*cause)->blocker, MIN((*cause)->time_ns, at.time_ns)};
+    return (struct position){origin_of(graph->profile, at.thread),
+                             MIN(thread->begin_ns, at.time_ns)};
+}
+
+/* Traces both threads back, the later first, to see whether their paths meet in time. */
+static bool is_hiccup(const struct graph *graph, struct position waiter, struct position blocker) {
+    uint64_t reach_ns = HICCUP_RATIO * MIN(blocker.time_ns - waiter.time_ns, UINT64_MAX / 64);
+    uint64_t floor_ns = waiter.time_ns > reach_ns ? waiter.time_ns - reach_ns : 0;
+    for (int i = 0; i < HICCUP_MAX_STEPS && waiter.thread != blocker.thread; i++) {
+        const struct handover *unused;
+        struct position none = {0};
+        struct position from_waiter = waiter.thread ? step_back(graph, waiter, &unused) : none;
+        struct position from_blocker = blocker.thread ? step_back(graph, blocker, &unused) : none;
+        if (MAX(from_waiter.time_ns, from_blocker.time_ns) < floor_ns)
+            return true;
+        if (!blocker.thread || from_waiter.time_ns > from_blocker.time_ns)
+            waiter = from_waiter;
+        else
+            blocker = from_blocker;
+    }
+    return false;
+}
+
+/* Whether it was still waiting, for nobody that is known, when the run ended. */
+static bool is_parked(const struct profile *profile, const struct record_wait *last_wait) {
+    if (!last_wait || last_wait->blocker_thread || (last_wait->flags & WAIT_WAS_CANCELLED) ||
+        profile->sync_objects.items[last_wait->sync_object].kind == SYNC_SLEEP)
+        return false;
+    return last_wait->end_ns + EXIT_NS >= profile->threads.items[last_wait->thread].end_ns;
+}
+
+/* The first thread of those that lasted to the end; but one that worked before a parked one. */
+static uint32_t find_last_thread(const struct profile *profile) {
+    size_t count = profile->threads.count;
+    AUTO(free) size_t *last_waits = NEW_ARRAY(size_t, count); /* from 1 */
+    for (size_t i = 0; i < profile->waits.count; i++)
+        if (profile->waits.items[i].state == WAIT_BLOCKED)
+            last_waits[profile->waits.items[i].thread] = i + 1;
+    AUTO(free) bool *is_replaced = NEW_ARRAY(bool, count);
+    AUTO(free) uint64_t *first_ns = NEW_ARRAY(uint64_t, count); /* its start, through execs */
+    uint64_t end_ns = 0;
+    for (uint32_t i = 1; i < count; i++) {
+        const struct profile_thread *thread = &profile->threads.items[i];
+        is_replaced[thread->continues] = true;
+        first_ns[i] = thread->continues ? first_ns[thread->continues] : thread->begin_ns;
+        end_ns = MAX(end_ns, thread->end_ns);
+    }
+    uint32_t best = 0;
+    bool best_is_parked = true;
+    for (uint32_t i = 1; i < count; i++) {
+        if (is_replaced[i] || profile->threads.items[i].end_ns + EXIT_NS < end_ns)
+            continue;
+        bool parked =
+            is_parked(profile, last_waits[i] ? &profile->waits.items[last_waits[i] - 1] : NULL);
+        if (!best || (COMPARE(parked, best_is_parked) ?: COMPARE(first_ns[i], first_ns[best])) < 0)
+            best = i, best_is_parked = parked;
+    }
+    return best;
+}
+
+static void add_segment(struct critical_path *path, struct position at, uint64_t begin_ns) {
+    if (begin_ns >= at.time_ns)
+        return;
+    struct critical_segment *later = path->segments.count ? vector_last(&path->segments) : NULL;
+    if (later && later->thread == at.thread && later->begin_ns == at.time_ns)
+        later->begin_ns = begin_ns;
+    else
+        vector_push(&path->segments, (struct critical_segment){at.thread, begin_ns, at.time_ns});
+}
+
+static void walk_back(const struct graph *graph, struct position at, struct critical_path *path) {
+    AUTO(vector) VECTOR(struct position) returns = {0}; /* to waiters; the latest is last */
+    uint64_t begin_ns = graph->profile->begin_ns;
+    /* Threads that wait for each other at one moment, as in a deadlock, lead nowhere. */
+    size_t idle_steps = 0;
+    while (at.thread && at.time_ns > begin_ns) {
+        const struct handover *cause;
+        struct position from = step_back(graph, at, &cause);
+        idle_steps = from.time_ns < at.time_ns ? 0 : idle_steps + 1;
+        if (idle_steps > MIN(graph->profile->threads.count, HICCUP_MAX_STEPS)) {
+            from = (struct position){cause ? at.thread : 0, cause ? cause->wait_begin_ns : 0};
+            cause = NULL;
+        }
+        struct position back = returns.count ? *vector_last(&returns) : (struct position){0};
+        if (back.thread && (from.time_ns <= back.time_ns || !from.thread)) {
+            from = back;
+            returns.count--;
+        } else if (cause && cause->wait_begin_ns > back.time_ns) {
+            struct position waiter = {at.thread, cause->wait_begin_ns};
+            if (is_hiccup(graph, waiter, from))
+                vector_push(&returns, waiter);
+        }
+        add_segment(path, at, MAX(from.time_ns, begin_ns));
+        at = from;
+    }
+}
+
+void critical_path_trace(struct profile *profile) {
+    struct critical_path *path = &profile->critical_path;
+    path->last_thread = find_last_thread(profile);
+    AUTO(graph) struct graph graph;
+    graph_init(&graph, profile);
+    walk_back(
+        &graph,
+        (struct position){path->last_thread, profile->threads.items[path->last_thread].end_ns},
+        path);
+    for (size_t i = 0, count = path->segments.count; i < count / 2; i++) {
+        struct critical_segment early = path->segments.items[count - 1 - i];
+        path->segments.items[count - 1 - i] = path->segments.items[i];
+        path->segments.items[i] = early;
+    }
+}

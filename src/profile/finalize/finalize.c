@@ -1,0 +1,252 @@
+#include "profile/finalize/finalize.h"
+
+#include "base/file.h"
+#include "base/memory.h"
+#include "base/parallel.h"
+#include "binary/resolve.h"
+#include "binary/source.h"
+#include "profile/finalize/archive.h"
+#include "profile/finalize/symbols_file.h"
+#include "trace/property.h"
+#include "trace/reader.h"
+#include "trace/result.h"
+
+struct module_job {
+    struct record_module module;
+    VECTOR(struct record_location) locations;
+    VECTOR(struct record_method) methods;
+    VECTOR(uint64_t) data_addresses;
+    struct resolution resolution;
+};
+
+struct finalizing {
+    const char *result_path;
+    const struct finalize_options *options;
+    VECTOR(const char *) search_dirs, source_dirs; /* those given now, then the result's own */
+    struct file_search *search;
+    VECTOR(struct module_job) jobs;    /* by module id */
+    VECTOR(struct module_job *) queue; /* those with something to name */
+    struct resolution *earlier;        /* by module id: what the present symbols file knows */
+    struct arena arena;
+};
+
+static void finalizing_deinit(struct finalizing *work) {
+    for (size_t i = 0; i < work->jobs.count; i++) {
+        vector_deinit(&work->jobs.items[i].locations);
+        vector_deinit(&work->jobs.items[i].methods);
+        vector_deinit(&work->jobs.items[i].data_addresses);
+        resolution_deinit(&work->jobs.items[i].resolution);
+        if (work->earlier)
+            resolution_deinit(&work->earlier[i]);
+    }
+    free(work->earlier);
+    vector_deinit(&work->search_dirs);
+    vector_deinit(&work->source_dirs);
+    vector_deinit(&work->jobs);
+    vector_deinit(&work->queue);
+    arena_deinit(&work->arena);
+    if (work->search)
+        file_search_free(work->search);
+}
+DEFINE_AUTO_DEINIT(finalizing)
+
+static void add_module(struct finalizing *work, struct record_module module) {
+    if (module.id >= work->jobs.count)
+        vector_resize(&work->jobs, module.id + 1);
+    module.path = arena_string(&work->arena, module.path);
+    module.build_id = arena_bytes(&work->arena, module.build_id);
+    module.image = arena_bytes(&work->arena, module.image);
+    work->jobs.items[module.id].module = module;
+}
+
+static void add_method(struct finalizing *work, struct record_method method) {
+    method.name = arena_string(&work->arena, method.name);
+    method.file = arena_string(&work->arena, method.file);
+    method.lines = arena_bytes(&work->arena, method.lines);
+    method.code = arena_bytes(&work->arena, method.code);
+    vector_push(&work->jobs.items[method.module].methods, method);
+}
+
+static void add_data_address(struct finalizing *work, uint32_t module, uint64_t address) {
+    if (module < work->jobs.count && work->jobs.items[module].module.kind == MODULE_FILE)
+        vector_push(&work->jobs.items[module].data_addresses, address);
+}
+
+static void add_given_folders(struct finalizing *work) {
+    const struct finalize_options *options = work->options;
+    for (size_t i = 0; i < options->search_dir_count; i++)
+        vector_push(&work->search_dirs, options->search_dirs[i]);
+    for (size_t i = 0; i < options->source_dir_count; i++)
+        vector_push(&work->source_dirs, options->source_dirs[i]);
+    vector_push(&work->search_dirs,
+                arena_format(&work->arena, "%s/" ARCHIVE_FOLDER, work->result_path));
+}
+
+static void add_recorded_folder(struct finalizing *work, struct record_property property) {
+    if (strcmp(property.key, PROPERTY_SEARCH_DIR) == 0)
+        vector_push(&work->search_dirs, arena_string(&work->arena, property.value));
+    if (strcmp(property.key, PROPERTY_SOURCE_SEARCH_DIR) == 0)
+        vector_push(&work->source_dirs, arena_string(&work->arena, property.value));
+}
+
+static struct error *read_trace(struct finalizing *work, const char *result_path) {
+    enum { MODULE_ID_LIMIT = 1 << 20 };
+    AUTO(free) char *path = string_format("%s/" RESULT_TRACE_FILE, result_path);
+    AUTO(file_view) struct file_view file = {0};
+    TRY(file_view_open(path, &file));
+    AUTO(trace_reader) struct trace_reader *reader = NULL;
+    TRY(trace_reader_new(file.bytes, path, TRACE_DEFINITIONS_ONLY, &reader));
+    for (struct record record; trace_reader_next(reader, &record);) {
+        if (record.kind == RECORD_MODULE && record.module.id >= MODULE_ID_LIMIT)
+            return error_new(ERROR_FORMAT, "%s has more than the limit of %d modules", path,
+                             MODULE_ID_LIMIT);
+        if (record.kind == RECORD_MODULE)
+            add_module(work, record.module);
+        else if (record.kind == RECORD_PROPERTY)
+            add_recorded_folder(work, record.property);
+        else if (record.kind == RECORD_METHOD && record.method.module < work->jobs.count)
+            add_method(work, record.method);
+        else if (record.kind == RECORD_SYNC_OBJECT)
+            add_data_address(work, record.sync_object.module, record.sync_object.link_address);
+        else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
+            vector_push(&work->jobs.items[record.location.module].locations, record.location);
+    }
+    return NULL;
+}
+
+static void read_earlier_symbols(struct finalizing *work, const char *result_path) {
+    work->earlier = NEW_ARRAY(struct resolution, work->jobs.count + 1);
+    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, result_path);
+    AUTO(file_view) struct file_view file = {0};
+    AUTO(error) struct error *error = file_view_open(path, &file);
+    if (!error)
+        symbols_file_read(file.bytes, work->earlier, work->jobs.count);
+}
+
+/* At equal quality, fewer scopes or labels mean that a file has gone since. */
+static bool is_better(const struct resolution *earlier, const struct resolution *now) {
+    if (resolution_is_empty(earlier) || earlier->quality != now->quality)
+        return !resolution_is_empty(earlier) && earlier->quality > now->quality;
+    return now->problem &&
+           (earlier->scopes.count > now->scopes.count || earlier->labels.count > now->labels.count);
+}
+
+/* The text that was stored first is the nearest to what was compiled. */
+static void keep_sources(struct resolution *now, const struct resolution *earlier) {
+    vector_each (old, &earlier->files) {
+        uint32_t id = interner_find(&now->file_keys, bytes_of_string(old->path));
+        if (id) {
+            now->files.items[id - 1].state = old->state;
+            now->files.items[id - 1].text = arena_bytes(&now->arena, old->text);
+        }
+    }
+}
+
+/* A result that was finalized while it was being recorded has gained locations since. */
+static void add_missing_places(struct resolution *kept, const struct resolution *now) {
+    AUTO(map) struct map placed = {0};
+    vector_each (place, &kept->places)
+        map_put(&placed, place->location, true);
+    uint32_t unknown = 0;
+    vector_each (place, &now->places) {
+        if (map_get(&placed, place->location))
+            continue;
+        if (!unknown) {
+            vector_push(&kept->functions, (struct record_function){0, 0, UNKNOWN_FUNCTION, "", ""});
+            vector_push(&kept->scopes, (struct record_scope){.function = kept->functions.count});
+            unknown = kept->scopes.count;
+        }
+        vector_push(&kept->places,
+                    (struct record_place){place->location, 0, place->address, unknown});
+    }
+}
+
+static void keep_the_best(struct resolution *now, struct resolution *earlier) {
+    if (is_better(earlier, now)) {
+        add_missing_places(earlier, now);
+        struct resolution worse = *now;
+        *now = *earlier;
+        *earlier = worse;
+    } else {
+        keep_sources(now, earlier);
+    }
+    resolution_deinit(earlier);
+}
+
+static int compare_offsets(const void *a, const void *b) {
+    return COMPARE(((const struct record_location *)a)->offset,
+                   ((const struct record_location *)b)->offset);
+}
+
+static int compare_addresses(const void *a, const void *b) {
+    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+}
+
+/* Each process that maps a module has its objects again. */
+static void sort_data_addresses(struct module_job *job) {
+    vector_sort(&job->data_addresses, compare_addresses);
+    size_t count = 0;
+    vector_each (address, &job->data_addresses)
+        if (count == 0 || *address != job->data_addresses.items[count - 1])
+            job->data_addresses.items[count++] = *address;
+    job->data_addresses.count = count;
+}
+
+static void run_job(void *context, size_t index) {
+    const struct finalizing *work = context;
+    const struct finalize_options *options = work->options;
+    struct module_job *job = work->queue.items[index];
+    uint32_t id = job->module.id;
+    vector_sort(&job->locations, compare_offsets);
+    struct resolve_request request = {&job->module, job->locations.items, job->locations.count};
+    AUTO(file_view) struct file_view archived =
+        archive_open_binary(work->result_path, &job->module);
+    request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
+    request.methods = job->methods.items;
+    request.method_count = job->methods.count;
+    sort_data_addresses(job);
+    request.data_addresses = job->data_addresses.items;
+    request.data_address_count = job->data_addresses.count;
+    request.earlier = &work->earlier[id];
+    resolve_module(&request, work->search, &job->resolution);
+    keep_the_best(&job->resolution, &work->earlier[id]);
+    source_read_all(&job->resolution, &job->module, work->source_dirs.items,
+                    work->source_dirs.count);
+}
+
+/* A guess. Listing the kernel's symbols takes long however few of them are needed. */
+static uint64_t cost_of(const struct module_job *job) {
+    return job->module.kind == MODULE_KERNEL ? UINT64_MAX : job->locations.count;
+}
+
+static int compare_longest_first(const void *first, const void *second) {
+    const struct module_job *const *a = first, *const *b = second;
+    return COMPARE(cost_of(*b), cost_of(*a));
+}
+
+struct error *finalize_result(const char *result_path, const struct finalize_options *options,
+                              struct buffer *symbols) {
+    AUTO(finalizing) struct finalizing work = {result_path, options};
+    add_given_folders(&work);
+    TRY(read_trace(&work, result_path));
+    TRY(file_search_new(work.search_dirs.items, work.search_dirs.count,
+                        options->asks_debuginfod_for_all, &work.search));
+    read_earlier_symbols(&work, result_path);
+    vector_each (job, &work.jobs)
+        if (job->module.id && (job->locations.count > 0 || job->data_addresses.count > 0))
+            vector_push(&work.queue, job);
+    for (size_t i = 0; options->archive_log && i < work.queue.count; i++)
+        TRY(archive_add_module(result_path, &work.queue.items[i]->module, work.search,
+                               options->archive_log));
+    vector_sort(&work.queue, compare_longest_first);
+    parallel_for(work.queue.count, run_job, &work);
+
+    AUTO(trace_writer) struct trace_writer *records = trace_writer_new_parallel();
+    struct symbols_writer writer = {records};
+    vector_each (job, &work.jobs)
+        if (!resolution_is_empty(&job->resolution))
+            symbols_writer_add(&writer, &job->module, &job->resolution);
+    interner_deinit(&writer.files);
+    trace_writer_flush(records, symbols);
+    return NULL;
+}

@@ -1,0 +1,252 @@
+/* Loads intervals and readings, from the trace and from the files that were imported into it. */
+#include "base/file.h"
+#include "base/memory.h"
+#include "profile/load/load.h"
+#include "trace/result.h"
+
+#include <dirent.h>
+#include <math.h>
+
+static uint32_t string_id(struct loader *loader, const char *text) {
+    return *text ? interner_add_string(&loader->profile->strings, text) : 0;
+}
+
+static uint32_t intern(struct interner *interner, const void *key, size_t size, bool *is_new) {
+    return interner_add(interner, bytes_of(key, size), is_new);
+}
+
+static void set_index(struct loader *loader, enum record_kind kind, uint32_t id, uint32_t index) {
+    id_vector *indexes = &loader->indexes[kind];
+    if (id >= indexes->count)
+        vector_resize(indexes, id + 1);
+    if (id)
+        indexes->items[id] = index;
+}
+
+static uint32_t topic_index(const struct loader *loader, uint32_t id) {
+    const id_vector *indexes = &loader->indexes[RECORD_TOPIC];
+    return id < indexes->count ? indexes->items[id] : 0;
+}
+
+void loader_init_timed(struct loader *loader) {
+    struct profile_timed *timed = &loader->profile->timed;
+    uint32_t unknown = string_id(loader, PROFILE_UNKNOWN_NAME);
+    vector_push(&timed->topics, (struct profile_topic){TOPIC_KIND_COUNT, unknown, unknown});
+    vector_push(&timed->intervals, (struct profile_interval){.label = unknown});
+    timed->outside_task = string_id(loader, "[Outside any task]");
+}
+
+static void read_topic(struct loader *loader, const struct record_topic *record) {
+    uint32_t unknown = loader->profile->timed.topics.items[0].name;
+    struct profile_topic topic = {record->kind, string_id(loader, record->domain) ?: unknown,
+                                  string_id(loader, record->name) ?: unknown};
+    bool is_new;
+    set_index(loader, RECORD_TOPIC, record->id,
+              intern(&loader->topics, &topic, sizeof topic, &is_new));
+    if (is_new)
+        vector_push(&loader->profile->timed.topics, topic);
+}
+
+/* Whether an earlier import had this row, as it has if a file has grown or was mended since. */
+static bool is_repeated(struct loader *loader, const uint64_t *row, size_t size) {
+    if (!loader->import_number)
+        return false;
+    bool is_new;
+    uint32_t id = intern(&loader->imported_rows, row, size, &is_new);
+    if (is_new)
+        vector_push(&loader->first_imports, loader->import_number);
+    return loader->first_imports.items[id - 1] != loader->import_number;
+}
+
+static void read_interval(struct loader *loader, const struct record_interval *record) {
+    uint64_t kept_from_ns = loader->profile->begin_ns;
+    if (record->end_ns < kept_from_ns)
+        return;
+    struct profile_interval interval = {
+        .begin_ns = record->end_ns - MIN(record->duration_ns, record->end_ns - kept_from_ns),
+        .end_ns = record->end_ns,
+        .topic = topic_index(loader, record->topic),
+        .thread = loader_mention_thread(loader, record->thread),
+        .process = loader_mention_process(loader, record->process),
+        .flags = record->flags,
+        .details = string_id(loader, record->details),
+    };
+    uint64_t row[] = {interval.topic, map_pair(interval.thread, interval.process), interval.end_ns,
+                      interval.begin_ns};
+    if (interval.topic && !is_repeated(loader, row, sizeof row))
+        vector_push(&loader->profile->timed.intervals, interval);
+}
+
+static void read_reading(struct loader *loader, const struct record_reading *record) {
+    struct profile_timed *timed = &loader->profile->timed;
+    struct profile_counter counter = {
+        .topic = topic_index(loader, record->topic),
+        .thread = loader_mention_thread(loader, record->thread),
+        .process = loader_mention_process(loader, record->process),
+    };
+    struct profile_reading reading = {record->time_ns};
+    memcpy(&reading.value, &record->value_bits, sizeof reading.value);
+    uint64_t row[] = {counter.topic, map_pair(counter.thread, counter.process), record->time_ns,
+                      record->value_bits};
+    if (!counter.topic || reading.time_ns < loader->profile->begin_ns || !isfinite(reading.value) ||
+        is_repeated(loader, row, sizeof row))
+        return;
+    bool is_new;
+    uint32_t id = intern(&loader->counters, row, 2 * sizeof *row, &is_new);
+    if (is_new)
+        vector_push(&timed->counters, counter);
+    vector_push(&timed->counters.items[id - 1].readings, reading);
+}
+
+void loader_read_timed(struct loader *loader, const struct record *record) {
+    if (record->kind == RECORD_TOPIC)
+        read_topic(loader, &record->topic);
+    else if (record->kind == RECORD_INTERVAL)
+        read_interval(loader, &record->interval);
+    else if (record->kind == RECORD_READING)
+        read_reading(loader, &record->reading);
+}
+
+/* An import defines only the processes and threads that the trace lacks. Imports share them by
+ * their numbers. */
+static void read_imported_process(struct loader *loader, const struct record_process *record) {
+    struct profile *profile = loader->profile;
+    uint64_t key = map_pair(0, record->pid);
+    if (!map_get(&loader->strangers, key)) {
+        map_put(&loader->strangers, key, profile->processes.count);
+        vector_push(&profile->processes, profile->processes.items[0]);
+        vector_last(&profile->processes)->pid = record->pid;
+    }
+    set_index(loader, RECORD_PROCESS, record->id, map_get(&loader->strangers, key));
+}
+
+static void read_imported_thread(struct loader *loader, const struct record_thread *record) {
+    struct profile *profile = loader->profile;
+    uint32_t process = loader_mention_process(loader, record->process);
+    uint64_t key = map_pair(process + 1, record->tid);
+    if (!map_get(&loader->strangers, key)) {
+        map_put(&loader->strangers, key, profile->threads.count);
+        AUTO(free) char *label = string_format(PROFILE_UNKNOWN_NAME " (TID: %u)", record->tid);
+        struct profile_thread thread = profile->threads.items[0];
+        thread.label = string_id(loader, label);
+        thread.process = process;
+        thread.tid = record->tid;
+        vector_push(&profile->threads, thread);
+    }
+    set_index(loader, RECORD_THREAD, record->id, map_get(&loader->strangers, key));
+}
+
+static bool read_import(struct loader *loader, const char *path) {
+    AUTO(file_view) struct file_view file = {0};
+    AUTO(trace_reader) struct trace_reader *reader = NULL;
+    AUTO(error) struct error *error =
+        file_view_open(path, &file)
+            ?: trace_reader_new(file.bytes, path, TRACE_EVERYTHING, &reader);
+    if (error)
+        return false;
+    vector_deinit(&loader->indexes[RECORD_TOPIC]);
+    for (struct record record; trace_reader_next(reader, &record);) {
+        if (record.kind == RECORD_PROCESS)
+            read_imported_process(loader, &record.process);
+        else if (record.kind == RECORD_THREAD)
+            read_imported_thread(loader, &record.thread);
+        else
+            loader_read_timed(loader, &record);
+    }
+    struct trace_damage damage = trace_reader_damage(reader);
+    return damage.damaged_bytes + damage.cut_bytes == 0;
+}
+
+static int is_import(const struct dirent *entry) {
+    /* A name with a dot is that of a file which is still being written. */
+    return strncmp(entry->d_name, RESULT_IMPORT_PREFIX, strlen(RESULT_IMPORT_PREFIX)) == 0 &&
+           !strchr(entry->d_name, '.');
+}
+
+void loader_read_imports(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    struct arena *arena = &profile->strings.arena;
+    AUTO(free) struct dirent **entries = NULL;
+    int count = scandir(profile->path, &entries, is_import, alphasort);
+    for (int i = 0; i < count; i++) {
+        AUTO(free) struct dirent *entry = entries[i];
+        AUTO(free) char *path = string_format("%s/%s", profile->path, entry->d_name);
+        loader->import_number = count > 1 ? i + 1 : 0;
+        if (!read_import(loader, path))
+            vector_push(&profile->problems,
+                        (struct record_notice){
+                            arena_format(arena, "%s is damaged: imported rows are missing", path),
+                            "import the CSV file again"});
+    }
+}
+
+static void label_intervals(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    AUTO(free) uint32_t *numbers = NEW_ARRAY(uint32_t, profile->timed.topics.count);
+    AUTO(buffer) struct buffer label = {0};
+    vector_each (interval, &profile->timed.intervals) {
+        const struct profile_topic *topic = &profile->timed.topics.items[interval->topic];
+        if (interval->thread)
+            interval->process = profile->threads.items[interval->thread].process;
+        interval->label = topic->name;
+        if (topic->kind != TOPIC_FRAME)
+            continue;
+        label.size = 0;
+        buffer_printf(&label, "%s:%u", profile_string(profile, topic->domain),
+                      ++numbers[interval->topic]);
+        interval->label = interner_add(&profile->strings, buffer_bytes(&label), NULL);
+    }
+}
+
+static int compare_readings(const void *left, const void *right) {
+    const struct profile_reading *a = left, *b = right;
+    return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->value, b->value);
+}
+
+static int compare_counters(const void *left, const void *right, void *profile) {
+    const struct profile_counter *a = left, *b = right;
+    return strverscmp(profile_string(profile, a->label), profile_string(profile, b->label));
+}
+
+static void finish_counters(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    const struct profile_topic *topics = profile->timed.topics.items;
+    AUTO(map) struct map uses = {0}; /* by name */
+    vector_each (counter, &profile->timed.counters)
+        map_put(&uses, topics[counter->topic].name,
+                map_get(&uses, topics[counter->topic].name) + 1);
+    vector_each (counter, &profile->timed.counters) {
+        vector_sort(&counter->readings, compare_readings);
+        if (counter->thread)
+            counter->process = profile->threads.items[counter->thread].process;
+        const struct profile_topic *topic = &topics[counter->topic];
+        bool is_shared = map_get(&uses, topic->name) > 1;
+        AUTO(buffer) struct buffer label = {0};
+        if (is_shared && topic->domain != topics[0].domain)
+            buffer_printf(&label, "%s/", profile_string(profile, topic->domain));
+        buffer_append_string(&label, profile_string(profile, topic->name));
+        if (is_shared && counter->thread)
+            buffer_printf(&label, " (TID: %u)", profile->threads.items[counter->thread].tid);
+        else if (is_shared && counter->process)
+            buffer_printf(&label, " (PID: %u)", profile->processes.items[counter->process].pid);
+        counter->label = string_id(loader, buffer_string(&label));
+    }
+    if (profile->timed.counters.count > 1)
+        qsort_r(profile->timed.counters.items, profile->timed.counters.count,
+                sizeof(struct profile_counter), compare_counters, profile);
+}
+
+void loader_finish_timed(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    intervals_sort(&profile->timed);
+    label_intervals(loader);
+    finish_counters(loader);
+    if (profile->timed.intervals.count == 1 || profile->samples.count == 0)
+        return;
+    loader_cut_waits(loader);
+    for (enum dimension dimension = DIMENSION_TASK; dimension < DIMENSION_COUNT; dimension++) {
+        AUTO(free) uint32_t *ids =
+            intervals_around_samples(profile, dimension_kind(dimension), NULL);
+        memcpy(profile->samples.ids[dimension], ids, profile->samples.count * sizeof *ids);
+    }
+}

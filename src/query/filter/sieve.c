@@ -1,0 +1,112 @@
+#include "query/filter/sieve.h"
+
+#include "base/memory.h"
+#include "query/group/grouping.h"
+
+/* By id in the condition's dimension, whether it has the value. The caller frees the array. */
+static bool *find_matches(const struct profile *profile, const struct condition *condition) {
+    enum dimension dimension = condition->attribute->dimension;
+    bool is_of_threads = dimension == DIMENSION_THREAD;
+    size_t count = is_of_threads ? profile->threads.count : profile->timed.intervals.count;
+    bool *matches = NEW_ARRAY(bool, count);
+    AUTO(buffer) struct buffer text = {0};
+    uint32_t ids[DIMENSION_COUNT] = {0};
+    for (uint32_t id = 0; id < count; id++) {
+        ids[dimension] = id;
+        if (is_of_threads || id == 0 || interval_kind(profile, id) == dimension_kind(dimension))
+            matches[id] = condition_holds(condition, &(struct subject){profile, NULL, ids}, &text);
+    }
+    return matches;
+}
+
+void sieve_mark_samples(const struct profile *profile, const struct condition *condition,
+                        bool *marks) {
+    enum dimension dimension = condition->attribute->dimension;
+    AUTO(free) bool *matches = find_matches(profile, condition);
+    AUTO(free) uint32_t *around =
+        intervals_around_samples(profile, dimension_kind(dimension), matches);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        marks[i] |= around[i] || matches[profile->samples.ids[dimension][i]];
+}
+
+bool sieve_has_value(const struct profile *profile, const struct condition *condition) {
+    AUTO(free) bool *matches = find_matches(profile, condition);
+    return memchr(matches + 1, true, profile->timed.intervals.count - 1) != NULL;
+}
+
+static void mark(const struct profile *profile, const struct condition *condition, bool *marks) {
+    enum dimension dimension = condition->attribute->dimension;
+    AUTO(free) bool *matches = find_matches(profile, condition);
+    if (dimension == DIMENSION_THREAD) {
+        for (size_t id = 0; id < profile->threads.count; id++)
+            marks[id] |= matches[id];
+        return;
+    }
+    enum topic_kind kind = dimension_kind(dimension);
+    AUTO(free) uint32_t *around = intervals_around_intervals(profile, kind, matches);
+    AUTO(free) uint32_t *any = matches[0] ? intervals_around_intervals(profile, kind, NULL) : NULL;
+    for (size_t id = 1; id < profile->timed.intervals.count; id++)
+        marks[id] |= around[id] || (any && !any[id]);
+}
+
+/* Applies a condition with all later ones that go together with it. */
+static void apply(struct sieve *sieve, const struct profile *profile, size_t first, bool *is_done) {
+    const struct condition *conditions = sieve->filter->conditions;
+    enum dimension dimension = conditions[first].attribute->dimension;
+    size_t count =
+        dimension == DIMENSION_THREAD ? profile->threads.count : profile->timed.intervals.count;
+    AUTO(free) bool *marks = NEW_ARRAY(bool, count);
+    for (size_t i = first; i < sieve->filter->condition_count; i++) {
+        if (conditions_go_together(&conditions[first], &conditions[i])) {
+            mark(profile, &conditions[i], marks);
+            is_done[i] = true;
+        }
+    }
+    for (uint32_t id = 1; id < count; id++) {
+        if (marks[id] != conditions[first].is_negated)
+            continue;
+        if (dimension == DIMENSION_THREAD)
+            sieve->threads[id] = false;
+        else if (dimension == DIMENSION_FRAME || interval_kind(profile, id) != TOPIC_FRAME)
+            sieve->intervals[id] = false;
+    }
+}
+
+void sieve_init(struct sieve *sieve, const struct profile *profile, const struct filter *filter) {
+    size_t count = profile->timed.intervals.count;
+    *sieve =
+        (struct sieve){filter, NEW_ARRAY(bool, profile->threads.count), NEW_ARRAY(bool, count)};
+    memset(sieve->threads, true, profile->threads.count);
+    memset(sieve->intervals + 1, true, count - 1);
+    bool is_done[FILTER_MAX_CONDITIONS] = {0};
+    for (size_t i = 0; i < filter->condition_count; i++) {
+        enum dimension dimension = filter->conditions[i].attribute->dimension;
+        if (!is_done[i] && (dimension == DIMENSION_THREAD || dimension_is_timed(dimension)))
+            apply(sieve, profile, i, is_done);
+    }
+    for (size_t id = 1; id < count; id++) {
+        const struct profile_interval *interval = &profile->timed.intervals.items[id];
+        sieve->intervals[id] &= sieve->threads[interval->thread] &&
+                                (sieve_time_ns(sieve, interval->begin_ns, interval->end_ns) > 0 ||
+                                 sieve_has_moment(sieve, interval->begin_ns));
+    }
+}
+
+void sieve_deinit(struct sieve *sieve) {
+    free(sieve->threads);
+    free(sieve->intervals);
+}
+
+uint64_t sieve_time_ns(const struct sieve *sieve, uint64_t begin_ns, uint64_t end_ns) {
+    const struct filter *filter = sieve->filter;
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < filter->range_count; i++) {
+        uint64_t from_ns = MAX(begin_ns, filter->ranges[i].begin_ns);
+        sum_ns += MAX(from_ns, MIN(end_ns, filter->ranges[i].end_ns)) - from_ns;
+    }
+    return filter->range_count > 0 ? sum_ns : end_ns - begin_ns;
+}
+
+bool sieve_has_moment(const struct sieve *sieve, uint64_t time_ns) {
+    return sieve_time_ns(sieve, time_ns, time_ns + 1) > 0;
+}

@@ -1,0 +1,146 @@
+#include "query/group/grouping.h"
+
+#define ENTRY(table, id) (&subject->profile->table.items[id])
+#define FUNCTION ENTRY(functions, subject->frame->function)
+#define LOOP ENTRY(loops, subject->frame->loop)
+#define THREAD ENTRY(threads, subject->ids[DIMENSION_THREAD])
+#define CPU ENTRY(cpus, subject->ids[DIMENSION_CPU])
+#define INTERVAL(dimension) ENTRY(timed.intervals, subject->ids[DIMENSION_##dimension])
+#define TOPIC(dimension) ENTRY(timed.topics, INTERVAL(dimension)->topic)
+#define CONSTRUCT ENTRY(timed.regions, ENTRY(timed.parts, INTERVAL(REGION)->part)->region)
+#define IN_TASK(name) (subject->ids[DIMENSION_TASK] ? (name) : subject->profile->timed.outside_task)
+#define IF_BLAMED(dimension, name)                                                                 \
+    (subject->ids[DIMENSION_##dimension] ? (name) : subject->profile->no_blocker)
+
+/* What names the frame's loop. Of a marker's time it is not known whether it is in one. */
+static const struct profile_function *loop_row(const struct subject *subject) {
+    bool is_marker = ENTRY(modules, FUNCTION->module)->role == ROLE_MARKER;
+    return is_marker ? FUNCTION : ENTRY(functions, LOOP->function);
+}
+
+/* The function that the frame's code was compiled into. One block may hold several inlined ones. */
+static const struct profile_function *host_of(const struct subject *subject) {
+    uint32_t scope = ENTRY(locations, subject->frame->location)->scope;
+    while (ENTRY(scopes, scope)->parent)
+        scope = ENTRY(scopes, scope)->parent;
+    return ENTRY(functions, ENTRY(scopes, scope)->function);
+}
+
+static const struct frame *blocker_frame(const struct subject *subject) {
+    static const struct frame none;
+    uint32_t stack = subject->ids[DIMENSION_BLOCKER];
+    return stack ? paths_blamed_frame(subject->paths, subject->profile, stack) : &none;
+}
+
+#define ATTRIBUTE(name, title, unit, dimension, expression, ...)                                   \
+    static uint64_t read_##name(const struct subject *subject) { return expression; }              \
+    static const struct attribute name = {title, UNIT_##unit, DIMENSION_##dimension, read_##name,  \
+                                          __VA_ARGS__}
+
+ATTRIBUTE(function, "Function", SYMBOL, STACK, FUNCTION->name);
+ATTRIBUTE(source_function, "Source Function", SYMBOL, STACK, FUNCTION->name);
+ATTRIBUTE(linkage_name, "Function", TEXT, STACK, FUNCTION->linkage_name);
+ATTRIBUTE(full_name, "Function (Full)", SYMBOL, STACK, FUNCTION->full_name);
+ATTRIBUTE(function_file, "Source File", TEXT, STACK, ENTRY(files, FUNCTION->file)->name);
+ATTRIBUTE(start_address, "Start Address", ADDRESS, STACK, FUNCTION->address);
+ATTRIBUTE(class_name, "Class", SYMBOL, STACK, FUNCTION->class_name);
+ATTRIBUTE(module, "Module", TEXT, STACK, ENTRY(modules, FUNCTION->module)->name);
+ATTRIBUTE(module_path, "Module Path", PATH, STACK, ENTRY(modules, FUNCTION->module)->path);
+ATTRIBUTE(file, "Source File", TEXT, STACK, ENTRY(files, subject->frame->file)->name);
+ATTRIBUTE(file_path, "Source File Path", PATH, STACK, ENTRY(files, subject->frame->file)->path);
+ATTRIBUTE(line, "Source Line", NUMBER, STACK, subject->frame->line ?: PROFILE_UNKNOWN_NUMBER);
+ATTRIBUTE(address, "Code Location", ADDRESS, STACK,
+          ENTRY(locations, subject->frame->location)->address);
+ATTRIBUTE(block, "Basic Block", ADDRESS, STACK,
+          ENTRY(locations, subject->frame->location)->block ?: read_address(subject));
+ATTRIBUTE(block_function, "Function", SYMBOL, STACK, host_of(subject)->name);
+ATTRIBUTE(loop, "Loop", SYMBOL, STACK, loop_row(subject)->name);
+ATTRIBUTE(extension, "Vector Instruction Set", TEXT, STACK, LOOP->extension, "Vectors");
+ATTRIBUTE(width, "Vector Width", NUMBER, STACK, LOOP->width_bits, "Width");
+ATTRIBUTE(loop_facts, "Loop Facts", TEXT, STACK, LOOP->facts);
+ATTRIBUTE(loop_module, "Module", TEXT, STACK, ENTRY(modules, loop_row(subject)->module)->name);
+ATTRIBUTE(loop_file, "Source File", TEXT, STACK, ENTRY(files, loop_row(subject)->file)->name);
+ATTRIBUTE(loop_address, "Start Address", ADDRESS, STACK, loop_row(subject)->address);
+ATTRIBUTE(process, "Process", TEXT, THREAD, ENTRY(processes, THREAD->process)->name);
+ATTRIBUTE(pid, "PID", NUMBER, THREAD, ENTRY(processes, THREAD->process)->pid);
+ATTRIBUTE(thread, "Thread", TEXT, THREAD, THREAD->label);
+ATTRIBUTE(tid, "TID", NUMBER, THREAD, THREAD->tid);
+ATTRIBUTE(cpu, "Logical Core", NUMBER, CPU, CPU->number);
+ATTRIBUTE(core, "Physical Core", NUMBER, CPU, CPU->core);
+ATTRIBUTE(package, "Package", NUMBER, CPU, CPU->package);
+ATTRIBUTE(task, "Task Type", TEXT, TASK, IN_TASK(TOPIC(TASK)->name));
+ATTRIBUTE(task_domain, "Task Domain", TEXT, TASK, IN_TASK(TOPIC(TASK)->domain));
+ATTRIBUTE(frame, "Frame", TEXT, FRAME, INTERVAL(FRAME)->label);
+ATTRIBUTE(frame_domain, "Frame Domain", TEXT, FRAME, TOPIC(FRAME)->domain);
+ATTRIBUTE(frame_start, "Frame Start", NANOSECONDS, FRAME, INTERVAL(FRAME)->begin_ns);
+ATTRIBUTE(region, "OpenMP Region", SYMBOL, REGION,
+          subject->ids[DIMENSION_REGION] ? TOPIC(REGION)->name : subject->profile->timed.serial);
+ATTRIBUTE(team_size, "Team Size", NUMBER, REGION, CONSTRUCT->team_size ?: 1);
+ATTRIBUTE(schedule, "Schedule", TEXT, REGION, CONSTRUCT->schedule);
+ATTRIBUTE(sync_object, "Sync Object", TEXT, SYNC_OBJECT,
+          ENTRY(sync_objects, subject->ids[DIMENSION_SYNC_OBJECT])->label);
+ATTRIBUTE(blocker, "Blocker", SYMBOL, BLOCKER,
+          IF_BLAMED(BLOCKER, ENTRY(functions, blocker_frame(subject)->function)->name));
+ATTRIBUTE(blocker_file, "Blocker Source File", TEXT, BLOCKER,
+          ENTRY(files, blocker_frame(subject)->file)->name);
+ATTRIBUTE(blocker_line, "Blocker Source Line", NUMBER, BLOCKER,
+          blocker_frame(subject)->line ?: PROFILE_UNKNOWN_NUMBER);
+ATTRIBUTE(blocker_thread, "Blocker Thread", TEXT, BLOCKER_THREAD,
+          IF_BLAMED(BLOCKER_THREAD, ENTRY(threads, subject->ids[DIMENSION_BLOCKER_THREAD])->label));
+ATTRIBUTE(state, "State", TEXT, ACTIVITY,
+          subject->profile->activity_names[subject->ids[DIMENSION_ACTIVITY]]);
+
+/* clang-format off */
+const struct grouping groupings[GROUPING_COUNT] = {
+    [GROUPING_FUNCTION] = {"function",
+        {&function}, {&module, &full_name, &function_file, &start_address}, .is_function = true},
+    [GROUPING_FUNCTION_MANGLED] = {"function-mangled",
+        {&linkage_name}, {&module, &full_name, &function_file, &start_address},
+        .is_function = true},
+    [GROUPING_FUNCTION_ONLY] = {"function-only",
+        {&function}, {&full_name}, .is_function = true},
+    [GROUPING_SOURCE_FUNCTION] = {"source-function",
+        {&source_function}, {&full_name, &function_file}, .is_function = true},
+    [GROUPING_START_ADDRESS] = {"function-start-address",
+        {&start_address}, {&function, &module}, .is_function = true},
+    [GROUPING_CALLSTACK] = {"callstack",
+        {&function}, {&module, &full_name, &function_file, &start_address},
+        .is_function = true, .stack = STACK_ALONE},
+    [GROUPING_FUNCTION_CALLSTACK] = {"function-callstack",
+        {&function}, {&module, &full_name, &function_file, &start_address},
+        .is_function = true, .stack = STACK_WITH_FRAME},
+    [GROUPING_SOURCE_FUNCTION_STACK] = {"source-function-stack",
+        {&source_function}, {&full_name, &function_file},
+        .is_function = true, .stack = STACK_ALONE},
+    [GROUPING_CLASS] = {"class", {&class_name}},
+    [GROUPING_MODULE] = {"module", {&module}, {&module_path}},
+    [GROUPING_MODULE_PATH] = {"module-path", {&module_path}},
+    [GROUPING_SOURCE_FILE] = {"source-file", {&file}, {&file_path}},
+    [GROUPING_SOURCE_FILE_PATH] = {"source-file-path", {&file_path}},
+    [GROUPING_SOURCE_LINE] = {"source-line", {&file, &line}, {&file_path}},
+    [GROUPING_ADDRESS] = {"address", {&address}, {&function, &module, &file, &line}},
+    [GROUPING_BASIC_BLOCK] = {"basic-block", {&block}, {&block_function, &module}},
+    [GROUPING_LOOP] = {"loop", {&loop},
+        {&extension, &width, &loop_facts, &loop_module, &loop_file, &loop_address},
+        .is_function = true},
+    [GROUPING_PROCESS] = {"process", {&process}, {&pid}},
+    [GROUPING_PROCESS_ID] = {"process-id", {&pid}},
+    [GROUPING_THREAD] = {"thread", {&thread}, {&process, &pid, &tid}},
+    [GROUPING_THREAD_ID] = {"thread-id", {&tid}},
+    [GROUPING_CPU] = {"cpuid", {&cpu}},
+    [GROUPING_CORE] = {"core", {&core}},
+    [GROUPING_PACKAGE] = {"package", {&package}},
+    [GROUPING_TASK] = {"task", {&task}, {&task_domain}},
+    [GROUPING_TASK_DOMAIN] = {"task-domain", {&task_domain}},
+    [GROUPING_FRAME] = {"frame", {&frame}, {&frame_domain, &frame_start}},
+    [GROUPING_FRAME_DOMAIN] = {"frame-domain", {&frame_domain}},
+    [GROUPING_REGION] = {"region", {&region}, {&team_size, &schedule}},
+    [GROUPING_SYNC_OBJECT] = {"sync-object", {&sync_object}},
+    [GROUPING_BLOCKER] = {"blocker", {&blocker}},
+    [GROUPING_BLOCKER_LINE] = {"blocker-line", {&blocker_file, &blocker_line}, {&blocker}},
+    [GROUPING_BLOCKER_THREAD] = {"blocker-thread", {&blocker_thread}},
+    [GROUPING_STATE] = {"state", {&state}},
+};
+/* clang-format on */
+
+const struct grouping grouping_by_name = {"name", {&function}, .is_function = true};

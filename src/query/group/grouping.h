@@ -1,0 +1,82 @@
+/* The tables of attributes and groupings. An attribute is something that can be said of a sample,
+ * such as its function's name. A grouping is a list of them: samples that agree in all share a
+ * row. */
+#pragma once
+
+#include "query/stack/paths.h"
+
+/* What attributes are read from: a frame, and a sample's id in each other dimension. */
+struct subject {
+    const struct profile *profile;
+    const struct frame *frame;
+    const uint32_t *ids;
+    const struct paths *paths; /* for the blocker */
+};
+
+struct attribute {
+    const char *title;
+    enum unit unit;
+    enum dimension dimension; /* DIMENSION_STACK for what is read from the frame */
+    /* For text, an id in the profile's strings. UNIT_NUMBER may give PROFILE_UNKNOWN_NUMBER. */
+    uint64_t (*read)(const struct subject *subject);
+    const char *short_title; /* may be NULL */
+};
+
+enum { GROUPING_MAX_KEYS = 2, GROUPING_MAX_DETAILS = 6 };
+
+struct grouping {
+    const char *name;
+    /* Up to a NULL, and all of one dimension. Keys stand before the metrics, details after. */
+    const struct attribute *keys[GROUPING_MAX_KEYS + 1];
+    const struct attribute *details[GROUPING_MAX_DETAILS + 1];
+    bool is_function; /* so in a call tree, the same row twice in a row is recursion */
+    /* Whether a flat table has a row for each whole stack, and names its innermost frame too. */
+    enum { STACK_NONE, STACK_ALONE, STACK_WITH_FRAME } stack;
+};
+
+enum grouping_id {
+    GROUPING_FUNCTION,
+    GROUPING_FUNCTION_MANGLED,
+    GROUPING_FUNCTION_ONLY,
+    GROUPING_SOURCE_FUNCTION,
+    GROUPING_START_ADDRESS,
+    GROUPING_CALLSTACK,
+    GROUPING_FUNCTION_CALLSTACK,
+    GROUPING_SOURCE_FUNCTION_STACK,
+    GROUPING_CLASS,
+    GROUPING_MODULE,
+    GROUPING_MODULE_PATH,
+    GROUPING_SOURCE_FILE,
+    GROUPING_SOURCE_FILE_PATH,
+    GROUPING_SOURCE_LINE,
+    GROUPING_ADDRESS,
+    GROUPING_BASIC_BLOCK,
+    GROUPING_LOOP,
+    GROUPING_PROCESS,
+    GROUPING_PROCESS_ID,
+    GROUPING_THREAD,
+    GROUPING_THREAD_ID,
+    GROUPING_CPU,
+    GROUPING_CORE,
+    GROUPING_PACKAGE,
+    GROUPING_TASK,
+    GROUPING_TASK_DOMAIN,
+    GROUPING_FRAME,
+    GROUPING_FRAME_DOMAIN,
+    GROUPING_REGION,
+    GROUPING_SYNC_OBJECT,
+    GROUPING_BLOCKER,
+    GROUPING_BLOCKER_LINE,
+    GROUPING_BLOCKER_THREAD,
+    GROUPING_STATE,
+    GROUPING_COUNT,
+};
+
+extern const struct grouping groupings[GROUPING_COUNT];
+
+/* Functions by their name alone, as formats without any other column need them. */
+extern const struct grouping grouping_by_name;
+
+static inline bool grouping_is_of_frames(const struct grouping *grouping) {
+    return grouping->keys[0]->dimension == DIMENSION_STACK;
+}

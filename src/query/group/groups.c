@@ -1,0 +1,116 @@
+#include "query/group/groups.h"
+
+#include "base/memory.h"
+
+static void add_attributes(struct groups *groups, const struct attribute *const *attributes) {
+    for (; *attributes; attributes++) {
+        bool is_new = true;
+        for (size_t i = 0; i < groups->attribute_count; i++)
+            is_new &= strcmp(groups->attributes[i]->title, (*attributes)->title) != 0;
+        if (is_new)
+            groups->attributes[groups->attribute_count++] = *attributes;
+        groups->dimensions |= DIMENSION_BIT((*attributes)->dimension);
+    }
+}
+
+void groups_init(struct groups *groups, const struct profile *profile,
+                 const struct grouping *const *chosen, size_t count) {
+    *groups = (struct groups){.profile = profile};
+    for (size_t i = 0; i < count; i++)
+        add_attributes(groups, chosen[i]->keys);
+    groups->key_count = groups->attribute_count;
+    for (size_t i = 0; i < count; i++)
+        add_attributes(groups, chosen[i]->details);
+}
+
+void groups_deinit(struct groups *groups) {
+    interner_deinit(&groups->readings);
+    vector_deinit(&groups->of_frame);
+}
+
+static uint32_t read_group(struct groups *groups, const struct paths *paths, uint32_t frame,
+                           const uint32_t *ids) {
+    struct subject subject = {groups->profile, &paths->frames.items[frame], ids, paths};
+    uint64_t readings[GROUPS_MAX_ATTRIBUTES];
+    for (size_t i = 0; i < groups->attribute_count; i++)
+        readings[i] = groups->attributes[i]->read(&subject);
+    return interner_add(&groups->readings,
+                        bytes_of(readings, groups->attribute_count * sizeof *readings), NULL);
+}
+
+uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t frame,
+                    const uint32_t *ids) {
+    if (groups->dimensions != DIMENSION_BIT(DIMENSION_STACK))
+        return read_group(groups, paths, frame, ids);
+    if (groups->of_frame.count == 0)
+        vector_resize(&groups->of_frame, paths->frames.count);
+    if (!groups->of_frame.items[frame])
+        groups->of_frame.items[frame] = read_group(groups, paths, frame, ids);
+    return groups->of_frame.items[frame];
+}
+
+static const uint64_t *readings_of(const struct groups *groups, uint32_t group) {
+    return (const uint64_t *)interner_get(&groups->readings, group).data;
+}
+
+struct value groups_value(const struct groups *groups, uint32_t group, size_t attribute) {
+    enum unit unit = groups->attributes[attribute]->unit;
+    uint64_t reading = readings_of(groups, group)[attribute];
+    if (unit_is_text(unit))
+        return (struct value){.unit = unit, .text = profile_string(groups->profile, reading)};
+    bool is_unknown = unit == UNIT_NUMBER && reading == PROFILE_UNKNOWN_NUMBER;
+    return value_integer(is_unknown ? UNIT_UNKNOWN : unit, reading);
+}
+
+int groups_compare(const struct groups *groups, uint32_t a, uint32_t b) {
+    const uint64_t *left = readings_of(groups, a), *right = readings_of(groups, b);
+    for (size_t i = 0; i < groups->attribute_count; i++) {
+        if (left[i] == right[i])
+            continue;
+        return unit_is_text(groups->attributes[i]->unit)
+                   ? strcmp(groups_value(groups, a, i).text, groups_value(groups, b, i).text)
+                   : COMPARE(left[i], right[i]);
+    }
+    return 0;
+}
+
+struct ranking {
+    const struct groups *groups;
+    const struct sums *sums;
+};
+
+static int compare_ranks(const void *left, const void *right, void *context) {
+    const struct ranking *ranking = context;
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    return sums_compare(ranking->sums, a, b) ?: groups_compare(ranking->groups, a, b);
+}
+
+uint32_t *groups_rank(const struct groups *groups, const struct sums *sums) {
+    uint32_t count = groups_count(groups);
+    uint32_t *order = NEW_ARRAY(uint32_t, count);
+    for (uint32_t i = 0; i < count; i++)
+        order[i] = i + 1;
+    qsort_r(order, count, sizeof *order, compare_ranks, &(struct ranking){groups, sums});
+    return order;
+}
+
+uint32_t *groups_places(const struct groups *groups, const struct sums *sums) {
+    AUTO(free) uint32_t *ranking = groups_rank(groups, sums);
+    uint32_t *places = NEW_ARRAY(uint32_t, groups_count(groups) + 1);
+    for (uint32_t rank = 0; rank < groups_count(groups); rank++)
+        places[ranking[rank]] = rank;
+    return places;
+}
+
+void groups_add_detail_columns(const struct groups *groups, struct table *table) {
+    for (size_t i = groups->key_count; i < groups->attribute_count; i++)
+        table_add_column(table, COLUMN_DETAIL, groups->attributes[i]->unit,
+                         groups->attributes[i]->title)
+            ->short_title = groups->attributes[i]->short_title;
+}
+
+void groups_fill_details(const struct groups *groups, uint32_t group, struct table *table) {
+    struct value *end = table_cells(table, table->rows.count - 1) + table->columns.count;
+    for (size_t i = groups->key_count; i < groups->attribute_count; i++)
+        *(end - (groups->attribute_count - i)) = groups_value(groups, group, i);
+}

@@ -1,0 +1,130 @@
+#include "query/stack/paths.h"
+
+#include "base/memory.h"
+#include "query/group/grouping.h"
+
+/* A location's frames lie together, outermost first. */
+struct frame_run {
+    uint32_t first, count;
+};
+
+/* What the callees of a stack need to know of it. */
+struct caller {
+    uint32_t kept_path; /* what the mode keeps, given that the stack has or gains user code */
+    bool has_user_code;
+    bool is_in_user_code; /* markers aside, its innermost frame is the user's */
+};
+
+static enum module_role role_of(const struct profile *profile, uint32_t location) {
+    return profile->modules.items[profile->locations.items[location].module].role;
+}
+
+static struct frame_run add_frames(struct paths *paths, const struct profile *profile,
+                                   uint32_t location, struct frame_choice choice) {
+    uint32_t first = paths->frames.count;
+    paths_add_frames(paths, profile, location, choice);
+    return (struct frame_run){first, paths->frames.count - first};
+}
+
+static struct frame_choice choose_frames(const struct profile *profile, const struct query *query,
+                                         uint32_t location) {
+    bool is_opaque =
+        query->call_stack_mode != CALL_STACK_ALL && role_of(profile, location) == ROLE_SYSTEM;
+    bool has_loop_column = query_groups_by(query, &groupings[GROUPING_LOOP]);
+    return (struct frame_choice){query->shows_inlines && !is_opaque,
+                                 has_loop_column ? LOOP_MODE_LOOP_ONLY : query->loop_mode,
+                                 has_loop_column};
+}
+
+static uint32_t extend(struct paths *paths, uint32_t path, struct frame_run run) {
+    for (uint32_t i = 0; i < run.count; i++) {
+        vector_push(&paths->paths, (struct path){path, run.first + i});
+        path = paths->paths.count - 1;
+    }
+    return path;
+}
+
+static bool keeps(enum call_stack_mode mode, enum module_role role, const struct caller *caller) {
+    return mode == CALL_STACK_ALL || role != ROLE_SYSTEM ||
+           (mode == CALL_STACK_USER_PLUS_ONE && caller->is_in_user_code);
+}
+
+/* Where only loops are frames, a stack in none needs a frame too, and a marker keeps its own. */
+static void add_loopless_frames(struct paths *paths, const struct profile *profile,
+                                const struct query *query) {
+    for (uint32_t i = 1; i < profile->stacks.count; i++) {
+        uint32_t location = profile->stacks.items[i].location;
+        bool is_marker = role_of(profile, location) == ROLE_MARKER;
+        if (paths->of_stack[i] && !is_marker)
+            continue;
+        struct frame_choice choice = choose_frames(profile, query, location);
+        choice.loop_mode = LOOP_MODE_FUNCTION_ONLY;
+        add_frames(paths, profile, location, choice);
+        if (!is_marker && !choice.has_loop_column)
+            vector_last(&paths->frames)->function = profile->loops.items[0].function;
+        paths->of_stack[i] =
+            extend(paths, paths->of_stack[i], (struct frame_run){paths->frames.count - 1, 1});
+    }
+}
+
+/* The path up to the innermost of the user's own functions; whole if it has none. */
+static uint32_t without_library(const struct paths *paths, const struct profile *profile,
+                                uint32_t whole) {
+    for (uint32_t path = whole; path && paths->mode != CALL_STACK_ALL;
+         path = paths->paths.items[path].parent)
+        if (profile_is_user_function(profile,
+                                     paths->frames.items[paths->paths.items[path].frame].function))
+            return path;
+    return whole;
+}
+
+/* Or every wait for a std::mutex would be charged to the same few lines of a system header. */
+static void unwrap_waits(struct paths *paths, const struct profile *profile) {
+    for (uint32_t i = 1; i < profile->stacks.count; i++)
+        if (profile->stacks.items[i].is_blocked && paths->of_stack[i] &&
+            role_of(profile, paths->frames.items[paths_innermost_frame(paths, i)].location) ==
+                ROLE_USER)
+            paths->of_stack[i] = without_library(paths, profile, paths->of_stack[i]);
+}
+
+void paths_init(struct paths *paths, const struct profile *profile, const struct query *query) {
+    *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
+                            .mode = query->call_stack_mode};
+    vector_resize(&paths->paths, 1);
+    AUTO(free) struct frame_run *runs = NEW_ARRAY(struct frame_run, profile->locations.count);
+    for (uint32_t i = 0; i < profile->locations.count; i++)
+        runs[i] = add_frames(paths, profile, i, choose_frames(profile, query, i));
+
+    AUTO(free) struct caller *callers = NEW_ARRAY(struct caller, profile->stacks.count);
+    for (uint32_t i = 1; i < profile->stacks.count; i++) {
+        struct profile_stack stack = profile->stacks.items[i];
+        enum module_role role = role_of(profile, stack.location);
+        struct caller state = callers[stack.parent];
+        if (keeps(query->call_stack_mode, role, &state))
+            state.kept_path = extend(paths, state.kept_path, runs[stack.location]);
+        state.has_user_code |= role == ROLE_USER;
+        if (role != ROLE_MARKER)
+            state.is_in_user_code = role == ROLE_USER;
+        callers[i] = state;
+        /* With no user code to charge, a stack keeps its own frames. */
+        paths->of_stack[i] =
+            state.has_user_code || query->call_stack_mode == CALL_STACK_ALL
+                ? state.kept_path
+                : extend(paths, paths->of_stack[stack.parent], runs[stack.location]);
+    }
+    unwrap_waits(paths, profile);
+    if (choose_frames(profile, query, 0).loop_mode == LOOP_MODE_LOOP_ONLY)
+        add_loopless_frames(paths, profile, query);
+}
+
+const struct frame *paths_blamed_frame(const struct paths *paths, const struct profile *profile,
+                                       uint32_t stack) {
+    uint32_t path = without_library(paths, profile, paths->of_stack[stack]);
+    return &paths->frames.items[paths->paths.items[path].frame];
+}
+
+void paths_deinit(struct paths *paths) {
+    vector_deinit(&paths->frames);
+    vector_deinit(&paths->paths);
+    free(paths->of_stack);
+}
