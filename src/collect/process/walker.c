@@ -125,7 +125,7 @@ static uint32_t push_kernel_frame(struct walker *walker, uint32_t stack, uint64_
     return recorder_push_frame(walker->recorder, stack, modules_id_of(modules, module), address);
 }
 
-static uint32_t push_kernel_frames(struct walker *walker, uint32_t stack, struct bytes chain) {
+uint32_t walker_push_kernel_frames(struct walker *walker, uint32_t stack, struct bytes chain) {
     size_t count = 0;
     for (struct cursor cursor = cursor_over(chain); cursor_left(&cursor) > 0;) {
         uint64_t address = cursor_u64(&cursor);
@@ -193,16 +193,21 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
     return stack;
 }
 
-uint32_t walker_unwind(struct walker *walker, struct process *process,
-                       const struct snapshot *snapshot) {
+uint32_t walker_unwind_user(struct walker *walker, struct process *process,
+                            const struct snapshot *snapshot) {
     /* Inside exec the registers still belong to a program that is gone. */
     bool is_between_programs =
         snapshot->kernel_chain.size > 0 &&
         !range_table_find(&process->code, snapshot->registers.values[X86_RIP]);
-    uint32_t stack = !snapshot->registers.known || is_between_programs
-                         ? recorder_marker_stack(walker->recorder, MARKER_KERNEL)
-                         : unwind_user_frames(walker, process, snapshot);
-    return push_kernel_frames(walker, stack, snapshot->kernel_chain);
+    return !snapshot->registers.known || is_between_programs
+               ? recorder_marker_stack(walker->recorder, MARKER_KERNEL)
+               : unwind_user_frames(walker, process, snapshot);
+}
+
+uint32_t walker_unwind(struct walker *walker, struct process *process,
+                       const struct snapshot *snapshot) {
+    return walker_push_kernel_frames(walker, walker_unwind_user(walker, process, snapshot),
+                                     snapshot->kernel_chain);
 }
 
 uint32_t walker_push_frame(struct walker *walker, const struct process *process, uint32_t parent,

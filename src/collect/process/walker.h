@@ -36,6 +36,11 @@ void walker_deinit(struct walker *walker);
 uint32_t walker_unwind(struct walker *walker, struct process *process,
                        const struct snapshot *snapshot);
 
+/* The same in two steps. */
+uint32_t walker_unwind_user(struct walker *walker, struct process *process,
+                            const struct snapshot *snapshot);
+uint32_t walker_push_kernel_frames(struct walker *walker, uint32_t stack, struct bytes chain);
+
 /* The stack that is `parent` with one more frame inside it. */
 uint32_t walker_push_frame(struct walker *walker, const struct process *process, uint32_t parent,
                            uint64_t address, bool is_in_kernel);

@@ -13,7 +13,7 @@ enum { MOST_SWITCHES_PER_S = 12000 };
 enum { DESCRIPTOR_SLOTS = 1021 };
 
 struct pending {
-    uint32_t thread, stack;
+    uint32_t thread, stack, user_stack;
     uint64_t clock_ns, argument;
     const struct call *call;
 };
@@ -63,14 +63,21 @@ void departures_add(struct departures *departures, uint32_t cpu, const struct pe
     if (!thread || session_will_drop(session, sample->clock_ns))
         return;
     session->walker.clock_ns = sample->clock_ns;
-    uint32_t stack = walker_unwind(&session->walker, thread->process, snapshot);
+    uint32_t user_stack = walker_unwind_user(&session->walker, thread->process, snapshot);
     /* A glimpse can see all of a stack that is too deep for the copy. */
-    if (snapshot->stack.size == departures->stack_size && is_truncated(&session->recorder, stack))
+    if (snapshot->stack.size == departures->stack_size &&
+        is_truncated(&session->recorder, user_stack))
         return;
+    uint32_t stack =
+        walker_push_kernel_frames(&session->walker, user_stack, snapshot->kernel_chain);
     if (cpu >= departures->pending.count)
         vector_resize(&departures->pending, cpu + 1);
     departures->pending.items[cpu] =
-        (struct pending){thread->id, stack, sample->clock_ns, snapshot->registers.values[X86_RDI],
+        (struct pending){thread->id,
+                         stack,
+                         user_stack,
+                         sample->clock_ns,
+                         snapshot->registers.values[X86_RDI],
                          call_may_be_32_bit(&snapshot->registers)
                              ? NULL
                              : kernel_calls_find(&departures->calls, snapshot->kernel_chain)};
@@ -103,7 +110,10 @@ struct departure departures_take(struct departures *departures, uint32_t cpu,
     if (!thread->id || pending.thread != thread->id ||
         record->clock_ns - pending.clock_ns > LONGEST_LEAD_NS)
         return (struct departure){0};
-    if (!pending.call || record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+    /* The interrupt that took the CPU away is not what was held up. */
+    if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
+        return (struct departure){pending.user_stack};
+    if (!pending.call)
         return (struct departure){pending.stack};
     return (struct departure){pending.stack,
                               pending.call->subject == CALL_ON_DESCRIPTOR
