@@ -7,7 +7,7 @@ from typing import Iterator
 
 LAYERS = (
     "base trace wire unwind decode binary runtime pmu collect import profile metric query "
-    "analysis output action server cli"
+    "analysis output view action server cli"
 ).split()
 
 INCLUDE = re.compile(r'\s*#\s*include\s*(?:"([^"/]+)/|<(%s)/)' % "|".join(LAYERS))

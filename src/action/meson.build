@@ -1,4 +1,4 @@
-action_uses = [analysis_dep, collect_dep, import_dep, output_dep, profile_dep, query_dep]
+action_uses = [analysis_dep, collect_dep, import_dep, output_dep, profile_dep, query_dep, view_dep]
 action_sources = files(
     'action.c',
     'collect.c',

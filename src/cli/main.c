@@ -2,6 +2,7 @@
 #include "cli/grammar.h"
 #include "cli/help.h"
 #include "cli/screen.h"
+#include "server/gui.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -54,6 +55,7 @@ static const struct action missing_actions[] = {
 static void list_actions(void) {
     for (const struct action *const *action = actions; *action; action++)
         vector_push(&known_actions, *action);
+    vector_push(&known_actions, &gui_action);
     vector_push(&known_actions, &help_action);
     vector_push(&known_actions, &version_action);
     for (size_t i = 0; i < COUNT_OF(missing_actions); i++)

@@ -1,4 +1,4 @@
-cli_uses = [action_dep]
+cli_uses = [action_dep, server_dep]
 cli_sources = files(
     'grammar.c',
     'help.c',

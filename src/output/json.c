@@ -1,60 +1,10 @@
 /* Values are typed and unrounded. Rows are written one by one, and a tree is rows with a depth,
  * so neither the size nor the depth of a report strains the writer or a reader. */
-#include "base/buffer.h"
-#include "base/clock.h"
+#include "output/json_value.h"
 #include "output/output.h"
-#include "output/utf8.h"
-
-#include <jansson.h>
 
 /* ASCII alone, so that nothing in a name acts on a terminal. */
 enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
-
-/* JSON has no spelling for bytes that are not UTF-8, so they become the text \xff. */
-static json_t *json_of_text(const char *text) {
-    AUTO(buffer) struct buffer valid = {0};
-    while (*text) {
-        uint32_t character;
-        size_t size = utf8_decode(text, &character);
-        if (size > 0)
-            buffer_append(&valid, text, size);
-        else
-            buffer_printf(&valid, "\\x%02x", character);
-        text += MAX(size, 1);
-    }
-    return json_string(buffer_string(&valid));
-}
-
-static json_t *json_of_value(struct value value) {
-    switch (value.unit) {
-    case UNIT_NONE:
-    case UNIT_UNKNOWN:
-        break;
-    case UNIT_TEXT:
-    case UNIT_SYMBOL:
-    case UNIT_PATH:
-        return json_of_text(value.text);
-    case UNIT_NUMBER:
-    case UNIT_BYTES:
-    case UNIT_HERTZ:
-        return json_integer((json_int_t)value.integer);
-    case UNIT_ADDRESS: /* many readers hold numbers as doubles, which a kernel address outgrows */
-        return json_sprintf("%#llx", (unsigned long long)value.integer);
-    case UNIT_NANOSECONDS:
-        return json_real((double)value.integer / NS_PER_S);
-    case UNIT_NANOSECONDS_CHANGE:
-        return json_real(value.real / NS_PER_S);
-    case UNIT_NUMBER_CHANGE:
-        return json_integer((json_int_t)value.real);
-    case UNIT_REAL:
-        return json_real(value.real) ?: json_null();
-    case UNIT_RATIO:
-    case UNIT_PERCENT_CHANGE:
-    case UNIT_PERCENT:
-        return json_real(value.real);
-    }
-    return json_null();
-}
 
 /* NULL for what is no quantity. */
 static const char *unit_name(enum unit unit) {

@@ -5,6 +5,7 @@ output_sources = files(
     'format.c',
     'guides.c',
     'json.c',
+    'json_value.c',
     'shorten.c',
     'terminal.c',
     'text_layout.c',

@@ -1,0 +1,72 @@
+#include "output/json_value.h"
+
+#include "base/buffer.h"
+#include "base/clock.h"
+#include "output/utf8.h"
+
+json_t *json_of_text(const char *text) {
+    AUTO(buffer) struct buffer valid = {0};
+    while (*text) {
+        uint32_t character;
+        size_t size = utf8_decode(text, &character);
+        if (size > 0)
+            buffer_append(&valid, text, size);
+        else
+            buffer_printf(&valid, "\\x%02x", character);
+        text += MAX(size, 1);
+    }
+    return json_string(buffer_string(&valid));
+}
+
+json_t *json_of_value(struct value value) {
+    switch (value.unit) {
+    case UNIT_NONE:
+    case UNIT_UNKNOWN:
+        break;
+    case UNIT_TEXT:
+    case UNIT_SYMBOL:
+    case UNIT_PATH:
+        return json_of_text(value.text);
+    case UNIT_NUMBER:
+    case UNIT_BYTES:
+    case UNIT_HERTZ:
+        return json_integer((json_int_t)value.integer);
+    case UNIT_ADDRESS: /* many readers hold numbers as doubles, which a kernel address outgrows */
+        return json_sprintf("%#llx", (unsigned long long)value.integer);
+    case UNIT_NANOSECONDS:
+        return json_real((double)value.integer / NS_PER_S);
+    case UNIT_NANOSECONDS_CHANGE:
+        return json_real(value.real / NS_PER_S);
+    case UNIT_NUMBER_CHANGE:
+        return json_integer((json_int_t)value.real);
+    case UNIT_REAL:
+        return json_real(value.real) ?: json_null();
+    case UNIT_RATIO:
+    case UNIT_PERCENT_CHANGE:
+    case UNIT_PERCENT:
+        return json_real(value.real);
+    }
+    return json_null();
+}
+
+const char *unit_full_name(enum unit unit) {
+    static const char *const names[] = {
+        [UNIT_NONE] = "none",
+        [UNIT_UNKNOWN] = "none",
+        [UNIT_TEXT] = "text",
+        [UNIT_SYMBOL] = "symbol",
+        [UNIT_PATH] = "path",
+        [UNIT_NUMBER] = "number",
+        [UNIT_ADDRESS] = "address",
+        [UNIT_NANOSECONDS] = "seconds",
+        [UNIT_BYTES] = "bytes",
+        [UNIT_HERTZ] = "hertz",
+        [UNIT_PERCENT] = "percent",
+        [UNIT_RATIO] = "ratio",
+        [UNIT_REAL] = "real",
+        [UNIT_PERCENT_CHANGE] = "percent-change",
+        [UNIT_NUMBER_CHANGE] = "number-change",
+        [UNIT_NANOSECONDS_CHANGE] = "seconds-change",
+    };
+    return names[unit];
+}

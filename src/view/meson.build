@@ -1,0 +1,11 @@
+view_uses = [output_dep, query_dep]
+view_sources = files(
+    'memo.c',
+    'parameters.c',
+    'question.c',
+    'result.c',
+    'viewer.c',
+)
+view_dep = declare_dependency(
+    link_with: static_library('view', view_sources, embedded_web, dependencies: view_uses),
+    dependencies: view_uses)

@@ -1,0 +1,15 @@
+#include "view/question.h"
+
+static const struct {
+    const char *name;
+    answer_function *answer;
+} questions[] = {
+    {"result", answer_result},
+};
+
+answer_function *question_find(const char *name) {
+    for (size_t i = 0; i < COUNT_OF(questions); i++)
+        if (strcmp(questions[i].name, name) == 0)
+            return questions[i].answer;
+    return NULL;
+}

@@ -1,0 +1,17 @@
+/* What the GUI asks about a result: a name and parameters in, JSON out. The server and the offline
+ * page both get their answers here, from the queries that the command line's reports use. */
+#pragma once
+
+#include "view/viewer.h"
+
+#include <jansson.h>
+
+/* `baseline` is the result that this one is compared with, or NULL. */
+typedef struct error *answer_function(struct viewer *viewer, struct viewer *baseline,
+                                      const struct parameters *parameters, json_t **out);
+
+/* NULL if there is no such question. */
+answer_function *question_find(const char *name);
+
+/* The result's metrics and groupings. */
+answer_function answer_result;

@@ -1,0 +1,46 @@
+/* What a result offers, from which the GUI draws its menus and columns. */
+#include "output/json_value.h"
+#include "query/group/grouping.h"
+#include "trace/property.h"
+#include "view/question.h"
+
+static json_t *list_metrics(const struct profile *profile) {
+    AUTO(arena) struct arena arena = {0};
+    struct metric metrics[METRIC_LIMIT], usual[METRIC_LIMIT];
+    size_t usual_count = metrics_default(profile, usual);
+    json_t *list = json_array();
+    for (size_t i = 0, count = metrics_available(profile, metrics); i < count; i++) {
+        bool is_default = false;
+        for (size_t j = 0; j < usual_count; j++)
+            is_default |= usual[j].id == metrics[i].id && usual[j].event == metrics[i].event;
+        json_array_append_new(list,
+                              json_pack("{s:o, s:o, s:s, s:b}", "title",
+                                        json_of_text(metric_title(metrics[i], &arena)), "ownTitle",
+                                        json_of_text(metric_own_title(metrics[i])), "unit",
+                                        unit_full_name(metrics[i].unit), "isDefault", is_default));
+    }
+    return list;
+}
+
+static json_t *list_groupings(void) {
+    json_t *list = json_array();
+    for (const struct grouping *grouping = groupings; grouping < groupings + GROUPING_COUNT;
+         grouping++)
+        json_array_append_new(list, json_pack("{s:s, s:s, s:b}", "name", grouping->name, "title",
+                                              (grouping->keys[1] ?: grouping->keys[0])->title,
+                                              "isOfFrames", grouping_is_of_frames(grouping)));
+    return list;
+}
+
+struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
+                            const struct parameters *parameters, json_t **out) {
+    (void)baseline, (void)parameters;
+    const struct profile *profile = viewer_profile(viewer);
+    *out = json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:o, s:o}", "name", json_of_text(viewer_name(viewer)),
+        "analysis", json_of_text(profile_property(profile, PROPERTY_ANALYSIS) ?: ""), "program",
+        json_of_text(profile_property(profile, PROPERTY_PROGRAM) ?: ""), "begin",
+        json_of_seconds(profile->begin_ns), "end", json_of_seconds(profile->elapsed_ns), "metrics",
+        list_metrics(profile), "groupings", list_groupings());
+    return NULL;
+}

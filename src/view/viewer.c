@@ -1,0 +1,95 @@
+#include "view/viewer.h"
+
+#include "base/memory.h"
+#include "query/parameters.h"
+#include "view/memo.h"
+
+struct viewer {
+    char *name;
+    struct profile *profile;
+    struct memo scopes;
+};
+
+struct kept_scope {
+    struct scope scope;
+    struct arena texts; /* that its query borrows */
+    struct memo memo;
+};
+
+struct viewer *viewer_new(const char *name, struct profile *profile) {
+    struct viewer *viewer = NEW(struct viewer);
+    *viewer = (struct viewer){string_copy(name), profile};
+    return viewer;
+}
+
+void viewer_free(struct viewer *viewer) {
+    memo_deinit(&viewer->scopes);
+    profile_free(viewer->profile);
+    free(viewer->name);
+    free(viewer);
+}
+
+const char *viewer_name(const struct viewer *viewer) { return viewer->name; }
+const struct profile *viewer_profile(const struct viewer *viewer) { return viewer->profile; }
+
+static void release_scope(void *value) {
+    struct kept_scope *kept = value;
+    memo_deinit(&kept->memo);
+    if (kept->scope.profile.samples.time_ns != kept->scope.whole->samples.time_ns)
+        profile_samples_deinit(&kept->scope.profile.samples);
+    if (kept->scope.profile.occupancy != kept->scope.whole->occupancy)
+        free(kept->scope.profile.occupancy);
+    arena_deinit(&kept->texts);
+    free(kept);
+}
+
+static bool is_filter(const struct parameter *parameter) {
+    return strcmp(parameter->name, "filter") == 0 || strcmp(parameter->name, "time-filter") == 0;
+}
+
+static struct error *narrow(struct kept_scope *kept, const struct parameters *parameters) {
+    struct query *query = &kept->scope.query;
+    query_set_call_stack_mode(query, parameters_text(parameters, "call-stack-mode", NULL));
+    query_set_inline_mode(query, parameters_text(parameters, "inline-mode", NULL));
+    query_set_loop_mode(query, parameters_text(parameters, "loop-mode", NULL));
+    vector_each (parameter, &parameters->list)
+        if (is_filter(parameter))
+            TRY(query_set_parameter(query, parameter->name,
+                                    arena_string(&kept->texts, parameter->value)));
+    if (filter_is_set(&query->filter)) {
+        kept->scope.profile.unfiltered = kept->scope.whole->samples;
+        kept->scope.profile.samples = filter_select(kept->scope.whole, query);
+    }
+    return NULL;
+}
+
+struct error *viewer_scope(struct viewer *viewer, const struct parameters *parameters,
+                           struct scope **out) {
+    AUTO(buffer) struct buffer key = {0};
+    vector_each (parameter, &parameters->list)
+        if (is_filter(parameter) || strstr(parameter->name, "-mode"))
+            buffer_printf(&key, "%s %zu %s", parameter->name, strlen(parameter->value),
+                          parameter->value);
+    struct kept_scope *kept = memo_recall(&viewer->scopes, buffer_string(&key));
+    if (!kept) {
+        kept = NEW(struct kept_scope);
+        const struct profile *whole = viewer->profile;
+        kept->scope = (struct scope){whole, *whole, query_default(whole)};
+        struct error *error = narrow(kept, parameters);
+        if (error) {
+            release_scope(kept);
+            return error;
+        }
+        memo_keep(&viewer->scopes, VIEWER_SCOPE_COUNT, buffer_string(&key), kept, release_scope);
+    }
+    *out = &kept->scope;
+    return NULL;
+}
+
+void scope_keep(struct scope *scope, const char *key, void *value, void (*release)(void *value)) {
+    memo_keep(&((struct kept_scope *)scope)->memo, SCOPE_MEMO_COUNT, key, value, release);
+}
+
+void *scope_recall(struct scope *scope, const char *key) {
+    return memo_recall(&((struct kept_scope *)scope)->memo, key);
+}

@@ -1,0 +1,33 @@
+/* An open result, and what was worked out for the last few questions about it. */
+#pragma once
+
+#include "view/parameters.h"
+
+struct viewer;
+
+/* Takes the profile. `name` is what the GUI calls it. */
+struct viewer *viewer_new(const char *name, struct profile *profile);
+void viewer_free(struct viewer *viewer);
+DEFINE_AUTO_FREE(viewer)
+
+const char *viewer_name(const struct viewer *viewer);
+const struct profile *viewer_profile(const struct viewer *viewer);
+
+/* The result under one filter and one set of modes. */
+struct scope {
+    const struct profile *whole;
+    struct profile profile; /* the same tables, with only the samples that pass */
+    struct query query;     /* the filter and the modes, the default metrics, and by function */
+};
+
+/* From filter, time-filter, call-stack-mode, inline-mode and loop-mode. A scope lasts until
+ * VIEWER_SCOPE_COUNT others have been asked for. */
+enum { VIEWER_SCOPE_COUNT = 4 };
+struct error *viewer_scope(struct viewer *viewer, const struct parameters *parameters,
+                           struct scope **out) MUST_USE;
+
+/* Keeps something that was costly to work out, such as a call tree, for later questions in the
+ * scope. It lasts until SCOPE_MEMO_COUNT others have been kept or recalled. */
+enum { SCOPE_MEMO_COUNT = 8 };
+void scope_keep(struct scope *scope, const char *key, void *value, void (*release)(void *value));
+void *scope_recall(struct scope *scope, const char *key); /* NULL if it is not kept */

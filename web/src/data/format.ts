@@ -1,0 +1,68 @@
+/* Values as the server sends them, and as people read them. */
+
+export type Unit =
+  | "none"
+  | "text"
+  | "symbol"
+  | "path"
+  | "number"
+  | "address"
+  | "seconds"
+  | "bytes"
+  | "hertz"
+  | "percent"
+  | "ratio"
+  | "real"
+  | "percent-change"
+  | "number-change"
+  | "seconds-change";
+
+/** Null where there is no value, which is not the same as 0. */
+export type Value = number | string | null;
+
+function scaled(value: number, step: number, names: string[]): string {
+  const power = Math.min(
+    Math.max(Math.floor(Math.log(value) / Math.log(step)), 0),
+    names.length - 1,
+  );
+  return `${(value / step ** power).toFixed(power > 0 ? 1 : 0)} ${names[power]}`;
+}
+
+/** As the command line writes them, so that a column's decimal points line up. */
+export function formatSeconds(seconds: number): string {
+  return `${seconds.toFixed(3)}s`;
+}
+
+/** In the unit that suits its size, for a value that stands alone. */
+export function formatDuration(seconds: number): string {
+  if (seconds >= 1 || seconds === 0) return formatSeconds(seconds);
+  const [factor, name] =
+    seconds >= 1e-3 ? [1e3, "ms"] : seconds >= 1e-6 ? [1e6, "µs"] : [1e9, "ns"];
+  return `${Number((seconds * factor).toPrecision(3))} ${name}`;
+}
+
+export function formatShare(part: number, whole: number): string {
+  return whole > 0 ? format((100 * part) / whole, "percent") : "";
+}
+
+export function format(value: Value | undefined, unit: Unit): string {
+  if (typeof value !== "number") return value ?? "";
+  if (unit.endsWith("-change")) {
+    const sign = value > 0 ? "+" : value < 0 ? "−" : "";
+    return sign + format(Math.abs(value), unit.replace("-change", "") as Unit);
+  }
+  switch (unit) {
+    case "seconds":
+      return formatSeconds(value);
+    case "percent":
+      return `${value.toFixed(1)}%`;
+    case "ratio":
+      return value.toFixed(3);
+    case "bytes":
+      return scaled(value, 1024, ["B", "KB", "MB", "GB", "TB"]);
+    case "hertz":
+      return scaled(value, 1000, ["Hz", "kHz", "MHz", "GHz"]);
+    default:
+      return value.toLocaleString("en-US", { maximumSignificantDigits: unit === "real" ? 6 : 21 });
+  }
+}

@@ -1,0 +1,44 @@
+/* What the open result offers. Views are drawn from this, and know no analysis by name. */
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+import type { Unit } from "./format";
+import { usePlace } from "./place";
+
+export interface Metric {
+  /** A part of another is "Whole:Part". */
+  title: string;
+  ownTitle: string;
+  /** "none" if it could not be measured. */
+  unit: Unit;
+  isDefault: boolean;
+}
+
+export interface Grouping {
+  name: string;
+  title: string;
+  isOfFrames: boolean;
+}
+
+export interface Result {
+  name: string;
+  analysis: string;
+  program: string;
+  begin: number;
+  end: number;
+  metrics: Metric[];
+  groupings: Grouping[];
+}
+
+export const ResultContext = createContext<Result>(undefined as never);
+
+export function useResult(): Result {
+  return useContext(ResultContext);
+}
+
+/** The Data of Interest: the starred metric, which drives shares, the flame graph and hot lines. */
+export function useInterest(): Metric {
+  const { metrics } = useResult();
+  const title = usePlace().get("metric");
+  const measured = metrics.filter((metric) => metric.unit !== "none");
+  return (measured.find((metric) => metric.title === title) ?? measured[0] ?? metrics[0]) as Metric;
+}

@@ -1,0 +1,13 @@
+/* The tabs of a result. */
+import type { FunctionComponent } from "preact";
+
+export interface View {
+  /** In the URL. */
+  name: string;
+  title: string;
+  Component: FunctionComponent;
+  /** Whether the timeline stands under it. */
+  hasTimeline?: boolean;
+}
+
+export const views: View[] = [];
