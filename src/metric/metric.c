@@ -52,8 +52,6 @@ static bool has_time(const struct profile *profile) {
     return profile->events.count == 1;
 }
 
-static bool has_critical_path(const struct profile *profile) { return profile->has_critical_path; }
-
 static bool has_waits(const struct profile *profile) {
     return profile_property(profile, PROPERTY_WAITS);
 }
@@ -108,7 +106,7 @@ static const struct metric_kind {
                              .activities = ACTIVITY_BIT(ACTIVITY_OFF_CPU), "Other"},
     [METRIC_THREAD_TIME] = {"Thread Time", thread_time, has_waits, UNIT_NANOSECONDS,
                             .activities = ACTIVITIES_ALL, "Time"},
-    [METRIC_CRITICAL_TIME] = {"Critical Time", critical_time, has_critical_path, UNIT_NANOSECONDS,
+    [METRIC_CRITICAL_TIME] = {"Critical Time", critical_time, has_waits, UNIT_NANOSECONDS,
                               .activities = ACTIVITIES_ALL, "Critical"},
     [METRIC_IDLE_CORE_TIME] = {"Idle Core Time", occupancy_idle_core_ns, has_waits,
                                UNIT_NANOSECONDS, .activities = ACTIVITIES_ALL, "Idle Cores"},

@@ -94,9 +94,7 @@ struct error *profile_open(const char *path, const struct profile_options *optio
     loader_read_imports(&loader);
     read_symbols(&loader, options, is_recording);
     loader_finish(&loader);
-    profile->has_critical_path =
-        profile_property(profile, PROPERTY_WAITS) && !options->skips_critical_path;
-    if (profile->has_critical_path) {
+    if (profile_property(profile, PROPERTY_WAITS)) {
         critical_path_trace(profile);
         critical_path_charge(profile);
     }

@@ -252,7 +252,6 @@ struct profile {
     VECTOR(struct profile_sync_object) sync_objects;
     VECTOR(struct record_wait) waits; /* with indexes for ids; by thread, then by end; no entry 0 */
     uint32_t no_blocker;              /* the name of the waits that have none */
-    bool has_critical_path;
     struct critical_path critical_path;
     uint32_t activity_names[ACTIVITY_COUNT];
     VECTOR(struct record_counted) counted; /* with indexes for ids, as `calls` has too */
@@ -280,7 +279,6 @@ struct profile {
 struct profile_options {
     struct bytes symbols; /* if not empty, read in place of the result's symbols file */
     struct finalize_options finalize;
-    bool skips_critical_path; /* which may take longer to trace than the result to load */
 };
 
 /* Finalizes the result first if its symbols are missing, damaged or behind the trace, or if

@@ -8,6 +8,11 @@ struct time_range {
     uint64_t begin_ns, end_ns;
 };
 
+/* A share of an amount, rounded, and never less than none or more than all. */
+static inline uint64_t amount_scale(uint64_t amount, double share) {
+    return share >= 1 ? amount : share > 0 ? (uint64_t)((double)amount * share + 0.5) : 0;
+}
+
 /* How much of a weight that is spread over `span` lies before a moment. */
 static inline uint64_t span_weight_before(struct time_range span, uint64_t weight,
                                           uint64_t time_ns) {

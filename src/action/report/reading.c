@@ -13,22 +13,11 @@ struct error *reading_open(const struct request *request, struct console *consol
     return reading_open_path(request, path, console, out);
 }
 
-/* The summary and pprof show it unasked. Anything else has to name it, as a report or a metric. */
-static bool may_need_critical_path(const struct request *request) {
-    const char *name = request->operand ?: "summary";
-    bool is_needed =
-        strcmp(name, "summary") == 0 || strcmp(name, "pprof") == 0 || strstr(name, "critical");
-    vector_each (setting, &request->settings)
-        is_needed |= strcasestr(setting->value, "critical") != NULL;
-    return is_needed;
-}
-
 struct error *reading_open_path(const struct request *request, const char *path,
                                 struct console *console, struct profile **out) {
     AUTO(arena) struct arena arena = {0};
     struct profile_options options = {.finalize =
-                                          request_finalize_options(request, console, &arena),
-                                      .skips_critical_path = !may_need_critical_path(request)};
+                                          request_finalize_options(request, console, &arena)};
     return profile_open(path, &options, out);
 }
 

@@ -126,31 +126,24 @@ static struct phase totals_at(const struct occupancy *occupancy, uint64_t time_n
     return totals;
 }
 
-static uint64_t extent_of(const struct profile_samples *samples, size_t wait) {
-    return MIN(MAX(samples->span_ns[wait], samples->off_cpu_ns[wait]), samples->time_ns[wait]);
-}
-
-static uint64_t scale(uint64_t amount, double share) {
-    return share >= 1 ? amount : share > 0 ? (uint64_t)round((double)amount * share) : 0;
-}
-
 uint64_t occupancy_part(const struct profile *profile, size_t sample, uint64_t amount,
                         enum band band) {
     const struct occupancy *occupancy = occupancy_of(profile);
     const struct profile_samples *samples = &profile->samples;
     if (amount == 0 || occupancy->count == 0)
         return 0;
-    uint64_t end_ns = samples->time_ns[sample], extent_ns = extent_of(samples, sample);
-    if (extent_ns == 0) { /* a sample stands for its own moment, at which its thread ran */
-        float effective = occupancy_before(occupancy, end_ns)->effective;
+    if (!sample_is_wait(samples, sample)) { /* it stands for its own moment, at which it ran */
+        float effective = occupancy_before(occupancy, samples->time_ns[sample])->effective;
         return band_of(MAX(lroundf(effective), 1), occupancy->cores) == band ? amount : 0;
     }
-    struct phase from = totals_at(occupancy, end_ns - extent_ns), to = totals_at(occupancy, end_ns);
+    struct time_range span = sample_wait_span(samples, sample);
+    double extent_ns = (double)(span.end_ns - span.begin_ns);
+    struct phase from = totals_at(occupancy, span.begin_ns), to = totals_at(occupancy, span.end_ns);
     double lower_ns = 0;
     for (enum band lower = 0; lower < band; lower++)
         lower_ns += to.band_ns[lower] - from.band_ns[lower];
     double upto_ns = lower_ns + (to.band_ns[band] - from.band_ns[band]);
-    return scale(amount, upto_ns / extent_ns) - scale(amount, lower_ns / extent_ns);
+    return amount_scale(amount, upto_ns / extent_ns) - amount_scale(amount, lower_ns / extent_ns);
 }
 
 uint64_t occupancy_idle_core_ns(const struct profile *profile, size_t sample) {
@@ -160,10 +153,11 @@ uint64_t occupancy_idle_core_ns(const struct profile *profile, size_t sample) {
     bool is_lock = occupancy->roles[samples->ids[DIMENSION_SYNC_OBJECT][sample]] == WAIT_FOR_HOLDER;
     if (!sample_is_wait(samples, sample))
         return is_lock || activity == ACTIVITY_SPIN_LOCK ? samples->weight_ns[sample] : 0;
-    uint64_t end_ns = samples->time_ns[sample], extent_ns = extent_of(samples, sample);
-    if (!is_lock || activity != ACTIVITY_BLOCKED || extent_ns == 0 || occupancy->count == 0)
+    if (!is_lock || activity != ACTIVITY_BLOCKED || occupancy->count == 0)
         return 0;
-    double idle_ns = totals_at(occupancy, end_ns).idle_core_ns -
-                     totals_at(occupancy, end_ns - extent_ns).idle_core_ns;
-    return scale(samples->off_cpu_ns[sample], idle_ns / extent_ns);
+    struct time_range span = sample_wait_span(samples, sample);
+    double extent_ns = (double)(span.end_ns - span.begin_ns);
+    double idle_ns = totals_at(occupancy, span.end_ns).idle_core_ns -
+                     totals_at(occupancy, span.begin_ns).idle_core_ns;
+    return amount_scale(samples->off_cpu_ns[sample], idle_ns / extent_ns);
 }

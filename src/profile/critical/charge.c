@@ -1,76 +1,75 @@
 /* Charges the critical path to the samples and waits that lie on it. */
 #include "base/memory.h"
+#include "profile/moments.h"
 #include "profile/profile.h"
 
-/* From this moment on, so much of a thread's time is on the path. */
-struct step {
-    uint32_t thread;
-    uint64_t time_ns;
-    double share;    /* until they are summed, by how much it changes */
-    double total_ns; /* of all the steps before it */
+/* A stretch of a thread's time, of which an even share is on the path. */
+struct piece {
+    uint64_t end_ns, begin_ns;
+    double before_ns; /* the shares of the thread's earlier pieces */
 };
 
-typedef VECTOR(struct step) step_vector;
+struct track {
+    VECTOR(struct piece) pieces; /* in order, and apart */
+    double total_ns;
+    size_t near; /* where the last search ended: a thread's samples come nearly in order */
+};
 
-static void add_stretch(step_vector *steps, uint32_t thread, uint64_t begin_ns, uint64_t end_ns,
-                        double share) {
-    vector_push(steps, (struct step){thread, begin_ns, share});
-    vector_push(steps, (struct step){thread, end_ns, -share});
+struct tracks {
+    struct track *of_thread;
+    size_t count;
+};
+
+static void tracks_deinit(struct tracks *tracks) {
+    for (size_t i = 0; i < tracks->count; i++)
+        vector_deinit(&tracks->of_thread[i].pieces);
+    free(tracks->of_thread);
+}
+DEFINE_AUTO_DEINIT(tracks)
+
+static struct tracks tracks_new(const struct profile *profile) {
+    return (struct tracks){NEW_ARRAY(struct track, profile->threads.count), profile->threads.count};
 }
 
-static int compare_steps(const void *left, const void *right) {
-    const struct step *a = left, *b = right;
-    return COMPARE(a->thread, b->thread) ?: COMPARE(a->time_ns, b->time_ns);
+static void track_add(struct track *track, uint64_t begin_ns, uint64_t end_ns, double share) {
+    vector_push(&track->pieces, (struct piece){end_ns, begin_ns, track->total_ns});
+    track->total_ns += share * (double)(end_ns - begin_ns);
 }
 
-static void sum_steps(step_vector *steps) {
-    vector_sort(steps, compare_steps);
-    for (size_t i = 1; i < steps->count; i++) {
-        struct step *step = &steps->items[i], *last = step - 1;
-        if (step->thread != last->thread)
-            continue;
-        step->total_ns = last->total_ns + last->share * (double)(step->time_ns - last->time_ns);
-        step->share = MAX(step->share + last->share, 0);
-    }
+/* What a track is just before a moment. */
+struct reading {
+    double share, total_ns;
+};
+
+static struct reading track_read(struct track *track, uint64_t time_ns) {
+    const struct piece *pieces = track->pieces.items;
+    size_t count = track->pieces.count;
+    size_t i = track->near = moments_before(pieces, sizeof *pieces, count, track->near, time_ns);
+    if (i == count)
+        return (struct reading){0, track->total_ns};
+    if (time_ns <= pieces[i].begin_ns)
+        return (struct reading){0, pieces[i].before_ns};
+    double after_ns = i + 1 < count ? pieces[i + 1].before_ns : track->total_ns;
+    double share =
+        (after_ns - pieces[i].before_ns) / (double)(pieces[i].end_ns - pieces[i].begin_ns);
+    return (struct reading){share,
+                            pieces[i].before_ns + share * (double)(time_ns - pieces[i].begin_ns)};
 }
 
-/* The one in force just before that moment. */
-static struct step step_at(const step_vector *steps, uint32_t thread, uint64_t time_ns) {
-    struct step wanted = {thread, time_ns};
-    size_t low = 0;
-    for (size_t high = steps->count; low < high;) {
-        size_t middle = low + (high - low) / 2;
-        if (compare_steps(&steps->items[middle], &wanted) < 0)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low > 0 && steps->items[low - 1].thread == thread ? steps->items[low - 1] : wanted;
-}
-
-static double total_before(const step_vector *steps, uint32_t thread, uint64_t time_ns) {
-    struct step step = step_at(steps, thread, time_ns);
-    return step.total_ns + step.share * (double)(time_ns - step.time_ns);
-}
-
-static uint64_t begin_of_wait(const struct profile_samples *samples, size_t i) {
-    return samples->time_ns[i] -
-           MIN(MAX(samples->span_ns[i], samples->off_cpu_ns[i]), samples->time_ns[i]);
+static double share_at(struct tracks *tracks, const struct profile_samples *samples, size_t i) {
+    struct track *track = &tracks->of_thread[samples->ids[DIMENSION_THREAD][i]];
+    return track_read(track, samples->time_ns[i]).share;
 }
 
 /* A sample shows one moment, so it is on the path whole or not at all. A wait is cut exactly. */
-static uint64_t time_on_path(const step_vector *path, const struct profile_samples *samples,
-                             size_t i) {
-    uint32_t thread = samples->ids[DIMENSION_THREAD][i];
-    uint64_t end_ns = samples->time_ns[i];
+static uint64_t time_on_path(struct tracks *path, const struct profile_samples *samples, size_t i) {
     if (!sample_is_wait(samples, i))
-        return step_at(path, thread, end_ns).share > 0 ? samples->weight_ns[i] : 0;
-    uint64_t begin_ns = begin_of_wait(samples, i);
-    if (begin_ns == end_ns)
-        return 0;
-    double inside_ns = total_before(path, thread, end_ns) - total_before(path, thread, begin_ns);
-    return (uint64_t)(inside_ns * (double)samples->off_cpu_ns[i] / (double)(end_ns - begin_ns) +
-                      0.5);
+        return share_at(path, samples, i) > 0 ? samples->weight_ns[i] : 0;
+    struct track *track = &path->of_thread[samples->ids[DIMENSION_THREAD][i]];
+    struct time_range span = sample_wait_span(samples, i);
+    double before_ns = track_read(track, span.begin_ns).total_ns;
+    double inside_ns = track_read(track, span.end_ns).total_ns - before_ns;
+    return amount_scale(samples->off_cpu_ns[i], inside_ns / (double)(span.end_ns - span.begin_ns));
 }
 
 /* The thread that ended many waits on the path which were merged into this one, or 0. */
@@ -80,54 +79,79 @@ static uint32_t merged_blocker(const struct profile_samples *samples, size_t i) 
     return is_merged && blocker != samples->ids[DIMENSION_THREAD][i] ? blocker : 0;
 }
 
+struct account {
+    double owed_ns, weighed_ns, paid_ns;
+    double share; /* of its time that others wait for, while the detours are laid */
+    uint64_t since_ns;
+};
+
+/* Gives each blocker the stretches in which the path waited for it. */
+static void lay_detours(const struct profile_samples *samples, const id_vector *merged,
+                        struct account *accounts, struct tracks *detours) {
+    AUTO(free) struct moment *edges = NEW_ARRAY(struct moment, 2 * merged->count);
+    for (size_t i = 0; i < merged->count; i++) {
+        struct time_range span = sample_wait_span(samples, merged->items[i]);
+        edges[2 * i] = (struct moment){span.begin_ns, 2 * i};
+        edges[2 * i + 1] = (struct moment){span.end_ns, 2 * i + 1};
+    }
+    moments_sort(&edges, 2 * merged->count);
+    for (const struct moment *edge = edges; edge < edges + 2 * merged->count; edge++) {
+        uint32_t wait = merged->items[edge->index / 2], blocker = merged_blocker(samples, wait);
+        struct account *account = &accounts[blocker];
+        if (account->share > 0 && account->since_ns < edge->time_ns)
+            track_add(&detours->of_thread[blocker], account->since_ns, edge->time_ns,
+                      account->share);
+        double share = (double)samples->critical_ns[wait] / (double)samples->span_ns[wait];
+        account->share += edge->index % 2 ? -share : share;
+        account->since_ns = edge->time_ns;
+    }
+}
+
 /* Merged waits have no moments at which the path could change threads. Their time goes to what
  * their blockers did meanwhile, as far as those ran. */
-static void pass_on_merged_waits(struct profile *profile) {
+static void pass_on_merged_waits(struct profile *profile, const id_vector *merged) {
     struct profile_samples *samples = &profile->samples;
-    struct account {
-        double owed_ns, weighed_ns, paid_ns;
-    };
     AUTO(free) struct account *accounts = NEW_ARRAY(struct account, profile->threads.count);
-    AUTO(vector) step_vector detours = {0};
-    for (size_t i = 0; i < samples->count; i++) {
-        uint32_t blocker = merged_blocker(samples, i);
-        if (!blocker)
-            continue;
-        add_stretch(&detours, blocker, begin_of_wait(samples, i), samples->time_ns[i],
-                    (double)samples->critical_ns[i] / (double)samples->span_ns[i]);
-        accounts[blocker].owed_ns += (double)samples->critical_ns[i];
-        profile->critical_path.merged_ns += samples->critical_ns[i];
+    vector_each (i, merged) {
+        accounts[merged_blocker(samples, *i)].owed_ns += (double)samples->critical_ns[*i];
+        profile->critical_path.merged_ns += samples->critical_ns[*i];
     }
-    if (detours.count == 0)
-        return;
-    sum_steps(&detours);
+    AUTO(tracks) struct tracks detours = tracks_new(profile);
+    lay_detours(samples, merged, accounts, &detours);
     const uint32_t *threads = samples->ids[DIMENSION_THREAD];
     for (size_t i = 0; i < samples->count; i++)
-        accounts[threads[i]].weighed_ns += (double)samples->weight_ns[i] *
-                                           step_at(&detours, threads[i], samples->time_ns[i]).share;
+        if (samples->critical_ns[i] < samples->weight_ns[i])
+            accounts[threads[i]].weighed_ns +=
+                (double)samples->weight_ns[i] * share_at(&detours, samples, i);
     for (size_t i = 0; i < samples->count; i++) {
         struct account *account = &accounts[threads[i]];
         if (account->weighed_ns < 1 || samples->critical_ns[i] >= samples->weight_ns[i])
             continue;
-        double share = step_at(&detours, threads[i], samples->time_ns[i]).share;
-        share = MIN(share * account->owed_ns / account->weighed_ns, 1);
-        samples->critical_ns[i] = (uint64_t)(share * (double)samples->weight_ns[i] + 0.5);
+        samples->critical_ns[i] =
+            amount_scale(samples->weight_ns[i],
+                         share_at(&detours, samples, i) * account->owed_ns / account->weighed_ns);
         account->paid_ns += (double)samples->critical_ns[i];
     }
-    for (size_t i = 0; i < samples->count; i++) {
-        const struct account *account = &accounts[merged_blocker(samples, i)];
-        if (account->owed_ns > 0)
-            samples->critical_ns[i] = (uint64_t)((double)samples->critical_ns[i] *
-                                                 MAX(1 - account->paid_ns / account->owed_ns, 0));
+    vector_each (i, merged) {
+        const struct account *account = &accounts[merged_blocker(samples, *i)];
+        samples->critical_ns[*i] =
+            amount_scale(samples->critical_ns[*i], 1 - account->paid_ns / account->owed_ns);
     }
 }
 
 void critical_path_charge(struct profile *profile) {
-    AUTO(vector) step_vector path = {0};
+    struct profile_samples *samples = &profile->samples;
+    AUTO(tracks) struct tracks path = tracks_new(profile);
     vector_each (segment, &profile->critical_path.segments)
-        add_stretch(&path, segment->thread, segment->begin_ns, segment->end_ns, 1);
-    sum_steps(&path);
-    for (size_t i = 0; i < profile->samples.count; i++)
-        profile->samples.critical_ns[i] = time_on_path(&path, &profile->samples, i);
-    pass_on_merged_waits(profile);
+        track_add(&path.of_thread[segment->thread], segment->begin_ns, segment->end_ns, 1);
+    AUTO(vector) id_vector merged = {0};
+    for (size_t i = 0; i < samples->count; i++) {
+        uint64_t critical_ns = time_on_path(&path, samples, i);
+        if (critical_ns != samples->critical_ns[i]) /* an untouched page takes no memory */
+            samples->critical_ns[i] = critical_ns;
+        if (merged_blocker(samples, i))
+            vector_push(&merged, i);
+    }
+    if (merged.count > 0)
+        pass_on_merged_waits(profile, &merged);
 }

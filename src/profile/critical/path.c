@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/moments.h"
 #include "profile/profile.h"
 
 /* A wait is a hiccup if waiter and blocker had been independent for so many times its length. */
@@ -23,104 +24,121 @@ struct handover {
     uint32_t blocker;
 };
 
+struct lane {
+    size_t first, count; /* of the graph's handovers */
+    size_t near;         /* where the last search ended */
+    uint32_t origin;     /* the thread that it started from */
+};
+
 struct graph {
     const struct profile *profile;
     VECTOR(struct handover) handovers; /* by thread, then by time */
-    size_t *firsts;                    /* by thread, and one more */
+    struct lane *lanes;                /* by thread */
 };
 
 static void graph_deinit(struct graph *graph) {
     vector_deinit(&graph->handovers);
-    free(graph->firsts);
+    free(graph->lanes);
 }
 DEFINE_AUTO_DEINIT(graph)
-
-static int compare_handovers(const void *left, const void *right) {
-    const struct handover *a = left, *b = right;
-    return COMPARE(a->time_ns, b->time_ns);
-}
 
 /* The parts of one wait are judged together, so `begin_ns` is that of the first. */
 static void add_handover(struct graph *graph, const struct record_wait *wait, uint64_t begin_ns) {
     uint64_t time_ns = wait->end_ns - wait->ready_ns;
-    if (wait->blocker_thread && wait->blocker_thread != wait->thread && wait->span_ns == 0 &&
-        begin_ns < time_ns)
-        vector_push(&graph->handovers, (struct handover){time_ns, begin_ns, wait->blocker_thread});
+    if (!wait->blocker_thread || wait->blocker_thread == wait->thread || wait->span_ns ||
+        begin_ns >= time_ns)
+        return;
+    /* What came during its wake-up held up nothing. */
+    struct lane *lane = &graph->lanes[wait->thread];
+    for (; lane->count > 0 && vector_last(&graph->handovers)->time_ns > time_ns; lane->count--)
+        graph->handovers.count--;
+    if (lane->count++ == 0)
+        lane->first = graph->handovers.count;
+    vector_push(&graph->handovers, (struct handover){time_ns, begin_ns, wait->blocker_thread});
 }
 
 /* With CPU timers, there may be gaps between the parts of a blocked wait. */
 static bool goes_on(const struct record_wait *wait, const struct record_wait *last) {
-    return last && wait->count == 0 && wait->sync_object == last->sync_object &&
+    return last && last->thread == wait->thread && wait->count == 0 &&
+           wait->sync_object == last->sync_object &&
            (wait->end_ns - wait->duration_ns == last->end_ns ||
             (wait->state == WAIT_BLOCKED && last->state == WAIT_BLOCKED));
 }
 
-static void graph_init(struct graph *graph, const struct profile *profile) {
-    *graph = (struct graph){profile, .firsts = NEW_ARRAY(size_t, profile->threads.count + 1)};
-    size_t next = 0;
-    for (uint32_t thread = 0; thread < profile->threads.count; thread++) {
-        size_t first = graph->firsts[thread];
-        const struct record_wait *last = NULL;
-        uint64_t begin_ns = 0;
-        for (; next < profile->waits.count && profile->waits.items[next].thread == thread; next++) {
-            const struct record_wait *wait = &profile->waits.items[next];
-            begin_ns = goes_on(wait, last) ? begin_ns : wait->end_ns - wait->duration_ns;
-            add_handover(graph, wait, begin_ns);
-            last = wait;
-        }
-        graph->firsts[thread + 1] = graph->handovers.count;
-        if (graph->handovers.count > first + 1)
-            qsort(graph->handovers.items + first, graph->handovers.count - first,
-                  sizeof(struct handover), compare_handovers);
+/* Drops the threads that have ended from a list by age, and returns the oldest if it is older. */
+static uint32_t find_elder(const struct profile *profile, const uint32_t *next, uint32_t *oldest,
+                           uint64_t time_ns) {
+    while (*oldest && profile->threads.items[*oldest].end_ns < time_ns)
+        *oldest = next[*oldest];
+    return profile->threads.items[*oldest].begin_ns < time_ns ? *oldest : 0;
+}
+
+/* Where the recording does not say, it is the oldest living thread of its process, or of all. */
+static void find_origins(struct graph *graph) {
+    const struct profile *profile = graph->profile;
+    const struct profile_thread *threads = profile->threads.items;
+    size_t count = profile->threads.count;
+    AUTO(free) struct moment *starts = NEW_ARRAY(struct moment, count);
+    for (size_t id = 1; id < count; id++)
+        starts[id] = (struct moment){threads[id].begin_ns, id};
+    moments_sort(&starts, count);
+    AUTO(free) uint32_t *next = NEW_ARRAY(uint32_t, count);
+    AUTO(free) uint32_t *next_in_process = NEW_ARRAY(uint32_t, count);
+    AUTO(free) uint32_t *oldest_in_process = NEW_ARRAY(uint32_t, profile->processes.count);
+    uint32_t oldest = 0;
+    for (size_t i = count; i-- > 1;) {
+        uint32_t id = starts[i].index;
+        next[id] = oldest;
+        next_in_process[id] = oldest_in_process[threads[id].process];
+        oldest = oldest_in_process[threads[id].process] = id;
     }
+    for (size_t i = 1; i < count; i++) {
+        const struct profile_thread *thread = &threads[starts[i].index];
+        uint32_t sibling = find_elder(profile, next_in_process, &oldest_in_process[thread->process],
+                                      thread->begin_ns);
+        uint32_t stranger = find_elder(profile, next, &oldest, thread->begin_ns);
+        graph->lanes[starts[i].index].origin =
+            thread->continues ?: thread->creator ?: sibling ?: stranger;
+    }
+}
+
+static void graph_init(struct graph *graph, const struct profile *profile) {
+    *graph = (struct graph){profile, .lanes = NEW_ARRAY(struct lane, profile->threads.count)};
+    const struct record_wait *last = NULL;
+    uint64_t begin_ns = 0;
+    vector_each (wait, &profile->waits) {
+        begin_ns = goes_on(wait, last) ? begin_ns : wait->end_ns - wait->duration_ns;
+        add_handover(graph, wait, begin_ns);
+        last = wait;
+    }
+    find_origins(graph);
 }
 
 /* The thread's last one that began before that time, or NULL. */
-static const struct handover *handover_before(const struct graph *graph, struct position at) {
-    size_t low = graph->firsts[at.thread], high = graph->firsts[at.thread + 1], end = high;
-    size_t first = low;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (graph->handovers.items[middle].time_ns < at.time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    if (low < end && graph->handovers.items[low].wait_begin_ns < at.time_ns)
-        return &graph->handovers.items[low];
-    return low > first ? &graph->handovers.items[low - 1] : NULL;
-}
-
-/* Where the recording does not say, its process's first thread, or else the run's. */
-static uint32_t origin_of(const struct profile *profile, uint32_t id) {
-    const struct profile_thread *thread = &profile->threads.items[id];
-    if (thread->continues || thread->creator)
-        return thread->continues ?: thread->creator;
-    uint32_t found = 0;
-    for (uint32_t i = 1; i < profile->threads.count; i++) {
-        const struct profile_thread *other = &profile->threads.items[i];
-        if (other->begin_ns >= thread->begin_ns || other->end_ns < thread->begin_ns)
-            continue;
-        if (other->process == thread->process)
-            return i;
-        found = found ?: i;
-    }
-    return found;
+static const struct handover *handover_before(struct graph *graph, struct position at) {
+    struct lane *lane = &graph->lanes[at.thread];
+    if (lane->count == 0)
+        return NULL;
+    const struct handover *own = &graph->handovers.items[lane->first];
+    size_t ended = lane->near =
+        moments_before(own, sizeof *own, lane->count, lane->near, at.time_ns);
+    if (ended < lane->count && own[ended].wait_begin_ns < at.time_ns)
+        return &own[ended];
+    return ended > 0 ? &own[ended - 1] : NULL;
 }
 
 /* Where the path comes from, which is never later. `cause` is NULL at the start of a thread. */
-static struct position step_back(const struct graph *graph, struct position at,
+static struct position step_back(struct graph *graph, struct position at,
                                  const struct handover **cause) {
     const struct profile_thread *thread = &graph->profile->threads.items[at.thread];
     *cause = handover_before(graph, at);
     if (*cause)
         return (struct position){(*cause)->blocker, MIN((*cause)->time_ns, at.time_ns)};
-    return (struct position){origin_of(graph->profile, at.thread),
-                             MIN(thread->begin_ns, at.time_ns)};
+    return (struct position){graph->lanes[at.thread].origin, MIN(thread->begin_ns, at.time_ns)};
 }
 
 /* Traces both threads back, the later first, to see whether their paths meet in time. */
-static bool is_hiccup(const struct graph *graph, struct position waiter, struct position blocker) {
+static bool is_hiccup(struct graph *graph, struct position waiter, struct position blocker) {
     uint64_t reach_ns = HICCUP_RATIO * MIN(blocker.time_ns - waiter.time_ns, UINT64_MAX / 64);
     uint64_t floor_ns = waiter.time_ns > reach_ns ? waiter.time_ns - reach_ns : 0;
     for (int i = 0; i < HICCUP_MAX_STEPS && waiter.thread != blocker.thread; i++) {
@@ -185,7 +203,7 @@ static void add_segment(struct critical_path *path, struct position at, uint64_t
         vector_push(&path->segments, (struct critical_segment){at.thread, begin_ns, at.time_ns});
 }
 
-static void walk_back(const struct graph *graph, struct position at, struct critical_path *path) {
+static void walk_back(struct graph *graph, struct position at, struct critical_path *path) {
     AUTO(vector) VECTOR(struct position) returns = {0}; /* to waiters; the latest is last */
     uint64_t begin_ns = graph->profile->begin_ns;
     /* Threads that wait for each other at one moment, as in a deadlock, lead nowhere. */

@@ -42,15 +42,7 @@ static void edges_init(struct edges *edges, const struct profile *profile) {
 }
 
 static size_t count_before(const time_vector *lane, uint64_t time_ns) {
-    size_t first = 0;
-    for (size_t end = lane->count; first < end;) {
-        size_t middle = first + (end - first) / 2;
-        if (lane->items[middle] < time_ns)
-            first = middle + 1;
-        else
-            end = middle;
-    }
-    return first;
+    return moments_before(lane->items, sizeof *lane->items, lane->count, 0, time_ns);
 }
 
 /* How many edges lie inside a wait, and the last of them. */

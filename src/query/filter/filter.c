@@ -225,7 +225,7 @@ static struct profile_samples cut_to_ranges(const struct profile *profile,
             vector_push(origins, i);
     }
     /* A wait may lie on the path with one end alone. */
-    if (profile->has_critical_path)
+    if (profile->critical_path.segments.count > 0)
         critical_path_charge(&view);
     return view.samples;
 }
