@@ -4,6 +4,7 @@ view_sources = files(
     'parameters.c',
     'question.c',
     'result.c',
+    'stacks.c',
     'viewer.c',
 )
 view_dep = declare_dependency(

@@ -5,6 +5,7 @@ static const struct {
     answer_function *answer;
 } questions[] = {
     {"result", answer_result},
+    {"stacks", answer_stacks},
 };
 
 answer_function *question_find(const char *name) {

@@ -15,3 +15,6 @@ answer_function *question_find(const char *name);
 
 /* The result's metrics and groupings. */
 answer_function answer_result;
+
+/* One of the stacks of a row. Takes row (filters), metric, role and index. */
+answer_function answer_stacks;

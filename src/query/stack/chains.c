@@ -1,0 +1,121 @@
+#include "query/stack/chains.h"
+
+#include "base/memory.h"
+
+struct ranker {
+    const struct profile *profile;
+    const struct paths *paths;
+    struct map lines, sites; /* a file and a line, and a function and that, to a number */
+    struct map links;        /* a caller's link and a site, to a link */
+    uint32_t *site_of_frame, *link_of_path;
+    id_vector pending;
+};
+
+static void ranker_deinit(struct ranker *ranker) {
+    map_deinit(&ranker->lines);
+    map_deinit(&ranker->sites);
+    map_deinit(&ranker->links);
+    free(ranker->site_of_frame);
+    free(ranker->link_of_path);
+    vector_deinit(&ranker->pending);
+}
+DEFINE_AUTO_DEINIT(ranker)
+
+/* Numbers pairs from 1, in order of arrival. */
+static uint32_t number_pair(struct map *numbers, uint32_t high, uint32_t low) {
+    uint32_t number = map_get(numbers, map_pair(high, low));
+    if (!number)
+        map_put(numbers, map_pair(high, low), number = numbers->count + 1);
+    return number;
+}
+
+static uint32_t site_of(struct ranker *ranker, uint32_t id) {
+    const struct frame *frame = &ranker->paths->frames.items[id];
+    if (!ranker->site_of_frame[id])
+        ranker->site_of_frame[id] = number_pair(
+            &ranker->sites, frame->function, number_pair(&ranker->lines, frame->file, frame->line));
+    return ranker->site_of_frame[id];
+}
+
+/* The same number for all paths through the same lines. */
+static uint32_t link_of(struct ranker *ranker, uint32_t path) {
+    const struct path *paths = ranker->paths->paths.items;
+    for (; path && !ranker->link_of_path[path]; path = paths[path].parent)
+        vector_push(&ranker->pending, path);
+    uint32_t link = ranker->link_of_path[path];
+    while (ranker->pending.count > 0) {
+        path = ranker->pending.items[--ranker->pending.count];
+        link = number_pair(&ranker->links, link, site_of(ranker, paths[path].frame));
+        ranker->link_of_path[path] = link;
+    }
+    return link;
+}
+
+static uint32_t stack_in_role(const struct profile *profile, const uint32_t *ids,
+                              enum chain_role role) {
+    return role == CHAIN_OWN       ? ids[DIMENSION_STACK]
+           : role == CHAIN_BLOCKER ? ids[DIMENSION_BLOCKER]
+                                   : profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT]].stack;
+}
+
+/* The innermost frame is a call too if the thread waits there, or the mode hides what it called. */
+static bool ends_in_call(const struct ranker *ranker, uint32_t stack, enum chain_role role) {
+    const struct profile *profile = ranker->profile;
+    const struct profile_stack *entry = &profile->stacks.items[stack];
+    uint32_t location =
+        ranker->paths->frames.items[paths_innermost_frame(ranker->paths, stack)].location;
+    return profile->modules.items[profile->locations.items[location].module].role == ROLE_USER &&
+           (role != CHAIN_OWN || entry->is_blocked || location != entry->location);
+}
+
+/* The samples on one line of a chain's innermost function. */
+struct ending {
+    uint32_t chain, path;
+    uint64_t amount;
+};
+
+static int compare_chains(const void *left, const void *right) {
+    const struct chain *a = left, *b = right;
+    return COMPARE(b->amount, a->amount) ?: COMPARE(a->path, b->path);
+}
+
+void chains_rank(const struct profile *profile, const struct paths *paths, const struct fold *fold,
+                 enum chain_role role, chain_vector *out) {
+    AUTO(ranker) struct ranker ranker = {profile, paths,
+                                         .site_of_frame = NEW_ARRAY(uint32_t, paths->frames.count),
+                                         .link_of_path = NEW_ARRAY(uint32_t, paths->paths.count)};
+    AUTO(map) struct map chains = {0};
+    AUTO(vector) VECTOR(struct ending) endings = {0}; /* by link */
+    for (size_t i = 0; i < fold->slices.count; i++) {
+        uint64_t amount = *sums_of(&fold->sums, i);
+        if (amount == 0)
+            continue;
+        uint32_t stack = stack_in_role(profile, fold->slices.items[i].ids, role);
+        uint32_t path = paths->of_stack[stack], link = link_of(&ranker, path);
+        if (link >= endings.count)
+            vector_resize(&endings, (size_t)link + 1);
+        struct ending *ending = &endings.items[link];
+        ending->amount += amount;
+        if (ending->chain)
+            continue;
+        struct path last = paths->paths.items[path];
+        ending->path = path;
+        ending->chain = !path || ends_in_call(&ranker, stack, role)
+                            ? number_pair(&chains, link, UINT32_MAX)
+                            : number_pair(&chains, link_of(&ranker, last.parent),
+                                          paths->frames.items[last.frame].function);
+    }
+
+    vector_resize(out, chains.count);
+    AUTO(free) uint64_t *heaviest = NEW_ARRAY(uint64_t, chains.count + 1);
+    vector_each (ending, &endings) {
+        if (!ending->chain)
+            continue;
+        out->items[ending->chain - 1].amount += ending->amount;
+        if (ending->amount > heaviest[ending->chain]) {
+            heaviest[ending->chain] = ending->amount;
+            out->items[ending->chain - 1].path = ending->path;
+        }
+    }
+    vector_sort(out, compare_chains);
+}

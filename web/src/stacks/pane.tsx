@@ -1,0 +1,169 @@
+/* The stacks of one row of a grid, one at a time and heaviest first. */
+import "./pane.css";
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { useAnswer } from "../data/backend";
+import { format, formatShare, type Unit } from "../data/format";
+import { spell, usePlace } from "../data/place";
+import { useInterest } from "../data/result";
+import { Answered, Notice } from "../parts/notice";
+import { isMarker, KIND_TITLES, placeOf, toSource, type Code } from "./code";
+
+const ROLES = {
+  own: { label: "Waited", help: "The stacks that waited" },
+  blocker: { label: "Held by", help: "The stacks that held or signalled the object meanwhile" },
+  maker: { label: "Made at", help: "Where the object was made, or else first waited for" },
+};
+
+type Role = keyof typeof ROLES;
+
+interface Stack {
+  amount: number;
+  /** Innermost first. `count` is above 1 for a call that repeats itself. */
+  frames: (Code & { count: number })[];
+  omittedCount: number;
+}
+
+interface Stacks {
+  metric: string;
+  unit: Unit;
+  roles: Role[];
+  role: Role;
+  index: number;
+  count: number;
+  total: number;
+  /** The sum of the stacks before this one. */
+  heavier: number;
+  stack?: Stack;
+}
+
+function Frames({ stack }: { stack: Stack }): JSX.Element {
+  const place = usePlace();
+  if (stack.frames.length === 0)
+    return <Notice text="no stack is known for this part" hint="a timeout, for one, has none" />;
+  return (
+    <ol class="stack-frames" aria-label="Frames, innermost first">
+      {stack.frames.map((frame) => (
+        <li style={{ "--kind": `var(--code-${frame.kind})` }}>
+          <a
+            href={isMarker(frame) ? undefined : place.href(toSource(frame, frame.line))}
+            title={`${frame.fullName || frame.name}\n${KIND_TITLES[frame.kind]}`}
+          >
+            <span class="stack-line">
+              <span class="clipped">{frame.name}</span>
+              {frame.count > 1 && <span class="stack-tag">×{format(frame.count, "number")}</span>}
+              {frame.isInlined && <span class="stack-tag">inlined</span>}
+            </span>
+            {!isMarker(frame) && (
+              <span class="stack-line muted">
+                <span class="clipped">{placeOf(frame)}</span>
+                <span class="clipped stack-module">{frame.module}</span>
+              </span>
+            )}
+          </a>
+        </li>
+      ))}
+      {stack.omittedCount > 0 && (
+        <li class="muted">and {format(stack.omittedCount, "number")} callers more</li>
+      )}
+    </ol>
+  );
+}
+
+function Step(props: { label: string; path: string; act: false | (() => void) }): JSX.Element {
+  const { label, path, act } = props;
+  return (
+    <button class="quiet" aria-label={label} aria-disabled={!act} onClick={act || undefined}>
+      <svg width="10" height="10" viewBox="0 0 10 10" aria-hidden="true">
+        <path d={path} fill="none" stroke="currentColor" stroke-width="1.6" />
+      </svg>
+    </button>
+  );
+}
+
+function Pager(props: { stacks: Stacks; amount: number; turn: (index: number) => void }) {
+  const { index, count, total, heavier, unit, metric } = props.stacks;
+  const { amount, turn } = props;
+  const percent = (part: number) => `${(100 * part) / total}%`;
+  return (
+    <div class="stack-pager">
+      <div class="stack-line">
+        <Step
+          label="Previous stack"
+          path="M7 1 3 5l4 4"
+          act={index > 0 && (() => turn(index - 1))}
+        />
+        <span aria-live="polite">
+          {format(index + 1, "number")} of {format(count, "number")}
+        </span>
+        <Step
+          label="Next stack"
+          path="m3 1 4 4-4 4"
+          act={index + 1 < count && (() => turn(index + 1))}
+        />
+        <strong class="stack-module">{formatShare(amount, total)}</strong>
+      </div>
+      <div class="stack-bar" role="img" aria-label={`${formatShare(amount, total)} of the row`}>
+        <span style={{ width: percent(heavier) }} />
+        <span style={{ width: percent(amount) }} />
+      </div>
+      <div class="muted clipped">
+        {format(amount, unit)} of {format(total, unit)} {metric}
+      </div>
+    </div>
+  );
+}
+
+/** `filters` select the row, as the command line spells them. */
+export function StackPane(props: { filters: readonly string[]; title: string }): JSX.Element {
+  const [role, setRole] = useState<Role>("own");
+  const question = { ...usePlace().scope, row: props.filters, metric: useInterest().title, role };
+  const key = spell(question);
+  const [page, setPage] = useState({ key, index: 0 });
+  const answer = useAnswer<Stacks>("stacks", {
+    ...question,
+    index: page.key === key ? page.index : 0,
+  });
+  return (
+    <section class="pane stacks" aria-label="Call stacks">
+      <h2 class="clipped" title={props.title}>
+        <span class="muted">Stacks of</span> {props.title}
+      </h2>
+      <Answered answer={answer}>
+        {(stacks) =>
+          stacks.stack ? (
+            <>
+              {stacks.roles.length > 1 && (
+                <div class="stack-roles" role="group" aria-label="Whose stacks">
+                  {stacks.roles.map((name) => (
+                    <button
+                      aria-pressed={name === stacks.role}
+                      title={ROLES[name].help}
+                      onClick={() => setRole(name)}
+                    >
+                      {ROLES[name].label}
+                    </button>
+                  ))}
+                </div>
+              )}
+              <Pager
+                stacks={stacks}
+                amount={stacks.stack.amount}
+                turn={(index) => setPage({ key, index })}
+              />
+              <Frames stack={stacks.stack} />
+            </>
+          ) : (
+            <Notice
+              text={
+                stacks.unit === "none"
+                  ? `${stacks.metric} is unavailable`
+                  : `this row has no ${stacks.metric} of its own`
+              }
+            />
+          )
+        }
+      </Answered>
+    </section>
+  );
+}
