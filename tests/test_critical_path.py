@@ -52,6 +52,20 @@ def test_work_in_the_shadow_of_a_slower_thread_is_off_the_path_and_bounds_the_ga
     run.runs(2, 10, 100, "slow").waits(1, 80, 100, blocker=2)
     assert run.path(attune) == {"slow": 90, "setup": 10}
     assert run.path(attune, column="Potential Gain") == {"slow": 20, "setup": 10}
+    for narrowing in ("-filter", "function=slow"), ("-time-filter", "0.02:"):
+        assert run.path(attune, *narrowing, column="Potential Gain") == {"slow": 20}
+    assert list(run.path(attune, "-filter", "thread=t2", column="Potential Gain").values()) == [20]
+
+
+def test_a_thread_without_a_creator_starts_from_the_oldest_living_one_of_its_process(attune):
+    run = Run((0, 60)).runs(1, 0, 10, "shell").runs(1, 10, 60, "stranger")
+    run.add("process", id=2, pid=200, name="child")
+    for thread, begin, end in (5, 50, 100), (4, 35, 70), (3, 20, 70), (2, 10, 30):
+        times = {"begin_ns": begin * MS, "end_ns": end * MS}
+        run.add("thread", id=thread, process=2, tid=200 + thread, name="child", **times)
+        run.runs(thread, begin, end, f"work{thread}")
+    run.end_ms = 100
+    assert run.path(attune) == {"work5": 50, "work3": 30, "work2": 10, "shell": 10}
 
 
 def test_the_slowest_stage_of_a_pipeline_has_all_of_the_path(attune):

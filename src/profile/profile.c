@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "profile/load/load.h"
+#include "profile/moments.h"
 #include "trace/property.h"
 #include "trace/result.h"
 
@@ -134,6 +135,23 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->notices);
     vector_deinit(&profile->problems);
     free(profile);
+}
+
+static uint64_t paused_before_ns(const struct profile *profile, uint64_t time_ns) {
+    const struct profile_pause *pauses = profile->pauses.items;
+    size_t count = profile->pauses.count;
+    if (count == 0)
+        return 0;
+    struct profile_pause next =
+        pauses[moments_before(pauses, sizeof *pauses, count - 1, 0, time_ns)];
+    return next.total_ns - (next.end_ns - MIN(MAX(time_ns, next.begin_ns), next.end_ns));
+}
+
+uint64_t profile_unpaused_ns(const struct profile *profile, uint64_t begin_ns, uint64_t end_ns) {
+    if (begin_ns >= end_ns)
+        return 0;
+    return end_ns - begin_ns -
+           (paused_before_ns(profile, end_ns) - paused_before_ns(profile, begin_ns));
 }
 
 const char *profile_property(const struct profile *profile, const char *key) {

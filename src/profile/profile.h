@@ -232,6 +232,11 @@ struct profile_event {
     uint32_t stack_size;
 };
 
+struct profile_pause {
+    uint64_t end_ns, begin_ns;
+    uint64_t total_ns; /* of it and those before it */
+};
+
 struct profile {
     const char *path;
     struct interner strings;
@@ -263,9 +268,9 @@ struct profile {
     VECTOR(struct record_notice) problems; /* of the files: what is cut, damaged or unread */
     bool has_end;
     struct record_end end;
-    uint64_t begin_ns;   /* 0, unless a ring buffer dropped what came before */
-    uint64_t elapsed_ns; /* from the start of the run, even so */
-    VECTOR(struct record_pause) pauses;
+    uint64_t begin_ns;                   /* 0, unless a ring buffer dropped what came before */
+    uint64_t elapsed_ns;                 /* from the start of the run, even so */
+    VECTOR(struct profile_pause) pauses; /* in order, apart, and within the recording */
     VECTOR(struct record_hindrance) hindrances;
     uint64_t size_bytes;
     bool has_moved_samples; /* from where a timer interrupted to the instruction before */
@@ -295,6 +300,9 @@ static inline const char *profile_string(const struct profile *profile, uint32_t
 static inline const struct profile_samples *profile_all_samples(const struct profile *profile) {
     return profile->unfiltered.count > 0 ? &profile->unfiltered : &profile->samples;
 }
+
+/* How much of a stretch of time the collection was not paused. */
+uint64_t profile_unpaused_ns(const struct profile *profile, uint64_t begin_ns, uint64_t end_ns);
 
 /* NULL, or 0, if absent. */
 const char *profile_property(const struct profile *profile, const char *key);

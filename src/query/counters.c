@@ -22,8 +22,8 @@ static void add_step(struct counter_digest *digest, const struct profile_reading
                      const struct sieve *sieve, struct time_range range) {
     const struct profile_reading *from = to - 1;
     double step = to->value >= from->value ? to->value - from->value : to->value;
-    uint64_t part_ns =
-        sieve_time_ns(sieve, MAX(from->time_ns, range.begin_ns), MIN(to->time_ns, range.end_ns));
+    uint64_t part_ns = filter_overlap_ns(sieve->filter, MAX(from->time_ns, range.begin_ns),
+                                         MIN(to->time_ns, range.end_ns));
     digest->covered_ns += part_ns;
     if (to->time_ns > from->time_ns)
         digest->increase += step * ((double)part_ns / (double)(to->time_ns - from->time_ns));

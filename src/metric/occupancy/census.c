@@ -131,7 +131,7 @@ static void add_all(struct taker *taker) {
     bool has_waits = profile_property(profile, PROPERTY_WAITS);
     taker->census->is_estimate |= !has_waits;
     vector_each (pause, &profile->pauses)
-        add(taker, COUNT_PAUSED, ending(pause->end_ns, pause->length_ns, 1));
+        add(taker, COUNT_PAUSED, (struct stretch){pause->begin_ns, pause->end_ns, 1});
     for (size_t i = 1; has_waits && i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];
         add(taker, COUNT_ALIVE, (struct stretch){thread->begin_ns, thread->end_ns, 1});

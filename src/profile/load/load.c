@@ -216,6 +216,11 @@ static void read_calls(struct loader *loader, struct record_calls calls) {
     vector_push(&loader->profile->calls, calls);
 }
 
+static void read_pause(struct profile *profile, struct record_pause pause) {
+    uint64_t begin_ns = pause.end_ns - MIN(pause.length_ns, pause.end_ns);
+    vector_push(&profile->pauses, (struct profile_pause){pause.end_ns, begin_ns});
+}
+
 static void read_trace_record(struct loader *loader, const struct record *record) {
     struct profile *profile = loader->profile;
     struct arena *arena = &profile->strings.arena;
@@ -238,7 +243,7 @@ static void read_trace_record(struct loader *loader, const struct record *record
         profile->elapsed_ns = MAX(profile->elapsed_ns, record->progress.time_ns);
         break;
     case RECORD_PAUSE:
-        vector_push(&profile->pauses, record->pause);
+        read_pause(profile, record->pause);
         break;
     case RECORD_HINDRANCE:
         vector_push(&profile->hindrances, record->hindrance);
@@ -511,6 +516,25 @@ static void bound_lives(struct profile *profile) {
     }
 }
 
+static int compare_pauses(const void *left, const void *right) {
+    const struct profile_pause *a = left, *b = right;
+    return COMPARE(a->begin_ns, b->begin_ns);
+}
+
+static void order_pauses(struct profile *profile) {
+    vector_sort(&profile->pauses, compare_pauses);
+    struct profile_pause last = {.end_ns = profile->begin_ns};
+    size_t kept = 0;
+    vector_each (pause, &profile->pauses) {
+        uint64_t begin_ns = MAX(pause->begin_ns, last.end_ns);
+        uint64_t end_ns = MIN(pause->end_ns, profile->elapsed_ns);
+        if (begin_ns < end_ns)
+            profile->pauses.items[kept++] = last =
+                (struct profile_pause){end_ns, begin_ns, last.total_ns + (end_ns - begin_ns)};
+    }
+    profile->pauses.count = kept;
+}
+
 void loader_finish(struct loader *loader) {
     struct profile *profile = loader->profile;
     for (uint32_t i = 1; i < profile->scopes.count; i++) {
@@ -541,6 +565,7 @@ void loader_finish(struct loader *loader) {
     charge_launches(profile);
     loader_sample_waits(loader);
     bound_lives(profile);
+    order_pauses(profile);
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];

@@ -24,14 +24,20 @@ uint64_t filter_elapsed_ns(const struct filter *filter, const struct profile *pr
     return filter_overlap_ns(filter, profile->begin_ns, profile->elapsed_ns);
 }
 
-uint64_t filter_paused_ns(const struct filter *filter, const struct profile *profile) {
+uint64_t filter_unpaused_ns(const struct filter *filter, const struct profile *profile,
+                            uint64_t begin_ns, uint64_t end_ns) {
+    if (filter->range_count == 0)
+        return profile_unpaused_ns(profile, begin_ns, end_ns);
     uint64_t sum_ns = 0;
-    vector_each (pause, &profile->pauses) {
-        uint64_t begin_ns = pause->end_ns - MIN(pause->length_ns, pause->end_ns);
-        sum_ns += filter_overlap_ns(filter, MAX(begin_ns, profile->begin_ns),
-                                    MIN(pause->end_ns, profile->elapsed_ns));
-    }
-    return MIN(sum_ns, filter_elapsed_ns(filter, profile));
+    for (size_t i = 0; i < filter->range_count; i++)
+        sum_ns += profile_unpaused_ns(profile, MAX(filter->ranges[i].begin_ns, begin_ns),
+                                      MIN(filter->ranges[i].end_ns, end_ns));
+    return sum_ns;
+}
+
+uint64_t filter_paused_ns(const struct filter *filter, const struct profile *profile) {
+    return filter_elapsed_ns(filter, profile) -
+           filter_unpaused_ns(filter, profile, profile->begin_ns, profile->elapsed_ns);
 }
 
 static struct time_range whole_run(const struct profile *profile) {

@@ -56,6 +56,10 @@ uint64_t filter_paused_ns(const struct filter *filter, const struct profile *pro
 /* How much of a stretch of time the ranges cover. */
 uint64_t filter_overlap_ns(const struct filter *filter, uint64_t begin_ns, uint64_t end_ns);
 
+/* How much of that the collection was not paused. */
+uint64_t filter_unpaused_ns(const struct filter *filter, const struct profile *profile,
+                            uint64_t begin_ns, uint64_t end_ns);
+
 /* From the first moment of the run that is in a range to the last; the whole run if none is. */
 struct time_range filter_bounds(const struct filter *filter, const struct profile *profile);
 

@@ -86,9 +86,10 @@ void sieve_init(struct sieve *sieve, const struct profile *profile, const struct
     }
     for (size_t id = 1; id < count; id++) {
         const struct profile_interval *interval = &profile->timed.intervals.items[id];
-        sieve->intervals[id] &= sieve->threads[interval->thread] &&
-                                (sieve_time_ns(sieve, interval->begin_ns, interval->end_ns) > 0 ||
-                                 sieve_has_moment(sieve, interval->begin_ns));
+        sieve->intervals[id] &=
+            sieve->threads[interval->thread] &&
+            (filter_overlap_ns(sieve->filter, interval->begin_ns, interval->end_ns) > 0 ||
+             sieve_has_moment(sieve, interval->begin_ns));
     }
 }
 
@@ -97,16 +98,6 @@ void sieve_deinit(struct sieve *sieve) {
     free(sieve->intervals);
 }
 
-uint64_t sieve_time_ns(const struct sieve *sieve, uint64_t begin_ns, uint64_t end_ns) {
-    const struct filter *filter = sieve->filter;
-    uint64_t sum_ns = 0;
-    for (size_t i = 0; i < filter->range_count; i++) {
-        uint64_t from_ns = MAX(begin_ns, filter->ranges[i].begin_ns);
-        sum_ns += MAX(from_ns, MIN(end_ns, filter->ranges[i].end_ns)) - from_ns;
-    }
-    return filter->range_count > 0 ? sum_ns : end_ns - begin_ns;
-}
-
 bool sieve_has_moment(const struct sieve *sieve, uint64_t time_ns) {
-    return sieve_time_ns(sieve, time_ns, time_ns + 1) > 0;
+    return filter_overlap_ns(sieve->filter, time_ns, time_ns + 1) > 0;
 }

@@ -15,8 +15,7 @@ void sieve_init(struct sieve *sieve, const struct profile *profile, const struct
 void sieve_deinit(struct sieve *sieve);
 DEFINE_AUTO_DEINIT(sieve)
 
-/* How much of a stretch of time lies in the filter's ranges. */
-uint64_t sieve_time_ns(const struct sieve *sieve, uint64_t begin_ns, uint64_t end_ns);
+/* Whether it lies in the filter's ranges. */
 bool sieve_has_moment(const struct sieve *sieve, uint64_t time_ns);
 
 /* For a condition on intervals: sets the marks of the samples that meet it, and says whether any

@@ -50,35 +50,13 @@ static bool passes(const struct filter *filter, const struct subject *subject) {
     return true;
 }
 
-/* The time of a stretch that the filter leaves, outside pauses, which are in order. */
-static uint64_t unpaused_ns(const struct profile *profile, const struct filter *filter,
-                            uint64_t begin_ns, uint64_t end_ns) {
-    uint64_t kept_ns = filter_overlap_ns(filter, begin_ns, end_ns);
-    size_t first = 0;
-    for (size_t high = profile->pauses.count; first < high;) {
-        size_t middle = (first + high) / 2;
-        if (profile->pauses.items[middle].end_ns <= begin_ns)
-            first = middle + 1;
-        else
-            high = middle;
-    }
-    for (size_t i = first; i < profile->pauses.count; i++) {
-        struct record_pause pause = profile->pauses.items[i];
-        uint64_t from_ns = MAX(begin_ns, pause.end_ns - MIN(pause.length_ns, pause.end_ns));
-        if (from_ns >= end_ns)
-            break;
-        kept_ns -= MIN(kept_ns, filter_overlap_ns(filter, from_ns, MIN(end_ns, pause.end_ns)));
-    }
-    return kept_ns;
-}
-
 /* The part of the record's calls that the query is about; negative if that is not known. */
 static double share_of(const struct profile *profile, const struct filter *filter,
                        const struct record_calls *calls) {
     uint64_t end_ns = MAX(calls->end_ns, 1), length_ns = MIN(MAX(calls->duration_ns, 1), end_ns);
     uint64_t begin_ns = MIN(MAX(end_ns - length_ns, profile->begin_ns), end_ns);
     if (!(profile->counted.items[calls->counted].flags & COUNTED_IS_ESTIMATE))
-        return (double)unpaused_ns(profile, filter, begin_ns, end_ns) / length_ns;
+        return (double)filter_unpaused_ns(filter, profile, begin_ns, end_ns) / length_ns;
     return filter_overlap_ns(filter, begin_ns, end_ns) == length_ns ? 1 : -1;
 }
 

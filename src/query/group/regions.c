@@ -32,15 +32,8 @@ void region_counter_deinit(struct region_counter *counter) {
 /* How much of a stretch lies in the recording, in the filter's ranges, and in no pause. */
 static uint64_t kept_ns(const struct profile *profile, const struct sieve *sieve, uint64_t begin_ns,
                         uint64_t end_ns) {
-    end_ns = MAX(MIN(end_ns, profile->elapsed_ns), profile->begin_ns);
-    begin_ns = MIN(MAX(begin_ns, profile->begin_ns), end_ns);
-    uint64_t sum_ns = sieve_time_ns(sieve, begin_ns, end_ns);
-    vector_each (pause, &profile->pauses) {
-        uint64_t from_ns = MAX(begin_ns, pause->end_ns - MIN(pause->length_ns, pause->end_ns));
-        if (from_ns < MIN(end_ns, pause->end_ns))
-            sum_ns -= MIN(sum_ns, sieve_time_ns(sieve, from_ns, MIN(end_ns, pause->end_ns)));
-    }
-    return sum_ns;
+    return filter_unpaused_ns(sieve->filter, profile, MAX(begin_ns, profile->begin_ns),
+                              MIN(end_ns, profile->elapsed_ns));
 }
 
 static double kept_share(const struct profile *profile, const struct sieve *sieve,
@@ -51,17 +44,13 @@ static double kept_share(const struct profile *profile, const struct sieve *siev
            (double)part->elapsed_ns;
 }
 
-static uint64_t scale(uint64_t time_ns, double factor) {
-    return (uint64_t)MIN((double)time_ns * factor + 0.5, 0x1p63);
-}
-
 void region_counter_add(struct region_counter *counter, uint32_t interval, uint32_t key,
                         struct region_totals *totals) {
     const struct profile *profile = counter->profile;
     const struct record_region_part *part = interval_part(&profile->timed, interval);
     double share = kept_share(profile, counter->sieve, part);
-    totals->imbalance_ns += scale(part->imbalance_ns, share / part->team_size);
-    totals->lock_ns += scale(part->lock_ns, share / part->team_size);
+    totals->imbalance_ns += amount_scale(part->imbalance_ns, share / part->team_size);
+    totals->lock_ns += amount_scale(part->lock_ns, share / part->team_size);
     totals->overhead_ns += counter->overheads_ns[interval] / part->team_size;
     totals->preempted_ns += counter->preemptions_ns[interval] / part->team_size;
     uint64_t instance[] = {map_pair(key, part->region), map_pair(part->opener, part->team_size),
@@ -69,7 +58,7 @@ void region_counter_add(struct region_counter *counter, uint32_t interval, uint3
     bool is_new;
     interner_add(&counter->counted, bytes_of(instance, sizeof instance), &is_new);
     if (is_new && share > 0) {
-        totals->elapsed_ns += scale(part->elapsed_ns, share);
+        totals->elapsed_ns += amount_scale(part->elapsed_ns, share);
         totals->count += part->count;
     }
 }
@@ -81,7 +70,7 @@ uint64_t regions_serial_ns(const struct profile *profile, const struct sieve *si
         if (!part->team_size || part->thread != part->opener || part->flags & REGION_IS_NESTED)
             continue;
         if (part->duration_ns == 0) {
-            parallel_ns += scale(part->elapsed_ns, kept_share(profile, sieve, part));
+            parallel_ns += amount_scale(part->elapsed_ns, kept_share(profile, sieve, part));
             continue;
         }
         parallel_ns += kept_ns(profile, sieve, MAX(counted_to_ns, part->end_ns - part->duration_ns),

@@ -119,7 +119,7 @@ static void count_set(struct tallies *tallies, struct tally_set *set, const stru
         uint64_t lane = map_pair(key, interval->thread ?: ~interval->process);
         uint64_t from_ns = MAX(interval->begin_ns, map_get(&counted_to_ns, lane));
         if (from_ns < interval->end_ns) {
-            tally->time_ns += sieve_time_ns(sieve, from_ns, interval->end_ns);
+            tally->time_ns += filter_overlap_ns(sieve->filter, from_ns, interval->end_ns);
             map_put(&counted_to_ns, lane, interval->end_ns);
         }
     }

@@ -7,6 +7,11 @@
 /* The amounts of a row. */
 enum { CRITICAL, RUNNING, WAITING, PREEMPTED, CPU, UNAVOIDABLE, AMOUNT_COUNT };
 
+/* Whatever else goes, the run lasts as long as the work that is left to the thread that ends it. */
+static bool is_unavoidable(const struct profile *profile, enum activity activity, uint32_t thread) {
+    return activity == ACTIVITY_EFFECTIVE && thread == profile->critical_path.last_thread;
+}
+
 static void add_slices(const struct profile *profile, const struct query *query,
                        struct groups *groups, struct sums *sums) {
     struct query both = *query;
@@ -27,8 +32,7 @@ static void add_slices(const struct profile *profile, const struct query *query,
         amounts[activity == ACTIVITY_PREEMPTED ? PREEMPTED
                 : activity >= ACTIVITY_BLOCKED ? WAITING
                                                : RUNNING] = critical_ns;
-        if (activity == ACTIVITY_EFFECTIVE &&
-            ids[DIMENSION_THREAD] == profile->critical_path.last_thread)
+        if (is_unavoidable(profile, activity, ids[DIMENSION_THREAD]))
             amounts[UNAVOIDABLE] = cpu_ns;
         uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
         sums_add(sums, groups_add(groups, &paths, frame, ids), amounts);
@@ -37,12 +41,21 @@ static void add_slices(const struct profile *profile, const struct query *query,
     vector_resize(&sums->amounts, (groups_count(groups) + 1) * sums->width);
 }
 
-/* Whatever else goes, the run lasts as long as the work that is left to the thread that ends it. */
+/* Work that the query leaves out has to be done all the same. */
+static uint64_t sum_unavoidable_ns(const struct profile *profile) {
+    const struct profile_samples *samples = profile_all_samples(profile);
+    uint64_t sum_ns = 0;
+    for (size_t i = 0; i < samples->count; i++)
+        if (is_unavoidable(profile, samples->ids[DIMENSION_ACTIVITY][i],
+                           samples->ids[DIMENSION_THREAD][i]))
+            sum_ns += samples->weight_ns[i];
+    return sum_ns;
+}
+
 static uint64_t gain_bound_ns(const struct profile *profile, const uint64_t *row,
-                              const uint64_t *total) {
+                              uint64_t unavoidable_ns) {
     uint64_t elapsed_ns = profile->elapsed_ns - profile->begin_ns;
-    uint64_t left_ns = total[UNAVOIDABLE] - row[UNAVOIDABLE];
-    return MIN(row[CRITICAL], elapsed_ns - MIN(left_ns, elapsed_ns));
+    return MIN(row[CRITICAL], elapsed_ns - MIN(unavoidable_ns - row[UNAVOIDABLE], elapsed_ns));
 }
 
 static void explain(const struct profile *profile, struct table *table) {
@@ -95,6 +108,7 @@ struct error *query_critical_path(const struct profile *profile, const struct qu
         count++;
     count = table_apply_limit(table, count, query->limit);
     const uint64_t *total = sums_of(&sums, 0);
+    uint64_t unavoidable_ns = sum_unavoidable_ns(profile);
     for (size_t rank = 0; rank < count; rank++) {
         const uint64_t *row = sums_of(&sums, ranking[rank]);
         struct value *cell =
@@ -102,7 +116,7 @@ struct error *query_critical_path(const struct profile *profile, const struct qu
         for (size_t i = 0; i < groups.key_count; i++)
             *cell++ = groups_value(&groups, ranking[rank], i);
         *cell++ = value_integer(UNIT_NANOSECONDS, row[CRITICAL]);
-        *cell++ = value_integer(UNIT_NANOSECONDS, gain_bound_ns(profile, row, total));
+        *cell++ = value_integer(UNIT_NANOSECONDS, gain_bound_ns(profile, row, unavoidable_ns));
         *cell++ = value_integer(UNIT_NANOSECONDS, row[RUNNING]);
         *cell++ = value_integer(UNIT_NANOSECONDS, row[WAITING]);
         *cell++ = value_integer(preempted, row[PREEMPTED]);

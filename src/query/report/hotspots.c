@@ -9,13 +9,7 @@
 static uint64_t lifetime_ns(const struct profile *profile, const struct filter *filter,
                             uint32_t id) {
     const struct profile_thread *thread = &profile->threads.items[id];
-    uint64_t time_ns = id ? filter_overlap_ns(filter, thread->begin_ns, thread->end_ns) : 0;
-    vector_each (pause, &profile->pauses) {
-        uint64_t begin_ns = pause->end_ns - MIN(pause->length_ns, pause->end_ns);
-        time_ns -= MIN(time_ns, filter_overlap_ns(filter, MAX(begin_ns, thread->begin_ns),
-                                                  MIN(pause->end_ns, thread->end_ns)));
-    }
-    return time_ns;
+    return id ? filter_unpaused_ns(filter, profile, thread->begin_ns, thread->end_ns) : 0;
 }
 
 /* Where the metrics are all the states of threads, their lives stand beside them. */
