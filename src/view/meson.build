@@ -1,5 +1,6 @@
 view_uses = [output_dep, query_dep]
 view_sources = files(
+    'glossary.c',
     'memo.c',
     'parameters.c',
     'question.c',

@@ -2,6 +2,7 @@
 #include "output/json_value.h"
 #include "query/group/grouping.h"
 #include "trace/property.h"
+#include "view/glossary.h"
 #include "view/question.h"
 
 static json_t *list_metrics(const struct profile *profile) {
@@ -42,5 +43,6 @@ struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
         json_of_text(profile_property(profile, PROPERTY_PROGRAM) ?: ""), "begin",
         json_of_seconds(profile->begin_ns), "end", json_of_seconds(profile->elapsed_ns), "metrics",
         list_metrics(profile), "groupings", list_groupings());
+    json_object_set_new(*out, "glossary", glossary_as_json());
     return NULL;
 }

@@ -27,6 +27,8 @@ export interface Result {
   end: number;
   metrics: Metric[];
   groupings: Grouping[];
+  /** What each title means. */
+  glossary: Record<string, string>;
 }
 
 export const ResultContext = createContext<Result>(undefined as never);

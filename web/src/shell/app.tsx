@@ -1,59 +1,74 @@
 import "./app.css";
 import type { JSX } from "preact";
-import { useAnswer } from "../data/backend";
+import { useEffect } from "preact/hooks";
+import { useAnswer, type Answer } from "../data/backend";
 import { usePlace } from "../data/place";
 import { ResultContext, type Result } from "../data/result";
 import { Answered, Notice } from "../parts/notice";
-import { usePreference } from "../parts/preference";
-import { ThemeContext, type Theme } from "../parts/theme";
+import { Split } from "../parts/split";
+import { ThemeContext } from "../parts/theme";
+import { Boundary } from "./boundary";
+import { InterestPicker } from "./interest";
+import { Masthead } from "./masthead";
+import { ThemeButton, useTheme } from "./theme";
 import { views } from "./views";
 
 function ResultPage({ result }: { result: Result }): JSX.Element {
   const place = usePlace();
   const current = views.find((view) => view.name === place.get("view")) ?? views[0];
+  useEffect(() => {
+    document.title = `${result.name} · ${current?.title} · Attune`;
+    return () => (document.title = "Attune");
+  }, [result.name, current]);
   return (
     <ResultContext.Provider value={result}>
-      <nav class="tabs" aria-label="Views">
-        {views.map(({ name, title }) => (
-          <a href={place.href({ view: name })} aria-current={name === current?.name && "page"}>
-            {title}
-          </a>
-        ))}
-      </nav>
-      <main class="pane">{current && <current.Component />}</main>
+      <div class="tab-row">
+        <nav class="tabs" aria-label="Views">
+          {views.map(({ name, title }) => (
+            <a href={place.href({ view: name })} aria-current={name === current?.name && "page"}>
+              {title}
+            </a>
+          ))}
+        </nav>
+        <InterestPicker />
+      </div>
+      {/* The filter bar. */}
+      <Split name="timeline" direction="column" share={0.3}>
+        <main class="pane">
+          <Boundary key={current?.name} name="view">
+            {current && <current.Component />}
+          </Boundary>
+        </main>
+        {current?.hasTimeline && null /* The timeline, in a Boundary. */}
+      </Split>
     </ResultContext.Provider>
   );
 }
 
 export function App(): JSX.Element {
   const name = usePlace().get("r");
-  const result = useAnswer<Result>("result", name ? { r: name } : undefined);
-  const prefersDark = matchMedia("(prefers-color-scheme: dark)").matches;
-  const [theme, setTheme] = usePreference<Theme>("theme", prefersDark ? "dark" : "light");
-  const otherTheme = theme === "dark" ? "light" : "dark";
-  document.documentElement.dataset.theme = theme;
+  const answer = useAnswer<Result>("result", name ? { r: name } : undefined);
+  /* The result before would be asked about with the names of this one. */
+  const result: Answer<Result> = answer.isStale ? { isStale: true } : answer;
+  const [theme, chooseTheme] = useTheme();
   return (
     <ThemeContext.Provider value={theme}>
       <div class="app">
-        <header class="masthead">
-          <strong>Attune</strong>
-          <span class="clipped">{result.value?.name}</span>
-          <span class="spacer" />
-          <button
-            class="quiet"
-            aria-label={`Use the ${otherTheme} theme`}
-            onClick={() => setTheme(otherTheme)}
-          >
-            ◐
-          </button>
-        </header>
-        {name ? (
-          <Answered answer={result}>
-            {(value) => <ResultPage key={value.name} result={value} />}
-          </Answered>
-        ) : (
-          <Notice text="no result is open" />
-        )}
+        <Masthead result={result.value}>
+          <ThemeButton theme={theme} choose={chooseTheme} />
+        </Masthead>
+        <div class="workspace">
+          {/* The navigator. */}
+          <div class="pane">
+            {name ? (
+              <Answered answer={result}>
+                {(value) => <ResultPage key={value.name} result={value} />}
+              </Answered>
+            ) : (
+              <Notice text="no result is open" />
+            )}
+          </div>
+        </div>
       </div>
     </ThemeContext.Provider>
   );

@@ -10,4 +10,5 @@ export interface View {
   hasTimeline?: boolean;
 }
 
+/* In this order: Summary, Bottom-up, Top-down, Caller/Callee, Flame Graph, Platform, Source. */
 export const views: View[] = [];

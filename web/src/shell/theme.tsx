@@ -1,0 +1,33 @@
+import type { JSX } from "preact";
+import { useEffect, useState } from "preact/hooks";
+import { Icon } from "../parts/icon";
+import { usePreference } from "../parts/preference";
+import type { Theme } from "../parts/theme";
+
+const darkness = matchMedia("(prefers-color-scheme: dark)");
+
+/** The system's theme, until the other is chosen. Choosing the system's again follows it again. */
+export function useTheme(): [Theme, (theme: Theme) => void] {
+  const [isDark, setIsDark] = useState(darkness.matches);
+  const [chosen, choose] = usePreference<Theme | null>("theme", null);
+  useEffect(() => {
+    const follow = () => setIsDark(darkness.matches);
+    darkness.addEventListener("change", follow);
+    return () => darkness.removeEventListener("change", follow);
+  }, []);
+  const system = isDark ? "dark" : "light";
+  const theme = chosen ?? system;
+  /* Before the children are drawn, as canvases read their colours from the style sheet. */
+  document.documentElement.dataset.theme = theme;
+  return [theme, (wanted) => choose(wanted === system ? null : wanted)];
+}
+
+export function ThemeButton(props: { theme: Theme; choose: (theme: Theme) => void }): JSX.Element {
+  const other = props.theme === "dark" ? "light" : "dark";
+  const label = `Use the ${other} theme`;
+  return (
+    <button class="quiet" aria-label={label} title={label} onClick={() => props.choose(other)}>
+      <Icon name={other === "dark" ? "moon" : "sun"} />
+    </button>
+  );
+}
