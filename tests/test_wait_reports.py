@@ -228,6 +228,36 @@ def test_comparing_and_the_gate(attune, contended):
     assert "Wait" not in plain.report("hotspots", "-r", contended.path, "-format", "csv")
 
 
+def test_the_gate_knows_that_no_spinning_is_good_and_that_spinning_is_sampled(attune):
+    def spinning(milliseconds):
+        trace = Threaded().spend(1000 - milliseconds, "main work", 1000 - milliseconds)
+        if milliseconds:
+            trace.spend(milliseconds, LOCK, milliseconds)
+            trace.wait(milliseconds, LOCK, "queue", state=SPINNING, end_ns=trace.time_ns)
+        return trace.write(attune).path
+
+    def fails(before, after, condition):
+        sides = "-baseline", spinning(before), "-r", spinning(after)
+        done = attune.run("report", *sides, "-fail-if", condition, check=False)
+        assert done.returncode in (0, 3) and not re.search(r"cannot judge|inf%|nan%", done.stdout)
+        return done.returncode == 3
+
+    assert not fails(0, 0, "Wait Time > +5%") and not fails(0, 0, "Spin Time > +5%")
+    assert not fails(200, 0, "Spin Time > +5%") and fails(200, 0, "Spin Time < -50%")
+    assert fails(0, 200, "Spin Time > +5%") and fails(0, 200, "Spin Time > +0.1s")
+    assert not fails(0, 50, "Spin Time > +0.1s")
+    assert not fails(10, 12, "Spin Time > +5%") and fails(400, 480, "CPU Time:Spin Time > +5%")
+
+
+def test_advice_is_one_line_in_a_pipe_unless_a_width_is_given(contended):
+    def advice(*options):
+        lines = contended.report("summary", *options).splitlines()
+        return [line for line in lines if line.lstrip().startswith("|")]
+
+    assert all(line.endswith(".") for line in advice()) and max(map(len, advice())) > 80
+    assert max(map(len, advice("-report-width", "80"))) <= 80
+
+
 def test_folded_by_other_metrics(contended):
     def folded(metric):
         lines = export(contended, "folded", "-metric", metric).read_text().splitlines()

@@ -32,8 +32,8 @@ static struct error *find_metric(const char *name, const struct profile *profile
         if (metrics[i].unit == UNIT_NONE)
             continue;
         criterion->metric = metrics[i];
-        titles[title_count] = metric_title(metrics[i], &arena);
-        if (strcasecmp(name, titles[title_count++]) == 0)
+        titles[title_count++] = metric_title(metrics[i], &arena);
+        if (metric_is_named(metrics[i], name))
             return NULL;
     }
     struct error *error = error_new(ERROR_USAGE, "%s has no metric '%s'", profile->path, name);
@@ -85,14 +85,14 @@ struct error *criterion_parse(const char *text, const struct profile *profile,
     return NULL;
 }
 
-static bool is_beyond(const struct criterion *criterion, struct change change, double ratio) {
-    double amount = (ratio - 1) * (criterion->is_relative ? 1 : change.before);
-    return criterion->is_above ? amount > criterion->limit : amount < criterion->limit;
+static bool is_beyond(const struct criterion *criterion, struct change change, double difference) {
+    double limit = criterion->limit * (criterion->is_relative ? change.before : 1);
+    return criterion->is_above ? difference > limit : difference < limit;
 }
 
 enum outcome criterion_judge(const struct criterion *criterion, struct change change) {
     if (is_beyond(criterion, change, criterion->is_above ? change.low : change.high))
         return OUTCOME_FAIL;
-    return is_beyond(criterion, change, change.after / change.before) ? OUTCOME_DOUBT
+    return is_beyond(criterion, change, change.after - change.before) ? OUTCOME_DOUBT
                                                                       : OUTCOME_PASS;
 }

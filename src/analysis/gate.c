@@ -109,8 +109,17 @@ static struct observation observe(const struct run *run, const struct query *que
     if (!metric_is_sampled(total->metric))
         return (struct observation){run_total(run, total->metric)};
     double samples = run_total(run, metric_of_samples(run->profile, total->metric));
-    return (struct observation){run_total(run, total->metric),
-                                sqrt(MAX(1 - run->kept_share, 0) / MAX(samples, 1))};
+    double amount = run_total(run, total->metric), share = 1;
+    if (metric_is_part(total->metric) && amount > 0)
+        share = amount / run_total(run, metric_of(run->profile, METRIC_CPU_TIME));
+    return (struct observation){
+        amount, sqrt(MAX(1 - run->kept_share * share, 0) / MAX(samples * share, 1))};
+}
+
+/* A run without CPU time went wrong, but one that never spins or waits did well. */
+static bool may_be_zero(const struct run *run, const struct criterion *total) {
+    return !total->is_of_elapsed_time && metric_activities(total->metric) != ACTIVITIES_ON_CPU &&
+           metric_in(run->profile, total->metric).unit != UNIT_NONE;
 }
 
 /* False, with advice, if some run has none of the total. */
@@ -119,7 +128,8 @@ static bool observe_all(struct judge *judge, const struct criterion *total) {
     vector_each (run, &judge->runs->list) {
         struct observation seen = observe(run, judge->query, total);
         judge->observations[run - judge->runs->list.items] = seen;
-        if (seen.amount > 0 && (!is_filtered || run->profile->samples.count > 0))
+        if ((seen.amount > 0 || may_be_zero(run, total)) &&
+            (!is_filtered || run->profile->samples.count > 0))
             continue;
         if (is_filtered)
             summary_advise(judge->summary, 1,
@@ -147,8 +157,8 @@ static void add_side(struct judge *judge, const char *name, struct value mean,
             disturbed ? arena_format(arena, "(and %zu set aside as disturbed)", disturbed) : NULL;
 }
 
-static struct value percent_change(double ratio) {
-    return value_real(UNIT_PERCENT_CHANGE, 100 * (ratio - 1));
+static struct value percent_change(struct change change, double difference) {
+    return value_real(UNIT_PERCENT_CHANGE, 100 * difference / change.before);
 }
 
 /* The total has been observed. */
@@ -161,10 +171,12 @@ static struct change add_change(struct judge *judge, const struct criterion *tot
     struct summary *summary = judge->summary;
     add_side(judge, "Result 1", value_integer(unit, llround(change.before)), before);
     add_side(judge, "Result 2", value_integer(unit, llround(change.after)), after);
-    summary_add_metric(summary, 1, "Change", percent_change(change.after / change.before));
+    if (change.before == 0)
+        return change;
+    summary_add_metric(summary, 1, "Change", percent_change(change, change.after - change.before));
     if (change.knows_noise || change.low < change.high) {
-        summary_add_metric(summary, 2, "At Least", percent_change(change.low));
-        summary_add_metric(summary, 2, "At Most", percent_change(change.high));
+        summary_add_metric(summary, 2, "At Least", percent_change(change, change.low));
+        summary_add_metric(summary, 2, "At Most", percent_change(change, change.high));
     }
     return change;
 }
@@ -195,10 +207,14 @@ static const char *describe_change(const struct criterion *criterion, struct cha
     double difference = change.after - change.before;
     const char *amount = is_time ? arena_format(arena, "%+.3fs", difference / NS_PER_S)
                                  : arena_format(arena, "%+.0f", difference);
+    if (change.before == 0)
+        return arena_format(arena, "%s changed by %s, from none", title_of(criterion, arena),
+                            amount);
     const char *interval =
         change.knows_noise || change.low < change.high
             ? arena_format(arena, "; %d%% interval %+.1f%% to %+.1f%%", CHANGE_CONFIDENCE_PERCENT,
-                           percent_change(change.low).real, percent_change(change.high).real)
+                           percent_change(change, change.low).real,
+                           percent_change(change, change.high).real)
             : "";
     return arena_format(arena, "%s changed by %+.1f%% (%s%s)", title_of(criterion, arena),
                         100 * difference / change.before, amount, interval);

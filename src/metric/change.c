@@ -61,37 +61,54 @@ static void mark_disturbed(struct observations side, double deviation) {
 struct moments {
     size_t count;
     double mean;
-    double squares;           /* of the logarithms, about their mean */
-    double sampling_variance; /* of the mean's logarithm */
+    double squares;           /* of the amounts or their logarithms, about their mean */
+    double sampling_variance; /* of that mean */
 };
 
-static struct moments moments_of(struct observations side) {
+static struct moments moments_of(struct observations side, bool of_logarithms) {
     struct moments moments = {0};
-    double mean_log = 0;
+    double mean_value = 0;
     for (const struct observation *run = side.items; run < side.items + side.count; run++) {
         if (run->is_disturbed)
             continue;
-        double step = log(run->amount) - mean_log;
+        double value = of_logarithms ? log(run->amount) : run->amount, step = value - mean_value;
         moments.count++;
-        mean_log += step / moments.count;
-        moments.squares += step * (log(run->amount) - mean_log);
+        mean_value += step / moments.count;
+        moments.squares += step * (value - mean_value);
         moments.mean += (run->amount - moments.mean) / moments.count;
-        moments.sampling_variance += pow(run->sampling_error, 2);
+        moments.sampling_variance += pow(run->sampling_error * (of_logarithms ? 1 : value), 2);
     }
     moments.sampling_variance /= pow(moments.count, 2);
     return moments;
 }
 
-struct change change_estimate(struct observations before, struct observations after) {
-    double deviation = usual_deviation((struct observations[]){before, after});
-    mark_disturbed(before, MAX(deviation, LEAST_DEVIATION));
-    mark_disturbed(after, MAX(deviation, LEAST_DEVIATION));
-    struct moments a = moments_of(before), b = moments_of(after);
+static double margin_of(struct moments a, struct moments b) {
     size_t degrees = a.count + b.count - 2;
     double variance =
         degrees > 0 ? (a.squares + b.squares) / degrees * (1.0 / a.count + 1.0 / b.count) : 0;
-    double margin = MAX(student_t_90(degrees) * sqrt(variance),
-                        student_t_90(0) * sqrt(a.sampling_variance + b.sampling_variance));
-    double ratio = b.mean / a.mean;
-    return (struct change){a.mean, b.mean, ratio * exp(-margin), ratio * exp(margin), degrees > 0};
+    return MAX(student_t_90(degrees) * sqrt(variance),
+               student_t_90(0) * sqrt(a.sampling_variance + b.sampling_variance));
+}
+
+static bool has_zero(struct observations side) {
+    for (size_t i = 0; i < side.count; i++)
+        if (side.items[i].amount == 0)
+            return true;
+    return false;
+}
+
+struct change change_estimate(struct observations before, struct observations after) {
+    if (has_zero(before) || has_zero(after)) {
+        struct moments a = moments_of(before, false), b = moments_of(after, false);
+        double difference = b.mean - a.mean, margin = margin_of(a, b);
+        return (struct change){a.mean, b.mean, difference - margin, difference + margin,
+                               a.count + b.count > 2};
+    }
+    double deviation = usual_deviation((struct observations[]){before, after});
+    mark_disturbed(before, MAX(deviation, LEAST_DEVIATION));
+    mark_disturbed(after, MAX(deviation, LEAST_DEVIATION));
+    struct moments a = moments_of(before, true), b = moments_of(after, true);
+    double factor = exp(margin_of(a, b));
+    return (struct change){a.mean, b.mean, b.mean / factor - a.mean, b.mean * factor - a.mean,
+                           a.count + b.count > 2};
 }

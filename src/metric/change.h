@@ -2,7 +2,8 @@
  *
  * Interference only adds time, and now and then much of it. So runs that are far slower than the
  * faster ones of their side are set aside, and Student's t on the logarithms of the others gives
- * the interval. */
+ * the interval. A total that is 0 in some run has no logarithm, so there it is t on all the
+ * amounts. */
 #pragma once
 
 #include <stdbool.h>
@@ -11,7 +12,7 @@
 enum { CHANGE_CONFIDENCE_PERCENT = 80 }; /* of an interval: each end is wrong once in ten */
 
 struct observation {
-    double amount;         /* above 0 */
+    double amount;
     double sampling_error; /* its standard error from sampling alone, as a share of it */
     bool is_disturbed;     /* set by `change_estimate` */
 };
@@ -23,7 +24,7 @@ struct observations {
 
 struct change {
     double before, after; /* the means of the undisturbed runs */
-    double low, high;     /* the interval of after / before */
+    double low, high;     /* the interval of after - before */
     bool knows_noise;     /* whether some side had runs enough to show how they vary */
 };
 

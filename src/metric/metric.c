@@ -3,6 +3,8 @@
 #include "metric/occupancy/occupancy.h"
 #include "trace/property.h"
 
+#include <ctype.h>
+
 static uint64_t cpu_time(const struct profile *profile, size_t sample) {
     return profile->samples.weight_ns[sample];
 }
@@ -229,6 +231,23 @@ const char *metric_title(struct metric metric, struct arena *arena) {
 const char *metric_own_title(struct metric metric) {
     const char *colon = strrchr(kinds[metric.id].title, ':');
     return metric.event_name ?: colon ? colon + 1 : kinds[metric.id].title;
+}
+
+static bool is_spelled(const char *title, const char *name) {
+    for (;; title++, name++) {
+        title += strspn(title, " ");
+        name += strspn(name, " ");
+        if (!*title || tolower((unsigned char)*title) != tolower((unsigned char)*name))
+            return !*title && !*name;
+    }
+}
+
+bool metric_is_named(struct metric metric, const char *name) {
+    static const char whole[] = "CPU Time:";
+    AUTO(arena) struct arena arena = {0};
+    const char *title = metric_title(metric, &arena);
+    return is_spelled(title, name) ||
+           (strncmp(title, whole, strlen(whole)) == 0 && is_spelled(title + strlen(whole), name));
 }
 
 bool metric_is_part(struct metric metric) {

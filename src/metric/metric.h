@@ -95,3 +95,6 @@ bool metric_is_part(struct metric metric);
 
 /* Whether it depends on what other threads did meanwhile, which takes a pass over the whole run. */
 bool metric_needs_occupancy(struct metric metric);
+
+/* Whether this is its title, in any case and spacing. A part of CPU Time may go by its own. */
+bool metric_is_named(struct metric metric, const char *name);

@@ -85,8 +85,8 @@ struct error *query_find_metric(const struct profile *profile, const char *name,
     for (size_t i = 0; i < count; i++) {
         if (available[i].unit == UNIT_NONE)
             continue;
-        names[listed] = without_spaces(metric_title(available[i], &arena), &arena);
-        if (strcasecmp(names[listed++], without_spaces(name, &arena)) == 0) {
+        names[listed++] = without_spaces(metric_title(available[i], &arena), &arena);
+        if (metric_is_named(available[i], name)) {
             *out = available[i];
             return NULL;
         }

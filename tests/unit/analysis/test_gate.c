@@ -61,7 +61,8 @@ TEST(the_interval_is_students) {
     struct observation after[] = {{2 * exp(-0.02)}, {2}, {2 * exp(0.02)}};
     struct change change =
         change_estimate((struct observations){before, 3}, (struct observations){after, 3});
-    assert_float_equal(log(change.high / 2), 1.533 * 0.02 * sqrt(2.0 / 3), 1e-4);
+    assert_float_equal(log((change.before + change.high) / change.after),
+                       1.533 * 0.02 * sqrt(2.0 / 3), 1e-4);
     assert_float_equal(student_t_975(8), 2.306, 0.005);
 }
 
