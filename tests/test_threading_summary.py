@@ -291,8 +291,27 @@ def test_verdict_and_its_command(attune, make, verdict):
     summary = Summary(result)
     assert re.match(verdict, summary["Verdict"])
     assert result.report().startswith("Verdict: ")
-    assert f"`{summary['Next Step'].rpartition(' -r ')[0]}`" in summary.issues[0]
+    assert summary["Verdict"].startswith(summary["Reason"].partition(" The report shows ")[0])
+    assert result.report().splitlines()[-1] == f"    Reason: {summary['Reason']}"
     assert attune.run(*shlex.split(summary["Next Step"])[1:]).stdout
+
+
+def test_the_next_step_for_contention_starts_with_the_lock(attune):
+    command = shlex.split(Summary(contended().write(attune))["Next Step"])[1:]
+    assert attune.run(*command).stdout.splitlines()[2].split()[:3] == ["Mutex", "queue", "holder"]
+
+
+def test_a_lock_without_a_blocker_shows_its_waiter(attune):
+    program = Program(2).runs(1, 0, 1000).waits(2, 0, 500, "Mutex queue", at="grab")
+    table = program.write(attune).report().partition("Top Waiting Objects\n")[2].splitlines()
+    assert "Blocker" not in table[0] and "grab" in table[2].split()
+    assert "Waiter" not in contended().write(attune).report().partition("Waits for Work")[0]
+
+
+def test_joins_are_the_last_waits_for_work(attune):
+    program = Program(3).waits(1, 0, 1000, "Thread worker", blocker_thread=2).runs(2, 0, 1000)
+    summary = Summary(program.runs(3, 0, 600).waits(3, 600, 1000, "Barrier step").write(attune))
+    assert summary.objects("Waits for Work") == ["step", "worker"]
 
 
 def test_a_healthy_program_gets_no_advice(attune):

@@ -55,6 +55,18 @@ static uint64_t sum_of(const uint64_t *time_ns, enum activity first, enum activi
     return sum;
 }
 
+static const char *hint_for(const struct split *split, enum activity first, enum activity last) {
+    enum activity largest = first;
+    for (enum activity part = first; part <= last; part++)
+        largest = split->time_ns[part] > split->time_ns[largest] ? part : largest;
+    return hints[largest];
+}
+
+const char *overhead_hint(const struct profile *profile) {
+    struct split split = split_time(profile);
+    return hint_for(&split, ACTIVITY_OVERHEAD_CREATION, ACTIVITY_OVERHEAD_OTHER);
+}
+
 static double percent_of(const struct split *split, uint64_t time_ns) {
     return split->all_ns > 0 ? 100.0 * (double)time_ns / (double)split->all_ns : 0;
 }
@@ -75,11 +87,8 @@ static void add_waste(const struct profile *profile, const struct split *split,
     add_time(profile, summary, level, id, time_ns);
     if (percent_of(split, time_ns) < HIGH_PERCENT)
         return;
-    enum activity largest = first;
-    for (enum activity part = first; part <= last; part++)
-        largest = split->time_ns[part] > split->time_ns[largest] ? part : largest;
-    summary_advise(summary, level + 1, hints[largest], "%.1f%% of CPU time went into %s",
-                   percent_of(split, time_ns),
+    summary_advise(summary, level + 1, hint_for(split, first, last),
+                   "%.1f%% of CPU time went into %s", percent_of(split, time_ns),
                    is_spin ? "busy waiting" : "a parallel runtime's own work");
     uint64_t kernel_ns = sum_of(split->estimated_ns, first, last);
     if (percent_of(split, kernel_ns) >= NOTABLE_PERCENT)

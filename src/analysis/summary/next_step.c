@@ -23,6 +23,9 @@ static void add_next_step(const struct findings *findings, struct summary *summa
                             quote_for_shell(trust->profile->path, &summary->arena));
     summary_add_metric(summary, 0, "Next Step", value_text(command));
     vector_last(&summary->items)->is_command = true;
+    /* By now the verdict has scrolled off most terminals. */
+    if (findings->next_reason)
+        summary_add_metric(summary, 1, "Reason", value_text(findings->next_reason));
 }
 
 static void add_source_step(const struct profile *profile, uint32_t id, struct summary *summary) {

@@ -12,6 +12,8 @@ enum { TOP_COUNT = 5 };
 #define REGION_LIMIT 0.2
 #define RUN_LIMIT 0.05
 #define SERIAL_LIMIT 0.2
+/* Less serial time is the start of the process, and its hotspots are a few stray samples. */
+#define LEAST_SERIAL 0.02
 /* Starting and ending a team takes microseconds, which no schedule can win back. */
 enum { LITTLE_WORK_NS = 50000 };
 
@@ -176,7 +178,8 @@ struct error *section_openmp(struct findings *findings, struct summary *summary)
         summary_advise(summary, 2, "shorten the serial hotspots, or make them parallel",
                        "with any number of threads the run is at most %.1f times as fast",
                        (double)whole_ns / (double)serial_ns);
-    TRY(add_serial_hotspots(profile, *query, summary));
+    if ((double)serial_ns >= LEAST_SERIAL * (double)whole_ns)
+        TRY(add_serial_hotspots(profile, *query, summary));
     add_time(summary, 1, "Parallel Region Time", whole_ns - serial_ns, whole_ns);
     add_time(summary, 2, "Estimated Ideal Time", whole_ns - serial_ns - gain_ns, whole_ns);
     add_time(summary, 2, "OpenMP Potential Gain", gain_ns, whole_ns);

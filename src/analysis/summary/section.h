@@ -14,6 +14,7 @@ struct findings {
     uint32_t source_function; /* whose source is the thing to look at next, or 0 */
     bool has_verdict;
     const char *next_command; /* that the verdict calls for, or NULL */
+    const char *next_reason;  /* for that command */
 
     /* Worked out by the functions below, for the first section that asks. */
     struct usage usage;
@@ -35,6 +36,8 @@ section_function section_openmp;
 
 /* Effective, spin and overhead time. */
 void summary_add_time_parts(const struct profile *profile, unsigned level, struct summary *summary);
+/* What to do about the largest part of the overhead. */
+const char *overhead_hint(const struct profile *profile);
 
 /* For commands in advice. */
 const char *quote_for_shell(const char *word, struct arena *arena);

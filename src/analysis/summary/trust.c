@@ -34,13 +34,18 @@ static bool *find_complete_stacks(const struct profile *profile) {
     return is_complete;
 }
 
-static void add_module_time(struct trust *trust, const struct frame *frame, uint64_t time_ns) {
+static void add_module_time(struct trust *trust, const struct frame *frame, enum activity activity,
+                            uint64_t time_ns) {
     const struct profile_function *function = &trust->profile->functions.items[frame->function];
     const char *name = profile_string(trust->profile, function->name);
     struct module_time *entry = &trust->modules.items[function->module];
     entry->module = function->module;
     entry->time_ns += time_ns;
-    if (strncmp(name, "func@", strlen("func@")) == 0 || strcmp(name, PROFILE_UNKNOWN_NAME) == 0)
+    /* A runtime's spinning and overhead are told as such, and names would add nothing to act on. */
+    bool is_explained =
+        trust->profile->modules.items[function->module].runtime && activity != ACTIVITY_EFFECTIVE;
+    if (!is_explained &&
+        (strncmp(name, "func@", strlen("func@")) == 0 || strcmp(name, PROFILE_UNKNOWN_NAME) == 0))
         entry->unnamed_ns += time_ns;
     if (strcmp(name, KERNEL_ENTRY_PAGE_FAULT) == 0)
         trust->page_fault_ns += time_ns;
@@ -60,7 +65,8 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
                                               metric_of(profile, METRIC_LOST_SAMPLES)},
                                   .metric_count = 4};
     AUTO(fold) struct fold fold;
-    fold_init(&fold, profile, &amounts, DIMENSION_BIT(DIMENSION_EVENT));
+    fold_init(&fold, profile, &amounts,
+              DIMENSION_BIT(DIMENSION_EVENT) | DIMENSION_BIT(DIMENSION_ACTIVITY));
     AUTO(paths) struct paths paths;
     paths_init(&paths, profile,
                &(struct query){.call_stack_mode = query->call_stack_mode,
@@ -81,7 +87,7 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
         uint32_t event = fold.slices.items[i].ids[DIMENSION_EVENT];
         const uint64_t *sums = sums_of(&fold.sums, i);
         add_module_time(trust, &paths.frames.items[paths_innermost_frame(&paths, stack)],
-                        sums[SHARE]);
+                        fold.slices.items[i].ids[DIMENSION_ACTIVITY], sums[SHARE]);
         trust->sampled_ns += event ? sums[TIME] : 0;
         event_samples[event] += sums[SAMPLES];
         if (event_samples[event] > event_samples[trust->main_event])

@@ -22,13 +22,21 @@ struct error *section_critical_path(struct findings *findings, struct summary *s
     if (path.rows.count == 0)
         return NULL;
 
+    size_t count = 1;
+    while (count < path.rows.count && path.rows.items[count].share >= least_share)
+        count++;
+    bool gains_less = false; /* otherwise text need not say each time twice */
+    for (size_t row = 0; row < count; row++)
+        gains_less |= table_cells(&path, row)[GAIN].integer <
+                      table_cells(&path, row)[CRITICAL].integer / 100 * 99;
+
     struct table *table = summary_add_table(summary, 0, "Critical Path");
     table->share_column = CRITICAL;
     table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Function");
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Critical Time");
-    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Potential Gain");
-    for (size_t row = 0;
-         row < path.rows.count && (row == 0 || path.rows.items[row].share >= least_share); row++)
+    table_add_column(table, COLUMN_METRIC, gains_less ? UNIT_NANOSECONDS : UNIT_NONE,
+                     "Potential Gain");
+    for (size_t row = 0; row < count; row++)
         memcpy(table_add_row(table, path.rows.items[row]), table_cells(&path, row),
                SHOWN_COUNT * sizeof(struct value));
     if (path.warning.message)

@@ -22,10 +22,12 @@ static void add_top_objects(const struct findings *findings, const object_list *
     const struct profile *profile = findings->profile;
     struct table *table = summary_add_table(summary, 0, "Top Waiting Objects");
     size_t count = table_apply_limit(table, objects->count, findings->query->limit ?: TOP_COUNT);
-    bool has_spin = false, has_critical = false;
+    bool has_spin = false, has_critical = false, has_blocker = false, needs_waiter = false;
     for (size_t i = 0; i < count; i++) {
         has_spin |= objects->items[i]->spin_ns > objects->items[i]->wait_ns / 100;
         has_critical |= objects->items[i]->role != WAIT_FOR_HOLDER;
+        has_blocker |= objects->items[i]->blocker;
+        needs_waiter |= !objects->items[i]->blocker && objects->items[i]->waiter;
     }
     struct metric idle = metric_of(profile, METRIC_IDLE_CORE_TIME);
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Sync Object");
@@ -36,7 +38,8 @@ static void add_top_objects(const struct findings *findings, const object_list *
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Wait Time")->short_title = "Wait";
     table_add_column(table, COLUMN_METRIC, has_spin ? UNIT_NANOSECONDS : UNIT_NONE, "Spin Time")
         ->short_title = "Spin";
-    table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Blocker");
+    table_add_column(table, COLUMN_KEY, has_blocker ? UNIT_SYMBOL : UNIT_NONE, "Blocker");
+    table_add_column(table, COLUMN_KEY, needs_waiter ? UNIT_SYMBOL : UNIT_NONE, "Waiter");
     table_add_column(table, COLUMN_DETAIL, UNIT_NUMBER, "Wait Count")->short_title = "Count";
     for (size_t i = 0; i < count; i++) {
         const struct ranked_object *object = objects->items[i];
@@ -48,16 +51,18 @@ static void add_top_objects(const struct findings *findings, const object_list *
             nanoseconds(object->wait_ns),
             nanoseconds(object->spin_ns),
             function_value(profile, object->blocker),
+            function_value(profile, object->waiter),
             value_integer(UNIT_NUMBER, object->wait_count),
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
     }
 }
 
+/* Joins come last: one that lasts the whole run is in most programs, and tells nothing. */
 static int compare_wait_times(const void *left, const void *right) {
     const struct ranked_object *a = *(const struct ranked_object *const *)left;
     const struct ranked_object *b = *(const struct ranked_object *const *)right;
-    return COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(a, b);
+    return COMPARE(a->role == WAIT_FOR_END, b->role == WAIT_FOR_END) ?: COMPARE(b->wait_ns, a->wait_ns) ?: COMPARE(a, b);
 }
 
 static void add_waits_for_work(const struct findings *findings, object_list *objects,

@@ -19,6 +19,7 @@ struct judge {
     const struct usage *usage;
     struct paths paths;
     struct buffer text;
+    size_t first_size; /* of the text's sentence on the limit that the remedy is for */
 };
 
 struct remedy {
@@ -85,10 +86,15 @@ static struct remedy say_contention(struct judge *judge) {
         buffer_printf(&judge->text, " in %s", profile_string(profile, top.waiter));
     buffer_printf(&judge->text, "%s costs up to %.0f%% of the time.",
                   names_blocker || !is_alone ? "," : "", gain_percent(judge, LIMIT_CONTENTION));
-    return (struct remedy){is_gil ? "only one thread can run Python code at a time: use processes"
-                                  : "do less while holding the lock, or split it",
-                           "hotspots -group-by sync-object,blocker,function",
-                           "who held it and who waited"};
+    if (is_gil)
+        return (struct remedy){"only one thread can run Python code at a time: use processes",
+                               "hotspots -group-by thread", "how long each thread ran and waited"};
+    const char *advice = "do less while holding the lock, or split it";
+    if (!top.id)
+        return (struct remedy){advice, "top-down", "the code that takes the lock"};
+    return (struct remedy){
+        advice, "hotspots -group-by sync-object,blocker,function -sort-desc 'Idle Core Time'",
+        "who held it and who waited"};
 }
 
 static struct remedy say_imbalance(struct judge *judge) {
@@ -143,7 +149,7 @@ static struct remedy say_stall(struct judge *judge) {
 static struct remedy say_overhead(struct judge *judge) {
     buffer_printf(&judge->text, "Overhead in the parallel runtime costs %.0f%% of the time.",
                   gain_percent(judge, LIMIT_OVERHEAD));
-    return (struct remedy){"hand out work in larger pieces",
+    return (struct remedy){overhead_hint(judge->profile),
                            "hotspots -sort-desc 'CPU Time:Overhead Time'", "where it arises"};
 }
 
@@ -158,19 +164,18 @@ static struct remedy say_crowding(struct judge *judge) {
                       percent);
         return (struct remedy){"raise the quota", "timeline", "when"};
     }
-    const char *doubt = judge->text.size > 0 ? ", and may distort this verdict" : "";
+    bool is_first = judge->text.size == 0;
+    const char *doubt = is_first ? "hide other limits" : "distort this verdict";
     if (!profile_saw_waits_by(profile, "switches")) {
         buffer_printf(&judge->text,
                       "Time off the CPU, from other programs or from waits that were not seen, "
-                      "costs %.0f%% of the time%s.",
+                      "costs %.0f%% of the time, and may %s.",
                       percent, doubt);
         return (struct remedy){"measure on a quiet machine, or with perf events",
                                "hotspots -group-by thread -column 'Other Off-CPU Time'", shown};
     }
-    buffer_printf(&judge->text,
-                  "Competition for cores, from other programs or through affinity, costs %.0f%% of "
-                  "the time%s.",
-                  percent, doubt);
+    buffer_printf(&judge->text, "Competition for cores%s costs %.0f%% of the time, and may %s.",
+                  is_first ? ", from other programs or through affinity," : "", percent, doubt);
     return (struct remedy){"measure on a quiet machine, and check what the threads are pinned to",
                            "hotspots -group-by thread -column 'Preemption Wait Time'", shown};
 }
@@ -248,8 +253,11 @@ static struct remedy judge_run(struct judge *judge) {
     AUTO(deadlock) struct deadlock deadlock;
     deadlock_find(&deadlock, judge->profile);
     if (deadlock.waits.count > 0 &&
-        filter_overlap_ns(&judge->findings->query->filter, deadlock.since_ns, UINT64_MAX) > 0)
-        return say_deadlock(judge, &deadlock);
+        filter_overlap_ns(&judge->findings->query->filter, deadlock.since_ns, UINT64_MAX) > 0) {
+        struct remedy remedy = say_deadlock(judge, &deadlock);
+        judge->first_size = judge->text.size;
+        return remedy;
+    }
 
     finding *found[LIMIT_COUNT + 1];
     size_t count = list_findings(judge, found);
@@ -258,6 +266,7 @@ static struct remedy judge_run(struct judge *judge) {
         remedy = found[0](judge);
     else
         buffer_append_string(&judge->text, "Nothing in its threading limits this program.");
+    judge->first_size = judge->text.size;
     if (count > 1) {
         buffer_append_string(&judge->text, " ");
         found[1](judge);
@@ -284,10 +293,10 @@ struct error *section_verdict(struct findings *findings, struct summary *summary
     if (remedy.advice) {
         findings->next_command = arena_format(arena, "attune report %s -r %s", remedy.report,
                                               quote_for_shell(profile->path, arena));
-        summary_advise(
-            summary, 1,
-            arena_format(arena, "`attune report %s` shows %s", remedy.report, remedy.shows), "%s",
-            remedy.advice);
+        findings->next_reason =
+            arena_format(arena, "%.*s The report shows %s.", (int)judge.first_size,
+                         buffer_string(&judge.text), remedy.shows);
+        summary_advise(summary, 1, "", "%s", remedy.advice);
     }
     paths_deinit(&judge.paths);
     buffer_deinit(&judge.text);
