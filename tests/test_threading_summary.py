@@ -314,6 +314,18 @@ def test_joins_are_the_last_waits_for_work(attune):
     assert summary.objects("Waits for Work") == ["step", "worker"]
 
 
+def test_a_run_of_a_moment_is_not_judged(attune):
+    summary = Summary(Program(1, length=5).runs(1, 0, 5).write(attune))
+    assert summary["Verdict"] == "The run is too short to judge."
+
+
+def test_columns_that_text_leaves_out_keep_their_units(attune):
+    result = contended().write(attune)
+    assert "Potential Gain" not in result.report()
+    columns = Summary(result).items["Critical Path"]["columns"]
+    assert {"name": "Potential Gain", "unit": "seconds"} in columns
+
+
 def test_a_healthy_program_gets_no_advice(attune):
     program = Program(3).runs(2, 0, 1000).runs(3, 0, 980).waits(3, 980, 1000, "Mutex queue")
     summary = Summary(program.waits(1, 0, 1000, "Thread worker", blocker_thread=2).write(attune))

@@ -209,7 +209,7 @@ void text_layout_init(struct text_layout *layout, const struct output *output,
         bar_width = MAX(bar_width, output->width / 4);
     for (size_t i = 0; i < table->columns.count; i++) {
         enum unit unit = table->columns.items[i].unit;
-        if (unit == UNIT_NONE || says_nothing(table, i))
+        if (unit == UNIT_NONE || table->columns.items[i].is_dull || says_nothing(table, i))
             continue;
         vector_push(&layout->slots, measure_column(layout, table, i));
         if (!output->is_terminal || i != table->share_column)

@@ -40,12 +40,12 @@ static void add_module_time(struct trust *trust, const struct frame *frame, enum
     const char *name = profile_string(trust->profile, function->name);
     struct module_time *entry = &trust->modules.items[function->module];
     entry->module = function->module;
+    /* A runtime's spinning and overhead are told as such. Its symbols would add nothing to act on.
+     */
+    if (trust->profile->modules.items[function->module].runtime && activity != ACTIVITY_EFFECTIVE)
+        return;
     entry->time_ns += time_ns;
-    /* A runtime's spinning and overhead are told as such, and names would add nothing to act on. */
-    bool is_explained =
-        trust->profile->modules.items[function->module].runtime && activity != ACTIVITY_EFFECTIVE;
-    if (!is_explained &&
-        (strncmp(name, "func@", strlen("func@")) == 0 || strcmp(name, PROFILE_UNKNOWN_NAME) == 0))
+    if (strncmp(name, "func@", strlen("func@")) == 0 || strcmp(name, PROFILE_UNKNOWN_NAME) == 0)
         entry->unnamed_ns += time_ns;
     if (strcmp(name, KERNEL_ENTRY_PAGE_FAULT) == 0)
         trust->page_fault_ns += time_ns;

@@ -4,7 +4,19 @@
 #include "query/report/reports.h"
 
 enum { TOP_COUNT = 3 };
-static const float least_share = 0.02f;
+static const float least_share = 0.02f, notable_spin = 0.1f;
+
+/* Spinning that only samples show, as on a hand-written lock, names no thread to follow. */
+static void advise_on_spinning(struct findings *findings, struct summary *summary) {
+    const struct profile *profile = findings->profile;
+    double elapsed_ns = (double)filter_elapsed_ns(&findings->query->filter, profile);
+    vector_each (object, &findings_ranking(findings)->objects)
+        if (!object->id && object->role == WAIT_FOR_HOLDER && object->waiter &&
+            (double)object->spin_ns >= notable_spin * elapsed_ns)
+            summary_advise(summary, 1, "that time on the path belongs to the code that held it",
+                           "threads spin in %s on a lock whose holder is unknown",
+                           profile_string(profile, object->waiter));
+}
 
 struct error *section_critical_path(struct findings *findings, struct summary *summary) {
     enum { NAME, CRITICAL, GAIN, SHOWN_COUNT }; /* the first columns of the report */
@@ -34,12 +46,13 @@ struct error *section_critical_path(struct findings *findings, struct summary *s
     table->share_column = CRITICAL;
     table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Function");
     table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Critical Time");
-    table_add_column(table, COLUMN_METRIC, gains_less ? UNIT_NANOSECONDS : UNIT_NONE,
-                     "Potential Gain");
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Potential Gain")->is_dull =
+        !gains_less;
     for (size_t row = 0; row < count; row++)
         memcpy(table_add_row(table, path.rows.items[row]), table_cells(&path, row),
                SHOWN_COUNT * sizeof(struct value));
     if (path.warning.message)
         summary_advise(summary, 1, "", "%s", path.warning.message);
+    advise_on_spinning(findings, summary);
     return NULL;
 }

@@ -16,31 +16,38 @@ static struct value nanoseconds(uint64_t time_ns) {
     return value_integer(UNIT_NANOSECONDS, time_ns);
 }
 
-/* A column that says next to nothing of any row is left out of text. */
+static void add_top_columns(struct table *table, enum unit idle_unit,
+                            const struct ranked_object *const *objects, size_t count) {
+    bool has_contention = false, has_critical = false, has_spin = false, has_blocker = false,
+         needs_waiter = false;
+    for (size_t i = 0; i < count; i++) {
+        has_contention |= objects[i]->role == WAIT_FOR_HOLDER;
+        has_critical |= objects[i]->role != WAIT_FOR_HOLDER;
+        has_spin |= objects[i]->spin_ns > objects[i]->wait_ns / 100;
+        has_blocker |= objects[i]->blocker != 0;
+        needs_waiter |= !objects[i]->blocker && objects[i]->waiter;
+    }
+    const struct column columns[] = {
+        {COLUMN_KEY, UNIT_TEXT, "Sync Object"},
+        {COLUMN_METRIC, idle_unit, "Idle Core Time", "Idle Cores", .is_dull = !has_contention},
+        {COLUMN_METRIC, UNIT_NANOSECONDS, "Critical Time", "Critical", .is_dull = !has_critical},
+        {COLUMN_METRIC, UNIT_NANOSECONDS, "Wait Time", "Wait"},
+        {COLUMN_METRIC, UNIT_NANOSECONDS, "Spin Time", "Spin", .is_dull = !has_spin},
+        {COLUMN_KEY, UNIT_SYMBOL, "Blocker", .is_dull = !has_blocker},
+        {COLUMN_KEY, UNIT_SYMBOL, "Waiter", .is_dull = !needs_waiter},
+        {COLUMN_DETAIL, UNIT_NUMBER, "Wait Count", "Count"},
+    };
+    for (const struct column *column = columns; column < columns + COUNT_OF(columns); column++)
+        *table_add_column(table, column->role, column->unit, column->title) = *column;
+}
+
 static void add_top_objects(const struct findings *findings, const object_list *objects,
                             struct summary *summary) {
     const struct profile *profile = findings->profile;
     struct table *table = summary_add_table(summary, 0, "Top Waiting Objects");
     size_t count = table_apply_limit(table, objects->count, findings->query->limit ?: TOP_COUNT);
-    bool has_spin = false, has_critical = false, has_blocker = false, needs_waiter = false;
-    for (size_t i = 0; i < count; i++) {
-        has_spin |= objects->items[i]->spin_ns > objects->items[i]->wait_ns / 100;
-        has_critical |= objects->items[i]->role != WAIT_FOR_HOLDER;
-        has_blocker |= objects->items[i]->blocker;
-        needs_waiter |= !objects->items[i]->blocker && objects->items[i]->waiter;
-    }
     struct metric idle = metric_of(profile, METRIC_IDLE_CORE_TIME);
-    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Sync Object");
-    table_add_column(table, COLUMN_METRIC, idle.unit, "Idle Core Time")->short_title = "Idle Cores";
-    table_add_column(table, COLUMN_METRIC, has_critical ? UNIT_NANOSECONDS : UNIT_NONE,
-                     "Critical Time")
-        ->short_title = "Critical";
-    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Wait Time")->short_title = "Wait";
-    table_add_column(table, COLUMN_METRIC, has_spin ? UNIT_NANOSECONDS : UNIT_NONE, "Spin Time")
-        ->short_title = "Spin";
-    table_add_column(table, COLUMN_KEY, has_blocker ? UNIT_SYMBOL : UNIT_NONE, "Blocker");
-    table_add_column(table, COLUMN_KEY, needs_waiter ? UNIT_SYMBOL : UNIT_NONE, "Waiter");
-    table_add_column(table, COLUMN_DETAIL, UNIT_NUMBER, "Wait Count")->short_title = "Count";
+    add_top_columns(table, idle.unit, objects->items, count);
     for (size_t i = 0; i < count; i++) {
         const struct ranked_object *object = objects->items[i];
         bool is_contention = object->role == WAIT_FOR_HOLDER;

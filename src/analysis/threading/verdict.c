@@ -11,6 +11,9 @@ static const double notable_gain = 0.10;
 /* Of the cores, on average: fewer working threads are too few, and more runnable ones too many. */
 static const double few_threads = 0.75, many_threads = 1.75;
 
+/* A shorter run is little but the start and the end of a process. */
+#define LEAST_RUN_NS (20 * NS_PER_MS)
+
 enum { NAMED_WAIT_COUNT = 3 };
 
 struct judge {
@@ -250,6 +253,10 @@ static size_t list_findings(const struct judge *judge, finding **out) {
 
 static struct remedy judge_run(struct judge *judge) {
     const struct usage *usage = judge->usage;
+    if (judge->profile->elapsed_ns < LEAST_RUN_NS) {
+        buffer_append_string(&judge->text, "The run is too short to judge.");
+        return (struct remedy){0};
+    }
     AUTO(deadlock) struct deadlock deadlock;
     deadlock_find(&deadlock, judge->profile);
     if (deadlock.waits.count > 0 &&
