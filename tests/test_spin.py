@@ -96,6 +96,7 @@ def test_waits_at_barriers_are_imbalance(each_attune, compiler):
     times = assert_rest_spins(result)
     assert times[IMBALANCE] == near(times[SPIN])
     assert any(re.fullmatch(r"func@0x\w+ \[OpenMP wait\]", name) for name in result.times())
+    assert "omp.so" not in "".join(re.findall(r"\| .*", result.report()))  # needs no symbols
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])

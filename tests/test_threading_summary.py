@@ -2,6 +2,7 @@
 
 import json
 import os
+import platform
 import random
 import re
 import shlex
@@ -253,6 +254,14 @@ def uneven_at_join():
     return program.runs(2, 0, 400).runs(3, 0, 1000, "heavy")
 
 
+def many_locks():
+    program = Program(3).runs(1, 0, 1000).waits(2, 0, 200, "Mutex log", "main write")
+    for i in range(6):
+        program.waits(2, 200 + 100 * i, 300 + 100 * i, f"Mutex bucket{i}", "main rehash")
+    program.waits(3, 0, 800, "Condition parked").waits(3, 800, 1000, "Mutex free", "main other")
+    return program.runs(2, 800, 1000)
+
+
 def oversubscribed():
     program = Program(8)
     for thread in range(1, 9):
@@ -277,6 +286,7 @@ def few_threads():
     [
         (contended, r"Contention on .*queue, held by holder, costs up to 30% .* 1\.4 of 2 cores"),
         (lambda: contended(64), r"Contention on .*queue.* 1\.4 of 64 cores"),
+        (many_locks, r"Contention, most of all on .*bucket. and 5 more, held by rehash, .* 40%"),
         (serial, r"Serial code: for 70% of the time only one thread had work, mostly in parse\."),
         (uneven_at_barrier, r"Imbalance costs up to 40% .* mostly in heavy\."),
         (uneven_at_join, r"Imbalance costs up to 30% .* mostly in heavy\."),
@@ -324,6 +334,13 @@ def test_columns_that_text_leaves_out_keep_their_units(attune):
     assert "Potential Gain" not in result.report()
     columns = Summary(result).items["Critical Path"]["columns"]
     assert {"name": "Potential Gain", "unit": "seconds"} in columns
+
+
+def test_advice_tells_a_holder_that_sleeps_from_one_that_works(attune):
+    program = Program(2).waits(1, 0, 900, "Sleep nap", at="flush").runs(1, 900, 1000)
+    program.waits(2, 0, 900, "Mutex log", "main flush", blocker_thread=1).runs(2, 900, 1000)
+    assert Summary(program.write(attune)).issues[0].startswith("the holder itself waits")
+    assert Summary(contended().write(attune)).issues[0].startswith("do less")
 
 
 def test_a_healthy_program_gets_no_advice(attune):
@@ -399,6 +416,12 @@ def test_cores_are_those_that_a_launcher_leaves(attune):
     cpu = str(min(os.sched_getaffinity(0)))
     result = attune.collect("taskset", "-c", cpu, "sleep", "1.5", analysis="threading")
     assert re.match(r"Waiting: .* of 1 core busy", Summary(result)["Verdict"])
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 CPU")
+def test_spinning_without_a_holder_is_said_to_be_on_the_path(attune):
+    result = attune.collect(attune.build("programs/spin/loops.c"), analysis="threading")
+    assert any("holder is unknown" in issue for issue in Summary(result).issues)
 
 
 def test_waits_for_the_lock_of_python_are_contention(attune):

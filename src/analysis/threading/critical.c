@@ -8,14 +8,11 @@ static const float least_share = 0.02f, notable_spin = 0.1f;
 
 /* Spinning that only samples show, as on a hand-written lock, names no thread to follow. */
 static void advise_on_spinning(struct findings *findings, struct summary *summary) {
-    const struct profile *profile = findings->profile;
-    double elapsed_ns = (double)filter_elapsed_ns(&findings->query->filter, profile);
     vector_each (object, &findings_ranking(findings)->objects)
-        if (!object->id && object->role == WAIT_FOR_HOLDER && object->waiter &&
-            (double)object->spin_ns >= notable_spin * elapsed_ns)
-            summary_advise(summary, 1, "that time on the path belongs to the code that held it",
-                           "threads spin in %s on a lock whose holder is unknown",
-                           profile_string(profile, object->waiter));
+        if (!object->id && object->role == WAIT_FOR_HOLDER &&
+            (double)object->spin_ns > notable_spin * (double)findings->trust.cpu_time_ns)
+            summary_advise(summary, 1, "their time on the path belongs to the code that held it",
+                           "threads spin on a lock whose holder is unknown");
 }
 
 struct error *section_critical_path(struct findings *findings, struct summary *summary) {

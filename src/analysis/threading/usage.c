@@ -25,6 +25,8 @@ void usage_init(struct usage *usage, const struct profile *profile, const struct
         tally_add(&usage->effective, phase->effective, time_ns);
         tally_add(&usage->runnable, phase->runnable, time_ns);
         usage->working += phase->working * time_ns;
+        usage->stalled_contention +=
+            phase->gains[LIMIT_CONTENTION] * MAX(1 - phase->working, 0) * time_ns;
         for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
             usage->gains[limit] += phase->gains[limit] * time_ns;
     }
@@ -36,6 +38,7 @@ void usage_init(struct usage *usage, const struct profile *profile, const struct
     usage->effective.mean /= usage->time_ns;
     usage->runnable.mean /= usage->time_ns;
     usage->working /= usage->time_ns;
+    usage->stalled_contention /= usage->time_ns;
     for (enum limit limit = 0; limit < LIMIT_COUNT; limit++)
         usage->gains[limit] /= usage->time_ns;
 }

@@ -19,6 +19,7 @@ struct usage {
     double working;            /* on average */
     double over_ns;            /* with more threads runnable than there are cores */
     double gains[LIMIT_COUNT]; /* as shares of `time_ns` */
+    double stalled_contention; /* the part of contention's gain in which no thread had work */
 };
 
 void usage_init(struct usage *usage, const struct profile *profile, const struct filter *filter);

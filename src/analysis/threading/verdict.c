@@ -67,32 +67,81 @@ static double gain_percent(const struct judge *judge, enum limit limit) {
     return 100 * judge->usage->gains[limit];
 }
 
+/* Locks that one function holds, as those of an array are, count together. */
+struct culprit {
+    struct ranked_object top;
+    size_t other_count; /* of its locks, unless `top` is nearly all of it */
+    bool is_alone;      /* other contention hardly matters */
+};
+
+static bool is_nearly_all(uint64_t part, uint64_t whole) { return part >= whole / 10 * 9; }
+
+static struct culprit find_culprit(const struct ranking *ranking) {
+    AUTO(map) struct map by_blocker = {0};
+    uint64_t total_ns = 0, most_ns = 0;
+    vector_each (object, &ranking->objects) {
+        total_ns += object->idle_core_ns;
+        if (object->blocker && object->idle_core_ns > 0)
+            map_put(&by_blocker, object->blocker,
+                    map_get(&by_blocker, object->blocker) + object->idle_core_ns);
+    }
+    struct culprit culprit = {0};
+    vector_each (object, &ranking->objects) {
+        uint64_t cost_ns =
+            object->blocker ? map_get(&by_blocker, object->blocker) : object->idle_core_ns;
+        if (cost_ns > most_ns) {
+            culprit = (struct culprit){*object, 0, is_nearly_all(cost_ns, total_ns)};
+            most_ns = cost_ns;
+        } else if (object->blocker == culprit.top.blocker && object->idle_core_ns > 0 &&
+                   !is_nearly_all(culprit.top.idle_core_ns, most_ns)) {
+            culprit.other_count++;
+        }
+    }
+    return culprit;
+}
+
+/* The wait, for no lock, that has the most time on the critical path. NULL if it has no name. */
+static const struct ranked_object *find_critical_wait(const struct judge *judge) {
+    const struct ranked_object *cause = NULL;
+    vector_each (object, &findings_ranking(judge->findings)->objects)
+        if (object->role != WAIT_FOR_HOLDER &&
+            object->critical_ns > (cause ? cause->critical_ns : 0))
+            cause = object;
+    return cause && cause->id ? cause : NULL;
+}
+
+/* Slow wake-ups also leave contenders with nobody at work, but put no other wait on the path. */
+static bool holder_blocks(const struct judge *judge) {
+    const struct usage *usage = judge->usage;
+    const struct ranked_object *cause = find_critical_wait(judge);
+    return usage->stalled_contention > usage->gains[LIMIT_CONTENTION] / 2 && cause &&
+           (double)cause->critical_ns > usage->stalled_contention * usage->time_ns / 2;
+}
+
 static struct remedy say_contention(struct judge *judge) {
     const struct profile *profile = judge->profile;
-    const struct ranking *ranking = findings_ranking(judge->findings);
-    struct ranked_object top = {0};
-    uint64_t total_ns = 0;
-    vector_each (object, &ranking->objects) {
-        top = object->idle_core_ns > top.idle_core_ns ? *object : top;
-        total_ns += object->idle_core_ns;
-    }
-    bool is_gil = wait_is_for_gil(profile, top.id),
-         is_alone = top.idle_core_ns >= total_ns / 10 * 9;
-    bool names_blocker = top.blocker && !is_gil;
-    buffer_printf(&judge->text, "Contention%s on %s", is_alone ? "" : ", most of all",
+    struct culprit culprit = find_culprit(findings_ranking(judge->findings));
+    struct ranked_object top = culprit.top;
+    bool is_gil = wait_is_for_gil(profile, top.id), names_blocker = top.blocker && !is_gil;
+    buffer_printf(&judge->text, "Contention%s on %s", culprit.is_alone ? "" : ", most of all",
                   is_gil   ? "Python's global interpreter lock"
                   : top.id ? profile_string(profile, top.label)
                            : "an unnamed lock");
+    if (names_blocker && culprit.other_count > 0)
+        buffer_printf(&judge->text, " and %zu more", culprit.other_count);
     if (names_blocker)
         buffer_printf(&judge->text, ", held by %s", profile_string(profile, top.blocker));
     else if (top.waiter && !is_gil)
         buffer_printf(&judge->text, " in %s", profile_string(profile, top.waiter));
     buffer_printf(&judge->text, "%s costs up to %.0f%% of the time.",
-                  names_blocker || !is_alone ? "," : "", gain_percent(judge, LIMIT_CONTENTION));
+                  names_blocker || !culprit.is_alone ? "," : "",
+                  gain_percent(judge, LIMIT_CONTENTION));
     if (is_gil)
         return (struct remedy){"only one thread can run Python code at a time: use processes",
                                "hotspots -group-by thread", "how long each thread ran and waited"};
-    const char *advice = "do less while holding the lock, or split it";
+    const char *advice = holder_blocks(judge)
+                             ? "the holder itself waits: move sleeps and I/O out of the lock"
+                             : "do less while holding the lock, or split it";
     if (!top.id)
         return (struct remedy){advice, "top-down", "the code that takes the lock"};
     return (struct remedy){
@@ -128,13 +177,7 @@ static bool is_input(enum sync_kind kind) {
 
 static struct remedy say_stall(struct judge *judge) {
     const struct profile *profile = judge->profile;
-    const struct ranked_object *cause = NULL;
-    vector_each (object, &findings_ranking(judge->findings)->objects)
-        if (object->role != WAIT_FOR_HOLDER &&
-            object->critical_ns > (cause ? cause->critical_ns : 0))
-            cause = object;
-    if (cause && !cause->id)
-        cause = NULL;
+    const struct ranked_object *cause = find_critical_wait(judge);
     buffer_printf(&judge->text, "%s: for %.0f%% of the time no thread had work",
                   cause && is_input(profile->sync_objects.items[cause->id].kind) ? "I/O"
                                                                                  : "Waiting",
