@@ -74,7 +74,8 @@ static void read_symbols(struct loader *loader, const struct profile_options *op
         add_problem(profile, NULL,
                     "the result's symbols were damaged or incomplete, and were looked up again");
     /* A result that cannot be written is finalized each time it is opened. */
-    error_free(result_store_file(profile->path, RESULT_SYMBOLS_FILE, buffer_bytes(&symbols)));
+    if (!options->stores_nothing)
+        error_free(result_store_file(profile->path, RESULT_SYMBOLS_FILE, buffer_bytes(&symbols)));
 }
 
 struct error *profile_open(const char *path, const struct profile_options *options,

@@ -3,6 +3,7 @@ server_sources = files(
     'api.c',
     'gui.c',
     'http.c',
+    'outline.c',
     'project.c',
 )
 server_dep = declare_dependency(

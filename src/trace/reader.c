@@ -9,6 +9,7 @@
 struct trace_reader {
     struct cursor file;
     enum trace_selection selection;
+    size_t outline[2]; /* where those two chunks end */
     struct trace_damage damage;
     ZSTD_DCtx *decompressor;
     struct buffer unpacked;
@@ -34,6 +35,27 @@ static size_t skip_to_chunk(struct cursor *file) {
     return file->offset - start;
 }
 
+/* False, and stays before it, if the chunk is not all there. */
+static bool read_chunk(struct cursor *file, struct chunk_header *header, struct bytes *payload) {
+    struct cursor ahead = *file;
+    read_chunk_header(&ahead, header);
+    *payload = cursor_bytes(&ahead, header->packed_size);
+    if (!ahead.failed)
+        *file = ahead;
+    return !ahead.failed;
+}
+
+static void find_outline(struct cursor file, size_t outline[2]) {
+    struct chunk_header header;
+    struct bytes payload;
+    for (skip_to_chunk(&file); read_chunk(&file, &header, &payload); skip_to_chunk(&file)) {
+        if (header.kind == CHUNK_DEFINITIONS) {
+            outline[0] = outline[0] ?: file.offset;
+            outline[1] = file.offset;
+        }
+    }
+}
+
 struct error *trace_reader_new(struct bytes file, const char *name, enum trace_selection selection,
                                struct trace_reader **out) {
     struct cursor cursor = cursor_over(file);
@@ -53,6 +75,8 @@ struct error *trace_reader_new(struct bytes file, const char *name, enum trace_s
     struct trace_reader *reader = NEW(struct trace_reader);
     reader->file = cursor;
     reader->selection = selection;
+    if (selection == TRACE_OUTLINE)
+        find_outline(cursor, reader->outline);
     reader->damage.damaged_bytes = damaged_bytes;
     reader->decompressor = ZSTD_createDCtx();
     *out = reader;
@@ -79,18 +103,23 @@ static bool unpack(struct trace_reader *reader, const struct chunk_header *heade
     return true;
 }
 
+/* Of the chunk that was just read. */
+static bool is_selected(const struct trace_reader *reader, const struct chunk_header *header) {
+    size_t end = reader->file.offset;
+    if (reader->selection == TRACE_OUTLINE)
+        return end == reader->outline[0] || end == reader->outline[1];
+    return reader->selection == TRACE_EVERYTHING || header->kind != CHUNK_TIMED;
+}
+
 static bool open_next_chunk(struct trace_reader *reader) {
     struct cursor *file = &reader->file;
     while (cursor_left(file) >= sizeof(struct chunk_header)) {
         reader->damage.damaged_bytes += skip_to_chunk(file);
-        struct cursor ahead = *file;
         struct chunk_header header;
-        read_chunk_header(&ahead, &header);
-        struct bytes payload = cursor_bytes(&ahead, header.packed_size);
-        if (ahead.failed)
+        struct bytes payload;
+        if (!read_chunk(file, &header, &payload))
             break;
-        *file = ahead;
-        if (reader->selection == TRACE_DEFINITIONS_ONLY && header.kind == CHUNK_TIMED)
+        if (!is_selected(reader, &header))
             continue;
         if (unpack(reader, &header, payload))
             return true;

@@ -14,6 +14,7 @@ struct trace_damage {
 enum trace_selection {
     TRACE_EVERYTHING,
     TRACE_DEFINITIONS_ONLY, /* timed chunks are not even unpacked */
+    TRACE_OUTLINE,          /* only the first and the last chunk of definitions */
 };
 
 struct trace_reader;
