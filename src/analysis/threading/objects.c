@@ -18,14 +18,14 @@ static struct value nanoseconds(uint64_t time_ns) {
 
 static void add_top_columns(struct table *table, enum unit idle_unit,
                             const struct ranked_object *const *objects, size_t count) {
-    bool has_contention = false, has_critical = false, has_spin = false, has_blocker = false,
-         needs_waiter = false;
+    bool has_contention = false, has_critical = false, has_spin = false, has_blocker = false;
+    /* With both functions, 80 columns have no room for the object's name. */
+    bool needs_waiter = !objects[0]->blocker && objects[0]->waiter;
     for (size_t i = 0; i < count; i++) {
         has_contention |= objects[i]->role == WAIT_FOR_HOLDER;
         has_critical |= objects[i]->role != WAIT_FOR_HOLDER;
         has_spin |= objects[i]->spin_ns > objects[i]->wait_ns / 100;
         has_blocker |= objects[i]->blocker != 0;
-        needs_waiter |= !objects[i]->blocker && objects[i]->waiter;
     }
     const struct column columns[] = {
         {COLUMN_KEY, UNIT_TEXT, "Sync Object"},
