@@ -100,9 +100,17 @@ def test_a_crowd_of_threads_has_its_true_time_off_the_cpu(each_attune):
 
 
 def test_a_deadlock_is_recorded(each_attune):
-    lives = Lives(collect(each_attune, "deadlock", check=False))
+    result = collect(each_attune, "deadlock", check=False)
+    lives = Lives(result)
     lives.assert_all_add_up()
     assert [lives.seconds[thread]["blocked"] > 0.7 for thread in lives.threads] == [True, True]
+    first, second = (thread["tid"] for thread in lives.threads.values())
+    said = " ".join(result.report().split())
+    assert f"{first} waits in hold for Mutex second_lock, held by thread {second}" in said
+    assert f"{second} waits in take_both for Mutex first_lock, held by thread {first}" in said
+    rows = result.rows("hotspots", "-group-by", "sync-object,blocker")
+    blamed = {(row["Sync Object"], row["Blocker"]) for row in rows if "Mutex" in row["Sync Object"]}
+    assert blamed == {("Mutex first_lock", "hold"), ("Mutex second_lock", "take_both")}
 
 
 def test_a_long_wait_is_blamed_as_a_whole_though_it_is_written_in_parts(each_attune):

@@ -45,6 +45,18 @@ HOOK_CALL(LOCKS_POLL, int, poll, (struct pollfd * fds, nfds_t nfds, int timeout)
 HOOK_CALL(LOCKS_POLL, int, ppoll,
           (struct pollfd * fds, nfds_t nfds, const struct timespec *timeout, const sigset_t *ss),
           (fds, nfds, timeout, ss), is_some_time(timeout))
+
+/* What _FORTIFY_SOURCE makes of those two. */
+EXPORTED int __poll_chk(struct pollfd *fds, nfds_t nfds, int timeout, size_t size);
+EXPORTED int __ppoll_chk(struct pollfd *fds, nfds_t nfds, const struct timespec *timeout,
+                         const sigset_t *ss, size_t size);
+HOOK_CALL(LOCKS_POLL, int, __poll_chk, (struct pollfd * fds, nfds_t nfds, int timeout, size_t size),
+          (fds, nfds, timeout, size), timeout != 0)
+HOOK_CALL(LOCKS_POLL, int, __ppoll_chk,
+          (struct pollfd * fds, nfds_t nfds, const struct timespec *timeout, const sigset_t *ss,
+           size_t size),
+          (fds, nfds, timeout, ss, size), is_some_time(timeout))
+
 HOOK_CALL(LOCKS_POLL, int, select,
           (int nfds, fd_set *readfds, fd_set *writefds, fd_set *exceptfds, struct timeval *timeout),
           (nfds, readfds, writefds, exceptfds, timeout),
@@ -84,6 +96,9 @@ HOOK_CALL(LOCKS_THREAD, int, pthread_join, (pthread_t th, void **thread_return),
 HOOK_CALL(LOCKS_THREAD, int, pthread_timedjoin_np,
           (pthread_t th, void **thread_return, const struct timespec *abstime),
           (th, thread_return, abstime), true)
+HOOK_CALL(LOCKS_THREAD, int, pthread_clockjoin_np,
+          (pthread_t th, void **thread_return, clockid_t clockid, const struct timespec *abstime),
+          (th, thread_return, clockid, abstime), true)
 HOOK_CALL(LOCKS_THREAD, int, thrd_join, (thrd_t thr, int *res), (thr, res), true)
 
 /* A signal handler may jump out of a wait. */

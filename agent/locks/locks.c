@@ -35,16 +35,17 @@ HOOKED(pthread_spin_lock);
 HOOKED(pthread_spin_trylock);
 HOOKED(pthread_spin_unlock);
 
-ALWAYS_INLINE int taken(const volatile void *lock, int result) {
+ALWAYS_INLINE int taken(enum locks_kind kind, const volatile void *lock, int result) {
     if (result == 0 || result == EOWNERDEAD)
-        hold_begin((const void *)lock);
+        hold_begin(kind, (const void *)lock);
     return result;
 }
 
 #define TAKE(kind, lock, is_got, call)                                                             \
-    taken(lock, (is_got) ? 0                                                                       \
-                         : WAITING(kind, (const void *)(lock), call,                               \
-                                   result != 0 && result != EOWNERDEAD))
+    taken(kind, lock,                                                                              \
+          (is_got)                                                                                 \
+              ? 0                                                                                  \
+              : WAITING(kind, (const void *)(lock), call, result != 0 && result != EOWNERDEAD))
 
 /* Robust, or with a priority protocol. A failed attempt on those can change their state. */
 static bool is_special(const pthread_mutex_t *mutex) { return mutex->__data.__kind & 0x70; }
@@ -58,7 +59,7 @@ static bool looks_free(const pthread_mutex_t *mutex) {
 
 #define TAKE_MUTEX(mutex, can_try, call)                                                           \
     (is_special(mutex) && looks_free(mutex)                                                        \
-         ? taken(mutex, call)                                                                      \
+         ? taken(LOCKS_MUTEX, mutex, call)                                                         \
          : TAKE(LOCKS_MUTEX, mutex,                                                                \
                 (can_try) && !is_special(mutex) && NEXT(pthread_mutex_trylock)(mutex) == 0, call))
 
@@ -78,7 +79,7 @@ __attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex) {
 EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex) {
     if (is_special(mutex) || !may_try() || NEXT(pthread_mutex_trylock)(mutex) != 0)
         return lock_slowly(mutex);
-    hold_begin(mutex);
+    hold_begin(LOCKS_MUTEX, mutex);
     return 0;
 }
 
@@ -93,7 +94,7 @@ EXPORTED int pthread_mutex_clocklock(pthread_mutex_t *mutex, clockid_t clockid,
 }
 
 EXPORTED int pthread_mutex_trylock(pthread_mutex_t *mutex) {
-    return taken(mutex, NEXT(pthread_mutex_trylock)(mutex));
+    return taken(LOCKS_MUTEX, mutex, NEXT(pthread_mutex_trylock)(mutex));
 }
 
 EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex) {
@@ -103,7 +104,9 @@ EXPORTED int pthread_mutex_unlock(pthread_mutex_t *mutex) {
 
 EXPORTED int mtx_init(mtx_t *mutex, int type) { return BORN(mutex, NEXT(mtx_init)(mutex, type)); }
 EXPORTED void mtx_destroy(mtx_t *mutex) { DESTROYED(mutex, NEXT(mtx_destroy)(mutex)); }
-EXPORTED int mtx_trylock(mtx_t *mutex) { return taken(mutex, NEXT(mtx_trylock)(mutex)); }
+EXPORTED int mtx_trylock(mtx_t *mutex) {
+    return taken(LOCKS_MUTEX, mutex, NEXT(mtx_trylock)(mutex));
+}
 
 EXPORTED int mtx_lock(mtx_t *mutex) {
     return TAKE(LOCKS_MUTEX, mutex, may_try() && NEXT(mtx_trylock)(mutex) == thrd_success,
@@ -136,7 +139,7 @@ EXPORTED int pthread_rwlock_destroy(pthread_rwlock_t *rwlock) {
         return TAKE_RWLOCK(way, may_try(), NEXT(pthread_rwlock_##way)(rwlock));                    \
     }                                                                                              \
     EXPORTED int pthread_rwlock_try##way(pthread_rwlock_t *rwlock) {                               \
-        return taken(rwlock, NEXT(pthread_rwlock_try##way)(rwlock));                               \
+        return taken(LOCKS_RWLOCK, rwlock, NEXT(pthread_rwlock_try##way)(rwlock));                 \
     }                                                                                              \
     EXPORTED int pthread_rwlock_timed##way(pthread_rwlock_t *rwlock,                               \
                                            const struct timespec *abstime) {                       \
@@ -182,7 +185,7 @@ EXPORTED int pthread_spin_lock(pthread_spinlock_t *lock) {
 }
 
 EXPORTED int pthread_spin_trylock(pthread_spinlock_t *lock) {
-    return taken(lock, NEXT(pthread_spin_trylock)(lock));
+    return taken(LOCKS_SPIN_LOCK, lock, NEXT(pthread_spin_trylock)(lock));
 }
 
 EXPORTED int pthread_spin_unlock(pthread_spinlock_t *lock) {

@@ -84,6 +84,17 @@ static void report_wait(struct hook_thread *thread, enum locks_kind kind, const 
     send_event(thread, LOCKS_ENTER, event, hook_stack(thread, caller), clock_ns);
 }
 
+/* If the wait never ends, no release will tell who had these. */
+static void report_holds(struct hook_thread *thread, struct hook_caller caller) {
+    const struct locks_thread *locks = locks_of(thread);
+    for (uint32_t bits = locks->hold_bits; bits; bits &= bits - 1) {
+        const struct hold *hold = &locks->holds[__builtin_ctz(bits)];
+        struct locks_event event = describe(thread, hold->kind, hold->address);
+        send_event(thread, LOCKS_HOLD, event, hook_kept_stack(thread, &hold->taker, caller),
+                   locks->wait.begin_ns);
+    }
+}
+
 /* The thread, if it may begin a wait. One that is still open was left by a jump. */
 static struct hook_thread *enter_for_wait(void) {
     struct hook_thread *thread = hook_enter();
@@ -104,6 +115,7 @@ void wait_begin(enum locks_kind kind, const void *address, struct hook_caller ca
     if (!thread)
         return;
     report_wait(thread, kind, address, caller, hook_clock_ns());
+    report_holds(thread, caller);
     hook_leave(thread);
 }
 
@@ -131,6 +143,7 @@ void wait_begin_users(const void *address, const char *type, const char *name,
         memcpy(texts + type_size, name, name_size);
         channel_commit(&thread->writer);
     }
+    report_holds(thread, caller);
     hook_leave(thread);
 }
 
@@ -160,7 +173,7 @@ void wait_end_with_mutex(const void *mutex, bool was_cancelled, struct hook_call
     if (!thread)
         return;
     if (locks_of(thread)->wait.is_users) {
-        hold_add(thread, mutex, caller);
+        hold_add(thread, LOCKS_MUTEX, mutex, caller);
         hook_leave(thread);
         return;
     }
@@ -171,7 +184,7 @@ void wait_end_with_mutex(const void *mutex, bool was_cancelled, struct hook_call
         report_wait(thread, LOCKS_MUTEX, mutex, caller, signal_ns);
         close_wait(thread, (struct locks_leave){now_ns});
     }
-    struct hold *hold = hold_add(thread, mutex, caller);
+    struct hold *hold = hold_add(thread, LOCKS_MUTEX, mutex, caller);
     hold->condition = condition;
     hold->condition_ns = now_ns;
     hook_leave(thread);

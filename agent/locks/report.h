@@ -33,6 +33,7 @@ struct hold {
     _Alignas(64) const void *address;
     const void *condition; /* whose woken waiters may need the lock, since `condition_ns` */
     uint64_t condition_ns;
+    enum locks_kind kind;
     struct hook_kept_caller taker;
 };
 
@@ -82,23 +83,24 @@ ALWAYS_INLINE void signal_waiters(enum locks_kind kind, const void *address) {
         report_signal(kind, address, HOOK_CALLER);
 }
 
-ALWAYS_INLINE struct hold *hold_add(struct hook_thread *thread, const void *address,
-                                    struct hook_caller caller) {
+ALWAYS_INLINE struct hold *hold_add(struct hook_thread *thread, enum locks_kind kind,
+                                    const void *address, struct hook_caller caller) {
     struct locks_thread *locks = locks_of(thread);
     int index = __builtin_ctz(~locks->hold_bits | 1 << (MAX_HOLDS - 1));
     struct hold *hold = &locks->holds[index];
     locks->hold_bits |= 1 << index;
     hold->address = address;
+    hold->kind = kind;
     hold->condition = NULL;
     hook_keep_caller(thread, caller, &hold->taker);
     return hold;
 }
 
 /* After the lock was taken. */
-ALWAYS_INLINE void hold_begin(const void *address) {
+ALWAYS_INLINE void hold_begin(enum locks_kind kind, const void *address) {
     struct hook_thread *thread = hook_enter();
     if (thread) {
-        hold_add(thread, address, HOOK_CALLER);
+        hold_add(thread, kind, address, HOOK_CALLER);
         hook_leave(thread);
     }
 }

@@ -9,7 +9,7 @@ static void acquired(const void *address, struct hook_caller caller) {
     wait_end_users(NULL, false);
     struct hook_thread *thread = hook_enter();
     if (thread) {
-        hold_add(thread, address, caller);
+        hold_add(thread, LOCKS_USER, address, caller);
         hook_leave(thread);
     }
 }

@@ -11,6 +11,7 @@ enum locks_message {
     LOCKS_ENTER = HOOK_MESSAGE_END, /* struct locks_event. A thread's waits do not nest. */
     LOCKS_LEAVE,                    /* struct locks_leave */
     LOCKS_RELEASE,                  /* struct locks_event */
+    LOCKS_HOLD, /* struct locks_event: a lock that it keeps in the wait that it has just entered */
 };
 
 enum locks_kind {

@@ -34,13 +34,14 @@ struct event {
 
 struct program {
     struct map objects; /* by kind and address: an object's id, and its identity */
+    struct map waits;   /* by thread: when the one that it is in began, plus 1 */
 };
 
 struct locks {
     struct session *session;
     struct event pending; /* the latest wait, which may yet prove too brief; thread 0 if none */
     /* Of objects whose waits have not been read yet. An object is known by its first waiter. */
-    VECTOR(struct event) early_releases;
+    VECTOR(struct event) early_releases, early_holds;
 };
 
 static struct program *program_of(struct hooked_process *process) {
@@ -85,6 +86,22 @@ static void pass_on_pending(struct locks *locks) {
     locks->pending.thread = 0;
 }
 
+/* A lock matters only while its holder is still in the wait, and once somebody has waited for it.
+ */
+static void pass_on_holds(struct locks *locks) {
+    size_t kept_count = 0;
+    vector_each (hold, &locks->early_holds) {
+        if (map_get(&program_of(hold->process)->waits, hold->thread) != hold->in.clock_ns + 1)
+            continue;
+        uint32_t object = known_object(hold);
+        if (object)
+            waits_hold(locks->session->waits, hold->thread, hold->in.clock_ns, object, hold->stack);
+        else
+            locks->early_holds.items[kept_count++] = *hold;
+    }
+    locks->early_holds.count = kept_count;
+}
+
 static void finish_batch(void *context) {
     struct locks *locks = context;
     pass_on_pending(locks);
@@ -96,6 +113,7 @@ static void finish_batch(void *context) {
                           event->stack);
     }
     locks->early_releases.count = 0;
+    pass_on_holds(locks);
 }
 
 static bool read_event(struct hooked_thread *thread, struct cursor *payload, struct event *out) {
@@ -115,21 +133,23 @@ static bool read_event(struct hooked_thread *thread, struct cursor *payload, str
     return out->thread && out->in.kind < LOCKS_KIND_COUNT && !payload->failed;
 }
 
-/* A thread's state is set while it is in a wait. */
-static void enter(struct locks *locks, struct hooked_thread *thread, const struct event *event) {
+static void enter(struct locks *locks, const struct event *event) {
+    struct map *waits = &program_of(event->process)->waits;
     pass_on_pending(locks);
-    if (thread->state) /* the end of the last one was dropped */
+    if (map_get(waits, event->thread)) /* the end of the last one was dropped */
         waits_leave(locks->session->waits, event->thread, event->in.clock_ns, 0, true);
-    thread->state = locks;
+    map_put(waits, event->thread, event->in.clock_ns + 1);
     locks->pending = *event;
 }
 
 static void leave(struct locks *locks, struct hooked_thread *thread, struct cursor *payload) {
     struct locks_leave in;
     cursor_copy(payload, &in, sizeof in);
-    if (!MOVE(thread->state))
-        return;
+    struct map *waits = &program_of(thread->process)->waits;
     uint32_t id = hooked_thread_id(thread, in.clock_ns);
+    if (!id || !map_get(waits, id))
+        return;
+    map_remove(waits, id);
     const struct event *pending = &locks->pending;
     /* The last to reach a barrier does not wait, but is the one to blame. */
     if (pending->thread == id && in.clock_ns - pending->in.clock_ns < SHORTEST_WAIT_NS &&
@@ -148,7 +168,9 @@ static void on_message(void *context, struct hooked_thread *thread, uint32_t kin
     if (kind == LOCKS_LEAVE) {
         leave(locks, thread, payload);
     } else if (kind == LOCKS_ENTER && read_event(thread, payload, &event)) {
-        enter(locks, thread, &event);
+        enter(locks, &event);
+    } else if (kind == LOCKS_HOLD && read_event(thread, payload, &event)) {
+        vector_push(&locks->early_holds, event);
     } else if (kind == LOCKS_RELEASE && read_event(thread, payload, &event)) {
         uint32_t object = known_object(&event);
         if (object)
@@ -165,9 +187,13 @@ static void on_process_began(void *context) {
 }
 
 static void on_process_ended(void *context, struct hooked_process *process) {
+    struct program *program = program_of(process);
     finish_batch(context);
-    map_deinit(&program_of(process)->objects);
-    free(process->state);
+    map_deinit(&program->waits);
+    map_deinit(&program->objects);
+    *program = (struct program){0};
+    pass_on_holds(context); /* which drops those of this process */
+    free(program);
 }
 
 static void on_stopped(void *context, uint64_t dropped_count) {
@@ -184,6 +210,7 @@ static void on_stopped(void *context, uint64_t dropped_count) {
 static void free_locks(void *context) {
     struct locks *locks = context;
     vector_deinit(&locks->early_releases);
+    vector_deinit(&locks->early_holds);
     free(locks);
 }
 

@@ -123,11 +123,18 @@ static struct module *find_by_inode(struct modules *modules, const struct mappin
     bool is_new, is_open = held_file_open(&file, mapping, pid, parent_pid, &no_copy);
     uint64_t identity[] = {mapping->inode, file.status.st_size,
                            held_file_modified_ns(&file.status)};
+    /* Another source may name the same file by its build id. */
+    struct mapping named = *mapping;
+    named.build_id = file.image.build_id;
+    struct module *module =
+        named.build_id.size > 0 ? find_by_build_id(modules, &named, pid, parent_pid) : NULL;
     held_file_deinit(&file);
+    if (module)
+        return module;
     if (!is_open && strncmp(mapping->path, "/memfd:", strlen("/memfd:")) == 0)
         return find_anonymous(modules);
-    struct module *module = modules_intern(modules, MODULE_FILE, mapping->path,
-                                           bytes_of(identity, sizeof identity), &is_new);
+    module = modules_intern(modules, MODULE_FILE, mapping->path,
+                            bytes_of(identity, sizeof identity), &is_new);
     if (is_new && is_open && held_file_open(&file, mapping, pid, parent_pid, &modules->copy_budget))
         adopt_file(modules, module, &file, pid);
     return module;

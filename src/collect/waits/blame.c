@@ -26,6 +26,7 @@ void blamer_deinit(struct blamer *blamer) {
         free_line(entry->pointer);
     map_deinit(&blamer->lines);
     map_deinit(&blamer->places);
+    map_deinit(&blamer->holders);
 }
 
 static bool is_barrier(enum sync_kind kind) {
@@ -117,17 +118,7 @@ static void leave_barrier(struct waiter *waiter, struct line *line, uint64_t clo
         waiter_blame(waiter, clock_ns, line->opener);
 }
 
-void blamer_leave(struct blamer *blamer, struct waiter *waiter, uint64_t clock_ns) {
-    struct wait_site site = waiter->call.site;
-    struct line *line = map_get_pointer(&blamer->lines, site.object);
-    if (is_barrier(site.kind))
-        leave_barrier(waiter, line, clock_ns);
-    else if (sync_kind_is_held(site.kind) || !waiter->call.blame.clock_ns)
-        blame_on_last(blamer, waiter, line, clock_ns);
-    blamer_forget(blamer, waiter);
-}
-
-void blamer_forget(struct blamer *blamer, const struct waiter *waiter) {
+static void leave_line(struct blamer *blamer, const struct waiter *waiter) {
     struct wait_site site = waiter->call.site;
     struct line *line = map_get_pointer(&blamer->lines, site.object);
     size_t place = map_get(&blamer->places, waiter->thread);
@@ -139,4 +130,39 @@ void blamer_forget(struct blamer *blamer, const struct waiter *waiter) {
         map_remove(&blamer->lines, site.object);
         free_line(line);
     }
+}
+
+void blamer_hold(struct blamer *blamer, struct waiter *waiter, uint32_t object, uint32_t stack) {
+    if (waiter->call.depth == 0 || waiter->call.held_count == WAIT_MOST_HOLDS)
+        return;
+    waiter->call.held[waiter->call.held_count++] = object;
+    map_put(&blamer->holders, object, map_pair(waiter->thread, stack));
+}
+
+static void forget_holds(struct blamer *blamer, const struct waiter *waiter) {
+    for (uint32_t i = 0; i < waiter->call.held_count; i++)
+        if (map_get(&blamer->holders, waiter->call.held[i]) >> 32 == waiter->thread)
+            map_remove(&blamer->holders, waiter->call.held[i]);
+}
+
+void blamer_leave(struct blamer *blamer, struct waiter *waiter, uint64_t clock_ns,
+                  bool was_cancelled) {
+    struct wait_site site = waiter->call.site;
+    struct line *line = map_get_pointer(&blamer->lines, site.object);
+    if (!was_cancelled && is_barrier(site.kind))
+        leave_barrier(waiter, line, clock_ns);
+    else if (!was_cancelled && (sync_kind_is_held(site.kind) || !waiter->call.blame.clock_ns))
+        blame_on_last(blamer, waiter, line, clock_ns);
+    forget_holds(blamer, waiter);
+    leave_line(blamer, waiter);
+}
+
+/* Its own locks stay held, since the threads of a killed program end one by one. */
+void blamer_abandon(struct blamer *blamer, struct waiter *waiter, uint64_t clock_ns) {
+    if (waiter->call.depth == 0)
+        return;
+    uint64_t holder = map_get(&blamer->holders, waiter->call.site.object);
+    if (holder)
+        waiter_blame(waiter, clock_ns, (struct blame){holder >> 32, (uint32_t)holder, clock_ns});
+    leave_line(blamer, waiter);
 }

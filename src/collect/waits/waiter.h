@@ -33,6 +33,7 @@ struct wait_part {
 
 /* Waits that differ in length by less than a factor of 4 are of one class. */
 enum { WAIT_LENGTH_CLASSES = 8 };
+enum { WAIT_MOST_HOLDS = 16 };
 
 struct waiter {
     uint32_t thread;
@@ -45,6 +46,7 @@ struct waiter {
         struct blame blame;       /* the latest */
         uint64_t ran_ns, spun_ns; /* without switches: its CPU time, and what is written of it */
         bool has_ticked;
+        uint32_t held[WAIT_MOST_HOLDS], held_count; /* the locks that it keeps meanwhile */
     } call;
     struct {
         struct wait_site site;

@@ -152,6 +152,11 @@ void waits_release(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint
     ADD(WAIT_EVENT_RELEASE, .object = object, .stack = stack);
 }
 
+void waits_hold(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
+                uint32_t stack) {
+    ADD(WAIT_EVENT_HOLD, .object = object, .stack = stack);
+}
+
 void waits_glimpse(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
                    uint32_t stack) {
     ADD(WAIT_EVENT_GLIMPSE, .object = object, .stack = stack);
@@ -208,8 +213,7 @@ static void meet_new_threads(struct waits *waits) {
 
 static void end_thread(struct waits *waits, struct waiter *waiter, uint64_t clock_ns) {
     uint32_t thread = waiter->thread;
-    if (waiter->call.depth > 0)
-        blamer_forget(&waits->blamer, waiter);
+    blamer_abandon(&waits->blamer, waiter, clock_ns);
     blamer_end_thread(&waits->blamer, waiter, clock_ns);
     waiter_end(waiter, clock_ns);
     free_waiter(waiter);
@@ -240,10 +244,7 @@ static void leave(struct waits *waits, struct waiter *waiter, const struct wait_
         waiter->call.depth -= waiter->call.depth > 0;
         return;
     }
-    if (event->is_unwilling)
-        blamer_forget(&waits->blamer, waiter);
-    else
-        blamer_leave(&waits->blamer, waiter, event->clock_ns);
+    blamer_leave(&waits->blamer, waiter, event->clock_ns, event->is_unwilling);
     waiter_leave(waiter, event->clock_ns, event->amount_ns, event->is_unwilling);
 }
 
@@ -272,6 +273,9 @@ static void handle(struct waits *waits, struct waiter *waiter, const struct wait
     case WAIT_EVENT_RELEASE:
         blamer_release(&waits->blamer, event->object,
                        (struct blame){event->thread, event->stack, clock_ns});
+        break;
+    case WAIT_EVENT_HOLD:
+        blamer_hold(&waits->blamer, waiter, event->object, event->stack);
         break;
     case WAIT_EVENT_GLIMPSE:
         waiter_glimpse(waiter, clock_ns, site_of(waits, event));
@@ -314,7 +318,9 @@ void waits_settle(struct waits *waits, uint64_t clock_ns) {
 
 void waits_end(struct waits *waits, uint64_t clock_ns) {
     waits_advance(waits, clock_ns);
-    map_each (entry, &waits->waiters)
+    map_each (entry, &waits->waiters) {
+        blamer_abandon(&waits->blamer, entry->pointer, clock_ns);
         waiter_end(entry->pointer, clock_ns);
+    }
     wait_outlet_settle(&waits->outlet, UINT64_MAX);
 }

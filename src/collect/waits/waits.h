@@ -49,6 +49,10 @@ void waits_leave(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64
 void waits_release(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
                    uint32_t stack);
 
+/* From hooks: the thread keeps the lock, which it took at `stack`, until it leaves its call. */
+void waits_hold(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
+                uint32_t stack);
+
 /* The latest that any source has reported of a thread, which tells whether it is worth a glimpse.
  */
 struct waits_news {
