@@ -12,6 +12,7 @@ import pytest
 from harness import ATTUNE, TESTS, Result, need, run
 from test_locks import Waits
 from test_result_format import read_records
+from test_waits import Lives
 
 STUB = TESTS.parent / "build-extras" / "itt"
 TASK, FRAME, MARK = 0, 1, 2
@@ -134,6 +135,17 @@ def test_pause_ignore_and_detach_leave_work_out(each_attune):
     assert stacks.time("wanted") == pytest.approx(0.1, rel=0.25)
     assert Recorded(result).counts() == {"wanted": 1}
     assert "1 thread is left out" in result.done.stderr
+
+
+def test_a_pause_by_the_program_leaves_its_waits_out(each_attune):
+    result = each_attune.collect(build(each_attune), "steered", analysis="threading")
+    lives = Lives(result)
+    assert lives.pauses and lives.waits and result.stacks().time("unwanted") == 0
+    for wait in lives.waits:
+        begin_ns = wait["end_ns"] - wait["duration_ns"]
+        assert wait["span_ns"] or all(
+            wait["end_ns"] <= first or last <= begin_ns for first, last in lives.pauses
+        )
 
 
 def test_forked_children_that_leave_by_exit(each_attune):

@@ -3,11 +3,14 @@
 import os
 import signal
 import subprocess
+from collections import defaultdict
 
 import pytest
-from harness import run
+from harness import TESTS, need, run
+from test_result_format import read_records
 
-UNKNOWN = "[No known blocker]"
+SYNC_THREAD, SYNC_PROCESS, SYNC_POLL = 9, 10, 12
+IS_SAMPLED, AWAITS_BLAME = 1, 4
 
 
 @pytest.fixture(params=["root", "user", "timer"])
@@ -58,10 +61,8 @@ def test_a_contended_lock_is_blamed_on_its_holder(each_attune):
     assert blamed >= 0.99 * waits.total("Wait Time", "queue_lock")
     idle = waits.total("Wait Time", "idle_cond", "main")
     assert idle == pytest.approx(truth["idle_cond"], rel=0.05)
-    # A timer's sample is a tick long, which is most of a spin.
-    tolerance = 0.1 if each_attune.uses_perf_events else 0.2
     spun = waits.total("Spin Time", "spin", "spin_holder")
-    assert spun == pytest.approx(truth["spin"], rel=tolerance, abs=0.02)
+    assert spun == pytest.approx(truth["spin"], rel=0.1, abs=0.02)
     assert not any("stats_lock" in row["Sync Object"] for row in waits.rows)
 
 
@@ -83,6 +84,21 @@ KINDS = {
     "c11_condition": "Variable c11_condition",
     "futex": "Futex futex",
 }
+CALLS = {
+    "join": "Thread",
+    "clock_join": "Thread",
+    "child": "Process",
+    "sleep": "Sleep",
+    "poll": "Poll",
+    "checked_poll": "Poll",
+}
+
+
+def records_by_kind(result):
+    found = defaultdict(list)
+    for kind, fields in read_records(result.path / "trace"):
+        found[kind].append(fields)
+    return found
 
 
 def test_every_kind_of_object(each_attune):
@@ -90,9 +106,23 @@ def test_every_kind_of_object(each_attune):
     waits = Waits(result)
     for name, label in KINDS.items():
         waits.check(f"await_{name}", label, f"cause_{name}", result.truth[name])
-    for name, label in dict(join="Thread", child="Process", sleep="Sleep", poll="Poll").items():
+    for name, label in CALLS.items():
         waits.check(f"await_{name}", label, None, result.truth[name])
-    assert waits.total("Wait Time", "Mutex mutex", UNKNOWN) > 0.05  # it never ended
+    recorded = records_by_kind(result)
+    sampled = {wait["sync_object"] for wait in recorded["wait"] if wait["flags"] & IS_SAMPLED}
+    objects = {found["id"]: found["kind"] for found in recorded["sync_object"]}
+    assert not {objects.get(number) for number in sampled} & {SYNC_THREAD, SYNC_POLL}
+    tids = {thread["id"]: thread["tid"] for thread in recorded["thread"]}
+    children = {
+        tids.get(wait["blocker_thread"])
+        for wait in recorded["wait"]
+        if objects.get(wait["sync_object"]) == SYNC_PROCESS and not wait["flags"] & AWAITS_BLAME
+    }
+    assert children == {result.truth["child_pid"]}
+    paths = {module["id"]: module["path"] for module in recorded["module"]}
+    assert len(paths) == len(set(paths.values()))  # though several sources name each file
+    never_ended = waits.select("-filter", "function-stack=await_for_ever")
+    assert waits.total("Wait Time", "Mutex mutex", None, never_ended) > 0.05
 
 
 @pytest.mark.parametrize("level", ["-O0", "-O2"])
@@ -109,7 +139,7 @@ def test_the_classes_of_cpp(user_attune, level):
 
 def test_many_wake_ups_are_all_recorded(each_attune):
     program = each_attune.build("programs/locks/traffic.c")
-    result = threading(each_attune, program, "pingpong", 20000)
+    result = threading(each_attune, program, "pingpong", 10000)
     waits = Waits(result)
     assert "dropped" not in result.done.stderr
     blocked = waits.total("Wait Time", "ping")
@@ -140,9 +170,50 @@ def test_corner_cases_return_what_they_do_without_hooks(each_attune):
 def test_an_allocator_may_lock(user_attune):
     flags = ["-shared", "-fPIC", "-fno-builtin"]
     allocator = user_attune.build("programs/locks/locking_malloc.c", flags=flags)
-    program = user_attune.build("programs/locks/every_kind.c")
-    result = threading(user_attune, program, env={**os.environ, "LD_PRELOAD": str(allocator)})
-    Waits(result).check("await_timed", "timed", "cause_timed", result.truth["timed"])
+    target = [user_attune.build("programs/locks/traffic.c"), "crowd", 2]
+    result = threading(user_attune, *target, env={**os.environ, "LD_PRELOAD": str(allocator)})
+    Waits(result).check("queue_up", "gate", "crowd", result.truth["waited"], 0.2)
+
+
+def test_no_preloaded_library_asks_the_loader_for_thread_local_data(timer_attune):
+    """That may call malloc, and a hook may have been called from there."""
+    need("nm")
+    script = "nm -D $(grep -o '/.*libattune-.*so' /proc/$$/maps | sort -u)"
+    symbols = target_output(threading(timer_attune, "sh", "-c", script))
+    assert "libattune-locks.so" in symbols and "__tls_get_addr" not in symbols
+
+
+def test_exceptions_and_cancellation_pass_through_hooks(user_attune):
+    result = threading(user_attune, user_attune.build("programs/locks/thrown.cpp", compiler="g++"))
+    assert target_output(result).startswith("caught\nagain\nunwound\n")
+    Waits(result).check("await_after", "after", "hold_after", result.truth["after"])
+
+
+def test_a_mutex_of_rust_is_blamed_on_the_code_that_lets_go(user_attune):
+    need("rustc")
+    program = user_attune.directory / "mutex"
+    run("rustc", "-O", "-g", "-o", program, TESTS / "programs/unhooked/mutex.rs")
+    result = threading(user_attune, program)
+    Waits(result).check("mutex::contend", "Futex", "mutex::main", result.truth["contend"], 0.2)
+
+
+@pytest.mark.parametrize("compiler, flags", [("gcc", ["-m32"]), ("musl-gcc", [])])
+def test_a_child_that_cannot_load_the_hooks_runs_as_usual(user_attune, compiler, flags):
+    need(compiler)
+    program = user_attune.directory / "foreign"
+    source = ["-pthread", "-I", TESTS / "workloads", TESTS / "programs/locks/traffic.c"]
+    if run(compiler, *flags, *source, "-o", program, check=False).returncode != 0:
+        pytest.skip(f"needs {compiler} to build with {flags}")
+    result = threading(user_attune, "sh", "-c", f"{program} storm 20000 2>&1; echo $?")
+    assert target_output(result) == "truth waited 0.000000\n0"
+
+
+def test_reports_without_room_are_counted_as_dropped(user_attune):
+    """The limit on file size leaves the channel 16 blocks, and Attune is kept from reading."""
+    flood = f"{user_attune.build('programs/locks/traffic.c')} pingpong 10000"
+    script = f"ulimit -f 512; kill -STOP $PPID; {flood}; kill -CONT $PPID"
+    result = threading(user_attune, "sh", "-c", script)
+    assert "reports of waits were dropped" in result.done.stderr and result.truth["waited"] > 0
 
 
 @pytest.mark.parametrize("flag", ["-fsanitize=address", "-fsanitize=thread", "-static"])

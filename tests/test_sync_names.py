@@ -97,7 +97,7 @@ def test_other_objects_are_named_by_their_place_and_pooled(attune):
     trace = waiting_trace()
     made = trace.stack("main:3 make_queue:12 libc!pthread_mutex_init")
     for address in range(0x1000, 0x1300, 0x100):
-        wait_for(trace, stack=made, address=address)
+        wait_for(trace, stack=made, address=address, was_made_there=1)
     wait_for(trace, stack=trace.stack("main:4 pop:30+__gthread_mutex_lock:9 libc!lock"))
     wait_for(trace, kind=FUTEX, stack=trace.stack("main:5 libgomp.so.1!barrier libc!syscall"))
     wait_for(trace, kind=FUTEX, address=0xABC0)

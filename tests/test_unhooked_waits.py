@@ -117,11 +117,11 @@ def test_a_frame_of_unknown_size_is_not_guessed(user_attune):
     assert cut["Sleep"] == near(result.truth["in_sized_frame"])
 
 
-def test_a_mutex_of_rust(watcher):
+def test_a_mutex_of_rust(user_attune):
     need("rustc")
-    program = watcher.directory / "mutex"
+    program = user_attune.directory / "mutex"
     run("rustc", "-O", "-g", "-o", program, PROGRAMS / "mutex.rs")
-    result = collect(watcher, program)
+    result = user_attune.collect(program, analysis="threading", options=["-no-agent"])
     found = waits(result, *under("mutex::contend"))
     assert found["Futex"] == near(result.truth["contend"]), found
 

@@ -129,13 +129,13 @@ def test_no_wait_lies_in_a_pause(each_attune):
     lives.assert_all_add_up(slack_s=0.005)
 
 
-def test_a_cpu_that_is_not_selected_is_no_wait(any_attune):
+def test_a_cpu_that_is_not_selected_is_no_wait(user_attune):
     cpus = sorted(os.sched_getaffinity(0))
     if len(cpus) < 2:
         pytest.skip("needs two CPUs")
-    program = any_attune.build("programs/waiting.c")
+    program = user_attune.build("programs/waiting.c")
     target = ["taskset", "-c", cpus[1], program, "ping-pong", 5000]
-    result = any_attune.collect(*target, analysis="threading", options=["-cpu-mask", cpus[0]])
+    result = user_attune.collect(*target, analysis="threading", options=["-cpu-mask", cpus[0]])
     lives = Lives(result)
     thread = lives.of_tid(result.truth["answer_tid"])
     assert lives.seconds[thread]["cpu"] == lives.seconds[thread]["off"] == 0

@@ -12,7 +12,8 @@
 
 enum { MAX_THREADS = WIRE_MAX_BLOCKS / 2 };
 
-_Thread_local struct hook_thread *hook_current;
+/* Any other model asks the loader, which may call malloc while the hook is inside that. */
+_Thread_local struct hook_thread *hook_current __attribute__((tls_model("initial-exec")));
 atomic_bool hook_is_active;
 
 /* Stands in for a thread that is getting its state, has none, or has ended. */

@@ -75,7 +75,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
     [RECORD_SYNC_OBJECT] = {"sync_object", .fields = {
         DELTA_ID(sync_object, id), ID(sync_object, process), DELTA(sync_object, address),
         STRING(sync_object, type), STRING(sync_object, name), NUMBER(sync_object, kind),
-        ID(sync_object, stack), ID(sync_object, module), NUMBER(sync_object, link_address)}},
+        ID(sync_object, stack), ID(sync_object, module), NUMBER(sync_object, link_address),
+        NUMBER(sync_object, was_made_there)}},
     [RECORD_WAIT] = {"wait", .is_timed = true, .fields = {
         DELTA(wait, end_ns), NUMBER(wait, duration_ns), ID(wait, thread), NUMBER(wait, state),
         ID(wait, stack), ID(wait, sync_object), NUMBER(wait, count), ID(wait, blocker_thread),

@@ -335,6 +335,7 @@ struct record_sync_object {
     uint32_t stack;          /* where it was made, or else first waited for; may be 0 */
     uint32_t module;         /* whose static data it lies in, or 0 */
     uint64_t link_address;   /* in that module */
+    uint32_t was_made_there; /* at `stack` */
 };
 
 enum wait_state {

@@ -64,8 +64,12 @@ static uint32_t add_object(struct locks *locks, const struct event *event) {
     const struct process *process = &event->process->seen;
     if (map_get(objects, key_of(event)))
         waits_forget_object(session->waits, process, event->in.address);
-    uint32_t id = waits_find_object(session->waits, process, sync_kinds[event->in.kind],
-                                    event->in.address, NULL, event->birth ?: event->stack);
+    uint32_t id =
+        waits_find_object(session->waits, process,
+                          (struct record_sync_object){.address = event->in.address,
+                                                      .kind = sync_kinds[event->in.kind],
+                                                      .stack = event->birth ?: event->stack,
+                                                      .was_made_there = event->birth != 0});
     if (id && event->type && (*event->type || *event->name))
         waits_define_object(session->waits, (struct record_sync_object){
                                                 id, process->id, event->in.address, event->type,

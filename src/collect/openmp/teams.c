@@ -73,10 +73,8 @@ static uint32_t find_object(struct teams *teams, const struct team_thread *threa
     const struct process *process =
         object.address ? tasks_find_code(tasks, teams->pid, object.address) : NULL;
     object.process = tasks_life(tasks, thread->id)->process;
-    vector_push(&teams->objects,
-                process ? waits_find_object(teams->session->waits, process, object.kind,
-                                            object.address, "", object.stack)
-                        : waits_define_object(teams->session->waits, object));
+    vector_push(&teams->objects, process ? waits_find_object(teams->session->waits, process, object)
+                                         : waits_define_object(teams->session->waits, object));
     return *vector_last(&teams->objects);
 }
 

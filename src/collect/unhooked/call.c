@@ -140,7 +140,9 @@ const struct call *call_by_name(const char *name) {
 
 static uint32_t own_object(struct waits *waits, const struct process *process,
                            const struct call *call, uint32_t stack) {
-    return waits_find_object(waits, process, call->kind, 0, call->name, stack);
+    return waits_find_object(
+        waits, process,
+        (struct record_sync_object){.name = call->name, .kind = call->kind, .stack = stack});
 }
 
 static enum sync_kind kind_of_file(const struct procfs_descriptor *file) {
@@ -157,9 +159,14 @@ uint32_t call_object(struct waits *waits, const struct thread *thread, const str
                      uint64_t argument, uint32_t stack) {
     struct procfs_descriptor file;
     if (call->subject == CALL_ON_ADDRESS)
-        return waits_find_object(waits, thread->process, call->kind, argument, "", stack);
+        return waits_find_object(
+            waits, thread->process,
+            (struct record_sync_object){.address = argument, .kind = call->kind, .stack = stack});
     if (call->subject == CALL_ON_DESCRIPTOR &&
         procfs_read_descriptor(thread->tid, (int)argument, &file))
-        return waits_find_object(waits, thread->process, kind_of_file(&file), 0, file.path, stack);
+        return waits_find_object(waits, thread->process,
+                                 (struct record_sync_object){.name = file.path,
+                                                             .kind = kind_of_file(&file),
+                                                             .stack = stack});
     return own_object(waits, thread->process, call, stack);
 }

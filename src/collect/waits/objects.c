@@ -74,33 +74,33 @@ static uint32_t find_shared(struct sync_objects *objects, struct record_sync_obj
     uint32_t tag = 1 + (object.address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % TAGS;
     struct bytes key =
         make_key(objects, KEY_STACK, object.process, map_pair(object.kind, object.stack), "");
-    uint32_t id = id_of(objects, key)
-                      ?: define_as(objects, key,
-                                   (struct record_sync_object){.process = object.process,
-                                                               .kind = object.kind,
-                                                               .stack = object.stack});
+    uint32_t id =
+        id_of(objects, key)
+            ?: define_as(objects, key,
+                         (struct record_sync_object){.process = object.process,
+                                                     .kind = object.kind,
+                                                     .stack = object.stack,
+                                                     .was_made_there = object.was_made_there});
     return id ? tag << SYNC_OBJECT_ID_BITS | id : 0;
 }
 
 uint32_t sync_objects_find(struct sync_objects *objects, const struct process *process,
-                           enum sync_kind kind, uint64_t address, const char *name,
-                           uint32_t stack) {
-    struct bytes key = address ? make_key(objects, KEY_ADDRESS, process->id, address, "")
-                               : make_key(objects, KEY_NAME, process->id, kind, name ?: "");
+                           struct record_sync_object object) {
+    const char *name = object.name ?: "";
+    struct bytes key = object.address
+                           ? make_key(objects, KEY_ADDRESS, process->id, object.address, "")
+                           : make_key(objects, KEY_NAME, process->id, object.kind, name);
     uint32_t id = id_of(objects, key);
     /* From outside, every object in memory looks like a futex. */
     enum sync_kind known_kind = sync_objects_kind(objects, id);
-    if (id && (kind == known_kind || kind == SYNC_FUTEX))
+    if (id && (object.kind == known_kind || object.kind == SYNC_FUTEX))
         return id;
-    struct record_sync_object object = {.id = known_kind == SYNC_FUTEX ? id : 0,
-                                        .process = process->id,
-                                        .address = address,
-                                        .name = name,
-                                        .kind = kind,
-                                        .stack = stack};
-    struct module *module = find_module(objects->tasks, process, address, &object.link_address);
+    object.id = known_kind == SYNC_FUTEX ? id : 0;
+    object.process = process->id;
+    struct module *module =
+        find_module(objects->tasks, process, object.address, &object.link_address);
     size_t *count = module ? &objects->static_count : &objects->apart_count;
-    if (!object.id && (address || (name && *name))) {
+    if (!object.id && (object.address || *name)) {
         if (*count >= (module ? STATIC_OBJECTS_APART : SYNC_OBJECTS_APART))
             return find_shared(objects, object);
         ++*count;

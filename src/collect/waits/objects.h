@@ -25,7 +25,7 @@ void sync_objects_deinit(struct sync_objects *objects);
 /* As in waits.h. */
 uint32_t sync_objects_define(struct sync_objects *objects, struct record_sync_object object);
 uint32_t sync_objects_find(struct sync_objects *objects, const struct process *process,
-                           enum sync_kind kind, uint64_t address, const char *name, uint32_t stack);
+                           struct record_sync_object object);
 void sync_objects_forget(struct sync_objects *objects, const struct process *process,
                          uint64_t address);
 

@@ -76,9 +76,9 @@ uint32_t waits_define_object(struct waits *waits, struct record_sync_object obje
     return sync_objects_define(&waits->objects, object);
 }
 
-uint32_t waits_find_object(struct waits *waits, const struct process *process, enum sync_kind kind,
-                           uint64_t address, const char *name, uint32_t stack) {
-    return sync_objects_find(&waits->objects, process, kind, address, name, stack);
+uint32_t waits_find_object(struct waits *waits, const struct process *process,
+                           struct record_sync_object object) {
+    return sync_objects_find(&waits->objects, process, object);
 }
 
 void waits_forget_object(struct waits *waits, const struct process *process, uint64_t address) {

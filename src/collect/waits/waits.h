@@ -23,10 +23,10 @@ bool waits_has_witness(struct waits *waits, const char *word);
 uint32_t waits_define_object(struct waits *waits, struct record_sync_object object);
 
 /* The object at that address, or with address 0 the one of that kind and name, which is defined on
- * first use. So a hook and a glimpse of the same lock agree. `stack` is the waiter's.
+ * first use. So a hook and a glimpse of the same lock agree. Its process and module are filled in.
  * Another kind at a known address is a new object. The result is only for the functions here. */
-uint32_t waits_find_object(struct waits *waits, const struct process *process, enum sync_kind kind,
-                           uint64_t address, const char *name, uint32_t stack);
+uint32_t waits_find_object(struct waits *waits, const struct process *process,
+                           struct record_sync_object object);
 
 /* What was at that address is gone, so the next use defines a new object. */
 void waits_forget_object(struct waits *waits, const struct process *process, uint64_t address);

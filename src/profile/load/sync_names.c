@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "profile/load/load.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 
 static const char *const kind_titles[SYNC_KIND_COUNT] = {
@@ -90,14 +89,9 @@ static void append_variable(const struct namer *namer, const struct loaded_varia
         buffer_printf(label, " at 0x%" PRIx64, variable->address);
 }
 
-static bool is_initializer(const char *name) { return fnmatch("*_init*", name, 0) == 0; }
-
 /* Where the user's own code made or used the object. False if the stack has no such code. */
-static bool append_place(const struct loader *loader, uint32_t stack, struct buffer *label) {
-    const struct profile *profile = loader->profile;
-    /* A hook leaves no frame, but the call to it names the function that it stands for. */
-    uint32_t callee = loader_place(loader, profile->stacks.items[stack].location).callee;
-    bool is_made = callee && is_initializer(profile_string(profile, callee));
+static bool append_place(const struct profile *profile, uint32_t stack, bool is_made,
+                         struct buffer *label) {
     for (; stack; stack = profile->stacks.items[stack].parent) {
         const struct profile_location *location =
             &profile->locations.items[profile->stacks.items[stack].location];
@@ -113,7 +107,6 @@ static bool append_place(const struct loader *loader, uint32_t stack, struct buf
                                   profile_string(profile, profile->files.items[file].name), line);
                 return true;
             }
-            is_made |= is_initializer(name);
             file = scope->call_file;
             line = scope->call_line;
         }
@@ -131,7 +124,7 @@ static void append_identity(const struct namer *namer, const struct profile_sync
         buffer_printf(label, " %s", record->name);
     else if (variable)
         append_variable(namer, variable, label);
-    else if (has_place && append_place(namer->loader, object->stack, label))
+    else if (has_place && append_place(profile, object->stack, record->was_made_there, label))
         return;
     else if (record->module)
         buffer_printf(label, " in %s at 0x%" PRIx64,

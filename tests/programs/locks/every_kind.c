@@ -203,12 +203,29 @@ VISIBLE void await_join(void) { AWAIT(pthread_join(causer, NULL)); }
 VISIBLE void await_sleep(void) { WALL(waited, nanosleep(&(struct timespec){0, 30000000}, NULL)); }
 VISIBLE void await_poll(void) { WALL(waited, poll(NULL, 0, 30)); }
 
+/* What _FORTIFY_SOURCE makes of a poll. */
+int __poll_chk(struct pollfd *fds, nfds_t count, int timeout, size_t size);
+VISIBLE void await_checked_poll(void) { WALL(waited, __poll_chk(NULL, 0, 30, 0)); }
+
+VISIBLE void await_clock_join(void) {
+    AWAIT(pthread_clockjoin_np(causer, NULL, CLOCK_MONOTONIC, NULL));
+}
+
+VISIBLE void cause_child(void) {
+    while (!is_asleep(getppid()))
+        usleep(500);
+    usleep(30000);
+    double begin_s = seconds(CLOCK_THREAD_CPUTIME_ID);
+    while (seconds(CLOCK_THREAD_CPUTIME_ID) < begin_s + 0.03) /* so that it is sampled */
+        BURN(100000);
+    _exit(0);
+}
+
 VISIBLE void await_child(void) {
-    if (fork() == 0) {
-        while (!is_asleep(getppid()))
-            usleep(500);
-        _exit(usleep(30000));
-    }
+    pid_t child = fork();
+    if (child == 0)
+        cause_child();
+    truth("child_pid", child);
     WALL(waited, wait(NULL));
 }
 
@@ -223,7 +240,7 @@ static void run(const char *name, void (*await)(void), void (*cause)(void)) {
     if (cause)
         pthread_create(&causer, NULL, run_cause, (void *)cause);
     await();
-    if (cause && await != await_join)
+    if (cause && await != await_join && await != await_clock_join)
         pthread_join(causer, NULL);
     truth(name, waited);
 }
@@ -259,6 +276,8 @@ int main(void) {
     RUN(c11_mutex), RUN(c11_condition), RUN(futex), RUN(join);
     run("sleep", await_sleep, NULL);
     run("poll", await_poll, NULL);
+    run("checked_poll", await_checked_poll, NULL);
+    run("clock_join", await_clock_join, cause_join);
     run("child", await_child, NULL);
     pthread_create(&causer, NULL, await_for_ever, NULL);
     usleep(200000);

@@ -43,8 +43,15 @@ static struct waits *start_running(struct bench *bench, int thread_count) {
     return bench->waits;
 }
 
+static uint32_t find_at(struct waits *waits, const struct process *process, enum sync_kind kind,
+                        uint64_t address, uint32_t stack) {
+    return waits_find_object(
+        waits, process,
+        (struct record_sync_object){.address = address, .kind = kind, .stack = stack});
+}
+
 static uint32_t object(struct bench *bench, enum sync_kind kind) {
-    return waits_find_object(bench->waits, bench->process, kind, 0x1000 + kind, "", HERE);
+    return find_at(bench->waits, bench->process, kind, 0x1000 + kind, HERE);
 }
 
 static void block(struct waits *waits, uint32_t thread, double from_ms, double to_ms) {
@@ -287,14 +294,14 @@ TEST(objects_are_told_apart_until_there_are_too_many) {
     struct bench bench;
     struct waits *waits = start(&bench, 1);
     const struct process *process = bench.process;
-    uint32_t word = waits_find_object(waits, process, SYNC_FUTEX, 8, "", HERE);
-    assert_int_equal(waits_find_object(waits, process, SYNC_MUTEX, 8, "", THERE), word);
-    assert_int_equal(waits_find_object(waits, process, SYNC_FUTEX, 8, "", HERE), word);
-    assert_int_equal(waits_find_object(waits, process, SYNC_CONDITION, 8, "", HERE), word + 1);
+    uint32_t word = find_at(waits, process, SYNC_FUTEX, 8, HERE);
+    assert_int_equal(find_at(waits, process, SYNC_MUTEX, 8, THERE), word);
+    assert_int_equal(find_at(waits, process, SYNC_FUTEX, 8, HERE), word);
+    assert_int_equal(find_at(waits, process, SYNC_CONDITION, 8, HERE), word + 1);
     waits_forget_object(waits, process, 8);
-    assert_int_equal(waits_find_object(waits, process, SYNC_CONDITION, 8, "", HERE), word + 2);
+    assert_int_equal(find_at(waits, process, SYNC_CONDITION, 8, HERE), word + 2);
     for (uint64_t i = 2; i < UINT64_C(10) * SYNC_OBJECTS_APART; i++)
-        waits_find_object(waits, process, SYNC_MUTEX, 8 * i, "", HERE + i % 2);
+        find_at(waits, process, SYNC_MUTEX, 8 * i, HERE + i % 2);
     finish(&bench, 0);
     assert_int_equal(bench.object_count, SYNC_OBJECTS_APART + 2);
 }
