@@ -75,7 +75,29 @@ def test_text(attune):
         "        Frequency: 2.500 GHz",
         "        Logical CPU Count: 4",
         "",
+        "Verdict: For at least 50% of the elapsed time no thread was seen to run. "
+        "30.0% of the CPU time is in a, and 25.0% in b.",
+        " | Faster code will not shorten the waiting. "
+        "`attune collect threading` shows what the program waited for.",
+        "",
         f"Next Step: attune report top-down -r {result.path}",
+    ]
+
+
+def test_the_verdict_says_where_the_time_is(attune):
+    def verdict(trace, *options):
+        rows = trace.write(attune).rows("summary", *options)
+        return [row["Metric Value"] for row in rows if row["Metric Name"] == "Verdict"]
+
+    assert verdict(healthy().spend(4000, "main z")) == ["80.0% of the CPU time is in z."]
+    # What a filter leaves out is not waiting.
+    assert verdict(healthy(), "-filter", "function=g") == ["100.0% of the CPU time is in g."]
+    assert verdict(healthy(), "-filter", "function=absent") == []
+    flat = Trace().spend(100, "main library!first")
+    for index in range(10):
+        flat.spend(90, f"main f{index}")
+    assert verdict(flat) == [
+        "No function stands out: the largest, first, has 10.0% of the CPU time. 90.0% is in app."
     ]
 
 

@@ -126,6 +126,7 @@ static const struct analysis hotspots = {
             SECTION_HISTOGRAMS,
             SECTION_HOT_LOOP,
             SECTION_PLATFORM,
+            SECTION_HOT_VERDICT, /* not first, where scripts for VTune look for Elapsed Time */
             SECTION_NEXT_STEP,
             SECTION_END,
         },

@@ -296,6 +296,7 @@ static struct error *add_totals(struct judge *judge) {
     const struct criterion totals[] = {{.is_of_elapsed_time = true},
                                        {.metric = judge->query->metrics[0]}};
     struct summary *summary = judge->summary;
+    summary->purpose = PURPOSE_CHANGE;
     for (const struct criterion *total = totals; total < totals + COUNT_OF(totals); total++) {
         summary_add(summary, SUMMARY_HEADING, 0, title_of(total, &summary->arena));
         if (!observe_all(judge, total))
@@ -307,6 +308,7 @@ static struct error *add_totals(struct judge *judge) {
         leave_out_disturbed(judge);
     }
     add_companion_total(judge);
+    summary->purpose = PURPOSE_DETAIL;
     return add_differences(judge, &totals[1]);
 }
 

@@ -7,7 +7,7 @@
 
 struct summary_item *summary_add(struct summary *summary, enum summary_kind kind, unsigned level,
                                  const char *name) {
-    vector_push(&summary->items, (struct summary_item){kind, level, name});
+    vector_push(&summary->items, (struct summary_item){kind, level, name, summary->purpose});
     return vector_last(&summary->items);
 }
 
@@ -60,22 +60,26 @@ void summary_deinit(struct summary *summary) {
     arena_deinit(&summary->arena);
 }
 
-static section_function *const sections[] = {
-    [SECTION_FILTER] = section_filter,
-    [SECTION_VERDICT] = section_verdict,
-    [SECTION_TOTALS] = section_totals,
-    [SECTION_OBJECTS] = section_objects,
-    [SECTION_CRITICAL_PATH] = section_critical_path,
-    [SECTION_TOP_HOTSPOTS] = section_top_hotspots,
-    [SECTION_CALLS] = section_calls,
-    [SECTION_EVENTS] = section_events,
-    [SECTION_OPENMP] = section_openmp,
-    [SECTION_TIMED] = section_timed,
-    [SECTION_UTILIZATION] = section_utilization,
-    [SECTION_HISTOGRAMS] = section_histograms,
-    [SECTION_HOT_LOOP] = section_hot_loop,
-    [SECTION_PLATFORM] = section_platform,
-    [SECTION_NEXT_STEP] = section_next_step,
+static const struct {
+    section_function *add;
+    enum summary_purpose purpose;
+} sections[] = {
+    [SECTION_FILTER] = {section_filter, PURPOSE_SCOPE},
+    [SECTION_VERDICT] = {section_verdict, PURPOSE_VERDICT},
+    [SECTION_TOTALS] = {section_totals, PURPOSE_TOTAL},
+    [SECTION_OBJECTS] = {section_objects},
+    [SECTION_CRITICAL_PATH] = {section_critical_path},
+    [SECTION_TOP_HOTSPOTS] = {section_top_hotspots},
+    [SECTION_CALLS] = {section_calls},
+    [SECTION_EVENTS] = {section_events},
+    [SECTION_OPENMP] = {section_openmp},
+    [SECTION_TIMED] = {section_timed},
+    [SECTION_UTILIZATION] = {section_utilization, PURPOSE_TOTAL},
+    [SECTION_HISTOGRAMS] = {section_histograms},
+    [SECTION_HOT_LOOP] = {section_hot_loop},
+    [SECTION_PLATFORM] = {section_platform, PURPOSE_PLATFORM},
+    [SECTION_HOT_VERDICT] = {section_hot_verdict, PURPOSE_VERDICT},
+    [SECTION_NEXT_STEP] = {section_next_step, PURPOSE_NEXT_STEP},
 };
 
 const struct usage *findings_usage(struct findings *findings) {
@@ -104,7 +108,9 @@ struct error *summary_build(const struct profile *profile, const struct query *q
     AUTO(findings) struct findings findings = {profile, query};
     trust_init(&findings.trust, profile, query);
     const struct analysis *analysis = analysis_named(profile_property(profile, PROPERTY_ANALYSIS));
-    for (const enum section *section = analysis->sections; *section != SECTION_END; section++)
-        TRY(sections[*section](&findings, summary));
+    for (const enum section *section = analysis->sections; *section != SECTION_END; section++) {
+        summary->purpose = sections[*section].purpose;
+        TRY(sections[*section].add(&findings, summary));
+    }
     return NULL;
 }

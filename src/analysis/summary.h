@@ -14,10 +14,23 @@ enum summary_kind {
     SUMMARY_ADVICE, /* about the last item before it of a lower level */
 };
 
+/* What an item is for, by which a page lays it out. Text has the items in their order. */
+enum summary_purpose {
+    PURPOSE_DETAIL,
+    PURPOSE_SCOPE, /* says which part of the run the rest is about */
+    PURPOSE_VERDICT,
+    PURPOSE_TOTAL,
+    PURPOSE_CHANGE, /* of a total, between two results */
+    PURPOSE_TRUST,
+    PURPOSE_PLATFORM,
+    PURPOSE_NEXT_STEP,
+};
+
 struct summary_item {
     enum summary_kind kind;
     unsigned level;
     const char *name; /* of all but advice */
+    enum summary_purpose purpose;
     enum unit unit;
     struct value value; /* of `unit`, or none if it is not measured: a remark then says why */
     const char *remark; /* follows the value, as in "96.3% (11.554 out of 12)"; may be NULL */
@@ -29,6 +42,7 @@ struct summary_item {
 
 struct summary {
     VECTOR(struct summary_item) items; /* in preorder */
+    enum summary_purpose purpose;      /* of the items that are added next */
     struct arena arena;
 };
 

@@ -58,7 +58,7 @@ void json_write_table(const struct output *output, const struct table *table) {
     fputs("\n  ]\n}\n", output->file);
 }
 
-static json_t *json_of_histogram(const struct histogram *histogram) {
+json_t *json_of_histogram(const struct histogram *histogram) {
     bool has_bands = histogram->target > 0;
     json_t *bins = json_array();
     for (const struct histogram_bin *bin = histogram->bins;

@@ -4,6 +4,8 @@
 
 #include "analysis/summary.h"
 
+#include <jansson.h>
+
 struct output {
     FILE *file;
     /* For text. With no width and no terminal, it has the plain layout and whole names. */
@@ -22,3 +24,4 @@ void csv_write_summary(const struct output *output, const struct summary *summar
 
 void json_write_table(const struct output *output, const struct table *table);
 void json_write_summary(const struct output *output, const struct summary *summary);
+json_t *json_of_histogram(const struct histogram *histogram);

@@ -6,6 +6,7 @@ view_sources = files(
     'question.c',
     'result.c',
     'stacks.c',
+    'summary.c',
     'viewer.c',
 )
 view_dep = declare_dependency(

@@ -16,5 +16,8 @@ answer_function *question_find(const char *name);
 /* The result's metrics and groupings. */
 answer_function answer_result;
 
+/* The summary's items in preorder, and its text. With a baseline, those of the comparison. */
+answer_function answer_summary;
+
 /* One of the stacks of a row. Takes row (filters), metric, role and index. */
 answer_function answer_stacks;

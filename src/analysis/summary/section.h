@@ -11,6 +11,10 @@ struct findings {
     const struct profile *profile;
     const struct query *query;
     struct trust trust;
+    struct leader {
+        const char *name; /* NULL if there is none, or the top table is not of functions */
+        uint64_t amount;
+    } leaders[2];             /* the hottest functions */
     uint32_t source_function; /* whose source is the thing to look at next, or 0 */
     bool has_verdict;
     const char *next_command; /* that the verdict calls for, or NULL */
@@ -30,7 +34,7 @@ typedef struct error *section_function(struct findings *findings, struct summary
 section_function section_filter, section_totals, section_top_hotspots, section_events,
     section_timed, section_utilization, section_hot_loop, section_platform, section_next_step;
 section_function section_verdict, section_objects, section_critical_path, section_histograms;
-section_function section_calls;
+section_function section_calls, section_hot_verdict;
 
 section_function section_openmp;
 

@@ -46,7 +46,9 @@ struct error *section_totals(struct findings *findings, struct summary *summary)
     const struct profile *profile = trust->profile;
     summary_add_metric(summary, 0, "Elapsed Time",
                        value_integer(UNIT_NANOSECONDS, filter_elapsed_ns(filter, profile)));
+    summary->purpose = PURPOSE_TRUST;
     trust_advise_on_run(trust, 1, summary);
+    summary->purpose = PURPOSE_TOTAL;
     add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
     trust_advise_on_time(trust, 2, summary);
     summary_add_time_parts(profile, 2, summary);
@@ -55,6 +57,7 @@ struct error *section_totals(struct findings *findings, struct summary *summary)
     uint64_t thread_count = count_threads(profile, filter);
     summary_add_metric(summary, 1, "Total Thread Count", value_integer(UNIT_NUMBER, thread_count));
     summary_add_idle_times(profile, filter, trust->cpu_time_ns, summary);
+    summary->purpose = PURPOSE_TRUST;
     add_sum(trust, summary, 1, METRIC_SAMPLE_COUNT, trust->sample_count);
     if (trust->sample_count > 0 || (!filter_is_set(filter) && profile->events.count > 1))
         trust_advise_on_samples(trust, 2, summary);

@@ -1,5 +1,6 @@
 /* The tabs of a result. */
 import type { FunctionComponent } from "preact";
+import { SummaryView } from "../summary/view";
 
 export interface View {
   /** In the URL. */
@@ -11,4 +12,4 @@ export interface View {
 }
 
 /* In this order: Summary, Bottom-up, Top-down, Caller/Callee, Flame Graph, Platform, Source. */
-export const views: View[] = [];
+export const views: View[] = [{ name: "summary", title: "Summary", Component: SummaryView }];

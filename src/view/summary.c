@@ -1,0 +1,112 @@
+/* The summary that the command line prints, with what a page needs to lay it out. */
+#include "analysis/gate.h"
+#include "base/memory.h"
+#include "output/json_value.h"
+#include "output/output.h"
+#include "view/question.h"
+
+static json_t *json_of_optional(const char *text) {
+    return text && *text ? json_of_text(text) : NULL;
+}
+
+/* Columns that say nothing of any row are left out. */
+static bool is_shown(const struct table *table, size_t column) {
+    if (table->columns.items[column].unit == UNIT_NONE || table->columns.items[column].is_dull)
+        return false;
+    for (size_t row = 0; row < table->rows.count; row++)
+        if (table_cells(table, row)[column].unit != UNIT_NONE)
+            return true;
+    return false;
+}
+
+static json_t *json_of_table(const struct table *table) {
+    json_t *columns = json_array(), *rows = json_array();
+    vector_each (row, &table->rows)
+        json_array_append_new(rows, json_pack("{s:[], s:o*}", "cells", "share",
+                                              row->share >= 0 ? json_real(row->share) : NULL));
+    for (size_t i = 0; i < table->columns.count; i++) {
+        const struct column *column = &table->columns.items[i];
+        if (!is_shown(table, i))
+            continue;
+        json_array_append_new(
+            columns, json_pack("{s:o, s:s, s:b}", "title", json_of_text(column->title), "unit",
+                               unit_full_name(column->unit), "isKey", column->role == COLUMN_KEY));
+        for (size_t row = 0; row < table->rows.count; row++)
+            json_array_append_new(json_object_get(json_array_get(rows, row), "cells"),
+                                  json_of_value(table_cells(table, row)[i]));
+    }
+    return json_pack("{s:o, s:o, s:I}", "columns", columns, "rows", rows, "omitted",
+                     (json_int_t)table->omitted_count);
+}
+
+static json_t *json_of_item(const struct summary_item *item) {
+    static const char *const purposes[] = {
+        [PURPOSE_DETAIL] = "detail",     [PURPOSE_SCOPE] = "scope",
+        [PURPOSE_VERDICT] = "verdict",   [PURPOSE_TOTAL] = "total",
+        [PURPOSE_CHANGE] = "change",     [PURPOSE_TRUST] = "trust",
+        [PURPOSE_PLATFORM] = "platform", [PURPOSE_NEXT_STEP] = "next-step",
+    };
+    json_t *json =
+        json_pack("{s:i, s:s, s:o, s:s, s:o*, s:o*}", "level", (int)item->level, "purpose",
+                  purposes[item->purpose], "name", json_of_text(item->name ?: ""), "unit",
+                  unit_full_name(item->histogram ? item->histogram->unit : item->unit), "value",
+                  item->kind == SUMMARY_METRIC ? json_of_value(item->value) : NULL, "remark",
+                  json_of_optional(item->remark));
+    if (item->is_command)
+        json_object_set_new(json, "isCommand", json_true());
+    if (item->table)
+        json_object_set_new(json, "table", json_of_table(item->table));
+    if (item->histogram)
+        json_object_set_new(json, "histogram", json_of_histogram(item->histogram));
+    if (item->kind == SUMMARY_ADVICE)
+        json_object_set_new(json, "advice",
+                            json_pack("{s:o, s:o*}", "message", json_of_text(item->advice.message),
+                                      "hint", json_of_optional(item->advice.hint)));
+    return json;
+}
+
+static struct error *json_of_summary(const struct summary *summary, json_t **out) {
+    AUTO(free) char *text = NULL;
+    size_t size;
+    FILE *file = open_memstream(&text, &size);
+    if (!file)
+        return error_from_errno("cannot write the summary");
+    text_write_summary(&(struct output){file}, summary);
+    fclose(file);
+    json_t *items = json_array();
+    vector_each (item, &summary->items)
+        json_array_append_new(items, json_of_item(item));
+    *out = json_pack("{s:o, s:o}", "items", items, "text", json_of_text(text));
+    return NULL;
+}
+
+static struct run run_of(struct scope *scope, size_t side, struct metric metric) {
+    double whole = (double)metric_total(scope->whole, metric_in(scope->whole, metric));
+    struct run run = {&scope->profile, side};
+    run.kept_share = whole > 0 ? (double)run_total(&run, metric) / whole : 1;
+    return run;
+}
+
+static struct error *compare(struct scope *before, struct scope *after, struct summary *summary) {
+    struct metric metric = before->query.metrics[0];
+    struct run sides[] = {run_of(before, 0, metric), run_of(after, 1, metric)};
+    struct runs runs = {{sides, COUNT_OF(sides)}, COUNT_OF(sides)};
+    summary->purpose = PURPOSE_TRUST;
+    gate_list_obstacles(&runs, summary);
+    const char *objection;
+    return gate_summarize(&runs, &before->query, NULL, 0, summary, &objection);
+}
+
+struct error *answer_summary(struct viewer *viewer, struct viewer *baseline,
+                             const struct parameters *parameters, json_t **out) {
+    struct scope *scope, *before;
+    TRY(viewer_scope(viewer, parameters, &scope));
+    AUTO(summary) struct summary summary = {0};
+    if (baseline) {
+        TRY(viewer_scope(baseline, parameters, &before));
+        TRY(compare(before, scope, &summary));
+    } else {
+        TRY(summary_build(&scope->profile, &scope->query, &summary));
+    }
+    return json_of_summary(&summary, out);
+}

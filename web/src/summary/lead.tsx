@@ -1,0 +1,81 @@
+/* The top of the page: the verdict, and the steps that follow from it. */
+import type { JSX } from "preact";
+import { useState } from "preact/hooks";
+import { usePlace } from "../data/place";
+import { useResult } from "../data/result";
+import { Icon } from "../parts/icon";
+import { Wording } from "./advice";
+import { evidenceOfCommand } from "./evidence";
+import { valueOf } from "./facts";
+import { changeOf, forestOf, type Item, type Summary } from "./items";
+
+export const TRUST_TITLE = "How Far to Trust This";
+
+function CopyButton({ text }: { text: string }): JSX.Element {
+  const [copied, setCopied] = useState<string>();
+  const copy = () => void navigator.clipboard.writeText(text).then(() => setCopied(text));
+  return (
+    <button class="quiet" onClick={copy} onBlur={() => setCopied(undefined)}>
+      <Icon name={copied === text ? "check" : "copy"} />
+      {copied === text ? "Copied" : "Copy as text"}
+    </button>
+  );
+}
+
+/** What casts doubt on the figures stands far below them, so it is announced here. */
+function Doubts({ items }: { items: Item[] }): JSX.Element | null {
+  const count = items.filter(({ purpose, advice }) => purpose === "trust" && advice).length;
+  const show = () => document.querySelector(`[aria-label="${TRUST_TITLE}"]`)?.scrollIntoView();
+  if (count === 0) return null;
+  return (
+    <button class="step flagged" onClick={show}>
+      <Icon name="flag" /> {count} {count === 1 ? "caveat" : "caveats"} <Icon name="down" />
+    </button>
+  );
+}
+
+function describeChanges(items: Item[], baseline: string, name: string): string {
+  const changes = forestOf(items, "change").roots.flatMap((total) => {
+    const change = changeOf(total);
+    return change ? [`${total.name} changed by ${valueOf(change)}`] : [];
+  });
+  const list = new Intl.ListFormat("en").format(changes) || "no total can be compared";
+  return `From ${baseline} (Result 1) to ${name} (Result 2), ${list}.`;
+}
+
+export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.Element {
+  const [result, place] = [useResult(), usePlace()];
+  const [verdict] = forestOf(items, "verdict").roots;
+  const baseline = place.get("baseline");
+  const headline = baseline ? describeChanges(items, baseline, result.name) : verdict?.value;
+  /* The last command is the most specific. */
+  const commands = items.flatMap(({ isCommand, value }) => (isCommand ? [`${value}`] : []));
+  return (
+    <section class="lead" aria-label="Verdict">
+      {headline && <p class="verdict">{headline}</p>}
+      {verdict?.notes.map((advice) => (
+        <p>
+          <Wording advice={advice} />
+        </p>
+      ))}
+      {forestOf(items, "scope").roots.map(({ name, value }) => (
+        <p class="muted clipped">
+          <Icon name="filter" /> {name}: {value}
+        </p>
+      ))}
+      <div class="steps">
+        {commands.reverse().map((command) => {
+          const evidence = evidenceOfCommand(command, result);
+          if (!evidence) return <code>{command}</code>;
+          return (
+            <a class="step" href={place.href(evidence.step)} title={command}>
+              <span class="clipped">{evidence.label}</span> <Icon name="onward" />
+            </a>
+          );
+        })}
+        <Doubts items={items} />
+      </div>
+      <CopyButton text={text} />
+    </section>
+  );
+}

@@ -1,0 +1,98 @@
+import type { JSX } from "preact";
+import { format } from "../data/format";
+import { usePlace } from "../data/place";
+import { useResult } from "../data/result";
+import { Help } from "../parts/help";
+import { evidenceOfCell } from "./evidence";
+import type { Table } from "./items";
+
+const isText = (unit: string) => ["text", "symbol", "path"].includes(unit);
+
+/** About what the table needs in pixels, by which cards share a row. */
+export function widthOf({ columns }: Table): number {
+  return columns.reduce((sum, { unit }) => sum + (isText(unit) ? 125 : 85), 100);
+}
+
+/** The column that ranks the rows, and each row's bar from -1 to 1. None if they are not ranked. */
+function barsOf({ columns, rows }: Table): { column: number; lengths: number[] } | undefined {
+  const firstOf = (wanted: string) => columns.findIndex(({ unit }) => unit === wanted);
+  const [difference, first] = [
+    firstOf("seconds-change"),
+    columns.findIndex(({ unit }) => !isText(unit)),
+  ];
+  if (difference < 0 && rows.every(({ share }) => share !== undefined))
+    return { column: first, lengths: rows.map(({ share }) => share ?? 0) };
+  const column = difference < 0 ? first : difference;
+  const amounts = rows.map(({ cells }) => Number(cells[column]));
+  const largest = Math.abs(amounts[0] ?? 0);
+  if (rows.length < 2 || largest === 0 || amounts.some((amount) => Math.abs(amount) > largest))
+    return undefined;
+  if (!columns[column]?.unit.startsWith("seconds")) return undefined;
+  return { column, lengths: amounts.map((amount) => amount / largest) };
+}
+
+function Name(props: { table: Table; row: number; column: number; text: string }): JSX.Element {
+  const place = usePlace();
+  const evidence = evidenceOfCell(props.table, props, useResult(), place);
+  const isMain = props.table.columns[props.column]?.isKey && !props.text.startsWith("[");
+  return (
+    <div title={evidence?.label ?? props.text}>
+      {evidence ? (
+        <a class="clipped" href={place.href(evidence.step)}>
+          {props.text}
+        </a>
+      ) : (
+        <span class={isMain ? "clipped" : "clipped muted"}>{props.text}</span>
+      )}
+    </div>
+  );
+}
+
+export function TopTable({ name, table }: { name: string; table: Table }): JSX.Element {
+  const bars = barsOf(table);
+  const hasBar = (column: number) => bars?.column === column;
+  return (
+    <table class="top" aria-label={name}>
+      <thead>
+        <tr>
+          {table.columns.map(({ title, unit }, i) => (
+            <th class={isText(unit) ? "text" : "number"} colSpan={hasBar(i) ? 2 : 1}>
+              {title.replace("(%)", "").replaceAll(":", ": ")}&nbsp;
+              <Help title={title} />
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {table.rows.map(({ cells }, row) => (
+          <tr>
+            {table.columns.map(({ unit }, column) => {
+              const text = format(cells[column], unit);
+              const length = bars?.lengths[row] ?? 0;
+              return (
+                <>
+                  {hasBar(column) && (
+                    <td class="bar" aria-hidden="true">
+                      <div>
+                        <i
+                          class={length < 0 ? "worse" : ""}
+                          style={{ width: `${100 * Math.abs(length)}%` }}
+                        />
+                      </div>
+                    </td>
+                  )}
+                  <td class={isText(unit) ? "text" : "number"}>
+                    {isText(unit) ? <Name {...{ table, row, column, text }} /> : text}
+                  </td>
+                </>
+              );
+            })}
+          </tr>
+        ))}
+      </tbody>
+      {table.omitted > 0 && (
+        <caption class="muted">and {format(table.omitted, "number")} more</caption>
+      )}
+    </table>
+  );
+}
