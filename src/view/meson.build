@@ -1,6 +1,8 @@
 view_uses = [output_dep, query_dep]
 view_sources = files(
     'glossary.c',
+    'grid/grid.c',
+    'grid/metrics.c',
     'memo.c',
     'parameters.c',
     'question.c',

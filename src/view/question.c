@@ -4,6 +4,7 @@ static const struct {
     const char *name;
     answer_function *answer;
 } questions[] = {
+    {"grid", answer_grid},
     {"result", answer_result},
     {"summary", answer_summary},
     {"stacks", answer_stacks},

@@ -13,6 +13,9 @@ typedef struct error *answer_function(struct viewer *viewer, struct viewer *base
 /* NULL if there is no such question. */
 answer_function *question_find(const char *name);
 
+/* The visible rows of a grid. */
+answer_function answer_grid;
+
 /* The result's metrics and groupings. */
 answer_function answer_result;
 

@@ -26,6 +26,9 @@ DEFINE_AUTO_DEINIT(groups)
 uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t frame,
                     const uint32_t *ids);
 
+/* The group with these values, one for each attribute, as `groups_value` gives them. */
+uint32_t groups_add_values(struct groups *groups, const struct value *values);
+
 static inline uint32_t groups_count(const struct groups *groups) {
     return interner_count(&groups->readings);
 }

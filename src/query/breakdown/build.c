@@ -1,0 +1,144 @@
+/* Reads the samples that a breakdown grows from. */
+#include "base/memory.h"
+#include "query/breakdown/breakdown.h"
+#include "query/report/reports.h"
+
+static void note_frames(struct catalog *catalog, enum side side, const struct ground *ground) {
+    const struct paths *paths = &ground->paths;
+    AUTO(free) bool *is_used = NEW_ARRAY(bool, paths->paths.count);
+    vector_each (slice, &ground->fold.slices)
+        is_used[paths->of_stack[slice->ids[DIMENSION_STACK]]] = true;
+    for (size_t path = paths->paths.count; path-- > 1;) {
+        if (!is_used[path])
+            continue;
+        is_used[paths->paths.items[path].parent] = true;
+        catalog_note(catalog, side, paths, paths->paths.items[path].frame, NULL);
+    }
+}
+
+static void read_side(struct breakdown *breakdown, enum side side, const struct profile *profile,
+                      struct query query) {
+    struct ground *ground = &breakdown->grounds[side];
+    unsigned dimensions = DIMENSION_BIT(DIMENSION_STACK);
+    for (size_t level = 0; level < breakdown->level_count; level++)
+        dimensions |= breakdown->catalogs[level].groups->dimensions;
+    for (size_t i = 0; i < query.metric_count; i++)
+        breakdown->metrics[side][i] = query.metrics[i] = metric_in(profile, query.metrics[i]);
+    paths_init(&ground->paths, profile, &query);
+    fold_init(&ground->fold, profile, &query, dimensions);
+    for (size_t level = 0; level < breakdown->level_count; level++)
+        vector_each (slice, &ground->fold.slices)
+            catalog_note(&breakdown->catalogs[level], side, &ground->paths,
+                         paths_innermost_frame(&ground->paths, slice->ids[DIMENSION_STACK]),
+                         slice->ids);
+    note_frames(&breakdown->catalogs[breakdown->level_count], side, ground);
+    if (breakdown->level_count == 0)
+        trunk_init(&ground->trunk, &ground->paths, &ground->fold);
+}
+
+/* Whether a report by these groupings may have tallies, each of which belongs to one row alone. */
+static bool has_tallies(const struct profile *profile, const struct query *query) {
+    const struct grouping *last = query->groupings[query->grouping_count - 1];
+    unsigned above = 0, threads = DIMENSION_BIT(DIMENSION_THREAD);
+    for (size_t i = 0; i + 1 < query->grouping_count; i++)
+        above |= DIMENSION_BIT(query->groupings[i]->keys[0]->dimension);
+    if (last->is_function)
+        return profile->counted.count > 1 && !(above & ~(threads | DIMENSION_BIT(DIMENSION_STACK)));
+    if (last->keys[0]->dimension == DIMENSION_FRAME)
+        return !above;
+    if (dimension_is_timed(last->keys[0]->dimension))
+        return !(above & ~threads);
+    return query_groups_threads_alone(query) && query_activities(query) == ACTIVITIES_ALL;
+}
+
+static size_t place_tally_column(struct breakdown *breakdown, const struct column *column) {
+    size_t place = 0;
+    while (place < breakdown->tally_count &&
+           strcmp(breakdown->tally_columns[place].title, column->title) != 0)
+        place++;
+    breakdown->tally_columns[place] = *column;
+    breakdown->tally_count = MAX(breakdown->tally_count, place + 1);
+    return place;
+}
+
+/* They come from the report itself, with the rows that have a tally and no samples. */
+static struct error *add_tallies(struct breakdown *breakdown, const struct profile *profile,
+                                 const struct query *query) {
+    AUTO(table) struct table table = {0};
+    TRY(query_hotspots(profile, query, &table));
+    size_t first = table.share_column + query->metric_count, count = 0;
+    size_t places[BREAKDOWN_MAX_TALLIES];
+    for (; first + count < table.columns.count &&
+           table.columns.items[first + count].role == COLUMN_METRIC;
+         count++)
+        places[count] = place_tally_column(breakdown, &table.columns.items[first + count]);
+    for (size_t row = 0; row < table.rows.count; row++) {
+        struct row_tally tally = {query->grouping_count};
+        bool has_value = false;
+        for (size_t i = 0; i < count; i++) {
+            tally.cells[places[i]] = table_cells(&table, row)[first + i];
+            has_value |= tally.cells[places[i]].unit != UNIT_NONE;
+        }
+        if (!has_value)
+            continue;
+        for (size_t level = 0; level < tally.depth; level++)
+            tally.things[level] = catalog_add_row(&breakdown->catalogs[level], &table, row);
+        vector_push(&breakdown->tallies, tally);
+    }
+    return NULL;
+}
+
+struct error *breakdown_new(const struct profile *profile, const struct profile *baseline,
+                            const struct query *query, bool is_grouped, struct breakdown **out) {
+    const struct profile *profiles[SIDE_LIMIT] = {profile, baseline};
+    struct breakdown *breakdown = NEW(struct breakdown);
+    breakdown->metric_count = query->metric_count;
+    breakdown->side_count = baseline ? 2 : 1;
+    breakdown->level_count = is_grouped ? query->grouping_count : 0;
+    breakdown->aspect_count = is_grouped ? 1 : ASPECT_LIMIT;
+    breakdown->sums.width = breakdown->side_count * breakdown->aspect_count * query->metric_count;
+    const struct grouping *loop = &groupings[GROUPING_LOOP];
+    const struct grouping *of_frames =
+        query_groups_by(query, loop) ? loop : &groupings[GROUPING_FUNCTION];
+    for (size_t level = 0; level <= breakdown->level_count; level++) {
+        bool is_level = level < breakdown->level_count;
+        catalog_init(&breakdown->catalogs[level], is_level ? query->groupings[level] : of_frames,
+                     profiles, breakdown->side_count);
+        breakdown->names_innermost |= is_level && query->groupings[level]->is_function;
+    }
+    for (size_t side = 0; side < breakdown->side_count; side++)
+        read_side(breakdown, side, profiles[side], *query);
+
+    struct query upper = *query;
+    for (size_t level = 0; !baseline && level < breakdown->level_count; level++) {
+        upper.grouping_count = level + 1;
+        struct error *error =
+            has_tallies(profile, &upper) ? add_tallies(breakdown, profile, &upper) : NULL;
+        if (error) {
+            breakdown_free(breakdown);
+            return error;
+        }
+    }
+    for (size_t level = 0; level <= breakdown->level_count; level++)
+        catalog_finish(&breakdown->catalogs[level]);
+    *out = breakdown;
+    return NULL;
+}
+
+void breakdown_free(struct breakdown *breakdown) {
+    for (size_t level = 0; level <= breakdown->level_count; level++)
+        catalog_deinit(&breakdown->catalogs[level]);
+    for (size_t side = 0; side < breakdown->side_count; side++) {
+        paths_deinit(&breakdown->grounds[side].paths);
+        fold_deinit(&breakdown->grounds[side].fold);
+        trunk_deinit(&breakdown->grounds[side].trunk);
+    }
+    vector_each (node, &breakdown->nodes)
+        vector_deinit(&node->strands);
+    vector_deinit(&breakdown->nodes);
+    vector_deinit(&breakdown->tallies);
+    vector_deinit(&breakdown->order);
+    sums_deinit(&breakdown->sums);
+    map_deinit(&breakdown->roots);
+    free(breakdown);
+}

@@ -1,0 +1,29 @@
+/* The columns of a breakdown, and its cells. */
+#pragma once
+
+#include "query/breakdown/breakdown.h"
+
+enum cell_kind { CELL_NAME, CELL_AMOUNT, CELL_DIFFERENCE, CELL_TALLY, CELL_DETAIL };
+
+struct breakdown_column {
+    enum cell_kind kind;
+    const char *title; /* no two are equal */
+    enum unit unit;
+    size_t index; /* of the metric or tally */
+    enum side side;
+    enum aspect aspect;
+};
+
+typedef VECTOR(struct breakdown_column) breakdown_columns;
+
+/* The name, each metric's aspects, the tallies and the details. Where results are compared, an
+ * aspect has three columns: the baseline, the result, and the second minus the first. */
+void breakdown_list_columns(const struct breakdown *breakdown, struct arena *arena,
+                            breakdown_columns *out);
+
+/* Of a name, the first key. */
+struct value breakdown_cell(const struct breakdown *breakdown, uint32_t node,
+                            const struct breakdown_column *column);
+
+/* What orders rows unless a column does: a metric's total, or the size of its difference. */
+uint64_t breakdown_weight(const struct breakdown *breakdown, uint32_t node, size_t metric);
