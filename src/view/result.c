@@ -23,13 +23,50 @@ static json_t *list_metrics(const struct profile *profile) {
     return list;
 }
 
-static json_t *list_groupings(void) {
+static bool has_intervals(const struct profile *profile, enum topic_kind kind) {
+    for (size_t topic = 1; topic < profile->timed.topics.count; topic++)
+        if (profile->timed.topics.items[topic].kind == kind)
+            return true;
+    return false;
+}
+
+static bool has_classes(const struct profile *profile) {
+    vector_each (function, &profile->functions)
+        if (strstr(profile_string(profile, function->name), "::"))
+            return true;
+    return false;
+}
+
+/* Whether the grouping is worth offering. Each table's first entry stands for the unknown. */
+static bool has_data(const struct profile *profile, const struct grouping *grouping) {
+    enum dimension dimension = grouping->keys[0]->dimension;
+    if (dimension_is_timed(dimension))
+        return has_intervals(profile, dimension_kind(dimension));
+    if (dimension_is_of_waits(dimension) || dimension == DIMENSION_ACTIVITY)
+        return metric_of(profile, METRIC_WAIT_TIME).unit != UNIT_NONE;
+    switch (grouping - groupings) {
+    case GROUPING_CLASS:
+        return has_classes(profile);
+    case GROUPING_LOOP:
+        return profile->loops.count > 1;
+    case GROUPING_SOURCE_FILE ... GROUPING_SOURCE_LINE:
+        return profile->files.count > 1;
+    case GROUPING_PROCESS ... GROUPING_PROCESS_ID:
+        return profile->processes.count > 2;
+    default:
+        return dimension != DIMENSION_CPU || profile->cpus.count > 1;
+    }
+}
+
+static json_t *list_groupings(const struct profile *profile) {
     json_t *list = json_array();
     for (const struct grouping *grouping = groupings; grouping < groupings + GROUPING_COUNT;
          grouping++)
-        json_array_append_new(list, json_pack("{s:s, s:s, s:b}", "name", grouping->name, "title",
-                                              (grouping->keys[1] ?: grouping->keys[0])->title,
-                                              "isOfFrames", grouping_is_of_frames(grouping)));
+        json_array_append_new(list,
+                              json_pack("{s:s, s:s, s:b, s:b}", "name", grouping->name, "title",
+                                        (grouping->keys[1] ?: grouping->keys[0])->title,
+                                        "isOfFrames", grouping_is_of_frames(grouping), "hasData",
+                                        has_data(profile, grouping)));
     return list;
 }
 
@@ -42,7 +79,7 @@ struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
         "analysis", json_of_text(profile_property(profile, PROPERTY_ANALYSIS) ?: ""), "program",
         json_of_text(profile_property(profile, PROPERTY_PROGRAM) ?: ""), "begin",
         json_of_seconds(profile->begin_ns), "end", json_of_seconds(profile->elapsed_ns), "metrics",
-        list_metrics(profile), "groupings", list_groupings());
+        list_metrics(profile), "groupings", list_groupings(profile));
     json_object_set_new(*out, "glossary", glossary_as_json());
     return NULL;
 }

@@ -57,7 +57,7 @@ struct breakdown {
     size_t tally_count;
     VECTOR(struct node) nodes; /* siblings lie together, after their parent */
     struct sums sums;          /* by node: each side's aspects' metrics */
-    id_vector order;           /* for an outline: by node, the sibling that is sorted to its place */
+    id_vector order; /* for an outline: by node, the sibling that is sorted to its place */
     struct map roots;
 };
 

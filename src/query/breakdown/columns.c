@@ -15,7 +15,7 @@ static void add_amounts(const struct breakdown *breakdown, size_t index, enum as
     }
     if (breakdown->side_count > 1)
         vector_push(out, (struct breakdown_column){
-                             CELL_DIFFERENCE, arena_format(arena, "Difference:%s", title),
+                             CELL_CHANGE, arena_format(arena, "Change:%s", title),
                              is_measured ? unit_of_difference(vector_last(out)->unit) : UNIT_NONE,
                              index, .aspect = aspect});
 }
@@ -53,8 +53,8 @@ static struct value detail_of(const struct catalog *catalog, uint32_t thing, con
     return (struct value){0};
 }
 
-static double difference_of(const struct breakdown *breakdown, uint32_t node, enum aspect aspect,
-                            size_t metric) {
+static double change_of(const struct breakdown *breakdown, uint32_t node, enum aspect aspect,
+                        size_t metric) {
     return (double)breakdown_amounts(breakdown, node, SIDE_RESULT, aspect)[metric] -
            (double)breakdown_amounts(breakdown, node, SIDE_BASELINE, aspect)[metric];
 }
@@ -69,9 +69,8 @@ struct value breakdown_cell(const struct breakdown *breakdown, uint32_t id,
     case CELL_AMOUNT:
         return value_integer(column->unit, breakdown_amounts(breakdown, id, column->side,
                                                              column->aspect)[column->index]);
-    case CELL_DIFFERENCE:
-        return value_real(column->unit,
-                          difference_of(breakdown, id, column->aspect, column->index));
+    case CELL_CHANGE:
+        return value_real(column->unit, change_of(breakdown, id, column->aspect, column->index));
     case CELL_TALLY:
         return node->tally ? breakdown->tallies.items[node->tally - 1].cells[column->index]
                            : (struct value){0};

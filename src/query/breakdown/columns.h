@@ -3,7 +3,7 @@
 
 #include "query/breakdown/breakdown.h"
 
-enum cell_kind { CELL_NAME, CELL_AMOUNT, CELL_DIFFERENCE, CELL_TALLY, CELL_DETAIL };
+enum cell_kind { CELL_NAME, CELL_AMOUNT, CELL_CHANGE, CELL_TALLY, CELL_DETAIL };
 
 struct breakdown_column {
     enum cell_kind kind;
@@ -25,5 +25,5 @@ void breakdown_list_columns(const struct breakdown *breakdown, struct arena *are
 struct value breakdown_cell(const struct breakdown *breakdown, uint32_t node,
                             const struct breakdown_column *column);
 
-/* What orders rows unless a column does: a metric's total, or the size of its difference. */
+/* What orders rows unless a column does: a metric's total, or the size of its change. */
 uint64_t breakdown_weight(const struct breakdown *breakdown, uint32_t node, size_t metric);

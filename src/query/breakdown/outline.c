@@ -60,7 +60,8 @@ static int compare_siblings(const void *left, const void *right, void *context) 
 static uint32_t order_id_of(const struct outline *outline) {
     const char *title = outline->sort ? outline->sort->title : "";
     return XXH3_64bits_withSeed(title, strlen(title),
-                                2 * outline->interest + outline->is_ascending) | 1;
+                                2 * outline->interest + outline->is_ascending) |
+           1;
 }
 
 static void sort_children(struct outline *outline, uint32_t id) {

@@ -52,9 +52,9 @@ uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t f
 uint32_t groups_add_values(struct groups *groups, const struct value *values) {
     uint64_t readings[GROUPS_MAX_ATTRIBUTES];
     for (size_t i = 0; i < groups->attribute_count; i++)
-        readings[i] = unit_is_text(values[i].unit)
-                          ? interner_find(&groups->profile->strings, bytes_of_string(values[i].text))
-                          : values[i].integer;
+        readings[i] = unit_is_text(values[i].unit) ? interner_find(&groups->profile->strings,
+                                                                   bytes_of_string(values[i].text))
+                                                   : values[i].integer;
     return interner_add(&groups->readings,
                         bytes_of(readings, groups->attribute_count * sizeof *readings), NULL);
 }

@@ -8,6 +8,7 @@
 #include "view/question.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 enum { WINDOW_LIMIT = 1000, WHOLE_LIMIT = 100000 };
 
@@ -89,7 +90,7 @@ static void open_rows(struct grid *grid, const struct parameters *parameters, ui
     const char *list = parameters_text(parameters, "open", NULL);
     for (const char *key = list; key; key = strchr(key + 1, '.'))
         map_put(&outline->open_keys, strtoull(key + (*key == '.'), NULL, 16), true);
-    if (!list && focus)
+    if (focus)
         map_put(&outline->open_keys, breakdown_key_of(outline->breakdown->catalogs, focus), true);
     else if (!list && (outline->search || growth == GROW_CALLEES))
         outline_open_hot_path(outline, outline->root, HOT_SHARE);
@@ -105,10 +106,21 @@ static void open_rows(struct grid *grid, const struct parameters *parameters, ui
 
 static json_t *json_of_key(uint64_t key) { return json_sprintf("%" PRIx64, key); }
 
+static uint64_t largest_of(const struct outline *outline, const struct breakdown_column *column) {
+    const struct node *root = &outline->breakdown->nodes.items[outline->root];
+    uint64_t largest = 0;
+    for (uint32_t i = 0; i < root->child_count; i++) {
+        struct value cell = breakdown_cell(outline->breakdown, root->first_child + i, column);
+        largest =
+            MAX(largest, column->kind == CELL_CHANGE ? (uint64_t)fabs(cell.real) : cell.integer);
+    }
+    return largest;
+}
+
 static json_t *describe_column(struct grid *grid, const struct breakdown_column *column) {
     const struct breakdown *breakdown = grid->outline.breakdown;
-    bool is_of_metric = column->kind == CELL_AMOUNT || column->kind == CELL_DIFFERENCE;
-    const char *kind = column->kind == CELL_DIFFERENCE ? "difference"
+    bool is_of_metric = column->kind == CELL_AMOUNT || column->kind == CELL_CHANGE;
+    const char *kind = column->kind == CELL_CHANGE     ? "change"
                        : column->side == SIDE_BASELINE ? "baseline"
                        : is_of_metric                  ? "amount"
                        : column->kind == CELL_TALLY    ? "tally"
@@ -122,13 +134,14 @@ static json_t *describe_column(struct grid *grid, const struct breakdown_column 
     metric.stands_alone = false;
     uint64_t total = breakdown->grounds[column->side].fold.totals[column->index];
     json_object_update_new(
-        json, json_pack("{s:o, s:b, s:s*, s:o}", "metric",
+        json, json_pack("{s:o, s:b, s:s*, s:o, s:o}", "metric",
                         json_of_text(metric_title(metric, &grid->arena)), "standsAlone",
                         stands_alone, "aspect",
                         breakdown->aspect_count == 1    ? NULL
                         : column->aspect == ASPECT_SELF ? "Self"
                                                         : "Total",
-                        "total", json_of_value(metric_value(metric, total))));
+                        "total", json_of_value(metric_value(metric, total)), "largest",
+                        json_of_value(metric_value(metric, largest_of(&grid->outline, column)))));
     return json;
 }
 
@@ -138,18 +151,17 @@ static json_t *describe_row(const struct grid *grid, size_t line) {
     const struct catalog *catalog = breakdown_catalog(outline->breakdown, node->depth);
     json_t *cells = json_array();
     for (size_t i = 1; i < grid->columns.count; i++)
-        json_array_append_new(cells, json_of_value(breakdown_cell(outline->breakdown,
-                                                                  outline->lines.items[line].node,
-                                                                  &grid->columns.items[i])));
+        json_array_append_new(
+            cells, json_of_value(breakdown_cell(outline->breakdown, outline->lines.items[line].node,
+                                                &grid->columns.items[i])));
     AUTO(buffer) struct buffer name = {0};
-    return json_pack("{s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o}", "index", (json_int_t)line,
-                     "parent", (json_int_t)outline->lines.items[line].parent - 1, "depth",
-                     node->depth - 1, "key", json_of_key(node->key), "thing",
-                     json_of_key(breakdown_key_of(catalog, node->thing)), "name",
-                     json_of_text(catalog_name(catalog, node->thing, &name)), "canOpen",
-                     node_can_open(node), "isOpen",
-                     node_can_open(node) && map_get(&outline->open_keys, node->key), "cells",
-                     cells);
+    return json_pack(
+        "{s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o}", "index", (json_int_t)line, "parent",
+        (json_int_t)outline->lines.items[line].parent - 1, "depth", node->depth - 1, "key",
+        json_of_key(node->key), "thing", json_of_key(breakdown_key_of(catalog, node->thing)),
+        "name", json_of_text(catalog_name(catalog, node->thing, &name)), "canOpen",
+        node_can_open(node), "isOpen",
+        node_can_open(node) && map_get(&outline->open_keys, node->key), "cells", cells);
 }
 
 /* The window's rows and the selected one, each with all above it in the tree. */
@@ -181,6 +193,7 @@ static json_t *describe_grid(struct grid *grid, size_t first, size_t count) {
     struct metric interest = breakdown->metrics[SIDE_RESULT][outline->interest];
     interest.stands_alone = false;
     size_t selected = find_line(outline, grid->selected_key);
+    selected = selected == SIZE_MAX ? 0 : selected;
     return json_pack("{s:o, s:o, s:o, s:I, s:o, s:o, s:I, s:b}", "columns", columns, "levels",
                      levels, "interest", json_of_text(metric_title(interest, &grid->arena)),
                      "rowCount", (json_int_t)outline->lines.count, "rows",

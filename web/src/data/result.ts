@@ -17,6 +17,7 @@ export interface Grouping {
   name: string;
   title: string;
   isOfFrames: boolean;
+  hasData: boolean;
 }
 
 export interface Result {

@@ -2,6 +2,7 @@
 import "./floating.css";
 import type { ComponentChildren, JSX } from "preact";
 import { useEffect, useLayoutEffect, useRef } from "preact/hooks";
+import { Icon } from "./icon";
 
 export interface Point {
   x: number;
@@ -33,6 +34,8 @@ export interface MenuItem {
   label: string;
   /** Without one the item is disabled. */
   act?: () => void;
+  /** For an item that is on or off. */
+  isChecked?: boolean;
 }
 
 export function Menu(props: { at: Point; items: MenuItem[]; close: () => void }): JSX.Element {
@@ -57,13 +60,15 @@ export function Menu(props: { at: Point; items: MenuItem[]; close: () => void })
   };
   return (
     <div class="floating menu" role="menu" ref={box} onKeyDown={onKeyDown}>
-      {props.items.map(({ label, act }) => (
+      {props.items.map(({ label, act, isChecked }) => (
         <button
           class="quiet clipped"
-          role="menuitem"
+          role={isChecked === undefined ? "menuitem" : "menuitemcheckbox"}
+          aria-checked={isChecked}
           disabled={!act}
           onClick={() => (props.close(), act?.())}
         >
+          {isChecked !== undefined && <Icon name="check" />}
           {label}
         </button>
       ))}

@@ -1,5 +1,6 @@
 /* The tabs of a result. */
 import type { FunctionComponent } from "preact";
+import { BottomUp, CallerCallee, TopDown } from "../grid/tabs";
 import { SummaryView } from "../summary/view";
 
 export interface View {
@@ -12,4 +13,9 @@ export interface View {
 }
 
 /* In this order: Summary, Bottom-up, Top-down, Caller/Callee, Flame Graph, Platform, Source. */
-export const views: View[] = [{ name: "summary", title: "Summary", Component: SummaryView }];
+export const views: View[] = [
+  { name: "summary", title: "Summary", Component: SummaryView },
+  { name: "bottom-up", title: "Bottom-up", Component: BottomUp, hasTimeline: true },
+  { name: "top-down", title: "Top-down", Component: TopDown, hasTimeline: true },
+  { name: "caller-callee", title: "Caller/Callee", Component: CallerCallee },
+];

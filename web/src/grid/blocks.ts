@@ -1,0 +1,117 @@
+/* Which of an answer's columns are shown, how wide, and under which heading. */
+import type { Place } from "../data/place";
+import type { Metric } from "../data/result";
+import type { Column, Rows } from "./answer";
+
+/** The tooltip has the first, and few need the others. */
+const HIDDEN_AT_FIRST = [
+  "Function (Full)",
+  "Start Address",
+  "Source File Path",
+  "Module Path",
+  "PID",
+  "TID",
+];
+
+const LETTER_WIDTH = 7.2;
+const STARRED_WIDTH = 200;
+
+export interface Shown extends Column {
+  /** Among a row's cells. */
+  place: number;
+  /** Under its block's heading, where that has several columns. */
+  label: string;
+  width: number;
+  /** It has the wide bar and the share. */
+  isLeading: boolean;
+}
+
+/** The columns of one metric, or any other column alone. */
+export interface Block {
+  title: string;
+  label: string;
+  /** What it is a part of. */
+  whole?: string;
+  isMetric: boolean;
+  isStarred: boolean;
+  hasParts: boolean;
+  isExpanded: boolean;
+  columns: Shown[];
+}
+
+export function wholeOf(title: string, metrics: Metric[]): Metric | undefined {
+  return metrics.find(
+    (metric) => metric.title === title.slice(0, Math.max(title.lastIndexOf(":"), 0)),
+  );
+}
+
+export function isNumeric({ unit }: Column): boolean {
+  return !["text", "symbol", "path"].includes(unit);
+}
+
+export function isShown(title: string, rows: Rows, place: Place, metrics: Metric[]): boolean {
+  const column = rows.columns.find((column) => (column.metric ?? column.title) === title);
+  if (!column) return false;
+  if (title === rows.interest || place.list("column").includes(title)) return true;
+  if (place.list("no-column").includes(title)) return false;
+  const whole = column.standsAlone ? undefined : wholeOf(title, metrics);
+  if (!whole) return !HIDDEN_AT_FIRST.includes(title);
+  return place.list("expand").includes(whole.title) && isShown(whole.title, rows, place, metrics);
+}
+
+function labelOf({ kind, aspect }: Column, isCompared: boolean): string {
+  const side = kind === "baseline" ? "Baseline" : kind === "change" ? "Change" : "Result";
+  return !isCompared ? (aspect ?? "") : aspect === "Self" ? `Self ${side}` : side;
+}
+
+function widthOf(column: Column, label: string, isLeading: boolean): number {
+  if (isLeading) return STARRED_WIDTH;
+  if (isNumeric(column))
+    return Math.max(column.unit === "seconds" ? 80 : 96, label.length * LETTER_WIDTH + 30);
+  return column.unit === "text" ? 140 : 320;
+}
+
+function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): Block {
+  const metric = metrics.find((metric) => metric.title === title);
+  const isCompared = rows.columns.some(({ kind }) => kind === "change");
+  const isStarred = title === rows.interest;
+  const columns = rows.columns.flatMap((column, place): Shown[] => {
+    if ((column.metric ?? column.title) !== title) return [];
+    const label = labelOf(column, isCompared && !!metric);
+    const isLeading =
+      isStarred && column.aspect !== "Self" && column.kind === (isCompared ? "change" : "amount");
+    return [{ ...column, place, label, isLeading, width: widthOf(column, label, isLeading) }];
+  });
+  const label = metric?.ownTitle ?? title;
+  const hasParts = metrics.some((part) => metric && wholeOf(part.title, metrics) === metric);
+  const needed = label.length * LETTER_WIDTH + (metric ? 68 : 48) + (hasParts ? 18 : 0);
+  const lack = needed - columns.reduce((sum, { width }) => sum + width, 0);
+  for (const column of columns) column.width += Math.ceil(Math.max(lack, 0) / columns.length);
+  const whole = columns[0]?.standsAlone ? undefined : wholeOf(title, metrics)?.ownTitle;
+  const isExpanded = place.list("expand").includes(title);
+  return { title, label, whole, isMetric: !!metric, isStarred, hasParts, isExpanded, columns };
+}
+
+/** The Data of Interest comes first, and parts follow their whole. */
+export function makeBlocks(rows: Rows, place: Place, metrics: Metric[]): Block[] {
+  const titles = [
+    ...new Set([rows.interest, ...rows.columns.map(({ metric, title }) => metric ?? title)]),
+  ];
+  const shown = titles.filter((title) => isShown(title, rows, place, metrics));
+  const above = (title: string) => shown.find((other) => other === wholeOf(title, metrics)?.title);
+  const family = (whole?: string): string[] =>
+    shown.filter((title) => above(title) === whole).flatMap((title) => [title, ...family(title)]);
+  return family().map((title) => makeBlock(title, rows, place, metrics));
+}
+
+/** For a narrow grid: the Data of Interest alone, and of a comparison only the change. */
+export function narrow(blocks: Block[]): Block[] {
+  return blocks
+    .filter((block) => block.isStarred)
+    .map((block) => {
+      const kind = block.columns.at(-1)?.kind;
+      const columns = block.columns.filter((column) => column.kind === kind);
+      const fit = (column: Shown) => ({ ...column, width: column.isLeading ? 170 : column.width });
+      return { ...block, hasParts: false, columns: columns.map(fit) };
+    });
+}

@@ -1,0 +1,140 @@
+import type { JSX } from "preact";
+import { format, formatShare } from "../data/format";
+import { Icon } from "../parts/icon";
+import type { Row, Rows } from "./answer";
+import { isNumeric, type Block, type Shown } from "./blocks";
+
+/** The parts that a metric's bar is stacked from; the rest has the metric's own colour. */
+const STACKED = { "Spin Time": "--spin", "Overhead Time": "--overhead" };
+
+function colourOf(title = ""): string {
+  const part = Object.entries(STACKED).find(([name]) => title.includes(name));
+  if (part) return part[1];
+  return title.startsWith("Preemption")
+    ? "--preempted"
+    : /Wait|Off-CPU/.test(title)
+      ? "--faint"
+      : "--running";
+}
+
+function Bar({ rows, row, column }: { rows: Rows; row: Row; column: Shown }): JSX.Element {
+  const { metric, aspect, kind } = column;
+  const value = Number(row.cells[column.place]);
+  const peers = rows.columns.filter(
+    (other) => other.metric === metric && (other.kind === "change") === (kind === "change"),
+  );
+  const scale = Math.max(...peers.map(({ largest }) => largest ?? 0), Math.abs(value));
+  const piece = (amount: number, colour: string) => (
+    <span style={{ width: `${(100 * amount) / scale}%`, background: `var(${colour})` }} />
+  );
+  if (kind === "change")
+    return (
+      <span class={`grid-bar diverging ${value < 0 ? "falling" : ""}`} aria-hidden="true">
+        {value !== 0 && piece(Math.abs(value) / 2, value < 0 ? "--better" : "--worse")}
+      </span>
+    );
+  const parts = Object.entries(STACKED).map(([name, colour]): [number, string] => {
+    const place = rows.columns.findIndex(
+      (other) =>
+        other.metric === `${metric}:${name}` && other.aspect === aspect && other.kind === kind,
+    );
+    return [Number(row.cells[place] ?? 0), colour];
+  });
+  const rest = parts.reduce((left, [amount]) => left - amount, value);
+  return (
+    <span class="grid-bar" aria-hidden="true">
+      {rest > scale * 1e-9 && piece(rest, colourOf(metric))}
+      {parts.map(([amount, colour]) => amount > 0 && piece(amount, colour))}
+    </span>
+  );
+}
+
+export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown }): JSX.Element {
+  const { rows, row, block, column } = props;
+  const { unit, width, isLeading, kind } = column;
+  const value = row.cells[column.place];
+  const text = unit === "none" ? "unavailable" : format(value, unit);
+  const classes = [
+    isNumeric(column) ? "numeric" : "muted",
+    block.isStarred && "starred",
+    isLeading && "leading",
+    column === block.columns.at(-1) && "last",
+    !value && "nothing",
+  ];
+  const hasBar = block.isMetric && unit !== "none";
+  const baseline = Number(row.cells[column.place - 2]);
+  const share =
+    kind !== "change"
+      ? formatShare(Number(value), column.total ?? 0)
+      : !value
+        ? ""
+        : baseline > 0
+          ? format((100 * Number(value)) / baseline, "percent-change").replace(/(?<=\d{3})\.\d/, "")
+          : "new";
+  return (
+    <div
+      role="gridcell"
+      class={classes.filter(Boolean).join(" ")}
+      style={{ width }}
+      title={isNumeric(column) ? undefined : text}
+    >
+      {hasBar && <Bar rows={rows} row={row} column={column} />}
+      <span class="grid-value clipped">{text}</span>
+      {hasBar && isLeading && <span class="grid-share">{share}</span>}
+    </div>
+  );
+}
+
+/** Where a C++ name's last part starts, outside any brackets. */
+function lastPart(name: string): number {
+  let start = 0;
+  for (let i = 0, depth = 0; i < name.length && !name.startsWith("operator", start); i++) {
+    depth += Number("<([{".includes(name.charAt(i))) - Number(">)]}".includes(name.charAt(i)));
+    if (depth === 0 && name.startsWith("::", i)) start = i + 2;
+  }
+  return start;
+}
+
+function Marked({ text, search }: { text: string; search: string }): JSX.Element {
+  const start = search ? text.toLowerCase().indexOf(search.toLowerCase()) : -1;
+  if (start < 0) return <>{text}</>;
+  return (
+    <>
+      {text.slice(0, start)}
+      <mark>{text.slice(start, start + search.length)}</mark>
+      {text.slice(start + search.length)}
+    </>
+  );
+}
+
+/** The scope gives way first, so that the function's own name stays. */
+export function Name(props: {
+  row: Row;
+  indent: number;
+  search: string;
+  toggle: () => void;
+}): JSX.Element {
+  const { row, indent, search } = props;
+  const start = search.includes(":") ? 0 : lastPart(row.name);
+  return (
+    <>
+      <span
+        class="grid-twisty"
+        style={{ marginLeft: indent }}
+        onClick={row.canOpen ? props.toggle : undefined}
+        onDblClick={(event) => row.canOpen && event.stopPropagation()}
+      >
+        {row.canOpen && <Icon name={row.isOpen ? "down" : "right"} />}
+      </span>
+      {start > 0 && (
+        <span class="grid-scope clipped">
+          <Marked text={row.name.slice(0, start - 2)} search={search} />
+        </span>
+      )}
+      <span class="grid-own clipped">
+        {start > 0 && <span class="muted">::</span>}
+        <Marked text={row.name.slice(start)} search={search} />
+      </span>
+    </>
+  );
+}
