@@ -73,7 +73,8 @@ struct sampled_thread *thread_current(void) {
 
 static void report(struct sampled_thread *thread, enum sampler_message kind) {
     struct sampler_thread message = {system_clock_ns(CLOCK_MONOTONIC),
-                                     system_clock_ns(CLOCK_THREAD_CPUTIME_ID)};
+                                     system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
+                                     .parent_pid = SYSTEM_CALL(getppid)};
     SYSTEM_CALL(prctl, PR_GET_NAME, message.name);
     if (channel_send(&thread->writer, kind, &message, sizeof message))
         memcpy(thread->name, message.name, sizeof thread->name);

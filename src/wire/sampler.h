@@ -25,6 +25,7 @@ struct sampler_thread {
     uint64_t clock_ns;
     uint64_t cpu_time_ns; /* of the thread so far, which goes on through an exec */
     char name[SAMPLER_NAME_SIZE];
+    uint64_t parent_pid; /* as the process sees it */
 };
 
 struct sampler_sample {

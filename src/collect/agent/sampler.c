@@ -47,6 +47,7 @@ static void read_thread_message(struct agent_thread *thread, struct cursor *payl
     struct sampler_thread message;
     cursor_copy(payload, &message, sizeof message);
     memcpy(thread->name, message.name, sizeof message.name);
+    thread->last.parent_pid = (pid_t)message.parent_pid;
     advance(thread, message.clock_ns, message.cpu_time_ns);
 }
 
@@ -68,6 +69,8 @@ static void begin_thread(struct sampler *sampler, struct link *link, pid_t tid,
     thread->last =
         (struct sampler_event){link->pid, link_outer_tid(link, tid) ?: tid, .name = thread->name};
     read_thread_message(thread, payload);
+    if (link->inner_pid != link->pid)
+        thread->last.parent_pid = 0;
     /* Any thread may have called exec, and its clock runs on: it is the one that comes closest. */
     vector_each (time_ns, &process->times_before_exec_ns)
         if (*time_ns <= thread->cpu_time_ns)

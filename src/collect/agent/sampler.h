@@ -11,6 +11,7 @@ struct sampler_event {
     uint64_t clock_ns;
     uint64_t ran_ns; /* its CPU time since its last event, or since it started */
     const char *name;
+    pid_t parent_pid; /* 0 in another pid namespace */
 };
 
 struct sampler_listener {

@@ -5,7 +5,6 @@
 #include "collect/agent/obstacle.h"
 #include "collect/agent/sampler.h"
 #include "collect/machine.h"
-#include "collect/procfs.h"
 #include "collect/time/ledger.h"
 #include "collect/waits/waits.h"
 
@@ -50,9 +49,7 @@ static void on_began(void *context, const struct sampler_event *event, const cha
                    event->clock_ns);
     struct thread *thread = tasks_find(&session->tasks, event->pid, event->tid, event->clock_ns);
     thread->process->awaits_code = false;
-    struct procfs_stat stat; /* no fork was seen, and the parent may wait for this process */
-    if (!thread->process->parent_pid && program && procfs_read_stat(event->pid, event->pid, &stat))
-        thread->process->parent_pid = stat.parent_pid;
+    thread->process->parent_pid = thread->process->parent_pid ?: event->parent_pid;
     tasks_rename(&session->tasks, thread, event->name);
     /* The loader, and other libraries' constructors, ran before the first timer. */
     if (event->ran_ns < timers->interval_ns / 2) {
