@@ -49,6 +49,9 @@ query_sources = files(
     'stack/paths.c',
     'stack/tree.c',
     'table.c',
+    'timeline/handovers.c',
+    'timeline/lanes.c',
+    'timeline/strips.c',
 )
 query_library = static_library('query', query_sources, dependencies: query_uses)
 query_dep = declare_dependency(link_with: query_library, dependencies: query_uses)

@@ -9,6 +9,10 @@ view_sources = files(
     'result.c',
     'stacks.c',
     'summary.c',
+    'timeline/board.c',
+    'timeline/moment.c',
+    'timeline/stretch.c',
+    'timeline/tracks.c',
     'viewer.c',
 )
 view_dep = declare_dependency(

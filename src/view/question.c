@@ -8,6 +8,9 @@ static const struct {
     {"result", answer_result},
     {"summary", answer_summary},
     {"stacks", answer_stacks},
+    {"tracks", answer_tracks},
+    {"timeline", answer_timeline},
+    {"moment", answer_moment},
 };
 
 answer_function *question_find(const char *name) {

@@ -24,3 +24,7 @@ answer_function answer_summary;
 
 /* One of the stacks of a row. Takes row (filters), metric, role and index. */
 answer_function answer_stacks;
+
+/* The timeline: its tracks; what they hold, from tracks, start, end and bin-count; and what one
+ * mostly did, from track, state, start and end. All take rows, and ignore the time filter. */
+answer_function answer_tracks, answer_timeline, answer_moment;

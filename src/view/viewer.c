@@ -7,7 +7,7 @@
 struct viewer {
     char *name;
     struct profile *profile;
-    struct memo scopes;
+    struct memo scopes, memo;
 };
 
 struct kept_scope {
@@ -24,6 +24,7 @@ struct viewer *viewer_new(const char *name, struct profile *profile) {
 
 void viewer_free(struct viewer *viewer) {
     memo_deinit(&viewer->scopes);
+    memo_deinit(&viewer->memo);
     profile_free(viewer->profile);
     free(viewer->name);
     free(viewer);
@@ -31,6 +32,15 @@ void viewer_free(struct viewer *viewer) {
 
 const char *viewer_name(const struct viewer *viewer) { return viewer->name; }
 const struct profile *viewer_profile(const struct viewer *viewer) { return viewer->profile; }
+
+void viewer_keep(struct viewer *viewer, const char *key, void *value,
+                 void (*release)(void *value)) {
+    memo_keep(&viewer->memo, VIEWER_MEMO_COUNT, key, value, release);
+}
+
+void *viewer_recall(struct viewer *viewer, const char *key) {
+    return memo_recall(&viewer->memo, key);
+}
 
 static void release_scope(void *value) {
     struct kept_scope *kept = value;

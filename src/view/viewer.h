@@ -13,6 +13,12 @@ DEFINE_AUTO_FREE(viewer)
 const char *viewer_name(const struct viewer *viewer);
 const struct profile *viewer_profile(const struct viewer *viewer);
 
+/* Keeps something that belongs to no scope. It lasts until VIEWER_MEMO_COUNT others have been kept
+ * or recalled. */
+enum { VIEWER_MEMO_COUNT = 6 };
+void viewer_keep(struct viewer *viewer, const char *key, void *value, void (*release)(void *value));
+void *viewer_recall(struct viewer *viewer, const char *key); /* NULL if it is not kept */
+
 /* The result under one filter and one set of modes. */
 struct scope {
     const struct profile *whole;

@@ -180,7 +180,7 @@ bool conditions_go_together(const struct condition *a, const struct condition *b
 }
 
 /* For each sample, whether it fails a condition. The caller frees the array. */
-static bool *find_dropped(const struct profile *profile, const struct query *query) {
+bool *filter_find_dropped(const struct profile *profile, const struct query *query) {
     const struct filter *filter = &query->filter;
     bool *is_dropped = NEW_ARRAY(bool, profile->samples.count);
     bool is_done[FILTER_MAX_CONDITIONS] = {0};
@@ -246,7 +246,7 @@ struct profile_samples filter_select(const struct profile *profile, const struct
             return parts;
     }
     const struct profile_samples *from = filter->range_count > 0 ? &parts : &profile->samples;
-    AUTO(free) bool *is_dropped = find_dropped(profile, query);
+    AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
     for (size_t i = 0; i < from->count; i++)
         if (!is_dropped[origins.count > 0 ? origins.items[i] : i])
             profile_samples_copy(&kept, from, i);

@@ -63,6 +63,9 @@ uint64_t filter_unpaused_ns(const struct filter *filter, const struct profile *p
 /* From the first moment of the run that is in a range to the last; the whole run if none is. */
 struct time_range filter_bounds(const struct filter *filter, const struct profile *profile);
 
+/* By sample, whether it fails the conditions, whatever its time. The caller frees the array. */
+bool *filter_find_dropped(const struct profile *profile, const struct query *query);
+
 /* The samples that pass the query's filter, in its modes, for the caller to release. One that
  * straddles the edge of a range keeps the part of its CPU time that lies inside. */
 struct profile_samples filter_select(const struct profile *profile, const struct query *query);

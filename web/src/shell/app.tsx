@@ -5,9 +5,9 @@ import { useAnswer, type Answer } from "../data/backend";
 import { usePlace } from "../data/place";
 import { ResultContext, type Result } from "../data/result";
 import { Answered, Notice } from "../parts/notice";
-import { Split } from "../parts/split";
 import { ThemeContext } from "../parts/theme";
 import { Boundary } from "./boundary";
+import { TimelineDock } from "./dock";
 import { InterestPicker } from "./interest";
 import { Masthead } from "./masthead";
 import { ThemeButton, useTheme } from "./theme";
@@ -33,14 +33,13 @@ function ResultPage({ result }: { result: Result }): JSX.Element {
         <InterestPicker />
       </div>
       {/* The filter bar. */}
-      <Split name="timeline" direction="column" share={0.3}>
+      <TimelineDock isWanted={current?.hasTimeline}>
         <main class="pane">
           <Boundary key={current?.name} name="view">
             {current && <current.Component />}
           </Boundary>
         </main>
-        {current?.hasTimeline && null /* The timeline, in a Boundary. */}
-      </Split>
+      </TimelineDock>
     </ResultContext.Provider>
   );
 }

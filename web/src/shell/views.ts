@@ -2,6 +2,7 @@
 import type { FunctionComponent } from "preact";
 import { BottomUp, CallerCallee, TopDown } from "../grid/tabs";
 import { SummaryView } from "../summary/view";
+import { Timeline } from "../timeline/timeline";
 
 export interface View {
   /** In the URL. */
@@ -18,4 +19,5 @@ export const views: View[] = [
   { name: "bottom-up", title: "Bottom-up", Component: BottomUp, hasTimeline: true },
   { name: "top-down", title: "Top-down", Component: TopDown, hasTimeline: true },
   { name: "caller-callee", title: "Caller/Callee", Component: CallerCallee },
+  { name: "platform", title: "Platform", Component: Timeline },
 ];

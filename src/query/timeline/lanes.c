@@ -1,0 +1,152 @@
+#include "query/timeline/lanes.h"
+
+#include "base/memory.h"
+
+enum { BLOCK_SIZE = 64 };
+
+struct lane_block {
+    struct time_range extent;
+    uint64_t sums_ns[STATE_COUNT];
+    uint32_t states; /* the set of those in it */
+    uint32_t count;
+    uint32_t samples[BLOCK_SIZE];
+};
+
+uint32_t lane_of_sample(const struct profile *profile, enum lane_owner owner, size_t sample) {
+    if (owner == LANES_OF_CPUS)
+        return profile->samples.ids[DIMENSION_CPU][sample];
+    uint32_t thread = profile->samples.ids[DIMENSION_THREAD][sample];
+    return owner == LANES_OF_THREADS ? thread : profile->threads.items[thread].process;
+}
+
+static struct time_range join(struct time_range a, struct time_range b) {
+    return (struct time_range){MIN(a.begin_ns, b.begin_ns), MAX(a.end_ns, b.end_ns)};
+}
+
+static inline void add(struct lanes *lanes, size_t lane, size_t sample) {
+    __auto_type blocks = &lanes->blocks[lane];
+    if (blocks->count == 0 || vector_last(blocks)->count == BLOCK_SIZE)
+        vector_push(blocks, (struct lane_block){lanes->spans[sample]});
+    struct lane_block *block = vector_last(blocks);
+    enum state state = sample_state(&lanes->profile->samples, sample);
+    block->extent = join(block->extent, lanes->spans[sample]);
+    block->sums_ns[state] += sample_time_ns(&lanes->profile->samples, sample);
+    block->states |= 1u << state;
+    block->samples[block->count++] = sample;
+}
+
+void lanes_init(struct lanes *lanes, const struct profile *profile, const struct time_range *spans,
+                enum lane_owner owner, const bool *is_dropped) {
+    size_t count = owner == LANES_OF_THREADS     ? profile->threads.count
+                   : owner == LANES_OF_PROCESSES ? profile->processes.count
+                                                 : profile->cpus.count;
+    *lanes = (struct lanes){profile, spans, count, memory_alloc(count + 1, sizeof *lanes->blocks)};
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (is_dropped && is_dropped[i])
+            continue;
+        bool is_wait = sample_is_wait(&profile->samples, i);
+        if (!is_wait)
+            add(lanes, count, i);
+        if (!is_wait || owner == LANES_OF_THREADS)
+            add(lanes, lane_of_sample(profile, owner, i), i);
+    }
+}
+
+void lanes_deinit(struct lanes *lanes) {
+    for (size_t lane = 0; lanes->blocks && lane <= lanes->count; lane++)
+        vector_deinit(&lanes->blocks[lane]);
+    free(lanes->blocks);
+}
+
+struct time_range lane_extent(const struct lanes *lanes, size_t lane) {
+    struct time_range extent = {0};
+    vector_each (block, &lanes->blocks[lane])
+        extent = extent.end_ns ? join(extent, block->extent) : block->extent;
+    return extent;
+}
+
+/* Bins, with their edges worked out, since a division for each sample would take most of the time.
+ */
+struct ruler {
+    size_t count;
+    uint64_t *edges_ns;
+    double bins_per_ns;
+};
+
+/* The bin that has the nanosecond after a moment, or the nearest. */
+static size_t find_bin(const struct ruler *ruler, uint64_t time_ns) {
+    double guess = (double)(time_ns - MIN(time_ns, ruler->edges_ns[0])) * ruler->bins_per_ns;
+    size_t bin = (size_t)MIN(guess, (double)(ruler->count - 1));
+    while (bin > 0 && ruler->edges_ns[bin] > time_ns)
+        bin--;
+    while (bin + 1 < ruler->count && ruler->edges_ns[bin + 1] <= time_ns)
+        bin++;
+    return bin;
+}
+
+static void spread(const struct ruler *ruler, struct time_range span, uint64_t amount_ns,
+                   uint64_t *sums_ns) {
+    size_t bin = find_bin(ruler, span.begin_ns);
+    uint64_t before_ns = span_weight_before(span, amount_ns, ruler->edges_ns[bin]);
+    for (; bin < ruler->count && ruler->edges_ns[bin] < span.end_ns; bin++) {
+        uint64_t until_ns = span_weight_before(span, amount_ns, ruler->edges_ns[bin + 1]);
+        sums_ns[bin] += until_ns - before_ns;
+        before_ns = until_ns;
+    }
+}
+
+uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins) {
+    AUTO(free) uint64_t *edges_ns = NEW_ARRAY(uint64_t, bins.count + 1);
+    for (size_t bin = 0; bin <= bins.count; bin++)
+        edges_ns[bin] = bins_edge_ns(bins, bin);
+    struct ruler ruler = {bins.count, edges_ns, (double)bins.count / (double)bins_length_ns(bins)};
+    const struct profile_samples *samples = &lanes->profile->samples;
+    uint64_t *sums_ns = NEW_ARRAY(uint64_t, STATE_COUNT * bins.count);
+    vector_each (block, &lanes->blocks[lane]) {
+        if (!ranges_overlap(block->extent, bins.range))
+            continue;
+        size_t bin = find_bin(&ruler, block->extent.begin_ns);
+        if (block->extent.begin_ns >= edges_ns[bin] && block->extent.end_ns <= edges_ns[bin + 1]) {
+            for (enum state state = 0; state < STATE_COUNT; state++)
+                sums_ns[state * bins.count + bin] += block->sums_ns[state];
+            continue;
+        }
+        /* The samples lie far apart. Read in a loop of their own, their cache misses overlap. */
+        struct time_range spans[BLOCK_SIZE];
+        uint64_t amounts_ns[BLOCK_SIZE];
+        for (size_t i = 0; i < block->count; i++) {
+            spans[i] = lanes->spans[block->samples[i]];
+            amounts_ns[i] = sample_time_ns(samples, block->samples[i]);
+        }
+        for (size_t i = 0; i < block->count; i++)
+            spread(&ruler, spans[i], amounts_ns[i],
+                   sums_ns + sample_state(samples, block->samples[i]) * bins.count);
+    }
+    return sums_ns;
+}
+
+bool lane_find(const struct lanes *lanes, size_t lane, struct time_range range, unsigned states,
+               size_t limit, id_vector *out) {
+    vector_each (block, &lanes->blocks[lane]) {
+        if (!(block->states & states) || !ranges_overlap(block->extent, range))
+            continue;
+        for (size_t i = 0; i < block->count; i++) {
+            uint32_t sample = block->samples[i];
+            if (!(states & 1u << sample_state(&lanes->profile->samples, sample)) ||
+                !ranges_overlap(lanes->spans[sample], range))
+                continue;
+            if (out->count == limit)
+                return false;
+            vector_push(out, sample);
+        }
+    }
+    return true;
+}
+
+bool lanes_have_state(const struct lanes *lanes, enum state state) {
+    for (size_t lane = 0; lane < lanes->count; lane++)
+        vector_each (block, &lanes->blocks[lane])
+            if (block->sums_ns[state] > 0)
+                return true;
+    return false;
+}

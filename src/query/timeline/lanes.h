@@ -1,0 +1,63 @@
+/* The samples of each thread, process or CPU, found by time without a pass over all of them.
+ *
+ * A lane keeps its samples in blocks, in the order of the profile. That is nearly the order of
+ * time, so a block covers a short stretch: most lie outside a range, or within one of its bins. */
+#pragma once
+
+#include "profile/profile.h"
+#include "query/timeline/bins.h"
+
+/* The activities that a timeline tells apart. */
+enum state {
+    STATE_RUNNING,
+    STATE_SPINNING,
+    STATE_OVERHEAD,
+    STATE_BLOCKED,
+    STATE_PREEMPTED,
+    STATE_OFF_CPU,
+    STATE_COUNT,
+};
+
+static inline enum state sample_state(const struct profile_samples *samples, size_t sample) {
+    enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
+    return activity == ACTIVITY_EFFECTIVE ? STATE_RUNNING
+           : activity >= ACTIVITY_BLOCKED ? STATE_BLOCKED + (activity - ACTIVITY_BLOCKED)
+           : activity_is_spin(activity)   ? STATE_SPINNING
+                                          : STATE_OVERHEAD;
+}
+
+static inline uint64_t sample_time_ns(const struct profile_samples *samples, size_t sample) {
+    return sample_is_wait(samples, sample) ? samples->off_cpu_ns[sample]
+                                           : samples->weight_ns[sample];
+}
+
+/* Only the lanes of threads have waits. */
+enum lane_owner { LANES_OF_THREADS, LANES_OF_PROCESSES, LANES_OF_CPUS };
+
+/* The id of the sample's thread, process or CPU. */
+uint32_t lane_of_sample(const struct profile *profile, enum lane_owner owner, size_t sample);
+
+struct lanes {
+    const struct profile *profile;
+    const struct time_range *spans; /* by sample; borrowed */
+    size_t count;                   /* of owners; the lane of this number has all CPU time */
+    VECTOR(struct lane_block) *blocks;
+};
+
+/* `is_dropped` is by sample, or NULL to keep all. */
+void lanes_init(struct lanes *lanes, const struct profile *profile, const struct time_range *spans,
+                enum lane_owner owner, const bool *is_dropped);
+void lanes_deinit(struct lanes *lanes);
+
+/* From its first sample to its last; all 0 without any. */
+struct time_range lane_extent(const struct lanes *lanes, size_t lane);
+
+/* The time of each state in each bin, by state and then by bin. The caller frees the array. */
+uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins);
+
+/* Appends the samples that reach into a range and are in one of a set of states. Stops and returns
+ * false if there are more than `limit`. */
+bool lane_find(const struct lanes *lanes, size_t lane, struct time_range range, unsigned states,
+               size_t limit, id_vector *out);
+
+bool lanes_have_state(const struct lanes *lanes, enum state state);

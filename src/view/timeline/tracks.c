@@ -1,0 +1,188 @@
+/* Which tracks a result has, without what is in them. */
+#include "base/memory.h"
+#include "metric/occupancy/occupancy.h"
+#include "output/json_value.h"
+#include "view/timeline/board.h"
+
+static void set(json_t *object, const char *key, json_t *value) {
+    json_object_set_new(object, key, value);
+}
+
+static void set_format(json_t *object, const char *key, const char *format, ...) PRINTF_LIKE(3);
+static void set_format(json_t *object, const char *key, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    AUTO(free) char *text = string_vformat(format, arguments);
+    va_end(arguments);
+    set(object, key, json_of_text(text));
+}
+
+static json_t *add_track(json_t *tracks, size_t id, const char *kind, const char *title) {
+    json_t *track = json_pack("{s:I, s:s, s:o}", "id", (json_int_t)id, "kind", kind, "title",
+                              json_of_text(title));
+    json_array_append_new(tracks, track);
+    return track;
+}
+
+static void set_life(json_t *track, struct time_range life) {
+    set(track, "life",
+        json_pack("[o, o]", json_of_seconds(life.begin_ns), json_of_seconds(life.end_ns)));
+}
+
+static void describe_process(json_t *track, const struct profile *profile, uint32_t id) {
+    const struct profile_process *process = &profile->processes.items[id];
+    set(track, "title", json_of_text(profile_string(profile, process->name)));
+    if (process->pid == PROFILE_UNKNOWN_NUMBER)
+        return;
+    set_format(track, "detail", "PID %u", process->pid);
+    set_format(track, "filter", "process-id=%u", process->pid);
+}
+
+static void describe_thread(json_t *track, const struct board *board, uint32_t id) {
+    const struct profile *profile = board->profile;
+    const struct profile_thread *thread = &profile->threads.items[id];
+    set(track, "title", json_of_text(profile_string(profile, thread->name ?: thread->label)));
+    if (thread->tid != PROFILE_UNKNOWN_NUMBER)
+        set_format(track, "detail", "%u", thread->tid);
+    set_format(track, "filter", "thread=%s", profile_string(profile, thread->label));
+    set(track, "group", json_integer(thread->process));
+    set(track, "hasWaits", json_boolean(board_has_waits(board, id)));
+    set(track, "isDropped", json_boolean(!board->choice->sieve.threads[id]));
+    set_life(track, (struct time_range){thread->begin_ns, thread->end_ns});
+}
+
+static void describe_cpu(json_t *track, const struct profile *profile, uint32_t id) {
+    uint32_t number = profile->cpus.items[id].number;
+    if (number == PROFILE_UNKNOWN_NUMBER)
+        return;
+    set_format(track, "title", "CPU %u", number);
+    set_format(track, "filter", "cpuid=%u", number);
+    set(track, "rank", json_integer(number));
+    set(track, "capacity", json_integer(1));
+}
+
+/* By lane, the amount of the samples that are kept. The caller frees the array. */
+static uint64_t *sum_lanes(const struct board *board, struct metric metric) {
+    const struct profile *profile = board->profile;
+    const bool *is_dropped = board->choice->is_dropped;
+    uint64_t *amounts = NEW_ARRAY(uint64_t, board->lanes->count);
+    for (size_t i = 0; metric.unit != UNIT_NONE && i < profile->samples.count; i++)
+        if (!is_dropped || !is_dropped[i])
+            amounts[lane_of_sample(profile, board->owner, i)] += metric_amount(profile, &metric, i);
+    return amounts;
+}
+
+static void add_lanes(json_t *tracks, const struct board *board, struct metric metric) {
+    AUTO(free) uint64_t *amounts = sum_lanes(board, metric);
+    bool is_of_threads = board->owner == LANES_OF_THREADS;
+    for (uint32_t id = 0; id < board->lanes->count; id++) {
+        struct time_range extent = lane_extent(board->lanes, id);
+        if (extent.end_ns == 0 && !(is_of_threads && id > 0))
+            continue;
+        json_t *track =
+            add_track(tracks, id, is_of_threads && id ? "states" : "load", PROFILE_UNKNOWN_NAME);
+        set(track, "amount", json_of_value(metric_value(metric, amounts[id])));
+        set_life(track, extent);
+        if (is_of_threads)
+            describe_thread(track, board, id);
+        else if (board->owner == LANES_OF_PROCESSES)
+            describe_process(track, board->profile, id);
+        else
+            describe_cpu(track, board->profile, id);
+    }
+}
+
+/* A track stands under its thread or process, or else above all of them. Without rows of threads,
+ * it says whose it is. */
+static void set_owner(json_t *track, const struct board *board, uint32_t thread, uint32_t process) {
+    const struct profile *profile = board->profile;
+    if (thread && board->owner == LANES_OF_THREADS)
+        set(track, "parent", json_integer(thread));
+    else if (process && board->owner == LANES_OF_PROCESSES)
+        set(track, "parent", json_integer(process));
+    else if (process && !thread && profile->processes.count > 2)
+        set_format(track, "detail", "PID %u", profile->processes.items[process].pid);
+}
+
+static void add_strips(json_t *tracks, const struct board *board) {
+    static const char *const titles[TOPIC_KIND_COUNT] = {[TOPIC_TASK] = "Tasks",
+                                                         [TOPIC_FRAME] = "Frames",
+                                                         [TOPIC_MARK] = "Marks",
+                                                         [TOPIC_REGION] = "Regions"};
+    size_t id = board_first_strip(board);
+    vector_each (strip, &board->layout->strips.list) {
+        size_t own_id = id++;
+        if (strip->thread && board->owner != LANES_OF_THREADS)
+            continue;
+        json_t *track = add_track(tracks, own_id, strip->kind == TOPIC_MARK ? "marks" : "intervals",
+                                  titles[strip->kind] ?: PROFILE_UNKNOWN_NAME);
+        set(track, "levelCount", json_integer((json_int_t)strip->level_count));
+        set_owner(track, board, strip->thread, strip->process);
+        if (strip->domain)
+            set_format(track, "title", "Frames: %s", profile_string(board->profile, strip->domain));
+        if (strip->slow_ns)
+            set(track, "slowAbove", json_of_seconds(strip->slow_ns));
+        if (strip->hidden_count)
+            set_format(track, "detail", "%zu deeper ones are not shown", strip->hidden_count);
+    }
+}
+
+static void add_counters(json_t *tracks, const struct board *board) {
+    const struct profile *profile = board->profile;
+    size_t id = board_first_counter(board);
+    vector_each (counter, &profile->timed.counters) {
+        json_t *track = add_track(tracks, id++, "values", profile_string(profile, counter->label));
+        set(track, "suffix", json_string(counter_is_total(profile, counter) ? "/s" : ""));
+        set(track, "isDropped", json_boolean(!board->choice->sieve.threads[counter->thread]));
+        set_owner(track, board, counter->thread, counter->process);
+    }
+}
+
+static json_t *list_groups(const struct board *board) {
+    json_t *groups = json_array();
+    for (uint32_t id = 0; board->owner == LANES_OF_THREADS && id < board->profile->processes.count;
+         id++) {
+        json_t *group = json_object();
+        describe_process(group, board->profile, id);
+        json_array_append_new(groups, group);
+    }
+    return groups;
+}
+
+/* A long pause is recorded in many parts. */
+static json_t *list_pauses(const struct profile *profile) {
+    json_t *list = json_array();
+    for (size_t first = 0, end = 1; first < profile->pauses.count; first = end++) {
+        const struct profile_pause *pauses = profile->pauses.items;
+        while (end < profile->pauses.count && pauses[end].begin_ns <= pauses[end - 1].end_ns)
+            end++;
+        json_array_append_new(list, json_pack("[o, o]", json_of_seconds(pauses[first].begin_ns),
+                                              json_of_seconds(pauses[end - 1].end_ns)));
+    }
+    return list;
+}
+
+struct error *answer_tracks(struct viewer *viewer, struct viewer *baseline,
+                            const struct parameters *parameters, json_t **out) {
+    (void)baseline;
+    struct board board;
+    TRY(board_open(viewer, parameters, &board));
+    const struct profile *profile = board.profile;
+    struct metric metric = {0};
+    TRY(parameters_metric(parameters, "metric", profile, &metric));
+    json_t *tracks = json_array();
+    if (metric_of(profile, METRIC_CPU_TIME).unit != UNIT_NONE)
+        set(add_track(tracks, board.lanes->count, "load", "CPU utilization"), "capacity",
+            json_real(occupancy_cores(profile)));
+    add_lanes(tracks, &board, metric);
+    add_strips(tracks, &board);
+    add_counters(tracks, &board);
+    json_t *states = json_array();
+    for (enum state state = 0; state < STATE_COUNT; state++)
+        if (lanes_have_state(board.lanes, state))
+            json_array_append_new(states, json_integer(state));
+    *out = json_pack("{s:s, s:o, s:o, s:o, s:o}", "rows",
+                     parameters_text(parameters, "rows", "thread"), "tracks", tracks, "groups",
+                     list_groups(&board), "states", states, "pauses", list_pauses(profile));
+    return NULL;
+}

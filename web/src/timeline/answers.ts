@@ -1,0 +1,149 @@
+/* What the server says about the timeline. src/view/timeline/ has the other end. */
+
+/** In seconds from the start of the run. */
+export type Range = readonly [begin: number, end: number];
+
+/** In the server's order. The first three are on a CPU. */
+export const STATES = [
+  { title: "Running", color: "--running" },
+  { title: "Spinning", color: "--spin" },
+  { title: "Overhead", color: "--overhead" },
+  { title: "Waiting", color: "--waiting" },
+  { title: "Preempted", color: "--preempted" },
+  { title: "Other off-CPU", color: "--off-cpu" },
+] as const;
+export const FIRST_OFF_CPU = 3;
+
+export interface Named {
+  title: string;
+  detail?: string;
+  /** That keeps it alone. */
+  filter?: string;
+}
+
+export interface Track extends Named {
+  id: number;
+  kind: "states" | "load" | "intervals" | "marks" | "values";
+  /** The track that it stands under. */
+  parent?: number;
+  /** An index of `groups`. */
+  group?: number;
+  /** A thread, process or CPU has one; other tracks have none. */
+  life?: Range;
+  /** Its place, if that does not go by its start. */
+  rank?: number;
+  /** Of the metric that was asked for. */
+  amount?: number | null;
+  /** All of its time off the CPU is known, so for the rest it ran. */
+  hasWaits?: boolean;
+  isDropped?: boolean;
+  /** How many CPUs a load may fill; 0 if that is unknown. */
+  capacity?: number;
+  levelCount?: number;
+  slowAbove?: number;
+  /** After each value. */
+  suffix?: string;
+}
+
+export interface Tracks {
+  /** What the rows stand for. Tracks have other ids under each. */
+  rows: string;
+  tracks: Track[];
+  groups: Named[];
+  /** Those that occur. */
+  states: number[];
+  pauses: Range[];
+}
+
+/** Times in here are nanoseconds, and lists are flat. The functions below read them. */
+export interface Contents {
+  states?: number[][];
+  kept?: number[][];
+  waits?: number[];
+  levels?: number[][];
+  values?: (number | null)[];
+}
+
+export interface Stretch {
+  begin: number;
+  end: number;
+  binCount: number;
+  tracks: Record<number, Contents>;
+  texts: string[];
+  criticalPath: number[];
+}
+
+export interface Moment {
+  /** Innermost first. */
+  stack?: string[];
+  syncObject?: string;
+  blocker?: string;
+  blockerThread?: string;
+  wait?: { begin: number; end: number; waker: number; release: number } | null;
+}
+
+const NS = 1e-9;
+
+export function rangeOf(stretch: Stretch): Range {
+  return [stretch.begin * NS, stretch.end * NS];
+}
+
+export function binRange(stretch: Stretch, first: number, count: number): Range {
+  const length = (stretch.end - stretch.begin) / stretch.binCount;
+  return [(stretch.begin + first * length) * NS, (stretch.begin + (first + count) * length) * NS];
+}
+
+/** Visits each run of bins with the mean number of threads that were in the state. */
+export function readAmounts(
+  stretch: Stretch,
+  packed: number[],
+  visit: (range: Range, mean: number) => void,
+): void {
+  const length = (stretch.end - stretch.begin) / stretch.binCount;
+  let bin = 0;
+  let amount = 0;
+  for (const number of packed) {
+    const count = number < 0 ? -number : 1;
+    amount = number < 0 ? amount : number;
+    if (amount > 0) visit(binRange(stretch, bin, count), amount / length);
+    bin += count;
+  }
+}
+
+function readRecords<T>(list: number[], size: number, read: (at: (i: number) => number) => T): T[] {
+  return Array.from({ length: list.length / size }, (_, record) =>
+    read((i) => list[record * size + i] as number),
+  );
+}
+
+export function readWaits(list: number[]) {
+  return readRecords(list, 6, (at) => ({
+    range: [at(0) * NS, at(1) * NS] as Range,
+    state: at(2),
+    isKept: at(3) > 0,
+    waker: at(4),
+    release: at(5) * NS,
+  }));
+}
+
+/** A bar may stand for several intervals. Then its length and texts are those of the longest. */
+export function readBars(stretch: Stretch, list: number[]) {
+  return readRecords(list, 8, (at) => ({
+    range: [at(0) * NS, at(1) * NS] as Range,
+    count: at(2),
+    busy: at(3) * NS,
+    isKept: at(4) > 0,
+    length: at(5) * NS,
+    name: stretch.texts[at(6)] as string,
+    details: stretch.texts[at(7)] as string,
+  }));
+}
+
+export type Bar = ReturnType<typeof readBars>[number];
+
+export function readCriticalPath(stretch: Stretch) {
+  return readRecords(stretch.criticalPath, 3, (at) => ({
+    range: [at(0) * NS, at(1) * NS] as Range,
+    track: at(2),
+  }));
+}

@@ -1,0 +1,80 @@
+/* The range that is shown and the ranges that are selected. Both live in the URL. */
+import { useEffect, useRef, useState } from "preact/hooks";
+import { adjust, go, usePlace } from "../data/place";
+import { useResult } from "../data/result";
+import type { Range } from "./answers";
+import { fit, lengthOf, parseRanges, Scale, shifted, spellRange, stretched } from "./scale";
+
+export interface Steering {
+  run: Range;
+  shown: Range;
+  selection: Range[];
+  show(range: Range): void;
+  /** About the middle, unless a moment is given. */
+  zoom(factor: number, pivot?: number): void;
+  /** By a share of what is shown. */
+  pan(share: number): void;
+  select(ranges: Range[]): void;
+}
+
+export function useSteering(): Steering {
+  const place = usePlace();
+  const result = useResult();
+  const run: Range = [result.begin, Math.max(result.end, result.begin + 1e-6)];
+  /* A wheel turns faster than a browser lets the URL change, so that follows later. */
+  const [ahead, setAhead] = useState<Range>();
+  const shown = ahead ?? fit(parseRanges(place.list("timeline-zoom"), run)[0] ?? run, run);
+  const latest = useRef(shown);
+  latest.current = shown;
+  /* Finer than any screen, and no longer than need be. */
+  const spell = (range: Range, width: number) =>
+    spellRange(range, (time) => new Scale(range, width).spell(time));
+  useEffect(() => {
+    if (!ahead) return;
+    const timer = setTimeout(() => {
+      adjust({
+        "timeline-zoom": lengthOf(ahead) < lengthOf(run) ? spell(ahead, 50000) : undefined,
+      });
+      setAhead(undefined);
+    }, 150);
+    return () => clearTimeout(timer);
+  }, [ahead]);
+  const show = (range: Range) => setAhead((latest.current = fit(range, run)));
+  return {
+    run,
+    shown,
+    selection: parseRanges(place.list("time-filter"), run),
+    show,
+    zoom: (factor, pivot = latest.current[0] + lengthOf(latest.current) / 2) =>
+      show(stretched(latest.current, factor, pivot)),
+    pan: (share) => show(shifted(latest.current, share * lengthOf(latest.current))),
+    select(ranges) {
+      /* An end that was rounded could leave out the last moments of the run. */
+      const texts = ranges.map((range) =>
+        spell(range, 1000).replace(/[^:]*$/, (end) => (range[1] < run[1] ? end : "")),
+      );
+      go({ "time-filter": texts.includes("0:") ? undefined : texts });
+    },
+  };
+}
+
+export function zoomToSelection({ selection, show }: Steering): void {
+  if (selection.length === 0) return;
+  const bounds: Range = [Math.min(...selection.flat()), Math.max(...selection.flat())];
+  show(stretched(bounds, 1.1, bounds[0] + lengthOf(bounds) / 2));
+}
+
+/** Does what a key stands for, and says whether it stands for anything. */
+export function steerByKey(steering: Steering, key: string, pivot?: number): boolean {
+  const act = new Map<string, (() => void) | false>([
+    ["w", () => steering.zoom(0.7, pivot)],
+    ["s", () => steering.zoom(1 / 0.7, pivot)],
+    ["a", () => steering.pan(-0.12)],
+    ["d", () => steering.pan(0.12)],
+    ["z", () => zoomToSelection(steering)],
+    ["x", () => steering.select([steering.shown])],
+    ["escape", steering.selection.length > 0 && (() => steering.select([]))],
+  ]).get(key.toLowerCase());
+  if (act) act();
+  return Boolean(act);
+}
