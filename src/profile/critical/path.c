@@ -50,11 +50,13 @@ static void add_handover(struct graph *graph, const struct record_wait *wait, ui
         return;
     /* What came during its wake-up held up nothing. */
     struct lane *lane = &graph->lanes[wait->thread];
-    for (; lane->count > 0 && vector_last(&graph->handovers)->time_ns > time_ns; lane->count--)
-        graph->handovers.count--;
-    if (lane->count++ == 0)
+    if (lane->count == 0)
         lane->first = graph->handovers.count;
+    while (graph->handovers.count > lane->first &&
+           vector_last(&graph->handovers)->time_ns > time_ns)
+        graph->handovers.count--;
     vector_push(&graph->handovers, (struct handover){time_ns, begin_ns, wait->blocker_thread});
+    lane->count = graph->handovers.count - lane->first;
 }
 
 /* With CPU timers, there may be gaps between the parts of a blocked wait. */
