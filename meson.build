@@ -29,10 +29,10 @@ subdir('src/output')
 subdir('web')
 subdir('src/view')
 subdir('src/action')
+subdir('samples')
 subdir('src/server')
 subdir('src/cli')
 
 executable('attune', 'src/cli/main.c', dependencies: cli_dep, install: true)
 
-subdir('samples')
 subdir('tests')

@@ -1,6 +1,7 @@
 #include "server/project.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "output/json_value.h"
 #include "server/outline.h"
@@ -8,6 +9,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
 #include <xxhash.h>
 
@@ -153,4 +155,18 @@ struct error *project_list(struct project *project, json_t **out) {
     *out = json_pack("{s:o, s:o, s:I}", "folder", json_of_text(project->folder), "results", results,
                      "count", (json_int_t)order.count);
     return NULL;
+}
+
+struct error *project_store(const char *folder, const char *name, struct bytes bytes, mode_t mode) {
+    AUTO(free) char *path = string_format("%s/%s", folder, name);
+    AUTO(free) char *draft_path = string_format("%s.XXXXXX", path);
+    AUTO(fd) int fd = mkostemp(draft_path, O_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("cannot write %s", path);
+    struct error *error = file_write_all(fd, bytes, path);
+    if (!error && (fchmod(fd, mode) != 0 || rename(draft_path, path) != 0))
+        error = error_from_errno("cannot write %s", path);
+    if (error)
+        unlink(draft_path);
+    return error;
 }

@@ -31,3 +31,7 @@ struct error *project_open(struct project *project, const char *name, struct vie
 
 /* The folder and the outlines of its results, newest first. */
 struct error *project_list(struct project *project, json_t **out) MUST_USE;
+
+/* Puts a file of the GUI's own into a folder, all at once. A link in its place is not followed. */
+struct error *project_store(const char *folder, const char *name, struct bytes bytes, mode_t mode)
+    MUST_USE;

@@ -51,8 +51,8 @@ static struct error *explain_silence(const char *path) {
         "`attune report -r %s` shows what it recorded", path);
 }
 
-struct error *control_ask(const char *result_path, const struct control_request *request,
-                          struct control_status *out) {
+struct error *control_send(const char *result_path, const struct control_request *request,
+                           int *out) {
     AUTO(fd) int directory_fd = open(result_path, O_PATH | O_DIRECTORY | O_CLOEXEC);
     if (directory_fd < 0)
         return error_from_errno("cannot open the result %s", result_path);
@@ -66,6 +66,11 @@ struct error *control_ask(const char *result_path, const struct control_request 
         return explain_silence(result_path);
     /* A collection that is just ending answers without listening, which shows as one reset. */
     send(fd, request, sizeof *request, MSG_NOSIGNAL);
+    *out = MOVE_FD(fd);
+    return NULL;
+}
+
+struct error *control_receive(const char *result_path, int fd, struct control_status *out) {
     ssize_t size = TEMP_FAILURE_RETRY(recv(fd, out, sizeof *out, MSG_TRUNC));
     if (size < 0 && errno == ECONNRESET)
         size = recv(fd, out, sizeof *out, MSG_TRUNC);
@@ -78,6 +83,13 @@ struct error *control_ask(const char *result_path, const struct control_request 
                           "steer it with the Attune that started it");
     out->program[sizeof out->program - 1] = '\0';
     return NULL;
+}
+
+struct error *control_ask(const char *result_path, const struct control_request *request,
+                          struct control_status *out) {
+    AUTO(fd) int fd = -1;
+    TRY(control_send(result_path, request, &fd));
+    return control_receive(result_path, fd, out);
 }
 
 struct error *control_new(const char *result_path, struct control **out) {

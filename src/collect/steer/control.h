@@ -40,6 +40,11 @@ struct control_status {
 struct error *control_ask(const char *result_path, const struct control_request *request,
                           struct control_status *out) MUST_USE;
 
+/* The two halves of that, for one who cannot wait. The caller closes the descriptor. */
+struct error *control_send(const char *result_path, const struct control_request *request, int *out)
+    MUST_USE;
+struct error *control_receive(const char *result_path, int fd, struct control_status *out) MUST_USE;
+
 struct control;
 
 struct error *control_new(const char *result_path, struct control **out) MUST_USE;
