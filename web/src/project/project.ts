@@ -1,5 +1,5 @@
 /* The folder's results. All who use them share one list, which follows the folder. */
-import { useEffect, useState } from "preact/hooks";
+import { useEffect, useRef, useState } from "preact/hooks";
 import { ask, type Refusal } from "../data/backend";
 
 const FOLLOW_MS = 1500;
@@ -66,4 +66,17 @@ export function useProjectState(): ProjectState {
 
 export function useProject(): Project | undefined {
   return useProjectState().project;
+}
+
+/** Counts how often a result has changed on the disk. Its growth while recording does not count. */
+export function useRevision(name: string | undefined): number {
+  const project = useProject();
+  const result = project?.results.find((one) => one.name === name);
+  const version =
+    project && (result?.state === "recording" ? "recording" : (result?.version ?? ""));
+  const seen = useRef({ name, version, count: 0 });
+  const last = seen.current;
+  const hasChanged = last.name === name && last.version !== undefined && last.version !== version;
+  seen.current = { name, version, count: last.count + Number(hasChanged) };
+  return seen.current.count;
 }

@@ -1,11 +1,15 @@
 import "./app.css";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
+import { Configure } from "../configure/configure";
 import { useAnswer, type Answer } from "../data/backend";
 import { usePlace } from "../data/place";
 import { ResultContext, type Result } from "../data/result";
-import { Answered, Notice } from "../parts/notice";
+import { Answered } from "../parts/notice";
 import { ThemeContext } from "../parts/theme";
+import { Navigator } from "../project/navigator";
+import { useRevision } from "../project/project";
+import { Welcome } from "../project/welcome";
 import { Boundary } from "./boundary";
 import { TimelineDock } from "./dock";
 import { InterestPicker } from "./interest";
@@ -45,8 +49,11 @@ function ResultPage({ result }: { result: Result }): JSX.Element {
 }
 
 export function App(): JSX.Element {
-  const name = usePlace().get("r");
-  const answer = useAnswer<Result>("result", name ? { r: name } : undefined);
+  const place = usePlace();
+  const isConfiguring = place.get("view") === "configure";
+  const name = isConfiguring ? undefined : place.get("r");
+  const revision = useRevision(name) + useRevision(place.get("baseline")) || undefined;
+  const answer = useAnswer<Result>("result", name ? { r: name, revision } : undefined);
   /* The result before would be asked about with the names of this one. */
   const result: Answer<Result> = answer.isStale ? { isStale: true } : answer;
   const [theme, chooseTheme] = useTheme();
@@ -57,14 +64,16 @@ export function App(): JSX.Element {
           <ThemeButton theme={theme} choose={chooseTheme} />
         </Masthead>
         <div class="workspace">
-          {/* The navigator. */}
+          <Navigator />
           <div class="pane">
             {name ? (
               <Answered answer={result}>
                 {(value) => <ResultPage key={value.name} result={value} />}
               </Answered>
+            ) : isConfiguring ? (
+              <Configure />
             ) : (
-              <Notice text="no result is open" />
+              <Welcome />
             )}
           </div>
         </div>
