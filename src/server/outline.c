@@ -29,6 +29,9 @@ static void set_state(json_t *outline, const char *state, const char *detail) {
 static void note_end(json_t *outline, struct record_end end, uint64_t ring_ns) {
     json_object_set_new(outline, "elapsed",
                         json_of_seconds(ring_ns ? MIN(ring_ns, end.time_ns) : end.time_ns));
+    json_object_set_new(
+        outline, "sawTargetEnd",
+        json_boolean(end.reason == END_TARGET_EXITED || end.reason == END_TARGET_KILLED));
     AUTO(buffer) struct buffer failure = {0};
     if (end.reason == END_TARGET_KILLED)
         buffer_printf(&failure, "the program was ended by signal %u (%s)", end.status,

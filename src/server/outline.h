@@ -4,5 +4,6 @@
 #include <jansson.h>
 #include <stdbool.h>
 
-/* Its analysis, program, arguments, date, elapsed time and state, as far as they are known. */
+/* Its analysis, program, arguments, date, elapsed time and state, and whether it saw the target
+ * end, as far as they are known. */
 json_t *outline_read(const char *path, bool is_recording);

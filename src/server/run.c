@@ -6,6 +6,7 @@
 #include "collect/steer/control.h"
 #include "output/json_value.h"
 #include "server/catalog.h"
+#include "server/outline.h"
 #include "server/project.h"
 #include "server/tail.h"
 #include "trace/result.h"
@@ -179,10 +180,13 @@ static bool has_ended(const struct run *run) {
            (tail_has_caught_up(run->tail) || clock_now_ns() - run->end_ns > LAST_WORDS_NS);
 }
 
-/* Whether the result is ready, though collect may stay for the program's sake. */
+/* Whether the result is ready, and collect stays only because the program runs on. */
 static bool is_ready_early(const struct run *run) {
-    return !run->end_ns && has_file(run, RESULT_SYMBOLS_FILE) &&
-           !has_file(run, RESULT_CONTROL_FILE);
+    if (run->end_ns || !run->has_target || !has_file(run, RESULT_SYMBOLS_FILE) ||
+        has_file(run, RESULT_CONTROL_FILE))
+        return false;
+    json_auto_t *outline = outline_read(run->path, false);
+    return json_is_false(json_object_get(outline, "sawTargetEnd"));
 }
 
 bool run_is_collecting(struct run *run) {
@@ -222,10 +226,13 @@ static void update_status(struct run *run) {
     AUTO(fd) int fd = MOVE_FD(run->question_fd);
     struct control_status status;
     AUTO(error) struct error *error = control_receive(run->path, fd, &status);
-    if (!error) {
-        run->status = status;
-        run->has_status = true;
-    }
+    if (error)
+        return;
+    run->status = status;
+    run->has_status = true;
+    /* At the data limit collect would finalize only when the program ends. */
+    if (status.state == CONTROL_STOPPED && !run->is_stopping)
+        error_free(run_steer(run, "stop"));
 }
 
 static const char *state_of(struct run *run) {
