@@ -24,6 +24,8 @@ query_sources = files(
     'filter/sieve.c',
     'filter/spans.c',
     'filter/syntax.c',
+    'flame/flame.c',
+    'flame/forest.c',
     'fold.c',
     'group/calls.c',
     'group/grouping.c',

@@ -1,5 +1,6 @@
 view_uses = [output_dep, query_dep]
 view_sources = files(
+    'flame.c',
     'glossary.c',
     'grid/grid.c',
     'grid/metrics.c',

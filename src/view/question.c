@@ -5,6 +5,7 @@ static const struct {
     answer_function *answer;
 } questions[] = {
     {"grid", answer_grid},
+    {"flame", answer_flame},
     {"result", answer_result},
     {"summary", answer_summary},
     {"stacks", answer_stacks},

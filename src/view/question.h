@@ -28,3 +28,7 @@ answer_function answer_stacks;
 /* The timeline: its tracks; what they hold, from tracks, start, end and bin-count; and what one
  * mostly did, from track, state, start and end. All take rows, and ignore the time filter. */
 answer_function answer_tracks, answer_timeline, answer_moment;
+
+/* The frames of a flame graph that are wide enough to see. Takes metric, inverted, by-thread, zoom,
+ * search, and resolution: the number of the narrowest frames that would fill the graph's width. */
+answer_function answer_flame;

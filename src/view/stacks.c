@@ -108,16 +108,13 @@ static json_t *describe_frame(const struct profile *profile, const struct paths 
                               struct path path, size_t count) {
     const struct frame *frame = &paths->frames.items[path.frame];
     const struct profile_function *function = &profile->functions.items[frame->function];
-    uint32_t caller = paths->paths.items[path.parent].frame;
-    bool is_inlined = path.parent && caller + 1 == path.frame && !function->is_loop &&
-                      paths->frames.items[caller].location == frame->location;
     return json_pack(
         "{s:o, s:o, s:o, s:o, s:I, s:s, s:b, s:I}", "name", text_of(profile, function->name),
         "fullName", text_of(profile, function->full_name), "module",
         text_of(profile, profile->modules.items[function->module].name), "file",
         text_of(profile, frame->file ? profile->files.items[frame->file].name : 0), "line",
         (json_int_t)frame->line, "kind", code_kind_name(code_kind_of(profile, frame->function)),
-        "isInlined", is_inlined, "count", (json_int_t)count);
+        "isInlined", frame->is_inlined, "count", (json_int_t)count);
 }
 
 /* Innermost first. A call that repeats itself is one frame with a count. */

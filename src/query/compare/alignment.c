@@ -230,27 +230,15 @@ static struct spread spread_of(const struct alignment *alignment, size_t entry, 
     return spread;
 }
 
-/* What one sample adds to the mean. An amount that rests on no samples, such as time that is known
- * from the clock alone, is taken to be as coarse as the run's sampling. */
-static double sample_step(const struct alignment *alignment, struct spread spread) {
-    const struct profile *profile = alignment->sheets.items->run->profile;
-    const struct column *column =
-        &alignment_model(alignment)->columns.items[alignment->main_column];
-    bool is_time = column->unit == UNIT_NANOSECONDS;
-    if (!metric_is_sampled(column->metric))
-        spread.samples = 0;
-    double interval = is_time ? (double)vector_last(&profile->events)->interval_ns : 1;
-    return (spread.samples > 0 ? spread.mean / spread.samples : MIN(spread.mean, interval)) /
-           spread.run_count;
-}
-
-/* Samples are counted like Poisson events. One more is allowed, since they are whole. */
 bool alignment_is_noise(const struct alignment *alignment, size_t entry, size_t side,
                         size_t other_side) {
     struct spread a = spread_of(alignment, entry, side),
                   b = spread_of(alignment, entry, other_side);
-    double a_step = sample_step(alignment, a), b_step = sample_step(alignment, b);
-    double margin = 2 * sqrt(a.mean * a_step + b.mean * b_step) + MAX(a_step, b_step);
+    double margin =
+        sampling_margin(alignment->sheets.items->run->profile,
+                        alignment_model(alignment)->columns.items[alignment->main_column].metric,
+                        (struct estimate){a.mean, a.samples, a.run_count},
+                        (struct estimate){b.mean, b.samples, b.run_count});
     size_t degrees = a.run_count + b.run_count - 2;
     if (degrees > 0)
         margin =

@@ -1,5 +1,7 @@
 #include "query/compare/runs.h"
 
+#include <math.h>
+
 void runs_deinit(struct runs *runs) {
     vector_each (run, &runs->list)
         profile_free(run->profile);
@@ -15,4 +17,22 @@ struct metric metric_of_samples(const struct profile *profile, struct metric met
         return metric_of(profile, METRIC_SAMPLE_COUNT);
     metric.id = METRIC_EVENT_SAMPLES;
     return metric_in(profile, metric);
+}
+
+/* What one sample adds to the mean. An amount that rests on no samples, such as time that is known
+ * from the clock alone, is taken to be as coarse as the run's sampling. */
+static double sample_step(const struct profile *profile, struct metric metric,
+                          struct estimate estimate) {
+    bool is_time = metric.unit == UNIT_NANOSECONDS;
+    double interval = is_time ? (double)vector_last(&profile->events)->interval_ns : 1;
+    bool has_samples = metric_is_sampled(metric) && estimate.samples > 0;
+    return (has_samples ? estimate.mean / estimate.samples : MIN(estimate.mean, interval)) /
+           estimate.run_count;
+}
+
+/* Samples are counted like Poisson events. One more is allowed, since they are whole. */
+double sampling_margin(const struct profile *profile, struct metric metric, struct estimate a,
+                       struct estimate b) {
+    double a_step = sample_step(profile, metric, a), b_step = sample_step(profile, metric, b);
+    return 2 * sqrt(a.mean * a_step + b.mean * b_step) + MAX(a_step, b_step);
 }

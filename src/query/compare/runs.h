@@ -25,3 +25,13 @@ uint64_t run_total(const struct run *run, struct metric metric);
 
 /* The metric that counts the samples on which another one rests. */
 struct metric metric_of_samples(const struct profile *profile, struct metric metric);
+
+/* An amount, and the number of samples behind it, as their means over some runs. */
+struct estimate {
+    double mean, samples;
+    size_t run_count;
+};
+
+/* How far apart the sampling alone may put two estimates, at about 95% confidence. */
+double sampling_margin(const struct profile *profile, struct metric metric, struct estimate a,
+                       struct estimate b);

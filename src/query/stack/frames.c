@@ -20,6 +20,7 @@ static void add_calls(struct paths *paths, const struct profile *profile, struct
     while (!frame.loop || (scope && !encloses(profile, scope, loop_scope))) {
         const struct profile_scope *entry = &profile->scopes.items[scope];
         frame.function = entry->function;
+        frame.is_inlined = entry->parent != 0;
         if (shows_inlines || (!entry->parent && !frame.loop))
             vector_push(&paths->frames, frame);
         if (!entry->parent)

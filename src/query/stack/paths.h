@@ -9,6 +9,7 @@ struct frame {
     uint32_t function, location;
     uint32_t file, line;
     uint32_t loop; /* that it is, or lies in, if the query shows loops */
+    bool is_inlined;
 };
 
 /* An innermost frame and its callers, which are an earlier path or 0. Equal paths may repeat. */

@@ -3,6 +3,7 @@ import type { FunctionComponent } from "preact";
 import { BottomUp, CallerCallee, TopDown } from "../grid/tabs";
 import { SummaryView } from "../summary/view";
 import { Timeline } from "../timeline/timeline";
+import { FlameGraph } from "../flame/view";
 
 export interface View {
   /** In the URL. */
@@ -20,4 +21,5 @@ export const views: View[] = [
   { name: "top-down", title: "Top-down", Component: TopDown, hasTimeline: true },
   { name: "caller-callee", title: "Caller/Callee", Component: CallerCallee },
   { name: "platform", title: "Platform", Component: Timeline },
+  { name: "flame-graph", title: "Flame Graph", Component: FlameGraph, hasTimeline: true },
 ];

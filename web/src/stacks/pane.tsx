@@ -6,6 +6,7 @@ import { useAnswer } from "../data/backend";
 import { format, formatShare, type Unit } from "../data/format";
 import { spell, usePlace } from "../data/place";
 import { useInterest } from "../data/result";
+import { Icon, type IconName } from "../parts/icon";
 import { Answered, Notice } from "../parts/notice";
 import { isMarker, KIND_TITLES, placeOf, toSource, type Code } from "./code";
 
@@ -70,13 +71,11 @@ function Frames({ stack }: { stack: Stack }): JSX.Element {
   );
 }
 
-function Step(props: { label: string; path: string; act: false | (() => void) }): JSX.Element {
-  const { label, path, act } = props;
+function Step(props: { label: string; icon: IconName; act: false | (() => void) }): JSX.Element {
+  const { label, icon, act } = props;
   return (
     <button class="quiet" aria-label={label} aria-disabled={!act} onClick={act || undefined}>
-      <svg width="10" height="10" viewBox="0 0 10 10" aria-hidden="true">
-        <path d={path} fill="none" stroke="currentColor" stroke-width="1.6" />
-      </svg>
+      <Icon name={icon} />
     </button>
   );
 }
@@ -88,19 +87,11 @@ function Pager(props: { stacks: Stacks; amount: number; turn: (index: number) =>
   return (
     <div class="stack-pager">
       <div class="stack-line">
-        <Step
-          label="Previous stack"
-          path="M7 1 3 5l4 4"
-          act={index > 0 && (() => turn(index - 1))}
-        />
+        <Step label="Previous stack" icon="left" act={index > 0 && (() => turn(index - 1))} />
         <span aria-live="polite">
           {format(index + 1, "number")} of {format(count, "number")}
         </span>
-        <Step
-          label="Next stack"
-          path="m3 1 4 4-4 4"
-          act={index + 1 < count && (() => turn(index + 1))}
-        />
+        <Step label="Next stack" icon="right" act={index + 1 < count && (() => turn(index + 1))} />
         <strong class="stack-module">{formatShare(amount, total)}</strong>
       </div>
       <div class="stack-bar" role="img" aria-label={`${formatShare(amount, total)} of the row`}>
