@@ -206,6 +206,7 @@ static const struct {
     {"Frequency", "The clock rate that the system reported."},
     {"Logical CPU Count", "How many threads the machine can run at once."},
     {"Next Step", "The report to read next."},
+    {"Reason", "Why this follows from the result."},
     {"Source", "The code of the hottest function, line by line."},
 };
 

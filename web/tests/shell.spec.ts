@@ -7,3 +7,38 @@ test("a result that is not there gets an explanation", async ({ gui, page }) => 
   await gui.open({ r: "gone" });
   await expect(page.getByRole("status")).toContainText("gone");
 });
+
+test("keys choose tabs, and the title and the back button follow", async ({ gui, page }) => {
+  gui.write("here", `trace.spend(5, "main")`);
+  await gui.open({ r: "here", view: "flame-graph" });
+await expect(page).toHaveTitle(/^here/);
+await page.keyboard.press("1");
+await expect(page).toHaveURL(/view=summary/);
+await expect(page).toHaveTitle("here · Summary · Attune");
+await page.goBack();
+await expect(page).toHaveURL(/view=flame-graph/);
+  await page.keyboard.press("?");
+  await expect(page.getByRole("dialog")).toContainText("Go to a tab");
+});
+
+test("the theme follows the system until one is chosen", async ({ gui, page }) => {
+  await gui.open();
+  const root = page.locator("html");
+  await expect(root).toHaveAttribute("data-theme", "light");
+  await page.emulateMedia({ colorScheme: "dark" });
+  await expect(root).toHaveAttribute("data-theme", "dark");
+  await page.getByRole("button", { name: "Use the light theme" }).click();
+  await page.reload();
+  await expect(root).toHaveAttribute("data-theme", "light");
+});
+
+test("a view that fails leaves the rest of the page", async ({ gui, page }) => {
+  gui.write("here", `trace.spend(5, "main")`);
+  await page.route("**/api/summary?*", (route) => route.fulfill({ json: {} }), { times: 1 });
+  /* The fault is reported as uncaught, which would fail this test. */
+  await page.addInitScript(() => addEventListener("error", (event) => event.preventDefault()));
+  await gui.open({ r: "here" });
+  await expect(page.getByRole("status")).toContainText("could not be drawn");
+  await page.getByRole("button", { name: "Try again" }).click();
+  await expect(page.getByRole("region", { name: "Verdict" })).toContainText("main");
+});

@@ -40,3 +40,11 @@ export function Icon({ name, isFilled }: { name: IconName; isFilled?: boolean })
     </svg>
   );
 }
+
+export function IconButton(props: { icon: IconName; label: string; act: () => void }): JSX.Element {
+  return (
+    <button class="quiet" aria-label={props.label} title={props.label} onClick={props.act}>
+      <Icon name={props.icon} />
+    </button>
+  );
+}

@@ -13,6 +13,7 @@ import { Welcome } from "../project/welcome";
 import { Boundary } from "./boundary";
 import { TimelineDock } from "./dock";
 import { InterestPicker } from "./interest";
+import { KeysButton, useTabKeys } from "./keys";
 import { Masthead } from "./masthead";
 import { ThemeButton, useTheme } from "./theme";
 import { views } from "./views";
@@ -20,6 +21,7 @@ import { views } from "./views";
 function ResultPage({ result }: { result: Result }): JSX.Element {
   const place = usePlace();
   const current = views.find((view) => view.name === place.get("view")) ?? views[0];
+  useTabKeys();
   useEffect(() => {
     document.title = `${result.name} · ${current?.title} · Attune`;
     return () => (document.title = "Attune");
@@ -61,6 +63,7 @@ export function App(): JSX.Element {
     <ThemeContext.Provider value={theme}>
       <div class="app">
         <Masthead result={result.value}>
+          <KeysButton />
           <ThemeButton theme={theme} choose={chooseTheme} />
         </Masthead>
         <div class="workspace">

@@ -1,5 +1,6 @@
 import type { ComponentChildren, JSX } from "preact";
 import type { Result } from "../data/result";
+import { ComparePicker } from "./compare";
 
 /** A tuning fork. */
 function ProductMark(): JSX.Element {
@@ -24,6 +25,7 @@ export function Masthead(props: { result?: Result; children: ComponentChildren }
         <>
           <h1 class="clipped">{result.name}</h1>
           {result.analysis && <span class="badge">{result.analysis}</span>}
+          <ComparePicker name={result.name} />
           <span class="program clipped muted" title={result.program}>
             {result.program}
           </span>

@@ -1,6 +1,6 @@
 import type { JSX } from "preact";
 import { useEffect, useState } from "preact/hooks";
-import { Icon } from "../parts/icon";
+import { IconButton } from "../parts/icon";
 import { usePreference } from "../parts/preference";
 import type { Theme } from "../parts/theme";
 
@@ -24,10 +24,8 @@ export function useTheme(): [Theme, (theme: Theme) => void] {
 
 export function ThemeButton(props: { theme: Theme; choose: (theme: Theme) => void }): JSX.Element {
   const other = props.theme === "dark" ? "light" : "dark";
-  const label = `Use the ${other} theme`;
+  const icon = other === "dark" ? "moon" : "sun";
   return (
-    <button class="quiet" aria-label={label} title={label} onClick={() => props.choose(other)}>
-      <Icon name={other === "dark" ? "moon" : "sun"} />
-    </button>
+    <IconButton icon={icon} label={`Use the ${other} theme`} act={() => props.choose(other)} />
   );
 }
