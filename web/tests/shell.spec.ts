@@ -11,12 +11,12 @@ test("a result that is not there gets an explanation", async ({ gui, page }) => 
 test("keys choose tabs, and the title and the back button follow", async ({ gui, page }) => {
   gui.write("here", `trace.spend(5, "main")`);
   await gui.open({ r: "here", view: "flame-graph" });
-await expect(page).toHaveTitle(/^here/);
-await page.keyboard.press("1");
-await expect(page).toHaveURL(/view=summary/);
-await expect(page).toHaveTitle("here · Summary · Attune");
-await page.goBack();
-await expect(page).toHaveURL(/view=flame-graph/);
+  await expect(page).toHaveTitle(/^here/);
+  await page.keyboard.press("1");
+  await expect(page).toHaveURL(/view=summary/);
+  await expect(page).toHaveTitle("here · Summary · Attune");
+  await page.goBack();
+  await expect(page).toHaveURL(/view=flame-graph/);
   await page.keyboard.press("?");
   await expect(page.getByRole("dialog")).toContainText("Go to a tab");
 });

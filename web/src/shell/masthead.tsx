@@ -25,10 +25,11 @@ export function Masthead(props: { result?: Result; children: ComponentChildren }
         <>
           <h1 class="clipped">{result.name}</h1>
           {result.analysis && <span class="badge">{result.analysis}</span>}
-          <ComparePicker name={result.name} />
+
           <span class="program clipped muted" title={result.program}>
             {result.program}
           </span>
+          <ComparePicker name={result.name} />
         </>
       )}
       <span class="spacer" />

@@ -9,8 +9,12 @@ import type { Table } from "./items";
 const isText = (unit: string) => ["text", "symbol", "path"].includes(unit);
 
 /** About what the table needs in pixels, by which cards share a row. */
-export function widthOf({ columns }: Table): number {
-  return columns.reduce((sum, { unit }) => sum + (isText(unit) ? 125 : 85), 100);
+export function widthOf({ columns, rows }: Table): number {
+  const [letter, mostLetters, gap, barAndMargins] = [7.2, 56, 16, 130];
+  return columns.reduce((sum, { title, unit }, i) => {
+    const lengths = rows.map(({ cells }) => format(cells[i], unit).length);
+    return sum + gap + letter * Math.min(Math.max(0.8 * title.length, ...lengths), mostLetters);
+  }, barAndMargins);
 }
 
 /** The column that ranks the rows, and each row's bar from -1 to 1. None if they are not ranked. */
@@ -73,7 +77,7 @@ export function TopTable({ name, table }: { name: string; table: Table }): JSX.E
                 <>
                   {hasBar(column) && (
                     <td class="bar" aria-hidden="true">
-                      <div>
+                      <div hidden={cells[column] === null}>
                         <i
                           class={length < 0 ? "worse" : ""}
                           style={{ width: `${100 * Math.abs(length)}%` }}
