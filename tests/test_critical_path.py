@@ -108,6 +108,12 @@ def test_a_parked_main_thread_does_not_end_the_run_but_a_sleeping_one_does(attun
     assert run.waits(1, 0, 100, function="sleep", on="timer").path(attune) == {"sleep": 100}
 
 
+def test_the_order_in_which_threads_exit_does_not_choose_the_path(attune):
+    run = Run((0, 985), (0, 1000)).runs(2, 0, 1000, "background")
+    run.runs(1, 0, 980, "work").waits(1, 980, 985, function="flush")
+    assert run.path(attune) == {"work": 980, "flush": 5}
+
+
 def test_merged_waits_go_to_what_the_blocker_did_and_say_so(attune):
     run = Run((0, 100), (0, 100))
     for start in range(0, 100, 10):

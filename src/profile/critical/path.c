@@ -9,8 +9,6 @@
 enum { HICCUP_RATIO = 20 };
 /* After so many hand-overs in that time, they count as dependent. */
 enum { HICCUP_MAX_STEPS = 256 };
-/* How long the threads of an exiting process take to go. */
-#define EXIT_NS (10 * NS_PER_MS)
 
 struct position {
     uint32_t thread; /* 0 before the start of the run */
@@ -158,12 +156,22 @@ static bool is_hiccup(struct graph *graph, struct position waiter, struct positi
     return false;
 }
 
-/* Whether it was still waiting, for nobody that is known, when the run ended. */
+/* How long the threads of an exiting process may take to go. Each needs a CPU for that. */
+static uint64_t exit_ns(const struct profile *profile) {
+    return MAX(10 * NS_PER_MS, (profile->elapsed_ns - profile->begin_ns) / 50);
+}
+
+/* Whether its life ended in a wait that was no hiccup, for nobody that is known. */
 static bool is_parked(const struct profile *profile, const struct record_wait *last_wait) {
     if (!last_wait || last_wait->blocker_thread || (last_wait->flags & WAIT_WAS_CANCELLED) ||
-        profile->sync_objects.items[last_wait->sync_object].kind == SYNC_SLEEP)
+        profile->sync_objects.items[last_wait->sync_object].kind == SYNC_SLEEP ||
+        last_wait->end_ns + exit_ns(profile) < profile->threads.items[last_wait->thread].end_ns)
         return false;
-    return last_wait->end_ns + EXIT_NS >= profile->threads.items[last_wait->thread].end_ns;
+    const struct record_wait *first = last_wait;
+    while (first > profile->waits.items && first->count == 0 && first[-1].thread == first->thread)
+        first--;
+    uint64_t length_ns = last_wait->end_ns - first->end_ns + first->duration_ns;
+    return length_ns > (profile->elapsed_ns - profile->begin_ns) / HICCUP_RATIO;
 }
 
 /* The first thread of those that lasted to the end; but one that worked before a parked one. */
@@ -185,7 +193,7 @@ static uint32_t find_last_thread(const struct profile *profile) {
     uint32_t best = 0;
     bool best_is_parked = true;
     for (uint32_t i = 1; i < count; i++) {
-        if (is_replaced[i] || profile->threads.items[i].end_ns + EXIT_NS < end_ns)
+        if (is_replaced[i] || profile->threads.items[i].end_ns + exit_ns(profile) < end_ns)
             continue;
         bool parked =
             is_parked(profile, last_waits[i] ? &profile->waits.items[last_waits[i] - 1] : NULL);
