@@ -14,6 +14,8 @@ from pathlib import Path
 from urllib.parse import urlencode, urlsplit
 
 import pytest
+import ssh_server
+from conftest import open_directory
 from harness import TIMEOUT_S, run
 from traces import TRACE_TOOL, Trace
 
@@ -321,6 +323,46 @@ def test_an_attached_process_runs_on(server):
         server.order("steer", verb="stop")
         assert not server.await_run("done")["isProgramRunning"]
         assert target.poll() is None
+
+
+def test_the_whole_system_is_recorded_until_it_is_stopped(root_attune, server):
+    root_attune.need_perf_events()
+    only_own = f"-strategy=:notrace:notrace,none{os.getpid()}:trace:trace"
+    server.start(options=["-analyze-system", only_own])
+    server.await_run("recording")
+    server.order("steer", verb="stop")
+    assert server.await_run("done")["exitStatus"] == 0
+
+
+@pytest.fixture
+def box():
+    directory = open_directory()
+    try:
+        machine = ssh_server.Server(directory)
+        yield machine
+        machine.stop()
+    finally:
+        shutil.rmtree(directory)
+
+
+def test_a_collection_on_another_machine_is_steered_too(box, serve):
+    server = serve(PATH=f"{box.directory}/bin:{os.environ['PATH']}")
+    target = ["sh", "-c", "echo there; exec sleep 600"]
+    server.start(*target, options=["-target-system=ssh:box", "-start-paused"])
+    server.await_run("paused", saying="there")
+    server.order("steer", verb="resume")
+    server.await_run("recording")
+    server.order("steer", verb="stop")
+    assert server.await_run("done")["isProgramRunning"]
+    server.order("steer", verb="interrupt")
+    assert until(lambda: server.ask("run").get("exitStatus")) == 128 + signal.SIGINT
+
+
+def test_the_list_has_the_elapsed_time_of_a_ring_buffer(attune, server):
+    summary = attune.collect("sleep", 1, options=["-ring-buffer", 0.3]).summary()
+    (result,) = server.results().values()
+    assert result["elapsed"] == pytest.approx(float(summary["Elapsed Time"]), abs=1e-6)
+    assert (result["program"], result["arguments"], result["state"]) == ("sleep", "1", "whole")
 
 
 def test_ending_the_server_harms_neither_collection_nor_target(attune, server):
