@@ -27,12 +27,14 @@ struct error *query_show_events(struct query *query, const struct profile *profi
     return NULL;
 }
 
+const char *const call_stack_mode_names[] = {[CALL_STACK_ALL] = "all",
+                                             [CALL_STACK_USER_ONLY] = "user-only",
+                                             [CALL_STACK_USER_PLUS_ONE] = "user-plus-one",
+                                             NULL};
+
 void query_set_call_stack_mode(struct query *query, const char *name) {
-    static const char *const names[] = {[CALL_STACK_ALL] = "all",
-                                        [CALL_STACK_USER_ONLY] = "user-only",
-                                        [CALL_STACK_USER_PLUS_ONE] = "user-plus-one"};
-    for (size_t mode = 0; name && mode < COUNT_OF(names); mode++)
-        if (strcmp(name, names[mode]) == 0)
+    for (size_t mode = 0; name && call_stack_mode_names[mode]; mode++)
+        if (strcmp(name, call_stack_mode_names[mode]) == 0)
             query->call_stack_mode = mode;
 }
 

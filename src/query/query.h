@@ -89,7 +89,7 @@ unsigned query_activities(const struct query *query);
 void query_set_call_stack_mode(struct query *query, const char *name);
 void query_set_inline_mode(struct query *query, const char *name);
 void query_set_loop_mode(struct query *query, const char *name);
-extern const char *const loop_mode_names[]; /* up to a NULL */
+extern const char *const call_stack_mode_names[], *const loop_mode_names[]; /* up to a NULL */
 
 /* From TYPE=NAME, as in "function=main". Borrows the text. */
 struct error *query_add_source_object(struct query *query, const char *text) MUST_USE;

@@ -1,6 +1,7 @@
 view_uses = [output_dep, query_dep]
 view_sources = files(
     'flame.c',
+    'filters.c',
     'glossary.c',
     'grid/grid.c',
     'grid/metrics.c',

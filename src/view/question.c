@@ -4,6 +4,8 @@ static const struct {
     const char *name;
     answer_function *answer;
 } questions[] = {
+    {"choices", answer_choices},
+    {"filters", answer_filters},
     {"grid", answer_grid},
     {"flame", answer_flame},
     {"result", answer_result},

@@ -13,6 +13,12 @@ typedef struct error *answer_function(struct viewer *viewer, struct viewer *base
 /* NULL if there is no such question. */
 answer_function *question_find(const char *name);
 
+/* How much the filters keep, or why they keep nothing. */
+answer_function answer_filters;
+
+/* The largest values of one grouping, to filter by. Takes group-by, metric and search. */
+answer_function answer_choices;
+
 /* The visible rows of a grid. */
 answer_function answer_grid;
 

@@ -70,6 +70,14 @@ static json_t *list_groupings(const struct profile *profile) {
     return list;
 }
 
+static json_t *list_modes(const struct profile *profile) {
+    struct query query = query_default(profile);
+    return json_pack("{s:s, s:s, s:s}", "call-stack-mode",
+                     call_stack_mode_names[query.call_stack_mode], "inline-mode",
+                     query.shows_inlines ? "on" : "off", "loop-mode",
+                     loop_mode_names[query.loop_mode]);
+}
+
 struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
                             const struct parameters *parameters, json_t **out) {
     (void)baseline, (void)parameters;
@@ -80,6 +88,7 @@ struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
         json_of_text(profile_property(profile, PROPERTY_PROGRAM) ?: ""), "begin",
         json_of_seconds(profile->begin_ns), "end", json_of_seconds(profile->elapsed_ns), "metrics",
         list_metrics(profile), "groupings", list_groupings(profile));
+    json_object_set_new(*out, "modes", list_modes(profile));
     json_object_set_new(*out, "glossary", glossary_as_json());
     return NULL;
 }

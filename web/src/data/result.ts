@@ -28,6 +28,8 @@ export interface Result {
   end: number;
   metrics: Metric[];
   groupings: Grouping[];
+  /** Those that it was collected with, by their options' names. */
+  modes: Record<string, string>;
   /** What each title means. */
   glossary: Record<string, string>;
 }

@@ -5,6 +5,7 @@ import { Configure } from "../configure/configure";
 import { useAnswer, type Answer } from "../data/backend";
 import { usePlace } from "../data/place";
 import { ResultContext, type Result } from "../data/result";
+import { FilterBar } from "../filter/bar";
 import { Answered } from "../parts/notice";
 import { ThemeContext } from "../parts/theme";
 import { Navigator } from "../project/navigator";
@@ -38,7 +39,7 @@ function ResultPage({ result }: { result: Result }): JSX.Element {
         </nav>
         <InterestPicker />
       </div>
-      {/* The filter bar. */}
+      <FilterBar />
       <TimelineDock isWanted={current?.hasTimeline}>
         <main class="pane">
           <Boundary key={current?.name} name="view">
