@@ -8,7 +8,8 @@ struct taker {
     struct census *census;
     const struct profile *profile;
     const uint8_t *roles;
-    uint64_t slot_ns; /* if all slots are of one length */
+    bool has_switches; /* else only samples tell when a thread ran or spun */
+    uint64_t slot_ns;  /* if all slots are of one length */
 };
 
 struct stretch {
@@ -67,10 +68,12 @@ static void add_wait(struct taker *taker, const struct record_wait *wait) {
     if (role == WAIT_FOR_TEAM)
         add(taker, COUNT_AT_BARRIER, whole);
     if (wait->state == WAIT_SPINNING) {
-        add(taker, role == WAIT_FOR_HOLDER ? COUNT_LOCK_SPINNING : COUNT_OTHER_SPINNING, whole);
+        if (taker->has_switches)
+            add(taker, role == WAIT_FOR_HOLDER ? COUNT_LOCK_SPINNING : COUNT_OTHER_SPINNING, whole);
         return;
     }
-    add(taker, COUNT_RUNNING, ending(wait->end_ns, extent_ns, -density));
+    if (taker->has_switches)
+        add(taker, COUNT_RUNNING, ending(wait->end_ns, extent_ns, -density));
     if (wait->state != WAIT_BLOCKED) {
         add(taker, wait->state == WAIT_PREEMPTED ? COUNT_PREEMPTED : COUNT_UNEXPLAINED, whole);
         if (wait->sync_object)
@@ -99,7 +102,7 @@ static struct stretch place(struct stretch *busy, uint64_t time_ns, uint64_t wei
     return stretch;
 }
 
-static void add_samples(struct taker *taker, bool has_waits) {
+static void add_samples(struct taker *taker) {
     const struct profile *profile = taker->profile;
     const struct profile_samples *samples = profile_all_samples(profile);
     AUTO(free) struct stretch *busy = NEW_ARRAY(struct stretch, profile->threads.count);
@@ -114,9 +117,10 @@ static void add_samples(struct taker *taker, bool has_waits) {
                    : (struct stretch){0, UINT64_MAX,
                                       (double)weight_ns /
                                           (double)(profile->elapsed_ns - profile->begin_ns)};
-        if (!has_waits)
+        if (!taker->has_switches)
             add(taker, COUNT_RUNNING, stretch);
-        if (activity == ACTIVITY_EFFECTIVE || (has_waits && samples->ids[DIMENSION_SYNC_OBJECT][i]))
+        if (activity == ACTIVITY_EFFECTIVE ||
+            (taker->has_switches && samples->ids[DIMENSION_SYNC_OBJECT][i]))
             continue;
         add(taker,
             activity == ACTIVITY_SPIN_LOCK          ? COUNT_LOCK_SPINNING
@@ -129,17 +133,18 @@ static void add_samples(struct taker *taker, bool has_waits) {
 static void add_all(struct taker *taker) {
     const struct profile *profile = taker->profile;
     bool has_waits = profile_property(profile, PROPERTY_WAITS);
-    taker->census->is_estimate |= !has_waits;
+    taker->census->is_estimate |= !taker->has_switches;
     vector_each (pause, &profile->pauses)
         add(taker, COUNT_PAUSED, (struct stretch){pause->begin_ns, pause->end_ns, 1});
     for (size_t i = 1; has_waits && i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];
         add(taker, COUNT_ALIVE, (struct stretch){thread->begin_ns, thread->end_ns, 1});
-        add(taker, COUNT_RUNNING, (struct stretch){thread->begin_ns, thread->end_ns, 1});
+        if (taker->has_switches)
+            add(taker, COUNT_RUNNING, (struct stretch){thread->begin_ns, thread->end_ns, 1});
     }
     for (size_t i = 0; has_waits && i < profile->waits.count; i++)
         add_wait(taker, &profile->waits.items[i]);
-    add_samples(taker, has_waits);
+    add_samples(taker);
 }
 
 static int compare_times(const void *a, const void *b) {
@@ -176,7 +181,7 @@ void census_init(struct census *census, const struct profile *profile, const uin
         vector_push(&census->edges_ns, profile->begin_ns);
         return;
     }
-    struct taker taker = {census, profile, roles};
+    struct taker taker = {census, profile, roles, profile_saw_waits_by(profile, "switches")};
     find_slots(&taker);
     census->counts = NEW_ARRAY(struct slot_counts, census->edges_ns.count);
     add_all(&taker);
