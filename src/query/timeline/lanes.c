@@ -143,6 +143,21 @@ bool lane_find(const struct lanes *lanes, size_t lane, struct time_range range, 
     return true;
 }
 
+bool lane_find_next(const struct lanes *lanes, size_t lane, uint64_t time_ns, uint32_t *out) {
+    const struct lane_block *chosen = NULL;
+    vector_each (block, &lanes->blocks[lane])
+        if (block->states % (1u << STATE_BLOCKED) && (!chosen || chosen->extent.end_ns <= time_ns))
+            chosen = block;
+    for (size_t i = 0; chosen && i < chosen->count; i++) {
+        if (sample_is_wait(&lanes->profile->samples, chosen->samples[i]))
+            continue;
+        *out = chosen->samples[i];
+        if (lanes->spans[*out].end_ns > time_ns)
+            break;
+    }
+    return chosen;
+}
+
 bool lanes_have_state(const struct lanes *lanes, enum state state) {
     for (size_t lane = 0; lane < lanes->count; lane++)
         vector_each (block, &lanes->blocks[lane])

@@ -60,4 +60,8 @@ uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins);
 bool lane_find(const struct lanes *lanes, size_t lane, struct time_range range, unsigned states,
                size_t limit, id_vector *out);
 
+/* The sample that the lane's CPU time at a moment counts towards: the first that was taken later,
+ * or else the last. False if it has none on a CPU. */
+bool lane_find_next(const struct lanes *lanes, size_t lane, uint64_t time_ns, uint32_t *out);
+
 bool lanes_have_state(const struct lanes *lanes, enum state state);

@@ -92,11 +92,17 @@ struct error *answer_moment(struct viewer *viewer, struct viewer *baseline,
     TRY(parameters_count(parameters, "state", STATE_COUNT - 1, &state));
     AUTO(vector) id_vector found = {0};
     lane_find(board.lanes, lane, range, 1u << state, SIZE_MAX, &found);
-    *out = json_object();
-    if (found.count == 0)
-        return NULL;
     const struct profile_samples *samples = &board.profile->samples;
-    uint32_t sample = find_typical(&board, &found, range);
+    *out = json_object();
+    uint32_t sample;
+    if (found.count > 0)
+        sample = find_typical(&board, &found, range);
+    else if (board_has_waits(&board, lane) &&
+             lane_find_next(board.lanes, lane, range.end_ns, &sample) &&
+             sample_state(samples, sample) == state)
+        json_object_set_new(*out, "sampled", json_of_seconds(samples->time_ns[sample]));
+    else
+        return NULL;
     json_object_set_new(*out, "stack", list_frames(&board, samples->ids[DIMENSION_STACK][sample]));
     if (sample_is_among(samples, sample, ACTIVITIES_WAITING))
         describe_blame(*out, &board, sample);

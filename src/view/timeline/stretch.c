@@ -53,6 +53,10 @@ static json_t *list_states(const struct lanes *lanes, size_t lane, struct bins b
     return states;
 }
 
+static bool is_kept(const struct board *board, uint32_t sample) {
+    return !board->choice->is_dropped || !board->choice->is_dropped[sample];
+}
+
 /* Six numbers each: begin, end, state, whether it is kept, and the thread that ended it, or 0, and
  * when. NULL if they are too many to tell apart, or if some were merged. */
 static json_t *list_waits(const struct stretch *stretch, size_t lane) {
@@ -75,24 +79,38 @@ static json_t *list_waits(const struct stretch *stretch, size_t lane) {
         push(list, span.begin_ns);
         push(list, span.end_ns);
         push(list, sample_state(&profile->samples, *sample));
-        push(list, !board->choice->is_dropped || !board->choice->is_dropped[*sample]);
+        push(list, is_kept(board, *sample));
         push(list, is_woken ? wait->blocker_thread : 0);
         push(list, is_woken ? wait_release_ns(wait) : 0);
     }
     return list;
 }
 
-static json_t *describe_lane(const struct stretch *stretch, size_t lane) {
+/* What the thread's CPU time is taken for after the last sample in the stretch. */
+static json_t *describe_next(const struct stretch *stretch, size_t lane) {
     const struct board *board = &stretch->board;
-    bool is_filtered = board->choice->is_dropped;
-    return json_pack("{s:o, s:o*, s:o*}", "states", list_states(board->lanes, lane, stretch->bins),
-                     "kept",
-                     is_filtered ? list_states(&board->choice->kept, lane, stretch->bins) : NULL,
-                     "waits", board_has_waits(board, lane) ? list_waits(stretch, lane) : NULL);
+    uint32_t sample;
+    if (!lane_find_next(board->lanes, lane, stretch->bins.range.end_ns, &sample))
+        return NULL;
+    return json_pack("{s:i, s:b}", "state", sample_state(&board->profile->samples, sample),
+                     "isKept", is_kept(board, sample));
 }
 
-/* For each level, eight numbers for each bar: begin, end, count, the sum of their lengths, whether
- * any is kept, and of the longest its length, name and details. */
+static json_t *describe_lane(const struct stretch *stretch, size_t lane) {
+    const struct board *board = &stretch->board;
+    json_t *contents = json_pack("{s:o}", "states", list_states(board->lanes, lane, stretch->bins));
+    if (board->choice->is_dropped)
+        json_object_set_new(contents, "kept",
+                            list_states(&board->choice->kept, lane, stretch->bins));
+    if (board_has_waits(board, lane))
+        json_object_update_new(contents,
+                               json_pack("{s:o*, s:o*}", "waits", list_waits(stretch, lane), "next",
+                                         describe_next(stretch, lane)));
+    return contents;
+}
+
+/* For each level, nine numbers for each bar: begin, end, count, the sum of their lengths, whether
+ * any is kept, and of the longest its length, name, details and topic. */
 static json_t *describe_strip(struct stretch *stretch, const struct strip *strip) {
     const struct profile *profile = stretch->board.profile;
     json_t *levels = json_array();
@@ -111,6 +129,7 @@ static json_t *describe_strip(struct stretch *stretch, const struct strip *strip
             push(list, longest->end_ns - longest->begin_ns);
             push(list, text_index(stretch, longest->label));
             push(list, text_index(stretch, longest->details));
+            push(list, longest->topic);
         }
         json_array_append_new(levels, list);
     }

@@ -60,6 +60,8 @@ export interface Contents {
   states?: number[][];
   kept?: number[][];
   waits?: number[];
+  /** The sample that follows the stretch. */
+  next?: { state: number; isKept: boolean };
   levels?: number[][];
   values?: (number | null)[];
 }
@@ -76,6 +78,8 @@ export interface Stretch {
 export interface Moment {
   /** Innermost first. */
   stack?: string[];
+  /** When the stack was sampled, if that was at another time. */
+  sampled?: number;
   syncObject?: string;
   blocker?: string;
   blockerThread?: string;
@@ -128,7 +132,7 @@ export function readWaits(list: number[]) {
 
 /** A bar may stand for several intervals. Then its length and texts are those of the longest. */
 export function readBars(stretch: Stretch, list: number[]) {
-  return readRecords(list, 8, (at) => ({
+  return readRecords(list, 9, (at) => ({
     range: [at(0) * NS, at(1) * NS] as Range,
     count: at(2),
     busy: at(3) * NS,
@@ -136,6 +140,7 @@ export function readBars(stretch: Stretch, list: number[]) {
     length: at(5) * NS,
     name: stretch.texts[at(6)] as string,
     details: stretch.texts[at(7)] as string,
+    topic: at(8),
   }));
 }
 

@@ -13,7 +13,7 @@ import { begin, drawPicture } from "./draw/picture";
 import type { Scene } from "./draw/scene";
 import { find } from "./hover";
 import { Labels } from "./labels";
-import { arrange, Viewport } from "./rows";
+import { arrange, bottomOf, Viewport } from "./rows";
 import { Scale } from "./scale";
 import { Selection, useDrag } from "./selection";
 import { steerByKey, type Steering } from "./steering";
@@ -147,7 +147,10 @@ export function Chart({
   const size = useSize(scroller);
   const [scroll, setScroll] = useState(0);
   const color = usePalette();
-  const rows = useMemo(() => arrange(tracks, isCompact), [tracks, isCompact]);
+  const rows = useMemo(
+    () => arrange(tracks, size.height, isCompact),
+    [tracks, size.height, isCompact],
+  );
   const viewport = useMemo(
     () => new Viewport(rows, scroll, size.height),
     [rows, scroll, size.height],
@@ -163,7 +166,6 @@ export function Chart({
     () => ({ scale, viewport, store, pauses: tracks.pauses, color }),
     [scale, viewport, store, store.latest, color],
   );
-  const last = rows.at(-1);
   return (
     <div
       class="chart"
@@ -178,7 +180,7 @@ export function Chart({
       {answer.refusal ? (
         <Notice text={answer.refusal.message} hint={answer.refusal.hint} />
       ) : (
-        <div style={{ height: Math.max(last ? last.top + last.height + 4 : 0, size.height) }}>
+        <div style={{ height: Math.max(bottomOf(rows), size.height) }}>
           <div
             class="sight"
             style={{ height: size.height, gridTemplateColumns: `${LABEL_WIDTH}px 1fr` }}

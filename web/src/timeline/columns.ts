@@ -1,5 +1,13 @@
 /* The mean number of threads in each state, for each column of pixels. */
-import { FIRST_OFF_CPU, readAmounts, readWaits, STATES, type Range, type Track } from "./answers";
+import {
+  FIRST_OFF_CPU,
+  readAmounts,
+  readWaits,
+  STATES,
+  type Contents,
+  type Range,
+  type Track,
+} from "./answers";
 import { clamp, type Scale } from "./scale";
 import type { Piece } from "./store";
 
@@ -46,13 +54,22 @@ function sharesOf(piece: Piece, scale: Scale, isOfKept: boolean): Shares {
 /* Waits are exact, and samples are not: one stands for some CPU time before it, with any waits in
  * between. So the thread ran wherever it did not wait, and samples say only how that time divides.
  * Where none reaches, the next one does. */
-function fitToWaits({ all, kept }: Columns, track: Track, scale: Scale, pauses: Range[]): void {
+function fitToWaits(
+  { all, kept }: Columns,
+  { next }: Contents,
+  track: Track,
+  scale: Scale,
+  pauses: Range[],
+): void {
   const seen = new Float32Array(scale.width);
   spread(seen, scale, track.life ?? scale.range, 1);
   for (const pause of pauses) spread(seen, scale, pause, -1);
   const [running, waiting] = [all.slice(0, FIRST_OFF_CPU), all.slice(FIRST_OFF_CPU)];
   const columns = kept === all ? running : [...running, ...kept.slice(0, FIRST_OFF_CPU)];
-  const parts: number[] = [1, 0, 0, track.isDropped ? 0 : 1, 0, 0];
+  const { state, isKept } = next ?? { state: 0, isKept: !track.isDropped };
+  const parts = columns.map((_, i) =>
+    Number(i === state || (isKept && i === FIRST_OFF_CPU + state)),
+  );
   for (let x = scale.width - 1; x >= 0; x--) {
     const sampled = sumAt(running, x);
     const ran = clamp(at(seen, x) - sumAt(waiting, x), [0, 1]);
@@ -66,6 +83,6 @@ function fitToWaits({ all, kept }: Columns, track: Track, scale: Scale, pauses: 
 export function columnsOf(piece: Piece, track: Track, scale: Scale, pauses: Range[]): Columns {
   const all = sharesOf(piece, scale, false);
   const columns = { all, kept: piece.contents.kept ? sharesOf(piece, scale, true) : all };
-  if (track.hasWaits) fitToWaits(columns, track, scale, pauses);
+  if (track.hasWaits) fitToWaits(columns, piece.contents, track, scale, pauses);
   return columns;
 }

@@ -2,6 +2,7 @@
 import type { JSX } from "preact";
 import { format, type Unit } from "../data/format";
 import { go, usePlace } from "../data/place";
+import { Icon } from "../parts/icon";
 import type { Row, Viewport } from "./rows";
 
 function Label({ row, y, unit }: { row: Row; y: number; unit: Unit }): JSX.Element {
@@ -49,7 +50,20 @@ function Label({ row, y, unit }: { row: Row; y: number; unit: Unit }): JSX.Eleme
 export function Labels({ viewport, unit }: { viewport: Viewport; unit: Unit }): JSX.Element {
   return (
     <div class="labels">
-      <div class="corner" />
+      <div class="corner muted">
+        {usePlace().get("time-filter") ? (
+          <button
+            class="quiet"
+            title="Escape does this too"
+            onClick={() => go({ "time-filter": undefined })}
+          >
+            <Icon name="close" />
+            Clear the selection
+          </button>
+        ) : (
+          "Drag over a time to filter"
+        )}
+      </div>
       {viewport.shown.map((row) => (
         <Label key={row.top} row={row} y={viewport.y(row)} unit={unit} />
       ))}

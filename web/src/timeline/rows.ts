@@ -15,19 +15,17 @@ export interface Row {
   isPinned: boolean;
 }
 
-function heightOf(track: Track, isCompact: boolean): number {
-  switch (track.kind) {
-    case "intervals":
-      return (track.levelCount ?? 1) * LEVEL_HEIGHT + 4;
-    case "marks":
-      return LEVEL_HEIGHT + 4;
-    case "values":
-      return isCompact ? 28 : 44;
-    case "load":
-      return track.life ? (isCompact ? 24 : 36) : isCompact ? 32 : 60;
-    case "states":
-      return isCompact ? 20 : 28;
-  }
+/** The heights of rows, from roomy to dense. */
+const SIZES = [
+  { whole: 96, load: 56, states: 44, values: 60 },
+  { whole: 56, load: 34, states: 28, values: 40 },
+  { whole: 34, load: 22, states: 20, values: 28 },
+];
+type Sizes = (typeof SIZES)[number];
+
+function heightOf({ kind, life, levelCount = 1 }: Track, sizes: Sizes): number {
+  if (kind === "intervals" || kind === "marks") return levelCount * LEVEL_HEIGHT + 4;
+  return kind === "load" && !life ? sizes.whole : sizes[kind];
 }
 
 function gather<K, T>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
@@ -45,11 +43,11 @@ function compare(a: Track, b: Track): number {
   return (b.amount ?? 0) - (a.amount ?? 0) || start(a) - start(b) || a.id - b.id;
 }
 
-export function arrange({ tracks, groups }: Tracks, isCompact: boolean): Row[] {
+function stack({ tracks, groups }: Tracks, sizes: Sizes, isCompact: boolean): Row[] {
   const rows: Row[] = [];
   let top = RULER_HEIGHT;
   const add = (label: Named, indent: number, track?: Track) => {
-    const height = track ? heightOf(track, isCompact) : 22;
+    const height = track ? heightOf(track, sizes) : 22;
     const isPinned = rows.length === 0 && track?.kind === "load" && !track.life;
     rows.push({ label, track, indent, top, height, isPinned });
     top += height;
@@ -78,6 +76,21 @@ export function arrange({ tracks, groups }: Tracks, isCompact: boolean): Row[] {
     for (const member of members) addOwner(member, heading ? 1 : 0);
   }
   for (const track of shared.get(true) ?? []) add(track, 0, track);
+  return rows;
+}
+
+export function bottomOf(rows: Row[]): number {
+  const last = rows.at(-1);
+  return last ? last.top + last.height + 4 : 0;
+}
+
+/** As roomy as lets all rows show in a height, or else dense. */
+export function arrange(tracks: Tracks, height: number, isCompact: boolean): Row[] {
+  let rows: Row[] = [];
+  for (const sizes of SIZES) {
+    rows = stack(tracks, sizes, isCompact);
+    if (bottomOf(rows) <= height) break;
+  }
   return rows;
 }
 

@@ -13,10 +13,7 @@ export function isSlow(bar: Bar, track: Track): boolean {
 /** Equal names have equal colours. Where length is what matters, that has the colour instead. */
 export function barColor(bar: Bar, track: Track): string {
   if (track.slowAbove) return isSlow(bar, track) ? "--slow" : "--bar-0";
-  let hash = 0;
-  for (const character of bar.name.slice(0, 80))
-    hash = (hash * 31 + character.charCodeAt(0)) % 65521;
-  return `--bar-${hash % COLOR_COUNT}`;
+  return `--bar-${bar.topic % COLOR_COUNT}`;
 }
 
 function drawBar(context: Context, scene: Scene, track: Track, bar: Bar, y: number): void {

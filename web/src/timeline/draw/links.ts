@@ -84,5 +84,5 @@ export function drawCriticalPath(context: Context, scene: Scene): void {
     const y = clamp(middle.get(track) ?? -Infinity, [-4, scene.viewport.height + 4]);
     for (const x of scene.scale.span(range)) path.lineTo(x, y);
   }
-  strokeOver(context, scene, path, "--critical", 2);
+  strokeOver(context, scene, path, "--critical", 1.5);
 }
