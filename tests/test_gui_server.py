@@ -240,6 +240,17 @@ def test_a_result_that_changes_is_read_again(server):
     assert server.results() == {}
 
 
+def test_opening_a_result_does_not_keep_changing_it(attune, server):
+    """The page would load it without end."""
+    trace = attune.collect("sleep", 0.3, options=["-no-auto-finalize"]).path / "trace"
+    trace.write_bytes(trace.read_bytes()[:-5])
+    versions = []
+    for _ in range(3):
+        assert server.ask("result", r=trace.parent.name)["program"] == "sleep"
+        versions.append(server.results()[trace.parent.name]["version"])
+    assert len(set(versions)) == 1
+
+
 def test_the_address_opens_a_result_that_is_named(attune, serve):
     write(attune.directory / "runs/a b&c")
     for arguments in (["runs/a b&c/"], ["-r", "runs/a b&c"]):

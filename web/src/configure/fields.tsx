@@ -101,7 +101,7 @@ export function OptionField({ option, label }: { option?: Option; label?: string
   const field = { setting: `-${name}`, label: label ?? name, help };
   const choices = valueName ? option.choices : ["on", "off"];
   if (choices) return <SelectField {...field} choices={choices} />;
-  return <TextField {...field} example={valueName?.toLowerCase()} hasLines={repeats} />;
+  return <TextField {...field} example={valueName} hasLines={repeats} />;
 }
 
 export interface Choice {

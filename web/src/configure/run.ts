@@ -37,14 +37,16 @@ export function useRunner(onEnd: (run: Run) => void): Runner {
   const [refusal, setRefusal] = useState<Refusal>();
   const [silence, setSilence] = useState<Refusal>();
   const isWatched = useRef(false);
+  const polling = useRef<AbortController>();
   const accept = (next: Run) => {
+    polling.current?.abort(); /* its answer could be older than this one */
     if (isWatched.current && !isCollecting(next)) onEnd(next);
     isWatched.current = isCollecting(next);
     setSilence(undefined);
     setRun(next);
   };
   useEffect(() => {
-    const control = new AbortController();
+    const control = (polling.current = new AbortController());
     const poll = () =>
       ask<Run>("run", {}, control.signal).then(
         (next) => control.signal.aborted || accept(next),
