@@ -33,10 +33,10 @@ static void add_details(const struct breakdown *breakdown, const struct groups *
     }
 }
 
-void breakdown_list_columns(const struct breakdown *breakdown, struct arena *arena,
-                            breakdown_columns *out) {
+void breakdown_list_columns(const struct breakdown *breakdown, size_t metric_count,
+                            struct arena *arena, breakdown_columns *out) {
     vector_push(out, (struct breakdown_column){CELL_NAME, "Name", UNIT_TEXT});
-    for (size_t i = 0; i < breakdown->metric_count; i++)
+    for (size_t i = 0; i < metric_count; i++)
         for (enum aspect aspect = 0; aspect < breakdown->aspect_count; aspect++)
             add_amounts(breakdown, i, aspect, arena, out);
     for (size_t i = 0; i < breakdown->tally_count; i++)

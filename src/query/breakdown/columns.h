@@ -16,10 +16,11 @@ struct breakdown_column {
 
 typedef VECTOR(struct breakdown_column) breakdown_columns;
 
-/* The name, each metric's aspects, the tallies and the details. Where results are compared, an
- * aspect has three columns: the baseline, the result, and the second minus the first. */
-void breakdown_list_columns(const struct breakdown *breakdown, struct arena *arena,
-                            breakdown_columns *out);
+/* The name, the aspects of the first `metric_count` metrics, the tallies and the details. Where
+ * results are compared, an aspect has three columns: the baseline, the result, and the second minus
+ * the first. */
+void breakdown_list_columns(const struct breakdown *breakdown, size_t metric_count,
+                            struct arena *arena, breakdown_columns *out);
 
 /* Of a name, the first key. */
 struct value breakdown_cell(const struct breakdown *breakdown, uint32_t node,

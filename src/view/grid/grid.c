@@ -4,6 +4,7 @@
 #include "base/name.h"
 #include "output/json_value.h"
 #include "query/breakdown/outline.h"
+#include "query/compare/runs.h"
 #include "view/grid/metrics.h"
 #include "view/question.h"
 
@@ -24,6 +25,8 @@ struct grid {
     struct search search;
     breakdown_columns columns;
     struct arena arena;
+    struct grid_metrics metrics;
+    const struct profile *baseline; /* or NULL */
     uint64_t selected_key;
 };
 
@@ -39,11 +42,14 @@ static void release_breakdown(void *breakdown) { breakdown_free(breakdown); }
 
 static struct error *find_breakdown(struct viewer *viewer, struct viewer *baseline,
                                     const struct parameters *parameters, bool is_grouped,
-                                    struct outline *outline) {
+                                    struct grid *grid) {
+    struct outline *outline = &grid->outline;
     struct scope *scope, *other = NULL;
     TRY(viewer_scope(viewer, parameters, &scope));
     struct query query = scope->query;
-    TRY(grid_choose_metrics(parameters, &scope->profile, &query, &outline->interest));
+    TRY(grid_choose_metrics(parameters, &scope->profile, baseline, &query, &grid->metrics));
+    outline->interest = grid->metrics.interest;
+    grid->baseline = baseline ? viewer_profile(baseline) : NULL;
     AUTO(buffer) struct buffer key = {0};
     buffer_printf(&key, "grid %d", is_grouped);
     for (size_t i = 0; i < query.grouping_count; i++)
@@ -145,6 +151,20 @@ static json_t *describe_column(struct grid *grid, const struct breakdown_column 
     return json;
 }
 
+/* Whether chance explains the change in the total of the Data of Interest. */
+static bool is_noise(const struct grid *grid, uint32_t node) {
+    const struct breakdown *breakdown = grid->outline.breakdown;
+    size_t interest = grid->metrics.interest;
+    struct estimate sides[SIDE_LIMIT];
+    for (enum side side = 0; side < SIDE_LIMIT; side++) {
+        const uint64_t *amounts = breakdown_amounts(breakdown, node, side, ASPECT_TOTAL);
+        sides[side] = (struct estimate){amounts[interest], amounts[grid->metrics.samples], 1};
+    }
+    return fabs(sides[SIDE_RESULT].mean - sides[SIDE_BASELINE].mean) <=
+           sampling_margin(grid->baseline, breakdown->metrics[SIDE_RESULT][interest],
+                           sides[SIDE_BASELINE], sides[SIDE_RESULT]);
+}
+
 static json_t *describe_row(const struct grid *grid, size_t line) {
     const struct outline *outline = &grid->outline;
     const struct node *node = node_of(outline, line);
@@ -156,12 +176,14 @@ static json_t *describe_row(const struct grid *grid, size_t line) {
                                                 &grid->columns.items[i])));
     AUTO(buffer) struct buffer name = {0};
     return json_pack(
-        "{s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o}", "index", (json_int_t)line, "parent",
+        "{s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o*, s:o}", "index", (json_int_t)line, "parent",
         (json_int_t)outline->lines.items[line].parent - 1, "depth", node->depth - 1, "key",
         json_of_key(node->key), "thing", json_of_key(breakdown_key_of(catalog, node->thing)),
         "name", json_of_text(catalog_name(catalog, node->thing, &name)), "canOpen",
         node_can_open(node), "isOpen",
-        node_can_open(node) && map_get(&outline->open_keys, node->key), "cells", cells);
+        node_can_open(node) && map_get(&outline->open_keys, node->key), "isNoise",
+        grid->baseline ? json_boolean(is_noise(grid, outline->lines.items[line].node)) : NULL,
+        "cells", cells);
 }
 
 /* The window's rows and the selected one, each with all above it in the tree. */
@@ -210,7 +232,7 @@ struct error *answer_grid(struct viewer *viewer, struct viewer *baseline,
     TRY(parameters_count(parameters, "count", WINDOW_LIMIT, &count));
     TRY(parameters_count(parameters, "whole", WHOLE_LIMIT, &whole));
     AUTO(grid) struct grid grid = {0};
-    TRY(find_breakdown(viewer, baseline, parameters, growth == GROW_GROUPS, &grid.outline));
+    TRY(find_breakdown(viewer, baseline, parameters, growth == GROW_GROUPS, &grid));
     struct breakdown *breakdown = grid.outline.breakdown;
 
     const char *name = growth >= GROW_CALLEES ? parameters_text(parameters, "focus", NULL) : NULL;
@@ -218,7 +240,7 @@ struct error *answer_grid(struct viewer *viewer, struct viewer *baseline,
     if (name && !focus)
         return error_new(ERROR_FAILED, "that function is on none of these stacks");
     grid.outline.root = breakdown_root(breakdown, growth, focus);
-    breakdown_list_columns(breakdown, &grid.arena, &grid.columns);
+    breakdown_list_columns(breakdown, grid.metrics.shown_count, &grid.arena, &grid.columns);
     choose_order(&grid, parameters);
     if (whole > 0) {
         outline_keep_largest(&grid.outline, whole);

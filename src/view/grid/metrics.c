@@ -1,5 +1,6 @@
 #include "view/grid/metrics.h"
 
+#include "query/compare/runs.h"
 #include "query/group/grouping.h"
 
 /* Rows open into callers anyway, so a grouping by whole stacks is one by function. */
@@ -49,8 +50,8 @@ static void add_chosen(const struct parameters *parameters, const struct profile
 }
 
 struct error *grid_choose_metrics(const struct parameters *parameters,
-                                  const struct profile *profile, struct query *query,
-                                  size_t *interest) {
+                                  const struct profile *profile, bool is_compared,
+                                  struct query *query, struct grid_metrics *out) {
     TRY(choose_groupings(parameters_text(parameters, "group-by", "function"), query));
     struct metric usual = query->metrics[0], starred = usual;
     TRY(query_suit_metrics(query, profile));
@@ -58,6 +59,10 @@ struct error *grid_choose_metrics(const struct parameters *parameters,
     TRY(parameters_metric(parameters, "metric", profile, &starred));
     /* Where the usual metric does not suit the groupings, their own first one stands in for it. */
     bool is_usual = starred.id == usual.id && starred.event == usual.event;
-    *interest = is_usual ? 0 : add_metric(query, starred);
+    out->interest = is_usual ? 0 : add_metric(query, starred);
+    out->shown_count = query->metric_count;
+    struct metric interest = query->metrics[out->interest];
+    if (is_compared && metric_is_sampled(interest))
+        out->samples = add_metric(query, metric_of_samples(profile, interest));
     return NULL;
 }

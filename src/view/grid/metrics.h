@@ -3,8 +3,14 @@
 
 #include "view/parameters.h"
 
-/* Sets them in a scope's query from group-by, column, expand and metric. `interest` gets the index
- * of the Data of Interest. */
+/* Indexes in the query's metrics. */
+struct grid_metrics {
+    size_t interest;
+    size_t samples;     /* that the Data of Interest rests on; only where results are compared */
+    size_t shown_count; /* later ones have no columns */
+};
+
+/* Sets them in a scope's query from group-by, column, expand and metric. */
 struct error *grid_choose_metrics(const struct parameters *parameters,
-                                  const struct profile *profile, struct query *query,
-                                  size_t *interest) MUST_USE;
+                                  const struct profile *profile, bool is_compared,
+                                  struct query *query, struct grid_metrics *out) MUST_USE;

@@ -43,6 +43,8 @@ export interface Row {
   name: string;
   canOpen: boolean;
   isOpen: boolean;
+  /** Whether chance explains the change in the Data of Interest. */
+  isNoise?: boolean;
   cells: Value[];
 }
 

@@ -13,8 +13,8 @@ const HIDDEN_AT_FIRST = [
   "TID",
 ];
 
-const LETTER_WIDTH = 7.2;
-const STARRED_WIDTH = 200;
+const LETTER_WIDTH = 7.6;
+const STARRED_WIDTH = 220;
 
 export interface Shown extends Column {
   /** Among a row's cells. */
@@ -30,8 +30,8 @@ export interface Shown extends Column {
 export interface Block {
   title: string;
   label: string;
-  /** What it is a part of. */
-  whole?: string;
+  /** Of the metric that it follows. */
+  isPart: boolean;
   isMetric: boolean;
   isStarred: boolean;
   hasParts: boolean;
@@ -71,6 +71,14 @@ function widthOf(column: Column, label: string, isLeading: boolean): number {
   return column.unit === "text" ? 140 : 320;
 }
 
+/** The length of the longer line, where a text is broken in two at its best. */
+function halfOf(text: string): number {
+  const breaks = [...text.matchAll(/ /g)].map(({ index }) =>
+    Math.max(index, text.length - index - 1),
+  );
+  return Math.min(text.length, ...breaks);
+}
+
 function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): Block {
   const metric = metrics.find((metric) => metric.title === title);
   const isCompared = rows.columns.some(({ kind }) => kind === "change");
@@ -84,12 +92,14 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   });
   const label = metric?.ownTitle ?? title;
   const hasParts = metrics.some((part) => metric && wholeOf(part.title, metrics) === metric);
-  const needed = label.length * LETTER_WIDTH + (metric ? 68 : 48) + (hasParts ? 18 : 0);
+  const isPart = !columns[0]?.standsAlone && !!wholeOf(title, metrics);
+  /* A heading that has no aspects below it may take two lines. */
+  const letters = columns[0]?.label ? label.length : halfOf(label);
+  const needed = letters * LETTER_WIDTH + (metric ? 68 : 48) + (hasParts ? 18 : 0);
   const lack = needed - columns.reduce((sum, { width }) => sum + width, 0);
   for (const column of columns) column.width += Math.ceil(Math.max(lack, 0) / columns.length);
-  const whole = columns[0]?.standsAlone ? undefined : wholeOf(title, metrics)?.ownTitle;
   const isExpanded = place.list("expand").includes(title);
-  return { title, label, whole, isMetric: !!metric, isStarred, hasParts, isExpanded, columns };
+  return { title, label, isPart, isMetric: !!metric, isStarred, hasParts, isExpanded, columns };
 }
 
 /** The Data of Interest comes first, and parts follow their whole. */

@@ -5,7 +5,10 @@ import type { Row, Rows } from "./answer";
 import { isNumeric, type Block, type Shown } from "./blocks";
 
 /** The parts that a metric's bar is stacked from; the rest has the metric's own colour. */
-const STACKED = { "Spin Time": "--spin", "Overhead Time": "--overhead" };
+export const STACKED = { "Spin Time": "--spin", "Overhead Time": "--overhead" };
+
+/** A shorter line under a number would look like a speck. */
+const THINNEST_LINE = 0.03;
 
 function colourOf(title = ""): string {
   const part = Object.entries(STACKED).find(([name]) => title.includes(name));
@@ -17,13 +20,14 @@ function colourOf(title = ""): string {
       : "--running";
 }
 
-function Bar({ rows, row, column }: { rows: Rows; row: Row; column: Shown }): JSX.Element {
+function Bar({ rows, row, column }: { rows: Rows; row: Row; column: Shown }): JSX.Element | null {
   const { metric, aspect, kind } = column;
   const value = Number(row.cells[column.place]);
   const peers = rows.columns.filter(
     (other) => other.metric === metric && (other.kind === "change") === (kind === "change"),
   );
   const scale = Math.max(...peers.map(({ largest }) => largest ?? 0), Math.abs(value));
+  if (!column.isLeading && Math.abs(value) <= scale * THINNEST_LINE) return null;
   const piece = (amount: number, colour: string) => (
     <span style={{ width: `${(100 * amount) / scale}%`, background: `var(${colour})` }} />
   );
@@ -49,6 +53,19 @@ function Bar({ rows, row, column }: { rows: Rows; row: Row; column: Shown }): JS
   );
 }
 
+/** Of the whole, or for a change, of the baseline. */
+function shareOf(row: Row, { place, kind, total }: Shown): string {
+  const value = Number(row.cells[place]);
+  if (kind !== "change") return formatShare(value, total ?? 0);
+  const [before = 0, after] = row.cells.slice(place - 2, place).map(Number);
+  if (value === 0) return "";
+  if (row.isNoise) return "noise";
+  if (!before || !after) return before ? "gone" : "new";
+  return value >= before
+    ? `×${(after / before).toFixed(1)}`
+    : format((100 * value) / before, "percent-change");
+}
+
 export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown }): JSX.Element {
   const { rows, row, block, column } = props;
   const { unit, width, isLeading, kind } = column;
@@ -59,18 +76,9 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
     block.isStarred && "starred",
     isLeading && "leading",
     column === block.columns.at(-1) && "last",
-    !value && "nothing",
+    (!value || (kind === "change" && isLeading && row.isNoise)) && "nothing",
   ];
   const hasBar = block.isMetric && unit !== "none";
-  const baseline = Number(row.cells[column.place - 2]);
-  const share =
-    kind !== "change"
-      ? formatShare(Number(value), column.total ?? 0)
-      : !value
-        ? ""
-        : baseline > 0
-          ? format((100 * Number(value)) / baseline, "percent-change").replace(/(?<=\d{3})\.\d/, "")
-          : "new";
   return (
     <div
       role="gridcell"
@@ -80,7 +88,7 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
     >
       {hasBar && <Bar rows={rows} row={row} column={column} />}
       <span class="grid-value clipped">{text}</span>
-      {hasBar && isLeading && <span class="grid-share">{share}</span>}
+      {hasBar && isLeading && <span class="grid-share">{shareOf(row, column)}</span>}
     </div>
   );
 }

@@ -48,7 +48,8 @@ function titleOf(name: string, groupings: Grouping[]): string {
 }
 
 export function headingOf(levels: string[], groupings: Grouping[]): string {
-  return [...levels.map((name) => titleOf(name, groupings)), "Call Stack"].join(" / ");
+  const stack = levels.some((name) => name.startsWith("blocker")) ? "Waiting Stack" : "Call Stack";
+  return [...levels.map((name) => titleOf(name, groupings)), stack].join(" / ");
 }
 
 function choose(levels: string[]): void {

@@ -35,7 +35,7 @@ function Sorter(props: {
       onClick={sort}
       title={isByMagnitude ? "The largest change either way comes first" : undefined}
     >
-      <span class="clipped">{props.children}</span>
+      <span class="grid-label">{props.children}</span>
       {direction && <Icon name={direction === "ascending" ? "up" : "down"} />}
       {isByMagnitude && <span class="muted">±</span>}
     </button>
@@ -54,11 +54,10 @@ function Heading({ grid, block }: { grid: GridState; block: Block }): JSX.Elemen
   const sort = (column: Shown) => describe(column) as JSX.HTMLAttributes<HTMLDivElement>;
   return (
     <div
-      class={`grid-heading ${isStarred ? "starred" : ""} ${only && !isNumeric(only) ? "" : "numeric"}`}
+      class={`grid-heading ${isStarred ? "starred" : ""} ${block.isPart ? "part" : ""} ${only && !isNumeric(only) ? "" : "numeric"}`}
       style={{ width: columns.reduce((sum, { width }) => sum + width, 0) }}
       {...(only ? sort(only) : { role: "presentation" })}
     >
-      {only && block.whole && <div class="grid-whole clipped">{block.whole}</div>}
       <div class="grid-title">
         {block.isMetric && columns.every(({ unit }) => unit !== "none") && (
           <button

@@ -1,6 +1,6 @@
 /* What one grid asks, what it has, and how that changes. The sort, the search, the open rows and
  * the selection are in the URL, under names that start with the grid's. */
-import { useEffect, useMemo, useState } from "preact/hooks";
+import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { ask, useAnswer, type Answer } from "../data/backend";
 import { adjust, spell, usePlace, type Parameters } from "../data/place";
 import { useInterest } from "../data/result";
@@ -41,20 +41,27 @@ export interface GridState {
 
 /** A held key would write to the URL more often than browsers allow. */
 function useCursor(
-  rows: Rows | undefined,
+  answer: Answer<Rows>,
   selected: string | undefined,
   keep: (key: string) => void,
 ) {
+  const rows = answer.value;
   const [moved, moveTo] = useState<number>();
   const key = rows && moved !== undefined ? rowAt(rows, moved)?.key : undefined;
-  useEffect(() => {
+  useLayoutEffect(() => {
     if (!key) return;
     if (key === selected) return moveTo(undefined);
     const timer = setTimeout(() => keep(key), SETTLE_MS);
     return () => clearTimeout(timer);
   }, [key, selected]);
+  /* While the selected row is on its way, the one before stays. */
+  const last = useRef<string>();
+  const find = (wanted?: string) => rows?.rows.find((row) => row.key === wanted);
   const chosen =
-    rows && (rows.rows.find((row) => row.key === selected) ?? rowAt(rows, rows.selected));
+    find(selected) ??
+    (answer.isStale ? find(last.current) : undefined) ??
+    (rows && rowAt(rows, rows.selected));
+  last.current = key ?? chosen?.key;
   return { cursor: moved ?? chosen?.index ?? 0, chosen, moveTo };
 }
 
@@ -84,7 +91,8 @@ export function useGrid(name: string, subject: Subject, rowName = `${name}-row`)
 
   const asked = useAnswer<Rows>("grid", { ...question, ...window });
   const rows = useMemo(() => asked.value && settle(asked.value), [asked.value, spell(question)]);
-  const { cursor, chosen, moveTo } = useCursor(rows, arrangement.select, (key) =>
+  const answer = { ...asked, value: rows };
+  const { cursor, chosen, moveTo } = useCursor(answer, arrangement.select, (key) =>
     adjust({ [rowName]: key }),
   );
   const change = (parts: Record<string, string | undefined>, row?: string) => {
@@ -101,7 +109,7 @@ export function useGrid(name: string, subject: Subject, rowName = `${name}-row`)
   return {
     name,
     subject,
-    answer: { ...asked, value: rows },
+    answer,
     epoch: spell({ ...about, ...order }),
     sort: title && isKnown ? { title, isAscending: !!order["sort-asc"] } : undefined,
     search: order.search ?? "",
@@ -114,8 +122,8 @@ export function useGrid(name: string, subject: Subject, rowName = `${name}-row`)
     toggle: ({ key }) =>
       setOpen(open.includes(key) ? open.filter((other) => other !== key) : [...open, key], key),
     openHotPath: async ({ key }) => {
-      const answer = await ask<Rows>("grid", { ...question, hot: key, count: 0 });
-      const opened = settle(answer, { hot: key });
+      const hot = { hot: key };
+      const opened = settle(await ask<Rows>("grid", { ...question, ...hot, count: 0 }), hot);
       setOpen(opened.open, rowAt(opened, opened.selected)?.key);
     },
     closeAll: () => setOpen([]),

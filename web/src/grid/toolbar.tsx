@@ -6,6 +6,7 @@ import { Menu, type MenuItem, type Point } from "../parts/floating";
 import { Icon } from "../parts/icon";
 import type { Rows } from "./answer";
 import { isShown, wholeOf } from "./blocks";
+import { STACKED } from "./cells";
 import { toggled } from "./header";
 import type { GridState } from "./state";
 
@@ -50,11 +51,30 @@ function ColumnPicker({ rows }: { rows?: Rows }): JSX.Element {
   );
 }
 
-function Sign({ baseline }: { baseline: string }): JSX.Element {
-  return (
-    <span class="grid-sign muted clipped" title={`Change is ${useResult().name} minus ${baseline}`}>
-      <i style={{ background: "var(--better)" }} /> less
-      <i style={{ background: "var(--worse)" }} /> more than in {baseline}
+/** What the colours of the bars mean, where there is more than one. */
+function Key({ rows }: { rows: Rows }): JSX.Element | null {
+  const baseline = usePlace().get("baseline");
+  const { name } = useResult();
+  const swatch = (colour: string, text: string) => (
+    <>
+      <i style={{ background: `var(${colour})` }} /> {text}
+    </>
+  );
+  if (baseline)
+    return (
+      <span class="grid-key muted clipped" title={`Change is ${name} minus ${baseline}`}>
+        {swatch("--better", "less")} {swatch("--worse", `more than in ${baseline}`)}
+      </span>
+    );
+  const parts = Object.entries(STACKED).filter(([part]) =>
+    rows.columns.some(
+      ({ metric, total, standsAlone }) => metric?.endsWith(part) && total && !standsAlone,
+    ),
+  );
+  return parts.length === 0 ? null : (
+    <span class="grid-key muted clipped">
+      {swatch("--running", "Effective")}
+      {parts.map(([part, colour]) => swatch(colour, part.replace(" Time", "")))}
     </span>
   );
 }
@@ -68,7 +88,6 @@ export function Toolbar({
   children?: ComponentChildren;
   last?: ComponentChildren;
 }): JSX.Element {
-  const baseline = usePlace().get("baseline");
   const rows = grid.answer.value;
   const toRows = ({ key, currentTarget }: JSX.TargetedKeyboardEvent<HTMLElement>) => {
     if (key === "Enter" || key === "ArrowDown")
@@ -77,7 +96,7 @@ export function Toolbar({
   return (
     <div class="toolbar grid-toolbar">
       {children}
-      {baseline && <Sign baseline={baseline} />}
+      {rows && <Key rows={rows} />}
       <span class="spacer" />
       <input
         type="search"
