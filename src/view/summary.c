@@ -97,6 +97,8 @@ static struct error *compare(struct scope *before, struct scope *after, struct s
     return gate_summarize(&runs, &before->query, NULL, 0, summary, &objection);
 }
 
+static void release_json(void *json) { json_decref(json); }
+
 struct error *answer_summary(struct viewer *viewer, struct viewer *baseline,
                              const struct parameters *parameters, json_t **out) {
     struct scope *scope, *before;
@@ -105,8 +107,14 @@ struct error *answer_summary(struct viewer *viewer, struct viewer *baseline,
     if (baseline) {
         TRY(viewer_scope(baseline, parameters, &before));
         TRY(compare(before, scope, &summary));
-    } else {
-        TRY(summary_build(&scope->profile, &scope->query, &summary));
+        return json_of_summary(&summary, out);
     }
-    return json_of_summary(&summary, out);
+    json_t *json = scope_recall(scope, "summary");
+    if (!json) {
+        TRY(summary_build(&scope->profile, &scope->query, &summary));
+        TRY(json_of_summary(&summary, &json));
+        scope_keep(scope, "summary", json, release_json);
+    }
+    *out = json_incref(json);
+    return NULL;
 }

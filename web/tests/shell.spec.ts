@@ -42,3 +42,13 @@ test("a view that fails leaves the rest of the page", async ({ gui, page }) => {
   await page.getByRole("button", { name: "Try again" }).click();
   await expect(page.getByRole("region", { name: "Verdict" })).toContainText("main");
 });
+
+test("another result opens without the filters of the one before", async ({ gui, page }) => {
+  gui.write("first", `trace.spend(5, "main a").spend(5, "main b")`);
+  gui.write("second", `trace.spend(5, "main c")`);
+  await page.setViewportSize({ width: 1920, height: 1080 });
+  await gui.open({ r: "first", filter: "function=a", "time-filter": "0:0.005" });
+  await page.getByRole("link", { name: /^second/ }).click();
+  await expect(page.getByRole("region", { name: "Verdict" })).toContainText("CPU time is in c.");
+  await expect(page).not.toHaveURL(/filter/);
+});

@@ -43,6 +43,11 @@ export class Place {
   href(changes: Parameters): string {
     return `#${spell(changes, this.text)}`;
   }
+
+  /** For a link that keeps what is looked at, and nothing of how: no grouping, order or selection. */
+  hrefAfresh(changes: Parameters): string {
+    return `#${spell({ ...this.scope, baseline: this.get("baseline"), ...changes })}`;
+  }
 }
 
 function here(): Place {

@@ -68,17 +68,21 @@ export function App(): JSX.Element {
           <ThemeButton theme={theme} choose={chooseTheme} />
         </Masthead>
         <div class="workspace">
-          <Navigator />
+          <Boundary name="navigator">
+            <Navigator />
+          </Boundary>
           <div class="pane">
-            {name ? (
-              <Answered answer={result}>
-                {(value) => <ResultPage key={value.name} result={value} />}
-              </Answered>
-            ) : isConfiguring ? (
-              <Configure />
-            ) : (
-              <Welcome />
-            )}
+            <Boundary name="page">
+              {name ? (
+                <Answered answer={result}>
+                  {(value) => <ResultPage key={value.name} result={value} />}
+                </Answered>
+              ) : isConfiguring ? (
+                <Configure />
+              ) : (
+                <Welcome />
+              )}
+            </Boundary>
           </div>
         </div>
       </div>

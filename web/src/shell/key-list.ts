@@ -7,4 +7,26 @@ export const KEY_LIST: Record<string, [string, string][]> = {
     ["Alt+←", "Go back"],
     ["?", "Show this list"],
   ],
+  Grids: [
+    ["↑ ↓", "Select a row; with Shift, several"],
+    ["→ ← Space", "Open or close it"],
+    ["*", "Open its hottest path"],
+    ["Enter", "Show its source"],
+    ["Shift+F10", "Show its menu"],
+    ["Ctrl+C", "Copy the selected rows"],
+  ],
+  "Flame Graph": [
+    ["← → ↑ ↓", "Select a frame"],
+    ["Enter", "Zoom to it; in the search, select the next match"],
+    ["Shift+Enter", "Show its source"],
+    ["Backspace", "Zoom out by one frame"],
+    ["Esc", "Zoom out all the way"],
+  ],
+  "Timeline, under the pointer or with the focus": [
+    ["W S", "Zoom in, and out"],
+    ["A D", "Move left, and right"],
+    ["Z", "Zoom to the filtered range"],
+    ["X", "Filter by the range that is shown"],
+    ["Esc", "Remove the time filter"],
+  ],
 };

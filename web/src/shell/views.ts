@@ -14,12 +14,11 @@ export interface View {
   hasTimeline?: boolean;
 }
 
-/* In this order: Summary, Bottom-up, Top-down, Caller/Callee, Flame Graph, Platform, Source. */
 export const views: View[] = [
   { name: "summary", title: "Summary", Component: SummaryView },
   { name: "bottom-up", title: "Bottom-up", Component: BottomUp, hasTimeline: true },
   { name: "top-down", title: "Top-down", Component: TopDown, hasTimeline: true },
   { name: "caller-callee", title: "Caller/Callee", Component: CallerCallee },
-  { name: "platform", title: "Platform", Component: Timeline },
   { name: "flame-graph", title: "Flame Graph", Component: FlameGraph, hasTimeline: true },
+  { name: "platform", title: "Platform", Component: Timeline },
 ];

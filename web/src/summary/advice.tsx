@@ -16,7 +16,7 @@ function Command({ text }: { text: string }): JSX.Element {
   const place = usePlace();
   if (!evidence) return <code>{text}</code>;
   return (
-    <a href={place.href(evidence.step)} title={text}>
+    <a href={place.hrefAfresh(evidence.step)} title={text}>
       {evidence.label}
     </a>
   );

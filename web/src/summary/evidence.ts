@@ -33,7 +33,7 @@ export function evidenceOfCommand(command: string, result: Result): Evidence | u
   const objects = values("-source-object");
   if (objects[0]) {
     const label = `Source of ${objects[0].slice(objects[0].indexOf("=") + 1)}`;
-    return { label, step: { view: "source", "source-object": objects, line: undefined } };
+    return { label, step: { view: "source", "source-object": objects } };
   }
   const [groups] = values("-group-by");
   const metric = values("-sort-desc")[0] ?? values("-column")[0] ?? report.metric;
@@ -49,14 +49,18 @@ function groupingOf(title: string | undefined, result: Result): Grouping | undef
   return result.groupings.find((grouping) => grouping.title === title);
 }
 
+/** The first of the result's metrics that the table has. */
+function metricOf({ columns }: Table, { metrics }: Result): string | undefined {
+  return columns.find(({ title }) => metrics.some((metric) => metric.title === title))?.title;
+}
+
 /** All the rows of which a table has the first few. */
-export function evidenceOfTable({ columns }: Table, result: Result): Evidence | undefined {
-  const grouping = groupingOf(columns[0]?.title, result);
-  const metric = columns.find(({ title }) => result.metrics.some((one) => one.title === title));
+export function evidenceOfTable(table: Table, result: Result): Evidence | undefined {
+  const grouping = groupingOf(table.columns[0]?.title, result);
   return (
     grouping && {
       label: "Bottom-up",
-      step: { view: "bottom-up", "group-by": grouping.name, metric: metric?.title },
+      step: { view: "bottom-up", "group-by": grouping.name, metric: metricOf(table, result) },
     }
   );
 }
@@ -71,7 +75,7 @@ export function evidenceOfCell(
   const cells = table.rows[at.row]?.cells ?? [];
   const [column, name] = [table.columns[at.column], cells[at.column]];
   if (!column?.isKey || typeof name !== "string" || name.startsWith("[")) return undefined;
-  const grouping = groupingOf(column.title, result);
+  const [grouping, metric] = [groupingOf(column.title, result), metricOf(table, result)];
   /* In a comparison, this result may lack the function. */
   const hasSource = column.unit === "symbol" && !place.get("baseline");
   if (hasSource && (!grouping || grouping.isOfFrames)) {
@@ -79,15 +83,15 @@ export function evidenceOfCell(
     const objects = [`function=${name}`, ...(module ? [`module=${module}`] : [])];
     return {
       label: `Source of ${name}`,
-      step: { view: "source", "source-object": objects, line: undefined },
+      step: { view: "source", "source-object": objects, metric },
     };
   }
   return (
     grouping && {
       label: `Bottom-up, filtered to ${name}`,
       step: {
-        ...evidenceOfTable(table, result)?.step,
         view: "bottom-up",
+        metric,
         "group-by": [...new Set([grouping.name, "function"])].join(),
         filter: [...place.list("filter"), `${grouping.name}=${name}`],
       },

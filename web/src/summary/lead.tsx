@@ -68,14 +68,14 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
           const evidence = evidenceOfCommand(command, result);
           if (!evidence) return <code>{command}</code>;
           return (
-            <a class="step" href={place.href(evidence.step)} title={command}>
+            <a class="step" href={place.hrefAfresh(evidence.step)} title={command}>
               <span class="clipped">{evidence.label}</span> <Icon name="onward" />
             </a>
           );
         })}
         <Doubts items={items} />
       </div>
-      <CopyButton text={text} />
+      <CopyButton text={baseline ? `${headline}\n\n${text}` : text} />
     </section>
   );
 }

@@ -42,7 +42,7 @@ function Name(props: { table: Table; row: number; column: number; text: string }
   return (
     <div title={evidence?.label ?? props.text}>
       {evidence ? (
-        <a class="clipped" href={place.href(evidence.step)}>
+        <a class="clipped" href={place.hrefAfresh(evidence.step)}>
           {props.text}
         </a>
       ) : (

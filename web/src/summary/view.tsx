@@ -46,7 +46,7 @@ function Detail({ node }: { node: Node }): JSX.Element {
   const [result, place] = [useResult(), usePlace()];
   const evidence = table && evidenceOfTable(table, result);
   const aside = evidence ? (
-    <a href={place.href(evidence.step)}>
+    <a href={place.hrefAfresh(evidence.step)}>
       {evidence.label} <Icon name="onward" />
     </a>
   ) : (
