@@ -28,7 +28,7 @@ test("the summary has the command line's verdict and figures", async ({ gui, pag
     "coolapp0.100s10.0%",
   ]);
   await expect(page.locator("img")).toHaveCount(0);
-  await expect(verdict).toContainText("1 caveat");
+  await expect(verdict).toContainText("10.0% of the stacks");
   await expect(page.getByRole("region", { name: "Trust" })).toContainText("10.0% of the stacks");
 
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);

@@ -22,7 +22,7 @@ export const KEY_LIST: Record<string, [string, string][]> = {
     ["Backspace", "Zoom out by one frame"],
     ["Esc", "Zoom out all the way"],
   ],
-  "Timeline, under the pointer or with the focus": [
+  "Timeline, with the pointer on it": [
     ["W S", "Zoom in, and out"],
     ["A D", "Move left, and right"],
     ["Z", "Zoom to the filtered range"],

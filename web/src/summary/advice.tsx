@@ -6,7 +6,7 @@ import { evidenceOfCommand } from "./evidence";
 import type { Advice } from "./items";
 
 /** Only a plain word gets a capital: a file or a function keeps its spelling. */
-function sentence(text: string): string {
+export function sentence(text: string): string {
   return `${text.replace(/^[a-z](?=[a-z]*[ ,'])/, (letter) => letter.toUpperCase())}.`;
 }
 

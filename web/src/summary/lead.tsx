@@ -4,7 +4,7 @@ import { useState } from "preact/hooks";
 import { usePlace } from "../data/place";
 import { useResult } from "../data/result";
 import { Icon } from "../parts/icon";
-import { Wording } from "./advice";
+import { sentence, Wording } from "./advice";
 import { evidenceOfCommand } from "./evidence";
 import { valueOf } from "./facts";
 import { changeOf, forestOf, type Item, type Summary } from "./items";
@@ -24,12 +24,17 @@ function CopyButton({ text }: { text: string }): JSX.Element {
 
 /** What casts doubt on the figures stands far below them, so it is announced here. */
 function Doubts({ items }: { items: Item[] }): JSX.Element | null {
-  const count = items.filter(({ purpose, advice }) => purpose === "trust" && advice).length;
+  const [first, ...rest] = items.flatMap(
+    ({ purpose, advice }) => (purpose === "trust" && advice) || [],
+  );
   const show = () => document.querySelector(`[aria-label="${TRUST_TITLE}"]`)?.scrollIntoView();
-  if (count === 0) return null;
+  if (!first) return null;
   return (
     <button class="step flagged" onClick={show}>
-      <Icon name="flag" /> {count} {count === 1 ? "caveat" : "caveats"} <Icon name="down" />
+      <Icon name="flag" />
+      <span class="clipped">{sentence(first.message)}</span>
+      {rest.length > 0 && <b>+{rest.length}</b>}
+      <Icon name="down" />
     </button>
   );
 }

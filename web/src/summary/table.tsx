@@ -61,7 +61,7 @@ export function TopTable({ name, table }: { name: string; table: Table }): JSX.E
         <tr>
           {table.columns.map(({ title, unit }, i) => (
             <th class={isText(unit) ? "text" : "number"} colSpan={hasBar(i) ? 2 : 1}>
-              {title.replace("(%)", "").replaceAll(":", ": ")}&nbsp;
+              {title.replace("(%)", "").replaceAll(":", ": ")}
               <Help title={title} />
             </th>
           ))}

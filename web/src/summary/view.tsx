@@ -62,6 +62,17 @@ function Detail({ node }: { node: Node }): JSX.Element {
   );
 }
 
+/** Histograms that follow each other are read together, so they share a row. */
+function rowsOf(cards: Node[]): Node[][] {
+  const rows: Node[][] = [];
+  for (const card of cards) {
+    const last = rows.at(-1);
+    if (card.histogram && last?.[0]?.histogram) last.push(card);
+    else rows.push([card]);
+  }
+  return rows;
+}
+
 function Page({ summary }: { summary: Summary }): JSX.Element {
   const part = (purpose: Purpose) => forestOf(summary.items, purpose);
   const [details, trust] = [part("detail").roots, part("trust")];
@@ -76,9 +87,10 @@ function Page({ summary }: { summary: Summary }): JSX.Element {
         <Totals roots={part("total").roots} />
         <Changes roots={part("change").roots} />
         <div class="cards">
-          {cards.map((node) => (
-            <Detail node={node} />
-          ))}
+          {rowsOf(cards).map((row) => {
+            const details = row.map((node) => <Detail node={node} />);
+            return row.length > 1 ? <div class="cards">{details}</div> : details;
+          })}
           {hasTrust && (
             <Card name={TRUST_TITLE}>
               <Facts nodes={trust.roots} hasNotes />
