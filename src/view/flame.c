@@ -8,7 +8,6 @@
 
 #include <inttypes.h>
 #include <math.h>
-#include <xxhash.h>
 
 enum { USUAL_RESOLUTION = 2500, MAX_RESOLUTION = 100000, MAX_PLAIN_STEP = 24 };
 
@@ -65,10 +64,8 @@ static struct error *find_flame(struct graph *graph, struct viewer *viewer, stru
     }
     struct kept_flames *kept = scope_recall(scope, buffer_string(&key));
     if (!kept) {
-        struct forest forest;
-        TRY(forest_init(&forest, &scope->profile, graph->baseline, &query, is_by_thread));
         kept = NEW(struct kept_flames);
-        kept->forest = forest;
+        forest_init(&kept->forest, &scope->profile, graph->baseline, &query, is_by_thread);
         scope_keep(scope, buffer_string(&key), kept, release_flames);
     }
     bool is_inverted = parameters_text(parameters, "inverted", NULL);
@@ -87,12 +84,8 @@ struct digest {
 };
 
 static struct digest digest_of(const struct label *label) {
-    uint64_t hash = 0;
-    const char *parts[] = {label->name, label->full_name, label->module, label->file};
-    for (size_t i = 0; i < COUNT_OF(parts); i++)
-        hash = XXH3_64bits_withSeed(parts[i], strlen(parts[i]), hash);
     struct digest digest;
-    snprintf(digest.text, sizeof digest.text, "~%010" PRIx64, hash >> 24);
+    snprintf(digest.text, sizeof digest.text, "~%010" PRIx64, label->hash >> 24);
     return digest;
 }
 
@@ -141,8 +134,8 @@ static json_t *describe_label(const struct label *label) {
 }
 
 static bool is_noise(const struct graph *graph, const struct box *box) {
-    struct estimate sides[SIDE_COUNT];
-    for (size_t side = 0; side < SIDE_COUNT; side++)
+    struct estimate sides[SIDE_LIMIT];
+    for (size_t side = 0; side < SIDE_LIMIT; side++)
         sides[side] = (struct estimate){box->total[side].amount, box->total[side].samples, 1};
     return fabs(sides[0].mean - sides[1].mean) <=
            sampling_margin(graph->baseline, graph->metric, sides[0], sides[1]);
@@ -186,7 +179,7 @@ static void add_sides(const struct graph *graph, const char *search, json_t *ans
     struct flame *flame = graph->flame;
     AUTO(free) uint64_t *found = *search ? flame_search(flame, search) : NULL;
     json_t *sides = add_column(answer, "sides");
-    for (enum flame_side side = 0; side < flame->forest->side_count; side++) {
+    for (enum side side = 0; side < flame->forest->side_count; side++) {
         json_t *columns = json_object();
         json_array_append_new(sides, columns);
         json_t *totals = add_column(columns, "total"), *selves = add_column(columns, "self");
@@ -195,7 +188,7 @@ static void add_sides(const struct graph *graph, const char *search, json_t *ans
             add_amount(totals, graph->metric, flame->boxes.items[*id].total[side].amount);
             add_amount(selves, graph->metric, flame_self(flame, *id, side));
             if (found)
-                add_amount(matched, graph->metric, found[(size_t)*id * SIDE_COUNT + side]);
+                add_amount(matched, graph->metric, found[(size_t)*id * SIDE_LIMIT + side]);
         }
     }
 }

@@ -28,7 +28,9 @@ answer_function answer_result;
 /* The summary's items in preorder, and its text. With a baseline, those of the comparison. */
 answer_function answer_summary;
 
-/* One of the stacks of a row. Takes row (filters), metric, role and index. */
+/* One of the stacks of a row. Takes row (filters), metric, role and index; and for a row in a tree,
+ * each callee from the root, or each caller from the innermost frame, or with skip from the next.
+ */
 answer_function answer_stacks;
 
 /* The timeline: its tracks; what they hold, from tracks, start, end and bin-count; and what one

@@ -40,52 +40,58 @@ static bool is_of_waits(const struct filter *filter) {
     return false;
 }
 
-/* As in the reports, what was waited for is weighed by the wait where CPU Time was asked for. */
-static struct metric suit_metric(const struct profile *row, const struct query *query) {
-    struct metric waited = metric_of(row, METRIC_WAIT_TIME);
-    bool suits = query->metrics[0].id == METRIC_CPU_TIME && is_of_waits(&query->filter) &&
-                 waited.unit != UNIT_NONE && metric_total(row, waited) > 0;
-    return suits ? waited : query->metrics[0];
+/* As in the reports, what was waited for is weighed by the wait where CPU Time was asked for. A
+ * spin lock has no wait. */
+static void rank_row(struct row_stacks *stacks, const struct profile *profile, struct query *query,
+                     const struct route *route) {
+    struct metric choices[] = {query->metrics[0], metric_of(profile, METRIC_SPIN_TIME)};
+    bool is_waited_for = choices[0].id == METRIC_CPU_TIME && is_of_waits(&query->filter);
+    if (is_waited_for)
+        choices[0] = metric_of(profile, METRIC_WAIT_TIME);
+    const chain_vector *own = &stacks->chains[CHAIN_OWN];
+    for (size_t i = 0; i < (is_waited_for ? 2 : 1) && own->count == 0; i++) {
+        stacks->metric = query->metrics[0] = choices[i];
+        chains_rank(profile, &stacks->paths, query, route, stacks->chains);
+    }
+    stacks->total = 0;
+    vector_each (chain, own)
+        stacks->total += chain->amount;
 }
 
-static void rank_row(struct row_stacks *stacks, const struct scope *scope, struct query *query) {
-    struct profile row = scope->profile;
-    if (filter_is_set(&query->filter)) {
-        row.unfiltered = scope->whole->samples;
-        row.samples = filter_select(&scope->profile, query);
+/* The row is what its filters select, and in a tree also its route. */
+static struct error *read_row(const struct profile *profile, const struct parameters *parameters,
+                              struct filter *filter, struct route *route, struct buffer *key) {
+    TRY(parameters_count(parameters, "skip", 1, &route->skipped_count));
+    buffer_printf(key, " %zu", route->skipped_count);
+    vector_each (parameter, &parameters->list) {
+        bool is_callee = strcmp(parameter->name, "callee") == 0;
+        if (is_callee || strcmp(parameter->name, "caller") == 0) {
+            route->is_from_root = is_callee;
+            vector_push(&route->names,
+                        interner_find(&profile->strings, bytes_of_string(parameter->value)));
+        } else if (strcmp(parameter->name, "row") == 0) {
+            TRY(filter_add_condition(filter, parameter->value));
+        } else {
+            continue;
+        }
+        buffer_printf(key, " %s %zu %s", parameter->name, strlen(parameter->value),
+                      parameter->value);
     }
-    stacks->metric = query->metrics[0] = suit_metric(&row, query);
-    bool may_wait =
-        !(metric_activities(stacks->metric) & ~ACTIVITIES_WAITING) || is_of_waits(&query->filter);
-    AUTO(fold) struct fold fold;
-    fold_init(&fold, &row, query, may_wait ? CHAIN_DIMENSIONS : 0);
-    stacks->total = fold.totals[0];
-    for (enum chain_role role = 0; role < (may_wait ? CHAIN_ROLE_COUNT : 1); role++) {
-        chain_vector *chains = &stacks->chains[role];
-        chains_rank(&row, &stacks->paths, &fold, role, chains);
-        if (chains->count == 1 && !chains->items->path)
-            chains->count = 0;
-    }
-    if (filter_is_set(&query->filter))
-        profile_samples_deinit(&row.samples);
-    if (row.occupancy != scope->profile.occupancy)
-        free(row.occupancy);
+    return NULL;
 }
+
+static void route_deinit(struct route *route) { vector_deinit(&route->names); }
+DEFINE_AUTO_DEINIT(route)
 
 static struct error *find_stacks(struct scope *scope, const struct parameters *parameters,
                                  struct row_stacks **out) {
     struct query query = scope->query;
     query.filter = (struct filter){0};
-    query.metric_count = 1;
     TRY(parameters_metric(parameters, "metric", scope->whole, &query.metrics[0]));
     AUTO(buffer) struct buffer key = {0};
     buffer_printf(&key, "%u %u", query.metrics[0].id, query.metrics[0].event);
-    vector_each (parameter, &parameters->list) {
-        if (strcmp(parameter->name, "row") != 0)
-            continue;
-        TRY(filter_add_condition(&query.filter, parameter->value));
-        buffer_printf(&key, " %zu %s", strlen(parameter->value), parameter->value);
-    }
+    AUTO(route) struct route route = {0};
+    TRY(read_row(scope->whole, parameters, &query.filter, &route, &key));
     struct row_stacks *stacks = *out = scope_recall(scope, "stacks");
     if (!stacks) {
         stacks = *out = NEW(struct row_stacks);
@@ -96,7 +102,7 @@ static struct error *find_stacks(struct scope *scope, const struct parameters *p
     }
     forget_row(stacks);
     stacks->key = buffer_take_string(&key);
-    rank_row(stacks, scope, &query);
+    rank_row(stacks, &scope->profile, &query, &route);
     return NULL;
 }
 

@@ -5,11 +5,11 @@
 void flame_init(struct flame *flame, const struct forest *forest, bool is_inverted) {
     *flame = (struct flame){forest, is_inverted,
                             .box_of_label = NEW_ARRAY(uint32_t, forest->labels.count)};
-    const struct call *calls = forest->calls.items;
+    const struct flame_call *calls = forest->calls.items;
     for (uint32_t id = 1; id < forest->calls.count; id++)
         if (calls[id].parent &&
             (is_inverted ? calls[id].self.amount > 0 : !calls[calls[id].parent].parent))
-            vector_push(&flame->strands, (struct strand){id, id});
+            vector_push(&flame->strands, (struct flame_strand){id, id});
     struct box root = {.count = flame->strands.count};
     for (size_t side = 0; side < forest->side_count; side++)
         root.total[side] = calls[forest->roots[side]].total;
@@ -25,7 +25,7 @@ void flame_deinit(struct flame *flame) {
 /* A strand as it goes on from a child of the box that is being opened. */
 struct sequel {
     uint32_t box;
-    struct strand strand;
+    struct flame_strand strand;
 };
 
 typedef VECTOR(struct sequel) sequel_vector;
@@ -39,16 +39,15 @@ static uint32_t child_with(struct flame *flame, uint32_t parent, uint32_t label)
     return *child;
 }
 
-static void follow(struct flame *flame, uint32_t parent, struct strand strand,
+static void follow(struct flame *flame, uint32_t parent, struct flame_strand strand,
                    sequel_vector *sequels) {
-    const struct call *calls = flame->forest->calls.items, *call = &calls[strand.call];
+    const struct flame_call *calls = flame->forest->calls.items, *call = &calls[strand.call];
     /* Threads stay at the root when their stacks are turned over. */
     bool is_thread = parent == 0 && call->thread;
     uint32_t id = child_with(flame, parent, is_thread ? call->thread : call->label);
     struct box *child = &flame->boxes.items[id];
     struct weight weight = flame->is_inverted ? calls[strand.leaf].self : call->total;
-    child->total[call->side].amount += weight.amount;
-    child->total[call->side].samples += weight.samples;
+    weight_add(&child->total[call->side], weight);
     child->is_inlined &= call->is_inlined && !is_thread;
 
     size_t before = sequels->count;
@@ -87,7 +86,7 @@ const struct box *flame_open(struct flame *flame, uint32_t id) {
     return &boxes[id];
 }
 
-uint64_t flame_self(struct flame *flame, uint32_t id, enum flame_side side) {
+uint64_t flame_self(struct flame *flame, uint32_t id, enum side side) {
     const struct box *box = flame_open(flame, id);
     uint64_t self = box->total[side].amount;
     for (uint32_t i = 0; i < box->count; i++)
@@ -121,8 +120,8 @@ static void list_children(struct flame *flame, uint32_t id, const uint64_t *floo
 
 /* Returns whether they are few enough. */
 static bool list_levels(struct flame *flame, uint32_t zoom, size_t resolution, id_vector *out) {
-    uint64_t floors[SIDE_COUNT];
-    for (size_t side = 0; side < SIDE_COUNT; side++)
+    uint64_t floors[SIDE_LIMIT];
+    for (size_t side = 0; side < SIDE_LIMIT; side++)
         floors[side] = flame->boxes.items[zoom].total[side].amount / resolution;
     size_t first = out->count, next = first;
     list_children(flame, zoom, floors, out);
@@ -144,7 +143,7 @@ void flame_list_visible(struct flame *flame, uint32_t zoom, size_t resolution, i
 /* For each call, how much of its total has a match there or beyond. If inverted, beyond means
  * among the callers, and any amount but 0 stands for all. */
 static uint64_t *search_calls(const struct flame *flame, const bool *matches) {
-    const struct call *calls = flame->forest->calls.items;
+    const struct flame_call *calls = flame->forest->calls.items;
     size_t count = flame->forest->calls.count;
     uint64_t *found = NEW_ARRAY(uint64_t, count);
     for (size_t id = 1; flame->is_inverted && id < count; id++)
@@ -164,22 +163,22 @@ uint64_t *flame_search(const struct flame *flame, const char *text) {
         matches[label - forest->labels.items] = label->is_function && strcasestr(label->name, text);
     AUTO(free) uint64_t *of_call = search_calls(flame, matches);
 
-    uint64_t *found = NEW_ARRAY(uint64_t, flame->boxes.count * SIDE_COUNT);
+    uint64_t *found = NEW_ARRAY(uint64_t, flame->boxes.count * SIDE_LIMIT);
     for (size_t id = flame->boxes.count; id-- > 0;) {
         const struct box *box = &flame->boxes.items[id];
-        uint64_t *own = &found[id * SIDE_COUNT];
+        uint64_t *own = &found[id * SIDE_LIMIT];
         for (uint32_t i = 0; !box->is_open && i < box->count; i++) {
-            struct strand strand = flame->strands.items[box->first + i];
+            struct flame_strand strand = flame->strands.items[box->first + i];
             if (of_call[strand.call])
                 own[forest->calls.items[strand.call].side] +=
                     flame->is_inverted ? forest->calls.items[strand.leaf].self.amount
                                        : of_call[strand.call];
         }
-        for (size_t side = 0; side < SIDE_COUNT; side++) {
+        for (size_t side = 0; side < SIDE_LIMIT; side++) {
             if (matches[box->label])
                 own[side] = box->total[side].amount;
             if (id > 0)
-                found[(size_t)box->parent * SIDE_COUNT + side] += own[side];
+                found[(size_t)box->parent * SIDE_LIMIT + side] += own[side];
         }
     }
     return found;

@@ -10,11 +10,11 @@ struct box {
     /* Of its children once it is open, and till then of the strands that they will be made from. */
     uint32_t first, count;
     bool is_open, is_inlined;
-    struct weight total[SIDE_COUNT];
+    struct weight total[SIDE_LIMIT];
 };
 
 /* A call that is yet to get its box. It weighs its total, or if inverted the self of `leaf`. */
-struct strand {
+struct flame_strand {
     uint32_t call, leaf;
 };
 
@@ -22,7 +22,7 @@ struct flame {
     const struct forest *forest;
     bool is_inverted; /* so the root's children are the innermost frames, and theirs the callers */
     VECTOR(struct box) boxes;
-    VECTOR(struct strand) strands;
+    VECTOR(struct flame_strand) strands;
     uint32_t *box_of_label; /* scratch space */
 };
 
@@ -33,7 +33,7 @@ void flame_deinit(struct flame *flame);
 const struct box *flame_open(struct flame *flame, uint32_t box);
 
 /* What of a box's amount is in none of its children. Opens it. */
-uint64_t flame_self(struct flame *flame, uint32_t box, enum flame_side side);
+uint64_t flame_self(struct flame *flame, uint32_t box, enum side side);
 
 /* Appends the boxes beyond `zoom` that have a `resolution`th of it on either side, level by level,
  * with siblings in alphabetical order. Where they are too many, only wider or nearer ones. */

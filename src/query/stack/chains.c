@@ -51,13 +51,6 @@ static uint32_t link_of(struct ranker *ranker, uint32_t path) {
     return link;
 }
 
-static uint32_t stack_in_role(const struct profile *profile, const uint32_t *ids,
-                              enum chain_role role) {
-    return role == CHAIN_OWN       ? ids[DIMENSION_STACK]
-           : role == CHAIN_BLOCKER ? ids[DIMENSION_BLOCKER]
-                                   : profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT]].stack;
-}
-
 /* The innermost frame is a call too if the thread waits there, or the mode hides what it called. */
 static bool ends_in_call(const struct ranker *ranker, uint32_t stack, enum chain_role role) {
     const struct profile *profile = ranker->profile;
@@ -79,23 +72,22 @@ static int compare_chains(const void *left, const void *right) {
     return COMPARE(b->amount, a->amount) ?: COMPARE(a->path, b->path);
 }
 
-void chains_rank(const struct profile *profile, const struct paths *paths, const struct fold *fold,
-                 enum chain_role role, chain_vector *out) {
+/* `amounts` are by stack. */
+static void rank_stacks(const struct profile *profile, const struct paths *paths,
+                        const uint64_t *amounts, enum chain_role role, chain_vector *out) {
     AUTO(ranker) struct ranker ranker = {profile, paths,
                                          .site_of_frame = NEW_ARRAY(uint32_t, paths->frames.count),
                                          .link_of_path = NEW_ARRAY(uint32_t, paths->paths.count)};
     AUTO(map) struct map chains = {0};
     AUTO(vector) VECTOR(struct ending) endings = {0}; /* by link */
-    for (size_t i = 0; i < fold->slices.count; i++) {
-        uint64_t amount = *sums_of(&fold->sums, i);
-        if (amount == 0)
+    for (uint32_t stack = 0; stack < profile->stacks.count; stack++) {
+        if (amounts[stack] == 0)
             continue;
-        uint32_t stack = stack_in_role(profile, fold->slices.items[i].ids, role);
         uint32_t path = paths->of_stack[stack], link = link_of(&ranker, path);
         if (link >= endings.count)
             vector_resize(&endings, (size_t)link + 1);
         struct ending *ending = &endings.items[link];
-        ending->amount += amount;
+        ending->amount += amounts[stack];
         if (ending->chain)
             continue;
         struct path last = paths->paths.items[path];
@@ -118,4 +110,67 @@ void chains_rank(const struct profile *profile, const struct paths *paths, const
         }
     }
     vector_sort(out, compare_chains);
+}
+
+static bool is_named(const struct profile *profile, const struct paths *paths, uint32_t path,
+                     uint32_t name) {
+    uint32_t function = paths->frames.items[paths->paths.items[path].frame].function;
+    return path && profile->functions.items[function].full_name == name;
+}
+
+/* By path, whether it takes the route. The caller frees the array. */
+static bool *find_takers(const struct profile *profile, const struct paths *paths,
+                         const struct route *route) {
+    const uint32_t *names = route->names.items;
+    size_t count = route->names.count;
+    bool *takes = NEW_ARRAY(bool, paths->paths.count);
+    AUTO(free) uint32_t *steps = NEW_ARRAY(uint32_t, paths->paths.count); /* beyond all if astray */
+    for (uint32_t path = 1; path < paths->paths.count; path++) {
+        if (route->is_from_root) {
+            uint32_t before = steps[paths->paths.items[path].parent];
+            steps[path] = before >= count                                 ? before
+                          : is_named(profile, paths, path, names[before]) ? before + 1
+                                                                          : UINT32_MAX;
+        } else {
+            uint32_t at = path;
+            for (size_t i = 0; i < route->skipped_count; i++)
+                at = paths->paths.items[at].parent;
+            for (; steps[path] < count && is_named(profile, paths, at, names[steps[path]]);
+                 steps[path]++)
+                at = paths->paths.items[at].parent;
+        }
+        takes[path] = steps[path] == count;
+    }
+    return takes;
+}
+
+void chains_rank(const struct profile *profile, const struct paths *paths,
+                 const struct query *query, const struct route *route,
+                 chain_vector out[CHAIN_ROLE_COUNT]) {
+    const struct profile_samples *samples = &profile->samples;
+    const struct metric *metric = query->metrics;
+    unsigned activities = metric->unit == UNIT_NONE ? 0 : metric_activities(*metric);
+    bool has_objects = !(activities & ~ACTIVITIES_WAITING);
+    size_t stack_count = profile->stacks.count;
+    AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
+    AUTO(free) bool *takes = route->names.count > 0 ? find_takers(profile, paths, route) : NULL;
+    AUTO(free) uint64_t *amounts = NEW_ARRAY(uint64_t, CHAIN_ROLE_COUNT * stack_count);
+    for (size_t i = 0; i < samples->count; i++) {
+        uint32_t stack = samples->ids[DIMENSION_STACK][i];
+        if (is_dropped[i] || !sample_is_among(samples, i, activities) ||
+            (takes && !takes[paths->of_stack[stack]]))
+            continue;
+        uint64_t amount = metric_amount(profile, metric, i);
+        amounts[stack] += amount;
+        if (!has_objects)
+            continue;
+        uint32_t maker = profile->sync_objects.items[samples->ids[DIMENSION_SYNC_OBJECT][i]].stack;
+        amounts[CHAIN_BLOCKER * stack_count + samples->ids[DIMENSION_BLOCKER][i]] += amount;
+        amounts[CHAIN_MAKER * stack_count + maker] += amount;
+    }
+    for (enum chain_role role = 0; role < (has_objects ? CHAIN_ROLE_COUNT : 1); role++) {
+        rank_stacks(profile, paths, amounts + role * stack_count, role, &out[role]);
+        if (out[role].count == 1 && !out[role].items->path)
+            out[role].count = 0;
+    }
 }

@@ -2,7 +2,6 @@
  * the lines on which the innermost function ran do not: the heaviest stands for them all. */
 #pragma once
 
-#include "query/fold.h"
 #include "query/stack/paths.h"
 
 enum chain_role {
@@ -19,9 +18,15 @@ struct chain {
 
 typedef VECTOR(struct chain) chain_vector;
 
-/* What the fold of `chains_rank` must tell apart. */
-#define CHAIN_DIMENSIONS (DIMENSION_BIT(DIMENSION_BLOCKER) | DIMENSION_BIT(DIMENSION_SYNC_OBJECT))
+/* A row of a tree of calls: its functions' full names, as ids in the profile's strings. */
+struct route {
+    id_vector names;
+    bool is_from_root;    /* or else from the innermost frame outwards */
+    size_t skipped_count; /* of innermost frames */
+};
 
-/* Fills an empty vector. Their amounts, of the fold's first metric, add up to its total. */
-void chains_rank(const struct profile *profile, const struct paths *paths, const struct fold *fold,
-                 enum chain_role role, chain_vector *out);
+/* Ranks the samples that pass the query's conditions and take the route, by its first metric. The
+ * amounts of each role add up to the same, unless no stack is known in it: then it stays empty. */
+void chains_rank(const struct profile *profile, const struct paths *paths,
+                 const struct query *query, const struct route *route,
+                 chain_vector out[CHAIN_ROLE_COUNT]);

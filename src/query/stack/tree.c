@@ -27,7 +27,7 @@ static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t grou
         return child;
     uint32_t depth = tree->nodes.items[parent].depth + 1;
     map_put(&builder->children, map_pair(parent, group), tree->nodes.count);
-    vector_push(&tree->nodes, (struct call_node){parent, depth, group, is_context, !is_context});
+    vector_push(&tree->nodes, (struct call_node){parent, depth, group, is_context});
     return tree->nodes.count - 1;
 }
 
@@ -36,11 +36,7 @@ static uint32_t callee_of(struct builder *builder, uint32_t caller, uint32_t fra
     const struct call_node *node = &builder->tree->nodes.items[caller];
     if (!builder->keeps_repeats && !node->is_context && node->group == group)
         return caller;
-    uint32_t id = child_of(builder, caller, group, false);
-    struct call_node *callee = &builder->tree->nodes.items[id];
-    callee->function = builder->paths.frames.items[frame].function;
-    callee->is_inlined &= builder->paths.frames.items[frame].is_inlined;
-    return id;
+    return child_of(builder, caller, group, false);
 }
 
 /* Climbs only to the first path that has a node, so each path is visited once in each context. */

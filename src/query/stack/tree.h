@@ -9,8 +9,6 @@ struct call_node {
     uint32_t depth;
     uint32_t group; /* in `contexts` or in `frames` */
     bool is_context;
-    bool is_inlined;   /* in every call */
-    uint32_t function; /* one of the group's */
 };
 
 struct call_tree {

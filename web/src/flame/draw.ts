@@ -93,9 +93,10 @@ export function paint(context: CanvasRenderingContext2D, scene: Scene): void {
     const y = topOf(scene, first + i);
     for (const box of row) (box.narrow ? paintNarrow : paintFrame)(context, scene, box, y);
   });
+  const selected = scene.selected ?? (scene.zoom.parent && scene.zoom);
   context.strokeStyle = scene.palette("--text");
   for (const box of rows.flat()) {
-    const thickness = box.frame === scene.selected ? 2 : box === scene.hovered ? 1 : 0;
+    const thickness = box.frame === selected ? 2 : box === scene.hovered ? 1 : 0;
     if (thickness && !box.narrow) outline(context, box, topOf(scene, box.frame.depth), thickness);
   }
 }

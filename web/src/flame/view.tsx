@@ -89,7 +89,8 @@ export function FlameGraph(): JSX.Element {
     inverted: place.get("flame-inverted"),
     "by-thread": place.get("flame-by-thread"),
   };
-  const answer = useZoomed(question, place.get("flame-zoom") ?? "", text);
+  const zoomPath = place.get("flame-zoom") ?? "";
+  const answer = useZoomed(question, zoomPath, text);
   const zoomed = answer.value;
   const graph = zoomed?.graph;
   const [isRootAtTop, setRootAtTop] = usePreference("flame-root-at-top", false);
@@ -101,10 +102,11 @@ export function FlameGraph(): JSX.Element {
     ([name]) => question.baseline && name === place.get("flame-widths"),
   ) ?? ["result", WIDTHS.result];
 
-  const [selection, setSelection] = useState<string>();
-  const chosen = graph && selection !== undefined ? follow(graph, selection) : undefined;
+  /* A selection lasts as long as the zoom that it was made in. */
+  const [selection, setSelection] = useState<{ zoom: string; path: string }>();
+  const chosen = graph && selection?.zoom === zoomPath ? follow(graph, selection.path) : undefined;
   const selected = chosen?.isWhole ? chosen.frame : undefined;
-  const select = (frame?: Frame) => setSelection(frame && pathOf(frame));
+  const select = (frame?: Frame) => setSelection(frame && { zoom: zoomPath, path: pathOf(frame) });
 
   const body = ({ graph, zoom }: Zoomed) =>
     graph.root.total.some(Boolean) ? (

@@ -2,6 +2,7 @@
 import { format } from "../data/format";
 import { go, type Parameters, type Place } from "../data/place";
 import type { MenuItem } from "../parts/floating";
+import type { Route } from "../stacks/pane";
 import { cellOf, rowAt, type Row, type Rows } from "./answer";
 import type { Block } from "./blocks";
 
@@ -39,17 +40,37 @@ function selectors(rows: Rows, row: Row): Row[] {
   return chain;
 }
 
-/** The filters that select the row's samples, and what to call those. */
-export function selectionOf(rows: Rows, row: Row): { filters: string[]; title: string } {
+/** The calls that lead to a row, unless it is a group or the frames are loops. */
+function routeOf(rows: Rows, row: Row): Route | undefined {
+  const calls = [];
+  let at: Row | undefined = row;
+  for (; at && isOfStack(rows, at) && isFunction(rows, at); at = rowAt(rows, at.parent))
+    calls.unshift(fullName(rows, at));
+  if (calls.length === 0) return undefined;
+  if (rows.levels.length === 1) return { callee: calls };
+  const namesInnermost = rows.levels.slice(0, -1).some((name) => /function|callstack/.test(name));
+  return { caller: calls, skip: Number(namesInnermost) };
+}
+
+/** What selects the row's samples, and what to call those. */
+export function selectionOf(
+  rows: Rows,
+  row: Row,
+): { filters: string[]; route?: Route; title: string } {
   const chain = selectors(rows, row);
-  const filters = chain.flatMap((link) => {
+  const route = routeOf(rows, row);
+  const filters = chain.slice(0, route && -1).flatMap((link) => {
     const module = isFunction(rows, link) && !isOfStack(rows, link) && cellOf(rows, link, "Module");
     return [conditionOf(rows, link), ...(module ? [`module=${module}`] : [])];
   });
   const names = chain.map(
     (link, i) => (i > 0 && isOfStack(rows, link) ? "through " : "") + link.name,
   );
-  return { filters, title: names.join(" / ").replace(" / through ", " through ") || "everything" };
+  return {
+    filters,
+    route,
+    title: names.join(" / ").replace(" / through ", " through ") || "everything",
+  };
 }
 
 /** The step to the row's code, if it has any. */

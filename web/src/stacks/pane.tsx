@@ -11,7 +11,7 @@ import { Answered, Notice } from "../parts/notice";
 import { isMarker, KIND_TITLES, placeOf, toSource, type Code } from "./code";
 
 const ROLES = {
-  own: { label: "Waited", help: "The stacks that waited" },
+  own: { label: "Waited", help: "The stacks that waited or spun" },
   blocker: { label: "Held by", help: "The stacks that held or signalled the object meanwhile" },
   maker: { label: "Made at", help: "Where the object was made, or else first waited for" },
 };
@@ -105,10 +105,24 @@ function Pager(props: { stacks: Stacks; amount: number; turn: (index: number) =>
   );
 }
 
+/** The full names of the functions that lead to a row of a tree: from the root, or from the innermost
+ * frame, or with `skip` from its caller. */
+export type Route = { callee: string[] } | { caller: string[]; skip: number };
+
 /** `filters` select the row, as the command line spells them. */
-export function StackPane(props: { filters: readonly string[]; title: string }): JSX.Element {
+export function StackPane(props: {
+  filters: readonly string[];
+  route?: Route;
+  title: string;
+}): JSX.Element {
   const [role, setRole] = useState<Role>("own");
-  const question = { ...usePlace().scope, row: props.filters, metric: useInterest().title, role };
+  const question = {
+    ...usePlace().scope,
+    ...props.route,
+    row: props.filters,
+    metric: useInterest().title,
+    role,
+  };
   const key = spell(question);
   const [page, setPage] = useState({ key, index: 0 });
   const answer = useAnswer<Stacks>("stacks", {
