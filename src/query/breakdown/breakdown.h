@@ -59,6 +59,7 @@ struct breakdown {
     struct sums sums;          /* by node: each side's aspects' metrics */
     id_vector order; /* for an outline: by node, the sibling that is sorted to its place */
     struct map roots;
+    id_vector children; /* by thing, the last node that was made for it */
 };
 
 /* For GROW_GROUPS, or else for the others. `baseline` may be NULL, and is not needed afterwards. */
@@ -66,6 +67,9 @@ struct error *breakdown_new(const struct profile *profile, const struct profile 
                             const struct query *query, bool is_grouped, struct breakdown **out)
     MUST_USE;
 void breakdown_free(struct breakdown *breakdown);
+
+/* Fills the last catalog, which is put off until callers are wanted if no baseline is in it. */
+void breakdown_list_frames(struct breakdown *breakdown);
 
 /* The root of a tree. Its one child is the function `focus`, or "Total" for 0, where the growth is
  * of callers or callees. It may forget all other nodes, to bound the memory. */

@@ -3,17 +3,41 @@
 #include "query/breakdown/breakdown.h"
 #include "query/report/reports.h"
 
-static void note_frames(struct catalog *catalog, enum side side, const struct ground *ground) {
+/* Paths are marked first and then visited in order, which spares a cache miss for each slice. */
+static void note_frames(struct catalog *catalog, enum side side, const struct ground *ground,
+                        bool has_callers) {
     const struct paths *paths = &ground->paths;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, paths->paths.count);
     vector_each (slice, &ground->fold.slices)
         is_used[paths->of_stack[slice->ids[DIMENSION_STACK]]] = true;
+    AUTO(free) bool *has_frame = NEW_ARRAY(bool, paths->frames.count);
     for (size_t path = paths->paths.count; path-- > 1;) {
         if (!is_used[path])
             continue;
-        is_used[paths->paths.items[path].parent] = true;
-        catalog_note(catalog, side, paths, paths->paths.items[path].frame, NULL);
+        is_used[paths->paths.items[path].parent] |= has_callers;
+        has_frame[paths->paths.items[path].frame] = true;
     }
+    for (uint32_t frame = 0; frame < paths->frames.count; frame++)
+        if (has_frame[frame])
+            catalog_note(catalog, side, paths, frame, NULL);
+}
+
+static void note_level(struct catalog *catalog, enum side side, const struct ground *ground) {
+    if (grouping_is_of_frames(catalog->grouping)) {
+        note_frames(catalog, side, ground, false);
+        return;
+    }
+    vector_each (slice, &ground->fold.slices)
+        catalog_note(catalog, side, &ground->paths, 0, slice->ids);
+}
+
+void breakdown_list_frames(struct breakdown *breakdown) {
+    struct catalog *catalog = &breakdown->catalogs[breakdown->level_count];
+    if (catalog->hashes.count > 0)
+        return;
+    for (size_t side = 0; side < breakdown->side_count; side++)
+        note_frames(catalog, side, &breakdown->grounds[side], true);
+    catalog_finish(catalog);
 }
 
 static void read_side(struct breakdown *breakdown, enum side side, const struct profile *profile,
@@ -27,11 +51,7 @@ static void read_side(struct breakdown *breakdown, enum side side, const struct 
     paths_init(&ground->paths, profile, &query);
     fold_init(&ground->fold, profile, &query, dimensions);
     for (size_t level = 0; level < breakdown->level_count; level++)
-        vector_each (slice, &ground->fold.slices)
-            catalog_note(&breakdown->catalogs[level], side, &ground->paths,
-                         paths_innermost_frame(&ground->paths, slice->ids[DIMENSION_STACK]),
-                         slice->ids);
-    note_frames(&breakdown->catalogs[breakdown->level_count], side, ground);
+        note_level(&breakdown->catalogs[level], side, ground);
     if (breakdown->level_count == 0)
         trunk_init(&ground->trunk, &ground->paths, &ground->fold);
 }
@@ -119,8 +139,10 @@ struct error *breakdown_new(const struct profile *profile, const struct profile 
             return error;
         }
     }
-    for (size_t level = 0; level <= breakdown->level_count; level++)
+    for (size_t level = 0; level < breakdown->level_count; level++)
         catalog_finish(&breakdown->catalogs[level]);
+    if (baseline || !is_grouped)
+        breakdown_list_frames(breakdown);
     *out = breakdown;
     return NULL;
 }
@@ -138,6 +160,7 @@ void breakdown_free(struct breakdown *breakdown) {
     vector_deinit(&breakdown->nodes);
     vector_deinit(&breakdown->tallies);
     vector_deinit(&breakdown->order);
+    vector_deinit(&breakdown->children);
     sums_deinit(&breakdown->sums);
     map_deinit(&breakdown->roots);
     free(breakdown);

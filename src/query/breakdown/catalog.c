@@ -8,7 +8,7 @@
 
 void catalog_init(struct catalog *catalog, const struct grouping *grouping,
                   const struct profile *const *profiles, size_t side_count) {
-    *catalog = (struct catalog){grouping, side_count};
+    *catalog = (struct catalog){grouping, grouping->keys[0]->dimension, side_count};
     for (size_t side = 0; side < side_count; side++)
         groups_init(&catalog->groups[side], profiles[side], &grouping, 1);
 }
@@ -25,8 +25,7 @@ void catalog_deinit(struct catalog *catalog) {
 
 void catalog_note(struct catalog *catalog, enum side side, const struct paths *paths,
                   uint32_t frame, const uint32_t *ids) {
-    enum dimension dimension = catalog->grouping->keys[0]->dimension;
-    uint32_t id = dimension == DIMENSION_STACK ? frame : ids[dimension];
+    uint32_t id = catalog->dimension == DIMENSION_STACK ? frame : ids[catalog->dimension];
     id_vector *known = &catalog->of_id[side];
     if (id >= known->count)
         vector_resize(known, (size_t)id + 1);

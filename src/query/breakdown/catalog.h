@@ -9,6 +9,7 @@ enum side { SIDE_RESULT, SIDE_BASELINE, SIDE_LIMIT };
 
 struct catalog {
     const struct grouping *grouping;
+    enum dimension dimension;
     size_t side_count;
     struct groups groups[SIDE_LIMIT];
     id_vector of_id[SIDE_LIMIT]; /* by frame, or by id in the grouping's dimension */
@@ -31,10 +32,9 @@ uint32_t catalog_add_row(struct catalog *catalog, const struct table *table, siz
 /* What follows needs this, and nothing may be added after it. */
 void catalog_finish(struct catalog *catalog);
 
-static inline uint32_t catalog_thing(const struct catalog *catalog, enum side side, uint32_t frame,
-                                     const uint32_t *ids) {
-    enum dimension dimension = catalog->grouping->keys[0]->dimension;
-    return catalog->of_id[side].items[dimension == DIMENSION_STACK ? frame : ids[dimension]];
+/* Of a frame, or of an id in the catalog's dimension, that was noted. */
+static inline uint32_t catalog_thing(const struct catalog *catalog, enum side side, uint32_t id) {
+    return catalog->of_id[side].items[id];
 }
 
 /* Its keys and then its details, as in `groups`. Thing 0 is called "Total". */

@@ -48,9 +48,12 @@ uint32_t breakdown_thing_at(const struct breakdown *breakdown, struct strand str
     if (tally)
         return tally->things[level];
     const struct ground *ground = &breakdown->grounds[strand.side];
-    return catalog_thing(&breakdown->catalogs[level], strand.side,
-                         ground->paths.paths.items[strand.next].frame,
-                         ground->fold.slices.items[strand.item].ids);
+    const struct catalog *catalog = &breakdown->catalogs[level];
+    enum dimension dimension = catalog->dimension;
+    return catalog_thing(catalog, strand.side,
+                         dimension == DIMENSION_STACK
+                             ? ground->paths.paths.items[strand.next].frame
+                             : ground->fold.slices.items[strand.item].ids[dimension]);
 }
 
 static uint32_t next_thing(const struct breakdown *breakdown, uint32_t depth,
@@ -58,7 +61,7 @@ static uint32_t next_thing(const struct breakdown *breakdown, uint32_t depth,
     if (breakdown->level_count > 0)
         return breakdown_thing_at(breakdown, strand, MIN(depth, breakdown->level_count));
     const struct call *call = &breakdown->grounds[strand.side].trunk.calls.items[strand.next];
-    return strand.next ? catalog_thing(breakdown->catalogs, strand.side, call->frame, NULL) : 0;
+    return strand.next ? catalog_thing(breakdown->catalogs, strand.side, call->frame) : 0;
 }
 
 static void take_slice(struct breakdown *breakdown, uint32_t id, struct strand strand) {
@@ -111,20 +114,22 @@ void breakdown_open(struct breakdown *breakdown, uint32_t id) {
     if (parent.growth == GROW_CALLEES)
         vector_sort(&parent.strands, compare_strands);
     const struct catalog *catalog = breakdown_catalog(breakdown, parent.depth + 1);
-    AUTO(map) struct map children = {0};
+    if (parent.depth >= breakdown->level_count)
+        breakdown_list_frames(breakdown);
+    vector_resize(&breakdown->children, MAX(breakdown->children.count, catalog->hashes.count));
     parent.first_child = breakdown->nodes.count;
     vector_each (strand, &parent.strands) {
         uint32_t thing = next_thing(breakdown, parent.depth, *strand);
-        uint32_t child = map_get(&children, thing);
-        if (!child) {
+        uint32_t child = breakdown->children.items[thing];
+        if (child < parent.first_child) {
             child = add_node(breakdown,
                              (struct node){id, parent.depth + 1, thing, .growth = parent.growth,
                                            .key = key_below(parent.key, catalog, thing)});
-            map_put(&children, thing, child);
+            breakdown->children.items[thing] = child;
         }
         (parent.growth == GROW_GROUPS ? take_slice : take_call)(breakdown, child, *strand);
     }
-    parent.child_count = children.count;
+    parent.child_count = breakdown->nodes.count - parent.first_child;
     vector_deinit(&parent.strands);
     breakdown->nodes.items[id] = parent;
 }
@@ -153,6 +158,7 @@ static void forget_nodes(struct breakdown *breakdown) {
     vector_each (node, &breakdown->nodes)
         vector_deinit(&node->strands);
     breakdown->nodes.count = breakdown->order.count = breakdown->sums.amounts.count = 0;
+    breakdown->children.count = 0;
     map_deinit(&breakdown->roots);
     breakdown->roots = (struct map){0};
 }

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 
+#include <ctype.h>
 #include <xxhash.h>
 
 void outline_deinit(struct outline *outline) {
@@ -14,11 +15,22 @@ static const struct node *node_at(const struct outline *outline, uint32_t id) {
     return &outline->breakdown->nodes.items[id];
 }
 
+/* Numbers in texts go by their value. strverscmp is slow, so it gets only what follows the common
+ * start. */
+static int compare_texts(const char *a, const char *b) {
+    size_t same = 0;
+    while (a[same] && a[same] == b[same])
+        same++;
+    while (same > 0 && isdigit((unsigned char)a[same - 1]))
+        same--;
+    return strverscmp(a + same, b + same);
+}
+
 static int compare_values(struct value a, struct value b) {
     if (a.unit != b.unit)
         return COMPARE(a.unit, b.unit);
     if (unit_is_text(a.unit))
-        return a.text == b.text ? 0 : strverscmp(a.text, b.text);
+        return a.text == b.text ? 0 : compare_texts(a.text, b.text);
     return a.unit >= UNIT_PERCENT ? COMPARE(a.real, b.real) : COMPARE(a.integer, b.integer);
 }
 
@@ -47,10 +59,10 @@ static int compare_siblings(const void *left, const void *right, void *context) 
     int order = 0;
     if (is_empty(a->cell) != is_empty(b->cell))
         return is_empty(a->cell) ? 1 : -1;
-    if (outline->sort && outline->sort->kind == CELL_NAME)
-        order = compare_names(outline, a->node, b->node);
-    else if (!is_empty(a->cell))
+    if (!is_empty(a->cell))
         order = compare_values(a->cell, b->cell);
+    if (!order && outline->sort && outline->sort->kind == CELL_NAME)
+        order = compare_names(outline, a->node, b->node);
     return (outline->is_ascending ? order : -order)
                ?: COMPARE(b->weight, a->weight)
                ?: sums_compare(&outline->breakdown->sums, a->node, b->node)

@@ -20,9 +20,8 @@ void search_init(struct search *search, const struct breakdown *breakdown, const
         uint32_t *before = search->before[side] = NEW_ARRAY(uint32_t, trunk->calls.count + 1);
         for (uint32_t call = 1; call < trunk->calls.count; call++)
             before[call + 1] =
-                before[call] +
-                search->matches[0][catalog_thing(breakdown->catalogs, side,
-                                                 trunk->calls.items[call].frame, NULL)];
+                before[call] + search->matches[0][catalog_thing(breakdown->catalogs, side,
+                                                                trunk->calls.items[call].frame)];
     }
 }
 

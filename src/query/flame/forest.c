@@ -117,16 +117,15 @@ static void label_calls(struct planter *planter) {
     vector_each (call, &forest->calls) {
         if (!call->parent)
             continue;
-        const uint32_t ids[DIMENSION_COUNT] = {[DIMENSION_THREAD] = call->thread};
         if (forest->is_by_thread)
             call->thread = first_of_threads +
-                           catalog_thing(&planter->catalogs[OF_THREADS], call->side, 0, ids);
+                           catalog_thing(&planter->catalogs[OF_THREADS], call->side, call->thread);
         if (forest->is_by_thread && call->parent == forest->roots[call->side]) {
             call->label = call->thread;
             continue;
         }
         const struct frame *frame = &planter->paths[call->side].frames.items[call->label];
-        call->label = catalog_thing(&planter->catalogs[OF_FRAMES], call->side, call->label, NULL);
+        call->label = catalog_thing(&planter->catalogs[OF_FRAMES], call->side, call->label);
         call->is_inlined = frame->is_inlined;
         if (!forest->labels.items[call->label].is_function)
             describe_function(&forest->labels.items[call->label], &forest->texts,

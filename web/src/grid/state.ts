@@ -8,7 +8,7 @@ import { rowAt, type Growth, type Row, type Rows } from "./answer";
 import { arrange, type Arrangement } from "./whole";
 
 /** So that a question stays within what a server takes. */
-const OPEN_LIMIT = 1000;
+const OPEN_LIMIT = 5000;
 const SETTLE_MS = 120;
 
 export interface Subject {
@@ -101,7 +101,7 @@ export function useGrid(name: string, subject: Subject, rowName = `${name}-row`)
     adjust({ ...Object.fromEntries(named), ...(row && { [rowName]: row }) });
   };
   const setOpen = (keys: string[], row?: string) =>
-    change({ open: keys.slice(-OPEN_LIMIT).join(".") || "0" }, row);
+    change({ open: keys.slice(0, OPEN_LIMIT).join(".") || "0" }, row);
   const open = arrangement.open?.split(".").filter((key) => key !== "0") ?? rows?.open ?? [];
   const title = order["sort-asc"] ?? order["sort-desc"];
   const isKnown = title === "Name" || rows?.columns.some((column) => column.title === title);

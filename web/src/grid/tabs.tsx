@@ -12,6 +12,9 @@ import { GroupingPicker, headingOf } from "./grouping";
 import { useGrid, type GridState } from "./state";
 import { Toolbar } from "./toolbar";
 
+/** In a narrower one, a deep tree needs the room more than the stacks do. */
+const WIDE_WINDOW = 1600;
+
 function GridWithStacks(props: {
   grid: GridState;
   heading: string;
@@ -20,7 +23,7 @@ function GridWithStacks(props: {
   const { grid, heading, children } = props;
   const [hasStacks, showStacks] = usePreference(
     `${grid.name}-stacks`,
-    grid.subject.rows === "groups",
+    grid.subject.rows === "groups" || innerWidth >= WIDE_WINDOW,
   );
   const rows = grid.answer.value;
   const stacks = (
