@@ -98,11 +98,12 @@ static void say_leaders(const struct findings *findings, struct buffer *text) {
     buffer_printf(text, "No function stands out: the largest, %s, has %.1f%% of the %s.",
                   first->name, percent, measure);
     const struct module_time *top = trust->modules.items;
+    const struct profile_module *module = &trust->profile->modules.items[top->module];
     percent = value_percent(top->time_ns, trust->total).real;
-    if (percent >= MODULE_PERCENT && top->time_ns < trust->total)
-        buffer_printf(
-            text, " %.1f%% is in %s.", percent,
-            profile_string(trust->profile, trust->profile->modules.items[top->module].name));
+    /* Of a parallel runtime, that would be only the effective part. */
+    if (percent >= MODULE_PERCENT && top->time_ns < trust->total && !module->runtime)
+        buffer_printf(text, " %.1f%% is in %s.", percent,
+                      profile_string(trust->profile, module->name));
 }
 
 /* Where the time goes, in a sentence or two. It follows the top table, whose rows it tells of. */
