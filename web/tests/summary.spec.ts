@@ -33,10 +33,9 @@ test("the summary has the command line's verdict and figures", async ({ gui, pag
 
   await context.grantPermissions(["clipboard-read", "clipboard-write"]);
   await page.getByRole("button", { name: "Copy as text" }).click();
-  await expect(page.getByRole("button", { name: "Copied" })).toBeVisible();
-  expect(await page.evaluate(() => navigator.clipboard.readText())).toBe(
-    gui.attune("report", "summary", "-r", join(gui.folder, "hot")),
-  );
+  await expect
+    .poll(() => page.evaluate(() => navigator.clipboard.readText()))
+    .toBe(gui.attune("report", "summary", "-r", join(gui.folder, "hot")));
 
   await gui.open({ r: "hot", filter: "function=warm" });
   await expect(verdict).toContainText("100.0% of the CPU time is in warm.");

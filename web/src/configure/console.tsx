@@ -1,14 +1,12 @@
 /* The foot of the form: the command line, the buttons, and how the collection is doing. */
 import type { JSX } from "preact";
-import { useEffect, useLayoutEffect, useRef, useState } from "preact/hooks";
+import { useLayoutEffect, useRef, useState } from "preact/hooks";
 import { format } from "../data/format";
 import { spell } from "../data/place";
-import { Icon } from "../parts/icon";
+import { CopyButton } from "../parts/copy";
 import { Sentence } from "../parts/notice";
 import { commandLine, type Plan } from "./plan";
 import { isCollecting, type Run, type Runner } from "./run";
-
-const COPIED_MS = 1500;
 
 /** A terminal's colours and cursor movements. */
 const ESCAPES = new RegExp(`${String.fromCharCode(27)}\\[[0-9;?]*[A-Za-z]`, "g");
@@ -25,24 +23,12 @@ export function Trouble({ text, hint }: { text: string; hint?: string }): JSX.El
 }
 
 function CommandLine(props: { text: string; folder: string; onCopy: () => void }): JSX.Element {
-  const [isCopied, setIsCopied] = useState(false);
-  useEffect(() => {
-    const timer = setTimeout(() => setIsCopied(false), COPIED_MS);
-    return () => clearTimeout(timer);
-  }, [isCopied]);
-  const copy = () => {
-    void navigator.clipboard.writeText(props.text).then(() => setIsCopied(true));
-    props.onCopy();
-  };
   return (
     <div class="command-line" title={`The same, in a terminal in ${props.folder}`}>
       <code role="note" aria-label="Command line">
         {props.text}
       </code>
-      <button class="quiet" aria-label="Copy the command line" onClick={copy}>
-        <Icon name={isCopied ? "check" : "copy"} />
-        {isCopied ? "Copied" : "Copy"}
-      </button>
+      <CopyButton label="Copy" text={props.text} onCopy={props.onCopy} />
     </div>
   );
 }

@@ -147,7 +147,7 @@ export function FlameGraph(): JSX.Element {
         <output aria-label="Matched" class="clipped">
           {zoomed && search && <Matched {...{ zoomed, search, weigh }} />}
         </output>
-        <label class="flame-search">
+        <label class="search">
           <Icon name="search" />
           <input
             type="search"

@@ -98,14 +98,17 @@ export function Toolbar({
       {children}
       {rows && <Key rows={rows} />}
       <span class="spacer" />
-      <input
-        type="search"
-        aria-label="Search by name"
-        placeholder="Search by name"
-        value={grid.search}
-        onInput={(event) => grid.searchFor(event.currentTarget.value)}
-        onKeyDown={toRows}
-      />
+      <label class="search">
+        <Icon name="search" />
+        <input
+          type="search"
+          aria-label="Search by name"
+          placeholder="Search by name"
+          value={grid.search}
+          onInput={(event) => grid.searchFor(event.currentTarget.value)}
+          onKeyDown={toRows}
+        />
+      </label>
       <ColumnPicker rows={rows} />
       {last}
     </div>

@@ -1,8 +1,9 @@
 /* The top of the page: the verdict, and the steps that follow from it. */
 import type { JSX } from "preact";
-import { useState } from "preact/hooks";
+
 import { usePlace } from "../data/place";
 import { useResult } from "../data/result";
+import { CopyButton } from "../parts/copy";
 import { Icon } from "../parts/icon";
 import { sentence, Wording } from "./advice";
 import { evidenceOfCommand } from "./evidence";
@@ -10,17 +11,6 @@ import { valueOf } from "./facts";
 import { changeOf, forestOf, type Item, type Summary } from "./items";
 
 export const TRUST_TITLE = "How Far to Trust This";
-
-function CopyButton({ text }: { text: string }): JSX.Element {
-  const [copied, setCopied] = useState<string>();
-  const copy = () => void navigator.clipboard.writeText(text).then(() => setCopied(text));
-  return (
-    <button class="quiet" onClick={copy} onBlur={() => setCopied(undefined)}>
-      <Icon name={copied === text ? "check" : "copy"} />
-      {copied === text ? "Copied" : "Copy as text"}
-    </button>
-  );
-}
 
 /** What casts doubt on the figures stands far below them, so it is announced here. */
 function Doubts({ items }: { items: Item[] }): JSX.Element | null {
@@ -80,7 +70,7 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
         })}
         <Doubts items={items} />
       </div>
-      <CopyButton text={baseline ? `${headline}\n\n${text}` : text} />
+      <CopyButton label="Copy as text" text={baseline ? `${headline}\n\n${text}` : text} />
     </section>
   );
 }
