@@ -76,7 +76,7 @@ void breakdown_list_frames(struct breakdown *breakdown);
 uint32_t breakdown_root(struct breakdown *breakdown, enum growth growth, uint32_t focus);
 
 /* Gives a node its children, if it has not got them. That moves the nodes. */
-void breakdown_open(struct breakdown *breakdown, uint32_t node);
+void breakdown_open(struct breakdown *breakdown, uint32_t id);
 
 /* The thing that a strand of a GROW_GROUPS node has at a level; 0 if it ends before that. */
 uint32_t breakdown_thing_at(const struct breakdown *breakdown, struct strand strand, size_t level);

@@ -2,10 +2,9 @@
 
 static void add_amounts(const struct breakdown *breakdown, size_t index, enum aspect aspect,
                         struct arena *arena, breakdown_columns *out) {
-    static const char *const aspect_titles[ASPECT_LIMIT] = {"Total", "Self"};
     const char *title = metric_title(breakdown->metrics[SIDE_RESULT][index], arena);
     if (breakdown->aspect_count > 1)
-        title = arena_format(arena, "%s:%s", title, aspect_titles[aspect]);
+        title = arena_format(arena, "%s:%s", title, aspect == ASPECT_SELF ? "Self" : "Total");
     bool is_measured = true;
     for (size_t side = breakdown->side_count; side-- > 0;) {
         enum unit unit = breakdown->metrics[side][index].unit;

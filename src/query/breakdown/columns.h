@@ -23,7 +23,7 @@ void breakdown_list_columns(const struct breakdown *breakdown, size_t metric_cou
                             struct arena *arena, breakdown_columns *out);
 
 /* Of a name, the first key. */
-struct value breakdown_cell(const struct breakdown *breakdown, uint32_t node,
+struct value breakdown_cell(const struct breakdown *breakdown, uint32_t id,
                             const struct breakdown_column *column);
 
 /* What orders rows unless a column does: a metric's total, or the size of its change. */

@@ -16,7 +16,7 @@ void search_init(struct search *search, const struct breakdown *breakdown, const
 void search_deinit(struct search *search);
 DEFINE_AUTO_DEINIT(search)
 
-bool search_matches(const struct search *search, uint32_t node);
+bool search_matches(const struct search *search, uint32_t id);
 
 /* Whether the node matches, or one below it. */
-bool search_leads(struct search *search, uint32_t node);
+bool search_leads(struct search *search, uint32_t wanted);
