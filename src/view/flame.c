@@ -4,12 +4,13 @@
 #include "base/memory.h"
 #include "output/json_value.h"
 #include "query/compare/runs.h"
+#include "query/stack/kind.h"
 #include "view/question.h"
 
 #include <inttypes.h>
 #include <math.h>
 
-enum { USUAL_RESOLUTION = 2500, MAX_RESOLUTION = 100000, MAX_PLAIN_STEP = 24 };
+enum { USUAL_RESOLUTION = 2500, MAX_RESOLUTION = 100000, MAX_PLAIN_STEP = 24, DIGEST_SHIFT = 24 };
 
 struct kept_flames {
     struct forest forest;
@@ -27,8 +28,8 @@ static void release_flames(void *value) {
 struct graph {
     struct flame *flame;
     struct metric metric;
-    const struct profile *baseline; /* or NULL */
-    id_vector boxes;                /* that are sent */
+    const struct profile *result, *baseline; /* the second may be NULL */
+    id_vector boxes;                         /* that are sent */
 };
 
 static void graph_deinit(struct graph *graph) { vector_deinit(&graph->boxes); }
@@ -50,6 +51,7 @@ static struct error *find_flame(struct graph *graph, struct viewer *viewer, stru
     struct query query = scope->query;
     TRY(parameters_metric(parameters, "metric", scope->whole, &query.metrics[0]));
     graph->metric = query.metrics[0];
+    graph->result = scope->whole;
     TRY(check_metric(viewer, graph->metric));
     bool is_by_thread = parameters_text(parameters, "by-thread", NULL);
     AUTO(buffer) struct buffer key = {0};
@@ -79,30 +81,23 @@ static const struct label *label_of(const struct flame *flame, uint32_t box) {
     return &flame->forest->labels.items[flame->boxes.items[box].label];
 }
 
-struct digest {
-    char text[12];
-};
-
-static struct digest digest_of(const struct label *label) {
-    struct digest digest;
-    snprintf(digest.text, sizeof digest.text, "~%010" PRIx64, label->hash >> 24);
-    return digest;
-}
-
 /* How a zoom names a label. A digest keeps the address short, and tells namesakes apart. */
 static json_t *spell_step(const struct label *label) {
-    bool is_plain = !label->has_namesake && *label->name && strlen(label->name) <= MAX_PLAIN_STEP &&
+    bool is_plain = label->is_unique && *label->name && strlen(label->name) <= MAX_PLAIN_STEP &&
                     !strpbrk(label->name, "~;*\\");
     for (const char *letter = label->name; is_plain && *letter; letter++)
         is_plain = (unsigned char)*letter < 0x80;
-    return json_string(is_plain ? label->name : digest_of(label).text);
+    return is_plain ? json_string(label->name)
+                    : json_sprintf("~%" PRIx64, label->hash >> DIGEST_SHIFT);
 }
 
 static uint32_t find_child(struct flame *flame, uint32_t parent, const char *step) {
+    uint64_t digest = *step == '~' ? strtoull(step + 1, NULL, 16) : 0;
     const struct box *box = flame_open(flame, parent);
     for (uint32_t child = box->first; child < box->first + box->count; child++) {
         const struct label *label = label_of(flame, child);
-        if (strcmp(step, *step == '~' ? digest_of(label).text : label->name) == 0)
+        if (*step == '~' ? label->hash >> DIGEST_SHIFT == digest
+                         : label->is_unique && strcmp(step, label->name) == 0)
             return child;
     }
     return 0;
@@ -125,12 +120,20 @@ static bool follow_zoom(struct graph *graph, const char *zoom) {
     return true;
 }
 
-static json_t *describe_label(const struct label *label) {
-    return json_pack("{s:o, s:o, s:o, s:o, s:o, s:I, s:s*}", "step", spell_step(label), "name",
-                     json_of_text(label->name), "fullName", json_of_text(label->full_name),
-                     "module", json_of_text(label->module), "file", json_of_text(label->file),
-                     "line", (json_int_t)label->line, "kind",
-                     label->is_function ? code_kind_name(label->kind) : NULL);
+static json_t *describe_label(const struct graph *graph, const struct label *label) {
+    const struct profile *profile = label->side == SIDE_RESULT ? graph->result : graph->baseline;
+    static const struct profile_function none;
+    const struct profile_function *function =
+        label->is_function ? &profile->functions.items[label->function] : &none;
+    uint32_t module = label->is_function ? profile->modules.items[function->module].name : 0;
+    uint32_t file = function->file ? profile->files.items[function->file].name : 0;
+    return json_pack(
+        "{s:o, s:o, s:o, s:o, s:o, s:I, s:s*}", "step", spell_step(label), "name",
+        json_of_text(label->name), "fullName",
+        json_of_text(profile_string(profile, function->full_name)), "module",
+        json_of_text(profile_string(profile, module)), "file",
+        json_of_text(profile_string(profile, file)), "line", (json_int_t)function->line, "kind",
+        label->is_function ? code_kind_name(code_kind_of(profile, label->function)) : NULL);
 }
 
 static bool is_noise(const struct graph *graph, const struct box *box) {
@@ -157,7 +160,7 @@ static void add_shape(const struct graph *graph, json_t *answer) {
         uint32_t id = graph->boxes.items[i];
         const struct box *box = &flame->boxes.items[id];
         if (!map_get(&label_places, box->label)) {
-            json_array_append_new(labels, describe_label(label_of(flame, id)));
+            json_array_append_new(labels, describe_label(graph, label_of(flame, id)));
             map_put(&label_places, box->label, json_array_size(labels));
         }
         json_array_append_new(label_column,
@@ -177,9 +180,10 @@ static void add_amount(json_t *column, struct metric metric, uint64_t amount) {
 
 static void add_sides(const struct graph *graph, const char *search, json_t *answer) {
     struct flame *flame = graph->flame;
-    AUTO(free) uint64_t *found = *search ? flame_search(flame, search) : NULL;
+
     json_t *sides = add_column(answer, "sides");
     for (enum side side = 0; side < flame->forest->side_count; side++) {
+        AUTO(free) uint64_t *found = *search ? flame_search(flame, side, search) : NULL;
         json_t *columns = json_object();
         json_array_append_new(sides, columns);
         json_t *totals = add_column(columns, "total"), *selves = add_column(columns, "self");
@@ -188,7 +192,7 @@ static void add_sides(const struct graph *graph, const char *search, json_t *ans
             add_amount(totals, graph->metric, flame->boxes.items[*id].total[side].amount);
             add_amount(selves, graph->metric, flame_self(flame, *id, side));
             if (found)
-                add_amount(matched, graph->metric, found[(size_t)*id * SIDE_LIMIT + side]);
+                add_amount(matched, graph->metric, found[*id]);
         }
     }
 }

@@ -23,7 +23,7 @@ static uint32_t *count_calls(const struct paths *paths, const struct fold *fold)
 void trunk_init(struct trunk *trunk, const struct paths *paths, const struct fold *fold) {
     *trunk = (struct trunk){.before.width = fold->sums.width};
     /* A path's size gives way to its call. That call's `end` grows as its callees are placed. */
-    AUTO(free) uint32_t *numbers = count_calls(paths, fold);
+    uint32_t *numbers = trunk->of_path = count_calls(paths, fold);
     vector_resize(&trunk->calls, numbers[0]);
     struct call *calls = trunk->calls.items;
     calls[0].end = 1;
@@ -48,4 +48,5 @@ void trunk_init(struct trunk *trunk, const struct paths *paths, const struct fol
 void trunk_deinit(struct trunk *trunk) {
     vector_deinit(&trunk->calls);
     sums_deinit(&trunk->before);
+    free(trunk->of_path);
 }

@@ -14,6 +14,7 @@ struct call {
 struct trunk {
     VECTOR(struct call) calls;
     struct sums before; /* by call, and one more: the own amounts of all earlier calls */
+    uint32_t *of_path;  /* its call, if it leads to samples */
 };
 
 void trunk_init(struct trunk *trunk, const struct paths *paths, const struct fold *fold);

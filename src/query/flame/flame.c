@@ -2,17 +2,82 @@
 
 #include "base/memory.h"
 
+/* A strand as it goes on from a child of the box that is being opened. */
+struct sequel {
+    uint32_t box;
+    struct flame_strand strand;
+};
+
+typedef VECTOR(struct sequel) sequel_vector;
+
+/* Where the strand's leaves reach `call`. */
+static uint32_t find_leaf(const struct leaf *leaves, struct flame_strand strand, uint32_t call) {
+    while (strand.first < strand.end) {
+        uint32_t middle = strand.first + (strand.end - strand.first) / 2;
+        if (leaves[middle].call < call)
+            strand.first = middle + 1;
+        else
+            strand.end = middle;
+    }
+    return strand.first;
+}
+
+static void add_sequels(const struct flame *flame, uint32_t box, struct flame_strand strand,
+                        sequel_vector *out) {
+    const struct grove *grove = &flame->forest->groves[strand.side];
+    const struct call *calls = grove->trunk.calls.items;
+    const struct leaf *leaves = grove->leaves.items;
+    if (!flame->is_inverted) {
+        strand.first += strand.first < strand.end && leaves[strand.first].call == strand.call;
+        for (uint32_t callee = strand.call + 1; strand.first < strand.end;
+             callee = calls[callee].end) {
+            if (leaves[strand.first].call >= calls[callee].end)
+                continue;
+            uint32_t end = find_leaf(leaves, strand, calls[callee].end);
+            vector_push(out, (struct sequel){box, {callee, strand.first, end, strand.side}});
+            strand.first = end;
+        }
+    } else if (!strand.call) {
+        for (uint32_t i = strand.first; i < strand.end; i++)
+            vector_push(out, (struct sequel){box, {leaves[i].call, i, i + 1, strand.side}});
+    } else if (calls[strand.call].parent) {
+        strand.call = calls[strand.call].parent;
+        vector_push(out, (struct sequel){box, strand});
+    }
+}
+
+static void add_weight(const struct flame *flame, struct flame_strand strand, struct box *box) {
+    const struct leaf *leaves = flame->forest->groves[strand.side].leaves.items;
+    struct weight from = leaves[strand.first].before, to = leaves[strand.end].before;
+    box->total[strand.side].amount += to.amount - from.amount;
+    box->total[strand.side].samples += to.samples - from.samples;
+}
+
+static void add_threads(const struct leaf *leaves, struct flame_strand all, sequel_vector *out) {
+    for (struct flame_strand run = all; run.first < all.end; run.first = run.end) {
+        run.end = run.first + 1;
+        while (run.end < all.end && leaves[run.end].thread == leaves[run.first].thread)
+            run.end++;
+        vector_push(out, (struct sequel){0, run});
+    }
+}
+
 void flame_init(struct flame *flame, const struct forest *forest, bool is_inverted) {
     *flame = (struct flame){forest, is_inverted,
                             .box_of_label = NEW_ARRAY(uint32_t, forest->labels.count)};
-    const struct flame_call *calls = forest->calls.items;
-    for (uint32_t id = 1; id < forest->calls.count; id++)
-        if (calls[id].parent &&
-            (is_inverted ? calls[id].self.amount > 0 : !calls[calls[id].parent].parent))
-            vector_push(&flame->strands, (struct flame_strand){id, id});
-    struct box root = {.count = flame->strands.count};
-    for (size_t side = 0; side < forest->side_count; side++)
-        root.total[side] = calls[forest->roots[side]].total;
+    struct box root = {0};
+    AUTO(vector) sequel_vector sequels = {0};
+    for (enum side side = 0; side < forest->side_count; side++) {
+        struct flame_strand all = {0, 0, forest->groves[side].leaves.count - 1, side};
+        add_weight(flame, all, &root);
+        if (forest->is_by_thread)
+            add_threads(forest->groves[side].leaves.items, all, &sequels);
+        else
+            add_sequels(flame, 0, all, &sequels);
+    }
+    vector_each (sequel, &sequels)
+        vector_push(&flame->strands, sequel->strand);
+    root.count = sequels.count;
     vector_push(&flame->boxes, root);
 }
 
@@ -21,14 +86,6 @@ void flame_deinit(struct flame *flame) {
     vector_deinit(&flame->strands);
     free(flame->box_of_label);
 }
-
-/* A strand as it goes on from a child of the box that is being opened. */
-struct sequel {
-    uint32_t box;
-    struct flame_strand strand;
-};
-
-typedef VECTOR(struct sequel) sequel_vector;
 
 static uint32_t child_with(struct flame *flame, uint32_t parent, uint32_t label) {
     uint32_t *child = &flame->box_of_label[label];
@@ -41,23 +98,20 @@ static uint32_t child_with(struct flame *flame, uint32_t parent, uint32_t label)
 
 static void follow(struct flame *flame, uint32_t parent, struct flame_strand strand,
                    sequel_vector *sequels) {
-    const struct flame_call *calls = flame->forest->calls.items, *call = &calls[strand.call];
-    /* Threads stay at the root when their stacks are turned over. */
-    bool is_thread = parent == 0 && call->thread;
-    uint32_t id = child_with(flame, parent, is_thread ? call->thread : call->label);
+    const struct forest *forest = flame->forest;
+    const struct grove *grove = &forest->groves[strand.side];
+    uint32_t id =
+        child_with(flame, parent,
+                   strand.call ? forest_call_label(forest, strand.side, strand.call)
+                               : forest_thread_label(forest, strand.side,
+                                                     grove->leaves.items[strand.first].thread));
     struct box *child = &flame->boxes.items[id];
-    struct weight weight = flame->is_inverted ? calls[strand.leaf].self : call->total;
-    weight_add(&child->total[call->side], weight);
-    child->is_inlined &= call->is_inlined && !is_thread;
-
+    add_weight(flame, strand, child);
+    child->is_inlined =
+        child->is_inlined && strand.call &&
+        grove->paths.frames.items[grove->trunk.calls.items[strand.call].frame].is_inlined;
     size_t before = sequels->count;
-    if (!flame->is_inverted)
-        for (uint32_t callee = call->first_child; callee; callee = calls[callee].next_sibling)
-            vector_push(sequels, (struct sequel){id, {callee}});
-    else if (is_thread)
-        vector_push(sequels, (struct sequel){id, strand});
-    else if (calls[call->parent].label != call->thread) /* which is the root's 0 without threads */
-        vector_push(sequels, (struct sequel){id, {call->parent, strand.leaf}});
+    add_sequels(flame, id, strand, sequels);
     child->count += sequels->count - before;
 }
 
@@ -99,9 +153,7 @@ static int compare_boxes(const void *left, const void *right, void *context) {
     const struct label *labels = flame->forest->labels.items;
     const struct label *a = &labels[flame->boxes.items[*(const uint32_t *)left].label];
     const struct label *b = &labels[flame->boxes.items[*(const uint32_t *)right].label];
-    return strcasecmp(a->name, b->name)       ?: strcmp(a->name, b->name)
-           ?: strcmp(a->full_name, b->full_name) ?: strcmp(a->module, b->module)
-           ?: strcmp(a->file, b->file)           ?: COMPARE(a, b);
+    return strcasecmp(a->name, b->name) ?: COMPARE(a->hash, b->hash);
 }
 
 static void list_children(struct flame *flame, uint32_t id, const uint64_t *floors,
@@ -140,46 +192,46 @@ void flame_list_visible(struct flame *flame, uint32_t zoom, size_t resolution, i
         out->count = first;
 }
 
-/* For each call, how much of its total has a match there or beyond. If inverted, beyond means
- * among the callers, and any amount but 0 stands for all. */
-static uint64_t *search_calls(const struct flame *flame, const bool *matches) {
-    const struct flame_call *calls = flame->forest->calls.items;
-    size_t count = flame->forest->calls.count;
-    uint64_t *found = NEW_ARRAY(uint64_t, count);
-    for (size_t id = 1; flame->is_inverted && id < count; id++)
-        found[id] = matches[calls[id].label] || found[calls[id].parent];
-    for (size_t id = count; !flame->is_inverted && --id > 0;) {
-        if (matches[calls[id].label])
-            found[id] = calls[id].total.amount;
-        found[calls[id].parent] += found[id];
-    }
-    return found;
+/* For each call, the innermost match among it and its callers, or 0. The caller frees the array. */
+static uint32_t *find_nearest(const struct forest *forest, enum side side, const bool *matches) {
+    const struct trunk *trunk = &forest->groves[side].trunk;
+    uint32_t *nearest = NEW_ARRAY(uint32_t, trunk->calls.count);
+    for (uint32_t call = 1; call < trunk->calls.count; call++)
+        nearest[call] = matches[forest_call_label(forest, side, call)]
+                            ? call
+                            : nearest[trunk->calls.items[call].parent];
+    return nearest;
 }
 
-uint64_t *flame_search(const struct flame *flame, const char *text) {
+/* How much of a strand has a match in what is left of its way. */
+static uint64_t weigh_matched(const struct flame *flame, struct flame_strand strand,
+                              const uint32_t *nearest) {
+    const struct leaf *leaves = flame->forest->groves[strand.side].leaves.items;
+    uint64_t amount = 0;
+    for (uint32_t i = strand.first; i < strand.end; i++)
+        if (flame->is_inverted ? nearest[strand.call ?: leaves[i].call] > 0
+                               : nearest[leaves[i].call] >= MAX(strand.call, 1))
+            amount += leaves[i + 1].before.amount - leaves[i].before.amount;
+    return amount;
+}
+
+uint64_t *flame_search(const struct flame *flame, enum side side, const char *text) {
     const struct forest *forest = flame->forest;
     AUTO(free) bool *matches = NEW_ARRAY(bool, forest->labels.count);
     vector_each (label, &forest->labels)
         matches[label - forest->labels.items] = label->is_function && strcasestr(label->name, text);
-    AUTO(free) uint64_t *of_call = search_calls(flame, matches);
+    AUTO(free) uint32_t *nearest = find_nearest(forest, side, matches);
 
-    uint64_t *found = NEW_ARRAY(uint64_t, flame->boxes.count * SIDE_LIMIT);
+    uint64_t *found = NEW_ARRAY(uint64_t, flame->boxes.count);
     for (size_t id = flame->boxes.count; id-- > 0;) {
         const struct box *box = &flame->boxes.items[id];
-        uint64_t *own = &found[id * SIDE_LIMIT];
-        for (uint32_t i = 0; !box->is_open && i < box->count; i++) {
-            struct flame_strand strand = flame->strands.items[box->first + i];
-            if (of_call[strand.call])
-                own[forest->calls.items[strand.call].side] +=
-                    flame->is_inverted ? forest->calls.items[strand.leaf].self.amount
-                                       : of_call[strand.call];
-        }
-        for (size_t side = 0; side < SIDE_LIMIT; side++) {
-            if (matches[box->label])
-                own[side] = box->total[side].amount;
-            if (id > 0)
-                found[(size_t)box->parent * SIDE_LIMIT + side] += own[side];
-        }
+        for (uint32_t i = 0; !box->is_open && i < box->count; i++)
+            if (flame->strands.items[box->first + i].side == side)
+                found[id] += weigh_matched(flame, flame->strands.items[box->first + i], nearest);
+        if (matches[box->label])
+            found[id] = box->total[side].amount;
+        if (id > 0)
+            found[box->parent] += found[id];
     }
     return found;
 }

@@ -13,9 +13,10 @@ struct box {
     struct weight total[SIDE_LIMIT];
 };
 
-/* A call that is yet to get its box. It weighs its total, or if inverted the self of `leaf`. */
+/* Leaves of one side, and the call that names their next box; call 0 stands for their thread. */
 struct flame_strand {
-    uint32_t call, leaf;
+    uint32_t call, first, end;
+    enum side side;
 };
 
 struct flame {
@@ -40,6 +41,6 @@ uint64_t flame_self(struct flame *flame, uint32_t box, enum side side);
 enum { FLAME_MAX_BOXES = 50000, FLAME_MAX_LEVELS = 2000 };
 void flame_list_visible(struct flame *flame, uint32_t zoom, size_t resolution, id_vector *out);
 
-/* For each box that there is now, and then for each side: how much of it passes, there or beyond,
+/* For each box that there is now: how much of it passes, there or beyond,
  * through a function with the text in its name, in any case. The caller frees the array. */
-uint64_t *flame_search(const struct flame *flame, const char *text);
+uint64_t *flame_search(const struct flame *flame, enum side side, const char *text);

@@ -3,179 +3,153 @@
 #include "base/memory.h"
 #include "query/compare/runs.h"
 
-enum { OF_FRAMES, OF_THREADS, CATALOG_COUNT };
-
-/* Until the catalogs are finished, a call's `label` is its frame, and `thread` the thread's id. */
-struct planter {
-    struct forest *forest;
-    const struct profile *profiles[SIDE_LIMIT];
-    struct paths paths[SIDE_LIMIT];
-    struct catalog catalogs[CATALOG_COUNT];
-    id_vector pending;
-};
-
-static void planter_deinit(struct planter *planter) {
-    for (size_t side = 0; side < SIDE_LIMIT; side++)
-        paths_deinit(&planter->paths[side]);
-    for (size_t i = 0; i < CATALOG_COUNT; i++)
-        catalog_deinit(&planter->catalogs[i]);
-    vector_deinit(&planter->pending);
-}
-DEFINE_AUTO_DEINIT(planter)
-
-static uint32_t add_call(struct forest *forest, uint32_t parent, struct flame_call call) {
-    call.parent = parent;
-    call.side = forest->calls.items[parent].side;
-    call.next_sibling = forest->calls.items[parent].first_child;
-    vector_push(&forest->calls, call);
-    return forest->calls.items[parent].first_child = forest->calls.count - 1;
-}
-
-/* The call of a path below `top`. Those in `call_of_path` that are older are another thread's. */
-static uint32_t call_of(struct planter *planter, uint32_t top, uint32_t path,
-                        uint32_t *call_of_path) {
-    const struct flame_call above = planter->forest->calls.items[top];
-    const struct paths *paths = &planter->paths[above.side];
-    for (; path && call_of_path[path] <= top; path = paths->paths.items[path].parent)
-        vector_push(&planter->pending, path);
-    uint32_t call = path ? call_of_path[path] : top;
-    while (planter->pending.count > 0) {
-        path = planter->pending.items[--planter->pending.count];
-        uint32_t frame = paths->paths.items[path].frame;
-        catalog_note(&planter->catalogs[OF_FRAMES], above.side, paths, frame, NULL);
-        call = call_of_path[path] = add_call(
-            planter->forest, call, (struct flame_call){.label = frame, .thread = above.thread});
+/* Until `add_up`, each leaf has its own weight in place of that before it. */
+static void list_calls(struct grove *grove) {
+    for (uint32_t call = 1; call < grove->trunk.calls.count; call++) {
+        uint64_t amounts[2] = {0};
+        trunk_add(&grove->trunk, call, call + 1, amounts);
+        if (amounts[0] > 0)
+            vector_push(&grove->leaves, (struct leaf){call, 0, {amounts[0], amounts[1]}});
     }
-    return call;
 }
 
-/* The slices' indexes, with those of each thread together. The caller frees the array. */
-static uint32_t *order_by_thread(const struct fold *fold, size_t thread_count) {
-    AUTO(free) uint32_t *ends = NEW_ARRAY(uint32_t, thread_count);
-    vector_each (slice, &fold->slices)
-        ends[slice->ids[DIMENSION_THREAD]]++;
-    for (size_t thread = 1; thread < thread_count; thread++)
-        ends[thread] += ends[thread - 1];
-    uint32_t *order = NEW_ARRAY(uint32_t, fold->slices.count);
-    for (size_t i = fold->slices.count; i-- > 0;)
-        order[--ends[fold->slices.items[i].ids[DIMENSION_THREAD]]] = i;
-    return order;
+/* Sorts by the thread or by the call, either of which is below `bound`, and keeps ties in order. */
+static void deal(leaf_vector *leaves, bool is_by_thread, size_t bound) {
+    AUTO(free) size_t *starts = NEW_ARRAY(size_t, bound + 1);
+    vector_each (leaf, leaves)
+        starts[(is_by_thread ? leaf->thread : leaf->call) + 1]++;
+    for (size_t key = 1; key < bound; key++)
+        starts[key] += starts[key - 1];
+    struct leaf *sorted = NEW_ARRAY(struct leaf, leaves->count + 1);
+    vector_each (leaf, leaves)
+        sorted[starts[is_by_thread ? leaf->thread : leaf->call]++] = *leaf;
+    free(leaves->items);
+    *leaves = (leaf_vector){sorted, leaves->count, leaves->count + 1};
 }
 
-static void plant(struct planter *planter, enum side side, const struct query *query) {
-    struct forest *forest = planter->forest;
-    const struct profile *profile = planter->profiles[side];
-    struct paths *paths = &planter->paths[side];
-    paths_init(paths, profile, query);
+/* With many threads that run the same code, a fold by thread would keep nearly every sample. */
+static void list_samples(struct grove *grove, const struct profile *profile,
+                         const struct query *query) {
+    const struct profile_samples *samples = &profile->samples;
+    unsigned activities[2] = {0};
+    for (size_t column = 0; column < query->metric_count; column++)
+        if (query->metrics[column].unit != UNIT_NONE)
+            activities[column] = metric_activities(query->metrics[column]);
+    for (size_t i = 0; i < samples->count; i++) {
+        uint64_t amounts[2] = {0};
+        for (size_t column = 0; column < COUNT_OF(amounts); column++)
+            if (sample_is_among(samples, i, activities[column]))
+                amounts[column] = metric_amount(profile, &query->metrics[column], i);
+        uint32_t path = grove->paths.of_stack[samples->ids[DIMENSION_STACK][i]];
+        if (amounts[0] > 0)
+            vector_push(&grove->leaves, (struct leaf){grove->trunk.of_path[path],
+                                                      samples->ids[DIMENSION_THREAD][i],
+                                                      {amounts[0], amounts[1]}});
+    }
+    deal(&grove->leaves, false, grove->trunk.calls.count);
+    deal(&grove->leaves, true, profile->threads.count);
+}
+
+/* Merges equal leaves too. */
+static void add_up(leaf_vector *leaves) {
+    struct leaf last = {0};
+    size_t count = 0;
+    for (size_t i = 0; i < leaves->count; i++) {
+        const struct leaf leaf = leaves->items[i];
+        if (leaf.call != last.call || leaf.thread != last.thread)
+            last = leaves->items[count++] = (struct leaf){leaf.call, leaf.thread, last.before};
+        last.before.amount += leaf.before.amount;
+        last.before.samples += leaf.before.samples;
+    }
+    leaves->count = count;
+    vector_push(leaves, last);
+}
+
+static void plant(struct forest *forest, enum side side, const struct profile *profile,
+                  const struct query *query) {
+    struct grove *grove = &forest->groves[side];
+    paths_init(&grove->paths, profile, query);
     AUTO(fold) struct fold fold;
-    fold_init(&fold, profile, query, forest->is_by_thread ? DIMENSION_BIT(DIMENSION_THREAD) : 0);
-    AUTO(free) uint32_t *order = order_by_thread(&fold, profile->threads.count);
-    AUTO(free) uint32_t *call_of_path = NEW_ARRAY(uint32_t, paths->paths.count);
-    uint32_t root = forest->roots[side] = forest->calls.count, top = root;
-    vector_push(&forest->calls, (struct flame_call){.side = side});
-    for (size_t i = 0; i < fold.slices.count; i++) {
-        const uint32_t *ids = fold.slices.items[order[i]].ids;
-        const uint64_t *amounts = sums_of(&fold.sums, order[i]);
-        if (amounts[0] == 0)
-            continue;
-        uint32_t thread = ids[DIMENSION_THREAD];
-        if (forest->is_by_thread && (top == root || forest->calls.items[top].thread != thread)) {
-            catalog_note(&planter->catalogs[OF_THREADS], side, paths, 0, ids);
-            top = add_call(forest, root, (struct flame_call){.thread = thread});
-        }
-        uint32_t call = call_of(planter, top, paths->of_stack[ids[DIMENSION_STACK]], call_of_path);
-        weight_add(&forest->calls.items[call].self,
-                   (struct weight){amounts[0], query->metric_count > 1 ? amounts[1] : 0});
-    }
+    fold_init(&fold, profile, query, 0);
+    trunk_init(&grove->trunk, &grove->paths, &fold);
+    if (forest->is_by_thread)
+        list_samples(grove, profile, query);
+    else
+        list_calls(grove);
+    add_up(&grove->leaves);
+
+    AUTO(free) bool *is_used = NEW_ARRAY(bool, grove->paths.frames.count);
+    for (size_t call = 1; call < grove->trunk.calls.count; call++)
+        is_used[grove->trunk.calls.items[call].frame] = true;
+    for (uint32_t frame = 0; frame < grove->paths.frames.count; frame++)
+        if (is_used[frame])
+            catalog_note(&forest->functions, side, &grove->paths, frame, NULL);
+    const struct leaf *leaves = grove->leaves.items;
+    for (size_t i = 0; forest->is_by_thread && i + 1 < grove->leaves.count; i++)
+        if (i == 0 || leaves[i].thread != leaves[i - 1].thread)
+            catalog_note(&forest->threads, side, &grove->paths, 0,
+                         (uint32_t[DIMENSION_COUNT]){[DIMENSION_THREAD] = leaves[i].thread});
 }
 
-/* The frames' labels are numbered as their things, and the threads' follow. */
-static void add_labels(struct forest *forest, const struct catalog *catalog) {
+static void add_labels(struct forest *forest, struct catalog *catalog) {
+    catalog_finish(catalog);
     for (uint32_t thing = 0; thing < catalog->hashes.count; thing++)
-        vector_push(
-            &forest->labels,
-            (struct label){arena_string(&forest->texts, catalog_cells(catalog, thing)->text), "",
-                           "", "", catalog->hashes.items[thing]});
+        vector_push(&forest->labels, (struct label){catalog_cells(catalog, thing)->text,
+                                                    catalog->hashes.items[thing]});
 }
 
-static void describe_function(struct label *label, struct arena *texts,
-                              const struct profile *profile, uint32_t id) {
-    const struct profile_function *function = &profile->functions.items[id];
-    uint32_t module = profile->modules.items[function->module].name;
-    uint32_t file = function->file ? profile->files.items[function->file].name : 0;
-    label->full_name = arena_string(texts, profile_string(profile, function->full_name));
-    label->module = arena_string(texts, profile_string(profile, module));
-    label->file = arena_string(texts, profile_string(profile, file));
-    label->line = function->line;
-    label->kind = code_kind_of(profile, id);
-    label->is_function = true;
-}
-
-static void label_calls(struct planter *planter) {
-    struct forest *forest = planter->forest;
-    uint32_t first_of_threads = planter->catalogs[OF_FRAMES].hashes.count;
-    vector_each (call, &forest->calls) {
-        if (!call->parent)
-            continue;
-        if (forest->is_by_thread)
-            call->thread = first_of_threads +
-                           catalog_thing(&planter->catalogs[OF_THREADS], call->side, call->thread);
-        if (forest->is_by_thread && call->parent == forest->roots[call->side]) {
-            call->label = call->thread;
-            continue;
+/* A label that both sides have stands for the result's function. */
+static void find_functions(struct forest *forest, const struct profile *result) {
+    AUTO(free) uint32_t *bearers = NEW_ARRAY(uint32_t, interner_count(&result->strings) + 1);
+    vector_each (function, &result->functions)
+        bearers[function->name]++;
+    for (enum side side = forest->side_count; side-- > 0;) {
+        const id_vector *things = &forest->functions.of_id[side];
+        for (size_t frame = 0; frame < things->count; frame++) {
+            if (!things->items[frame])
+                continue;
+            struct label *label = &forest->labels.items[things->items[frame]];
+            label->function = forest->groves[side].paths.frames.items[frame].function;
+            label->side = side;
+            label->is_function = true;
+            label->is_unique =
+                side == SIDE_RESULT && bearers[result->functions.items[label->function].name] == 1;
         }
-        const struct frame *frame = &planter->paths[call->side].frames.items[call->label];
-        call->label = catalog_thing(&planter->catalogs[OF_FRAMES], call->side, call->label);
-        call->is_inlined = frame->is_inlined;
-        if (!forest->labels.items[call->label].is_function)
-            describe_function(&forest->labels.items[call->label], &forest->texts,
-                              planter->profiles[call->side], frame->function);
-    }
-}
-
-static void find_namesakes(struct forest *forest) {
-    AUTO(interner) struct interner names = {0};
-    AUTO(vector) VECTOR(struct label *) firsts = {0}; /* by name */
-    vector_each (label, &forest->labels) {
-        uint32_t name = interner_add_string(&names, label->name);
-        if (name > firsts.count)
-            vector_push(&firsts, label);
-        else
-            label->has_namesake = firsts.items[name - 1]->has_namesake = true;
     }
 }
 
 void forest_init(struct forest *forest, const struct profile *result,
                  const struct profile *baseline, const struct query *asked, bool is_by_thread) {
-    *forest = (struct forest){.side_count = baseline ? 2 : 1, .is_by_thread = is_by_thread};
-    vector_resize(&forest->calls, 1);
-    AUTO(planter) struct planter planter = {forest, {result, baseline}};
-    for (size_t i = 0; i < CATALOG_COUNT; i++)
-        catalog_init(&planter.catalogs[i],
-                     &groupings[i == OF_THREADS ? GROUPING_THREAD : GROUPING_FUNCTION],
-                     planter.profiles, forest->side_count);
+    const struct profile *profiles[SIDE_LIMIT] = {result, baseline};
+    size_t side_count = baseline ? 2 : 1;
+    *forest = (struct forest){.side_count = side_count, .is_by_thread = is_by_thread};
+    catalog_init(&forest->functions, &groupings[GROUPING_FUNCTION], profiles, side_count);
+    catalog_init(&forest->threads, &groupings[GROUPING_THREAD], profiles, side_count);
     struct query query = *asked;
     query.metric_count = baseline && metric_is_sampled(asked->metrics[0]) ? 2 : 1;
-    for (enum side side = 0; side < forest->side_count; side++) {
-        query.metrics[0] = metric_in(planter.profiles[side], asked->metrics[0]);
-        query.metrics[1] = metric_of_samples(planter.profiles[side], query.metrics[0]);
-        plant(&planter, side, &query);
+    for (enum side side = 0; side < side_count; side++) {
+        query.metrics[0] = metric_in(profiles[side], asked->metrics[0]);
+        query.metrics[1] = metric_of_samples(profiles[side], query.metrics[0]);
+        plant(forest, side, profiles[side], &query);
     }
-    for (size_t i = 0; i < CATALOG_COUNT; i++) {
-        catalog_finish(&planter.catalogs[i]);
-        add_labels(forest, &planter.catalogs[i]);
-    }
-    label_calls(&planter);
-    find_namesakes(forest);
-    struct flame_call *calls = forest->calls.items;
-    for (size_t id = forest->calls.count; id-- > 1;) {
-        weight_add(&calls[id].total, calls[id].self);
-        weight_add(&calls[calls[id].parent].total, calls[id].total);
-    }
+    add_labels(forest, &forest->functions);
+    add_labels(forest, &forest->threads);
+    find_functions(forest, result);
 }
 
 void forest_deinit(struct forest *forest) {
+    for (size_t side = 0; side < forest->side_count; side++) {
+        paths_deinit(&forest->groves[side].paths);
+        trunk_deinit(&forest->groves[side].trunk);
+        vector_deinit(&forest->groves[side].leaves);
+    }
+    catalog_deinit(&forest->functions);
+    catalog_deinit(&forest->threads);
     vector_deinit(&forest->labels);
-    vector_deinit(&forest->calls);
-    arena_deinit(&forest->texts);
+}
+
+uint32_t forest_thread_label(const struct forest *forest, enum side side, uint32_t thread) {
+    return forest->functions.hashes.count +
+           catalog_thing(&forest->threads, side, 0,
+                         (uint32_t[DIMENSION_COUNT]){[DIMENSION_THREAD] = thread});
 }

@@ -1,18 +1,18 @@
 /* The call trees behind a flame graph: that of a result, and maybe that of its baseline. Frames
- * that a comparison takes for the same have one label. It borrows nothing from the profiles. */
+ * that a comparison takes for the same have one label. It borrows nothing of the baseline's. */
 #pragma once
 
 #include "query/breakdown/catalog.h"
-#include "query/stack/kind.h"
+#include "query/breakdown/trunk.h"
 
-/* A function or a thread. Label 0 is the root's. Texts are "" where they are not known. */
+/* A function or a thread. Label 0 is the root's. */
 struct label {
-    const char *name, *full_name, *module, *file;
-    uint64_t hash; /* the same under every filter */
-    uint32_t line;
-    enum code_kind kind;
+    const char *name;
+    uint64_t hash;     /* the same under every filter */
+    uint32_t function; /* in the profile of `side` */
+    enum side side;
     bool is_function;
-    bool has_namesake;
+    bool is_unique; /* so its name is enough to tell it */
 };
 
 struct weight {
@@ -20,32 +20,39 @@ struct weight {
     uint64_t samples; /* counted only beside a baseline, to judge the noise by */
 };
 
-static inline void weight_add(struct weight *sum, struct weight more) {
-    sum->amount += more.amount;
-    sum->samples += more.samples;
-}
+/* The samples that end at a call, of one thread if the forest tells those apart. */
+struct leaf {
+    uint32_t call, thread;
+    struct weight before; /* of all earlier leaves */
+};
 
-/* Call 0 is no call. A side's root has no parent; any other parent is an earlier call. Siblings may
- * have the same label. */
-struct flame_call {
-    uint32_t parent, first_child, next_sibling;
-    uint32_t label;
-    uint32_t thread; /* a label; 0 unless the tree is split by thread */
-    uint8_t side;
-    bool is_inlined;
-    struct weight self, total;
+typedef VECTOR(struct leaf) leaf_vector;
+
+/* Leaves are in order of thread and then of call, so those of a thread below a call are one run. A
+ * last one stands for the end. */
+struct grove {
+    struct paths paths;
+    struct trunk trunk;
+    leaf_vector leaves;
 };
 
 struct forest {
-    VECTOR(struct label) labels;
-    VECTOR(struct flame_call) calls;
-    uint32_t roots[SIDE_LIMIT];
+    struct grove groves[SIDE_LIMIT];
     size_t side_count;
     bool is_by_thread;
-    struct arena texts;
+    struct catalog functions, threads;
+    VECTOR(struct label) labels; /* of the functions' things, and then of the threads' */
 };
 
 /* Weighs by the query's first metric. `baseline` may be NULL. */
 void forest_init(struct forest *forest, const struct profile *result,
                  const struct profile *baseline, const struct query *query, bool is_by_thread);
 void forest_deinit(struct forest *forest);
+
+static inline uint32_t forest_call_label(const struct forest *forest, enum side side,
+                                         uint32_t call) {
+    uint32_t frame = forest->groves[side].trunk.calls.items[call].frame;
+    return catalog_thing(&forest->functions, side, frame, NULL);
+}
+
+uint32_t forest_thread_label(const struct forest *forest, enum side side, uint32_t thread);
