@@ -149,7 +149,5 @@ void forest_deinit(struct forest *forest) {
 }
 
 uint32_t forest_thread_label(const struct forest *forest, enum side side, uint32_t thread) {
-    return forest->functions.hashes.count +
-           catalog_thing(&forest->threads, side, 0,
-                         (uint32_t[DIMENSION_COUNT]){[DIMENSION_THREAD] = thread});
+    return forest->functions.hashes.count + catalog_thing(&forest->threads, side, thread);
 }

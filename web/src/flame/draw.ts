@@ -1,7 +1,7 @@
 /* Paints the rows that are in view. */
 import type { Size } from "../parts/canvas";
 import type { Frame, Search } from "./graph";
-import { ROW_HEIGHT, type Box, type Rows } from "./layout";
+import { NARROW_TITLE, ROW_HEIGHT, type Box, type Rows } from "./layout";
 import { fitName } from "./names";
 
 export const MARGIN = 6;
@@ -54,6 +54,10 @@ function paintNarrow(context: CanvasRenderingContext2D, scene: Scene, box: Box, 
   const isFound = box.narrow?.found?.some(Boolean);
   context.fillStyle = scene.palette(isFound ? "--flame-match" : "--waiting");
   context.fillRect(MARGIN + box.x, top, Math.max(box.width - 1, 1), height);
+  context.font = `10px ${scene.palette("--font")}`;
+  context.fillStyle = scene.palette("--muted");
+  if (box.width > context.measureText(NARROW_TITLE).width + 8)
+    context.fillText(NARROW_TITLE, MARGIN + box.x + 4, y + (scene.isRootAtTop ? 15 : 10));
 }
 
 function paintFrame(context: CanvasRenderingContext2D, scene: Scene, box: Box, y: number) {

@@ -3,7 +3,7 @@ import type { JSX } from "preact";
 import { format, formatDuration, formatShare } from "../data/format";
 import { isMarker, KIND_TITLES, placeOf } from "../stacks/code";
 import type { Amounts, Frame, Graph } from "./graph";
-import type { Box } from "./layout";
+import { NARROW_TITLE, type Box } from "./layout";
 
 /** As in the grids, unless that would read 0. */
 export function formatAmount(graph: Graph, amount: number): string {
@@ -72,9 +72,7 @@ export function Facts({ graph, box }: { graph: Graph; box: Box }): JSX.Element {
   if (narrow?.found?.some(Boolean)) rows.push(["Matched", narrow.found]);
   return (
     <div class="flame-facts">
-      <strong>
-        {narrow ? "Frames too narrow to draw" : frame.label.fullName || frame.label.name}
-      </strong>
+      <strong>{narrow ? NARROW_TITLE : frame.label.fullName || frame.label.name}</strong>
       {!narrow && <Origin frame={frame} />}
       <table>
         <tr class="muted">

@@ -2,6 +2,7 @@
 import { lineage, minus, plus, type Amounts, type Frame, type Search } from "./graph";
 
 export const ROW_HEIGHT = 19;
+export const NARROW_TITLE = "Frames too narrow to draw";
 const LEAST_WIDTH = 0.75;
 
 /** Whose amounts the widths are. */
