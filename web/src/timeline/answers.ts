@@ -92,25 +92,25 @@ export function rangeOf(stretch: Stretch): Range {
   return [stretch.begin * NS, stretch.end * NS];
 }
 
-export function binRange(stretch: Stretch, first: number, count: number): Range {
+export function binRange(stretch: Stretch, bin: number): Range {
   const length = (stretch.end - stretch.begin) / stretch.binCount;
-  return [(stretch.begin + first * length) * NS, (stretch.begin + (first + count) * length) * NS];
+  return [(stretch.begin + bin * length) * NS, (stretch.begin + (bin + 1) * length) * NS];
 }
 
 /** Visits each run of bins with the mean number of threads that were in the state. */
 export function readAmounts(
   stretch: Stretch,
   packed: number[],
-  visit: (range: Range, mean: number) => void,
+  visit: (begin: number, end: number, mean: number) => void,
 ): void {
   const length = (stretch.end - stretch.begin) / stretch.binCount;
-  let bin = 0;
+  let begin = stretch.begin;
   let amount = 0;
   for (const number of packed) {
     const count = number < 0 ? -number : 1;
     amount = number < 0 ? amount : number;
-    if (amount > 0) visit(binRange(stretch, bin, count), amount / length);
-    bin += count;
+    if (amount > 0) visit(begin * NS, (begin + count * length) * NS, amount / length);
+    begin += count * length;
   }
 }
 

@@ -83,8 +83,8 @@ function Plot(props: {
       drawPicture(begin(picture.current, scene), scene, wakeUps ?? [], showsCriticalPath);
   }, [scene, showsCriticalPath]);
   useLayoutEffect(() => {
-    const wakeUps = wait?.waker && finding ? [{ ...wait, waiter: finding.track.id }] : [];
-    if (overlay.current) drawArrows(begin(overlay.current, scene), scene, wakeUps, 2);
+    if (overlay.current && wait && finding)
+      drawArrows(begin(overlay.current, scene), scene, [{ ...wait, waiter: finding.track.id }], 2);
   }, [scene, wait]);
   const isResizing = drag.isDragging || (pointer && drag.isOnEdge(pointer.x));
   const found = finding?.range ?? (wait ? ([wait.begin, wait.end] as const) : undefined);
@@ -111,7 +111,7 @@ function Plot(props: {
     >
       <canvas ref={picture} />
       <Selection ranges={drag.ranges} scale={scale} />
-      <canvas ref={overlay} />
+      {Boolean(wait?.waker) && <canvas ref={overlay} />}
       {pointer && <div class="hairline" style={{ left: pointer.x }} />}
       {pointer && finding && (
         <Tip

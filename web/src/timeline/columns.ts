@@ -1,18 +1,10 @@
 /* The mean number of threads in each state, for each column of pixels. */
-import {
-  FIRST_OFF_CPU,
-  readAmounts,
-  readWaits,
-  STATES,
-  type Contents,
-  type Range,
-  type Track,
-} from "./answers";
-import { clamp, type Scale } from "./scale";
+import { FIRST_OFF_CPU, readAmounts, readWaits, STATES, type Range, type Track } from "./answers";
+import type { Scale } from "./scale";
 import type { Piece } from "./store";
 
-/** By state, then by column. */
-export type Shares = Float32Array[];
+/** By column, then by state. */
+export type Shares = Float32Array;
 
 export interface Columns {
   all: Shares;
@@ -20,34 +12,44 @@ export interface Columns {
   kept: Shares;
 }
 
-export function at(column: Float32Array | undefined, x: number): number {
-  return column?.[x] ?? 0;
+const STATE_COUNT = STATES.length;
+
+export function shareAt(shares: Shares, x: number, state: number): number {
+  return shares[x * STATE_COUNT + state] as number;
 }
 
-export function sumAt(shares: Shares, x: number): number {
+export function sumAt(shares: Shares, x: number, first = 0, end: number = STATE_COUNT): number {
   let sum = 0;
-  for (const column of shares) sum += at(column, x);
+  for (let state = first; state < end; state++) sum += shareAt(shares, x, state);
   return sum;
 }
 
-function spread(column: Float32Array, scale: Scale, range: Range, mean: number): void {
-  const left = Math.max(scale.x(range[0]), 0);
-  const right = Math.min(scale.x(range[1]), column.length);
-  for (let x = Math.floor(left); x < right; x++)
-    column[x] = at(column, x) + mean * (Math.min(right, x + 1) - Math.max(left, x));
+/** Adds to one state between two times, as far as they lie in a range that is in sight. */
+function spreader(shares: Shares, scale: Scale, within: Range) {
+  const least = Math.max(scale.x(within[0]), 0);
+  const most = Math.min(scale.x(within[1]), scale.width);
+  return (state: number, begin: number, end: number, mean: number) => {
+    const left = Math.max(scale.x(begin), least);
+    const right = Math.min(scale.x(end), most);
+    for (let x = Math.floor(left); x < right && left < right; x++)
+      shares[x * STATE_COUNT + state] =
+        shareAt(shares, x, state) + mean * (Math.min(right, x + 1) - Math.max(left, x));
+  };
 }
 
-function sharesOf(piece: Piece, scale: Scale, isOfKept: boolean): Shares {
-  const { states, kept, waits } = piece.contents;
-  const shares = STATES.map((_, state) => {
-    const column = new Float32Array(scale.width);
-    const packed = (isOfKept ? kept : states)?.[state] ?? [];
-    if (!waits || state < FIRST_OFF_CPU)
-      readAmounts(piece.stretch, packed, (range, mean) => spread(column, scale, range, mean));
-    return column;
-  });
-  for (const wait of readWaits(waits ?? []))
-    if (wait.isKept || !isOfKept) spread(shares[wait.state] as Float32Array, scale, wait.range, 1);
+function sharesOf(pieces: Piece[], scale: Scale, isOfKept: boolean): Shares {
+  const shares = new Float32Array(scale.width * STATE_COUNT);
+  for (const { stretch, contents, range } of pieces) {
+    const spread = spreader(shares, scale, range);
+    const amounts = (isOfKept ? contents.kept : contents.states) ?? [];
+    amounts
+      .slice(0, contents.waits ? FIRST_OFF_CPU : undefined)
+      .forEach((packed, state) =>
+        readAmounts(stretch, packed, (begin, end, mean) => spread(state, begin, end, mean)),
+      );
+    for (const wait of readWaits(contents.waits ?? []))
+      if (wait.isKept || !isOfKept) spread(wait.state, ...wait.range, 1);
+  }
   return shares;
 }
 
@@ -56,33 +58,38 @@ function sharesOf(piece: Piece, scale: Scale, isOfKept: boolean): Shares {
  * Where none reaches, the next one does. */
 function fitToWaits(
   { all, kept }: Columns,
-  { next }: Contents,
+  pieces: Piece[],
   track: Track,
   scale: Scale,
   pauses: Range[],
 ): void {
-  const seen = new Float32Array(scale.width);
-  spread(seen, scale, track.life ?? scale.range, 1);
-  for (const pause of pauses) spread(seen, scale, pause, -1);
-  const [running, waiting] = [all.slice(0, FIRST_OFF_CPU), all.slice(FIRST_OFF_CPU)];
-  const columns = kept === all ? running : [...running, ...kept.slice(0, FIRST_OFF_CPU)];
-  const { state, isKept } = next ?? { state: 0, isKept: !track.isDropped };
-  const parts = columns.map((_, i) =>
-    Number(i === state || (isKept && i === FIRST_OFF_CPU + state)),
-  );
+  const seen = new Float32Array(all.length);
+  for (const { range } of pieces) {
+    const spread = spreader(seen, scale, range);
+    spread(0, ...(track.life ?? range), 1);
+    for (const pause of pauses) spread(0, ...pause, -1);
+  }
+  const next = pieces.at(-1)?.contents.next ?? { state: 0, isKept: !track.isDropped };
+  const [parts, keptParts] = [new Float32Array(FIRST_OFF_CPU), new Float32Array(FIRST_OFF_CPU)];
+  parts[next.state] = 1;
+  keptParts[next.state] = Number(next.isKept);
   for (let x = scale.width - 1; x >= 0; x--) {
-    const sampled = sumAt(running, x);
-    const ran = clamp(at(seen, x) - sumAt(waiting, x), [0, 1]);
-    columns.forEach((column, i) => {
-      if (sampled > 0) parts[i] = at(column, x) / sampled;
-      column[x] = ran * (parts[i] as number);
-    });
+    const sampled = sumAt(all, x, 0, FIRST_OFF_CPU);
+    const ran = Math.max(shareAt(seen, x, 0) - sumAt(all, x, FIRST_OFF_CPU), 0);
+    for (let state = 0; state < FIRST_OFF_CPU; state++) {
+      if (sampled > 0) {
+        parts[state] = shareAt(all, x, state) / sampled;
+        keptParts[state] = shareAt(kept, x, state) / sampled;
+      }
+      kept[x * STATE_COUNT + state] = ran * (keptParts[state] as number);
+      all[x * STATE_COUNT + state] = ran * (parts[state] as number);
+    }
   }
 }
 
-export function columnsOf(piece: Piece, track: Track, scale: Scale, pauses: Range[]): Columns {
-  const all = sharesOf(piece, scale, false);
-  const columns = { all, kept: piece.contents.kept ? sharesOf(piece, scale, true) : all };
-  if (track.hasWaits) fitToWaits(columns, piece.contents, track, scale, pauses);
+export function columnsOf(pieces: Piece[], track: Track, scale: Scale, pauses: Range[]): Columns {
+  const all = sharesOf(pieces, scale, false);
+  const columns = { all, kept: pieces[0]?.contents.kept ? sharesOf(pieces, scale, true) : all };
+  if (track.hasWaits) fitToWaits(columns, pieces, track, scale, pauses);
   return columns;
 }

@@ -2,7 +2,7 @@
 import { formatDuration, formatShare } from "../data/format";
 import type { Point } from "../parts/floating";
 import { rangeOf, readBars, STATES, type Range, type Track } from "./answers";
-import { at, columnsOf, sumAt } from "./columns";
+import { columnsOf, shareAt, sumAt } from "./columns";
 import { barColor, isSlow } from "./draw/bars";
 import type { Scene } from "./draw/scene";
 import { formatValue } from "./draw/values";
@@ -30,10 +30,10 @@ export interface Finding {
 type Finder = (scene: Scene, track: Track, piece: Piece, point: Point) => Finding | undefined;
 
 const findShares: Finder = ({ scale, pauses }, track, piece, point) => {
-  const x = Math.floor(point.x);
-  const { all, kept } = columnsOf(piece, track, scale, pauses);
+  const x = Math.min(Math.floor(point.x), scale.width - 1);
+  const { all, kept } = columnsOf([piece], track, scale, pauses);
   const total = sumAt(all, x);
-  const present = STATES.map((state, index) => ({ ...state, index, share: at(all[index], x) }))
+  const present = STATES.map((state, index) => ({ ...state, index, share: shareAt(all, x, index) }))
     .filter(({ share }) => share >= 0.0005)
     .sort((a, b) => b.share - a.share);
   const spell = (share: number) =>

@@ -82,6 +82,8 @@ export function parseRanges(texts: string[], run: Range): Range[] {
     .filter((range) => lengthOf(range) > 0);
 }
 
-export function spellRange(range: Range, decimals: (time: number) => string): string {
-  return range.map((time) => decimals(time).replace(/\.?0+$/, "")).join(":");
+/** Exact to one of so many parts of the range. */
+export function spellRange(range: Range, parts: number): string {
+  const scale = new Scale(range, parts);
+  return range.map((time) => scale.spell(time).replace(/\.?0+$/, "")).join(":");
 }

@@ -3,7 +3,7 @@ import { useEffect, useRef, useState } from "preact/hooks";
 import { adjust, go, usePlace } from "../data/place";
 import { useResult } from "../data/result";
 import type { Range } from "./answers";
-import { fit, lengthOf, parseRanges, Scale, shifted, spellRange, stretched } from "./scale";
+import { fit, lengthOf, parseRanges, shifted, spellRange, stretched } from "./scale";
 
 export interface Steering {
   run: Range;
@@ -21,25 +21,26 @@ export function useSteering(): Steering {
   const place = usePlace();
   const result = useResult();
   const run: Range = [result.begin, Math.max(result.end, result.begin + 1e-6)];
+  const read = (text: string) => fit(parseRanges([text], run)[0] ?? run, run);
   /* A wheel turns faster than a browser lets the URL change, so that follows later. */
-  const [ahead, setAhead] = useState<Range>();
-  const shown = ahead ?? fit(parseRanges(place.list("timeline-zoom"), run)[0] ?? run, run);
+  const [ahead, setAhead] = useState<string>();
+  const shown = read(ahead ?? place.get("timeline-zoom") ?? "");
   const latest = useRef(shown);
   latest.current = shown;
-  /* Finer than any screen, and no longer than need be. */
-  const spell = (range: Range, width: number) =>
-    spellRange(range, (time) => new Scale(range, width).spell(time));
   useEffect(() => {
-    if (!ahead) return;
+    if (ahead === undefined) return;
     const timer = setTimeout(() => {
-      adjust({
-        "timeline-zoom": lengthOf(ahead) < lengthOf(run) ? spell(ahead, 50000) : undefined,
-      });
+      adjust({ "timeline-zoom": ahead });
       setAhead(undefined);
     }, 150);
     return () => clearTimeout(timer);
   }, [ahead]);
-  const show = (range: Range) => setAhead((latest.current = fit(range, run)));
+  const show = (wanted: Range) => {
+    const range = fit(wanted, run);
+    const text = range === run ? "" : spellRange(range, 50000);
+    latest.current = read(text);
+    setAhead(text);
+  };
   return {
     run,
     shown,
@@ -51,7 +52,7 @@ export function useSteering(): Steering {
     select(ranges) {
       /* An end that was rounded could leave out the last moments of the run. */
       const texts = ranges.map((range) =>
-        spell(range, 1000).replace(/[^:]*$/, (end) => (range[1] < run[1] ? end : "")),
+        spellRange(range, 1000).replace(/[^:]*$/, (end) => (range[1] < run[1] ? end : "")),
       );
       go({ "time-filter": texts.includes("0:") ? undefined : texts });
     },

@@ -40,6 +40,7 @@ function strokeOver(
 }
 
 export function drawArrows(context: Context, scene: Scene, wakeUps: WakeUp[], width: number): void {
+  if (wakeUps.length === 0) return;
   const middle = middles(scene);
   const path = new Path2D();
   for (const { waker, release, waiter, end } of wakeUps) {

@@ -11,7 +11,7 @@ export function formatValue(value: number, track: Track, notation: "compact" | "
 
 function stepsOf({ stretch, contents }: Piece, scale: Scale) {
   return (contents.values ?? []).flatMap((value, bin) => {
-    const [left, right] = scale.span(binRange(stretch, bin, 1));
+    const [left, right] = scale.span(binRange(stretch, bin));
     return value === null || right < 0 || left > scale.width ? [] : [{ value, left, right }];
   });
 }
