@@ -141,6 +141,14 @@ test("a dragged range filters the grid, and zoom lives in the URL", async ({ gui
   expect(inUrl(page, "time-filter")).toBeNull();
   await page.reload();
   await expect(plot(page)).toHaveAccessibleName(/from 0\.07\d+s to 0\.77\d+s/);
+  await settled(page);
+  await page.mouse.move(...(await pointAt(page, "Frames", 0.25)));
+  await page.keyboard.down("Control");
+  await page.mouse.wheel(0, -100);
+  await page.keyboard.up("Control");
+  await expectRange("timeline-zoom", [0.127, 0.62]);
+  await page.mouse.dblclick(...(await pointAt(page, "Frames", 0.25)));
+  await expectRange("time-filter", [0.2, 0.3]);
   await page.getByRole("button", { name: "Timeline" }).click();
   await expect(plot(page)).toHaveCount(0);
 });

@@ -26,3 +26,7 @@ static inline struct time_range bins_range(struct bins bins, size_t bin) {
 static inline bool ranges_overlap(struct time_range a, struct time_range b) {
     return a.begin_ns < b.end_ns && b.begin_ns < a.end_ns;
 }
+
+static inline struct time_range ranges_join(struct time_range a, struct time_range b) {
+    return (struct time_range){MIN(a.begin_ns, b.begin_ns), MAX(a.end_ns, b.end_ns)};
+}

@@ -19,31 +19,25 @@ uint32_t lane_of_sample(const struct profile *profile, enum lane_owner owner, si
     return owner == LANES_OF_THREADS ? thread : profile->threads.items[thread].process;
 }
 
-static struct time_range join(struct time_range a, struct time_range b) {
-    return (struct time_range){MIN(a.begin_ns, b.begin_ns), MAX(a.end_ns, b.end_ns)};
-}
-
 static inline void add(struct lanes *lanes, size_t lane, size_t sample) {
     __auto_type blocks = &lanes->blocks[lane];
     if (blocks->count == 0 || vector_last(blocks)->count == BLOCK_SIZE)
         vector_push(blocks, (struct lane_block){lanes->spans[sample]});
     struct lane_block *block = vector_last(blocks);
     enum state state = sample_state(&lanes->profile->samples, sample);
-    block->extent = join(block->extent, lanes->spans[sample]);
+    block->extent = ranges_join(block->extent, lanes->spans[sample]);
     block->sums_ns[state] += sample_time_ns(&lanes->profile->samples, sample);
     block->states |= 1u << state;
     block->samples[block->count++] = sample;
 }
 
 void lanes_init(struct lanes *lanes, const struct profile *profile, const struct time_range *spans,
-                enum lane_owner owner, const bool *is_dropped) {
+                enum lane_owner owner) {
     size_t count = owner == LANES_OF_THREADS     ? profile->threads.count
                    : owner == LANES_OF_PROCESSES ? profile->processes.count
                                                  : profile->cpus.count;
     *lanes = (struct lanes){profile, spans, count, memory_alloc(count + 1, sizeof *lanes->blocks)};
     for (size_t i = 0; i < profile->samples.count; i++) {
-        if (is_dropped && is_dropped[i])
-            continue;
         bool is_wait = sample_is_wait(&profile->samples, i);
         if (!is_wait)
             add(lanes, count, i);
@@ -52,21 +46,28 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
     }
 }
 
+void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane,
+                  const bool *is_dropped) {
+    if (!kept->blocks) {
+        *kept = *all;
+        kept->blocks = memory_alloc(all->count + 1, sizeof *all->blocks);
+    }
+    if (lane_has_samples(kept, lane))
+        return;
+    vector_reserve(&kept->blocks[lane], all->blocks[lane].count);
+    vector_each (block, &all->blocks[lane])
+        for (size_t i = 0; i < block->count; i++)
+            if (!is_dropped[block->samples[i]])
+                add(kept, lane, block->samples[i]);
+}
+
 void lanes_deinit(struct lanes *lanes) {
     for (size_t lane = 0; lanes->blocks && lane <= lanes->count; lane++)
         vector_deinit(&lanes->blocks[lane]);
     free(lanes->blocks);
 }
 
-struct time_range lane_extent(const struct lanes *lanes, size_t lane) {
-    struct time_range extent = {0};
-    vector_each (block, &lanes->blocks[lane])
-        extent = extent.end_ns ? join(extent, block->extent) : block->extent;
-    return extent;
-}
-
-/* Bins, with their edges worked out, since a division for each sample would take most of the time.
- */
+/* Bins with their edges worked out, since a division for each sample would be slow. */
 struct ruler {
     size_t count;
     uint64_t *edges_ns;

@@ -44,13 +44,17 @@ struct lanes {
     VECTOR(struct lane_block) *blocks;
 };
 
-/* `is_dropped` is by sample, or NULL to keep all. */
 void lanes_init(struct lanes *lanes, const struct profile *profile, const struct time_range *spans,
-                enum lane_owner owner, const bool *is_dropped);
+                enum lane_owner owner);
 void lanes_deinit(struct lanes *lanes);
 
-/* From its first sample to its last; all 0 without any. */
-struct time_range lane_extent(const struct lanes *lanes, size_t lane);
+/* Gives `kept`, which is zeroed at first, one of the lanes of `all` without the samples that a
+ * filter drops. Few lanes are ever in sight, so the others stay empty. */
+void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane, const bool *is_dropped);
+
+static inline bool lane_has_samples(const struct lanes *lanes, size_t lane) {
+    return lanes->blocks[lane].count > 0;
+}
 
 /* The time of each state in each bin, by state and then by bin. The caller frees the array. */
 uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins);

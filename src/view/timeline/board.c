@@ -31,7 +31,7 @@ static struct layout *find_layout(struct viewer *viewer, enum lane_owner owner) 
         viewer_keep(viewer, "timeline", layout, release_layout);
     }
     if (!layout->lanes[owner].blocks)
-        lanes_init(&layout->lanes[owner], profile, layout->spans, owner, NULL);
+        lanes_init(&layout->lanes[owner], profile, layout->spans, owner);
     return layout;
 }
 
@@ -62,10 +62,8 @@ static struct error *choose(struct choice *choice, const struct board *board,
             TRY(filter_add_condition(&query->filter,
                                      arena_string(&choice->texts, parameter->value)));
     sieve_init(&choice->sieve, profile, &query->filter);
-    if (filter_is_set(&query->filter)) {
+    if (filter_is_set(&query->filter))
         choice->is_dropped = filter_find_dropped(profile, query);
-        lanes_init(&choice->kept, profile, board->layout->spans, board->owner, choice->is_dropped);
-    }
     return NULL;
 }
 

@@ -24,7 +24,7 @@ struct choice {
     struct query query;
     struct sieve sieve;
     bool *is_dropped;   /* by sample; NULL without a filter */
-    struct lanes kept;  /* zeroed likewise */
+    struct lanes kept;  /* those that were asked for */
     struct paths paths; /* zeroed until it is needed */
 };
 

@@ -99,9 +99,11 @@ static json_t *describe_next(const struct stretch *stretch, size_t lane) {
 static json_t *describe_lane(const struct stretch *stretch, size_t lane) {
     const struct board *board = &stretch->board;
     json_t *contents = json_pack("{s:o}", "states", list_states(board->lanes, lane, stretch->bins));
-    if (board->choice->is_dropped)
+    if (board->choice->is_dropped) {
+        lanes_narrow(&board->choice->kept, board->lanes, lane, board->choice->is_dropped);
         json_object_set_new(contents, "kept",
                             list_states(&board->choice->kept, lane, stretch->bins));
+    }
     if (board_has_waits(board, lane))
         json_object_update_new(contents,
                                json_pack("{s:o*, s:o*}", "waits", list_waits(stretch, lane), "next",

@@ -48,7 +48,6 @@ static void describe_thread(json_t *track, const struct board *board, uint32_t i
     set(track, "group", json_integer(thread->process));
     set(track, "hasWaits", json_boolean(board_has_waits(board, id)));
     set(track, "isDropped", json_boolean(!board->choice->sieve.threads[id]));
-    set_life(track, (struct time_range){thread->begin_ns, thread->end_ns});
 }
 
 static void describe_cpu(json_t *track, const struct profile *profile, uint32_t id) {
@@ -72,17 +71,33 @@ static uint64_t *sum_lanes(const struct board *board, struct metric metric) {
     return amounts;
 }
 
+/* By lane. A process lives as long as its threads. The caller frees the array. */
+static struct time_range *find_lives(const struct board *board) {
+    const struct profile *profile = board->profile;
+    struct time_range *lives = NEW_ARRAY(struct time_range, board->lanes->count);
+    for (size_t lane = 0; lane < board->lanes->count; lane++)
+        if (lane_has_samples(board->lanes, lane) && (lane == 0 || board->owner == LANES_OF_CPUS))
+            lives[lane] = (struct time_range){profile->begin_ns, profile->elapsed_ns};
+    for (size_t id = 1; board->owner != LANES_OF_CPUS && id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        struct time_range life = {thread->begin_ns, MAX(thread->end_ns, 1)};
+        struct time_range *whole = &lives[board->owner == LANES_OF_THREADS ? id : thread->process];
+        *whole = whole->end_ns ? ranges_join(*whole, life) : life;
+    }
+    return lives;
+}
+
 static void add_lanes(json_t *tracks, const struct board *board, struct metric metric) {
     AUTO(free) uint64_t *amounts = sum_lanes(board, metric);
+    AUTO(free) struct time_range *lives = find_lives(board);
     bool is_of_threads = board->owner == LANES_OF_THREADS;
     for (uint32_t id = 0; id < board->lanes->count; id++) {
-        struct time_range extent = lane_extent(board->lanes, id);
-        if (extent.end_ns == 0 && !(is_of_threads && id > 0))
+        if (lives[id].end_ns == 0)
             continue;
         json_t *track =
             add_track(tracks, id, is_of_threads && id ? "states" : "load", PROFILE_UNKNOWN_NAME);
         set(track, "amount", json_of_value(metric_value(metric, amounts[id])));
-        set_life(track, extent);
+        set_life(track, lives[id]);
         if (is_of_threads)
             describe_thread(track, board, id);
         else if (board->owner == LANES_OF_PROCESSES)
@@ -171,7 +186,7 @@ struct error *answer_tracks(struct viewer *viewer, struct viewer *baseline,
     struct metric metric = {0};
     TRY(parameters_metric(parameters, "metric", profile, &metric));
     json_t *tracks = json_array();
-    if (metric_of(profile, METRIC_CPU_TIME).unit != UNIT_NONE)
+    if (lane_has_samples(board.lanes, board.lanes->count))
         set(add_track(tracks, board.lanes->count, "load", "CPU utilization"), "capacity",
             json_real(occupancy_cores(profile)));
     add_lanes(tracks, &board, metric);

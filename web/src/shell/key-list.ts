@@ -29,4 +29,11 @@ export const KEY_LIST: Record<string, [string, string][]> = {
     ["X", "Filter by the range that is shown"],
     ["Esc", "Remove the time filter"],
   ],
+  Timeline: [
+    ["W S", "Zoom in and out, as Ctrl and the wheel do"],
+    ["A D", "Go earlier and later, as Shift and the wheel do"],
+    ["Z", "Zoom to the selection"],
+    ["X", "Select what is shown"],
+    ["Esc", "Clear the selection"],
+  ],
 };

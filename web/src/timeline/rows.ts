@@ -87,7 +87,7 @@ export function bottomOf(rows: Row[]): number {
 /** As roomy as lets all rows show in a height, or else dense. */
 export function arrange(tracks: Tracks, height: number, isCompact: boolean): Row[] {
   let rows: Row[] = [];
-  for (const sizes of SIZES) {
+  for (const sizes of SIZES.slice(isCompact ? 1 : 0)) {
     rows = stack(tracks, sizes, isCompact);
     if (bottomOf(rows) <= height) break;
   }

@@ -40,7 +40,10 @@ export function RowControls({ tracks }: { tracks?: Tracks }): JSX.Element {
       <Choice
         name="timeline-order"
         label="Order of the timeline"
-        options={{ "": "By start", metric: `By ${useInterest().ownTitle}` }}
+        options={{
+          "": tracks?.rows === "cpuid" ? "By number" : "By start",
+          metric: `By ${useInterest().ownTitle}`,
+        }}
       />
       {tracks?.tracks.some((track) => track.hasWaits) && (
         <button
@@ -62,6 +65,7 @@ export function Legend({ tracks }: { tracks?: Tracks }): JSX.Element {
   if (tracks?.tracks.some((track) => track.slowAbove))
     entries.push({ title: "Slow frame", color: "--slow" });
   if (tracks?.pauses.length) entries.push({ title: "Paused", color: "--stripes" });
+  if (usePlace().get("filter")) entries.push({ title: "Filtered out", color: "--pale" });
   return (
     <ul class="legend" aria-label="Legend">
       {entries.map(({ title, color }) => (

@@ -52,7 +52,8 @@ function drawStacks(
   const [top, height] = [band.y + 2, band.height - 5];
   if (band.track.life) {
     const [left, right] = scale.span(band.track.life);
-    context.fillStyle = scene.color("--faint-line");
+    /* A life within one pixel has shares too small to see. */
+    context.fillStyle = scene.color(right - left < 1 ? "--faint" : "--faint-line");
     context.fillRect(left, top, Math.max(right - left, 1), height);
   }
   if (band.pieces.length === 0) return;
@@ -83,6 +84,6 @@ export function drawLoad(context: Context, scene: Scene, band: Band): void {
   const full = Math.min(Math.max(Math.ceil(peak - 0.1), 1), Math.ceil(capacity) || Infinity);
   drawStacks(context, scene, band, columns, full);
   const count = full < capacity ? `${full} of ${capacity}` : `${full}`;
-  if (band.pieces.length > 0 && (capacity !== 1 || !band.track.life))
+  if (band.pieces.length > 0 && (full > 1 || !band.track.life))
     writeNote(context, scene, `${count} ${count === "1" ? "CPU" : "CPUs"}`, band.y + 2);
 }
