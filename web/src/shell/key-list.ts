@@ -36,4 +36,10 @@ export const KEY_LIST: Record<string, [string, string][]> = {
     ["X", "Select what is shown"],
     ["Esc", "Clear the selection"],
   ],
+  Source: [
+    ["↑ ↓", "Select a line or an instruction"],
+    ["H", "Go to the hottest"],
+    ["N P", "Go to the next, and the previous, by heat"],
+    ["Enter", "Follow a jump or a call"],
+  ],
 };

@@ -8,6 +8,12 @@ import type { Table } from "./items";
 
 const isText = (unit: string) => ["text", "symbol", "path"].includes(unit);
 
+/** A difference is the command line's, whose sign is the opposite of a change's, so it says so. */
+function headingOf(title: string, unit: string): string {
+  const order = unit === "seconds-change" || unit === "number-change" ? " (1 − 2)" : "";
+  return title.replace("(%)", "").replaceAll(":", ": ") + order;
+}
+
 /** About what the table needs in pixels, by which cards share a row. */
 export function widthOf({ columns, rows }: Table): number {
   const [letter, mostLetters, gap, barAndMargins] = [7.2, 56, 16, 130];
@@ -61,7 +67,7 @@ export function TopTable({ name, table }: { name: string; table: Table }): JSX.E
         <tr>
           {table.columns.map(({ title, unit }, i) => (
             <th class={isText(unit) ? "text" : "number"} colSpan={hasBar(i) ? 2 : 1}>
-              {title.replace("(%)", "").replaceAll(":", ": ")}
+              {headingOf(title, unit)}
               <Help title={title} />
             </th>
           ))}
