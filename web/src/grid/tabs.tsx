@@ -32,7 +32,7 @@ function GridWithStacks(props: {
       title="The stacks of the selected row"
       onClick={() => showStacks(!hasStacks)}
     >
-      Stacks
+      Stack pane
     </button>
   );
   return (
