@@ -23,13 +23,6 @@ export const KEY_LIST: Record<string, [string, string][]> = {
     ["Esc", "Zoom out all the way"],
   ],
   "Timeline, with the pointer on it": [
-    ["W S", "Zoom in, and out"],
-    ["A D", "Move left, and right"],
-    ["Z", "Zoom to the filtered range"],
-    ["X", "Filter by the range that is shown"],
-    ["Esc", "Remove the time filter"],
-  ],
-  Timeline: [
     ["W S", "Zoom in and out, as Ctrl and the wheel do"],
     ["A D", "Go earlier and later, as Shift and the wheel do"],
     ["Z", "Zoom to the selection"],
