@@ -239,3 +239,29 @@ test("the trees open along the hot path, and the focus moves", async ({ gui, pag
   await names(page, "Callers").last().dblclick();
   await expect(names(page, "Callees")).toHaveText(["check", "dot"]);
 });
+
+test("a star orders the rows, and a comparison says what it lacks", async ({ gui, page }) => {
+  gui.write(
+    "old",
+    `trace.spend(900, "main solve", samples=900).spend(100, "main read", samples=100)`,
+  );
+  gui.write(
+    "new",
+    `
+    trace.add("property", key="waits", value="switches")
+    trace.spend(400, "main solve", samples=400).spend(101, "main read", samples=101)
+    trace.wait(700, "main read")`,
+  );
+  await gui.open({ r: "new", baseline: "old", view: "bottom-up" });
+  const rows = page.getByRole("treegrid").getByRole("row");
+  await expect(rows.nth(1)).toContainText(
+    "solve0.900s0.400s−0.500s−55.6%unavailable0.000sunavailable",
+  );
+  await expect(rows.nth(2)).toContainText("+0.001snoise");
+
+  await page.getByRole("button", { name: "Stop comparing" }).click();
+  await page.getByRole("button", { name: "Make Wait Time the Data of Interest" }).click();
+  await expect(rows.nth(1)).toContainText("read0.700s100.0%0.101s");
+  await page.getByRole("button", { name: "Parts of CPU Time" }).click();
+  await expect(page.getByRole("columnheader", { name: "CPU Time:Spin Time" })).toBeAttached();
+});

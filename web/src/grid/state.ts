@@ -119,8 +119,8 @@ export function useGrid(name: string, subject: Subject, rowName = `${name}-row`)
     show: (first, count) =>
       setWindow((old) => (old.first === first && old.count === count ? old : { first, count })),
     fetch: async (first, count) => settle(await ask<Rows>("grid", { ...question, first, count })),
-    toggle: ({ key }) =>
-      setOpen(open.includes(key) ? open.filter((other) => other !== key) : [...open, key], key),
+    toggle: ({ key, isOpen }) =>
+      setOpen([...open.filter((other) => other !== key), ...(isOpen ? [] : [key])], key),
     openHotPath: async ({ key }) => {
       const hot = { hot: key };
       const opened = settle(await ask<Rows>("grid", { ...question, ...hot, count: 0 }), hot);
