@@ -96,10 +96,13 @@ static void open_rows(struct grid *grid, const struct parameters *parameters, ui
     const char *list = parameters_text(parameters, "open", NULL);
     for (const char *key = list; key; key = strchr(key + 1, '.'))
         map_put(&outline->open_keys, strtoull(key + (*key == '.'), NULL, 16), true);
-    if (focus)
+    if (focus) {
         map_put(&outline->open_keys, breakdown_key_of(outline->breakdown->catalogs, focus), true);
-    else if (!list && (outline->search || growth == GROW_CALLEES))
-        outline_open_hot_path(outline, outline->root, HOT_SHARE);
+    } else if (!list && (outline->search || growth == GROW_CALLEES)) {
+        uint32_t end = outline_open_hot_path(outline, outline->root, HOT_SHARE);
+        if (outline->search && !grid->selected_key)
+            grid->selected_key = outline->breakdown->nodes.items[end].key;
+    }
     outline_lay_out(outline);
 
     size_t hot = find_line(outline, strtoull(parameters_text(parameters, "hot", ""), NULL, 16));

@@ -9,7 +9,8 @@
  *   search                leaves the rows that have this text, lead to it, or lie below it
  *   open                  keys, with dots between them. Without it, the usual rows are open
  *   hot                   the key of a row whose hottest path to open, and to select the end of
- *   select                the key of the selected row; for "functions", a name will do
+ *   select                the key of the selected row; for "functions", a name will do. Without it
+ *                         and `open`, a search selects the match at the end of its hottest path
  *   first, count          the window of rows to send
  *   whole                 in place of all from `sort-asc` on: this many of the tree's largest rows.
  *                         Such an answer serves for any value of those parameters; see whole.ts */

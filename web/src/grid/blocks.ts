@@ -71,12 +71,16 @@ function widthOf(column: Column, label: string, isLeading: boolean): number {
   return column.unit === "text" ? 140 : 320;
 }
 
-/** The length of the longer line, where a text is broken in two at its best. */
-function halfOf(text: string): number {
-  const breaks = [...text.matchAll(/ /g)].map(({ index }) =>
-    Math.max(index, text.length - index - 1),
+function longestLine(text: string): number {
+  return Math.max(...text.split("\n").map((line) => line.length));
+}
+
+/** On two lines that are as even as can be. */
+function broken(text: string): string {
+  const ways = [...text.matchAll(/ /g)].map(
+    ({ index }) => `${text.slice(0, index)}\n${text.slice(index + 1)}`,
   );
-  return Math.min(text.length, ...breaks);
+  return ways.sort((a, b) => longestLine(a) - longestLine(b))[0] ?? text;
 }
 
 function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): Block {
@@ -90,14 +94,15 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
       isStarred && column.aspect !== "Self" && column.kind === (isCompared ? "change" : "amount");
     return [{ ...column, place, label, isLeading, width: widthOf(column, label, isLeading) }];
   });
-  const label = metric?.ownTitle ?? title;
   const hasParts = metrics.some((part) => metric && wholeOf(part.title, metrics) === metric);
   const isPart = !columns[0]?.standsAlone && !!wholeOf(title, metrics);
-  /* A heading that has no aspects below it may take two lines. */
-  const letters = columns[0]?.label ? label.length : halfOf(label);
-  const needed = letters * LETTER_WIDTH + (metric ? 68 : 48) + (hasParts ? 18 : 0);
-  const lack = needed - columns.reduce((sum, { width }) => sum + width, 0);
-  for (const column of columns) column.width += Math.ceil(Math.max(lack, 0) / columns.length);
+  const room =
+    columns.reduce((sum, { width }) => sum + width, 0) - (metric ? 68 : 48) - (hasParts ? 18 : 0);
+  const lackFor = (text: string) => Math.max(longestLine(text) * LETTER_WIDTH - room, 0);
+  const plain = metric?.ownTitle ?? title;
+  /* Aspects take the heading's second line. */
+  const label = lackFor(plain) > 0 && !columns[0]?.label ? broken(plain) : plain;
+  for (const column of columns) column.width += Math.ceil(lackFor(label) / columns.length);
   const isExpanded = place.list("expand").includes(title);
   return { title, label, isPart, isMetric: !!metric, isStarred, hasParts, isExpanded, columns };
 }

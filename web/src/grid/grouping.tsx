@@ -48,7 +48,11 @@ function titleOf(name: string, groupings: Grouping[]): string {
 }
 
 export function headingOf(levels: string[], groupings: Grouping[]): string {
-  const stack = levels.some((name) => name.startsWith("blocker")) ? "Waiting Stack" : "Call Stack";
+  const stack = levels.includes("loop")
+    ? "Outer Loops"
+    : levels.some((name) => name.startsWith("blocker"))
+      ? "Waiting Stack"
+      : "Call Stack";
   return [...levels.map((name) => titleOf(name, groupings)), stack].join(" / ");
 }
 

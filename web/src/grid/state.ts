@@ -132,6 +132,6 @@ export function useGrid(name: string, subject: Subject, rowName = `${name}-row`)
         "sort-asc": isAscending ? title : undefined,
         "sort-desc": isAscending ? undefined : title,
       }),
-    searchFor: (search) => change({ search, open: undefined }),
+    searchFor: (search) => change({ search, open: undefined, row: undefined }),
   };
 }

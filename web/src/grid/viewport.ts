@@ -27,7 +27,7 @@ export function useViewport(box: RefObject<HTMLElement>, grid: GridState): Viewp
 
   const follow = () => setTop(box.current?.scrollTop ?? 0);
   const scrollTo = (wanted: number) => (box.current?.scrollTo({ top: wanted }), follow());
-  /* Other rows start at their top, even though that moves the selected one out of sight. */
+  /* Other rows start at their top, wherever the selected one is, unless a search led to that. */
   const shown = useRef({ epoch: grid.epoch, cursor: -1 });
   useLayoutEffect(() => {
     if (room <= 0) return;
@@ -35,7 +35,7 @@ export function useViewport(box: RefObject<HTMLElement>, grid: GridState): Viewp
     const now = box.current?.scrollTop ?? 0;
     if (shown.current.epoch !== grid.epoch) {
       if (grid.answer.isStale) return;
-      scrollTo(0);
+      scrollTo(grid.search && y + ROW_HEIGHT > room ? y - room / 2 : 0);
     } else if (shown.current.cursor === -1 && y + ROW_HEIGHT > room) scrollTo(y - room / 2);
     else if (shown.current.cursor !== grid.cursor)
       scrollTo(Math.min(Math.max(now, y + ROW_HEIGHT - room), y));

@@ -66,11 +66,11 @@ export function arrange(whole: Rows, asked: Arrangement, opensHot: boolean): Row
     }
   };
   const top = whole.rows[0];
-  if (!asked.open && text) descend(undefined, (row) => !matches(row));
-  else if (!asked.open && opensHot && top)
+  const match = !asked.open && text ? descend(undefined, (row) => !matches(row)) : undefined;
+  if (!asked.open && !text && opensHot && top)
     descend(top, (row) => weigh(row) >= HOT_SHARE * weigh(top));
   const hot = whole.rows.find((row) => row.key === asked.hot);
-  const select = hot ? descend(hot, () => true)?.key : asked.select;
+  const select = hot ? descend(hot, () => true)?.key : (asked.select ?? match?.key);
 
   const order = ordering(whole, asked);
   const rows: Row[] = [];
