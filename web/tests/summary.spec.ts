@@ -68,6 +68,10 @@ test("findings link to their evidence, and titles explain themselves", async ({ 
     .first()
     .focus();
   await expect(page.getByRole("tooltip")).toContainText("threads were blocked");
+
+  await page.getByRole("link", { name: "Bottom-up by" }).click();
+  await page.getByRole("button", { name: "Held by" }).click();
+  await expect(page.getByRole("region", { name: "Call stacks" })).toContainText("hold");
 });
 
 test("two results are compared, swapped and parted", async ({ gui, page }) => {

@@ -150,7 +150,7 @@ void chains_rank(const struct profile *profile, const struct paths *paths,
     const struct profile_samples *samples = &profile->samples;
     const struct metric *metric = query->metrics;
     unsigned activities = metric->unit == UNIT_NONE ? 0 : metric_activities(*metric);
-    bool has_objects = !(activities & ~ACTIVITIES_WAITING);
+    bool has_objects = !(activities & ~ACTIVITIES_WAITING) || metric->id == METRIC_IDLE_CORE_TIME;
     size_t stack_count = profile->stacks.count;
     AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
     AUTO(free) bool *takes = route->names.count > 0 ? find_takers(profile, paths, route) : NULL;
