@@ -28,8 +28,8 @@ static void release_flames(void *value) {
 struct graph {
     struct flame *flame;
     struct metric metric;
-    const struct profile *result, *baseline; /* the second may be NULL */
-    id_vector boxes;                         /* that are sent */
+    const struct profile *profiles[SIDE_LIMIT]; /* the baseline may be NULL */
+    id_vector boxes;                            /* that are sent */
 };
 
 static void graph_deinit(struct graph *graph) { vector_deinit(&graph->boxes); }
@@ -51,7 +51,7 @@ static struct error *find_flame(struct graph *graph, struct viewer *viewer, stru
     struct query query = scope->query;
     TRY(parameters_metric(parameters, "metric", scope->whole, &query.metrics[0]));
     graph->metric = query.metrics[0];
-    graph->result = scope->whole;
+    graph->profiles[SIDE_RESULT] = scope->whole;
     TRY(check_metric(viewer, graph->metric));
     bool is_by_thread = parameters_text(parameters, "by-thread", NULL);
     AUTO(buffer) struct buffer key = {0};
@@ -59,7 +59,7 @@ static struct error *find_flame(struct graph *graph, struct viewer *viewer, stru
     if (baseline) {
         TRY(check_metric(baseline, graph->metric));
         TRY(viewer_scope(baseline, parameters, &other));
-        graph->baseline = &other->profile;
+        graph->profiles[SIDE_BASELINE] = &other->profile;
         /* The name alone may since have been given to another run. */
         buffer_printf(&key, " %" PRIu64 " %" PRIu64 " %s", other->whole->size_bytes,
                       other->whole->elapsed_ns, viewer_name(baseline));
@@ -67,7 +67,8 @@ static struct error *find_flame(struct graph *graph, struct viewer *viewer, stru
     struct kept_flames *kept = scope_recall(scope, buffer_string(&key));
     if (!kept) {
         kept = NEW(struct kept_flames);
-        forest_init(&kept->forest, &scope->profile, graph->baseline, &query, is_by_thread);
+        forest_init(&kept->forest, &scope->profile, graph->profiles[SIDE_BASELINE], &query,
+                    is_by_thread);
         scope_keep(scope, buffer_string(&key), kept, release_flames);
     }
     bool is_inverted = parameters_text(parameters, "inverted", NULL);
@@ -121,7 +122,7 @@ static bool follow_zoom(struct graph *graph, const char *zoom) {
 }
 
 static json_t *describe_label(const struct graph *graph, const struct label *label) {
-    const struct profile *profile = label->side == SIDE_RESULT ? graph->result : graph->baseline;
+    const struct profile *profile = graph->profiles[label->side];
     static const struct profile_function none;
     const struct profile_function *function =
         label->is_function ? &profile->functions.items[label->function] : &none;
@@ -141,7 +142,7 @@ static bool is_noise(const struct graph *graph, const struct box *box) {
     for (size_t side = 0; side < SIDE_LIMIT; side++)
         sides[side] = (struct estimate){box->total[side].amount, box->total[side].samples, 1};
     return fabs(sides[0].mean - sides[1].mean) <=
-           sampling_margin(graph->baseline, graph->metric, sides[0], sides[1]);
+           sampling_margin(graph->profiles[SIDE_BASELINE], graph->metric, sides[0], sides[1]);
 }
 
 static json_t *add_column(json_t *object, const char *name) {
@@ -169,7 +170,7 @@ static void add_shape(const struct graph *graph, json_t *answer) {
         map_put(&places, id, i + 1);
         if (box->is_inlined)
             json_array_append_new(inlined, json_integer((json_int_t)i));
-        if (graph->baseline && !is_noise(graph, box))
+        if (graph->profiles[SIDE_BASELINE] && !is_noise(graph, box))
             json_array_append_new(changed, json_integer((json_int_t)i));
     }
 }

@@ -31,10 +31,10 @@ void flame_init(struct flame *flame, const struct forest *forest, bool is_invert
 void flame_deinit(struct flame *flame);
 
 /* The box with its children made; valid until the next one is opened. */
-const struct box *flame_open(struct flame *flame, uint32_t box);
+const struct box *flame_open(struct flame *flame, uint32_t id);
 
 /* What of a box's amount is in none of its children. Opens it. */
-uint64_t flame_self(struct flame *flame, uint32_t box, enum side side);
+uint64_t flame_self(struct flame *flame, uint32_t id, enum side side);
 
 /* Appends the boxes beyond `zoom` that have a `resolution`th of it on either side, level by level,
  * with siblings in alphabetical order. Where they are too many, only wider or nearer ones. */

@@ -46,7 +46,7 @@ struct forest {
 
 /* Weighs by the query's first metric. `baseline` may be NULL. */
 void forest_init(struct forest *forest, const struct profile *result,
-                 const struct profile *baseline, const struct query *query, bool is_by_thread);
+                 const struct profile *baseline, const struct query *asked, bool is_by_thread);
 void forest_deinit(struct forest *forest);
 
 static inline uint32_t forest_call_label(const struct forest *forest, enum side side,
