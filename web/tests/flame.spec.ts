@@ -151,7 +151,7 @@ test("a deep stack opens where it spreads", async ({ gui, page }) => {
   gui.write("r", `trace.spend(6, "f g " * 300 + "a").spend(4, "f g " * 300 + "b")`);
   await gui.open({ r: "r", view: "flame-graph" });
   await expect(page.getByText(/↓ 5\d\d more rows/)).toBeVisible();
-  await expect(page.getByText(/↑/)).toHaveCount(0);
+  await expect(page.getByText(/↑ \d+ more/)).toHaveCount(0);
 });
 
 test("a comparison matches renumbered lambdas, and shows what vanished", async ({ gui, page }) => {

@@ -94,7 +94,7 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
 }
 
 /** Where a C++ name's last part starts, outside any brackets. */
-function lastPart(name: string): number {
+export function lastPart(name: string): number {
   let start = 0;
   for (let i = 0, depth = 0; i < name.length && !name.startsWith("operator", start); i++) {
     depth += Number("<([{".includes(name.charAt(i))) - Number(">)]}".includes(name.charAt(i)));

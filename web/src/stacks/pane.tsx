@@ -6,6 +6,7 @@ import { useAnswer } from "../data/backend";
 import { format, formatShare, type Unit } from "../data/format";
 import { spell, usePlace } from "../data/place";
 import { useInterest } from "../data/result";
+import { lastPart } from "../grid/cells";
 import { Icon, type IconName } from "../parts/icon";
 import { Answered, Notice } from "../parts/notice";
 import { isMarker, KIND_TITLES, placeOf, toSource, type Code } from "./code";
@@ -38,6 +39,17 @@ interface Stacks {
   stack?: Stack;
 }
 
+/** The scope gives way first, so that the function's own name stays. */
+function Name({ text }: { text: string }): JSX.Element {
+  const start = Math.max(lastPart(text) - "::".length, 0);
+  return (
+    <span class="stack-name">
+      {start > 0 && <span class="clipped muted">{text.slice(0, start)}</span>}
+      <span class="clipped">{text.slice(start)}</span>
+    </span>
+  );
+}
+
 function Frames({ stack }: { stack: Stack }): JSX.Element {
   const place = usePlace();
   if (stack.frames.length === 0)
@@ -51,14 +63,15 @@ function Frames({ stack }: { stack: Stack }): JSX.Element {
             title={`${frame.fullName || frame.name}\n${KIND_TITLES[frame.kind]}`}
           >
             <span class="stack-line">
-              <span class="clipped">{frame.name}</span>
+              <Name text={frame.name} />
               {frame.count > 1 && <span class="stack-tag">×{format(frame.count, "number")}</span>}
               {frame.isInlined && <span class="stack-tag">inlined</span>}
             </span>
             {!isMarker(frame) && (
               <span class="stack-line muted">
-                <span class="clipped">{placeOf(frame)}</span>
-                <span class="clipped stack-module">{frame.module}</span>
+                <span class="clipped">
+                  {[placeOf(frame), frame.module].filter(Boolean).join(" · ")}
+                </span>
               </span>
             )}
           </a>
@@ -92,7 +105,7 @@ function Pager(props: { stacks: Stacks; amount: number; turn: (index: number) =>
           {format(index + 1, "number")} of {format(count, "number")}
         </span>
         <Step label="Next stack" icon="right" act={index + 1 < count && (() => turn(index + 1))} />
-        <strong class="stack-module">{formatShare(amount, total)}</strong>
+        <strong>{formatShare(amount, total)}</strong>
       </div>
       <div class="stack-bar" role="img" aria-label={`${formatShare(amount, total)} of the row`}>
         <span style={{ width: percent(heavier) }} />
