@@ -188,6 +188,20 @@ static uint64_t block_address(const struct flow *flow, uint32_t block) {
     return flow->instructions.items[flow->blocks.items[block].first].address;
 }
 
+static struct bytes spell_runs(const struct flow *flow, uint32_t loop, struct arena *arena) {
+    uint64_t header = block_address(flow, flow->loops.items[loop].header);
+    AUTO(buffer) struct buffer runs = {0};
+    vector_each (block, &flow->blocks) {
+        if (block->loop != loop)
+            continue;
+        const struct instruction *first = &flow->instructions.items[block->first];
+        const struct instruction *last = &flow->instructions.items[block->end - 1];
+        buffer_append_sleb128(&runs, (int64_t)(first->address - header));
+        buffer_append_uleb128(&runs, last->address + last->size - first->address);
+    }
+    return arena_bytes(arena, buffer_bytes(&runs));
+}
+
 /* Stores the loop and those around it, outermost first. The parts of a function share loops. */
 static uint32_t store_loop(struct study *study, const struct studied_body *studied, uint32_t loop) {
     const struct flow *flow = &studied->flow;
@@ -199,8 +213,9 @@ static uint32_t store_loop(struct study *study, const struct studied_body *studi
             vector_push(&chain, loop);
     }
     while (chain.count > 0) {
-        struct record_loop record =
-            study_loop(studied, study->sources->isa, study->out, chain.items[--chain.count]);
+        uint32_t next = chain.items[--chain.count];
+        struct record_loop record = study_loop(studied, study->sources->isa, study->out, next);
+        record.runs = spell_runs(flow, next, &study->out->arena);
         record.parent = id;
         record.id = id = study->out->loops.count + 1;
         vector_push(&study->out->loops, record);

@@ -1,5 +1,6 @@
 #include "profile/code.h"
 
+#include "base/cursor.h"
 #include "binary/demangle.h"
 #include "trace/reader.h"
 
@@ -41,6 +42,35 @@ static void read_label(struct code *code, struct record_label record) {
     map_put_pointer(&code->labels.items[vector_last(&code->bodies)->module], label->address, label);
 }
 
+static void read_loop(struct code *code, const struct profile *profile, uint32_t loop,
+                      const struct record_loop *record) {
+    uint32_t module = profile->functions.items[profile->loops.items[loop].function].module;
+    for (struct cursor runs = cursor_over(record->runs); cursor_left(&runs) > 0;) {
+        uint64_t address = record->address + (uint64_t)cursor_sleb128(&runs);
+        vector_push(&code->runs, (struct code_run){module, loop, address, cursor_uleb128(&runs)});
+    }
+}
+
+static int compare_runs(const void *left, const void *right) {
+    const struct code_run *a = left, *b = right;
+    return COMPARE(a->module, b->module) ?: COMPARE(a->address, b->address);
+}
+
+/* `key` is an address, and `item` may hold it. */
+static int compare_with_run(const void *key, const void *item) {
+    const struct code_run *a = key, *b = item;
+    return a->module == b->module && a->address - b->address < b->size ? 0 : compare_runs(a, b);
+}
+
+uint32_t code_loop_at(const struct code *code, uint32_t module, uint64_t address) {
+    struct code_run key = {module, .address = address};
+    const struct code_run *run =
+        code->runs.count > 0
+            ? bsearch(&key, code->runs.items, code->runs.count, sizeof key, compare_with_run)
+            : NULL;
+    return run ? run->loop : 0;
+}
+
 void code_init(struct code *code, const struct profile *profile) {
     *code = (struct code){0};
     vector_resize(&code->sources, profile->files.count);
@@ -48,6 +78,7 @@ void code_init(struct code *code, const struct profile *profile) {
     AUTO(trace_reader) struct trace_reader *reader = NULL;
     error_free(trace_reader_new(buffer_bytes(&profile->symbols), "", TRACE_EVERYTHING, &reader));
     AUTO(map) struct map body_numbers = {0};
+    uint32_t loop = 0;
     for (struct record record; reader && trace_reader_next(reader, &record);) {
         if (record.kind == RECORD_SOURCE_FILE) {
             uint32_t file = index_in(&profile->file_indexes, record.source_file.id);
@@ -63,8 +94,11 @@ void code_init(struct code *code, const struct profile *profile) {
                 read_span(&code->bodies.items[number - 1], profile, &record.span);
         } else if (record.kind == RECORD_LABEL && code->bodies.count > 0) {
             read_label(code, record.label);
+        } else if (record.kind == RECORD_LOOP && ++loop < profile->loops.count) {
+            read_loop(code, profile, loop, &record.loop);
         }
     }
+    vector_sort(&code->runs, compare_runs);
 }
 
 void code_deinit(struct code *code) {
@@ -74,6 +108,7 @@ void code_deinit(struct code *code) {
         vector_deinit(&source->lines);
     vector_each (labels, &code->labels)
         map_deinit(labels);
+    vector_deinit(&code->runs);
     vector_deinit(&code->bodies);
     vector_deinit(&code->sources);
     vector_deinit(&code->labels);
@@ -114,14 +149,16 @@ void code_append_line(struct code *code, uint32_t file, uint32_t line, struct bu
     }
 }
 
-bool code_append_label(struct code *code, uint32_t module, uint64_t address, struct buffer *out) {
+bool code_append_label(const struct code *code, uint32_t module, uint64_t address,
+                       struct buffer *out) {
     const struct record_label *label = map_get_pointer(&code->labels.items[module], address);
     if (!label)
         return false;
     size_t length = strcspn(label->name, "@");
     const char *suffix = label->name + length;
-    const char *name = arena_copy(&code->arena, label->name, length);
-    buffer_append_string(out, demangle(name, &code->arena).name);
+    AUTO(arena) struct arena arena = {0};
+    const char *name = arena_copy(&arena, label->name, length);
+    buffer_append_string(out, demangle(name, &arena).name);
     if (strstr(name, ".cold"))
         buffer_append_string(out, ".cold");
     if (strcmp(suffix, "@plt") == 0 || strcmp(suffix, "@got") == 0)

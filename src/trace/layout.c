@@ -116,7 +116,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA_ID(loop, id), ID(loop, parent), DELTA(loop, address), DELTA_ID(loop, scope),
         ID(loop, file), NUMBER(loop, line), STRING(loop, extension), NUMBER(loop, width_bits),
         NUMBER(loop, scalar_floats), NUMBER(loop, divides), NUMBER(loop, gathers),
-        NUMBER(loop, locks), NUMBER(loop, calls), NUMBER(loop, inner_loops), NUMBER(loop, is_idle)}},
+        NUMBER(loop, locks), NUMBER(loop, calls), NUMBER(loop, inner_loops), NUMBER(loop, is_idle),
+        BYTES(loop, runs)}},
     [RECORD_LABEL] = {"label", .fields = {
         DELTA(label, address), NUMBER(label, offset), STRING(label, name)}},
     [RECORD_VARIABLE] = {"variable", .fields = {

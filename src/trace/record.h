@@ -490,6 +490,9 @@ struct record_loop {
     uint32_t scalar_floats, divides, gathers, locks, calls;
     uint32_t inner_loops;
     uint32_t is_idle; /* it is short, computes on no floats, and stores only with a lock */
+    /* Its code outside its inner loops. For each run: the distance from `address` as SLEB128, and
+     * the size as ULEB128. */
+    struct bytes runs;
 };
 
 /* Names an address that a body refers to, as `offset` bytes into a symbol. */

@@ -28,6 +28,13 @@ answer_function answer_result;
 /* The summary's items in preorder, and its text. With a baseline, those of the comparison. */
 answer_function answer_summary;
 
+/* The Source view. All but the text take metric, and column for each further metric. */
+answer_function answer_source;           /* the lines and the outline of a source-object */
+answer_function answer_source_text;      /* the stored text of a file, by its id */
+answer_function answer_source_objects;   /* the hottest functions and files that fit a search */
+answer_function answer_assembly;         /* a source-object's rows, by first and count */
+answer_function answer_assembly_of_line; /* which of those rows come from a file's line */
+
 /* One of the stacks of a row. Takes row (filters), metric, role and index; and for a row in a tree,
  * each callee from the root, or each caller from the innermost frame, or with skip from the next.
  */

@@ -8,6 +8,7 @@ struct viewer {
     char *name;
     struct profile *profile;
     struct memo scopes, memo;
+    struct code code;
 };
 
 struct kept_scope {
@@ -25,6 +26,7 @@ struct viewer *viewer_new(const char *name, struct profile *profile) {
 void viewer_free(struct viewer *viewer) {
     memo_deinit(&viewer->scopes);
     memo_deinit(&viewer->memo);
+    code_deinit(&viewer->code);
     profile_free(viewer->profile);
     free(viewer->name);
     free(viewer);
@@ -40,6 +42,12 @@ void viewer_keep(struct viewer *viewer, const char *key, void *value,
 
 void *viewer_recall(struct viewer *viewer, const char *key) {
     return memo_recall(&viewer->memo, key);
+}
+
+struct code *viewer_code(struct viewer *viewer) {
+    if (viewer->code.sources.count == 0)
+        code_init(&viewer->code, viewer->profile);
+    return &viewer->code;
 }
 
 static void release_scope(void *value) {

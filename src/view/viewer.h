@@ -1,6 +1,7 @@
 /* An open result, and what was worked out for the last few questions about it. */
 #pragma once
 
+#include "profile/code.h"
 #include "view/parameters.h"
 
 struct viewer;
@@ -18,6 +19,9 @@ const struct profile *viewer_profile(const struct viewer *viewer);
 enum { VIEWER_MEMO_COUNT = 6 };
 void viewer_keep(struct viewer *viewer, const char *key, void *value, void (*release)(void *value));
 void *viewer_recall(struct viewer *viewer, const char *key); /* NULL if it is not kept */
+
+/* Read when it is first asked for. */
+struct code *viewer_code(struct viewer *viewer);
 
 /* The result under one filter and one set of modes. */
 struct scope {

@@ -142,6 +142,7 @@ static void read_loop(struct symbols_reader *reader, struct record_loop loop) {
     loop.scope = required(reader, RECORD_SCOPE, loop.scope);
     loop.file = local_file(reader, loop.file);
     loop.extension = arena_string(&out->arena, loop.extension);
+    loop.runs = arena_bytes(&out->arena, loop.runs);
     vector_push(&out->loops, loop);
 }
 

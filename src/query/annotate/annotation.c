@@ -2,60 +2,77 @@
 
 #include "base/memory.h"
 #include "decode/isa.h"
+#include "query/annotate/assembly.h"
+#include "query/annotate/source.h"
 #include "query/group/grouping.h"
 #include "query/report/reports.h"
 #include "query/report/sort.h"
 #include "trace/property.h"
 
-static void annotation_deinit(struct annotation *annotation) {
-    source_object_deinit(&annotation->object);
-    code_deinit(&annotation->code);
+void annotation_deinit(struct annotation *annotation) {
     sums_deinit(&annotation->self);
     sums_deinit(&annotation->total);
 }
-DEFINE_AUTO_DEINIT(annotation)
 
+/* The entries of a location. */
 struct found {
     bool is_known;
     uint32_t self, first, end;
 };
 
+/* By stack: whether it is a slice's, or that of a caller of one. The caller frees the array. */
+static bool *mark_reached(const struct profile *profile, const struct fold *fold) {
+    bool *is_reached = NEW_ARRAY(bool, profile->stacks.count);
+    vector_each (slice, &fold->slices)
+        is_reached[slice->ids[DIMENSION_STACK]] = true;
+    for (size_t stack = profile->stacks.count; stack-- > 1;)
+        is_reached[profile->stacks.items[stack].parent] |= is_reached[stack];
+    return is_reached;
+}
+
 void annotation_add_samples(struct annotation *annotation, entry_finder *find, void *context) {
     const struct profile *profile = annotation->profile;
-    AUTO(fold) struct fold fold;
-    fold_init(&fold, profile, annotation->query, 0);
-    annotation->whole = fold.totals[0];
+    const struct profile_stack *stacks = profile->stacks.items;
+    const struct fold *fold = annotation->fold;
+    annotation->self.width = annotation->total.width = fold->sums.width;
+    AUTO(free) bool *is_reached = mark_reached(profile, fold);
     AUTO(free) struct found *by_location = NEW_ARRAY(struct found, profile->locations.count);
     AUTO(vector) id_vector entries = {0};
-    vector_resize(&entries, 1);             /* so that even an empty run has somewhere to lie */
+    vector_resize(&entries, 1); /* so that even an empty run has somewhere to lie */
+    /* By stack: itself or its nearest caller that has entries. Most frames have none. */
+    AUTO(free) uint32_t *nearest = NEW_ARRAY(uint32_t, profile->stacks.count);
+    for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+        struct found *found = &by_location[stacks[stack].location];
+        if (is_reached[stack] && !found->is_known) {
+            *found = (struct found){true, .first = entries.count};
+            found->self =
+                find(context, &profile->locations.items[stacks[stack].location], &entries);
+            found->end = entries.count;
+        }
+        nearest[stack] = found->end > found->first ? stack : nearest[stacks[stack].parent];
+    }
     AUTO(map) struct map last_slices = {0}; /* by entry, counting from 1 */
-    for (size_t slice = 0; slice < fold.slices.count; slice++) {
-        uint32_t leaf = fold.slices.items[slice].ids[DIMENSION_STACK];
-        for (uint32_t stack = leaf; stack; stack = profile->stacks.items[stack].parent) {
-            uint32_t location = profile->stacks.items[stack].location;
-            struct found *found = &by_location[location];
-            if (!found->is_known) {
-                *found = (struct found){true, .first = entries.count};
-                found->self = find(context, &profile->locations.items[location], &entries);
-                found->end = entries.count;
-            }
+    for (size_t slice = 0; slice < fold->slices.count; slice++) {
+        uint32_t leaf = fold->slices.items[slice].ids[DIMENSION_STACK];
+        for (uint32_t stack = nearest[leaf]; stack; stack = nearest[stacks[stack].parent]) {
+            const struct found *found = &by_location[stacks[stack].location];
             if (stack == leaf && found->self)
-                sums_add(&annotation->self, found->self, sums_of(&fold.sums, slice));
+                sums_add(&annotation->self, found->self, sums_of(&fold->sums, slice));
             for (uint32_t i = found->first; i < found->end; i++) {
                 if (map_get(&last_slices, entries.items[i]) != slice + 1)
-                    sums_add(&annotation->total, entries.items[i], sums_of(&fold.sums, slice));
+                    sums_add(&annotation->total, entries.items[i], sums_of(&fold->sums, slice));
                 map_put(&last_slices, entries.items[i], slice + 1);
             }
         }
     }
 }
 
-static uint64_t amount_of(const struct sums *sums, uint32_t entry, size_t metric) {
+uint64_t annotation_amount(const struct sums *sums, uint32_t entry, size_t metric) {
     return entry * sums->width < sums->amounts.count ? sums_of(sums, entry)[metric] : 0;
 }
 
 uint64_t annotation_total(const struct annotation *annotation, uint32_t entry) {
-    return amount_of(&annotation->total, entry, 0);
+    return annotation_amount(&annotation->total, entry, 0);
 }
 
 void annotation_add_columns(const struct annotation *annotation, struct table *table) {
@@ -72,12 +89,12 @@ struct value *annotation_add_row(const struct annotation *annotation, uint32_t e
                                  struct table *table, struct value **details) {
     const struct query *query = annotation->query;
     uint64_t total = annotation_total(annotation, entry);
-    struct row row = {.share = total > 0 ? row_share(total, annotation->whole) : -1};
+    struct row row = {.share = total > 0 ? row_share(total, annotation->fold->totals[0]) : -1};
     struct value *cells = table_add_row(table, row), *cell = cells + table->share_column;
     for (size_t i = 0; i < query->metric_count; i++)
-        *cell++ = metric_value(query->metrics[i], amount_of(&annotation->total, entry, i));
+        *cell++ = metric_value(query->metrics[i], annotation_amount(&annotation->total, entry, i));
     for (size_t i = 0; i < query->metric_count; i++)
-        *cell++ = metric_value(query->metrics[i], amount_of(&annotation->self, entry, i));
+        *cell++ = metric_value(query->metrics[i], annotation_amount(&annotation->self, entry, i));
     *details = cell;
     return cells;
 }
@@ -120,12 +137,15 @@ struct error *query_annotate(const struct profile *profile, const struct query *
     TRY(choose_listing(query, &listing));
     if (listing)
         TRY(query_check_decoder(profile));
-    AUTO(annotation) struct annotation annotation = {
-        profile, query, .self.width = query->metric_count, .total.width = query->metric_count};
-    AUTO(error) struct error *error = source_object_init(&annotation.object, profile, query);
-    if (error && !(annotation.object.is_absent && query->may_lack_object))
+    AUTO(source_object) struct source_object object;
+    AUTO(error) struct error *error = source_object_init(&object, profile, query);
+    if (error && !(object.is_absent && query->may_lack_object))
         return MOVE(error);
-    code_init(&annotation.code, profile);
+    AUTO(code) struct code code;
+    code_init(&code, profile);
+    AUTO(fold) struct fold fold;
+    fold_init(&fold, profile, query, 0);
+    AUTO(annotation) struct annotation annotation = {profile, query, &object, &code, &fold};
     TRY(listing ? annotate_assembly(&annotation, listing, table)
                 : annotate_source(&annotation, table));
     if (error)

@@ -10,11 +10,14 @@
 struct annotation {
     const struct profile *profile;
     const struct query *query;
-    struct source_object object;
-    struct code code;
-    struct sums self, total; /* by entry */
-    uint64_t whole;          /* of the first metric, in all of the profile */
+    const struct source_object *object;
+    struct code *code;
+    const struct fold *fold; /* of the query, by stack alone */
+    struct sums self, total; /* by entry; all that it owns */
 };
+
+void annotation_deinit(struct annotation *annotation);
+DEFINE_AUTO_DEINIT(annotation)
 
 /* Appends the entries that a location counts for. Returns the one that has its Self, or 0. */
 typedef uint32_t entry_finder(void *context, const struct profile_location *location,
@@ -22,6 +25,9 @@ typedef uint32_t entry_finder(void *context, const struct profile_location *loca
 
 /* A sample counts once in an entry's Total, however many of its frames fall on it. */
 void annotation_add_samples(struct annotation *annotation, entry_finder *find, void *context);
+
+/* From `self` or `total`. Entry 0 has no samples. */
+uint64_t annotation_amount(const struct sums *sums, uint32_t entry, size_t metric);
 
 /* Of the first metric. */
 uint64_t annotation_total(const struct annotation *annotation, uint32_t entry);
@@ -36,9 +42,3 @@ struct value *annotation_add_row(const struct annotation *annotation, uint32_t e
 static inline struct value annotation_line(uint32_t line) {
     return value_integer(line ? UNIT_NUMBER : UNIT_UNKNOWN, line);
 }
-
-struct error *annotate_source(struct annotation *annotation, struct table *table) MUST_USE;
-
-enum listing { LIST_INSTRUCTIONS = 1 << 0, LIST_BLOCKS = 1 << 1 };
-struct error *annotate_assembly(struct annotation *annotation, unsigned shown, struct table *table)
-    MUST_USE;

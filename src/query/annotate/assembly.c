@@ -1,34 +1,15 @@
-/* The assembly report: the object's instructions in order of address, in basic blocks if asked. An
- * entry is an instruction or a block. */
+#include "query/annotate/assembly.h"
+
 #include "base/cursor.h"
 #include "decode/isa.h"
-#include "query/annotate/annotation.h"
 
 #include <inttypes.h>
 
-struct listed {
-    struct instruction instruction; /* without bytes, for an address whose code was not stored */
-    uint32_t module;
-    uint64_t block;
-    uint32_t block_number, entry, block_entry;
-    struct origin origin;
-};
-
-struct assembly_listing {
-    struct annotation *annotation;
-    VECTOR(struct listed) items;
-    size_t sorted_count; /* the rest were added for samples */
-    uint32_t entry_count;
-    origin_vector origins;
-    struct buffer text;
-};
-
-static void assembly_listing_deinit(struct assembly_listing *listing) {
+void assembly_listing_deinit(struct assembly_listing *listing) {
     vector_deinit(&listing->items);
     vector_deinit(&listing->origins);
     buffer_deinit(&listing->text);
 }
-DEFINE_AUTO_DEINIT(assembly_listing)
 
 static const struct isa *isa_of(const struct assembly_listing *listing, uint32_t module) {
     return isa_of_machine(listing->annotation->profile->modules.items[module].machine);
@@ -36,7 +17,7 @@ static const struct isa *isa_of(const struct assembly_listing *listing, uint32_t
 
 static bool belongs(struct assembly_listing *listing, uint32_t scope, uint32_t file,
                     uint32_t line) {
-    source_object_origins(&listing->annotation->object, scope, file, line, &listing->origins);
+    source_object_origins(listing->annotation->object, scope, file, line, &listing->origins);
     return listing->origins.count > 0;
 }
 
@@ -60,8 +41,9 @@ static void add_body(struct assembly_listing *listing, const struct code_body *b
         while (span < vector_last(&body->spans) && span[1].address <= instruction->address)
             span++;
         if (belongs(listing, span->scope, span->file, span->line))
-            vector_push(&listing->items, (struct listed){*instruction, body->module, block,
-                                                         .origin = listing->origins.items[0]});
+            vector_push(&listing->items,
+                        (struct listed){*instruction, body->module, block,
+                                        .origin = listing->origins.items[0], .span = *span});
     }
 }
 
@@ -83,6 +65,10 @@ static const struct listed *find_listed(const struct assembly_listing *listing, 
     return listing->sorted_count > 0 ? bsearch(&key, listing->items.items, listing->sorted_count,
                                                sizeof key, compare_with_extent)
                                      : NULL;
+}
+
+static bool is_direct_jump(const struct listed *item) {
+    return item->instruction.is_direct && item->instruction.transfer != TRANSFER_CALL;
 }
 
 static void number_entries(struct assembly_listing *listing) {
@@ -108,13 +94,45 @@ static uint32_t find_entries(void *context, const struct profile_location *locat
         vector_push(&listing->items, (struct listed){.instruction.address = location->address,
                                                      .module = location->module,
                                                      .entry = ++listing->entry_count,
-                                                     .origin = listing->origins.items[0]});
+                                                     .origin = listing->origins.items[0],
+                                                     .span = {location->address, location->scope,
+                                                              location->file, location->line}});
         item = vector_last(&listing->items);
     }
     vector_push(entries, item->entry);
     if (item->block_entry)
         vector_push(entries, item->block_entry);
     return item->entry;
+}
+
+/* A block's Self is that of its instructions. */
+static void sum_blocks(struct assembly_listing *listing) {
+    struct sums *self = &listing->annotation->self;
+    vector_resize(&self->amounts, (listing->entry_count + 1) * self->width);
+    vector_each (item, &listing->items)
+        if (item->block_entry)
+            sums_add(self, item->block_entry, sums_of(self, item->entry));
+}
+
+struct error *assembly_listing_init(struct assembly_listing *listing,
+                                    struct annotation *annotation) {
+    *listing = (struct assembly_listing){annotation};
+    vector_each (body, &annotation->code->bodies)
+        add_body(listing, body);
+    if (listing->items.count == 0)
+        return error_hint(error_new(ERROR_FAILED, "the result has no instructions of that code"),
+                          "the code of the kernel and of JITs is not stored; for a binary that "
+                          "was not found, run `attune finalize -search-dir DIR`");
+    number_entries(listing);
+    annotation_add_samples(annotation, find_entries, listing);
+    sum_blocks(listing);
+    return NULL;
+}
+
+const struct listed *assembly_jump_target(const struct assembly_listing *listing,
+                                          const struct listed *item) {
+    return is_direct_jump(item) ? find_listed(listing, item->module, item->instruction.target)
+                                : NULL;
 }
 
 static void name_target(struct assembly_listing *listing, const struct listed *item,
@@ -124,15 +142,14 @@ static void name_target(struct assembly_listing *listing, const struct listed *i
     uint64_t target = item->instruction.target;
     size_t size = text->size;
     buffer_append_string(text, " <");
-    bool is_jump = item->instruction.is_direct && item->instruction.transfer != TRANSFER_CALL;
-    const struct listed *to = is_jump ? find_listed(listing, item->module, target) : NULL;
+    bool is_jump = is_direct_jump(item);
+    const struct listed *to = assembly_jump_target(listing, item);
     bool is_named = to && has_blocks;
     if (is_named)
         buffer_printf(text, "Block %u", to->block_number);
-    is_named =
-        is_named || code_append_label(&listing->annotation->code, item->module, target, text);
-    for (size_t i = 0; is_jump && !is_named && i < listing->annotation->code.bodies.count; i++) {
-        const struct code_body *body = &listing->annotation->code.bodies.items[i];
+    is_named = is_named || code_append_label(listing->annotation->code, item->module, target, text);
+    for (size_t i = 0; is_jump && !is_named && i < listing->annotation->code->bodies.count; i++) {
+        const struct code_body *body = &listing->annotation->code->bodies.items[i];
         const struct profile_function *host = &profile->functions.items[body->function];
         is_named = body->module == item->module && target - body->address < body->bytes.size;
         if (is_named)
@@ -142,6 +159,16 @@ static void name_target(struct assembly_listing *listing, const struct listed *i
     buffer_append_string(text, ">");
     if (!is_named)
         text->size = size;
+}
+
+void assembly_spell(struct assembly_listing *listing, const struct listed *item, bool has_blocks) {
+    if (!item->instruction.bytes) {
+        buffer_append_string(&listing->text, PROFILE_UNKNOWN_NAME);
+        return;
+    }
+    const struct isa *isa = isa_of(listing, item->module);
+    isa->format(isa, &item->instruction, &listing->text);
+    name_target(listing, item, has_blocks);
 }
 
 /* With the text that the listing holds. */
@@ -165,20 +192,15 @@ static struct value *add_row(struct assembly_listing *listing, const struct list
 /* Above its instructions a block has no Self, so that the column adds up. */
 static void add_block_row(struct assembly_listing *listing, const struct listed *item,
                           bool has_instructions, struct table *table) {
-    struct annotation *annotation = listing->annotation;
-    struct sums *self = &annotation->self;
-    vector_resize(&self->amounts, (listing->entry_count + 1) * self->width);
-    for (const struct listed *next = item;
-         next <= vector_last(&listing->items) && next->block_entry == item->block_entry; next++)
-        sums_add(self, item->block_entry, sums_of(self, next->entry));
+    size_t width = listing->annotation->self.width;
     buffer_printf(&listing->text, "Block %u:", item->block_number);
     struct value *details = add_row(listing, item, item->block_entry, table);
     vector_last(&table->rows)->starts_block = has_instructions;
     if (has_instructions)
-        memset(details - self->width, 0, self->width * sizeof *details);
+        memset(details - width, 0, width * sizeof *details);
 }
 
-static const char *note_on_skid(const struct profile *profile) {
+const char *assembly_note_on_skid(const struct profile *profile) {
     vector_each (event, &profile->events)
         if (event->flags & EVENT_IS_HARDWARE)
             return "A hardware counter's sample may land several instructions after its cause, so "
@@ -189,16 +211,8 @@ static const char *note_on_skid(const struct profile *profile) {
 
 struct error *annotate_assembly(struct annotation *annotation, unsigned shown,
                                 struct table *table) {
-    AUTO(assembly_listing) struct assembly_listing listing = {annotation};
-    vector_each (body, &annotation->code.bodies)
-        add_body(&listing, body);
-    if (listing.items.count == 0)
-        return error_hint(error_new(ERROR_FAILED, "the result has no instructions of that code"),
-                          "the code of the kernel and of JITs is not stored; for a binary that "
-                          "was not found, run `attune finalize -search-dir DIR`");
-    number_entries(&listing);
-    annotation_add_samples(annotation, find_entries, &listing);
-
+    AUTO(assembly_listing) struct assembly_listing listing;
+    TRY(assembly_listing_init(&listing, annotation));
     table_add_column(table, COLUMN_KEY, UNIT_ADDRESS, "Address");
     table_add_column(table, COLUMN_KEY, UNIT_NUMBER, "Source Line")->short_title = "Line";
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Assembly")->is_listing = true;
@@ -212,17 +226,11 @@ struct error *annotate_assembly(struct annotation *annotation, unsigned shown,
         if (shown & LIST_BLOCKS && item->block_entry && item->block_entry != block_entry)
             add_block_row(&listing, item, shown & LIST_INSTRUCTIONS, table);
         block_entry = item->block_entry;
-        if (!item->instruction.bytes) {
-            buffer_append_string(&listing.text, PROFILE_UNKNOWN_NAME);
-        } else if (shown & LIST_INSTRUCTIONS) {
-            const struct isa *isa = isa_of(&listing, item->module);
-            isa->format(isa, &item->instruction, &listing.text);
-            name_target(&listing, item, shown & LIST_BLOCKS);
-        } else {
+        if (item->instruction.bytes && !(shown & LIST_INSTRUCTIONS))
             continue;
-        }
+        assembly_spell(&listing, item, shown & LIST_BLOCKS);
         add_row(&listing, item, item->entry, table);
     }
-    table->note = note_on_skid(annotation->profile);
+    table->note = assembly_note_on_skid(annotation->profile);
     return NULL;
 }

@@ -1,29 +1,18 @@
-/* The source report: the object's lines, then those of each function that is inlined into it and
- * has samples. An entry is a line of a file. */
+#include "query/annotate/source.h"
+
 #include "base/memory.h"
-#include "query/annotate/annotation.h"
 
 /* Lines without code are shown between two that have some, if there are no more than this. A wider
  * gap is other functions' text, as when a macro or an #include is the source of the code. */
 enum { OWN_GAP_LIMIT = 200, INLINED_GAP_LIMIT = 12 };
 
-struct source_listing {
-    struct annotation *annotation;
-    origin_vector lines; /* that have code; entry N is item N - 1 */
-    struct map entries;  /* by file and line */
-    origin_vector origins;
-    struct map shown; /* files and lines */
-    struct buffer text;
-};
-
-static void source_listing_deinit(struct source_listing *listing) {
+void source_listing_deinit(struct source_listing *listing) {
     vector_deinit(&listing->lines);
     map_deinit(&listing->entries);
     vector_deinit(&listing->origins);
     map_deinit(&listing->shown);
     buffer_deinit(&listing->text);
 }
-DEFINE_AUTO_DEINIT(source_listing)
 
 static uint32_t entry_of(struct source_listing *listing, struct origin origin) {
     uint64_t key = map_pair(origin.file, origin.line);
@@ -41,7 +30,7 @@ static uint32_t entry_of(struct source_listing *listing, struct origin origin) {
 static uint32_t find_lines(void *context, const struct profile_location *location,
                            id_vector *entries) {
     struct source_listing *listing = context;
-    bool has_self = source_object_origins(&listing->annotation->object, location->scope,
+    bool has_self = source_object_origins(listing->annotation->object, location->scope,
                                           location->file, location->line, &listing->origins);
     vector_each (origin, &listing->origins)
         vector_push(entries, entry_of(listing, *origin));
@@ -54,9 +43,9 @@ static void add_quiet_lines(struct source_listing *listing) {
     AUTO(free) bool *is_sampled = NEW_ARRAY(bool, annotation->profile->functions.count);
     vector_each (line, &listing->lines)
         is_sampled[line->function] = true;
-    vector_each (body, &annotation->code.bodies) {
+    vector_each (body, &annotation->code->bodies) {
         vector_each (span, &body->spans) {
-            source_object_origins(&annotation->object, span->scope, span->file, span->line,
+            source_object_origins(annotation->object, span->scope, span->file, span->line,
                                   &listing->origins);
             vector_each (origin, &listing->origins)
                 if (origin->line && (origin->is_own || is_sampled[origin->function]))
@@ -80,6 +69,19 @@ static int compare_lines(const void *left, const void *right, void *context) {
                ?: strcmp(profile_string(profile, profile->files.items[a->file].path),
                          profile_string(profile, profile->files.items[b->file].path))
                   ?: COMPARE(a->file, b->file) ?: COMPARE(a->line, b->line);
+}
+
+bool source_listing_init(struct source_listing *listing, struct annotation *annotation) {
+    *listing = (struct source_listing){annotation};
+    annotation_add_samples(annotation, find_lines, listing);
+    add_quiet_lines(listing);
+    bool has_lines = false;
+    vector_each (line, &listing->lines)
+        has_lines |= line->line > 0;
+    if (has_lines)
+        qsort_r(listing->lines.items, listing->lines.count, sizeof(struct origin), compare_lines,
+                (void *)annotation->profile);
+    return has_lines;
 }
 
 static void warn_of_file(const struct profile *profile, uint32_t file, enum source_state state,
@@ -108,9 +110,9 @@ static void add_line(struct source_listing *listing, struct origin origin, struc
     bool follows = map_get(&listing->shown, key - 1);
     map_put(&listing->shown, key, true);
     listing->text.size = 0;
-    if (origin.line && origin.line <= code_line_count(&annotation->code, origin.file))
-        code_append_line(&annotation->code, origin.file, origin.line, &listing->text);
-    enum source_state state = annotation->code.sources.items[origin.file].state;
+    if (origin.line && origin.line <= code_line_count(annotation->code, origin.file))
+        code_append_line(annotation->code, origin.file, origin.line, &listing->text);
+    enum source_state state = annotation->code->sources.items[origin.file].state;
     warn_of_file(profile, origin.file, state, table);
     struct value *details;
     struct value *cells =
@@ -133,32 +135,25 @@ static void add_gap(struct source_listing *listing, struct origin last, struct o
     struct annotation *annotation = listing->annotation;
     bool is_same_file = last.file == next.file && last.line && next.line;
     uint32_t end = is_same_file ? next.line : UINT32_MAX;
-    if (!annotation->object.has_file) {
+    if (!annotation->object->has_file) {
         uint32_t limit = next.is_own ? OWN_GAP_LIMIT : INLINED_GAP_LIMIT;
         if (!is_same_file || last.function != next.function || end - last.line > limit)
             return;
     }
     uint32_t function = is_same_file && last.function == next.function ? last.function : 0;
-    end = MIN(end, code_line_count(&annotation->code, last.file) + 1);
+    end = MIN(end, code_line_count(annotation->code, last.file) + 1);
     for (uint32_t line = last.line + 1; line < end; line++)
         if (!map_get(&listing->entries, map_pair(last.file, line)))
             add_line(listing, (struct origin){function, last.file, line}, table);
 }
 
 struct error *annotate_source(struct annotation *annotation, struct table *table) {
-    AUTO(source_listing) struct source_listing listing = {annotation};
-    annotation_add_samples(annotation, find_lines, &listing);
-    add_quiet_lines(&listing);
-    bool has_lines = false;
-    vector_each (line, &listing.lines)
-        has_lines |= line->line > 0;
-    if (!has_lines && !annotation->object.is_absent)
+    AUTO(source_listing) struct source_listing listing;
+    bool has_lines = source_listing_init(&listing, annotation);
+    if (!has_lines && !annotation->object->is_absent)
         return error_hint(error_new(ERROR_FAILED, "the result has no source lines for that code"),
                           "compile it with -g or install its debug file, or add `-group-by "
                           "address` to see its instructions");
-    if (has_lines)
-        qsort_r(listing.lines.items, listing.lines.count, sizeof(struct origin), compare_lines,
-                (void *)annotation->profile);
 
     table_add_column(table, COLUMN_KEY, UNIT_NUMBER, "Source Line")->short_title = "Line";
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Source")->is_listing = true;
@@ -168,7 +163,7 @@ struct error *annotate_source(struct annotation *annotation, struct table *table
     table_add_column(table, COLUMN_DETAIL, UNIT_SYMBOL, "Function");
     struct origin last = {0};
     vector_each (line, &listing.lines) {
-        if (annotation->object.has_file && line->file != last.file) {
+        if (annotation->object->has_file && line->file != last.file) {
             add_gap(&listing, last, *line, table);
             last = (struct origin){.file = line->file, .line = 1};
             add_line(&listing, line->line == 1 ? *line : last, table);

@@ -1,6 +1,7 @@
 /* The tabs of a result. */
 import type { FunctionComponent } from "preact";
 import { BottomUp, CallerCallee, TopDown } from "../grid/tabs";
+import { SourceView } from "../source/view";
 import { SummaryView } from "../summary/view";
 import { Timeline } from "../timeline/timeline";
 import { FlameGraph } from "../flame/view";
@@ -21,4 +22,5 @@ export const views: View[] = [
   { name: "caller-callee", title: "Caller/Callee", Component: CallerCallee },
   { name: "flame-graph", title: "Flame Graph", Component: FlameGraph, hasTimeline: true },
   { name: "platform", title: "Platform", Component: Timeline },
+  { name: "source", title: "Source", Component: SourceView },
 ];
