@@ -71,14 +71,15 @@ EXPORTED int pthread_mutex_destroy(pthread_mutex_t *mutex) {
     return DESTROYED(mutex, NEXT(pthread_mutex_destroy)(mutex));
 }
 
-/* Apart, and reached by a jump, so that the common case has few registers to save. */
-__attribute__((noinline)) static int lock_slowly(pthread_mutex_t *mutex) {
+/* Apart, and reached by a jump, so that the common case has few registers to save. Profiles
+ * show its name. */
+__attribute__((noinline)) static int pthread_mutex_lock_slow_path(pthread_mutex_t *mutex) {
     return TAKE_MUTEX(mutex, false, NEXT(pthread_mutex_lock)(mutex));
 }
 
 EXPORTED int pthread_mutex_lock(pthread_mutex_t *mutex) {
     if (is_special(mutex) || !may_try() || NEXT(pthread_mutex_trylock)(mutex) != 0)
-        return lock_slowly(mutex);
+        return pthread_mutex_lock_slow_path(mutex);
     hold_begin(LOCKS_MUTEX, mutex);
     return 0;
 }
