@@ -35,9 +35,4 @@ export const KEY_LIST: Record<string, [string, string][]> = {
     ["N P", "Go to the next, and the previous, by heat"],
     ["Enter", "Follow a jump or a call"],
   ],
-  Source: [
-    ["H", "Go to the hottest line or instruction"],
-    ["N P", "Go to the next or the previous hot one"],
-    ["Enter", "Follow a jump or a call"],
-  ],
 };
