@@ -93,7 +93,7 @@ test("lines have the command line's numbers, and what has no code says why", asy
   expect(await amounts(source)).toEqual(lines());
   await expect(page.getByText("Total 0.080s 88.9%")).toBeVisible();
   await expect(page.getByText("Without a line: 0.002s")).toBeVisible();
-  await expect(page.getByText("was not found")).toBeVisible();
+  await expect(page.getByText("app.c was not found")).toBeVisible();
   await expect(page.getByText("No assembly.")).toBeVisible();
   for (const [key, line] of ["n14", "n13", "n40", "p13", "h12"].map((step) => [
     step[0],
