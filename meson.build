@@ -36,3 +36,4 @@ subdir('src/cli')
 executable('attune', 'src/cli/main.c', dependencies: cli_dep, install: true)
 
 subdir('tests')
+executable('large_result', 'bench/large_result.c', dependencies: trace_dep)

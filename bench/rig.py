@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Optional, Sequence
 
 ROOT = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("ATTUNE_BUILD", ROOT / "build"))
 WORKLOADS = ROOT / "tests" / "workloads"
 PERF_STACKS = ["--call-graph", "dwarf,65528"]
 
@@ -51,8 +52,7 @@ class Rig:
     def __init__(self, directory: Path, prefix: Sequence[str], repeats: Optional[int]) -> None:
         self.directory, self.prefix, self.repeats = directory, list(prefix), repeats
         # Copies, because the checkout may be closed to another user.
-        build = Path(os.environ.get("ATTUNE_BUILD", ROOT / "build"))
-        self.attune = str(shutil.copy(build / "attune", directory))
+        self.attune = str(shutil.copy(BUILD / "attune", directory))
         shutil.copytree(WORKLOADS, directory, dirs_exist_ok=True, copy_function=shutil.copyfile)
         directory.chmod(0o777)
         # Neither tool may reach for the network, or find a cache from an earlier run.

@@ -1,0 +1,142 @@
+"""The GUI's server on 5 million samples, 500 threads and 100,000 functions, without a peer."""
+
+import json
+import re
+import shutil
+import subprocess
+import time
+from pathlib import Path
+from statistics import median
+from typing import Any, Callable, Iterator
+from urllib.error import HTTPError
+from urllib.parse import urlencode
+from urllib.request import ProxyHandler, build_opener
+
+from rig import BUILD, Failure, Figure, Rig
+
+RUNS = 3
+FIRST_VIEW_MS, STEP_MS = 2000, 200
+BINS, TRACKS = 1200, 12  # of a timeline under a grid
+FILTERS: dict[str, dict[str, str]] = {
+    "a thread": {"filter": "thread=worker-2"},
+    "a module": {"filter": "module=libpart2.so"},
+    "all but a module": {"filter": "module!=libpart2.so"},
+    "a caller": {"filter": "function-stack=server::part2::Unit2::step1"},
+    "a tenth of the time": {"time-filter": "20:27.8"},
+    "all frames": {"call-stack-mode": "all"},
+}
+
+Step = tuple[str, float | None, Callable[[], object]]
+
+
+class Page:
+    """Asks what the page asks for each view, one question after the other."""
+
+    def __init__(self, address: str, result: str) -> None:
+        self.address, self.result = address, result
+        self.scope: dict[str, str] = {}
+        self.opener = build_opener(ProxyHandler({}))
+
+    def ask(self, question: str, **parameters: object) -> Any:
+        named = {name.replace("_", "-"): value for name, value in parameters.items()}
+        query = urlencode({"r": self.result, **self.scope, **named}, doseq=True)
+        try:
+            with self.opener.open(f"{self.address}api/{question}?{query}") as answer:
+                return json.load(answer)
+        except HTTPError as error:
+            raise Failure(f"{question}?{query} failed: {error.read().decode()}") from error
+
+    def summary(self) -> None:
+        for question in ("project", "result", "summary"):
+            self.ask(question)
+
+    def timeline(self, start: float = 0, end: float = 78) -> None:
+        tracks = ",".join(map(str, range(TRACKS)))
+        self.ask("timeline", start=start, end=end, bin_count=BINS, tracks=tracks)
+
+    def grid(self, scope: dict[str, str]) -> None:
+        self.scope = scope
+        self.top = self.ask("grid")["rows"][0]
+
+    def panes(self, has_new_tracks: bool = True) -> None:
+        self.ask("stacks", row=f"function={self.top['name']}")
+        if has_new_tracks:
+            self.ask("tracks")
+            self.timeline()
+
+    def flame(self, scope: dict[str, str]) -> None:
+        self.scope = scope
+        graph = self.ask("flame")
+        steps, box = [], len(graph["parent"]) // 2
+        while box > 0:
+            steps.append(graph["labels"][graph["label"][box]]["step"])
+            box = graph["parent"][box]
+        self.zoom = ";".join(reversed(steps))
+
+
+def steps_of(page: Page) -> Iterator[Step]:
+    """Opening a view for the first time has no target of its own."""
+    yield "open Bottom-up", None, lambda: page.grid({})
+    yield "  its stacks and timeline", None, page.panes
+    yield "sort by name", STEP_MS, lambda: page.ask("grid", sort_asc="Name")
+    yield "sort by time", STEP_MS, lambda: page.ask("grid", sort_desc="CPU Time")
+    yield "expand a row", STEP_MS, lambda: page.ask("grid", open=page.top["key"])
+    yield "zoom the timeline", STEP_MS, lambda: page.timeline(30, 40)
+    for title, scope in FILTERS.items():
+        yield f"Bottom-up of {title}", STEP_MS, lambda: page.grid(scope)
+        yield "  its stacks and timeline", STEP_MS, lambda: page.panes("time-filter" not in scope)
+    yield "open Flame Graph", None, lambda: page.flame({})
+    yield "zoom the flame graph", STEP_MS, lambda: page.ask("flame", zoom=page.zoom)
+    for title, scope in FILTERS.items():
+        yield f"Flame Graph of {title}", STEP_MS, lambda: page.flame(scope)
+    yield "Top-down of all frames", STEP_MS, lambda: page.ask("grid", rows="callees")
+
+
+def cpu_seconds(pid: int) -> float:
+    return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid makes it
+
+
+def visit(rig: Rig, result: str) -> list[Figure]:
+    figures = []
+    command = [*rig.prefix, rig.attune, "gui", "-no-open", "."]
+    start, used = time.monotonic(), 0.0
+    with subprocess.Popen(
+        command,
+        cwd=rig.directory,
+        env=rig.environment,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.DEVNULL,
+        text=True,
+    ) as server:
+        try:
+            assert server.stdout
+            page = Page(server.stdout.readline().strip(), result)
+
+            def take(title: str, target: float | None, step: Callable[[], object]) -> None:
+                nonlocal start, used
+                step()
+                milliseconds, now_used = 1000 * (time.monotonic() - start), cpu_seconds(server.pid)
+                detail = f"{1000 * (now_used - used):.0f} ms of CPU"
+                figures.append(Figure(title, milliseconds, " ms", at_most=target, detail=detail))
+                start, used = time.monotonic(), now_used
+
+            take(f"{result}: the first view", FIRST_VIEW_MS, page.summary)
+            for step in steps_of(page):
+                take(*step)
+            peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
+            figures.append(Figure("peak memory", int(peak[0]) / 1000, " MB"))
+        finally:
+            server.terminate()
+    return figures
+
+
+def measure(rig: Rig) -> list[Figure]:
+    maker = shutil.copy(BUILD / "large_result", rig.directory)
+    figures = []
+    for result, options in (("hotspots", []), ("threading", ["waits"])):
+        rig.run(maker, result, *options)
+        for runs in zip(*(visit(rig, result) for _ in range(rig.repeats or RUNS))):
+            middle = median(run.value for run in runs)
+            figures.append(min(runs, key=lambda run: abs(run.value - middle)))
+        shutil.rmtree(rig.directory / result)
+    return figures
