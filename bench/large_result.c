@@ -1,7 +1,8 @@
 /* Writes the result of a large server that never ran: large_result DIR [waits]
  *
  * It is the same every time. A few stacks are hot and most are rare, stacks are 10 to 60 calls deep
- * before inlining, and the threads take turns on the CPUs. With `waits`, they wait between turns. */
+ * before inlining, and the threads take turns on the CPUs. With `waits`, they wait between turns.
+ */
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/map.h"
@@ -56,8 +57,9 @@ static uint32_t module_of(uint32_t function) { return 1 + function % MODULE_COUN
 static uint32_t file_of(uint32_t function) { return 1 + function % FILE_COUNT; }
 
 static void add_program(struct maker *maker, bool has_waits) {
-    static const char *const properties[][2] = {
-        {PROPERTY_PROGRAM, "./server"}, {PROPERTY_LOGICAL_CPUS, "64"}, {PROPERTY_WAITS, "switches"}};
+    static const char *const properties[][2] = {{PROPERTY_PROGRAM, "./server"},
+                                                {PROPERTY_LOGICAL_CPUS, "64"},
+                                                {PROPERTY_WAITS, "switches"}};
     TRACE_ADD(maker->trace, RECORD_PROPERTY, property, PROPERTY_ANALYSIS,
               has_waits ? "threading" : "hotspots");
     for (size_t i = 0; i < COUNT_OF(properties) - !has_waits; i++)
@@ -81,7 +83,8 @@ static void add_program(struct maker *maker, bool has_waits) {
         TRACE_ADD(maker->symbols, RECORD_SOURCE_FILE, source_file, .id = id, .path = name);
     }
     for (uint32_t id = 1; id <= FUNCTION_COUNT; id++) {
-        snprintf(name, sizeof name, "server::part%u::Unit%u::step%u", module_of(id), file_of(id), id);
+        snprintf(name, sizeof name, "server::part%u::Unit%u::step%u", module_of(id), file_of(id),
+                 id);
         snprintf(full_name, sizeof full_name, "%s(server::Request const&, unsigned long)", name);
         TRACE_ADD(maker->symbols, RECORD_FUNCTION, function, .id = id, .module = module_of(id),
                   .name = name, .full_name = full_name, .file = file_of(id), .line = 10,
@@ -135,7 +138,7 @@ static void add_stacks(struct maker *maker) {
              left -= left > 0)
             stack = maker->stacks.items[stack].parent;
         for (uint32_t left = 1 + draw(maker, 3);
-             left > 0 || maker->stacks.items[stack].depth < LEAST_DEPTH; left -= left > 0)
+             left > 0 || maker->stacks.items[stack].depth<LEAST_DEPTH; left -= left> 0)
             stack = add_call(maker, stack);
         maker->leaves[i] = stack;
     }
@@ -176,7 +179,8 @@ static void add_run(struct maker *maker, bool has_waits, struct buffer *file) {
     uint64_t last_ns[CPU_COUNT] = {0};
     for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
         uint32_t cpu = i % CPU_COUNT, before = running[cpu];
-        uint32_t next = draw(maker, 2) ? draw(maker, THREAD_COUNT) : draw_skewed(maker, THREAD_COUNT);
+        uint32_t next =
+            draw(maker, 2) ? draw(maker, THREAD_COUNT) : draw_skewed(maker, THREAD_COUNT);
         for (bool is_over = !before || draw(maker, MEAN_TURN_MS) == 0; is_over;) {
             next = next % THREAD_COUNT + 1;
             if (maker->left_ns[next] > last_ns[cpu])

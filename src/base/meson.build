@@ -9,6 +9,7 @@ base_sources = files(
     'file.c',
     'interner.c',
     'map.c',
+    'memo.c',
     'memory.c',
     'name.c',
     'parallel.c',

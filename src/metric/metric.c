@@ -216,10 +216,43 @@ uint64_t metric_amount(const struct profile *profile, const struct metric *metri
                        : kind->read(profile, sample);
 }
 
+bool batch_next(const struct profile *profile, struct batch *batch) {
+    size_t first = batch->first + batch->count;
+    size_t count = MIN(profile->samples.count - first, BATCH_SIZE);
+    unsigned activities = 0;
+    for (size_t i = first; i < first + count; i++)
+        activities |= ACTIVITY_BIT(profile->samples.ids[DIMENSION_ACTIVITY][i]);
+    *batch = (struct batch){first, count, activities};
+    return count > 0;
+}
+
+bool metric_amounts(const struct profile *profile, const struct metric *metric,
+                    const struct batch *batch, uint64_t amounts[BATCH_SIZE]) {
+    unsigned own = metric_activities(*metric) & batch->activities;
+    if (metric->unit == UNIT_NONE || !own)
+        return false;
+    const struct metric_kind *kind = &kinds[metric->id];
+    size_t first = batch->first, count = batch->count;
+    if (kind->whole || metric->event) {
+        for (size_t i = 0; i < count; i++)
+            amounts[i] = metric_amount(profile, metric, first + i);
+    } else if (kind->read == cpu_time && own == batch->activities) {
+        memcpy(amounts, profile->samples.weight_ns + first, count * sizeof *amounts);
+    } else {
+        for (size_t i = 0; i < count; i++)
+            amounts[i] = sample_is_among(&profile->samples, first + i, own)
+                             ? kind->read(profile, first + i)
+                             : 0;
+    }
+    return true;
+}
+
 uint64_t metric_total(const struct profile *profile, struct metric metric) {
-    uint64_t total = 0;
-    for (size_t sample = 0; metric.unit != UNIT_NONE && sample < profile->samples.count; sample++)
-        total += metric_amount(profile, &metric, sample);
+    uint64_t total = 0, amounts[BATCH_SIZE];
+    for (struct batch batch = {0}; metric.unit != UNIT_NONE && batch_next(profile, &batch);)
+        if (metric_amounts(profile, &metric, &batch, amounts))
+            for (size_t i = 0; i < batch.count; i++)
+                total += amounts[i];
     return total;
 }
 

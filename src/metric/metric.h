@@ -74,6 +74,22 @@ size_t metrics_with_id(const struct profile *profile, enum metric_id id, struct 
 uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample);
 uint64_t metric_total(const struct profile *profile, struct metric metric);
 
+/* A pass over all samples goes a batch at a time, and skips those that a metric has no part in:
+ *
+ *     for (struct batch batch = {0}; batch_next(profile, &batch);) */
+enum { BATCH_SIZE = 1024 };
+
+struct batch {
+    size_t first, count;
+    unsigned activities; /* the set of those that its samples have */
+};
+
+bool batch_next(const struct profile *profile, struct batch *batch);
+
+/* What each sample of a batch adds. False, and fills nothing, if none can add anything. */
+bool metric_amounts(const struct profile *profile, const struct metric *metric,
+                    const struct batch *batch, uint64_t amounts[BATCH_SIZE]);
+
 /* The set of activities whose samples may add to it. */
 unsigned metric_activities(struct metric metric);
 

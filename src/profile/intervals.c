@@ -29,7 +29,7 @@ void intervals_sort(struct profile_timed *timed) {
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, count);
     for (size_t i = 0; i < count; i++)
         moments[i] = (struct moment){old[i + 1].begin_ns, i + 1};
-    moments_sort(&moments, count);
+    moments_sort(moments, count);
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && moments[end].time_ns == moments[first].time_ns)
             end++;
@@ -110,7 +110,7 @@ uint32_t *intervals_around_samples(const struct profile *profile, enum topic_kin
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, samples->count);
     for (size_t i = 0; i < samples->count; i++)
         moments[i] = (struct moment){samples->time_ns[i], i};
-    moments_sort(&moments, samples->count);
+    moments_sort(moments, samples->count);
     AUTO(sweep) struct sweep sweep = sweep_begin(profile, kind, chosen);
     uint32_t *around = NEW_ARRAY(uint32_t, samples->count);
     for (size_t i = 0; i < samples->count; i++) {

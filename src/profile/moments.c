@@ -2,8 +2,9 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
+#include "base/vector.h"
 
-void moments_sort(struct moment **moments, size_t count) {
+static void sort_by_digits(struct moment **moments, size_t count) {
     enum { DIGIT_BITS = 11, DIGIT_COUNT = 1 << DIGIT_BITS };
     uint64_t used_bits = 0;
     for (size_t i = 0; i < count; i++)
@@ -21,4 +22,21 @@ void moments_sort(struct moment **moments, size_t count) {
         *moments = spare;
         spare = from;
     }
+}
+
+/* Most come in order. Those that come late are taken out, sorted, and merged back in. */
+void moments_sort(struct moment *items, size_t count) {
+    AUTO(vector) VECTOR(struct moment) late = {0};
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        if (kept > 0 && items[i].time_ns < items[kept - 1].time_ns)
+            vector_push(&late, items[i]);
+        else
+            items[kept++] = items[i];
+    }
+    sort_by_digits(&late.items, late.count);
+    while (late.count > 0)
+        items[--count] = kept > 0 && items[kept - 1].time_ns > vector_last(&late)->time_ns
+                             ? items[--kept]
+                             : late.items[--late.count];
 }

@@ -9,8 +9,8 @@ struct moment {
     size_t index;
 };
 
-/* A stable radix sort, since a result may have many millions of them. It replaces the array. */
-void moments_sort(struct moment **moments, size_t count);
+/* A stable sort in linear time, since a result may have many millions of them. */
+void moments_sort(struct moment *items, size_t count);
 
 static inline uint64_t moments_time_at(const void *items, size_t item_size, size_t index) {
     return *(const uint64_t *)((const char *)items + index * item_size);

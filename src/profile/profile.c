@@ -87,6 +87,7 @@ struct error *profile_open(const char *path, const struct profile_options *optio
     TRY(file_view_open(trace_path, &trace));
 
     AUTO(profile) struct profile *profile = NEW(struct profile);
+    profile->derived = NEW(struct profile_derived);
     profile->path = arena_string(&profile->strings.arena, path);
     AUTO(loader) struct loader loader;
     loader_init(&loader, profile);
@@ -100,6 +101,7 @@ struct error *profile_open(const char *path, const struct profile_options *optio
         critical_path_trace(profile);
         critical_path_charge(profile);
     }
+    profile_samples_find_blank_columns(&profile->samples);
     profile->size_bytes = result_size_bytes(path);
     *out = MOVE(profile);
     return NULL;
@@ -109,7 +111,10 @@ void profile_free(struct profile *profile) {
     interner_deinit(&profile->strings);
     profile_samples_deinit(&profile->samples);
     profile_samples_deinit(&profile->unfiltered);
-    free(profile->occupancy);
+    free(profile->derived->occupancy);
+    free(profile->derived->spans);
+    memo_deinit(&profile->derived->paths);
+    free(profile->derived);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->locations);
     vector_deinit(&profile->scopes);

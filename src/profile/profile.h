@@ -7,6 +7,7 @@
 #pragma once
 
 #include "base/interner.h"
+#include "base/memo.h"
 #include "profile/critical/path.h"
 #include "profile/finalize/finalize.h"
 #include "profile/intervals.h"
@@ -86,6 +87,7 @@ static inline bool activity_is_spin(enum activity activity) {
  * no memory where it stays 0. */
 struct profile_samples {
     size_t count, capacity;
+    unsigned blank_columns; /* a set of those that are known to be all 0; clear it to write them */
     uint32_t *ids[DIMENSION_COUNT];
     uint32_t *wait; /* the index in the profile's waits of the one that it is, or is a part of */
     uint64_t *time_ns, *weight_ns, *off_cpu_ns, *span_ns, *event_count;
@@ -121,8 +123,12 @@ static inline uint64_t wait_extent_ns(const struct record_wait *wait) {
 
 /* Both return the index of a new last sample: one that is all 0, or a copy. */
 size_t profile_samples_add(struct profile_samples *samples);
-size_t profile_samples_copy(struct profile_samples *samples, const struct profile_samples *from,
-                            size_t sample);
+size_t profile_samples_repeat(struct profile_samples *samples, size_t sample);
+
+/* Copies of the samples with these indexes, which may repeat. */
+struct profile_samples profile_samples_select(const struct profile_samples *samples,
+                                              const id_vector *indexes);
+void profile_samples_find_blank_columns(struct profile_samples *samples);
 void profile_samples_deinit(struct profile_samples *samples);
 
 /* A sample's stack is never 0, and `parent` is 0 or an earlier stack. */
@@ -237,12 +243,20 @@ struct profile_pause {
     uint64_t total_ns; /* of it and those before it */
 };
 
+/* What takes a pass over the whole run and depends on no filter. The layers above work each out on
+ * first use, and copies of the profile that have fewer samples share it. */
+struct profile_derived {
+    struct occupancy *occupancy; /* one block */
+    struct time_range *spans;    /* by sample of the whole run */
+    struct memo paths;           /* by modes */
+};
+
 struct profile {
     const char *path;
     struct interner strings;
     struct profile_samples samples;
     struct profile_samples unfiltered; /* empty until a filter replaces `samples` */
-    struct occupancy *occupancy;       /* NULL until metric/ needs it; one block */
+    struct profile_derived *derived;
     VECTOR(struct profile_stack) stacks;
     VECTOR(struct profile_location) locations;
     VECTOR(struct profile_scope) scopes;

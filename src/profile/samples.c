@@ -1,21 +1,41 @@
 /* The columns of samples. */
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "profile/profile.h"
 
-#define RESIZE(column)                                                                             \
-    ((column) = memory_resize_sparse(column, samples->capacity * sizeof *(column),                 \
-                                     capacity * sizeof *(column)))
+enum {
+    NARROW_COUNT = DIMENSION_COUNT + 1,
+    COLUMN_COUNT = NARROW_COUNT + 6,
+    SHARED_WORK_COUNT = 100000, /* fewer samples are copied sooner than a thread starts */
+};
+
+/* Where the pointer to a column is. One of the two is NULL. */
+struct column {
+    uint32_t **narrow;
+    uint64_t **wide;
+};
+
+static struct column column_of(struct profile_samples *samples, size_t index) {
+    uint64_t **wide[COLUMN_COUNT - NARROW_COUNT] = {&samples->time_ns,     &samples->weight_ns,
+                                                    &samples->off_cpu_ns,  &samples->span_ns,
+                                                    &samples->event_count, &samples->critical_ns};
+    if (index >= NARROW_COUNT)
+        return (struct column){.wide = wide[index - NARROW_COUNT]};
+    return (struct column){index < DIMENSION_COUNT ? &samples->ids[index] : &samples->wait};
+}
+
+#define RESIZE(items)                                                                              \
+    ((items) = memory_resize_sparse(items, samples->capacity * sizeof *(items),                    \
+                                    capacity * sizeof *(items)))
 
 static void set_capacity(struct profile_samples *samples, size_t capacity) {
-    for (size_t i = 0; i < DIMENSION_COUNT; i++)
-        RESIZE(samples->ids[i]);
-    RESIZE(samples->wait);
-    RESIZE(samples->time_ns);
-    RESIZE(samples->weight_ns);
-    RESIZE(samples->off_cpu_ns);
-    RESIZE(samples->span_ns);
-    RESIZE(samples->event_count);
-    RESIZE(samples->critical_ns);
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        struct column column = column_of(samples, i);
+        if (column.narrow)
+            RESIZE(*column.narrow);
+        else
+            RESIZE(*column.wide);
+    }
     samples->capacity = capacity;
 }
 
@@ -25,24 +45,62 @@ size_t profile_samples_add(struct profile_samples *samples) {
     return samples->count++;
 }
 
-size_t profile_samples_copy(struct profile_samples *samples, const struct profile_samples *from,
-                            size_t sample) {
+size_t profile_samples_repeat(struct profile_samples *samples, size_t sample) {
     size_t copy = profile_samples_add(samples);
-    for (size_t i = 0; i < DIMENSION_COUNT; i++)
-        if (from->ids[i][sample])
-            samples->ids[i][copy] = from->ids[i][sample];
-    if (from->wait[sample])
-        samples->wait[copy] = from->wait[sample];
-    samples->time_ns[copy] = from->time_ns[sample];
-    samples->weight_ns[copy] = from->weight_ns[sample];
-    if (from->off_cpu_ns[sample])
-        samples->off_cpu_ns[copy] = from->off_cpu_ns[sample];
-    if (from->span_ns[sample])
-        samples->span_ns[copy] = from->span_ns[sample];
-    samples->event_count[copy] = from->event_count[sample];
-    if (from->critical_ns[sample])
-        samples->critical_ns[copy] = from->critical_ns[sample];
+    for (size_t i = 0; i < COLUMN_COUNT; i++) {
+        struct column column = column_of(samples, i);
+        if (column.narrow && (*column.narrow)[sample])
+            (*column.narrow)[copy] = (*column.narrow)[sample];
+        if (column.wide && (*column.wide)[sample])
+            (*column.wide)[copy] = (*column.wide)[sample];
+    }
     return copy;
+}
+
+void profile_samples_find_blank_columns(struct profile_samples *samples) {
+    for (size_t i = 0; samples->count > 0 && i < COLUMN_COUNT; i++) {
+        struct column column = column_of(samples, i);
+        const char *bytes = column.narrow ? (char *)*column.narrow : (char *)*column.wide;
+        size_t size = samples->count * (column.narrow ? sizeof(uint32_t) : sizeof(uint64_t));
+        if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0)
+            samples->blank_columns |= 1u << i;
+    }
+}
+
+struct selection {
+    struct profile_samples from, to;
+    const uint32_t *indexes;
+};
+
+/* A page that is not written takes no memory. */
+#define GATHER(to, from)                                                                           \
+    for (size_t i = 0; i < count; i++)                                                             \
+        if ((from)[indexes[i]])                                                                    \
+    (to)[i] = (from)[indexes[i]]
+
+static void select_column(void *context, size_t index) {
+    struct selection *selection = context;
+    struct column from = column_of(&selection->from, index), to = column_of(&selection->to, index);
+    const uint32_t *indexes = selection->indexes;
+    size_t count = selection->from.blank_columns >> index & 1 ? 0 : selection->to.count;
+    if (from.narrow) {
+        GATHER(*to.narrow, *from.narrow);
+    } else {
+        GATHER(*to.wide, *from.wide);
+    }
+}
+
+struct profile_samples profile_samples_select(const struct profile_samples *samples,
+                                              const id_vector *indexes) {
+    struct selection selection = {
+        *samples, {indexes->count, .blank_columns = samples->blank_columns}, indexes->items};
+    set_capacity(&selection.to, indexes->count);
+    if (indexes->count >= SHARED_WORK_COUNT)
+        parallel_for(COLUMN_COUNT, select_column, &selection);
+    else
+        for (size_t i = 0; i < COLUMN_COUNT; i++)
+            select_column(&selection, i);
+    return selection.to;
 }
 
 void profile_samples_cut_wait(struct profile_samples *samples, size_t sample,

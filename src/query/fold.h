@@ -30,13 +30,14 @@ void sums_keep_largest(const struct sums *sums, const uint64_t *totals, const st
 void sums_deinit(struct sums *sums);
 DEFINE_AUTO_DEINIT(sums)
 
-/* Samples that agree in their stack and in the chosen dimensions; the other ids mean nothing. */
+/* Samples that agree in their stack and in the chosen dimensions; the other ids are 0. */
 struct slice {
     uint32_t ids[DIMENSION_COUNT];
 };
 
 struct fold {
-    VECTOR(struct slice) slices;
+    VECTOR(struct slice)
+        slices;       /* in the order of their stacks, which tables are read fastest in */
     struct sums sums; /* by slice */
     uint64_t totals[METRIC_LIMIT];
 };

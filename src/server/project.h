@@ -4,7 +4,7 @@
  * or to its trace and symbols, and nothing is ever written into one that another user owns. */
 #pragma once
 
-#include "view/memo.h"
+#include "base/memo.h"
 #include "view/viewer.h"
 
 #include <jansson.h>

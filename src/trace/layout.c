@@ -139,11 +139,16 @@ uint64_t layout_get_number(const struct record *record, const struct field_layou
     return field->size == sizeof(uint32_t) ? *(const uint32_t *)member : *(const uint64_t *)member;
 }
 
-void layout_set_number(struct record *record, const struct field_layout *field, uint64_t value) {
+static inline void set_number(struct record *record, const struct field_layout *field,
+                              uint64_t value) {
     if (field->size == sizeof(uint32_t))
         *(uint32_t *)member_of(record, field) = value;
     else
         *(uint64_t *)member_of(record, field) = value;
+}
+
+void layout_set_number(struct record *record, const struct field_layout *field, uint64_t value) {
+    set_number(record, field, value);
 }
 
 void layout_encode(const struct record *record, struct delta_bases *bases, struct buffer *out) {
@@ -173,22 +178,26 @@ void layout_encode(const struct record *record, struct delta_bases *bases, struc
     }
 }
 
-bool layout_decode(enum record_kind kind, struct bytes fields, struct delta_bases *bases,
-                   struct record *out) {
+__attribute__((always_inline)) static inline bool
+decode(enum record_kind kind, struct bytes fields, struct delta_bases *bases, struct record *out) {
     struct cursor cursor = cursor_over(fields);
     uint64_t *base = bases->values[kind];
     out->kind = kind;
-    for (const struct field_layout *field = layouts[kind].fields; field->name; field++, base++) {
+#pragma GCC unroll 16
+    for (size_t i = 0; i < LAYOUT_MAX_FIELDS; i++, base++) {
+        const struct field_layout *field = &layouts[kind].fields[i];
+        if (!field->name)
+            break;
         bool is_stored = cursor_left(&cursor) > 0; /* else the file is older than the field */
         uint64_t number = 0;
         switch (field->encoding) {
         case FIELD_NUMBER:
             number = is_stored ? cursor_uleb128(&cursor) : 0;
-            layout_set_number(out, field, number);
+            set_number(out, field, number);
             break;
         case FIELD_DELTA:
             number = is_stored ? (*base += (uint64_t)cursor_sleb128(&cursor)) : 0;
-            layout_set_number(out, field, number);
+            set_number(out, field, number);
             break;
         case FIELD_STRING:
             *(const char **)member_of(out, field) = is_stored ? cursor_string(&cursor) : "";
@@ -202,4 +211,13 @@ bool layout_decode(enum record_kind kind, struct bytes fields, struct delta_base
             return false;
     }
     return !cursor.failed;
+}
+
+/* For the kinds that come by the million, the compiler turns the table into straight code. */
+bool layout_decode(enum record_kind kind, struct bytes fields, struct delta_bases *bases,
+                   struct record *out) {
+    return kind == RECORD_SAMPLE  ? decode(RECORD_SAMPLE, fields, bases, out)
+           : kind == RECORD_STACK ? decode(RECORD_STACK, fields, bases, out)
+           : kind == RECORD_WAIT  ? decode(RECORD_WAIT, fields, bases, out)
+                                  : decode(kind, fields, bases, out);
 }

@@ -5,7 +5,6 @@ view_sources = files(
     'glossary.c',
     'grid/grid.c',
     'grid/metrics.c',
-    'memo.c',
     'parameters.c',
     'question.c',
     'result.c',

@@ -1,8 +1,8 @@
 #include "view/viewer.h"
 
+#include "base/memo.h"
 #include "base/memory.h"
 #include "query/parameters.h"
-#include "view/memo.h"
 
 struct viewer {
     char *name;
@@ -55,8 +55,6 @@ static void release_scope(void *value) {
     memo_deinit(&kept->memo);
     if (kept->scope.profile.samples.time_ns != kept->scope.whole->samples.time_ns)
         profile_samples_deinit(&kept->scope.profile.samples);
-    if (kept->scope.profile.occupancy != kept->scope.whole->occupancy)
-        free(kept->scope.profile.occupancy);
     arena_deinit(&kept->texts);
     free(kept);
 }

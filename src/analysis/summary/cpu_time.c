@@ -26,21 +26,22 @@ struct split {
     uint32_t unread_runtime; /* a module whose waits cannot be seen */
 };
 
-static struct split split_time(const struct profile *profile) {
-    const struct profile_samples *samples = &profile->samples;
+static struct split split_time(const struct trust *trust) {
+    const struct profile *profile = trust->profile;
     struct split split = {0};
-    for (size_t i = 0; i < samples->count; i++) {
-        enum activity activity = samples->ids[DIMENSION_ACTIVITY][i];
-        const struct profile_stack *stack =
-            &profile->stacks.items[samples->ids[DIMENSION_STACK][i]];
+    for (size_t i = 0; i < trust->fold.slices.count; i++) {
+        const uint32_t *ids = trust->fold.slices.items[i].ids;
+        uint64_t time_ns = sums_of(&trust->fold.sums, i)[TRUST_TIME];
+        enum activity activity = ids[DIMENSION_ACTIVITY];
+        const struct profile_stack *stack = &profile->stacks.items[ids[DIMENSION_STACK]];
         const struct profile_location *location = &profile->locations.items[stack->location];
         const struct profile_module *module = &profile->modules.items[location->module];
-        split.all_ns += samples->weight_ns[i];
-        split.time_ns[activity] += samples->weight_ns[i];
+        split.all_ns += time_ns;
+        split.time_ns[activity] += time_ns;
         if (module->marker == MARKER_KERNEL)
-            split.estimated_ns[activity] += samples->weight_ns[i];
+            split.estimated_ns[activity] += time_ns;
         if (!stack->parent && module->kind == MODULE_KERNEL && activity == ACTIVITY_EFFECTIVE)
-            split.stackless_ns += samples->weight_ns[i];
+            split.stackless_ns += time_ns;
         if (module->runtime &&
             (module->quality == SYMBOLS_NO_FILE || !isa_of_machine(module->machine)))
             split.unread_runtime = location->module;
@@ -62,8 +63,8 @@ static const char *hint_for(const struct split *split, enum activity first, enum
     return hints[largest];
 }
 
-const char *overhead_hint(const struct profile *profile) {
-    struct split split = split_time(profile);
+const char *overhead_hint(const struct trust *trust) {
+    struct split split = split_time(trust);
     return hint_for(&split, ACTIVITY_OVERHEAD_CREATION, ACTIVITY_OVERHEAD_OTHER);
 }
 
@@ -100,9 +101,9 @@ static void add_waste(const struct profile *profile, const struct split *split,
             add_time(profile, summary, level + 1, id + 1 + (part - first), split->time_ns[part]);
 }
 
-void summary_add_time_parts(const struct profile *profile, unsigned level,
-                            struct summary *summary) {
-    struct split split = split_time(profile);
+void summary_add_time_parts(const struct trust *trust, unsigned level, struct summary *summary) {
+    const struct profile *profile = trust->profile;
+    struct split split = split_time(trust);
     add_time(profile, summary, level, METRIC_EFFECTIVE_TIME, split.time_ns[ACTIVITY_EFFECTIVE]);
     double unplaced = percent_of(&split, split.stackless_ns);
     if (unplaced >= NOTABLE_PERCENT)

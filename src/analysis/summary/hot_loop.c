@@ -8,9 +8,10 @@ enum { HOT_PERCENT = 15 };
 static uint64_t *amounts_by_location(const struct trust *trust) {
     const struct profile *profile = trust->profile;
     uint64_t *amounts = NEW_ARRAY(uint64_t, profile->locations.count);
-    for (size_t i = 0; i < profile->samples.count; i++)
-        amounts[profile->stacks.items[profile->samples.ids[DIMENSION_STACK][i]].location] +=
-            metric_amount(profile, &trust->metric, i);
+    const struct fold *fold = &trust->fold;
+    for (size_t i = 0; i < fold->slices.count; i++)
+        amounts[profile->stacks.items[fold->slices.items[i].ids[DIMENSION_STACK]].location] +=
+            sums_of(&fold->sums, i)[TRUST_SHARE];
     return amounts;
 }
 

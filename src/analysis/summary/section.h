@@ -39,9 +39,9 @@ section_function section_calls, section_hot_verdict;
 section_function section_openmp;
 
 /* Effective, spin and overhead time. */
-void summary_add_time_parts(const struct profile *profile, unsigned level, struct summary *summary);
+void summary_add_time_parts(const struct trust *trust, unsigned level, struct summary *summary);
 /* What to do about the largest part of the overhead. */
-const char *overhead_hint(const struct profile *profile);
+const char *overhead_hint(const struct trust *trust);
 
 /* For commands in advice. */
 const char *quote_for_shell(const char *word, struct arena *arena);

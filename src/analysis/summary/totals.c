@@ -51,7 +51,7 @@ struct error *section_totals(struct findings *findings, struct summary *summary)
     summary->purpose = PURPOSE_TOTAL;
     add_sum(trust, summary, 1, METRIC_CPU_TIME, trust->cpu_time_ns);
     trust_advise_on_time(trust, 2, summary);
-    summary_add_time_parts(profile, 2, summary);
+    summary_add_time_parts(&findings->trust, 2, summary);
     summary_add_wait_totals(findings, summary);
 
     uint64_t thread_count = count_threads(profile, filter);

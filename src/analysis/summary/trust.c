@@ -57,14 +57,13 @@ static int compare_module_times(const void *left, const void *right) {
 }
 
 void trust_init(struct trust *trust, const struct profile *profile, const struct query *query) {
-    enum { SHARE, TIME, SAMPLES, LOST };
     struct metric usual[METRIC_LIMIT];
     metrics_default(profile, usual);
     const struct query amounts = {.metrics = {usual[0], metric_of(profile, METRIC_CPU_TIME),
                                               metric_of(profile, METRIC_SAMPLE_COUNT),
                                               metric_of(profile, METRIC_LOST_SAMPLES)},
                                   .metric_count = 4};
-    AUTO(fold) struct fold fold;
+    struct fold fold;
     fold_init(&fold, profile, &amounts,
               DIMENSION_BIT(DIMENSION_EVENT) | DIMENSION_BIT(DIMENSION_ACTIVITY));
     AUTO(paths) struct paths paths;
@@ -76,33 +75,37 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
 
     *trust = (struct trust){profile,
                             usual[0],
-                            fold.totals[SHARE],
-                            .cpu_time_ns = fold.totals[TIME],
-                            .sample_count = fold.totals[SAMPLES],
-                            .lost_count = fold.totals[LOST],
-                            .main_event = profile->events.count > 1};
+                            fold.totals[TRUST_SHARE],
+                            .cpu_time_ns = fold.totals[TRUST_TIME],
+                            .sample_count = fold.totals[TRUST_SAMPLES],
+                            .lost_count = fold.totals[TRUST_LOST],
+                            .main_event = profile->events.count > 1,
+                            .fold = fold};
     vector_resize(&trust->modules, profile->modules.count);
     for (size_t i = 0; i < fold.slices.count; i++) {
         uint32_t stack = fold.slices.items[i].ids[DIMENSION_STACK];
         uint32_t event = fold.slices.items[i].ids[DIMENSION_EVENT];
         const uint64_t *sums = sums_of(&fold.sums, i);
         add_module_time(trust, &paths.frames.items[paths_innermost_frame(&paths, stack)],
-                        fold.slices.items[i].ids[DIMENSION_ACTIVITY], sums[SHARE]);
-        trust->sampled_ns += event ? sums[TIME] : 0;
-        event_samples[event] += sums[SAMPLES];
+                        fold.slices.items[i].ids[DIMENSION_ACTIVITY], sums[TRUST_SHARE]);
+        trust->sampled_ns += event ? sums[TRUST_TIME] : 0;
+        event_samples[event] += sums[TRUST_SAMPLES];
         if (event_samples[event] > event_samples[trust->main_event])
             trust->main_event = event;
         uint32_t flags = profile->events.items[event].flags;
-        trust->timed_count += flags & EVENT_LACKS_TIME ? 0 : sums[SAMPLES];
+        trust->timed_count += flags & EVENT_LACKS_TIME ? 0 : sums[TRUST_SAMPLES];
         if (flags & EVENT_HAS_STACKS && !(flags & EVENT_HAS_CHAINS)) {
-            trust->stack_count += sums[SAMPLES];
-            trust->complete_count += is_complete[stack] ? sums[SAMPLES] : 0;
+            trust->stack_count += sums[TRUST_SAMPLES];
+            trust->complete_count += is_complete[stack] ? sums[TRUST_SAMPLES] : 0;
         }
     }
     vector_sort(&trust->modules, compare_module_times);
 }
 
-void trust_deinit(struct trust *trust) { vector_deinit(&trust->modules); }
+void trust_deinit(struct trust *trust) {
+    vector_deinit(&trust->modules);
+    fold_deinit(&trust->fold);
+}
 
 static bool is_imported(const struct trust *trust) {
     return profile_property(trust->profile, PROPERTY_IMPORTER);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/summary.h"
+#include "query/fold.h"
 
 struct module_time {
     uint32_t module;
@@ -20,7 +21,11 @@ struct trust {
     uint64_t stack_count, complete_count; /* of the samples that were taken with stacks */
     uint32_t main_event;                  /* the one with the most samples, or else the first */
     VECTOR(struct module_time) modules;   /* by the innermost frame that is shown; largest first */
+    struct fold fold; /* by stack, event and activity, for the sections to share */
 };
+
+/* The amounts of its fold. The first is of its `metric`. */
+enum { TRUST_SHARE, TRUST_TIME, TRUST_SAMPLES, TRUST_LOST };
 
 void trust_init(struct trust *trust, const struct profile *profile, const struct query *query);
 void trust_deinit(struct trust *trust);

@@ -195,7 +195,7 @@ static struct remedy say_stall(struct judge *judge) {
 static struct remedy say_overhead(struct judge *judge) {
     buffer_printf(&judge->text, "Overhead in the parallel runtime costs %.0f%% of the time.",
                   gain_percent(judge, LIMIT_OVERHEAD));
-    return (struct remedy){overhead_hint(judge->profile),
+    return (struct remedy){overhead_hint(&judge->findings->trust),
                            "hotspots -sort-desc 'CPU Time:Overhead Time'", "where it arises"};
 }
 

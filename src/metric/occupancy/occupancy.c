@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "metric/occupancy/census.h"
+#include "profile/moments.h"
 #include "trace/property.h"
 
 /* More threads than Linux can have; only a damaged result reaches it. */
@@ -100,18 +101,19 @@ static struct occupancy *occupancy_new(const struct profile *profile) {
 }
 
 const struct occupancy *occupancy_of(const struct profile *profile) {
-    if (!profile->occupancy)
-        ((struct profile *)profile)->occupancy = occupancy_new(profile);
-    return profile->occupancy;
+    if (!profile->derived->occupancy)
+        profile->derived->occupancy = occupancy_new(profile);
+    return profile->derived->occupancy;
 }
 
+/* Where phases are many they are all of one length, so the search starts next to its answer. */
 const struct phase *occupancy_before(const struct occupancy *occupancy, uint64_t time_ns) {
-    size_t first = 0, end = occupancy->count;
-    while (end - first > 1) {
-        size_t middle = first + (end - first) / 2;
-        *(occupancy->phases[middle].begin_ns < time_ns ? &first : &end) = middle;
-    }
-    return &occupancy->phases[first];
+    const struct phase *phases = occupancy->phases;
+    double share = (double)(time_ns - MIN(time_ns, phases[0].begin_ns)) /
+                   (double)(phases[occupancy->count].begin_ns - phases[0].begin_ns);
+    size_t count = moments_before(phases, sizeof *phases, occupancy->count,
+                                  amount_scale(occupancy->count, share), time_ns);
+    return &phases[MAX(count, 1) - 1];
 }
 
 /* The running totals at a moment. */

@@ -222,7 +222,7 @@ static void write_waits(struct tracks *tracks, const struct extract *extract) {
     for (size_t i = 0; i < samples->count; i++)
         if (sample_is_wait(samples, i))
             moments[count++] = (struct moment){samples->time_ns[i], i};
-    moments_sort(&moments, count);
+    moments_sort(moments, count);
     AUTO(free) uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
     for (size_t i = 0; i < count; i++) {
         size_t sample = moments[i].index;

@@ -94,7 +94,7 @@ static void lay_detours(const struct profile_samples *samples, const id_vector *
         edges[2 * i] = (struct moment){span.begin_ns, 2 * i};
         edges[2 * i + 1] = (struct moment){span.end_ns, 2 * i + 1};
     }
-    moments_sort(&edges, 2 * merged->count);
+    moments_sort(edges, 2 * merged->count);
     for (const struct moment *edge = edges; edge < edges + 2 * merged->count; edge++) {
         uint32_t wait = merged->items[edge->index / 2], blocker = merged_blocker(samples, wait);
         struct account *account = &accounts[blocker];
@@ -141,6 +141,7 @@ static void pass_on_merged_waits(struct profile *profile, const id_vector *merge
 
 void critical_path_charge(struct profile *profile) {
     struct profile_samples *samples = &profile->samples;
+    samples->blank_columns = 0;
     AUTO(tracks) struct tracks path = tracks_new(profile);
     vector_each (segment, &profile->critical_path.segments)
         track_add(&path.of_thread[segment->thread], segment->begin_ns, segment->end_ns, 1);

@@ -81,7 +81,7 @@ static void find_origins(struct graph *graph) {
     AUTO(free) struct moment *starts = NEW_ARRAY(struct moment, count);
     for (size_t id = 1; id < count; id++)
         starts[id] = (struct moment){threads[id].begin_ns, id};
-    moments_sort(&starts, count);
+    moments_sort(starts, count);
     AUTO(free) uint32_t *next = NEW_ARRAY(uint32_t, count);
     AUTO(free) uint32_t *next_in_process = NEW_ARRAY(uint32_t, count);
     AUTO(free) uint32_t *oldest_in_process = NEW_ARRAY(uint32_t, profile->processes.count);

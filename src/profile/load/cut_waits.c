@@ -36,7 +36,7 @@ static void edges_init(struct edges *edges, const struct profile *profile) {
         moments[count++] = (struct moment){interval->begin_ns, lane};
         moments[count++] = (struct moment){interval->end_ns, lane};
     }
-    moments_sort(&moments, count);
+    moments_sort(moments, count);
     for (size_t i = 0; i < count; i++)
         vector_push(&edges->lanes[moments[i].index], moments[i].time_ns);
 }
@@ -86,7 +86,7 @@ void loader_cut_waits(struct loader *loader) {
     }
     for (size_t i = 0; part_count > 0 && i < count; i++) {
         while (sample_is_wait(samples, i) && find_edges(&edges, i, &edge_ns) > 0) {
-            size_t later = profile_samples_copy(samples, samples, i);
+            size_t later = profile_samples_repeat(samples, i);
             profile_samples_cut_wait(samples, later, (struct time_range){edge_ns, UINT64_MAX});
             profile_samples_cut_wait(samples, i, (struct time_range){0, edge_ns});
         }

@@ -126,7 +126,10 @@ uint32_t loader_mention_module(struct loader *loader, uint32_t id) {
     return MENTION(loader, RECORD_MODULE, modules, id);
 }
 
+/* A lookup would miss the cache for most samples of a large result. */
 uint32_t loader_mention_stack(struct loader *loader, uint32_t id) {
+    if (id > 0 && id <= loader->orderly_stack_count)
+        return UNKNOWN_STACK + id;
     return MENTION(loader, RECORD_STACK, stacks, id);
 }
 
@@ -179,6 +182,8 @@ static void read_stack(struct loader *loader, const struct record_stack *record)
         .location = MENTION(loader, RECORD_LOCATION, locations, record->location),
     };
     uint32_t index = DEFINE(loader, RECORD_STACK, stacks, record->id, stack);
+    if (record->id == loader->orderly_stack_count + 1 && index == UNKNOWN_STACK + record->id)
+        loader->orderly_stack_count++;
     if (index && stack.parent >= index)
         loader->profile->stacks.items[index].parent = UNKNOWN_STACK;
 }
@@ -195,7 +200,7 @@ static void read_sample(struct loader *loader, const struct record_sample *recor
     struct profile_samples *samples = &loader->profile->samples;
     size_t i = profile_samples_add(samples);
     samples->ids[DIMENSION_STACK][i] =
-        record->stack ? MENTION(loader, RECORD_STACK, stacks, record->stack) : UNKNOWN_STACK;
+        record->stack ? loader_mention_stack(loader, record->stack) : UNKNOWN_STACK;
     samples->ids[DIMENSION_THREAD][i] = MENTION(loader, RECORD_THREAD, threads, record->thread);
     samples->ids[DIMENSION_CPU][i] = mention_cpu(loader, record->cpu);
     samples->ids[DIMENSION_EVENT][i] = MENTION(loader, RECORD_EVENT, events, record->event);

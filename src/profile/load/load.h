@@ -18,9 +18,10 @@ struct loaded_place {
 
 struct loader {
     struct profile *profile;
-    id_vector indexes[RECORD_KIND_COUNT];   /* by the stored id of a definition of that kind */
-    id_vector cpu_indexes;                  /* by CPU number plus 1 */
-    VECTOR(struct record_loop) loops;       /* with indexes for ids */
+    id_vector indexes[RECORD_KIND_COUNT]; /* by the stored id of a definition of that kind */
+    uint32_t orderly_stack_count;         /* the stored ids up to this one were defined in order */
+    id_vector cpu_indexes;                /* by CPU number plus 1 */
+    VECTOR(struct record_loop) loops;     /* with indexes for ids */
     VECTOR(struct profile_location) causes; /* by location: the instruction before, if certain */
     VECTOR(struct loaded_place) places;     /* by location, if any has either */
     uint32_t symbols_module;                /* whose symbols are being read */

@@ -78,7 +78,7 @@ static void sort_by_end(struct record_wait *waits, size_t count) {
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, count);
     for (size_t i = 0; i < count; i++)
         moments[i] = (struct moment){waits[i].end_ns, i};
-    moments_sort(&moments, count);
+    moments_sort(moments, count);
     AUTO(free) struct record_wait *old = NEW_ARRAY(struct record_wait, count);
     memcpy(old, waits, count * sizeof *old);
     for (size_t i = 0; i < count; i++)

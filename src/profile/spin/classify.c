@@ -134,6 +134,14 @@ static struct context context_of(struct classifier *classifier, struct profile_s
     return context;
 }
 
+/* Only a loop in which some stack pauses can be a wait. */
+static bool has_pauses(const struct classifier *classifier) {
+    for (size_t id = 0; id < classifier->profile->stacks.count; id++)
+        if (classifier->contexts[id].is_waiting || classifier->contexts[id].may_be_pausing)
+            return true;
+    return false;
+}
+
 static void weigh_loops(struct classifier *classifier) {
     const struct profile_samples *samples = &classifier->profile->samples;
     for (size_t i = 0; i < samples->count; i++) {
@@ -188,10 +196,14 @@ void loader_classify_time(struct loader *loader) {
     struct classifier classifier = {loader, profile, contexts, functions, loops};
     for (size_t id = 1; id < profile->stacks.count; id++)
         contexts[id] = context_of(&classifier, profile->stacks.items[id]);
-    weigh_loops(&classifier);
+    if (has_pauses(&classifier))
+        weigh_loops(&classifier);
+    AUTO(free) uint8_t *activities = NEW_ARRAY(uint8_t, profile->stacks.count); /* fits a cache */
+    for (size_t id = 0; id < profile->stacks.count; id++)
+        activities[id] = activity_of(&classifier, id);
     struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count; i++) {
-        enum activity activity = activity_of(&classifier, samples->ids[DIMENSION_STACK][i]);
+        enum activity activity = activities[samples->ids[DIMENSION_STACK][i]];
         if (activity != ACTIVITY_EFFECTIVE) /* so that the column may stay without memory */
             samples->ids[DIMENSION_ACTIVITY][i] = activity;
     }

@@ -61,7 +61,7 @@ void loader_classify_kernel_time(struct loader *loader) {
     AUTO(free) struct moment *order = NEW_ARRAY(struct moment, samples->count);
     for (size_t i = 0; i < samples->count; i++)
         order[i] = (struct moment){samples->time_ns[i], i};
-    moments_sort(&order, samples->count);
+    moments_sort(order, samples->count);
 
     /* For each sample, 1 plus the last before it that was really taken on its thread. */
     AUTO(free) size_t *before = NEW_ARRAY(size_t, samples->count);

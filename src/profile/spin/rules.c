@@ -4,10 +4,16 @@
 
 #define PATTERNS(...) ((const char *const[]){__VA_ARGS__, NULL})
 
+/* Whether they agree up to the first wildcard. Nearly all names fail at their first letter. */
+static bool may_match(const char *name, const char *pattern) {
+    for (; *pattern && *pattern == *name; name++)
+        pattern++;
+    return !*pattern || *pattern == '*' || *pattern == '[' || *pattern == '?';
+}
+
 static bool matches_any(const char *name, const char *const *patterns) {
     for (; *patterns; patterns++)
-        if (strncmp(*patterns, name, strcspn(*patterns, "*[?")) == 0 &&
-            fnmatch(*patterns, name, 0) == 0)
+        if (may_match(name, *patterns) && fnmatch(*patterns, name, 0) == 0)
             return true;
     return false;
 }

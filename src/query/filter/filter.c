@@ -40,10 +40,6 @@ uint64_t filter_paused_ns(const struct filter *filter, const struct profile *pro
            filter_unpaused_ns(filter, profile, profile->begin_ns, profile->elapsed_ns);
 }
 
-static struct time_range whole_run(const struct profile *profile) {
-    return (struct time_range){profile->begin_ns, MAX(profile->elapsed_ns, profile->begin_ns + 1)};
-}
-
 struct time_range filter_bounds(const struct filter *filter, const struct profile *profile) {
     if (filter->range_count == 0 || filter_elapsed_ns(filter, profile) == 0)
         return whole_run(profile);
@@ -121,22 +117,49 @@ static void init_paths(struct paths *paths, const struct profile *profile,
     paths_init(paths, profile, &view);
 }
 
+static bool is_of_function(const struct condition *condition) {
+    const struct grouping *grouping = condition->grouping;
+    bool is_so = condition->attribute->is_of_function;
+    for (size_t i = 0; grouping && grouping->details[i]; i++)
+        is_so &= grouping->details[i]->is_of_function;
+    return is_so;
+}
+
+enum verdict { UNSEEN, OTHER, SAME };
+
+/* By frame, whether it has the condition's value. The caller frees the array. */
+static bool *judge_frames(const struct profile *profile, const struct paths *paths,
+                          const struct condition *condition) {
+    AUTO(buffer) struct buffer text = {0};
+    AUTO(free) uint8_t *of_function = NEW_ARRAY(uint8_t, profile->functions.count);
+    bool *of_frame = NEW_ARRAY(bool, paths->frames.count), is_shared = is_of_function(condition);
+    for (size_t i = 0; i < paths->frames.count; i++) {
+        const struct frame *frame = &paths->frames.items[i];
+        uint8_t *verdict = &of_function[frame->function];
+        if (*verdict == UNSEEN || !is_shared)
+            *verdict =
+                condition_holds(condition, &(struct subject){profile, frame}, &text) ? SAME : OTHER;
+        of_frame[i] = *verdict == SAME;
+    }
+    return of_frame;
+}
+
 static void mark_by_frames(const struct profile *profile, const struct query *query,
                            const struct condition *condition, bool *marks) {
     AUTO(paths) struct paths paths;
     init_paths(&paths, profile, query, condition);
-    AUTO(buffer) struct buffer text = {0};
-    AUTO(free) bool *of_frame = NEW_ARRAY(bool, paths.frames.count);
-    for (size_t i = 0; i < paths.frames.count; i++)
-        of_frame[i] =
-            condition_holds(condition, &(struct subject){profile, &paths.frames.items[i]}, &text);
+    AUTO(free) bool *of_frame = judge_frames(profile, &paths, condition);
     AUTO(free) bool *of_path = NEW_ARRAY(bool, paths.paths.count);
     for (size_t i = 1; i < paths.paths.count; i++) {
         struct path path = paths.paths.items[i];
-        of_path[i] = of_frame[path.frame] || (condition->is_of_stack && of_path[path.parent]);
+        of_path[i] = of_frame[path.frame] | (condition->is_of_stack & of_path[path.parent]);
     }
-    for (size_t i = 0; i < profile->samples.count; i++)
-        marks[i] |= of_path[paths.of_stack[profile->samples.ids[DIMENSION_STACK][i]]];
+    AUTO(free) bool *of_stack = NEW_ARRAY(bool, profile->stacks.count);
+    for (size_t i = 0; i < profile->stacks.count; i++)
+        of_stack[i] = of_path[paths.of_stack[i]];
+    const uint32_t *stacks = profile->samples.ids[DIMENSION_STACK];
+    for (size_t i = 0, count = profile->samples.count; i < count; i++)
+        marks[i] |= of_stack[stacks[i]];
 }
 
 static bool has_dimension(const struct profile *profile, size_t sample, enum dimension dimension) {
@@ -156,7 +179,6 @@ static void mark(const struct profile *profile, const struct query *query,
         sieve_mark_samples(profile, condition, marks);
         return;
     }
-    enum { UNSEEN, OTHER, SAME };
     AUTO(paths) struct paths paths;
     init_paths(&paths, profile, query, condition);
     AUTO(buffer) struct buffer text = {0};
@@ -200,36 +222,45 @@ bool *filter_find_dropped(const struct profile *profile, const struct query *que
     return is_dropped;
 }
 
+static bool reaches_into(const struct profile_samples *samples, size_t sample,
+                         struct time_range span, struct time_range range) {
+    return span.begin_ns < range.end_ns && span.end_ns > range.begin_ns &&
+           (span_ends_in(span, range) || sample_is_wait(samples, sample) ||
+            span_weight_in(span, samples->weight_ns[sample], range) > 0);
+}
+
 /* A part that lacks the sample's own moment is time alone, so that counts add up over ranges. */
-static void add_part(struct profile_samples *out, const struct profile_samples *samples,
-                     size_t sample, struct time_range span, struct time_range range) {
-    if (sample_is_wait(samples, sample)) {
-        if (span.begin_ns < range.end_ns && span.end_ns > range.begin_ns)
-            profile_samples_cut_wait(out, profile_samples_copy(out, samples, sample), range);
+static void cut_part(struct profile_samples *parts, size_t part, struct time_range span,
+                     struct time_range range) {
+    if (sample_is_wait(parts, part)) {
+        profile_samples_cut_wait(parts, part, range);
         return;
     }
-    uint64_t weight_ns = span_weight_in(span, samples->weight_ns[sample], range);
-    if (weight_ns == 0 && !span_ends_in(span, range))
-        return;
-    size_t part = profile_samples_copy(out, samples, sample);
-    out->time_ns[part] = MIN(span.end_ns, range.end_ns);
-    out->weight_ns[part] = weight_ns;
+    parts->time_ns[part] = MIN(span.end_ns, range.end_ns);
+    parts->weight_ns[part] = span_weight_in(span, parts->weight_ns[part], range);
     if (!span_ends_in(span, range))
-        out->event_count[part] = out->ids[DIMENSION_EVENT][part] = 0;
+        parts->event_count[part] = parts->ids[DIMENSION_EVENT][part] = 0;
 }
 
 /* The parts of all samples that lie in the ranges. `origins` gets the sample of each. */
 static struct profile_samples cut_to_ranges(const struct profile *profile,
                                             const struct filter *filter, id_vector *origins) {
-    AUTO(free) struct time_range *spans = spans_place(profile, whole_run(profile));
-    struct profile view = *profile;
-    view.samples = (struct profile_samples){0};
+    const struct time_range *spans = spans_of_run(profile);
+    const struct time_range *first = filter->ranges, *end = first + filter->range_count;
+    AUTO(vector) VECTOR(uint8_t) ranges = {0}; /* by part */
     for (size_t i = 0; i < profile->samples.count; i++) {
-        for (size_t range = 0; range < filter->range_count; range++)
-            add_part(&view.samples, &profile->samples, i, spans[i], filter->ranges[range]);
-        while (origins->count < view.samples.count)
-            vector_push(origins, i);
+        for (const struct time_range *range = first; range < end; range++) {
+            if (reaches_into(&profile->samples, i, spans[i], *range)) {
+                vector_push(origins, i);
+                vector_push(&ranges, range - first);
+            }
+        }
     }
+    struct profile view = *profile;
+    view.samples = profile_samples_select(&profile->samples, origins);
+    view.samples.blank_columns = 0;
+    for (size_t i = 0; i < origins->count; i++)
+        cut_part(&view.samples, i, spans[origins->items[i]], first[ranges.items[i]]);
     /* A wait may lie on the path with one end alone. */
     if (profile->critical_path.segments.count > 0)
         critical_path_charge(&view);
@@ -239,7 +270,7 @@ static struct profile_samples cut_to_ranges(const struct profile *profile,
 struct profile_samples filter_select(const struct profile *profile, const struct query *query) {
     const struct filter *filter = &query->filter;
     AUTO(vector) id_vector origins = {0};
-    struct profile_samples parts = {0}, kept = {0};
+    struct profile_samples parts = {0};
     if (filter->range_count > 0) {
         parts = cut_to_ranges(profile, filter, &origins);
         if (filter->condition_count == 0)
@@ -247,9 +278,13 @@ struct profile_samples filter_select(const struct profile *profile, const struct
     }
     const struct profile_samples *from = filter->range_count > 0 ? &parts : &profile->samples;
     AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
-    for (size_t i = 0; i < from->count; i++)
-        if (!is_dropped[origins.count > 0 ? origins.items[i] : i])
-            profile_samples_copy(&kept, from, i);
+    AUTO(vector) id_vector indexes = {0};
+    vector_reserve(&indexes, from->count);
+    for (size_t i = 0; i < from->count; i++) { /* without a branch, which could not be predicted */
+        indexes.items[indexes.count] = i;
+        indexes.count += !is_dropped[origins.count > 0 ? origins.items[i] : i];
+    }
+    struct profile_samples kept = profile_samples_select(from, &indexes);
     profile_samples_deinit(&parts);
     return kept;
 }

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "profile/moments.h"
 
+#include <assert.h>
+
 /* What can run only one thing at a time: the sample's CPU or, if that is unknown, its thread. */
 static size_t lane_of(const struct profile *profile, size_t sample) {
     uint32_t cpu = profile->samples.ids[DIMENSION_CPU][sample];
@@ -22,7 +24,7 @@ struct time_range *spans_place(const struct profile *profile, struct time_range 
         else
             moments[count++] = (struct moment){samples->time_ns[i], i};
     }
-    moments_sort(&moments, count);
+    moments_sort(moments, count);
 
     size_t lane_count = profile->cpus.count + profile->threads.count;
     AUTO(free) uint64_t *busy_from_ns = NEW_ARRAY(uint64_t, lane_count);
@@ -43,4 +45,11 @@ struct time_range *spans_place(const struct profile *profile, struct time_range 
             *lane = spans[sample].begin_ns;
     }
     return spans;
+}
+
+const struct time_range *spans_of_run(const struct profile *profile) {
+    assert(profile->unfiltered.count == 0);
+    if (!profile->derived->spans)
+        profile->derived->spans = spans_place(profile, whole_run(profile));
+    return profile->derived->spans;
 }

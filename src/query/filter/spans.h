@@ -9,3 +9,11 @@
 /* A span for each sample, none of them empty. Time that is known only as a total gets `whole`, the
  * part of the run that the samples are of. The caller frees the array. */
 struct time_range *spans_place(const struct profile *profile, struct time_range whole);
+
+/* From the start of the run to its end, and never empty. */
+static inline struct time_range whole_run(const struct profile *profile) {
+    return (struct time_range){profile->begin_ns, MAX(profile->elapsed_ns, profile->begin_ns + 1)};
+}
+
+/* Those of a profile that no filter has narrowed. Worked out on first use, and kept with it. */
+const struct time_range *spans_of_run(const struct profile *profile);

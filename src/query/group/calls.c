@@ -60,14 +60,6 @@ static double share_of(const struct profile *profile, const struct filter *filte
     return filter_overlap_ns(filter, begin_ns, end_ns) == length_ns ? 1 : -1;
 }
 
-static struct frame frame_of(const struct profile *profile, const struct record_counted *counted) {
-    uint32_t location = profile->stacks.items[counted->stack].location;
-    uint32_t scope = profile->locations.items[location].scope;
-    while (profile->scopes.items[scope].parent)
-        scope = profile->scopes.items[scope].parent;
-    return (struct frame){profile->scopes.items[scope].function, location};
-}
-
 struct reckoning {
     struct call_counts *counts;
     struct groups *groups;
@@ -98,7 +90,7 @@ static void add(const struct reckoning *reckoning, const struct record_calls *ca
     sum->is_counted = true;
 }
 
-void call_counts_init(struct call_counts *counts, struct groups *groups, struct paths *paths,
+void call_counts_init(struct call_counts *counts, struct groups *groups, const struct paths *paths,
                       const struct query *query) {
     *counts = (struct call_counts){0};
     const struct profile *profile = groups->profile;
@@ -106,10 +98,8 @@ void call_counts_init(struct call_counts *counts, struct groups *groups, struct 
     if (profile->counted.count < 2 || query->hides_calls || !can_answer(query, &needs_threads))
         return;
     AUTO(free) bool *is_unknown = NEW_ARRAY(bool, profile->functions.count);
-    struct reckoning reckoning = {counts,    groups, paths, &query->filter, paths->frames.count,
+    struct reckoning reckoning = {counts,    groups, paths, &query->filter, paths->first_counted,
                                   is_unknown};
-    vector_each (counted, &profile->counted)
-        vector_push(&paths->frames, frame_of(profile, counted));
     const struct frame *frames = paths->frames.items + reckoning.first_frame;
     is_unknown[frames[0].function] = true;
     vector_each (calls, &profile->calls) {

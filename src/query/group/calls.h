@@ -23,7 +23,7 @@ struct call_counts {
 
 /* Adds a group for each counted function, and its frame to `paths`. It comes before any other
  * use of `groups`. */
-void call_counts_init(struct call_counts *counts, struct groups *groups, struct paths *paths,
+void call_counts_init(struct call_counts *counts, struct groups *groups, const struct paths *paths,
                       const struct query *query);
 void call_counts_deinit(struct call_counts *counts);
 DEFINE_AUTO_DEINIT(call_counts)

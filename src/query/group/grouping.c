@@ -36,16 +36,18 @@ static const struct frame *blocker_frame(const struct subject *subject) {
     static uint64_t read_##name(const struct subject *subject) { return expression; }              \
     static const struct attribute name = {title, UNIT_##unit, DIMENSION_##dimension, read_##name,  \
                                           __VA_ARGS__}
+#define OF_FUNCTION(name, title, unit, expression)                                                 \
+    ATTRIBUTE(name, title, unit, STACK, expression, .is_of_function = true)
 
-ATTRIBUTE(function, "Function", SYMBOL, STACK, FUNCTION->name);
-ATTRIBUTE(source_function, "Source Function", SYMBOL, STACK, FUNCTION->name);
-ATTRIBUTE(linkage_name, "Function", TEXT, STACK, FUNCTION->linkage_name);
-ATTRIBUTE(full_name, "Function (Full)", SYMBOL, STACK, FUNCTION->full_name);
-ATTRIBUTE(function_file, "Source File", TEXT, STACK, ENTRY(files, FUNCTION->file)->name);
-ATTRIBUTE(start_address, "Start Address", ADDRESS, STACK, FUNCTION->address);
-ATTRIBUTE(class_name, "Class", SYMBOL, STACK, FUNCTION->class_name);
-ATTRIBUTE(module, "Module", TEXT, STACK, ENTRY(modules, FUNCTION->module)->name);
-ATTRIBUTE(module_path, "Module Path", PATH, STACK, ENTRY(modules, FUNCTION->module)->path);
+OF_FUNCTION(function, "Function", SYMBOL, FUNCTION->name);
+OF_FUNCTION(source_function, "Source Function", SYMBOL, FUNCTION->name);
+OF_FUNCTION(linkage_name, "Function", TEXT, FUNCTION->linkage_name);
+OF_FUNCTION(full_name, "Function (Full)", SYMBOL, FUNCTION->full_name);
+OF_FUNCTION(function_file, "Source File", TEXT, ENTRY(files, FUNCTION->file)->name);
+OF_FUNCTION(start_address, "Start Address", ADDRESS, FUNCTION->address);
+OF_FUNCTION(class_name, "Class", SYMBOL, FUNCTION->class_name);
+OF_FUNCTION(module, "Module", TEXT, ENTRY(modules, FUNCTION->module)->name);
+OF_FUNCTION(module_path, "Module Path", PATH, ENTRY(modules, FUNCTION->module)->path);
 ATTRIBUTE(file, "Source File", TEXT, STACK, ENTRY(files, subject->frame->file)->name);
 ATTRIBUTE(file_path, "Source File Path", PATH, STACK, ENTRY(files, subject->frame->file)->path);
 ATTRIBUTE(line, "Source Line", NUMBER, STACK, subject->frame->line ?: PROFILE_UNKNOWN_NUMBER);

@@ -20,6 +20,7 @@ struct attribute {
     /* For text, an id in the profile's strings. UNIT_NUMBER may give PROFILE_UNKNOWN_NUMBER. */
     uint64_t (*read)(const struct subject *subject);
     const char *short_title; /* may be NULL */
+    bool is_of_function;     /* it reads nothing of the frame but its function */
 };
 
 enum { GROUPING_MAX_KEYS = 2, GROUPING_MAX_DETAILS = 6 };

@@ -9,13 +9,14 @@ static void add_attributes(struct groups *groups, const struct attribute *const 
             is_new &= strcmp(groups->attributes[i]->title, (*attributes)->title) != 0;
         if (is_new)
             groups->attributes[groups->attribute_count++] = *attributes;
+        groups->is_by_function &= (*attributes)->is_of_function;
         groups->dimensions |= DIMENSION_BIT((*attributes)->dimension);
     }
 }
 
 void groups_init(struct groups *groups, const struct profile *profile,
                  const struct grouping *const *chosen, size_t count) {
-    *groups = (struct groups){.profile = profile};
+    *groups = (struct groups){.profile = profile, .is_by_function = true};
     for (size_t i = 0; i < count; i++)
         add_attributes(groups, chosen[i]->keys);
     groups->key_count = groups->attribute_count;
@@ -25,7 +26,7 @@ void groups_init(struct groups *groups, const struct profile *profile,
 
 void groups_deinit(struct groups *groups) {
     interner_deinit(&groups->readings);
-    vector_deinit(&groups->of_frame);
+    vector_deinit(&groups->known);
 }
 
 static uint32_t read_group(struct groups *groups, const struct paths *paths, uint32_t frame,
@@ -42,11 +43,14 @@ uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t f
                     const uint32_t *ids) {
     if (groups->dimensions != DIMENSION_BIT(DIMENSION_STACK))
         return read_group(groups, paths, frame, ids);
-    if (groups->of_frame.count == 0)
-        vector_resize(&groups->of_frame, paths->frames.count);
-    if (!groups->of_frame.items[frame])
-        groups->of_frame.items[frame] = read_group(groups, paths, frame, ids);
-    return groups->of_frame.items[frame];
+    if (groups->known.count == 0)
+        vector_resize(&groups->known, groups->is_by_function ? groups->profile->functions.count
+                                                             : paths->frames.count);
+    uint32_t *known =
+        &groups->known.items[groups->is_by_function ? paths->frames.items[frame].function : frame];
+    if (!*known)
+        *known = read_group(groups, paths, frame, ids);
+    return *known;
 }
 
 uint32_t groups_add_values(struct groups *groups, const struct value *values) {

@@ -13,7 +13,8 @@ struct groups {
     size_t key_count, attribute_count;
     unsigned dimensions; /* that the attributes read, as DIMENSION_BIT */
     struct interner readings;
-    VECTOR(uint32_t) of_frame; /* remembered, where the frame alone decides */
+    bool is_by_function;    /* which is all that they read */
+    VECTOR(uint32_t) known; /* the groups by function, or by frame where that alone decides */
 };
 
 void groups_init(struct groups *groups, const struct profile *profile,

@@ -12,6 +12,25 @@ static bool is_unavoidable(const struct profile *profile, enum activity activity
     return activity == ACTIVITY_EFFECTIVE && thread == profile->critical_path.last_thread;
 }
 
+/* It is that of one thread, and not worth a slice for each thread in each stack. */
+static void add_unavoidable(const struct profile *profile, const struct paths *paths,
+                            struct groups *groups, struct sums *sums) {
+    const struct profile_samples *samples = &profile->samples;
+    struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
+    for (size_t i = 0; i < samples->count; i++) {
+        if (!is_unavoidable(profile, samples->ids[DIMENSION_ACTIVITY][i],
+                            samples->ids[DIMENSION_THREAD][i]))
+            continue;
+        struct slice slice;
+        for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
+            slice.ids[dimension] = samples->ids[dimension][i];
+        uint64_t amounts[AMOUNT_COUNT] = {[UNAVOIDABLE] = metric_amount(profile, &cpu_time, i)};
+        uint32_t frame = paths_innermost_frame(paths, slice.ids[DIMENSION_STACK]);
+        sums_add(sums, groups_add(groups, paths, frame, slice.ids), amounts);
+        sums_add(sums, 0, amounts);
+    }
+}
+
 static void add_slices(const struct profile *profile, const struct query *query,
                        struct groups *groups, struct sums *sums) {
     struct query both = *query;
@@ -21,9 +40,7 @@ static void add_slices(const struct profile *profile, const struct query *query,
     AUTO(paths) struct paths paths;
     paths_init(&paths, profile, query);
     AUTO(fold) struct fold fold;
-    fold_init(&fold, profile, &both,
-              groups->dimensions | DIMENSION_BIT(DIMENSION_THREAD) |
-                  DIMENSION_BIT(DIMENSION_ACTIVITY));
+    fold_init(&fold, profile, &both, groups->dimensions | DIMENSION_BIT(DIMENSION_ACTIVITY));
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         uint64_t critical_ns = sums_of(&fold.sums, i)[0], cpu_ns = sums_of(&fold.sums, i)[1];
@@ -32,12 +49,11 @@ static void add_slices(const struct profile *profile, const struct query *query,
         amounts[activity == ACTIVITY_PREEMPTED ? PREEMPTED
                 : activity >= ACTIVITY_BLOCKED ? WAITING
                                                : RUNNING] = critical_ns;
-        if (is_unavoidable(profile, activity, ids[DIMENSION_THREAD]))
-            amounts[UNAVOIDABLE] = cpu_ns;
         uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
         sums_add(sums, groups_add(groups, &paths, frame, ids), amounts);
         sums_add(sums, 0, amounts);
     }
+    add_unavoidable(profile, &paths, groups, sums);
     vector_resize(&sums->amounts, (groups_count(groups) + 1) * sums->width);
 }
 

@@ -3,6 +3,8 @@
 #include "base/memory.h"
 #include "query/group/grouping.h"
 
+enum { KEPT_MODE_COUNT = 4 };
+
 /* A location's frames lie together, outermost first. */
 struct frame_run {
     uint32_t first, count;
@@ -87,7 +89,16 @@ static void unwrap_waits(struct paths *paths, const struct profile *profile) {
             paths->of_stack[i] = without_library(paths, profile, paths->of_stack[i]);
 }
 
-void paths_init(struct paths *paths, const struct profile *profile, const struct query *query) {
+static struct frame counted_frame(const struct profile *profile,
+                                  const struct record_counted *counted) {
+    uint32_t location = profile->stacks.items[counted->stack].location;
+    uint32_t scope = profile->locations.items[location].scope;
+    while (profile->scopes.items[scope].parent)
+        scope = profile->scopes.items[scope].parent;
+    return (struct frame){profile->scopes.items[scope].function, location};
+}
+
+static void build(struct paths *paths, const struct profile *profile, const struct query *query) {
     *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
                             .mode = query->call_stack_mode};
     vector_resize(&paths->paths, 1);
@@ -115,6 +126,29 @@ void paths_init(struct paths *paths, const struct profile *profile, const struct
     unwrap_waits(paths, profile);
     if (choose_frames(profile, query, 0).loop_mode == LOOP_MODE_LOOP_ONLY)
         add_loopless_frames(paths, profile, query);
+    paths->first_counted = paths->frames.count;
+    vector_each (counted, &profile->counted)
+        vector_push(&paths->frames, counted_frame(profile, counted));
+}
+
+static void release(void *paths) {
+    paths_deinit(paths);
+    free(paths);
+}
+
+void paths_init(struct paths *paths, const struct profile *profile, const struct query *query) {
+    AUTO(free) char *modes =
+        string_format("%u %d %u %d", query->call_stack_mode, query->shows_inlines, query->loop_mode,
+                      query_groups_by(query, &groupings[GROUPING_LOOP]));
+    struct paths *kept = memo_recall(&profile->derived->paths, modes);
+    if (!kept) {
+        build(kept = NEW(struct paths), profile, query);
+        kept->holder_count = NEW(size_t);
+        *kept->holder_count = 1;
+        memo_keep(&profile->derived->paths, KEPT_MODE_COUNT, modes, kept, release);
+    }
+    ++*kept->holder_count;
+    *paths = *kept;
 }
 
 const struct frame *paths_blamed_frame(const struct paths *paths, const struct profile *profile,
@@ -124,6 +158,9 @@ const struct frame *paths_blamed_frame(const struct paths *paths, const struct p
 }
 
 void paths_deinit(struct paths *paths) {
+    if (!paths->holder_count || --*paths->holder_count > 0)
+        return;
+    free(paths->holder_count);
     vector_deinit(&paths->frames);
     vector_deinit(&paths->paths);
     free(paths->of_stack);

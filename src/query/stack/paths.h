@@ -21,9 +21,14 @@ struct paths {
     VECTOR(struct frame) frames;
     VECTOR(struct path) paths;
     uint32_t *of_stack; /* never 0 for the stack of a sample */
+    uint32_t
+        first_counted; /* from this frame on, there is one for each of the profile's `counted` */
     enum call_stack_mode mode;
+    size_t *holder_count;
 };
 
+/* Paths depend on no filter and never change. The profile keeps those of the last few modes, and
+ * all who ask for them share the arrays. */
 void paths_init(struct paths *paths, const struct profile *profile, const struct query *query);
 void paths_deinit(struct paths *paths);
 DEFINE_AUTO_DEINIT(paths)

@@ -6,15 +6,22 @@ struct builder {
     struct call_tree *tree;
     struct paths paths;
     bool keeps_repeats;
-    struct map children;       /* a node and a group, to a node */
-    struct map nodes_of_paths; /* a context's node and a path, to a node */
-    VECTOR(uint32_t) pending;
+    /* Most nodes have one child and most paths one context, and those need no hashing. */
+    id_vector first_children;  /* by node */
+    struct map later_children; /* a node and a group, to a node */
+    struct path_node {
+        uint32_t context, node;
+    } * first_nodes;        /* by path */
+    struct map later_nodes; /* a context's node and a path, to a node */
+    id_vector pending;
 };
 
 static void builder_deinit(struct builder *builder) {
     paths_deinit(&builder->paths);
-    map_deinit(&builder->children);
-    map_deinit(&builder->nodes_of_paths);
+    vector_deinit(&builder->first_children);
+    map_deinit(&builder->later_children);
+    free(builder->first_nodes);
+    map_deinit(&builder->later_nodes);
     vector_deinit(&builder->pending);
 }
 DEFINE_AUTO_DEINIT(builder)
@@ -22,13 +29,27 @@ DEFINE_AUTO_DEINIT(builder)
 static uint32_t child_of(struct builder *builder, uint32_t parent, uint32_t group,
                          bool is_context) {
     struct call_tree *tree = builder->tree;
-    uint32_t child = map_get(&builder->children, map_pair(parent, group));
+    uint32_t child = builder->first_children.items[parent];
+    if (child && tree->nodes.items[child].group != group)
+        child = map_get(&builder->later_children, map_pair(parent, group));
     if (child)
         return child;
+    if (builder->first_children.items[parent])
+        map_put(&builder->later_children, map_pair(parent, group), tree->nodes.count);
+    else
+        builder->first_children.items[parent] = tree->nodes.count;
     uint32_t depth = tree->nodes.items[parent].depth + 1;
-    map_put(&builder->children, map_pair(parent, group), tree->nodes.count);
+    vector_push(&builder->first_children, 0);
     vector_push(&tree->nodes, (struct call_node){parent, depth, group, is_context});
     return tree->nodes.count - 1;
+}
+
+/* 0 if the path has none in the context yet. */
+static uint32_t find_node(const struct builder *builder, uint32_t context, uint32_t path) {
+    struct path_node first = builder->first_nodes[path];
+    return !first.node || first.context == context
+               ? first.node
+               : map_get(&builder->later_nodes, map_pair(context, path));
 }
 
 static uint32_t callee_of(struct builder *builder, uint32_t caller, uint32_t frame) {
@@ -43,14 +64,16 @@ static uint32_t callee_of(struct builder *builder, uint32_t caller, uint32_t fra
 static uint32_t node_of(struct builder *builder, uint32_t context, uint32_t path) {
     const struct path *paths = builder->paths.paths.items;
     uint32_t node = 0;
-    for (; path && !(node = map_get(&builder->nodes_of_paths, map_pair(context, path)));
-         path = paths[path].parent)
+    for (; path && !(node = find_node(builder, context, path)); path = paths[path].parent)
         vector_push(&builder->pending, path);
     node = node ?: context;
     while (builder->pending.count > 0) {
         path = builder->pending.items[--builder->pending.count];
         node = callee_of(builder, node, paths[path].frame);
-        map_put(&builder->nodes_of_paths, map_pair(context, path), node);
+        if (builder->first_nodes[path].node)
+            map_put(&builder->later_nodes, map_pair(context, path), node);
+        else
+            builder->first_nodes[path] = (struct path_node){context, node};
     }
     return node;
 }
@@ -59,6 +82,8 @@ static void add_samples(struct call_tree *tree, const struct profile *profile,
                         const struct query *query, bool keeps_repeats) {
     AUTO(builder) struct builder builder = {.tree = tree, .keeps_repeats = keeps_repeats};
     paths_init(&builder.paths, profile, query);
+    builder.first_nodes = NEW_ARRAY(struct path_node, builder.paths.paths.count);
+    vector_push(&builder.first_children, 0);
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, query, tree->contexts.dimensions);
     for (size_t i = 0; i < fold.slices.count; i++) {
@@ -71,6 +96,7 @@ static void add_samples(struct call_tree *tree, const struct profile *profile,
         sums_add(&tree->self, node, sums_of(&fold.sums, i));
     }
     vector_resize(&tree->self.amounts, tree->nodes.count * query->metric_count);
+    vector_resize(&tree->total.amounts, tree->self.amounts.count);
     for (size_t node = tree->nodes.count; node-- > 0;) {
         sums_add(&tree->total, node, sums_of(&tree->self, node));
         if (node > 0)
@@ -105,8 +131,9 @@ static void order_nodes(struct call_tree *tree) {
     vector_push(&pending, 0);
     for (size_t i = 0; pending.count > 0; i++) {
         uint32_t node = tree->preorder[i] = pending.items[--pending.count];
-        qsort_r(children + starts[node], starts[node + 1] - starts[node], sizeof *children,
-                compare_siblings, tree);
+        if (starts[node + 1] - starts[node] > 1)
+            qsort_r(children + starts[node], starts[node + 1] - starts[node], sizeof *children,
+                    compare_siblings, tree);
         for (uint32_t child = starts[node + 1]; child-- > starts[node];)
             vector_push(&pending, children[child]);
     }

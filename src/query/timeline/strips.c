@@ -33,7 +33,7 @@ static uint64_t median_ns(const struct strip *strip, const struct profile_interv
                 vector_push(&lengths, (struct moment){length_ns(&intervals[*id])});
     if (lengths.count == 0)
         return 0;
-    moments_sort(&lengths.items, lengths.count);
+    moments_sort(lengths.items, lengths.count);
     return lengths.items[(lengths.count - 1) / 2].time_ns;
 }
 

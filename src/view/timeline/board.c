@@ -6,17 +6,12 @@
 static const char *const owner_names[] = {
     [LANES_OF_THREADS] = "thread", [LANES_OF_PROCESSES] = "process", [LANES_OF_CPUS] = "cpuid"};
 
-static struct time_range whole_run(const struct profile *profile) {
-    return (struct time_range){profile->begin_ns, MAX(profile->elapsed_ns, profile->begin_ns + 1)};
-}
-
 static void release_layout(void *value) {
     struct layout *layout = value;
     for (size_t i = 0; i < COUNT_OF(layout->lanes); i++)
         lanes_deinit(&layout->lanes[i]);
     counter_columns_deinit(&layout->counters);
     strips_deinit(&layout->strips);
-    free(layout->spans);
     free(layout);
 }
 
@@ -25,7 +20,7 @@ static struct layout *find_layout(struct viewer *viewer, enum lane_owner owner) 
     struct layout *layout = viewer_recall(viewer, "timeline");
     if (!layout) {
         layout = NEW(struct layout);
-        layout->spans = spans_place(profile, whole_run(profile));
+        layout->spans = spans_of_run(profile);
         strips_init(&layout->strips, profile);
         counter_columns_init(&layout->counters, profile, &layout->unfiltered, NULL);
         viewer_keep(viewer, "timeline", layout, release_layout);
@@ -76,10 +71,8 @@ static struct error *find_choice(struct viewer *viewer, const struct parameters 
             buffer_printf(&key, " %s %zu %s", parameter->name, strlen(parameter->value),
                           parameter->value);
     board->choice = viewer_recall(viewer, buffer_string(&key));
-    if (board->choice) {
-        board->choice->kept.spans = board->layout->spans; /* which may have been made anew */
+    if (board->choice)
         return NULL;
-    }
     board->choice = NEW(struct choice);
     struct error *error = choose(board->choice, board, parameters);
     if (error)

@@ -11,7 +11,7 @@
 
 /* Of the result alone. */
 struct layout {
-    struct time_range *spans; /* by sample */
+    const struct time_range *spans; /* by sample */
     struct strips strips;
     struct query unfiltered;
     struct counter_columns counters;

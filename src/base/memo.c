@@ -1,4 +1,4 @@
-#include "view/memo.h"
+#include "base/memo.h"
 
 #include "base/memory.h"
 
