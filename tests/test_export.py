@@ -1,5 +1,6 @@
 """Exports, as the tools that they are for read them."""
 
+import base64
 import gzip
 import json
 import os
@@ -8,6 +9,7 @@ import re
 import resource
 import stat
 import subprocess
+import zlib
 
 import pytest
 from exports import (
@@ -31,7 +33,7 @@ SPEEDSCOPE = TESTS.parent / "build-extras/speedscope"
 SOURCE = "\ufeffint a;\r\n\r  secret_formula();\n\x1b[2J"
 
 every_reader = pytest.mark.parametrize("form", READERS)
-every_format = pytest.mark.parametrize("form", ["folded", *READERS])
+every_format = pytest.mark.parametrize("form", ["folded", "html", *READERS])
 
 
 @pytest.fixture
@@ -57,6 +59,10 @@ def solver(attune):
 
 def contents(path):
     data = path.read_bytes()
+    if path.suffix == ".html":
+        packed = re.findall(b"<script type=text/plain>(.*?)</script>", data)
+        text = b"".join(zlib.decompress(base64.b64decode(value)) for value in packed)
+        return re.sub(rb'"glossary":\{.*?"\}', b"", text)
     return gzip.decompress(data) if path.suffix == ".gz" else data
 
 
@@ -83,8 +89,8 @@ def test_modes_and_filters_apply(solver, form):
 
 @every_format
 def test_what_a_filter_removes_is_not_in_the_file(solver, form):
-    assert b"memcpy" in contents(export(solver, form))
-    data = contents(export(solver, form, "-filter", "function=dot"))
+    assert b"memcpy" in contents(export(solver, form, "-call-stack-mode", "all"))
+    data = contents(export(solver, form, "-call-stack-mode", "all", "-filter", "function=dot"))
     assert b"dot" in data and not re.search(b"memcpy|libc|worker", data)
 
 
@@ -129,13 +135,13 @@ def test_arguments_and_source_leave_only_on_request(solver, form):
     found = set(secrets.findall(contents(export(solver, form, "-with-arguments"))))
     assert found == ({b"hunter2"} if form != "folded" else set())
     found = set(secrets.findall(contents(export(solver, form, "-with-source"))))
-    assert found == ({b"secret_formula"} if form in ("sqlite", "perfetto") else set())
+    assert found == ({b"secret_formula"} if form in ("html", "sqlite", "perfetto") else set())
 
 
 def test_the_arguments_of_a_real_run_and_its_children_stay_behind(attune):
     program = attune.build("programs/spin.c")
     result = attune.collect("sh", "-c", f"{program} 20 true hunter2; : hunter2", "hunter2")
-    for form in READERS:
+    for form in ["html", *READERS]:
         assert b"hunter2" not in contents(export(result, form))
         assert b"hunter2" in contents(export(result, form, "-with-arguments"))
 
@@ -149,6 +155,23 @@ def test_the_kernel_keeps_its_addresses(attune):
         ("vfs_read", None),
     ]
     assert query(path, "SELECT build_id FROM modules WHERE is_system") == [(None,)]
+
+
+def test_a_page_names_no_other_process_kernel_address_or_folder(attune):
+    trace = Trace(names={"vfs_read": {"address": 0xABCDEF0}})
+    trace.add("process", id=2, pid=200, name="stranger")
+    trace.add("thread", id=2, process=2, tid=200, name="stranger")
+    trace.add("topic", id=1, kind=0, domain="app", name="errand")
+    trace.spend(5, "main vmlinux!vfs_read").spend(5, "gossip", thread=2)
+    trace.add("interval", topic=1, thread=2, end_ns=10 * MS, duration_ns=5 * MS)
+    trace.add("module", id=2, kind=1, path="[vmlinux]")
+    result = trace.write(attune)
+    folder = re.escape(str(result.path.parent)).encode()
+    names = re.compile(b"stranger|errand|gossip|vfs_read|abcdef0|%d|%s" % (0xABCDEF0, folder))
+    found = set(names.findall(contents(export(result, "html", "-call-stack-mode", "all"))))
+    assert found == {b"stranger", b"errand", b"gossip", b"vfs_read"}
+    data = contents(export(result, "html", "-call-stack-mode", "all", "-filter", "process=app"))
+    assert set(names.findall(data)) == {b"vfs_read"}
 
 
 def test_an_export_says_that_it_is_cut_or_filtered(attune):
@@ -275,7 +298,7 @@ def test_standard_output_gets_the_same_bytes(solver, form):
     assert piped == export(solver, form).read_bytes()
 
 
-@pytest.mark.parametrize("form", ["pprof", "perfetto", "sqlite"])
+@pytest.mark.parametrize("form", ["html", "pprof", "perfetto", "sqlite"])
 def test_binary_formats_are_refused_on_a_terminal(solver, form):
     ours, theirs = pty.openpty()
     command = solver.attune.command("export", form, "-r", solver.path)

@@ -72,11 +72,13 @@ DEFINE_AUTO_DEINIT(choices)
 static void add_choice(struct choices *choices, const struct attribute *attribute,
                        const struct subject *subject, uint64_t amount) {
     uint64_t string = attribute->read(subject);
-    if (!map_get(&choices->places, string + 1)) {
-        vector_push(&choices->list, (struct choice){profile_string(subject->profile, string)});
-        map_put(&choices->places, string + 1, choices->list.count);
+    size_t place = map_get(&choices->places, string + 1);
+    if (place > 0 && place <= choices->list.count) {
+        choices->list.items[place - 1].amount += amount;
+        return;
     }
-    choices->list.items[map_get(&choices->places, string + 1) - 1].amount += amount;
+    vector_push(&choices->list, (struct choice){profile_string(subject->profile, string), amount});
+    map_put(&choices->places, string + 1, choices->list.count);
 }
 
 static void gather_choices(const struct profile *profile, const struct query *query,
@@ -129,8 +131,7 @@ struct error *answer_choices(struct viewer *viewer, struct viewer *baseline,
 
     AUTO(choices) struct choices choices = {0};
     gather_choices(&scope->profile, &query, &choices);
-    if (choices.list.count > 0)
-        qsort(choices.list.items, choices.list.count, sizeof(struct choice), compare_choices);
+    vector_sort(&choices.list, compare_choices);
     const char *search = parameters_text(parameters, "search", "");
     json_t *list = json_array();
     json_int_t count = 0;

@@ -1,10 +1,12 @@
-view_uses = [output_dep, query_dep]
+view_uses = [dependency('libmd'), output_dep, query_dep]
 view_sources = files(
     'flame.c',
     'filters.c',
     'glossary.c',
     'grid/grid.c',
     'grid/metrics.c',
+    'offline/html.c',
+    'offline/snapshot.c',
     'parameters.c',
     'question.c',
     'result.c',

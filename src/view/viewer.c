@@ -63,6 +63,10 @@ static bool is_filter(const struct parameter *parameter) {
     return strcmp(parameter->name, "filter") == 0 || strcmp(parameter->name, "time-filter") == 0;
 }
 
+bool viewer_is_of_scope(const struct parameter *parameter) {
+    return is_filter(parameter) || strstr(parameter->name, "-mode");
+}
+
 static struct error *narrow(struct kept_scope *kept, const struct parameters *parameters) {
     struct query *query = &kept->scope.query;
     query_set_call_stack_mode(query, parameters_text(parameters, "call-stack-mode", NULL));
@@ -83,7 +87,7 @@ struct error *viewer_scope(struct viewer *viewer, const struct parameters *param
                            struct scope **out) {
     AUTO(buffer) struct buffer key = {0};
     vector_each (parameter, &parameters->list)
-        if (is_filter(parameter) || strstr(parameter->name, "-mode"))
+        if (viewer_is_of_scope(parameter))
             buffer_printf(&key, "%s %zu %s", parameter->name, strlen(parameter->value),
                           parameter->value);
     struct kept_scope *kept = memo_recall(&viewer->scopes, buffer_string(&key));

@@ -35,6 +35,7 @@ struct scope {
 enum { VIEWER_SCOPE_COUNT = 4 };
 struct error *viewer_scope(struct viewer *viewer, const struct parameters *parameters,
                            struct scope **out) MUST_USE;
+bool viewer_is_of_scope(const struct parameter *parameter);
 
 /* Keeps something that was costly to work out, such as a call tree, for later questions in the
  * scope. It lasts until SCOPE_MEMO_COUNT others have been kept or recalled. */

@@ -3,6 +3,7 @@
 #include "action/report/narrowing.h"
 #include "action/report/reading.h"
 #include "action/report/report.h"
+#include "view/offline/snapshot.h"
 
 #include <assert.h>
 
@@ -15,7 +16,7 @@ static const struct action_option option_output = {
 
 static const struct action_option option_with_source = {
     .name = "with-source",
-    .help = "Include source text, in the formats that can hold it: sqlite and perfetto.",
+    .help = "Include source text, in the formats that can hold it: html, sqlite and perfetto.",
 };
 
 static const struct action_option option_with_arguments = {
@@ -31,10 +32,11 @@ static const struct action_option option_metric = {
 
 static const struct export_format {
     struct operand_choice choice;
-    export_writer *write;
+    export_writer *write;      /* NULL for the page, which answers as the GUI does */
     const char *binary_suffix; /* of a file's name; NULL for text */
     bool holds_source;
 } formats[] = {
+    {{"html", "the GUI in one file that needs no server, to send to a colleague"}},
     {{"folded", "a line for each stack, as flame graph tools read"}, folded_write},
     {{"pprof", "a profile for pprof, with lines, labels and every metric"}, pprof_write, "pb.gz"},
     {{"perfetto", "a trace for Perfetto, with each thread's samples in time"},
@@ -75,10 +77,46 @@ static struct error *write_export(const struct export_format *format, const stru
     return destination_flush(&destination);
 }
 
+/* A page is for people, so it has the result's own modes, as reports do. Takes the profile. */
+static struct error *export_page(const struct request *request, struct console *console,
+                                 struct profile **profile) {
+    AUTO(destination) struct destination destination = {0};
+    TRY(destination_open_private(request_value(request, &option_output, NULL), *profile, console,
+                                 &destination));
+    if (isatty(fileno(destination.stream.file)))
+        return error_hint(error_new(ERROR_USAGE, "html is unfit for a terminal"),
+                          "name a file, as in 'attune export html -o app.html'");
+    struct query query = query_default(*profile);
+    query_set_call_stack_mode(&query, request_value(request, &option_call_stack_mode, NULL));
+    query_set_inline_mode(&query, request_value(request, &option_inline_mode, NULL));
+    query_set_loop_mode(&query, request_value(request, &option_loop_mode, NULL));
+    TRY(query_find_metric(*profile, request_value(request, &option_metric, NULL), query.metrics));
+    TRY(narrowing_read(request, &query));
+    narrowing_tell(&query, console, *profile);
+
+    struct snapshot_options options = {
+        .metric = query.metrics[0],
+        .has_source = request_switch(request, &option_with_source, false),
+    };
+    vector_each (setting, &request->settings) {
+        struct parameter parameter = {setting->option->name, setting->value};
+        if (viewer_is_of_scope(&parameter))
+            vector_push(&options.scope.list, parameter);
+    }
+    export_censor(*profile, request_switch(request, &option_with_arguments, false));
+    const char *name = (*profile)->path;
+    AUTO(viewer) struct viewer *viewer = viewer_new(name, MOVE(*profile));
+    struct error *error = snapshot_write(destination.stream.file, viewer, &options);
+    vector_deinit(&options.scope.list);
+    return error ?: destination_flush(&destination);
+}
+
 static struct error *run_export(const struct request *request, struct console *console) {
     AUTO(profile) struct profile *profile = NULL;
     TRY(reading_open(request, console, &profile));
     reading_warn(profile, console);
+    if (!find_format(request->operand)->write)
+        return export_page(request, console, &profile);
     /* An export is for other tools to filter, so the result's own modes do not thin it. */
     struct query query = query_default(profile);
     query_set_call_stack_mode(&query, request_value(request, &option_call_stack_mode, "all"));
@@ -109,12 +147,13 @@ const struct action export_action = {
     .operand_name = "FORMAT",
     .needs_operand = true,
     .operand_choice = format_choice,
-    .summary = "Write a result in another tool's format",
-    .description = "Writes a result's stacks for other tools to read. Every frame is there, "
+    .summary = "Write a result as a web page, or in another tool's format",
+    .description = "Writes a result as one web page, or its stacks for other tools to read. For "
+                   "those every frame is there, "
                    "inlined and system ones too, unless a mode is given. Source text and the "
                    "target's arguments are left out unless they are asked for.",
     .examples =
-        (const char *const[]){"attune export pprof -o app.pb.gz",
+        (const char *const[]){"attune export html -o app.html", "attune export pprof -o app.pb.gz",
                               "attune export sqlite -with-source -o app.db",
                               "attune export folded -r r000hs | flamegraph.pl > app.svg", NULL},
     .options =

@@ -108,6 +108,15 @@ void narrowing_apply(const struct query *query, struct console *console, struct 
     }
 }
 
+void narrowing_tell(const struct query *query, struct console *console, struct profile *profile) {
+    if (!filter_is_set(&query->filter))
+        return;
+    narrowing_apply(query, console, profile);
+    profile_samples_deinit(&profile->samples);
+    profile->samples = profile->unfiltered;
+    profile->unfiltered = (struct profile_samples){0};
+}
+
 void narrowing_warn_of_table_options(const struct request *request, struct console *console) {
     static const struct action_option *const options[] = {&option_column, &option_sort_asc,
                                                           &option_sort_desc, &option_show_as,

@@ -15,5 +15,8 @@ struct error *narrowing_read(const struct request *request, struct query *query)
 /* Leaves the profile with the samples that pass the query's filter, and says what remains. */
 void narrowing_apply(const struct query *query, struct console *console, struct profile *profile);
 
+/* Says the same, and leaves the profile whole. */
+void narrowing_tell(const struct query *query, struct console *console, struct profile *profile);
+
 /* For the summary, which is no table. */
 void narrowing_warn_of_table_options(const struct request *request, struct console *console);

@@ -1,10 +1,12 @@
 #include "output/export/export.h"
 
+#include "base/memory.h"
 #include "output/terminal.h"
 #include "trace/property.h"
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <libgen.h>
 
 /* A list of what may leave, so that a new property stays behind until someone has thought. */
 static const char *const public_properties[] = {
@@ -12,6 +14,8 @@ static const char *const public_properties[] = {
     PROPERTY_START_TIME,   PROPERTY_SYSTEM,   PROPERTY_KERNEL,
     PROPERTY_ARCHITECTURE, PROPERTY_CPU_NAME, PROPERTY_LOGICAL_CPUS,
 };
+
+static const char withheld_notices[] = "the recording gave warnings: see the result's summary";
 
 char *export_text(const struct export *export, const char *text) {
     AUTO(buffer) struct buffer escaped = {0};
@@ -88,7 +92,26 @@ void export_list_facts(const struct export *export, export_facts *out) {
             vector_push(out,
                         (struct export_fact){EXPORT_WARNING, export_text(export, notice->message)});
     else if (profile->notices.count > 0)
-        vector_push(out,
-                    (struct export_fact){EXPORT_WARNING,
-                                         "the recording gave warnings: see the result's summary"});
+        vector_push(out, (struct export_fact){EXPORT_WARNING, withheld_notices});
+}
+
+static void remove_property(struct profile *profile, const char *key) {
+    uint32_t string = interner_find(&profile->strings, bytes_of_string(key));
+    if (string)
+        map_remove(&profile->properties, string);
+}
+
+void export_censor(struct profile *profile, bool has_arguments) {
+    remove_property(profile, PROPERTY_HOST);
+    AUTO(free) char *path = string_copy(profile->path);
+    profile->path = arena_string(&profile->strings.arena, basename(path));
+    vector_each (function, &profile->functions)
+        if (profile->modules.items[function->module].kind == MODULE_KERNEL)
+            function->address = 0;
+    if (has_arguments)
+        return;
+    remove_property(profile, PROPERTY_ARGUMENTS);
+    profile->notices.count = MIN(profile->notices.count, 1);
+    vector_each (notice, &profile->notices)
+        *notice = (struct record_notice){withheld_notices, ""};
 }

@@ -42,6 +42,9 @@ struct export_fact {
 };
 typedef VECTOR(struct export_fact) export_facts;
 
+/* For a format that shows a profile as the GUI does: takes out of it what may not leave. */
+void export_censor(struct profile *profile, bool has_arguments);
+
 #define EXPORT_WARNING "warning"
 
 /* Facts about the run, and then an EXPORT_WARNING for each reason to trust it less. */

@@ -168,6 +168,14 @@ static bool is_noise(const struct grid *grid, uint32_t node) {
                            sides[SIDE_BASELINE], sides[SIDE_RESULT]);
 }
 
+/* How many of the node's children were pruned; NULL for none. */
+static json_t *count_omitted(const struct outline *outline, const struct node *node) {
+    json_int_t count = 0;
+    for (uint32_t i = 0; outline->kept.count > 0 && i < node->child_count; i++)
+        count += !map_get(&outline->kept, node->first_child + i);
+    return count > 0 ? json_integer(count) : NULL;
+}
+
 static json_t *describe_row(const struct grid *grid, size_t line) {
     const struct outline *outline = &grid->outline;
     const struct node *node = node_of(outline, line);
@@ -179,14 +187,14 @@ static json_t *describe_row(const struct grid *grid, size_t line) {
                                                 &grid->columns.items[i])));
     AUTO(buffer) struct buffer name = {0};
     return json_pack(
-        "{s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o*, s:o}", "index", (json_int_t)line, "parent",
-        (json_int_t)outline->lines.items[line].parent - 1, "depth", node->depth - 1, "key",
-        json_of_key(node->key), "thing", json_of_key(breakdown_key_of(catalog, node->thing)),
+        "{s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o*, s:o, s:o*}", "index", (json_int_t)line,
+        "parent", (json_int_t)outline->lines.items[line].parent - 1, "depth", node->depth - 1,
+        "key", json_of_key(node->key), "thing", json_of_key(breakdown_key_of(catalog, node->thing)),
         "name", json_of_text(catalog_name(catalog, node->thing, &name)), "canOpen",
         node_can_open(node), "isOpen",
         node_can_open(node) && map_get(&outline->open_keys, node->key), "isNoise",
         grid->baseline ? json_boolean(is_noise(grid, outline->lines.items[line].node)) : NULL,
-        "cells", cells);
+        "cells", cells, "omitted", count_omitted(outline, node));
 }
 
 /* The window's rows and the selected one, each with all above it in the tree. */
@@ -219,11 +227,12 @@ static json_t *describe_grid(struct grid *grid, size_t first, size_t count) {
     interest.stands_alone = false;
     size_t selected = find_line(outline, grid->selected_key);
     selected = selected == SIZE_MAX ? 0 : selected;
-    return json_pack("{s:o, s:o, s:o, s:I, s:o, s:o, s:I, s:b}", "columns", columns, "levels",
+    return json_pack("{s:o, s:o, s:o, s:I, s:o, s:o, s:I, s:b, s:o*}", "columns", columns, "levels",
                      levels, "interest", json_of_text(metric_title(interest, &grid->arena)),
                      "rowCount", (json_int_t)outline->lines.count, "rows",
                      list_rows(grid, first, count, selected), "open", open, "selected",
-                     (json_int_t)selected, "isWhole", outline->kept.count > 0);
+                     (json_int_t)selected, "isWhole", outline->kept.count > 0, "omitted",
+                     count_omitted(outline, &breakdown->nodes.items[outline->root]));
 }
 
 struct error *answer_grid(struct viewer *viewer, struct viewer *baseline,

@@ -180,11 +180,14 @@ static struct error *read_tracks(const struct board *board, const struct paramet
     const char *text = parameters_text(parameters, "tracks", NULL);
     for (size_t id = 0; !text && id < board_track_count(board); id++)
         vector_push(out, id);
+    /* Without a bin-count, more tracks get fewer bins. */
+    size_t limit =
+        parameters_text(parameters, "bin-count", NULL) ? TRACK_LIMIT : board_track_count(board);
     for (char *end; text && *text; text = end + (*end == ',')) {
         unsigned long id = strtoul(text, &end, 10);
-        if (end == text || id >= board_track_count(board) || out->count == TRACK_LIMIT)
-            return error_new(ERROR_USAGE, "tracks takes up to %d of this timeline's numbers",
-                             TRACK_LIMIT);
+        if (end == text || id >= board_track_count(board) || out->count == limit)
+            return error_new(ERROR_USAGE, "tracks takes up to %zu of this timeline's numbers",
+                             limit);
         vector_push(out, id);
     }
     return NULL;

@@ -12,7 +12,19 @@ export class Refusal extends Error {
   }
 }
 
+/** What an exported file has answers about. */
+export interface Contents {
+  scope: Parameters;
+  /** Those that can be starred in every view. */
+  metrics: string[];
+  /** The lists of Bottom-up's levels. */
+  groupings: string[];
+  hasSource: boolean;
+}
+
 export interface Backend {
+  /** Undefined for a server, which has it all. */
+  contents?: Contents;
   /** `query` is spelled as in a URL. */
   ask(question: string, query: string, signal?: AbortSignal): Promise<unknown>;
   /** For what changes something. */
@@ -33,11 +45,16 @@ async function request(path: string, options: RequestInit): Promise<unknown> {
   throw new Refusal(error, hint);
 }
 
-export const backend: Backend = {
+export let backend: Backend = {
   ask: (question, query, signal) => request(`api/${question}?${query}`, { signal }),
   order: (command, body) =>
     request(`api/${command}`, { method: "POST", body: JSON.stringify(body) }),
 };
+
+/** Before anything is drawn. */
+export function replaceBackend(other: Backend): void {
+  backend = other;
+}
 
 export function ask<T>(question: string, parameters: Parameters, signal?: AbortSignal): Promise<T> {
   return backend.ask(question, spell(parameters), signal) as Promise<T>;

@@ -138,15 +138,20 @@ export function FilterBar(): JSX.Element {
             <Chip condition={condition} remove={() => remove(condition)} />
           ))}
         </div>
-        {value && <Kept {...value} />}
-        {isSet && (
-          <button class="quiet filter-clear" onClick={() => go({ filter: [], "time-filter": [] })}>
-            Clear all
-          </button>
-        )}
-        <Dropdown title="Stacks" chosen={describeModes(place, result)}>
-          {() => <ModeForm />}
-        </Dropdown>
+        <div class="filter-end">
+          {value && <Kept {...value} />}
+          {isSet && (
+            <button
+              class="quiet filter-clear"
+              onClick={() => go({ filter: [], "time-filter": [] })}
+            >
+              Clear all
+            </button>
+          )}
+          <Dropdown title="Modes" chosen={describeModes(place, result)}>
+            {() => <ModeForm />}
+          </Dropdown>
+        </div>
       </div>
       {trouble && (
         <p class="filter-trouble" role="alert">

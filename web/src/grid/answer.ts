@@ -47,6 +47,8 @@ export interface Row {
   /** Whether chance explains the change in the Data of Interest. */
   isNoise?: boolean;
   cells: Value[];
+  /** How many of its children a whole answer lacks. */
+  omitted?: number;
 }
 
 export interface Rows {
@@ -62,6 +64,8 @@ export interface Rows {
   /** An index: of the first row, if the one that was asked for is not shown. */
   selected: number;
   isWhole: boolean;
+  /** How many of the rows at the top a whole answer lacks. */
+  omitted?: number;
 }
 
 export function cellOf(rows: Rows, row: Row, title: string): Value | undefined {

@@ -143,6 +143,14 @@ export function Name(props: {
         {start > 0 && <span class="muted">::</span>}
         <Marked text={row.name.slice(start)} search={search} />
       </span>
+      {row.omitted && (row.isOpen || !row.canOpen) && (
+        <span
+          class="badge grid-omitted"
+          title="These rows are too small for this file. They count in every total"
+        >
+          {row.omitted.toLocaleString("en-US")} below, not in this file
+        </span>
+      )}
     </>
   );
 }

@@ -113,6 +113,12 @@ function Body({ grid, rows, heading, isNarrow, activate }: Props & { rows: Rows 
           ))}
         </div>
       </div>
+      {rows.omitted && (
+        <p class="grid-omitted muted">
+          {rows.omitted.toLocaleString("en-US")} smaller rows are not in this file. They count in
+          every total.
+        </p>
+      )}
       {tip && !menu && (
         <div class="grid-tip" key={tip.text}>
           <Tooltip at={tip.at}>{tip.text}</Tooltip>
@@ -135,7 +141,7 @@ export function Grid(props: Props): JSX.Element {
         rows.rowCount > 0 ? (
           <Body {...props} rows={rows} />
         ) : search ? (
-          <Notice text="no row has that text in its name" />
+          <Notice text={`no row ${rows.isWhole ? "in this file " : ""}has that text in its name`} />
         ) : (
           <Notice
             text={

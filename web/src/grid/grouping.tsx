@@ -1,6 +1,7 @@
 /* Chooses the levels of Bottom-up. */
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
+import { backend } from "../data/backend";
 import { go } from "../data/place";
 import { useResult, type Grouping } from "../data/result";
 import { Icon } from "../parts/icon";
@@ -106,6 +107,7 @@ export function GroupingPicker({ levels }: { levels: string[] }): JSX.Element {
   const [isComposing, setComposing] = useState(false);
   const offered = groupings.filter(({ name, hasData }) => hasData && !name.endsWith("stack"));
   const hasData = (list: string) =>
+    backend.contents?.groupings.includes(list) ??
     list.split(",").every((name) => offered.some((grouping) => grouping.name === name));
   const families = Object.entries(USUAL).map(([label, lists]) => ({
     label,
@@ -131,7 +133,7 @@ export function GroupingPicker({ levels }: { levels: string[] }): JSX.Element {
               lists.length > 0 && <optgroup label={label}>{lists.map(option)}</optgroup>,
           )}
           {!families.some(({ lists }) => lists.includes(levels.join())) && option(levels.join())}
-          <option value={CUSTOM}>Your own levels…</option>
+          {!backend.contents && <option value={CUSTOM}>Your own levels…</option>}
         </select>
       </label>
       {isComposing && <Composer levels={levels} offered={offered} />}

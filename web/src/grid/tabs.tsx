@@ -1,5 +1,6 @@
 /* Bottom-up, Top-down and Caller/Callee. */
 import type { ComponentChildren, JSX } from "preact";
+import { backend } from "../data/backend";
 import { go, usePlace } from "../data/place";
 import { useResult } from "../data/result";
 import { usePreference } from "../parts/preference";
@@ -23,7 +24,7 @@ function GridWithStacks(props: {
   const { grid, heading, children } = props;
   const [hasStacks, showStacks] = usePreference(
     `${grid.name}-stacks`,
-    grid.subject.rows === "groups" || innerWidth >= WIDE_WINDOW,
+    !backend.contents && (grid.subject.rows === "groups" || innerWidth >= WIDE_WINDOW),
   );
   const rows = grid.answer.value;
   const stacks = (

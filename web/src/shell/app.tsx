@@ -2,10 +2,11 @@ import "./app.css";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
 import { Configure } from "../configure/configure";
-import { useAnswer, type Answer } from "../data/backend";
+import { backend, useAnswer, type Answer } from "../data/backend";
 import { usePlace } from "../data/place";
 import { ResultContext, type Result } from "../data/result";
 import { FilterBar } from "../filter/bar";
+import { FileBar, useFixedScope } from "../offline/bar";
 import { Answered } from "../parts/notice";
 import { ThemeContext } from "../parts/theme";
 import { Navigator } from "../project/navigator";
@@ -19,7 +20,7 @@ import { Masthead } from "./masthead";
 import { ThemeButton, useTheme } from "./theme";
 import { views } from "./views";
 
-function ResultPage({ result }: { result: Result }): JSX.Element {
+function ResultPage({ result, isUndone }: { result: Result; isUndone: boolean }): JSX.Element {
   const place = usePlace();
   const current = views.find((view) => view.name === place.get("view")) ?? views[0];
   useTabKeys();
@@ -39,7 +40,11 @@ function ResultPage({ result }: { result: Result }): JSX.Element {
         </nav>
         <InterestPicker />
       </div>
-      <FilterBar />
+      {backend.contents ? (
+        <FileBar contents={backend.contents} isUndone={isUndone} />
+      ) : (
+        <FilterBar />
+      )}
       <TimelineDock isWanted={current?.hasTimeline}>
         <main class="pane">
           <Boundary key={current?.name} name="view">
@@ -53,7 +58,8 @@ function ResultPage({ result }: { result: Result }): JSX.Element {
 
 export function App(): JSX.Element {
   const place = usePlace();
-  const isConfiguring = place.get("view") === "configure";
+  const isUndone = useFixedScope(backend.contents);
+  const isConfiguring = !backend.contents && place.get("view") === "configure";
   const name = isConfiguring ? undefined : place.get("r");
   const revision = useRevision(name) + useRevision(place.get("baseline")) || undefined;
   const answer = useAnswer<Result>("result", name ? { r: name, revision } : undefined);
@@ -68,19 +74,17 @@ export function App(): JSX.Element {
           <ThemeButton theme={theme} choose={chooseTheme} />
         </Masthead>
         <div class="workspace">
-          <Boundary name="navigator">
-            <Navigator />
-          </Boundary>
+          <Boundary name="navigator">{!backend.contents && <Navigator />}</Boundary>
           <div class="pane">
             <Boundary name="page">
               {name ? (
                 <Answered answer={result}>
-                  {(value) => <ResultPage key={value.name} result={value} />}
+                  {(value) => <ResultPage key={value.name} result={value} isUndone={isUndone} />}
                 </Answered>
               ) : isConfiguring ? (
                 <Configure />
               ) : (
-                <Welcome />
+                !backend.contents && <Welcome />
               )}
             </Boundary>
           </div>

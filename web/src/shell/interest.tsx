@@ -1,12 +1,16 @@
 import type { JSX } from "preact";
+import { backend } from "../data/backend";
 import { go } from "../data/place";
 import { useInterest, useResult } from "../data/result";
 import { Help } from "../parts/help";
 import { Icon } from "../parts/icon";
 
 export function InterestPicker(): JSX.Element {
-  const measured = useResult().metrics.filter(({ unit }) => unit !== "none");
   const interest = useInterest();
+  const measured = useResult().metrics.filter(
+    ({ title, unit }) =>
+      title === interest.title || (backend.contents?.metrics.includes(title) ?? unit !== "none"),
+  );
   return (
     <div class="interest">
       <label title="The Data of Interest drives shares, the flame graph and hot lines">

@@ -2,7 +2,7 @@
 import "./source.css";
 import type { JSX } from "preact";
 import { useEffect } from "preact/hooks";
-import { useAnswer } from "../data/backend";
+import { backend, useAnswer } from "../data/backend";
 import { format, formatShare } from "../data/format";
 import { adjust, go, usePlace } from "../data/place";
 import { useInterest, useResult } from "../data/result";
@@ -116,7 +116,7 @@ function Facts({ outline }: { outline: Outline }): JSX.Element {
 }
 
 function SourceObject({ object }: { object: string[] }): JSX.Element {
-  const [shown, show] = usePreference<Shown>("source-panes", "both");
+  const [shown, show] = usePreference<Shown>("source-panes", backend.contents ? "source" : "both");
   const place = usePlace();
   const parameters = {
     ...place.scope,
@@ -138,7 +138,7 @@ function SourceObject({ object }: { object: string[] }): JSX.Element {
           </span>
         )}
         <span class="spacer" />
-        <Columns />
+        {!backend.contents && <Columns />}
         <Sides shown={shown} show={show} />
       </div>
       <Answered answer={answer}>

@@ -1,5 +1,6 @@
 /* The names beside the rows. That of a thread, process or CPU filters by it. */
 import type { JSX } from "preact";
+import { backend } from "../data/backend";
 import { format, type Unit } from "../data/format";
 import { go, usePlace } from "../data/place";
 import { Icon } from "../parts/icon";
@@ -48,10 +49,13 @@ function Label({ row, y, unit }: { row: Row; y: number; unit: Unit }): JSX.Eleme
 }
 
 export function Labels({ viewport, unit }: { viewport: Viewport; unit: Unit }): JSX.Element {
+  const isFiltered = usePlace().get("time-filter");
   return (
     <div class="labels">
       <div class="corner muted">
-        {usePlace().get("time-filter") ? (
+        {backend.contents ? (
+          "Drag over a time to zoom"
+        ) : isFiltered ? (
           <button
             class="quiet"
             title="Escape does this too"

@@ -1,5 +1,6 @@
 /* The range that is shown and the ranges that are selected. Both live in the URL. */
 import { useEffect, useRef, useState } from "preact/hooks";
+import { backend } from "../data/backend";
 import { adjust, go, usePlace } from "../data/place";
 import { useResult } from "../data/result";
 import type { Range } from "./answers";
@@ -50,6 +51,8 @@ export function useSteering(): Steering {
       show(stretched(latest.current, factor, pivot)),
     pan: (share) => show(shifted(latest.current, share * lengthOf(latest.current))),
     select(ranges) {
+      /* An exported file cannot filter. */
+      if (backend.contents) return show(ranges.at(-1) ?? run);
       /* An end that was rounded could leave out the last moments of the run. */
       const texts = ranges.map((range) =>
         spellRange(range, 1000).replace(/[^:]*$/, (end) => (range[1] < run[1] ? end : "")),
