@@ -30,6 +30,36 @@ static bool *mark_reached(const struct profile *profile, const struct fold *fold
     return is_reached;
 }
 
+/* The stacks whose innermost frame has entries, as a tree. Most frames have none. Node 0 is the
+ * root, and a parent comes before its children. */
+struct node {
+    const struct found *found;
+    uint32_t parent, first_child, next_sibling;
+};
+
+typedef VECTOR(struct node) node_vector;
+
+/* A node adds all its samples to an entry, unless one of its callers has that entry too. */
+static void add_totals(struct annotation *annotation, const node_vector *nodes,
+                       const struct sums *sums, const id_vector *entries) {
+    uint32_t last_entry = 0;
+    vector_each (entry, entries)
+        last_entry = MAX(last_entry, *entry);
+    AUTO(free) uint32_t *open_counts = NEW_ARRAY(uint32_t, last_entry + 1);
+    for (uint32_t at = nodes->items[0].first_child; at;) {
+        const struct node *node = &nodes->items[at];
+        for (uint32_t i = node->found->first; i < node->found->end; i++)
+            if (open_counts[entries->items[i]]++ == 0)
+                sums_add(&annotation->total, entries->items[i], sums_of(sums, at));
+        for (at = node->first_child; !at && node != nodes->items;
+             node = &nodes->items[node->parent]) {
+            for (uint32_t i = node->found->first; i < node->found->end; i++)
+                open_counts[entries->items[i]]--;
+            at = node->next_sibling;
+        }
+    }
+}
+
 void annotation_add_samples(struct annotation *annotation, entry_finder *find, void *context) {
     const struct profile *profile = annotation->profile;
     const struct profile_stack *stacks = profile->stacks.items;
@@ -39,32 +69,40 @@ void annotation_add_samples(struct annotation *annotation, entry_finder *find, v
     AUTO(free) struct found *by_location = NEW_ARRAY(struct found, profile->locations.count);
     AUTO(vector) id_vector entries = {0};
     vector_resize(&entries, 1); /* so that even an empty run has somewhere to lie */
-    /* By stack: itself or its nearest caller that has entries. Most frames have none. */
-    AUTO(free) uint32_t *nearest = NEW_ARRAY(uint32_t, profile->stacks.count);
+    AUTO(vector) node_vector nodes = {0};
+    vector_resize(&nodes, 1);
+    AUTO(free) uint32_t *nearest = NEW_ARRAY(uint32_t, profile->stacks.count); /* node, by stack */
     for (uint32_t stack = 1; stack < profile->stacks.count; stack++) {
+        if (!is_reached[stack])
+            continue;
         struct found *found = &by_location[stacks[stack].location];
-        if (is_reached[stack] && !found->is_known) {
+        if (!found->is_known) {
             *found = (struct found){true, .first = entries.count};
             found->self =
                 find(context, &profile->locations.items[stacks[stack].location], &entries);
             found->end = entries.count;
         }
-        nearest[stack] = found->end > found->first ? stack : nearest[stacks[stack].parent];
+        uint32_t parent = nearest[stack] = nearest[stacks[stack].parent];
+        if (found->end == found->first)
+            continue;
+        struct node node = {found, parent, .next_sibling = nodes.items[parent].first_child};
+        nearest[stack] = nodes.items[parent].first_child = nodes.count;
+        vector_push(&nodes, node);
     }
-    AUTO(map) struct map last_slices = {0}; /* by entry, counting from 1 */
+    AUTO(sums) struct sums sums = {.width = fold->sums.width};
+    vector_resize(&sums.amounts, nodes.count * sums.width);
     for (size_t slice = 0; slice < fold->slices.count; slice++) {
         uint32_t leaf = fold->slices.items[slice].ids[DIMENSION_STACK];
-        for (uint32_t stack = nearest[leaf]; stack; stack = nearest[stacks[stack].parent]) {
-            const struct found *found = &by_location[stacks[stack].location];
-            if (stack == leaf && found->self)
-                sums_add(&annotation->self, found->self, sums_of(&fold->sums, slice));
-            for (uint32_t i = found->first; i < found->end; i++) {
-                if (map_get(&last_slices, entries.items[i]) != slice + 1)
-                    sums_add(&annotation->total, entries.items[i], sums_of(&fold->sums, slice));
-                map_put(&last_slices, entries.items[i], slice + 1);
-            }
-        }
+        if (!nearest[leaf])
+            continue;
+        sums_add(&sums, nearest[leaf], sums_of(&fold->sums, slice));
+        uint32_t self = by_location[stacks[leaf].location].self;
+        if (self)
+            sums_add(&annotation->self, self, sums_of(&fold->sums, slice));
     }
+    for (size_t node = nodes.count; node-- > 1;)
+        sums_add(&sums, nodes.items[node].parent, sums_of(&sums, node));
+    add_totals(annotation, &nodes, &sums, &entries);
 }
 
 uint64_t annotation_amount(const struct sums *sums, uint32_t entry, size_t metric) {

@@ -46,18 +46,21 @@ json_t *source_outline_assembly(struct source_study *study) {
     const struct assembly_listing *listing = &study->chosen.assembly;
     json_t *hot = json_array();
     uint64_t highest = 0;
+    bool has_several_files = false;
     vector_each (item, &listing->items) {
         uint64_t total = annotation_total(listing->annotation, item->entry);
         highest = MAX(highest, item->instruction.address);
+        has_several_files |=
+            item->origin.line && item->origin.file != listing->items.items->origin.file;
         if (total > 0)
             json_array_append_new(
                 hot, json_pack("{s:I, s:o}", "row", row_of(item->entry), "amount",
                                json_of_value(metric_value(study->query.metrics[0], total))));
     }
-    return json_pack("{s:I, s:o, s:o, s:o, s:s}", "rowCount", (json_int_t)listing->entry_count,
-                     "highestAddress", json_of_value(value_integer(UNIT_ADDRESS, highest)), "hot",
-                     hot, "loops", describe_loops(study), "note",
-                     assembly_note_on_skid(study->profile));
+    return json_pack("{s:b, s:I, s:o, s:o, s:o, s:s}", "hasSeveralFiles", has_several_files,
+                     "rowCount", (json_int_t)listing->entry_count, "highestAddress",
+                     json_of_value(value_integer(UNIT_ADDRESS, highest)), "hot", hot, "loops",
+                     describe_loops(study), "note", assembly_note_on_skid(study->profile));
 }
 
 /* The function that a stub or a slot of the dynamic linker's names, if only one has that name. */

@@ -9,6 +9,7 @@ enum { MAX_LISTED = 200 };
 struct ranked {
     uint64_t amount;
     uint32_t id;
+    bool is_users; /* which comes first among equals */
 };
 
 typedef VECTOR(struct ranked) ranking;
@@ -62,7 +63,7 @@ static json_t *describe_file(const struct profile *profile, uint32_t id) {
 
 static int compare_ranked(const void *left, const void *right) {
     const struct ranked *a = left, *b = right;
-    return COMPARE(b->amount, a->amount) ?: COMPARE(a->id, b->id);
+    return COMPARE(b->amount, a->amount) ?: COMPARE(b->is_users, a->is_users) ?: COMPARE(a->id, b->id);
 }
 
 static json_t *list_hottest(const struct source_study *study, ranking *all,
@@ -102,7 +103,9 @@ struct error *answer_source_objects(struct viewer *viewer, struct viewer *baseli
         const struct profile_function *function = &profile->functions.items[id];
         if (!function->is_loop && profile->modules.items[function->module].role != ROLE_MARKER &&
             strcasestr(profile_string(profile, function->name), search))
-            vector_push(&functions, (struct ranked){study->by_function[id], id});
+            vector_push(&functions, (struct ranked){study->by_function[id], id,
+                                                    profile->modules.items[function->module].role ==
+                                                        ROLE_USER});
     }
     AUTO(vector) ranking files = {0};
     for (uint32_t id = 1; id < profile->files.count; id++)

@@ -82,6 +82,7 @@ export interface Loop {
 
 export interface Assembly {
   rowCount: number;
+  hasSeveralFiles: boolean;
   highestAddress: string;
   hot: Hot[];
   loops: Loop[];

@@ -23,7 +23,6 @@ interface Props {
   spot?: Spot;
   /** Those of the selected instruction; none while the selection is a line's. */
   origins?: Origin[];
-  hasSeveralFiles: boolean;
   link: (origins: Origin[]) => void;
   /** Undefined for a line that the source pane cannot show. */
   opener: (spot: Spot, origins: Origin[]) => (() => void) | undefined;
@@ -143,7 +142,7 @@ export function AssemblyPane(props: Props): JSX.Element {
             {origin && (
               <Place
                 origin={origin}
-                isShort={origin.file === spot?.file}
+                isShort={origin.file === spot?.file || !assembly.hasSeveralFiles}
                 open={open && (() => (setPicked({ row: index, isTold: true }), open()))}
               />
             )}
@@ -170,7 +169,7 @@ export function AssemblyPane(props: Props): JSX.Element {
   };
   const widths = {
     "--address": Math.max(assembly.highestAddress.length, `Block ${assembly.rowCount >> 2}`.length),
-    "--origin": props.hasSeveralFiles ? 13 : spot ? 5 : 0,
+    "--origin": assembly.hasSeveralFiles ? 13 : spot ? 5 : 0,
     "--lanes": nest.depth,
   };
   return (

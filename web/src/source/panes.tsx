@@ -67,7 +67,6 @@ export function Panes(props: {
     <AssemblyPane
       {...{ parameters, assembly, spot, origins, link, opener }}
       metrics={outline.metrics}
-      hasSeveralFiles={files.length > 1}
     />
   );
   return (

@@ -21,6 +21,7 @@ export function whereIs({ module, path, line }: Named): string {
 
 export function Choice(props: { item: Ranking["list"][number]; whole: number }): JSX.Element {
   const { item, whole } = props;
+  const { unit } = useInterest();
   return (
     <>
       <span class="clipped" title={item.fullName}>
@@ -29,8 +30,8 @@ export function Choice(props: { item: Ranking["list"][number]; whole: number }):
       <span class="clipped path muted" title={item.path}>
         <bdi>{whereIs(item)}</bdi>
       </span>
-      <span>{format(item.amount, useInterest().unit)}</span>
-      <span class="muted">{formatShare(item.amount, whole)}</span>
+      <span>{item.amount > 0 && format(item.amount, unit)}</span>
+      <span class="muted">{item.amount > 0 && formatShare(item.amount, whole)}</span>
     </>
   );
 }
@@ -57,8 +58,9 @@ function Search({ close }: { close: () => void }): JSX.Element {
   const open = (item?: Named) => item && (close(), go(toObject(item)));
   const [isEntered, setEntered] = useState(false);
   useEffect(() => {
-    if (isEntered && !isStale) open(list[active]);
-    if (!isStale) setEntered(false);
+    if (!isEntered || isStale) return;
+    setEntered(false);
+    open(list[active]);
   }, [isEntered, isStale]);
   const onKeyDown = (event: KeyboardEvent) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
