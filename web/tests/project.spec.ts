@@ -3,7 +3,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Page } from "@playwright/test";
 import { quote, split } from "../src/configure/words";
-import { ATTUNE, expect, test } from "./harness";
+import { ATTUNE, expect, ROOT, test } from "./harness";
 
 const MARKUP = "<img src=x onerror=alert(1)>";
 
@@ -24,6 +24,14 @@ test("from an empty project to the hot line of the matrix sample", async ({ gui,
   const row = page.getByRole("treegrid").getByRole("row").nth(1);
   await expect(row.getByRole("rowheader")).toHaveAccessibleName("multiply_naive");
   await expect(row).toContainText(time);
+
+  await row.getByRole("gridcell").first().dblclick();
+  const [hot] = gui.report("hotspots", "-r", "r000hs", "-group-by", "source-line");
+  const text = readFileSync(join(ROOT, "samples/matrix/scalar.c"), "utf8").split("\n");
+  const line = page.getByRole("grid", { name: "Source" }).getByRole("row", { selected: true });
+  await expect(line.getByRole("rowheader")).toHaveText(`${hot?.["Source Line"]}`);
+  await expect(line).toContainText(`${text[Number(hot?.["Source Line"]) - 1]}`);
+  await expect(line).toContainText(`${Number(hot?.["CPU Time"]).toFixed(3)}s`);
 });
 
 test("a collection is configured, steered and remembered", async ({ gui, page }) => {
