@@ -1,5 +1,5 @@
 import { execFileSync } from "node:child_process";
-import { rmSync, writeFileSync } from "node:fs";
+import { rmSync, utimesSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Locator, Page } from "@playwright/test";
 import { languageOf } from "../src/source/languages";
@@ -148,6 +148,8 @@ test("source and assembly are linked, deep in a long file that is gone", async (
   writeFileSync(join(gui.folder, "mix.h"), header.join("\n"));
   writeFileSync(join(gui.folder, "long.c"), program.join("\r\n"), "latin1");
   execFileSync("cc", ["-O2", "-g", "long.c", "-o", "long"], { cwd: gui.folder });
+  const later = new Date(Date.now() + 60_000);
+  utimesSync(join(gui.folder, "mix.h"), later, later);
   gui.attune("collect", "hotspots", "-r", "r", "--", "./long");
   for (const name of ["mix.h", "long.c", "long"]) rmSync(join(gui.folder, name));
 
@@ -184,6 +186,7 @@ test("source and assembly are linked, deep in a long file that is gone", async (
   await page.locator(".origins").getByRole("button", { name: "mix.h:2" }).click();
   await expect(selected(source)).toContainText("/ by;");
   await expect(marked).toHaveText(addresses(2));
+  await expect(page.getByText("mix.h is newer than its program")).toBeVisible();
 
   /* The bracket runs from the block that the jump back leads to, down to that jump. */
   await assembly
@@ -192,7 +195,7 @@ test("source and assembly are linked, deep in a long file that is gone", async (
     .click();
   await expect(selected(source)).toBeInViewport();
   const head = assembly.locator("[role=row]:has(.lanes .first)");
-  await expect(head).toContainText("Scalar loop at line 50006");
+  await expect(head).toContainText(/Scalar loop at (line |long.c:)50006/);
   await expect(head.locator("+ *")).toHaveAttribute("aria-selected", "true");
 
   await page.getByRole("button", { name: "long.c" }).first().click();

@@ -16,8 +16,9 @@ static uint32_t loop_of(const struct source_study *study, const struct listed *i
 static json_t *describe_loop(const struct profile *profile, uint32_t id, uint32_t first_entry) {
     const struct profile_loop *loop = &profile->loops.items[id];
     const struct profile_function *frame = &profile->functions.items[loop->function];
-    return json_pack("{s:I, s:I, s:o, s:I, s:I, s:o, s:I, s:o, s:I}", "id", (json_int_t)id,
-                     "parent", (json_int_t)loop->parent, "name",
+    return json_pack("{s:o, s:I, s:I, s:o, s:I, s:I, s:o, s:I, s:o, s:I}", "fileName",
+                     source_string(profile, profile->files.items[frame->file].name), "id",
+                     (json_int_t)id, "parent", (json_int_t)loop->parent, "name",
                      source_string(profile, frame->name), "file", (json_int_t)frame->file, "line",
                      (json_int_t)frame->line, "extension", source_string(profile, loop->extension),
                      "width", (json_int_t)loop->width_bits, "facts",

@@ -43,7 +43,7 @@ static inline json_t *source_string(const struct profile *profile, uint32_t stri
 json_t *source_add_amounts(json_t *object, const struct annotation *annotation, uint32_t entry);
 
 /* objects.c: a function with the source-object that names it, and all that the names fit. */
-json_t *source_describe_function(const struct profile *profile, uint32_t function);
+json_t *source_describe_function(const struct profile *profile, uint32_t id);
 json_t *source_list_candidates(struct source_study *study);
 
 /* assembly.c: the number of rows, those that have samples, and the loops. */

@@ -70,6 +70,7 @@ export interface Loop {
   parent: number;
   name: string;
   file: number;
+  fileName: string;
   line: number;
   extension: string;
   /** In bits; 0 if it is scalar. */

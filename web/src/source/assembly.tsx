@@ -155,10 +155,13 @@ export function AssemblyPane(props: Props): JSX.Element {
           {!row.block && <Instruction row={row} jump={select} />}
           {loops
             .filter(({ first }) => first === index)
+            .reverse()
             .map((loop) => (
               <>
                 <LoopBadge loop={loop}>
-                  {vectorsOf(loop)} loop{loop.line > 0 && ` at line ${loop.line}`}
+                  {vectorsOf(loop)} loop
+                  {loop.line > 0 &&
+                    ` at ${loop.file === spot?.file ? "line " : `${loop.fileName}:`}${loop.line}`}
                 </LoopBadge>
                 <span class="facts">{loop.facts.replace(/^scalar(; |$)/, "")}</span>
               </>

@@ -15,14 +15,14 @@ export function hasOwnLines(file: SourceFile): boolean {
   return file.lines.some(({ isOwn, line }) => isOwn && line > 0);
 }
 
-/** Those with lines: the function's own file, then any other with its code, then the hottest. */
+/** Those with lines: the function's own file, and then the others by their Self. */
 export function orderFiles(outline: Outline): SourceFile[] {
-  const rank = (file: SourceFile) =>
-    hasOwnLines(file) ? (file.path === outline.function?.path ? 0 : 1) : 2;
+  const own = outline.function ? outline.files.filter(hasOwnLines) : [];
+  const first = own.find(({ path }) => path === outline.function?.path) ?? own[0];
   return outline.files
     .filter((file) => file.lines.some(({ line }) => line > 0))
-    .map((file) => ({ file, rank: rank(file), self: selfOf(file.lines) }))
-    .sort((a, b) => a.rank - b.rank || b.self - a.self)
+    .map((file) => ({ file, self: selfOf(file.lines) }))
+    .sort((a, b) => +(b.file === first) - +(a.file === first) || b.self - a.self)
     .map(({ file }) => file);
 }
 

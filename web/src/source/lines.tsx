@@ -77,7 +77,7 @@ function Warning({ file, problem }: { file: SourceFile; problem?: string }): JSX
         <Sentence text={problem} />
       ) : (
         <>
-          <code>{file.path}</code> {text}.{" "}
+          <code>{file.name}</code> {text}.{" "}
           <Sentence text="give the source that was compiled to `attune finalize -source-search-dir DIR`" />
         </>
       )}
