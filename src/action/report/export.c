@@ -100,7 +100,8 @@ static struct error *export_page(const struct request *request, struct console *
     };
     vector_each (setting, &request->settings) {
         struct parameter parameter = {setting->option->name, setting->value};
-        if (viewer_is_of_scope(&parameter))
+        bool is_void = setting->option == &option_filter && !strchr(setting->value, '=');
+        if (viewer_is_of_scope(&parameter) && !is_void)
             vector_push(&options.scope.list, parameter);
     }
     export_censor(*profile, request_switch(request, &option_with_arguments, false));

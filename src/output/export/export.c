@@ -103,7 +103,7 @@ static void remove_property(struct profile *profile, const char *key) {
 
 void export_censor(struct profile *profile, bool has_arguments) {
     remove_property(profile, PROPERTY_HOST);
-    AUTO(free) char *path = string_copy(profile->path);
+    AUTO(free) char *path = realpath(profile->path, NULL) ?: string_copy(profile->path);
     profile->path = arena_string(&profile->strings.arena, basename(path));
     vector_each (function, &profile->functions)
         if (profile->modules.items[function->module].kind == MODULE_KERNEL)

@@ -19,9 +19,18 @@ enum {
 
 /* Those that the result has. Each starts with another level. */
 static const char *const group_lists[] = {
-    "function",      "module,function",         "source-file,function", "source-line",
-    "loop",          "process,thread,function", "thread,function",      "sync-object,blocker",
-    "task,function", "frame-domain,frame",      "region,function",
+    "function",
+    "module,function",
+    "source-file,function",
+    "source-line",
+    "loop",
+    "process,thread,function",
+    "thread,function",
+    "sync-object,blocker",
+    "blocker,sync-object",
+    "task,function",
+    "frame-domain,frame",
+    "region,function",
 };
 
 static const enum metric_id main_metrics[] = {

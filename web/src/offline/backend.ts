@@ -23,7 +23,7 @@ const OWN_WORK: Record<string, string[]> = {
 
 const MISSING: Record<string, string> = {
   stacks: "this file has no list of a row's stacks, but the row opens into its callers or callees",
-  source: "this file has the source of only the hottest functions",
+  source: "this file has the source of only the hottest functions, where that was found",
 };
 
 async function unpack<T>(element: Element): Promise<T> {
@@ -109,6 +109,7 @@ class FileBackend implements Backend {
 
   private async objects(key: Place, search: string): Promise<Objects> {
     const { list, whole } = await this.read<Ranking>("source-objects", key);
+    if (list.length === 0) throw new Refusal("none of the hottest functions has source text");
     const found = list.filter(({ name }) => name.toLowerCase().includes(search.toLowerCase()));
     return {
       functions: { list: found, count: found.length, whole },

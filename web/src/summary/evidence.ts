@@ -1,4 +1,5 @@
 /* Where in the GUI the evidence is: for a command that advice names, and for a table's cell. */
+import { backend } from "../data/backend";
 import type { Parameters, Place } from "../data/place";
 import type { Grouping, Result } from "../data/result";
 import type { Table } from "./items";
@@ -86,6 +87,8 @@ export function evidenceOfCell(
       step: { view: "source", "source-object": objects, metric },
     };
   }
+  /* An exported file cannot filter, and the table has its own link to all rows. */
+  if (backend.contents) return undefined;
   return (
     grouping && {
       label: `Bottom-up, filtered to ${name}`,
