@@ -60,7 +60,6 @@ struct choices {
         uint64_t amount;
     }) list;
     struct map places; /* by the name's string, its index in the list plus 1 */
-    uint64_t total;
 };
 
 static void choices_deinit(struct choices *choices) {
@@ -89,7 +88,6 @@ static void gather_choices(const struct profile *profile, const struct query *qu
     paths_init(&paths, profile, query);
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, query, DIMENSION_BIT(dimension) | DIMENSION_BIT(DIMENSION_ACTIVITY));
-    choices->total = fold.totals[0];
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         if (dimension_is_of_waits(dimension) &&
@@ -124,8 +122,11 @@ struct error *answer_choices(struct viewer *viewer, struct viewer *baseline,
     TRY(query_set_groupings(&query, parameters_text(parameters, "group-by", "thread")));
     if (query.groupings[0]->keys[1] || !unit_is_text(query.groupings[0]->keys[0]->unit))
         return error_new(ERROR_USAGE, "%s has no names to list", query.groupings[0]->name);
-    /* The second gives a row to what has none of the first. */
     TRY(parameters_metric(parameters, "metric", scope->whole, &query.metrics[0]));
+    if (query.metrics[0].id == METRIC_CPU_TIME &&
+        dimension_is_of_waits(query.groupings[0]->keys[0]->dimension))
+        query.metrics[0] = metric_of(scope->whole, METRIC_WAIT_TIME);
+    /* The second gives a row to what has none of the first. */
     query.metrics[1] = metric_of(scope->whole, METRIC_THREAD_TIME);
     query.metric_count = query.metrics[1].unit == UNIT_NONE ? 1 : 2;
 
@@ -140,7 +141,10 @@ struct error *answer_choices(struct viewer *viewer, struct viewer *baseline,
             json_array_append_new(
                 list, json_pack("{s:o, s:o}", "name", json_of_text(choice->name), "amount",
                                 json_of_value(metric_value(query.metrics[0], choice->amount))));
-    *out = json_pack("{s:o, s:I, s:o}", "choices", list, "count", count, "total",
-                     json_of_value(metric_value(query.metrics[0], choices.total)));
+    AUTO(arena) struct arena arena = {0};
+    struct metric metric = query.metrics[0];
+    *out = json_pack("{s:o, s:I, s:o, s:o}", "choices", list, "count", count, "metric",
+                     json_of_text(metric_title(metric, &arena)), "total",
+                     json_of_value(metric_value(metric, metric_total(&scope->profile, metric))));
     return NULL;
 }

@@ -38,6 +38,9 @@ test("threads are chosen among thousands, in or out, with a range of time", asyn
   gui.write("run", CROWD);
   await gui.open({ r: "run", view: "caller-callee", filter: "function-stack!=solve" });
   await expect(menu(page, "Task")).toHaveCount(0);
+  await menu(page, "More").click();
+  await expect(page.getByRole("checkbox", { name: "lock 0.400s 100.0%" })).toBeVisible();
+  await page.keyboard.press("Escape");
   await menu(page, "Thread").click();
   const panel = page.getByRole("dialog", { name: "Thread" });
   await expect(panel.getByRole("checkbox")).toHaveCount(100);

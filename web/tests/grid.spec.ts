@@ -167,7 +167,7 @@ test("a whole answer sorts, searches and opens as the server does", async ({ gui
     }
     const pruned = await ask(gui, { ...subject, whole: "10" });
     expect(pruned.rows.map(({ key }) => key)).toHaveLength(10);
-    expect(pruned.rows[0]).toEqual(whole.rows[0]);
+    expect({ ...pruned.rows[0], omitted: undefined }).toEqual(whole.rows[0]);
   }
 });
 

@@ -17,6 +17,8 @@ interface Choices {
   /** The largest of those that the search finds. */
   choices: Choice[];
   count: number;
+  /** The Data of Interest, but Wait Time for CPU Time where the values are those of waits. */
+  metric: string;
   total: number;
 }
 
@@ -99,7 +101,7 @@ export function ChoiceList({ column }: { column: string }): JSX.Element {
         </button>
       </div>
       <Answered answer={answer}>
-        {({ choices, count, total }) => (
+        {({ choices, count, metric, total }) => (
           <>
             <div class="filter-list">
               {withChosen(choices).map((choice) => (
@@ -115,7 +117,7 @@ export function ChoiceList({ column }: { column: string }): JSX.Element {
             <p class="muted">
               {count === 0
                 ? `Nothing ${search ? "has this text" : "passes the other filters"}.`
-                : `Shares are of the ${interest} that the other filters keep.`}
+                : `Shares are of the ${metric} that the other filters keep.`}
               {count > choices.length &&
                 ` These are the largest ${choices.length} of ${format(count, "number")}: search for the others.`}
               {NESTING.includes(column) &&
