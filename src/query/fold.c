@@ -1,6 +1,10 @@
 #include "query/fold.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
+#include "metric/occupancy/occupancy.h"
+
+enum { SHARED_WORK_COUNT = 1000000 }; /* of samples, from which on two threads take half each */
 
 void sums_add(struct sums *sums, size_t index, const uint64_t *amounts) {
     if (sums->amounts.count < (index + 1) * sums->width)
@@ -51,21 +55,21 @@ void sums_deinit(struct sums *sums) { vector_deinit(&sums->amounts); }
 
 /* The first sample of a slice. */
 struct origin {
-    uint32_t stack, sample;
+    uint32_t stack, kind, sample;
 };
 
 /* A sample's kind is a number for its ids in the chosen dimensions other than the stack. Most
  * stacks come with one kind alone, whose slice is found without hashing. */
 struct slicer {
-    const struct profile_samples *samples;
+    const struct profile *profile;
+    const struct query *query;
     unsigned dimensions, activities;
-    struct map kinds[DIMENSION_COUNT]; /* the kind so far and an id, to the next kind */
-    struct first_slice {
-        uint32_t kind, number;
-    } * of_stack;
-    struct map later_slices;       /* a stack and a kind, to a number */
-    VECTOR(struct origin) origins; /* by slice, in order of arrival */
-    struct sums sums;              /* likewise */
+    size_t first, end;                      /* of its samples; whole batches */
+    struct map kinds[DIMENSION_COUNT];      /* the kind so far and an id, to the next kind */
+    uint32_t *of_stack;                     /* the number of its first slice, counting from 1 */
+    struct map later_slices;                /* a stack and a kind, to a number */
+    VECTOR(struct origin) origins;          /* by slice, in order of arrival */
+    VECTOR(uint64_t) columns[METRIC_LIMIT]; /* likewise; each ends where the rest would be 0 */
 };
 
 static void slicer_deinit(struct slicer *slicer) {
@@ -74,9 +78,9 @@ static void slicer_deinit(struct slicer *slicer) {
     free(slicer->of_stack);
     map_deinit(&slicer->later_slices);
     vector_deinit(&slicer->origins);
-    sums_deinit(&slicer->sums);
+    for (size_t column = 0; column < slicer->query->metric_count; column++)
+        vector_deinit(&slicer->columns[column]);
 }
-DEFINE_AUTO_DEINIT(slicer)
 
 /* Makes the kinds tell apart the ids of one more column. */
 static void refine_kinds(struct map *refined, const uint32_t *ids, size_t count, uint32_t *kinds) {
@@ -91,53 +95,85 @@ static void refine_kinds(struct map *refined, const uint32_t *ids, size_t count,
     }
 }
 
-/* Returns its number, which counts from 1. */
-static uint32_t add_slice(struct slicer *slicer, uint32_t stack, size_t sample) {
-    vector_push(&slicer->origins, (struct origin){stack, sample});
+static uint32_t number_of(struct slicer *slicer, struct origin origin) {
+    uint32_t number = slicer->of_stack[origin.stack];
+    uint64_t key = map_pair(origin.stack, origin.kind);
+    if (number && slicer->origins.items[number - 1].kind != origin.kind)
+        number = map_get(&slicer->later_slices, key);
+    if (number)
+        return number;
+    vector_push(&slicer->origins, origin);
+    if (slicer->of_stack[origin.stack])
+        map_put(&slicer->later_slices, key, slicer->origins.count);
+    else
+        slicer->of_stack[origin.stack] = slicer->origins.count;
     return slicer->origins.count;
 }
 
 /* A sample that has none of the activities gets the number 0. */
 static void number_slices(struct slicer *slicer, struct batch batch, uint32_t *numbers) {
-    const struct profile_samples *samples = slicer->samples;
-    uint32_t kinds[BATCH_SIZE] = {0};
+    const struct profile_samples *samples = &slicer->profile->samples;
+    uint32_t kinds[BATCH_SIZE];
+    memset(kinds, 0, batch.count * sizeof *kinds);
     for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
         if (slicer->dimensions & DIMENSION_BIT(dimension))
             refine_kinds(&slicer->kinds[dimension], samples->ids[dimension] + batch.first,
                          batch.count, kinds);
     const uint32_t *stacks = samples->ids[DIMENSION_STACK] + batch.first;
-    struct first_slice known[BATCH_SIZE]; /* read in a loop of their own, so that misses overlap */
-    for (size_t i = 0; i < batch.count; i++)
-        known[i] = slicer->of_stack[stacks[i]];
+    const uint32_t *of_stack = slicer->of_stack;
+    for (size_t i = 0; i < batch.count; i++) /* a loop of its own, so that cache misses overlap */
+        numbers[i] = of_stack[stacks[i]];
+    bool takes_all = !(batch.activities & ~slicer->activities);
+    bool has_kinds = false;
+    for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
+        has_kinds |= slicer->kinds[dimension].count > 1;
     for (size_t i = 0; i < batch.count; i++) {
-        numbers[i] = 0;
-        if (!sample_is_among(samples, batch.first + i, slicer->activities))
+        if (!takes_all && !sample_is_among(samples, batch.first + i, slicer->activities))
+            numbers[i] = 0;
+        else if (!numbers[i] || has_kinds)
+            numbers[i] = number_of(slicer, (struct origin){stacks[i], kinds[i], batch.first + i});
+    }
+}
+
+static void add_amounts(struct slicer *slicer, size_t column, const uint32_t *numbers,
+                        const uint64_t *amounts, size_t count) {
+    vector_resize(&slicer->columns[column], slicer->origins.count);
+    uint64_t *sums = slicer->columns[column].items;
+    for (size_t i = 0; i < count; i++)
+        if (numbers[i])
+            sums[numbers[i] - 1] += amounts[i];
+}
+
+static void read_samples(void *slicers, size_t index) {
+    struct slicer *slicer = (struct slicer *)slicers + index;
+    const struct profile *profile = slicer->profile;
+    slicer->of_stack = NEW_ARRAY(uint32_t, profile->stacks.count);
+    uint32_t numbers[BATCH_SIZE];
+    uint64_t amounts[BATCH_SIZE];
+    for (struct batch batch = {slicer->first};
+         batch_next(profile, &batch) && batch.first < slicer->end;) {
+        if (!(batch.activities & slicer->activities))
             continue;
-        struct first_slice *first = known[i].number ? &known[i] : &slicer->of_stack[stacks[i]];
-        if (!first->number)
-            *first = (struct first_slice){kinds[i], add_slice(slicer, stacks[i], batch.first + i)};
-        uint64_t key = map_pair(stacks[i], kinds[i]);
-        numbers[i] = first->kind == kinds[i] ? first->number : map_get(&slicer->later_slices, key);
-        if (!numbers[i])
-            map_put(&slicer->later_slices, key,
-                    numbers[i] = add_slice(slicer, stacks[i], batch.first + i));
+        number_slices(slicer, batch, numbers);
+        for (size_t column = 0; column < slicer->query->metric_count; column++)
+            if (metric_amounts(profile, &slicer->query->metrics[column], &batch, amounts))
+                add_amounts(slicer, column, numbers, amounts, batch.count);
     }
 }
 
-/* Returns their total. */
-static uint64_t add_column(struct sums sums, size_t column, const uint32_t *numbers,
-                           const uint64_t *amounts, size_t count) {
-    uint64_t total = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (numbers[i]) {
-            sums_of(&sums, numbers[i] - 1)[column] += amounts[i];
-            total += amounts[i];
-        }
-    }
-    return total;
+static void absorb(struct slicer *slicer, const struct slicer *other) {
+    AUTO(free) uint32_t *numbers = NEW_ARRAY(uint32_t, other->origins.count);
+    for (size_t i = 0; i < other->origins.count; i++)
+        number_slices(slicer, (struct batch){other->origins.items[i].sample, 1}, &numbers[i]);
+    for (size_t column = 0; column < slicer->query->metric_count; column++)
+        if (other->columns[column].count > 0)
+            add_amounts(slicer, column, numbers, other->columns[column].items,
+                        other->columns[column].count);
 }
 
-static void list_slices(struct fold *fold, const struct slicer *slicer, size_t stack_count) {
+static void list_slices(struct fold *fold, const struct slicer *slicer) {
+    const struct profile_samples *samples = &slicer->profile->samples;
+    size_t stack_count = slicer->profile->stacks.count;
     size_t count = slicer->origins.count, width = fold->sums.width;
     AUTO(free) uint32_t *places = NEW_ARRAY(uint32_t, stack_count + 1);
     vector_each (origin, &slicer->origins)
@@ -155,31 +191,46 @@ static void list_slices(struct fold *fold, const struct slicer *slicer, size_t s
         uint32_t *ids = fold->slices.items[i].ids;
         ids[DIMENSION_STACK] = origin.stack;
         for (unsigned left = slicer->dimensions; left; left &= left - 1)
-            ids[__builtin_ctz(left)] = slicer->samples->ids[__builtin_ctz(left)][origin.sample];
+            ids[__builtin_ctz(left)] = samples->ids[__builtin_ctz(left)][origin.sample];
         for (size_t column = 0; column < width; column++)
-            sums_of(&fold->sums, i)[column] = sums_of(&slicer->sums, order[i])[column];
+            if (order[i] < slicer->columns[column].count)
+                fold->totals[column] += sums_of(&fold->sums, i)[column] =
+                    slicer->columns[column].items[order[i]];
     }
+}
+
+/* Joining the halves costs as much as their slices are many, and by thread or CPU those are nearly
+ * as many as the samples. */
+static bool is_worth_halving(const struct profile *profile, unsigned dimensions) {
+    return profile->samples.count >= SHARED_WORK_COUNT &&
+           !(dimensions & (DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_CPU)));
+}
+
+void fold_init_among(struct fold *fold, const struct profile *profile, const struct query *query,
+                     unsigned dimensions, unsigned activities) {
+    for (size_t i = 0; i < query->metric_count; i++)
+        if (metric_needs_occupancy(query->metrics[i]))
+            occupancy_of(profile); /* before two threads ask for it */
+    size_t count = is_worth_halving(profile, dimensions) ? 2 : 1;
+    size_t length = roundup(howmany(profile->samples.count, count), BATCH_SIZE);
+    AUTO(free) struct slicer *slicers = NEW_ARRAY(struct slicer, count);
+    for (size_t i = 0; i < count; i++)
+        slicers[i] =
+            (struct slicer){profile,    query,      dimensions & ~DIMENSION_BIT(DIMENSION_STACK),
+                            activities, i * length, (i + 1) * length};
+    parallel_for(count, read_samples, slicers);
+    for (size_t i = 1; i < count; i++) {
+        absorb(slicers, &slicers[i]);
+        slicer_deinit(&slicers[i]);
+    }
+    *fold = (struct fold){.sums.width = query->metric_count};
+    list_slices(fold, slicers);
+    slicer_deinit(slicers);
 }
 
 void fold_init(struct fold *fold, const struct profile *profile, const struct query *query,
                unsigned dimensions) {
-    *fold = (struct fold){.sums.width = query->metric_count};
-    AUTO(slicer) struct slicer slicer = {
-        &profile->samples, dimensions & ~DIMENSION_BIT(DIMENSION_STACK), query_activities(query),
-        .of_stack = NEW_ARRAY(struct first_slice, profile->stacks.count), .sums = fold->sums};
-    uint32_t numbers[BATCH_SIZE];
-    uint64_t amounts[BATCH_SIZE];
-    for (struct batch batch = {0}; batch_next(profile, &batch);) {
-        if (!(batch.activities & slicer.activities))
-            continue;
-        number_slices(&slicer, batch, numbers);
-        vector_resize(&slicer.sums.amounts, slicer.origins.count * query->metric_count);
-        for (size_t column = 0; column < query->metric_count; column++)
-            if (metric_amounts(profile, &query->metrics[column], &batch, amounts))
-                fold->totals[column] +=
-                    add_column(slicer.sums, column, numbers, amounts, batch.count);
-    }
-    list_slices(fold, &slicer, profile->stacks.count);
+    fold_init_among(fold, profile, query, dimensions, query_activities(query));
 }
 
 void fold_deinit(struct fold *fold) {

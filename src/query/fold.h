@@ -37,7 +37,7 @@ struct slice {
 
 struct fold {
     VECTOR(struct slice)
-        slices;       /* in the order of their stacks, which tables are read fastest in */
+    slices;           /* in the order of their stacks, which tables are read fastest in */
     struct sums sums; /* by slice */
     uint64_t totals[METRIC_LIMIT];
 };
@@ -45,5 +45,9 @@ struct fold {
 /* `dimensions` is a set of DIMENSION_BIT. */
 void fold_init(struct fold *fold, const struct profile *profile, const struct query *query,
                unsigned dimensions);
+
+/* Of the samples that have one of a set of activities, in place of those that make rows. */
+void fold_init_among(struct fold *fold, const struct profile *profile, const struct query *query,
+                     unsigned dimensions, unsigned activities);
 void fold_deinit(struct fold *fold);
 DEFINE_AUTO_DEINIT(fold)

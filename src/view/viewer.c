@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "query/parameters.h"
 
+enum { LARGE_SCOPE_COUNT = 2000000 }; /* of samples */
+
 struct viewer {
     char *name;
     struct profile *profile;
@@ -83,6 +85,16 @@ static struct error *narrow(struct kept_scope *kept, const struct parameters *pa
     return NULL;
 }
 
+/* A filter that keeps most of a large result copies as much memory as the result has. */
+static void forget_large_scopes(struct viewer *viewer) {
+    for (size_t i = viewer->scopes.entries.count; i-- > 0;) {
+        const struct memo_entry *entry = &viewer->scopes.entries.items[i];
+        const struct scope *scope = entry->value;
+        if (filter_is_set(&scope->query.filter) && scope->profile.samples.count > LARGE_SCOPE_COUNT)
+            memo_forget(&viewer->scopes, entry->key);
+    }
+}
+
 struct error *viewer_scope(struct viewer *viewer, const struct parameters *parameters,
                            struct scope **out) {
     AUTO(buffer) struct buffer key = {0};
@@ -92,6 +104,7 @@ struct error *viewer_scope(struct viewer *viewer, const struct parameters *param
                           parameter->value);
     struct kept_scope *kept = memo_recall(&viewer->scopes, buffer_string(&key));
     if (!kept) {
+        forget_large_scopes(viewer);
         kept = NEW(struct kept_scope);
         const struct profile *whole = viewer->profile;
         kept->scope = (struct scope){whole, *whole, query_default(whole)};

@@ -31,7 +31,7 @@ struct scope {
 };
 
 /* From filter, time-filter, call-stack-mode, inline-mode and loop-mode. A scope lasts until
- * VIEWER_SCOPE_COUNT others have been asked for. */
+ * VIEWER_SCOPE_COUNT others have been asked for, or only one if it copies millions of samples. */
 enum { VIEWER_SCOPE_COUNT = 4 };
 struct error *viewer_scope(struct viewer *viewer, const struct parameters *parameters,
                            struct scope **out) MUST_USE;

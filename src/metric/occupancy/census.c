@@ -29,11 +29,16 @@ static size_t slot_at(const struct taker *taker, uint64_t time_ns) {
     return first;
 }
 
+/* Even if most of them were equal. Then the search for more of them can end. */
+static bool has_too_many_edges(const struct census *census) {
+    return census->edges_ns.count > 4 * CENSUS_SLOT_LIMIT;
+}
+
 /* Until they are summed, the counts hold the change from the slot before. */
 static void change(struct taker *taker, enum count count, uint64_t time_ns, double threads) {
     struct census *census = taker->census;
     if (!census->counts) {
-        if (census->edges_ns.count <= 4 * CENSUS_SLOT_LIMIT)
+        if (!has_too_many_edges(census))
             vector_push(&census->edges_ns, time_ns);
         return;
     }
@@ -106,7 +111,7 @@ static void add_samples(struct taker *taker) {
     const struct profile *profile = taker->profile;
     const struct profile_samples *samples = profile_all_samples(profile);
     AUTO(free) struct stretch *busy = NEW_ARRAY(struct stretch, profile->threads.count);
-    for (size_t i = samples->count; i-- > 0;) {
+    for (size_t i = samples->count; i-- > 0 && !has_too_many_edges(taker->census);) {
         uint32_t thread = samples->ids[DIMENSION_THREAD][i];
         enum activity activity = samples->ids[DIMENSION_ACTIVITY][i];
         uint64_t weight_ns = samples->weight_ns[i];
@@ -142,7 +147,8 @@ static void add_all(struct taker *taker) {
         if (taker->has_switches)
             add(taker, COUNT_RUNNING, (struct stretch){thread->begin_ns, thread->end_ns, 1});
     }
-    for (size_t i = 0; has_waits && i < profile->waits.count; i++)
+    for (size_t i = 0; has_waits && i < profile->waits.count && !has_too_many_edges(taker->census);
+         i++)
         add_wait(taker, &profile->waits.items[i]);
     add_samples(taker);
 }
@@ -157,7 +163,7 @@ static void find_slots(struct taker *taker) {
     vector_push(&census->edges_ns, begin_ns);
     vector_push(&census->edges_ns, end_ns);
     add_all(taker);
-    if (census->edges_ns.count <= 4 * CENSUS_SLOT_LIMIT) {
+    if (!has_too_many_edges(census)) {
         vector_sort(&census->edges_ns, compare_times);
         size_t kept = 1;
         vector_each (edge_ns, &census->edges_ns)

@@ -35,6 +35,7 @@ struct classifier {
     struct context *contexts;         /* by stack */
     struct function_class *functions; /* filled as they are met */
     struct loop_time *loops;
+    uint8_t *scopes; /* for `is_plain` */
 };
 
 static const struct function_class *class_of(struct classifier *classifier, uint32_t id) {
@@ -73,6 +74,18 @@ static void enter_scope(struct classifier *classifier, struct context *context, 
         apply_rule(context, *class->rule);
     else if (class->is_users && context->runtime)
         *context = (struct context){0};
+}
+
+/* Whether no rule names the scope's function, nor any that it was inlined into. */
+static bool is_plain(struct classifier *classifier, uint32_t id) {
+    enum { PLAIN = 1, RULED };
+    if (!classifier->scopes[id]) {
+        const struct profile_scope *scope = &classifier->profile->scopes.items[id];
+        bool is_ruled = class_of(classifier, scope->function)->rule ||
+                        (scope->parent && !is_plain(classifier, scope->parent));
+        classifier->scopes[id] = is_ruled ? RULED : PLAIN;
+    }
+    return classifier->scopes[id] == PLAIN;
 }
 
 /* A tail call takes a frame away: that of the user's function which a runtime called back, or that
@@ -114,7 +127,8 @@ static struct context context_of(struct classifier *classifier, struct profile_s
     if (!is_kernel)
         cross_call(classifier, &context, profile->stacks.items[stack.parent].location,
                    module->runtime);
-    enter_scope(classifier, &context, location->scope);
+    if (context.runtime || !is_plain(classifier, location->scope))
+        enter_scope(classifier, &context, location->scope);
     if (is_kernel)
         return context;
 
@@ -193,7 +207,8 @@ void loader_classify_time(struct loader *loader) {
     AUTO(free) struct function_class *functions =
         NEW_ARRAY(struct function_class, profile->functions.count);
     AUTO(free) struct loop_time *loops = NEW_ARRAY(struct loop_time, loader->loops.count + 1);
-    struct classifier classifier = {loader, profile, contexts, functions, loops};
+    AUTO(free) uint8_t *scopes = NEW_ARRAY(uint8_t, profile->scopes.count);
+    struct classifier classifier = {loader, profile, contexts, functions, loops, scopes};
     for (size_t id = 1; id < profile->stacks.count; id++)
         contexts[id] = context_of(&classifier, profile->stacks.items[id]);
     if (has_pauses(&classifier))

@@ -182,17 +182,23 @@ static void mark(const struct profile *profile, const struct query *query,
     AUTO(paths) struct paths paths;
     init_paths(&paths, profile, query, condition);
     AUTO(buffer) struct buffer text = {0};
-    AUTO(vector) VECTOR(uint8_t) verdicts = {0};
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        uint32_t id = profile->samples.ids[dimension][i], ids[DIMENSION_COUNT];
-        if (id >= verdicts.count)
-            vector_resize(&verdicts, (size_t)id + 1);
-        if (verdicts.items[id] == UNSEEN) {
+    const struct profile_samples *samples = &profile->samples;
+    const uint32_t *column = samples->ids[dimension];
+    size_t count = samples->count, last_id = 0;
+    for (size_t i = 0; i < count; i++)
+        last_id = MAX(last_id, column[i]);
+    AUTO(free) uint8_t *verdicts = NEW_ARRAY(uint8_t, last_id + 1);
+    for (size_t i = 0; i < count; i++) {
+        uint8_t verdict = verdicts[column[i]];
+        if (verdict == UNSEEN) {
+            uint32_t ids[DIMENSION_COUNT];
             read_ids(profile, i, ids);
             struct subject subject = {profile, NULL, ids, &paths};
-            verdicts.items[id] = condition_holds(condition, &subject, &text) ? SAME : OTHER;
+            verdicts[column[i]] = verdict =
+                condition_holds(condition, &subject, &text) ? SAME : OTHER;
         }
-        marks[i] |= verdicts.items[id] == SAME && has_dimension(profile, i, dimension);
+        if (verdict == SAME && has_dimension(profile, i, dimension))
+            marks[i] = true;
     }
 }
 
