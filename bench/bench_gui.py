@@ -47,7 +47,7 @@ class Page:
             raise Failure(f"{question}?{query} failed: {error.read().decode()}") from error
 
     def summary(self) -> None:
-        for question in ("project", "result", "summary"):
+        for question in ("project", "result", "filters", "summary"):
             self.ask(question)
 
     def timeline(self, start: float = 0, end: float = 78) -> None:
@@ -59,6 +59,7 @@ class Page:
         self.top = self.ask("grid")["rows"][0]
 
     def panes(self, has_new_tracks: bool = True) -> None:
+        self.ask("filters")
         self.ask("stacks", row=f"function={self.top['name']}")
         if has_new_tracks:
             self.ask("tracks")
@@ -77,19 +78,21 @@ class Page:
 def steps_of(page: Page) -> Iterator[Step]:
     """Opening a view for the first time has no target of its own."""
     yield "open Bottom-up", None, lambda: page.grid({})
-    yield "  its stacks and timeline", None, page.panes
+    yield "  the panes beside it", None, page.panes
     yield "sort by name", STEP_MS, lambda: page.ask("grid", sort_asc="Name")
     yield "sort by time", STEP_MS, lambda: page.ask("grid", sort_desc="CPU Time")
     yield "expand a row", STEP_MS, lambda: page.ask("grid", open=page.top["key"])
     yield "zoom the timeline", STEP_MS, lambda: page.timeline(30, 40)
+    yield "list the threads to filter by", None, lambda: page.ask("choices", group_by="thread")
     for title, scope in FILTERS.items():
         yield f"Bottom-up of {title}", STEP_MS, lambda: page.grid(scope)
-        yield "  its stacks and timeline", STEP_MS, lambda: page.panes("time-filter" not in scope)
+        yield "  the panes beside it", STEP_MS, lambda: page.panes("time-filter" not in scope)
     yield "open Flame Graph", None, lambda: page.flame({})
     yield "zoom the flame graph", STEP_MS, lambda: page.ask("flame", zoom=page.zoom)
     for title, scope in FILTERS.items():
         yield f"Flame Graph of {title}", STEP_MS, lambda: page.flame(scope)
     yield "Top-down of all frames", STEP_MS, lambda: page.ask("grid", rows="callees")
+    yield "group by thread", None, lambda: page.ask("grid", group_by="thread,function")
 
 
 def cpu_seconds(pid: int) -> float:

@@ -3,6 +3,7 @@
 #include "analysis/analysis.h"
 #include "analysis/summary/section.h"
 #include "base/memory.h"
+#include "base/parallel.h"
 #include "trace/property.h"
 
 struct summary_item *summary_add(struct summary *summary, enum summary_kind kind, unsigned level,
@@ -103,10 +104,19 @@ static void findings_deinit(struct findings *findings) {
 }
 DEFINE_AUTO_DEINIT(findings)
 
+/* Each takes a pass over the samples, and they share nothing that changes. */
+static void prepare(void *context, size_t index) {
+    struct findings *findings = context;
+    if (index == 0)
+        trust_init(&findings->trust, findings->profile, findings->query);
+    else
+        findings_usage(findings);
+}
+
 struct error *summary_build(const struct profile *profile, const struct query *query,
                             struct summary *summary) {
     AUTO(findings) struct findings findings = {profile, query};
-    trust_init(&findings.trust, profile, query);
+    parallel_for(2, prepare, &findings);
     const struct analysis *analysis = analysis_named(profile_property(profile, PROPERTY_ANALYSIS));
     for (const enum section *section = analysis->sections; *section != SECTION_END; section++) {
         summary->purpose = sections[*section].purpose;

@@ -1,5 +1,6 @@
 #include "metric/metric.h"
 
+#include "base/parallel.h"
 #include "metric/occupancy/occupancy.h"
 #include "trace/property.h"
 
@@ -247,13 +248,36 @@ bool metric_amounts(const struct profile *profile, const struct metric *metric,
     return true;
 }
 
-uint64_t metric_total(const struct profile *profile, struct metric metric) {
+struct totaling {
+    const struct profile *profile;
+    struct metric metric;
+    size_t length; /* of each share of the samples; whole batches */
+    _Atomic uint64_t total;
+};
+
+static void add_share(void *context, size_t index) {
+    struct totaling *totaling = context;
     uint64_t total = 0, amounts[BATCH_SIZE];
-    for (struct batch batch = {0}; metric.unit != UNIT_NONE && batch_next(profile, &batch);)
-        if (metric_amounts(profile, &metric, &batch, amounts))
+    for (struct batch batch = {index * totaling->length};
+         batch.first + batch.count < (index + 1) * totaling->length &&
+         batch_next(totaling->profile, &batch);)
+        if (metric_amounts(totaling->profile, &totaling->metric, &batch, amounts))
             for (size_t i = 0; i < batch.count; i++)
                 total += amounts[i];
-    return total;
+    totaling->total += total;
+}
+
+/* Shares are small, because waits lie together and cost more than other samples. */
+uint64_t metric_total(const struct profile *profile, struct metric metric) {
+    size_t count = profile->samples.count;
+    if (metric.unit == UNIT_NONE || count == 0)
+        return 0;
+    if (metric_needs_occupancy(metric))
+        occupancy_of(profile); /* before two threads ask for it */
+    struct totaling totaling = {profile, metric,
+                                count < SHARED_PASS_COUNT ? count : 64 * (size_t)BATCH_SIZE};
+    parallel_for(howmany(count, totaling.length), add_share, &totaling);
+    return totaling.total;
 }
 
 const char *metric_title(struct metric metric, struct arena *arena) {

@@ -4,8 +4,6 @@
 #include "base/parallel.h"
 #include "metric/occupancy/occupancy.h"
 
-enum { SHARED_WORK_COUNT = 1000000 }; /* of samples, from which on two threads take half each */
-
 void sums_add(struct sums *sums, size_t index, const uint64_t *amounts) {
     if (sums->amounts.count < (index + 1) * sums->width)
         vector_resize(&sums->amounts, (index + 1) * sums->width);
@@ -119,7 +117,10 @@ static void number_slices(struct slicer *slicer, struct batch batch, uint32_t *n
         if (slicer->dimensions & DIMENSION_BIT(dimension))
             refine_kinds(&slicer->kinds[dimension], samples->ids[dimension] + batch.first,
                          batch.count, kinds);
-    const uint32_t *stacks = samples->ids[DIMENSION_STACK] + batch.first;
+    static const uint32_t no_stacks[BATCH_SIZE];
+    const uint32_t *stacks = slicer->dimensions & FOLD_WITHOUT_STACKS
+                                 ? no_stacks
+                                 : samples->ids[DIMENSION_STACK] + batch.first;
     const uint32_t *of_stack = slicer->of_stack;
     for (size_t i = 0; i < batch.count; i++) /* a loop of its own, so that cache misses overlap */
         numbers[i] = of_stack[stacks[i]];
@@ -190,7 +191,7 @@ static void list_slices(struct fold *fold, const struct slicer *slicer) {
         struct origin origin = slicer->origins.items[order[i]];
         uint32_t *ids = fold->slices.items[i].ids;
         ids[DIMENSION_STACK] = origin.stack;
-        for (unsigned left = slicer->dimensions; left; left &= left - 1)
+        for (unsigned left = slicer->dimensions & ~FOLD_WITHOUT_STACKS; left; left &= left - 1)
             ids[__builtin_ctz(left)] = samples->ids[__builtin_ctz(left)][origin.sample];
         for (size_t column = 0; column < width; column++)
             if (order[i] < slicer->columns[column].count)
@@ -199,11 +200,12 @@ static void list_slices(struct fold *fold, const struct slicer *slicer) {
     }
 }
 
-/* Joining the halves costs as much as their slices are many, and by thread or CPU those are nearly
- * as many as the samples. */
+/* Joining the halves costs as much as their slices are many, and by stack and thread or CPU those
+ * are nearly as many as the samples. */
 static bool is_worth_halving(const struct profile *profile, unsigned dimensions) {
-    return profile->samples.count >= SHARED_WORK_COUNT &&
-           !(dimensions & (DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_CPU)));
+    unsigned crossing = DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_CPU);
+    return profile->samples.count >= SHARED_PASS_COUNT &&
+           (dimensions & FOLD_WITHOUT_STACKS || !(dimensions & crossing));
 }
 
 void fold_init_among(struct fold *fold, const struct profile *profile, const struct query *query,

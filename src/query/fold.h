@@ -42,6 +42,14 @@ struct fold {
     uint64_t totals[METRIC_LIMIT];
 };
 
+/* In a set of dimensions: slices do not tell stacks apart, and theirs is 0. */
+#define FOLD_WITHOUT_STACKS DIMENSION_BIT(DIMENSION_COUNT)
+
+/* For one who reads no other dimensions than these, which may lack the stack. */
+static inline unsigned fold_just(unsigned dimensions) {
+    return dimensions | (dimensions & DIMENSION_BIT(DIMENSION_STACK) ? 0 : FOLD_WITHOUT_STACKS);
+}
+
 /* `dimensions` is a set of DIMENSION_BIT. */
 void fold_init(struct fold *fold, const struct profile *profile, const struct query *query,
                unsigned dimensions);

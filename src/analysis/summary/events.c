@@ -14,7 +14,7 @@ struct error *section_events(struct findings *findings, struct summary *summary)
     totals.metric_count =
         count + metrics_with_id(profile, METRIC_EVENT_SAMPLES, totals.metrics + count);
     AUTO(fold) struct fold fold;
-    fold_init(&fold, profile, &totals, 0);
+    fold_init(&fold, profile, &totals, FOLD_WITHOUT_STACKS);
 
     struct table *table = summary_add_table(summary, 0, "Hardware Events");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Hardware Event Type");

@@ -73,7 +73,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     AUTO(call_counts) struct call_counts calls;
     call_counts_init(&calls, &groups, &paths, query);
     AUTO(fold) struct fold fold;
-    fold_init(&fold, profile, query, groups.dimensions);
+    fold_init(&fold, profile, query, fold_just(groups.dimensions));
     AUTO(sums) struct sums sums = {.width = query->metric_count};
     AUTO(tallies) struct tallies tallies;
     tallies_init(&tallies, &groups, &paths);
