@@ -6,8 +6,7 @@ import shutil
 import subprocess
 import time
 from pathlib import Path
-from statistics import median
-from typing import Any, Callable, Iterator
+from typing import Any, Callable, Iterator, Sequence
 from urllib.error import HTTPError
 from urllib.parse import urlencode
 from urllib.request import ProxyHandler, build_opener
@@ -133,13 +132,16 @@ def visit(rig: Rig, result: str) -> list[Figure]:
     return figures
 
 
+def median_of(runs: Sequence[Figure]) -> Figure:
+    return sorted(runs, key=lambda run: run.value)[len(runs) // 2]
+
+
 def measure(rig: Rig) -> list[Figure]:
     maker = shutil.copy(BUILD / "large_result", rig.directory)
     figures = []
     for result, options in (("hotspots", []), ("threading", ["waits"])):
         rig.run(maker, result, *options)
-        for runs in zip(*(visit(rig, result) for _ in range(rig.repeats or RUNS))):
-            middle = median(run.value for run in runs)
-            figures.append(min(runs, key=lambda run: abs(run.value - middle)))
+        visits = [visit(rig, result) for _ in range(rig.repeats or RUNS)]
+        figures += [median_of(runs) for runs in zip(*visits)]
         shutil.rmtree(rig.directory / result)
     return figures

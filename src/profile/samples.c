@@ -33,7 +33,7 @@ static void set_capacity(struct profile_samples *samples, size_t capacity) {
         struct column column = column_of(samples, i);
         if (column.narrow)
             RESIZE(*column.narrow);
-        else
+        if (column.wide)
             RESIZE(*column.wide);
     }
     samples->capacity = capacity;
