@@ -139,7 +139,7 @@ def median_of(runs: Sequence[Figure]) -> Figure:
 def measure(rig: Rig) -> list[Figure]:
     maker = shutil.copy(BUILD / "large_result", rig.directory)
     figures = []
-    for result, options in (("hotspots", []), ("threading", ["waits"])):
+    for result, *options in (["hotspots"], ["threading", "waits"]):
         rig.run(maker, result, *options)
         visits = [visit(rig, result) for _ in range(rig.repeats or RUNS)]
         figures += [median_of(runs) for runs in zip(*visits)]

@@ -87,7 +87,8 @@ static void gather_choices(const struct profile *profile, const struct query *qu
     AUTO(paths) struct paths paths;
     paths_init(&paths, profile, query);
     AUTO(fold) struct fold fold;
-    fold_init(&fold, profile, query, DIMENSION_BIT(dimension) | DIMENSION_BIT(DIMENSION_ACTIVITY));
+    fold_init(&fold, profile, query,
+              fold_just(DIMENSION_BIT(dimension) | DIMENSION_BIT(DIMENSION_ACTIVITY)));
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         if (dimension_is_of_waits(dimension) &&
