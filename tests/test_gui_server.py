@@ -1,7 +1,5 @@
 """`attune gui` as a server: its guards, its project, and the collections that it starts."""
 
-import contextlib
-import http.client
 import json
 import os
 import re
@@ -9,82 +7,17 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
+import sys
 from pathlib import Path
-from urllib.parse import urlencode, urlsplit
 
 import pytest
 import ssh_server
 from conftest import open_directory
-from harness import TIMEOUT_S, run
+from gui_server import Server, order_of, until
+from harness import run
 from traces import TRACE_TOOL, Trace
 
-DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION")
 UNTIL_TOLD = "echo ready; until [ -e go ]; do sleep 0.02; done"
-
-
-def until(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
-
-
-class Server:
-    def __init__(self, attune, *arguments, **variables):
-        self.folder = attune.directory
-        self.process = subprocess.Popen(
-            attune.command("gui", *arguments),
-            cwd=self.folder,
-            env={name: os.environ[name] for name in os.environ if name not in DISPLAYS} | variables,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.PIPE,
-            text=True,
-            start_new_session=True,
-        )
-        self.address = self.process.stdout.readline().strip()
-        self.url = urlsplit(self.address)
-        self.token, self.origin = self.url.path.strip("/"), f"http://{self.url.netloc}"
-
-    def request(self, path, method="GET", body=None, **headers):
-        connection = http.client.HTTPConnection("127.0.0.1", self.url.port, timeout=TIMEOUT_S)
-        with contextlib.closing(connection):
-            connection.request(method, path, body, headers)
-            response = connection.getresponse()
-            return response.status, response.read()
-
-    def ask(self, question, **parameters):
-        return json.loads(self.request(f"/{self.token}/api/{question}?{urlencode(parameters)}")[1])
-
-    def order(self, command, **body):
-        path = f"/{self.token}/api/{command}"
-        return json.loads(self.request(path, "POST", json.dumps(body), Origin=self.origin)[1])
-
-    def start(self, *target, **more):
-        return self.order("start", **order_of(*target) | more)
-
-    def await_run(self, *states, saying=""):
-        def look():
-            now = self.ask("run")
-            assert now["state"] in states or now["state"] not in ("done", "failed"), now
-            return now["state"] in states and saying in now["output"] and now
-
-        return until(look)
-
-    def results(self):
-        return {result["name"]: result for result in self.ask("project")["results"]}
-
-    def end(self):
-        """As Ctrl-C does. Gives what the server said."""
-        os.killpg(self.process.pid, signal.SIGINT)
-        _, said = self.process.communicate(timeout=TIMEOUT_S)
-        assert self.process.returncode == 0, said
-        return said
-
-
-def order_of(*target):
-    return {"analysis": "hotspots", "name": "", "options": [], "environment": [], "target": target}
 
 
 @pytest.fixture
@@ -303,6 +236,33 @@ def test_a_target_gets_its_words_and_nothing_of_the_server(serve):
     assert (done["result"], done["exitStatus"]) == ("r000hs", 0)
 
 
+def test_what_the_server_inherited_ends_with_it(attune, serve):
+    script = (
+        "import os, signal, sys; os.dup2(0, 77); signal.pthread_sigmask(signal.SIG_BLOCK, [10]);"
+        "[signal.signal(number, signal.SIG_IGN) for number in (signal.SIGCHLD, signal.SIGHUP)];"
+        "os.execv(sys.argv[1], sys.argv[1:])"
+    )
+    attune.wrapper = [sys.executable, "-c", script]
+    server = serve()
+    server.process.send_signal(signal.SIGHUP)
+    server.start("sh", "-c", "ls /proc/$$/fd/77 2>&-; exit 3")
+    done = server.await_run("done")
+    assert "fd/77" not in done["output"] and done["exitStatus"] == 3
+    server.start("grep", "-E", "Sig(Blk|Ign)", "/proc/self/status")
+    masks = re.findall(r"Sig...:\t(\w+)", server.await_run("done")["output"])
+    assert [int(mask, 16) & 0x7FFFFFFF for mask in masks] == [0, 0]
+
+
+def test_no_result_is_recorded_into_a_folder_that_was_laid_out_for_it(root_attune, server):
+    for name in ("theirs", "own"):
+        (server.folder / name).mkdir()
+    os.chown(server.folder / "theirs", 65534, 65534)
+    (server.folder / "link").symlink_to("own")
+    for name in ("theirs", "link"):
+        assert "state" not in server.start("true", name=name)
+        assert not os.listdir(server.folder / name)
+
+
 def test_a_collection_is_steered_and_read_while_it_runs(attune, server):
     server.start("sh", "-c", UNTIL_TOLD, options=["-start-paused"], name="steered")
     server.await_run("paused", saying="ready")
@@ -433,6 +393,9 @@ def test_settings_are_private_and_never_pass_through_a_link(serve, workdir):
     again = serve()
     assert again.ask("catalog")["settings"] == {"program": "mine"}
     assert again.ask("run") == {"state": "none"}
+    path.chmod(0o644)  # as a checkout has it
+    assert again.ask("catalog")["settings"] == {}
+    path.chmod(0o600)
     path.write_text('{"program": ["not", "text"]}')
     assert again.ask("catalog")["settings"] == {}
 

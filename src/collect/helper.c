@@ -1,5 +1,7 @@
 #include "collect/helper.h"
 
+#include "collect/procfs.h"
+
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -20,4 +22,12 @@ pid_t helper_fork(const char *name, int *fd) {
         prctl(PR_SET_NAME, name);
     }
     return pid;
+}
+
+void helper_close_all_but(int kept_fd) {
+    AUTO(vector) pid_list descriptors = {0};
+    procfs_list_own_descriptors(&descriptors);
+    vector_each (fd, &descriptors)
+        if (*fd != kept_fd)
+            close(*fd);
 }

@@ -115,6 +115,7 @@ static struct error *run_gui(const struct request *request, struct console *cons
     api.project.finalize = request_finalize_options(request, console, &arena);
     AUTO(http) struct http *http = NULL;
     TRY(http_open(&api, port, &http));
+    signal(SIGCHLD, SIG_DFL); /* if it is ignored, a collection's end goes unseen */
     end_on(SIGINT);
     end_on(SIGTERM);
     end_on(SIGHUP);

@@ -3,6 +3,7 @@
 #include "analysis/analysis.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/helper.h"
 #include "collect/steer/control.h"
 #include "output/json_value.h"
 #include "server/catalog.h"
@@ -11,16 +12,18 @@
 #include "server/tail.h"
 #include "trace/result.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
-#include <spawn.h>
 #include <sys/wait.h>
 
 enum { ANSWER_PATIENCE_MS = 40 };
 
 /* How long after collect's end its last words may take, if something else keeps writing. */
 #define LAST_WORDS_NS NS_PER_S
+
+#define ERROR_LABEL "attune: Error: "
 
 struct run {
     char *path;
@@ -87,6 +90,20 @@ static struct error *list_environment(json_t *order, word_vector *out) {
     return NULL;
 }
 
+/* Leaves a child nothing of the server's session, descriptors or signals. */
+static void start_afresh(int output_fd) {
+    setsid();
+    helper_close_all_but(output_fd);
+    open("/dev/null", O_RDONLY);
+    dup2(output_fd, STDOUT_FILENO);
+    dup2(output_fd, STDERR_FILENO);
+    for (int number = 1; number < NSIG; number++)
+        signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+}
+
 static struct error *spawn_collect(struct run *run, const char *folder, const char *const *argv,
                                    const char *const *environment) {
     AUTO(free) char *self = realpath("/proc/self/exe", NULL);
@@ -95,24 +112,14 @@ static struct error *spawn_collect(struct run *run, const char *folder, const ch
                           "if it was rebuilt or removed, run `attune gui` again");
     AUTO(fd) int output_fd = -1;
     TRY(tail_new(&run->tail, &output_fd));
-    posix_spawn_file_actions_t steps;
-    posix_spawn_file_actions_init(&steps);
-    posix_spawn_file_actions_addopen(&steps, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    posix_spawn_file_actions_adddup2(&steps, output_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&steps, output_fd, STDERR_FILENO);
-    posix_spawn_file_actions_addclosefrom_np(&steps, STDERR_FILENO + 1);
-    posix_spawn_file_actions_addchdir_np(&steps, folder);
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGDEF);
-    sigset_t all;
-    sigfillset(&all);
-    posix_spawnattr_setsigdefault(&attributes, &all);
-    int failure =
-        posix_spawn(&run->pid, self, &steps, &attributes, (char **)argv, (char **)environment);
-    posix_spawnattr_destroy(&attributes);
-    posix_spawn_file_actions_destroy(&steps);
-    return failure ? error_new(ERROR_FAILED, "cannot run %s: %s", self, strerror(failure)) : NULL;
+    run->pid = fork();
+    if (run->pid != 0)
+        return run->pid < 0 ? error_from_errno("cannot run %s", self) : NULL;
+    start_afresh(output_fd);
+    if (chdir(folder) == 0)
+        execve(self, (char **)argv, (char **)environment);
+    dprintf(STDERR_FILENO, ERROR_LABEL "cannot run %s in %s: %s\n", self, folder, strerror(errno));
+    _exit(EXIT_FAILURE);
 }
 
 /* Leaves an empty directory, which collect will use, so that its name is known beforehand. */
@@ -124,6 +131,11 @@ static struct error *reserve_result(const char *folder, const char *name, const 
     TRY(result_create(pattern, code, &result));
     result.made_directory = false;
     result_discard(&result);
+    /* An empty directory that was there already is used too. */
+    struct stat status;
+    if (lstat(result.path, &status) != 0 || !S_ISDIR(status.st_mode) || !project_is_own(&status))
+        return error_hint(error_new(ERROR_FAILED, "%s is not a folder of yours", result.path),
+                          "choose another name for the result");
     *path = string_copy(result.path);
     return NULL;
 }
@@ -262,7 +274,7 @@ static json_t *find_message(const char **text, const char *label) {
 static void describe_end(const struct run *run, const char *output, json_t *state) {
     bool is_killed = WIFSIGNALED(run->wait_status);
     int status = is_killed ? 128 + WTERMSIG(run->wait_status) : WEXITSTATUS(run->wait_status);
-    json_t *error = status != 0 ? find_message(&output, "attune: Error: ") : NULL;
+    json_t *error = status != 0 ? find_message(&output, ERROR_LABEL) : NULL;
     json_t *hint = error ? find_message(&output, "attune: Hint: ") : NULL;
     if (is_killed && !error)
         error = json_sprintf("the collection was ended by signal %d", WTERMSIG(run->wait_status));

@@ -21,7 +21,8 @@ json_t *settings_read(const char *folder) {
     AUTO(fd) int fd = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
     struct stat status;
     bool is_usable = fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) &&
-                     project_is_own(&status) && status.st_size <= SIZE_LIMIT;
+                     project_is_own(&status) && !(status.st_mode & (S_IRWXG | S_IRWXO)) &&
+                     status.st_size <= SIZE_LIMIT;
     json_t *settings = is_usable ? json_loadfd(fd, 0, NULL) : NULL;
     if (has_only_texts(settings))
         return settings;

@@ -6,6 +6,7 @@
 
 #include <jansson.h>
 
-/* Empty unless the file is sound and the user's own. */
+/* Empty unless the file is sound, the user's own and private. One that came with a checkout is
+ * not private, and could put any program under the Start button. */
 json_t *settings_read(const char *folder);
 struct error *settings_write(const char *folder, json_t *settings) MUST_USE;

@@ -24,13 +24,12 @@ struct tail {
 };
 
 static _Noreturn void keep_taking(int fd, struct ring *ring) {
-    dup2(fd, STDIN_FILENO);
-    closefrom(STDIN_FILENO + 1);
+    helper_close_all_but(fd);
     for (ssize_t size = 1; size > 0;) {
-        poll(&(struct pollfd){STDIN_FILENO, POLLIN}, 1, -1);
+        poll(&(struct pollfd){fd, POLLIN}, 1, -1);
         ring->is_taking = true;
         size_t at = ring->size % RING_SIZE;
-        size = read(STDIN_FILENO, ring->bytes + at, MIN(RING_SIZE - at, (size_t)TAIL_SIZE));
+        size = read(fd, ring->bytes + at, MIN(RING_SIZE - at, (size_t)TAIL_SIZE));
         ring->size += MAX(size, 0);
         ring->is_taking = false;
     }

@@ -176,19 +176,10 @@ static bool has_tracees(void) {
     return waitid(P_ALL, 0, &info, WEXITED | WNOHANG | WNOWAIT | __WALL) == 0;
 }
 
-/* It may outlive Attune, and must not keep a pipe open or the result locked. */
-static void close_all_but(int kept_fd) {
-    AUTO(vector) pid_list descriptors = {0};
-    procfs_list_own_descriptors(&descriptors);
-    vector_each (fd, &descriptors)
-        if (*fd != kept_fd)
-            close(*fd);
-}
-
 static _Noreturn void become_helper(const struct tracer *tracer) {
     helper.fd = tracer->fd;
     helper.captures = tracer->captures;
-    close_all_but(helper.fd);
+    helper_close_all_but(helper.fd);
     ambush_prepare();
     sigfillset(&helper.all_but_child);
     sigdelset(&helper.all_but_child, SIGCHLD);
