@@ -50,7 +50,7 @@ itt_library = shared_module(
     'attune-itt', 'itt/clocks.c', 'itt/control.c', 'itt/frames.c', 'itt/jit.c', 'itt/names.c',
     'itt/process.c', 'itt/stub.c', 'itt/symbol.c', 'itt/sync.c', 'itt/table.c', 'itt/tasks.c',
     'itt/values.c',
-    include_directories: agent_include, c_args: [agent_c_args, '-Wno-unused-parameter'],
+    include_directories: agent_include, c_args: [agent_c_args, '-Wno-unused-parameter', '-Wno-psabi'],
     link_args: [agent_link_args, '-Wl,-Bsymbolic'], link_with: agent_common,
     link_whole: agent_strings, dependencies: [dependency('threads'), cc.find_library('dl')],
     gnu_symbol_visibility: 'hidden', override_options: agent_options,

@@ -36,8 +36,8 @@ struct slice {
 };
 
 struct fold {
-    VECTOR(struct slice)
-    slices;           /* in the order of their stacks, which tables are read fastest in */
+    /* In the order of their stacks, which tables are read fastest in. */
+    VECTOR(struct slice) slices;
     struct sums sums; /* by slice */
     uint64_t totals[METRIC_LIMIT];
 };
