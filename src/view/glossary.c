@@ -82,10 +82,9 @@ static const struct {
     {"Increase", "How much a running total grew."},
     {"Rate (1/s)", "How much a running total grew in a second."},
     {"% of CPU Time(%)", "The row's share of all CPU time that passes the filter."},
-    {"Result 1", "The baseline."},
-    {"Result 2", "The result that is compared with the baseline."},
-    {"Difference", "The baseline minus this result: positive is a gain."},
-    {"Change", "From the baseline to this result: positive is a loss."},
+    {"Baseline", "The result that the open one is compared with."},
+    {"Result", "The open result."},
+    {"Change", "The open result minus the baseline: a saving is negative."},
     {"At Least", "The low end of the change's confidence interval."},
     {"At Most", "The high end of the change's confidence interval."},
 

@@ -105,7 +105,7 @@ test("zoom, search, keys and the menu", async ({ gui, page }) => {
   gui.write("r", PROGRAM);
   await gui.open({ r: "r", view: "flame-graph" });
   const selected = page.getByLabel("Selected frame");
-  await expect(selected).toContainText("Total: total 1.000s (100.0%)");
+  await expect(selected).toContainText("Total: 1.000s");
 
   await page.mouse.move(...(await pointAt(page, 0.1, 2)));
   await expect(page.getByRole("tooltip")).toContainText(`${HOSTILE}app · app.c`);

@@ -81,7 +81,8 @@ test("two results are compared, swapped and parted", async ({ gui, page }) => {
   await page.getByLabel("Baseline").selectOption("old");
   const total = page.getByRole("region", { name: "CPU Time" });
   await expect(total).toContainText("−75.0%");
-  await expect(page.getByRole("row", { name: "solve" })).toContainText("1.000s0.250s+0.750s");
+  await expect(page.getByRole("row", { name: "solve" })).toContainText("1.000s0.250s−0.750s");
+  await expect(page.getByLabel("Verdict", { exact: true })).toContainText("CPU Time fell by 75.0%");
   await page.getByRole("button", { name: "Swap" }).click();
   await expect(total).toContainText("+300.0%");
   await page.getByRole("button", { name: "Stop comparing" }).click();

@@ -59,7 +59,8 @@ static void add_top_objects(const struct findings *findings, const object_list *
             nanoseconds(object->spin_ns),
             function_value(profile, object->blocker),
             function_value(profile, object->waiter),
-            value_integer(UNIT_NUMBER, object->wait_count),
+            /* Spins are not counted, and a 0 would read as no contention. */
+            object->wait_count ? value_integer(UNIT_NUMBER, object->wait_count) : (struct value){0},
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
     }

@@ -71,18 +71,24 @@ static uint64_t *sum_lanes(const struct board *board, struct metric metric) {
     return amounts;
 }
 
-/* By lane. A process lives as long as its threads. The caller frees the array. */
+/* By lane. A process lives as long as its threads. What an exec replaced before it had any samples
+ * has no life, and so no row. The caller frees the array. */
 static struct time_range *find_lives(const struct board *board) {
     const struct profile *profile = board->profile;
     struct time_range *lives = NEW_ARRAY(struct time_range, board->lanes->count);
     for (size_t lane = 0; lane < board->lanes->count; lane++)
         if (lane_has_samples(board->lanes, lane) && (lane == 0 || board->owner == LANES_OF_CPUS))
             lives[lane] = (struct time_range){profile->begin_ns, profile->elapsed_ns};
+    AUTO(free) bool *is_replaced = NEW_ARRAY(bool, profile->threads.count);
+    vector_each (thread, &profile->threads)
+        is_replaced[thread->continues] = true;
     for (size_t id = 1; board->owner != LANES_OF_CPUS && id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
+        size_t lane = board->owner == LANES_OF_THREADS ? id : thread->process;
+        if (is_replaced[id] && !lane_has_samples(board->lanes, lane))
+            continue;
         struct time_range life = {thread->begin_ns, MAX(thread->end_ns, 1)};
-        struct time_range *whole = &lives[board->owner == LANES_OF_THREADS ? id : thread->process];
-        *whole = whole->end_ns ? ranges_join(*whole, life) : life;
+        lives[lane] = lives[lane].end_ns ? ranges_join(lives[lane], life) : life;
     }
     return lives;
 }
@@ -186,7 +192,8 @@ struct error *answer_tracks(struct viewer *viewer, struct viewer *baseline,
     struct metric metric = {0};
     TRY(parameters_metric(parameters, "metric", profile, &metric));
     json_t *tracks = json_array();
-    if (lane_has_samples(board.lanes, board.lanes->count))
+    if (metric_of(profile, METRIC_CPU_TIME).unit != UNIT_NONE &&
+        lane_has_samples(board.lanes, board.lanes->count))
         set(add_track(tracks, board.lanes->count, "load", "CPU utilization"), "capacity",
             json_real(occupancy_cores(profile)));
     add_lanes(tracks, &board, metric);

@@ -48,8 +48,8 @@ export function formatShare(part: number, whole: number): string {
 export function format(value: Value | undefined, unit: Unit): string {
   if (typeof value !== "number") return value ?? "";
   if (unit.endsWith("-change")) {
-    const sign = value > 0 ? "+" : value < 0 ? "−" : "";
-    return sign + format(Math.abs(value), unit.replace("-change", "") as Unit);
+    const size = format(Math.abs(value), unit.replace("-change", "") as Unit);
+    return /[1-9]/.test(size) ? (value > 0 ? "+" : "−") + size : size;
   }
   switch (unit) {
     case "seconds":

@@ -1,5 +1,5 @@
 /* What can be done with a frame. */
-import { go, type Place } from "../data/place";
+import { go, type Parameters, type Place } from "../data/place";
 import type { MenuItem } from "../parts/floating";
 import { isMarker, toSource } from "../stacks/code";
 import { pathOf, type Frame, type Graph } from "./graph";
@@ -9,10 +9,15 @@ export function zoomTo(frame: Frame): void {
 }
 
 /** Undefined if it has none. What has vanished has its source in the baseline. */
-export function sourceOpener(frame: Frame, place: Place): (() => void) | undefined {
+export function sourceOf(frame: Frame, place: Place): Parameters | undefined {
   if (!frame.label.kind || isMarker(frame.label)) return undefined;
   const result = frame.total[0] ? {} : { r: place.get("baseline"), baseline: undefined };
-  return () => go({ ...toSource(frame.label), ...result });
+  return { ...toSource(frame.label), ...result };
+}
+
+export function sourceOpener(frame: Frame, place: Place): (() => void) | undefined {
+  const source = sourceOf(frame, place);
+  return source && (() => go(source));
 }
 
 function filters(graph: Graph, frame: Frame, place: Place): MenuItem[] {

@@ -1,11 +1,11 @@
 /* The canvas, under a clear sheet that scrolls and takes the pointer and the keys. */
 import type { JSX } from "preact";
 import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
-import { usePlace } from "../data/place";
+import { adjust, go, usePlace, type Parameters, type Place } from "../data/place";
 import { startDrawing, useSize } from "../parts/canvas";
 import { Menu, Tooltip, type Point } from "../parts/floating";
 import { usePalette } from "../parts/theme";
-import { menuOf, sourceOpener, zoomTo } from "./actions";
+import { menuOf, sourceOf, sourceOpener, zoomTo } from "./actions";
 import { depthAt, MARGIN, paint, topOf, type Scene } from "./draw";
 import { Facts } from "./facts";
 import { pathOf, type Frame, type Graph, type Search } from "./graph";
@@ -95,10 +95,21 @@ export function Chart(props: Props): JSX.Element {
   }, [rows, size, offset, isRootAtTop, selected, hovered, palette]);
 
   const enter = (frame: Frame) => (hold(frame), select(frame), zoomTo(frame));
+  /* The first half of a double click zooms. The second takes that step's place in the history. */
+  const firstClick = useRef<{ source?: Parameters; from: Place }>();
   const onClick = (event: MouseEvent) => {
-    const box = boxAt(event);
-    if (box && event.detail < 2) enter(box.frame);
-    else if (box && !box.narrow) sourceOpener(box.frame, place)?.();
+    if (event.detail < 2) {
+      const box = boxAt(event);
+      firstClick.current = box && {
+        source: box.narrow ? undefined : sourceOf(box.frame, place),
+        from: place,
+      };
+      if (box) enter(box.frame);
+    } else if (firstClick.current?.source) {
+      const { source, from } = firstClick.current;
+      const step = location.hash === `#${from.text}` ? go : adjust;
+      step({ ...source, "flame-zoom": from.get("flame-zoom") });
+    }
   };
   const onContextMenu = (event: MouseEvent) => {
     event.preventDefault();

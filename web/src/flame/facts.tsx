@@ -43,6 +43,7 @@ export function describe(graph: Graph, frame: Frame): string {
     ([title, amounts]) =>
       `${isCaller(graph, frame) ? "as caller" : title.toLowerCase()} ${withShare(graph, amounts, 0)}`,
   );
+  if (!frame.parent) facts.splice(0, 2, formatAmount(graph, frame.total[0] ?? 0));
   if (frame.total.length > 1)
     facts.splice(
       1,

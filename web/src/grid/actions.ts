@@ -95,10 +95,12 @@ export function sourceOf(rows: Rows, row: Row): Parameters | undefined {
     return step(detail("source-file", "Source File Path"), /:(\d+)$/.exec(row.name)?.[1]);
   if (grouping === "blocker" || grouping === "blocker-line") {
     const name = grouping === "blocker" ? row.name : cellOf(rows, row, "Blocker");
-    return step(
+    const source = step(
       `${name}`.startsWith("[") ? [] : [`function=${name}`],
       /:(\d+)$/.exec(row.name)?.[1],
     );
+    /* The row's amounts are those of the code that waited, of which a blocker has none. */
+    return source && { ...source, metric: undefined };
   }
   const object = detail("function", "Function");
   return step(

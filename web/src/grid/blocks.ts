@@ -1,4 +1,5 @@
 /* Which of an answer's columns are shown, how wide, and under which heading. */
+import { format } from "../data/format";
 import type { Place } from "../data/place";
 import type { Metric } from "../data/result";
 import type { Column, Rows } from "./answer";
@@ -14,7 +15,8 @@ const HIDDEN_AT_FIRST = [
 ];
 
 const LETTER_WIDTH = 7.6;
-const STARRED_WIDTH = 220;
+/** Beside the value, in the leading column. */
+const BAR_AND_SHARE = 156;
 
 export interface Shown extends Column {
   /** Among a row's cells. */
@@ -64,10 +66,20 @@ function labelOf({ kind, aspect }: Column, isCompared: boolean): string {
   return !isCompared ? (aspect ?? "") : aspect === "Self" ? `Self ${side}` : side;
 }
 
+/** Enough for any of the column's values, so that none is cut and bars have one scale. */
+export function valueWidthOf({ total, largest, unit }: Column): number {
+  const widest = format(Math.max(Math.abs(total ?? 0), largest ?? 0), unit);
+  return Math.max(Math.ceil(widest.length * LETTER_WIDTH) + 4, 64);
+}
+
 function widthOf(column: Column, label: string, isLeading: boolean): number {
-  if (isLeading) return STARRED_WIDTH;
+  if (isLeading) return valueWidthOf(column) + BAR_AND_SHARE;
   if (isNumeric(column))
-    return Math.max(column.unit === "seconds" ? 80 : 96, label.length * LETTER_WIDTH + 30);
+    return Math.max(
+      column.unit === "seconds" ? 80 : 96,
+      valueWidthOf(column) + 16,
+      label.length * LETTER_WIDTH + 30,
+    );
   return column.unit === "text" ? 140 : 320;
 }
 
@@ -119,6 +131,17 @@ export function makeBlocks(rows: Rows, place: Place, metrics: Metric[]): Block[]
   return family().map((title) => makeBlock(title, rows, place, metrics));
 }
 
+/** For half a window: of a comparison's Self, only the change. */
+export function abridge(blocks: Block[]): Block[] {
+  return blocks.map((block) => {
+    const kind = block.columns.at(-1)?.kind;
+    const columns = block.columns.filter(
+      (column) => column.aspect !== "Self" || column.kind === kind,
+    );
+    return { ...block, columns };
+  });
+}
+
 /** For a narrow grid: the Data of Interest alone, and of a comparison only the change. */
 export function narrow(blocks: Block[]): Block[] {
   return blocks
@@ -126,7 +149,10 @@ export function narrow(blocks: Block[]): Block[] {
     .map((block) => {
       const kind = block.columns.at(-1)?.kind;
       const columns = block.columns.filter((column) => column.kind === kind);
-      const fit = (column: Shown) => ({ ...column, width: column.isLeading ? 170 : column.width });
+      const fit = (column: Shown) => ({
+        ...column,
+        width: column.width - (column.isLeading ? 50 : 0),
+      });
       return { ...block, hasParts: false, columns: columns.map(fit) };
     });
 }

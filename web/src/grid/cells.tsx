@@ -2,7 +2,7 @@ import type { JSX } from "preact";
 import { format, formatShare } from "../data/format";
 import { Icon } from "../parts/icon";
 import type { Row, Rows } from "./answer";
-import { isNumeric, type Block, type Shown } from "./blocks";
+import { isNumeric, valueWidthOf, type Block, type Shown } from "./blocks";
 
 /** The parts that a metric's bar is stacked from; the rest has the metric's own colour. */
 export const STACKED = { "Spin Time": "--spin", "Overhead Time": "--overhead" };
@@ -87,7 +87,12 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
       title={isNumeric(column) ? undefined : text}
     >
       {hasBar && <Bar rows={rows} row={row} column={column} />}
-      <span class="grid-value clipped">{text}</span>
+      <span
+        class="grid-value clipped"
+        style={{ minWidth: isLeading ? valueWidthOf(column) : undefined }}
+      >
+        {text}
+      </span>
       {hasBar && isLeading && <span class="grid-share">{shareOf(row, column)}</span>}
     </div>
   );

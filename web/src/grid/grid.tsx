@@ -8,7 +8,7 @@ import { Menu, Tooltip, type Point } from "../parts/floating";
 import { Answered, Notice } from "../parts/notice";
 import { usePreference } from "../parts/preference";
 import { rowAt, type Row, type Rows } from "./answer";
-import { makeBlocks, narrow, type Block } from "./blocks";
+import { abridge, makeBlocks, narrow, type Block } from "./blocks";
 import { useControls } from "./controls";
 import { Header } from "./header";
 import { Line, type Tip } from "./line";
@@ -53,7 +53,7 @@ function Body({ grid, rows, heading, isNarrow, activate }: Props & { rows: Rows 
   const [menu, setMenu] = useState<{ at: Point; row: Row }>();
   const [tip, setTip] = useState<Tip>();
   const all = makeBlocks(rows, place, useResult().metrics);
-  const blocks = isNarrow ? narrow(all) : all;
+  const blocks = isNarrow ? narrow(all) : grid.subject.rows === "functions" ? abridge(all) : all;
   const nameWidth = chosenWidth ?? fitNames(blocks, width);
   const inSight = rows.rows.filter(({ index }) => index >= first && index < first + count);
   const indent = indenter(inSight, nameWidth * 0.4);

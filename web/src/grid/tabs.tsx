@@ -97,7 +97,7 @@ export function CallerCallee(): JSX.Element {
       <Toolbar grid={grid}>
         <span class="muted clipped">Double-click a caller or a callee to follow it.</span>
       </Toolbar>
-      <Split name="callers and callees" direction="row" share={0.46}>
+      <Split name="callers and callees" direction="row" share={0.43}>
         <Grid grid={grid} heading="Function" />
         {focus && (
           <Split name="callees" direction="column" share={0.5}>

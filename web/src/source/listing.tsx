@@ -11,6 +11,7 @@ import type { Token } from "./tokenize";
 
 const ROW_HEIGHT = 20;
 const MARK_HEIGHT = 5;
+const DIGIT_WIDTH = 7;
 const SPARE_ROWS = 8;
 
 export interface Drawn {
@@ -211,7 +212,12 @@ export function Listing(props: Props): JSX.Element {
       </div>,
     );
   }
-  const sizes = { "--line-height": `${ROW_HEIGHT}px`, "--head-height": `${headHeight}px` };
+  const letters = Math.max(...metrics.map(({ whole, unit }) => format(whole, unit).length));
+  const sizes = {
+    "--amount": `${letters * DIGIT_WIDTH}px`,
+    "--line-height": `${ROW_HEIGHT}px`,
+    "--head-height": `${headHeight}px`,
+  };
   return (
     <div class="pane listing" style={sizes} onKeyDown={onKeyDown}>
       <div class="listing-bar">

@@ -73,7 +73,8 @@ export function Panes(props: {
     <div class="pane" ref={box}>
       {noSource && <Lack what="source" reason={noSource} />}
       {noAssembly && shown !== "source" && <Lack what="assembly" reason={noAssembly} />}
-      <Split name="assembly" direction="row" share={0.5}>
+      {/* Side by side, more metrics would leave no room for the code. */}
+      <Split name="assembly" direction={outline.metrics.length > 1 ? "column" : "row"} share={0.5}>
         {source || code}
         {source && code}
       </Split>

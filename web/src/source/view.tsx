@@ -156,12 +156,19 @@ function SourceObject({ object }: { object: string[] }): JSX.Element {
   );
 }
 
-/** Moves on to the hottest function. The kernel's have nothing to show. */
+/** The kernel's have nothing to show, and one with source says more unless it is far cooler. */
+function firstToShow(list: Ranking["list"]): Ranking["list"][number] | undefined {
+  const usable = list.filter(({ kind, amount }) => kind !== "kernel" && amount > 0);
+  const least = (usable[0]?.amount ?? 0) / 4;
+  const own = usable.find(({ kind, path, amount }) => kind === "user" && path && amount >= least);
+  return own ?? usable[0] ?? list[0];
+}
+
+/** Moves on to a hot function. */
 function Hottest(): JSX.Element {
   const metric = useInterest().title;
   const answer = useAnswer<Objects>("source-objects", { ...usePlace().scope, metric });
-  const list = answer.value?.functions.list;
-  const hottest = list?.find(({ kind, amount }) => kind !== "kernel" && amount > 0) ?? list?.[0];
+  const hottest = firstToShow(answer.value?.functions.list ?? []);
   useEffect(() => hottest && adjust(toObject(hottest)), [hottest]);
   return (
     <Answered answer={answer}>

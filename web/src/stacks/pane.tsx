@@ -4,7 +4,7 @@ import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer } from "../data/backend";
 import { format, formatShare, type Unit } from "../data/format";
-import { spell, usePlace } from "../data/place";
+import { adjust, spell, usePlace } from "../data/place";
 import { useInterest } from "../data/result";
 import { lastPart } from "../grid/cells";
 import { Icon, type IconName } from "../parts/icon";
@@ -50,8 +50,10 @@ function Name({ text }: { text: string }): JSX.Element {
   );
 }
 
-function Frames({ stack }: { stack: Stack }): JSX.Element {
+function Frames({ stack, role }: { stack: Stack; role: Role }): JSX.Element {
   const place = usePlace();
+  /* The amounts are those of the code that waited, of which the others' source has none. */
+  const metric = role === "own" ? place.get("metric") : undefined;
   if (stack.frames.length === 0)
     return <Notice text="no stack is known for this part" hint="a timeout, for one, has none" />;
   return (
@@ -59,7 +61,9 @@ function Frames({ stack }: { stack: Stack }): JSX.Element {
       {stack.frames.map((frame) => (
         <li style={{ "--kind": `var(--code-${frame.kind})` }}>
           <a
-            href={isMarker(frame) ? undefined : place.href(toSource(frame, frame.line))}
+            href={
+              isMarker(frame) ? undefined : place.href({ ...toSource(frame, frame.line), metric })
+            }
             title={`${frame.fullName || frame.name}\n${KIND_TITLES[frame.kind]}`}
           >
             <span class="stack-line">
@@ -112,7 +116,7 @@ function Pager(props: { stacks: Stacks; amount: number; turn: (index: number) =>
         <span style={{ width: percent(amount) }} />
       </div>
       <div class="muted clipped">
-        {format(amount, unit)} of {format(total, unit)} {metric}
+        {format(amount, unit)} of {format(total, unit)} {metric.split(":").at(-1)}
       </div>
     </div>
   );
@@ -128,13 +132,13 @@ export function StackPane(props: {
   route?: Route;
   title: string;
 }): JSX.Element {
-  const [role, setRole] = useState<Role>("own");
+  const place = usePlace();
   const question = {
-    ...usePlace().scope,
+    ...place.scope,
     ...props.route,
     row: props.filters,
     metric: useInterest().title,
-    role,
+    role: place.get("stack-role") ?? "own",
   };
   const key = spell(question);
   const [page, setPage] = useState({ key, index: 0 });
@@ -157,7 +161,7 @@ export function StackPane(props: {
                     <button
                       aria-pressed={name === stacks.role}
                       title={ROLES[name].help}
-                      onClick={() => setRole(name)}
+                      onClick={() => adjust({ "stack-role": name === "own" ? undefined : name })}
                     >
                       {ROLES[name].label}
                     </button>
@@ -169,7 +173,7 @@ export function StackPane(props: {
                 amount={stacks.stack.amount}
                 turn={(index) => setPage({ key, index })}
               />
-              <Frames stack={stacks.stack} />
+              <Frames stack={stacks.stack} role={stacks.role} />
             </>
           ) : (
             <Notice
@@ -178,6 +182,7 @@ export function StackPane(props: {
                   ? `${stacks.metric} is unavailable`
                   : `this row has no ${stacks.metric} of its own`
               }
+              hint={place.get("baseline") && "the baseline's stacks are not shown"}
             />
           )
         }

@@ -82,9 +82,11 @@ export function evidenceOfCell(
   if (hasSource && (!grouping || grouping.isOfFrames)) {
     const module = cells[table.columns.findIndex(({ title }) => title === "Module")];
     const objects = [`function=${name}`, ...(module ? [`module=${module}`] : [])];
+    /* The table's amounts are those of the code that waited, of which a blocker has none. */
+    const isBlocker = column.title === "Blocker";
     return {
       label: `Source of ${name}`,
-      step: { view: "source", "source-object": objects, metric },
+      step: { view: "source", "source-object": objects, metric: isBlocker ? undefined : metric },
     };
   }
   /* An exported file cannot filter, and the table has its own link to all rows. */

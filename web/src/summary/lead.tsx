@@ -6,9 +6,9 @@ import { useResult } from "../data/result";
 import { CopyButton } from "../parts/copy";
 import { Icon } from "../parts/icon";
 import { sentence, Wording } from "./advice";
+import { describeChanges } from "./comparison";
 import { evidenceOfCommand } from "./evidence";
-import { valueOf } from "./facts";
-import { changeOf, forestOf, type Item, type Summary } from "./items";
+import { forestOf, type Item, type Summary } from "./items";
 
 export const TRUST_TITLE = "How Far to Trust This";
 
@@ -27,15 +27,6 @@ function Doubts({ items }: { items: Item[] }): JSX.Element | null {
       <Icon name="down" />
     </button>
   );
-}
-
-function describeChanges(items: Item[], baseline: string, name: string): string {
-  const changes = forestOf(items, "change").roots.flatMap((total) => {
-    const change = changeOf(total);
-    return change ? [`${total.name} changed by ${valueOf(change)}`] : [];
-  });
-  const list = new Intl.ListFormat("en").format(changes) || "no total can be compared";
-  return `From ${baseline} (Result 1) to ${name} (Result 2), ${list}.`;
 }
 
 export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.Element {
@@ -70,7 +61,12 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
         })}
         <Doubts items={items} />
       </div>
-      <CopyButton label="Copy as text" text={baseline ? `${headline}\n\n${text}` : text} />
+      <CopyButton
+        label="Copy as text"
+        text={
+          baseline ? `Result 1 is ${baseline}, and Result 2 is ${result.name}.\n\n${text}` : text
+        }
+      />
     </section>
   );
 }

@@ -8,10 +8,9 @@ import type { Table } from "./items";
 
 const isText = (unit: string) => ["text", "symbol", "path"].includes(unit);
 
-/** A difference is the command line's, whose sign is the opposite of a change's, so it says so. */
 function headingOf(title: string, unit: string): string {
-  const order = unit === "seconds-change" || unit === "number-change" ? " (1 − 2)" : "";
-  return title.replace("(%)", "").replaceAll(":", ": ") + order;
+  const suffix = unit === "percent-change" ? " in %" : "";
+  return title.replace("(%)", "").replaceAll(":", ": ") + suffix;
 }
 
 /** About what the table needs in pixels, by which cards share a row. */
@@ -85,7 +84,7 @@ export function TopTable({ name, table }: { name: string; table: Table }): JSX.E
                     <td class="bar" aria-hidden="true">
                       <div hidden={cells[column] === null}>
                         <i
-                          class={length < 0 ? "worse" : ""}
+                          class={unit.endsWith("-change") ? (length < 0 ? "better" : "worse") : ""}
                           style={{ width: `${100 * Math.abs(length)}%` }}
                         />
                       </div>

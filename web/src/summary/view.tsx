@@ -10,6 +10,7 @@ import { Icon } from "../parts/icon";
 import { Answered } from "../parts/notice";
 import { Notes } from "./advice";
 import { Chart } from "./chart";
+import { restate } from "./comparison";
 import { evidenceOfTable } from "./evidence";
 import { Facts, valueOf } from "./facts";
 import { flatten, forestOf, type Node, type Purpose, type Summary } from "./items";
@@ -112,6 +113,11 @@ function Page({ summary }: { summary: Summary }): JSX.Element {
 
 export function SummaryView(): JSX.Element {
   const place = usePlace();
-  const answer = useAnswer<Summary>("summary", { ...place.scope, baseline: place.get("baseline") });
-  return <Answered answer={answer}>{(summary) => <Page summary={summary} />}</Answered>;
+  const baseline = place.get("baseline");
+  const answer = useAnswer<Summary>("summary", { ...place.scope, baseline });
+  return (
+    <Answered answer={answer}>
+      {({ items, text }) => <Page summary={{ items: baseline ? restate(items) : items, text }} />}
+    </Answered>
+  );
 }

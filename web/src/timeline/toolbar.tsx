@@ -68,6 +68,9 @@ export function Legend({ tracks }: { tracks?: Tracks }): JSX.Element {
   if (usePlace().get("filter")) entries.push({ title: "Filtered out", color: "--pale" });
   return (
     <ul class="legend" aria-label="Legend">
+      {tracks?.states.length === 0 && (
+        <li>No CPU time was measured: rows show only what was alive</li>
+      )}
       {entries.map(({ title, color }) => (
         <li>
           <Swatch color={color} />
