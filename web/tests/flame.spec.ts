@@ -130,6 +130,8 @@ test("zoom, search, keys and the menu", async ({ gui, page }) => {
   await expect(selected).toContainText("parse: total 0.050s (100.0%)");
   await page.mouse.dblclick(...(await pointAt(page, 0.5, 2)));
   await expect(page).toHaveURL(/source-object=function%3Dparse.*view=source/);
+  await page.goBack();
+  await expect(page).toHaveURL(/flame-zoom=main%3Bparse&.*view=flame-graph/);
 });
 
 test("zoom and search work within the first answer", async ({ gui, page }) => {

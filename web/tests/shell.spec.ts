@@ -17,6 +17,7 @@ test("keys choose tabs, and the title and the back button follow", async ({ gui,
   await expect(page).toHaveTitle("here · Summary · Attune");
   await page.goBack();
   await expect(page).toHaveURL(/view=flame-graph/);
+  await expect(page.getByRole("application", { name: "Flame graph" })).toBeFocused();
   await page.keyboard.press("?");
   await expect(page.getByRole("dialog")).toContainText("Go to a tab");
 });

@@ -72,6 +72,12 @@ test("findings link to their evidence, and titles explain themselves", async ({ 
   await page.getByRole("link", { name: "Bottom-up by" }).click();
   await page.getByRole("button", { name: "Held by" }).click();
   await expect(page.getByRole("region", { name: "Call stacks" })).toContainText("hold");
+
+  /* The holder has none of the waiter's metric, so its source shows the usual one. */
+  await page.getByRole("region", { name: "Call stacks" }).getByText("hold").first().click();
+  await expect(page.getByLabel("Data of Interest", { exact: true })).toHaveValue("CPU Time");
+  await page.goBack();
+  await expect(page.getByRole("button", { name: "Held by", pressed: true })).toBeVisible();
 });
 
 test("two results are compared, swapped and parted", async ({ gui, page }) => {

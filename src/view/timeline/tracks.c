@@ -103,6 +103,7 @@ static void add_lanes(json_t *tracks, const struct board *board, struct metric m
         json_t *track =
             add_track(tracks, id, is_of_threads && id ? "states" : "load", PROFILE_UNKNOWN_NAME);
         set(track, "amount", json_of_value(metric_value(metric, amounts[id])));
+        set(track, "isEmpty", json_boolean(!lane_has_samples(board->lanes, id)));
         set_life(track, lives[id]);
         if (is_of_threads)
             describe_thread(track, board, id);

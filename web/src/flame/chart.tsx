@@ -4,6 +4,7 @@ import { useLayoutEffect, useMemo, useRef, useState } from "preact/hooks";
 import { adjust, go, usePlace, type Parameters, type Place } from "../data/place";
 import { startDrawing, useSize } from "../parts/canvas";
 import { Menu, Tooltip, type Point } from "../parts/floating";
+import { useFirstFocus } from "../parts/focus";
 import { usePalette } from "../parts/theme";
 import { menuOf, sourceOf, sourceOpener, zoomTo } from "./actions";
 import { depthAt, MARGIN, paint, topOf, type Scene } from "./draw";
@@ -79,6 +80,7 @@ export function Chart(props: Props): JSX.Element {
   const palette = usePalette();
   const canvas = useRef<HTMLCanvasElement>(null);
   const { sheet, size, rows, offset, height, onScroll, hold } = useScrolling(props);
+  useFirstFocus(() => sheet.current);
   const [pointer, setPointer] = useState<Point>();
   const [menu, setMenu] = useState<{ at: Point; frame: Frame }>();
 

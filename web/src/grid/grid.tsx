@@ -5,6 +5,7 @@ import { useRef, useState } from "preact/hooks";
 import { usePlace } from "../data/place";
 import { useResult } from "../data/result";
 import { Menu, Tooltip, type Point } from "../parts/floating";
+import { useFirstFocus } from "../parts/focus";
 import { Answered, Notice } from "../parts/notice";
 import { usePreference } from "../parts/preference";
 import { rowAt, type Row, type Rows } from "./answer";
@@ -48,6 +49,7 @@ function indenter(rows: Row[], room: number): (row: Row) => number {
 function Body({ grid, rows, heading, isNarrow, activate }: Props & { rows: Rows }): JSX.Element {
   const place = usePlace();
   const box = useRef<HTMLDivElement>(null);
+  useFirstFocus(() => (isNarrow ? null : box.current));
   const { width, first, count, follow } = useViewport(box, grid);
   const [chosenWidth, chooseWidth] = usePreference<number | null>(`${grid.name}-names`, null);
   const [menu, setMenu] = useState<{ at: Point; row: Row }>();

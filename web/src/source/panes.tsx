@@ -1,7 +1,8 @@
 /* Source and assembly side by side, and the selection that links them. */
 import type { JSX } from "preact";
-import { useEffect, useMemo, useRef, useState } from "preact/hooks";
+import { useMemo, useRef, useState } from "preact/hooks";
 import { adjust, usePlace, type Parameters } from "../data/place";
+import { useFirstFocus } from "../parts/focus";
 import { Notice, Sentence } from "../parts/notice";
 import { Split } from "../parts/split";
 import type { Origin, Outline, Reason, Spot } from "./answers";
@@ -52,12 +53,8 @@ export function Panes(props: {
   const opener = (wanted: Spot, all: Origin[]) =>
     canShow(wanted) ? () => choose(wanted, all) : undefined;
 
-  /* So that the keys work at once, unless the user is in a field. */
   const box = useRef<HTMLDivElement>(null);
-  useEffect(() => {
-    if (!document.activeElement?.matches("input, select"))
-      box.current?.querySelector<HTMLElement>("[role=grid]")?.focus();
-  }, []);
+  useFirstFocus(() => box.current?.querySelector<HTMLElement>("[role=grid]"));
 
   if (noSource && !assembly) return <Notice {...noSource} />;
   const source = spot && (shown !== "assembly" || !assembly) && (

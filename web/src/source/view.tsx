@@ -118,6 +118,7 @@ function Facts({ outline }: { outline: Outline }): JSX.Element {
 function SourceObject({ object }: { object: string[] }): JSX.Element {
   const [shown, show] = usePreference<Shown>("source-panes", backend.contents ? "source" : "both");
   const place = usePlace();
+  const baseline = place.get("baseline");
   const parameters = {
     ...place.scope,
     "source-object": object,
@@ -132,7 +133,7 @@ function SourceObject({ object }: { object: string[] }): JSX.Element {
       <div class="toolbar source-bar">
         <Picker name={outline?.function?.fullName ?? typed?.replace(/^.*?=/, "") ?? ""} />
         {outline && <Facts outline={outline} />}
-        {place.get("baseline") && (
+        {baseline && (
           <span class="badge" title="The source shows this result alone">
             Not compared
           </span>
@@ -146,7 +147,11 @@ function SourceObject({ object }: { object: string[] }): JSX.Element {
           "candidates" in source ? (
             <Candidates {...source.candidates} />
           ) : "absence" in source ? (
-            <Notice {...source.absence} />
+            <Notice {...source.absence}>
+              {baseline && (
+                <a href={place.href({ r: baseline, baseline: undefined })}>Look in {baseline}</a>
+              )}
+            </Notice>
           ) : (
             <Panes outline={source} parameters={parameters} shown={shown} />
           )

@@ -1,10 +1,11 @@
 /* The Summary tab. It lays items out by their purpose, and knows none of them by name. */
 import "./view.css";
 import type { ComponentChildren, JSX } from "preact";
-
+import { useRef } from "preact/hooks";
 import { useAnswer } from "../data/backend";
 import { usePlace } from "../data/place";
 import { useResult } from "../data/result";
+import { useFirstFocus } from "../parts/focus";
 import { Help } from "../parts/help";
 import { Icon } from "../parts/icon";
 import { Answered } from "../parts/notice";
@@ -81,8 +82,10 @@ function Page({ summary }: { summary: Summary }): JSX.Element {
     (node) => node.table ?? node.histogram ?? details.includes(node),
   );
   const hasTrust = trust.roots.length + trust.notes.length > 0;
+  const page = useRef<HTMLDivElement>(null);
+  useFirstFocus(() => page.current);
   return (
-    <div class="summary" tabIndex={-1}>
+    <div class="summary" tabIndex={-1} ref={page}>
       <article>
         <Lead summary={summary} />
         <Totals roots={part("total").roots} />

@@ -37,6 +37,8 @@ export interface Track extends Named {
   /** All of its time off the CPU is known, so for the rest it ran. */
   hasWaits?: boolean;
   isDropped?: boolean;
+  /** It has no samples at all. */
+  isEmpty?: boolean;
   /** How many CPUs a load may fill; 0 if that is unknown. */
   capacity?: number;
   levelCount?: number;

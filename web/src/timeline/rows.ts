@@ -37,10 +37,12 @@ function gather<K, T>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
   return groups;
 }
 
-/** Those with the largest amounts first, if they have any, and else those that began first. */
+/** Those with the largest amounts first, if they have any, and else those that began first.
+ * Empty ones, of which a whole system has hundreds, come last. */
 function compare(a: Track, b: Track): number {
   const start = (track: Track) => track.rank ?? track.life?.[0] ?? 0;
-  return (b.amount ?? 0) - (a.amount ?? 0) || start(a) - start(b) || a.id - b.id;
+  const emptiness = Number(a.isEmpty) - Number(b.isEmpty);
+  return (b.amount ?? 0) - (a.amount ?? 0) || emptiness || start(a) - start(b) || a.id - b.id;
 }
 
 function stack({ tracks, groups }: Tracks, sizes: Sizes, isCompact: boolean): Row[] {
