@@ -114,6 +114,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .analyzes_openmp = openmp && knob_value(openmp, knobs, count) != 0,
         .traces_runtimes = knob_value(&knob_trace_runtimes, knobs, count) != 0,
         .waits = analysis->waits,
+        .focus = analysis->focus,
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
     return read_detail(knobs, count, out, calls);

@@ -59,8 +59,8 @@ const struct knob knob_trace_runtimes = {
             "Whether to record OpenMP regions, with their serial time, imbalance and potential "   \
             "gain. It loads a library into the program."                                           \
     }
-static const struct knob knob_openmp_off = ANALYZE_OPENMP(false);
-static const struct knob knob_openmp_on = ANALYZE_OPENMP(true);
+const struct knob knob_openmp_off = ANALYZE_OPENMP(false);
+const struct knob knob_openmp_on = ANALYZE_OPENMP(true);
 
 const struct knob knob_collection_detail = {
     .name = "collection-detail",
@@ -88,95 +88,9 @@ const struct knob knob_count_calls = {
             "with privilege. Each call takes some microseconds longer.",
 };
 
-static const struct analysis hotspots = {
-    .name = "hotspots",
-    .code = "hs",
-    .old_names = (const char *const[]){"advanced-hotspots", "lightweight-hotspots", NULL},
-    .summary = "Where the CPU time goes: functions, lines and call stacks",
-    .description =
-        "Samples every thread of the program and of its child processes, and unwinds each stack "
-        "while recording. It needs no frame pointers and no special build; compile with -g to "
-        "see source lines and inlined functions.",
-    .knobs =
-        (const struct knob *const[]){
-            &knob_sampling_mode,
-            &knob_sampling_interval,
-            &knob_enable_stack_collection,
-            &knob_stack_size,
-            &knob_trace_runtimes,
-            &knob_collection_detail,
-            &knob_enable_call_counts,
-            &knob_count_calls,
-            &(const struct knob){.name = "enable-characterization-insights"},
-            &(const struct knob){.name = "enable-user-tasks"},
-            &(const struct knob){.name = "event-mode"},
-            &knob_openmp_off,
-            NULL,
-        },
-    .sections =
-        (const enum section[]){
-            SECTION_FILTER,
-            SECTION_TOTALS,
-            SECTION_TOP_HOTSPOTS,
-            SECTION_CALLS,
-            SECTION_EVENTS,
-            SECTION_OPENMP,
-            SECTION_TIMED,
-            SECTION_UTILIZATION,
-            SECTION_HISTOGRAMS,
-            SECTION_HOT_LOOP,
-            SECTION_PLATFORM,
-            SECTION_HOT_VERDICT, /* not first, where scripts for VTune look for Elapsed Time */
-            SECTION_NEXT_STEP,
-            SECTION_END,
-        },
-};
-
-static const struct analysis threading = {
-    .name = "threading",
-    .code = "tr",
-    .old_names = (const char *const[]){"concurrency", "locksandwaits", NULL},
-    .summary = "Who waited, on what, because of whom, and what fixing it would gain",
-    .description =
-        "Samples as hotspots does, and records every stretch in which a thread spun, was blocked "
-        "or was preempted, with its stack, the object that it waited for, and the code that held "
-        "or signalled it. OpenMP regions get their serial time, imbalance and potential gain.",
-    .waits = WAITS_HOOKED,
-    .knobs =
-        (const struct knob *const[]){
-            &knob_sampling_mode,
-            &knob_sampling_interval,
-            &knob_enable_stack_collection,
-            &knob_stack_size,
-            &knob_trace_runtimes,
-            &knob_enable_call_counts,
-            &knob_count_calls,
-            &(const struct knob){.name = "sampling-and-waits"},
-            &(const struct knob){.name = "enable-user-tasks"},
-            &(const struct knob){.name = "enable-user-sync"},
-            &knob_openmp_on,
-            NULL,
-        },
-    .sections =
-        (const enum section[]){
-            SECTION_FILTER,
-            SECTION_VERDICT,
-            SECTION_TOTALS,
-            SECTION_OBJECTS,
-            SECTION_CRITICAL_PATH,
-            SECTION_OPENMP,
-            SECTION_HISTOGRAMS,
-            SECTION_TOP_HOTSPOTS,
-            SECTION_CALLS,
-            SECTION_EVENTS,
-            SECTION_TIMED,
-            SECTION_PLATFORM,
-            SECTION_NEXT_STEP,
-            SECTION_END,
-        },
-};
-
-const struct analysis *const analyses[] = {&hotspots, &threading, NULL};
+const struct analysis *const analyses[] = {
+    &analysis_hotspots,           &analysis_threading, &analysis_memory_access,
+    &analysis_memory_consumption, &analysis_io,        NULL};
 
 const struct analysis *analysis_named(const char *name) {
     for (const struct analysis *const *analysis = analyses; name && *analysis; analysis++)
@@ -188,20 +102,11 @@ const struct analysis *analysis_named(const char *name) {
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */
 static const char *const missing_types[] = {
-    "performance-snapshot",
-    "uarch-exploration",
-    "general-exploration",
-    "memory-access",
-    "memory-consumption",
-    "hpc-performance",
-    "io",
-    "disk-io",
-    "gpu-offload",
-    "xpu-offload",
-    "gpu-hotspots",
-    "power",
-    "system-overview",
-    NULL,
+    "performance-snapshot", "uarch-exploration",
+    "general-exploration",  "hpc-performance",
+    "gpu-offload",          "xpu-offload",
+    "gpu-hotspots",         "power",
+    "system-overview",      NULL,
 };
 
 struct error *analysis_find(const char *typed, const struct analysis **out) {

@@ -32,16 +32,21 @@ struct analysis {
     const char *summary;          /* one line */
     const char *description;      /* a paragraph or two */
     enum waits_level waits;
+    enum focus focus;
     const struct knob *const *knobs; /* up to a NULL */
     const enum section *sections;    /* up to SECTION_END */
 };
+
+/* Each has a file in types/. */
+extern const struct analysis analysis_hotspots, analysis_threading, analysis_memory_access,
+    analysis_memory_consumption, analysis_io;
 
 /* Up to a NULL. The first is the default. */
 extern const struct analysis *const analyses[];
 
 extern const struct knob knob_sampling_mode; /* its values are those of enum sampling_mode */
 extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
-extern const struct knob knob_trace_runtimes;
+extern const struct knob knob_trace_runtimes, knob_openmp_off, knob_openmp_on;
 extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_count_calls;
 
 /* The values of `knob_collection_detail`. */

@@ -27,6 +27,11 @@ analysis_sources = files(
     'threading/usage.c',
     'threading/verdict.c',
     'threading/wait_totals.c',
+    'types/hotspots.c',
+    'types/io.c',
+    'types/memory_access.c',
+    'types/memory_consumption.c',
+    'types/threading.c',
 )
 analysis_library = static_library('analysis', analysis_sources, dependencies: analysis_uses)
 analysis_dep = declare_dependency(link_with: analysis_library, dependencies: analysis_uses)

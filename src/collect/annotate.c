@@ -2,19 +2,30 @@
 
 #include "base/macros.h"
 
-uint32_t annotate_topic(struct recorder *recorder, enum topic_kind kind, const char *domain,
-                        const char *name) {
+static uint32_t find_topic(struct recorder *recorder, enum topic_kind kind, const char *domain,
+                           const char *name, enum reading_unit unit) {
     domain = domain ? domain : "";
     name = name ? name : "";
     AUTO(buffer) struct buffer key = {0};
     buffer_append_uleb128(&key, kind);
+    buffer_append_uleb128(&key, unit);
     buffer_append(&key, domain, strlen(domain) + 1);
     buffer_append(&key, name, strlen(name));
     bool is_new;
     uint32_t id = interner_add(&recorder->topics, buffer_bytes(&key), &is_new);
     if (is_new)
-        TRACE_ADD(recorder->writer, RECORD_TOPIC, topic, id, kind, domain, name);
+        TRACE_ADD(recorder->writer, RECORD_TOPIC, topic, id, kind, domain, name, unit);
     return id;
+}
+
+uint32_t annotate_topic(struct recorder *recorder, enum topic_kind kind, const char *domain,
+                        const char *name) {
+    return find_topic(recorder, kind, domain, name, READING_UNKNOWN);
+}
+
+uint32_t annotate_gauge(struct recorder *recorder, const char *domain, const char *name,
+                        enum reading_unit unit) {
+    return find_topic(recorder, TOPIC_GAUGE, domain, name, unit);
 }
 
 static uint32_t process_of(struct owner owner) { return owner.thread ? 0 : owner.process; }

@@ -23,6 +23,10 @@ struct annotation {
 uint32_t annotate_topic(struct recorder *recorder, enum topic_kind kind, const char *domain,
                         const char *name);
 
+/* The topic of a level that Attune measures itself. */
+uint32_t annotate_gauge(struct recorder *recorder, const char *domain, const char *name,
+                        enum reading_unit unit);
+
 /* A task or a frame. Frames are numbered by their order in time when they are read. */
 void annotate_interval(struct recorder *recorder, struct annotation interval);
 

@@ -20,6 +20,14 @@ enum waits_level {
     WAITS_HOOKED,   /* also what libraries in the target report: objects and blockers */
 };
 
+/* What an analysis follows besides time. */
+enum focus {
+    FOCUS_TIME,
+    FOCUS_ACCESSES,
+    FOCUS_HEAP,
+    FOCUS_IO,
+};
+
 struct sampling_options {
     enum sampling_mode mode;
     uint64_t interval_ns;
@@ -28,6 +36,7 @@ struct sampling_options {
     bool traces_runtimes; /* OpenMP and TBB may report all that they can */
     bool analyzes_openmp;
     enum waits_level waits;
+    enum focus focus;
 };
 
 /* Each number is 0 for none. */

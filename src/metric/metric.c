@@ -48,6 +48,28 @@ static uint64_t lost_samples(const struct profile *profile, size_t sample) {
     return is_lost ? profile->samples.event_count[sample] : 0;
 }
 
+static uint64_t memory_time(const struct profile *profile, size_t sample) {
+    return profile->samples.ids[DIMENSION_ACCESS][sample] ? cpu_time(profile, sample) : 0;
+}
+
+static uint64_t bytes(const struct profile *profile, size_t sample) {
+    return profile->samples.bytes[sample];
+}
+
+static uint64_t duration(const struct profile *profile, size_t sample) {
+    return profile->samples.duration_ns[sample];
+}
+
+static bool has_accesses(const struct profile *profile) {
+    return profile_property(profile, PROPERTY_ACCESSES);
+}
+
+static bool has_heap(const struct profile *profile) {
+    return profile_property(profile, PROPERTY_HEAP);
+}
+
+static bool has_io(const struct profile *profile) { return profile_property(profile, PROPERTY_IO); }
+
 static bool has_time(const struct profile *profile) {
     for (size_t event = 1; event < profile->events.count; event++)
         if (!(profile->events.items[event].flags & EVENT_LACKS_TIME))
@@ -75,6 +97,7 @@ static const struct metric_kind {
     bool (*applies)(const struct profile *profile); /* NULL for always */
     enum unit unit;
     bool is_default, is_per_event;
+    bool leads;          /* where it applies, it is what the analysis is about */
     unsigned activities; /* of the samples that are read; 0 for all on a CPU */
     const char *brief;
     enum metric_id whole; /* that it is one band of, or 0 */
@@ -108,11 +131,11 @@ static const struct metric_kind {
     [METRIC_OFF_CPU_TIME] = {"Other Off-CPU Time", off_cpu_time, has_waits, UNIT_NANOSECONDS,
                              .activities = ACTIVITY_BIT(ACTIVITY_OFF_CPU), "Other"},
     [METRIC_THREAD_TIME] = {"Thread Time", thread_time, has_waits, UNIT_NANOSECONDS,
-                            .activities = ACTIVITIES_ALL, "Time"},
+                            .activities = ACTIVITIES_OF_TIME, "Time"},
     [METRIC_CRITICAL_TIME] = {"Critical Time", critical_time, has_waits, UNIT_NANOSECONDS,
-                              .activities = ACTIVITIES_ALL, "Critical"},
+                              .activities = ACTIVITIES_OF_TIME, "Critical"},
     [METRIC_IDLE_CORE_TIME] = {"Idle Core Time", occupancy_idle_core_ns, has_waits,
-                               UNIT_NANOSECONDS, .activities = ACTIVITIES_ALL, "Idle Cores"},
+                               UNIT_NANOSECONDS, .activities = ACTIVITIES_OF_TIME, "Idle Cores"},
     IN_BAND(WAIT_TIME, "Wait Time:Idle", IDLE),
     IN_BAND(WAIT_TIME, "Wait Time:Poor", POOR),
     IN_BAND(WAIT_TIME, "Wait Time:Ok", OK),
@@ -123,6 +146,26 @@ static const struct metric_kind {
     IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Ok", OK),
     IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Ideal", IDEAL),
     IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Over", OVER),
+    [METRIC_MEMORY_TIME] = {"Memory Time", memory_time, has_accesses, UNIT_NANOSECONDS,
+                            .leads = true, .brief = "Memory"},
+    [METRIC_ALLOCATION_SIZE] = {"Allocation Size", bytes, has_heap, UNIT_BYTES, .leads = true,
+                                ACTIVITY_BIT(ACTIVITY_ALLOCATE), "Allocated"},
+    [METRIC_ALLOCATIONS] = {"Allocations", event_count, has_heap, UNIT_NUMBER, .leads = true,
+                            ACTIVITY_BIT(ACTIVITY_ALLOCATE)},
+    [METRIC_DEALLOCATION_SIZE] = {"Deallocation Size", bytes, has_heap, UNIT_BYTES,
+                                  .activities = ACTIVITY_BIT(ACTIVITY_FREE), "Freed"},
+    [METRIC_LIVE_SIZE] = {"Allocation/Deallocation Delta", bytes, has_heap, UNIT_BYTES,
+                          .leads = true, ACTIVITY_BIT(ACTIVITY_LIVE_AT_END), "Live at Exit"},
+    [METRIC_PEAK_SIZE] = {"Peak Size", bytes, has_heap, UNIT_BYTES, .leads = true,
+                          ACTIVITY_BIT(ACTIVITY_LIVE_AT_PEAK), "Peak"},
+    [METRIC_IO_TIME] = {"I/O Time", duration, has_io, UNIT_NANOSECONDS, .leads = true,
+                        ACTIVITIES_OF_IO, "I/O"},
+    [METRIC_BYTES_READ] = {"Bytes Read", bytes, has_io, UNIT_BYTES, .leads = true,
+                           ACTIVITY_BIT(ACTIVITY_READ), "Read"},
+    [METRIC_BYTES_WRITTEN] = {"Bytes Written", bytes, has_io, UNIT_BYTES, .leads = true,
+                              ACTIVITY_BIT(ACTIVITY_WRITE), "Written"},
+    [METRIC_IO_CALLS] = {"Call Count", event_count, has_io, UNIT_NUMBER, .leads = true,
+                         ACTIVITIES_OF_IO, "Calls"},
     [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
                             .is_per_event = true},
     [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,
@@ -194,6 +237,11 @@ size_t metrics_available(const struct profile *profile, struct metric *out) {
 
 size_t metrics_default(const struct profile *profile, struct metric *out) {
     size_t count = 0;
+    for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
+        if (kinds[id].leads)
+            count += metrics_with_id(profile, id, out + count);
+    if (count > 0)
+        return count + metrics_with_id(profile, METRIC_CPU_TIME, out + count);
     for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
         if (kinds[id].is_default)
             count += metrics_with_id(profile, id, out + count);

@@ -15,6 +15,7 @@ struct profile;
 struct profile_topic {
     uint32_t kind; /* enum topic_kind */
     uint32_t domain, name;
+    uint32_t unit; /* enum reading_unit */
 };
 
 /* It holds the moments after `begin_ns`, up to and with `end_ns`. */

@@ -131,6 +131,8 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->events);
     vector_deinit(&profile->sync_objects);
     vector_deinit(&profile->waits);
+    vector_deinit(&profile->open_files);
+    profile_memory_deinit(&profile->memory);
     vector_deinit(&profile->critical_path.segments);
     vector_deinit(&profile->counted);
     vector_deinit(&profile->calls);

@@ -11,6 +11,7 @@
 #include "profile/critical/path.h"
 #include "profile/finalize/finalize.h"
 #include "profile/intervals.h"
+#include "profile/memory/memory.h"
 #include "profile/time_range.h"
 #include "trace/record.h"
 
@@ -29,6 +30,8 @@ enum dimension {
     DIMENSION_SYNC_OBJECT, /* what it waited or spun for */
     DIMENSION_BLOCKER,     /* the stack that held or signalled that */
     DIMENSION_BLOCKER_THREAD,
+    DIMENSION_OPEN_FILE,
+    DIMENSION_ACCESS,
     /* From here on, an id is that of an interval. */
     DIMENSION_TASK,
     DIMENSION_FRAME,
@@ -40,7 +43,6 @@ static inline bool dimension_is_timed(enum dimension dimension) {
     return dimension >= DIMENSION_TASK;
 }
 
-/* Such an id means something only for ACTIVITIES_WAITING. */
 static inline bool dimension_is_of_waits(enum dimension dimension) {
     return dimension >= DIMENSION_SYNC_OBJECT && dimension <= DIMENSION_BLOCKER_THREAD;
 }
@@ -67,24 +69,46 @@ enum activity {
     ACTIVITY_BLOCKED,
     ACTIVITY_PREEMPTED,
     ACTIVITY_OFF_CPU,
+    /* No part of its time, but as in `enum operation_kind`. */
+    ACTIVITY_ALLOCATE,
+    ACTIVITY_FREE,
+    ACTIVITY_LIVE_AT_END,
+    ACTIVITY_LIVE_AT_PEAK,
+    ACTIVITY_READ,
+    ACTIVITY_WRITE,
+    ACTIVITY_OTHER_IO,
+    ACTIVITY_FAULT,
+    ACTIVITY_PRECISE_ACCESS,
     ACTIVITY_COUNT,
 };
 
 /* Sets of activities. */
 #define ACTIVITY_BIT(activity) (1u << (activity))
 #define ACTIVITIES_ON_CPU (ACTIVITY_BIT(ACTIVITY_BLOCKED) - 1)
-#define ACTIVITIES_ALL (ACTIVITY_BIT(ACTIVITY_COUNT) - 1)
+#define ACTIVITIES_OF_TIME (ACTIVITY_BIT(ACTIVITY_ALLOCATE) - 1)
+#define ACTIVITIES_OF_IO                                                                           \
+    (ACTIVITY_BIT(ACTIVITY_READ) | ACTIVITY_BIT(ACTIVITY_WRITE) | ACTIVITY_BIT(ACTIVITY_OTHER_IO))
 #define ACTIVITIES_WAITING                                                                         \
     (ACTIVITY_BIT(ACTIVITY_SPIN_IMBALANCE) | ACTIVITY_BIT(ACTIVITY_SPIN_LOCK) |                    \
      ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | ACTIVITY_BIT(ACTIVITY_BLOCKED))
+
+/* The activities of the samples for which an id in that dimension means something. */
+static inline unsigned dimension_activities(enum dimension dimension) {
+    return dimension_is_of_waits(dimension)   ? ACTIVITIES_WAITING
+           : dimension == DIMENSION_OPEN_FILE ? ACTIVITIES_OF_IO
+           : dimension == DIMENSION_ACCESS    ? ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_FAULT) |
+                                                 ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS)
+                                           : ACTIVITY_BIT(ACTIVITY_COUNT) - 1;
+}
 
 static inline bool activity_is_spin(enum activity activity) {
     return activity >= ACTIVITY_SPIN_IMBALANCE && activity <= ACTIVITY_SPIN_OTHER;
 }
 
 /* In no order of time. A wait is a sample too: it has `off_cpu_ns` before `time_ns` and no weight,
- * and its `event_count` is that of the waits. Merged ones are spread over `span_ns`. A column takes
- * no memory where it stays 0. */
+ * and its `event_count` is that of the waits. Merged ones are spread over `span_ns`. So is an
+ * operation: it has `event_count`, `bytes` and `duration_ns`, and lies at one moment. A column
+ * takes no memory where it stays 0. */
 struct profile_samples {
     size_t count, capacity;
     unsigned blank_columns; /* a set of those that are known to be all 0; clear it to write them */
@@ -92,6 +116,7 @@ struct profile_samples {
     uint32_t *wait; /* the index in the profile's waits of the one that it is, or is a part of */
     uint64_t *time_ns, *weight_ns, *off_cpu_ns, *span_ns, *event_count;
     uint64_t *critical_ns; /* how much of it lies on the critical path */
+    uint64_t *bytes, *duration_ns;
 };
 
 static inline bool sample_is_among(const struct profile_samples *samples, size_t sample,
@@ -100,7 +125,11 @@ static inline bool sample_is_among(const struct profile_samples *samples, size_t
 }
 
 static inline bool sample_is_wait(const struct profile_samples *samples, size_t sample) {
-    return samples->ids[DIMENSION_ACTIVITY][sample] >= ACTIVITY_BLOCKED;
+    return sample_is_among(samples, sample, ACTIVITIES_OF_TIME & ~ACTIVITIES_ON_CPU);
+}
+
+static inline bool sample_is_on_cpu(const struct profile_samples *samples, size_t sample) {
+    return sample_is_among(samples, sample, ACTIVITIES_ON_CPU);
 }
 
 /* Never empty. */
@@ -226,6 +255,11 @@ struct profile_sync_object {
     uint64_t address;
 };
 
+struct profile_open_file {
+    uint32_t name;
+    enum open_file_kind kind;
+};
+
 struct profile_cpu {
     uint32_t number, package;
     uint32_t core; /* numbered across packages */
@@ -272,6 +306,8 @@ struct profile {
     VECTOR(struct record_wait) waits; /* with indexes for ids; by thread, then by end; no entry 0 */
     uint32_t no_blocker;              /* the name of the waits that have none */
     struct critical_path critical_path;
+    VECTOR(struct profile_open_file) open_files;
+    struct profile_memory memory;
     uint32_t activity_names[ACTIVITY_COUNT];
     VECTOR(struct record_counted) counted; /* with indexes for ids, as `calls` has too */
     VECTOR(struct record_calls) calls;     /* no entry 0 */

@@ -119,5 +119,7 @@ unsigned query_activities(const struct query *query) {
     unsigned activities = 0;
     for (size_t i = 0; i < query->metric_count; i++)
         activities |= metric_activities(query->metrics[i]);
-    return activities & (grouping_of_waits(query) ? ACTIVITIES_WAITING : ACTIVITIES_ALL);
+    for (size_t i = 0; i < query->grouping_count; i++)
+        activities &= dimension_activities(query->groupings[i]->keys[0]->dimension);
+    return activities;
 }

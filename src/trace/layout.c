@@ -43,7 +43,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
     [RECORD_PROGRESS] = {"progress", .is_timed = true, .fields = {
         NUMBER(progress, time_ns)}},
     [RECORD_TOPIC] = {"topic", .fields = {
-        DELTA_ID(topic, id), NUMBER(topic, kind), STRING(topic, domain), STRING(topic, name)}},
+        DELTA_ID(topic, id), NUMBER(topic, kind), STRING(topic, domain), STRING(topic, name),
+        NUMBER(topic, unit)}},
     [RECORD_INTERVAL] = {"interval", .is_timed = true, .fields = {
         DELTA(interval, end_ns), NUMBER(interval, duration_ns), ID(interval, topic),
         ID(interval, thread), ID(interval, process), NUMBER(interval, flags),
@@ -82,6 +83,20 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         ID(wait, stack), ID(wait, sync_object), NUMBER(wait, count), ID(wait, blocker_thread),
         ID(wait, blocker_stack), NUMBER(wait, ready_ns), NUMBER(wait, span_ns),
         NUMBER(wait, flags)}},
+    [RECORD_OPERATION] = {"operation", .is_timed = true, .fields = {
+        DELTA(operation, time_ns), ID(operation, thread), DELTA_ID(operation, stack),
+        NUMBER(operation, kind), ID(operation, open_file), NUMBER(operation, count),
+        NUMBER(operation, bytes), NUMBER(operation, duration_ns)}},
+    [RECORD_OPEN_FILE] = {"open_file", .fields = {
+        DELTA_ID(open_file, id), NUMBER(open_file, kind), STRING(open_file, name)}},
+    [RECORD_MEMORY_OBJECT] = {"memory_object", .fields = {
+        DELTA_ID(memory_object, id), NUMBER(memory_object, kind), ID(memory_object, process),
+        ID(memory_object, thread), ID(memory_object, stack), ID(memory_object, module),
+        STRING(memory_object, name)}},
+    [RECORD_ACCESS] = {"access", .is_timed = true, .fields = {
+        DELTA(access, time_ns), ID(access, thread), ID(access, object), DELTA(access, address),
+        DELTA(access, offset), DELTA(access, size), NUMBER(access, width), NUMBER(access, flags),
+        NUMBER(access, level), NUMBER(access, latency_cycles)}},
     [RECORD_METHOD] = {"method", .fields = {
         DELTA_ID(method, id), ID(method, module), ID(method, parent), DELTA(method, address),
         NUMBER(method, size), STRING(method, name), STRING(method, file), BYTES(method, lines),

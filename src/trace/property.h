@@ -19,10 +19,15 @@
 #define PROPERTY_RESUME_AFTER "resume-after-ns"  /* how much of its start was to be left out */
 #define PROPERTY_CPU_LIMIT "cpu-limit-millicpus" /* the quota of the target's cgroup */
 #define PROPERTY_WAITS                                                                             \
-    "waits" /* what saw them, space-separated: "switches hooks glimpses wakes"                     \
-             */
-#define PROPERTY_CALL_HIT "call-hit-ns"   /* the CPU time of one breakpoint hit, as tried */
-#define PROPERTY_CALL_COST "call-cost-ns" /* that of all the hits */
+    "waits"                  /* what saw them, space-separated: "switches hooks glimpses wakes"    \
+                              */
+#define PROPERTY_HEAP "heap" /* allocations were recorded: the bytes between stacks, or 0 */
+#define PROPERTY_IO "io"     /* I/O calls were recorded */
+#define PROPERTY_ACCESSES "accesses" /* samples' instructions were decoded for their addresses */
+#define PROPERTY_FAULTS "faults"     /* page faults were recorded */
+#define PROPERTY_PRECISE "precise-accesses" /* what sampled loads and stores: "PEBS", "IBS" */
+#define PROPERTY_CALL_HIT "call-hit-ns"     /* the CPU time of one breakpoint hit, as tried */
+#define PROPERTY_CALL_COST "call-cost-ns"   /* that of all the hits */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

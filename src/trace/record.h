@@ -38,11 +38,15 @@ enum record_kind {
     RECORD_CLOCKS = 17,
     RECORD_REGION = 18,
     RECORD_REGION_PART = 19,
+    RECORD_MEMORY_OBJECT = 20,
     RECORD_COUNTED = 21,
     RECORD_CALLS = 22,
+    RECORD_ACCESS = 23,
     RECORD_SYNC_OBJECT = 24,
     RECORD_WAIT = 25,
     RECORD_METHOD = 26,
+    RECORD_OPEN_FILE = 27,
+    RECORD_OPERATION = 28,
     /* Added by finalizing, in the file `symbols`. */
     RECORD_MODULE_SYMBOLS = 32,
     RECORD_SOURCE_FILE = 33,
@@ -200,12 +204,20 @@ enum topic_kind {
     TOPIC_KIND_COUNT,
 };
 
+enum reading_unit {
+    READING_UNKNOWN = 0, /* only the target knows */
+    READING_BYTES = 1,
+    READING_BYTES_PER_S = 2,
+    READING_NUMBER = 3,
+};
+
 /* What intervals or readings are of: all the tasks of one name, say. */
 struct record_topic {
     uint32_t id;
     uint32_t kind; /* enum topic_kind */
     const char *domain;
     const char *name;
+    uint32_t unit; /* enum reading_unit; known only for what Attune measures itself */
 };
 
 enum interval_flag {
@@ -367,6 +379,103 @@ struct record_wait {
     uint64_t ready_ns;                      /* the last part of it, after the blocker had let go */
     uint64_t span_ns; /* 0, unless many alike were merged: they lie within so long before the end */
     uint32_t flags;   /* enum wait_flag */
+};
+
+enum operation_kind {
+    OPERATION_ALLOCATE = 0,
+    OPERATION_FREE = 1, /* its stack is the one that allocated */
+    /* These two are written when a process ends, with the stack and thread that allocated. */
+    OPERATION_LIVE_AT_END = 2,
+    OPERATION_LIVE_AT_PEAK = 3, /* of its process's heap; its time is that moment */
+    OPERATION_READ = 4,
+    OPERATION_WRITE = 5,
+    OPERATION_OTHER_IO = 6, /* it moves no bytes, as open and fsync do */
+    OPERATION_FAULT = 7,
+    OPERATION_PRECISE_ACCESS = 8, /* loads or stores that the processor sampled */
+    OPERATION_KIND_COUNT,
+};
+
+/* Something that a thread did `count` times in one stack. Any CPU time that it took is in samples.
+ * Operations that are alike and close in time are merged, and count where the last one ended. */
+struct record_operation {
+    uint64_t time_ns;
+    uint32_t thread, stack;
+    uint32_t kind; /* enum operation_kind */
+    uint32_t open_file;
+    uint64_t count, bytes;
+    uint64_t duration_ns; /* of all together; I/O is merged only within one power of two */
+};
+
+enum open_file_kind {
+    OPEN_FILE_OTHER = 0,
+    OPEN_FILE_REGULAR = 1,
+    OPEN_FILE_DIRECTORY = 2,
+    OPEN_FILE_PIPE = 3,
+    OPEN_FILE_SOCKET = 4,
+    OPEN_FILE_TERMINAL = 5,
+    OPEN_FILE_DEVICE = 6,
+};
+
+/* What I/O was done on. */
+struct record_open_file {
+    uint32_t id;
+    uint32_t kind;    /* enum open_file_kind */
+    const char *name; /* a path, or the protocol and addresses of a socket */
+};
+
+enum memory_kind {
+    MEMORY_UNKNOWN = 0,
+    MEMORY_HEAP = 1,    /* all blocks that `stack` allocated */
+    MEMORY_STATIC = 2,  /* all static data of `module`; finalizing tells its variables apart */
+    MEMORY_STACK = 3,   /* of `thread` */
+    MEMORY_MAPPING = 4, /* of the file `name`, or anonymous */
+};
+
+/* What an address lay in. */
+struct record_memory_object {
+    uint32_t id;
+    uint32_t kind; /* enum memory_kind */
+    uint32_t process, thread, stack, module;
+    const char *name;
+};
+
+enum access_flag {
+    ACCESS_READS = 1 << 0,
+    ACCESS_WRITES = 1 << 1,
+    ACCESS_IS_ATOMIC = 1 << 2,
+    /* The load overwrote its own base, so the address is the pointer that it loaded. */
+    ACCESS_IS_ESTIMATE = 1 << 3,
+    ACCESS_LACKS_ADDRESS = 1 << 4,
+    /* It is the sampled instruction's own, and not that of the one before. */
+    ACCESS_IS_AT_SAMPLE = 1 << 5,
+};
+
+enum memory_level {
+    LEVEL_UNKNOWN = 0,
+    LEVEL_L1 = 1,
+    LEVEL_FILL_BUFFER = 2,
+    LEVEL_L2 = 3,
+    LEVEL_L3 = 4,
+    LEVEL_OTHER_CORE = 5, /* a line that another core had modified */
+    LEVEL_REMOTE_CACHE = 6,
+    LEVEL_DRAM = 7,
+    LEVEL_REMOTE_DRAM = 8,
+    LEVEL_OTHER = 9,
+    LEVEL_COUNT,
+};
+
+/* The memory that the sample or operation of the same thread and time touched. */
+struct record_access {
+    uint64_t time_ns;
+    uint32_t thread;
+    uint32_t object; /* 0 if that could not be told */
+    uint64_t address;
+    uint64_t offset; /* in its block, stack or mapping; of static data, the link-time address */
+    uint64_t size;   /* of that block, stack or mapping; or 0 */
+    uint32_t width;  /* of the access, in bytes; or 0 */
+    uint32_t flags;  /* enum access_flag */
+    uint32_t level;  /* enum memory_level */
+    uint32_t latency_cycles;
 };
 
 /* Generated code that a program reported, in an anonymous module; or, after its `parent`, a method
@@ -536,6 +645,10 @@ struct record {
         struct record_calls calls;
         struct record_sync_object sync_object;
         struct record_wait wait;
+        struct record_operation operation;
+        struct record_open_file open_file;
+        struct record_memory_object memory_object;
+        struct record_access access;
         struct record_method method;
         struct record_module_symbols module_symbols;
         struct record_source_file source_file;

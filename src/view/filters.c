@@ -91,8 +91,7 @@ static void gather_choices(const struct profile *profile, const struct query *qu
               fold_just(DIMENSION_BIT(dimension) | DIMENSION_BIT(DIMENSION_ACTIVITY)));
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
-        if (dimension_is_of_waits(dimension) &&
-            !(ACTIVITIES_WAITING >> ids[DIMENSION_ACTIVITY] & 1))
+        if (!(dimension_activities(dimension) >> ids[DIMENSION_ACTIVITY] & 1))
             continue;
         const struct frame *frame =
             &paths.frames.items[paths_innermost_frame(&paths, ids[DIMENSION_STACK])];

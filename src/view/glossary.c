@@ -41,6 +41,17 @@ static const struct {
     {"Ok", "The part in which more than 50% and up to 85% of the cores did effective work."},
     {"Ideal", "The part in which about all cores did effective work."},
     {"Over", "The part in which more threads worked than there are cores."},
+    {"Memory Time", "The CPU time of samples that came just after an instruction that reads or "
+                    "writes memory. That is where a thread stands when it waits for data."},
+    {"Allocation Size", "The bytes that were asked of the allocator, whether freed later or not."},
+    {"Allocations", "How many blocks were allocated."},
+    {"Deallocation Size", "The bytes that were freed, by the code that had allocated them."},
+    {"Allocation/Deallocation Delta", "The bytes that were still allocated when their process "
+                                      "ended. A leak is among them."},
+    {"Peak Size", "The bytes that were allocated when the heap of their process was largest."},
+    {"I/O Time", "The time in calls on files, pipes and sockets, whether they ran or waited."},
+    {"Bytes Read", "The bytes that calls brought in from files, pipes and sockets."},
+    {"Bytes Written", "The bytes that calls sent out to files, pipes and sockets."},
     {"Hardware Event Count", "How often the event happened, as estimated from its samples."},
     {"Hardware Event Sample Count", "How many samples the event triggered."},
     {"Sample Count", "How many samples the figures rest on. With 400 a share is good to 5 "

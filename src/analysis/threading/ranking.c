@@ -97,7 +97,7 @@ void ranking_init(struct ranking *ranking, const struct profile *profile,
     fold_init_among(&fold, profile, &amounts,
                     DIMENSION_BIT(DIMENSION_ACTIVITY) | DIMENSION_BIT(DIMENSION_SYNC_OBJECT) |
                         DIMENSION_BIT(DIMENSION_BLOCKER),
-                    ACTIVITIES_ALL & ~ACTIVITY_BIT(ACTIVITY_EFFECTIVE));
+                    ACTIVITIES_OF_TIME & ~ACTIVITY_BIT(ACTIVITY_EFFECTIVE));
     struct ranker ranker = {ranking, profile};
     paths_init(&ranker.paths, profile, &amounts);
     for (size_t i = 0; i < fold.slices.count; i++)

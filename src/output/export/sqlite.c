@@ -156,7 +156,7 @@ static void insert_samples(struct database *database, const struct sieve *sieve)
     const struct profile_samples *samples = &profile->samples;
     struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
     for (size_t i = 0; i < samples->count; i++) {
-        if (sample_is_wait(samples, i))
+        if (!sample_is_on_cpu(samples, i))
             continue;
         uint32_t event = samples->ids[DIMENSION_EVENT][i];
         uint32_t cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][i]].number;

@@ -91,6 +91,8 @@ void loader_init(struct loader *loader, struct profile *profile) {
     loader_init_timed(loader);
     loader_init_regions(loader);
     loader_init_waits(loader);
+    vector_push(&profile->open_files, (struct profile_open_file){unknown});
+    loader_init_memory(loader);
 }
 
 void loader_deinit(struct loader *loader) {
@@ -103,6 +105,7 @@ void loader_deinit(struct loader *loader) {
     vector_deinit(&loader->sync_objects);
     interner_deinit(&loader->variable_keys);
     vector_deinit(&loader->variables);
+    vector_deinit(&loader->operations);
     interner_deinit(&loader->topics);
     interner_deinit(&loader->counters);
     map_deinit(&loader->strangers);
@@ -135,6 +138,14 @@ uint32_t loader_mention_stack(struct loader *loader, uint32_t id) {
 
 uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id) {
     return MENTION(loader, RECORD_SYNC_OBJECT, sync_objects, id);
+}
+
+uint32_t loader_mention_open_file(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_OPEN_FILE, open_files, id);
+}
+
+uint32_t loader_mention_memory_object(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_MEMORY_OBJECT, memory.objects, id);
 }
 
 static void read_thread(struct loader *loader, const struct record_thread *record) {
@@ -295,6 +306,18 @@ static void read_trace_record(struct loader *loader, const struct record *record
         break;
     case RECORD_WAIT:
         loader_read_wait(loader, &record->wait);
+        break;
+    case RECORD_OPEN_FILE:
+        loader_read_open_file(loader, &record->open_file);
+        break;
+    case RECORD_OPERATION:
+        loader_read_operation(loader, record->operation);
+        break;
+    case RECORD_MEMORY_OBJECT:
+        loader_read_memory_object(loader, record->memory_object);
+        break;
+    case RECORD_ACCESS:
+        loader_read_access(loader, record->access);
         break;
     default:
         loader_read_timed(loader, record);
@@ -507,7 +530,7 @@ static void charge_launches(struct profile *profile) {
         heirs[profile->threads.items[i].continues] = i;
     heirs[0] = 0;
     for (size_t i = 0; i < profile->samples.count; i++)
-        if (profile->samples.ids[DIMENSION_EVENT][i])
+        if (profile->samples.ids[DIMENSION_EVENT][i] || !sample_is_on_cpu(&profile->samples, i))
             heirs[threads[i]] = 0;
     for (size_t i = 0; i < profile->samples.count; i++)
         threads[i] = heirs[threads[i]] ?: threads[i];
@@ -567,6 +590,8 @@ void loader_finish(struct loader *loader) {
     loader_finish_waits(loader);
     loader_classify_kernel_time(loader);
     loader_undo_skid(loader);
+    loader_sample_operations(loader);
+    loader_finish_memory(loader);
     charge_launches(profile);
     loader_sample_waits(loader);
     bound_lives(profile);

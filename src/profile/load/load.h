@@ -30,6 +30,8 @@ struct loader {
     struct interner variable_keys;                  /* modules and addresses */
     VECTOR(struct loaded_variable) variables;       /* in the order of those */
 
+    VECTOR(struct record_operation) operations; /* with indexes for ids */
+
     struct interner topics, counters; /* their keys, in the order of the profile's tables */
     struct map strangers;             /* the processes and threads that only imports have */
     uint32_t import_number;           /* of the file being read, from 1, if there are several */
@@ -92,3 +94,15 @@ uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id);
 uint32_t loader_mention_module(struct loader *loader, uint32_t id);
 void loader_read_variable(struct loader *loader, const struct record_variable *record);
 void loader_name_sync_objects(struct loader *loader);
+
+/* Its steps for operations, which become samples when waits do, and for the memory that samples
+ * touched. */
+void loader_read_open_file(struct loader *loader, const struct record_open_file *record);
+void loader_read_operation(struct loader *loader, struct record_operation operation);
+void loader_sample_operations(struct loader *loader);
+uint32_t loader_mention_open_file(struct loader *loader, uint32_t id);
+void loader_init_memory(struct loader *loader);
+void loader_read_memory_object(struct loader *loader, struct record_memory_object object);
+void loader_read_access(struct loader *loader, struct record_access access);
+void loader_finish_memory(struct loader *loader);
+uint32_t loader_mention_memory_object(struct loader *loader, uint32_t id);

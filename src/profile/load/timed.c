@@ -39,7 +39,7 @@ void loader_init_timed(struct loader *loader) {
 static void read_topic(struct loader *loader, const struct record_topic *record) {
     uint32_t unknown = loader->profile->timed.topics.items[0].name;
     struct profile_topic topic = {record->kind, string_id(loader, record->domain) ?: unknown,
-                                  string_id(loader, record->name) ?: unknown};
+                                  string_id(loader, record->name) ?: unknown, record->unit};
     bool is_new;
     set_index(loader, RECORD_TOPIC, record->id,
               intern(&loader->topics, &topic, sizeof topic, &is_new));

@@ -10,6 +10,11 @@ static const char *const activity_names[ACTIVITY_COUNT] = {
     [ACTIVITY_BLOCKED] = "Blocked",
     [ACTIVITY_PREEMPTED] = "Preempted",
     [ACTIVITY_OFF_CPU] = "Other Off-CPU",
+    [ACTIVITY_ALLOCATE... ACTIVITY_LIVE_AT_PEAK] = "Allocating",
+    [ACTIVITY_READ] = "Reading",
+    [ACTIVITY_WRITE] = "Writing",
+    [ACTIVITY_OTHER_IO] = "Other I/O",
+    [ACTIVITY_FAULT... ACTIVITY_PRECISE_ACCESS] = "Accessing Memory",
 };
 
 void loader_init_waits(struct loader *loader) {

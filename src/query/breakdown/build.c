@@ -68,7 +68,7 @@ static bool has_tallies(const struct profile *profile, const struct query *query
         return !above;
     if (dimension_is_timed(last->keys[0]->dimension))
         return !(above & ~threads);
-    return query_groups_threads_alone(query) && query_activities(query) == ACTIVITIES_ALL;
+    return query_groups_threads_alone(query) && query_activities(query) == ACTIVITIES_OF_TIME;
 }
 
 static size_t place_tally_column(struct breakdown *breakdown, const struct column *column) {

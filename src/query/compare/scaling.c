@@ -36,7 +36,7 @@ size_t profile_working_threads(const struct profile *profile) {
     }
     uint64_t begin_ns = UINT64_MAX, end_ns = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        if (threads[i] == busiest && !sample_is_wait(samples, i)) {
+        if (threads[i] == busiest && sample_is_on_cpu(samples, i)) {
             begin_ns = MIN(begin_ns, samples->time_ns[i]);
             end_ns = MAX(end_ns, samples->time_ns[i]);
         }

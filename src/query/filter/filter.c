@@ -163,8 +163,7 @@ static void mark_by_frames(const struct profile *profile, const struct query *qu
 }
 
 static bool has_dimension(const struct profile *profile, size_t sample, enum dimension dimension) {
-    return !dimension_is_of_waits(dimension) ||
-           sample_is_among(&profile->samples, sample, ACTIVITIES_WAITING);
+    return sample_is_among(&profile->samples, sample, dimension_activities(dimension));
 }
 
 /* Sets the marks of the samples that have the condition's value. */

@@ -8,6 +8,7 @@
 #define INTERVAL(dimension) ENTRY(timed.intervals, subject->ids[DIMENSION_##dimension])
 #define TOPIC(dimension) ENTRY(timed.topics, INTERVAL(dimension)->topic)
 #define CONSTRUCT ENTRY(timed.regions, ENTRY(timed.parts, INTERVAL(REGION)->part)->region)
+#define ACCESSED ENTRY(memory.accesses, subject->ids[DIMENSION_ACCESS])
 #define IN_TASK(name) (subject->ids[DIMENSION_TASK] ? (name) : subject->profile->timed.outside_task)
 #define IF_BLAMED(dimension, name)                                                                 \
     (subject->ids[DIMENSION_##dimension] ? (name) : subject->profile->no_blocker)
@@ -89,6 +90,10 @@ ATTRIBUTE(blocker_line, "Blocker Source Line", NUMBER, BLOCKER,
           blocker_frame(subject)->line ?: PROFILE_UNKNOWN_NUMBER);
 ATTRIBUTE(blocker_thread, "Blocker Thread", TEXT, BLOCKER_THREAD,
           IF_BLAMED(BLOCKER_THREAD, ENTRY(threads, subject->ids[DIMENSION_BLOCKER_THREAD])->label));
+ATTRIBUTE(open_file, "File", PATH, OPEN_FILE,
+          ENTRY(open_files, subject->ids[DIMENSION_OPEN_FILE])->name);
+ATTRIBUTE(memory_object, "Memory Object", TEXT, ACCESS,
+          ENTRY(memory.objects, ACCESSED->record.object)->label);
 ATTRIBUTE(state, "State", TEXT, ACTIVITY,
           subject->profile->activity_names[subject->ids[DIMENSION_ACTIVITY]]);
 
@@ -142,6 +147,8 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_BLOCKER_LINE] = {"blocker-line", {&blocker_file, &blocker_line}, {&blocker}},
     [GROUPING_BLOCKER_THREAD] = {"blocker-thread", {&blocker_thread}},
     [GROUPING_STATE] = {"state", {&state}},
+    [GROUPING_OPEN_FILE] = {"file", {&open_file}},
+    [GROUPING_MEMORY_OBJECT] = {"memory-object", {&memory_object}},
 };
 /* clang-format on */
 

@@ -14,7 +14,7 @@ static uint64_t lifetime_ns(const struct profile *profile, const struct filter *
 
 /* Where the metrics are all the states of threads, their lives stand beside them. */
 static bool shows_lifetimes(const struct query *query) {
-    return query_groups_threads_alone(query) && query_activities(query) == ACTIVITIES_ALL;
+    return query_groups_threads_alone(query) && query_activities(query) == ACTIVITIES_OF_TIME;
 }
 
 /* By group. `groups_of` has each thread's, or 0. The caller frees the array. */

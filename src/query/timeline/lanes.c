@@ -38,6 +38,8 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
                                                  : profile->cpus.count;
     *lanes = (struct lanes){profile, spans, count, memory_alloc(count + 1, sizeof *lanes->blocks)};
     for (size_t i = 0; i < profile->samples.count; i++) {
+        if (!sample_is_among(&profile->samples, i, ACTIVITIES_OF_TIME))
+            continue;
         bool is_wait = sample_is_wait(&profile->samples, i);
         if (!is_wait)
             add(lanes, count, i);

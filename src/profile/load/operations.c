@@ -1,0 +1,35 @@
+/* Loads allocations, I/O calls and other operations, and makes samples of them. */
+#include "profile/load/load.h"
+
+void loader_read_open_file(struct loader *loader, const struct record_open_file *record) {
+    struct profile *profile = loader->profile;
+    uint32_t index = loader_mention_open_file(loader, record->id);
+    if (index && *record->name)
+        profile->open_files.items[index] = (struct profile_open_file){
+            interner_add_string(&profile->strings, record->name), record->kind};
+}
+
+void loader_read_operation(struct loader *loader, struct record_operation operation) {
+    if (operation.kind >= OPERATION_KIND_COUNT)
+        return;
+    operation.thread = loader_mention_thread(loader, operation.thread);
+    operation.stack = loader_mention_stack(loader, operation.stack) ?: UNKNOWN_STACK;
+    operation.open_file = loader_mention_open_file(loader, operation.open_file);
+    vector_push(&loader->operations, operation);
+    loader->profile->elapsed_ns = MAX(loader->profile->elapsed_ns, operation.time_ns);
+}
+
+void loader_sample_operations(struct loader *loader) {
+    struct profile_samples *samples = &loader->profile->samples;
+    vector_each (operation, &loader->operations) {
+        size_t i = profile_samples_add(samples);
+        samples->ids[DIMENSION_STACK][i] = operation->stack;
+        samples->ids[DIMENSION_THREAD][i] = operation->thread;
+        samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_ALLOCATE + operation->kind;
+        samples->ids[DIMENSION_OPEN_FILE][i] = operation->open_file;
+        samples->time_ns[i] = MIN(operation->time_ns, loader->profile->elapsed_ns);
+        samples->event_count[i] = operation->count;
+        samples->bytes[i] = operation->bytes;
+        samples->duration_ns[i] = operation->duration_ns;
+    }
+}
