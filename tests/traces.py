@@ -1,5 +1,6 @@
 """Results made from text, for tests with exact answers. trace_tool.c describes the records."""
 
+import struct
 from collections import Counter
 
 from harness import ATTUNE, Result, run
@@ -10,6 +11,12 @@ SYSTEM_MODULES = {"libc", "vmlinux"}
 SYMBOLS_LINES = 3
 SYNC_MUTEX = 1
 BLOCKED, PREEMPTED, OFF_CPU, SPINNING = range(4)
+ALLOCATE, FREE, LIVE_AT_END, LIVE_AT_PEAK, READ, WRITE, OTHER_IO, FAULT, PRECISE_ACCESS = range(9)
+REGULAR_FILE, DIRECTORY, PIPE, SOCKET = range(1, 5)
+HEAP, STATIC, STACK, MAPPING = range(1, 5)
+READS, WRITES, IS_ATOMIC, IS_ESTIMATE, LACKS_ADDRESS = (1 << bit for bit in range(5))
+IN_BYTES, IN_BYTES_PER_S, IN_NUMBERS = range(1, 4)
+TOPIC_GAUGE = 3
 
 
 def result_from_text(attune, text):
@@ -116,6 +123,63 @@ class Trace:
         usual |= {"stack": self.stack(frames), "blocker_stack": self.stack(blocker)}
         usual["sync_object"] = self.sync_object(on) if on else 0
         return self.add("wait", state=state, **{**usual, **fields})
+
+    def has(self, key, value="1"):
+        """Sets a property, unless it has been set."""
+        if ("property", key) not in self.ids:
+            self.ids["property", key] = 0
+            self.add("property", key=key, value=value)
+        return self
+
+    def operate(self, kind, frames, **fields):
+        """Adds an operation at the present time, which it does not advance."""
+        usual = {"time_ns": self.time_ns, "thread": 1, "stack": self.stack(frames), "count": 1}
+        return self.add("operation", kind=kind, **{**usual, **fields})
+
+    def allocate(self, size, frames, freed=0, live=0, peak=0, **fields):
+        """Of `size` bytes in all, so many are freed, live at the end, and live at the peak."""
+        self.has("heap", "0").operate(ALLOCATE, frames, bytes=size, **fields)
+        for kind, part in (FREE, freed), (LIVE_AT_END, live), (LIVE_AT_PEAK, peak):
+            if part:
+                self.operate(kind, frames, bytes=part, **fields)
+        return self
+
+    def open_file(self, name, kind=REGULAR_FILE):
+        return self.define("open_file", name, name=name, kind=kind)[0]
+
+    def transfer(self, milliseconds, frames, file, kind=READ, size=0, **fields):
+        """Adds I/O calls on the file of this name, which take this long in all."""
+        duration_ns = round(milliseconds * 1e6)
+        if "time_ns" not in fields:
+            self.time_ns += duration_ns
+        fields |= {"open_file": self.open_file(file), "bytes": size, "duration_ns": duration_ns}
+        return self.has("io").operate(kind, frames, **fields)
+
+    def memory_object(self, kind=HEAP, frames="", **fields):
+        """The id of what the stack `frames` allocated, or of another kind with other fields."""
+        fields = {"kind": kind, "process": 1, "stack": self.stack(frames), **fields}
+        return self.define("memory_object", tuple(sorted(fields.items())), **fields)[0]
+
+    def access(self, memory_object, **fields):
+        """Gives the memory that it touched to the last sample or operation."""
+        usual = {"time_ns": self.time_ns, "thread": 1, "width": 8, "flags": READS}
+        return self.has("accesses").add("access", object=memory_object, **{**usual, **fields})
+
+    def touch(self, milliseconds, frames, memory_object, samples=1, thread=1, **fields):
+        """As `spend`, with an access that has these fields for each sample."""
+        for _ in range(samples):
+            self.spend(milliseconds / samples, frames, thread=thread)
+            self.access(memory_object, thread=thread, **fields)
+        return self
+
+    def gauge(self, domain, name, value, unit=IN_BYTES, **fields):
+        """Adds a reading, at the present time, of a level that Attune measures itself."""
+        about = {"kind": TOPIC_GAUGE, "domain": domain, "name": name, "unit": unit}
+        topic, _ = self.define("topic", (domain, name), **about)
+        (bits,) = struct.unpack("<Q", struct.pack("<d", value))
+        return self.add(
+            "reading", topic=topic, value_bits=bits, **{"time_ns": self.time_ns, **fields}
+        )
 
     def write(self, attune, end=True, **end_fields):
         if end:
