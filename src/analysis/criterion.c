@@ -46,10 +46,19 @@ static struct error *find_metric(const char *name, const struct profile *profile
 static struct error *read_limit(const char *text, struct criterion *criterion) {
     static const struct {
         const char *symbol;
-        bool is_of_time;
+        enum unit unit;
         double scale;
     } units[] = {
-        {"s", true, NS_PER_S}, {"ms", true, NS_PER_MS}, {"us", true, NS_PER_US}, {"", false, 1}};
+        {"s", UNIT_NANOSECONDS, NS_PER_S},
+        {"ms", UNIT_NANOSECONDS, NS_PER_MS},
+        {"us", UNIT_NANOSECONDS, NS_PER_US},
+        {"", UNIT_NUMBER, 1},
+        {"", UNIT_BYTES, 1},
+        {"B", UNIT_BYTES, 1},
+        {"KB", UNIT_BYTES, 1 << 10},
+        {"MB", UNIT_BYTES, 1 << 20},
+        {"GB", UNIT_BYTES, 1 << 30},
+    };
     char *end;
     double number = strtod(text, &end);
     if (end == text || !isfinite(number))
@@ -59,17 +68,18 @@ static struct error *read_limit(const char *text, struct criterion *criterion) {
     criterion->limit = number / 100;
     if (criterion->is_relative)
         return NULL;
-    bool is_time = criterion->is_of_elapsed_time || criterion->metric.unit == UNIT_NANOSECONDS;
+    enum unit unit = criterion_unit(criterion);
     for (size_t i = 0; i < COUNT_OF(units); i++) {
-        if (units[i].is_of_time != is_time || strcmp(symbol, units[i].symbol) != 0)
+        if (units[i].unit != unit || strcasecmp(symbol, units[i].symbol) != 0)
             continue;
         criterion->limit = number * units[i].scale;
         /* Without one it reads like a bound on the amount itself. */
         bool has_sign = *text == '+' || *text == '-' || number == 0;
         return has_sign ? NULL : malformed(criterion->text, "limits a change, so it needs + or -");
     }
-    return malformed(criterion->text, is_time ? "needs a limit in %, s, ms or us"
-                                              : "needs a count, or a limit in %");
+    return malformed(criterion->text, unit == UNIT_NANOSECONDS ? "needs a limit in %, s, ms or us"
+                                      : unit == UNIT_BYTES ? "needs a limit in %, B, KB, MB or GB"
+                                                           : "needs a count, or a limit in %");
 }
 
 struct error *criterion_parse(const char *text, const struct profile *profile,

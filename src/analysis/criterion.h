@@ -19,6 +19,10 @@ struct criterion {
 struct error *criterion_parse(const char *text, const struct profile *profile,
                               struct criterion *out) MUST_USE;
 
+static inline enum unit criterion_unit(const struct criterion *criterion) {
+    return criterion->is_of_elapsed_time ? UNIT_NANOSECONDS : criterion->metric.unit;
+}
+
 enum outcome {
     OUTCOME_PASS,
     OUTCOME_DOUBT, /* the estimate is beyond the limit, but noise may be why */

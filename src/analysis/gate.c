@@ -3,6 +3,7 @@
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/size.h"
 #include "query/compare/compare.h"
 #include "trace/property.h"
 
@@ -106,11 +107,18 @@ static struct observation observe(const struct run *run, const struct query *que
                                   const struct criterion *total) {
     if (total->is_of_elapsed_time)
         return (struct observation){filter_elapsed_ns(&query->filter, run->profile)};
-    if (!metric_is_sampled(total->metric))
-        return (struct observation){run_total(run, total->metric)};
     double samples = run_total(run, metric_of_samples(run->profile, total->metric));
     double amount = run_total(run, total->metric), share = 1;
-    if (metric_is_part(total->metric) && amount > 0)
+    if (metric_is_of_operations(total->metric)) {
+        double step =
+            operation_step(run->profile, total->metric, (struct estimate){amount, samples});
+        return (struct observation){amount,
+                                    sqrt(MAX(1 - run->kept_share, 0) * step / MAX(amount, 1)),
+                                    .is_own_doing = total->metric.unit != UNIT_NANOSECONDS};
+    }
+    if (!metric_is_sampled(total->metric))
+        return (struct observation){amount};
+    if ((metric_is_part(total->metric) || total->metric.id == METRIC_MEMORY_TIME) && amount > 0)
         share = amount / run_total(run, metric_of(run->profile, METRIC_CPU_TIME));
     return (struct observation){
         amount, sqrt(MAX(1 - run->kept_share * share, 0) / MAX(samples * share, 1))};
@@ -167,7 +175,7 @@ static struct change add_change(struct judge *judge, const struct criterion *tot
     struct observations after = {before.items + before.count,
                                  judge->runs->list.count - before.count};
     struct change change = change_estimate(before, after);
-    enum unit unit = total->is_of_elapsed_time ? UNIT_NANOSECONDS : total->metric.unit;
+    enum unit unit = criterion_unit(total);
     struct summary *summary = judge->summary;
     add_side(judge, "Result 1", value_integer(unit, llround(change.before)), before);
     add_side(judge, "Result 2", value_integer(unit, llround(change.after)), after);
@@ -203,10 +211,13 @@ static void leave_out_disturbed(struct judge *judge) {
 
 static const char *describe_change(const struct criterion *criterion, struct change change,
                                    struct arena *arena) {
-    bool is_time = criterion->is_of_elapsed_time || criterion->metric.unit == UNIT_NANOSECONDS;
+    enum unit unit = criterion_unit(criterion);
     double difference = change.after - change.before;
-    const char *amount = is_time ? arena_format(arena, "%+.3fs", difference / NS_PER_S)
-                                 : arena_format(arena, "%+.0f", difference);
+    const char *amount =
+        unit == UNIT_NANOSECONDS ? arena_format(arena, "%+.3fs", difference / NS_PER_S)
+        : unit == UNIT_BYTES
+            ? arena_format(arena, "%s%s", difference < 0 ? "" : "+", size_text(difference, arena))
+            : arena_format(arena, "%+.0f", difference);
     if (change.before == 0)
         return arena_format(arena, "%s changed by %s, from none", title_of(criterion, arena),
                             amount);
@@ -280,16 +291,20 @@ static struct error *add_verdict(struct judge *judge, const struct criterion *cr
     return NULL;
 }
 
-static void add_companion_total(struct judge *judge) {
-    const struct criterion total = {.metric = judge->query->metrics[query_companion(judge->query)]};
-    bool all_have_it = query_companion(judge->query) > 0;
-    vector_each (run, &judge->runs->list)
-        all_have_it &= run_total(run, total.metric) > 0;
-    if (!all_have_it)
-        return;
-    summary_add(judge->summary, SUMMARY_HEADING, 0, title_of(&total, &judge->summary->arena));
-    observe_all(judge, &total);
-    add_change(judge, &total);
+static void add_other_totals(struct judge *judge) {
+    const struct query *query = judge->query;
+    for (size_t i = 1; i < query->metric_count; i++) {
+        const struct criterion total = {.metric = query->metrics[i]};
+        bool is_shown = i == query_companion(query) || metric_leads(query->metrics[0]);
+        vector_each (run, &judge->runs->list)
+            is_shown = is_shown && (run_total(run, total.metric) > 0 ||
+                                    (metric_leads(total.metric) && may_be_zero(run, &total)));
+        if (!is_shown)
+            continue;
+        summary_add(judge->summary, SUMMARY_HEADING, 0, title_of(&total, &judge->summary->arena));
+        if (observe_all(judge, &total))
+            add_change(judge, &total);
+    }
 }
 
 static struct error *add_totals(struct judge *judge) {
@@ -307,7 +322,7 @@ static struct error *add_totals(struct judge *judge) {
         advise_on_noise(summary, change, OUTCOME_PASS);
         leave_out_disturbed(judge);
     }
-    add_companion_total(judge);
+    add_other_totals(judge);
     summary->purpose = PURPOSE_DETAIL;
     return add_differences(judge, &totals[1]);
 }

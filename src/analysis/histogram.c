@@ -28,7 +28,7 @@ void histogram_tabulate(const struct histogram *histogram, size_t row_limit, str
         }
         struct value *cell =
             table_add_row(table, (struct row){.share = row_share(bin.amount, total)});
-        *cell++ = value_text(label_of(bin, &table->arena));
+        *cell++ = value_text(bin.label ?: label_of(bin, &table->arena));
         if (has_bands)
             *cell++ = value_text(band_name(bin.band));
         *cell = value_integer(histogram->unit, bin.amount);

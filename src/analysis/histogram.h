@@ -7,7 +7,8 @@
 struct histogram_bin {
     double low, high; /* of the values in it; `high` may be INFINITY */
     uint64_t amount;
-    enum band band; /* if the histogram has a target */
+    enum band band;    /* if the histogram has a target */
+    const char *label; /* where the two numbers would not do, as in "2 ms to 4 ms"; or NULL */
 };
 
 struct histogram {

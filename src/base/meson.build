@@ -14,6 +14,7 @@ base_sources = files(
     'name.c',
     'parallel.c',
     'range_table.c',
+    'size.c',
     'vector.c',
 )
 base_library = static_library('base', base_sources, dependencies: base_uses)

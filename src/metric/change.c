@@ -53,9 +53,9 @@ static void mark_disturbed(struct observations side, double deviation) {
         vector_push(&amounts, side.items[i].amount);
     vector_sort(&amounts, compare_doubles);
     for (struct observation *run = side.items; run < side.items + side.count; run++)
-        run->is_disturbed =
-            side.count > 2 && log(run->amount / amounts.items[side.count / 3]) >
-                                  DISTURBED_DEVIATIONS * MAX(deviation, run->sampling_error);
+        run->is_disturbed = side.count > 2 && !run->is_own_doing &&
+                            log(run->amount / amounts.items[side.count / 3]) >
+                                DISTURBED_DEVIATIONS * MAX(deviation, run->sampling_error);
 }
 
 struct moments {

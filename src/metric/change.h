@@ -15,6 +15,7 @@ struct observation {
     double amount;
     double sampling_error; /* its standard error from sampling alone, as a share of it */
     bool is_disturbed;     /* set by `change_estimate` */
+    bool is_own_doing;     /* it is no time, so other programs add nothing to it */
 };
 
 struct observations {

@@ -250,6 +250,8 @@ size_t metrics_default(const struct profile *profile, struct metric *out) {
     return count;
 }
 
+bool metric_leads(struct metric metric) { return kinds[metric.id].leads; }
+
 unsigned metric_activities(struct metric metric) {
     return kinds[kinds[metric.id].whole ?: metric.id].activities ?: ACTIVITIES_ON_CPU;
 }
@@ -352,6 +354,7 @@ bool metric_is_named(struct metric metric, const char *name) {
     AUTO(arena) struct arena arena = {0};
     const char *title = metric_title(metric, &arena);
     return is_spelled(title, name) ||
+           (metric_is_of_operations(metric) && metric.brief && is_spelled(metric.brief, name)) ||
            (strncmp(title, whole, strlen(whole)) == 0 && is_spelled(title + strlen(whole), name));
 }
 

@@ -111,6 +111,17 @@ static inline bool metric_is_sampled(struct metric metric) {
     return metric_activities(metric) & ACTIVITIES_ON_CPU;
 }
 
+/* Whether it is what an analysis of memory or I/O is about, and so stands before CPU Time. */
+bool metric_leads(struct metric metric);
+
+static inline bool metric_is_of_operations(struct metric metric) {
+    return !(metric_activities(metric) & ACTIVITIES_OF_TIME);
+}
+
+static inline bool metric_equals(struct metric a, struct metric b) {
+    return a.id == b.id && a.event == b.event;
+}
+
 static inline struct value metric_value(struct metric metric, uint64_t sum) {
     return value_integer(metric.unit, sum);
 }
@@ -125,5 +136,6 @@ bool metric_is_part(struct metric metric);
 /* Whether it depends on what other threads did meanwhile, which takes a pass over the whole run. */
 bool metric_needs_occupancy(struct metric metric);
 
-/* Whether this is its title, in any case and spacing. A part of CPU Time may go by its own. */
+/* Whether this is its title, in any case and spacing. A part of CPU Time may go by its own, and
+ * one of operations by its brief one. */
 bool metric_is_named(struct metric metric, const char *name);

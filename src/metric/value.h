@@ -16,6 +16,7 @@ enum unit {
     UNIT_ADDRESS,
     UNIT_NANOSECONDS,
     UNIT_BYTES,
+    UNIT_BYTES_PER_S,
     UNIT_HERTZ,
     /* In `real`. */
     UNIT_PERCENT,
@@ -25,6 +26,7 @@ enum unit {
     UNIT_PERCENT_CHANGE,
     UNIT_NUMBER_CHANGE,
     UNIT_NANOSECONDS_CHANGE,
+    UNIT_BYTES_CHANGE,
 };
 
 struct value {
@@ -53,7 +55,9 @@ static inline struct value value_real(enum unit unit, double real) {
 
 /* The unit of one amount minus another. */
 static inline enum unit unit_of_difference(enum unit unit) {
-    return unit == UNIT_NANOSECONDS ? UNIT_NANOSECONDS_CHANGE : UNIT_NUMBER_CHANGE;
+    return unit == UNIT_NANOSECONDS ? UNIT_NANOSECONDS_CHANGE
+           : unit == UNIT_BYTES     ? UNIT_BYTES_CHANGE
+                                    : UNIT_NUMBER_CHANGE;
 }
 
 /* No value if the whole is 0. */

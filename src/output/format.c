@@ -1,6 +1,7 @@
 #include "output/format.h"
 
 #include "base/clock.h"
+#include "base/size.h"
 #include "output/terminal.h"
 #include "profile/profile.h"
 
@@ -21,6 +22,7 @@ void format_for_scripts(struct value value, struct buffer *out) {
         break;
     case UNIT_NUMBER:
     case UNIT_BYTES:
+    case UNIT_BYTES_PER_S:
     case UNIT_HERTZ:
         buffer_printf(out, "%" PRIu64, value.integer);
         break;
@@ -41,6 +43,7 @@ void format_for_scripts(struct value value, struct buffer *out) {
         buffer_printf(out, "%.15g", value.real);
         break;
     case UNIT_NUMBER_CHANGE:
+    case UNIT_BYTES_CHANGE:
         buffer_printf(out, "%.0f", value.real);
         break;
     case UNIT_NANOSECONDS_CHANGE:
@@ -49,13 +52,13 @@ void format_for_scripts(struct value value, struct buffer *out) {
     }
 }
 
-static void format_scaled(uint64_t amount, int decimals, const char *symbol, struct buffer *out) {
+static void format_frequency(uint64_t hertz, struct buffer *out) {
     static const char *const prefixes[] = {"", "k", "M", "G", "T"};
-    double scaled = amount;
+    double scaled = hertz;
     size_t step = 0;
     for (; scaled >= 1000 && step + 1 < COUNT_OF(prefixes); step++)
         scaled /= 1000;
-    buffer_printf(out, "%.*f %s%s", step > 0 ? decimals : 0, scaled, prefixes[step], symbol);
+    buffer_printf(out, "%.*f %sHz", step > 0 ? 3 : 0, scaled, prefixes[step]);
 }
 
 void format_for_people(struct value value, struct buffer *out) {
@@ -77,10 +80,16 @@ void format_for_people(struct value value, struct buffer *out) {
                       value.real);
         break;
     case UNIT_BYTES:
-        format_scaled(value.integer, 1, "B", out);
+    case UNIT_BYTES_PER_S:
+        size_append((double)value.integer, out);
+        buffer_append_string(out, value.unit == UNIT_BYTES ? "" : "/s");
+        break;
+    case UNIT_BYTES_CHANGE:
+        buffer_append_string(out, value.real > 0 ? "+" : "");
+        size_append(value.real, out);
         break;
     case UNIT_HERTZ:
-        format_scaled(value.integer, 3, "Hz", out);
+        format_frequency(value.integer, out);
         break;
     default:
         format_for_scripts(value, out);

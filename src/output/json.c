@@ -12,6 +12,8 @@ static const char *unit_name(enum unit unit) {
                                         [UNIT_NANOSECONDS_CHANGE] = "seconds",
                                         [UNIT_PERCENT_CHANGE] = "percent",
                                         [UNIT_BYTES] = "bytes",
+                                        [UNIT_BYTES_CHANGE] = "bytes",
+                                        [UNIT_BYTES_PER_S] = "bytes-per-second",
                                         [UNIT_HERTZ] = "hertz",
                                         [UNIT_PERCENT] = "percent"};
     return unit < COUNT_OF(names) ? names[unit] : NULL;
@@ -64,9 +66,10 @@ json_t *json_of_histogram(const struct histogram *histogram) {
     for (const struct histogram_bin *bin = histogram->bins;
          bin < histogram->bins + histogram->count; bin++)
         json_array_append_new(
-            bins, json_pack("{s:f, s:o?, s:s*, s:o}", "low", bin->low, "high", json_real(bin->high),
-                            "band", has_bands ? band_name(bin->band) : NULL, "amount",
-                            json_of_value(value_integer(histogram->unit, bin->amount))));
+            bins,
+            json_pack("{s:f, s:o?, s:s*, s:s*, s:o}", "low", bin->low, "high", json_real(bin->high),
+                      "label", bin->label, "band", has_bands ? band_name(bin->band) : NULL,
+                      "amount", json_of_value(value_integer(histogram->unit, bin->amount))));
     return json_pack("{s:s, s:s, s:s*, s:o*, s:o*, s:o}", "axis", histogram->axis, "measure",
                      histogram->measure, "unit", unit_name(histogram->unit), "target",
                      has_bands ? json_real(histogram->target) : NULL, "mean",

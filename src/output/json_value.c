@@ -29,6 +29,7 @@ json_t *json_of_value(struct value value) {
         return json_of_text(value.text);
     case UNIT_NUMBER:
     case UNIT_BYTES:
+    case UNIT_BYTES_PER_S:
     case UNIT_HERTZ:
         return json_integer((json_int_t)value.integer);
     case UNIT_ADDRESS: /* many readers hold numbers as doubles, which a kernel address outgrows */
@@ -38,6 +39,7 @@ json_t *json_of_value(struct value value) {
     case UNIT_NANOSECONDS_CHANGE:
         return json_real(value.real / NS_PER_S);
     case UNIT_NUMBER_CHANGE:
+    case UNIT_BYTES_CHANGE:
         return json_integer((json_int_t)value.real);
     case UNIT_REAL:
         return json_real(value.real) ?: json_null();
@@ -60,6 +62,7 @@ const char *unit_full_name(enum unit unit) {
         [UNIT_ADDRESS] = "address",
         [UNIT_NANOSECONDS] = "seconds",
         [UNIT_BYTES] = "bytes",
+        [UNIT_BYTES_PER_S] = "bytes-per-second",
         [UNIT_HERTZ] = "hertz",
         [UNIT_PERCENT] = "percent",
         [UNIT_RATIO] = "ratio",
@@ -67,6 +70,7 @@ const char *unit_full_name(enum unit unit) {
         [UNIT_PERCENT_CHANGE] = "percent-change",
         [UNIT_NUMBER_CHANGE] = "number-change",
         [UNIT_NANOSECONDS_CHANGE] = "seconds-change",
+        [UNIT_BYTES_CHANGE] = "bytes-change",
     };
     return names[unit];
 }

@@ -51,14 +51,21 @@ struct profile_counter {
 struct profile_timed {
     VECTOR(struct profile_topic) topics;
     VECTOR(struct profile_interval) intervals; /* by begin, and outer ones before inner ones */
-    VECTOR(struct profile_counter) counters;   /* by label, with no entry for the unknown */
-    uint32_t outside_task;                     /* the name of the time that is in no task */
-    uint32_t serial;                           /* likewise, in no region */
+    VECTOR(struct profile_counter)
+        counters;          /* in the order to show, with no entry for the unknown */
+    uint32_t outside_task; /* the name of the time that is in no task */
+    uint32_t serial;       /* likewise, in no region */
     VECTOR(struct profile_region) regions;
     VECTOR(struct record_region_part) parts; /* with indexes for ids */
 };
 
 void profile_timed_deinit(struct profile_timed *timed);
+
+/* Whether Attune measured it, and not the target or an imported file. */
+static inline bool counter_is_own(const struct profile_timed *timed,
+                                  const struct profile_counter *counter) {
+    return timed->topics.items[counter->topic].unit != READING_UNKNOWN;
+}
 
 /* All 0 for an interval that is of no region. */
 static inline const struct record_region_part *interval_part(const struct profile_timed *timed,

@@ -107,7 +107,7 @@ static inline bool activity_is_spin(enum activity activity) {
 
 /* In no order of time. A wait is a sample too: it has `off_cpu_ns` before `time_ns` and no weight,
  * and its `event_count` is that of the waits. Merged ones are spread over `span_ns`. So is an
- * operation: it has `event_count`, `bytes` and `duration_ns`, and lies at one moment. A column
+ * operation: it has `event_count`, `bytes` and `duration_ns`, which leads up to `time_ns`. A column
  * takes no memory where it stays 0. */
 struct profile_samples {
     size_t count, capacity;
@@ -132,18 +132,39 @@ static inline bool sample_is_on_cpu(const struct profile_samples *samples, size_
     return sample_is_among(samples, sample, ACTIVITIES_ON_CPU);
 }
 
-/* Never empty. */
-static inline struct time_range sample_wait_span(const struct profile_samples *samples,
-                                                 size_t sample) {
+static inline bool sample_is_operation(const struct profile_samples *samples, size_t sample) {
+    return !sample_is_among(samples, sample, ACTIVITIES_OF_TIME);
+}
+
+/* Whether its id in that dimension says anything. */
+static inline bool sample_has_dimension(const struct profile_samples *samples, size_t sample,
+                                        enum dimension dimension) {
+    return sample_is_among(samples, sample, dimension_activities(dimension)) &&
+           (dimension != DIMENSION_ACCESS || samples->ids[dimension][sample]);
+}
+
+/* How long each of an operation's calls took, even if a filter has left only a part of that. */
+static inline uint64_t sample_latency_ns(const struct profile_samples *samples, size_t sample) {
+    return MAX(samples->span_ns[sample], samples->duration_ns[sample]) /
+           MAX(samples->event_count[sample], 1);
+}
+
+/* Of a wait or an operation. Never empty. */
+static inline struct time_range sample_known_span(const struct profile_samples *samples,
+                                                  size_t sample) {
     uint64_t end_ns = MAX(samples->time_ns[sample], 1);
-    uint64_t extent_ns = MAX(samples->span_ns[sample] ?: samples->off_cpu_ns[sample], 1);
-    return (struct time_range){end_ns - MIN(extent_ns, end_ns), end_ns};
+    uint64_t extent_ns = sample_is_operation(samples, sample) ? samples->duration_ns[sample] : samples->span_ns[sample] ?: samples->off_cpu_ns[sample];
+    return (struct time_range){end_ns - MIN(MAX(extent_ns, 1), end_ns), end_ns};
 }
 
 /* Leaves the part of a wait that lies in a range, which overlaps it. One wait counts where it ends,
  * and merged ones count evenly over their span. */
 void profile_samples_cut_wait(struct profile_samples *samples, size_t sample,
                               struct time_range range);
+
+/* Likewise for an operation. Its count and bytes are where it ends. */
+void profile_samples_cut_operation(struct profile_samples *samples, size_t sample,
+                                   struct time_range range);
 
 /* How long before its end a wait began, or the first of those that were merged into it. */
 static inline uint64_t wait_extent_ns(const struct record_wait *wait) {

@@ -105,7 +105,7 @@ struct profile_samples profile_samples_select(const struct profile_samples *samp
 
 void profile_samples_cut_wait(struct profile_samples *samples, size_t sample,
                               struct time_range range) {
-    struct time_range span = sample_wait_span(samples, sample);
+    struct time_range span = sample_known_span(samples, sample);
     samples->time_ns[sample] = MIN(span.end_ns, range.end_ns);
     samples->off_cpu_ns[sample] = span_weight_in(span, samples->off_cpu_ns[sample], range);
     if (samples->span_ns[sample]) {
@@ -114,6 +114,18 @@ void profile_samples_cut_wait(struct profile_samples *samples, size_t sample,
     } else if (!span_ends_in(span, range)) {
         samples->event_count[sample] = 0;
     }
+}
+
+void profile_samples_cut_operation(struct profile_samples *samples, size_t sample,
+                                   struct time_range range) {
+    struct time_range span = sample_known_span(samples, sample);
+    if (span.begin_ns >= range.begin_ns && span.end_ns <= range.end_ns)
+        return;
+    samples->time_ns[sample] = MIN(span.end_ns, range.end_ns);
+    samples->span_ns[sample] = samples->duration_ns[sample];
+    samples->duration_ns[sample] = span_weight_in(span, samples->duration_ns[sample], range);
+    if (!span_ends_in(span, range))
+        samples->event_count[sample] = samples->bytes[sample] = 0;
 }
 
 void profile_samples_deinit(struct profile_samples *samples) { set_capacity(samples, 0); }

@@ -2,8 +2,19 @@
 
 #include "base/clock.h"
 
+#include <math.h>
+
 bool counter_is_total(const struct profile *profile, const struct profile_counter *counter) {
     return profile->timed.topics.items[counter->topic].kind == TOPIC_COUNTER;
+}
+
+enum unit counter_unit(const struct profile *profile, const struct profile_counter *counter) {
+    uint32_t unit = counter_is_total(profile, counter)
+                        ? READING_UNKNOWN
+                        : profile->timed.topics.items[counter->topic].unit;
+    return unit == READING_BYTES         ? UNIT_BYTES
+           : unit == READING_BYTES_PER_S ? UNIT_BYTES_PER_S
+                                         : UNIT_REAL;
 }
 
 static size_t first_reading_from(const struct profile_counter *counter, uint64_t time_ns) {
@@ -86,11 +97,21 @@ void counter_columns_add(const struct counter_columns *columns, struct table *ta
         const struct profile_counter *counter = &profile->timed.counters.items[*index];
         /* The prefix keeps a name from posing as another column, or as a formula. */
         struct column *column = table_add_column(
-            table, COLUMN_METRIC, UNIT_REAL,
+            table, COLUMN_METRIC, counter_unit(profile, counter),
             arena_format(&table->arena, "Counter:%s%s", profile_string(profile, counter->label),
                          counter_is_total(profile, counter) ? "/s" : ""));
         column->short_title = column->title + strlen("Counter:");
     }
+}
+
+static struct value level_of(const struct counter_digest *digest, enum unit unit) {
+    double level = digest->count == 0   ? digest->last->value
+                   : unit == UNIT_BYTES ? digest->maximum
+                                        : digest->mean;
+    if (unit == UNIT_REAL)
+        return value_real(unit, level);
+    return level >= 0 && level < (double)INT64_MAX ? value_integer(unit, llround(level))
+                                                   : (struct value){0};
 }
 
 void counter_columns_fill(const struct counter_columns *columns, struct time_range bin,
@@ -104,7 +125,7 @@ void counter_columns_fill(const struct counter_columns *columns, struct time_ran
         if (counter_is_total(columns->profile, counter))
             *cells = counter_rate(&digest);
         else if (digest.last)
-            *cells = value_real(UNIT_REAL, digest.count > 0 ? digest.mean : digest.last->value);
+            *cells = level_of(&digest, counter_unit(columns->profile, counter));
         cells++;
     }
 }

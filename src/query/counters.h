@@ -7,6 +7,9 @@
 
 bool counter_is_total(const struct profile *profile, const struct profile_counter *counter);
 
+/* That of its values in tables. */
+enum unit counter_unit(const struct profile *profile, const struct profile_counter *counter);
+
 struct counter_digest {
     uint64_t count; /* of readings; the next three need at least one */
     double minimum, mean, maximum;
@@ -37,6 +40,7 @@ DEFINE_AUTO_DEINIT(counter_columns)
 
 void counter_columns_add(const struct counter_columns *columns, struct table *table);
 
-/* A total's rate; a level's mean, or without a reading in the bin the one before. */
+/* A total's rate; a size's maximum or another level's mean, or without a reading in the bin the one
+ * before. */
 void counter_columns_fill(const struct counter_columns *columns, struct time_range bin,
                           struct value *cells);

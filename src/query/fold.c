@@ -230,9 +230,25 @@ void fold_init_among(struct fold *fold, const struct profile *profile, const str
     slicer_deinit(slicers);
 }
 
+/* A sample that touched no memory belongs to no row of it, not even that of the unknown. */
+static void keep_accesses(struct fold *fold) {
+    size_t kept = 0, width = fold->sums.width;
+    for (size_t i = 0; i < fold->slices.count; i++) {
+        if (!fold->slices.items[i].ids[DIMENSION_ACCESS])
+            continue;
+        fold->slices.items[kept] = fold->slices.items[i];
+        memmove(sums_of(&fold->sums, kept++), sums_of(&fold->sums, i), width * sizeof(uint64_t));
+    }
+    fold->slices.count = kept;
+    fold->sums.amounts.count = kept * width;
+}
+
 void fold_init(struct fold *fold, const struct profile *profile, const struct query *query,
                unsigned dimensions) {
     fold_init_among(fold, profile, query, dimensions, query_activities(query));
+    if (query_groups_by_dimension(query, DIMENSION_ACCESS) &&
+        dimensions & DIMENSION_BIT(DIMENSION_ACCESS))
+        keep_accesses(fold);
 }
 
 void fold_deinit(struct fold *fold) {

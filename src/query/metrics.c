@@ -3,15 +3,7 @@
 #include "base/name.h"
 #include "query/group/grouping.h"
 
-/* The first grouping of what was waited for, or NULL. */
-static const struct grouping *grouping_of_waits(const struct query *query) {
-    for (size_t i = 0; i < query->grouping_count; i++)
-        if (dimension_is_of_waits(query->groupings[i]->keys[0]->dimension))
-            return query->groupings[i];
-    return NULL;
-}
-
-static bool groups_by_dimension(const struct query *query, enum dimension dimension) {
+bool query_groups_by_dimension(const struct query *query, enum dimension dimension) {
     for (size_t i = 0; i < query->grouping_count; i++)
         if (query->groupings[i]->keys[0]->dimension == dimension)
             return true;
@@ -39,30 +31,105 @@ void query_keep_sampled_metrics(struct query *query) {
     query->metric_count = kept;
 }
 
-struct error *query_suit_metrics(struct query *query, const struct profile *profile) {
-    const struct grouping *of_waits = grouping_of_waits(query);
-    bool has_waits = metric_of(profile, METRIC_WAIT_TIME).unit != UNIT_NONE;
-    if (of_waits && !has_waits)
-        return error_hint(error_new(ERROR_FAILED, "%s has no waits to group by %s", profile->path,
-                                    of_waits->name),
-                          "record them with `attune collect threading`");
-    if (!has_waits || query->metrics[0].id != METRIC_CPU_TIME)
-        return NULL;
-    if (of_waits) {
-        query->metric_count = 0;
-        add_metric(query, profile, METRIC_WAIT_TIME);
-        add_metric(query, profile, METRIC_WAIT_COUNT);
-        add_metric(query, profile, METRIC_SPIN_TIME)->stands_alone = true;
-    } else if (groups_by_dimension(query, DIMENSION_CPU)) { /* which a waiting thread is not on */
-        query_keep_sampled_metrics(query);
-    } else if (groups_by_dimension(query, DIMENSION_ACTIVITY)) {
+static bool has_waits(const struct profile *profile) {
+    return metric_of(profile, METRIC_WAIT_TIME).unit != UNIT_NONE;
+}
+
+static void choose_waits(struct query *query, const struct profile *profile,
+                         enum dimension dimension) {
+    (void)dimension;
+    query->metric_count = 0;
+    if (!has_waits(profile))
+        return;
+    add_metric(query, profile, METRIC_WAIT_TIME);
+    add_metric(query, profile, METRIC_WAIT_COUNT);
+    add_metric(query, profile, METRIC_SPIN_TIME)->stands_alone = true;
+}
+
+static void choose_leading(struct query *query, const struct profile *profile,
+                           enum dimension dimension) {
+    size_t count = metrics_default(profile, query->metrics);
+    query->metric_count = 0;
+    for (const struct metric *metric = query->metrics; metric < query->metrics + count; metric++)
+        if (metric_leads(*metric) && metric_activities(*metric) & dimension_activities(dimension))
+            query->metrics[query->metric_count++] = *metric;
+}
+
+/* Neither a wait nor an operation is known to be on any CPU. */
+static void choose_sampled(struct query *query, const struct profile *profile,
+                           enum dimension dimension) {
+    (void)dimension;
+    query_keep_sampled_metrics(query);
+    if (query->metric_count == 0)
+        add_metric(query, profile, METRIC_CPU_TIME);
+}
+
+static void choose_states(struct query *query, const struct profile *profile,
+                          enum dimension dimension) {
+    (void)dimension;
+    if (has_waits(profile) && query->metrics[0].id == METRIC_CPU_TIME) {
         query->metric_count = 0;
         add_metric(query, profile, METRIC_THREAD_TIME);
-    } else if (query_groups_threads_alone(query)) {
+    }
+}
+
+/* The first row for one of a query's groupings sets its metrics. */
+static const struct suit {
+    enum dimension first, last;
+    void (*choose)(struct query *query, const struct profile *profile, enum dimension dimension);
+    const char *subject, *analysis; /* what a result lacks if that leaves none, and what has it */
+} suits[] = {
+    {DIMENSION_SYNC_OBJECT, DIMENSION_BLOCKER_THREAD, choose_waits, "waits", "threading"},
+    {DIMENSION_OPEN_FILE, DIMENSION_OPEN_FILE, choose_leading, "I/O calls", "io"},
+    {DIMENSION_ACCESS, DIMENSION_ACCESS, choose_leading, "memory accesses", "memory-access"},
+    {DIMENSION_CPU, DIMENSION_CPU, choose_sampled},
+    {DIMENSION_ACTIVITY, DIMENSION_ACTIVITY, choose_states},
+};
+
+struct error *query_suit_metrics(struct query *query, const struct profile *profile) {
+    struct query usual = *query;
+    bool is_suited = query->metrics[0].event; /* counts of events were asked for */
+    for (const struct suit *suit = suits; suit < suits + COUNT_OF(suits); suit++) {
+        for (size_t i = 0; i < query->grouping_count; i++) {
+            enum dimension dimension = query->groupings[i]->keys[0]->dimension;
+            if (dimension < suit->first || dimension > suit->last)
+                continue;
+            suit->choose(&usual, profile, dimension);
+            if (usual.metric_count == 0)
+                return error_hint(error_new(ERROR_FAILED, "%s has no %s to group by %s",
+                                            profile->path, suit->subject,
+                                            query->groupings[i]->name),
+                                  "record them with `attune collect %s`", suit->analysis);
+            if (!is_suited)
+                *query = usual;
+            is_suited = true;
+        }
+    }
+    if (has_waits(profile) && query->metrics[0].id == METRIC_CPU_TIME &&
+        query_groups_threads_alone(query)) {
         add_metric(query, profile, METRIC_PREEMPTION_TIME);
         add_metric(query, profile, METRIC_OFF_CPU_TIME);
     }
     return NULL;
+}
+
+bool query_takes_metric(const struct query *query, struct metric metric) {
+    for (size_t i = 0; i < query->grouping_count; i++) {
+        enum dimension dimension = query->groupings[i]->keys[0]->dimension;
+        if (!(metric_activities(metric) & dimension_activities(dimension)) ||
+            (dimension_is_of_waits(dimension) && metric.id == METRIC_CPU_TIME))
+            return false;
+    }
+    return true;
+}
+
+void query_lead_with(struct query *query, struct metric metric) {
+    size_t place = 0;
+    while (place < query->metric_count && !metric_equals(query->metrics[place], metric))
+        place++;
+    query->metric_count += place == query->metric_count;
+    memmove(query->metrics + 1, query->metrics, place * sizeof *query->metrics);
+    query->metrics[0] = metric;
 }
 
 static const char *without_spaces(const char *text, struct arena *arena) {
@@ -113,6 +180,17 @@ struct query query_of_leading_metrics(const struct query *query) {
     leading.metrics[1] = query->metrics[query_companion(query)];
     leading.metric_count = query_companion(query) ? 2 : 1;
     return leading;
+}
+
+size_t query_measures(const struct query *query, const struct profile *profile,
+                      struct metric out[QUERY_MAX_LEADING_METRICS]) {
+    if (metric_leads(query->metrics[0])) {
+        out[0] = metric_in(profile, query->metrics[0]);
+        return 1;
+    }
+    out[0] = metric_of(profile, METRIC_CPU_TIME);
+    out[1] = metric_of(profile, METRIC_WAIT_TIME);
+    return 2;
 }
 
 unsigned query_activities(const struct query *query) {

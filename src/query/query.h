@@ -65,8 +65,15 @@ struct query query_default(const struct profile *profile);
 struct error *query_show_events(struct query *query, const struct profile *profile) MUST_USE;
 
 /* Replaces the default metrics with those that suit the groupings. Fails if the groupings need
- * waits and the profile has none. */
+ * what the profile did not record. */
 struct error *query_suit_metrics(struct query *query, const struct profile *profile) MUST_USE;
+
+/* Whether it is of any use with the groupings: CPU Time is not for what was waited for, or a file.
+ */
+bool query_takes_metric(const struct query *query, struct metric metric);
+
+/* Puts a metric first, and keeps the others. */
+void query_lead_with(struct query *query, struct metric metric);
 
 /* Leaves out those of time off the CPU. */
 void query_keep_sampled_metrics(struct query *query);
@@ -81,6 +88,10 @@ size_t query_companion(const struct query *query);
 
 /* The query with no other metrics than the first and its companion. */
 struct query query_of_leading_metrics(const struct query *query);
+
+/* Fills in the metrics in which to say how much a filter keeps, and returns how many there are. */
+size_t query_measures(const struct query *query, const struct profile *profile,
+                      struct metric out[QUERY_MAX_LEADING_METRICS]);
 
 /* The set of activities whose samples make rows. */
 unsigned query_activities(const struct query *query);
@@ -106,5 +117,6 @@ struct error *query_check_decoder(const struct profile *profile) MUST_USE;
 struct error *query_set_groupings(struct query *query, const char *list) MUST_USE;
 
 bool query_groups_threads_alone(const struct query *query);
+bool query_groups_by_dimension(const struct query *query, enum dimension dimension);
 bool query_groups_stacks(const struct query *query);
 bool query_groups_by(const struct query *query, const struct grouping *grouping);

@@ -16,8 +16,8 @@ struct column *table_add_column(struct table *table, enum column_role role, enum
     return vector_last(&table->columns);
 }
 
-/* Where waits stand beside another time and each has two columns, the second time's total will do.
- */
+/* Where waits or operations stand beside another metric and each has two columns, the first one's
+ * and a time's total will do. */
 static bool is_minor(const struct table *table, struct metric metric, const char *aspect) {
     bool is_of_waits = !metric_is_sampled(metric) || metric.stands_alone;
     return is_of_waits && table->share_column < table->columns.count &&

@@ -9,17 +9,20 @@
 enum { CHOICE_LIMIT = 100 };
 
 static json_t *list_kept(const struct scope *scope) {
-    static const enum metric_id times[] = {METRIC_CPU_TIME, METRIC_WAIT_TIME};
     AUTO(arena) struct arena arena = {0};
+    struct metric metrics[QUERY_MAX_LEADING_METRICS];
     json_t *list = json_array();
-    for (size_t i = 0; i < COUNT_OF(times); i++) {
-        struct metric metric = metric_of(scope->whole, times[i]);
-        uint64_t whole = metric.unit == UNIT_NONE ? 0 : metric_total(scope->whole, metric);
+    for (size_t i = 0, count = query_measures(&scope->query, scope->whole, metrics); i < count;
+         i++) {
+        struct metric metric = metrics[i];
+        uint64_t whole = metric_total(scope->whole, metric);
         if (whole > 0)
             json_array_append_new(
-                list, json_pack("{s:s, s:o, s:o}", "metric", metric_title(metric, &arena), "part",
-                                json_of_seconds(metric_total(&scope->profile, metric)), "whole",
-                                json_of_seconds(whole)));
+                list, json_pack("{s:s, s:s, s:o, s:o}", "metric", metric_title(metric, &arena),
+                                "unit", unit_full_name(metric.unit), "part",
+                                json_of_value(
+                                    metric_value(metric, metric_total(&scope->profile, metric))),
+                                "whole", json_of_value(metric_value(metric, whole))));
     }
     return list;
 }
@@ -122,10 +125,11 @@ struct error *answer_choices(struct viewer *viewer, struct viewer *baseline,
     TRY(query_set_groupings(&query, parameters_text(parameters, "group-by", "thread")));
     if (query.groupings[0]->keys[1] || !unit_is_text(query.groupings[0]->keys[0]->unit))
         return error_new(ERROR_USAGE, "%s has no names to list", query.groupings[0]->name);
-    TRY(parameters_metric(parameters, "metric", scope->whole, &query.metrics[0]));
-    if (query.metrics[0].id == METRIC_CPU_TIME &&
-        dimension_is_of_waits(query.groupings[0]->keys[0]->dimension))
-        query.metrics[0] = metric_of(scope->whole, METRIC_WAIT_TIME);
+    struct metric starred = query.metrics[0];
+    TRY(parameters_metric(parameters, "metric", scope->whole, &starred));
+    TRY(query_suit_metrics(&query, scope->whole));
+    if (query_takes_metric(&query, starred))
+        query.metrics[0] = starred;
     /* The second gives a row to what has none of the first. */
     query.metrics[1] = metric_of(scope->whole, METRIC_THREAD_TIME);
     query.metric_count = query.metrics[1].unit == UNIT_NONE ? 1 : 2;
@@ -143,7 +147,8 @@ struct error *answer_choices(struct viewer *viewer, struct viewer *baseline,
                                 json_of_value(metric_value(query.metrics[0], choice->amount))));
     AUTO(arena) struct arena arena = {0};
     struct metric metric = query.metrics[0];
-    *out = json_pack("{s:o, s:I, s:o, s:o}", "choices", list, "count", count, "metric",
+    *out = json_pack("{s:o, s:I, s:s, s:o, s:o}", "choices", list, "count", count, "unit",
+                     unit_full_name(metric.unit), "metric",
                      json_of_text(metric_title(metric, &arena)), "total",
                      json_of_value(metric_value(metric, metric_total(&scope->profile, metric))));
     return NULL;

@@ -82,6 +82,19 @@ static json_t *list_modes(const struct profile *profile) {
                      loop_mode_names[query.loop_mode]);
 }
 
+/* The Data of Interest and the levels of Bottom-up, until others are chosen. */
+static json_t *describe_start(const struct profile *profile) {
+    AUTO(arena) struct arena arena = {0};
+    struct metric metrics[METRIC_LIMIT];
+    metrics_default(profile, metrics);
+    const char *levels = has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
+                         : has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
+                             ? "memory-object,function"
+                             : "function";
+    return json_pack("{s:o, s:s}", "interest", json_of_text(metric_title(metrics[0], &arena)),
+                     "levels", levels);
+}
+
 struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
                             const struct parameters *parameters, json_t **out) {
     (void)baseline, (void)parameters;
@@ -92,6 +105,7 @@ struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
         json_of_text(profile_property(profile, PROPERTY_PROGRAM) ?: ""), "begin",
         json_of_seconds(profile->begin_ns), "end", json_of_seconds(profile->elapsed_ns), "metrics",
         list_metrics(profile), "groupings", list_groupings(profile));
+    json_object_update_new(*out, describe_start(profile));
     json_object_set_new(*out, "modes", list_modes(profile));
     json_object_set_new(*out, "glossary", glossary_as_json());
     return NULL;

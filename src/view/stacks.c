@@ -167,13 +167,13 @@ struct error *answer_stacks(struct viewer *viewer, struct viewer *baseline,
     for (size_t i = 0; i < index; i++)
         heavier += chains->items[i].amount;
     AUTO(arena) struct arena arena = {0};
-    *out = json_pack("{s:o, s:s, s:o, s:s, s:I, s:I, s:o, s:o, s:o*}", "metric",
-                     json_of_text(metric_title(stacks->metric, &arena)), "unit",
-                     unit_full_name(stacks->metric.unit), "roles", roles, "role", role_names[role],
-                     "index", (json_int_t)index, "count", (json_int_t)chains->count, "total",
-                     json_of_value(metric_value(stacks->metric, stacks->total)), "heavier",
-                     json_of_value(metric_value(stacks->metric, heavier)), "stack",
-                     chains->count > 0 ? describe_chain(scope->whole, stacks, chains->items[index])
-                                       : NULL);
+    *out = json_pack(
+        "{s:b, s:o, s:s, s:o, s:s, s:I, s:I, s:o, s:o, s:o*}", "isOfMemory",
+        metric_leads(stacks->metric), "metric", json_of_text(metric_title(stacks->metric, &arena)),
+        "unit", unit_full_name(stacks->metric.unit), "roles", roles, "role", role_names[role],
+        "index", (json_int_t)index, "count", (json_int_t)chains->count, "total",
+        json_of_value(metric_value(stacks->metric, stacks->total)), "heavier",
+        json_of_value(metric_value(stacks->metric, heavier)), "stack",
+        chains->count > 0 ? describe_chain(scope->whole, stacks, chains->items[index]) : NULL);
     return NULL;
 }

@@ -26,7 +26,7 @@ const struct action_option option_fail_if = {
     .value_name = "CONDITION",
     .repeats = true,
     .help = "Exit with status 3 if a total changed this much from -baseline, beyond noise, or if "
-            "that cannot be judged: 'CPU Time > +5%', 'Elapsed Time > +0.2s'.",
+            "that cannot be judged: 'CPU Time > +5%', 'Elapsed Time > +0.2s', 'Peak Size > +10MB'.",
 };
 
 const struct action_option option_sizes = {

@@ -27,7 +27,7 @@ static const struct action_option option_with_arguments = {
 static const struct action_option option_metric = {
     .name = "metric",
     .value_name = "NAME",
-    .help = "Weigh stacks by this metric, such as WaitTime or ThreadTime, and not by CPU time.",
+    .help = "Weigh stacks by this metric, such as WaitTime or PeakSize, and not by the usual one.",
 };
 
 static const struct export_format {
@@ -112,6 +112,21 @@ static struct error *export_page(const struct request *request, struct console *
     return error ?: destination_flush(&destination);
 }
 
+/* Folded stacks do not say what their numbers are, and scripts take them for CPU time. */
+static struct error *choose_metric(const struct request *request, const struct profile *profile,
+                                   struct console *console, struct metric *metric) {
+    const char *name = request_value(request, &option_metric, NULL);
+    struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
+    if (name || find_format(request->operand)->write != folded_write || !metric_leads(*metric) ||
+        cpu_time.unit == UNIT_NONE)
+        return query_find_metric(profile, name, metric);
+    console_say(console, MESSAGE_INFO,
+                "The stacks are weighed by CPU Time. For %1$s, give -metric '%1$s'.",
+                metric_own_title(*metric));
+    *metric = cpu_time;
+    return NULL;
+}
+
 static struct error *run_export(const struct request *request, struct console *console) {
     AUTO(profile) struct profile *profile = NULL;
     TRY(reading_open(request, console, &profile));
@@ -123,8 +138,7 @@ static struct error *run_export(const struct request *request, struct console *c
     query_set_call_stack_mode(&query, request_value(request, &option_call_stack_mode, "all"));
     query_set_loop_mode(&query, request_value(request, &option_loop_mode, "function-only"));
     query_set_inline_mode(&query, request_value(request, &option_inline_mode, "on"));
-    TRY(query_find_metric(profile, request_value(request, &option_metric, NULL),
-                          &query.metrics[0]));
+    TRY(choose_metric(request, profile, console, &query.metrics[0]));
     TRY(narrowing_read(request, &query));
     narrowing_apply(&query, console, profile);
     AUTO(code) struct code code = {0};

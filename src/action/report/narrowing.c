@@ -1,6 +1,7 @@
 #include "action/report/narrowing.h"
 
 #include "base/clock.h"
+#include "output/format.h"
 #include "query/parameters.h"
 
 const struct action_option option_filter = {
@@ -62,8 +63,18 @@ struct error *narrowing_read(const struct request *request, struct query *query)
     return NULL;
 }
 
-static double seconds_of(const struct profile *profile, struct metric metric) {
-    return (double)metric_total(profile, metric) / NS_PER_S;
+static void tell_kept(struct console *console, struct metric metric, uint64_t part,
+                      uint64_t whole) {
+    AUTO(arena) struct arena arena = {0};
+    const char *name = metric.id == METRIC_CPU_TIME    ? "CPU time"
+                       : metric.id == METRIC_WAIT_TIME ? "wait time"
+                                                       : metric_title(metric, &arena);
+    AUTO(buffer) struct buffer amounts = {0};
+    format_for_people(metric_value(metric, part), &amounts);
+    buffer_append_string(&amounts, " of ");
+    format_for_people(metric_value(metric, whole), &amounts);
+    console_say(console, MESSAGE_INFO, "The filters keep %.1f%% of the %s: %s.",
+                value_percent(part, whole).real, name, buffer_string(&amounts));
 }
 
 /* Returns whether it had anything to say. */
@@ -87,25 +98,18 @@ void narrowing_apply(const struct query *query, struct console *console, struct 
         return;
     bool has_warned = warn_of_misses(query, console, profile);
     struct profile_samples kept = filter_select(profile, query);
-    const struct {
-        const char *name;
-        struct metric metric;
-    } times[] = {{"CPU", metric_of(profile, METRIC_CPU_TIME)},
-                 {"wait", metric_of(profile, METRIC_WAIT_TIME)}};
-    double wholes[COUNT_OF(times)];
-    for (size_t i = 0; i < COUNT_OF(times); i++)
-        wholes[i] = seconds_of(profile, times[i].metric);
+    struct metric measures[QUERY_MAX_LEADING_METRICS];
+    uint64_t wholes[QUERY_MAX_LEADING_METRICS];
+    size_t count = query_measures(query, profile, measures);
+    for (size_t i = 0; i < count; i++)
+        wholes[i] = metric_total(profile, measures[i]);
     profile->unfiltered = profile->samples;
     profile->samples = kept;
     if (kept.count == 0 && !has_warned)
         console_say(console, MESSAGE_WARNING, "no sample passes the filters");
-    for (size_t i = 0; kept.count > 0 && i < COUNT_OF(times); i++) {
-        double part = seconds_of(profile, times[i].metric);
+    for (size_t i = 0; kept.count > 0 && i < count; i++)
         if (wholes[i] > 0)
-            console_say(console, MESSAGE_INFO,
-                        "The filters keep %.1f%% of the %s time: %.3fs of %.3fs.",
-                        100 * part / wholes[i], times[i].name, part, wholes[i]);
-    }
+            tell_kept(console, measures[i], metric_total(profile, measures[i]), wholes[i]);
 }
 
 void narrowing_tell(const struct query *query, struct console *console, struct profile *profile) {

@@ -20,8 +20,8 @@ static const struct action_option option_group_by = {
     .value_name = "LIST",
     .repeats = true,
     .help = "What a row is: function (the default), module, process, thread, source-file, "
-            "source-line, loop, address, task, frame, sync-object, blocker, state, cpuid and more, "
-            "which ? lists. Several go with commas between.",
+            "source-line, loop, address, task, frame, sync-object, blocker, state, memory-object, "
+            "file, cpuid and more, which ? lists. Several go with commas between.",
 };
 
 static const struct action_option option_report_knob = {
@@ -148,8 +148,10 @@ static struct error *run_report(const struct request *request, struct console *c
     if (plan.kind->shows_events)
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
-    if (plan.kind->query)
+    if (plan.kind->query) {
         TRY(query_suit_metrics(&query, profile));
+        query_follow_columns(&query, profile);
+    }
     /* A summary has these among its notes, and one screen need not show them twice. */
     if (runs.side_count == 1 &&
         (plan.kind->query || query.hides_issues || !printing_is_watched(&plan.printing, console)))

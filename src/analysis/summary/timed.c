@@ -182,7 +182,8 @@ static void add_counters(const struct profile *profile, const struct sieve *siev
     vector_each (counter, &profile->timed.counters) {
         struct counter_digest digest =
             counter_digest(counter, sieve, (struct time_range){0, UINT64_MAX});
-        if (!sieve->threads[counter->thread] || digest.count == 0)
+        if (counter_is_own(&profile->timed, counter) || !sieve->threads[counter->thread] ||
+            digest.count == 0)
             continue;
         table = table ?: add_counter_table(summary);
         struct value *cells = add_plain_row(table);

@@ -58,8 +58,9 @@ static int compare_module_times(const void *left, const void *right) {
 
 void trust_init(struct trust *trust, const struct profile *profile, const struct query *query) {
     struct metric usual[METRIC_LIMIT];
-    metrics_default(profile, usual);
-    const struct query amounts = {.metrics = {usual[0], metric_of(profile, METRIC_CPU_TIME),
+    size_t count = metrics_default(profile, usual);
+    struct metric metric = usual[metric_leads(usual[0]) ? count - 1 : 0];
+    const struct query amounts = {.metrics = {metric, metric_of(profile, METRIC_CPU_TIME),
                                               metric_of(profile, METRIC_SAMPLE_COUNT),
                                               metric_of(profile, METRIC_LOST_SAMPLES)},
                                   .metric_count = 4};
@@ -74,7 +75,7 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
     AUTO(free) uint64_t *event_samples = NEW_ARRAY(uint64_t, profile->events.count);
 
     *trust = (struct trust){profile,
-                            usual[0],
+                            metric,
                             fold.totals[TRUST_SHARE],
                             .cpu_time_ns = fold.totals[TRUST_TIME],
                             .sample_count = fold.totals[TRUST_SAMPLES],

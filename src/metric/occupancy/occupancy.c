@@ -138,7 +138,7 @@ uint64_t occupancy_part(const struct profile *profile, size_t sample, uint64_t a
         float effective = occupancy_before(occupancy, samples->time_ns[sample])->effective;
         return band_of(MAX(lroundf(effective), 1), occupancy->cores) == band ? amount : 0;
     }
-    struct time_range span = sample_wait_span(samples, sample);
+    struct time_range span = sample_known_span(samples, sample);
     double extent_ns = (double)(span.end_ns - span.begin_ns);
     struct phase from = totals_at(occupancy, span.begin_ns), to = totals_at(occupancy, span.end_ns);
     double lower_ns = 0;
@@ -157,7 +157,7 @@ uint64_t occupancy_idle_core_ns(const struct profile *profile, size_t sample) {
         return is_lock || activity == ACTIVITY_SPIN_LOCK ? samples->weight_ns[sample] : 0;
     if (!is_lock || activity != ACTIVITY_BLOCKED || occupancy->count == 0)
         return 0;
-    struct time_range span = sample_wait_span(samples, sample);
+    struct time_range span = sample_known_span(samples, sample);
     double extent_ns = (double)(span.end_ns - span.begin_ns);
     double idle_ns = totals_at(occupancy, span.end_ns).idle_core_ns -
                      totals_at(occupancy, span.begin_ns).idle_core_ns;

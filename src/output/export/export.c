@@ -59,14 +59,29 @@ char *export_metric_name(const struct export *export, struct metric metric) {
     if (metric.event_name)
         return arena_format(export->arena, "%s%s", export_text(export, metric.event_name),
                             metric.id == METRIC_EVENT_SAMPLES ? "_samples" : "");
-    /* The two names that pprof's users and tools expect. */
-    char *name =
-        arena_string(export->arena, metric.id == METRIC_CPU_TIME       ? "cpu"
-                                    : metric.id == METRIC_SAMPLE_COUNT ? "samples"
-                                                                       : metric_own_title(metric));
+    /* Those that pprof's users and tools expect, and others like them. */
+    static const char *const names[METRIC_ID_COUNT] = {
+        [METRIC_CPU_TIME] = "cpu",
+        [METRIC_SAMPLE_COUNT] = "samples",
+        [METRIC_ALLOCATION_SIZE] = "alloc_space",
+        [METRIC_ALLOCATIONS] = "alloc_objects",
+        [METRIC_DEALLOCATION_SIZE] = "freed_space",
+        [METRIC_LIVE_SIZE] = "inuse_space",
+        [METRIC_PEAK_SIZE] = "peak_space",
+        [METRIC_IO_TIME] = "io_time",
+        [METRIC_IO_CALLS] = "io_calls",
+    };
+    char *name = arena_string(export->arena, names[metric.id] ?: metric_own_title(metric));
     for (char *letter = name; *letter; letter++)
-        *letter = strchr(" -", *letter) ? '_' : tolower(*letter);
+        *letter = isalnum(*letter) ? tolower(*letter) : '_';
     return name;
+}
+
+uint32_t export_label(const struct export *export, enum grouping_id grouping, uint32_t id) {
+    const struct attribute *key = groupings[grouping].keys[0];
+    uint32_t ids[DIMENSION_COUNT] = {0};
+    ids[key->dimension] = id;
+    return key->read(&(struct subject){export->profile, NULL, ids});
 }
 
 void export_list_facts(const struct export *export, export_facts *out) {

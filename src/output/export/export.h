@@ -6,6 +6,7 @@
 #pragma once
 
 #include "profile/code.h"
+#include "query/group/grouping.h"
 #include "query/stack/extract.h"
 
 struct export {
@@ -36,6 +37,9 @@ struct bytes export_source(const struct export *export, uint32_t file);
 
 /* "cpu", "samples", "lost_samples", "wait_time", an event's name, or that and "_samples". */
 char *export_metric_name(const struct export *export, struct metric metric);
+
+/* The string that names the row of a file or an access in a report with that grouping. */
+uint32_t export_label(const struct export *export, enum grouping_id grouping, uint32_t id);
 
 struct export_fact {
     const char *name, *value;

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "profile/moments.h"
+#include "query/counters.h"
 
 #include <inttypes.h>
 
@@ -30,13 +31,13 @@ static void tracks_deinit(struct tracks *tracks) {
 }
 DEFINE_AUTO_DEINIT(tracks)
 
-static uint64_t add_track(struct tracks *tracks, char *name, uint64_t parent, bool is_counter) {
-    Perfetto__CounterTrack counter = PERFETTO__COUNTER_TRACK__INIT;
+static uint64_t add_track(struct tracks *tracks, char *name, uint64_t parent,
+                          Perfetto__CounterTrack *counter) {
     Perfetto__TrackDescriptor track = PERFETTO__TRACK_DESCRIPTOR__INIT;
     track.uuid = FIRST_TRACK + tracks->count++;
     track.name = name;
     track.parent_uuid = parent;
-    track.counter = is_counter ? &counter : NULL;
+    track.counter = counter;
     Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
     packet.track_descriptor = &track;
     perfetto_emit(tracks->perfetto, &packet);
@@ -72,7 +73,7 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
                           is_frame || is_region ? export_name(export, topic->domain)
                           : own->thread         ? "Tasks"
                                                 : "Marks",
-                          perfetto_owner_track(profile, own->thread, own->process), false);
+                          perfetto_owner_track(profile, own->thread, own->process), NULL);
     if (nests) {
         tracks->below[id] = lane->top;
         *lane = (struct lane){track, id};
@@ -129,9 +130,14 @@ static void write_counter(struct tracks *tracks, const struct profile_counter *c
     Perfetto__TrackEvent event = PERFETTO__TRACK_EVENT__INIT;
     event.type = PERFETTO__TRACK_EVENT__TYPE__COUNTER;
     event.value_case = PERFETTO__TRACK_EVENT__VALUE_DOUBLE_COUNTER_VALUE;
+    Perfetto__CounterTrack scale = PERFETTO__COUNTER_TRACK__INIT;
+    if (counter_unit(export->profile, counter) == UNIT_BYTES)
+        scale.unit = PERFETTO__COUNTER_TRACK__UNIT__BYTES;
+    if (counter_unit(export->profile, counter) == UNIT_BYTES_PER_S)
+        scale.unit_name = "B/s";
     event.track_uuid =
         add_track(tracks, export_name(export, counter->label),
-                  perfetto_owner_track(export->profile, counter->thread, counter->process), true);
+                  perfetto_owner_track(export->profile, counter->thread, counter->process), &scale);
     vector_each (reading, &counter->readings) {
         event.double_counter_value = reading->value;
         if (sieve_has_moment(sieve, reading->time_ns))
@@ -229,7 +235,7 @@ static void write_waits(struct tracks *tracks, const struct extract *extract) {
         const struct record_wait *wait = &profile->waits.items[samples->wait[sample]];
         if (!of_thread[wait->thread])
             of_thread[wait->thread] =
-                add_track(tracks, "Waits", thread_track(profile, wait->thread), false);
+                add_track(tracks, "Waits", thread_track(profile, wait->thread), NULL);
         write_wait(tracks, extract, sample, of_thread[wait->thread]);
         if (wait->thread && wait->blocker_thread && extract->uses.threads[wait->blocker_thread] &&
             ends_in_wake_up(profile, sample))

@@ -178,7 +178,7 @@ static void list_locations(struct pprof *pprof, const frame_list *frames, frame_
     }
 }
 
-enum { LABEL_COUNT = 6 };
+enum { LABEL_COUNT = 8 };
 
 struct labels {
     Pprof__Label items[LABEL_COUNT], *pointers[LABEL_COUNT];
@@ -216,12 +216,23 @@ static void label_wait(struct pprof *pprof, const uint32_t *ids, struct labels *
             name_index(pprof, pprof->extract->blockers[ids[DIMENSION_BLOCKER]]);
 }
 
+static void label_data(struct pprof *pprof, const uint32_t *ids, struct labels *labels) {
+    const struct export *export = pprof->export;
+    if (ids[DIMENSION_OPEN_FILE])
+        add_label(pprof, "file", labels)->str =
+            name_index(pprof, export_label(export, GROUPING_OPEN_FILE, ids[DIMENSION_OPEN_FILE]));
+    if (ids[DIMENSION_ACCESS])
+        add_label(pprof, "memory_object", labels)->str =
+            name_index(pprof, export_label(export, GROUPING_MEMORY_OBJECT, ids[DIMENSION_ACCESS]));
+}
+
 static void write_samples(struct pprof *pprof) {
     const struct extract *extract = pprof->extract;
     AUTO(fold) struct fold fold;
     fold_init(&fold, extract->profile, &extract->query,
               DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_SYNC_OBJECT) |
-                  DIMENSION_BIT(DIMENSION_BLOCKER));
+                  DIMENSION_BIT(DIMENSION_BLOCKER) | DIMENSION_BIT(DIMENSION_OPEN_FILE) |
+                  DIMENSION_BIT(DIMENSION_ACCESS));
     AUTO(free) struct labels *labels = NEW_ARRAY(struct labels, extract->profile->threads.count);
     AUTO(vector) frame_list frames = {0};
     AUTO(vector) frame_list locations = {0};
@@ -234,6 +245,7 @@ static void write_samples(struct pprof *pprof) {
             label_thread(pprof, ids[DIMENSION_THREAD], own);
         size_t thread_label_count = own->count;
         label_wait(pprof, ids, own);
+        label_data(pprof, ids, own);
         Pprof__Sample sample = PPROF__SAMPLE__INIT;
         sample.location_id = locations.items;
         sample.n_location_id = locations.count;

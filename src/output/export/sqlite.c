@@ -209,6 +209,77 @@ static void insert_waits(struct database *database, const struct sieve *sieve) {
                    name(database, profile->sync_objects.items[id].label));
 }
 
+static struct value operation_kind(const struct profile_samples *samples, size_t i) {
+    static const char *const kinds[ACTIVITY_COUNT] = {[ACTIVITY_ALLOCATE] = "allocate",
+                                                      [ACTIVITY_FREE] = "free",
+                                                      [ACTIVITY_LIVE_AT_END] = "live_at_end",
+                                                      [ACTIVITY_LIVE_AT_PEAK] = "live_at_peak",
+                                                      [ACTIVITY_READ] = "read",
+                                                      [ACTIVITY_WRITE] = "write",
+                                                      [ACTIVITY_OTHER_IO] = "other_io",
+                                                      [ACTIVITY_FAULT] = "fault",
+                                                      [ACTIVITY_PRECISE_ACCESS] = "precise"};
+    return value_text(kinds[samples->ids[DIMENSION_ACTIVITY][i]] ?: "sample");
+}
+
+static void insert_operations(struct database *database, const struct sieve *sieve) {
+    static const char *const kinds[] = {
+        [OPEN_FILE_REGULAR] = "file",      [OPEN_FILE_DIRECTORY] = "directory",
+        [OPEN_FILE_PIPE] = "pipe",         [OPEN_FILE_SOCKET] = "socket",
+        [OPEN_FILE_TERMINAL] = "terminal", [OPEN_FILE_DEVICE] = "device"};
+    const struct profile *profile = database->export->profile;
+    const struct profile_samples *samples = &profile->samples;
+    AUTO(free) bool *is_used = NEW_ARRAY(bool, profile->open_files.count);
+    for (size_t i = 0; i < samples->count; i++) {
+        if (!sample_is_operation(samples, i))
+            continue;
+        is_used[samples->ids[DIMENSION_OPEN_FILE][i]] = true;
+        INSERT(database, "operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+               number(samples->time_ns[i]), operation_kind(samples, i),
+               number(samples->event_count[i]), number(samples->bytes[i]),
+               number(samples->duration_ns[i]), number(samples->ids[DIMENSION_THREAD][i]),
+               number(extract_stack_of(database->extract, i)),
+               number_unless(0, samples->ids[DIMENSION_OPEN_FILE][i]),
+               interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
+               interval_id(sieve, samples->ids[DIMENSION_FRAME][i]));
+    }
+    for (uint32_t id = 1; id < profile->open_files.count; id++) {
+        const struct profile_open_file *file = &profile->open_files.items[id];
+        if (is_used[id])
+            INSERT(database, "open_files VALUES (?, ?, ?)", number(id), name(database, file->name),
+                   value_text(file->kind < COUNT_OF(kinds) ? kinds[file->kind] : NULL));
+    }
+}
+
+/* An object's id is that of its name. Addresses stay behind, as they tell of the machine. */
+static void insert_accesses(struct database *database) {
+    const struct profile *profile = database->export->profile;
+    const struct profile_samples *samples = &profile->samples;
+    AUTO(free) bool *is_used = NEW_ARRAY(bool, interner_count(&profile->strings) + 1);
+    for (size_t i = 0; i < samples->count; i++) {
+        uint32_t id = samples->ids[DIMENSION_ACCESS][i];
+        if (!id)
+            continue;
+        const struct record_access *access = &profile->memory.accesses.items[id].record;
+        uint32_t label = export_label(database->export, GROUPING_MEMORY_OBJECT, id);
+        is_used[label] = true;
+        bool has_offset = access->object && !(access->flags & ACCESS_LACKS_ADDRESS);
+        INSERT(database, "accesses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+               number(samples->time_ns[i]), operation_kind(samples, i),
+               number(samples->weight_ns[i]),
+               number(sample_is_operation(samples, i) ? samples->event_count[i] : 1),
+               number(samples->ids[DIMENSION_THREAD][i]),
+               number(extract_stack_of(database->extract, i)), number(label),
+               has_offset ? number(access->offset) : (struct value){0},
+               number_unless(0, access->width), number((access->flags & ACCESS_WRITES) != 0),
+               number((access->flags & ACCESS_IS_ESTIMATE) != 0),
+               number_unless(0, access->latency_cycles));
+    }
+    for (uint32_t label = 1; label <= interner_count(&profile->strings); label++)
+        if (is_used[label])
+            INSERT(database, "memory_objects VALUES (?, ?)", number(label), name(database, label));
+}
+
 static void insert_interval(struct database *database, uint32_t id) {
     AUTO(arena) struct arena arena = {0};
     struct export export = *database->export;
@@ -225,6 +296,8 @@ static void insert_timed(struct database *database, const struct sieve *sieve) {
     static const char *const kinds[TOPIC_KIND_COUNT] = {
         [TOPIC_TASK] = "task", [TOPIC_FRAME] = "frame", [TOPIC_REGION] = "region",
         [TOPIC_MARK] = "mark", [TOPIC_GAUGE] = "level", [TOPIC_COUNTER] = "total"};
+    static const char *const units[] = {
+        [READING_BYTES] = "bytes", [READING_BYTES_PER_S] = "bytes/s", [READING_NUMBER] = "number"};
     const struct profile_timed *timed = &database->export->profile->timed;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, timed->topics.count);
     for (uint32_t id = 1; id < timed->intervals.count; id++) {
@@ -245,10 +318,11 @@ static void insert_timed(struct database *database, const struct sieve *sieve) {
     for (uint32_t id = 1; id < timed->topics.count; id++) {
         const struct profile_topic *topic = &timed->topics.items[id];
         if (is_used[id])
-            INSERT(database, "topics VALUES (?, ?, ?, ?)", number(id),
+            INSERT(database, "topics VALUES (?, ?, ?, ?, ?)", number(id),
                    value_text(topic->kind < TOPIC_KIND_COUNT ? kinds[topic->kind] : NULL),
                    name(database, topic->domain),
-                   name(database, topic->kind == TOPIC_FRAME ? topic->domain : topic->name));
+                   name(database, topic->kind == TOPIC_FRAME ? topic->domain : topic->name),
+                   value_text(topic->unit < COUNT_OF(units) ? units[topic->unit] : NULL));
     }
 }
 
@@ -269,6 +343,8 @@ static struct error *build(const char *path, const struct export *export) {
         insert_stacks(&database);
         insert_samples(&database, &sieve);
         insert_waits(&database, &sieve);
+        insert_operations(&database, &sieve);
+        insert_accesses(&database);
         insert_timed(&database, &sieve);
         succeeds(&database, sqlite3_exec(database.connection, "COMMIT", NULL, NULL, NULL));
     }

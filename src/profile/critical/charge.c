@@ -66,7 +66,7 @@ static uint64_t time_on_path(struct tracks *path, const struct profile_samples *
     if (!sample_is_wait(samples, i))
         return share_at(path, samples, i) > 0 ? samples->weight_ns[i] : 0;
     struct track *track = &path->of_thread[samples->ids[DIMENSION_THREAD][i]];
-    struct time_range span = sample_wait_span(samples, i);
+    struct time_range span = sample_known_span(samples, i);
     double before_ns = track_read(track, span.begin_ns).total_ns;
     double inside_ns = track_read(track, span.end_ns).total_ns - before_ns;
     return amount_scale(samples->off_cpu_ns[i], inside_ns / (double)(span.end_ns - span.begin_ns));
@@ -90,7 +90,7 @@ static void lay_detours(const struct profile_samples *samples, const id_vector *
                         struct account *accounts, struct tracks *detours) {
     AUTO(free) struct moment *edges = NEW_ARRAY(struct moment, 2 * merged->count);
     for (size_t i = 0; i < merged->count; i++) {
-        struct time_range span = sample_wait_span(samples, merged->items[i]);
+        struct time_range span = sample_known_span(samples, merged->items[i]);
         edges[2 * i] = (struct moment){span.begin_ns, 2 * i};
         edges[2 * i + 1] = (struct moment){span.end_ns, 2 * i + 1};
     }

@@ -49,7 +49,7 @@ static size_t count_before(const time_vector *lane, uint64_t time_ns) {
 static size_t find_edges(const struct edges *edges, size_t sample, uint64_t *last_ns) {
     const struct profile *profile = edges->profile;
     const struct profile_samples *samples = &profile->samples;
-    struct time_range span = sample_wait_span(samples, sample);
+    struct time_range span = sample_known_span(samples, sample);
     uint32_t thread = samples->ids[DIMENSION_THREAD][sample];
     size_t lanes[] = {0, interval_lane(profile, 0, profile->threads.items[thread].process), thread};
     size_t count = 0;

@@ -18,10 +18,6 @@ void alignment_deinit(struct alignment *alignment) {
     vector_deinit(&alignment->amounts);
 }
 
-static bool is_same_metric(struct metric a, struct metric b) {
-    return a.id == b.id && a.event == b.event;
-}
-
 static bool has_amounts(const struct column *column) {
     return column->role == COLUMN_METRIC && column->unit != UNIT_NONE &&
            column->unit == column->metric.unit;
@@ -57,7 +53,7 @@ static struct query widen_query(struct alignment *alignment, const struct query 
     struct metric counts = metric_of_samples(profile, whole.metrics[0]);
     size_t kept = 0;
     for (size_t i = 0; i < whole.metric_count; i++) {
-        alignment->are_counts_asked_for |= is_same_metric(whole.metrics[i], counts);
+        alignment->are_counts_asked_for |= metric_equals(whole.metrics[i], counts);
         if (i == 0 || is_comparable(runs, whole.metrics[i]))
             whole.metrics[kept++] = whole.metrics[i];
     }
@@ -91,7 +87,7 @@ static bool have_same_columns(const struct table *a, const struct table *b) {
 static size_t column_of_metric(const struct table *table, struct metric metric, size_t start) {
     for (size_t i = start; i < table->columns.count; i++)
         if (has_amounts(&table->columns.items[i]) &&
-            is_same_metric(table->columns.items[i].metric, metric))
+            metric_equals(table->columns.items[i].metric, metric))
             return i;
     return SIZE_MAX;
 }
@@ -196,7 +192,7 @@ bool alignment_shows(const struct alignment *alignment, size_t column) {
     const struct column *columns = alignment_model(alignment)->columns.items;
     return has_amounts(&columns[column]) &&
            (alignment->are_counts_asked_for ||
-            !is_same_metric(columns[column].metric, columns[alignment->count_column].metric));
+            !metric_equals(columns[column].metric, columns[alignment->count_column].metric));
 }
 
 double alignment_mean(const struct alignment *alignment, size_t entry, size_t side, size_t column) {

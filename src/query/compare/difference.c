@@ -57,7 +57,7 @@ static const char *verdict_of(const struct alignment *alignment, size_t entry, d
         return before == 0 ? "new" : "gone";
     if (column->unit == UNIT_NANOSECONDS)
         return after > before ? "slower" : "faster";
-    return after > before ? "more" : "fewer";
+    return after > before ? "more" : column->unit == UNIT_BYTES ? "less" : "fewer";
 }
 
 static void fill_row(const struct alignment *alignment, size_t index, struct comparison comparison,

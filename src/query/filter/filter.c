@@ -66,7 +66,8 @@ static const char *after(const char *text, const char *start) {
 }
 
 /* Beside the name in the report, this takes a thread without its id, a sync object by its variable,
- * a line after its file and a colon, and a row's full name or path. */
+ * a line after its file and a colon, an open file without its folder, and a row's full name or
+ * path. */
 bool condition_holds(const struct condition *condition, const struct subject *subject,
                      struct buffer *text) {
     const struct grouping *grouping = condition->grouping;
@@ -86,6 +87,8 @@ bool condition_holds(const struct condition *condition, const struct subject *su
             profile->sync_objects.items[subject->ids[DIMENSION_SYNC_OBJECT]].variable;
         return variable && strcmp(profile_string(profile, variable), value) == 0;
     }
+    if (grouping == &groupings[GROUPING_OPEN_FILE])
+        return strcmp(basename(spell(condition->attribute, subject, text)), value) == 0;
     for (size_t i = 0; grouping && !grouping->keys[1] && grouping->details[i]; i++) {
         enum unit unit = grouping->details[i]->unit;
         bool is_longer_name = condition->attribute->unit == UNIT_SYMBOL
@@ -162,10 +165,6 @@ static void mark_by_frames(const struct profile *profile, const struct query *qu
         marks[i] |= of_stack[stacks[i]];
 }
 
-static bool has_dimension(const struct profile *profile, size_t sample, enum dimension dimension) {
-    return sample_is_among(&profile->samples, sample, dimension_activities(dimension));
-}
-
 /* Sets the marks of the samples that have the condition's value. */
 static void mark(const struct profile *profile, const struct query *query,
                  const struct condition *condition, bool *marks) {
@@ -196,7 +195,7 @@ static void mark(const struct profile *profile, const struct query *query,
             verdicts[column[i]] = verdict =
                 condition_holds(condition, &subject, &text) ? SAME : OTHER;
         }
-        if (verdict == SAME && has_dimension(profile, i, dimension))
+        if (verdict == SAME && sample_has_dimension(samples, i, dimension))
             marks[i] = true;
     }
 }
@@ -230,7 +229,7 @@ bool *filter_find_dropped(const struct profile *profile, const struct query *que
 static bool reaches_into(const struct profile_samples *samples, size_t sample,
                          struct time_range span, struct time_range range) {
     return span.begin_ns < range.end_ns && span.end_ns > range.begin_ns &&
-           (span_ends_in(span, range) || sample_is_wait(samples, sample) ||
+           (span_ends_in(span, range) || !sample_is_on_cpu(samples, sample) ||
             span_weight_in(span, samples->weight_ns[sample], range) > 0);
 }
 
@@ -239,6 +238,10 @@ static void cut_part(struct profile_samples *parts, size_t part, struct time_ran
                      struct time_range range) {
     if (sample_is_wait(parts, part)) {
         profile_samples_cut_wait(parts, part, range);
+        return;
+    }
+    if (sample_is_operation(parts, part)) {
+        profile_samples_cut_operation(parts, part, range);
         return;
     }
     parts->time_ns[part] = MIN(span.end_ns, range.end_ns);
@@ -317,12 +320,13 @@ static void gather_offers(struct offers *offers, const struct profile *profile,
     AUTO(buffer) struct buffer text = {0};
     AUTO(free) bool *is_seen = NEW_ARRAY(bool, paths->paths.count);
     for (size_t i = 0; i < profile->samples.count; i++) {
-        if (!has_dimension(profile, i, condition->attribute->dimension))
+        if (!sample_has_dimension(&profile->samples, i, condition->attribute->dimension))
             continue;
         uint32_t ids[DIMENSION_COUNT];
         read_ids(profile, i, ids);
         uint32_t path = paths->of_stack[ids[DIMENSION_STACK]];
-        uint64_t time_ns = profile->samples.weight_ns[i] + profile->samples.off_cpu_ns[i];
+        uint64_t time_ns = profile->samples.weight_ns[i] + profile->samples.off_cpu_ns[i] +
+                           profile->samples.duration_ns[i];
         do {
             struct subject subject = {profile, &paths->frames.items[paths->paths.items[path].frame],
                                       ids, paths};

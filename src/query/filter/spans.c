@@ -19,8 +19,8 @@ struct time_range *spans_place(const struct profile *profile, struct time_range 
     struct time_range *spans = NEW_ARRAY(struct time_range, samples->count);
     size_t count = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        if (sample_is_wait(samples, i))
-            spans[i] = sample_wait_span(samples, i);
+        if (!sample_is_on_cpu(samples, i))
+            spans[i] = sample_known_span(samples, i);
         else
             moments[count++] = (struct moment){samples->time_ns[i], i};
     }

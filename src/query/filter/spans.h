@@ -1,7 +1,7 @@
 /* When the CPU time of each sample was spent. A sample's weight is the time that led up to it, so
  * its span ends where it was taken, or earlier if a later sample's span has that CPU by then. Spans
- * on one CPU therefore never overlap, unless they hold more time than had passed. A wait's span is
- * known. */
+ * on one CPU therefore never overlap, unless they hold more time than had passed. The span of a
+ * wait or an operation is known. */
 #pragma once
 
 #include "query/filter/filter.h"

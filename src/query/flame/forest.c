@@ -126,7 +126,10 @@ void forest_init(struct forest *forest, const struct profile *result,
     catalog_init(&forest->functions, &groupings[GROUPING_FUNCTION], profiles, side_count);
     catalog_init(&forest->threads, &groupings[GROUPING_THREAD], profiles, side_count);
     struct query query = *asked;
-    query.metric_count = baseline && metric_is_sampled(asked->metrics[0]) ? 2 : 1;
+    query.metric_count = baseline && (metric_is_sampled(asked->metrics[0]) ||
+                                      metric_is_of_operations(asked->metrics[0]))
+                             ? 2
+                             : 1;
     for (enum side side = 0; side < side_count; side++) {
         query.metrics[0] = metric_in(profiles[side], asked->metrics[0]);
         query.metrics[1] = metric_of_samples(profiles[side], query.metrics[0]);

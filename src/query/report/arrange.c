@@ -158,10 +158,61 @@ static void add_named_metric(struct query *query, const struct profile *profile,
         bool is_wanted =
             strncasecmp(typed, title, strlen(title)) == 0 && strchr(":", typed[strlen(title)]);
         for (size_t i = 0; i < query->metric_count; i++)
-            is_wanted &=
-                query->metrics[i].id != metric->id || query->metrics[i].event != metric->event;
+            is_wanted &= !metric_equals(query->metrics[i], *metric);
         if (is_wanted)
             query->metrics[query->metric_count++] = *metric;
+    }
+}
+
+/* Whether a column's name, which may be a comparison's, could be that of one of the metric's. */
+static bool may_name(struct bytes name, struct metric metric) {
+    AUTO(arena) struct arena arena = {0};
+    const char *typed = arena_copy(&arena, name.data, name.size);
+    const char *title = metric_title(metric, &arena);
+    const char *inside = strcasestr(typed, title);
+    return strcasestr(title, typed) || (inside && (inside == typed || inside[-1] == ':'));
+}
+
+static bool is_asked_for(const struct query *query, struct metric metric) {
+    bool is_so = false;
+    for (size_t i = 0; i < query->column_count; i++)
+        is_so |= may_name(query->columns[i], metric);
+    for (size_t i = 0; i < query->order_count; i++)
+        is_so |= may_name(query->orders[i].column, metric);
+    return is_so;
+}
+
+static bool chooses_metrics(const struct query *query) {
+    for (size_t i = 0; i < query->column_count; i++)
+        for (size_t j = 0; j < query->metric_count; j++)
+            if (may_name(query->columns[i], query->metrics[j]))
+                return true;
+    return false;
+}
+
+static void add_named_metrics(struct query *query, const struct profile *profile) {
+    for (size_t i = 0; i < query->column_count; i++)
+        add_named_metric(query, profile, query->columns[i]);
+    for (size_t i = 0; i < query->order_count; i++)
+        add_named_metric(query, profile, query->orders[i].column);
+}
+
+void query_follow_columns(struct query *query, const struct profile *profile) {
+    if (!metric_leads(query->metrics[0]))
+        return;
+    add_named_metrics(query, profile);
+    if (chooses_metrics(query)) {
+        size_t kept = 0;
+        for (size_t i = 0; i < query->metric_count; i++)
+            if (is_asked_for(query, query->metrics[i]))
+                query->metrics[kept++] = query->metrics[i];
+        query->metric_count = kept;
+    }
+    for (size_t i = 0; query->order_count > 0 && i < query->metric_count; i++) {
+        if (may_name(query->orders[0].column, query->metrics[i])) {
+            query_lead_with(query, query->metrics[i]);
+            return;
+        }
     }
 }
 
@@ -171,10 +222,7 @@ struct query query_before_arranging(const struct query *query, const struct prof
         whole.limit = 0;
     if (query->show_as == SHOW_AS_SAMPLES)
         count_samples(&whole, profile);
-    for (size_t i = 0; i < query->column_count; i++)
-        add_named_metric(&whole, profile, query->columns[i]);
-    for (size_t i = 0; i < query->order_count; i++)
-        add_named_metric(&whole, profile, query->orders[i].column);
+    add_named_metrics(&whole, profile);
     return whole;
 }
 

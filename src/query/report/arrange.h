@@ -15,3 +15,8 @@ struct error *table_arrange(struct table *table, const struct query *query,
 
 /* The title, with ":Self" after that of a metric that names no aspect. The caller frees it. */
 char *column_full_name(const struct column *column);
+
+/* The metrics of memory and I/O are found in different places, so there one that is not shown must
+ * neither make rows nor rank them. This leaves those that `columns` names, and puts first the one
+ * that the rows are sorted by. */
+void query_follow_columns(struct query *query, const struct profile *profile);

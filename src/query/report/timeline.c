@@ -74,7 +74,9 @@ static uint64_t amount_in(const struct timeline *timeline, const struct metric *
     struct time_range span = timeline->spans[sample];
     if (amount == 0)
         return 0;
-    if (metric->unit != UNIT_NANOSECONDS && !timeline->profile->samples.span_ns[sample])
+    const struct profile_samples *samples = &timeline->profile->samples;
+    if (metric->unit != UNIT_NANOSECONDS &&
+        !(sample_is_wait(samples, sample) && samples->span_ns[sample]))
         return span_ends_in(span, range) ? amount : 0;
     return span_weight_in(span, amount, range);
 }

@@ -144,13 +144,22 @@ static bool *find_takers(const struct profile *profile, const struct paths *path
     return takes;
 }
 
+static uint32_t maker_of(const struct profile *profile, size_t sample) {
+    uint32_t *const *ids = profile->samples.ids;
+    const struct profile_memory *memory = &profile->memory;
+    uint32_t access = ids[DIMENSION_ACCESS][sample];
+    return access ? memory->objects.items[memory->accesses.items[access].record.object].stack
+                  : profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT][sample]].stack;
+}
+
 void chains_rank(const struct profile *profile, const struct paths *paths,
                  const struct query *query, const struct route *route,
                  chain_vector out[CHAIN_ROLE_COUNT]) {
     const struct profile_samples *samples = &profile->samples;
     const struct metric *metric = query->metrics;
     unsigned activities = metric->unit == UNIT_NONE ? 0 : metric_activities(*metric);
-    bool has_objects = !(activities & ~ACTIVITIES_WAITING) || metric->id == METRIC_IDLE_CORE_TIME;
+    bool has_objects = !(activities & ~ACTIVITIES_WAITING) || metric->id == METRIC_IDLE_CORE_TIME ||
+                       (metric_leads(*metric) && profile->memory.accesses.count > 1);
     size_t stack_count = profile->stacks.count;
     AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
     AUTO(free) bool *takes = route->names.count > 0 ? find_takers(profile, paths, route) : NULL;
@@ -164,9 +173,8 @@ void chains_rank(const struct profile *profile, const struct paths *paths,
         amounts[stack] += amount;
         if (!has_objects)
             continue;
-        uint32_t maker = profile->sync_objects.items[samples->ids[DIMENSION_SYNC_OBJECT][i]].stack;
         amounts[CHAIN_BLOCKER * stack_count + samples->ids[DIMENSION_BLOCKER][i]] += amount;
-        amounts[CHAIN_MAKER * stack_count + maker] += amount;
+        amounts[CHAIN_MAKER * stack_count + maker_of(profile, i)] += amount;
     }
     for (enum chain_role role = 0; role < (has_objects ? CHAIN_ROLE_COUNT : 1); role++) {
         rank_stacks(profile, paths, amounts + role * stack_count, role, &out[role]);

@@ -7,7 +7,7 @@
 enum chain_role {
     CHAIN_OWN,     /* that ran or waited */
     CHAIN_BLOCKER, /* that held or signalled what was waited for */
-    CHAIN_MAKER,   /* that made it */
+    CHAIN_MAKER,   /* that made it, or allocated the memory that was touched */
     CHAIN_ROLE_COUNT,
 };
 

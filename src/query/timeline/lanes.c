@@ -36,9 +36,14 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
     size_t count = owner == LANES_OF_THREADS     ? profile->threads.count
                    : owner == LANES_OF_PROCESSES ? profile->processes.count
                                                  : profile->cpus.count;
-    *lanes = (struct lanes){profile, spans, count, memory_alloc(count + 1, sizeof *lanes->blocks)};
+    bool has_io = owner == LANES_OF_THREADS && profile->open_files.count > 1;
+    size_t total = count + 1 + (has_io ? count : 0);
+    *lanes =
+        (struct lanes){profile, spans, count, total, memory_alloc(total, sizeof *lanes->blocks)};
     for (size_t i = 0; i < profile->samples.count; i++) {
-        if (!sample_is_among(&profile->samples, i, ACTIVITIES_OF_TIME))
+        if (has_io && sample_is_among(&profile->samples, i, ACTIVITIES_OF_IO))
+            add(lanes, lane_of_io(lanes, lane_of_sample(profile, owner, i)), i);
+        if (sample_is_operation(&profile->samples, i))
             continue;
         bool is_wait = sample_is_wait(&profile->samples, i);
         if (!is_wait)
@@ -52,7 +57,7 @@ void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane,
                   const bool *is_dropped) {
     if (!kept->blocks) {
         *kept = *all;
-        kept->blocks = memory_alloc(all->count + 1, sizeof *all->blocks);
+        kept->blocks = memory_alloc(all->total, sizeof *all->blocks);
     }
     if (lane_has_samples(kept, lane))
         return;
@@ -64,7 +69,7 @@ void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane,
 }
 
 void lanes_deinit(struct lanes *lanes) {
-    for (size_t lane = 0; lanes->blocks && lane <= lanes->count; lane++)
+    for (size_t lane = 0; lanes->blocks && lane < lanes->total; lane++)
         vector_deinit(&lanes->blocks[lane]);
     free(lanes->blocks);
 }
@@ -162,7 +167,7 @@ bool lane_find_next(const struct lanes *lanes, size_t lane, uint64_t time_ns, ui
 }
 
 bool lanes_have_state(const struct lanes *lanes, enum state state) {
-    for (size_t lane = 0; lane < lanes->count; lane++)
+    for (size_t lane = 0; lane < lanes->total; lane++)
         vector_each (block, &lanes->blocks[lane])
             if (block->sums_ns[state] > 0)
                 return true;

@@ -15,20 +15,25 @@ enum state {
     STATE_BLOCKED,
     STATE_PREEMPTED,
     STATE_OFF_CPU,
+    STATE_READING, /* these three lie over the others, in lanes of their own */
+    STATE_WRITING,
+    STATE_OTHER_IO,
     STATE_COUNT,
 };
 
 static inline enum state sample_state(const struct profile_samples *samples, size_t sample) {
     enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
     return activity == ACTIVITY_EFFECTIVE ? STATE_RUNNING
+           : activity >= ACTIVITY_READ    ? STATE_READING + (activity - ACTIVITY_READ)
            : activity >= ACTIVITY_BLOCKED ? STATE_BLOCKED + (activity - ACTIVITY_BLOCKED)
            : activity_is_spin(activity)   ? STATE_SPINNING
                                           : STATE_OVERHEAD;
 }
 
 static inline uint64_t sample_time_ns(const struct profile_samples *samples, size_t sample) {
-    return sample_is_wait(samples, sample) ? samples->off_cpu_ns[sample]
-                                           : samples->weight_ns[sample];
+    return sample_is_on_cpu(samples, sample) ? samples->weight_ns[sample]
+           : sample_is_wait(samples, sample) ? samples->off_cpu_ns[sample]
+                                             : samples->duration_ns[sample];
 }
 
 /* Only the lanes of threads have waits. */
@@ -41,8 +46,13 @@ struct lanes {
     const struct profile *profile;
     const struct time_range *spans; /* by sample; borrowed */
     size_t count;                   /* of owners; the lane of this number has all CPU time */
+    size_t total;                   /* of lanes: with I/O, each thread has a second */
     VECTOR(struct lane_block) *blocks;
 };
+
+static inline size_t lane_of_io(const struct lanes *lanes, uint32_t thread) {
+    return lanes->count + 1 + thread;
+}
 
 void lanes_init(struct lanes *lanes, const struct profile *profile, const struct time_range *spans,
                 enum lane_owner owner);

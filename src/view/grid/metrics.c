@@ -20,7 +20,7 @@ static struct error *choose_groupings(const char *list, struct query *query) {
 
 static size_t add_metric(struct query *query, struct metric metric) {
     for (size_t i = 0; i < query->metric_count; i++)
-        if (query->metrics[i].id == metric.id && query->metrics[i].event == metric.event)
+        if (metric_equals(query->metrics[i], metric))
             return i;
     query->metrics[query->metric_count] = metric;
     return query->metric_count++;
@@ -58,11 +58,12 @@ struct error *grid_choose_metrics(const struct parameters *parameters,
     add_chosen(parameters, profile, query);
     TRY(parameters_metric(parameters, "metric", profile, &starred));
     /* Where the usual metric does not suit the groupings, their own first one stands in for it. */
-    bool is_usual = starred.id == usual.id && starred.event == usual.event;
-    out->interest = is_usual ? 0 : add_metric(query, starred);
+    bool is_usual = metric_equals(starred, usual);
+    out->interest =
+        is_usual || !query_takes_metric(query, starred) ? 0 : add_metric(query, starred);
     out->shown_count = query->metric_count;
     struct metric interest = query->metrics[out->interest];
-    if (is_compared && metric_is_sampled(interest))
+    if (is_compared && (metric_is_sampled(interest) || metric_is_of_operations(interest)))
         out->samples = add_metric(query, metric_of_samples(profile, interest));
     return NULL;
 }

@@ -31,6 +31,9 @@ static const char *const group_lists[] = {
     "task,function",
     "frame-domain,frame",
     "region,function",
+    "memory-object,function",
+    "cacheline,function",
+    "file,function",
 };
 
 static const enum metric_id main_metrics[] = {
@@ -299,7 +302,9 @@ static bool is_worth_starring(const struct profile *profile, struct metric metri
 static json_t *list_metrics(const struct scope *scope, struct metric first) {
     json_t *titles = json_array();
     add_metric(titles, first);
-    add_metric(titles, scope->query.metrics[0]);
+    for (size_t i = 0; i < scope->query.metric_count; i++)
+        if (i == 0 || metric_leads(scope->query.metrics[i]))
+            add_metric(titles, scope->query.metrics[i]);
     for (size_t i = 0; i < COUNT_OF(main_metrics); i++) {
         struct metric metrics[METRIC_LIMIT];
         for (size_t j = 0, count = metrics_with_id(scope->whole, main_metrics[i], metrics);

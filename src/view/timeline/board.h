@@ -43,10 +43,8 @@ struct error *board_open(struct viewer *viewer, const struct parameters *paramet
 
 const struct paths *board_paths(const struct board *board);
 
-/* Tracks are numbered: the lanes, with that of all CPU time last, then strips, then counters. */
-static inline size_t board_first_strip(const struct board *board) {
-    return board->lanes->count + 1;
-}
+/* Tracks are numbered: the lanes, then strips, then counters. */
+static inline size_t board_first_strip(const struct board *board) { return board->lanes->total; }
 
 static inline size_t board_first_counter(const struct board *board) {
     return board_first_strip(board) + board->layout->strips.list.count;

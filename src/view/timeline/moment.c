@@ -80,6 +80,13 @@ static json_t *describe_wait(const struct profile *profile, uint32_t index) {
                      json_of_seconds(wait_release_ns(whole.last)));
 }
 
+static void describe_calls(json_t *moment, const struct profile *profile, uint32_t sample) {
+    const struct profile_samples *samples = &profile->samples;
+    uint32_t name = profile->open_files.items[samples->ids[DIMENSION_OPEN_FILE][sample]].name;
+    json_object_set_new(moment, "file", json_of_text(profile_string(profile, name)));
+    json_object_set_new(moment, "latency", json_of_seconds(sample_latency_ns(samples, sample)));
+}
+
 struct error *answer_moment(struct viewer *viewer, struct viewer *baseline,
                             const struct parameters *parameters, json_t **out) {
     (void)baseline;
@@ -88,7 +95,7 @@ struct error *answer_moment(struct viewer *viewer, struct viewer *baseline,
     TRY(board_open(viewer, parameters, &board));
     size_t lane = board.lanes->count, state = STATE_RUNNING;
     TRY(board_read_range(&board, parameters, &range));
-    TRY(parameters_count(parameters, "track", board.lanes->count, &lane));
+    TRY(parameters_count(parameters, "track", board.lanes->total - 1, &lane));
     TRY(parameters_count(parameters, "state", STATE_COUNT - 1, &state));
     AUTO(vector) id_vector found = {0};
     lane_find(board.lanes, lane, range, 1u << state, SIZE_MAX, &found);
@@ -106,6 +113,8 @@ struct error *answer_moment(struct viewer *viewer, struct viewer *baseline,
     json_object_set_new(*out, "stack", list_frames(&board, samples->ids[DIMENSION_STACK][sample]));
     if (sample_is_among(samples, sample, ACTIVITIES_WAITING))
         describe_blame(*out, &board, sample);
+    if (sample_is_operation(samples, sample))
+        describe_calls(*out, board.profile, sample);
     if (sample_is_wait(samples, sample))
         json_object_set_new(*out, "wait",
                             describe_wait(board.profile, samples->wait[sample]) ?: json_null());

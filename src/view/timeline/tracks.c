@@ -114,6 +114,14 @@ static void add_lanes(json_t *tracks, const struct board *board, struct metric m
     }
 }
 
+static void add_io_lanes(json_t *tracks, const struct board *board) {
+    for (uint32_t id = 0; board->owner == LANES_OF_THREADS && id < board->lanes->count; id++) {
+        size_t lane = lane_of_io(board->lanes, id);
+        if (lane < board->lanes->total && lane_has_samples(board->lanes, lane))
+            set(add_track(tracks, lane, "states", "I/O calls"), "parent", json_integer(id));
+    }
+}
+
 /* A track stands under its thread or process, or else above all of them. Without rows of threads,
  * it says whose it is. */
 static void set_owner(json_t *track, const struct board *board, uint32_t thread, uint32_t process) {
@@ -154,6 +162,8 @@ static void add_counters(json_t *tracks, const struct board *board) {
     size_t id = board_first_counter(board);
     vector_each (counter, &profile->timed.counters) {
         json_t *track = add_track(tracks, id++, "values", profile_string(profile, counter->label));
+        set(track, "unit", json_string(unit_full_name(counter_unit(profile, counter))));
+        set(track, "isOwn", json_boolean(counter_is_own(&profile->timed, counter)));
         set(track, "suffix", json_string(counter_is_total(profile, counter) ? "/s" : ""));
         set(track, "isDropped", json_boolean(!board->choice->sieve.threads[counter->thread]));
         set_owner(track, board, counter->thread, counter->process);
@@ -198,6 +208,7 @@ struct error *answer_tracks(struct viewer *viewer, struct viewer *baseline,
         set(add_track(tracks, board.lanes->count, "load", "CPU utilization"), "capacity",
             json_real(occupancy_cores(profile)));
     add_lanes(tracks, &board, metric);
+    add_io_lanes(tracks, &board);
     add_strips(tracks, &board);
     add_counters(tracks, &board);
     json_t *states = json_array();

@@ -9,20 +9,22 @@ export type Unit =
   | "address"
   | "seconds"
   | "bytes"
+  | "bytes-per-second"
   | "hertz"
   | "percent"
   | "ratio"
   | "real"
   | "percent-change"
   | "number-change"
-  | "seconds-change";
+  | "seconds-change"
+  | "bytes-change";
 
 /** Null where there is no value, which is not the same as 0. */
 export type Value = number | string | null;
 
 function scaled(value: number, step: number, names: string[]): string {
   const power = Math.min(
-    Math.max(Math.floor(Math.log(value) / Math.log(step)), 0),
+    Math.max(Math.floor(Math.log(value + 0.05 * (value / step)) / Math.log(step)), 0),
     names.length - 1,
   );
   return `${(value / step ** power).toFixed(power > 0 ? 1 : 0)} ${names[power]}`;
@@ -59,7 +61,9 @@ export function format(value: Value | undefined, unit: Unit): string {
     case "ratio":
       return value.toFixed(3);
     case "bytes":
-      return scaled(value, 1024, ["B", "KB", "MB", "GB", "TB"]);
+      return scaled(value, 1024, ["B", "KB", "MB", "GB", "TB", "PB"]);
+    case "bytes-per-second":
+      return `${format(value, "bytes")}/s`;
     case "hertz":
       return scaled(value, 1000, ["Hz", "kHz", "MHz", "GHz"]);
     default:

@@ -28,6 +28,9 @@ export interface Result {
   end: number;
   metrics: Metric[];
   groupings: Grouping[];
+  /** The Data of Interest and the levels of Bottom-up, until others are chosen. */
+  interest: string;
+  levels: string;
   /** Those that it was collected with, by their options' names. */
   modes: Record<string, string>;
   /** What each title means. */
@@ -42,8 +45,9 @@ export function useResult(): Result {
 
 /** The Data of Interest: the starred metric, which drives shares, the flame graph and hot lines. */
 export function useInterest(): Metric {
-  const { metrics } = useResult();
+  const { metrics, interest } = useResult();
   const title = usePlace().get("metric");
   const measured = metrics.filter((metric) => metric.unit !== "none");
-  return (measured.find((metric) => metric.title === title) ?? measured[0] ?? metrics[0]) as Metric;
+  const named = (wanted?: string) => measured.find((metric) => metric.title === wanted);
+  return (named(title) ?? named(interest) ?? measured[0] ?? metrics[0]) as Metric;
 }

@@ -3,7 +3,7 @@ import "./bar.css";
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer } from "../data/backend";
-import { formatSeconds, formatShare } from "../data/format";
+import { format, formatShare, type Unit } from "../data/format";
 import { go, usePlace } from "../data/place";
 import { useResult, type Grouping } from "../data/result";
 import { Icon } from "../parts/icon";
@@ -15,16 +15,27 @@ import { describeModes, ModeForm } from "./modes";
 import { TimeForm } from "./time";
 
 export interface Filters {
-  kept: { metric: string; part: number; whole: number }[];
+  kept: { metric: string; unit: Unit; part: number; whole: number }[];
   /** Why no sample is left. */
   emptiness?: { message: string; hint?: string };
 }
 
-const MENUS = { process: "Process", thread: "Thread", module: "Module", task: "Task" };
+const MENUS = {
+  "memory-object": "Memory Object",
+  file: "File",
+  process: "Process",
+  thread: "Thread",
+  module: "Module",
+  task: "Task",
+};
+/** The others stand only where the result has them. */
+const STANDING = ["process", "thread", "module"];
 const MORE = [
   "sync-object",
   "blocker",
   "state",
+  "field",
+  "memory-level",
   "region",
   "frame-domain",
   "task-domain",
@@ -78,8 +89,8 @@ export function Chip(props: { condition: Condition; remove?: () => void }): JSX.
 
 export function Kept({ kept, emptiness }: Filters): JSX.Element {
   const sentences = kept.map(
-    ({ metric, part, whole }) =>
-      `The filters keep ${formatShare(part, whole)} of the ${metric}: ${formatSeconds(part)} of ${formatSeconds(whole)}.`,
+    ({ metric, unit, part, whole }) =>
+      `The filters keep ${formatShare(part, whole)} of the ${metric}: ${format(part, unit)} of ${format(whole, unit)}.`,
   );
   return (
     <output class="filter-kept" aria-label="What the filters keep" title={sentences.join("\n")}>
@@ -111,7 +122,7 @@ export function FilterBar(): JSX.Element {
     result.groupings.filter((grouping) => grouping.name === name && grouping.hasData);
   const more = MORE.flatMap(offered);
   const menus = Object.entries(MENUS)
-    .filter(([name]) => name !== "task" || offered(name).length > 0)
+    .filter(([name]) => STANDING.includes(name) || offered(name).length > 0)
     .map(([name, title]) => {
       const own = conditions.filter(({ column }) => column === name);
       return { name, title, own: own.filter(({ isNegated }) => isNegated === own[0]?.isNegated) };

@@ -2,7 +2,7 @@
 import type { JSX } from "preact";
 import { useState } from "preact/hooks";
 import { useAnswer } from "../data/backend";
-import { format, formatShare } from "../data/format";
+import { format, formatShare, type Unit } from "../data/format";
 import { go, usePlace } from "../data/place";
 import { useInterest } from "../data/result";
 import { Answered } from "../parts/notice";
@@ -17,8 +17,9 @@ interface Choices {
   /** The largest of those that the search finds. */
   choices: Choice[];
   count: number;
-  /** The Data of Interest, but Wait Time for CPU Time where the values are those of waits. */
+  /** The Data of Interest, unless the values have none of that. */
   metric: string;
+  unit: Unit;
   total: number;
 }
 
@@ -36,16 +37,16 @@ function moveFocus(event: KeyboardEvent) {
 function Entry(props: {
   choice: Choice;
   total: number;
+  unit: Unit;
   isChecked: boolean;
   toggle: () => void;
 }): JSX.Element {
   const { name, amount } = props.choice;
-  const { unit } = useInterest();
   return (
     <label class="filter-choice" title={name}>
       <input type="checkbox" checked={props.isChecked} onChange={props.toggle} />
       <span class="clipped">{name}</span>
-      <span class="muted">{format(amount, unit)}</span>
+      <span class="muted">{format(amount, props.unit)}</span>
       <span style={{ "--share": `${(100 * (amount ?? 0)) / (props.total || 1)}%` }} class="share">
         {amount !== undefined && formatShare(amount, props.total)}
       </span>
@@ -101,7 +102,7 @@ export function ChoiceList({ column }: { column: string }): JSX.Element {
         </button>
       </div>
       <Answered answer={answer}>
-        {({ choices, count, metric, total }) => (
+        {({ choices, count, metric, unit, total }) => (
           <>
             <div class="filter-list">
               {withChosen(choices).map((choice) => (
@@ -109,6 +110,7 @@ export function ChoiceList({ column }: { column: string }): JSX.Element {
                   key={choice.name}
                   choice={choice}
                   total={total}
+ unit={unit}
                   isChecked={names.includes(choice.name)}
                   toggle={() => toggle(choice.name)}
                 />

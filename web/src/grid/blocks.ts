@@ -68,7 +68,10 @@ function labelOf({ kind, aspect }: Column, isCompared: boolean): string {
 
 /** Enough for any of the column's values, so that none is cut and bars have one scale. */
 export function valueWidthOf({ total, largest, unit }: Column): number {
-  const widest = format(Math.max(Math.abs(total ?? 0), largest ?? 0), unit);
+  /* A smaller size may be a longer text. */
+  const widest = unit.startsWith("bytes")
+    ? format(1000 * 2 ** 20, unit)
+    : format(Math.max(Math.abs(total ?? 0), largest ?? 0), unit);
   return Math.max(Math.ceil(widest.length * LETTER_WIDTH) + 4, 64);
 }
 

@@ -10,6 +10,18 @@ const LEVEL_LIMIT = 8;
 const CUSTOM = "custom";
 
 const USUAL = {
+  Memory: [
+    "memory-object,function",
+    "function,memory-object",
+    "memory-object,field",
+    "memory-object,source-line",
+    "memory-object,thread",
+    "cacheline,function",
+    "cacheline,thread",
+    "memory-level,memory-object",
+    "memory-node,memory-object",
+  ],
+  Files: ["file,function", "function,file", "file,state", "file,thread", "process,file"],
   Code: [
     "function",
     "module,function",

@@ -50,12 +50,13 @@ function GridWithStacks(props: {
 }
 
 export function BottomUp(): JSX.Element {
-  const list = usePlace().get("group-by") ?? "function";
+  const result = useResult();
+  const list = usePlace().get("group-by") ?? result.levels;
   const grid = useGrid("bottom-up", { rows: "groups", "group-by": list });
   const levels =
     (!grid.answer.isStale && grid.answer.value?.levels.slice(0, -1)) || list.split(",");
   return (
-    <GridWithStacks grid={grid} heading={headingOf(levels, useResult().groupings)}>
+    <GridWithStacks grid={grid} heading={headingOf(levels, result.groupings)}>
       <GroupingPicker levels={levels} />
     </GridWithStacks>
   );

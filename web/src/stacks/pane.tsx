@@ -17,6 +17,12 @@ const ROLES = {
   maker: { label: "Made at", help: "Where the object was made, or else first waited for" },
 };
 
+const MEMORY_ROLES = {
+  ...ROLES,
+  own: { label: "Used at", help: "The stacks that read or wrote the memory" },
+  maker: { label: "Allocated at", help: "The stacks that allocated the memory" },
+};
+
 type Role = keyof typeof ROLES;
 
 interface Stack {
@@ -29,6 +35,7 @@ interface Stack {
 interface Stacks {
   metric: string;
   unit: Unit;
+  isOfMemory: boolean;
   roles: Role[];
   role: Role;
   index: number;
@@ -50,12 +57,13 @@ function Name({ text }: { text: string }): JSX.Element {
   );
 }
 
-function Frames({ stack, role }: { stack: Stack; role: Role }): JSX.Element {
+function Frames(props: { stack: Stack; role: Role; example: string }): JSX.Element {
+  const { stack, role } = props;
   const place = usePlace();
   /* The amounts are those of the code that waited, of which the others' source has none. */
   const metric = role === "own" ? place.get("metric") : undefined;
   if (stack.frames.length === 0)
-    return <Notice text="no stack is known for this part" hint="a timeout, for one, has none" />;
+    return <Notice text="no stack is known for this part" hint={`${props.example}, for one, has none`} />;
   return (
     <ol class="stack-frames" aria-label="Frames, innermost first">
       {stack.frames.map((frame) => (
@@ -160,10 +168,10 @@ export function StackPane(props: {
                   {stacks.roles.map((name) => (
                     <button
                       aria-pressed={name === stacks.role}
-                      title={ROLES[name].help}
+                      title={(stacks.isOfMemory ? MEMORY_ROLES : ROLES)[name].help}
                       onClick={() => adjust({ "stack-role": name === "own" ? undefined : name })}
                     >
-                      {ROLES[name].label}
+                      {(stacks.isOfMemory ? MEMORY_ROLES : ROLES)[name].label}
                     </button>
                   ))}
                 </div>
@@ -173,7 +181,7 @@ export function StackPane(props: {
                 amount={stacks.stack.amount}
                 turn={(index) => setPage({ key, index })}
               />
-              <Frames stack={stacks.stack} role={stacks.role} />
+              <Frames stack={stacks.stack} role={stacks.role} example={stacks.isOfMemory ? "a global variable" : "a timeout"} />
             </>
           ) : (
             <Notice

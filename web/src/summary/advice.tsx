@@ -12,8 +12,8 @@ export function sentence(text: string): string {
 
 /** A link to the view that shows the same, or else the command itself. */
 function Command({ text }: { text: string }): JSX.Element {
-  const evidence = evidenceOfCommand(text, useResult());
   const place = usePlace();
+  const evidence = evidenceOfCommand(text, useResult(), place);
   if (!evidence) return <code>{text}</code>;
   return (
     <a href={place.hrefAfresh(evidence.step)} title={text}>

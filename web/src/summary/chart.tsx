@@ -7,7 +7,8 @@ import type { Bin, Histogram } from "./items";
 /** With more bins than this, only some have room for a label. */
 const MOST_LABELS = 9;
 
-function labelOf({ low, high }: Bin): string {
+function labelOf({ low, high, label }: Bin): string {
+  if (label) return label;
   return high === null ? `${low}+` : high === low ? `${low}` : `${low}–${high}`;
 }
 

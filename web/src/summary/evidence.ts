@@ -2,6 +2,7 @@
 import { backend } from "../data/backend";
 import type { Parameters, Place } from "../data/place";
 import type { Grouping, Result } from "../data/result";
+import { readCondition } from "../filter/conditions";
 import type { Table } from "./items";
 
 export interface Evidence {
@@ -25,24 +26,31 @@ function wordsOf(command: string): string[] {
 }
 
 /** The view that shows what an `attune report` command prints, if there is one. */
-export function evidenceOfCommand(command: string, result: Result): Evidence | undefined {
+export function evidenceOfCommand(command: string, result: Result, place: Place): Evidence | undefined {
   const [program, action, name = "", ...rest] = wordsOf(command);
   const report = REPORTS.get(name);
   if (program !== "attune" || action !== "report" || !report) return undefined;
   const values = (option: string) => rest.filter((_, i) => rest[i - 1] === option);
 
+  const metric = values("-sort-desc")[0] ?? values("-column")[0] ?? report.metric;
   const objects = values("-source-object");
   if (objects[0]) {
     const label = `Source of ${objects[0].slice(objects[0].indexOf("=") + 1)}`;
-    return { label, step: { view: "source", "source-object": objects } };
+    return { label, step: { view: "source", "source-object": objects, metric } };
   }
   const [groups] = values("-group-by");
-  const metric = values("-sort-desc")[0] ?? values("-column")[0] ?? report.metric;
+  /* An exported file cannot filter. */
+  const filters = backend.contents ? [] : values("-filter");
   const titleOf = (group: string) => result.groupings.find((one) => one.name === group)?.title;
   const by = groups?.split(",").map(titleOf).join(" / ") ?? metric;
   return {
-    label: by ? `${report.title} by ${by}` : report.title,
-    step: { view: report.view, "group-by": groups, metric },
+    label: [report.title, by && `by ${by}`, filters[0] && `for ${readCondition(filters[0]).value}`].filter(Boolean).join(" "),
+    step: {
+      view: report.view,
+      "group-by": groups ?? (report.view === "bottom-up" && result.levels !== "function" ? "function" : undefined),
+      metric,
+      filter: [...new Set([...place.list("filter"), ...filters])],
+    },
   };
 }
 

@@ -23,6 +23,7 @@ export interface Bin {
   high: number | null;
   amount: number;
   band?: string;
+  label?: string;
 }
 
 export interface Histogram {

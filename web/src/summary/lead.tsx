@@ -51,7 +51,7 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
       ))}
       <div class="steps">
         {commands.reverse().map((command) => {
-          const evidence = evidenceOfCommand(command, result);
+          const evidence = evidenceOfCommand(command, result, place);
           if (!evidence) return <code>{command}</code>;
           return (
             <a class="step" href={place.hrefAfresh(evidence.step)} title={command}>

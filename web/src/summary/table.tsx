@@ -24,9 +24,8 @@ export function widthOf({ columns, rows }: Table): number {
 
 /** The column that ranks the rows, and each row's bar from -1 to 1. None if they are not ranked. */
 function barsOf({ columns, rows }: Table): { column: number; lengths: number[] } | undefined {
-  const firstOf = (wanted: string) => columns.findIndex(({ unit }) => unit === wanted);
   const [difference, first] = [
-    firstOf("seconds-change"),
+    columns.findIndex(({ unit }) => /^(seconds|bytes|number)-change/.test(unit)),
     columns.findIndex(({ unit }) => !isText(unit)),
   ];
   if (difference < 0 && rows.every(({ share }) => share !== undefined))
@@ -36,7 +35,7 @@ function barsOf({ columns, rows }: Table): { column: number; lengths: number[] }
   const largest = Math.abs(amounts[0] ?? 0);
   if (rows.length < 2 || largest === 0 || amounts.some((amount) => Math.abs(amount) > largest))
     return undefined;
-  if (!columns[column]?.unit.startsWith("seconds")) return undefined;
+  if (!/^(seconds|bytes)/.test(columns[column]?.unit ?? "")) return undefined;
   return { column, lengths: amounts.map((amount) => amount / largest) };
 }
 

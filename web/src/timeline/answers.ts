@@ -1,9 +1,10 @@
 /* What the server says about the timeline. src/view/timeline/ has the other end. */
+import type { Unit } from "../data/format";
 
 /** In seconds from the start of the run. */
 export type Range = readonly [begin: number, end: number];
 
-/** In the server's order. The first three are on a CPU. */
+/** In the server's order. The first three are on a CPU, and the last three have tracks of their own. */
 export const STATES = [
   { title: "Running", color: "--running" },
   { title: "Spinning", color: "--spin" },
@@ -11,6 +12,9 @@ export const STATES = [
   { title: "Waiting", color: "--waiting" },
   { title: "Preempted", color: "--preempted" },
   { title: "Other off-CPU", color: "--off-cpu" },
+  { title: "Reading", color: "--counter" },
+  { title: "Writing", color: "--preempted" },
+  { title: "Other I/O", color: "--off-cpu" },
 ] as const;
 export const FIRST_OFF_CPU = 3;
 
@@ -45,6 +49,9 @@ export interface Track extends Named {
   slowAbove?: number;
   /** After each value. */
   suffix?: string;
+  unit?: Unit;
+  /** Attune measured its values, as a part of the analysis. */
+  isOwn?: boolean;
 }
 
 export interface Tracks {
@@ -85,6 +92,9 @@ export interface Moment {
   syncObject?: string;
   blocker?: string;
   blockerThread?: string;
+  /** Of I/O calls, and how long each took. */
+  file?: string;
+  latency?: number;
   wait?: { begin: number; end: number; waker: number; release: number } | null;
 }
 

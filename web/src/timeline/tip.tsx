@@ -30,11 +30,14 @@ export function useMoment(scope: Parameters, finding: Finding | undefined): Mome
   return moment && (isSameWait || !(isBehind || answer.isStale)) ? answer.value : undefined;
 }
 
-function factsOf({ wait, syncObject, blocker, blockerThread, sampled }: Moment): Fact[] {
+function factsOf(moment: Moment): Fact[] {
+  const { wait, syncObject, blocker, blockerThread, sampled, file, latency } = moment;
   const delay = wait?.waker ? wait.end - wait.release : 0;
   return Object.entries({
     Duration: wait && formatDuration(wait.end - wait.begin),
     "Nearest sample": sampled && `at ${sampled.toFixed(6)}s`,
+    File: file,
+    "Each call": latency && formatDuration(latency),
     "Waits for": syncObject,
     Blocker: blocker,
     "Blocker thread": blockerThread,
@@ -81,7 +84,7 @@ export function Tip(props: {
           <div class={isMixed ? "apart" : ""}>
             {isMixed && (
               <div class="muted">
-                Mostly {STATES[finding.moment?.state ?? 0]?.title.toLowerCase()} in
+                Mostly {STATES[finding.moment?.state ?? 0]?.title.replace(/^./, (first) => first.toLowerCase())} in
               </div>
             )}
             <Facts facts={factsOf(moment)} />

@@ -1,10 +1,12 @@
 /* Tracks of values, such as counters: steps, filled down to 0. */
+import { format } from "../../data/format";
 import { binRange, type Track } from "../answers";
 import type { Scale } from "../scale";
 import type { Piece } from "../store";
 import { FADED, inPiece, writeNote, type Band, type Context, type Scene } from "./scene";
 
 export function formatValue(value: number, track: Track, notation: "compact" | "standard"): string {
+  if (track.unit?.startsWith("bytes")) return format(value, track.unit);
   const maximumSignificantDigits = notation === "compact" ? 3 : 6;
   return value.toLocaleString("en-US", { notation, maximumSignificantDigits }) + track.suffix;
 }
