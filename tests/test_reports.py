@@ -76,8 +76,10 @@ def test_o_names_the_output_as_in_export(solver):
 def test_a_question_mark_lists_groupings_that_work(solver):
     names = solver.attune.run("report", "hotspots", "-group-by=?").stdout.split()
     assert {"function", "source-line", "package"} <= set(names)
-    for name in (name for name in names if not name.startswith(("sync-object", "blocker"))):
-        assert sum(solver.times(name).values()) == pytest.approx(1)
+    for name in names:
+        words = "report", "hotspots", "-r", solver.path, "-group-by", name
+        if "record them with `attune collect" not in solver.attune.run(*words, check=False).stderr:
+            assert sum(solver.times(name).values()) == pytest.approx(1)
 
 
 def test_a_missing_search_dir_is_said(solver):

@@ -46,6 +46,7 @@ struct profile_counter {
     uint32_t label; /* the topic's name, with its domain and owner if others have that name too */
     uint32_t topic, thread, process;
     VECTOR(struct profile_reading) readings; /* in order of time; at least one */
+    bool is_sum, is_part; /* of a level that Attune measured in several processes */
 };
 
 struct profile_timed {

@@ -8,6 +8,7 @@ profile_sources = files(
     'finalize/finalize.c',
     'finalize/symbols_file.c',
     'intervals.c',
+    'load/counters.c',
     'load/cut_waits.c',
     'load/load.c',
     'load/loops.c',

@@ -86,6 +86,14 @@ void counter_columns_init(struct counter_columns *columns, const struct profile 
     }
 }
 
+void counter_columns_hide_parts(struct counter_columns *columns) {
+    size_t kept = 0;
+    vector_each (index, &columns->counters)
+        if (!columns->profile->timed.counters.items[*index].is_part)
+            columns->counters.items[kept++] = *index;
+    columns->counters.count = kept;
+}
+
 void counter_columns_deinit(struct counter_columns *columns) {
     sieve_deinit(&columns->sieve);
     vector_deinit(&columns->counters);

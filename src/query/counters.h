@@ -38,6 +38,9 @@ void counter_columns_init(struct counter_columns *columns, const struct profile 
 void counter_columns_deinit(struct counter_columns *columns);
 DEFINE_AUTO_DEINIT(counter_columns)
 
+/* Leaves out those of which there is a sum. */
+void counter_columns_hide_parts(struct counter_columns *columns);
+
 void counter_columns_add(const struct counter_columns *columns, struct table *table);
 
 /* A total's rate; a size's maximum or another level's mean, or without a reading in the bin the one

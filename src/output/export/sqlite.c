@@ -307,7 +307,7 @@ static void insert_timed(struct database *database, const struct sieve *sieve) {
     }
     vector_each (counter, &timed->counters) {
         vector_each (reading, &counter->readings) {
-            if (!sieve->threads[counter->thread] || !sieve_has_moment(sieve, reading->time_ns))
+            if (counter->is_sum || !sieve->threads[counter->thread] || !sieve_has_moment(sieve, reading->time_ns))
                 continue;
             is_used[counter->topic] = true;
             INSERT(database, "readings VALUES (?, ?, ?, ?, ?)", number(counter->topic),

@@ -198,60 +198,11 @@ static void label_intervals(struct loader *loader) {
     }
 }
 
-static int compare_readings(const void *left, const void *right) {
-    const struct profile_reading *a = left, *b = right;
-    return COMPARE(a->time_ns, b->time_ns) ?: COMPARE(a->value, b->value);
-}
-
-/* Attune's own come first, in the order in which they were defined. */
-static uint32_t rank_of(const struct profile *profile, const struct profile_counter *counter) {
-    return counter_is_own(&profile->timed, counter) ? counter->topic : UINT32_MAX;
-}
-
-static int compare_counters(const void *left, const void *right, void *profile) {
-    const struct profile_counter *a = left, *b = right;
-    uint32_t a_rank = rank_of(profile, a), b_rank = rank_of(profile, b);
-    return COMPARE(a_rank, b_rank)
-               ?: strverscmp(profile_string(profile, a->label), profile_string(profile, b->label));
-}
-
-static void finish_counters(struct loader *loader) {
-    struct profile *profile = loader->profile;
-    const struct profile_topic *topics = profile->timed.topics.items;
-    AUTO(map) struct map uses = {0}; /* by name */
-    vector_each (counter, &profile->timed.counters)
-        map_put(&uses, topics[counter->topic].name,
-                map_get(&uses, topics[counter->topic].name) + 1);
-    AUTO(map) struct map topic_uses = {0};
-    vector_each (topic, &profile->timed.topics)
-        map_put(&topic_uses, topic->name, map_get(&topic_uses, topic->name) + 1);
-    vector_each (counter, &profile->timed.counters) {
-        vector_sort(&counter->readings, compare_readings);
-        if (counter->thread)
-            counter->process = profile->threads.items[counter->thread].process;
-        const struct profile_topic *topic = &topics[counter->topic];
-        bool is_shared = map_get(&uses, topic->name) > 1;
-        AUTO(buffer) struct buffer label = {0};
-        if (is_shared && topic->domain != topics[0].domain &&
-            !(topic->unit && map_get(&topic_uses, topic->name) == 1))
-            buffer_printf(&label, "%s/", profile_string(profile, topic->domain));
-        buffer_append_string(&label, profile_string(profile, topic->name));
-        if (is_shared && counter->thread)
-            buffer_printf(&label, " (TID: %u)", profile->threads.items[counter->thread].tid);
-        else if (is_shared && counter->process)
-            buffer_printf(&label, " (PID: %u)", profile->processes.items[counter->process].pid);
-        counter->label = string_id(loader, buffer_string(&label));
-    }
-    if (profile->timed.counters.count > 1)
-        qsort_r(profile->timed.counters.items, profile->timed.counters.count,
-                sizeof(struct profile_counter), compare_counters, profile);
-}
-
 void loader_finish_timed(struct loader *loader) {
     struct profile *profile = loader->profile;
     intervals_sort(&profile->timed);
     label_intervals(loader);
-    finish_counters(loader);
+    loader_finish_counters(loader);
     if (profile->timed.intervals.count == 1 || profile->samples.count == 0)
         return;
     loader_cut_waits(loader);

@@ -232,6 +232,8 @@ struct error *query_timeline(const struct profile *profile, const struct query *
     timeline.bin_count = query->timeline.bin_count ?: DEFAULT_BIN_COUNT;
     if (!query->is_grouped)
         counter_columns_init(&timeline.counters, profile, query, query->timeline.metric);
+    if (!query->timeline.metric)
+        counter_columns_hide_parts(&timeline.counters);
     if (query->timeline.metric && timeline.counters.counters.count > 0) {
         list_counters_alone(&timeline, table);
         return NULL;
