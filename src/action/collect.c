@@ -115,6 +115,8 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .traces_runtimes = knob_value(&knob_trace_runtimes, knobs, count) != 0,
         .waits = analysis->waits,
         .focus = analysis->focus,
+        .names_heap_blocks = knob_value(&knob_analyze_mem_objects, knobs, count) != 0,
+        .smallest_block = (uint64_t)knob_value(&knob_smallest_named_block, knobs, count),
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
     return read_detail(knobs, count, out, calls);

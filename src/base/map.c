@@ -31,6 +31,13 @@ void map_deinit(struct map *map) {
     *map = (struct map){0};
 }
 
+struct map map_copy(const struct map *map) {
+    if (map->count == 0)
+        return (struct map){0};
+    return (struct map){memory_copy(map->entries, map->capacity * sizeof *map->entries), map->count,
+                        map->capacity};
+}
+
 uint64_t map_get(const struct map *map, uint64_t key) {
     return map->count > 0 ? probe(map, key)->value : 0;
 }

@@ -23,6 +23,8 @@ struct map {
 void map_deinit(struct map *map);
 DEFINE_AUTO_DEINIT(map)
 
+struct map map_copy(const struct map *map);
+
 uint64_t map_get(const struct map *map, uint64_t key);
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void *map_get_pointer(const struct map *map, uint64_t key);

@@ -1,5 +1,6 @@
 #include "base/range_table.h"
 
+#include <stdbool.h>
 #include <string.h>
 
 void range_table_deinit(struct range_table *table) { vector_deinit(&table->ranges); }
@@ -23,7 +24,7 @@ static size_t first_ending_after(const struct range_table *table, uint64_t addre
     return low;
 }
 
-void range_table_put(struct range_table *table, struct range range) {
+static void replace(struct range_table *table, struct range range, bool is_kept) {
     if (range.begin >= range.end)
         return;
     const struct range *old = table->ranges.items;
@@ -39,18 +40,27 @@ void range_table_put(struct range_table *table, struct range range) {
         pieces[count] = old[first];
         pieces[count++].end = range.begin;
     }
-    pieces[count++] = range;
+    if (is_kept)
+        pieces[count++] = range;
     if (first < last && old[last - 1].end > range.end) {
         pieces[count] = old[last - 1];
         pieces[count].offset += range.end - pieces[count].begin;
         pieces[count++].begin = range.end;
     }
 
+    if (first == last && count == 0)
+        return;
     table->ranges.count = old_count - (last - first) + count;
     vector_reserve(&table->ranges, table->ranges.count);
     struct range *ranges = table->ranges.items;
     memmove(ranges + first + count, ranges + last, (old_count - last) * sizeof *ranges);
     memcpy(ranges + first, pieces, count * sizeof *ranges);
+}
+
+void range_table_put(struct range_table *table, struct range range) { replace(table, range, true); }
+
+void range_table_remove(struct range_table *table, uint64_t begin, uint64_t end) {
+    replace(table, (struct range){begin, end}, false);
 }
 
 const struct range *range_table_find(const struct range_table *table, uint64_t address) {

@@ -24,6 +24,7 @@ struct range_table range_table_copy(const struct range_table *table);
 
 /* Ignores an empty range. Adding in ascending order costs no moves. */
 void range_table_put(struct range_table *table, struct range range);
+void range_table_remove(struct range_table *table, uint64_t begin, uint64_t end);
 
 /* NULL if no range holds the address. Valid until the next put. */
 const struct range *range_table_find(const struct range_table *table, uint64_t address);

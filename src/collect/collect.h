@@ -37,6 +37,8 @@ struct sampling_options {
     bool analyzes_openmp;
     enum waits_level waits;
     enum focus focus;
+    bool names_heap_blocks;  /* that accesses lie in */
+    uint64_t smallest_block; /* to name, in bytes */
 };
 
 /* Each number is 0 for none. */

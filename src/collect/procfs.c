@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <sys/mman.h>
 #include <sys/uio.h>
 
 char *procfs_field(const char *text, const char *key) {
@@ -61,8 +62,10 @@ pid_t procfs_outer_tid(pid_t pid, pid_t inner_tid) {
     return 0;
 }
 
-void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapping *mapping),
-                       void *context) {
+void procfs_visit_mappings(pid_t pid,
+                           void (*visit)(void *context, const struct mapping *mapping,
+                                         int protection),
+                           void *context) {
     AUTO(free) char *maps = file_read_text("/proc/%d/maps", pid);
     for (char *rest = maps, *line; (line = strsep(&rest, "\n"));) {
         struct mapping mapping = {0};
@@ -70,12 +73,29 @@ void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapp
         int path_start = 0;
         if (sscanf(line, "%" SCNx64 "-%" SCNx64 " %4s %" SCNx64 " %*s %" SCNu64 " %n",
                    &mapping.begin, &mapping.end, rights, &mapping.offset, &mapping.inode,
-                   &path_start) != 5 ||
-            !strchr(rights, 'x'))
+                   &path_start) != 5)
             continue;
         mapping.path = line + path_start;
-        visit(context, &mapping);
+        visit(context, &mapping,
+              (strchr(rights, 'r') ? PROT_READ : 0) | (strchr(rights, 'w') ? PROT_WRITE : 0) |
+                  (strchr(rights, 'x') ? PROT_EXEC : 0));
     }
+}
+
+struct code_visit {
+    void (*visit)(void *context, const struct mapping *mapping);
+    void *context;
+};
+
+static void visit_if_code(void *context, const struct mapping *mapping, int protection) {
+    const struct code_visit *code = context;
+    if (protection & PROT_EXEC)
+        code->visit(code->context, mapping);
+}
+
+void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapping *mapping),
+                       void *context) {
+    procfs_visit_mappings(pid, visit_if_code, &(struct code_visit){visit, context});
 }
 
 bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {

@@ -28,7 +28,13 @@ pid_t procfs_outer_tid(pid_t pid, pid_t inner_tid);
 /* The id that a process has in its own pid namespace. */
 pid_t procfs_inner_pid(pid_t pid);
 
-/* Calls `visit` for each executable mapping. */
+/* Calls `visit` for each mapping, in order of address. `protection` is as mmap takes it. */
+void procfs_visit_mappings(pid_t pid,
+                           void (*visit)(void *context, const struct mapping *mapping,
+                                         int protection),
+                           void *context);
+
+/* Likewise for each executable one. */
 void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapping *mapping),
                        void *context);
 

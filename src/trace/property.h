@@ -24,6 +24,7 @@
 #define PROPERTY_HEAP "heap" /* allocations were recorded: the bytes between stacks, or 0 */
 #define PROPERTY_IO "io"     /* I/O calls were recorded */
 #define PROPERTY_ACCESSES "accesses" /* samples' instructions were decoded for their addresses */
+#define PROPERTY_UNNAMED_HEAP "unnamed-heap" /* why some or all heap blocks have no name */
 #define PROPERTY_FAULTS "faults"     /* page faults were recorded */
 #define PROPERTY_PRECISE "precise-accesses" /* what sampled loads and stores: "PEBS", "IBS" */
 #define PROPERTY_CALL_HIT "call-hit-ns"     /* the CPU time of one breakpoint hit, as tried */

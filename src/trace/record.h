@@ -428,7 +428,10 @@ enum memory_kind {
     MEMORY_HEAP = 1,    /* all blocks that `stack` allocated */
     MEMORY_STATIC = 2,  /* all static data of `module`; finalizing tells its variables apart */
     MEMORY_STACK = 3,   /* of `thread` */
-    MEMORY_MAPPING = 4, /* of the file `name`, or anonymous */
+    MEMORY_MAPPING = 4, /* of the file `name`, or anonymous; `stack` may tell what mapped it */
+    /* Of `thread`, and of `module` if that is known. An address counts from the thread pointer, and
+     * an offset within the module's thread-local segment. */
+    MEMORY_THREAD_LOCAL = 5,
 };
 
 /* What an address lay in. */

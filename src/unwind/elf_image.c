@@ -171,13 +171,20 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, u
     return false;
 }
 
-bool elf_image_is_data(const struct elf_image *image, uint64_t address) {
+bool elf_image_holds(const struct elf_image *image, uint64_t address) {
     struct cursor headers = cursor_over(image->program_headers);
     for (Elf64_Phdr segment; next_segment(image, &headers, &segment);)
-        if (segment.p_type == PT_LOAD && (segment.p_flags & PF_W) &&
-            address - segment.p_vaddr < segment.p_memsz)
+        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
             return true;
     return false;
+}
+
+uint64_t elf_image_thread_local_size(const struct elf_image *image) {
+    struct cursor headers = cursor_over(image->program_headers);
+    for (Elf64_Phdr segment; next_segment(image, &headers, &segment);)
+        if (segment.p_type == PT_TLS)
+            return segment.p_memsz + -(segment.p_vaddr + segment.p_memsz) % (segment.p_align ?: 1);
+    return 0;
 }
 
 struct bytes elf_image_bytes_at(const struct elf_image *image, uint64_t address) {

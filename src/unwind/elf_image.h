@@ -26,8 +26,11 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, u
 /* The reverse. */
 bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64_t *file_offset);
 
-/* Whether a link-time address lies in a writable segment, which includes .bss. */
-bool elf_image_is_data(const struct elf_image *image, uint64_t address);
+/* Whether a link-time address lies in a loaded segment, which includes .bss. */
+bool elf_image_holds(const struct elf_image *image, uint64_t address);
+
+/* What each thread has of the file's thread-local data, with the padding that aligns its end. */
+uint64_t elf_image_thread_local_size(const struct elf_image *image);
 
 /* The contents of a section or a segment, and where they lie at link time. */
 struct elf_region {

@@ -1,5 +1,22 @@
 #include "analysis/analysis.h"
 
+const struct knob knob_analyze_mem_objects = {
+    .name = "analyze-mem-objects",
+    .kind = KNOB_SWITCH,
+    .default_value = true,
+    .help = "Whether to name heap blocks and mappings by the code that made them. It loads a "
+            "library into the program, which slows each allocation.",
+};
+
+const struct knob knob_smallest_named_block = {
+    .name = "mem-object-size-min-thres",
+    .kind = KNOB_INTEGER,
+    .unit = "bytes",
+    .maximum = INT32_MAX,
+    .help = "The smallest heap block to name. Smaller ones count as [heap], and cost the program "
+            "almost nothing.",
+};
+
 const struct analysis analysis_memory_access = {
     .name = "memory-access",
     .code = "macc",
@@ -15,6 +32,8 @@ const struct analysis analysis_memory_access = {
             &knob_sampling_mode,
             &knob_sampling_interval,
             &knob_stack_size,
+            &knob_analyze_mem_objects,
+            &knob_smallest_named_block,
             NULL,
         },
     .sections =

@@ -1,5 +1,7 @@
 #include "collect/waits/objects.h"
 
+#include "collect/process/statics.h"
+
 /* An array of locks can be static too, and so can those of a million short processes. */
 enum { STATIC_OBJECTS_APART = 16 * SYNC_OBJECTS_APART };
 
@@ -10,26 +12,6 @@ void sync_objects_deinit(struct sync_objects *objects) {
     vector_deinit(&objects->ids_by_key);
     vector_deinit(&objects->kinds);
     buffer_deinit(&objects->key);
-}
-
-/* A module's data follows its code, so only the nearest file below the address can hold it. */
-static struct module *find_module(const struct tasks *tasks, const struct process *process,
-                                  uint64_t address, uint64_t *link_address) {
-    const struct range *ranges = process->code.ranges.items;
-    const struct range *above = range_table_find_from(&process->code, address);
-    size_t below = above ? (size_t)(above - ranges) : process->code.ranges.count;
-    if (below == 0)
-        return NULL;
-    const struct range *code = &ranges[below - 1];
-    struct module *module = tasks->modules->all.items[code->value];
-    const struct elf_image *image = &module->file.image;
-    if (module->record.kind != MODULE_FILE || !image->file.data)
-        return NULL;
-    uint64_t found = address - code->begin + code->offset + image->text_bias;
-    if (!elf_image_is_data(image, found))
-        return NULL;
-    *link_address = found;
-    return module;
 }
 
 uint32_t sync_objects_define(struct sync_objects *objects, struct record_sync_object object) {
@@ -98,7 +80,7 @@ uint32_t sync_objects_find(struct sync_objects *objects, const struct process *p
     object.id = known_kind == SYNC_FUTEX ? id : 0;
     object.process = process->id;
     struct module *module =
-        find_module(objects->tasks, process, object.address, &object.link_address);
+        statics_find(objects->tasks->modules, process, object.address, &object.link_address);
     size_t *count = module ? &objects->static_count : &objects->apart_count;
     if (!object.id && (object.address || *name)) {
         if (*count >= (module ? STATIC_OBJECTS_APART : SYNC_OBJECTS_APART))
@@ -115,6 +97,6 @@ void sync_objects_forget(struct sync_objects *objects, const struct process *pro
     uint32_t index =
         interner_find(&objects->keys, make_key(objects, KEY_ADDRESS, process->id, address, ""));
     /* A variable stays the same thing, however often it is set up. */
-    if (index && !find_module(objects->tasks, process, address, &link_address))
+    if (index && !statics_find(objects->tasks->modules, process, address, &link_address))
         objects->ids_by_key.items[index - 1] = 0;
 }

@@ -1,0 +1,162 @@
+#include "collect/memory/space.h"
+
+#include "base/clock.h"
+#include "base/memory.h"
+#include "collect/agent/obstacle.h"
+#include "collect/process/statics.h"
+#include "collect/space/layout.h"
+#include "trace/property.h"
+
+/* How much later than the news of its time an access may be handed in. */
+#define LATENESS_NS (15 * NS_PER_MS)
+
+struct held_access {
+    struct space_access access;
+    uint64_t exec_ns;
+    struct place place;    /* as seen from outside, while the process was still there */
+    struct module *module; /* of that place, or NULL */
+};
+
+struct space {
+    struct source source;
+    struct session *session;
+    struct interner names, objects;
+    struct layouts layouts;
+    VECTOR(struct held_access) held;
+    VECTOR(struct space_listener) listeners;
+    uint64_t gathered_ns;
+    bool has_explained;
+};
+
+static void look_from_outside(struct space *space, struct process *process,
+                              struct held_access *held) {
+    const struct modules *modules = &space->session->modules;
+    const struct record_access *record = &held->access.record;
+    struct place *place = &held->place;
+    layouts_observe(&space->layouts, process, record->thread, held->access.stack_pointer,
+                    record->time_ns);
+    if (held->access.is_thread_local) {
+        place->object = (struct place_object){MEMORY_THREAD_LOCAL, .thread = record->thread};
+        held->module =
+            statics_find_thread_local(modules, process, (int64_t)record->address, &place->offset);
+    } else if ((held->module = statics_find(modules, process, record->address, &place->offset))) {
+        place->object.kind = MEMORY_STATIC;
+    } else {
+        *place = layouts_find(&space->layouts, process, record->address, record->time_ns);
+    }
+}
+
+void space_add_access(struct space *space, struct process *process, struct space_access access) {
+    if (!process->id || session_will_drop(space->session, access.record.time_ns))
+        return;
+    access.pid = process->pid;
+    access.process = process->id;
+    struct held_access held = {access};
+    const struct thread *first = map_get_pointer(&process->threads, process->pid);
+    if (first && first->continues)
+        held.exec_ns = space->session->recorder.origin_ns + first->begin_ns;
+    if (!(access.record.flags & ACCESS_LACKS_ADDRESS))
+        look_from_outside(space, process, &held);
+    vector_push(&space->held, held);
+}
+
+static struct place choose_place(struct space *space, const struct held_access *held) {
+    struct place outside = held->place;
+    if (held->module)
+        outside.object.module = modules_id_of(&space->session->modules, held->module);
+    return outside;
+}
+
+static uint32_t id_of(struct space *space, struct place_object object) {
+    bool is_new;
+    uint32_t id = interner_add(&space->objects, bytes_of(&object, sizeof object), &is_new);
+    if (is_new)
+        TRACE_ADD(space->session->recorder.writer, RECORD_MEMORY_OBJECT, memory_object, id,
+                  object.kind, object.process, object.thread, object.stack, object.module,
+                  interner_string(&space->names, object.name));
+    return id;
+}
+
+static void write_access(struct space *space, const struct held_access *held) {
+    struct recorder *recorder = &space->session->recorder;
+    struct space_access access = held->access;
+    struct place place = choose_place(space, held);
+    access.kind = place.object.kind;
+    place.object.process = access.kind == MEMORY_STATIC ? 0 : access.process;
+    access.record.object = access.kind == MEMORY_UNKNOWN ? 0 : id_of(space, place.object);
+    access.record.offset = place.offset;
+    access.record.size = place.size;
+    struct record record = {RECORD_ACCESS, .access = access.record};
+    record.access.time_ns = recorder_time_ns(recorder, access.record.time_ns);
+    trace_writer_add(recorder->writer, &record);
+    vector_each (listener, &space->listeners)
+        listener->resolved(listener->context, &access);
+}
+
+static int compare_times(const void *a, const void *b) {
+    return COMPARE(((const struct held_access *)a)->access.record.time_ns,
+                   ((const struct held_access *)b)->access.record.time_ns);
+}
+
+static void write_until(struct space *space, uint64_t clock_ns) {
+    vector_sort(&space->held, compare_times);
+    size_t kept_count = 0;
+    for (size_t i = 0; i < space->held.count; i++) {
+        struct held_access held = space->held.items[i];
+        if (held.access.record.time_ns > clock_ns)
+            space->held.items[kept_count++] = held;
+        else if (!session_was_paused_at(space->session, held.access.record.time_ns))
+            write_access(space, &held);
+    }
+    space->held.count = kept_count;
+}
+
+static void gather(struct source *source) {
+    struct space *space = (struct space *)source;
+    space->gathered_ns = clock_now_ns();
+}
+
+static void drain(struct source *source) {
+    struct space *space = (struct space *)source;
+    uint64_t known_ns = space->gathered_ns - MIN(space->gathered_ns, LATENESS_NS);
+    write_until(space, known_ns);
+}
+
+static void settle(struct source *source) {
+    struct space *space = (struct space *)source;
+    layouts_forget_ended(&space->layouts);
+}
+
+static void stop(struct source *source) {
+    struct space *space = (struct space *)source;
+    write_until(space, UINT64_MAX);
+}
+
+static void free_space(struct source *source) {
+    struct space *space = (struct space *)source;
+    layouts_deinit(&space->layouts);
+    interner_deinit(&space->names);
+    interner_deinit(&space->objects);
+    vector_deinit(&space->held);
+    vector_deinit(&space->listeners);
+    free(space);
+}
+
+struct space *space_new(struct session *session, const struct collect_options *options,
+                        struct target *target) {
+    struct space *space = NEW(struct space);
+    *space = (struct space){
+        .source = {drain, settle, stop, free_space, .gather = gather},
+        .session = session,
+        .layouts = {&session->tasks, &space->names},
+    };
+    place_names_init(&space->names);
+    (void)options, (void)target;
+    return space;
+}
+
+struct source *space_source(struct space *space) { return &space->source; }
+
+void space_listen(struct space *space, struct space_listener listener) {
+    vector_push(&space->listeners, listener);
+}
