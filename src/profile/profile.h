@@ -79,6 +79,7 @@ enum activity {
     ACTIVITY_OTHER_IO,
     ACTIVITY_FAULT,
     ACTIVITY_PRECISE_ACCESS,
+    ACTIVITY_WATCHED_WRITE,
     ACTIVITY_COUNT,
 };
 
@@ -96,9 +97,10 @@ enum activity {
 static inline unsigned dimension_activities(enum dimension dimension) {
     return dimension_is_of_waits(dimension)   ? ACTIVITIES_WAITING
            : dimension == DIMENSION_OPEN_FILE ? ACTIVITIES_OF_IO
-           : dimension == DIMENSION_ACCESS    ? ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_FAULT) |
-                                                 ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS)
-                                           : ACTIVITY_BIT(ACTIVITY_COUNT) - 1;
+           : dimension == DIMENSION_ACCESS
+               ? ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_FAULT) |
+                     ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS) | ACTIVITY_BIT(ACTIVITY_WATCHED_WRITE)
+               : ACTIVITY_BIT(ACTIVITY_COUNT) - 1;
 }
 
 static inline bool activity_is_spin(enum activity activity) {

@@ -26,9 +26,10 @@
 #define PROPERTY_ACCESSES "accesses" /* samples' instructions were decoded for their addresses */
 #define PROPERTY_UNNAMED_HEAP "unnamed-heap" /* why some or all heap blocks have no name */
 #define PROPERTY_FAULTS "faults"     /* page faults were recorded */
-#define PROPERTY_PRECISE "precise-accesses" /* what sampled loads and stores: "PEBS", "IBS" */
-#define PROPERTY_CALL_HIT "call-hit-ns"     /* the CPU time of one breakpoint hit, as tried */
-#define PROPERTY_CALL_COST "call-cost-ns"   /* that of all the hits */
+#define PROPERTY_PRECISE "precise-accesses"      /* what sampled loads and stores: "PEBS", "IBS" */
+#define PROPERTY_NO_WATCHPOINTS "no-watchpoints" /* why writers of lines could not be watched */
+#define PROPERTY_CALL_HIT "call-hit-ns"          /* the CPU time of one breakpoint hit, as tried */
+#define PROPERTY_CALL_COST "call-cost-ns"        /* that of all the hits */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

@@ -392,6 +392,8 @@ enum operation_kind {
     OPERATION_OTHER_IO = 6, /* it moves no bytes, as open and fsync do */
     OPERATION_FAULT = 7,
     OPERATION_PRECISE_ACCESS = 8, /* loads or stores that the processor sampled */
+    OPERATION_WATCHED_WRITE =
+        9, /* its duration is the time since the last there, if that was seen */
     OPERATION_KIND_COUNT,
 };
 
@@ -404,6 +406,7 @@ struct record_operation {
     uint32_t open_file;
     uint64_t count, bytes;
     uint64_t duration_ns; /* of all together; I/O is merged only within one power of two */
+    uint32_t cpu;         /* its number plus 1, or 0 */
 };
 
 enum open_file_kind {
@@ -451,6 +454,7 @@ enum access_flag {
     ACCESS_LACKS_ADDRESS = 1 << 4,
     /* It is the sampled instruction's own, and not that of the one before. */
     ACCESS_IS_AT_SAMPLE = 1 << 5,
+    ACCESS_IS_WATCHED = 1 << 7, /* a watchpoint saw it, and no sample */
 };
 
 enum memory_level {

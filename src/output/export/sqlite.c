@@ -218,7 +218,8 @@ static struct value operation_kind(const struct profile_samples *samples, size_t
                                                       [ACTIVITY_WRITE] = "write",
                                                       [ACTIVITY_OTHER_IO] = "other_io",
                                                       [ACTIVITY_FAULT] = "fault",
-                                                      [ACTIVITY_PRECISE_ACCESS] = "precise"};
+                                                      [ACTIVITY_PRECISE_ACCESS] = "precise",
+                                                      [ACTIVITY_WATCHED_WRITE] = "watched_write"};
     return value_text(kinds[samples->ids[DIMENSION_ACTIVITY][i]] ?: "sample");
 }
 

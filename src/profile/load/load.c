@@ -199,7 +199,7 @@ static void read_stack(struct loader *loader, const struct record_stack *record)
         loader->profile->stacks.items[index].parent = UNKNOWN_STACK;
 }
 
-static uint32_t mention_cpu(struct loader *loader, uint32_t number) {
+uint32_t loader_mention_cpu(struct loader *loader, uint32_t number) {
     if (number >= RECORD_NO_CPU)
         return 0;
     uint32_t index = MENTION_IN(&loader->cpu_indexes, &loader->profile->cpus, number + 1);
@@ -213,7 +213,7 @@ static void read_sample(struct loader *loader, const struct record_sample *recor
     samples->ids[DIMENSION_STACK][i] =
         record->stack ? loader_mention_stack(loader, record->stack) : UNKNOWN_STACK;
     samples->ids[DIMENSION_THREAD][i] = MENTION(loader, RECORD_THREAD, threads, record->thread);
-    samples->ids[DIMENSION_CPU][i] = mention_cpu(loader, record->cpu);
+    samples->ids[DIMENSION_CPU][i] = loader_mention_cpu(loader, record->cpu);
     samples->ids[DIMENSION_EVENT][i] = MENTION(loader, RECORD_EVENT, events, record->event);
     samples->time_ns[i] = record->time_ns;
     samples->weight_ns[i] = record->weight_ns;
@@ -501,7 +501,7 @@ static void place_cpus(struct loader *loader) {
         uint64_t key = map_pair(package, core);
         if (!map_get(&core_numbers, key))
             map_put(&core_numbers, key, core_numbers.count + 1);
-        uint32_t index = mention_cpu(loader, number);
+        uint32_t index = loader_mention_cpu(loader, number);
         if (index)
             loader->profile->cpus.items[index] =
                 (struct profile_cpu){number, package, map_get(&core_numbers, key) - 1};

@@ -92,6 +92,7 @@ void loader_sample_waits(struct loader *loader);
 void loader_cut_waits(struct loader *loader);
 uint32_t loader_mention_stack(struct loader *loader, uint32_t id);
 uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id);
+uint32_t loader_mention_cpu(struct loader *loader, uint32_t number);
 uint32_t loader_mention_module(struct loader *loader, uint32_t id);
 void loader_read_variable(struct loader *loader, const struct record_variable *record);
 void loader_name_sync_objects(struct loader *loader);

@@ -15,6 +15,7 @@ void loader_read_operation(struct loader *loader, struct record_operation operat
     operation.thread = loader_mention_thread(loader, operation.thread);
     operation.stack = loader_mention_stack(loader, operation.stack) ?: UNKNOWN_STACK;
     operation.open_file = loader_mention_open_file(loader, operation.open_file);
+    operation.cpu = loader_mention_cpu(loader, operation.cpu - 1);
     vector_push(&loader->operations, operation);
     loader->profile->elapsed_ns = MAX(loader->profile->elapsed_ns, operation.time_ns);
 }
@@ -25,6 +26,7 @@ void loader_sample_operations(struct loader *loader) {
         size_t i = profile_samples_add(samples);
         samples->ids[DIMENSION_STACK][i] = operation->stack;
         samples->ids[DIMENSION_THREAD][i] = operation->thread;
+        samples->ids[DIMENSION_CPU][i] = operation->cpu;
         samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_ALLOCATE + operation->kind;
         samples->ids[DIMENSION_OPEN_FILE][i] = operation->open_file;
         samples->time_ns[i] = MIN(operation->time_ns, loader->profile->elapsed_ns);

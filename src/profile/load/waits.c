@@ -14,7 +14,7 @@ static const char *const activity_names[ACTIVITY_COUNT] = {
     [ACTIVITY_READ] = "Reading",
     [ACTIVITY_WRITE] = "Writing",
     [ACTIVITY_OTHER_IO] = "Other I/O",
-    [ACTIVITY_FAULT... ACTIVITY_PRECISE_ACCESS] = "Accessing Memory",
+    [ACTIVITY_FAULT... ACTIVITY_WATCHED_WRITE] = "Accessing Memory",
 };
 
 void loader_init_waits(struct loader *loader) {
