@@ -151,7 +151,7 @@ static const struct metric_kind {
     [METRIC_ALLOCATION_SIZE] = {"Allocation Size", bytes, has_heap, UNIT_BYTES, .leads = true,
                                 ACTIVITY_BIT(ACTIVITY_ALLOCATE), "Allocated"},
     [METRIC_ALLOCATIONS] = {"Allocations", event_count, has_heap, UNIT_NUMBER, .leads = true,
-                            ACTIVITY_BIT(ACTIVITY_ALLOCATE)},
+                            ACTIVITY_BIT(ACTIVITY_ALLOCATE), "Allocs"},
     [METRIC_DEALLOCATION_SIZE] = {"Deallocation Size", bytes, has_heap, UNIT_BYTES,
                                   .activities = ACTIVITY_BIT(ACTIVITY_FREE), "Freed"},
     [METRIC_LIVE_SIZE] = {"Allocation/Deallocation Delta", bytes, has_heap, UNIT_BYTES,
@@ -190,9 +190,14 @@ static bool is_measured(const struct profile *profile, enum metric_id id) {
     return applies(profile, id);
 }
 
+/* Whether CPU Time stands beside other metrics by default. */
+static bool has_company(const struct profile *profile) {
+    return has_waits(profile) || has_accesses(profile) || has_heap(profile) || has_io(profile);
+}
+
 struct metric metric_of(const struct profile *profile, enum metric_id id) {
     return (struct metric){id, is_measured(profile, id) ? kinds[id].unit : UNIT_NONE,
-                           .brief = has_waits(profile) || id != METRIC_CPU_TIME ? kinds[id].brief
+                           .brief = id != METRIC_CPU_TIME || has_company(profile) ? kinds[id].brief
                                                                                 : NULL};
 }
 

@@ -16,13 +16,16 @@ struct column *table_add_column(struct table *table, enum column_role role, enum
     return vector_last(&table->columns);
 }
 
-/* Where waits or operations stand beside another metric and each has two columns, the first one's
- * and a time's total will do. */
+/* Where each metric has two columns, those of the first will do: beside a time, with the total of
+ * the time that was waited. */
 static bool is_minor(const struct table *table, struct metric metric, const char *aspect) {
+    if (table->share_column >= table->columns.count)
+        return false;
+    struct metric first = table->columns.items[table->share_column].metric;
     bool is_of_waits = !metric_is_sampled(metric) || metric.stands_alone;
-    return is_of_waits && table->share_column < table->columns.count &&
-           metric.id != table->columns.items[table->share_column].metric.id &&
-           (metric.unit != UNIT_NANOSECONDS || strcmp(aspect, "Self") == 0);
+    return metric.id != first.id &&
+           (metric_leads(first) ||
+            (is_of_waits && (metric.unit != UNIT_NANOSECONDS || strcmp(aspect, "Self") == 0)));
 }
 
 struct column *table_add_metric(struct table *table, struct metric metric, const char *aspect) {

@@ -51,6 +51,8 @@ static const char *verdict_of(const struct alignment *alignment, size_t entry, d
         &alignment_model(alignment)->columns.items[alignment->main_column];
     if (before == 0 && after == 0)
         return NULL;
+    if (before == after && metric_is_of_operations(column->metric))
+        return "same";
     if (alignment_is_noise(alignment, entry, 0, 1))
         return "noise";
     if (before == 0 || after == 0)
