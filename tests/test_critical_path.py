@@ -47,6 +47,14 @@ def test_the_path_follows_who_was_waited_for(attune):
     assert run.path(attune, "-time-filter", "0.01:0.03") == {"consume": 10, "produce": 10}
 
 
+@pytest.mark.parametrize("lost_at, expected", [(20, {"consume": 70}), (19, {"wake": 72})])
+def test_a_waker_that_loses_its_cpu_at_once_waits_for_the_woken(attune, lost_at, expected):
+    run = Run((0, 100), (0, 100)).runs(1, 0, lost_at, "produce").runs(1, 91, 100, "finish")
+    run.waits(2, 0, 20, blocker=1).runs(2, 20, 90, "consume").waits(2, 90, 100)
+    run.waits(1, lost_at, 91, function="wake", on=None, state=PREEMPTED)
+    assert run.path(attune) == {"produce": lost_at, "finish": 9, "wake": 1} | expected
+
+
 def test_work_in_the_shadow_of_a_slower_thread_is_off_the_path_and_bounds_the_gain(attune):
     run = Run((0, 100), (10, 100)).runs(1, 0, 10, "setup").runs(1, 10, 80, "shadowed")
     run.runs(2, 10, 100, "slow").waits(1, 80, 100, blocker=2)

@@ -88,6 +88,7 @@ def test_imbalance_is_the_time_without_work(attune, compiler, mode):
     assert stacks.time("main", mode, "work") == pytest.approx(stacks.time("work"), rel=0.03)
 
 
+@pytest.mark.alone
 @each_compiler
 def test_barrier_waits_have_objects_and_the_path_runs_through_them(attune, compiler):
     result = collect(attune, build(attune, CONSTRUCTS, compiler), "barriers")

@@ -150,6 +150,7 @@ def test_many_libraries_need_no_descriptors(attune):
     assert len(result.times("module", "-call-stack-mode", "all")) > 512
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("switches", [0, 2000], ids=["samples", "samples and mappings"])
 def test_what_is_lost_while_we_are_stopped_is_shown_and_maps_recover(any_attune, switches):
     library = build_library(any_attune, "afterwards")

@@ -3,6 +3,7 @@ profile_sources = files(
     'class_name.c',
     'code.c',
     'critical/charge.c',
+    'critical/displacement.c',
     'critical/path.c',
     'finalize/archive.c',
     'finalize/finalize.c',

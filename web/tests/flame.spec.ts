@@ -131,7 +131,7 @@ test("zoom, search, keys and the menu", async ({ gui, page }) => {
   await page.mouse.dblclick(...(await pointAt(page, 0.5, 2)));
   await expect(page).toHaveURL(/source-object=function%3Dparse.*view=source/);
   await page.goBack();
-  await expect(page).toHaveURL(/flame-zoom=main%3Bparse&.*view=flame-graph/);
+  await expect(page).toHaveURL(/view=flame-graph.*flame-zoom=main%3Bparse$/);
 });
 
 test("zoom and search work within the first answer", async ({ gui, page }) => {

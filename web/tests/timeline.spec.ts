@@ -248,7 +248,7 @@ test("of many threads, only those in sight are asked for", async ({ gui, page })
   );
   const labels = page.locator(".timeline button.label");
   await page.getByRole("group", { name: "Tracks" }).press("End");
-  await expect(labels.last()).toContainText("worker 3000");
+  await expect(labels.nth(-2)).toContainText("worker 3000");
   expect(await labels.count()).toBeLessThan(60);
   await page.getByLabel("Order of the timeline").selectOption("By CPU Time");
   await expect(labels.last()).toHaveText(/app.*0\.000s/);

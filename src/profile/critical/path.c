@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "profile/critical/displacement.h"
 #include "profile/moments.h"
 #include "profile/profile.h"
 
@@ -106,9 +107,15 @@ static void graph_init(struct graph *graph, const struct profile *profile) {
     *graph = (struct graph){profile, .lanes = NEW_ARRAY(struct lane, profile->threads.count)};
     const struct record_wait *last = NULL;
     uint64_t begin_ns = 0;
+    AUTO(map) struct map displacements = displacements_find(profile);
     vector_each (wait, &profile->waits) {
         begin_ns = goes_on(wait, last) ? begin_ns : wait->end_ns - wait->duration_ns;
-        add_handover(graph, wait, begin_ns);
+        uint64_t next = wait->state == WAIT_PREEMPTED
+                            ? map_get(&displacements, wait - profile->waits.items + 1)
+                            : 0;
+        struct record_wait blamed =
+            next ? displacement_blame(wait, &profile->waits.items[next - 1]) : *wait;
+        add_handover(graph, &blamed, begin_ns);
         last = wait;
     }
     find_origins(graph);
