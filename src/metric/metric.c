@@ -294,6 +294,12 @@ bool metric_amounts(const struct profile *profile, const struct metric *metric,
             amounts[i] = metric_amount(profile, metric, first + i);
     } else if (kind->read == cpu_time && own == batch->activities) {
         memcpy(amounts, profile->samples.weight_ns + first, count * sizeof *amounts);
+    } else if (kind->read == cpu_time || kind->read == off_cpu_time) { /* without a branch */
+        const uint32_t *activities = profile->samples.ids[DIMENSION_ACTIVITY] + first;
+        const uint64_t *times_ns =
+            kind->read == cpu_time ? profile->samples.weight_ns : profile->samples.off_cpu_ns;
+        for (size_t i = 0; i < count; i++)
+            amounts[i] = times_ns[first + i] * (own >> activities[i] & 1);
     } else {
         for (size_t i = 0; i < count; i++)
             amounts[i] = sample_is_among(&profile->samples, first + i, own)

@@ -80,6 +80,7 @@ enum activity {
     ACTIVITY_FAULT,
     ACTIVITY_PRECISE_ACCESS,
     ACTIVITY_WATCHED_WRITE,
+    ACTIVITY_MASKED, /* in no set: a filter has dropped the sample, and left it in its place */
     ACTIVITY_COUNT,
 };
 
@@ -100,7 +101,7 @@ static inline unsigned dimension_activities(enum dimension dimension) {
            : dimension == DIMENSION_ACCESS
                ? ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_FAULT) |
                      ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS) | ACTIVITY_BIT(ACTIVITY_WATCHED_WRITE)
-               : ACTIVITY_BIT(ACTIVITY_COUNT) - 1;
+               : ACTIVITY_BIT(ACTIVITY_MASKED) - 1;
 }
 
 static inline bool activity_is_spin(enum activity activity) {
@@ -135,7 +136,7 @@ static inline bool sample_is_on_cpu(const struct profile_samples *samples, size_
 }
 
 static inline bool sample_is_operation(const struct profile_samples *samples, size_t sample) {
-    return !sample_is_among(samples, sample, ACTIVITIES_OF_TIME);
+    return !sample_is_among(samples, sample, ACTIVITIES_OF_TIME | ACTIVITY_BIT(ACTIVITY_MASKED));
 }
 
 /* Whether its id in that dimension says anything. */

@@ -60,9 +60,7 @@ static struct error *find_flame(struct graph *graph, struct viewer *viewer, stru
         TRY(check_metric(baseline, graph->metric));
         TRY(viewer_scope(baseline, parameters, &other));
         graph->profiles[SIDE_BASELINE] = &other->profile;
-        /* The name alone may since have been given to another run, or to other symbols. */
-        buffer_printf(&key, " %zu %" PRIu64 " %" PRIu64 " %s", other->whole->functions.count,
-                      other->whole->size_bytes, other->whole->elapsed_ns, viewer_name(baseline));
+        buffer_printf(&key, " %" PRIu64, viewer_serial(baseline));
     }
     struct kept_flames *kept = scope_recall(scope, buffer_string(&key));
     if (!kept) {

@@ -82,7 +82,7 @@ static struct error *json_of_summary(const struct summary *summary, json_t **out
 
 static struct run run_of(struct scope *scope, size_t side, struct metric metric) {
     double whole = (double)metric_total(scope->whole, metric_in(scope->whole, metric));
-    struct run run = {&scope->profile, side};
+    struct run run = {scope_copy(scope), side};
     run.kept_share = whole > 0 ? (double)run_total(&run, metric) / whole : 1;
     return run;
 }
@@ -111,7 +111,7 @@ struct error *answer_summary(struct viewer *viewer, struct viewer *baseline,
     }
     json_t *json = scope_recall(scope, "summary");
     if (!json) {
-        TRY(summary_build(&scope->profile, &scope->query, &summary));
+        TRY(summary_build(scope_copy(scope), &scope->query, &summary));
         TRY(json_of_summary(&summary, &json));
         scope_keep(scope, "summary", json, release_json);
     }

@@ -8,6 +8,7 @@ enum { LARGE_SCOPE_COUNT = 2000000 }; /* of samples */
 
 struct viewer {
     char *name;
+    uint64_t serial;
     struct profile *profile;
     struct memo scopes, memo;
     struct code code;
@@ -15,13 +16,16 @@ struct viewer {
 
 struct kept_scope {
     struct scope scope;
-    struct arena texts; /* that its query borrows */
+    struct profile copy; /* made when it is first needed */
+    uint32_t *mask;      /* the activities of `scope.profile`, if it is not `copy` */
+    struct arena texts;  /* that its query borrows */
     struct memo memo;
 };
 
 struct viewer *viewer_new(const char *name, struct profile *profile) {
     struct viewer *viewer = NEW(struct viewer);
-    *viewer = (struct viewer){string_copy(name), profile};
+    static uint64_t count;
+    *viewer = (struct viewer){string_copy(name), ++count, profile};
     return viewer;
 }
 
@@ -35,6 +39,7 @@ void viewer_free(struct viewer *viewer) {
 }
 
 const char *viewer_name(const struct viewer *viewer) { return viewer->name; }
+uint64_t viewer_serial(const struct viewer *viewer) { return viewer->serial; }
 const struct profile *viewer_profile(const struct viewer *viewer) { return viewer->profile; }
 
 void viewer_keep(struct viewer *viewer, const char *key, void *value,
@@ -55,8 +60,8 @@ struct code *viewer_code(struct viewer *viewer) {
 static void release_scope(void *value) {
     struct kept_scope *kept = value;
     memo_deinit(&kept->memo);
-    if (kept->scope.profile.samples.time_ns != kept->scope.whole->samples.time_ns)
-        profile_samples_deinit(&kept->scope.profile.samples);
+    profile_samples_deinit(&kept->copy.samples);
+    free(kept->mask);
     arena_deinit(&kept->texts);
     free(kept);
 }
@@ -69,6 +74,22 @@ bool viewer_is_of_scope(const struct parameter *parameter) {
     return is_filter(parameter) || strstr(parameter->name, "-mode");
 }
 
+static void copy_samples(struct kept_scope *kept, const bool *is_dropped) {
+    const struct profile *whole = kept->scope.whole;
+    kept->copy = *whole;
+    kept->copy.unfiltered = whole->samples;
+    kept->copy.samples = filter_select_among(whole, &kept->scope.query, is_dropped);
+}
+
+struct profile *scope_copy(struct scope *scope) {
+    struct kept_scope *kept = (struct kept_scope *)scope;
+    if (kept->mask && !kept->copy.path) {
+        AUTO(free) bool *is_dropped = filter_find_dropped(scope->whole, &scope->query);
+        copy_samples(kept, is_dropped);
+    }
+    return kept->mask ? &kept->copy : &scope->profile;
+}
+
 static struct error *narrow(struct kept_scope *kept, const struct parameters *parameters) {
     struct query *query = &kept->scope.query;
     query_set_call_stack_mode(query, parameters_text(parameters, "call-stack-mode", NULL));
@@ -78,19 +99,28 @@ static struct error *narrow(struct kept_scope *kept, const struct parameters *pa
         if (is_filter(parameter))
             TRY(query_set_parameter(query, parameter->name,
                                     arena_string(&kept->texts, parameter->value)));
-    if (filter_is_set(&query->filter)) {
-        kept->scope.profile.unfiltered = kept->scope.whole->samples;
-        kept->scope.profile.samples = filter_select(kept->scope.whole, query);
+    if (!filter_is_set(&query->filter))
+        return NULL;
+    struct profile *profile = &kept->scope.profile;
+    AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
+    kept->mask = filter_mask(profile, query, is_dropped);
+    if (kept->mask) {
+        profile->unfiltered = profile->samples;
+        profile->samples.ids[DIMENSION_ACTIVITY] = kept->mask;
+        profile->samples.blank_columns = 0;
+    } else {
+        copy_samples(kept, is_dropped);
+        *profile = kept->copy;
     }
     return NULL;
 }
 
-/* A filter that keeps most of a large result copies as much memory as the result has. */
+/* A copy of most of a large result takes as much memory as the result. */
 static void forget_large_scopes(struct viewer *viewer) {
     for (size_t i = viewer->scopes.entries.count; i-- > 0;) {
         const struct memo_entry *entry = &viewer->scopes.entries.items[i];
-        const struct scope *scope = entry->value;
-        if (filter_is_set(&scope->query.filter) && scope->profile.samples.count > LARGE_SCOPE_COUNT)
+        const struct kept_scope *kept = entry->value;
+        if (kept->copy.samples.count > LARGE_SCOPE_COUNT)
             memo_forget(&viewer->scopes, entry->key);
     }
 }

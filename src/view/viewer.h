@@ -12,6 +12,8 @@ void viewer_free(struct viewer *viewer);
 DEFINE_AUTO_FREE(viewer)
 
 const char *viewer_name(const struct viewer *viewer);
+/* Tells it from every other, also from one that had its name or its address. */
+uint64_t viewer_serial(const struct viewer *viewer);
 const struct profile *viewer_profile(const struct viewer *viewer);
 
 /* Keeps something that belongs to no scope. It lasts until VIEWER_MEMO_COUNT others have been kept
@@ -26,8 +28,10 @@ struct code *viewer_code(struct viewer *viewer);
 /* The result under one filter and one set of modes. */
 struct scope {
     const struct profile *whole;
-    struct profile profile; /* the same tables, with only the samples that pass */
-    struct query query;     /* the filter and the modes, the default metrics, and by function */
+    /* The same tables. Samples that do not pass are gone, or have ACTIVITY_MASKED: so it is only
+     * for folds, metrics and other passes that choose samples by their activity. */
+    struct profile profile;
+    struct query query; /* the filter and the modes, the default metrics, and by function */
 };
 
 /* From filter, time-filter, call-stack-mode, inline-mode and loop-mode. A scope lasts until
@@ -36,6 +40,9 @@ enum { VIEWER_SCOPE_COUNT = 4 };
 struct error *viewer_scope(struct viewer *viewer, const struct parameters *parameters,
                            struct scope **out) MUST_USE;
 bool viewer_is_of_scope(const struct parameter *parameter);
+
+/* With only the samples that pass, for any use. */
+struct profile *scope_copy(struct scope *scope);
 
 /* Keeps something that was costly to work out, such as a call tree, for later questions in the
  * scope. It lasts until SCOPE_MEMO_COUNT others have been kept or recalled. */

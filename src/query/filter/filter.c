@@ -275,7 +275,8 @@ static struct profile_samples cut_to_ranges(const struct profile *profile,
     return view.samples;
 }
 
-struct profile_samples filter_select(const struct profile *profile, const struct query *query) {
+struct profile_samples filter_select_among(const struct profile *profile, const struct query *query,
+                                           const bool *is_dropped) {
     const struct filter *filter = &query->filter;
     AUTO(vector) id_vector origins = {0};
     struct profile_samples parts = {0};
@@ -285,7 +286,6 @@ struct profile_samples filter_select(const struct profile *profile, const struct
             return parts;
     }
     const struct profile_samples *from = filter->range_count > 0 ? &parts : &profile->samples;
-    AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
     AUTO(vector) id_vector indexes = {0};
     vector_reserve(&indexes, from->count);
     for (size_t i = 0; i < from->count; i++) { /* without a branch, which could not be predicted */
@@ -295,6 +295,27 @@ struct profile_samples filter_select(const struct profile *profile, const struct
     struct profile_samples kept = profile_samples_select(from, &indexes);
     profile_samples_deinit(&parts);
     return kept;
+}
+
+struct profile_samples filter_select(const struct profile *profile, const struct query *query) {
+    AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
+    return filter_select_among(profile, query, is_dropped);
+}
+
+uint32_t *filter_mask(const struct profile *profile, const struct query *query,
+                      const bool *is_dropped) {
+    size_t count = profile->samples.count, kept_count = 0;
+    if (query->filter.range_count > 0)
+        return NULL;
+    for (size_t i = 0; i < count; i++)
+        kept_count += !is_dropped[i];
+    if (kept_count <= count / 4)
+        return NULL;
+    const uint32_t *activities = profile->samples.ids[DIMENSION_ACTIVITY];
+    uint32_t *mask = NEW_ARRAY(uint32_t, count);
+    for (size_t i = 0; i < count; i++) /* it is the highest, which spares a branch */
+        mask[i] = MAX(activities[i], is_dropped[i] * (uint32_t)ACTIVITY_MASKED);
+    return mask;
 }
 
 /* The values that samples have in a column, with the time of each. */

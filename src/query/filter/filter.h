@@ -70,6 +70,15 @@ bool *filter_find_dropped(const struct profile *profile, const struct query *que
  * straddles the edge of a range keeps the part of its CPU time that lies inside. */
 struct profile_samples filter_select(const struct profile *profile, const struct query *query);
 
+/* The same, given what `filter_find_dropped` found. */
+struct profile_samples filter_select_among(const struct profile *profile, const struct query *query,
+                                           const bool *is_dropped);
+
+/* In place of a copy of most samples: their activities, with ACTIVITY_MASKED for those that do not
+ * pass. The caller frees the array. NULL where a copy is the better way, as for ranges of time. */
+uint32_t *filter_mask(const struct profile *profile, const struct query *query,
+                      const bool *is_dropped);
+
 /* NULL if some sample has the condition's value; else an error that offers values that are there.
  */
 struct error *filter_check_value(const struct profile *profile, const struct query *query,

@@ -57,7 +57,7 @@ static struct error *find_breakdown(struct viewer *viewer, struct viewer *baseli
     for (size_t i = 0; i < query.metric_count; i++)
         buffer_printf(&key, " %u:%u", query.metrics[i].id, query.metrics[i].event);
     if (baseline)
-        buffer_printf(&key, " %p %s", (void *)baseline, viewer_name(baseline));
+        buffer_printf(&key, " %" PRIu64, viewer_serial(baseline));
     outline->breakdown = scope_recall(scope, buffer_string(&key));
     if (outline->breakdown)
         return NULL;

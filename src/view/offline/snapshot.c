@@ -224,9 +224,9 @@ static void add_timeline(struct snapshot *snapshot, const char *rows, const bool
         json_pack("{s:s}", "tracks", buffer_string(&ids)));
 }
 
-static void add_timelines(struct snapshot *snapshot, const struct scope *scope) {
+static void add_timelines(struct snapshot *snapshot, struct scope *scope) {
     const struct profile *profile = scope->whole;
-    const struct profile_samples *kept = &scope->profile.samples;
+    const struct profile_samples *kept = &scope_copy(scope)->samples;
     AUTO(free) bool *threads = NEW_ARRAY(bool, profile->threads.count);
     memset(threads, !filter_is_set(&scope->query.filter), profile->threads.count);
     for (size_t i = 0; i < kept->count; i++)

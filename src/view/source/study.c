@@ -63,7 +63,7 @@ struct error *source_study_find(struct viewer *viewer, const struct parameters *
     struct source_study *study = scope_recall(scope, "source");
     if (!study) {
         study = NEW(struct source_study);
-        *study = (struct source_study){&scope->profile, viewer_code(viewer)};
+        *study = (struct source_study){scope_copy(scope), viewer_code(viewer)};
         scope_keep(scope, "source", study, release_study);
     }
     if (!have_same_metrics(&study->query, &query)) {
