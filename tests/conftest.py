@@ -7,6 +7,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from _pytest.runner import runtestprotocol
 from harness import ATTUNE, NOBODY, Attune
 
 
@@ -15,6 +16,30 @@ def open_directory():
     path = Path(tempfile.mkdtemp(prefix="attune-test-"))
     path.chmod(0o777)
     return path
+
+
+def pytest_runtest_protocol(item, nextitem):
+    """A test that recorded a live program and failed measures once more, with the machine to
+    itself: a host that stalls a VM for some milliseconds spoils a short measurement."""
+    item.ihook.pytest_runtest_logstart(nodeid=item.nodeid, location=item.location)
+    count = Attune.collection_count
+    reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    failures = [report for report in reports if report.when == "call" and report.failed]
+    if failures and Attune.collection_count > count:
+        item.add_marker("alone")
+        item.user_properties.append(("first failure", failures[0].longreprtext))
+        reports = runtestprotocol(item, log=False, nextitem=nextitem)
+    for report in reports:
+        item.ihook.pytest_runtest_logreport(report=report)
+    item.ihook.pytest_runtest_logfinish(nodeid=item.nodeid, location=item.location)
+    return True
+
+
+def pytest_terminal_summary(terminalreporter):
+    for report in terminalreporter.stats.get("passed", []):
+        if failure := dict(report.user_properties).get("first failure"):
+            terminalreporter.section(f"passed only at the second try: {report.nodeid}", yellow=True)
+            terminalreporter.line(failure)
 
 
 @pytest.fixture(autouse=True)

@@ -102,6 +102,8 @@ class Result:
 class Attune:
     """Attune, run as some user in a directory of the test's own."""
 
+    collection_count = 0  # of all instances
+
     def __init__(self, executable, directory, prefix=()):
         self.executable, self.directory, self.prefix = executable, directory, list(prefix)
         self.is_privileged = os.geteuid() == 0 and not prefix
@@ -117,6 +119,7 @@ class Attune:
             )
 
     def command(self, *arguments):
+        Attune.collection_count += arguments[:1] == ("collect",)
         if arguments[:1] == ("collect",) and self.uses_perf_events:
             self.need_perf_events()
         return [str(word) for word in (*self.prefix, *self.wrapper, self.executable, *arguments)]
