@@ -134,6 +134,13 @@ bool channel_is_open(void) {
            !atomic_load_explicit(&channel->header->is_closed, memory_order_relaxed);
 }
 
+bool channel_is_congested(void) {
+    return channel_is_open() &&
+           channel->header->backlog >= MIN(channel->block_limit, WIRE_MAX_BACKLOG) / 2;
+}
+
+void *channel_counters(void) { return channel_is_open() ? channel->header->counters : NULL; }
+
 /* The memory is mapped as it is needed, since a program may limit its address space or lock all of
  * it. Without an old size, mremap gives a second, larger view; the smaller stays in use. */
 static struct wire_block *reach_block(uint64_t id, uint32_t index) {

@@ -24,6 +24,12 @@ bool channel_open(const struct channel_address *address);
 /* Whether this process has a channel that a collector still reads. */
 bool channel_is_open(void);
 
+/* Whether half of the room for messages is taken. */
+bool channel_is_congested(void);
+
+/* WIRE_COUNTERS_SIZE bytes that start zeroed; NULL unless the channel is open. */
+void *channel_counters(void);
+
 /* One thread's place in the channel. It starts zeroed, and is not reentrant. */
 struct channel_writer {
     struct wire_block *block;

@@ -41,6 +41,12 @@ locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 
                               'locks/report.c', 'locks/signals.c', 'locks/user.c',
                               kwargs: preloaded_hooks)
 
+allocator_sources = files('allocator/gate.c', 'allocator/malloc.c', 'allocator/operators.c')
+
+heap_library = shared_module(
+    'attune-heap', allocator_sources, 'allocator/mappings.c', 'heap/blocks.c', 'heap/mappings.c',
+    'heap/report.c', 'heap/shadow.c', kwargs: preloaded_hooks)
+
 openmp_library = shared_module(
     'attune-openmp', 'openmp/binding.c', 'openmp/events.c', 'openmp/gomp_regions.c',
     'openmp/gomp_tasks.c', 'openmp/gomp_waits.c', 'openmp/ompt.c', kwargs: preloaded_hooks)
@@ -70,6 +76,7 @@ empty_library = custom_target(
 embedded_agents = []
 foreach name, library : {'sampler': sampler_library, 'locks': locks_library,
                          'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library,
+                         'heap': heap_library,
                          'doorbell': doorbell_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',

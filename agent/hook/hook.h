@@ -52,9 +52,10 @@ struct hook_read {
 struct hook_thread {
     volatile bool is_busy; /* a call that comes meanwhile is from a signal handler, or from us */
     struct channel_writer writer;
+    uint32_t index; /* small, and no other live thread's */
 
     /* Private. */
-    uint32_t index, end_count, memo_count;
+    uint32_t end_count, memo_count;
     uint8_t latest_memos[64];             /* by the hash of a caller: where to look first */
     uint16_t memo_tags[HOOK_STACK_SLOTS]; /* that hash, or 0 if the slot cannot be used again */
     struct stack_walker walker;
@@ -71,6 +72,10 @@ static inline void *hook_thread_state(struct hook_thread *thread) {
 
 /* The number that the collector gave, once a thread has been entered. */
 uint64_t hook_setting(void);
+
+/* Joins the collector, unless that has been tried. It runs at load; a hook may call it sooner, from
+ * the first thread, once `environ` is set, and where libc holds none of its locks. */
+void hook_start(void);
 
 void hook_retire(void);
 

@@ -120,7 +120,11 @@ static void find_clock(void) {
         dlerror(); /* the program must not find our error there */
 }
 
-__attribute__((constructor)) static void start(void) {
+__attribute__((constructor)) void hook_start(void) {
+    static bool has_started;
+    if (has_started)
+        return;
+    has_started = true;
     int saved_errno = errno;
     absent_thread = system_map(PAGE_SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE, -1);
     if (absent_thread && library_find_collector(&collector) && !sandbox_is_entered() &&

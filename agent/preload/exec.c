@@ -97,15 +97,19 @@ static char *const *adapt(char *const *envp, const struct survey *survey, char *
     const char *ours = find_our_entry(survey->list, &length);
     bool is_reachable =
         !sandbox_is_entered() && SYSTEM_CALL(faccessat, AT_FDCWD, library_path, R_OK) == 0;
-    if (!*library_path || (is_reachable ? ours && survey->has_setting : !ours))
+    bool is_in_place = ours && (ours == survey->list || !preloaded_library.goes_first);
+    if (!*library_path || (is_reachable ? is_in_place && survey->has_setting : !ours))
         return envp;
 
     const char *limit = preload + preload_size(survey), *list = survey->list;
     char *start = append(preload, limit, PRELOAD, strlen(PRELOAD));
-    char *end = append(start, limit, list, ours ? (size_t)(ours - list) : strlen(list));
+    char *end = start;
+    if (is_reachable && preloaded_library.goes_first)
+        end = append(append(end, limit, preload_entry, strlen(preload_entry)), limit, ":", !!*list);
+    end = append(end, limit, list, ours ? (size_t)(ours - list) : strlen(list));
     if (ours)
         end = append(end, limit, ours + length, strlen(ours + length));
-    if (is_reachable)
+    if (is_reachable && !preloaded_library.goes_first)
         end = append(append(end, limit, ":", end > start), limit, preload_entry,
                      strlen(preload_entry));
 

@@ -9,6 +9,7 @@ struct preloaded_library {
     const char *variable; /* that holds the collector's address */
     /* Makes its last system calls, as the process enters a sandbox. */
     void (*retire)(void);
+    bool goes_first; /* in LD_PRELOAD, since it hooks what the user's own libraries may replace */
 };
 
 /* Each library defines it. */

@@ -106,6 +106,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
         return error_hint(error_new(ERROR_USAGE, "stacks of more than 64 KB need the agent"),
                           "leave out -no-agent, or the knob stack-size");
     const struct knob *openmp = knob_named(analysis->knobs, "analyze-openmp");
+    const struct knob *smallest = knob_named(analysis->knobs, "mem-object-size-min-thres");
     *out = (struct sampling_options){
         .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
         .interval_ns =
@@ -116,7 +117,8 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .waits = analysis->waits,
         .focus = analysis->focus,
         .names_heap_blocks = knob_value(&knob_analyze_mem_objects, knobs, count) != 0,
-        .smallest_block = (uint64_t)knob_value(&knob_smallest_named_block, knobs, count),
+        .smallest_block = smallest ? (uint64_t)knob_value(smallest, knobs, count) : 0,
+        .records_all_blocks = knob_value(&knob_all_allocations, knobs, count) != 0,
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
     return read_detail(knobs, count, out, calls);

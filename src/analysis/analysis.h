@@ -10,6 +10,9 @@ enum section {
     SECTION_FILTER,
     SECTION_VERDICT,
     SECTION_TOTALS,
+    SECTION_HEAP_VERDICT,
+    SECTION_HEAP_TOTALS,
+    SECTION_HEAP_TABLES,
     SECTION_OBJECTS,
     SECTION_CRITICAL_PATH,
     SECTION_TOP_HOTSPOTS,
@@ -48,7 +51,7 @@ extern const struct knob knob_sampling_mode; /* its values are those of enum sam
 extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
 extern const struct knob knob_trace_runtimes, knob_openmp_off, knob_openmp_on;
 extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_count_calls;
-extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block;
+extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block, knob_all_allocations;
 
 /* The values of `knob_collection_detail`. */
 enum collection_detail { DETAIL_AUTO, DETAIL_NO_STACKS, DETAIL_SWITCHES, DETAIL_CALLS };

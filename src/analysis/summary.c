@@ -68,6 +68,9 @@ static const struct {
     [SECTION_FILTER] = {section_filter, PURPOSE_SCOPE},
     [SECTION_VERDICT] = {section_verdict, PURPOSE_VERDICT},
     [SECTION_TOTALS] = {section_totals, PURPOSE_TOTAL},
+    [SECTION_HEAP_VERDICT] = {section_heap_verdict, PURPOSE_VERDICT},
+    [SECTION_HEAP_TOTALS] = {section_heap_totals, PURPOSE_TOTAL},
+    [SECTION_HEAP_TABLES] = {section_heap_tables},
     [SECTION_OBJECTS] = {section_objects},
     [SECTION_CRITICAL_PATH] = {section_critical_path},
     [SECTION_TOP_HOTSPOTS] = {section_top_hotspots},
@@ -97,7 +100,15 @@ const struct ranking *findings_ranking(struct findings *findings) {
     return &findings->ranking;
 }
 
+const struct allocators *findings_allocators(struct findings *findings) {
+    if (!findings->has_allocators)
+        allocators_init(&findings->allocators, findings->profile, findings->query);
+    findings->has_allocators = true;
+    return &findings->allocators;
+}
+
 static void findings_deinit(struct findings *findings) {
+    allocators_deinit(&findings->allocators);
     trust_deinit(&findings->trust);
     usage_deinit(&findings->usage);
     ranking_deinit(&findings->ranking);

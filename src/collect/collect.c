@@ -5,6 +5,8 @@
 #include "collect/agent/locks.h"
 #include "collect/agent/timers.h"
 #include "collect/calls/calls.h"
+#include "collect/heap/resident.h"
+#include "collect/heap/source.h"
 #include "collect/itt/source.h"
 #include "collect/machine.h"
 #include "collect/openmp/source.h"
@@ -333,6 +335,13 @@ static void open_glimpses(struct collection *collection, bool with_stacks) {
         vector_push(&collection->sources, source);
 }
 
+static void open_heap(struct collection *collection, const struct collect_options *options) {
+    struct source *heap = heap_source_open(&collection->session, options, &collection->target);
+    if (heap)
+        vector_push(&collection->sources, heap);
+    vector_push(&collection->sources, resident_source_new(&collection->session));
+}
+
 static struct error *open_sources(struct collection *collection,
                                   const struct collect_options *options) {
     struct session *session = &collection->session;
@@ -354,6 +363,8 @@ static struct error *open_sources(struct collection *collection,
                              : NULL;
     if (itt)
         vector_push(&collection->sources, itt);
+    if (options->sampling.focus == FOCUS_HEAP)
+        open_heap(collection, options);
     bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;
     bool is_hooked = can_preload && options->sampling.waits == WAITS_HOOKED;
     struct source *locks = is_hooked ? locks_source_open(session, target) : NULL;

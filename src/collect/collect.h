@@ -38,7 +38,8 @@ struct sampling_options {
     enum waits_level waits;
     enum focus focus;
     bool names_heap_blocks;  /* that accesses lie in */
-    uint64_t smallest_block; /* to name, in bytes */
+    bool records_all_blocks; /* rather than a sample of them */
+    uint64_t smallest_block; /* that gets a stack, in bytes */
 };
 
 /* Each number is 0 for none. */

@@ -152,11 +152,12 @@ void target_set_variable(struct target *target, const char *name, const char *va
     send(target->gate_fd, variable, strlen(variable) + 1, MSG_NOSIGNAL);
 }
 
-void target_preload(struct target *target, const char *path) {
+void target_preload(struct target *target, const char *path, bool goes_first) {
     const char *others = target->preloaded ?: getenv("LD_PRELOAD") ?: "";
     if (strstr(others, basename(path)))
         return;
-    char *list = string_format("%s%s%s", others, *others ? ":" : "", path);
+    char *list = string_format("%s%s%s", goes_first ? path : others, *others ? ":" : "",
+                               goes_first ? others : path);
     target_set_variable(target, "LD_PRELOAD", list);
     free(target->preloaded);
     target->preloaded = list;

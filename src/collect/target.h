@@ -46,9 +46,9 @@ struct error *target_prepare(struct target *target, char *const *argv,
 /* Sets a variable in the environment that it will start with. */
 void target_set_variable(struct target *target, const char *name, const char *value);
 
-/* Adds a library to its LD_PRELOAD: last, since some insist on being first. One of that name that
- * is there already stays instead. */
-void target_preload(struct target *target, const char *path);
+/* Adds a library to its LD_PRELOAD: last if it can be, since some insist on being first. One of
+ * that name that is there already stays instead. */
+void target_preload(struct target *target, const char *path, bool goes_first);
 
 /* What execvp would run in `directory` (NULL for ours), or NULL. The caller frees it. */
 char *target_find_program(const char *program, const char *directory);

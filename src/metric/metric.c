@@ -185,6 +185,8 @@ static bool is_measured(const struct profile *profile, enum metric_id id) {
         return false;
     if (metric_needs_occupancy((struct metric){id}) && occupancy_cores(profile) == 0)
         return false;
+    if ((id == METRIC_LIVE_SIZE || id == METRIC_PEAK_SIZE) && !profile_has_whole_heaps(profile))
+        return false;
     if (id == METRIC_PREEMPTION_TIME)
         return profile_saw_waits_by(profile, "switches");
     return applies(profile, id);

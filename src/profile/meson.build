@@ -11,6 +11,7 @@ profile_sources = files(
     'intervals.c',
     'load/counters.c',
     'load/cut_waits.c',
+    'load/heap.c',
     'load/load.c',
     'load/loops.c',
     'load/operations.c',

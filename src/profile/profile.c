@@ -132,6 +132,7 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->sync_objects);
     vector_deinit(&profile->waits);
     vector_deinit(&profile->open_files);
+    vector_deinit(&profile->heaps);
     profile_memory_deinit(&profile->memory);
     vector_deinit(&profile->critical_path.segments);
     vector_deinit(&profile->counted);
@@ -176,9 +177,16 @@ bool profile_saw_waits_by(const struct profile *profile, const char *source) {
     return strstr(profile_property(profile, PROPERTY_WAITS) ?: "", source);
 }
 
+bool profile_has_whole_heaps(const struct profile *profile) {
+    vector_each (heap, &profile->heaps)
+        if (!(heap->totals.flags & HEAP_IS_FINAL))
+            return false;
+    return profile->heaps.count > 0 || profile->has_end;
+}
+
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
     static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/"};
-    static const char *const prefixes[] = {"std::", "__gthread_", "runtime.", "sync."};
+    static const char *const prefixes[] = {"std::", "__gthread_", "__gnu_cxx::", "operator new", "runtime.", "sync."};
     const struct profile_function *entry = &profile->functions.items[function];
     const char *name = profile_string(profile, entry->name);
     const char *path = profile_string(profile, profile->files.items[entry->file].path);

@@ -188,6 +188,7 @@ void profile_samples_deinit(struct profile_samples *samples);
 struct profile_stack {
     uint32_t parent, location;
     bool is_blocked; /* it is that of waits, and of no other sample */
+    bool allocates;  /* likewise, of allocations */
 };
 
 struct profile_location {
@@ -284,6 +285,12 @@ struct profile_open_file {
     enum open_file_kind kind;
 };
 
+struct profile_heap {
+    struct record_heap totals; /* with an index for its id */
+    uint32_t process;
+    bool has_estimates; /* not all of its allocations got a stack */
+};
+
 struct profile_cpu {
     uint32_t number, package;
     uint32_t core; /* numbered across packages */
@@ -331,6 +338,7 @@ struct profile {
     uint32_t no_blocker;              /* the name of the waits that have none */
     struct critical_path critical_path;
     VECTOR(struct profile_open_file) open_files;
+    VECTOR(struct profile_heap) heaps; /* of the processes that were followed; no entry 0 */
     struct profile_memory memory;
     uint32_t activity_names[ACTIVITY_COUNT];
     VECTOR(struct record_counted) counted; /* with indexes for ids, as `calls` has too */
@@ -382,6 +390,9 @@ uint64_t profile_unpaused_ns(const struct profile *profile, uint64_t begin_ns, u
 /* NULL, or 0, if absent. */
 const char *profile_property(const struct profile *profile, const char *key);
 uint64_t profile_property_number(const struct profile *profile, const char *key);
+
+/* Whether what was live at the end and at the peak is known, as it is not of a cut trace. */
+bool profile_has_whole_heaps(const struct profile *profile);
 
 /* Whether PROPERTY_WAITS names this source, such as "switches". */
 bool profile_saw_waits_by(const struct profile *profile, const char *source);

@@ -21,7 +21,7 @@
 #define PROPERTY_WAITS                                                                             \
     "waits"                  /* what saw them, space-separated: "switches hooks glimpses wakes"    \
                               */
-#define PROPERTY_HEAP "heap" /* allocations were recorded: the bytes between stacks, or 0 */
+#define PROPERTY_HEAP "heap" /* allocations were recorded: which got a stack, "sampled" or "all" */
 #define PROPERTY_IO "io"     /* I/O calls were recorded */
 #define PROPERTY_ACCESSES "accesses" /* samples' instructions were decoded for their addresses */
 #define PROPERTY_UNNAMED_HEAP "unnamed-heap" /* why some or all heap blocks have no name */
@@ -42,3 +42,7 @@
 #define PROPERTY_ALLOWED_CPUS                                                                      \
     "allowed-cpus"                     /* the most that the target's affinity was seen to give */
 #define PROPERTY_CPU_CORES "cpu-cores" /* "CPU:PACKAGE:CORE" for each, space-separated */
+
+/* The names of gauges that Attune both writes and reads. */
+#define GAUGE_HEAP "Heap"
+#define GAUGE_RESIDENT "Resident Size"

@@ -47,6 +47,7 @@ enum record_kind {
     RECORD_METHOD = 26,
     RECORD_OPEN_FILE = 27,
     RECORD_OPERATION = 28,
+    RECORD_HEAP = 29,
     /* Added by finalizing, in the file `symbols`. */
     RECORD_MODULE_SYMBOLS = 32,
     RECORD_SOURCE_FILE = 33,
@@ -157,6 +158,7 @@ enum marker {
     MARKER_KERNEL = 2,    /* time in the kernel that could not be sampled */
     MARKER_LOST = 3,      /* time whose samples were dropped because a buffer was full */
     MARKER_UNSAMPLED = 4, /* time after a thread's last sample, or that no event could see */
+    MARKER_SMALL_BLOCKS = 5, /* allocations that were too small to be given a stack */
 };
 
 /* A code address. In a caller's frame it is the return address minus 1, inside the call. */
@@ -397,6 +399,10 @@ enum operation_kind {
     OPERATION_KIND_COUNT,
 };
 
+enum operation_flag {
+    OPERATION_IS_ESTIMATE = 1 << 0, /* from a sample of them; readers scale it to `record_heap` */
+};
+
 /* Something that a thread did `count` times in one stack. Any CPU time that it took is in samples.
  * Operations that are alike and close in time are merged, and count where the last one ended. */
 struct record_operation {
@@ -405,8 +411,25 @@ struct record_operation {
     uint32_t kind; /* enum operation_kind */
     uint32_t open_file;
     uint64_t count, bytes;
-    uint64_t duration_ns; /* of all together; I/O is merged only within one power of two */
-    uint32_t cpu;         /* its number plus 1, or 0 */
+    /* Of all together; I/O is merged only within one power of two. Of frees, how long the blocks
+     * lived. */
+    uint64_t duration_ns;
+    uint32_t cpu;   /* its number plus 1, or 0 */
+    uint32_t flags; /* enum operation_flag */
+};
+
+enum heap_flag {
+    HEAP_IS_FINAL = 1 << 0, /* what was live, and what was at the peak, has been written */
+    HEAP_RAN_ON = 1 << 1,   /* the process did not end then, but was no longer followed */
+};
+
+/* The exact totals so far of a thread's process, with those of pauses. Its last record counts. */
+struct record_heap {
+    uint64_t time_ns;
+    uint32_t thread;
+    uint32_t flags; /* enum heap_flag */
+    uint64_t allocation_count, allocated_bytes;
+    uint64_t live_bytes, peak_bytes;
 };
 
 enum open_file_kind {
@@ -653,6 +676,7 @@ struct record {
         struct record_sync_object sync_object;
         struct record_wait wait;
         struct record_operation operation;
+        struct record_heap heap;
         struct record_open_file open_file;
         struct record_memory_object memory_object;
         struct record_access access;

@@ -21,6 +21,7 @@ enum {
     /* Past so many sealed blocks, messages are dropped: the collector is stuck, or gone. */
     WIRE_MAX_BACKLOG = 4 << 10,
     WIRE_TOKEN_LENGTH = 32,
+    WIRE_COUNTERS_SIZE = 3 << 10,
 };
 
 /* A variable's value is "TOKEN:NUMBER:SOCKET". The token proves that the process comes from the
@@ -37,6 +38,8 @@ struct wire_header {
     _Atomic uint64_t claim_count;
     _Atomic uint64_t dropped_count; /* of messages */
     _Atomic uint64_t claimed[WIRE_MAX_BLOCKS / 64];
+    /* The library's own, which the collector can read however the process ends. */
+    _Alignas(64) uint64_t counters[WIRE_COUNTERS_SIZE / sizeof(uint64_t)];
 };
 
 struct wire_block {

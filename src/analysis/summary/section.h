@@ -2,6 +2,7 @@
  * function of each. A section with nothing to say adds nothing. */
 #pragma once
 
+#include "analysis/heap/allocators.h"
 #include "analysis/summary/trust.h"
 #include "analysis/threading/ranking.h"
 #include "analysis/threading/usage.h"
@@ -23,17 +24,20 @@ struct findings {
     /* Worked out by the functions below, for the first section that asks. */
     struct usage usage;
     struct ranking ranking;
-    bool has_usage, has_ranking;
+    struct allocators allocators;
+    bool has_usage, has_ranking, has_allocators;
 };
 
 const struct usage *findings_usage(struct findings *findings);
 const struct ranking *findings_ranking(struct findings *findings);
+const struct allocators *findings_allocators(struct findings *findings);
 
 typedef struct error *section_function(struct findings *findings, struct summary *summary);
 
 section_function section_filter, section_totals, section_top_hotspots, section_events,
     section_timed, section_utilization, section_hot_loop, section_platform, section_next_step;
 section_function section_verdict, section_objects, section_critical_path, section_histograms;
+section_function section_heap_verdict, section_heap_totals, section_heap_tables;
 section_function section_calls, section_hot_verdict;
 
 section_function section_openmp;

@@ -53,6 +53,7 @@ static void on_opened(void *context, struct link *link, struct link *previous) {
         listener->process_began(listener->context);
     struct hooked_process *process = link->state = NEW(struct hooked_process);
     process->pid = link->pid;
+    process->counters = link_counters(link);
 }
 
 static struct hooked_thread *find_thread(struct hooked_source *hooked, struct link *link,
@@ -83,6 +84,8 @@ static void on_closed(void *context, struct link *link) {
     map_each (entry, &process->threads)
         hold(context, entry->pointer, HOOK_THREAD_END, (struct bytes){0});
     map_deinit(&process->threads);
+    process->last_counters = aligned_alloc(_Alignof(struct wire_header), WIRE_COUNTERS_SIZE);
+    process->counters = memcpy(process->last_counters, process->counters, WIRE_COUNTERS_SIZE);
     hold(context, process, PROCESS_END, (struct bytes){0});
 }
 
@@ -111,6 +114,7 @@ static void hand_on(struct hooked_source *hooked, struct held_message message,
     case PROCESS_END:
         listener->process_ended(listener->context, message.owner);
         range_table_deinit(&((struct hooked_process *)message.owner)->seen.code);
+        free(((struct hooked_process *)message.owner)->last_counters);
         free(message.owner);
         break;
     case STACK_MODULE:
@@ -185,7 +189,7 @@ struct error *hooked_source_open(struct session *session, struct target *target,
                 &hooked->hub));
     AUTO(free) char *address = hub_address(hooked->hub, library.setting);
     target_set_variable(target, library.variable, address);
-    target_preload(target, entry);
+    target_preload(target, entry, library.goes_first);
     *out = &MOVE(hooked)->source;
     return NULL;
 }

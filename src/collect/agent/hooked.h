@@ -15,9 +15,12 @@ struct hooked_process {
      * until the last message is handed on. */
     struct process seen;
     void *state; /* the listener's; NULL at first */
+    /* Its `channel_counters`, which change until it has ended. They are not to be trusted. */
+    const void *counters;
 
     /* Private. */
     struct map threads; /* by inner tid */
+    void *last_counters;
 };
 
 struct hooked_thread {
@@ -52,6 +55,7 @@ struct hooked_library {
     const char *file_name, *variable;
     struct bytes contents;
     uint64_t setting; /* for `hook_setting` */
+    bool goes_first;  /* as in its `preloaded_library` */
 };
 
 /* For a launched target. The listener is freed with the source, but not if this fails. */

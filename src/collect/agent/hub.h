@@ -53,5 +53,7 @@ uint64_t hub_link_count(const struct hub *hub);
 uint64_t hub_dropped_count(const struct hub *hub);
 uint64_t link_dropped_count(const struct link *link);
 
+static inline const void *link_counters(const struct link *link) { return link->header->counters; }
+
 /* A live thread's id as we see it; 0 if that cannot be told. */
 pid_t link_outer_tid(const struct link *link, pid_t tid);

@@ -36,3 +36,13 @@ struct error *obstacle_to_preloading(const char *program, const char *directory)
     const char *obstacle = path ? find_obstacle(path) : NULL;
     return obstacle ? error_new(ERROR_FAILED, "%s", obstacle) : NULL;
 }
+
+struct error *obstacle_to_allocator(enum allocator_obstacle obstacle) {
+    if (obstacle == ALLOCATOR_IS_SANITIZER)
+        return error_hint(error_new(ERROR_FAILED, "it runs under a sanitizer, whose findings "
+                                                  "hooks would change"),
+                          "build it without -fsanitize");
+    return error_hint(error_new(ERROR_FAILED, "its malloc is linked into the executable, or loaded "
+                                              "before Attune's library, so no hook is reached"),
+                      "link the allocator as a shared library");
+}

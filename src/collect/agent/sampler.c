@@ -183,7 +183,7 @@ struct error *sampler_new(struct session *session, struct target *target,
                 &sampler->hub));
     AUTO(free) char *address = hub_address(sampler->hub, timer_interval_ns);
     target_set_variable(target, SAMPLER_VARIABLE, address);
-    target_preload(target, entry);
+    target_preload(target, entry, false);
     *out = MOVE(sampler);
     return NULL;
 }

@@ -18,6 +18,7 @@ static const char *const marker_names[MARKER_COUNT] = {
     [MARKER_KERNEL] = "[Kernel]",
     [MARKER_LOST] = "[Lost]",
     [MARKER_UNSAMPLED] = "[Unsampled]",
+    [MARKER_SMALL_BLOCKS] = "[Small Blocks]",
 };
 
 /* The index for a stored id; `next` if this is its first mention. */
@@ -313,6 +314,9 @@ static void read_trace_record(struct loader *loader, const struct record *record
     case RECORD_OPERATION:
         loader_read_operation(loader, record->operation);
         break;
+    case RECORD_HEAP:
+        loader_read_heap(loader, record->heap);
+        break;
     case RECORD_MEMORY_OBJECT:
         loader_read_memory_object(loader, record->memory_object);
         break;
@@ -590,6 +594,7 @@ void loader_finish(struct loader *loader) {
     loader_finish_waits(loader);
     loader_classify_kernel_time(loader);
     loader_undo_skid(loader);
+    loader_finish_heaps(loader);
     loader_sample_operations(loader);
     loader_finish_memory(loader);
     charge_launches(profile);

@@ -5,7 +5,7 @@
 #include "profile/profile.h"
 #include "trace/reader.h"
 
-enum { MARKER_COUNT = MARKER_UNSAMPLED + 1, UNKNOWN_STACK = 1 };
+enum { MARKER_COUNT = MARKER_SMALL_BLOCKS + 1, UNKNOWN_STACK = 1 };
 
 struct loaded_variable {
     uint32_t name, module;
@@ -101,6 +101,8 @@ void loader_name_sync_objects(struct loader *loader);
  * touched. */
 void loader_read_open_file(struct loader *loader, const struct record_open_file *record);
 void loader_read_operation(struct loader *loader, struct record_operation operation);
+void loader_read_heap(struct loader *loader, struct record_heap heap);
+void loader_finish_heaps(struct loader *loader);
 void loader_sample_operations(struct loader *loader);
 uint32_t loader_mention_open_file(struct loader *loader, uint32_t id);
 void loader_init_memory(struct loader *loader);

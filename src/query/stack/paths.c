@@ -80,13 +80,17 @@ static uint32_t without_library(const struct paths *paths, const struct profile 
     return whole;
 }
 
-/* Or every wait for a std::mutex would be charged to the same few lines of a system header. */
-static void unwrap_waits(struct paths *paths, const struct profile *profile) {
-    for (uint32_t i = 1; i < profile->stacks.count; i++)
-        if (profile->stacks.items[i].is_blocked && paths->of_stack[i] &&
-            role_of(profile, paths->frames.items[paths_innermost_frame(paths, i)].location) ==
-                ROLE_USER)
+/* Or every wait for a std::mutex would be charged to the same few lines of a system header, and
+ * allocations to those of std::allocator, or to strdup. */
+static void unwrap_calls(struct paths *paths, const struct profile *profile) {
+    for (uint32_t i = 1; i < profile->stacks.count; i++) {
+        const struct profile_stack *stack = &profile->stacks.items[i];
+        if (!paths->of_stack[i] || !(stack->is_blocked || stack->allocates))
+            continue;
+        uint32_t location = paths->frames.items[paths_innermost_frame(paths, i)].location;
+        if (stack->allocates || role_of(profile, location) == ROLE_USER)
             paths->of_stack[i] = without_library(paths, profile, paths->of_stack[i]);
+    }
 }
 
 static struct frame counted_frame(const struct profile *profile,
@@ -123,7 +127,7 @@ static void build(struct paths *paths, const struct profile *profile, const stru
                 ? state.kept_path
                 : extend(paths, paths->of_stack[stack.parent], runs[stack.location]);
     }
-    unwrap_waits(paths, profile);
+    unwrap_calls(paths, profile);
     if (choose_frames(profile, query, 0).loop_mode == LOOP_MODE_LOOP_ONLY)
         add_loopless_frames(paths, profile, query);
     paths->first_counted = paths->frames.count;

@@ -1,0 +1,63 @@
+/* What the hooks of this folder share: whether to report a call, and the functions behind them. */
+#pragma once
+
+#include "allocator/allocator.h"
+#include "system.h"
+
+#include <malloc.h>
+#include <stdlib.h>
+
+#define NEXT_FUNCTIONS(X)                                                                          \
+    X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) X(memalign) X(posix_memalign)           \
+    X(aligned_alloc) X(valloc) X(pvalloc) X(mmap) X(munmap) X(mremap) X(mprotect)
+
+/* Whole once `gate_is_open` or `gate_enter` has been called. */
+extern struct next_functions {
+#define DECLARE(name) __typeof__(name) *name;
+    NEXT_FUNCTIONS(DECLARE)
+#undef DECLARE
+} next;
+
+enum gate_phase { GATE_UNRESOLVED, GATE_WAITING, GATE_STARTING, GATE_OPEN, GATE_SHUT };
+
+#pragma GCC visibility push(hidden)
+extern _Atomic enum gate_phase gate_phase;
+extern _Thread_local bool gate_is_inside __attribute__((tls_model("initial-exec")));
+#pragma GCC visibility pop
+
+/* Starts the library, if a call from that address shows it to be safe. Whether it is now open. */
+bool gate_try_opening(const void *return_address);
+
+/* Whether the address is in the library that holds the allocator, unless that is libc. */
+bool gate_is_in_allocator(const void *address);
+
+/* The same for all addresses of one loaded file. */
+const void *gate_module_of(const void *address);
+
+static inline bool gate_is_open(const void *return_address) {
+    enum gate_phase phase = atomic_load_explicit(&gate_phase, memory_order_relaxed);
+    return __builtin_expect(phase == GATE_OPEN, true) ||
+           (phase < GATE_STARTING && gate_try_opening(return_address));
+}
+
+/* False if the call is only to be passed on, with a jump that leaves no frame of ours. */
+static inline bool gate_enter(const void *return_address) {
+    if (!gate_is_open(return_address) || gate_is_inside)
+        return false;
+    gate_is_inside = true;
+    return true;
+}
+
+static inline void gate_leave(void) { gate_is_inside = false; }
+
+/* Reports that a block is about to be freed, and enters. A free counts at any depth, since a
+ * new-handler makes room from inside the allocator. Returns what to restore `gate_is_inside` to. */
+static inline bool gate_enter_to_free(void *block) {
+    allocator_took(block, allocator_taking(block));
+    bool was_inside = gate_is_inside;
+    gate_is_inside = true;
+    return was_inside;
+}
+
+/* Looks up the C++ operators. */
+void operators_prepare(void);
