@@ -21,8 +21,7 @@ struct allocator_receipt {
 };
 
 /* The first comes before the allocator has the block, after which another thread may get its
- * address. One of the others follows: the last if realloc failed. The block may be unknown, and
- * the library may hear of it twice, as when delete calls free. */
+ * address. One of the others follows: the last if realloc failed. The block may be unknown. */
 struct allocator_receipt allocator_taking(void *block);
 void allocator_took(void *block, struct allocator_receipt receipt);
 void allocator_left(void *block, struct allocator_receipt receipt);
@@ -32,7 +31,7 @@ struct allocator_pages {
     uint64_t begin, end;
 };
 
-void allocator_mapped(struct allocator_pages pages, int protection, int flags,
+void allocator_mapped(struct allocator_pages pages, int protection, int flags, int fd,
                       struct hook_caller caller);
 void allocator_protected(struct allocator_pages pages, int protection, struct hook_caller caller);
 

@@ -16,6 +16,7 @@ static void *refuse_calloc(size_t count, size_t size) { return (void)count, (voi
 struct next_functions next = {.malloc = refuse_malloc, .calloc = refuse_calloc};
 _Atomic enum gate_phase gate_phase;
 _Thread_local bool gate_is_inside __attribute__((tls_model("initial-exec")));
+_Thread_local void *gate_freed_block __attribute__((tls_model("initial-exec")));
 
 static struct allocator_pages allocator_code;
 

@@ -23,6 +23,7 @@ enum gate_phase { GATE_UNRESOLVED, GATE_WAITING, GATE_STARTING, GATE_OPEN, GATE_
 #pragma GCC visibility push(hidden)
 extern _Atomic enum gate_phase gate_phase;
 extern _Thread_local bool gate_is_inside __attribute__((tls_model("initial-exec")));
+extern _Thread_local void *gate_freed_block __attribute__((tls_model("initial-exec")));
 #pragma GCC visibility pop
 
 /* Starts the library, if a call from that address shows it to be safe. Whether it is now open. */
@@ -51,12 +52,20 @@ static inline bool gate_enter(const void *return_address) {
 static inline void gate_leave(void) { gate_is_inside = false; }
 
 /* Reports that a block is about to be freed, and enters. A free counts at any depth, since a
- * new-handler makes room from inside the allocator. Returns what to restore `gate_is_inside` to. */
+ * new-handler makes room from inside the allocator; but only once, as when delete calls free.
+ * Returns whether the thread was inside before. */
 static inline bool gate_enter_to_free(void *block) {
-    allocator_took(block, allocator_taking(block));
+    if (block != gate_freed_block)
+        allocator_took(block, allocator_taking(block));
+    gate_freed_block = block;
     bool was_inside = gate_is_inside;
     gate_is_inside = true;
     return was_inside;
+}
+
+static inline void gate_leave_after_free(bool was_inside) {
+    gate_freed_block = NULL;
+    gate_is_inside = was_inside;
 }
 
 /* Looks up the C++ operators. */

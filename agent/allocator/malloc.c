@@ -71,5 +71,5 @@ EXPORTED void free(void *ptr) {
     }
     bool was_inside = gate_enter_to_free(ptr);
     next.free(ptr);
-    gate_is_inside = was_inside;
+    gate_leave_after_free(was_inside);
 }

@@ -31,7 +31,7 @@ EXPORTED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t o
         return PASS_ON(void *, mmap, addr, len, prot, flags, fd, offset);
     void *mapping = next.mmap(addr, len, prot, flags, fd, offset);
     if (mapping != MAP_FAILED)
-        allocator_mapped(pages_of(mapping, len), prot, flags, HOOK_CALLER);
+        allocator_mapped(pages_of(mapping, len), prot, flags, fd, HOOK_CALLER);
     return mapping;
 }
 

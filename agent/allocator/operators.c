@@ -142,7 +142,7 @@ static void *delete(const struct form *form, uintptr_t block, uintptr_t second, 
         return form->next(block, second, third);
     bool was_inside = gate_enter_to_free((void *)block);
     form->next(block, second, third);
-    gate_is_inside = was_inside;
+    gate_leave_after_free(was_inside);
     return NULL;
 }
 

@@ -124,8 +124,9 @@ static enum state state_for(int protection) {
     return protection & (PROT_READ | PROT_WRITE | PROT_EXEC) ? COUNTED : RESERVED;
 }
 
-void allocator_mapped(struct allocator_pages pages, int protection, int flags,
+void allocator_mapped(struct allocator_pages pages, int protection, int flags, int fd,
                       struct hook_caller caller) {
+    (void)fd;
     replace(pages, flags & MAP_ANONYMOUS ? state_for(protection) : ABSENT, caller);
 }
 

@@ -61,6 +61,7 @@ collect_sources = files(
     'space/history.c',
     'space/layout.c',
     'space/place.c',
+    'space/programs.c',
     'steer/control.c',
     'steer/custom.c',
     'steer/steering.c',

@@ -35,6 +35,10 @@ uint32_t hooked_thread_id(struct hooked_thread *thread, uint64_t clock_ns) {
     return thread->id;
 }
 
+uint64_t hooked_dropped_count(const struct hooked_process *process) {
+    return process->link ? link_dropped_count(process->link) : process->dropped_count;
+}
+
 uint32_t hooked_stack(const struct hooked_thread *thread, uint32_t slot) {
     return slot < thread->stacks.count ? thread->stacks.items[slot] : 0;
 }
@@ -53,6 +57,7 @@ static void on_opened(void *context, struct link *link, struct link *previous) {
         listener->process_began(listener->context);
     struct hooked_process *process = link->state = NEW(struct hooked_process);
     process->pid = link->pid;
+    process->link = link;
     process->counters = link_counters(link);
 }
 
@@ -86,6 +91,8 @@ static void on_closed(void *context, struct link *link) {
     map_deinit(&process->threads);
     process->last_counters = aligned_alloc(_Alignof(struct wire_header), WIRE_COUNTERS_SIZE);
     process->counters = memcpy(process->last_counters, process->counters, WIRE_COUNTERS_SIZE);
+    process->dropped_count = link_dropped_count(link);
+    process->link = NULL;
     hold(context, process, PROCESS_END, (struct bytes){0});
 }
 

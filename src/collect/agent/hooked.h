@@ -21,6 +21,8 @@ struct hooked_process {
     /* Private. */
     struct map threads; /* by inner tid */
     void *last_counters;
+    const struct link *link; /* NULL once it has ended */
+    uint64_t dropped_count;  /* by then */
 };
 
 struct hooked_thread {
@@ -62,6 +64,9 @@ struct hooked_library {
 struct error *hooked_source_open(struct session *session, struct target *target,
                                  struct hooked_library library, struct hooked_listener listener,
                                  struct source **out) MUST_USE;
+
+/* How many messages it has had no room for so far. */
+uint64_t hooked_dropped_count(const struct hooked_process *process);
 
 /* 0 if the thread is not profiled. */
 uint32_t hooked_thread_id(struct hooked_thread *thread, uint64_t clock_ns);

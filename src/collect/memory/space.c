@@ -5,10 +5,13 @@
 #include "collect/agent/obstacle.h"
 #include "collect/process/statics.h"
 #include "collect/space/layout.h"
+#include "collect/space/programs.h"
 #include "trace/property.h"
 
 /* How much later than the news of its time an access may be handed in. */
 #define LATENESS_NS (15 * NS_PER_MS)
+
+enum { FEWEST_UNHOOKED = 20 }; /* that are worth a warning */
 
 struct held_access {
     struct space_access access;
@@ -22,9 +25,11 @@ struct space {
     struct session *session;
     struct interner names, objects;
     struct layouts layouts;
+    struct programs *programs; /* NULL without hooks */
     VECTOR(struct held_access) held;
     VECTOR(struct space_listener) listeners;
     uint64_t gathered_ns;
+    uint64_t access_count, unhooked_count; /* the latter are to mappings of programs without hooks */
     bool has_explained;
 };
 
@@ -60,8 +65,19 @@ void space_add_access(struct space *space, struct process *process, struct space
     vector_push(&space->held, held);
 }
 
+/* What the hooks saw has an exact time, and so comes first; but a mapping may serve as a stack. */
 static struct place choose_place(struct space *space, const struct held_access *held) {
-    struct place outside = held->place;
+    const struct space_access *access = &held->access;
+    struct place outside = held->place, hooked = {0};
+    if (space->programs && !access->is_thread_local &&
+        !(access->record.flags & ACCESS_LACKS_ADDRESS))
+        hooked = programs_find(
+            space->programs,
+            (struct program_moment){access->pid, held->exec_ns, access->record.time_ns},
+            access->record.address);
+    if (hooked.object.kind == MEMORY_HEAP ||
+        (hooked.object.kind != MEMORY_UNKNOWN && outside.object.kind != MEMORY_STACK))
+        return hooked;
     if (held->module)
         outside.object.module = modules_id_of(&space->session->modules, held->module);
     return outside;
@@ -82,6 +98,9 @@ static void write_access(struct space *space, const struct held_access *held) {
     struct space_access access = held->access;
     struct place place = choose_place(space, held);
     access.kind = place.object.kind;
+    space->access_count++;
+    space->unhooked_count += space->programs && access.kind == MEMORY_MAPPING &&
+                             !programs_has_heard(space->programs, access.pid, held->exec_ns);
     place.object.process = access.kind == MEMORY_STATIC ? 0 : access.process;
     access.record.object = access.kind == MEMORY_UNKNOWN ? 0 : id_of(space, place.object);
     access.record.offset = place.offset;
@@ -111,35 +130,82 @@ static void write_until(struct space *space, uint64_t clock_ns) {
     space->held.count = kept_count;
 }
 
+/* Frees `trouble`. Only the first is told. */
+static void explain(struct space *space, const char *outcome, struct error *trouble) {
+    if (space->has_explained || !trouble) {
+        error_free(trouble);
+        return;
+    }
+    space->has_explained = true;
+    recorder_add_property(&space->session->recorder, PROPERTY_UNNAMED_HEAP, "%s", trouble->message);
+    session_warn(space->session, error_wrap(trouble, "%s", outcome));
+}
+
 static void gather(struct source *source) {
     struct space *space = (struct space *)source;
     space->gathered_ns = clock_now_ns();
+    if (space->programs)
+        programs_gather(space->programs);
 }
 
 static void drain(struct source *source) {
     struct space *space = (struct space *)source;
     uint64_t known_ns = space->gathered_ns - MIN(space->gathered_ns, LATENESS_NS);
+    if (space->programs)
+        programs_drain(space->programs);
     write_until(space, known_ns);
+    if (space->programs)
+        programs_advance(space->programs, known_ns);
 }
 
 static void settle(struct source *source) {
     struct space *space = (struct space *)source;
     layouts_forget_ended(&space->layouts);
+    if (space->programs)
+        programs_settle(space->programs);
 }
 
 static void stop(struct source *source) {
     struct space *space = (struct space *)source;
+    if (space->programs)
+        programs_stop(space->programs);
     write_until(space, UINT64_MAX);
+    if (!space->programs)
+        return;
+    explain(space, "some heap objects are not named", programs_trouble(space->programs));
+    if (space->unhooked_count >= MAX(FEWEST_UNHOOKED, space->access_count / 20))
+        explain(space, "some heap objects are not named",
+                error_hint(error_new(ERROR_FAILED, "a program did not load Attune's library"),
+                           "that is so for static, set-user-ID, 32-bit and musl programs"));
 }
 
 static void free_space(struct source *source) {
     struct space *space = (struct space *)source;
+    if (space->programs)
+        programs_free(space->programs);
     layouts_deinit(&space->layouts);
     interner_deinit(&space->names);
     interner_deinit(&space->objects);
     vector_deinit(&space->held);
     vector_deinit(&space->listeners);
     free(space);
+}
+
+static struct error *open_hooks(struct space *space, const struct collect_options *options,
+                                struct target *target) {
+    if (target->kind != TARGET_LAUNCHED)
+        return error_hint(error_new(ERROR_FAILED, "a running process takes no library from Attune"),
+                          "to name them, have Attune launch the program");
+    if (!options->allows_agent)
+        return error_hint(error_new(ERROR_FAILED, "-no-agent forbids the library that follows them"),
+                          "to name them, leave out -no-agent");
+    TRY(programs_new(space->session, target, options->sampling.smallest_block, &space->names,
+                     &space->programs));
+    /* The hooks stay, as it may start another program. */
+    struct error *obstacle = obstacle_to_preloading(target->program, target->directory);
+    return obstacle ? error_hint(error_wrap(obstacle, "%s takes no hooks", target->program),
+                                 "its static data, stacks and mappings are named all the same")
+                    : NULL;
 }
 
 struct space *space_new(struct session *session, const struct collect_options *options,
@@ -151,7 +217,11 @@ struct space *space_new(struct session *session, const struct collect_options *o
         .layouts = {&session->tasks, &space->names},
     };
     place_names_init(&space->names);
-    (void)options, (void)target;
+    if (options->sampling.names_heap_blocks)
+        explain(space, "heap objects are not named", open_hooks(space, options, target));
+    else
+        recorder_add_property(&session->recorder, PROPERTY_UNNAMED_HEAP,
+                              "the knob analyze-mem-objects is off");
     return space;
 }
 
