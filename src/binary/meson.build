@@ -13,13 +13,19 @@ binary_uses = [
 binary_sources = files(
     'call_sites.c',
     'code_map.c',
+    'data/data_study.c',
+    'data/fields.c',
+    'data/receivers.c',
+    'data/variables.c',
     'debuginfod.c',
     'demangle.c',
     'dwarf/debug_info.c',
     'dwarf/dwarf_data.c',
     'dwarf/dwarf_file.c',
     'dwarf/dwarf_index.c',
+    'dwarf/dwarf_locals.c',
     'dwarf/dwarf_names.c',
+    'dwarf/dwarf_types.c',
     'dwarf/inlining.c',
     'dwarf/line_table.c',
     'elf_file.c',
@@ -34,7 +40,6 @@ binary_sources = files(
     'study.c',
     'study_loop.c',
     'symbol_table.c',
-    'variables.c',
 )
 binary_dep = declare_dependency(
     link_with: static_library('binary', binary_sources, dependencies: binary_uses),

@@ -12,6 +12,8 @@ void resolution_deinit(struct resolution *resolution) {
     vector_deinit(&resolution->loops);
     vector_deinit(&resolution->labels);
     vector_deinit(&resolution->variables);
+    vector_deinit(&resolution->touches);
+    vector_deinit(&resolution->receivers);
     arena_deinit(&resolution->arena);
     interner_deinit(&resolution->file_keys);
     interner_deinit(&resolution->function_keys);

@@ -23,6 +23,8 @@ struct resolution {
     VECTOR(struct record_loop) loops;
     VECTOR(struct record_label) labels;
     VECTOR(struct record_variable) variables;
+    VECTOR(struct record_touch) touches;
+    VECTOR(struct record_receiver) receivers;
 
     struct arena arena;
     struct interner file_keys, function_keys, scope_keys;

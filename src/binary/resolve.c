@@ -4,12 +4,12 @@
 #include "base/file.h"
 #include "base/memory.h"
 #include "binary/code_map.h"
+#include "binary/data/variables.h"
 #include "binary/dwarf/debug_info.h"
 #include "binary/generated.h"
 #include "binary/kernel_entry.h"
 #include "binary/plt.h"
 #include "binary/study.h"
-#include "binary/variables.h"
 
 #include <fnmatch.h>
 #include <inttypes.h>
@@ -286,7 +286,7 @@ static void add_place(struct resolver *resolver, const struct record_location *l
     vector_push(&out->places, place);
 }
 
-static void read_code(struct resolver *resolver) {
+static void read_code(struct resolver *resolver, const struct map *location_uses) {
     const struct elf_file *file = resolver->binary ?: resolver->debug;
     GElf_Ehdr header;
     if (!file || !gelf_getehdr(file->elf, &header))
@@ -297,7 +297,7 @@ static void read_code(struct resolver *resolver) {
         return;
     study_code(&(struct study_sources){isa, resolver->binary, resolver->code_map,
                                        &resolver->symbols, &resolver->stubs, &resolver->data,
-                                       header.e_type == ET_EXEC},
+                                       header.e_type == ET_EXEC, resolver->debug_info, location_uses},
                resolver->out);
 }
 
@@ -320,8 +320,8 @@ void resolve_module(const struct resolve_request *request, struct file_search *s
             map_put_pointer(&resolver.earlier_bodies, body->address, body);
     for (size_t i = 0; i < request->location_count; i++)
         add_place(&resolver, &request->locations[i]);
-    read_code(&resolver);
-    variables_resolve(request->data_addresses, request->data_address_count, &resolver.data,
+    read_code(&resolver, request->location_uses);
+    variables_resolve(request->data_uses, request->data_use_count, &resolver.data,
                       resolver.debug_info, out);
 
     if (resolver.debug_info)

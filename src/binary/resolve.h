@@ -5,6 +5,17 @@
 #include "binary/file_search.h"
 #include "binary/resolution.h"
 
+/* An address of static data that the trace refers to. */
+struct data_use {
+    uint64_t address; /* link-time */
+    uint32_t width;   /* of the widest access there, or 0 */
+};
+
+enum location_use {
+    USE_TOUCHES = 1 << 0,   /* it, or the instruction before, may have touched memory */
+    USE_ALLOCATES = 1 << 1, /* it is a call on the stack of an allocation that was touched */
+};
+
 struct resolve_request {
     const struct record_module *module;
     const struct record_location *locations; /* sorted by offset */
@@ -13,8 +24,9 @@ struct resolve_request {
     const struct resolution *earlier;    /* lends code that cannot be read now; may be NULL */
     const struct record_method *methods; /* of generated code, in the order of the trace */
     size_t method_count;
-    const uint64_t *data_addresses; /* link-time, sorted and distinct; only in a file */
-    size_t data_address_count;
+    const struct data_use *data_uses; /* sorted and distinct; only in a file */
+    size_t data_use_count;
+    const struct map *location_uses; /* by id: enum location_use; may be NULL */
 };
 
 /* Fills an empty resolution, with a place for every location, but reads no source text. */

@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "base/range_table.h"
+#include "binary/data/data_study.h"
 
 #include <fnmatch.h>
 
@@ -17,6 +18,7 @@ struct study {
     struct map labelled; /* addresses */
     struct map loop_ids; /* by the address of the header */
     struct map verdicts; /* by callee: 1 plus whether it may return */
+    struct data_study data;
 };
 
 static struct bytes read_memory(void *context, uint64_t address, uint64_t size) {
@@ -24,7 +26,7 @@ static struct bytes read_memory(void *context, uint64_t address, uint64_t size) 
     return binary ? elf_file_loaded_bytes(binary, address, size) : (struct bytes){0};
 }
 
-static const struct symbol *symbol_at(const struct study_sources *sources, uint64_t address) {
+const struct symbol *study_symbol_at(const struct study_sources *sources, uint64_t address) {
     return symbol_table_find(sources->stubs, address) ?: symbol_table_find(sources->data, address)
                ?: symbol_table_find(sources->symbols, address)
                   ?: symbol_table_find_start(sources->symbols, address);
@@ -106,7 +108,7 @@ static bool may_return(void *context, const struct instruction *call) {
     if (!call->target || call->may_be_constant)
         return true;
     if (!map_get(&study->verdicts, call->target)) {
-        const struct symbol *symbol = symbol_at(study->sources, call->target);
+        const struct symbol *symbol = study_symbol_at(study->sources, call->target);
         bool returns = !(symbol && is_final_name(symbol->name)) &&
                        has_way_out(study, part_at(study, call->target, SMALL_CALLEE_SIZE));
         map_put(&study->verdicts, call->target, 1 + returns);
@@ -161,7 +163,7 @@ static void add_label(struct study *study, const struct instruction *instruction
         map_get(&study->labelled, address))
         return;
     map_put(&study->labelled, address, true);
-    const struct symbol *symbol = symbol_at(study->sources, address);
+    const struct symbol *symbol = study_symbol_at(study->sources, address);
     if (symbol)
         vector_push(&study->out->labels,
                     (struct record_label){address, address - symbol->address,
@@ -241,7 +243,7 @@ static void note_pauses(const struct isa *isa, const struct flow *flow, size_t i
 
 static void note_call(struct study *study, const struct instruction *call,
                       struct record_place *place) {
-    const struct symbol *symbol = call->target ? symbol_at(study->sources, call->target) : NULL;
+    const struct symbol *symbol = call->target ? study_symbol_at(study->sources, call->target) : NULL;
     const char *suffix = symbol ? strrchr(symbol->name, '@') : NULL;
     if (suffix && (strcmp(suffix, "@plt") == 0 || strcmp(suffix, "@got") == 0))
         place->callee = arena_copy(&study->out->arena, symbol->name, suffix - symbol->name);
@@ -300,11 +302,12 @@ static void study_body(struct study *study, struct record_body *body, struct ran
     for (size_t i = places.begin; i < places.end; i++)
         if (out->places.items[i].body == body->id)
             complete_place(study, &studied, &out->places.items[i]);
+    data_study_body(&study->data, &studied, places);
     flow_deinit(&studied.flow);
 }
 
 void study_code(const struct study_sources *sources, struct resolution *resolution) {
-    struct study study = {sources, resolution};
+    struct study study = {sources, resolution, .data = {sources, resolution}};
     size_t count = resolution->bodies.count;
     AUTO(free) struct range *spans = NEW_ARRAY(struct range, count + 1);
     AUTO(free) struct range *places = NEW_ARRAY(struct range, count + 1);
@@ -321,6 +324,7 @@ void study_code(const struct study_sources *sources, struct resolution *resoluti
     for (size_t id = count; id > 0; id--)
         if (resolution->bodies.items[id - 1].code.size > 0)
             study_body(&study, &resolution->bodies.items[id - 1], spans[id], places[id]);
+    data_study_finish(&study.data);
     map_deinit(&study.labelled);
     map_deinit(&study.loop_ids);
     map_deinit(&study.verdicts);

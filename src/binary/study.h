@@ -14,9 +14,14 @@ struct study_sources {
     const struct code_map *code_map; /* likewise */
     const struct symbol_table *symbols, *stubs, *data;
     bool has_fixed_addresses;
+    struct debug_info *debug_info;   /* may be NULL */
+    const struct map *location_uses; /* as in a request */
 };
 
-/* Adds loops and labels, and completes the bodies and places, which are in order of address. */
+/* The stub, variable or function at an address, or NULL. */
+const struct symbol *study_symbol_at(const struct study_sources *sources, uint64_t address);
+
+/* Adds loops, labels, touches and receivers, and completes the bodies and places, which are in order of address. */
 void study_code(const struct study_sources *sources, struct resolution *resolution);
 
 /* A body and its flow, which may take in other parts of its function. */

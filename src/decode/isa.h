@@ -69,6 +69,8 @@ struct jump_table {
     size_t entry_count; /* 0 if the code does not tell */
 };
 
+struct assignment; /* see decode/assignment.h */
+
 struct isa {
     /* Always takes at least one byte. */
     void (*decode)(const struct isa *isa, const struct code_part *code, struct instruction *out);
@@ -80,7 +82,11 @@ struct isa {
                        struct jump_table *out);
     /* The widest vectors of a CPU with these flags of /proc/cpuinfo; 0 if they do not tell. */
     unsigned (*widest_bits)(const char *cpu_flags);
+    void (*assign)(const struct isa *isa, const struct instruction *instruction,
+                   struct assignment *out);
     unsigned address_bits;
+    /* Numbered as in an assignment. The last is 0 if arguments go on the stack. */
+    uint8_t stack_register, frame_register, result_register, argument_register;
 };
 
 extern const struct isa isa_x86_64, isa_x86;

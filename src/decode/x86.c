@@ -1,12 +1,7 @@
 /* x86 in its 64-bit and 32-bit modes, through Zydis. */
 #include "decode/x86.h"
 
-struct decoded {
-    ZydisDecodedInstruction is;
-    ZydisDecodedOperand operands[ZYDIS_MAX_OPERAND_COUNT];
-};
-
-static bool decode_fully(const struct isa *isa, const struct instruction *instruction,
+bool x86_decode_fully(const struct isa *isa, const struct instruction *instruction,
                          struct decoded *out) {
     ZydisDecoder decoder = x86_decoder(isa);
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction->bytes, instruction->size,
@@ -25,7 +20,7 @@ static void format(const struct isa *isa, const struct instruction *instruction,
     ZydisFormatterSetProperty(&formatter, ZYDIS_FORMATTER_PROP_FORCE_SIZE, ZYAN_TRUE);
     struct decoded decoded;
     char text[256];
-    if (decode_fully(isa, instruction, &decoded) &&
+    if (x86_decode_fully(isa, instruction, &decoded) &&
         ZYAN_SUCCESS(ZydisFormatterFormatInstruction(&formatter, &decoded.is, decoded.operands,
                                                      decoded.is.operand_count_visible, text,
                                                      sizeof text, instruction->address, NULL)))
@@ -130,7 +125,7 @@ static bool stores(const struct decoded *decoded) {
 
 static struct work describe(const struct isa *isa, const struct instruction *instruction) {
     struct decoded decoded;
-    if (instruction->is_padding || !decode_fully(isa, instruction, &decoded))
+    if (instruction->is_padding || !x86_decode_fully(isa, instruction, &decoded))
         return (struct work){0};
     const char *name = ZydisMnemonicGetString(decoded.is.mnemonic);
     name += name[0] == 'v';
@@ -179,7 +174,7 @@ static uint64_t address_in(const struct isa *isa, const instruction_vector *code
             &code->items[(index + code->count - back) % code->count];
         struct decoded decoded;
         if (earlier->target && !earlier->is_direct && !earlier->may_be_constant &&
-            decode_fully(isa, earlier, &decoded) && decoded.is.mnemonic == ZYDIS_MNEMONIC_LEA &&
+            x86_decode_fully(isa, earlier, &decoded) && decoded.is.mnemonic == ZYDIS_MNEMONIC_LEA &&
             is_register(&decoded.operands[0], name))
             return earlier->target;
     }
@@ -192,8 +187,8 @@ static size_t table_bound(const struct isa *isa, const instruction_vector *code,
         if (code->items[i].transfer == TRANSFER_NONE)
             continue;
         struct decoded branch, check;
-        if (!decode_fully(isa, &code->items[i], &branch) ||
-            !decode_fully(isa, &code->items[i - 1], &check) ||
+        if (!x86_decode_fully(isa, &code->items[i], &branch) ||
+            !x86_decode_fully(isa, &code->items[i - 1], &check) ||
             branch.is.mnemonic != ZYDIS_MNEMONIC_JNBE || check.is.mnemonic != ZYDIS_MNEMONIC_CMP ||
             check.operands[1].type != ZYDIS_OPERAND_TYPE_IMMEDIATE)
             return 0;
@@ -206,12 +201,12 @@ static size_t table_bound(const struct isa *isa, const instruction_vector *code,
 static bool find_table(const struct isa *isa, const instruction_vector *code, size_t index,
                        struct jump_table *out) {
     struct decoded decoded;
-    if (!decode_fully(isa, &code->items[index], &decoded))
+    if (!x86_decode_fully(isa, &code->items[index], &decoded))
         return false;
     *out = (struct jump_table){.entry_count = table_bound(isa, code, index)};
     ZydisDecodedOperand source = decoded.operands[0];
     for (size_t i = index; source.type == ZYDIS_OPERAND_TYPE_REGISTER;) {
-        if (i == 0 || index - --i > TABLE_REACH || !decode_fully(isa, &code->items[i], &decoded))
+        if (i == 0 || index - --i > TABLE_REACH || !x86_decode_fully(isa, &code->items[i], &decoded))
             return false;
         if (decoded.is.operand_count_visible != 2 ||
             !is_register(&decoded.operands[0], source.reg.value))
@@ -242,5 +237,7 @@ static unsigned widest_bits(const char *cpu_flags) {
                                         : 0;
 }
 
-const struct isa isa_x86_64 = {x86_read_instruction, describe, format, find_table, widest_bits, 64};
-const struct isa isa_x86 = {x86_read_instruction, describe, format, find_table, widest_bits, 32};
+#define OPERATIONS x86_read_instruction, describe, format, find_table, widest_bits, x86_assign
+
+const struct isa isa_x86_64 = {OPERATIONS, 64, X86_64_RSP, X86_64_RBP, X86_64_RAX, X86_64_RDI};
+const struct isa isa_x86 = {OPERATIONS, 32, X86_ESP, X86_EBP, X86_EAX};

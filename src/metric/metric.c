@@ -52,6 +52,12 @@ static uint64_t memory_time(const struct profile *profile, size_t sample) {
     return profile->samples.ids[DIMENSION_ACCESS][sample] ? cpu_time(profile, sample) : 0;
 }
 
+static uint64_t estimated_memory_time(const struct profile *profile, size_t sample) {
+    uint32_t access = profile->samples.ids[DIMENSION_ACCESS][sample];
+    bool is_estimate = profile->memory.accesses.items[access].record.flags & ACCESS_IS_ESTIMATE;
+    return is_estimate ? cpu_time(profile, sample) : 0;
+}
+
 static uint64_t bytes(const struct profile *profile, size_t sample) {
     return profile->samples.bytes[sample];
 }
@@ -148,6 +154,8 @@ static const struct metric_kind {
     IN_BAND(EFFECTIVE_TIME, "CPU Time:Effective Time:Over", OVER),
     [METRIC_MEMORY_TIME] = {"Memory Time", memory_time, has_accesses, UNIT_NANOSECONDS,
                             .leads = true, .brief = "Memory"},
+    [METRIC_ESTIMATED_MEMORY_TIME] = {"Memory Time:Estimated", estimated_memory_time, has_accesses,
+                                      UNIT_NANOSECONDS, .leads = true, .brief = "Estimated"},
     [METRIC_ALLOCATION_SIZE] = {"Allocation Size", bytes, has_heap, UNIT_BYTES, .leads = true,
                                 ACTIVITY_BIT(ACTIVITY_ALLOCATE), "Allocated"},
     [METRIC_ALLOCATIONS] = {"Allocations", event_count, has_heap, UNIT_NUMBER, .leads = true,

@@ -141,7 +141,13 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(label, address), NUMBER(label, offset), STRING(label, name)}},
     [RECORD_VARIABLE] = {"variable", .fields = {
         DELTA(variable, address), STRING(variable, name), STRING(variable, path),
-        NUMBER(variable, offset), NUMBER(variable, is_described)}},
+        NUMBER(variable, offset), NUMBER(variable, is_described), DELTA(variable, start),
+        DELTA(variable, size), NUMBER(variable, sure_length)}},
+    [RECORD_TOUCH] = {"touch", .fields = {
+        DELTA(touch, address), STRING(touch, field), NUMBER(touch, course), NUMBER(touch, stride)}},
+    [RECORD_RECEIVER] = {"receiver", .fields = {
+        DELTA(receiver, address), NUMBER(receiver, flags), STRING(receiver, variable),
+        STRING(receiver, type), NUMBER(receiver, type_size), BYTES(receiver, members)}},
 };
 /* clang-format on */
 

@@ -59,6 +59,8 @@ enum record_kind {
     RECORD_LOOP = 39,
     RECORD_LABEL = 40,
     RECORD_VARIABLE = 41,
+    RECORD_TOUCH = 42,
+    RECORD_RECEIVER = 43,
     RECORD_KIND_COUNT,
 };
 
@@ -647,6 +649,45 @@ struct record_variable {
     const char *path;      /* to its member or element there: ".queues[2].lock"; may be "" */
     uint64_t offset;       /* into what those two name */
     uint32_t is_described; /* its type is known, so the path is as long as is of use */
+    uint64_t start, size;  /* of the whole variable */
+    /* So much of the path holds all of the widest access here, and enters no union or bit field. */
+    uint32_t sure_length;
+};
+
+/* How an instruction's address moves from one round of its loop to the next. */
+enum touch_course {
+    COURSE_UNKNOWN = 0,
+    COURSE_SEQUENTIAL = 1,
+    COURSE_STRIDED = 2,   /* by a fixed step, which may be known only as the program runs */
+    COURSE_SCRAMBLED = 3, /* it comes from a hash or a random number */
+    COURSE_INDIRECT = 4,  /* it comes from memory */
+    COURSE_CHAINED = 5,   /* it comes from what an earlier round loaded */
+};
+
+/* What the code tells of an instruction that samples found touching memory. */
+struct record_touch {
+    uint64_t address;  /* link-time */
+    const char *field; /* "node.next", or a local variable; may be "" */
+    uint32_t course;   /* enum touch_course */
+    uint64_t stride;   /* in bytes; 0 unless it is strided by a constant */
+};
+
+enum receiver_flag {
+    RECEIVER_CALLS_ALLOCATOR = 1 << 0, /* so the result is a new block */
+    RECEIVER_RETURNS = 1 << 1,         /* the caller hands the result on to its own caller */
+    RECEIVER_MAY_BE_HEADER = 1 << 2,   /* the type is no sign that a larger block is an array */
+};
+
+/* What becomes of the result of a call that is on the stack of an allocation. */
+struct record_receiver {
+    uint64_t address;     /* link-time, of the call's location */
+    uint32_t flags;       /* enum receiver_flag */
+    const char *variable; /* that gets it; may be "" */
+    const char *type;     /* the structure that it points to; may be "" */
+    uint64_t type_size;
+    /* For each of the type's members: its offset, its size and that of one of its elements as
+     * ULEB128, and its path as a string. */
+    struct bytes members;
 };
 
 struct record {
@@ -691,5 +732,7 @@ struct record {
         struct record_loop loop;
         struct record_label label;
         struct record_variable variable;
+        struct record_touch touch;
+        struct record_receiver receiver;
     };
 };

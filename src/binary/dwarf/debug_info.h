@@ -25,5 +25,7 @@ void debug_info_add_spans(struct debug_info *info, const struct record_body *bod
 /* As dwarf_name_data. The names live in the resolution. */
 void debug_info_name_data(struct debug_info *info, struct data_name *names, size_t count);
 
+struct dwarf_index *debug_info_index(struct debug_info *info);
+
 /* What has kept the answers so far from being whole, or NULL. */
 struct error *debug_info_problem(const struct debug_info *info) MUST_USE;

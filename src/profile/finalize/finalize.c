@@ -7,6 +7,7 @@
 #include "binary/source.h"
 #include "profile/finalize/archive.h"
 #include "profile/finalize/symbols_file.h"
+#include "profile/finalize/wanted.h"
 #include "trace/property.h"
 #include "trace/reader.h"
 #include "trace/result.h"
@@ -15,7 +16,7 @@ struct module_job {
     struct record_module module;
     VECTOR(struct record_location) locations;
     VECTOR(struct record_method) methods;
-    VECTOR(uint64_t) data_addresses;
+    VECTOR(struct data_use) data_uses;
     struct resolution resolution;
 };
 
@@ -27,6 +28,7 @@ struct finalizing {
     VECTOR(struct module_job) jobs;    /* by module id */
     VECTOR(struct module_job *) queue; /* those with something to name */
     struct resolution *earlier;        /* by module id: what the present symbols file knows */
+    struct wanted wanted;
     struct arena arena;
 };
 
@@ -34,12 +36,13 @@ static void finalizing_deinit(struct finalizing *work) {
     for (size_t i = 0; i < work->jobs.count; i++) {
         vector_deinit(&work->jobs.items[i].locations);
         vector_deinit(&work->jobs.items[i].methods);
-        vector_deinit(&work->jobs.items[i].data_addresses);
+        vector_deinit(&work->jobs.items[i].data_uses);
         resolution_deinit(&work->jobs.items[i].resolution);
         if (work->earlier)
             resolution_deinit(&work->earlier[i]);
     }
     free(work->earlier);
+    wanted_deinit(&work->wanted);
     vector_deinit(&work->search_dirs);
     vector_deinit(&work->source_dirs);
     vector_deinit(&work->jobs);
@@ -67,9 +70,9 @@ static void add_method(struct finalizing *work, struct record_method method) {
     vector_push(&work->jobs.items[method.module].methods, method);
 }
 
-static void add_data_address(struct finalizing *work, uint32_t module, uint64_t address) {
+static void add_data_use(struct finalizing *work, uint32_t module, struct data_use use) {
     if (module < work->jobs.count && work->jobs.items[module].module.kind == MODULE_FILE)
-        vector_push(&work->jobs.items[module].data_addresses, address);
+        vector_push(&work->jobs.items[module].data_uses, use);
 }
 
 static void add_given_folders(struct finalizing *work) {
@@ -96,7 +99,9 @@ static struct error *read_trace(struct finalizing *work, const char *result_path
     TRY(file_view_open(path, &file));
     AUTO(trace_reader) struct trace_reader *reader = NULL;
     TRY(trace_reader_new(file.bytes, path, TRACE_DEFINITIONS_ONLY, &reader));
+    bool has_accesses = false;
     for (struct record record; trace_reader_next(reader, &record);) {
+        has_accesses |= record.kind == RECORD_MEMORY_OBJECT;
         if (record.kind == RECORD_MODULE && record.module.id >= MODULE_ID_LIMIT)
             return error_new(ERROR_FORMAT, "%s has more than the limit of %d modules", path,
                              MODULE_ID_LIMIT);
@@ -107,10 +112,14 @@ static struct error *read_trace(struct finalizing *work, const char *result_path
         else if (record.kind == RECORD_METHOD && record.method.module < work->jobs.count)
             add_method(work, record.method);
         else if (record.kind == RECORD_SYNC_OBJECT)
-            add_data_address(work, record.sync_object.module, record.sync_object.link_address);
+            add_data_use(work, record.sync_object.module, (struct data_use){record.sync_object.link_address});
         else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
             vector_push(&work->jobs.items[record.location.module].locations, record.location);
     }
+    if (has_accesses)
+        TRY(wanted_read(&work->wanted, file.bytes, path));
+    vector_each (datum, &work->wanted.data)
+        add_data_use(work, datum->module, datum->use);
     return NULL;
 }
 
@@ -178,18 +187,19 @@ static int compare_offsets(const void *a, const void *b) {
                    ((const struct record_location *)b)->offset);
 }
 
-static int compare_addresses(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
+static int compare_data_uses(const void *left, const void *right) {
+    const struct data_use *a = left, *b = right;
+    return COMPARE(a->address, b->address) ?: COMPARE(b->width, a->width);
 }
 
-/* Each process that maps a module has its objects again. */
-static void sort_data_addresses(struct module_job *job) {
-    vector_sort(&job->data_addresses, compare_addresses);
+/* Leaves the widest use of each address. */
+static void sort_data_uses(struct module_job *job) {
+    vector_sort(&job->data_uses, compare_data_uses);
     size_t count = 0;
-    vector_each (address, &job->data_addresses)
-        if (count == 0 || *address != job->data_addresses.items[count - 1])
-            job->data_addresses.items[count++] = *address;
-    job->data_addresses.count = count;
+    vector_each (use, &job->data_uses)
+        if (count == 0 || use->address != job->data_uses.items[count - 1].address)
+            job->data_uses.items[count++] = *use;
+    job->data_uses.count = count;
 }
 
 static void run_job(void *context, size_t index) {
@@ -204,9 +214,10 @@ static void run_job(void *context, size_t index) {
     request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
     request.methods = job->methods.items;
     request.method_count = job->methods.count;
-    sort_data_addresses(job);
-    request.data_addresses = job->data_addresses.items;
-    request.data_address_count = job->data_addresses.count;
+    sort_data_uses(job);
+    request.data_uses = job->data_uses.items;
+    request.data_use_count = job->data_uses.count;
+    request.location_uses = &work->wanted.location_uses;
     request.earlier = &work->earlier[id];
     resolve_module(&request, work->search, &job->resolution);
     keep_the_best(&job->resolution, &work->earlier[id]);
@@ -233,7 +244,7 @@ struct error *finalize_result(const char *result_path, const struct finalize_opt
                         options->asks_debuginfod_for_all, &work.search));
     read_earlier_symbols(&work, result_path);
     vector_each (job, &work.jobs)
-        if (job->module.id && (job->locations.count > 0 || job->data_addresses.count > 0))
+        if (job->module.id && (job->locations.count > 0 || job->data_uses.count > 0))
             vector_push(&work.queue, job);
     for (size_t i = 0; options->archive_log && i < work.queue.count; i++)
         TRY(archive_add_module(result_path, &work.queue.items[i]->module, work.search,

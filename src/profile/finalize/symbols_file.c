@@ -74,6 +74,10 @@ void symbols_writer_add(struct symbols_writer *writer, const struct record_modul
         trace_writer_add(writer->records, &(struct record){RECORD_LABEL, .label = *label});
     vector_each (variable, &resolution->variables)
         trace_writer_add(writer->records, &(struct record){RECORD_VARIABLE, .variable = *variable});
+    vector_each (touch, &resolution->touches)
+        trace_writer_add(writer->records, &(struct record){RECORD_TOUCH, .touch = *touch});
+    vector_each (receiver, &resolution->receivers)
+        trace_writer_add(writer->records, &(struct record){RECORD_RECEIVER, .receiver = *receiver});
     vector_each (place, &resolution->places)
         TRACE_ADD(writer->records, RECORD_PLACE, place, place->location,
                   shifted(place->body, bodies), place->address, place->scope + scopes,
@@ -146,6 +150,22 @@ static void read_loop(struct symbols_reader *reader, struct record_loop loop) {
     vector_push(&out->loops, loop);
 }
 
+static void read_data_record(struct resolution *out, struct record record) {
+    if (record.kind == RECORD_VARIABLE) {
+        record.variable.name = arena_string(&out->arena, record.variable.name);
+        record.variable.path = arena_string(&out->arena, record.variable.path);
+        vector_push(&out->variables, record.variable);
+    } else if (record.kind == RECORD_TOUCH) {
+        record.touch.field = arena_string(&out->arena, record.touch.field);
+        vector_push(&out->touches, record.touch);
+    } else if (record.kind == RECORD_RECEIVER) {
+        record.receiver.variable = arena_string(&out->arena, record.receiver.variable);
+        record.receiver.type = arena_string(&out->arena, record.receiver.type);
+        record.receiver.members = arena_bytes(&out->arena, record.receiver.members);
+        vector_push(&out->receivers, record.receiver);
+    }
+}
+
 static void read_module_record(struct symbols_reader *reader, struct record record) {
     struct resolution *out = reader->current;
     if (record.kind == RECORD_FUNCTION) {
@@ -182,10 +202,8 @@ static void read_module_record(struct symbols_reader *reader, struct record reco
     } else if (record.kind == RECORD_LABEL) {
         record.label.name = arena_string(&out->arena, record.label.name);
         vector_push(&out->labels, record.label);
-    } else if (record.kind == RECORD_VARIABLE) {
-        record.variable.name = arena_string(&out->arena, record.variable.name);
-        record.variable.path = arena_string(&out->arena, record.variable.path);
-        vector_push(&out->variables, record.variable);
+    } else {
+        read_data_record(out, record);
     }
 }
 

@@ -106,6 +106,8 @@ void loader_deinit(struct loader *loader) {
     vector_deinit(&loader->sync_objects);
     interner_deinit(&loader->variable_keys);
     vector_deinit(&loader->variables);
+    map_deinit(&loader->shared_names);
+    loaded_memory_deinit(&loader->memory);
     vector_deinit(&loader->operations);
     interner_deinit(&loader->topics);
     interner_deinit(&loader->counters);
@@ -146,7 +148,11 @@ uint32_t loader_mention_open_file(struct loader *loader, uint32_t id) {
 }
 
 uint32_t loader_mention_memory_object(struct loader *loader, uint32_t id) {
-    return MENTION(loader, RECORD_MEMORY_OBJECT, memory.objects, id);
+    return MENTION_IN(&loader->indexes[RECORD_MEMORY_OBJECT], &loader->memory.objects, id);
+}
+
+uint32_t loader_mention_location(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_LOCATION, locations, id);
 }
 
 static void read_thread(struct loader *loader, const struct record_thread *record) {
@@ -453,6 +459,12 @@ static void read_symbols_record(struct loader *loader, const struct record *reco
     case RECORD_VARIABLE:
         loader_read_variable(loader, &record->variable);
         break;
+    case RECORD_TOUCH:
+        loader_read_touch(loader, &record->touch);
+        break;
+    case RECORD_RECEIVER:
+        loader_read_receiver(loader, &record->receiver);
+        break;
     default:
         break;
     }
@@ -471,6 +483,7 @@ static void forget_symbols(struct loader *loader) {
     vector_deinit(&loader->places);
     interner_deinit(&loader->variable_keys);
     vector_deinit(&loader->variables);
+    loaded_memory_forget_symbols(&loader->memory);
     vector_each (location, &profile->locations)
         *location = (struct profile_location){
             .module = location->module,
@@ -589,6 +602,7 @@ void loader_finish(struct loader *loader) {
     place_cpus(loader);
     loader_classify_time(loader);
     loader_name_loops(loader);
+    loader_finish_variables(loader);
     loader_name_sync_objects(loader);
     loader_finish_regions(loader);
     loader_finish_waits(loader);

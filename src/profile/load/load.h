@@ -2,14 +2,22 @@
  * the tables are dense, and a mention of what was never defined yields an unknown entry. */
 #pragma once
 
+#include "profile/memory/loading.h"
 #include "profile/profile.h"
 #include "trace/reader.h"
 
 enum { MARKER_COUNT = MARKER_SMALL_BLOCKS + 1, UNKNOWN_STACK = 1 };
 
-struct loaded_variable {
+struct variable_name {
     uint32_t name, module;
     uint64_t address; /* of what has that name */
+};
+
+/* What lies at an address of static data. */
+struct loaded_variable {
+    struct variable_name whole, part;
+    uint32_t sure_path; /* from the whole, as far as it holds every access there */
+    uint64_t size;      /* of the whole */
 };
 
 struct loaded_place {
@@ -29,6 +37,8 @@ struct loader {
     VECTOR(struct record_sync_object) sync_objects; /* as the profile's, with a module's index */
     struct interner variable_keys;                  /* modules and addresses */
     VECTOR(struct loaded_variable) variables;       /* in the order of those */
+    struct map shared_names; /* of several variables: by module, or 0 for any, and name */
+    struct loaded_memory memory;
 
     VECTOR(struct record_operation) operations; /* with indexes for ids */
 
@@ -94,8 +104,16 @@ uint32_t loader_mention_stack(struct loader *loader, uint32_t id);
 uint32_t loader_mention_sync_object(struct loader *loader, uint32_t id);
 uint32_t loader_mention_cpu(struct loader *loader, uint32_t number);
 uint32_t loader_mention_module(struct loader *loader, uint32_t id);
-void loader_read_variable(struct loader *loader, const struct record_variable *record);
 void loader_name_sync_objects(struct loader *loader);
+
+/* Its steps for static data. Finding gives NULL for an address without a name. Once they are
+ * finished, a name is spelled with as much of its module and address as tells it from others. */
+void loader_read_variable(struct loader *loader, const struct record_variable *record);
+void loader_finish_variables(struct loader *loader);
+const struct loaded_variable *loader_find_variable(const struct loader *loader, uint32_t module,
+                                                   uint64_t address);
+const char *loader_spell_variable(const struct loader *loader, struct variable_name variable,
+                                  struct arena *arena);
 
 /* Its steps for operations, which become samples when waits do, and for the memory that samples
  * touched. */
@@ -108,5 +126,8 @@ uint32_t loader_mention_open_file(struct loader *loader, uint32_t id);
 void loader_init_memory(struct loader *loader);
 void loader_read_memory_object(struct loader *loader, struct record_memory_object object);
 void loader_read_access(struct loader *loader, struct record_access access);
+void loader_read_touch(struct loader *loader, const struct record_touch *record);
+void loader_read_receiver(struct loader *loader, const struct record_receiver *record);
 void loader_finish_memory(struct loader *loader);
+uint32_t loader_mention_location(struct loader *loader, uint32_t id);
 uint32_t loader_mention_memory_object(struct loader *loader, uint32_t id);

@@ -4,36 +4,117 @@
 void profile_memory_deinit(struct profile_memory *memory) {
     vector_deinit(&memory->objects);
     vector_deinit(&memory->accesses);
+    vector_deinit(&memory->sites);
+}
+
+static void code_facts_deinit(struct code_facts *facts) {
+    interner_deinit(&facts->keys);
+    vector_deinit(&facts->records);
+}
+
+void loaded_memory_forget_symbols(struct loaded_memory *memory) {
+    code_facts_deinit(&memory->touches);
+    code_facts_deinit(&memory->receivers);
+}
+
+void loaded_memory_deinit(struct loaded_memory *memory) {
+    loaded_memory_forget_symbols(memory);
+    vector_deinit(&memory->objects);
+    map_deinit(&memory->objects_by_label);
+    map_deinit(&memory->objects_by_variable);
+    arena_deinit(&memory->arena);
 }
 
 void loader_init_memory(struct loader *loader) {
-    struct profile *profile = loader->profile;
-    uint32_t unknown = interner_add_string(&profile->strings, PROFILE_UNKNOWN_NAME);
-    vector_push(&profile->memory.objects, (struct profile_memory_object){unknown});
-    vector_resize(&profile->memory.accesses, 1);
+    vector_resize(&loader->memory.objects, 1);
+    loader->memory.objects.items[0].record.name = "";
+    vector_resize(&loader->profile->memory.accesses, 1);
+    vector_resize(&loader->profile->memory.sites, 1);
 }
 
 void loader_read_memory_object(struct loader *loader, struct record_memory_object object) {
-    struct profile *profile = loader->profile;
     uint32_t index = loader_mention_memory_object(loader, object.id);
-    if (!index)
-        return;
-    uint32_t name = *object.name ? interner_add_string(&profile->strings, object.name) : 0;
-    profile->memory.objects.items[index] = (struct profile_memory_object){
-        .label = name ?: profile->memory.objects.items[0].label,
-        .kind = object.kind,
-        .process = loader_mention_process(loader, object.process),
-        .thread = loader_mention_thread(loader, object.thread),
-        .stack = loader_mention_stack(loader, object.stack),
-        .module = loader_mention_module(loader, object.module),
-        .name = name,
-    };
+    object.process = loader_mention_process(loader, object.process);
+    object.thread = loader_mention_thread(loader, object.thread);
+    object.stack = loader_mention_stack(loader, object.stack);
+    object.module = loader_mention_module(loader, object.module);
+    object.name = arena_string(&loader->memory.arena, object.name);
+    if (index)
+        loader->memory.objects.items[index].record = object;
 }
 
 void loader_read_access(struct loader *loader, struct record_access access) {
     access.thread = loader_mention_thread(loader, access.thread);
     access.object = loader_mention_memory_object(loader, access.object);
+    access.location = loader_mention_location(loader, access.location);
+    struct loaded_object *object = &loader->memory.objects.items[access.object];
+    if (access.object)
+        object->size = MAX(object->size, access.size);
     vector_push(&loader->profile->memory.accesses, (struct profile_access){access});
+}
+
+struct code_key {
+    uint64_t module, address;
+};
+
+static void add_fact(struct code_facts *facts, struct code_key key, struct record record) {
+    bool is_new;
+    interner_add(&facts->keys, bytes_of(&key, sizeof key), &is_new);
+    if (is_new)
+        vector_push(&facts->records, record);
+}
+
+static const struct record *find_fact(const struct code_facts *facts,
+                                      const struct profile_location *location) {
+    struct code_key key = {location->module, location->address};
+    uint32_t id = interner_find(&facts->keys, bytes_of(&key, sizeof key));
+    return id ? &facts->records.items[id - 1] : NULL;
+}
+
+void loader_read_touch(struct loader *loader, const struct record_touch *record) {
+    struct record copy = {RECORD_TOUCH, .touch = *record};
+    copy.touch.field = arena_string(&loader->memory.arena, record->field);
+    add_fact(&loader->memory.touches, (struct code_key){loader->symbols_module, record->address}, copy);
+}
+
+void loader_read_receiver(struct loader *loader, const struct record_receiver *record) {
+    struct record copy = {RECORD_RECEIVER, .receiver = *record};
+    copy.receiver.variable = arena_string(&loader->memory.arena, record->variable);
+    copy.receiver.type = arena_string(&loader->memory.arena, record->type);
+    copy.receiver.members = arena_bytes(&loader->memory.arena, record->members);
+    add_fact(&loader->memory.receivers, (struct code_key){loader->symbols_module, record->address}, copy);
+}
+
+const struct record_touch *loader_find_touch(const struct loader *loader, uint32_t location) {
+    const struct record *record =
+        find_fact(&loader->memory.touches, &loader->profile->locations.items[location]);
+    return record ? &record->touch : NULL;
+}
+
+const struct record_receiver *loader_find_receiver(const struct loader *loader, uint32_t location) {
+    const struct record *record =
+        find_fact(&loader->memory.receivers, &loader->profile->locations.items[location]);
+    return record ? &record->receiver : NULL;
+}
+
+/* The instruction that a sample waited for is not always the one before it. Its time goes to that
+ * instruction's line, so that all groupings agree. `moved` remembers the new stacks. */
+static void place_sample(struct profile *profile, size_t sample, struct record_access *access,
+                         struct map *moved) {
+    uint32_t *id = &profile->samples.ids[DIMENSION_STACK][sample];
+    struct profile_stack stack = profile->stacks.items[*id];
+    access->location = access->location ?: stack.location;
+    const struct profile_location *own = &profile->locations.items[access->location];
+    const struct profile_location *sampled = &profile->locations.items[stack.location];
+    if (own->module != sampled->module || own->address == sampled->address)
+        return;
+    uint64_t key = map_pair(stack.parent, access->location);
+    if (!map_get(moved, key)) {
+        map_put(moved, key, profile->stacks.count);
+        stack.location = access->location;
+        vector_push(&profile->stacks, stack);
+    }
+    *id = map_get(moved, key);
 }
 
 struct moment_key {
@@ -51,6 +132,7 @@ static void give_accesses_to_samples(struct profile *profile) {
         if (is_new)
             vector_push(&of_moment, id);
     }
+    AUTO(map) struct map moved = {0};
     struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; of_moment.count > 0 && i < samples->count; i++) {
         bool was_taken = samples->ids[DIMENSION_EVENT][i] || !sample_is_on_cpu(samples, i);
@@ -58,9 +140,21 @@ static void give_accesses_to_samples(struct profile *profile) {
             continue;
         struct moment_key key = {samples->time_ns[i], samples->ids[DIMENSION_THREAD][i]};
         uint32_t moment = interner_find(&moments, bytes_of(&key, sizeof key));
-        if (moment)
-            samples->ids[DIMENSION_ACCESS][i] = of_moment.items[moment - 1];
+        if (!moment)
+            continue;
+        uint32_t access = samples->ids[DIMENSION_ACCESS][i] = of_moment.items[moment - 1];
+        place_sample(profile, i, &profile->memory.accesses.items[access].record, &moved);
     }
 }
 
-void loader_finish_memory(struct loader *loader) { give_accesses_to_samples(loader->profile); }
+void loader_finish_memory(struct loader *loader) {
+    struct profile_memory *memory = &loader->profile->memory;
+    give_accesses_to_samples(loader->profile);
+    loader_name_objects(loader);
+    for (struct profile_access *access = memory->accesses.items + 1;
+         access <= vector_last(&memory->accesses); access++) {
+        access->datum = loader_find_datum(loader, &access->record);
+        access->record.object = access->datum.object;
+    }
+    loader_find_sites(loader);
+}

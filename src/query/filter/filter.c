@@ -65,8 +65,17 @@ static const char *after(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
 }
 
+static bool is_object_called(const struct subject *subject, const char *name) {
+    const struct profile *profile = subject->profile;
+    const struct profile_memory *memory = &profile->memory;
+    const struct profile_memory_object *object =
+        &memory->objects.items[memory->accesses.items[subject->ids[DIMENSION_ACCESS]].datum.object];
+    uint32_t id = interner_find(&profile->strings, bytes_of_string(name));
+    return id && (id == object->variable || id == object->function);
+}
+
 /* Beside the name in the report, this takes a thread without its id, a sync object by its variable,
- * a line after its file and a colon, an open file without its folder, and a row's full name or
+ * a memory object by its variable or the function that allocated it, a line after its file and a colon, an open file without its folder, and a row's full name or
  * path. */
 bool condition_holds(const struct condition *condition, const struct subject *subject,
                      struct buffer *text) {
@@ -89,6 +98,8 @@ bool condition_holds(const struct condition *condition, const struct subject *su
     }
     if (grouping == &groupings[GROUPING_OPEN_FILE])
         return strcmp(basename(spell(condition->attribute, subject, text)), value) == 0;
+    if (grouping == &groupings[GROUPING_MEMORY_OBJECT])
+        return is_object_called(subject, value);
     for (size_t i = 0; grouping && !grouping->keys[1] && grouping->details[i]; i++) {
         enum unit unit = grouping->details[i]->unit;
         bool is_longer_name = condition->attribute->unit == UNIT_SYMBOL

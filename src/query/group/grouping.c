@@ -9,6 +9,8 @@
 #define TOPIC(dimension) ENTRY(timed.topics, INTERVAL(dimension)->topic)
 #define CONSTRUCT ENTRY(timed.regions, ENTRY(timed.parts, INTERVAL(REGION)->part)->region)
 #define ACCESSED ENTRY(memory.accesses, subject->ids[DIMENSION_ACCESS])
+#define OBJECT ENTRY(memory.objects, ACCESSED->datum.object)
+#define SITE ENTRY(memory.sites, ACCESSED->site)
 #define IN_TASK(name) (subject->ids[DIMENSION_TASK] ? (name) : subject->profile->timed.outside_task)
 #define IF_BLAMED(dimension, name)                                                                 \
     (subject->ids[DIMENSION_##dimension] ? (name) : subject->profile->no_blocker)
@@ -92,8 +94,16 @@ ATTRIBUTE(blocker_thread, "Blocker Thread", TEXT, BLOCKER_THREAD,
           IF_BLAMED(BLOCKER_THREAD, ENTRY(threads, subject->ids[DIMENSION_BLOCKER_THREAD])->label));
 ATTRIBUTE(open_file, "File", PATH, OPEN_FILE,
           ENTRY(open_files, subject->ids[DIMENSION_OPEN_FILE])->name);
-ATTRIBUTE(memory_object, "Memory Object", TEXT, ACCESS,
-          ENTRY(memory.objects, ACCESSED->record.object)->label);
+ATTRIBUTE(memory_object, "Memory Object", TEXT, ACCESS, OBJECT->label);
+ATTRIBUTE(object_kind, "Object Kind", TEXT, ACCESS, OBJECT->kind_name, "Kind");
+ATTRIBUTE(object_size, "Object Size", BYTES, ACCESS, OBJECT->size, "Size");
+ATTRIBUTE(object_origin, "Origin", TEXT, ACCESS, OBJECT->origin);
+ATTRIBUTE(field, "Field", TEXT, ACCESS, ACCESSED->datum.field ?: subject->profile->memory.no_field);
+ATTRIBUTE(site, "Access", TEXT, ACCESS, SITE->label);
+ATTRIBUTE(pattern, "Pattern", TEXT, ACCESS, SITE->pattern_name);
+ATTRIBUTE(stride, "Stride", BYTES, ACCESS, SITE->stride);
+ATTRIBUTE(working_set, "Working Set", BYTES, ACCESS, SITE->working_set);
+ATTRIBUTE(site_address, "Code Location", ADDRESS, ACCESS, ENTRY(locations, SITE->location)->address);
 ATTRIBUTE(state, "State", TEXT, ACTIVITY,
           subject->profile->activity_names[subject->ids[DIMENSION_ACTIVITY]]);
 
@@ -148,7 +158,11 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_BLOCKER_THREAD] = {"blocker-thread", {&blocker_thread}},
     [GROUPING_STATE] = {"state", {&state}},
     [GROUPING_OPEN_FILE] = {"file", {&open_file}},
-    [GROUPING_MEMORY_OBJECT] = {"memory-object", {&memory_object}},
+    [GROUPING_MEMORY_OBJECT] = {"memory-object",
+        {&memory_object}, {&object_kind, &object_size, &object_origin}},
+    [GROUPING_MEMORY_FIELD] = {"memory-field", {&memory_object, &field}},
+    [GROUPING_MEMORY_ACCESS] = {"memory-access",
+        {&memory_object, &site}, {&pattern, &stride, &working_set, &site_address}},
 };
 /* clang-format on */
 

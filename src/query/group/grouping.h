@@ -17,7 +17,8 @@ struct attribute {
     const char *title;
     enum unit unit;
     enum dimension dimension; /* DIMENSION_STACK for what is read from the frame */
-    /* For text, an id in the profile's strings. UNIT_NUMBER may give PROFILE_UNKNOWN_NUMBER. */
+    /* For text, an id in the profile's strings. UNIT_NUMBER may give PROFILE_UNKNOWN_NUMBER,
+     * and UNIT_BYTES 0 for no value. */
     uint64_t (*read)(const struct subject *subject);
     const char *short_title; /* may be NULL */
     bool is_of_function;     /* it reads nothing of the frame but its function */
@@ -72,6 +73,8 @@ enum grouping_id {
     GROUPING_STATE,
     GROUPING_OPEN_FILE,
     GROUPING_MEMORY_OBJECT,
+    GROUPING_MEMORY_FIELD,
+    GROUPING_MEMORY_ACCESS,
     GROUPING_COUNT,
 };
 

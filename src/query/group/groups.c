@@ -72,6 +72,8 @@ struct value groups_value(const struct groups *groups, uint32_t group, size_t at
     uint64_t reading = readings_of(groups, group)[attribute];
     if (unit_is_text(unit))
         return (struct value){.unit = unit, .text = profile_string(groups->profile, reading)};
+    if (unit == UNIT_BYTES && reading == 0)
+        return (struct value){0};
     bool is_unknown = unit == UNIT_NUMBER && reading == PROFILE_UNKNOWN_NUMBER;
     return value_integer(is_unknown ? UNIT_UNKNOWN : unit, reading);
 }

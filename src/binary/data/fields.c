@@ -1,0 +1,130 @@
+/* The field that an instruction touches. Either its operand lies in a variable on the stack, or
+ * its base register holds a pointer whose type is known: from a variable that is in the register,
+ * or from the field or variable that the register was loaded from, earlier in the block. */
+#include "binary/data/data_study.h"
+
+enum { STEP_LIMIT = 8 }; /* back from the instruction */
+
+/* An operand as its base register sees it. */
+struct reach {
+    uint64_t offset;
+    unsigned scale; /* of an index whose value is unknown; or 0 */
+    unsigned width;
+};
+
+static bool find_within(struct data_study *study, size_t instruction, unsigned steps,
+                        struct field *out);
+
+static bool ends_with(const char *text, const char *end) {
+    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
+}
+
+/* An index must walk an array from its start, for a displacement with another bias may lie in the
+ * field beside it. */
+static bool descend_into(struct data_study *study, const char *root, Dwarf_Die type,
+                         struct reach reach, struct field *out) {
+    AUTO(descent) struct descent descent = {study->index, dwarf_is_fortran(&type), type,
+                                            reach.offset, reach.width};
+    descent_run(&descent);
+    const char *path = buffer_string(&descent.path);
+    uint64_t size = dwarf_size_of(&descent.type);
+    if (reach.scale && (!ends_with(path, "[0]") || descent.offset > 0 || size != reach.scale))
+        return false;
+    out->name = arena_format(&study->out->arena, "%s%.*s", root, (int)descent.sure_length, path);
+    out->type = descent.type;
+    out->is_whole = !descent.is_unsure && descent.offset == 0 && size == reach.width;
+    return true;
+}
+
+static bool enter_pointee(struct data_study *study, Dwarf_Die pointer, struct reach reach,
+                          struct field *out) {
+    struct pointee pointee;
+    if (!dwarf_find_pointee(study->index, pointer, &pointee) || reach.offset >= pointee.size)
+        return false;
+    if (reach.scale % pointee.size == 0) /* it chooses among whole structures */
+        reach.scale = 0;
+    out->is_local = false;
+    return descend_into(study, pointee.name, pointee.type, reach, out) &&
+           strcmp(out->name, pointee.name) != 0;
+}
+
+static bool enter_local(struct data_study *study, const struct local *local, struct reach reach,
+                        struct field *out) {
+    reach.offset -= local->offset;
+    out->depth = local->depth;
+    if (!local->is_in_memory) {
+        AUTO(descent) struct descent piece = {study->index, false, local->type, local->start};
+        descent_run(&piece);
+        return piece.offset == 0 && !piece.is_unsure && enter_pointee(study, piece.type, reach, out);
+    }
+    if (reach.offset >= local->size || reach.width > local->size - reach.offset)
+        return false;
+    reach.offset += local->start;
+    out->is_local = true;
+    return descend_into(study, local->name, local->type, reach, out);
+}
+
+static const char *last_member(const char *name) { return strrchr(name, '.') ?: name; }
+
+enum answer { ANSWER_NONE, ANSWER_FOUND, ANSWER_CONFLICT };
+
+/* Several variables may point there, as to a structure and to its first member, or after a cast. */
+static enum answer ask_locals(struct data_study *study, size_t instruction, unsigned base,
+                              struct reach reach, struct field *out) {
+    AUTO(vector) local_vector locals = {0};
+    data_study_locals(study, instruction, &locals);
+    enum answer answer = ANSWER_NONE;
+    vector_each (local, &locals) {
+        struct field field;
+        if (local->number != base || !enter_local(study, local, reach, &field))
+            continue;
+        if (answer == ANSWER_FOUND && !out->is_local && !field.is_local &&
+            strcmp(last_member(out->name), last_member(field.name)) != 0)
+            return ANSWER_CONFLICT;
+        if (answer == ANSWER_NONE || field.depth < out->depth)
+            *out = field;
+        answer = ANSWER_FOUND;
+    }
+    return answer;
+}
+
+/* The last instruction of the block before this one that set the register, or SIZE_MAX. */
+static size_t find_writer(const struct assignments *code, size_t instruction, unsigned number) {
+    size_t first = code->flow->blocks.items[code->flow->block_of.items[instruction]].first;
+    while (instruction-- > first)
+        if (code->of[instruction].writes & REGISTER_SET(number))
+            return instruction;
+    return SIZE_MAX;
+}
+
+static bool follow_base(struct data_study *study, size_t instruction, unsigned base,
+                        struct reach reach, unsigned steps, struct field *out) {
+    enum answer answer = ask_locals(study, instruction, base, reach, out);
+    size_t writer = find_writer(&study->code, instruction, base);
+    if (answer != ANSWER_NONE || writer == SIZE_MAX || steps == STEP_LIMIT)
+        return answer == ANSWER_FOUND;
+    const struct assignment *own = &study->code.of[writer];
+    if (own->formula == FORMULA_COPY && own->left.kind == TERM_MEMORY)
+        return find_within(study, writer, steps + 1, out) && out->is_whole &&
+               enter_pointee(study, out->type, reach, out);
+    if (own->formula == FORMULA_ADDRESS && own->form.base && !own->form.index) {
+        reach.offset += own->form.displacement;
+        return follow_base(study, writer, own->form.base, reach, steps + 1, out);
+    }
+    bool adds_constant = own->formula == FORMULA_ADD && own->right.kind == TERM_CONSTANT;
+    reach.offset += adds_constant ? own->right.number : 0;
+    return (own->formula == FORMULA_COPY || adds_constant) && own->left.kind == TERM_REGISTER &&
+           follow_base(study, writer, own->left.number, reach, steps + 1, out);
+}
+
+static bool find_within(struct data_study *study, size_t instruction, unsigned steps,
+                        struct field *out) {
+    const struct assignment *own = &study->code.of[instruction];
+    struct reach reach = {own->form.displacement, own->form.index ? own->form.scale : 0, own->width};
+    return own->width > 0 && own->form.base && !own->is_gather &&
+           follow_base(study, instruction, own->form.base, reach, steps, out);
+}
+
+bool field_find(struct data_study *study, size_t instruction, struct field *out) {
+    return study->index && find_within(study, instruction, 0, out);
+}

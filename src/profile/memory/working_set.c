@@ -1,0 +1,42 @@
+/* Samples see few of the lines that a loop touches, but how often they see one again tells how many
+ * there are: Chao's estimator of unseen species needs only the numbers that were seen once and
+ * twice. Where lines hardly repeat, ever larger stretches of memory are counted in their place. */
+#include "profile/memory/working_set.h"
+
+#include "base/macros.h"
+
+enum {
+    LINE_BITS = 6,
+    BITS_PER_STEP = 2,
+    LEAST_COUNT = 16,
+    LEAST_PAIRS = 25, /* for an error of a fifth */
+};
+
+struct census {
+    uint64_t distinct, once, twice;
+};
+
+static struct census take_census(const uint64_t *addresses, size_t count, unsigned bits) {
+    struct census census = {0};
+    for (size_t first = 0, end = 0; first < count; first = end) {
+        while (end < count && addresses[end] >> bits == addresses[first] >> bits)
+            end++;
+        census.distinct++;
+        census.once += end - first == 1;
+        census.twice += end - first == 2;
+    }
+    return census;
+}
+
+uint64_t working_set_estimate(const uint64_t *addresses, size_t count) {
+    for (unsigned bits = LINE_BITS; count >= LEAST_COUNT && bits < 48; bits += BITS_PER_STEP) {
+        struct census census = take_census(addresses, count, bits);
+        if (census.twice < LEAST_PAIRS && census.once > count / 4)
+            continue;
+        uint64_t unseen = census.once * (MAX(census.once, 1) - 1) / (2 * (census.twice + 1));
+        /* A sweep leaves evenly spaced samples, which repeat less than random ones would. */
+        uint64_t span = (addresses[count - 1] >> bits) - (addresses[0] >> bits) + 1;
+        return MIN(census.distinct + unseen, span) << bits;
+    }
+    return 0;
+}
