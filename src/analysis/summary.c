@@ -73,6 +73,8 @@ static const struct {
     [SECTION_HEAP_TABLES] = {section_heap_tables},
     [SECTION_OBJECTS] = {section_objects},
     [SECTION_CRITICAL_PATH] = {section_critical_path},
+    [SECTION_MEMORY_VERDICT] = {section_memory_verdict, PURPOSE_VERDICT},
+    [SECTION_MEMORY_TIME] = {section_memory_time},
     [SECTION_TOP_HOTSPOTS] = {section_top_hotspots},
     [SECTION_CALLS] = {section_calls},
     [SECTION_EVENTS] = {section_events},

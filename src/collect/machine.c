@@ -87,6 +87,21 @@ static void describe_topology(struct recorder *recorder) {
     recorder_add_property(recorder, PROPERTY_CPU_CORES, "%s", buffer_string(&places));
 }
 
+/* Of the first CPU. The kernel lists caches by level, and gives their sizes as "48K". */
+static void describe_caches(struct recorder *recorder) {
+    AUTO(buffer) struct buffer sizes = {0};
+    for (unsigned index = 0;; index++) {
+        AUTO(free) char *size_path = string_format(CPU_FOLDER "/cpu0/cache/index%u/size", index);
+        AUTO(free) char *type = file_read_text(CPU_FOLDER "/cpu0/cache/index%u/type", index);
+        long kilobytes = file_read_number(size_path, 0);
+        if (!type || kilobytes <= 0)
+            break;
+        if (strcmp(type, "Instruction") != 0)
+            buffer_printf(&sizes, "%s%ld", sizes.size > 0 ? " " : "", kilobytes * 1024);
+    }
+    recorder_add_property(recorder, PROPERTY_CACHE_SIZES, "%s", buffer_string(&sizes));
+}
+
 static void copy_field(struct recorder *recorder, const char *property, const char *text,
                        const char *key) {
     AUTO(free) char *value = procfs_field(text, key);
@@ -115,4 +130,5 @@ void machine_describe(struct recorder *recorder) {
     copy_field(recorder, PROPERTY_SYSTEM, release, "PRETTY_NAME");
     describe_cpu(recorder);
     describe_topology(recorder);
+    describe_caches(recorder);
 }

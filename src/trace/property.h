@@ -46,3 +46,4 @@
 /* The names of gauges that Attune both writes and reads. */
 #define GAUGE_HEAP "Heap"
 #define GAUGE_RESIDENT "Resident Size"
+#define PROPERTY_CACHE_SIZES "cache-sizes" /* in bytes, for data, from L1 on; space-separated */

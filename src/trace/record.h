@@ -479,6 +479,8 @@ enum access_flag {
     ACCESS_LACKS_ADDRESS = 1 << 4,
     /* It is the sampled instruction's own, and not that of the one before. */
     ACCESS_IS_AT_SAMPLE = 1 << 5,
+    /* The address lies in the right object, but not at the right place. */
+    ACCESS_LACKS_INDEX = 1 << 6,
     ACCESS_IS_WATCHED = 1 << 7, /* a watchpoint saw it, and no sample */
 };
 
@@ -508,6 +510,8 @@ struct record_access {
     uint32_t flags;  /* enum access_flag */
     uint32_t level;  /* enum memory_level */
     uint32_t latency_cycles;
+    uint32_t location; /* of the instruction that made it; 0 for the sample's own */
+    uint64_t step;     /* how far a register moves its address on, close by; or 0 */
 };
 
 /* Generated code that a program reported, in an anonymous module; or, after its `parent`, a method

@@ -43,6 +43,24 @@ static const struct {
     {"Over", "The part in which more threads worked than there are cores."},
     {"Memory Time", "The CPU time of samples that came just after an instruction that reads or "
                     "writes memory. That is where a thread stands when it waits for data."},
+    {"Estimated", "The part in which a load had overwritten its own address. It goes to the "
+                  "object that the loaded pointer leads to."},
+    {"Share of CPU Time", "Memory Time, out of all CPU time."},
+    {"Resolved Share", "How much of the Memory Time is known to be in some object."},
+    {"Estimated Share", "How much of the Memory Time goes to the object that a loaded pointer "
+                        "leads to, as the load had overwritten its own address."},
+    {"Data Caches", "The sizes of the caches of the machine's first core."},
+    {"Top Memory Objects", "The data with the most Memory Time."},
+    {"Top Accesses", "The lines with the most Memory Time, and how each walks its object."},
+    {"Object Kind", "Whether it is on the heap, a global variable, a stack or a mapping."},
+    {"Object Size", "Of the variable, or of the largest of its blocks that a sample touched."},
+    {"Origin", "The calls that allocated the object, innermost first, or the module that holds it."},
+    {"Field", "The member of a structure, for all elements of an array together."},
+    {"Access", "The function and the line of the instruction that touched the object."},
+    {"Pattern", "How the instruction's address moves. It is random if it comes from a hash or "
+                "from loaded data, and samples show no order."},
+    {"Stride", "How far the address moves in each round of the loop."},
+    {"Working Set", "An estimate of how much memory the instruction touches in the whole run."},
     {"Allocation Size", "The bytes that were asked of the allocator, whether freed later or not."},
     {"Allocations", "How many blocks were allocated."},
     {"Deallocation Size", "The bytes that were freed, by the code that had allocated them."},

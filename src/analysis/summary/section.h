@@ -38,6 +38,7 @@ section_function section_filter, section_totals, section_top_hotspots, section_e
     section_timed, section_utilization, section_hot_loop, section_platform, section_next_step;
 section_function section_verdict, section_objects, section_critical_path, section_histograms;
 section_function section_heap_verdict, section_heap_totals, section_heap_tables;
+section_function section_memory_verdict, section_memory_time;
 section_function section_calls, section_hot_verdict;
 
 section_function section_openmp;

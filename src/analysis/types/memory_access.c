@@ -39,7 +39,9 @@ const struct analysis analysis_memory_access = {
     .sections =
         (const enum section[]){
             SECTION_FILTER,
+            SECTION_MEMORY_VERDICT,
             SECTION_TOTALS,
+            SECTION_MEMORY_TIME,
             SECTION_TIMED,
             SECTION_PLATFORM,
             SECTION_NEXT_STEP,

@@ -154,6 +154,7 @@ void loader_finish_memory(struct loader *loader) {
     for (struct profile_access *access = memory->accesses.items + 1;
          access <= vector_last(&memory->accesses); access++) {
         access->datum = loader_find_datum(loader, &access->record);
+        access->made_at = loader->memory.objects.items[access->record.object].record.stack;
         access->record.object = access->datum.object;
     }
     loader_find_sites(loader);

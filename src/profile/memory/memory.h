@@ -52,7 +52,8 @@ struct profile_access_site {
 struct profile_access {
     struct record_access record; /* with indexes for ids; its `object` is that of the datum */
     struct profile_datum datum;
-    uint32_t site; /* 0 if no sample has it */
+    uint32_t site;    /* 0 if no sample has it */
+    uint32_t made_at; /* the stack that allocated its block, or 0 */
 };
 
 struct profile_memory {

@@ -148,7 +148,7 @@ static uint32_t maker_of(const struct profile *profile, size_t sample) {
     uint32_t *const *ids = profile->samples.ids;
     const struct profile_memory *memory = &profile->memory;
     uint32_t access = ids[DIMENSION_ACCESS][sample];
-    return access ? memory->objects.items[memory->accesses.items[access].record.object].stack
+    return access ? memory->accesses.items[access].made_at
                   : profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT][sample]].stack;
 }
 
