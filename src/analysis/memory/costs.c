@@ -48,7 +48,7 @@ void memory_costs_init(struct memory_costs *costs, const struct profile *profile
     for (size_t i = 0; i < samples->count; i++) {
         uint32_t id = samples->ids[DIMENSION_ACCESS][i];
         uint64_t time_ns = samples->weight_ns[i];
-        if (!id || time_ns == 0)
+        if (!id || time_ns == 0 || !sample_is_on_cpu(samples, i))
             continue;
         const struct profile_access *access = &memory->accesses.items[id];
         const struct profile_memory_object *object = &memory->objects.items[access->datum.object];
