@@ -8,13 +8,19 @@ static bool starts_with(const char *text, const char *start) {
     return strncmp(text, start, strlen(start)) == 0;
 }
 
+/* As in "make at app.c:12 from main at app.c:40". */
+static bool is_line_of_place(const char *name, const char *number, size_t length) {
+    const char *place = strstr(name, " at ");
+    return place && place < number && number[-1] == ':' && strchr(" ", number[length]);
+}
+
 bool name_append_unnumbered(const char *name, struct buffer *out) {
     static const char *const leads[] = {"#",     "_omp_fn.", ".omp_outlined.",
                                         ".func", "$_",       "at line "};
     bool is_numbered = false;
     for (const char *rest = name; *rest;) {
         size_t digits = strspn(rest, DIGITS), length = digits ?: strcspn(rest, DIGITS);
-        bool is_unstable = false;
+        bool is_unstable = digits > 0 && is_line_of_place(name, rest, digits);
         for (size_t i = 0; digits > 0 && i < COUNT_OF(leads); i++)
             is_unstable |= (size_t)(rest - name) >= strlen(leads[i]) &&
                            starts_with(rest - strlen(leads[i]), leads[i]);

@@ -8,6 +8,8 @@ export interface Metric {
   /** A part of another is "Whole:Part". */
   title: string;
   ownTitle: string;
+  /** For where the title is too long. */
+  brief?: string;
   /** "none" if it could not be measured. */
   unit: Unit;
   isDefault: boolean;

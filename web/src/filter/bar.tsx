@@ -34,7 +34,6 @@ const MORE = [
   "sync-object",
   "blocker",
   "state",
-  "field",
   "memory-level",
   "region",
   "frame-domain",

@@ -17,6 +17,10 @@ const HIDDEN_AT_FIRST = [
 const LETTER_WIDTH = 7.6;
 /** Beside the value, in the leading column. */
 const BAR_AND_SHARE = 156;
+/** By which a column grows for its heading, if there is a shorter one. */
+const MOST_WIDENING = 80;
+/** With more metrics than this, only the starred one has room for its Self. */
+const MOST_WITH_SELF = 3;
 
 export interface Shown extends Column {
   /** Among a row's cells. */
@@ -102,8 +106,11 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   const metric = metrics.find((metric) => metric.title === title);
   const isCompared = rows.columns.some(({ kind }) => kind === "change");
   const isStarred = title === rows.interest;
+  const wholes = metrics.filter((other) => other.isDefault && !wholeOf(other.title, metrics));
+  const hasSelf = isStarred || wholes.length <= MOST_WITH_SELF;
   const columns = rows.columns.flatMap((column, place): Shown[] => {
     if ((column.metric ?? column.title) !== title) return [];
+    if (column.aspect === "Self" && !hasSelf) return [];
     const label = labelOf(column, isCompared && !!metric);
     const isLeading =
       isStarred && column.aspect !== "Self" && column.kind === (isCompared ? "change" : "amount");
@@ -116,7 +123,8 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   const lackFor = (text: string) => Math.max(longestLine(text) * LETTER_WIDTH - room, 0);
   const plain = metric?.ownTitle ?? title;
   /* Aspects take the heading's second line. */
-  const label = lackFor(plain) > 0 && !columns[0]?.label ? broken(plain) : plain;
+  const full = lackFor(plain) > 0 && !columns[0]?.label ? broken(plain) : plain;
+  const label = lackFor(full) > MOST_WIDENING ? (metric?.brief ?? full) : full;
   for (const column of columns) column.width += Math.ceil(lackFor(label) / columns.length);
   const isExpanded = place.list("expand").includes(title);
   return { title, label, isPart, isMetric: !!metric, isStarred, hasParts, isExpanded, columns };

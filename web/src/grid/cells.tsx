@@ -120,7 +120,7 @@ function Marked({ text, search }: { text: string; search: string }): JSX.Element
   );
 }
 
-/** The scope gives way first, so that the function's own name stays. */
+/** The scope or folder gives way first, so that the function's or file's own name stays. */
 export function Name(props: {
   row: Row;
   indent: number;
@@ -128,7 +128,9 @@ export function Name(props: {
   toggle: () => void;
 }): JSX.Element {
   const { row, indent, search } = props;
-  const start = search.includes(":") ? 0 : lastPart(row.name);
+  const mark = row.name.startsWith("/") ? "/" : "::";
+  const own = mark === "/" ? row.name.lastIndexOf(mark) + 1 : lastPart(row.name);
+  const start = search.includes(mark.charAt(0)) || own <= mark.length ? 0 : own;
   return (
     <>
       <span
@@ -141,11 +143,11 @@ export function Name(props: {
       </span>
       {start > 0 && (
         <span class="grid-scope clipped">
-          <Marked text={row.name.slice(0, start - 2)} search={search} />
+          <Marked text={row.name.slice(0, start - mark.length)} search={search} />
         </span>
       )}
       <span class="grid-own clipped">
-        {start > 0 && <span class="muted">::</span>}
+        {start > 0 && <span class="muted">{mark}</span>}
         <Marked text={row.name.slice(start)} search={search} />
       </span>
       {row.omitted && (row.isOpen || !row.canOpen) && (

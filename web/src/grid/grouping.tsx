@@ -13,7 +13,8 @@ const USUAL = {
   Memory: [
     "memory-object,function",
     "function,memory-object",
-    "memory-object,field",
+    "memory-field,function",
+"memory-access",
     "memory-object,source-line",
     "memory-object,thread",
     "cacheline,function",
