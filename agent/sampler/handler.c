@@ -1,8 +1,10 @@
 #include "sampler/handler.h"
 
+#include "base/macros.h"
 #include "preload/sandbox.h"
 #include "sampler/thread.h"
 #include "system.h"
+#include "unwind/cpu.h"
 
 #include <ucontext.h>
 
@@ -17,7 +19,7 @@ struct kernel_sigaction {
 };
 
 static struct kernel_sigaction glibc_action;
-static bool is_installed;
+static bool is_installed, sends_state;
 
 /* Unwinders know a signal frame by exactly these instructions. */
 __attribute__((visibility("hidden"))) void return_from_signal(void);
@@ -36,6 +38,28 @@ static struct unwind_registers registers_of(const ucontext_t *context) {
     for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++)
         registers.values[i] = context->uc_mcontext.gregs[places[i]];
     return registers;
+}
+
+/* Returns its size. The copy begins below the stack pointer, where a leaf keeps its variables. */
+static size_t copy_state(struct sampled_thread *thread, const struct unwind_registers *registers,
+                         const ucontext_t *context, struct sampler_state *out) {
+    memcpy(out->registers, registers->values, sizeof out->registers);
+    out->flags = context->uc_mcontext.gregs[REG_EFL];
+    out->stack_address = registers->values[X86_RSP] - CPU_RED_ZONE_SIZE;
+    size_t size = stack_is_own(&thread->walker, out->stack_address)
+                      ? MIN(sizeof out->stack, thread->walker.stack_end - out->stack_address)
+                      : 0;
+    memcpy(out->stack, (const void *)out->stack_address, size);
+    return offsetof(struct sampler_state, stack) + size;
+}
+
+static bool send_sample(struct sampled_thread *thread, const struct sampler_sample *sample,
+                        const struct unwind_registers *registers, const ucontext_t *context) {
+    if (!sends_state)
+        return channel_send(&thread->writer, SAMPLER_SAMPLE, sample, sizeof *sample);
+    thread->message.sample = *sample;
+    size_t size = sizeof *sample + copy_state(thread, registers, context, &thread->message.state);
+    return channel_send(&thread->writer, SAMPLER_SAMPLE, &thread->message, size);
 }
 
 static void take_sample(struct sampled_thread *thread, uint32_t ticks, const ucontext_t *context) {
@@ -58,7 +82,7 @@ static void take_sample(struct sampled_thread *thread, uint32_t ticks, const uco
     sample.is_complete = result.is_complete;
 
     bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, result.count) &&
-                   channel_send(&thread->writer, SAMPLER_SAMPLE, &sample, sizeof sample);
+                   send_sample(thread, &sample, &registers, context);
     thread->lost_ticks = is_sent ? 0 : thread->lost_ticks + sample.ticks;
     /* A walk can outlast the interval. The program gets as long again, or it would never go on. */
     if (result.count > LONG_WALK_FRAMES)
@@ -77,6 +101,8 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     else if (thread)
         take_sample(thread, 1 + (info->si_code == SI_TIMER ? info->si_overrun : 0), context);
 }
+
+void handler_prepare(bool with_state) { sends_state = with_state; }
 
 void handler_install(void) {
     struct kernel_sigaction present = {0};

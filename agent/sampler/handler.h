@@ -1,6 +1,11 @@
 /* The signal handler that takes a sample. */
 #pragma once
 
+#include <stdbool.h>
+
+/* Whether samples are to come with their `struct sampler_state`. */
+void handler_prepare(bool with_state);
+
 void handler_install(void);
 
 /* Takes the signal back from a handler that glibc has put there since, which goes on getting what

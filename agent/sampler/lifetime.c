@@ -53,7 +53,8 @@ __attribute__((constructor)) static void start(void) {
     is_started = true;
     int saved_errno = errno;
     if (library_find_collector(&collector) && pthread_key_create(&thread_key, end_thread) == 0) {
-        thread_prepare(collector.setting);
+        thread_prepare(collector.setting & ~SAMPLER_SENDS_STATE);
+        handler_prepare(collector.setting & SAMPLER_SENDS_STATE);
         handler_install();
         struct sampled_thread *thread = channel_open(&collector) ? thread_reserve() : NULL;
         if (thread) {

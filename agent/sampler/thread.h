@@ -18,6 +18,10 @@ struct sampled_thread {
     uint32_t lost_ticks, skipped_ticks;
     uint64_t rest_end_ns; /* in its CPU time: until then, ticks pass to the next sample */
     struct stack_walker walker;
+    struct {
+        struct sampler_sample sample;
+        struct sampler_state state;
+    } message; /* here, as the program's signal stack may be small */
     uint64_t addresses[STACK_MAX_FRAMES];
 };
 

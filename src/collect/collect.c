@@ -9,6 +9,7 @@
 #include "collect/heap/source.h"
 #include "collect/itt/source.h"
 #include "collect/machine.h"
+#include "collect/memory/source.h"
 #include "collect/openmp/source.h"
 #include "collect/perf/source.h"
 #include "collect/priority.h"
@@ -352,6 +353,8 @@ static struct error *open_sources(struct collection *collection,
                                           : NULL;
     if (calls)
         vector_push(&collection->sources, calls);
+    if (options->sampling.focus == FOCUS_ACCESSES)
+        vector_push(&collection->sources, memory_source_open(session, options, target));
     if (session->waits)
         open_glimpses(collection, options->sampling.with_stacks);
     vector_push(&collection->sources, clocks_source_new(&session->recorder));

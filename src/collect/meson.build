@@ -1,4 +1,4 @@
-collect_uses = [trace_dep, unwind_dep]
+collect_uses = [trace_dep, unwind_dep, stall_dep]
 collect_sources = files(
     'agent/frames.c',
     'agent/hooked.c',
@@ -26,7 +26,9 @@ collect_sources = files(
     'itt/methods.c',
     'itt/source.c',
     'machine.c',
+    'memory/source.c',
     'memory/space.c',
+    'memory/stalls.c',
     'openmp/instances.c',
     'openmp/source.c',
     'openmp/teams.c',

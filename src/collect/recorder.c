@@ -28,7 +28,7 @@ void recorder_deinit(struct recorder *recorder) {
     interner_deinit(&recorder->topics);
 }
 
-static uint32_t intern_location(struct recorder *recorder, uint32_t module, uint64_t offset) {
+uint32_t recorder_location(struct recorder *recorder, uint32_t module, uint64_t offset) {
     if (module >= recorder->locations.count)
         vector_resize(&recorder->locations, module + 1);
     struct map *locations = &recorder->locations.items[module];
@@ -44,7 +44,7 @@ static uint32_t intern_location(struct recorder *recorder, uint32_t module, uint
 
 uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_t module,
                              uint64_t offset) {
-    uint32_t location = intern_location(recorder, module, offset);
+    uint32_t location = recorder_location(recorder, module, offset);
     uint32_t id = map_get(&recorder->stacks, map_pair(parent, location));
     if (!id) {
         id = recorder->stacks.count + 1;

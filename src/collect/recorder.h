@@ -44,6 +44,8 @@ static inline uint64_t recorder_time_ns(const struct recorder *recorder, uint64_
     return clock_ns > recorder->origin_ns ? clock_ns - recorder->origin_ns : 0;
 }
 
+uint32_t recorder_location(struct recorder *recorder, uint32_t module, uint64_t offset);
+
 /* The stack that is `parent` with one more frame inside it. */
 uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_t module,
                              uint64_t offset);

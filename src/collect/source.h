@@ -9,7 +9,8 @@ struct session {
     struct modules modules;
     struct tasks tasks;
     struct walker walker;
-    struct waits *waits; /* NULL unless they are recorded */
+    struct waits *waits;   /* NULL unless they are recorded */
+    struct stalls *stalls; /* NULL unless samples are charged to the memory that they waited for */
     struct collect_listener listener;
     const struct selection *selection; /* until recording stops */
     int epoll_fd;

@@ -474,7 +474,7 @@ enum access_flag {
     ACCESS_READS = 1 << 0,
     ACCESS_WRITES = 1 << 1,
     ACCESS_IS_ATOMIC = 1 << 2,
-    /* The load overwrote its own base, so the address is the pointer that it loaded. */
+    /* The load overwrote its own base, so the address is where it goes a little later. */
     ACCESS_IS_ESTIMATE = 1 << 3,
     ACCESS_LACKS_ADDRESS = 1 << 4,
     /* It is the sampled instruction's own, and not that of the one before. */

@@ -171,12 +171,21 @@ bool elf_image_address_of(const struct elf_image *image, uint64_t file_offset, u
     return false;
 }
 
-bool elf_image_holds(const struct elf_image *image, uint64_t address) {
+static bool is_loaded_with(const struct elf_image *image, uint64_t address, uint32_t flags) {
     struct cursor headers = cursor_over(image->program_headers);
     for (Elf64_Phdr segment; next_segment(image, &headers, &segment);)
-        if (segment.p_type == PT_LOAD && address - segment.p_vaddr < segment.p_memsz)
+        if (segment.p_type == PT_LOAD && (segment.p_flags & flags) == flags &&
+            address - segment.p_vaddr < segment.p_memsz)
             return true;
     return false;
+}
+
+bool elf_image_holds(const struct elf_image *image, uint64_t address) {
+    return is_loaded_with(image, address, 0);
+}
+
+bool elf_image_is_data(const struct elf_image *image, uint64_t address) {
+    return is_loaded_with(image, address, PF_W);
 }
 
 uint64_t elf_image_thread_local_size(const struct elf_image *image) {

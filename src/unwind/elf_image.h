@@ -28,6 +28,8 @@ bool elf_image_offset_of(const struct elf_image *image, uint64_t address, uint64
 
 /* Whether a link-time address lies in a loaded segment, which includes .bss. */
 bool elf_image_holds(const struct elf_image *image, uint64_t address);
+/* The same for a writable one. */
+bool elf_image_is_data(const struct elf_image *image, uint64_t address);
 
 /* What each thread has of the file's thread-local data, with the padding that aligns its end. */
 uint64_t elf_image_thread_local_size(const struct elf_image *image);

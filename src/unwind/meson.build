@@ -10,6 +10,7 @@ unwind_sources = files(
     'module.c',
     'unwind.c',
     'x86_64/decode.c',
+    'x86_64/encoding.c',
     'x86_64/go.c',
     'x86_64/infer.c',
     'x86_64/jit.c',

@@ -73,6 +73,21 @@ void module_avoid_frame_pointer(const struct unwind_module *module, uint64_t pc,
     rule->cfa_offset = offset;
 }
 
+bool unwind_find_function(const struct unwind_module *module, uint64_t address, uint64_t *begin,
+                          uint64_t *end) {
+    struct fde fde;
+    struct go_function function;
+    if (!module || !module->is_native)
+        return false;
+    if (go_table_find(&module->go, address, &function))
+        fde = (struct fde){function.start, function.end};
+    else if (!find_function(module, address, &fde))
+        return false;
+    *begin = fde.start;
+    *end = fde.end;
+    return true;
+}
+
 bool unwind_is_same_function(const struct unwind_module *module, uint64_t address, uint64_t other) {
     struct fde fde;
     return module && find_function(module, address, &fde) && other >= fde.start && other < fde.end;

@@ -44,6 +44,11 @@ size_t unwind_module_size(const struct elf_image *image);
  * between all the modules that ever share a cache. */
 struct unwind_module *unwind_module_init(void *memory, const struct elf_image *image, uint32_t id);
 
+/* The link-time bounds of the x86-64 function that holds an address, if the tables tell. `module`
+ * may be NULL. */
+bool unwind_find_function(const struct unwind_module *module, uint64_t address, uint64_t *begin,
+                          uint64_t *end);
+
 /* Whether one entry of the tables covers both link-time addresses. `module` may be NULL. */
 bool unwind_is_same_function(const struct unwind_module *module, uint64_t address, uint64_t other);
 

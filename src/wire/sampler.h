@@ -4,8 +4,9 @@
 #include "wire/stack.h"
 
 /* Its number is the interval of the CPU timers in nanoseconds, or 0 for no timers: the collector
- * then sends the signal, through a perf event. */
+ * then sends the signal, through a perf event. SAMPLER_SENDS_STATE may be added. */
 #define SAMPLER_VARIABLE "ATTUNE_SAMPLER"
+#define SAMPLER_SENDS_STATE (UINT64_C(1) << 62)
 #define SAMPLER_LIBRARY "libattune-sampler.so"
 
 /* glibc reserves this signal for setuid, and so keeps programs from handling, blocking or waiting
@@ -36,4 +37,12 @@ struct sampler_sample {
     uint32_t cpu;
     uint32_t frame_count;
     uint32_t is_complete;
+};
+
+/* With SAMPLER_SENDS_STATE, it follows the sample in its message, which may end within `stack`. */
+struct sampler_state {
+    uint64_t registers[17]; /* by DWARF's numbers */
+    uint64_t flags;
+    uint64_t stack_address;
+    uint8_t stack[1024];
 };

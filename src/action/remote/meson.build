@@ -6,10 +6,10 @@ recorder_sources = files('../../cli/recorder.c')
 if get_option('b_sanitize') != 'none' or get_option('b_coverage') or get_option('b_lto')
     recorder_sources += [base_sources, trace_sources, unwind_sources, collect_sources,
                          embedded_agents, import_sources, query_sources, analysis_sources,
-                         action_sources]
+                         action_sources, stall_sources]
 else
     foreach library : [base_library, trace_library, unwind_library, collect_library, import_library,
-                       query_library, analysis_library, action_library]
+                       query_library, analysis_library, action_library, stall_library]
         recorder_objects += library.extract_all_objects(recursive: false)
     endforeach
 endif

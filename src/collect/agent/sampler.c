@@ -6,6 +6,7 @@
 #include "collect/agent/frames.h"
 #include "collect/agent/hub.h"
 #include "collect/agent/library.h"
+#include "decode/stall/stall.h"
 #include "wire/sampler.h"
 
 extern const struct bytes embedded_sampler;
@@ -113,8 +114,19 @@ static void add_sample(struct sampler *sampler, struct agent_thread *thread,
         return;
     uint32_t stack = stack_of(sampler, thread, &sample, frames);
     advance(thread, sample.clock_ns, sample.cpu_time_ns);
-    sampler->listener.sampled(sampler->listener.context, &thread->last, stack, sample.cpu,
-                              sample.ticks, sample.lost_ticks);
+    struct sampler_event event = thread->last;
+    struct sampler_state state;
+    struct moment moment;
+    if (sampler->session->stalls && cursor_left(payload) >= offsetof(struct sampler_state, stack)) {
+        size_t size = MIN(cursor_left(payload), sizeof state);
+        cursor_copy(payload, &state, size);
+        moment =
+            (struct moment){state.registers, state.flags, state.stack_address,
+                            bytes_of(state.stack, size - offsetof(struct sampler_state, stack))};
+        event.moment = &moment;
+    }
+    sampler->listener.sampled(sampler->listener.context, &event, stack, sample.cpu, sample.ticks,
+                              sample.lost_ticks);
 }
 
 static void on_message(void *context, struct link *link, pid_t tid, uint32_t kind,
@@ -173,15 +185,17 @@ static void on_closed(void *context, struct link *link) {
 }
 
 struct error *sampler_new(struct session *session, struct target *target,
-                          uint64_t timer_interval_ns, bool with_stacks,
+                          uint64_t timer_interval_ns, const struct sampling_options *options,
                           struct sampler_listener listener, struct sampler **out) {
     AUTO(free) char *entry = NULL;
     TRY(library_place_for_preload(SAMPLER_LIBRARY, embedded_sampler, &entry));
     AUTO(free) struct sampler *sampler = NEW(struct sampler);
-    *sampler = (struct sampler){session, listener, .with_stacks = with_stacks};
+    *sampler = (struct sampler){session, listener, .with_stacks = options->with_stacks};
     TRY(hub_new(session, (struct hub_listener){sampler, on_opened, on_message, on_closed},
                 &sampler->hub));
-    AUTO(free) char *address = hub_address(sampler->hub, timer_interval_ns);
+    AUTO(free) char *address =
+        hub_address(sampler->hub, timer_interval_ns |
+                                      (options->focus == FOCUS_ACCESSES ? SAMPLER_SENDS_STATE : 0));
     target_set_variable(target, SAMPLER_VARIABLE, address);
     target_preload(target, entry, false);
     *out = MOVE(sampler);

@@ -11,7 +11,8 @@ struct sampler_event {
     uint64_t clock_ns;
     uint64_t ran_ns; /* its CPU time since its last event, or since it started */
     const char *name;
-    pid_t parent_pid; /* 0 in another pid namespace */
+    pid_t parent_pid;            /* 0 in another pid namespace */
+    const struct moment *moment; /* of a sample, if the session looks for stalls; else NULL */
 };
 
 struct sampler_listener {
@@ -28,7 +29,7 @@ struct sampler;
 
 /* With `timer_interval_ns` 0 the listener must have SAMPLER_SIGNAL sent to each thread. */
 struct error *sampler_new(struct session *session, struct target *target,
-                          uint64_t timer_interval_ns, bool with_stacks,
+                          uint64_t timer_interval_ns, const struct sampling_options *options,
                           struct sampler_listener listener, struct sampler **out) MUST_USE;
 
 /* Reads what is left. Threads that are still running get no `ended`. */

@@ -5,6 +5,7 @@
 #include "collect/agent/obstacle.h"
 #include "collect/agent/sampler.h"
 #include "collect/machine.h"
+#include "collect/memory/stalls.h"
 #include "collect/time/ledger.h"
 #include "collect/waits/waits.h"
 
@@ -75,9 +76,12 @@ static void on_sampled(void *context, const struct sampler_event *event, uint32_
         charge_outside_ledger(timers, event);
         return;
     }
+    const struct thread *thread = charge(timers, event);
+    if (event->moment)
+        stalls_sample(timers->session->stalls, thread, event->clock_ns, stack, *event->moment);
     struct record_sample sample = {
         .time_ns = event->clock_ns,
-        .thread = charge(timers, event)->id,
+        .thread = thread->id,
         .stack = stack,
         .cpu = MIN(cpu, CPU_NUMBER_LIMIT - 1),
         .event = timers->event_id,
@@ -157,7 +161,7 @@ struct error *timer_source_open(struct session *session, const struct sampling_o
         .target = target,
         .interval_ns = choose_interval_ns(options->interval_ns),
     };
-    TRY(sampler_new(session, target, timers->interval_ns, options->with_stacks,
+    TRY(sampler_new(session, target, timers->interval_ns, options,
                     (struct sampler_listener){timers, on_began, on_renamed, on_sampled, on_ended},
                     &timers->sampler));
     timers->way_out = string_format("perf events can sample it: %s", refusal->hint);

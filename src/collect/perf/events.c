@@ -210,7 +210,10 @@ static struct error *make_plan(struct session *session, const struct sampling_op
     plan->sees_kernel = is_accepted(tasks_attr(plan), pid);
     plan->reports_build_ids = true; /* since Linux 5.12 */
     plan->reports_build_ids = is_accepted(tasks_attr(plan), pid);
-    plan->uses_cycles = options->mode != SAMPLING_SOFTWARE && perf_cycles_are_counted();
+    /* A counter's interrupt overshoots the instruction that stalled by an unknown number. */
+    bool prefers_clock = options->mode == SAMPLING_SOFTWARE ||
+                         (options->focus == FOCUS_ACCESSES && options->mode != SAMPLING_HARDWARE);
+    plan->uses_cycles = !prefers_clock && perf_cycles_are_counted();
     if (plan->with_waits && plan->with_stacks && plan->sees_kernel &&
         is_accepted(waits_attr(plan, PERF_ROLE_DEPARTURES), pid))
         plan->last_role = wake_format_find(&plan->wake_format) &&

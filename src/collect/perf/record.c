@@ -12,6 +12,7 @@ static const int8_t unwind_registers[] = {
 };
 
 enum {
+    FLAGS_REGISTER = 9,
     LARGEST_BUILD_ID = 20,
     WORD = sizeof(uint64_t),
     /* Newer than the oldest kernel headers that we build with. */
@@ -21,7 +22,7 @@ enum {
 };
 
 uint64_t perf_unwind_register_mask(void) {
-    uint64_t mask = 0;
+    uint64_t mask = 1 << FLAGS_REGISTER;
     for (size_t i = 0; i < COUNT_OF(unwind_registers); i++)
         mask |= (uint64_t)(unwind_registers[i] >= 0) << i;
     return mask;
@@ -92,13 +93,16 @@ static struct bytes read_branches(struct cursor *cursor, const struct perf_event
     return branches;
 }
 
-static void read_registers(struct cursor *cursor, uint64_t mask, struct unwind_registers *out) {
+static void read_registers(struct cursor *cursor, uint64_t mask, struct snapshot *snapshot) {
+    struct unwind_registers *out = &snapshot->registers;
     if (cursor_u64(cursor) == PERF_SAMPLE_REGS_ABI_NONE)
         return;
     for (; mask; mask &= mask - 1) {
         size_t index = __builtin_ctzll(mask);
         uint64_t value = cursor_u64(cursor);
-        if (index < COUNT_OF(unwind_registers) && unwind_registers[index] >= 0) {
+        if (index == FLAGS_REGISTER) {
+            snapshot->flags = value;
+        } else if (index < COUNT_OF(unwind_registers) && unwind_registers[index] >= 0) {
             out->values[unwind_registers[index]] = value;
             out->known |= UINT64_C(1) << unwind_registers[index];
         }
@@ -134,7 +138,7 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
     if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK)
         out->sample.branches = read_branches(cursor, attr);
     if (attr->sample_type & PERF_SAMPLE_REGS_USER)
-        read_registers(cursor, attr->sample_regs_user, &snapshot->registers);
+        read_registers(cursor, attr->sample_regs_user, snapshot);
     struct bytes room = cursor_bytes(cursor, read_if(cursor, attr, PERF_SAMPLE_STACK_USER));
     if (room.size > 0) /* the copy stops at the end of the stack */
         snapshot->stack = bytes_slice(room, 0, cursor_u64(cursor));

@@ -31,7 +31,7 @@ struct perf_record {
     };
 };
 
-/* The `sample_regs_user` that covers what the unwinder can use. */
+/* The `sample_regs_user` that covers what a snapshot holds. */
 uint64_t perf_unwind_register_mask(void);
 
 /* The id of the event that wrote a record, or 0. Events that share a file put it in one place, so

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/memory/stalls.h"
 #include "collect/perf/events.h"
 #include "collect/perf/record.h"
 #include "collect/perf/sieve.h"
@@ -47,7 +48,12 @@ static uint32_t stack_of(struct perf_source *perf, const struct perf_record *rec
     if (perf->whole_stacks)
         return whole_stacks_unwind(perf->whole_stacks, thread, record->clock_ns, is_in_kernel,
                                    record->sample.snapshot);
-    return walker_unwind(walker, thread->process, &record->sample.snapshot);
+    const struct snapshot *snapshot = &record->sample.snapshot;
+    uint32_t stack = walker_unwind(walker, thread->process, snapshot);
+    if (perf->session->stalls && !is_in_kernel)
+        stalls_sample(perf->session->stalls, thread, record->clock_ns, stack,
+                      moment_of_snapshot(snapshot));
+    return stack;
 }
 
 static void handle_sample(struct perf_source *perf, const struct perf_stream *stream,
@@ -314,7 +320,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
     if (options->with_stacks && options->stack_size == 0) {
         struct error *error =
             target->kind == TARGET_LAUNCHED
-                ? whole_stacks_new(session, target, events.interval_ns, &whole_stacks)
+                ? whole_stacks_new(session, target, options, events.interval_ns, &whole_stacks)
                 : error_new(ERROR_FAILED, "whole stacks need a program that Attune launches");
         if (error)
             session_warn(session, error_wrap(error, "samples see only 64 KB of stack"));

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/agent/sampler.h"
+#include "collect/memory/stalls.h"
 #include "collect/perf/events.h"
 #include "collect/procfs.h"
 #include "wire/sampler.h"
@@ -23,12 +24,15 @@ enum { LONGEST_SILENCE = 16 };
 struct timed_stack {
     uint64_t clock_ns;
     uint32_t stack;
+    bool has_access;
+    struct space_access access; /* that the thread waited for at that moment */
 };
 
 struct signalled_thread {
     int fd;
     VECTOR(struct timed_stack) waiting;
-    uint32_t stack, uses;
+    struct timed_stack last;
+    uint32_t uses;
     bool is_muted;
     uint64_t ended_ns;
 };
@@ -106,7 +110,10 @@ static void on_sampled(void *context, const struct sampler_event *event, uint32_
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
     if (!thread)
         return;
-    vector_push(&thread->waiting, (struct timed_stack){event->clock_ns, stack});
+    struct timed_stack timed = {event->clock_ns, stack};
+    timed.has_access = event->moment && stalls_find(stacks->session->stalls, event->tid, stack,
+                                                    *event->moment, &timed.access);
+    vector_push(&thread->waiting, timed);
     if (thread->is_muted)
         thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_ENABLE, 0) != 0;
 }
@@ -121,7 +128,8 @@ static void on_ended(void *context, const struct sampler_event *event) {
     vector_push(&thread->waiting, (struct timed_stack){event->clock_ns, 0});
 }
 
-struct error *whole_stacks_new(struct session *session, struct target *target, uint64_t interval_ns,
+struct error *whole_stacks_new(struct session *session, struct target *target,
+                               const struct sampling_options *options, uint64_t interval_ns,
                                struct whole_stacks **out) {
     struct perf_event_attr attr = signal_attr(interval_ns);
     AUTO(fd) int trial = perf_open_event(&attr, target->pid, -1);
@@ -131,7 +139,7 @@ struct error *whole_stacks_new(struct session *session, struct target *target, u
     AUTO(free) struct whole_stacks *stacks = NEW(struct whole_stacks);
     stacks->session = session;
     stacks->interval_ns = (uint64_t)((double)interval_ns * INTERVAL_FRACTION);
-    TRY(sampler_new(session, target, 0, true,
+    TRY(sampler_new(session, target, 0, options,
                     (struct sampler_listener){stacks, on_began, on_renamed, on_sampled, on_ended},
                     &stacks->sampler));
     *out = MOVE(stacks);
@@ -154,7 +162,7 @@ static void catch_up(struct signalled_thread *thread, uint64_t clock_ns) {
         count++;
     if (count == 0)
         return;
-    thread->stack = thread->waiting.items[count - 1].stack;
+    thread->last = thread->waiting.items[count - 1];
     thread->uses = 0;
     thread->waiting.count -= count;
     memmove(thread->waiting.items, thread->waiting.items + count,
@@ -181,7 +189,7 @@ static uint32_t take(struct signalled_thread *thread, pid_t tid) {
     if (thread->uses % LONGEST_SILENCE == LONGEST_SILENCE - 1 && thread->waiting.count == 0 &&
         !thread->is_muted && has_signal("SigPnd", tid))
         thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0) == 0;
-    return thread->uses++ < MOST_USES ? thread->stack : 0;
+    return thread->uses++ < MOST_USES ? thread->last.stack : 0;
 }
 
 static bool is_in_sampler(const struct session *session, const struct process *process,
@@ -199,7 +207,7 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
         catch_up(signalled, clock_ns);
         const struct timed_stack *next = signalled->waiting.items;
         if (signalled->uses < MOST_USES)
-            snapshot.nearby_stacks[0] = signalled->stack;
+            snapshot.nearby_stacks[0] = signalled->last.stack;
         if (signalled->waiting.count > 0 &&
             next->clock_ns < clock_ns + MOST_USES * stacks->interval_ns)
             snapshot.nearby_stacks[1] = next->stack;
@@ -208,13 +216,20 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
             is_in_sampler(session, thread->process, snapshot.registers.values[X86_RIP]))
             whole = take(signalled, thread->tid);
     }
-    return whole ?: walker_unwind(&session->walker, thread->process, &snapshot);
+    if (whole && signalled->last.has_access)
+        stalls_charge(session->stalls, thread, clock_ns, signalled->last.access);
+    if (whole)
+        return whole;
+    uint32_t stack = walker_unwind(&session->walker, thread->process, &snapshot);
+    if (session->stalls && !is_in_kernel)
+        stalls_sample(session->stalls, thread, clock_ns, stack, moment_of_snapshot(&snapshot));
+    return stack;
 }
 
 void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns) {
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, tid);
     if (thread) {
         catch_up(thread, clock_ns);
-        thread->stack = 0;
+        thread->last.stack = 0;
     }
 }

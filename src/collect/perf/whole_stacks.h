@@ -12,7 +12,8 @@
 
 struct whole_stacks;
 
-struct error *whole_stacks_new(struct session *session, struct target *target, uint64_t interval_ns,
+struct error *whole_stacks_new(struct session *session, struct target *target,
+                               const struct sampling_options *options, uint64_t interval_ns,
                                struct whole_stacks **out) MUST_USE;
 void whole_stacks_free(struct whole_stacks *stacks);
 

@@ -5,6 +5,7 @@
 
 struct snapshot {
     struct unwind_registers registers; /* of user mode; none is known if the thread has left it */
+    uint64_t flags;                    /* the processor's; 0 if they are not known */
     struct bytes stack;                /* from the stack pointer upwards */
     struct bytes kernel_chain;         /* 64-bit addresses, innermost first, as perf gives them */
     struct bytes linked_returns;       /* what the kernel found by following user frame pointers */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/memory/stalls.h"
 #include "collect/ptrace/activity.h"
 #include "collect/ptrace/tracer.h"
 #include "collect/time/ledger.h"
@@ -63,7 +64,8 @@ static bool counts_now(void *context, const struct watched_thread *thread) {
                                             selection_has_cpu(session->selection, stat.cpu)));
 }
 
-static uint32_t stack_of(struct ptrace_source *source, const struct capture *capture) {
+static uint32_t stack_of(struct ptrace_source *source, const struct thread *thread,
+                         const struct capture *capture) {
     const struct user_regs_struct *user = &capture->registers;
     struct walker *walker = &source->session->walker;
     struct process *process = tasks_find_code(&source->session->tasks, capture->pid, user->rip);
@@ -74,9 +76,14 @@ static uint32_t stack_of(struct ptrace_source *source, const struct capture *cap
                                  user->rbp, user->rsp, user->r8, user->r9, user->r10, user->r11,
                                  user->r12, user->r13, user->r14, user->r15, user->rip},
                       .known = (UINT64_C(1) << (X86_RIP + 1)) - 1},
+        .flags = user->eflags,
         .stack = bytes_of(capture->stack, capture->stack_size),
     };
-    return walker_unwind(walker, process, &snapshot);
+    uint32_t stack = walker_unwind(walker, process, &snapshot);
+    if (source->session->stalls)
+        stalls_sample(source->session->stalls, thread, capture->clock_ns, stack,
+                      moment_of_snapshot(&snapshot));
+    return stack;
 }
 
 static void take_captures(struct ptrace_source *source) {
@@ -94,7 +101,7 @@ static void take_captures(struct ptrace_source *source) {
         struct record_sample sample = {
             .time_ns = capture->clock_ns,
             .thread = thread->id,
-            .stack = stack_of(source, capture),
+            .stack = stack_of(source, thread, capture),
             .cpu = MIN(capture->stat.cpu, CPU_NUMBER_LIMIT - 1),
             .event = source->event_id,
             .count = count * source->options.interval_ns,

@@ -3,7 +3,7 @@
  * numbers. */
 #pragma once
 
-#include "unwind/unwind.h"
+#include "unwind/x86_64/encoding.h"
 
 enum operation {
     OPERATION_INVALID, /* also an instruction that traps */
@@ -25,8 +25,6 @@ enum operation {
     OPERATION_JUMP_IMPORTED, /* through a slot at a fixed address, as in a PLT */
     OPERATION_RETURN,
 };
-
-enum { NO_REGISTER = 0xff, MAX_INSTRUCTION_SIZE = 15 };
 
 struct instruction {
     uint8_t operation;

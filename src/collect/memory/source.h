@@ -1,0 +1,10 @@
+/* The source of `collect memory-access`. It owns the space that tells what an address lies in, and
+ * all that feeds the space or listens to it. */
+#pragma once
+
+#include "collect/source.h"
+#include "collect/target.h"
+
+/* Sets `session->stalls`, until the source is freed. It is to be drained after the sampler. */
+struct source *memory_source_open(struct session *session, const struct collect_options *options,
+                                  struct target *target);
