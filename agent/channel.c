@@ -4,6 +4,7 @@
 #include "system.h"
 
 #include <fcntl.h>
+#include <pthread.h>
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
@@ -16,6 +17,7 @@ static struct channel {
     uint64_t id; /* differs from the parent's, so that inherited writers start afresh */
     _Atomic uint32_t block_count; /* that are mapped at `header` */
     uint32_t block_limit;
+    pid_t pid;
     atomic_bool is_growing;
 } no_channel, *channel = &no_channel;
 
@@ -97,6 +99,7 @@ static void replace_memory(struct wire_header *header, uint32_t block_count, uin
         SYSTEM_CALL(madvise, (struct wire_block *)channel->header + 1,
                     (size_t)(channel->block_count - 1) * WIRE_BLOCK_SIZE, MADV_REMOVE);
     channel->id = opened_count;
+    channel->pid = (pid_t)SYSTEM_CALL(getpid);
     channel->block_limit = block_limit;
     channel->block_count = block_count;
     channel->header = header;
@@ -161,6 +164,15 @@ static struct wire_block *reach_block(uint64_t id, uint32_t index) {
     return (struct wire_block *)view + index;
 }
 
+/* The child of a vfork goes on with the writer of the thread that waits for it. libc still has that
+ * thread's id, and puts it into the number of its clock. */
+static uint32_t writer_tid(void) {
+    clockid_t clock;
+    if (SYSTEM_CALL(getpid) != channel->pid && pthread_getcpuclockid(pthread_self(), &clock) == 0)
+        return (uint32_t)~clock >> 3;
+    return SYSTEM_CALL(gettid);
+}
+
 /* The lowest free one, whose pages are most likely there already. */
 static struct wire_block *claim_block(void) {
     uint64_t id = channel->id;
@@ -173,7 +185,7 @@ static struct wire_block *claim_block(void) {
                 return NULL;
             if (!atomic_compare_exchange_weak(&header->claimed[word], &bits, bits | (bits + 1)))
                 continue;
-            block->tid = SYSTEM_CALL(gettid);
+            block->tid = writer_tid();
             block->sequence = ++header->claim_count;
             return block;
         }

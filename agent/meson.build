@@ -50,6 +50,9 @@ heap_library = shared_module(
 blocks_library = shared_module('attune-blocks', allocator_sources, 'allocator/mappings.c',
                                'blocks/blocks.c', kwargs: preloaded_hooks)
 
+io_library = shared_module('attune-io', 'io/calls.c', 'io/descriptors.c', 'io/report.c',
+                           'io/streams.c', kwargs: preloaded_hooks)
+
 openmp_library = shared_module(
     'attune-openmp', 'openmp/binding.c', 'openmp/events.c', 'openmp/gomp_regions.c',
     'openmp/gomp_tasks.c', 'openmp/gomp_waits.c', 'openmp/ompt.c', kwargs: preloaded_hooks)
@@ -79,7 +82,7 @@ empty_library = custom_target(
 embedded_agents = []
 foreach name, library : {'sampler': sampler_library, 'locks': locks_library,
                          'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library,
-                         'heap': heap_library, 'blocks': blocks_library,
+                         'heap': heap_library, 'io': io_library, 'blocks': blocks_library,
                          'doorbell': doorbell_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',

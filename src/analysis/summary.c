@@ -83,6 +83,10 @@ static const struct {
     [SECTION_UTILIZATION] = {section_utilization, PURPOSE_TOTAL},
     [SECTION_HISTOGRAMS] = {section_histograms},
     [SECTION_HOT_LOOP] = {section_hot_loop},
+    [SECTION_IO_VERDICT] = {section_io_verdict, PURPOSE_VERDICT},
+    [SECTION_IO_TOTALS] = {section_io_totals, PURPOSE_TOTAL},
+    [SECTION_IO_TABLES] = {section_io_tables},
+    [SECTION_DISKS] = {section_disks},
     [SECTION_PLATFORM] = {section_platform, PURPOSE_PLATFORM},
     [SECTION_HOT_VERDICT] = {section_hot_verdict, PURPOSE_VERDICT},
     [SECTION_NEXT_STEP] = {section_next_step, PURPOSE_NEXT_STEP},
@@ -109,9 +113,16 @@ const struct allocators *findings_allocators(struct findings *findings) {
     return &findings->allocators;
 }
 
+const struct io_digest *findings_io(struct findings *findings) {
+    if (!findings->io.files)
+        io_digest_init(&findings->io, findings->profile, findings->query);
+    return &findings->io;
+}
+
 static void findings_deinit(struct findings *findings) {
     allocators_deinit(&findings->allocators);
     trust_deinit(&findings->trust);
+    io_digest_deinit(&findings->io);
     usage_deinit(&findings->usage);
     ranking_deinit(&findings->ranking);
 }

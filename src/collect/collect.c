@@ -7,6 +7,8 @@
 #include "collect/calls/calls.h"
 #include "collect/heap/resident.h"
 #include "collect/heap/source.h"
+#include "collect/io/devices.h"
+#include "collect/io/source.h"
 #include "collect/itt/source.h"
 #include "collect/machine.h"
 #include "collect/memory/source.h"
@@ -343,6 +345,14 @@ static void open_heap(struct collection *collection, const struct collect_option
     vector_push(&collection->sources, resident_source_new(&collection->session));
 }
 
+static void open_io(struct collection *collection, bool allows_agent) {
+    struct session *session = &collection->session;
+    vector_push(&collection->sources, io_source_open(session, &collection->target, allows_agent));
+    struct source *devices = devices_source_open(session);
+    if (devices)
+        vector_push(&collection->sources, devices);
+}
+
 static struct error *open_sources(struct collection *collection,
                                   const struct collect_options *options) {
     struct session *session = &collection->session;
@@ -368,6 +378,8 @@ static struct error *open_sources(struct collection *collection,
         vector_push(&collection->sources, itt);
     if (options->sampling.focus == FOCUS_HEAP)
         open_heap(collection, options);
+    if (options->sampling.focus == FOCUS_IO)
+        open_io(collection, options->allows_agent);
     bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;
     bool is_hooked = can_preload && options->sampling.waits == WAITS_HOOKED;
     struct source *locks = is_hooked ? locks_source_open(session, target) : NULL;

@@ -271,11 +271,21 @@ static void handle_own_signal(struct target *target, int number) {
     }
 }
 
+/* A child that is ours to reap; 0 if there is none. */
+static pid_t find_ended(const struct target *target) {
+    siginfo_t info = {0};
+    waitid(target_dies_with_us() ? P_ALL : P_PID, target->pid, &info, WEXITED | WNOHANG | WNOWAIT);
+    return info.si_pid;
+}
+
 static void reap(struct target *target) {
     int status;
     struct rusage usage;
-    pid_t whom = target_dies_with_us() ? -1 : target->pid;
-    for (pid_t pid; (pid = wait4(whom, &status, WNOHANG, &usage)) > 0;) {
+    for (pid_t pid; (pid = find_ended(target)) > 0;) {
+        if (pid == target->pid && target->before_reaping)
+            target->before_reaping(target->reaping_context);
+        if (wait4(pid, &status, WNOHANG, &usage) <= 0)
+            return;
         if (pid == target->witness_pid)
             target->witness_pid = 0;
         if (pid != target->pid)

@@ -29,6 +29,9 @@ struct target {
      * unless the kernel forbids tracing. */
     void (*on_exec_stop)(void *context, pid_t pid);
     void *context;
+    /* If set, it is called when a launched target has ended, while /proc still has it. */
+    void (*before_reaping)(void *context);
+    void *reaping_context;
 
     /* Private. */
     int gate_fd;

@@ -76,6 +76,11 @@ static bool has_heap(const struct profile *profile) {
 
 static bool has_io(const struct profile *profile) { return profile_property(profile, PROPERTY_IO); }
 
+static bool has_timed_io(const struct profile *profile) {
+    return has_io(profile) &&
+           strcmp(profile_property(profile, PROPERTY_IO), PROPERTY_IO_UNTIMED) != 0;
+}
+
 static bool has_time(const struct profile *profile) {
     for (size_t event = 1; event < profile->events.count; event++)
         if (!(profile->events.items[event].flags & EVENT_LACKS_TIME))
@@ -166,7 +171,7 @@ static const struct metric_kind {
                           .leads = true, ACTIVITY_BIT(ACTIVITY_LIVE_AT_END), "Live at Exit"},
     [METRIC_PEAK_SIZE] = {"Peak Size", bytes, has_heap, UNIT_BYTES, .leads = true,
                           ACTIVITY_BIT(ACTIVITY_LIVE_AT_PEAK), "Peak"},
-    [METRIC_IO_TIME] = {"I/O Time", duration, has_io, UNIT_NANOSECONDS, .leads = true,
+    [METRIC_IO_TIME] = {"I/O Time", duration, has_timed_io, UNIT_NANOSECONDS, .leads = true,
                         ACTIVITIES_OF_IO, "I/O"},
     [METRIC_BYTES_READ] = {"Bytes Read", bytes, has_io, UNIT_BYTES, .leads = true,
                            ACTIVITY_BIT(ACTIVITY_READ), "Read"},
@@ -208,7 +213,7 @@ static bool has_company(const struct profile *profile) {
 struct metric metric_of(const struct profile *profile, enum metric_id id) {
     return (struct metric){id, is_measured(profile, id) ? kinds[id].unit : UNIT_NONE,
                            .brief = id != METRIC_CPU_TIME || has_company(profile) ? kinds[id].brief
-                                                                                : NULL};
+                                                                                  : NULL};
 }
 
 struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {

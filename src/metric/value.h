@@ -15,6 +15,7 @@ enum unit {
     UNIT_NUMBER,
     UNIT_ADDRESS,
     UNIT_NANOSECONDS,
+    UNIT_LATENCY, /* nanoseconds too, of which thousandths of a second would say nothing */
     UNIT_BYTES,
     UNIT_BYTES_PER_S,
     UNIT_HERTZ,

@@ -32,6 +32,9 @@ void format_for_scripts(struct value value, struct buffer *out) {
     case UNIT_NANOSECONDS:
         buffer_printf(out, "%.*f", value.integer > 0 ? 6 : 1, (double)value.integer / NS_PER_S);
         break;
+    case UNIT_LATENCY:
+        buffer_printf(out, "%.9f", (double)value.integer / NS_PER_S);
+        break;
     case UNIT_PERCENT:
     case UNIT_PERCENT_CHANGE:
         buffer_printf(out, "%.1f", value.real);
@@ -61,10 +64,22 @@ static void format_frequency(uint64_t hertz, struct buffer *out) {
     buffer_printf(out, "%.*f %sHz", step > 0 ? 3 : 0, scaled, prefixes[step]);
 }
 
+static void format_latency(uint64_t time_ns, struct buffer *out) {
+    static const char *const symbols[] = {"us", "ms", "s"};
+    double scaled = (double)time_ns / NS_PER_US;
+    size_t step = 0;
+    for (; scaled >= 999.95 && step + 1 < COUNT_OF(symbols); step++)
+        scaled /= 1000;
+    buffer_printf(out, "%.1f %s", scaled, symbols[step]);
+}
+
 void format_for_people(struct value value, struct buffer *out) {
     switch (value.unit) {
     case UNIT_NANOSECONDS:
         buffer_printf(out, "%.*fs", value.integer > 0 ? 3 : 0, (double)value.integer / NS_PER_S);
+        break;
+    case UNIT_LATENCY:
+        format_latency(value.integer, out);
         break;
     case UNIT_PERCENT:
         buffer_printf(out, "%.1f%%", value.real);

@@ -10,6 +10,7 @@ enum { DUMP_FLAGS = JSON_ENSURE_ASCII | JSON_REAL_PRECISION(15) };
 static const char *unit_name(enum unit unit) {
     static const char *const names[] = {[UNIT_NANOSECONDS] = "seconds",
                                         [UNIT_NANOSECONDS_CHANGE] = "seconds",
+                                        [UNIT_LATENCY] = "seconds",
                                         [UNIT_PERCENT_CHANGE] = "percent",
                                         [UNIT_BYTES] = "bytes",
                                         [UNIT_BYTES_CHANGE] = "bytes",

@@ -35,6 +35,7 @@ json_t *json_of_value(struct value value) {
     case UNIT_ADDRESS: /* many readers hold numbers as doubles, which a kernel address outgrows */
         return json_sprintf("%#llx", (unsigned long long)value.integer);
     case UNIT_NANOSECONDS:
+    case UNIT_LATENCY:
         return json_real((double)value.integer / NS_PER_S);
     case UNIT_NANOSECONDS_CHANGE:
         return json_real(value.real / NS_PER_S);
@@ -61,6 +62,7 @@ const char *unit_full_name(enum unit unit) {
         [UNIT_NUMBER] = "number",
         [UNIT_ADDRESS] = "address",
         [UNIT_NANOSECONDS] = "seconds",
+        [UNIT_LATENCY] = "latency",
         [UNIT_BYTES] = "bytes",
         [UNIT_BYTES_PER_S] = "bytes-per-second",
         [UNIT_HERTZ] = "hertz",

@@ -186,7 +186,8 @@ bool profile_has_whole_heaps(const struct profile *profile) {
 
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
     static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/"};
-    static const char *const prefixes[] = {"std::", "__gthread_", "__gnu_cxx::", "operator new", "runtime.", "sync."};
+    static const char *const prefixes[] = {
+        "std::", "__gthread_", "__gnu_cxx::", "operator new", "runtime.", "sync."};
     const struct profile_function *entry = &profile->functions.items[function];
     const char *name = profile_string(profile, entry->name);
     const char *path = profile_string(profile, profile->files.items[entry->file].path);
@@ -197,7 +198,9 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return false;
     const struct profile_module *module = &profile->modules.items[entry->module];
-    return module->role == ROLE_USER && !module->runtime;
+    return module->role == ROLE_USER && !module->runtime &&
+           strncmp(profile_string(profile, module->name), "libgfortran", strlen("libgfortran")) !=
+               0;
 }
 
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker) {

@@ -31,6 +31,7 @@ enum dimension {
     DIMENSION_BLOCKER,     /* the stack that held or signalled that */
     DIMENSION_BLOCKER_THREAD,
     DIMENSION_OPEN_FILE,
+    DIMENSION_IO_CALL, /* an `enum io_call` */
     DIMENSION_ACCESS,
     /* From here on, an id is that of an interval. */
     DIMENSION_TASK,
@@ -94,10 +95,14 @@ enum activity {
     (ACTIVITY_BIT(ACTIVITY_SPIN_IMBALANCE) | ACTIVITY_BIT(ACTIVITY_SPIN_LOCK) |                    \
      ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | ACTIVITY_BIT(ACTIVITY_BLOCKED))
 
+static inline bool dimension_is_of_io(enum dimension dimension) {
+    return dimension == DIMENSION_OPEN_FILE || dimension == DIMENSION_IO_CALL;
+}
+
 /* The activities of the samples for which an id in that dimension means something. */
 static inline unsigned dimension_activities(enum dimension dimension) {
-    return dimension_is_of_waits(dimension)   ? ACTIVITIES_WAITING
-           : dimension == DIMENSION_OPEN_FILE ? ACTIVITIES_OF_IO
+    return dimension_is_of_waits(dimension) ? ACTIVITIES_WAITING
+           : dimension_is_of_io(dimension)  ? ACTIVITIES_OF_IO
            : dimension == DIMENSION_ACCESS
                ? ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_FAULT) |
                      ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS) | ACTIVITY_BIT(ACTIVITY_WATCHED_WRITE)
@@ -119,7 +124,7 @@ struct profile_samples {
     uint32_t *wait; /* the index in the profile's waits of the one that it is, or is a part of */
     uint64_t *time_ns, *weight_ns, *off_cpu_ns, *span_ns, *event_count;
     uint64_t *critical_ns; /* how much of it lies on the critical path */
-    uint64_t *bytes, *duration_ns;
+    uint64_t *bytes, *duration_ns, *longest_ns;
 };
 
 static inline bool sample_is_among(const struct profile_samples *samples, size_t sample,
@@ -188,7 +193,7 @@ void profile_samples_deinit(struct profile_samples *samples);
 struct profile_stack {
     uint32_t parent, location;
     bool is_blocked; /* it is that of waits, and of no other sample */
-    bool allocates;  /* likewise, of allocations */
+    bool operates;   /* likewise, of allocations or I/O calls */
 };
 
 struct profile_location {
@@ -283,6 +288,7 @@ struct profile_sync_object {
 struct profile_open_file {
     uint32_t name;
     enum open_file_kind kind;
+    uint64_t size;
 };
 
 struct profile_heap {
@@ -340,7 +346,7 @@ struct profile {
     VECTOR(struct profile_open_file) open_files;
     VECTOR(struct profile_heap) heaps; /* of the processes that were followed; no entry 0 */
     struct profile_memory memory;
-    uint32_t activity_names[ACTIVITY_COUNT];
+    uint32_t activity_names[ACTIVITY_COUNT], io_call_names[IO_CALL_COUNT];
     VECTOR(struct record_counted) counted; /* with indexes for ids, as `calls` has too */
     VECTOR(struct record_calls) calls;     /* no entry 0 */
     struct profile_timed timed;

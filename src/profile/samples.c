@@ -5,7 +5,7 @@
 
 enum {
     NARROW_COUNT = DIMENSION_COUNT + 1,
-    COLUMN_COUNT = NARROW_COUNT + 8,
+    COLUMN_COUNT = NARROW_COUNT + 9,
     SHARED_WORK_COUNT = 100000, /* fewer samples are copied sooner than a thread starts */
 };
 
@@ -17,8 +17,9 @@ struct column {
 
 static struct column column_of(struct profile_samples *samples, size_t index) {
     uint64_t **wide[COLUMN_COUNT - NARROW_COUNT] = {
-        &samples->time_ns,     &samples->weight_ns,   &samples->off_cpu_ns, &samples->span_ns,
-        &samples->event_count, &samples->critical_ns, &samples->bytes,      &samples->duration_ns};
+        &samples->time_ns, &samples->weight_ns,   &samples->off_cpu_ns,
+        &samples->span_ns, &samples->event_count, &samples->critical_ns,
+        &samples->bytes,   &samples->duration_ns, &samples->longest_ns};
     if (index >= NARROW_COUNT)
         return (struct column){.wide = wide[index - NARROW_COUNT]};
     return (struct column){index < DIMENSION_COUNT ? &samples->ids[index] : &samples->wait};

@@ -30,6 +30,7 @@ query_sources = files(
     'group/calls.c',
     'group/grouping.c',
     'group/groups.c',
+    'group/latencies.c',
     'group/regions.c',
     'group/tally.c',
     'metrics.c',

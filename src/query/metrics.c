@@ -80,7 +80,7 @@ static const struct suit {
     const char *subject, *analysis; /* what a result lacks if that leaves none, and what has it */
 } suits[] = {
     {DIMENSION_SYNC_OBJECT, DIMENSION_BLOCKER_THREAD, choose_waits, "waits", "threading"},
-    {DIMENSION_OPEN_FILE, DIMENSION_OPEN_FILE, choose_leading, "I/O calls", "io"},
+    {DIMENSION_OPEN_FILE, DIMENSION_IO_CALL, choose_leading, "I/O calls", "io"},
     {DIMENSION_ACCESS, DIMENSION_ACCESS, choose_leading, "memory accesses", "memory-access"},
     {DIMENSION_CPU, DIMENSION_CPU, choose_sampled},
     {DIMENSION_ACTIVITY, DIMENSION_ACTIVITY, choose_states},

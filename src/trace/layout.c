@@ -87,12 +87,13 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(operation, time_ns), ID(operation, thread), DELTA_ID(operation, stack),
         NUMBER(operation, kind), ID(operation, open_file), NUMBER(operation, count),
         NUMBER(operation, bytes), NUMBER(operation, duration_ns), NUMBER(operation, cpu),
-        NUMBER(operation, flags)}},
+        NUMBER(operation, flags), NUMBER(operation, io_call), NUMBER(operation, longest_ns)}},
     [RECORD_HEAP] = {"heap", .is_timed = true, .fields = {
         DELTA(heap, time_ns), ID(heap, thread), NUMBER(heap, flags), NUMBER(heap, allocation_count),
         NUMBER(heap, allocated_bytes), NUMBER(heap, live_bytes), NUMBER(heap, peak_bytes)}},
     [RECORD_OPEN_FILE] = {"open_file", .fields = {
-        DELTA_ID(open_file, id), NUMBER(open_file, kind), STRING(open_file, name)}},
+        DELTA_ID(open_file, id), NUMBER(open_file, kind), STRING(open_file, name),
+        NUMBER(open_file, size)}},
     [RECORD_MEMORY_OBJECT] = {"memory_object", .fields = {
         DELTA_ID(memory_object, id), NUMBER(memory_object, kind), ID(memory_object, process),
         ID(memory_object, thread), ID(memory_object, stack), ID(memory_object, module),

@@ -21,11 +21,16 @@
 #define PROPERTY_WAITS                                                                             \
     "waits"                  /* what saw them, space-separated: "switches hooks glimpses wakes"    \
                               */
-#define PROPERTY_HEAP "heap" /* allocations were recorded: which got a stack, "sampled" or "all" */
-#define PROPERTY_IO "io"     /* I/O calls were recorded */
+#define PROPERTY_HEAP "heap" /* allocations were recorded: which got a stack, "sampled" or "all"   \
+                              */
+#define PROPERTY_IO "io"     /* I/O was recorded: "hooks", or this without them: */
+#define PROPERTY_IO_UNTIMED "counts"
+#define PROPERTY_STORAGE_READ "storage-read-bytes" /* as the kernel counted for the whole target   \
+                                                    */
+#define PROPERTY_STORAGE_WRITTEN "storage-written-bytes"
 #define PROPERTY_ACCESSES "accesses" /* samples' instructions were decoded for their addresses */
-#define PROPERTY_UNNAMED_HEAP "unnamed-heap" /* why some or all heap blocks have no name */
-#define PROPERTY_FAULTS "faults"     /* page faults were recorded */
+#define PROPERTY_UNNAMED_HEAP "unnamed-heap"     /* why some or all heap blocks have no name */
+#define PROPERTY_FAULTS "faults"                 /* page faults were recorded */
 #define PROPERTY_PRECISE "precise-accesses"      /* what sampled loads and stores: "PEBS", "IBS" */
 #define PROPERTY_NO_WATCHPOINTS "no-watchpoints" /* why writers of lines could not be watched */
 #define PROPERTY_CALL_HIT "call-hit-ns"          /* the CPU time of one breakpoint hit, as tried */
@@ -46,4 +51,10 @@
 /* The names of gauges that Attune both writes and reads. */
 #define GAUGE_HEAP "Heap"
 #define GAUGE_RESIDENT "Resident Size"
+/* The domain of the gauges of disks, and what follows a disk's name in theirs. */
+#define GAUGE_DISK_DOMAIN "Disks"
+#define GAUGE_DISK_READ " Read"
+#define GAUGE_DISK_WRITE " Write"
+#define GAUGE_DISK_QUEUE " Queue Depth"
+
 #define PROPERTY_CACHE_SIZES "cache-sizes" /* in bytes, for data, from L1 on; space-separated */

@@ -11,6 +11,8 @@
 
 #include "base/bytes.h"
 
+#include <stdbool.h>
+
 /* Readers refuse ids past this, so that a hostile file cannot size their tables. */
 enum { RECORD_ID_LIMIT = 1 << 27 };
 
@@ -155,11 +157,11 @@ struct record_module {
 
 /* Frames that stand for no code. They are the offsets of locations in module 0. */
 enum marker {
-    MARKER_UNKNOWN = 0,   /* an address in no known mapping, or a definition lost to damage */
-    MARKER_TRUNCATED = 1, /* the root of a stack that does not reach its thread's entry */
-    MARKER_KERNEL = 2,    /* time in the kernel that could not be sampled */
-    MARKER_LOST = 3,      /* time whose samples were dropped because a buffer was full */
-    MARKER_UNSAMPLED = 4, /* time after a thread's last sample, or that no event could see */
+    MARKER_UNKNOWN = 0,      /* an address in no known mapping, or a definition lost to damage */
+    MARKER_TRUNCATED = 1,    /* the root of a stack that does not reach its thread's entry */
+    MARKER_KERNEL = 2,       /* time in the kernel that could not be sampled */
+    MARKER_LOST = 3,         /* time whose samples were dropped because a buffer was full */
+    MARKER_UNSAMPLED = 4,    /* time after a thread's last sample, or that no event could see */
     MARKER_SMALL_BLOCKS = 5, /* allocations that were too small to be given a stack */
 };
 
@@ -405,6 +407,26 @@ enum operation_flag {
     OPERATION_IS_ESTIMATE = 1 << 0, /* from a sample of them; readers scale it to `record_heap` */
 };
 
+enum io_call {
+    IO_CALL_UNKNOWN = 0,
+    IO_CALL_READ = 1,
+    IO_CALL_WRITE = 2,
+    IO_CALL_STREAM_READ = 3, /* by stdio */
+    IO_CALL_STREAM_WRITE = 4,
+    IO_CALL_RECEIVE = 5,
+    IO_CALL_SEND = 6,
+    IO_CALL_COPY = 7, /* a read and a write, of which only one has a count and a duration */
+    IO_CALL_SYNC = 8,
+    IO_CALL_RESIZE = 9,
+    IO_CALL_OPEN = 10,
+    IO_CALL_CLOSE = 11,
+    IO_CALL_ACCEPT = 12,
+    IO_CALL_CONNECT = 13,
+    IO_CALL_MAP = 14,
+    IO_CALL_UNHOOKED = 15, /* known only from the kernel's counts, so its duration is not */
+    IO_CALL_COUNT,
+};
+
 /* Something that a thread did `count` times in one stack. Any CPU time that it took is in samples.
  * Operations that are alike and close in time are merged, and count where the last one ended. */
 struct record_operation {
@@ -413,11 +435,13 @@ struct record_operation {
     uint32_t kind; /* enum operation_kind */
     uint32_t open_file;
     uint64_t count, bytes;
-    /* Of all together; I/O is merged only within one power of two. Of frees, how long the blocks
+    /* Of all together; I/O is merged only as trace/latency.h says. Of frees, how long the blocks
      * lived. */
     uint64_t duration_ns;
-    uint32_t cpu;   /* its number plus 1, or 0 */
-    uint32_t flags; /* enum operation_flag */
+    uint32_t cpu;        /* its number plus 1, or 0 */
+    uint32_t flags;      /* enum operation_flag */
+    uint32_t io_call;    /* enum io_call */
+    uint64_t longest_ns; /* of one of them */
 };
 
 enum heap_flag {
@@ -442,13 +466,21 @@ enum open_file_kind {
     OPEN_FILE_SOCKET = 4,
     OPEN_FILE_TERMINAL = 5,
     OPEN_FILE_DEVICE = 6,
+    OPEN_FILE_DISK = 7,   /* a block device */
+    OPEN_FILE_KERNEL = 8, /* in /proc or /sys */
+    OPEN_FILE_KIND_COUNT,
 };
+
+static inline bool open_file_is_stored(enum open_file_kind kind) {
+    return kind == OPEN_FILE_REGULAR || kind == OPEN_FILE_DIRECTORY || kind == OPEN_FILE_DISK;
+}
 
 /* What I/O was done on. */
 struct record_open_file {
     uint32_t id;
     uint32_t kind;    /* enum open_file_kind */
     const char *name; /* a path, or the protocol and addresses of a socket */
+    uint64_t size;    /* the largest that a regular file was seen to have; or 0 */
 };
 
 enum memory_kind {

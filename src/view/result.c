@@ -44,7 +44,7 @@ static bool has_data(const struct profile *profile, const struct grouping *group
         return has_intervals(profile, dimension_kind(dimension));
     if (dimension_is_of_waits(dimension) || dimension == DIMENSION_ACTIVITY)
         return metric_of(profile, METRIC_WAIT_TIME).unit != UNIT_NONE;
-    if (dimension == DIMENSION_OPEN_FILE)
+    if (dimension_is_of_io(dimension))
         return profile->open_files.count > 1;
     if (dimension == DIMENSION_ACCESS)
         return profile->memory.accesses.count > 1;

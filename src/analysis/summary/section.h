@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/heap/allocators.h"
+#include "analysis/io/digest.h"
 #include "analysis/summary/trust.h"
 #include "analysis/threading/ranking.h"
 #include "analysis/threading/usage.h"
@@ -22,12 +23,14 @@ struct findings {
     const char *next_reason;  /* for that command */
 
     /* Worked out by the functions below, for the first section that asks. */
+    struct io_digest io;
     struct usage usage;
     struct ranking ranking;
     struct allocators allocators;
     bool has_usage, has_ranking, has_allocators;
 };
 
+const struct io_digest *findings_io(struct findings *findings);
 const struct usage *findings_usage(struct findings *findings);
 const struct ranking *findings_ranking(struct findings *findings);
 const struct allocators *findings_allocators(struct findings *findings);
@@ -39,6 +42,7 @@ section_function section_filter, section_totals, section_top_hotspots, section_e
 section_function section_verdict, section_objects, section_critical_path, section_histograms;
 section_function section_heap_verdict, section_heap_totals, section_heap_tables;
 section_function section_memory_verdict, section_memory_time;
+section_function section_io_verdict, section_io_totals, section_io_tables, section_disks;
 section_function section_calls, section_hot_verdict;
 
 section_function section_openmp;

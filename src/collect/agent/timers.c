@@ -16,6 +16,7 @@ struct timer_source {
     struct sampler *sampler;
     struct ledger *ledger;
     uint64_t interval_ns;
+    bool times_blocking; /* the wait or call of a thread that is killed ends with its process */
     uint32_t event_id;
     char *way_out;
     bool has_warned;
@@ -99,7 +100,7 @@ static void on_ended(void *context, const struct sampler_event *event) {
 static void drain(struct source *source) {
     struct timer_source *timers = (struct timer_source *)source;
     sampler_drain(timers->sampler);
-    if (timers->session->waits) /* the wait of a thread that is killed ends with its process */
+    if (timers->times_blocking)
         sampler_close_ended(timers->sampler);
 }
 
@@ -160,6 +161,7 @@ struct error *timer_source_open(struct session *session, const struct sampling_o
         .session = session,
         .target = target,
         .interval_ns = choose_interval_ns(options->interval_ns),
+        .times_blocking = session->waits || options->focus == FOCUS_IO,
     };
     TRY(sampler_new(session, target, timers->interval_ns, options,
                     (struct sampler_listener){timers, on_began, on_renamed, on_sampled, on_ended},

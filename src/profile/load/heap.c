@@ -111,7 +111,7 @@ void loader_finish_heaps(struct loader *loader) {
     AUTO(free) struct scales *all = NEW_ARRAY(struct scales, profile->heaps.count);
     vector_each (operation, &loader->operations) {
         if (operation->kind < HEAP_KIND_COUNT && operation->stack != UNKNOWN_STACK)
-            profile->stacks.items[operation->stack].allocates = true;
+            profile->stacks.items[operation->stack].operates = true;
         struct scales *scales = scales_of(profile, places, all, operation);
         bool is_estimate = operation->flags & OPERATION_IS_ESTIMATE;
         if (scales)

@@ -92,7 +92,7 @@ void loader_init(struct loader *loader, struct profile *profile) {
     loader_init_timed(loader);
     loader_init_regions(loader);
     loader_init_waits(loader);
-    vector_push(&profile->open_files, (struct profile_open_file){unknown});
+    loader_init_operations(loader);
     loader_init_memory(loader);
 }
 

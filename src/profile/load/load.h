@@ -117,6 +117,7 @@ const char *loader_spell_variable(const struct loader *loader, struct variable_n
 
 /* Its steps for operations, which become samples when waits do, and for the memory that samples
  * touched. */
+void loader_init_operations(struct loader *loader);
 void loader_read_open_file(struct loader *loader, const struct record_open_file *record);
 void loader_read_operation(struct loader *loader, struct record_operation operation);
 void loader_read_heap(struct loader *loader, struct record_heap heap);

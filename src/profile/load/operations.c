@@ -1,12 +1,39 @@
 /* Loads allocations, I/O calls and other operations, and makes samples of them. */
 #include "profile/load/load.h"
 
+static const char *const io_call_names[IO_CALL_COUNT] = {
+    [IO_CALL_UNKNOWN] = PROFILE_UNKNOWN_NAME,
+    [IO_CALL_READ] = "read",
+    [IO_CALL_WRITE] = "write",
+    [IO_CALL_STREAM_READ] = "stdio read",
+    [IO_CALL_STREAM_WRITE] = "stdio write",
+    [IO_CALL_RECEIVE] = "recv",
+    [IO_CALL_SEND] = "send",
+    [IO_CALL_COPY] = "copy",
+    [IO_CALL_SYNC] = "sync",
+    [IO_CALL_RESIZE] = "resize",
+    [IO_CALL_OPEN] = "open",
+    [IO_CALL_CLOSE] = "close",
+    [IO_CALL_ACCEPT] = "accept",
+    [IO_CALL_CONNECT] = "connect",
+    [IO_CALL_MAP] = "mmap",
+    [IO_CALL_UNHOOKED] = "[Unhooked]",
+};
+
+void loader_init_operations(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    for (enum io_call call = 0; call < IO_CALL_COUNT; call++)
+        profile->io_call_names[call] = interner_add_string(&profile->strings, io_call_names[call]);
+    vector_push(&profile->open_files,
+                (struct profile_open_file){profile->io_call_names[IO_CALL_UNKNOWN]});
+}
+
 void loader_read_open_file(struct loader *loader, const struct record_open_file *record) {
     struct profile *profile = loader->profile;
     uint32_t index = loader_mention_open_file(loader, record->id);
     if (index && *record->name)
         profile->open_files.items[index] = (struct profile_open_file){
-            interner_add_string(&profile->strings, record->name), record->kind};
+            interner_add_string(&profile->strings, record->name), record->kind, record->size};
 }
 
 void loader_read_operation(struct loader *loader, struct record_operation operation) {
@@ -29,9 +56,14 @@ void loader_sample_operations(struct loader *loader) {
         samples->ids[DIMENSION_CPU][i] = operation->cpu;
         samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_ALLOCATE + operation->kind;
         samples->ids[DIMENSION_OPEN_FILE][i] = operation->open_file;
+        samples->ids[DIMENSION_IO_CALL][i] =
+            operation->io_call < IO_CALL_COUNT ? operation->io_call : 0;
         samples->time_ns[i] = MIN(operation->time_ns, loader->profile->elapsed_ns);
         samples->event_count[i] = operation->count;
         samples->bytes[i] = operation->bytes;
         samples->duration_ns[i] = operation->duration_ns;
+        samples->longest_ns[i] = operation->longest_ns;
+        if (sample_is_among(samples, i, ACTIVITIES_OF_IO))
+            loader->profile->stacks.items[operation->stack].operates = true;
     }
 }

@@ -94,6 +94,8 @@ ATTRIBUTE(blocker_thread, "Blocker Thread", TEXT, BLOCKER_THREAD,
           IF_BLAMED(BLOCKER_THREAD, ENTRY(threads, subject->ids[DIMENSION_BLOCKER_THREAD])->label));
 ATTRIBUTE(open_file, "File", PATH, OPEN_FILE,
           ENTRY(open_files, subject->ids[DIMENSION_OPEN_FILE])->name);
+ATTRIBUTE(io_call, "I/O Call", TEXT, IO_CALL,
+          subject->profile->io_call_names[subject->ids[DIMENSION_IO_CALL]]);
 ATTRIBUTE(memory_object, "Memory Object", TEXT, ACCESS, OBJECT->label);
 ATTRIBUTE(object_kind, "Object Kind", TEXT, ACCESS, OBJECT->kind_name, "Kind");
 ATTRIBUTE(object_size, "Object Size", BYTES, ACCESS, OBJECT->size, "Size");
@@ -158,6 +160,7 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_BLOCKER_THREAD] = {"blocker-thread", {&blocker_thread}},
     [GROUPING_STATE] = {"state", {&state}},
     [GROUPING_OPEN_FILE] = {"file", {&open_file}},
+    [GROUPING_IO_CALL] = {"io-call", {&io_call}},
     [GROUPING_MEMORY_OBJECT] = {"memory-object",
         {&memory_object}, {&object_kind, &object_size, &object_origin}},
     [GROUPING_MEMORY_FIELD] = {"memory-field", {&memory_object, &field}},

@@ -2,6 +2,7 @@
 #include "query/fold.h"
 #include "query/group/calls.h"
 #include "query/group/groups.h"
+#include "query/group/latencies.h"
 #include "query/group/tally.h"
 #include "query/report/reports.h"
 
@@ -45,8 +46,8 @@ static void raise_notable_rows(const struct sums *sums, const uint64_t *totals,
 }
 
 static void add_columns(const struct groups *groups, const struct tallies *tallies,
-                        const struct call_counts *calls, const struct query *query,
-                        struct table *table) {
+                        const struct call_counts *calls, const struct latencies *latencies,
+                        const struct query *query, struct table *table) {
     for (size_t i = 0; i < groups->key_count; i++)
         table_add_column(table, COLUMN_KEY, groups->attributes[i]->unit,
                          groups->attributes[i]->title);
@@ -56,6 +57,7 @@ static void add_columns(const struct groups *groups, const struct tallies *talli
     if (shows_lifetimes(query))
         table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Lifetime");
     call_counts_add_columns(calls, table);
+    latencies_add_columns(latencies, table);
     tallies_add_columns(tallies, table);
     groups_add_detail_columns(groups, table);
 }
@@ -86,10 +88,12 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
         tallies_note_group(&tallies, group, ids);
         groups_of_threads[ids[DIMENSION_THREAD]] = group;
     }
+    AUTO(latencies) struct latencies latencies;
+    latencies_init(&latencies, &groups, &paths, query);
     tallies_count(&tallies, &query->filter);
     vector_resize(&sums.amounts, (groups_count(&groups) + 1) * sums.width);
 
-    add_columns(&groups, &tallies, &calls, query, table);
+    add_columns(&groups, &tallies, &calls, &latencies, query, table);
     AUTO(free) uint32_t *ranking = tallies_rank(&tallies, &sums);
     size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
     sums_keep_largest(&sums, fold.totals, query, ranking, groups_count(&groups), count);
@@ -107,6 +111,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
         if (lifetimes)
             *cell++ = value_integer(UNIT_NANOSECONDS, lifetimes[ranking[rank]]);
         cell = call_counts_fill(&calls, ranking[rank], cell);
+        cell = latencies_fill(&latencies, ranking[rank], cell);
         tallies_fill(&tallies, ranking[rank], cell);
         groups_fill_details(&groups, ranking[rank], table);
     }

@@ -51,14 +51,15 @@ static uint32_t link_of(struct ranker *ranker, uint32_t path) {
     return link;
 }
 
-/* The innermost frame is a call too if it waits or allocates, or the mode hides what it called. */
+/* The innermost frame is a call too if it waits or operates, or the mode hides what it called. */
 static bool ends_in_call(const struct ranker *ranker, uint32_t stack, enum chain_role role) {
     const struct profile *profile = ranker->profile;
     const struct profile_stack *entry = &profile->stacks.items[stack];
     uint32_t location =
         ranker->paths->frames.items[paths_innermost_frame(ranker->paths, stack)].location;
     return profile->modules.items[profile->locations.items[location].module].role == ROLE_USER &&
-           (role != CHAIN_OWN || entry->is_blocked || entry->allocates || location != entry->location);
+           (role != CHAIN_OWN || entry->is_blocked || entry->operates ||
+            location != entry->location);
 }
 
 /* The samples on one line of a chain's innermost function. */

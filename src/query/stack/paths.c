@@ -81,14 +81,14 @@ static uint32_t without_library(const struct paths *paths, const struct profile 
 }
 
 /* Or every wait for a std::mutex would be charged to the same few lines of a system header, and
- * allocations to those of std::allocator, or to strdup. */
+ * allocations and I/O to those of std::allocator, or to strdup or fputs. */
 static void unwrap_calls(struct paths *paths, const struct profile *profile) {
     for (uint32_t i = 1; i < profile->stacks.count; i++) {
         const struct profile_stack *stack = &profile->stacks.items[i];
-        if (!paths->of_stack[i] || !(stack->is_blocked || stack->allocates))
+        if (!paths->of_stack[i] || !(stack->is_blocked || stack->operates))
             continue;
         uint32_t location = paths->frames.items[paths_innermost_frame(paths, i)].location;
-        if (stack->allocates || role_of(profile, location) == ROLE_USER)
+        if (stack->operates || role_of(profile, location) == ROLE_USER)
             paths->of_stack[i] = without_library(paths, profile, paths->of_stack[i]);
     }
 }

@@ -8,6 +8,7 @@ export type Unit =
   | "number"
   | "address"
   | "seconds"
+  | "latency"
   | "bytes"
   | "bytes-per-second"
   | "hertz"
@@ -56,6 +57,8 @@ export function format(value: Value | undefined, unit: Unit): string {
   switch (unit) {
     case "seconds":
       return formatSeconds(value);
+    case "latency":
+      return formatDuration(value);
     case "percent":
       return `${value.toFixed(1)}%`;
     case "ratio":
