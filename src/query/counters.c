@@ -46,7 +46,8 @@ struct counter_digest counter_digest(const struct profile_counter *counter,
                                      const struct sieve *sieve, struct time_range range) {
     size_t first = first_reading_from(counter, range.begin_ns);
     const struct profile_reading *readings = counter->readings.items;
-    struct counter_digest digest = {.last = first > 0 ? &readings[first - 1] : NULL};
+    struct counter_digest digest = {.earlier = first > 0 ? &readings[first - 1] : NULL};
+    digest.last = digest.earlier;
     double sum = 0;
     for (size_t i = first; i < counter->readings.count; i++) {
         if (i > 0)
@@ -116,6 +117,8 @@ static struct value level_of(const struct counter_digest *digest, enum unit unit
     double level = digest->count == 0   ? digest->last->value
                    : unit == UNIT_BYTES ? digest->maximum
                                         : digest->mean;
+    if (unit == UNIT_BYTES && digest->earlier)
+        level = MAX(level, digest->earlier->value);
     if (unit == UNIT_REAL)
         return value_real(unit, level);
     return level >= 0 && level < (double)INT64_MAX ? value_integer(unit, llround(level))

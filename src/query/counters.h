@@ -16,7 +16,7 @@ struct counter_digest {
     /* A total grows evenly between two readings, and starts again from 0 where it falls. */
     double increase;
     uint64_t covered_ns;                /* how much of the time lies between readings */
-    const struct profile_reading *last; /* before the end of the stretch; may be NULL */
+    const struct profile_reading *earlier, *last; /* the last before its start, and its end; or NULL */
 };
 
 struct counter_digest counter_digest(const struct profile_counter *counter,

@@ -15,17 +15,20 @@ static uint64_t *find_ends(const struct profile *profile) {
     return ends_ns;
 }
 
-/* Appends by how much it changed at each reading, and at the end of its process. */
-static void add_steps(const struct profile *profile, const struct profile_counter *part,
-                      uint64_t end_ns, struct profile_counter *sum) {
+static void end_with_process(const struct profile *profile, struct profile_counter *part,
+                             uint64_t end_ns) {
+    end_ns = MAX(end_ns, vector_last(&part->readings)->time_ns + 1);
+    if (end_ns < profile->elapsed_ns)
+        vector_push(&part->readings, (struct profile_reading){end_ns, 0});
+}
+
+/* Appends by how much it changed at each reading. */
+static void add_steps(const struct profile_counter *part, struct profile_counter *sum) {
     double level = 0;
     vector_each (reading, &part->readings) {
         vector_push(&sum->readings, (struct profile_reading){reading->time_ns, reading->value - level});
         level = reading->value;
     }
-    end_ns = MAX(end_ns, vector_last(&part->readings)->time_ns + 1);
-    if (end_ns < profile->elapsed_ns)
-        vector_push(&sum->readings, (struct profile_reading){end_ns, -level});
 }
 
 static void accumulate(struct profile_counter *sum) {
@@ -50,8 +53,10 @@ static void add_sums(struct profile *profile) {
     AUTO(free) uint64_t *ends_ns = find_ends(profile);
     vector_each (counter, &timed->counters) {
         counter->is_part = counter->process && part_counts[counter->topic] > 1;
-        if (counter->is_part)
-            add_steps(profile, counter, ends_ns[counter->process], &sums[counter->topic]);
+        if (!counter->is_part)
+            continue;
+        end_with_process(profile, counter, ends_ns[counter->process]);
+        add_steps(counter, &sums[counter->topic]);
     }
     for (uint32_t topic = 0; topic < timed->topics.count; topic++) {
         sums[topic].topic = topic;

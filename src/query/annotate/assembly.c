@@ -200,7 +200,9 @@ static void add_block_row(struct assembly_listing *listing, const struct listed 
         memset(details - width, 0, width * sizeof *details);
 }
 
-const char *assembly_note_on_skid(const struct profile *profile) {
+const char *assembly_note_on_skid(const struct profile *profile, struct metric metric) {
+    if (metric_is_of_operations(metric))
+        return "An amount is charged to the very instruction or call that it came from.";
     vector_each (event, &profile->events)
         if (event->flags & EVENT_IS_HARDWARE)
             return "A hardware counter's sample may land several instructions after its cause, so "
@@ -231,6 +233,6 @@ struct error *annotate_assembly(struct annotation *annotation, unsigned shown,
         assembly_spell(&listing, item, shown & LIST_BLOCKS);
         add_row(&listing, item, item->entry, table);
     }
-    table->note = assembly_note_on_skid(annotation->profile);
+    table->note = assembly_note_on_skid(annotation->profile, annotation->query->metrics[0]);
     return NULL;
 }

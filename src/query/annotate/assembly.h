@@ -36,7 +36,7 @@ const struct listed *assembly_jump_target(const struct assembly_listing *listing
 /* Appends the instruction, and the name of what it refers to, to the listing's text. */
 void assembly_spell(struct assembly_listing *listing, const struct listed *item, bool has_blocks);
 
-const char *assembly_note_on_skid(const struct profile *profile);
+const char *assembly_note_on_skid(const struct profile *profile, struct metric metric);
 
 enum listing { LIST_INSTRUCTIONS = 1 << 0, LIST_BLOCKS = 1 << 1 };
 struct error *annotate_assembly(struct annotation *annotation, unsigned shown, struct table *table)

@@ -123,8 +123,8 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   const lackFor = (text: string) => Math.max(longestLine(text) * LETTER_WIDTH - room, 0);
   const plain = metric?.ownTitle ?? title;
   /* Aspects take the heading's second line. */
-  const full = lackFor(plain) > 0 && !columns[0]?.label ? broken(plain) : plain;
-  const label = lackFor(full) > MOST_WIDENING ? (metric?.brief ?? full) : full;
+  const fit = (text: string) => (lackFor(text) > 0 && !columns[0]?.label ? broken(text) : text);
+  const label = fit(lackFor(fit(plain)) > MOST_WIDENING ? (metric?.brief ?? plain) : plain);
   for (const column of columns) column.width += Math.ceil(lackFor(label) / columns.length);
   const isExpanded = place.list("expand").includes(title);
   return { title, label, isPart, isMetric: !!metric, isStarred, hasParts, isExpanded, columns };
