@@ -76,9 +76,13 @@ static void *new_without_library(const struct form *form, const void *return_add
         block = NULL;
     if (block)
         return block;
+    /* One form may jump to another, which then seems to be called from here. */
+    static _Thread_local const void *asker __attribute__((tls_model("initial-exec")));
+    if (gate_module_of(return_address) != gate_module_of(forms))
+        asker = return_address;
     Dl_info caller;
     void *library =
-        dladdr(return_address, &caller) ? dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
+        dladdr(asker, &caller) ? dlopen(caller.dli_fname, RTLD_LAZY | RTLD_NOLOAD) : NULL;
     operator_function *function = dlsym(library ?: RTLD_NEXT, form->name);
     if (library)
         dlclose(library);

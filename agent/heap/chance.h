@@ -7,9 +7,9 @@
 
 #include "base/macros.h"
 #include "hook/hook.h"
+#include "wire/heap.h"
 
 enum {
-    CHANCE_INTERVAL = 32 << 10,
     CHANCE_FIRST_CALLS = 32,
     CHANCE_PLACE_BITS = 11,
     /* The interval doubles whenever a thread takes so many stacks within so long. */
@@ -29,10 +29,10 @@ struct chance {
 static inline float chance_draw(struct chance *chance, uint64_t size, uint64_t return_address) {
     if (__builtin_expect(!chance->random, false))
         chance->random = (hook_clock_ns() ^ (uintptr_t)chance) * 0x9e3779b97f4a7c15;
-    if (size >= CHANCE_INTERVAL && chance->doublings > 0 &&
+    if (size >= HEAP_SAMPLING_INTERVAL && chance->doublings > 0 &&
         hook_clock_ns() - chance->burst_begin_ns > 4 * CHANCE_BURST_NS)
         chance->doublings = 0;
-    uint64_t interval = (uint64_t)CHANCE_INTERVAL << chance->doublings;
+    uint64_t interval = (uint64_t)HEAP_SAMPLING_INTERVAL << chance->doublings;
     uint64_t calls =
         ++chance->calls[return_address * 0x9e3779b97f4a7c15 >> (64 - CHANCE_PLACE_BITS)];
     if (size >= interval || calls <= CHANCE_FIRST_CALLS)

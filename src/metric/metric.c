@@ -260,6 +260,8 @@ size_t metrics_default(const struct profile *profile, struct metric *out) {
     for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
         if (kinds[id].leads)
             count += metrics_with_id(profile, id, out + count);
+    if (has_heap(profile)) /* whose hooks add to the time of each allocation */
+        return count;
     if (count > 0)
         return count + metrics_with_id(profile, METRIC_CPU_TIME, out + count);
     for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)

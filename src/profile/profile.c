@@ -184,6 +184,13 @@ bool profile_has_whole_heaps(const struct profile *profile) {
     return profile->heaps.count > 0 || profile->has_end;
 }
 
+bool profile_has_sampled_heaps(const struct profile *profile) {
+    vector_each (heap, &profile->heaps)
+        if (heap->has_estimates)
+            return true;
+    return profile->heaps.count == 0 && profile_property_number(profile, PROPERTY_HEAP) > 0;
+}
+
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
     static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/"};
     static const char *const prefixes[] = {

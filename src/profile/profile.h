@@ -400,6 +400,9 @@ uint64_t profile_property_number(const struct profile *profile, const char *key)
 /* Whether what was live at the end and at the peak is known, as it is not of a cut trace. */
 bool profile_has_whole_heaps(const struct profile *profile);
 
+/* Whether some allocations are known only from a sample. */
+bool profile_has_sampled_heaps(const struct profile *profile);
+
 /* Whether PROPERTY_WAITS names this source, such as "switches". */
 bool profile_saw_waits_by(const struct profile *profile, const char *source);
 

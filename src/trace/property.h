@@ -21,7 +21,7 @@
 #define PROPERTY_WAITS                                                                             \
     "waits"                  /* what saw them, space-separated: "switches hooks glimpses wakes"    \
                               */
-#define PROPERTY_HEAP "heap" /* allocations were recorded: which got a stack, "sampled" or "all"   \
+#define PROPERTY_HEAP "heap" /* allocations were recorded: the bytes between stacks, or 0   \
                               */
 #define PROPERTY_IO "io"     /* I/O was recorded: "hooks", or this without them: */
 #define PROPERTY_IO_UNTIMED "counts"

@@ -244,6 +244,15 @@ static const struct {
                                   "at once. Spinning and overhead do not count."},
     {"Thread Concurrency Histogram",
      "Elapsed time by the number of threads that ran or were ready to."},
+    {"Largest Resident Size Seen", "The most memory that one process had in RAM at any reading, "
+                                   "with its code, its stacks and Attune's notes of its blocks."},
+    {"Heap Figures", "Whether every allocation got a stack. Totals count every call, and rows "
+                     "may be scaled up from a sample."},
+    {"Top Memory-Consuming Functions", "The functions that allocated the most bytes."},
+    {"Largest at the Peak", "Whose blocks the heap was made of when it was largest."},
+    {"Largest Never Freed", "Whose blocks were still allocated at the end."},
+    {"Largest Processes", "The processes whose heaps grew largest."},
+    {"Allocated In", "The function's line that has the most of it, or else its module."},
     {"Hottest Loop", "The loop in your code with the most time of its own."},
     {"Loop Share", "The loop's share of the time, without inner loops and calls."},
     {"Hottest Line", "The loop's line with the most time."},

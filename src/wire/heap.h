@@ -9,7 +9,10 @@
 #define HEAP_VARIABLE "ATTUNE_HEAP"
 #define HEAP_LIBRARY "libattune-heap.so"
 
-enum { HEAP_TALLY_COUNT = 32 };
+enum {
+    HEAP_SAMPLING_INTERVAL = 32 << 10, /* the usual number of bytes for each stack, at most */
+    HEAP_TALLY_COUNT = 32,
+};
 
 /* The channel's counters. */
 struct heap_counters {

@@ -115,6 +115,10 @@ static struct error *build_table(report_function *report, const struct profile *
     TRY(report(profile, &whole, table));
     if (query_activities(&whole) & ACTIVITY_BIT(ACTIVITY_BLOCKED))
         note_sampled_waits(profile, table);
+    if (query_activities(&whole) & ACTIVITY_BIT(ACTIVITY_ALLOCATE) && !table->note &&
+        profile_has_sampled_heaps(profile))
+        table->note = "Rows are estimates from a sample of the allocations. Collect with "
+                      "-knob record-all-allocations=true for exact ones.";
     return table_arrange(table, query, profile);
 }
 

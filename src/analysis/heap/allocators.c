@@ -60,21 +60,17 @@ static void count_sample(struct roll *roll, const struct profile *profile,
     add_to_line(roll, allocator, frame, measure, samples->bytes[sample]);
     if (measure == MEASURE_ALLOCATED)
         add_to_line(roll, allocator, frame, MEASURE_CALLS, samples->event_count[sample]);
-    if (measure == MEASURE_PEAK)
-        allocators->peak_ns = MIN(allocators->peak_ns, samples->time_ns[sample]);
 }
 
 void allocators_init(struct allocators *allocators, const struct profile *profile,
                      const struct query *query) {
     *allocators = (struct allocators){
-        .peak_ns = profile->elapsed_ns,
+        .has_estimates = profile_has_sampled_heaps(profile),
         .is_partial = filter_is_set(&query->filter) || profile->pauses.count > 0 ||
                       profile->begin_ns > 0 || !profile_has_whole_heaps(profile),
     };
-    vector_each (heap, &profile->heaps) {
-        allocators->has_estimates |= heap->has_estimates;
+    vector_each (heap, &profile->heaps)
         allocators->ran_on |= heap->totals.flags & HEAP_RAN_ON;
-    }
     AUTO(paths) struct paths paths;
     paths_init(&paths, profile,
                &(struct query){.call_stack_mode = query->call_stack_mode,
@@ -119,4 +115,32 @@ const char *allocator_line(const struct allocator *allocator, const struct profi
         return NULL;
     return arena_format(arena, "%s:%u",
                         profile_string(profile, profile->files.items[line.file].name), line.line);
+}
+
+static const struct profile_reading *highest_of(const struct profile_counter *counter) {
+    const struct profile_reading *highest = counter->readings.items;
+    vector_each (reading, &counter->readings)
+        if (reading->value > highest->value)
+            highest = reading;
+    return highest;
+}
+
+struct profile_reading gauge_summit(const struct profile *profile, const char *name,
+                                    uint32_t process, double slack) {
+    struct profile_reading summit = {0};
+    double highest = 0;
+    vector_each (counter, &profile->timed.counters) {
+        const struct profile_topic *topic = &profile->timed.topics.items[counter->topic];
+        if (topic->unit != READING_BYTES || (process && counter->process != process) ||
+            strcmp(profile_string(profile, topic->name), name) != 0)
+            continue;
+        const struct profile_reading *own = highest_of(counter), *first = counter->readings.items;
+        if (!(own->value > highest && own->value < 0x1p63))
+            continue;
+        highest = own->value;
+        while (first < own && !(first->value >= highest * (1 - slack)))
+            first++;
+        summit = *first;
+    }
+    return summit;
 }

@@ -30,7 +30,6 @@ struct allocator {
 struct allocators {
     VECTOR(struct allocator) all;
     struct allocator total;
-    uint64_t peak_ns;   /* the earliest of the processes' */
     bool has_estimates; /* in the rows */
     bool is_partial;    /* so that the totals are sums of rows, rather than counted */
     bool ran_on;        /* a process had not ended when it was last seen */
@@ -48,3 +47,8 @@ allocator_list allocators_rank(const struct allocators *allocators, enum heap_me
 /* "FILE:LINE" of where it has most of a measure; NULL if that is not known. */
 const char *allocator_line(const struct allocator *allocator, const struct profile *profile,
                            enum heap_measure measure, struct arena *arena);
+
+/* The first reading of a gauge of sizes that is within `slack` of the highest, as a share of that.
+ * Of one process, or for 0 of any. All 0 if there is none. */
+struct profile_reading gauge_summit(const struct profile *profile, const char *name,
+                                    uint32_t process, double slack);

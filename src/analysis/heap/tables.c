@@ -14,20 +14,10 @@ static const enum metric_id metric_ids[MEASURE_COUNT] = {
 
 /* Of a process, or for 0 of any. 0 if there is no reading. */
 static uint64_t highest_resident_size(const struct profile *profile, uint32_t process) {
-    double highest = 0;
-    vector_each (counter, &profile->timed.counters) {
-        const struct profile_topic *topic = &profile->timed.topics.items[counter->topic];
-        if (topic->unit != READING_BYTES || (process && counter->process != process) ||
-            strcmp(profile_string(profile, topic->name), GAUGE_RESIDENT) != 0)
-            continue;
-        vector_each (reading, &counter->readings)
-            if (reading->value > highest && reading->value < 0x1p63)
-                highest = reading->value;
-    }
-    return (uint64_t)highest;
+    return (uint64_t)gauge_summit(profile, GAUGE_RESIDENT, process, 0).value;
 }
 
-static struct summary_item *add_total(struct findings *findings, struct summary *summary,
+static void add_total(struct findings *findings, struct summary *summary,
                                       unsigned level, enum heap_measure measure) {
     struct metric metric = metric_of(findings->profile, metric_ids[measure]);
     struct summary_item *item = summary_add_metric(
@@ -37,7 +27,6 @@ static struct summary_item *add_total(struct findings *findings, struct summary 
         item->unit = UNIT_BYTES;
         item->remark = "the recording was cut short";
     }
-    return item;
 }
 
 /* A static program loads no library, and so cannot say that it is one. */
@@ -86,12 +75,11 @@ struct error *section_heap_totals(struct findings *findings, struct summary *sum
     add_total(findings, summary, 0, MEASURE_ALLOCATED);
     add_total(findings, summary, 1, MEASURE_CALLS);
     add_total(findings, summary, 1, MEASURE_FREED);
-    struct summary_item *item = add_total(findings, summary, 1, MEASURE_LIVE);
-    if (!item->remark)
-        item->remark = allocators->ran_on ? "live at the end of the recording" : "live at exit";
-    item = add_total(findings, summary, 1, MEASURE_PEAK);
-    if (!item->remark && profile->heaps.count > 1)
-        item->remark = "each process's own, added up";
+    add_total(findings, summary, 1, MEASURE_LIVE);
+    if (allocators->ran_on)
+        summary_advise(summary, 2, "", "a process ran on, so this has what was live at the end of "
+                                       "the recording");
+    add_total(findings, summary, 1, MEASURE_PEAK);
     add_resident_size(findings, 1, summary);
     summary->purpose = PURPOSE_TRUST;
     summary_add_metric(summary, 1, "Heap Figures",

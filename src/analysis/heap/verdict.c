@@ -55,8 +55,11 @@ static const char *say_whole(const struct judge *judge, enum heap_measure measur
     if (judge->profile->heaps.count > 1)
         return arena_format(judge->arena, "The peaks of %zu processes add up to %s",
                             judge->profile->heaps.count, total);
-    return arena_format(judge->arena, "The heap peaked at %s after %.3fs", total,
-                        (double)allocators->peak_ns / NS_PER_S);
+    /* A few bytes more, much later, do not make that the time of the peak. */
+    uint64_t time_ns = gauge_summit(judge->profile, GAUGE_HEAP, 0, 0.001).time_ns;
+    return time_ns == 0 ? arena_format(judge->arena, "The heap peaked at %s", total)
+                        : arena_format(judge->arena, "The heap peaked at %s after %.3fs", total,
+                                       (double)time_ns / NS_PER_S);
 }
 
 static struct finding judge_peak(const struct judge *judge) {
@@ -124,7 +127,7 @@ static struct finding judge_churn(const struct judge *judge) {
             arena_format(judge->arena, "%s allocated %s short-lived blocks, %s in all.",
                          name_of(judge, allocator, MEASURE_CALLS), count_of(judge, count),
                          size_of(judge, allocator->amounts[MEASURE_ALLOCATED])),
-            "short-lived blocks cost time in the allocator: use one buffer again, reserve room "
+            "every short-lived block costs time in the allocator: use one buffer again, reserve room "
             "ahead, or keep them on the stack or in an arena",
             "Allocations", "the stacks that allocate most often"};
     }

@@ -72,7 +72,8 @@ static void begin_program(struct heap *heap, struct hooked_thread *thread, struc
         return;
     }
     if (!heap->has_begun)
-        recorder_add_property(recorder, PROPERTY_HEAP, heap->records_all ? "all" : "sampled");
+        recorder_add_property(recorder, PROPERTY_HEAP, "%d",
+ heap->records_all ? 0 : HEAP_SAMPLING_INTERVAL);
     heap->has_begun = true;
     struct program *program = thread->process->state = NEW(struct program);
     *program = (struct program){
