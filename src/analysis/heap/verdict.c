@@ -9,7 +9,7 @@
 
 /* A leak is of many blocks, and a notable part of the peak. One table that is left to the end of
  * the program is none. */
-enum { LEAK_BYTES = 256 << 10, LEAK_BLOCKS = 16, LEAK_PERCENT = 5 };
+enum { LEAK_BYTES = 256 << 10, LEAK_BLOCKS = 16, LEAK_PERCENT = 10 };
 /* At some 50 ns for a block, this many in a CPU second take 1% of it. */
 enum { CHURN_PER_S = 200000, CHURN_BLOCKS = 50000 };
 #define SHORT_LIFE_NS NS_PER_MS

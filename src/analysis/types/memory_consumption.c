@@ -29,7 +29,7 @@ const struct analysis analysis_memory_consumption = {
             &knob_all_allocations,
             &knob_smallest_block,
             &knob_sampling_mode,
-            &knob_sampling_interval,
+            &knob_long_sampling_interval,
             &knob_stack_size,
             NULL,
         },
