@@ -53,6 +53,8 @@ def test_operations_are_neither_samples_nor_time(attune):
         summary = result.summary()
         assert float(summary["CPU Time"]) == seconds
         assert int(summary["Sample Count"]) == 1000 * seconds
+        assert "few samples" not in result.report("summary")
+        assert f"compute\tapp\t{seconds}00000\t100.0" in result.report("summary", "-format", "csv")
         assert column(result, "CPU Time", "-column", "CPU Time") == [("compute", seconds)]
         assert list(table(result, "-column", "CPU Time", report="top-down")) == [
             "Total",
@@ -87,14 +89,14 @@ def test_the_metric_that_is_sorted_by_leads(attune):
 def test_a_file_has_just_the_metrics_of_io(attune):
     result = io().write(attune)
     rows = table(result, "-group-by", "file")
-    assert rows["/tmp/a/out.txt"] == {
+    assert dict(list(rows["/tmp/a/out.txt"].items())[:5]) == {
         "File": "/tmp/a/out.txt",
         "I/O Time": "0.100000",
         "Bytes Read": "0",
         "Bytes Written": str(MB),
         "Call Count": "5",
     }
-    assert len(rows) == 3
+    assert len(rows) == 3 and "CPU Time" not in rows["/tmp/a/out.txt"]
     for name in "/tmp/a/in.txt", "in.txt":
         assert column(result, "Bytes Read", "-filter", f"file={name}") == [("load", 8 * KB)]
     assert set(table(result, "-filter", "file!=in.txt")) == {"ask", "save", "compute"}
@@ -171,8 +173,8 @@ def test_only_sampled_sizes_have_noise(attune):
 
 
 def test_files_and_objects_line_up_across_runs(attune):
-    files = verdicts(attune, io(), io("/tmp/b"), "-group-by", "file")
-    assert list(files.values()) == ["same"] * 3
+    runs = io().transfer(9, "main", "pipe:[71]"), io("/tmp/b").transfer(9, "main", "pipe:[85]")
+    assert list(verdicts(attune, *runs, "-group-by", "file").values()) == ["same"] * 4
     objects = verdicts(attune, accesses(), accesses(9, 600), "-group-by", "memory-object")
     assert list(objects.values()) == ["slower", "noise"]
 

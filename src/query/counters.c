@@ -14,6 +14,7 @@ enum unit counter_unit(const struct profile *profile, const struct profile_count
                         : profile->timed.topics.items[counter->topic].unit;
     return unit == READING_BYTES         ? UNIT_BYTES
            : unit == READING_BYTES_PER_S ? UNIT_BYTES_PER_S
+           : unit == READING_NUMBER      ? UNIT_RATIO
                                          : UNIT_REAL;
 }
 
@@ -119,7 +120,7 @@ static struct value level_of(const struct counter_digest *digest, enum unit unit
                                         : digest->mean;
     if (unit == UNIT_BYTES && digest->earlier)
         level = MAX(level, digest->earlier->value);
-    if (unit == UNIT_REAL)
+    if (unit == UNIT_REAL || unit == UNIT_RATIO)
         return value_real(unit, level);
     return level >= 0 && level < (double)INT64_MAX ? value_integer(unit, llround(level))
                                                    : (struct value){0};

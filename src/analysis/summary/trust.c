@@ -58,8 +58,10 @@ static int compare_module_times(const void *left, const void *right) {
 
 void trust_init(struct trust *trust, const struct profile *profile, const struct query *query) {
     struct metric usual[METRIC_LIMIT];
-    size_t count = metrics_default(profile, usual);
-    struct metric metric = usual[metric_leads(usual[0]) ? count - 1 : 0];
+    metrics_default(profile, usual);
+    struct metric metric = metric_of(profile, METRIC_CPU_TIME);
+    if (metric.unit == UNIT_NONE)
+        metric = usual[0];
     const struct query amounts = {.metrics = {metric, metric_of(profile, METRIC_CPU_TIME),
                                               metric_of(profile, METRIC_SAMPLE_COUNT),
                                               metric_of(profile, METRIC_LOST_SAMPLES)},
@@ -193,6 +195,10 @@ void trust_advise_on_time(const struct trust *trust, unsigned level, struct summ
 }
 
 void trust_advise_on_samples(const struct trust *trust, unsigned level, struct summary *summary) {
+    struct metric usual[METRIC_LIMIT];
+    metrics_default(trust->profile, usual);
+    if (metric_is_of_operations(usual[0])) /* which rest on no samples of time */
+        return;
     const char *hint = is_imported(trust) ? "record for longer, or more often"
                        : is_at_timer_limit(trust)
                            ? "run a longer workload"

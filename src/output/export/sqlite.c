@@ -227,7 +227,8 @@ static void insert_operations(struct database *database, const struct sieve *sie
     static const char *const kinds[] = {
         [OPEN_FILE_REGULAR] = "file",      [OPEN_FILE_DIRECTORY] = "directory",
         [OPEN_FILE_PIPE] = "pipe",         [OPEN_FILE_SOCKET] = "socket",
-        [OPEN_FILE_TERMINAL] = "terminal", [OPEN_FILE_DEVICE] = "device"};
+        [OPEN_FILE_TERMINAL] = "terminal", [OPEN_FILE_DEVICE] = "device",
+        [OPEN_FILE_DISK] = "disk",         [OPEN_FILE_KERNEL] = "kernel"};
     const struct profile *profile = database->export->profile;
     const struct profile_samples *samples = &profile->samples;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, profile->open_files.count);
@@ -235,10 +236,16 @@ static void insert_operations(struct database *database, const struct sieve *sie
         if (!sample_is_operation(samples, i))
             continue;
         is_used[samples->ids[DIMENSION_OPEN_FILE][i]] = true;
-        INSERT(database, "operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        enum io_call call = samples->ids[DIMENSION_IO_CALL][i];
+        bool is_io = sample_is_among(samples, i, ACTIVITIES_OF_IO);
+        bool is_timed = is_io && call != IO_CALL_UNHOOKED;
+        INSERT(database, "operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                number(samples->time_ns[i]), operation_kind(samples, i),
                number(samples->event_count[i]), number(samples->bytes[i]),
-               number(samples->duration_ns[i]), number(samples->ids[DIMENSION_THREAD][i]),
+               is_timed ? number(samples->duration_ns[i]) : (struct value){0},
+               number_unless(0, samples->longest_ns[i]),
+               value_text(is_io ? profile_string(profile, profile->io_call_names[call]) : NULL),
+               number(samples->ids[DIMENSION_THREAD][i]),
                number(extract_stack_of(database->extract, i)),
                number_unless(0, samples->ids[DIMENSION_OPEN_FILE][i]),
                interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
@@ -264,14 +271,16 @@ static void insert_accesses(struct database *database) {
         const struct record_access *access = &profile->memory.accesses.items[id].record;
         uint32_t label = export_label(database->export, GROUPING_MEMORY_OBJECT, id);
         is_used[label] = true;
-        bool has_offset = access->object && !(access->flags & ACCESS_LACKS_ADDRESS);
+        bool has_offset = access->object >= MEMORY_OBJECT_FIRST_NAMED &&
+                          !(access->flags & (ACCESS_LACKS_ADDRESS | ACCESS_LACKS_INDEX));
         INSERT(database, "accesses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                number(samples->time_ns[i]), operation_kind(samples, i),
                number(samples->weight_ns[i]),
                number(sample_is_operation(samples, i) ? samples->event_count[i] : 1),
                number(samples->ids[DIMENSION_THREAD][i]),
                number(extract_stack_of(database->extract, i)), number(label),
-               has_offset ? number(access->offset) : (struct value){0},
+               has_offset ? number(profile->memory.accesses.items[id].datum.offset)
+                          : (struct value){0},
                number_unless(0, access->width), number((access->flags & ACCESS_WRITES) != 0),
                number((access->flags & ACCESS_IS_ESTIMATE) != 0),
                number_unless(0, access->latency_cycles));
@@ -308,7 +317,8 @@ static void insert_timed(struct database *database, const struct sieve *sieve) {
     }
     vector_each (counter, &timed->counters) {
         vector_each (reading, &counter->readings) {
-            if (counter->is_sum || !sieve->threads[counter->thread] || !sieve_has_moment(sieve, reading->time_ns))
+            if (counter->is_sum || !sieve->threads[counter->thread] ||
+                !sieve_has_moment(sieve, reading->time_ns))
                 continue;
             is_used[counter->topic] = true;
             INSERT(database, "readings VALUES (?, ?, ?, ?, ?)", number(counter->topic),

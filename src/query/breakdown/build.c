@@ -62,6 +62,8 @@ static bool has_tallies(const struct profile *profile, const struct query *query
     unsigned above = 0, threads = DIMENSION_BIT(DIMENSION_THREAD);
     for (size_t i = 0; i + 1 < query->grouping_count; i++)
         above |= DIMENSION_BIT(query->groupings[i]->keys[0]->dimension);
+    if (dimension_is_of_io(last->keys[0]->dimension)) /* latencies */
+        return !(above & DIMENSION_BIT(DIMENSION_STACK));
     if (last->is_function)
         return profile->counted.count > 1 && !(above & ~(threads | DIMENSION_BIT(DIMENSION_STACK)));
     if (last->keys[0]->dimension == DIMENSION_FRAME)

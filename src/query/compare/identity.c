@@ -62,9 +62,12 @@ static bool describe_text(struct identifier *identifier, struct renaming renamin
                strncmp(column->title, "Process", strlen("Process")) == 0 ||
                task_name_length(cell.text) < strlen(cell.text)) {
         renaming_append_task(renaming, cell.text, loose);
+    } else if (is_titled(column, "File")) {
+        is_numbered = name_append_unnumbered(path_end(cell.text, 1), loose);
+        buffer_append_string(strict, cell.text);
     } else if (cell.unit == UNIT_PATH) {
         buffer_append_string(loose, is_key ? path_end(cell.text, 1) : "");
-        buffer_append_string(strict, is_titled(column, "File") ? cell.text : path_end(cell.text, 2));
+        buffer_append_string(strict, path_end(cell.text, 2));
     } else if (is_key || cell.unit == UNIT_SYMBOL || is_titled(column, "Source File")) {
         is_numbered = is_key && name_append_unnumbered(cell.text, loose);
         buffer_append_string(strict, cell.text);

@@ -176,6 +176,14 @@ static json_t *count_omitted(const struct outline *outline, const struct node *n
     return count > 0 ? json_integer(count) : NULL;
 }
 
+/* The first of two names that make up a row's, as an object's and its field's do; or NULL. */
+static json_t *name_owner(const struct catalog *catalog, uint32_t thing) {
+    const struct value *cells = catalog_cells(catalog, thing);
+    bool has_two = catalog->groups->key_count == 2 && unit_is_text(cells[0].unit) &&
+                   unit_is_text(cells[1].unit);
+    return has_two ? json_of_text(cells[0].text) : NULL;
+}
+
 static json_t *describe_row(const struct grid *grid, size_t line) {
     const struct outline *outline = &grid->outline;
     const struct node *node = node_of(outline, line);
@@ -187,9 +195,10 @@ static json_t *describe_row(const struct grid *grid, size_t line) {
                                                 &grid->columns.items[i])));
     AUTO(buffer) struct buffer name = {0};
     return json_pack(
-        "{s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o*, s:o, s:o*}", "index", (json_int_t)line,
-        "parent", (json_int_t)outline->lines.items[line].parent - 1, "depth", node->depth - 1,
-        "key", json_of_key(node->key), "thing", json_of_key(breakdown_key_of(catalog, node->thing)),
+        "{s:o*, s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o*, s:o, s:o*}", "owner",
+        name_owner(catalog, node->thing), "index", (json_int_t)line, "parent",
+        (json_int_t)outline->lines.items[line].parent - 1, "depth", node->depth - 1, "key",
+        json_of_key(node->key), "thing", json_of_key(breakdown_key_of(catalog, node->thing)),
         "name", json_of_text(catalog_name(catalog, node->thing, &name)), "canOpen",
         node_can_open(node), "isOpen",
         node_can_open(node) && map_get(&outline->open_keys, node->key), "isNoise",

@@ -164,12 +164,15 @@ static void add_counters(json_t *tracks, const struct board *board) {
         size_t own_id = id++;
         if (counter->is_part && board->owner != LANES_OF_PROCESSES)
             continue;
-        uint32_t title = counter->is_part ? profile->timed.topics.items[counter->topic].name : counter->label;
+        uint32_t title =
+            counter->is_part ? profile->timed.topics.items[counter->topic].name : counter->label;
         json_t *track = add_track(tracks, own_id, "values", profile_string(profile, title));
         if (counter->is_sum)
             set(track, "detail", json_string("all processes"));
         set(track, "unit", json_string(unit_full_name(counter_unit(profile, counter))));
-        set(track, "isOwn", json_boolean(counter_is_own(&profile->timed, counter)));
+        set(track, "leads",
+            json_boolean(counter_is_own(&profile->timed, counter) &&
+                         (counter->process || counter->is_sum)));
         set(track, "suffix", json_string(counter_is_total(profile, counter) ? "/s" : ""));
         set(track, "isDropped", json_boolean(!board->choice->sieve.threads[counter->thread]));
         set_owner(track, board, counter->thread, counter->process);

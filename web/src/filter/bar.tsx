@@ -34,6 +34,7 @@ const MORE = [
   "sync-object",
   "blocker",
   "state",
+  "io-call",
   "memory-level",
   "region",
   "frame-domain",

@@ -42,6 +42,8 @@ export interface Row {
   /** Of what it names, wherever that stands. */
   thing: string;
   name: string;
+  /** If the name is "OWNER:PART". */
+  owner?: string;
   canOpen: boolean;
   isOpen: boolean;
   /** Whether chance explains the change in the Data of Interest. */

@@ -120,7 +120,15 @@ function Marked({ text, search }: { text: string; search: string }): JSX.Element
   );
 }
 
-/** The scope or folder gives way first, so that the function's or file's own name stays. */
+/** What gives way first where room is short, what stays, and the mark between them. */
+function split({ name, owner }: Row, search: string): [string, string, string] {
+  if (owner) return [owner, "\u00a0›\u00a0", name.slice(owner.length + 1)];
+  const mark = name.startsWith("/") ? "/" : "::";
+  const start = mark === "/" ? name.lastIndexOf(mark) + 1 : lastPart(name);
+  if (search.includes(mark.charAt(0)) || start <= mark.length) return ["", "", name];
+  return [name.slice(0, start - mark.length), mark, name.slice(start)];
+}
+
 export function Name(props: {
   row: Row;
   indent: number;
@@ -128,9 +136,7 @@ export function Name(props: {
   toggle: () => void;
 }): JSX.Element {
   const { row, indent, search } = props;
-  const mark = row.name.startsWith("/") ? "/" : "::";
-  const own = mark === "/" ? row.name.lastIndexOf(mark) + 1 : lastPart(row.name);
-  const start = search.includes(mark.charAt(0)) || own <= mark.length ? 0 : own;
+  const [scope, mark, own] = split(row, search);
   return (
     <>
       <span
@@ -141,14 +147,14 @@ export function Name(props: {
       >
         {row.canOpen && <Icon name={row.isOpen ? "down" : "right"} />}
       </span>
-      {start > 0 && (
+      {scope && (
         <span class="grid-scope clipped">
-          <Marked text={row.name.slice(0, start - mark.length)} search={search} />
+          <Marked text={scope} search={search} />
         </span>
       )}
       <span class="grid-own clipped">
-        {start > 0 && <span class="muted">{mark}</span>}
-        <Marked text={row.name.slice(start)} search={search} />
+        {scope && <span class="muted">{mark}</span>}
+        <Marked text={own} search={search} />
       </span>
       {row.omitted && (row.isOpen || !row.canOpen) && (
         <span

@@ -22,7 +22,7 @@ const USUAL = {
     "memory-level,memory-object",
     "memory-node,memory-object",
   ],
-  Files: ["file,function", "function,file", "file,state", "file,thread", "process,file"],
+  Files: ["file,function", "function,file", "file,io-call", "io-call,function", "file,thread", "process,file"],
   Code: [
     "function",
     "module,function",

@@ -47,7 +47,7 @@ export function Chart({ histogram, unit, remark }: Props): JSX.Element {
   const stride = Math.ceil(bins.length / MOST_LABELS);
   const tallest = bins.find(({ amount }) => amount === largest);
   return (
-    <figure class={stride > 1 ? "chart dense" : "chart"}>
+    <figure class={`chart ${stride > 1 ? "dense" : ""} ${bins[0]?.label ? "worded" : ""}`}>
       <figcaption class="muted">
         {measure} by {axis}
         {mean !== undefined && `: ${mean.toFixed(2)} ${remark}`}
@@ -61,7 +61,7 @@ export function Chart({ histogram, unit, remark }: Props): JSX.Element {
               <i style={{ height: `${largest && (100 * bin.amount) / largest}%` }}>
                 {(stride === 1 || bin === tallest) && <b>{amount}</b>}
               </i>
-              {i % stride === 0 && <span>{labelOf(bin)}</span>}
+              {i % stride === 0 && <span>{labelOf(bin).replace(/ (?=to|or)|(?<=under) /, "\n")}</span>}
             </div>
           );
         })}

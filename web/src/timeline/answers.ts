@@ -50,8 +50,8 @@ export interface Track extends Named {
   /** After each value. */
   suffix?: string;
   unit?: Unit;
-  /** Attune measured its values, as a part of the analysis. */
-  isOwn?: boolean;
+  /** Its values are what the analysis is about. */
+  leads?: boolean;
 }
 
 export interface Tracks {

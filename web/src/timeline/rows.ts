@@ -64,10 +64,10 @@ function stack({ tracks, groups }: Tracks, sizes: Sizes, isCompact: boolean): Ro
     add(owner, indent, owner);
     for (const child of children.get(owner.id) ?? []) add(child, indent + 1, child);
   };
-  /* Under a grid there is little room, and the threads come before the program's own counters. */
+  /* Under a grid there is little room, and the threads come before most counters. */
   const shared = gather(
     children.get(undefined) ?? [],
-    (track) => isCompact && track.kind === "values" && !track.isOwn,
+    (track) => isCompact && track.kind === "values" && !track.leads,
   );
   for (const track of shared.get(false) ?? []) add(track, 0, track);
   const families = [...gather(owners, (track) => track.group)];
