@@ -127,7 +127,7 @@ def test_a_task_holds_the_operations_that_ended_in_it(attune):
     trace = heap().add("topic", id=9, name="late", domain="app")
     result = trace.add("interval", topic=9, thread=1, end_ns=200_000_000, duration_ns=50_000_000)
     rows = column(result.write(attune), "Allocation Size", "-filter", "task=late")
-    assert rows == [("leaky", 3 * MB), ("compute", 0)]
+    assert rows == [("leaky", 3 * MB)]
 
 
 def test_a_sample_without_an_access_is_in_no_row_of_memory(attune):
@@ -135,7 +135,8 @@ def test_a_sample_without_an_access_is_in_no_row_of_memory(attune):
     (big, first), (_, second) = column(result, "Memory Time", "-group-by", "memory-object")
     assert (first, second) == (0.3, 0.1) and "make_big" in big
     assert column(result, "CPU Time", "-filter", f"memory-object={big}") == [("walk", 0.3)]
-    assert table(result, "-filter", "memory-object=[Unknown]") == {}
+    assert table(result, "-filter", "memory-object=[Unknown object]") == {}
+    assert len(table(result, "-group-by", "memory-object", report="timeline")) == 2
 
 
 def test_own_gauges_have_units_and_stay_out_of_the_counters(attune):

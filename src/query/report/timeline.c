@@ -94,11 +94,14 @@ static uint32_t group_of(struct timeline *timeline, struct groups *groups, size_
 static void find_series(struct timeline *timeline, struct metric order, struct sums *sums) {
     size_t count = timeline->profile->samples.count;
     timeline->series_of = NEW_ARRAY(uint32_t, count);
+    bool is_by_access = timeline->series.dimensions & DIMENSION_BIT(DIMENSION_ACCESS);
     if (timeline->series.key_count == 0)
         sums_add(sums, groups_add(&timeline->series, &timeline->paths, 0, NULL),
                  (uint64_t[]){0, 0});
     for (size_t i = 0; i < count; i++) {
-        if (!sample_is_among(&timeline->profile->samples, i, timeline->activities))
+        const struct profile_samples *samples = &timeline->profile->samples;
+        if (!sample_is_among(samples, i, timeline->activities) ||
+            (is_by_access && !sample_has_dimension(samples, i, DIMENSION_ACCESS)))
             continue;
         uint64_t amounts[] = {amount_in(timeline, &order, i, timeline->whole),
                               amount_in(timeline, &timeline->companion, i, timeline->whole)};

@@ -10,6 +10,7 @@ const HIDDEN_AT_FIRST = [
   "Start Address",
   "Source File Path",
   "Module Path",
+  "Origin",
   "PID",
   "TID",
 ];
