@@ -9,6 +9,7 @@ enum { FEWEST_UNDECODED = 20, UNDECODED_PERCENT = 5 };
 struct place {
     struct roadmap *roadmap; /* NULL if it cannot be decoded */
     uint32_t index;
+    bool is_ours; /* in one of the libraries that we load into the target */
 };
 
 struct stalls {
@@ -39,6 +40,8 @@ static struct place decode_place(struct stalls *stalls, struct recorded_frame fr
     struct module *module = NULL;
     vector_each (other, &stalls->session->modules.all)
         module = frame.module && (*other)->record.id == frame.module ? *other : module;
+    if (module && strstr(module->record.path, "/libattune-"))
+        return (struct place){.is_ours = true};
     uint64_t address, begin, end;
     if (!module || !elf_image_address_of(&module->file.image, frame.offset, &address) ||
         !unwind_find_function(module_unwind_tables(module), address, &begin, &end))
@@ -86,7 +89,7 @@ bool stalls_find(struct stalls *stalls, pid_t tid, uint32_t stack, struct moment
     struct recorded_frame frame = recorder_innermost_frame(recorder, stack);
     struct place place = find_place(stalls, frame);
     stalls->sample_count++;
-    stalls->undecoded_count += !place.roadmap;
+    stalls->undecoded_count += !place.roadmap && !place.is_ours;
     moment.read_late = read_late;
     moment.context = &tid;
     moment.fuses_branches = __builtin_cpu_is("intel");

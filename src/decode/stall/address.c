@@ -4,6 +4,7 @@
 
 enum {
     RED_ZONE_SIZE = 128,
+    LINK_SIZE = 16, /* a frame pointer and a return address */
     LATE_READ_LIMIT = 12,
     LARGEST_NODE = 256, /* an index that leads further is into an array, and picks no child */
 };
@@ -11,7 +12,8 @@ enum {
 struct reader {
     const struct moment *moment;
     bool may_be_late;
-    bool has_read_locals, has_read_elsewhere; /* late */
+    bool has_tried_frame, has_frame, has_read_locals;
+    uint8_t frame[RED_ZONE_SIZE + LINK_SIZE];
     struct late_read {
         uint64_t address, size, value;
         bool is_valid;
@@ -19,9 +21,9 @@ struct reader {
     size_t late_count;
 };
 
-static bool read_copy(const struct moment *moment, uint64_t address, size_t size, uint64_t *out) {
-    struct cursor cursor = cursor_over(moment->stack);
-    cursor_seek(&cursor, address - moment->stack_address);
+static bool read_from(struct bytes memory, uint64_t offset, size_t size, uint64_t *out) {
+    struct cursor cursor = cursor_over(memory);
+    cursor_seek(&cursor, offset);
     *out = 0;
     cursor_copy(&cursor, out, size);
     return !cursor.failed;
@@ -44,26 +46,32 @@ static bool read_late(struct reader *reader, uint64_t address, size_t size, uint
 }
 
 /* A function that calls none keeps its variables below the stack pointer, where the kernel's copy
- * does not reach. They are still its own for as long as its return address is on top. */
-static bool is_frame_unchanged(struct reader *reader) {
-    uint64_t top = reader->moment->registers[X86_RSP], then, now;
-    for (uint64_t address = top; address < top + 2 * sizeof now; address += sizeof now)
-        if (!read_copy(reader->moment, address, sizeof then, &then) ||
-            !read_late(reader, address, sizeof now, &now) || now != then)
-            return false;
-    return true;
+ * does not reach. They are still its own for as long as its return address is on top. The thread
+ * runs on meanwhile, so all is read in one go. */
+static bool read_local(struct reader *reader, uint64_t address, size_t size, uint64_t *out) {
+    const struct moment *moment = reader->moment;
+    uint64_t top = moment->registers[X86_RSP];
+    if (!reader->has_tried_frame) {
+        struct bytes then = bytes_slice(moment->stack, top - moment->stack_address, LINK_SIZE);
+        reader->has_tried_frame = true;
+        reader->has_frame =
+            then.size == LINK_SIZE &&
+            moment->read_late(moment->context, top - RED_ZONE_SIZE, reader->frame, sizeof reader->frame) &&
+            memcmp(reader->frame + RED_ZONE_SIZE, then.data, LINK_SIZE) == 0;
+    }
+    return reader->has_frame && read_from(bytes_of(reader->frame, sizeof reader->frame),
+                                          address - (top - RED_ZONE_SIZE), size, out);
 }
 
 static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *out) {
     struct reader *reader = context;
-    if (read_copy(reader->moment, address, size, out))
+    const struct moment *moment = reader->moment;
+    if (read_from(moment->stack, address - moment->stack_address, size, out))
         return true;
-    if (!reader->may_be_late)
+    bool is_local = moment->registers[X86_RSP] - 1 - address < RED_ZONE_SIZE;
+    if (!reader->may_be_late || !(is_local ? read_local : read_late)(reader, address, size, out))
         return false;
-    bool is_local = reader->moment->registers[X86_RSP] - 1 - address < RED_ZONE_SIZE;
-    if ((is_local && !is_frame_unchanged(reader)) || !read_late(reader, address, size, out))
-        return false;
-    *(is_local ? &reader->has_read_locals : &reader->has_read_elsewhere) = true;
+    reader->has_read_locals |= is_local;
     return true;
 }
 
@@ -86,14 +94,15 @@ static bool take(struct partial_value address, enum stall_address kind, struct s
 }
 
 /* In p = p->next, the access that follows this one is in the same kind of object. */
-static bool take_next_node(const struct step *step, const uint64_t *registers, struct stall *out) {
+static void take_next_node(const struct step *step, const uint64_t *registers, struct stall *out) {
     const struct memory_operand *memory = &step->memory;
-    bool has_index = memory->index != NO_REGISTER;
-    uint64_t offset =
-        memory->displacement + (has_index ? registers[memory->index] * memory->scale : 0);
-    return step->formula == FORMULA_COPY && memory->width == 8 && step->target == memory->base &&
-           (!has_index || offset < LARGEST_NODE) && may_be_pointer(registers[step->target]) &&
-           take((struct partial_value){registers[step->target] + offset}, STALL_ESTIMATED, out);
+    if (step->formula != FORMULA_COPY || memory->width != 8 || step->target != memory->base ||
+        memory->index == step->target)
+        return;
+    uint64_t node = registers[step->target];
+    uint64_t scaled = memory->index == NO_REGISTER ? 0 : registers[memory->index] * memory->scale;
+    if (scaled < LARGEST_NODE && may_be_pointer(node) && node % sizeof node == 0)
+        take((struct partial_value){node + scaled + memory->displacement}, STALL_ESTIMATED, out);
 }
 
 static void find_thread_local(const struct step *step, const uint64_t *registers,
@@ -126,10 +135,14 @@ void address_find(const struct path *path, size_t index, const struct moment *mo
     if (reader.may_be_late)
         now = run(path, index, &reader);
     /* Local variables change so fast that one of them may give the same value by chance. */
-    bool is_proven = now.is_confirmed && !reader.has_read_locals;
-    bool is_stale = now.is_contradicted && !reader.has_read_locals;
-    (void)((is_proven && take(now.address, STALL_CERTAIN, out)) ||
-           take(then.address, STALL_CERTAIN, out) ||
-           (!is_stale && take(now.address, STALL_ESTIMATED, out)) ||
-           take_next_node(step, moment->registers, out));
+    bool is_proven = now.is_confirmed && !now.is_contradicted && !reader.has_read_locals;
+    /* A local pointer that has moved on still leads to its kind of object. It is not followed
+     * further, as its function may only just have been called again. */
+    bool is_stale = now.is_contradicted && !now.is_confirmed && !(reader.has_read_locals && reader.late_count <= 1);
+    if (is_proven && take(now.address, STALL_CERTAIN, out))
+        return;
+    if (take(then.address, STALL_CERTAIN, out))
+        return;
+    if (is_stale || !take(now.address, STALL_ESTIMATED, out))
+        take_next_node(step, moment->registers, out);
 }

@@ -61,6 +61,7 @@ static const struct opcode plain[] = {
     {0xc0, 0xc1, EXTENSION(5), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, FORMULA_SHIFT_RIGHT},
     {0xc0, 0xc1, EXTENSION(7), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, FORMULA_SHIFT_SIGNED},
     {0xc0, 0xc1, ANY, WIDTH_PAIRED, UPDATE},
+    {0xc3, 0xc3, .changed = RSP},                                           /* ret */
     {0xc6, 0xc7, EXTENSION(0), WIDTH_PAIRED, WRITE | USE_IMMEDIATE, FORMULA_COPY},
     {0xc9, 0xc9, .changed = RSP | RBP},                                     /* leave */
     {0xd0, 0xd3, ANY, WIDTH_PAIRED, UPDATE},                                /* shifts */
@@ -71,6 +72,7 @@ static const struct opcode plain[] = {
     {0xdf, 0xdf, EXTENSION(4), .changed = RAX},
     {0xd9, 0xdf, 0xcc, 0, VECTOR_WRITE},
     {0xd9, 0xdf, 0x21, 0, VECTOR_READ},
+    {0xe8, 0xe8, .changed = RSP},                                           /* call */
     {0xe9, 0xe9},                                                           /* jmp */
     {0xeb, 0xeb},
     {0xf6, 0xf7, 0x03, WIDTH_PAIRED, READ},                                 /* test */

@@ -52,31 +52,42 @@ static struct partial_value address_at(const struct run *run, size_t index) {
     return add(add(base, scaled), exact(memory->displacement));
 }
 
-static bool is_stored_to_later(const struct run *run, size_t index, uint64_t address, size_t size) {
-    while (index-- > 0) {
+/* The latest step from `first` up to before `end` that is known to store there, or else `end`. */
+static size_t find_store(const struct run *run, size_t first, size_t end, uint64_t address,
+                         size_t size) {
+    for (size_t index = first; index < end; index++) {
         const struct memory_operand *memory = &run->replay->path->steps[index].memory;
         struct partial_value store =
             memory->touch & TOUCH_WRITES ? address_at(run, index) : unknown;
         if (is_exact(store) && store.known < address + size &&
             address < store.known + memory->width)
-            return true;
+            return index;
     }
-    return false;
+    return end;
+}
+
+static struct partial_value load_at(const struct run *run, size_t index) {
+    const struct replay *replay = run->replay;
+    const struct path *path = replay->path;
+    struct partial_value address = address_at(run, index);
+    size_t size = path->steps[index].memory.width;
+    if (!is_exact(address))
+        return unknown;
+    size_t store = find_store(run, index + 1, path->count, address.known, size);
+    if (store < path->count && path->steps[store].stores_right &&
+        path->steps[store].memory.width >= size && address_at(run, store).known == address.known &&
+        is_exact(run->states[store + 1][path->steps[store].right]))
+        return run->states[store + 1][path->steps[store].right];
+    uint64_t value;
+    bool is_read = find_store(run, 0, index, address.known, size) == index &&
+                   replay->read(replay->context, address.known, size, &value);
+    return is_read ? exact(value) : unknown;
 }
 
 static struct partial_value operand_at(const struct run *run, size_t index, uint8_t operand) {
-    const struct replay *replay = run->replay;
-    const struct step *step = &replay->path->steps[index];
-    if (operand == OPERAND_IMMEDIATE)
-        return exact(step->immediate);
-    if (operand != OPERAND_MEMORY)
-        return run->states[index + 1][operand];
-    struct partial_value address = address_at(run, index);
-    uint64_t value;
-    bool is_read = is_exact(address) &&
-                   !is_stored_to_later(run, index, address.known, step->memory.width) &&
-                   replay->read(replay->context, address.known, step->memory.width, &value);
-    return is_read ? exact(value) : unknown;
+    return operand == OPERAND_MEMORY      ? load_at(run, index)
+           : operand == OPERAND_IMMEDIATE ? exact(run->replay->path->steps[index].immediate)
+                                          : run->states[index + 1][operand];
 }
 
 static uint64_t extend(uint64_t value, unsigned bytes, bool is_signed) {
@@ -204,7 +215,7 @@ struct replay_result replay_path(const struct replay *replay, size_t index) {
             go_forward(&run, i);
     }
     const struct step *step = &replay->path->steps[index];
-    bool is_rerun = step->formula != FORMULA_NONE && is_exact(result_at(&run, index));
-    return (struct replay_result){address_at(&run, index), is_rerun && !run.is_contradicted,
-                                  run.is_contradicted};
+    struct partial_value result = step->formula != FORMULA_NONE ? result_at(&run, index) : unknown;
+    bool is_confirmed = is_exact(result) && result.known == run.states[index][step->target].known;
+    return (struct replay_result){address_at(&run, index), is_confirmed, run.is_contradicted};
 }

@@ -4,7 +4,7 @@
 
 #include "decode/stall/step.h"
 
-enum { PATH_LIMIT = 24 };
+enum { PATH_LIMIT = 48 };
 
 /* Instructions that ran one after the other, the latest first. */
 struct path {

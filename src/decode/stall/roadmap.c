@@ -82,7 +82,7 @@ static void sweep(struct roadmap *roadmap, struct bytes code, struct findings *f
         uint64_t end = roadmap->address + offset + step.size;
         if (step.passage == PASSAGE_BRANCH || step.passage == PASSAGE_JUMP)
             vector_push(&findings->jumps,
-                        (struct jump){roadmap->entries.count, end + step.immediate});
+                        (struct jump){roadmap->entries.count, end + step.distance});
         findings->has_computed_jump |= step.passage == PASSAGE_COMPUTED_JUMP;
         note_table(&encoding, end, findings);
         roadmap->has_frame_pointer |= sets_frame_pointer(&encoding);
@@ -106,6 +106,10 @@ static void follow_table(struct roadmap *roadmap, struct table table) {
     }
 }
 
+static bool is_call(const struct roadmap_entry *entry) {
+    return entry->passage == PASSAGE_CALL || entry->passage == PASSAGE_COMPUTED_CALL;
+}
+
 static void link_entries(struct roadmap *roadmap, const struct findings *findings) {
     struct roadmap_entry *entries = roadmap->entries.items;
     vector_each (jump, &findings->jumps) {
@@ -121,7 +125,7 @@ static void link_entries(struct roadmap *roadmap, const struct findings *finding
         const struct roadmap_entry *before = i > 0 ? &entries[i - 1] : NULL;
         entries[i].has_unknown_way |= !before;
         entries[i].is_fallen_into =
-            before && (before->passage <= PASSAGE_BRANCH || before->passage == PASSAGE_CALL) &&
+            before && (before->passage <= PASSAGE_BRANCH || is_call(before)) &&
             (!before->is_padding || before->is_fallen_into || before->first_jump ||
              before->has_unknown_way);
     }
@@ -151,13 +155,13 @@ static size_t add_way(struct way way, struct way *out, size_t count, size_t capa
 size_t roadmap_ways(const struct roadmap *roadmap, uint32_t to, struct way *out, size_t capacity) {
     const struct roadmap_entry *entries = roadmap->entries.items;
     size_t count = 0;
-    bool follows_call = entries[to].is_fallen_into && entries[to - 1].passage == PASSAGE_CALL;
+    bool follows_call = entries[to].is_fallen_into && is_call(&entries[to - 1]);
     if (entries[to].is_fallen_into && !follows_call)
         count = add_way((struct way){to - 1, false}, out, count, capacity);
     for (uint32_t jump = entries[to].first_jump; jump; jump = entries[jump - 1].next_jump)
         count = add_way((struct way){jump - 1, true}, out, count, capacity);
     if (entries[to].has_unknown_way || follows_call || count == 0)
-        count = add_way((struct way){WAY_UNKNOWN}, out, count, capacity);
+        count = add_way((struct way){WAY_UNKNOWN, .is_return = follows_call && !entries[to].has_unknown_way}, out, count, capacity);
     return count;
 }
 

@@ -20,6 +20,7 @@ enum { WAY_UNKNOWN = UINT32_MAX };
 struct way {
     uint32_t from;
     bool is_jump;
+    bool is_return; /* from the call before; `from` is WAY_UNKNOWN */
 };
 
 /* Borrows the image. */

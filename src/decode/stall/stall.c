@@ -2,7 +2,7 @@
 
 #include <stdlib.h>
 
-enum { WAY_LIMIT = 32 };
+enum { WAY_LIMIT = 32, SMALLEST_PAGE = 4096, LINE_SIZE = 64 };
 enum { STRIDE_BEFORE = 2, STRIDE_AFTER = 8, LARGEST_STRIDE = 1 << 30 };
 enum { FLAG_DOWNWARD = 1 << 10, FLAG_RESUME = 1 << 16 };
 
@@ -18,10 +18,37 @@ struct search {
     uint64_t bias; /* of run-time addresses */
 };
 
+/* Without optimization, v[i] is a call. Adds it with all that it ran, if that has no branch. */
+static void trace_call(const struct search *search, uint32_t index, struct path *out) {
+    uint64_t address = roadmap_address(search->roadmap, index), returns[PATH_LIMIT];
+    struct path call;
+    size_t depth = 0;
+    for (call.count = 0; call.count == 0 || depth > 0; call.count++) {
+        struct step *step = &call.steps[call.count];
+        if (out->count + call.count == PATH_LIMIT ||
+            !step_decode(elf_image_bytes_at(search->roadmap->image, address), step))
+            return;
+        address += step->size;
+        call.ends[call.count] = address + search->bias;
+        if (step->passage == PASSAGE_CALL) {
+            returns[depth++] = address;
+            address += step->distance;
+        } else if (step->passage == PASSAGE_RETURN && depth > 0) {
+            address = returns[--depth];
+        } else if (step->passage != PASSAGE_ONWARD) {
+            return;
+        }
+    }
+    while (call.count-- > 0) {
+        out->steps[out->count] = call.steps[call.count];
+        out->ends[out->count++] = call.ends[call.count];
+    }
+}
+
 /* Follows the way back for as long as there is only one. False if a branch went elsewhere. */
 static bool trace_back(const struct search *search, struct way way, struct path *out) {
     uint64_t flags = search->moment->flags;
-    for (out->count = 0; way.from != WAY_UNKNOWN && out->count < PATH_LIMIT;) {
+    for (out->count = 0; way.from != WAY_UNKNOWN && out->count < PATH_LIMIT / 2;) {
         struct step step = roadmap_step(search->roadmap, way.from);
         out->steps[out->count] = step;
         out->ends[out->count++] =
@@ -29,8 +56,11 @@ static bool trace_back(const struct search *search, struct way way, struct path 
         if (flags && step.passage == PASSAGE_BRANCH && !step_may_branch(&step, flags, way.is_jump))
             return false;
         flags = step.keeps_flags ? flags : 0;
-        if (roadmap_ways(search->roadmap, way.from, &way, 1) > 1)
+        uint32_t index = way.from;
+        if (roadmap_ways(search->roadmap, index, &way, 1) > 1)
             break;
+        if (way.is_return)
+            trace_call(search, index - 1, out);
     }
     return true;
 }
@@ -148,17 +178,26 @@ static bool find_before(const struct search *search, uint32_t index, struct stal
     return true;
 }
 
+/* A CPU timer's signal for time in the kernel comes on the way out. Intel's CPUs also set the flag
+ * when they interrupt a string instruction, but seldom just as it enters a page. */
+static bool is_back_from_fault(const struct step *step, const struct moment *moment) {
+    const uint64_t *registers = moment->registers;
+    return moment->flags & FLAG_RESUME &&
+           (!step->is_repeated || registers[step->memory.base] % SMALLEST_PAGE < LINE_SIZE ||
+            registers[X86_RDI] % SMALLEST_PAGE < LINE_SIZE);
+}
+
 bool stall_find(struct roadmap *roadmap, uint32_t index, const struct moment *moment,
                 struct stall *out) {
     uint64_t address = roadmap_address(roadmap, index);
     struct step step = roadmap_step(roadmap, index);
+    if (is_back_from_fault(&step, moment))
+        return false;
     if (step.is_repeated && moment->registers[X86_RCX] != 0) {
         *out = (struct stall){address, .is_at_sample = true};
         describe_string(&step, moment, false, out);
         return true;
     }
-    if (moment->flags & FLAG_RESUME) /* it is back from a page fault, which was the kernel's time */
-        return false;
     return find_before(&(struct search){roadmap, moment, moment->registers[X86_RIP] - address},
                        index, out);
 }

@@ -13,18 +13,20 @@ static enum passage passage_of(const struct encoding *in) {
     case 0xe9:
     case 0xeb:
         return PASSAGE_JUMP;
-    case 0xcd: /* system calls */
-    case 0x105:
     case 0xe8:
         return PASSAGE_CALL;
+    case 0xcd: /* system calls */
+    case 0x105:
+        return PASSAGE_COMPUTED_CALL;
     case 0xc2 ... 0xc3:
+        return PASSAGE_RETURN;
     case 0xcc:
     case 0xf4:
     case 0x10b:
     case 0x1b9:
-        return PASSAGE_NONE;
+        return PASSAGE_TRAP;
     case 0xff:
-        return in->extension >> 1 == 1   ? PASSAGE_CALL
+        return in->extension >> 1 == 1   ? PASSAGE_COMPUTED_CALL
                : in->extension >> 1 == 2 ? PASSAGE_COMPUTED_JUMP
                                          : PASSAGE_ONWARD;
     default:
@@ -41,6 +43,7 @@ struct step step_of_passage(const struct encoding *in) {
         .is_padding = !in->is_vector && (is_plain ? in->opcode == 0x90 && !(in->rex & REX_B) &&
                                                         in->selector != SELECT_F3
                                                   : in->map == MAP_0F && in->opcode == 0x1f),
+        .distance = (int32_t)in->immediate,
         .immediate = in->immediate,
     };
     step.keeps_flags =
@@ -151,19 +154,38 @@ static void read_registers(const struct encoding *in, const struct opcode *opcod
         out->formula = opcode->formula;
 }
 
+static void move_stack_pointer(uint8_t from, int64_t distance, struct step *out) {
+    out->formula = FORMULA_ADD;
+    out->target = X86_RSP;
+    out->left = from;
+    out->right = OPERAND_IMMEDIATE;
+    out->immediate = distance;
+    out->result_bytes = out->right_bytes = 8;
+}
+
 /* Those whose formula has a constant that the instruction does not hold. */
 static void read_implied(const struct encoding *in, struct step *out) {
-    bool is_push = in->opcode >> 3 == 0x50 >> 3, is_pop = in->opcode >> 3 == 0x58 >> 3;
-    if (in->opcode == 0xff && out->formula != FORMULA_NONE) {
-        out->immediate = 1;
-    } else if (in->opcode == 0x98) {
-        out->right_bytes = out->result_bytes / 2;
-    } else if ((is_push || (is_pop && out->target != X86_RSP)) && !in->has_short_operand) {
-        out->formula = is_push ? FORMULA_SUBTRACT : FORMULA_ADD;
-        out->target = out->left = X86_RSP;
-        out->right = OPERAND_IMMEDIATE;
-        out->immediate = out->result_bytes = out->right_bytes = 8;
+    switch (in->has_short_operand ? 0 : in->opcode) {
+    case 0x50 ... 0x57:
+    case 0xe8:
+        move_stack_pointer(X86_RSP, -8, out);
+        break;
+    case 0x58 ... 0x5f:
+    case 0xc3:
+        if (out->target != X86_RSP)
+            move_stack_pointer(X86_RSP, 8, out);
+        break;
+    case 0xc9:
+        move_stack_pointer(X86_RBP, 8, out);
+        break;
+    default:
+        break;
     }
+    if (in->opcode == 0x98)
+        out->right_bytes = out->result_bytes / 2;
+    if (in->opcode == 0xff)
+        out->immediate = 1;
+    out->stores_right = in->opcode == 0x89 && in->is_in_memory;
 }
 
 static bool is_vector_move(const struct encoding *in) {

@@ -42,16 +42,19 @@ enum { OPERAND_IMMEDIATE = UNWIND_REGISTER_COUNT, OPERAND_MEMORY };
 
 enum passage {
     PASSAGE_ONWARD,
-    PASSAGE_BRANCH, /* this and the next go to the instruction's end + `immediate` */
+    PASSAGE_BRANCH, /* this and the next two go to the instruction's end + `distance` */
     PASSAGE_JUMP,
-    PASSAGE_COMPUTED_JUMP,
     PASSAGE_CALL,
-    PASSAGE_NONE, /* a return or a trap */
+    PASSAGE_COMPUTED_JUMP,
+    PASSAGE_COMPUTED_CALL,
+    PASSAGE_RETURN,
+    PASSAGE_TRAP,
 };
 
 struct step {
     uint8_t size;
     uint8_t passage;   /* enum passage */
+    int32_t distance;
     uint8_t condition; /* of a branch, for `step_may_branch` */
     bool is_padding;
     bool keeps_flags; /* for sure */
@@ -60,6 +63,7 @@ struct step {
     bool is_string;   /* it steps through memory at rsi or rdi; a copy has rsi in `memory` */
     bool is_copy;     /* of a string, to rdi */
     bool is_repeated; /* rcx times, and an interrupt can stop it half done */
+    bool stores_right; /* and does nothing else */
     uint16_t changed; /* a bit for each register that it may change */
     struct memory_operand memory;
 
@@ -74,7 +78,7 @@ struct step {
 /* False if the bytes are no instruction. One that is not known changes every register. */
 bool step_decode(struct bytes code, struct step *out);
 
-/* The same, but only as far as `size`, `passage`, `immediate` and `is_padding`, which is faster. */
+/* The same, but only as far as `size`, `passage`, `distance` and `is_padding`, which is faster. */
 struct step step_of_passage(const struct encoding *encoding);
 
 /* Whether a branch can have gone that way, given the flags that it left behind. */
