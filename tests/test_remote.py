@@ -92,6 +92,14 @@ def test_a_profile_has_the_times_and_names_of_a_program_that_is_only_there(attun
     assert sorted(os.listdir(result.path)) == ["binaries", "symbols", "trace"]
 
 
+def test_the_recorder_works_out_addresses_there(attune, server):
+    server.build("programs/stalls/structures.c")
+    options = ["-target-system", f"ssh:root@box:{server.port}"]
+    result = attune.collect("structures", 0.05, analysis="memory-access", options=options)
+    rows = result.rows("hotspots", "-group-by", "memory-object", "-filter", "function=walk_global")
+    assert rows[0]["Memory Object"] == "global_array"
+
+
 def test_kernel_names_and_a_separate_debug_file_come_along(attune, server):
     program = server.build("programs/spin.c", "-DSPIN=hidden", name="stripped")
     run("objcopy", "--only-keep-debug", program, f"{program}.dbg")

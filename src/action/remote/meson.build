@@ -1,5 +1,5 @@
 # The recorder that is sent to other machines: static, and embedded in the executable. The linker
-# keeps only what its main reaches, and fails if that comes to need DWARF or the decoder. It is made
+# keeps only what its main reaches, and fails if that comes to need DWARF or Zydis. It is made
 # of the ordinary objects, unless those are instrumented.
 recorder_objects = []
 recorder_sources = files('../../cli/recorder.c')

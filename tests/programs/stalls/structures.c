@@ -1,4 +1,4 @@
-/* structures SECONDS: each walk_ function waits for one large object, which the make_ function of
+/* structures SECONDS [announce]: each walk_ function waits for one large object, which the make_ function of
  * the same name allocated, and uses a small one as often. */
 #include "truth.h"
 
@@ -110,9 +110,13 @@ int main(int argc, char **argv) {
     atomic_long *counters = make_counters();
     memset(global_array, 1, sizeof global_array);
     uint64_t key = 1;
+    if (argc > 2) {
+        puts("ready");
+        fflush(stdout);
+    }
+    REPEAT(key = walk_global(key));
     REPEAT(node = walk_list(node));
     REPEAT(node = sum_list(node));
-    REPEAT(key = walk_global(key));
     REPEAT(key = walk_table(&table, key));
     REPEAT(key = walk_counters(counters, key));
     REPEAT(key = compute(key));

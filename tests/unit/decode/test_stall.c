@@ -199,6 +199,29 @@ TEST(memory_that_is_read_later_must_fit_what_was_loaded) {
                              .later = {{STACK - 8, HEAP}, {STACK, 1}, {STACK + 8, 3}}));
 }
 
+/* Decoding from the wrong byte, or on into the data, gives instructions that no compiler writes. */
+TEST(any_bytes_give_an_access_near_the_sample_or_none) {
+    uint64_t seed = 1, registers[UNWIND_REGISTER_COUNT], stack[32];
+    size_t found_count = 0;
+    for (int round = 0; round < 20000; round++) {
+        uint64_t begin = elf_image_code(&image).address + random_below(&seed, 1 << 16);
+        struct roadmap roadmap;
+        roadmap_init(&roadmap, &image, begin, begin + 200);
+        for (size_t i = 0; i < COUNT_OF(stack); i++)
+            registers[i % COUNT_OF(registers)] = stack[i] = HEAP + random_below(&seed, 64);
+        struct moment moment = {registers, random_next(&seed) % RESUME, HEAP,
+                                bytes_of(stack, sizeof stack), .fuses_branches = round % 2};
+        struct stall stall;
+        uint32_t count = roadmap_count(&roadmap);
+        if (count > 0 && stall_find(&roadmap, random_below(&seed, count), &moment, &stall)) {
+            assert_in_range(stall.instruction, begin, begin + 200);
+            found_count++;
+        }
+        roadmap_deinit(&roadmap);
+    }
+    assert_true(found_count > 100);
+}
+
 int main(void) {
     AUTO(file_view) struct file_view view = {0};
     if (file_view_open("/proc/self/exe", &view) || !elf_image_init(&image, view.bytes))
@@ -211,6 +234,7 @@ int main(void) {
         cmocka_unit_test(where_ways_meet_the_one_that_was_taken_must_be_known),
         cmocka_unit_test(a_register_that_was_overwritten_is_worked_out_again),
         cmocka_unit_test(memory_that_is_read_later_must_fit_what_was_loaded),
+        cmocka_unit_test(any_bytes_give_an_access_near_the_sample_or_none),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
