@@ -54,10 +54,10 @@ static bool read_local(struct reader *reader, uint64_t address, size_t size, uin
     if (!reader->has_tried_frame) {
         struct bytes then = bytes_slice(moment->stack, top - moment->stack_address, LINK_SIZE);
         reader->has_tried_frame = true;
-        reader->has_frame =
-            then.size == LINK_SIZE &&
-            moment->read_late(moment->context, top - RED_ZONE_SIZE, reader->frame, sizeof reader->frame) &&
-            memcmp(reader->frame + RED_ZONE_SIZE, then.data, LINK_SIZE) == 0;
+        reader->has_frame = then.size == LINK_SIZE &&
+                            moment->read_late(moment->context, top - RED_ZONE_SIZE, reader->frame,
+                                              sizeof reader->frame) &&
+                            memcmp(reader->frame + RED_ZONE_SIZE, then.data, LINK_SIZE) == 0;
     }
     return reader->has_frame && read_from(bytes_of(reader->frame, sizeof reader->frame),
                                           address - (top - RED_ZONE_SIZE), size, out);
@@ -138,7 +138,8 @@ void address_find(const struct path *path, size_t index, const struct moment *mo
     bool is_proven = now.is_confirmed && !now.is_contradicted && !reader.has_read_locals;
     /* A local pointer that has moved on still leads to its kind of object. It is not followed
      * further, as its function may only just have been called again. */
-    bool is_stale = now.is_contradicted && !now.is_confirmed && !(reader.has_read_locals && reader.late_count <= 1);
+    bool is_stale = now.is_contradicted && !now.is_confirmed &&
+                    !(reader.has_read_locals && reader.late_count <= 1);
     if (is_proven && take(now.address, STALL_CERTAIN, out))
         return;
     if (take(then.address, STALL_CERTAIN, out))

@@ -246,9 +246,8 @@ static bool find_in_0f(const struct encoding *in, struct opcode *out) {
         *out = make(0, in->opcode == 0x91 ? VECTOR_WRITE : in->opcode >= 0x93 ? LOAD : VECTOR_READ);
     else if ((in->opcode == 0x18 || in->opcode == 0x0d) && in->is_in_memory && in->extension < 4)
         *out = make(0, READ | USE_PREFETCH);
-    else if (in->opcode == 0x12 && in->selector == SELECT_F2 && in->vector_bytes > 16)
-        *out = make(WIDTH_VECTOR, VECTOR_READ); /* movddup */
-    else if (in->opcode == 0xe6 && in->is_evex && is_wide)
+    else if ((in->opcode == 0x12 && in->selector == SELECT_F2 && in->vector_bytes > 16) ||
+             (in->opcode == 0xe6 && in->is_evex && is_wide)) /* vmovddup, vcvtqq2pd */
         *out = make(WIDTH_VECTOR, VECTOR_READ);
     else if (in->opcode == 0xba && in->extension == 4) /* bt */
         *out = make(WIDTH_OPERAND, READ);
@@ -262,15 +261,16 @@ static bool find_in_0f(const struct encoding *in, struct opcode *out) {
 static bool find_in_0f38(const struct encoding *in, struct opcode *out) {
     static const uint8_t parts[] = {WIDTH_HALF, WIDTH_QUARTER, WIDTH_EIGHTH,
                                     WIDTH_HALF, WIDTH_QUARTER, WIDTH_HALF};
+    static const uint8_t scalars[] = {0x2d, 0x43, 0x4d, 0x4f, 0xcb, 0xcd};
     unsigned row = in->opcode >> 4, column = in->opcode & 15;
     bool is_66 = in->selector == SELECT_66, resizes = row >= 1 && row <= 3 && column < 6;
     bool is_scalar_fma = row >= 0x9 && row <= 0xb && column >= 9 && column % 2 == 1;
+    bool is_other_scalar = in->is_evex && memchr(scalars, in->opcode, sizeof scalars);
     if (resizes && in->selector == SELECT_F3)
         *out = make(parts[column], VECTOR_WRITE);
     else if (resizes && is_66 && row > 1)
         *out = make(parts[column], VECTOR_READ);
-    else if (is_66 &&
-             (is_scalar_fma || (in->is_evex && memchr("\x2d\x43\x4d\x4f\xcb\xcd", in->opcode, 6))))
+    else if (is_66 && (is_scalar_fma || is_other_scalar))
         *out = make(WIDTH_BY_W, VECTOR_READ);
     else
         return false;

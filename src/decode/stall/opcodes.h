@@ -43,4 +43,4 @@ struct opcode {
 };
 
 /* False if the instruction is not known. */
-bool opcode_find(const struct encoding *encoding, struct opcode *out);
+bool opcode_find(const struct encoding *in, struct opcode *out);

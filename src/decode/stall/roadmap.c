@@ -124,10 +124,10 @@ static void link_entries(struct roadmap *roadmap, const struct findings *finding
     for (size_t i = 0; i < roadmap->entries.count; i++) {
         const struct roadmap_entry *before = i > 0 ? &entries[i - 1] : NULL;
         entries[i].has_unknown_way |= !before;
-        entries[i].is_fallen_into =
-            before && (before->passage <= PASSAGE_BRANCH || is_call(before)) &&
-            (!before->is_padding || before->is_fallen_into || before->first_jump ||
-             before->has_unknown_way);
+        entries[i].is_fallen_into = before &&
+                                    (before->passage <= PASSAGE_BRANCH || is_call(before)) &&
+                                    (!before->is_padding || before->is_fallen_into ||
+                                     before->first_jump || before->has_unknown_way);
     }
 }
 
@@ -161,7 +161,9 @@ size_t roadmap_ways(const struct roadmap *roadmap, uint32_t to, struct way *out,
     for (uint32_t jump = entries[to].first_jump; jump; jump = entries[jump - 1].next_jump)
         count = add_way((struct way){jump - 1, true}, out, count, capacity);
     if (entries[to].has_unknown_way || follows_call || count == 0)
-        count = add_way((struct way){WAY_UNKNOWN, .is_return = follows_call && !entries[to].has_unknown_way}, out, count, capacity);
+        count = add_way(
+            (struct way){WAY_UNKNOWN, .is_return = follows_call && !entries[to].has_unknown_way},
+            out, count, capacity);
     return count;
 }
 

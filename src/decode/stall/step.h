@@ -53,18 +53,18 @@ enum passage {
 
 struct step {
     uint8_t size;
-    uint8_t passage;   /* enum passage */
+    uint8_t passage; /* enum passage */
     int32_t distance;
     uint8_t condition; /* of a branch, for `step_may_branch` */
     bool is_padding;
     bool keeps_flags; /* for sure */
     bool may_fuse;    /* on Intel's CPUs, with a branch that follows it */
     bool is_prefetch;
-    bool is_string;   /* it steps through memory at rsi or rdi; a copy has rsi in `memory` */
-    bool is_copy;     /* of a string, to rdi */
-    bool is_repeated; /* rcx times, and an interrupt can stop it half done */
+    bool is_string;    /* it steps through memory at rsi or rdi; a copy has rsi in `memory` */
+    bool is_copy;      /* of a string, to rdi */
+    bool is_repeated;  /* rcx times, and an interrupt can stop it half done */
     bool stores_right; /* and does nothing else */
-    uint16_t changed; /* a bit for each register that it may change */
+    uint16_t changed;  /* a bit for each register that it may change */
     struct memory_operand memory;
 
     /* What one of those registers becomes, unless `formula` is FORMULA_NONE. */
@@ -79,7 +79,7 @@ struct step {
 bool step_decode(struct bytes code, struct step *out);
 
 /* The same, but only as far as `size`, `passage`, `distance` and `is_padding`, which is faster. */
-struct step step_of_passage(const struct encoding *encoding);
+struct step step_of_passage(const struct encoding *in);
 
 /* Whether a branch can have gone that way, given the flags that it left behind. */
 bool step_may_branch(const struct step *branch, uint64_t flags, bool is_taken);

@@ -1,5 +1,5 @@
-/* structures SECONDS [announce]: each walk_ function waits for one large object, which the make_ function of
- * the same name allocated, and uses a small one as often. */
+/* structures SECONDS [announce]: each walk_ function waits for one large object, which the make_
+ * function of the same name allocated, and uses a small one as often. */
 #include "truth.h"
 
 #include <stdatomic.h>

@@ -44,11 +44,12 @@ static bool read_late(void *context, uint64_t address, void *out, size_t size) {
 static struct stall charge(const char *begin, const char *sample, const char *end,
                            struct state state) {
     uint64_t registers[UNWIND_REGISTER_COUNT] = {
-        state.rax, state.rdx, state.rcx, state.rbx, state.rsi,
-        state.rdi, state.rbp, STACK,     [X86_RIP] = (uintptr_t)sample};
-    struct moment moment = {registers, state.flags | 2, STACK,
-                            bytes_of(state.stack, sizeof state.stack), read_late, &state,
-                            state.is_intel};
+        state.rax, state.rdx, state.rcx,
+        state.rbx, state.rsi, state.rdi,
+        state.rbp, STACK,     [X86_RIP] = (uintptr_t)sample};
+    struct moment moment = {
+        registers, state.flags | 2, STACK,         bytes_of(state.stack, sizeof state.stack),
+        read_late, &state,          state.is_intel};
     uintptr_t bias = _r_debug.r_map->l_addr;
     struct roadmap roadmap;
     uint32_t index;
@@ -85,7 +86,8 @@ TEST(each_kind_of_operand_has_its_address) {
     struct stall stall = CHARGE(load, .rdi = HEAP, .rsi = 3, .rdx = 4096);
     assert_exact(stall, HEAP + 20);
     assert_true(stall.width == 4 && stall.touch == TOUCH_READS && stall.stride == 4096);
-    assert_int_equal(CHARGE(locked, .rdi = HEAP).touch, TOUCH_READS | TOUCH_WRITES | TOUCH_IS_ATOMIC);
+    assert_int_equal(CHARGE(locked, .rdi = HEAP).touch,
+                     TOUCH_READS | TOUCH_WRITES | TOUCH_IS_ATOMIC);
     assert_exact(CHARGE(wide, .rdi = HEAP), HEAP + 128);
     assert_exact(CHARGE(fixed), (uintptr_t)&variable);
     assert_stall(CHARGE(own), STALL_THREAD_LOCAL, -16, false);
@@ -192,11 +194,11 @@ TEST(memory_that_is_read_later_must_fit_what_was_loaded) {
                  HEAP + 800);
     assert_estimate(CHARGE(chased, .rax = HEAP), HEAP + 8);
     assert_no_address(CHARGE(chased, .rax = 0));
-    assert_estimate(CHARGE(leaf, .stack = {1, 2},
-                           .later = {{STACK - 8, HEAP}, {STACK, 1}, {STACK + 8, 2}}),
-                    HEAP);
-    assert_no_address(CHARGE(leaf, .stack = {1, 2},
-                             .later = {{STACK - 8, HEAP}, {STACK, 1}, {STACK + 8, 3}}));
+    assert_estimate(
+        CHARGE(leaf, .stack = {1, 2}, .later = {{STACK - 8, HEAP}, {STACK, 1}, {STACK + 8, 2}}),
+        HEAP);
+    assert_no_address(
+        CHARGE(leaf, .stack = {1, 2}, .later = {{STACK - 8, HEAP}, {STACK, 1}, {STACK + 8, 3}}));
 }
 
 /* Decoding from the wrong byte, or on into the data, gives instructions that no compiler writes. */

@@ -44,8 +44,9 @@ static const char *compare(const struct step *step, const struct decoded *decode
     bool has_memory = false;
     for (size_t i = 0; i < decoded->instruction.operand_count; i++) {
         const ZydisDecodedOperand *operand = &decoded->operands[i];
-        uint8_t number = operand->type == ZYDIS_OPERAND_TYPE_REGISTER ? number_of(operand->reg.value)
-                                                                      : NO_REGISTER;
+        uint8_t number = operand->type == ZYDIS_OPERAND_TYPE_REGISTER
+                             ? number_of(operand->reg.value)
+                             : NO_REGISTER;
         if (number < X86_RIP && operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE &&
             !(step->changed >> number & 1))
             return "changed register";
