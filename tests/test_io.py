@@ -180,6 +180,14 @@ def test_what_passes_no_hook_has_the_kernels_count(each_attune):
     assert "Most bytes passed no hook" in result.summary()["Verdict"]
 
 
+def test_the_reads_of_a_librarys_constructor_are_named(user_attune):
+    library = user_attune.build(
+        "programs/io/early.c", flags=["-shared", "-fPIC"], output="early.so"
+    )
+    program = user_attune.build("programs/io/plain.c", flags=["-Wl,--no-as-needed", library])
+    check_against_strace(user_attune, program, inputs={"settings": b"x" * 100})
+
+
 def test_an_attached_process_has_only_its_bytes_since_then(user_attune):
     program = user_attune.build("programs/io/plain.c")
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
@@ -193,7 +201,7 @@ def test_an_attached_process_has_only_its_bytes_since_then(user_attune):
             assert target.stdout.readline() == "\n"
             user_attune.run("command", "stop", "-r", path)
             attune.stderr.read()
-    assert b"a running process takes no hooks" in log
+    assert b"it was running already" in log
     assert moved(table(Result(user_attune, path), "file")["[Unhooked]"]) == (1, 70001)
 
 

@@ -56,7 +56,7 @@ static size_t read_path(int fd, const struct statx *status, const char *given, c
     do
         *--start = (char)('0' + fd % 10);
     while (fd /= 10);
-    start = memcpy(start - strlen(folder), folder, strlen(folder));
+    start = memcpy(start - (sizeof folder - 1), folder, sizeof folder - 1);
     long length = SYSTEM_CALL(readlinkat, AT_FDCWD, start, path, PATH_MAX);
     if (length <= 0) {
         length = given ? (long)strnlen(given, PATH_MAX) : 0;

@@ -1,6 +1,7 @@
 /* Says whether I/O is what takes the time, and keeps waiting for a peer apart from it. */
 #include "analysis/io/advice.h"
 #include "base/clock.h"
+#include "base/memory.h"
 #include "base/size.h"
 
 /* Of the time: from here on, I/O or waiting matters. */
@@ -47,21 +48,22 @@ struct habit {
     size_t file_count;
 };
 
+/* Of a digest that has some call which is no wait. */
 static struct habit costliest_habit(const struct io_digest *digest) {
-    AUTO(vector) VECTOR(struct habit) habits = {0};
+    AUTO(free) struct habit *habits = NEW_ARRAY(struct habit, digest->sites.count + 1);
     AUTO(map) struct map places = {0};
-    struct habit costliest = {0};
-    vector_each (site, &digest->sites) {
+    struct habit costliest = {digest->sites.items};
+    for (size_t i = 0; i < digest->sites.count; i++) {
+        const struct io_site *site = &digest->sites.items[i];
         uint64_t key = map_pair(site->function, site->call);
         if (site->role == IO_ROLE_WAITING)
             continue;
-        if (!map_get(&places, key)) {
-            vector_push(&habits, (struct habit){site});
-            map_put(&places, key, habits.count);
-        }
-        struct habit *habit = &habits.items[map_get(&places, key) - 1];
-        habit->time_ns += site->sum.time_ns;
-        habit->file_count++;
+        if (!map_get(&places, key))
+            map_put(&places, key, i + 1);
+        size_t first = map_get(&places, key) - 1;
+        struct habit *habit = &habits[first];
+        *habit = (struct habit){&digest->sites.items[first], habit->time_ns + site->sum.time_ns,
+                                habit->file_count + 1};
         if (habit->time_ns >= costliest.time_ns)
             costliest = *habit;
     }
@@ -146,7 +148,7 @@ struct error *section_io_verdict(struct findings *findings, struct summary *summ
     else
         buffer_printf(&judge.text,
                       "The kernel counted %s read and %s written. No hooks ran, so their files and "
-                      "their time are unknown. ",
+                      "their time are unknown, and send, recv and mapped files are missing. ",
                       size_text((double)judge.digest->total.read_bytes, judge.arena),
                       size_text((double)judge.digest->total.written_bytes, judge.arena));
     judge.text.size--;

@@ -18,11 +18,13 @@ enum { READ_RATE, WRITE_RATE, QUEUE_DEPTH, GAUGE_COUNT };
 struct totals {
     uint64_t read_sectors, written_sectors;
     uint64_t queued_ms; /* summed over requests; it wraps at 32 bits */
+    uint64_t clock_ns;
 };
 
+/* An interval is recorded one reading late, so that the run's last, which may be very short, can be
+ * joined to the one before. */
 struct device {
-    struct totals totals;
-    uint64_t read_ns; /* when those were read */
+    struct totals recorded, latest;
     uint32_t topics[GAUGE_COUNT];
     double levels[GAUGE_COUNT]; /* the last that were recorded */
 };
@@ -35,6 +37,7 @@ struct devices_source {
     struct interner names;
     VECTOR(struct device) devices; /* by the id of the name, less 1 */
     uint64_t read_ns;
+    bool is_last; /* the reading that is being taken */
 };
 
 /* The kernel lists a disk's partitions after it, and names them by its name and a number, with a
@@ -65,33 +68,41 @@ static void add_gauges(struct devices_source *self, struct device *device, const
             annotate_gauge(self->recorder, GAUGE_DISK_DOMAIN, title,
                            gauge == QUEUE_DEPTH ? READING_NUMBER : READING_BYTES_PER_S);
     }
-    if (device->read_ns > self->recorder->origin_ns)
+    if (device->recorded.clock_ns > self->recorder->origin_ns)
         record_levels(self, device, self->recorder->origin_ns);
+}
+
+static void record_up_to(struct devices_source *self, struct device *device, const char *name,
+                         struct totals end) {
+    struct totals begin = device->recorded;
+    uint64_t begin_ns = MAX(begin.clock_ns, self->recorder->origin_ns);
+    if (end.clock_ns <= begin_ns)
+        return;
+    bool was_replaced =
+        end.read_sectors < begin.read_sectors || end.written_sectors < begin.written_sectors;
+    begin = was_replaced ? end : begin;
+    const uint64_t amounts[GAUGE_COUNT] = {
+        [READ_RATE] = (end.read_sectors - begin.read_sectors) * SECTOR_SIZE,
+        [WRITE_RATE] = (end.written_sectors - begin.written_sectors) * SECTOR_SIZE,
+        [QUEUE_DEPTH] = (uint32_t)(end.queued_ms - begin.queued_ms)};
+    if (!*device->topics && (amounts[READ_RATE] || amounts[WRITE_RATE] || amounts[QUEUE_DEPTH]))
+        add_gauges(self, device, name);
+    for (int gauge = 0; gauge < GAUGE_COUNT; gauge++)
+        device->levels[gauge] = (double)amounts[gauge] / (double)(end.clock_ns - begin_ns) *
+                                (gauge == QUEUE_DEPTH ? NS_PER_MS : NS_PER_S);
+    if (*device->topics)
+        record_levels(self, device, begin_ns);
+    device->recorded = end;
 }
 
 static void update(struct devices_source *self, const char *name, struct totals now) {
     bool is_new;
     uint32_t id = interner_add(&self->names, bytes_of_string(name), &is_new);
-    vector_resize(&self->devices, interner_count(&self->names));
+    if (is_new)
+        vector_push(&self->devices, (struct device){now, now});
     struct device *device = &self->devices.items[id - 1];
-    struct totals before = device->totals;
-    bool was_replaced =
-        now.read_sectors < before.read_sectors || now.written_sectors < before.written_sectors;
-    if (!is_new && !was_replaced) {
-        if (!*device->topics && memcmp(&now, &before, sizeof now) != 0)
-            add_gauges(self, device, name);
-        uint64_t begin_ns = MAX(device->read_ns, self->recorder->origin_ns);
-        double seconds = (double)(self->read_ns - begin_ns) / NS_PER_S;
-        device->levels[READ_RATE] =
-            (double)(now.read_sectors - before.read_sectors) * SECTOR_SIZE / seconds;
-        device->levels[WRITE_RATE] =
-            (double)(now.written_sectors - before.written_sectors) * SECTOR_SIZE / seconds;
-        device->levels[QUEUE_DEPTH] = (uint32_t)(now.queued_ms - before.queued_ms) / 1e3 / seconds;
-        if (*device->topics)
-            record_levels(self, device, begin_ns);
-    }
-    device->totals = now;
-    device->read_ns = self->read_ns;
+    record_up_to(self, device, name, self->is_last ? now : device->latest);
+    device->latest = now;
 }
 
 static struct error *read_table(struct devices_source *self, uint64_t clock_ns) {
@@ -101,7 +112,7 @@ static struct error *read_table(struct devices_source *self, uint64_t clock_ns) 
     AUTO(free) char *text = buffer_take_string(&table);
     char disk[64] = "", name[sizeof disk];
     for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        struct totals totals;
+        struct totals totals = {.clock_ns = clock_ns};
         if (sscanf(line,
                    "%*u %*u %63s %*u %*u %" SCNu64 " %*u %*u %*u %" SCNu64 " %*u %*u %*u %" SCNu64,
                    name, &totals.read_sectors, &totals.written_sectors, &totals.queued_ms) != 4 ||
@@ -116,20 +127,19 @@ static struct error *read_table(struct devices_source *self, uint64_t clock_ns) 
 /* A reading that fails only makes the next one longer. */
 static void read_if_due(struct source *source) {
     struct devices_source *self = (struct devices_source *)source;
-    uint64_t now_ns = self->session->steered_ns;
+    uint64_t now_ns = clock_now_ns();
     if (now_ns >= MAX(self->read_ns, self->recorder->origin_ns) + INTERVAL_NS)
         error_free(read_table(self, now_ns));
 }
 
 static void stop(struct source *source) {
     struct devices_source *self = (struct devices_source *)source;
-    /* The run's last moment, so that all of the last interval lies inside it. */
-    uint64_t end_ns = MAX(self->session->steered_ns, self->recorder->origin_ns + 1);
-    if (end_ns > self->read_ns)
-        error_free(read_table(self, end_ns));
+    self->is_last = true;
+    /* At the run's last moment, so that all of the last interval lies inside it. */
+    error_free(read_table(self, self->session->steered_ns));
     vector_each (device, &self->devices)
         if (*device->topics)
-            record_levels(self, device, device->read_ns);
+            record_levels(self, device, device->recorded.clock_ns);
 }
 
 static void free_source(struct source *source) {

@@ -197,8 +197,8 @@ static void keep_context(void *context) { (void)context; }
 
 static void warn_of_no_hooks(struct io_source *io, struct error *why, const char *hint) {
     io->has_warned = true;
-    why = error_wrap(why, "I/O has no files, stacks or times, only the kernel's count of the "
-                          "bytes, which lacks send, recv and mapped files");
+    why = error_wrap(why, "I/O has no files, stacks or times, and of its bytes only those that the "
+                          "kernel counts, as the target has no hooks");
     session_warn(io->session, hint ? error_hint(why, "%s", hint) : why);
 }
 
@@ -233,7 +233,7 @@ static void stop(struct source *source) {
     const struct target *target = io->target;
     warn_of_no_hooks(io,
                      obstacle_to_preloading(target->program, target->directory)
-                         ?: error_new(ERROR_FAILED, "the target did not load Attune's hooks"),
+                         ?: error_new(ERROR_FAILED, "it did not load their library"),
                      "`attune collect threading` shows where it was blocked, and on which file");
 }
 
@@ -265,10 +265,10 @@ struct source *io_source_open(struct session *session, struct target *target, bo
     io->audit = io_audit_new(session, target, &io->files);
     recorder_add_property(&session->recorder, PROPERTY_IO, PROPERTY_IO_UNTIMED);
     if (target->kind != TARGET_LAUNCHED) {
-        warn_of_no_hooks(io, error_new(ERROR_FAILED, "a running process takes no hooks"),
+        warn_of_no_hooks(io, error_new(ERROR_FAILED, "it was running already"),
                          "launch it with `attune collect io -- PROGRAM`");
     } else if (!allows_agent) {
-        warn_of_no_hooks(io, error_new(ERROR_FAILED, "-no-agent forbids the hooks"),
+        warn_of_no_hooks(io, error_new(ERROR_FAILED, "-no-agent forbids them"),
                          "leave that option out");
     } else {
         struct error *error = open_hooks(io, target);

@@ -98,12 +98,14 @@ STEP start_children(void) {
     int fd = create("parent"), other = create("vfork-child");
     for (int i = 0; i < 3; i++) {
         put(fd, 1);
-        if (vfork() == 0) { // NOLINT(clang-analyzer-security.insecureAPI.vfork)
-            for (int call = dup2(other, fd); call < 500;
-                 call++) // NOLINT(clang-analyzer-unix.Vfork)
+        // NOLINTBEGIN(clang-analyzer-unix.Vfork, clang-analyzer-security.insecureAPI.vfork)
+        if (vfork() == 0) {
+            dup2(other, fd);
+            for (int call = 0; call < 500; call++)
                 put(fd, 1);
             _exit(0);
         }
+        // NOLINTEND(clang-analyzer-unix.Vfork, clang-analyzer-security.insecureAPI.vfork)
         put(fd, 100);
         wait(NULL);
     }
