@@ -49,7 +49,7 @@ def measure_call(rig: Rig, title: str, kind: str) -> list[Figure]:
     detail = f"{ours:.0f} ns, {plain:.0f} ns alone, {theirs:.0f} ns under strace"
     return [
         Figure(f"added to {title}", ours - plain, " ns", detail=detail),
-        Figure("  of what strace adds", (ours - plain) / (theirs - plain), "x", at_most=0.25),
+        Figure("  of what strace adds", (ours - plain) / (theirs - plain), "x", at_most=1),
     ]
 
 

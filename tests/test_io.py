@@ -163,7 +163,7 @@ def test_sockets_are_named_and_blocked_calls_end_as_they_would(each_attune):
     for name in ("interrupted", "jumping", "cancelled", "never_returning"):
         row = functions[name]
         most = truth.get(name, float(result.summary()["Elapsed Time"]))
-        assert row["Call Count"] == "1" and 0 < float(row["I/O Time"]) <= most + 1e-5, name
+        assert row["Call Count"] == "1" and 0.03 <= float(row["I/O Time"]) <= most + 1e-5, name
 
 
 def test_what_passes_no_hook_has_the_kernels_count(each_attune):
@@ -202,7 +202,10 @@ def test_an_attached_process_has_only_its_bytes_since_then(user_attune):
             user_attune.run("command", "stop", "-r", path)
             attune.stderr.read()
     assert b"it was running already" in log
-    assert moved(table(Result(user_attune, path), "file")["[Unhooked]"]) == (1, 70001)
+    # The kernel may count each of the two newlines a moment after it has been read here.
+    assert moved(table(Result(user_attune, path), "file")["[Unhooked]"]) in [
+        (1, 70000 + n) for n in range(3)
+    ]
 
 
 def test_a_pause_has_no_calls(user_attune):

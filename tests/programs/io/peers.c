@@ -1,6 +1,8 @@
 /* Talks to itself over loopback, a Unix socket, a pipe and a terminal, and leaves blocked calls in
  * each way. It exits with 0 only if every call behaved as it should. */
 #define _GNU_SOURCE
+#include "../locks/asleep.h"
+
 #include <arpa/inet.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -9,7 +11,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/time.h>
+#include <sys/syscall.h>
 #include <sys/un.h>
 #include <time.h>
 #include <unistd.h>
@@ -76,11 +78,22 @@ static sigjmp_buf way_out;
 static void go_on(int number) { (void)number; }
 static void jump_out(int number) { siglongjmp(way_out, number); }
 
-/* It repeats, in case the first comes before the call. */
-static void interrupt_soon(void (*handler)(int)) {
+static void await_blocked(pid_t tid) {
+    while (!is_asleep(tid))
+        usleep(1000);
+    usleep(WAIT_US);
+}
+
+static void *interrupt(void *thread) {
+    await_blocked(getpid());
+    pthread_kill((pthread_t)thread, SIGALRM);
+    return NULL;
+}
+
+static void interrupt_when_blocked(void (*handler)(int)) {
+    pthread_t thread;
     sigaction(SIGALRM, &(struct sigaction){.sa_handler = handler}, NULL);
-    struct timeval delay = {0, handler == SIG_IGN ? 0 : WAIT_US};
-    setitimer(ITIMER_REAL, &(struct itimerval){delay, delay}, NULL);
+    pthread_create(&thread, NULL, interrupt, (void *)pthread_self());
 }
 
 static double seconds(void) {
@@ -91,32 +104,30 @@ static double seconds(void) {
 
 STEP void interrupted(void) {
     double begin = seconds();
-    interrupt_soon(go_on);
+    interrupt_when_blocked(go_on);
     CHECK(read(idle[0], data, 1) == -1 && errno == EINTR);
-    interrupt_soon(SIG_IGN);
     printf("truth interrupted %f\n", seconds() - begin);
 }
 
 STEP void jumping(void) {
     volatile double begin = seconds();
     if (!sigsetjmp(way_out, 1)) {
-        interrupt_soon(jump_out);
+        interrupt_when_blocked(jump_out);
         CHECK(read(idle[0], data, 1) == 2);
     }
-    interrupt_soon(SIG_IGN);
     printf("truth jumping %f\n", seconds() - begin);
 }
 
-static _Atomic int reader_count;
+static _Atomic pid_t readers[2];
 
 STEP void *cancelled(void *stream) {
-    reader_count++;
+    readers[0] = (pid_t)syscall(SYS_gettid);
     CHECK(fgetc(stream) == -2);
     return NULL;
 }
 
 STEP void *never_returning(void *unused) {
-    reader_count++;
+    readers[1] = (pid_t)syscall(SYS_gettid);
     CHECK(read(idle[0], data, 1) == 2);
     return unused;
 }
@@ -132,9 +143,10 @@ int main(void) {
     double begin = seconds();
     pthread_create(&threads[0], NULL, cancelled, fdopen(idle[0], "r"));
     pthread_create(&threads[1], NULL, never_returning, NULL);
-    while (reader_count < 2)
+    while (!readers[0] || !readers[1])
         usleep(1000);
-    usleep(WAIT_US);
+    await_blocked(readers[0]);
+    await_blocked(readers[1]);
     void *result;
     CHECK(!pthread_cancel(threads[0]) && !pthread_join(threads[0], &result));
     CHECK(result == PTHREAD_CANCELED);
