@@ -46,7 +46,8 @@ struct loop_facts {
 /* An access of the loop at hand, in terms that its unrolled copies share. */
 struct stepping {
     uint32_t instruction, form_key;
-    uint64_t position, step, width;
+    uint64_t position, step;
+    uint8_t counter; /* the variable that has a variable step, in place of `step`; or 0 */
 };
 
 struct tracer {
@@ -202,27 +203,47 @@ static uint64_t magnitude(int64_t number) { return number < 0 ? -(uint64_t)numbe
 
 static bool has_exact_origin(struct motion value) { return value.origin && !value.adds_invariant; }
 
-static void note_course(struct tracer *tracer, uint32_t index, const struct state *state) {
+static void note_stepping(struct tracer *tracer, uint32_t index, const struct state *state,
+                          struct motion address) {
     const struct assignment *own = &tracer->code->of[index];
     struct address_form form = own->form;
-    struct motion address = address_of(state, form);
-    bool is_in_loop = tracer->flow->blocks.items[tracer->flow->block_of.items[index]].loop;
-    /* A walk from a random place is a walk, unless it is a probe of a hash table. */
-    bool is_walk = is_in_loop && address.pace < PACE_UNKNOWN && !address.wraps;
-    tracer->courses[index] = (struct course){
-        !is_in_loop      ? PACE_UNKNOWN
-        : own->is_gather ? PACE_LOADED
-                         : address.pace,
-        address.is_scrambled && !is_walk, magnitude(address.step), magnitude(address.step) <= own->width};
     struct motion base = form.base ? state->of[form.base] : (struct motion){0};
     struct motion scaled = form.index ? state->of[form.index] : (struct motion){0};
-    if (address.pace != PACE_STEP || address.step == 0 || tracer->steppings.count == SIBLING_LIMIT ||
-        (form.base && !has_exact_origin(base)) || (form.index && !has_exact_origin(scaled)))
-        return;
-    uint64_t position = (uint64_t)form.displacement + base.offset + (uint64_t)scaled.offset * form.scale;
-    vector_push(&tracer->steppings,
-                (struct stepping){index, base.origin << 16 | scaled.origin << 8 | form.scale,
-                                  position, magnitude(address.step), own->width});
+    struct stepping stepping = {
+        index, .position = (uint64_t)form.displacement + base.offset + (uint64_t)scaled.offset * form.scale};
+    if (address.pace == PACE_VARIABLE_STEP) {
+        stepping.counter = motion_is_invariant(scaled) ? base.origin : scaled.origin;
+        stepping.form_key = form.base << 8 | form.index | (base.adds_invariant || scaled.adds_invariant) << 16;
+        tracer->courses[index].steps_register =
+            motion_is_invariant(scaled) ? base.origin == form.base
+                                        : motion_is_invariant(base) && scaled.origin == form.index;
+    } else if ((!form.base || has_exact_origin(base)) && (!form.index || has_exact_origin(scaled))) {
+        stepping.form_key = base.origin << 16 | scaled.origin << 8 | form.scale;
+        stepping.step = magnitude(address.step);
+    }
+    if ((stepping.counter || stepping.step) && tracer->steppings.count < SIBLING_LIMIT)
+        vector_push(&tracer->steppings, stepping);
+}
+
+static void note_course(struct tracer *tracer, uint32_t index, const struct state *state) {
+    const struct assignment *own = &tracer->code->of[index];
+    struct motion address = address_of(state, own->form);
+    bool is_in_loop = tracer->flow->blocks.items[tracer->flow->block_of.items[index]].loop;
+    enum pace pace = !is_in_loop ? PACE_UNKNOWN : own->is_gather ? PACE_LOADED : address.pace;
+    /* A walk from a random place is a walk, unless it is a probe of a hash table. */
+    bool is_walk = pace < PACE_UNKNOWN && !address.wraps;
+    uint64_t step = magnitude(address.step);
+    tracer->courses[index] =
+        (struct course){pace, address.is_scrambled && !is_walk, step, step <= own->width};
+    if (pace < PACE_UNKNOWN)
+        note_stepping(tracer, index, state, address);
+}
+
+/* Another access that follows the same counter may be an unrolled copy. */
+static void look_for_copies(struct tracer *tracer, const struct stepping *own) {
+    vector_each (other, &tracer->steppings)
+        if (other->counter == own->counter && other->form_key != own->form_key)
+            tracer->courses[own->instruction].steps_register = false;
 }
 
 /* How far into a step `other` lies from `own`. */
@@ -236,12 +257,12 @@ static void fill_step(struct tracer *tracer, const struct stepping *own) {
     uint64_t places[SIBLING_LIMIT], covered = 0;
     size_t count = 0;
     vector_each (other, &tracer->steppings) {
-        bool is_new = other->form_key == own->form_key;
+        bool is_new = other->step && other->form_key == own->form_key;
         for (size_t i = 0; is_new && i < count; i++)
             is_new = places[i] != distance(own, other);
         if (is_new) {
             places[count++] = distance(own, other);
-            covered += other->width;
+            covered += tracer->code->of[other->instruction].width;
         }
     }
     bool is_even = count > 0 && own->step % count == 0;
@@ -322,7 +343,7 @@ static void trace_loop(struct tracer *tracer, uint32_t loop) {
                 begin.of[i] = motion_carry(i, end.of[i]);
     }
     vector_each (stepping, &tracer->steppings)
-        fill_step(tracer, stepping);
+        (stepping->counter ? look_for_copies : fill_step)(tracer, stepping);
 }
 
 struct course *courses_find(const struct assignments *code,

@@ -29,6 +29,9 @@ struct course {
      * whether the loop uses most of the bytes that it passes. */
     uint64_t stride;
     bool is_dense;
+    /* With PACE_VARIABLE_STEP: the loop adds the step to one of its registers, and has no unrolled
+     * copies of it. So that register's step is its stride. */
+    bool steps_register;
 };
 
 /* By instruction; the caller frees the array. `scrambles` says whether a call returns a hash or a

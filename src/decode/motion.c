@@ -41,10 +41,10 @@ struct motion motion_subtract(struct motion a, struct motion b) {
     return result;
 }
 
-/* No array has elements so large, and no compiler multiplies by such a number to shift. */
+/* No array has elements so large, and unrolling only doubles a step a few times. */
 static bool is_hash_factor(int64_t factor) {
     enum { LEAST = 1 << 24 };
-    return (factor >= LEAST || factor <= -LEAST) && factor % 2 != 0;
+    return (factor >= LEAST || factor <= -LEAST) && factor % 16 != 0;
 }
 
 struct motion motion_multiply(struct motion a, struct motion b) {
@@ -76,9 +76,10 @@ struct motion motion_mask(struct motion a, struct motion b) {
 }
 
 struct motion motion_load(struct motion address) {
-    return (struct motion){
-        .pace = motion_is_invariant(address) ? PACE_STEP : MAX(address.pace, PACE_LOADED),
-        .is_scrambled = address.is_scrambled};
+    enum pace pace = motion_is_invariant(address)  ? PACE_STEP
+                     : address.pace < PACE_CARRIED ? PACE_LOADED
+                                                   : PACE_CHAINED;
+    return (struct motion){.pace = pace, .is_scrambled = address.is_scrambled};
 }
 
 struct motion motion_merge(struct motion a, struct motion b) {
@@ -105,8 +106,9 @@ struct motion motion_carry(uint8_t variable, struct motion end) {
     if (end.origin == variable) {
         begin.pace = end.adds_invariant ? PACE_VARIABLE_STEP : PACE_STEP;
         begin.step = end.offset;
-    } else if (end.pace >= PACE_LOADED) {
-        begin.pace = PACE_CHAINED;
+        begin.is_scrambled |= is_hash_factor(begin.step); /* a product, worked out as a sum */
+    } else if (end.pace == PACE_LOADED) {
+        begin.pace = PACE_CARRIED;
     }
     return begin;
 }

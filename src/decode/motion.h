@@ -11,7 +11,8 @@ enum pace {
     PACE_VARIABLE_STEP, /* by an amount that is unknown, but the same in each round */
     PACE_UNKNOWN,
     PACE_LOADED,  /* it comes from memory, at an address that moves */
-    PACE_CHAINED, /* it comes from such a load of an earlier round */
+    PACE_CARRIED, /* it comes from such a load of an earlier round */
+    PACE_CHAINED, /* it comes from a load whose address was carried, as in a list */
 };
 
 struct motion {

@@ -42,6 +42,7 @@
 #define PROPERTY_CPU_NAME "cpu-name"
 #define PROPERTY_CPU_FLAGS "cpu-flags" /* as /proc/cpuinfo lists them */
 #define PROPERTY_CPU_FREQUENCY "cpu-frequency-hz"
+#define PROPERTY_CACHE_SIZES "cache-sizes" /* in bytes, for data, from L1 on; space-separated */
 #define PROPERTY_LOGICAL_CPUS "logical-cpus" /* online */
 #define PROPERTY_PHYSICAL_CORES "physical-cores"
 #define PROPERTY_ALLOWED_CPUS                                                                      \

@@ -694,10 +694,11 @@ struct record_variable {
 enum touch_course {
     COURSE_UNKNOWN = 0,
     COURSE_SEQUENTIAL = 1,
-    COURSE_STRIDED = 2,   /* by a fixed step, which may be known only as the program runs */
+    COURSE_STRIDED = 2,   /* by a fixed step, which may be unknown */
     COURSE_SCRAMBLED = 3, /* it comes from a hash or a random number */
     COURSE_INDIRECT = 4,  /* it comes from memory */
-    COURSE_CHAINED = 5,   /* it comes from what an earlier round loaded */
+    COURSE_CHAINED = 5,   /* each load's address comes from an earlier one */
+    COURSE_STEPPED = 6,   /* strided by the `step` of its accesses */
 };
 
 /* What the code tells of an instruction that samples found touching memory. */

@@ -31,12 +31,14 @@ static bool scrambles(const void *study, const struct instruction *call) {
 
 static enum touch_course name_course(struct course course) {
     if (course.pace >= PACE_LOADED)
-        return course.pace == PACE_LOADED ? COURSE_INDIRECT : COURSE_CHAINED;
+        return course.pace == PACE_CHAINED ? COURSE_CHAINED : COURSE_INDIRECT;
     if (course.is_scrambled)
         return COURSE_SCRAMBLED;
     if (course.pace == PACE_STEP && course.stride > 0)
         return course.is_dense ? COURSE_SEQUENTIAL : COURSE_STRIDED;
-    return course.pace == PACE_VARIABLE_STEP ? COURSE_STRIDED : COURSE_UNKNOWN;
+    if (course.pace == PACE_VARIABLE_STEP)
+        return course.steps_register ? COURSE_STEPPED : COURSE_STRIDED;
+    return COURSE_UNKNOWN;
 }
 
 static void add_touch(struct data_study *study, size_t index, struct course course) {

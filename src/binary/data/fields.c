@@ -121,8 +121,13 @@ static bool find_within(struct data_study *study, size_t instruction, unsigned s
                         struct field *out) {
     const struct assignment *own = &study->code.of[instruction];
     struct reach reach = {own->form.displacement, own->form.index ? own->form.scale : 0, own->width};
-    return own->width > 0 && own->form.base && !own->is_gather &&
-           follow_base(study, instruction, own->form.base, reach, steps, out);
+    if (own->width == 0 || !own->form.base || own->is_gather)
+        return false;
+    /* A slot may still be listed for the variable that a store puts another in place of. */
+    if (own->stores && assignments_is_slot(&study->code, own->form))
+        return instruction + 1 < study->code.flow->instructions.count &&
+               ask_locals(study, instruction + 1, own->form.base, reach, out) == ANSWER_FOUND;
+    return follow_base(study, instruction, own->form.base, reach, steps, out);
 }
 
 bool field_find(struct data_study *study, size_t instruction, struct field *out) {

@@ -59,8 +59,8 @@ static void judge_pattern(struct profile_access_site *site, const struct record_
     bool has_scattered = course >= COURSE_SCRAMBLED && course <= COURSE_CHAINED;
     if (course == COURSE_SEQUENTIAL) {
         site->pattern = PATTERN_SEQUENTIAL;
-    } else if (course == COURSE_STRIDED) {
-        uint64_t stride = touch->stride ?: seen_step(sightings, count);
+    } else if (course == COURSE_STRIDED || course == COURSE_STEPPED) {
+        uint64_t stride = course == COURSE_STEPPED ? seen_step(sightings, count) : touch->stride;
         bool is_dense = stride > 0 && count > 0 && stride <= sightings->access->record.width;
         site->pattern = is_dense ? PATTERN_SEQUENTIAL : PATTERN_STRIDED;
         site->stride = is_dense ? 0 : stride;
