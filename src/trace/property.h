@@ -57,5 +57,3 @@
 #define GAUGE_DISK_READ " Read"
 #define GAUGE_DISK_WRITE " Write"
 #define GAUGE_DISK_QUEUE " Queue Depth"
-
-#define PROPERTY_CACHE_SIZES "cache-sizes" /* in bytes, for data, from L1 on; space-separated */

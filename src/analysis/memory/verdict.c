@@ -22,6 +22,7 @@ struct judge {
     struct memory_costs costs;
     struct caches caches;
     struct buffer text;
+    size_t first_size; /* of the text's first sentence, or 0 for all of it */
     const char *advice, *report, *shows;
     uint32_t source_function;
 };
@@ -105,11 +106,24 @@ static const char *advise_on(const struct judge *judge, const struct walk_cost *
     return NULL;
 }
 
+static void say_object(struct judge *judge, const struct profile_memory_object *object) {
+    const struct profile *profile = judge->profile;
+    if (!object->place)
+        buffer_append_string(&judge->text, profile_string(profile, object->label));
+    else if (object->variable)
+        buffer_printf(&judge->text, "%s, allocated in %s", profile_string(profile, object->variable),
+                      profile_string(profile, object->place));
+    else
+        buffer_printf(&judge->text, "memory allocated in %s", profile_string(profile, object->place));
+}
+
 static void judge_object(struct judge *judge, const struct object_cost *cost) {
-    buffer_printf(&judge->text, "%s%.1f%% of the CPU time goes to accessing %s.",
+    buffer_printf(&judge->text, "%s%.1f%% of the CPU time goes to accessing ",
                   cost->estimated_ns > cost->time_ns / 2 ? "An estimated " : "",
-                  percent_of_cpu(judge, cost->time_ns),
-                  profile_string(judge->profile, object_of(judge, cost->object)->label));
+                  percent_of_cpu(judge, cost->time_ns));
+    say_object(judge, object_of(judge, cost->object));
+    buffer_append_string(&judge->text, ".");
+    judge->first_size = judge->text.size;
     const struct walk_cost *walk = judge->costs.walks.items;
     while (walk->site.object != cost->object)
         walk++;
@@ -172,7 +186,7 @@ struct error *section_memory_verdict(struct findings *findings, struct summary *
     findings->source_function = judge.source_function;
     findings->next_command = arena_format(arena, "attune report %s -r %s", judge.report,
                                           quote_for_shell(profile->path, arena));
-    findings->next_reason = arena_format(arena, "%s The report shows %s.", text, judge.shows);
+    findings->next_reason = arena_format(arena, "%.*s The report shows %s.", (int)(judge.first_size ?: judge.text.size), text, judge.shows);
     memory_costs_deinit(&judge.costs);
     buffer_deinit(&judge.text);
     return NULL;

@@ -117,16 +117,30 @@ static bool follow_base(struct data_study *study, size_t instruction, unsigned b
            follow_base(study, writer, own->left.number, reach, steps + 1, out);
 }
 
+/* Before a store, its slot may still be listed for the variable that it replaces. But GCC may also
+ * list the new one from the call that gave its value up to the store, and no further. */
+static bool find_stored_slot(struct data_study *study, size_t store, struct reach reach,
+                             struct field *out) {
+    const struct flow *flow = study->code.flow;
+    unsigned base = study->code.of[store].form.base;
+    if (store + 1 < flow->instructions.count &&
+        ask_locals(study, store + 1, base, reach, out) == ANSWER_FOUND)
+        return true;
+    size_t call = store, first = flow->blocks.items[flow->block_of.items[store]].first;
+    while (call > first && flow->instructions.items[call].transfer != TRANSFER_CALL)
+        call--;
+    return ask_locals(study, call, base, reach, out) == ANSWER_NONE &&
+           ask_locals(study, store, base, reach, out) == ANSWER_FOUND;
+}
+
 static bool find_within(struct data_study *study, size_t instruction, unsigned steps,
                         struct field *out) {
     const struct assignment *own = &study->code.of[instruction];
     struct reach reach = {own->form.displacement, own->form.index ? own->form.scale : 0, own->width};
     if (own->width == 0 || !own->form.base || own->is_gather)
         return false;
-    /* A slot may still be listed for the variable that a store puts another in place of. */
     if (own->stores && assignments_is_slot(&study->code, own->form))
-        return instruction + 1 < study->code.flow->instructions.count &&
-               ask_locals(study, instruction + 1, own->form.base, reach, out) == ANSWER_FOUND;
+        return find_stored_slot(study, instruction, reach, out);
     return follow_base(study, instruction, own->form.base, reach, steps, out);
 }
 

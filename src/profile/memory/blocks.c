@@ -174,13 +174,14 @@ static void name_block(struct loader *loader, const struct block *block, struct 
     AUTO(buffer) struct buffer text = {0};
     buffer_printf(&text, "%s%s", profile_string(profile, block->calls->place),
                   profile_string(profile, block->callers));
+    uint32_t place = interner_add_string(&profile->strings, buffer_string(&text));
     if (block->variable)
         buffer_printf(&text, " (%s)", profile_string(profile, block->variable));
     uint32_t index = block->object->named = loader_pool_object(
         loader, (struct profile_memory_object){
                     interner_add_string(&profile->strings, buffer_string(&text)),
                     block->object->record.kind, .variable = block->variable,
-                    .function = block->calls->function, .size = block->object->size});
+                    .function = block->calls->function, .place = place, .size = block->object->size});
     if (!map_get(firsts, index))
         map_put_pointer(firsts, index, (void *)block);
     struct block *first = map_get_pointer(firsts, index);

@@ -133,7 +133,9 @@ static uint32_t site_of(struct profile *profile, struct interner *keys,
         line = scope->call_line;
     }
     AUTO(arena) struct arena arena = {0};
-    const char *label = profile_spell_place(profile, scope->function, file, line, location->address, &arena);
+    bool is_system = profile->modules.items[location->module].role != ROLE_USER;
+    const char *label = profile_spell_place(profile, scope->function, file, is_system ? 0 : line,
+                                            is_system ? 0 : location->address, &arena);
     vector_push(&profile->memory.sites,
                 (struct profile_access_site){access->record.location, access->datum.object,
                                              interner_add_string(&profile->strings, label)});

@@ -28,15 +28,25 @@ static struct census take_census(const uint64_t *addresses, size_t count, unsign
     return census;
 }
 
+static uint64_t estimate_from(const uint64_t *addresses, size_t count, unsigned bits) {
+    struct census census = take_census(addresses, count, bits);
+    uint64_t unseen = census.once * (MAX(census.once, 1) - 1) / (2 * (census.twice + 1));
+    /* A sweep leaves evenly spaced samples, which repeat less than random ones would. */
+    uint64_t span = (addresses[count - 1] >> bits) - (addresses[0] >> bits) + 1;
+    return MIN(census.distinct + unseen, span) << bits;
+}
+
 uint64_t working_set_estimate(const uint64_t *addresses, size_t count) {
     for (unsigned bits = LINE_BITS; count >= LEAST_COUNT && bits < 48; bits += BITS_PER_STEP) {
         struct census census = take_census(addresses, count, bits);
-        if (census.twice < LEAST_PAIRS && census.once > count / 4)
+        bool has_seen_most = census.once <= count / 4;
+        if (census.twice < LEAST_PAIRS && !has_seen_most)
             continue;
-        uint64_t unseen = census.once * (MAX(census.once, 1) - 1) / (2 * (census.twice + 1));
-        /* A sweep leaves evenly spaced samples, which repeat less than random ones would. */
-        uint64_t span = (addresses[count - 1] >> bits) - (addresses[0] >> bits) + 1;
-        return MIN(census.distinct + unseen, span) << bits;
+        /* Lines that miss more often than their neighbours repeat more, and make the estimate too
+         * small. Larger stretches even that out, and serve unless they are mostly gaps. */
+        uint64_t fine = estimate_from(addresses, count, bits);
+        uint64_t coarse = estimate_from(addresses, count, bits + 2 * BITS_PER_STEP);
+        return !has_seen_most && coarse / 3 <= fine ? coarse : fine;
     }
     return 0;
 }
