@@ -239,18 +239,19 @@ def test_real_loops_over_known_data(attune, compiler, flags):
     accesses, fields = hottest_rows(result, "memory-access"), hottest_rows(result, "memory-field")
     column_stride = "" if flags else str(720 * 8)  # multiplied, or unrolled
     expected = {
-        "by_rows": ("new_matrix at walks.c:40 (left)", "[No field]", "Sequential", ""),
-        "by_columns": ("new_matrix at walks.c:40 (right)", "[No field]", "Strided", column_stride),
-        "by_field": ("main at walks.c:109 (particles)", "particle.id", "Strided", "96"),
+        "by_rows": ("new_matrix at walks.c:39 (left)", "[No field]", "Sequential", ""),
+        "by_columns": ("new_matrix at walks.c:39 (right)", "[No field]", "Strided", column_stride),
+        "by_field": ("main at walks.c:107 (particles)", "particle.id", "Strided", "96"),
         "by_hash": ("table", "table.entries[].hits", "Random", ""),
-        "by_links": ("make_list at walks.c:51", "node.next", "Random", ""),
+        "by_links": ("make_list at walks.c:50", "node.next", "Random", ""),
     }
     found = {
         name: (row["Memory Object"], fields[name]["Field"], row["Pattern"], row["Stride"])
         for name, row in accesses.items()
         if name in expected
     }
-    assert found == expected
+    for name in expected:
+        assert found[name] == expected[name]
 
 
 def test_containers_go_by_the_users_own_code(attune):

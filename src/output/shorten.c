@@ -101,6 +101,18 @@ static void shorten_loop(const char *text, size_t width, const char *ellipsis, s
     buffer_append_string(out, "]");
 }
 
+/* What tells a name from its neighbours may come last: "worker (TID: 7)", "make at a.c:9 (big)". */
+static void shorten_text(const char *text, size_t width, const char *ellipsis, struct buffer *out) {
+    const char *tail = text[strlen(text) - 1] == ')' ? strrchr(text, '(') : NULL;
+    if (!tail || tail == text || tail[-1] != ' ' || terminal_width(tail) > (width - terminal_width(ellipsis)) / 2) {
+        cut_end(text, width, ellipsis, out);
+        return;
+    }
+    AUTO(free) char *head = memory_copy(text, tail - text);
+    cut_end(head, width - terminal_width(tail), ellipsis, out);
+    buffer_append_string(out, tail);
+}
+
 void shorten(const char *text, enum unit unit, size_t width, const char *ellipsis,
              struct buffer *out) {
     size_t mark_width = terminal_width(ellipsis);
@@ -113,6 +125,6 @@ void shorten(const char *text, enum unit unit, size_t width, const char *ellipsi
         buffer_append_string(out,
                              text + strlen(text) - terminal_tail_size(text, width - mark_width));
     } else {
-        cut_end(text, width, ellipsis, out);
+        shorten_text(text, width, ellipsis, out);
     }
 }

@@ -112,7 +112,7 @@ static enum priority priority_of(const struct table *table, const struct slot *s
         return LATER_DETAIL;
     if (is_unasked_part(column)) /* effective time is what the others leave */
         return column->metric.id == METRIC_EFFECTIVE_TIME ? ONLY_IF_ALL_FIT : PART_OF_METRIC;
-    if (column->role != COLUMN_DETAIL || column->is_chosen)
+    if (column->role != COLUMN_DETAIL || column->is_chosen || column->is_essential)
         return ESSENTIAL;
     if (slot->is_redundant || column->unit == UNIT_ADDRESS)
         return ONLY_IF_ALL_FIT;

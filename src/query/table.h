@@ -22,6 +22,7 @@ struct column {
     bool is_listing;         /* of code, which gets the room that names would */
     bool is_minor;           /* a metric that is left out before names are shortened */
     bool is_chosen;          /* by the user, so it is shown however little room there is */
+    bool is_essential;       /* a detail that stays, while names are shortened */
     bool is_dull;            /* it says next to nothing of any row, so text leaves it out */
 };
 

@@ -100,7 +100,7 @@ static void add_walks(const struct findings *findings, const struct memory_costs
         {COLUMN_KEY, UNIT_TEXT, "Access"},
         {COLUMN_KEY, UNIT_TEXT, "Memory Object"},
         {COLUMN_METRIC, UNIT_NANOSECONDS, "Memory Time", "Time"},
-        {COLUMN_DETAIL, UNIT_TEXT, "Pattern", .is_chosen = true},
+        {COLUMN_DETAIL, UNIT_TEXT, "Pattern", .is_essential = true},
         {COLUMN_DETAIL, UNIT_BYTES, "Stride", .is_dull = !has_stride},
         {COLUMN_DETAIL, UNIT_BYTES, "Working Set"},
         {COLUMN_DETAIL, UNIT_TEXT, "Field", .is_dull = !has_field},

@@ -8,7 +8,7 @@ enum { STEP_LIMIT = 8 }; /* back from the instruction */
 /* An operand as its base register sees it. */
 struct reach {
     uint64_t offset;
-    unsigned scale; /* of an index whose value is unknown; or 0 */
+    uint64_t scale; /* an unknown multiple of it is added; may be 0 */
     unsigned width;
 };
 
@@ -97,32 +97,90 @@ static size_t find_writer(const struct assignments *code, size_t instruction, un
     return SIZE_MAX;
 }
 
+/* A register's value as a multiple of one that is unknown: what `number` held after `writer`. */
+struct multiple {
+    size_t writer;
+    unsigned number;
+    uint64_t factor;
+};
+
+/* Compilers multiply by an element's size with shifts and sums. */
+static struct multiple find_multiple(const struct assignments *code, size_t instruction,
+                                     unsigned number, unsigned steps) {
+    struct multiple itself = {find_writer(code, instruction, number), number, 1};
+    if (itself.writer == SIZE_MAX || steps == STEP_LIMIT)
+        return itself;
+    const struct assignment *own = &code->of[itself.writer];
+    struct address_form sum = {own->left.kind == TERM_REGISTER ? own->left.number : 0};
+    uint64_t factor = own->formula == FORMULA_SUBTRACT ? -1 : 1;
+    if (own->formula == FORMULA_ADDRESS && own->form.displacement == 0)
+        { sum = own->form; factor = sum.scale; }
+    else if (own->formula == FORMULA_MULTIPLY && own->right.kind == TERM_CONSTANT)
+        { sum = (struct address_form){.index = sum.base}; factor = own->right.number; }
+    else if ((own->formula == FORMULA_ADD || own->formula == FORMULA_SUBTRACT) && sum.base &&
+             own->right.kind == TERM_REGISTER)
+{ sum.index = own->right.number; }
+    else if (own->formula != FORMULA_COPY)
+{ return itself; }
+    if (!sum.index)
+        return sum.base ? find_multiple(code, itself.writer, sum.base, steps + 1) : itself;
+    struct multiple total = find_multiple(code, itself.writer, sum.index, steps + 1);
+    total.factor *= factor;
+    if (!sum.base)
+        return total;
+    struct multiple other = find_multiple(code, itself.writer, sum.base, steps + 1);
+    total.factor += other.factor;
+    return other.writer == total.writer && other.number == total.number ? total : itself;
+}
+
+static bool follow_base(struct data_study *study, size_t instruction, unsigned base,
+                        struct reach reach, unsigned steps, struct field *out);
+
+/* Without a scale, either register may be the pointer. */
+static bool follow_form(struct data_study *study, size_t instruction, struct address_form form,
+                        struct reach reach, unsigned steps, struct field *out) {
+    reach.offset += form.displacement;
+    if (!form.base || (form.index && reach.scale))
+        return false;
+    if (!form.index)
+        return follow_base(study, instruction, form.base, reach, steps, out);
+    reach.scale = form.scale * find_multiple(&study->code, instruction, form.index, 0).factor;
+    if (reach.scale && follow_base(study, instruction, form.base, reach, steps, out))
+        return true;
+    reach.scale = find_multiple(&study->code, instruction, form.base, 0).factor;
+    return form.scale == 1 && reach.scale && follow_base(study, instruction, form.index, reach, steps, out);
+}
+
 static bool follow_base(struct data_study *study, size_t instruction, unsigned base,
                         struct reach reach, unsigned steps, struct field *out) {
     enum answer answer = ask_locals(study, instruction, base, reach, out);
     size_t writer = find_writer(&study->code, instruction, base);
-    if (answer != ANSWER_NONE || writer == SIZE_MAX || steps == STEP_LIMIT)
+    if (answer != ANSWER_NONE || writer == SIZE_MAX || steps >= STEP_LIMIT)
         return answer == ANSWER_FOUND;
     const struct assignment *own = &study->code.of[writer];
     if (own->formula == FORMULA_COPY && own->left.kind == TERM_MEMORY)
         return find_within(study, writer, steps + 1, out) && out->is_whole &&
                enter_pointee(study, out->type, reach, out);
-    if (own->formula == FORMULA_ADDRESS && own->form.base && !own->form.index) {
-        reach.offset += own->form.displacement;
-        return follow_base(study, writer, own->form.base, reach, steps + 1, out);
-    }
-    bool adds_constant = own->formula == FORMULA_ADD && own->right.kind == TERM_CONSTANT;
-    reach.offset += adds_constant ? own->right.number : 0;
-    return (own->formula == FORMULA_COPY || adds_constant) && own->left.kind == TERM_REGISTER &&
-           follow_base(study, writer, own->left.number, reach, steps + 1, out);
+    struct address_form form = {own->left.kind == TERM_REGISTER ? own->left.number : 0, .scale = 1};
+    if (own->formula == FORMULA_ADDRESS)
+        form = own->form;
+    else if (own->formula == FORMULA_ADD && own->right.kind == TERM_CONSTANT)
+        form.displacement = own->right.number;
+    else if (own->formula == FORMULA_ADD && own->right.kind == TERM_REGISTER)
+        form.index = own->right.number;
+    else if (own->formula != FORMULA_COPY)
+        return false;
+    return follow_form(study, writer, form, reach, steps + 1, out);
 }
 
 /* Before a store, its slot may still be listed for the variable that it replaces. But GCC may also
  * list the new one from the call that gave its value up to the store, and no further. */
-static bool find_stored_slot(struct data_study *study, size_t store, struct reach reach,
+static bool find_stored_slot(struct data_study *study, size_t store,
                              struct field *out) {
     const struct flow *flow = study->code.flow;
-    unsigned base = study->code.of[store].form.base;
+    const struct assignment *own = &study->code.of[store];
+    struct reach reach = {own->form.displacement, 0, own->width};
+    unsigned base = own->form.base;
     if (store + 1 < flow->instructions.count &&
         ask_locals(study, store + 1, base, reach, out) == ANSWER_FOUND)
         return true;
@@ -136,12 +194,11 @@ static bool find_stored_slot(struct data_study *study, size_t store, struct reac
 static bool find_within(struct data_study *study, size_t instruction, unsigned steps,
                         struct field *out) {
     const struct assignment *own = &study->code.of[instruction];
-    struct reach reach = {own->form.displacement, own->form.index ? own->form.scale : 0, own->width};
     if (own->width == 0 || !own->form.base || own->is_gather)
         return false;
     if (own->stores && assignments_is_slot(&study->code, own->form))
-        return find_stored_slot(study, instruction, reach, out);
-    return follow_base(study, instruction, own->form.base, reach, steps, out);
+        return find_stored_slot(study, instruction, out);
+    return follow_form(study, instruction, own->form, (struct reach){.width = own->width}, steps, out);
 }
 
 bool field_find(struct data_study *study, size_t instruction, struct field *out) {

@@ -5,6 +5,8 @@
 
 #include "base/macros.h"
 
+#include <stdbool.h>
+
 enum {
     LINE_BITS = 6,
     BITS_PER_STEP = 2,

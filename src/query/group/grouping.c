@@ -102,7 +102,7 @@ ATTRIBUTE(object_size, "Object Size", BYTES, ACCESS, OBJECT->size, "Size");
 ATTRIBUTE(object_origin, "Origin", TEXT, ACCESS, OBJECT->origin);
 ATTRIBUTE(field, "Field", TEXT, ACCESS, ACCESSED->datum.field ?: subject->profile->memory.no_field);
 ATTRIBUTE(site, "Access", TEXT, ACCESS, SITE->label);
-ATTRIBUTE(pattern, "Pattern", TEXT, ACCESS, SITE->pattern_name);
+ATTRIBUTE(pattern, "Pattern", TEXT, ACCESS, SITE->pattern_name, .is_essential = true);
 ATTRIBUTE(stride, "Stride", BYTES, ACCESS, SITE->stride);
 ATTRIBUTE(working_set, "Working Set", BYTES, ACCESS, SITE->working_set);
 ATTRIBUTE(site_address, "Code Location", ADDRESS, ACCESS, ENTRY(locations, SITE->location)->address);

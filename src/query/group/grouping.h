@@ -22,6 +22,7 @@ struct attribute {
     uint64_t (*read)(const struct subject *subject);
     const char *short_title; /* may be NULL */
     bool is_of_function;     /* it reads nothing of the frame but its function */
+    bool is_essential;       /* as of a column */
 };
 
 enum { GROUPING_MAX_KEYS = 2, GROUPING_MAX_DETAILS = 6 };

@@ -119,10 +119,12 @@ uint32_t *groups_places(const struct groups *groups, const struct sums *sums) {
 }
 
 void groups_add_detail_columns(const struct groups *groups, struct table *table) {
-    for (size_t i = groups->key_count; i < groups->attribute_count; i++)
-        table_add_column(table, COLUMN_DETAIL, groups->attributes[i]->unit,
-                         groups->attributes[i]->title)
-            ->short_title = groups->attributes[i]->short_title;
+    for (size_t i = groups->key_count; i < groups->attribute_count; i++) {
+        const struct attribute *detail = groups->attributes[i];
+        struct column *column = table_add_column(table, COLUMN_DETAIL, detail->unit, detail->title);
+        column->short_title = detail->short_title;
+        column->is_essential = detail->is_essential;
+    }
 }
 
 void groups_fill_details(const struct groups *groups, uint32_t group, struct table *table) {
