@@ -2,12 +2,13 @@
 
 import math
 import os
+import re
 import subprocess
 import time
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, Attune, Result
+from harness import NOBODY, Attune, Result, run
 from traces import ALLOCATE, FREE, LIVE_AT_END, LIVE_AT_PEAK, Trace
 
 SIZE, CALLS, LIVE, PEAK = (
@@ -38,6 +39,7 @@ FORMS = {
     "by_mmap": (10 * PAGE, 1, 6 * PAGE),
     "by_mremap": (66 * PAGE, 2, 64 * PAGE),
     "by_reservation": (7 * PAGE, 2, 5 * PAGE),
+    "by_jump": (64, 1, 64),
     "by_large_malloc": (100 << 20, 1, 0),
     "for_other_thread": (333, 1, 0),
 }
@@ -184,7 +186,8 @@ def test_totals_are_exact_though_stacks_are_sampled(mixed, idle):
 
 def test_sampled_rows_are_near_the_truth(mixed):
     rows, calls = amounts(mixed), 4 * ROUNDS
-    # A row's standard error is at most that of one sample for each 32 KB, and 1/8 for each thread.
+    # A row's standard error is at most that of one sample for each 32 KB, and, with the
+    # smallest quota that this program can get, 1/8 for each thread.
     for name, metric, size, threads in [
         ("middling", SIZE, calls * 1000, 4),
         ("tiny", SIZE, calls * 8, 4),
@@ -269,6 +272,22 @@ def test_a_heap_that_cannot_be_seen_is_not_zero(workshop, sources, flags, option
     assert "truth Peak_Size" in result.done.stdout
     assert SIZE not in result.summary()
     assert reason in " ".join(result.report("summary").split())
+
+
+def test_a_sanitizer_finds_what_it_did(workshop):
+    program = workshop.build("programs/heap/mix.c", flags=["-fsanitize=address"], output="leaks")
+    plain = run(*workshop.prefix, program, 10, check=False)
+    done = collect(workshop, "sh", "-c", f"{program} 10", check=False).done
+    findings = re.compile(r"SUMMARY.*|#\d \S+ in \w+")
+    said = [re.sub(r"0x\w+", "", line) for line in findings.findall(done.stderr)]
+    assert said == [re.sub(r"0x\w+", "", line) for line in findings.findall(plain.stderr)]
+    assert done.returncode == plain.returncode != 0
+
+
+def test_no_deadlock_with_the_loader_or_exceptions(workshop):
+    library = workshop.build("programs/spin.c", flags=["-shared", "-fPIC"], output="spin.so")
+    sums = totals(collect(workshop, workshop.build("programs/storm.cpp", compiler="g++"), library))
+    assert sums[LIVE] < 200_000 < sums[SIZE]
 
 
 def estimated(flags=1):

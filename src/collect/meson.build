@@ -20,6 +20,7 @@ collect_sources = files(
     'heap/resident.c',
     'heap/sites.c',
     'heap/source.c',
+    'heap/wrapper.c',
     'helper.c',
     'io/audit.c',
     'io/devices.c',

@@ -20,6 +20,9 @@ enum {
 
 bool cpu_follows_call(const struct elf_image *image, uint64_t pc);
 
+/* Where the call before a return address leads. False if it is indirect, or to an import's stub. */
+bool cpu_find_callee(const struct elf_image *image, uint64_t pc, uint64_t *out);
+
 /* Recognises the stubs whose tables are absent or misleading in some runtime: the return from a
  * signal, and the start of a thread or a context. */
 bool cpu_find_stub_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,

@@ -92,3 +92,10 @@ bool unwind_is_same_function(const struct unwind_module *module, uint64_t addres
     struct fde fde;
     return module && find_function(module, address, &fde) && other >= fde.start && other < fde.end;
 }
+
+bool unwind_find_callee(const struct unwind_module *module, uint64_t return_address,
+                        uint64_t *out) {
+    uint64_t begin, end;
+    return module->is_native && cpu_find_callee(&module->image, return_address, out) &&
+           unwind_find_function(module, *out, &begin, &end) && begin == *out;
+}

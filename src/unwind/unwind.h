@@ -49,6 +49,9 @@ struct unwind_module *unwind_module_init(void *memory, const struct elf_image *i
 bool unwind_find_function(const struct unwind_module *module, uint64_t address, uint64_t *begin,
                           uint64_t *end);
 
+/* The function of the same module that the call before a link-time return address leads to. */
+bool unwind_find_callee(const struct unwind_module *module, uint64_t return_address, uint64_t *out);
+
 /* Whether one entry of the tables covers both link-time addresses. `module` may be NULL. */
 bool unwind_is_same_function(const struct unwind_module *module, uint64_t address, uint64_t other);
 

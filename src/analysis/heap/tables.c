@@ -25,7 +25,7 @@ static void add_total(struct findings *findings, struct summary *summary,
         metric_value(metric, findings_allocators(findings)->total.amounts[measure]));
     if (metric.unit == UNIT_NONE) {
         item->unit = UNIT_BYTES;
-        item->remark = "the recording was cut short";
+        item->remark = "(the recording was cut short)";
     }
 }
 

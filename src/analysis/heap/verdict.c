@@ -50,14 +50,14 @@ static const char *say_whole(const struct judge *judge, enum heap_measure measur
     const char *total = size_of(judge, allocators->total.amounts[measure]);
     if (measure == MEASURE_ALLOCATED)
         return arena_format(judge->arena, "The allocations come to %s", total);
-    if (allocators->is_partial)
+    if (filter_is_set(&judge->findings->query->filter) || judge->profile->pauses.count > 0)
         return arena_format(judge->arena, "This part of the run has %s of the heap's peak", total);
     if (judge->profile->heaps.count > 1)
         return arena_format(judge->arena, "The peaks of %zu processes add up to %s",
                             judge->profile->heaps.count, total);
     /* A few bytes more, much later, do not make that the time of the peak. */
     uint64_t time_ns = gauge_summit(judge->profile, GAUGE_HEAP, 0, 0.001).time_ns;
-    return time_ns == 0 ? arena_format(judge->arena, "The heap peaked at %s", total)
+    return time_ns == 0 || judge->profile->begin_ns > 0 ? arena_format(judge->arena, "The heap peaked at %s", total)
                         : arena_format(judge->arena, "The heap peaked at %s after %.3fs", total,
                                        (double)time_ns / NS_PER_S);
 }

@@ -6,6 +6,7 @@
 #include "collect/agent/obstacle.h"
 #include "collect/heap/curve.h"
 #include "collect/heap/sites.h"
+#include "collect/heap/wrapper.h"
 #include "collect/procfs.h"
 #include "trace/property.h"
 
@@ -39,6 +40,7 @@ struct program {
 struct heap {
     struct session *session;
     struct map programs; /* by their own address */
+    VECTOR(uint32_t) whole_stacks; /* by stack, with any wrapper; 0 until it is needed */
     struct interner warnings;
     bool records_all, has_ring, has_begun;
     uint64_t missed_count;
@@ -88,10 +90,13 @@ static void begin_program(struct heap *heap, struct hooked_thread *thread, struc
 }
 
 static uint32_t stack_of(struct heap *heap, const struct hooked_thread *thread, uint32_t slot) {
-    return hooked_stack(thread, slot)
-               ?: recorder_marker_stack(&heap->session->recorder, slot == HEAP_STACK_OF_SMALL_BLOCK
-                                                                      ? MARKER_SMALL_BLOCKS
-                                                                      : MARKER_LOST);
+    uint32_t stack = hooked_stack(thread, slot);
+    if (!stack)
+        return recorder_marker_stack(&heap->session->recorder, slot == HEAP_STACK_OF_SMALL_BLOCK ? MARKER_SMALL_BLOCKS : MARKER_LOST);
+    if (stack >= heap->whole_stacks.count)
+        vector_resize(&heap->whole_stacks, stack + 1);
+    uint32_t *whole = &heap->whole_stacks.items[stack];
+    return *whole = *whole ?: wrapper_restore(heap->session, stack);
 }
 
 static void on_message(void *context, struct hooked_thread *thread, uint32_t kind,
@@ -249,6 +254,7 @@ static void on_stopped(void *context, uint64_t dropped_count) {
 static void free_heap(void *context) {
     struct heap *heap = context;
     map_deinit(&heap->programs);
+    vector_deinit(&heap->whole_stacks);
     interner_deinit(&heap->warnings);
     free(heap);
 }

@@ -64,3 +64,17 @@ bool cpu_find_stub_rule(const struct elf_image *image, uint64_t pc, bool is_inte
 bool cpu_follows_call(const struct elf_image *image, uint64_t pc) {
     return x86_call_before(image, pc).operation != OPERATION_INVALID;
 }
+
+bool cpu_find_callee(const struct elf_image *image, uint64_t pc, uint64_t *out) {
+    struct instruction call = x86_call_before(image, pc);
+    if (call.operation != OPERATION_CALL)
+        return false;
+    uint64_t address = *out = pc + call.offset;
+    /* A stub may begin with endbr64, and mold's then sets r11. */
+    struct instruction first = x86_decode_at(image, address);
+    for (int i = 0; i < 2 && (first.operation == OPERATION_NOP ||
+                              (first.operation == OPERATION_CLOBBER && first.target == X86_R11));
+         i++)
+        first = x86_decode_at(image, address += first.size);
+    return first.operation != OPERATION_JUMP_IMPORTED;
+}

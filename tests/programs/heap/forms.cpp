@@ -95,6 +95,7 @@ FORM by_reservation() {
     mprotect(pages, PAGE, PROT_NONE);
     mmap(pages + 4 * PAGE, 2 * PAGE, OPEN, ANONYMOUS | MAP_FIXED, -1, 0);
 }
+extern "C" __attribute__((noipa)) void *by_jump() { return malloc(64); }
 FORM by_large_malloc() { free(kept(malloc(100 << 20))); }
 
 static void *handed;
@@ -106,7 +107,7 @@ int main() {
     if (!getenv("NEVER_RUNS_OUT"))
         for_handler(), after_bad_alloc();
     by_mmap(), by_mremap(), by_reservation(), by_large_malloc();
-    for_other_thread();
+    by_jump(), for_other_thread();
     std::thread([] { free(handed); }).join();
     _exit(0);
 }
