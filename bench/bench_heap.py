@@ -1,4 +1,4 @@
-"""What following the heap adds to a run, beside heaptrack, from its start until the result is there."""
+"""What following the heap adds to a run, until the result is there, against heaptrack."""
 
 import resource
 import time
@@ -46,7 +46,7 @@ def measure(rig: Rig) -> list[Figure]:
                     (attune - alone) / (peer - alone),
                     "x",
                     at_most=1 / 3,
-                    detail=f"{attune - alone:.2f} s, heaptrack {peer - alone:.2f} s, on {alone:.2f} s",
+                    detail=f"{attune - alone:.2f} s, {peer - alone:.2f} s, on {alone:.2f} s",
                 )
             )
     return figures

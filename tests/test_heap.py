@@ -319,7 +319,11 @@ def test_a_cut_trace_has_no_false_zero(attune):
 
 @pytest.mark.parametrize(
     "steps, blocks, words",
-    [(16, 100, "grew throughout the run"), (1, 100, "never freed."), (1, 1, None)],
+    [
+        (16, 100, "grew throughout the run"),
+        (1, 100, "never freed 1.0 MB in 100 blocks."),
+        (1, 1, None),
+    ],
 )
 def test_growth_tells_a_leak_from_a_table(attune, steps, blocks, words):
     trace = Trace().has("heap", "0").has("analysis", "memory-consumption")

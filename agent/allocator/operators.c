@@ -136,7 +136,7 @@ static inline bool should_report(const void *return_address) {
     }
 NEW_FORMS(DEFINE_NEW)
 
-static void *delete(const struct form *form, uintptr_t block, uintptr_t second, uintptr_t third) {
+static void *delete (const struct form *form, uintptr_t block, uintptr_t second, uintptr_t third) {
     bool is_reported = should_report(NULL) && block;
     if (!form->next) {
         free((void *)block);
@@ -153,6 +153,6 @@ static void *delete(const struct form *form, uintptr_t block, uintptr_t second, 
 #define DEFINE_DELETE(name, flags)                                                                 \
     EXPORTED operator_function name;                                                               \
     void *name(uintptr_t block, uintptr_t second, uintptr_t third) {                               \
-        return delete(&forms[FORM##name], block, second, third);                                   \
+        return delete (&forms[FORM##name], block, second, third);                                  \
     }
 DELETE_FORMS(DEFINE_DELETE)

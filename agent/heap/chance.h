@@ -39,8 +39,10 @@ static inline float chance_draw(struct chance *chance, uint64_t size, uint64_t r
     uint64_t interval = (uint64_t)HEAP_SAMPLING_INTERVAL << chance->doublings;
     uint64_t calls =
         ++chance->calls[return_address * 0x9e3779b97f4a7c15 >> (64 - CHANCE_PLACE_BITS)];
-    if (calls == 1)
-        chance->quota = MIN(CHANCE_BUDGET / ++chance->place_count, CHANCE_MOST_QUOTA);
+    if (calls == 1) {
+        chance->place_count++;
+        chance->quota = MIN(CHANCE_BUDGET / chance->place_count, CHANCE_MOST_QUOTA);
+    }
     uint64_t quota = MAX(chance->quota >> chance->doublings, CHANCE_LEAST_QUOTA);
     if (size >= interval || calls <= quota)
         return 1;

@@ -132,7 +132,8 @@ void allocator_mapped(struct allocator_pages pages, int protection, int flags, i
 
 /* Changes that leave the state as it is are many, as in a JIT compiler, and must split nothing. */
 static bool has_other_state(struct allocator_pages pages, enum state state) {
-    for (size_t i = first_below(pages.end); i < table.count && table.spans[i].end > pages.begin; i++)
+    for (size_t i = first_below(pages.end); i < table.count && table.spans[i].end > pages.begin;
+         i++)
         if (table.spans[i].state != state)
             return true;
     return false;

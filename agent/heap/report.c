@@ -68,8 +68,10 @@ static inline uint64_t count_allocation(struct heap_counters *counters, uint32_t
     struct heap_tally *tally = &counters->tallies[thread_index % HEAP_TALLY_COUNT];
     tally->count++;
     tally->bytes += size;
-    uint64_t live = counters->live_bytes += size, peak = counters->peak_bytes;
-    while (live > peak && !atomic_compare_exchange_weak(&counters->peak_bytes, &peak, live)) {}
+    uint64_t live = atomic_fetch_add(&counters->live_bytes, size) + size;
+    uint64_t peak = counters->peak_bytes;
+    while (live > peak && !atomic_compare_exchange_weak(&counters->peak_bytes, &peak, live)) {
+    }
     return live;
 }
 
@@ -132,7 +134,7 @@ __attribute__((noinline)) static bool send_free(struct heap_counters *counters, 
     struct heap_event *event = channel_reserve(writer, HEAP_FREE, sizeof *event);
     if (event) {
         stamp(event, counters, key, size);
-        event->live_bytes = counters->live_bytes -= size;
+        event->live_bytes = atomic_fetch_sub(&counters->live_bytes, size) - size;
         event->latest_birth = latest_birth;
         channel_commit(writer);
     }

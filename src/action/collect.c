@@ -110,8 +110,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
     const struct knob *smallest = knob_named(analysis->knobs, "mem-object-size-min-thres");
     *out = (struct sampling_options){
         .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
-        .interval_ns =
-            (uint64_t)(knob_value(interval, knobs, count) * NS_PER_MS + 0.5),
+        .interval_ns = (uint64_t)(knob_value(interval, knobs, count) * NS_PER_MS + 0.5),
         .with_stacks = knob_value(&knob_enable_stack_collection, knobs, count) != 0,
         .analyzes_openmp = openmp && knob_value(openmp, knobs, count) != 0,
         .traces_runtimes = knob_value(&knob_trace_runtimes, knobs, count) != 0,

@@ -16,12 +16,12 @@ const struct knob knob_sampling_mode = {
             "it has to take the clock.",
 };
 
-#define SAMPLING_INTERVAL(usual_ms) \
-    { \
-    .name = "sampling-interval", .kind = KNOB_NUMBER, .unit = "ms", .minimum = 0.01, .maximum = 1000, \
-    .default_value = (usual_ms), \
-    .help = "The CPU time between a thread's samples. The summary gives the true rate." \
-}
+#define SAMPLING_INTERVAL(usual_ms)                                                                \
+    {                                                                                              \
+        .name = "sampling-interval", .kind = KNOB_NUMBER, .unit = "ms", .minimum = 0.01,           \
+        .maximum = 1000, .default_value = (usual_ms),                                              \
+        .help = "The CPU time between a thread's samples. The summary gives the true rate."        \
+    }
 const struct knob knob_sampling_interval = SAMPLING_INTERVAL(1);
 const struct knob knob_long_sampling_interval = SAMPLING_INTERVAL(10);
 

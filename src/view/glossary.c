@@ -54,7 +54,8 @@ static const struct {
     {"Top Accesses", "The lines with the most Memory Time, and how each walks its object."},
     {"Object Kind", "Whether it is on the heap, a global variable, a stack or a mapping."},
     {"Object Size", "Of the variable, or of the largest of its blocks that a sample touched."},
-    {"Origin", "The calls that allocated the object, innermost first, or the module that holds it."},
+    {"Origin",
+     "The calls that allocated the object, innermost first, or the module that holds it."},
     {"Field", "The member of a structure, for all elements of an array together."},
     {"Access", "The function and the line of the instruction that touched the object."},
     {"Pattern", "How the instruction's address moves. It is random if it comes from a hash or "

@@ -7,8 +7,10 @@
 enum { TOP_COUNT = 5 };
 
 static const enum metric_id metric_ids[MEASURE_COUNT] = {
-    [MEASURE_ALLOCATED] = METRIC_ALLOCATION_SIZE, [MEASURE_FREED] = METRIC_DEALLOCATION_SIZE,
-    [MEASURE_LIVE] = METRIC_LIVE_SIZE,            [MEASURE_PEAK] = METRIC_PEAK_SIZE,
+    [MEASURE_ALLOCATED] = METRIC_ALLOCATION_SIZE,
+    [MEASURE_FREED] = METRIC_DEALLOCATION_SIZE,
+    [MEASURE_LIVE] = METRIC_LIVE_SIZE,
+    [MEASURE_PEAK] = METRIC_PEAK_SIZE,
     [MEASURE_CALLS] = METRIC_ALLOCATIONS,
 };
 
@@ -17,8 +19,8 @@ static uint64_t highest_resident_size(const struct profile *profile, uint32_t pr
     return (uint64_t)gauge_summit(profile, GAUGE_RESIDENT, process, 0).value;
 }
 
-static void add_total(struct findings *findings, struct summary *summary,
-                                      unsigned level, enum heap_measure measure) {
+static void add_total(struct findings *findings, struct summary *summary, unsigned level,
+                      enum heap_measure measure) {
     struct metric metric = metric_of(findings->profile, metric_ids[measure]);
     struct summary_item *item = summary_add_metric(
         summary, level, metric_own_title(metric),
@@ -77,8 +79,9 @@ struct error *section_heap_totals(struct findings *findings, struct summary *sum
     add_total(findings, summary, 1, MEASURE_FREED);
     add_total(findings, summary, 1, MEASURE_LIVE);
     if (allocators->ran_on)
-        summary_advise(summary, 2, "", "a process ran on, so this has what was live at the end of "
-                                       "the recording");
+        summary_advise(summary, 2, "",
+                       "a process ran on, so this has what was live at the end of "
+                       "the recording");
     add_total(findings, summary, 1, MEASURE_PEAK);
     add_resident_size(findings, 1, summary);
     summary->purpose = PURPOSE_TRUST;

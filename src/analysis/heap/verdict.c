@@ -57,9 +57,10 @@ static const char *say_whole(const struct judge *judge, enum heap_measure measur
                             judge->profile->heaps.count, total);
     /* A few bytes more, much later, do not make that the time of the peak. */
     uint64_t time_ns = gauge_summit(judge->profile, GAUGE_HEAP, 0, 0.001).time_ns;
-    return time_ns == 0 || judge->profile->begin_ns > 0 ? arena_format(judge->arena, "The heap peaked at %s", total)
-                        : arena_format(judge->arena, "The heap peaked at %s after %.3fs", total,
-                                       (double)time_ns / NS_PER_S);
+    return time_ns == 0 || judge->profile->begin_ns > 0
+               ? arena_format(judge->arena, "The heap peaked at %s", total)
+               : arena_format(judge->arena, "The heap peaked at %s after %.3fs", total,
+                              (double)time_ns / NS_PER_S);
 }
 
 static struct finding judge_peak(const struct judge *judge) {
@@ -99,11 +100,11 @@ static struct finding judge_leak(const struct judge *judge) {
             continue;
         bool grows = grows_steadily(allocator);
         return (struct finding){
-            arena_format(judge->arena, "%s from %s, in %s blocks, was %s%s.", size_of(judge, live),
+            arena_format(judge->arena, "%s %s %s in %s blocks%s.",
                          name_of(judge, allocator, MEASURE_LIVE),
-                         count_of(judge, allocator->live_count),
-                         allocators->ran_on ? "still live when the recording ended" : "never freed",
-                         grows ? ", and grew throughout the run" : ""),
+                         allocators->ran_on ? "had not yet freed" : "never freed",
+                         size_of(judge, live), count_of(judge, allocator->live_count),
+                         grows ? ", which grew throughout the run" : ""),
             grows ? "steady growth looks like a leak, or a cache without a limit: free these "
                     "blocks once they are of no more use"
                   : "blocks that are never freed are a leak if a longer run makes more of them; "
@@ -127,7 +128,8 @@ static struct finding judge_churn(const struct judge *judge) {
             arena_format(judge->arena, "%s allocated %s short-lived blocks, %s in all.",
                          name_of(judge, allocator, MEASURE_CALLS), count_of(judge, count),
                          size_of(judge, allocator->amounts[MEASURE_ALLOCATED])),
-            "every short-lived block costs time in the allocator: use one buffer again, reserve room "
+            "every short-lived block costs time in the allocator: use one buffer again, reserve "
+            "room "
             "ahead, or keep them on the stack or in an arena",
             "Allocations", "the stacks that allocate most often"};
     }
@@ -146,11 +148,12 @@ struct error *section_heap_verdict(struct findings *findings, struct summary *su
         return NULL;
     }
     struct judge judge = {findings, profile, findings_allocators(findings), arena};
-    struct finding peak = judge_peak(&judge), leak = judge_leak(&judge), churn = judge_churn(&judge);
-    summary_add_metric(summary, 0, "Verdict",
-                       value_text(arena_format(arena, "%s%s%s%s%s", peak.text, leak.text ? " " : "",
-                                               leak.text ?: "", churn.text ? " " : "",
-                                               churn.text ?: "")));
+    struct finding peak = judge_peak(&judge), leak = judge_leak(&judge),
+                   churn = judge_churn(&judge);
+    summary_add_metric(
+        summary, 0, "Verdict",
+        value_text(arena_format(arena, "%s%s%s%s%s", peak.text, leak.text ? " " : "",
+                                leak.text ?: "", churn.text ? " " : "", churn.text ?: "")));
     if (leak.text)
         summary_advise(summary, 1, "", "%s", leak.advice);
     if (churn.text)
@@ -161,6 +164,7 @@ struct error *section_heap_verdict(struct findings *findings, struct summary *su
     findings->next_command =
         arena_format(arena, "attune report callstacks -r %s -sort-desc %s",
                      quote_for_shell(profile->path, arena), quote_for_shell(first->order, arena));
-    findings->next_reason = arena_format(arena, "%s The report shows %s.", first->text, first->shows);
+    findings->next_reason =
+        arena_format(arena, "%s The report shows %s.", first->text, first->shows);
     return NULL;
 }

@@ -113,16 +113,20 @@ static void add_stack(struct hooked_thread *thread, struct cursor *payload) {
             : 0;
 }
 
+static void end_process(const struct hooked_listener *listener, struct hooked_process *process) {
+    listener->process_ended(listener->context, process);
+    range_table_deinit(&process->seen.code);
+    free(process->last_counters);
+    free(process);
+}
+
 static void hand_on(struct hooked_source *hooked, struct held_message message,
                     struct cursor *payload) {
     const struct hooked_listener *listener = &hooked->listener;
     struct hooked_thread *thread = message.owner;
     switch (message.kind) {
     case PROCESS_END:
-        listener->process_ended(listener->context, message.owner);
-        range_table_deinit(&((struct hooked_process *)message.owner)->seen.code);
-        free(((struct hooked_process *)message.owner)->last_counters);
-        free(message.owner);
+        end_process(listener, message.owner);
         break;
     case STACK_MODULE:
         free(frames_add_module(&thread->frames, hooked->session, thread->process->pid, payload,
@@ -155,7 +159,8 @@ static void drain(struct source *source) {
         struct held_message message;
         cursor_copy(&held, &message, sizeof message);
         struct cursor payload = cursor_over(cursor_bytes(&held, message.size));
-        hand_on(hooked, message, &payload);
+        if (message.owner)
+            hand_on(hooked, message, &payload);
     }
     hooked->held.size = 0;
     if (hooked->listener.drained)

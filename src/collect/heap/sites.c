@@ -151,7 +151,8 @@ void sites_allocate(struct sites *sites, const struct heap_event *event, struct 
     uint32_t id = sites->free_block_ids.items[--sites->free_block_ids.count];
     map_put(&sites->block_ids, event->key, id);
     struct sampled_block *block = &sites->blocks.items[id - 1];
-    *block = (struct sampled_block){event->order, event->clock_ns, event->size, site, event->weight};
+    *block =
+        (struct sampled_block){event->order, event->clock_ns, event->size, site, event->weight};
     change_site(sites, block, OPERATION_ALLOCATE, event->size, event->clock_ns);
 }
 

@@ -39,7 +39,7 @@ struct program {
 
 struct heap {
     struct session *session;
-    struct map programs; /* by their own address */
+    struct map programs;           /* by their own address */
     VECTOR(uint32_t) whole_stacks; /* by stack, with any wrapper; 0 until it is needed */
     struct interner warnings;
     bool records_all, has_ring, has_begun;
@@ -75,7 +75,7 @@ static void begin_program(struct heap *heap, struct hooked_thread *thread, struc
     }
     if (!heap->has_begun)
         recorder_add_property(recorder, PROPERTY_HEAP, "%d",
- heap->records_all ? 0 : HEAP_SAMPLING_INTERVAL);
+                              heap->records_all ? 0 : HEAP_SAMPLING_INTERVAL);
     heap->has_begun = true;
     struct program *program = thread->process->state = NEW(struct program);
     *program = (struct program){
@@ -92,7 +92,9 @@ static void begin_program(struct heap *heap, struct hooked_thread *thread, struc
 static uint32_t stack_of(struct heap *heap, const struct hooked_thread *thread, uint32_t slot) {
     uint32_t stack = hooked_stack(thread, slot);
     if (!stack)
-        return recorder_marker_stack(&heap->session->recorder, slot == HEAP_STACK_OF_SMALL_BLOCK ? MARKER_SMALL_BLOCKS : MARKER_LOST);
+        return recorder_marker_stack(&heap->session->recorder, slot == HEAP_STACK_OF_SMALL_BLOCK
+                                                                   ? MARKER_SMALL_BLOCKS
+                                                                   : MARKER_LOST);
     if (stack >= heap->whole_stacks.count)
         vector_resize(&heap->whole_stacks, stack + 1);
     uint32_t *whole = &heap->whole_stacks.items[stack];

@@ -30,7 +30,9 @@ struct metric metric_of_samples(const struct profile *profile, struct metric met
 
 double operation_step(const struct profile *profile, struct metric metric,
                       struct estimate estimate) {
-    double bytes = is_of_heap(metric) && profile_has_sampled_heaps(profile) ? profile_property_number(profile, PROPERTY_HEAP) : 0;
+    double bytes = is_of_heap(metric) && profile_has_sampled_heaps(profile)
+                       ? profile_property_number(profile, PROPERTY_HEAP)
+                       : 0;
     return estimate.mean * MIN(bytes / MAX(estimate.samples, 1), 1);
 }
 
