@@ -15,6 +15,7 @@ analysis_sources = files(
     'knob.c',
     'memory/costs.c',
     'memory/tables.c',
+    'memory/sharing.c',
     'memory/verdict.c',
     'summary.c',
     'summary/calls.c',

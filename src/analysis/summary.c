@@ -74,6 +74,7 @@ static const struct {
     [SECTION_OBJECTS] = {section_objects},
     [SECTION_CRITICAL_PATH] = {section_critical_path},
     [SECTION_MEMORY_VERDICT] = {section_memory_verdict, PURPOSE_VERDICT},
+    [SECTION_SHARING] = {section_sharing},
     [SECTION_MEMORY_TIME] = {section_memory_time},
     [SECTION_TOP_HOTSPOTS] = {section_top_hotspots},
     [SECTION_CALLS] = {section_calls},

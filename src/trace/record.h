@@ -516,6 +516,12 @@ enum access_flag {
     ACCESS_IS_WATCHED = 1 << 7, /* a watchpoint saw it, and no sample */
 };
 
+enum {
+    CACHE_LINE_SIZE = 64,
+    /* With any of these, an access's line is not known. */
+    ACCESS_LACKS_LINE = ACCESS_IS_ESTIMATE | ACCESS_LACKS_ADDRESS | ACCESS_LACKS_INDEX,
+};
+
 enum memory_level {
     LEVEL_UNKNOWN = 0,
     LEVEL_L1 = 1,

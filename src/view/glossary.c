@@ -58,6 +58,21 @@ static const struct {
      "The calls that allocated the object, innermost first, or the module that holds it."},
     {"Field", "The member of a structure, for all elements of an array together."},
     {"Access", "The function and the line of the instruction that touched the object."},
+    {"Cache Line",
+     "The 64 bytes that cores fetch and own as one: an object, and the offset in it."},
+    {"Sharing", "Whether threads on different CPUs took the line from each other: False if they "
+                "used different bytes of it, and True if the same."},
+    {"Shared Cache Lines", "The lines that threads used at the same time, while one wrote."},
+    {"False Sharing", "Threads use different bytes of this line at the same time, and one writes."},
+    {"True Sharing", "Threads use the same bytes of this line at the same time, and one writes."},
+    {"Time on It", "The Memory Time of the line. An end to the sharing gains that at most."},
+    {"Evidence", "What the finding rests on. Threads meet where one is seen at the line while the "
+                 "other runs, and uses it just before and after."},
+    {"Sides", "What each thread does with the line, over the whole run."},
+    {"Offset", "Where the bytes lie in their variable or block; or in the part that repeats."},
+    {"Use", "Whether the thread reads these bytes, writes them, or updates them atomically."},
+    {"Place", "The file and line that were seen doing it most often."},
+    {"Watchpoints", "Debug registers, which catch the writers of a hot line that samples miss."},
     {"Pattern", "How the instruction's address moves. It is random if it comes from a hash or "
                 "from loaded data, and samples show no order."},
     {"Stride", "How far the address moves in each round of the loop."},

@@ -6,13 +6,12 @@
 
 /* Each adds a verdict and returns true if it has found what matters more than any one object. */
 static bool (*const leaders[])(struct findings *findings, struct summary *summary) = {
-    NULL,
+    sharing_verdict,
 };
 
 enum {
     LEAST_SAMPLES = 20,
     NOTABLE_PERCENT = 15, /* of the CPU time */
-    LINE_SIZE = 64,
     PAGE_BYTES = 4096,
 };
 
@@ -49,22 +48,25 @@ static void say_working_set(struct judge *judge, uint64_t size) {
     if (judge->caches.count == 0)
         return;
     unsigned level = cache_for(judge, size), named = MAX(level - 1, 1);
-    buffer_printf(&judge->text, ", which %s the L%u cache (", level == 1 ? "fits in" : "exceeds", named);
+    buffer_printf(&judge->text, ", which %s the L%u cache (", level == 1 ? "fits in" : "exceeds",
+                  named);
     size_append((double)judge->caches.sizes[named - 1], &judge->text);
     buffer_append_string(&judge->text, ")");
 }
 
 static void say_walk(struct judge *judge, const struct walk_cost *walk) {
-    static const char *const manners[PATTERN_COUNT] = {
-        [PATTERN_UNKNOWN] = "",           [PATTERN_ONE_PLACE] = " in one place",
-        [PATTERN_SEQUENTIAL] = " in order", [PATTERN_STRIDED] = " with a stride",
-        [PATTERN_RANDOM] = " at random"};
+    static const char *const manners[PATTERN_COUNT] = {[PATTERN_UNKNOWN] = "",
+                                                       [PATTERN_ONE_PLACE] = " in one place",
+                                                       [PATTERN_SEQUENTIAL] = " in order",
+                                                       [PATTERN_STRIDED] = " with a stride",
+                                                       [PATTERN_RANDOM] = " at random"};
     const struct profile_access_site *site = &walk->site;
     const char *verb = walk->atomic_ns > walk->time_ns / 2    ? "atomically updates"
                        : walk->written_ns > walk->time_ns / 2 ? "writes"
                                                               : "reads";
     buffer_printf(&judge->text, " %s %s %s%s", profile_string(judge->profile, site->label), verb,
-                  walk->field ? profile_string(judge->profile, walk->field) : "it", manners[site->pattern]);
+                  walk->field ? profile_string(judge->profile, walk->field) : "it",
+                  manners[site->pattern]);
     if (site->stride > 0) {
         buffer_append_string(&judge->text, " of ");
         size_append((double)site->stride, &judge->text);
@@ -72,12 +74,14 @@ static void say_walk(struct judge *judge, const struct walk_cost *walk) {
     if (site->working_set > 0 && site->pattern != PATTERN_ONE_PLACE)
         say_working_set(judge, site->working_set);
     bool waits = site->is_chained && site->pattern != PATTERN_ONE_PLACE;
-    buffer_append_string(&judge->text, waits ? ", and each address waits for an earlier load." : ".");
+    buffer_append_string(&judge->text,
+                         waits ? ", and each address waits for an earlier load." : ".");
 }
 
 static const char *advise_on(const struct judge *judge, const struct walk_cost *walk) {
     const struct profile_access_site *site = &walk->site;
-    bool is_small = site->working_set > 0 && judge->caches.count > 0 && cache_for(judge, site->working_set) == 1;
+    bool is_small = site->working_set > 0 && judge->caches.count > 0 &&
+                    cache_for(judge, site->working_set) == 1;
     if (walk->atomic_ns > walk->time_ns / 2)
         return "atomic updates are slow even in the cache: gather them in a local variable, and "
                "publish that less often";
@@ -88,7 +92,8 @@ static const char *advise_on(const struct judge *judge, const struct walk_cost *
     if (is_small || site->pattern == PATTERN_ONE_PLACE)
         return "so little data stays in the cache, unless threads share it: look for fewer "
                "accesses, not for a better layout";
-    if (site->pattern == PATTERN_STRIDED && site->stride > 0 && (walk->field || site->stride < LINE_SIZE))
+    if (site->pattern == PATTERN_STRIDED && site->stride > 0 &&
+        (walk->field || site->stride < CACHE_LINE_SIZE))
         return "the loop uses a small part of the bytes that it fetches: keep what it needs in an "
                "array of its own";
     if (site->pattern == PATTERN_STRIDED)
@@ -111,10 +116,12 @@ static void say_object(struct judge *judge, const struct profile_memory_object *
     if (!object->place)
         buffer_append_string(&judge->text, profile_string(profile, object->label));
     else if (object->variable)
-        buffer_printf(&judge->text, "%s, allocated in %s", profile_string(profile, object->variable),
+        buffer_printf(&judge->text, "%s, allocated in %s",
+                      profile_string(profile, object->variable),
                       profile_string(profile, object->place));
     else
-        buffer_printf(&judge->text, "memory allocated in %s", profile_string(profile, object->place));
+        buffer_printf(&judge->text, "memory allocated in %s",
+                      profile_string(profile, object->place));
 }
 
 static void judge_object(struct judge *judge, const struct object_cost *cost) {
@@ -157,7 +164,8 @@ static void judge_run(struct judge *judge) {
         judge_object(judge, top);
     } else {
         buffer_printf(&judge->text,
-                      "Accesses to data take %.1f%% of the CPU time, but no object stands out.", percent);
+                      "Accesses to data take %.1f%% of the CPU time, but no object stands out.",
+                      percent);
         if (top)
             buffer_printf(&judge->text, " The costliest, %s, takes %.1f%%.",
                           profile_string(judge->profile, object_of(judge, top->object)->label),
@@ -172,7 +180,8 @@ struct error *section_memory_verdict(struct findings *findings, struct summary *
         if (leaders[i] && leaders[i](findings, summary))
             return NULL;
     const struct profile *profile = findings->profile;
-    if (!profile_property(profile, PROPERTY_ACCESSES) || findings->trust.sample_count < LEAST_SAMPLES)
+    if (!profile_property(profile, PROPERTY_ACCESSES) ||
+        findings->trust.sample_count < LEAST_SAMPLES)
         return NULL;
     struct judge judge = {findings, profile, .caches = caches_of(profile)};
     memory_costs_init(&judge.costs, profile);
@@ -186,7 +195,9 @@ struct error *section_memory_verdict(struct findings *findings, struct summary *
     findings->source_function = judge.source_function;
     findings->next_command = arena_format(arena, "attune report %s -r %s", judge.report,
                                           quote_for_shell(profile->path, arena));
-    findings->next_reason = arena_format(arena, "%.*s The report shows %s.", (int)(judge.first_size ?: judge.text.size), text, judge.shows);
+    findings->next_reason =
+        arena_format(arena, "%.*s The report shows %s.", (int)(judge.first_size ?: judge.text.size),
+                     text, judge.shows);
     memory_costs_deinit(&judge.costs);
     buffer_deinit(&judge.text);
     return NULL;

@@ -47,6 +47,10 @@ section_function section_calls, section_hot_verdict;
 
 section_function section_openmp;
 
+section_function section_sharing;
+/* Adds the verdict if shared cache lines cost much. */
+bool sharing_verdict(struct findings *findings, struct summary *summary);
+
 /* Effective, spin and overhead time. */
 void summary_add_time_parts(const struct trust *trust, unsigned level, struct summary *summary);
 /* What to do about the largest part of the overhead. */

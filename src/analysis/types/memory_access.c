@@ -42,6 +42,7 @@ const struct analysis analysis_memory_access = {
             SECTION_MEMORY_VERDICT,
             SECTION_TOTALS,
             SECTION_MEMORY_TIME,
+            SECTION_SHARING,
             SECTION_TIMED,
             SECTION_PLATFORM,
             SECTION_NEXT_STEP,

@@ -1,6 +1,7 @@
 #include "collect/memory/source.h"
 
 #include "base/memory.h"
+#include "collect/memory/sharing.h"
 #include "collect/memory/stalls.h"
 #include "trace/property.h"
 
@@ -57,6 +58,7 @@ struct source *memory_source_open(struct session *session, const struct collect_
     struct space *space = space_new(session, options, target);
     session->stalls = stalls_new(session, space);
     recorder_add_property(&session->recorder, PROPERTY_ACCESSES, "1");
+    add_part(memory, sharing_source_open(session, options, space));
     add_part(memory, space_source(space));
     return &memory->source;
 }

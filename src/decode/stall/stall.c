@@ -158,7 +158,8 @@ static bool find_before(const struct search *search, uint32_t index, struct stal
     tallies[0].count = tallies[0].access_count = tallies[1].count = tallies[1].access_count = 0;
     for (size_t i = 0; i < way_count && way_count <= WAY_LIMIT; i++) {
         struct approach approach;
-        if (!trace_back(search, ways[i], &approach.path) ||
+        if ((search->moment->follows_write && ways[i].is_jump) ||
+            !trace_back(search, ways[i], &approach.path) ||
             (way_count > 1 && approach.path.count > 0 &&
              path_is_refuted(&approach.path, search->moment)))
             continue;

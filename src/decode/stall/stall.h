@@ -13,6 +13,7 @@ struct moment {
     /* Optional: reads the process's memory as it is now, some milliseconds later. */
     bool (*read_late)(void *context, uint64_t address, void *out, size_t size);
     void *context;
+    bool follows_write;  /* a watchpoint caught it, so it came by no jump */
     bool fuses_branches; /* the CPU takes no interrupt between a comparison and its branch */
 };
 

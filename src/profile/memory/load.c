@@ -5,6 +5,7 @@ void profile_memory_deinit(struct profile_memory *memory) {
     vector_deinit(&memory->objects);
     vector_deinit(&memory->accesses);
     vector_deinit(&memory->sites);
+    profile_sharing_deinit(&memory->sharing);
 }
 
 static void code_facts_deinit(struct code_facts *facts) {
@@ -74,7 +75,8 @@ static const struct record *find_fact(const struct code_facts *facts,
 void loader_read_touch(struct loader *loader, const struct record_touch *record) {
     struct record copy = {RECORD_TOUCH, .touch = *record};
     copy.touch.field = arena_string(&loader->memory.arena, record->field);
-    add_fact(&loader->memory.touches, (struct code_key){loader->symbols_module, record->address}, copy);
+    add_fact(&loader->memory.touches, (struct code_key){loader->symbols_module, record->address},
+             copy);
 }
 
 void loader_read_receiver(struct loader *loader, const struct record_receiver *record) {
@@ -82,7 +84,8 @@ void loader_read_receiver(struct loader *loader, const struct record_receiver *r
     copy.receiver.variable = arena_string(&loader->memory.arena, record->variable);
     copy.receiver.type = arena_string(&loader->memory.arena, record->type);
     copy.receiver.members = arena_bytes(&loader->memory.arena, record->members);
-    add_fact(&loader->memory.receivers, (struct code_key){loader->symbols_module, record->address}, copy);
+    add_fact(&loader->memory.receivers, (struct code_key){loader->symbols_module, record->address},
+             copy);
 }
 
 const struct record_touch *loader_find_touch(const struct loader *loader, uint32_t location) {
@@ -158,4 +161,5 @@ void loader_finish_memory(struct loader *loader) {
         access->record.object = access->datum.object;
     }
     loader_find_sites(loader);
+    profile_find_sharing(loader->profile);
 }

@@ -3,11 +3,13 @@
 #pragma once
 
 #include "base/vector.h"
+#include "profile/memory/sharing/sharing.h"
 #include "trace/record.h"
 
 /* What the user would call one piece of data: a variable, all blocks from one place in the code, a
  * thread's stack or a mapping. It is one object in all processes, and no two have the same label.
- * Object 0 is memory that could not be told, and object 1 stands for the addresses that could not. */
+ * Object 0 is memory that could not be told, and object 1 stands for the addresses that could not.
+ */
 struct profile_memory_object {
     uint32_t label;
     enum memory_kind kind;
@@ -39,7 +41,8 @@ enum access_pattern {
     PATTERN_COUNT,
 };
 
-/* All accesses of one instruction to one object, over the whole run. Site 0 is that of no access. */
+/* All accesses of one instruction to one object, over the whole run. Site 0 is that of no access.
+ */
 struct profile_access_site {
     uint32_t location, object;
     uint32_t label; /* "lookup at memory.c:17" */
@@ -53,8 +56,10 @@ struct profile_access_site {
 struct profile_access {
     struct record_access record; /* with indexes for ids; its `object` is that of the datum */
     struct profile_datum datum;
-    uint32_t site;    /* 0 if no sample has it */
-    uint32_t made_at; /* the stack that allocated its block, or 0 */
+    uint32_t site;       /* 0 if no sample has it */
+    uint32_t made_at;    /* the stack that allocated its block, or 0 */
+    uint32_t cache_line; /* its name */
+    uint32_t shared;     /* in `sharing.found` */
 };
 
 struct profile_memory {
@@ -62,6 +67,12 @@ struct profile_memory {
     VECTOR(struct profile_access) accesses;
     VECTOR(struct profile_access_site) sites;
     uint32_t no_field; /* the name of the rows that have none */
+    struct profile_sharing sharing;
 };
+
+/* Of distances between addresses. */
+static inline uint64_t common_divisor(uint64_t a, uint64_t b) {
+    return b ? common_divisor(b, a % b) : a;
+}
 
 void profile_memory_deinit(struct profile_memory *memory);

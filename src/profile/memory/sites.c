@@ -5,11 +5,14 @@
 #include "profile/load/load.h"
 #include "profile/memory/working_set.h"
 
-enum { LINE_SIZE = 64, LEAST_MOVES = 8, LEAST_SWEEP_MOVES = 24 };
+enum { LEAST_MOVES = 8, LEAST_SWEEP_MOVES = 24 };
 
 static const char *const pattern_names[PATTERN_COUNT] = {
-    [PATTERN_UNKNOWN] = "",        [PATTERN_ONE_PLACE] = "One Place", [PATTERN_SEQUENTIAL] = "Sequential",
-    [PATTERN_STRIDED] = "Strided", [PATTERN_RANDOM] = "Random",
+    [PATTERN_UNKNOWN] = "",
+    [PATTERN_ONE_PLACE] = "One Place",
+    [PATTERN_SEQUENTIAL] = "Sequential",
+    [PATTERN_STRIDED] = "Strided",
+    [PATTERN_RANDOM] = "Random",
 };
 
 struct sighting {
@@ -23,8 +26,6 @@ struct moves {
     uint64_t divisor; /* of all distances */
 };
 
-static uint64_t common_divisor(uint64_t a, uint64_t b) { return b ? common_divisor(b, a % b) : a; }
-
 static struct moves count_moves(const struct sighting *sightings, size_t count) {
     struct moves moves = {0};
     for (size_t i = 1; i < count; i++) {
@@ -35,7 +36,8 @@ static struct moves count_moves(const struct sighting *sightings, size_t count) 
         moves.count++;
         moves.ups += to->address > from->address;
         moves.downs += to->address < from->address;
-        moves.divisor = common_divisor(moves.divisor, MAX(from->address, to->address) - MIN(from->address, to->address));
+        moves.divisor = common_divisor(moves.divisor, MAX(from->address, to->address) -
+                                                          MIN(from->address, to->address));
     }
     return moves;
 }
@@ -67,8 +69,8 @@ static void judge_pattern(struct profile_access_site *site, const struct record_
     } else if (moves.count >= LEAST_MOVES && is_nearly_all(moves.count - moved, moves.count)) {
         site->pattern = has_scattered && moved > 0 ? PATTERN_UNKNOWN : PATTERN_ONE_PLACE;
     } else if (moved >= LEAST_SWEEP_MOVES && is_nearly_all(MAX(moves.ups, moves.downs), moved)) {
-        site->pattern = moves.divisor > LINE_SIZE ? PATTERN_STRIDED : PATTERN_SEQUENTIAL;
-        site->stride = moves.divisor > LINE_SIZE ? moves.divisor : 0;
+        site->pattern = moves.divisor > CACHE_LINE_SIZE ? PATTERN_STRIDED : PATTERN_SEQUENTIAL;
+        site->stride = moves.divisor > CACHE_LINE_SIZE ? moves.divisor : 0;
     } else if (has_scattered && (moved >= LEAST_MOVES || count == 0)) {
         site->pattern = PATTERN_RANDOM;
     }
@@ -81,7 +83,8 @@ static int compare_numbers(const void *a, const void *b) {
 
 /* In the process that has the most samples, as each has memory of its own. Blocks that are seen
  * again and again are all that there are, and bound it. */
-static uint64_t measure_working_set(const struct profile *profile, const struct profile_access_site *site,
+static uint64_t measure_working_set(const struct profile *profile,
+                                    const struct profile_access_site *site,
                                     const struct sighting *sightings, size_t count) {
     AUTO(map) struct map counts = {0};
     uint32_t busiest = 0;
@@ -145,7 +148,8 @@ static uint32_t site_of(struct profile *profile, struct interner *keys,
 /* Faults and watched writes are no fair sample of what an instruction touches. */
 static bool is_evidence(const struct profile_samples *samples, size_t sample,
                         const struct profile_access *access) {
-    return sample_is_among(samples, sample, ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS)) &&
+    return sample_is_among(samples, sample,
+                           ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS)) &&
            !(access->record.flags & (ACCESS_LACKS_ADDRESS | ACCESS_LACKS_INDEX));
 }
 

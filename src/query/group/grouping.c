@@ -100,12 +100,17 @@ ATTRIBUTE(memory_object, "Memory Object", TEXT, ACCESS, OBJECT->label);
 ATTRIBUTE(object_kind, "Object Kind", TEXT, ACCESS, OBJECT->kind_name, "Kind");
 ATTRIBUTE(object_size, "Object Size", BYTES, ACCESS, OBJECT->size, "Size");
 ATTRIBUTE(object_origin, "Origin", TEXT, ACCESS, OBJECT->origin);
+ATTRIBUTE(cache_line, "Cache Line", TEXT, ACCESS, ACCESSED->cache_line);
+ATTRIBUTE(sharing, "Sharing", TEXT, ACCESS,
+          subject->profile->memory.sharing
+              .kind_names[ENTRY(memory.sharing.found, ACCESSED->shared)->kind]);
 ATTRIBUTE(field, "Field", TEXT, ACCESS, ACCESSED->datum.field ?: subject->profile->memory.no_field);
 ATTRIBUTE(site, "Access", TEXT, ACCESS, SITE->label);
 ATTRIBUTE(pattern, "Pattern", TEXT, ACCESS, SITE->pattern_name, .is_essential = true);
 ATTRIBUTE(stride, "Stride", BYTES, ACCESS, SITE->stride);
 ATTRIBUTE(working_set, "Working Set", BYTES, ACCESS, SITE->working_set);
-ATTRIBUTE(site_address, "Code Location", ADDRESS, ACCESS, ENTRY(locations, SITE->location)->address);
+ATTRIBUTE(site_address, "Code Location", ADDRESS, ACCESS,
+          ENTRY(locations, SITE->location)->address);
 ATTRIBUTE(state, "State", TEXT, ACTIVITY,
           subject->profile->activity_names[subject->ids[DIMENSION_ACTIVITY]]);
 
@@ -166,6 +171,7 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_MEMORY_FIELD] = {"memory-field", {&memory_object, &field}},
     [GROUPING_MEMORY_ACCESS] = {"memory-access",
         {&memory_object, &site}, {&pattern, &stride, &working_set, &site_address}},
+    [GROUPING_CACHE_LINE] = {"cacheline", {&cache_line}, {&sharing}},
 };
 /* clang-format on */
 
