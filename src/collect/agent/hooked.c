@@ -39,10 +39,6 @@ uint64_t hooked_dropped_count(const struct hooked_process *process) {
     return process->link ? link_dropped_count(process->link) : process->dropped_count;
 }
 
-uint32_t hooked_stack(const struct hooked_thread *thread, uint32_t slot) {
-    return slot < thread->stacks.count ? thread->stacks.items[slot] : 0;
-}
-
 static void hold(struct hooked_source *hooked, void *owner, uint32_t kind, struct bytes payload) {
     struct held_message message = {owner, kind, payload.size};
     buffer_append(&hooked->held, &message, sizeof message);
@@ -197,7 +193,7 @@ struct error *hooked_source_open(struct session *session, struct target *target,
     AUTO(free) struct hooked_source *hooked = NEW(struct hooked_source);
     *hooked = (struct hooked_source){
         {drain, settle, stop, free_source, .gather = gather}, session, listener};
-    TRY(hub_new(session, (struct hub_listener){hooked, on_opened, on_message, on_closed},
+    TRY(hub_new(session, (struct hub_listener){hooked, on_opened, on_message, on_closed, listener.series_kind},
                 &hooked->hub));
     AUTO(free) char *address = hub_address(hooked->hub, library.setting);
     target_set_variable(target, library.variable, address);

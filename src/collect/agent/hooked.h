@@ -51,6 +51,7 @@ struct hooked_listener {
     void (*free)(void *context);
     void (*process_began)(void *context); /* optional: one has loaded the library */
     void (*drained)(void *context);       /* optional: after each batch of messages */
+    uint32_t series_kind; /* optional, as for a hub: of messages that come by the million */
 };
 
 struct hooked_library {
@@ -72,4 +73,6 @@ uint64_t hooked_dropped_count(const struct hooked_process *process);
 uint32_t hooked_thread_id(struct hooked_thread *thread, uint64_t clock_ns);
 
 /* The stack that a message names; 0 if there is none. */
-uint32_t hooked_stack(const struct hooked_thread *thread, uint32_t slot);
+static inline uint32_t hooked_stack(const struct hooked_thread *thread, uint32_t slot) {
+    return slot < thread->stacks.count ? thread->stacks.items[slot] : 0;
+}

@@ -78,6 +78,16 @@ void hub_invite(struct hub *hub, pid_t pid, const char *socket_name) {
         map_put(&hub->doors, pid, listen_at(hub->session, socket_name) + 2);
 }
 
+/* The size of the series that `first` opens, from the cursor at its payload. */
+static size_t series_size(struct cursor cursor, struct wire_message first) {
+    size_t stride = sizeof first + roundup((size_t)first.size, sizeof(uint64_t)), size = 0;
+    while (size + stride + first.size <= cursor_left(&cursor) &&
+           memcmp(cursor.data + cursor.offset + size + stride - sizeof first, &first,
+                  sizeof first) == 0)
+        size += stride;
+    return size + first.size;
+}
+
 static void read_block(struct hub *hub, struct link *link, uint32_t index) {
     struct wire_block *block = (struct wire_block *)link->header + index;
     bool is_sealed = block->is_sealed; /* before the size, which is then final */
@@ -88,7 +98,8 @@ static void read_block(struct hub *hub, struct link *link, uint32_t index) {
     for (cursor_seek(&cursor, link->read_sizes.items[index]); cursor_left(&cursor) > 0;) {
         struct wire_message message;
         cursor_copy(&cursor, &message, sizeof message);
-        struct bytes payload = cursor_bytes(&cursor, message.size);
+        bool is_series = message.kind && message.kind == hub->listener.series_kind;
+        struct bytes payload = cursor_bytes(&cursor, is_series ? series_size(cursor, message) : message.size);
         cursor_skip(&cursor, -cursor.offset % sizeof(uint64_t));
         if (!cursor.failed)
             hub->listener.message(hub->listener.context, link, tid, message.kind, payload);

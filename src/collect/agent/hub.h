@@ -26,6 +26,9 @@ struct hub_listener {
     void (*message)(void *context, struct link *link, pid_t tid, uint32_t kind,
                     struct bytes payload);
     void (*closed)(void *context, struct link *link);
+    /* Messages of this kind that follow each other with one size come as one, whose payload has
+     * their headers between their payloads. 0 for none. */
+    uint32_t series_kind;
 };
 
 struct hub;

@@ -7,6 +7,7 @@
 #include "collect/space/layout.h"
 #include "collect/space/programs.h"
 #include "trace/property.h"
+#include "wire/blocks.h"
 
 /* How much later than the news of its time an access may be handed in. */
 #define LATENESS_NS (15 * NS_PER_MS)
@@ -28,6 +29,7 @@ struct space {
     struct programs *programs; /* NULL without hooks */
     VECTOR(struct held_access) held;
     VECTOR(struct space_listener) listeners;
+    struct map own_modules; /* by id: whether it is the library of hooks */
     uint64_t gathered_ns;
     uint64_t access_count, unhooked_count; /* the latter are to mappings of programs without hooks */
     bool has_explained;
@@ -51,8 +53,32 @@ static void look_from_outside(struct space *space, struct process *process,
     }
 }
 
+static bool is_own_library(struct space *space, uint32_t module_id) {
+    enum { UNSEEN, IS_OWN, IS_OTHER };
+    if (module_id && map_get(&space->own_modules, module_id) == UNSEEN)
+        vector_each (module, &space->session->modules.all)
+            if ((*module)->record.id == module_id)
+                map_put(&space->own_modules, module_id,
+                        strstr((*module)->record.path, BLOCKS_LIBRARY) ? IS_OWN : IS_OTHER);
+    return map_get(&space->own_modules, module_id) == IS_OWN;
+}
+
+/* In the hooks, or in the clock that they read. The allocator that they call is the program's. */
+static bool is_made_by_hooks(struct space *space, uint32_t stack) {
+    const struct recorder *recorder = &space->session->recorder;
+    uint32_t vdso = modules_own_vdso(&space->session->modules)->record.id;
+    while (stack) {
+        struct recorded_frame frame = recorder_innermost_frame(recorder, stack);
+        if (!vdso || frame.module != vdso)
+            return is_own_library(space, frame.module);
+        stack = frame.parent;
+    }
+    return false;
+}
+
 void space_add_access(struct space *space, struct process *process, struct space_access access) {
-    if (!process->id || session_will_drop(space->session, access.record.time_ns))
+    if (!process->id || session_will_drop(space->session, access.record.time_ns) ||
+        is_made_by_hooks(space, access.stack))
         return;
     access.pid = process->pid;
     access.process = process->id;
@@ -186,6 +212,7 @@ static void free_space(struct source *source) {
     layouts_deinit(&space->layouts);
     interner_deinit(&space->names);
     interner_deinit(&space->objects);
+    map_deinit(&space->own_modules);
     vector_deinit(&space->held);
     vector_deinit(&space->listeners);
     free(space);

@@ -13,9 +13,8 @@ struct space_access {
     uint64_t stack_pointer; /* of the thread at that time, or 0: it shows whose a stack is */
     bool is_thread_local;   /* the address counts from the thread pointer, which is not known */
 
-    /* Only passed on to the listeners. */
-    uint32_t stack; /* of the sample */
-    uint64_t pc;    /* of the instruction that made the access */
+    uint32_t stack; /* of the sample, or 0 */
+    uint64_t pc;    /* of the instruction that made the access; only for the listeners */
 
     /* Filled in by the space. */
     pid_t pid;
@@ -42,5 +41,6 @@ struct source *space_source(struct space *space);
 
 void space_listen(struct space *space, struct space_listener listener);
 
-/* To be called in the round in which the sample is read. It leaves out the accesses of a pause. */
+/* To be called in the round in which the sample is read. It leaves out the accesses of a pause, and
+ * those that the hooks make themselves. */
 void space_add_access(struct space *space, struct process *process, struct space_access access);

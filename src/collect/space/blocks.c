@@ -60,11 +60,14 @@ static struct block_page *find_page(const struct blocks *blocks, uint64_t number
 /* Makes it ready to gain two runs. */
 static struct block_page *open_page(struct blocks *blocks, uint64_t number) {
     struct block_page *old = find_page(blocks, number);
-    if (old != blocks->open_page)
+    /* A heap that grows fills one page much as it did the last. */
+    const struct block_page *last = blocks->open_page;
+    size_t likely_count = last && last->number + 1 == number ? last->count : 0;
+    if (old != last)
         close_page(blocks);
     if (old && old->owner_count == 1 && old->count + 2 <= old->capacity)
         return blocks->open_page = old;
-    size_t count = old ? old->count : 0, capacity = count + count / 4 + 4;
+    size_t count = old ? old->count : 0, capacity = (old ? count + count / 4 : likely_count + likely_count / 8) + 4;
     struct block_page *page = memory_resize(NULL, 1, page_bytes(capacity));
     *page = (struct block_page){number, old ? old->added_ns : 0, 1, count, capacity};
     if (old) {

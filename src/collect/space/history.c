@@ -99,6 +99,16 @@ static bool is_due(const struct lane *lane, uint64_t clock_ns) {
     return lane->next < lane->changes.count && next_ns(lane) <= clock_ns;
 }
 
+/* A block that has come and gone by then need not enter the table. */
+static void skip_fleeting(struct lane *lane, uint64_t clock_ns) {
+    const struct change *next = lane->changes.items + lane->next;
+    for (const struct change *end = lane->changes.items + lane->changes.count;
+         next + 1 < end && next[0].kind == CHANGE_ALLOCATED && next[1].kind == CHANGE_FREED &&
+         next[0].address == next[1].address && next[1].clock_ns <= clock_ns;)
+        next += 2;
+    lane->next = next - lane->changes.items;
+}
+
 static void sift_down(struct lane **heap, size_t count, size_t parent) {
     for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
         child += child + 1 < count && next_ns(heap[child + 1]) < next_ns(heap[child]);
@@ -119,6 +129,7 @@ void history_advance(struct history *history, uint64_t clock_ns) {
         sift_down(heap, history->due.count, i);
     while (history->due.count > 0) {
         apply_next(&history->holdings, heap[0]);
+        skip_fleeting(heap[0], clock_ns);
         if (!is_due(heap[0], clock_ns))
             heap[0] = heap[--history->due.count];
         sift_down(heap, history->due.count, 0);
@@ -140,7 +151,7 @@ void history_tidy(struct history *history) {
         if (left > 0)
             memmove(lane->changes.items, lane->changes.items + lane->next,
                     left * sizeof(struct change));
-        else
+        else if (lane->next == 0) /* it has been idle since the last time */
             vector_deinit(&lane->changes);
         lane->changes.count = left;
         lane->next = 0;

@@ -62,13 +62,15 @@ static void add_news(struct program *program, struct hooked_thread *thread,
         [NEWS_PAGE_UNSURE] = CHANGE_PAGE_UNSURE, [NEWS_MAPPED] = CHANGE_MAPPED,
         [NEWS_UNMAPPED] = CHANGE_UNMAPPED,       [NEWS_REMAPPED] = CHANGE_REMAPPED,
     };
-    struct blocks_news news;
-    cursor_copy(payload, &news, sizeof news);
-    if (payload->failed || news.kind >= NEWS_KIND_COUNT)
-        return;
     struct lane *lane = lane_of(program, thread);
-    vector_push(&lane->changes, (struct change){news.clock_ns, news.address, news.size,
-                                                hooked_stack(thread, news.stack), kinds[news.kind]});
+    struct blocks_news news = {0};
+    for (; cursor_left(payload) >= sizeof news; cursor_skip(payload, sizeof(struct wire_message))) {
+        cursor_copy(payload, &news, sizeof news);
+        if (news.kind < NEWS_KIND_COUNT)
+            vector_push(&lane->changes,
+                        (struct change){news.clock_ns, news.address, news.size,
+                                        hooked_stack(thread, news.stack), kinds[news.kind]});
+    }
     program->heard_ns = MAX(program->heard_ns, news.clock_ns);
 }
 
@@ -281,7 +283,7 @@ struct error *programs_new(struct session *session, struct target *target, uint6
                                                    smallest_size, .goes_first = true},
                            (struct hooked_listener){programs, on_message, on_thread_ended,
                                                     on_process_ended, on_stopped, on_free,
-                                                    .drained = on_drained},
+                                                    .drained = on_drained, .series_kind = BLOCKS_NEWS},
                            &programs->hooked));
     *out = MOVE(programs);
     return NULL;
