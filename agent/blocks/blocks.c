@@ -13,6 +13,7 @@
 #include <pthread.h>
 
 enum { MARK_BITS = 16, REMEMBERED_PAGES = 256 };
+enum { WHOLE_STACK_SIZE = 1024 }; /* reports tell smaller blocks apart by their line alone */
 
 struct unsure_page {
     uint64_t number, phase;
@@ -71,8 +72,8 @@ void allocator_gave(void *block, size_t size, struct hook_caller caller) {
     if (size >= BLOCKS_KEPT_SIZE || current_phase(thread) % 2 == 0) {
         if (smallest_size > 1)
             set_mark(&told_marks[mark_of(block)]);
-        tell(thread, (struct blocks_news){clock_ns, (uint64_t)block, size,
-                                          hook_stack(thread, caller), NEWS_ALLOCATED});
+        uint32_t stack = (size < WHOLE_STACK_SIZE ? hook_frugal_stack : hook_stack)(thread, caller);
+        tell(thread, (struct blocks_news){clock_ns, (uint64_t)block, size, stack, NEWS_ALLOCATED});
     }
     hook_leave(thread);
 }

@@ -117,6 +117,11 @@ uint64_t hook_clock_ns(void);
  * take that slot. One that was seen before costs a comparison for each frame. */
 uint32_t hook_stack(struct hook_thread *thread, struct hook_caller caller);
 
+/* The same for calls that may come from ever new stacks: once the thread has walked so many, it
+ * takes only the innermost frames. */
+enum { HOOK_FRUGAL_WALKS = 4096, HOOK_FRUGAL_FRAMES = 12 };
+uint32_t hook_frugal_stack(struct hook_thread *thread, struct hook_caller caller);
+
 /* A stack of just the call that returns to `ip`. */
 uint32_t hook_call_site(struct hook_thread *thread, uint64_t ip);
 

@@ -11,6 +11,7 @@ struct view {
     uint64_t copy_size;
     uint64_t live_begin; /* below this the stack has been used again */
     size_t read_count;
+    bool is_frugal;
 };
 
 /* `word` holds what is at the address now. */
@@ -91,9 +92,11 @@ static struct unwind_result walk(struct view *view) {
                    [X86_RBP] = view->caller.bp},
         .known = 1 << X86_RIP | 1 << X86_RSP | 1 << X86_RBP,
     };
+    bool is_cut = view->is_frugal && thread->memo_count > HOOK_FRUGAL_WALKS;
+    size_t most_frames = is_cut ? HOOK_FRUGAL_FRAMES : HOOK_MAX_FRAMES;
     return stack_walk(&thread->walker, &thread->writer, &registers,
                       &(struct stack_filter){view, note_read}, thread->addresses,
-                      view->caller.sp ? HOOK_MAX_FRAMES : 1);
+                      view->caller.sp ? most_frames : 1);
 }
 
 static uint32_t add_stack(struct view *view, uint16_t tag) {
@@ -114,7 +117,8 @@ static uint32_t add_stack(struct view *view, uint16_t tag) {
 
 static uint32_t find_stack(struct view *view) {
     struct hook_thread *thread = view->thread;
-    uint16_t tag = (view->caller.ip ^ view->caller.sp << 16) * 0x9e3779b97f4a7c15 >> 48 ?: 1;
+    uint64_t hash = (view->caller.ip ^ view->caller.sp << 16) * 0x9e3779b97f4a7c15;
+    uint16_t tag = (hash >> 49 ?: 1) | (uint64_t)view->is_frugal << 15;
     uint8_t *latest = &thread->latest_memos[tag % COUNT_OF(thread->latest_memos)];
     if (thread->memo_tags[*latest] == tag && still_holds(&thread->memos[*latest], view))
         return *latest + 1;
@@ -126,6 +130,10 @@ static uint32_t find_stack(struct view *view) {
 
 uint32_t hook_stack(struct hook_thread *thread, struct hook_caller caller) {
     return find_stack(&(struct view){thread, caller});
+}
+
+uint32_t hook_frugal_stack(struct hook_thread *thread, struct hook_caller caller) {
+    return find_stack(&(struct view){thread, caller, .is_frugal = true});
 }
 
 uint32_t hook_call_site(struct hook_thread *thread, uint64_t ip) {
