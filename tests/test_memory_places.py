@@ -5,7 +5,7 @@ import subprocess
 from collections import defaultdict
 
 import pytest
-from harness import Result, run
+from harness import Attune, Result, run
 from test_result_format import read_records
 
 HEAP, STATIC, STACK, MAPPING, THREAD_LOCAL = range(1, 6)
@@ -62,6 +62,10 @@ class Places:
         assert self.cases[case], case
         return {tuple(access.get(field) for field in fields) for access in self.cases[case]}
 
+    def known(self, case, *fields):
+        """Without hooks, a sample is unknown if its mapping has only just replaced another."""
+        return {seen for seen in self.seen(case, "kind", *fields) if seen[0]}
+
     def makers(self, case):
         return {
             next((name for name in self.functions(stack) if name.startswith("make_")), None)
@@ -69,8 +73,12 @@ class Places:
         }
 
 
-def build(attune, *flags):
-    return attune.build("programs/places.cpp", compiler="g++", flags=flags)
+@pytest.fixture(scope="module")
+def build(executable, tmp_path_factory):
+    """Links the program, which is compiled only once."""
+    compiler = Attune(executable, tmp_path_factory.mktemp("places"))
+    code = compiler.build("programs/places.cpp", compiler="g++", flags=["-c"], output="places.o")
+    return lambda attune, *flags: attune.build(code, compiler="g++", flags=flags)
 
 
 def collect(attune, *target, options=()):
@@ -103,18 +111,15 @@ def check_the_rest(places, program):
     ]:
         assert places.seen(case, "kind", "module", "offset") == {(kind, module, offset)}, case
     for case, owner in ("in_own_stack", "other_tid"), ("in_first_stack", "pid"):
-        ((kind, thread),) = places.seen(case, "kind", "thread")
+        ((kind, thread),) = places.known(case, "thread")
         assert (kind, places.tables["thread"][thread]["tid"]) == (STACK, places.result.truth[owner])
-    # Without hooks, a sample is unknown if the mapping has only just replaced another.
-    ((kind, name, offset, size),) = {
-        seen for seen in places.seen("in_file", "kind", "name", "offset", "size") if seen[0]
-    }
+    ((kind, name, offset, size),) = places.known("in_file", "name", "offset", "size")
     assert (kind, offset, size) == (MAPPING, 4100, 8192)
     assert name.startswith(f"{program.parent}/mapped-")
 
 
 @pytest.mark.parametrize("fixture", ["user_attune", "timer_attune"])
-def test_each_kind_of_memory_is_told(request, fixture):
+def test_each_kind_of_memory_is_told(request, build, fixture):
     attune = request.getfixturevalue(fixture)
     program = build(attune)
     places = collect(attune, "env", program)
@@ -126,8 +131,8 @@ def test_each_kind_of_memory_is_told(request, fixture):
     assert "unnamed-heap" not in places.properties
 
 
-def test_the_blocks_of_a_replaced_allocator_are_named_from_a_size_on(attune):
-    libraries = glob.glob("/usr/lib*/**/libjemalloc.so.2") + glob.glob("/usr/lib64/libjemalloc.so.2")
+def test_the_blocks_of_a_replaced_allocator_are_named_from_a_size_on(attune, build):
+    libraries = glob.glob("/usr/lib/*/libjemalloc.so.2")
     if not libraries:
         pytest.skip("needs libjemalloc2")
     options = ["-knob", "mem-object-size-min-thres=100"]
@@ -137,7 +142,17 @@ def test_the_blocks_of_a_replaced_allocator_are_named_from_a_size_on(attune):
     check_unnamed(places, small)
 
 
-def test_a_static_program_has_all_but_its_heap_named(attune):
+@pytest.mark.parametrize("size", [64, 70000])
+def test_blocks_go_unnamed_rather_than_wrong_if_the_collector_falls_behind(attune, build, size):
+    places = collect(attune, build(attune), "swamp", size)
+    assert places.result.truth["reused"]
+    assert "faster than Attune could follow" in places.result.done.stderr
+    check_unnamed(places, ["in_second"])
+    # News of small blocks gives way to that of large ones. If even that is lost, all is in doubt.
+    (check_blocks if size == 64 else check_unnamed)(places, ["in_grown"])
+
+
+def test_a_static_program_has_all_but_its_heap_named(attune, build):
     program = build(attune, "-static")
     places = collect(attune, "env", program)
     check_the_rest(places, program)
@@ -146,7 +161,7 @@ def test_a_static_program_has_all_but_its_heap_named(attune):
     assert "heap objects are not named" in places.result.done.stderr
 
 
-def test_so_has_a_process_that_was_running_already(attune):
+def test_so_has_a_process_that_was_running_already(attune, build):
     attune.need_perf_events()
     program, path = build(attune), attune.new_result_path()
     pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True, cwd=attune.directory)

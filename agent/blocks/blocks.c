@@ -83,8 +83,8 @@ static void doubt_page(struct hook_thread *thread, uint64_t address, uint64_t no
     struct unsure_page page = {address / PAGE_SIZE, now_phase};
     struct unsure_page *known = &own->unsure_pages[page.number % REMEMBERED_PAGES];
     if (known->number != page.number || known->phase != page.phase)
-        tell(thread, (struct blocks_news){hook_clock_ns(), address, BLOCKS_KEPT_SIZE, 0,
-                                          NEWS_PAGE_UNSURE});
+        tell(thread,
+             (struct blocks_news){hook_clock_ns(), address, BLOCKS_KEPT_SIZE, 0, NEWS_PAGE_UNSURE});
     *known = page;
 }
 
@@ -94,7 +94,8 @@ struct allocator_receipt allocator_taking(void *block) {
     if (thread) {
         uint64_t now_phase = current_phase(thread);
         if (now_phase % 2 == 0 || kept_marks[mark_of(block)])
-            tell(thread, (struct blocks_news){hook_clock_ns(), (uint64_t)block, .kind = NEWS_FREED});
+            tell(thread,
+                 (struct blocks_news){hook_clock_ns(), (uint64_t)block, .kind = NEWS_FREED});
         else
             doubt_page(thread, (uint64_t)block, now_phase);
         hook_leave(thread);

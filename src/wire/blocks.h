@@ -15,7 +15,7 @@ enum blocks_message {
     BLOCKS_MAPPED_FILE,             /* struct blocks_news, and the path */
     BLOCKS_BEGAN,                   /* struct blocks_beginning: a program's first message */
     BLOCKS_FORKING,                 /* the 64-bit clock */
-    BLOCKS_CONGESTED,                 /* nothing */
+    BLOCKS_CONGESTED,               /* nothing */
 };
 
 enum blocks_news_kind {

@@ -1,6 +1,8 @@
-// places [wait]: each function `in_...` spends its time on one known byte of one kind of memory.
+// places [wait | swamp SIZE]: each function `in_...` spends its time on one known byte of one kind
+// of memory.
 #include "truth.h"
 
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <fcntl.h>
@@ -20,8 +22,9 @@ static inline __attribute__((always_inline)) void hammer(void *block, size_t off
         __atomic_fetch_add((char *)block + offset, 1, __ATOMIC_RELAXED);
 }
 
-#define REPEAT for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + CASE_S; \
-                    seconds(CLOCK_THREAD_CPUTIME_ID) < end;)
+#define REPEAT                                                                                     \
+    for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + CASE_S;                                   \
+         seconds(CLOCK_THREAD_CPUTIME_ID) < end;)
 #define HAMMER(block, offset) REPEAT hammer(block, offset, 20000)
 
 CASE void *make_first(size_t size) { return malloc(size); }
@@ -108,7 +111,26 @@ static void use_mappings() {
     unlink(path);
 }
 
-int main(int argc, char **) {
+// Stops the collector, which is its parent, and allocates until that cannot have heard of all.
+static void swamp(size_t size) {
+    void *large = make_grown(nullptr), *first = make_first(3000);
+    kill(getppid(), SIGSTOP);
+    for (int i = 0; i < 1200000; i++)
+        free(make_node(size));
+    uintptr_t address = (uintptr_t)first;
+    free(first);
+    void *second = make_second(3000);
+    truth("reused", (uintptr_t)second == address);
+    kill(getppid(), SIGCONT);
+    for (int i = 0; i < 4; i++) { // some samples are lost until it has caught up
+        REPEAT in_second(second);
+        in_grown(large);
+    }
+}
+
+int main(int argc, char **argv) {
+    if (argc > 2)
+        return swamp(atoi(argv[2])), 0;
     if (argc > 1)
         getchar();
     reuse();

@@ -193,8 +193,10 @@ struct error *hooked_source_open(struct session *session, struct target *target,
     AUTO(free) struct hooked_source *hooked = NEW(struct hooked_source);
     *hooked = (struct hooked_source){
         {drain, settle, stop, free_source, .gather = gather}, session, listener};
-    TRY(hub_new(session, (struct hub_listener){hooked, on_opened, on_message, on_closed, listener.series_kind},
-                &hooked->hub));
+    TRY(hub_new(
+        session,
+        (struct hub_listener){hooked, on_opened, on_message, on_closed, listener.series_kind},
+        &hooked->hub));
     AUTO(free) char *address = hub_address(hooked->hub, library.setting);
     target_set_variable(target, library.variable, address);
     target_preload(target, entry, library.goes_first);

@@ -99,7 +99,8 @@ static void read_block(struct hub *hub, struct link *link, uint32_t index) {
         struct wire_message message;
         cursor_copy(&cursor, &message, sizeof message);
         bool is_series = message.kind && message.kind == hub->listener.series_kind;
-        struct bytes payload = cursor_bytes(&cursor, is_series ? series_size(cursor, message) : message.size);
+        struct bytes payload =
+            cursor_bytes(&cursor, is_series ? series_size(cursor, message) : message.size);
         cursor_skip(&cursor, -cursor.offset % sizeof(uint64_t));
         if (!cursor.failed)
             hub->listener.message(hub->listener.context, link, tid, message.kind, payload);

@@ -19,6 +19,7 @@ struct held_access {
     uint64_t exec_ns;
     struct place place;    /* as seen from outside, while the process was still there */
     struct module *module; /* of that place, or NULL */
+    bool is_stale;         /* it is by a list of mappings from before the access */
 };
 
 struct space {
@@ -31,7 +32,8 @@ struct space {
     VECTOR(struct space_listener) listeners;
     struct map own_modules; /* by id: whether it is the library of hooks */
     uint64_t gathered_ns;
-    uint64_t access_count, unhooked_count; /* the latter are to mappings of programs without hooks */
+    uint64_t access_count,
+        unhooked_count; /* the latter are to mappings of programs without hooks */
     bool has_explained;
 };
 
@@ -40,8 +42,8 @@ static void look_from_outside(struct space *space, struct process *process,
     const struct modules *modules = &space->session->modules;
     const struct record_access *record = &held->access.record;
     struct place *place = &held->place;
-    layouts_observe(&space->layouts, process, record->thread, held->access.stack_pointer,
-                    record->time_ns);
+    held->is_stale = !layouts_observe(&space->layouts, process, record->thread,
+                                      held->access.stack_pointer, record->time_ns);
     if (held->access.is_thread_local) {
         place->object = (struct place_object){MEMORY_THREAD_LOCAL, .thread = record->thread};
         held->module =
@@ -119,7 +121,14 @@ static uint32_t id_of(struct space *space, struct place_object object) {
     return id;
 }
 
-static void write_access(struct space *space, const struct held_access *held) {
+static void look_again(struct space *space, struct held_access *held) {
+    struct process *process = tasks_process(&space->session->tasks, held->access.pid);
+    if (held->is_stale && process && process->id == held->access.process)
+        look_from_outside(space, process, held);
+}
+
+static void write_access(struct space *space, struct held_access *held) {
+    look_again(space, held);
     struct recorder *recorder = &space->session->recorder;
     struct space_access access = held->access;
     struct place place = choose_place(space, held);
@@ -224,8 +233,9 @@ static struct error *open_hooks(struct space *space, const struct collect_option
         return error_hint(error_new(ERROR_FAILED, "a running process takes no library from Attune"),
                           "to name them, have Attune launch the program");
     if (!options->allows_agent)
-        return error_hint(error_new(ERROR_FAILED, "-no-agent forbids the library that follows them"),
-                          "to name them, leave out -no-agent");
+        return error_hint(
+            error_new(ERROR_FAILED, "-no-agent forbids the library that follows them"),
+            "to name them, leave out -no-agent");
     TRY(programs_new(space->session, target, options->sampling.smallest_block, &space->names,
                      &space->programs));
     /* The hooks stay, as it may start another program. */
@@ -252,7 +262,9 @@ struct space *space_new(struct session *session, const struct collect_options *o
     return space;
 }
 
-struct source *space_source(struct space *space) { return &space->source; }
+struct source *space_source(struct space *space) {
+    return &space->source;
+}
 
 void space_listen(struct space *space, struct space_listener listener) {
     vector_push(&space->listeners, listener);

@@ -67,7 +67,8 @@ static struct block_page *open_page(struct blocks *blocks, uint64_t number) {
         close_page(blocks);
     if (old && old->owner_count == 1 && old->count + 2 <= old->capacity)
         return blocks->open_page = old;
-    size_t count = old ? old->count : 0, capacity = (old ? count + count / 4 : likely_count + likely_count / 8) + 4;
+    size_t count = old ? old->count : 0,
+           capacity = (old ? count + count / 4 : likely_count + likely_count / 8) + 4;
     struct block_page *page = memory_resize(NULL, 1, page_bytes(capacity));
     *page = (struct block_page){number, old ? old->added_ns : 0, 1, count, capacity};
     if (old) {

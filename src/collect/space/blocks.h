@@ -18,7 +18,7 @@ struct block {
 
 struct blocks {
     /* Private. */
-    struct map pages; /* by number */
+    struct map pages;             /* by number */
     struct block_page *open_page; /* the one last changed: not shared, and may be empty */
     void *large_tree;
     struct large_block *large_list;

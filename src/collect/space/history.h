@@ -13,7 +13,7 @@ enum change_kind {
     CHANGE_MAPPED,
     CHANGE_MAPPED_NAMED, /* `id` is its name */
     CHANGE_UNMAPPED,
-    CHANGE_REMAPPED, /* what the thread last unmapped is now here */
+    CHANGE_REMAPPED,   /* what the thread last unmapped is now here */
     CHANGE_LOSS_BEGAN, /* these two are made by `history_lose` */
     CHANGE_LOSS_ENDED,
 };

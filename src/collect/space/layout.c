@@ -80,7 +80,7 @@ static bool is_guarded(const struct range_table *table, const struct range *rang
     return below && below->value == NAME_OF_GUARD && below->end - below->begin <= LARGEST_GUARD;
 }
 
-void layouts_observe(struct layouts *layouts, struct process *process, uint32_t thread,
+bool layouts_observe(struct layouts *layouts, struct process *process, uint32_t thread,
                      uint64_t stack_pointer, uint64_t clock_ns) {
     struct layout *layout = map_get_pointer(&layouts->by_process, process->id);
     if (!layout) {
@@ -94,6 +94,7 @@ void layouts_observe(struct layouts *layouts, struct process *process, uint32_t 
     if (thread && range && range->value == 0 &&
         (is_guarded(&layout->newer, range) || is_guarded(&layout->older, range)))
         map_put(&layout->stacks, range->begin, thread);
+    return layout->read_ns > clock_ns;
 }
 
 static uint32_t owner_of(const struct layouts *layouts, const struct layout *layout,

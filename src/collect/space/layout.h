@@ -18,8 +18,9 @@ struct layouts {
 
 void layouts_deinit(struct layouts *layouts);
 
-/* A thread was sampled. Also tells `tasks` of any code that it lacks. */
-void layouts_observe(struct layouts *layouts, struct process *process, uint32_t thread,
+/* A thread was sampled. Also tells `tasks` of any code that it lacks. False if the list is still
+ * from before that time, as reading it again would take too much of ours. */
+bool layouts_observe(struct layouts *layouts, struct process *process, uint32_t thread,
                      uint64_t stack_pointer, uint64_t clock_ns);
 
 /* For the sample last observed. The kind is MEMORY_STACK, MEMORY_MAPPING or MEMORY_UNKNOWN. */

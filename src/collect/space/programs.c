@@ -33,7 +33,7 @@ struct programs {
     struct interner *names;
     struct source *hooked;
     VECTOR(struct program *) all;
-    struct map latest;              /* by pid */
+    struct map latest;               /* by pid */
     VECTOR(struct bequest) bequests; /* in order of time */
     uint64_t gathered_ns, gathered_before_ns;
     bool fell_behind;
@@ -81,9 +81,9 @@ static void add_file(struct programs *programs, struct program *program,
     struct bytes rest = cursor_bytes(payload, cursor_left(payload));
     AUTO(free) char *path = memory_copy(rest.data, rest.size);
     struct lane *lane = lane_of(program, thread);
-    vector_push(&lane->changes, (struct change){news.clock_ns, news.address, news.size,
-                                                place_name(programs->names, path),
-                                                CHANGE_MAPPED_NAMED});
+    vector_push(&lane->changes,
+                (struct change){news.clock_ns, news.address, news.size,
+                                place_name(programs->names, path), CHANGE_MAPPED_NAMED});
 }
 
 static void begin(struct programs *programs, struct program *program, struct cursor *payload) {
@@ -250,9 +250,10 @@ struct error *programs_trouble(const struct programs *programs) {
         return error_wrap(obstacle_to_allocator(programs->obstacle), "a program went unseen");
     if (!programs->fell_behind)
         return NULL;
-    return error_hint(error_new(ERROR_FAILED, "blocks came and went faster than Attune could follow"),
-                      "leave Attune a CPU of its own, or leave out small blocks with "
-                      "`-knob mem-object-size-min-thres=1024`");
+    return error_hint(
+        error_new(ERROR_FAILED, "blocks came and went faster than Attune could follow"),
+        "leave Attune a CPU of its own, or leave out small blocks with "
+        "`-knob mem-object-size-min-thres=1024`");
 }
 
 bool programs_has_heard(const struct programs *programs, pid_t pid, uint64_t exec_ns) {
@@ -281,9 +282,9 @@ struct error *programs_new(struct session *session, struct target *target, uint6
     TRY(hooked_source_open(session, target,
                            (struct hooked_library){BLOCKS_LIBRARY, BLOCKS_VARIABLE, embedded_blocks,
                                                    smallest_size, .goes_first = true},
-                           (struct hooked_listener){programs, on_message, on_thread_ended,
-                                                    on_process_ended, on_stopped, on_free,
-                                                    .drained = on_drained, .series_kind = BLOCKS_NEWS},
+                           (struct hooked_listener){
+                               programs, on_message, on_thread_ended, on_process_ended, on_stopped,
+                               on_free, .drained = on_drained, .series_kind = BLOCKS_NEWS},
                            &programs->hooked));
     *out = MOVE(programs);
     return NULL;

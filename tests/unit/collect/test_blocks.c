@@ -43,7 +43,8 @@ static void add_some(struct blocks *blocks, struct model *model, uint64_t *seed,
     static const uint64_t sizes[] = {1, 8, 16, 24, 24, 40, 64, 700, 4095, 4096, 9000};
     struct block block = {BASE + random_below(seed, SPAN / 8) * 8,
                           sizes[random_below(seed, COUNT_OF(sizes))], 1 + random_below(seed, 2)};
-    uint64_t stride = roundup(block.size, 8) + 8 * (random_below(seed, 4) ?: random_below(seed, 30));
+    uint64_t stride =
+        roundup(block.size, 8) + 8 * (random_below(seed, 4) ?: random_below(seed, 30));
     bool may_replace = random_below(seed, 4) == 0, descends = random_below(seed, 4) == 0;
     for (uint64_t left = 1 + random_below(seed, 1 << random_below(seed, 10));
          left > 0 && block.begin - BASE < SPAN; left--) {
@@ -206,7 +207,8 @@ int main(void) {
         cmocka_unit_test(a_table_and_its_copies_agree_with_plain_lists),
         cmocka_unit_test(neighbours_of_one_kind_take_one_run_a_page_in_any_order),
         cmocka_unit_test(of_a_small_block_and_a_large_one_around_it_the_later_counts),
-        cmocka_unit_test(an_address_belongs_to_whoever_had_it_then_and_a_late_question_is_never_misled),
+        cmocka_unit_test(
+            an_address_belongs_to_whoever_had_it_then_and_a_late_question_is_never_misled),
         cmocka_unit_test(nothing_from_before_the_end_of_a_loss_is_believed),
         cmocka_unit_test(a_mapping_keeps_its_maker_when_it_is_cut_or_moved),
     };
