@@ -183,9 +183,11 @@ def test_the_working_set_is_what_is_touched_and_not_the_whole_object(attune):
         walk(trace, f"{name}:1", block, scattered(500, extent), 1024 * MB)
     walk(trace, "sweep:1", block, range(0, 600 * MB, 3 * MB), 1024 * MB)
     walk(trace, "rare:1", block, scattered(5, MB), 1024 * MB)
+    echoes = [offset for offset in scattered(10, MB) for _ in range(10)]
+    walk(trace, "late:1", block, echoes, 1024 * MB, flags=IS_ESTIMATE)
     rows = table(trace.write(attune), "memory-access")
     found = {row["Access"].split()[0]: row["Working Set"] for row in rows}
-    assert found.pop("rare") == ""
+    assert found.pop("rare") == found.pop("late") == ""
     expected = {**extents, "sweep": 600 * MB}
     assert {name: int(size) for name, size in found.items()} == pytest.approx(expected, rel=0.35)
 
@@ -245,13 +247,9 @@ def test_real_loops_over_known_data(attune, compiler, flags):
         "by_hash": ("table", "table.entries[].hits", "Random", ""),
         "by_links": ("make_list at walks.c:50", "node.next", "Random", ""),
     }
-    found = {
-        name: (row["Memory Object"], fields[name]["Field"], row["Pattern"], row["Stride"])
-        for name, row in accesses.items()
-        if name in expected
-    }
-    for name in expected:
-        assert found[name] == expected[name]
+    for name, facts in expected.items():
+        row = accesses[name]
+        assert (row["Memory Object"], fields[name]["Field"], row["Pattern"], row["Stride"]) == facts
 
 
 def test_containers_go_by_the_users_own_code(attune):

@@ -297,7 +297,8 @@ static void read_code(struct resolver *resolver, const struct map *location_uses
         return;
     study_code(&(struct study_sources){isa, resolver->binary, resolver->code_map,
                                        &resolver->symbols, &resolver->stubs, &resolver->data,
-                                       header.e_type == ET_EXEC, resolver->debug_info, location_uses},
+                                       header.e_type == ET_EXEC, resolver->debug_info,
+                                       location_uses},
                resolver->out);
 }
 

@@ -12,7 +12,7 @@ struct data_use {
 };
 
 enum location_use {
-    USE_TOUCHES = 1 << 0,   /* it, or the instruction before, may have touched memory */
+    USE_TOUCHES = 1 << 0,   /* it may have touched memory */
     USE_ALLOCATES = 1 << 1, /* it is a call on the stack of an allocation that was touched */
 };
 

@@ -243,7 +243,8 @@ static void note_pauses(const struct isa *isa, const struct flow *flow, size_t i
 
 static void note_call(struct study *study, const struct instruction *call,
                       struct record_place *place) {
-    const struct symbol *symbol = call->target ? study_symbol_at(study->sources, call->target) : NULL;
+    const struct symbol *symbol =
+        call->target ? study_symbol_at(study->sources, call->target) : NULL;
     const char *suffix = symbol ? strrchr(symbol->name, '@') : NULL;
     if (suffix && (strcmp(suffix, "@plt") == 0 || strcmp(suffix, "@got") == 0))
         place->callee = arena_copy(&study->out->arena, symbol->name, suffix - symbol->name);

@@ -21,7 +21,8 @@ struct study_sources {
 /* The stub, variable or function at an address, or NULL. */
 const struct symbol *study_symbol_at(const struct study_sources *sources, uint64_t address);
 
-/* Adds loops, labels, touches and receivers, and completes the bodies and places, which are in order of address. */
+/* Adds loops, labels, touches and receivers, and completes the bodies and places, which are in
+ * order of address. */
 void study_code(const struct study_sources *sources, struct resolution *resolution);
 
 /* A body and its flow, which may take in other parts of its function. */

@@ -16,9 +16,9 @@ void assignments_init(struct assignments *code, const struct isa *isa, const str
     for (size_t i = 0; i < flow->instructions.count; i++) {
         struct assignment *own = &code->of[i];
         isa->assign(isa, &flow->instructions.items[i], own);
-        code->has_frame_register |=
-            own->formula == FORMULA_COPY && own->writes == REGISTER_SET(isa->frame_register) &&
-            own->reads == REGISTER_SET(isa->stack_register);
+        code->has_frame_register |= own->formula == FORMULA_COPY &&
+                                    own->writes == REGISTER_SET(isa->frame_register) &&
+                                    own->reads == REGISTER_SET(isa->stack_register);
     }
 }
 
@@ -104,10 +104,12 @@ static uint8_t cell_at(const struct tracer *tracer, struct address_form form) {
 
 static void note_writes(struct tracer *tracer, const struct assignment *own, bool *writes) {
     for (unsigned number = 1; number < ASSIGNMENT_REGISTER_LIMIT; number++)
-        writes[number] |= (own->writes & REGISTER_SET(number)) && !is_frame_base(tracer->code, number);
+        writes[number] |=
+            (own->writes & REGISTER_SET(number)) && !is_frame_base(tracer->code, number);
     if (!own->stores || !may_be_cell(tracer, own->form))
         return;
-    if (!cell_at(tracer, own->form) && ASSIGNMENT_REGISTER_LIMIT + tracer->cells.count < VARIABLE_LIMIT)
+    if (!cell_at(tracer, own->form) &&
+        ASSIGNMENT_REGISTER_LIMIT + tracer->cells.count < VARIABLE_LIMIT)
         vector_push(&tracer->cells, own->form);
     writes[cell_at(tracer, own->form)] = true;
 }
@@ -146,7 +148,7 @@ static struct motion read_term(const struct tracer *tracer, const struct state *
     if (cell)
         return state->of[cell];
     bool may_have_been_left_out = may_be_cell(tracer, own->form) &&
-        ASSIGNMENT_REGISTER_LIMIT + tracer->cells.count == VARIABLE_LIMIT;
+                                  ASSIGNMENT_REGISTER_LIMIT + tracer->cells.count == VARIABLE_LIMIT;
     return may_have_been_left_out ? unknown : motion_load(address_of(state, own->form));
 }
 
@@ -199,7 +201,9 @@ static void execute(const struct tracer *tracer, uint32_t index, struct state *s
         state->of[tracer->code->isa->result_register].is_scrambled = true;
 }
 
-static uint64_t magnitude(int64_t number) { return number < 0 ? -(uint64_t)number : (uint64_t)number; }
+static uint64_t magnitude(int64_t number) {
+    return number < 0 ? -(uint64_t)number : (uint64_t)number;
+}
 
 static bool has_exact_origin(struct motion value) { return value.origin && !value.adds_invariant; }
 
@@ -209,15 +213,17 @@ static void note_stepping(struct tracer *tracer, uint32_t index, const struct st
     struct address_form form = own->form;
     struct motion base = form.base ? state->of[form.base] : (struct motion){0};
     struct motion scaled = form.index ? state->of[form.index] : (struct motion){0};
-    struct stepping stepping = {
-        index, .position = (uint64_t)form.displacement + base.offset + (uint64_t)scaled.offset * form.scale};
+    struct stepping stepping = {index, .position = (uint64_t)form.displacement + base.offset +
+                                                   (uint64_t)scaled.offset * form.scale};
     if (address.pace == PACE_VARIABLE_STEP) {
         stepping.counter = motion_is_invariant(scaled) ? base.origin : scaled.origin;
-        stepping.form_key = form.base << 8 | form.index | (base.adds_invariant || scaled.adds_invariant) << 16;
+        stepping.form_key =
+            form.base << 8 | form.index | (base.adds_invariant || scaled.adds_invariant) << 16;
         tracer->courses[index].steps_register =
             motion_is_invariant(scaled) ? base.origin == form.base
                                         : motion_is_invariant(base) && scaled.origin == form.index;
-    } else if ((!form.base || has_exact_origin(base)) && (!form.index || has_exact_origin(scaled))) {
+    } else if ((!form.base || has_exact_origin(base)) &&
+               (!form.index || has_exact_origin(scaled))) {
         stepping.form_key = base.origin << 16 | scaled.origin << 8 | form.scale;
         stepping.step = magnitude(address.step);
     }
@@ -291,7 +297,8 @@ static void pass_inner_loop(struct tracer *tracer, uint32_t loop, uint32_t block
         tracer->loops[inner].entry = *state;
     for (size_t i = 0; i < VARIABLE_LIMIT; i++)
         if (tracer->loops[inner].writes[i])
-            state->of[i] = (struct motion){.pace = PACE_UNKNOWN, .is_scrambled = state->of[i].is_scrambled};
+            state->of[i] =
+                (struct motion){.pace = PACE_UNKNOWN, .is_scrambled = state->of[i].is_scrambled};
 }
 
 static bool holds(const struct flow *flow, uint32_t loop, uint32_t block) {
@@ -357,8 +364,8 @@ struct course *courses_find(const struct assignments *code,
         return courses;
     AUTO(free) struct loop_facts *loops = NEW_ARRAY(struct loop_facts, flow->loops.count + 1);
     AUTO(free) struct state *states = NEW_ARRAY(struct state, flow->blocks.count);
-    struct tracer tracer = {code, flow, scrambles, context, .loops = loops, .states = states,
-                            .courses = courses};
+    struct tracer tracer = {
+        code, flow, scrambles, context, .loops = loops, .states = states, .courses = courses};
     order_blocks(&tracer);
     find_writes(&tracer);
     trace_loop(&tracer, 0);

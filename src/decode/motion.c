@@ -87,10 +87,12 @@ struct motion motion_merge(struct motion a, struct motion b) {
     bool is_alike = a.origin == b.origin && a.is_constant == b.is_constant;
     bool is_same = is_alike && a.offset == b.offset;
     /* A counter that only some paths advance still goes one way. */
-    bool is_one_way = is_alike && a.origin && (MIN(a.offset, b.offset) >= 0 || MAX(a.offset, b.offset) <= 0);
+    bool is_one_way =
+        is_alike && a.origin && (MIN(a.offset, b.offset) >= 0 || MAX(a.offset, b.offset) <= 0);
     if (is_same || is_one_way) {
         result.origin = a.origin;
-        result.offset = a.offset < 0 || b.offset < 0 ? MIN(a.offset, b.offset) : MAX(a.offset, b.offset);
+        result.offset =
+            a.offset < 0 || b.offset < 0 ? MIN(a.offset, b.offset) : MAX(a.offset, b.offset);
         result.adds_invariant = a.adds_invariant || b.adds_invariant;
         result.is_constant = a.is_constant;
     }

@@ -2,7 +2,7 @@
 #include "decode/x86.h"
 
 bool x86_decode_fully(const struct isa *isa, const struct instruction *instruction,
-                         struct decoded *out) {
+                      struct decoded *out) {
     ZydisDecoder decoder = x86_decoder(isa);
     return ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, instruction->bytes, instruction->size,
                                                &out->is, out->operands));
@@ -206,7 +206,8 @@ static bool find_table(const struct isa *isa, const instruction_vector *code, si
     *out = (struct jump_table){.entry_count = table_bound(isa, code, index)};
     ZydisDecodedOperand source = decoded.operands[0];
     for (size_t i = index; source.type == ZYDIS_OPERAND_TYPE_REGISTER;) {
-        if (i == 0 || index - --i > TABLE_REACH || !x86_decode_fully(isa, &code->items[i], &decoded))
+        if (i == 0 || index - --i > TABLE_REACH ||
+            !x86_decode_fully(isa, &code->items[i], &decoded))
             return false;
         if (decoded.is.operand_count_visible != 2 ||
             !is_register(&decoded.operands[0], source.reg.value))

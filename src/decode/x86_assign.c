@@ -57,8 +57,8 @@ static void find_formula(const struct isa *isa, const struct decoded *decoded,
     size_t count = decoded->is.operand_count_visible;
     struct term first = term_of(isa, &decoded->operands[0]);
     struct term last = term_of(isa, &decoded->operands[MAX(count, 2) - 1]);
-    bool is_with_itself = first.kind == TERM_REGISTER && last.kind == TERM_REGISTER &&
-                          first.number == last.number;
+    bool is_with_itself =
+        first.kind == TERM_REGISTER && last.kind == TERM_REGISTER && first.number == last.number;
     out->target = first;
     switch (decoded->is.mnemonic) {
     case ZYDIS_MNEMONIC_MOV:

@@ -104,7 +104,8 @@ static void shorten_loop(const char *text, size_t width, const char *ellipsis, s
 /* What tells a name from its neighbours may come last: "worker (TID: 7)", "make at a.c:9 (big)". */
 static void shorten_text(const char *text, size_t width, const char *ellipsis, struct buffer *out) {
     const char *tail = text[strlen(text) - 1] == ')' ? strrchr(text, '(') : NULL;
-    if (!tail || tail == text || tail[-1] != ' ' || terminal_width(tail) > (width - terminal_width(ellipsis)) / 2) {
+    if (!tail || tail == text || tail[-1] != ' ' ||
+        terminal_width(tail) > (width - terminal_width(ellipsis)) / 2) {
         cut_end(text, width, ellipsis, out);
         return;
     }

@@ -25,6 +25,7 @@ profile_sources = files(
     'memory/blocks.c',
     'memory/data.c',
     'memory/load.c',
+    'places.c',
     'memory/sites.c',
     'memory/working_set.c',
     'memory/sharing/array.c',

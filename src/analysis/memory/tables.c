@@ -35,19 +35,23 @@ static void add_totals(const struct findings *findings, const struct memory_cost
     const struct profile *profile = findings->profile;
     double time_ns = (double)costs->time_ns;
     summary->purpose = PURPOSE_TOTAL;
-    struct summary_item *item = summary_add_metric(
-        summary, 0, "Memory Time", metric_value(metric_of(profile, METRIC_MEMORY_TIME), costs->time_ns));
+    struct summary_item *item =
+        summary_add_metric(summary, 0, "Memory Time",
+                           metric_value(metric_of(profile, METRIC_MEMORY_TIME), costs->time_ns));
     item->remark = "(at instructions that touch data, cache hits included)";
     summary_add_metric(summary, 1, "Share of CPU Time",
-                       value_percent(time_ns, (double)findings->trust.cpu_time_ns))->unit = UNIT_PERCENT;
+                       value_percent(time_ns, (double)findings->trust.cpu_time_ns))
+        ->unit = UNIT_PERCENT;
     if (costs->time_ns == 0)
         return;
     summary->purpose = PURPOSE_TRUST;
-    summary_add_metric(summary, 1, "Resolved Share", value_percent((double)costs->resolved_ns, time_ns));
+    summary_add_metric(summary, 1, "Resolved Share",
+                       value_percent((double)costs->resolved_ns, time_ns));
     const char *reason = profile_property(profile, PROPERTY_UNNAMED_HEAP);
     if (reason && costs->unnamed_heap_ns > costs->time_ns / 100 * NOTABLE_PERCENT)
         summary_advise(summary, 2, "", "some heap blocks have no name: %s", reason);
-    summary_add_metric(summary, 1, "Estimated Share", value_percent((double)costs->estimated_ns, time_ns));
+    summary_add_metric(summary, 1, "Estimated Share",
+                       value_percent((double)costs->estimated_ns, time_ns));
     if (costs->estimated_ns > costs->time_ns / 100 * NOTABLE_PERCENT)
         summary_advise(summary, 2, "",
                        "these loads overwrote their own address, so their time goes to the object "
@@ -64,13 +68,15 @@ static void add_objects(const struct findings *findings, const struct memory_cos
         {COLUMN_KEY, UNIT_TEXT, "Memory Object"},
         {COLUMN_METRIC, UNIT_NANOSECONDS, "Memory Time", "Time"},
         {COLUMN_METRIC, UNIT_PERCENT, "% of Memory Time(%)", "Share"},
-        {COLUMN_DETAIL, UNIT_PERCENT, "Estimated Share(%)", "Estimated", .is_dull = costs->estimated_ns == 0},
+        {COLUMN_DETAIL, UNIT_PERCENT, "Estimated Share(%)", "Estimated",
+         .is_dull = costs->estimated_ns == 0},
         {COLUMN_DETAIL, UNIT_BYTES, "Object Size", "Size"},
         {COLUMN_DETAIL, UNIT_TEXT, "Object Kind", "Kind"},
     };
     add_columns(table, columns, COUNT_OF(columns));
     table->share_column = 2;
-    size_t count = table_apply_limit(table, costs->objects.count, findings->query->limit ?: TOP_COUNT);
+    size_t count =
+        table_apply_limit(table, costs->objects.count, findings->query->limit ?: TOP_COUNT);
     for (const struct object_cost *cost = costs->objects.items; count-- > 0; cost++) {
         const struct profile_memory_object *object = &profile->memory.objects.items[cost->object];
         struct value cells[] = {
@@ -81,8 +87,9 @@ static void add_objects(const struct findings *findings, const struct memory_cos
             size_value(object->size),
             name_value(profile, object->kind_name),
         };
-        memcpy(table_add_row(table, (struct row){.share = row_share(cost->time_ns, costs->time_ns)}),
-               cells, sizeof cells);
+        memcpy(
+            table_add_row(table, (struct row){.share = row_share(cost->time_ns, costs->time_ns)}),
+            cells, sizeof cells);
     }
 }
 
@@ -90,7 +97,8 @@ static void add_walks(const struct findings *findings, const struct memory_costs
                       struct summary *summary) {
     const struct profile *profile = findings->profile;
     struct table *table = summary_add_table(summary, 0, "Top Accesses");
-    size_t count = table_apply_limit(table, costs->walks.count, findings->query->limit ?: TOP_COUNT);
+    size_t count =
+        table_apply_limit(table, costs->walks.count, findings->query->limit ?: TOP_COUNT);
     bool has_stride = false, has_field = false;
     for (size_t i = 0; i < count; i++) {
         has_stride |= costs->walks.items[i].site.stride > 0;

@@ -14,7 +14,8 @@ void data_study_locals(struct data_study *study, size_t instruction, local_vecto
 
 bool data_study_calls(const struct data_study *study, const struct instruction *call,
                       const char *const *patterns) {
-    const struct symbol *symbol = call->target ? study_symbol_at(study->sources, call->target) : NULL;
+    const struct symbol *symbol =
+        call->target ? study_symbol_at(study->sources, call->target) : NULL;
     if (!symbol || symbol->address != call->target)
         return false;
     AUTO(free) char *name = memory_copy(symbol->name, strcspn(symbol->name, "@"));
@@ -24,8 +25,8 @@ bool data_study_calls(const struct data_study *study, const struct instruction *
 }
 
 static bool scrambles(const void *study, const struct instruction *call) {
-    static const char *const patterns[] = {
-        "rand", "rand_r", "*rand48*", "*[Rr]andom*", "*[Hh]ash*", "*mersenne*", "*xorshift*", NULL};
+    static const char *const patterns[] = {"rand",      "rand_r",     "*rand48*",   "*[Rr]andom*",
+                                           "*[Hh]ash*", "*mersenne*", "*xorshift*", NULL};
     return data_study_calls(study, call, patterns);
 }
 
@@ -43,9 +44,6 @@ static enum touch_course name_course(struct course course) {
 
 static void add_touch(struct data_study *study, size_t index, struct course course) {
     const struct instruction *instruction = &study->code.flow->instructions.items[index];
-    if (map_get(&study->touched, instruction->address))
-        return;
-    map_put(&study->touched, instruction->address, true);
     struct record_touch touch = {instruction->address, "", name_course(course)};
     if (touch.course == COURSE_STRIDED && course.pace == PACE_STEP)
         touch.stride = course.stride;
@@ -87,8 +85,6 @@ void data_study_body(struct data_study *study, const struct studied_body *studie
             continue;
         courses = courses ?: courses_find(&study->code, scrambles, study);
         add_touch(study, index, courses[index]);
-        if (place->skid)
-            add_touch(study, index - 1, courses[index - 1]);
     }
     assignments_deinit(&study->code);
     study->code = (struct assignments){0};
@@ -98,6 +94,5 @@ void data_study_finish(struct data_study *study) {
     receivers_finish(study);
     if (study->frames)
         dwarf_cfi_end(study->frames);
-    map_deinit(&study->touched);
     vector_deinit(&study->kept_results);
 }

@@ -20,7 +20,6 @@ struct data_study {
     struct resolution *out;
     struct dwarf_index *index; /* NULL without DWARF */
     Dwarf_CFI *frames;         /* may be NULL */
-    struct map touched;        /* addresses */
     VECTOR(struct kept_result) kept_results;
     struct assignments code; /* of the body at hand */
 };
@@ -41,8 +40,8 @@ bool data_study_calls(const struct data_study *study, const struct instruction *
 struct field {
     const char *name; /* "node.next" or "sums[0]"; in the resolution's arena */
     Dwarf_Die type;
-    bool is_whole; /* the access is of all of it, so the type is that of the value */
-    bool is_local; /* it is a variable or a part of one, and not named by its type */
+    bool is_whole;  /* the access is of all of it, so the type is that of the value */
+    bool is_local;  /* it is a variable or a part of one, and not named by its type */
     unsigned depth; /* of the inlining of the variable that tells */
 };
 

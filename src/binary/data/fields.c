@@ -1,6 +1,6 @@
 /* The field that an instruction touches. Either its operand lies in a variable on the stack, or
  * its base register holds a pointer whose type is known: from a variable that is in the register,
- * or from the field or variable that the register was loaded from, earlier in the block. */
+ * or from the field or variable that the register was loaded from. */
 #include "binary/data/data_study.h"
 
 enum { STEP_LIMIT = 8 }; /* back from the instruction */
@@ -55,7 +55,8 @@ static bool enter_local(struct data_study *study, const struct local *local, str
     if (!local->is_in_memory) {
         AUTO(descent) struct descent piece = {study->index, false, local->type, local->start};
         descent_run(&piece);
-        return piece.offset == 0 && !piece.is_unsure && enter_pointee(study, piece.type, reach, out);
+        return piece.offset == 0 && !piece.is_unsure &&
+               enter_pointee(study, piece.type, reach, out);
     }
     if (reach.offset >= local->size || reach.width > local->size - reach.offset)
         return false;
@@ -97,6 +98,47 @@ static size_t find_writer(const struct assignments *code, size_t instruction, un
     return SIZE_MAX;
 }
 
+/* The one instruction that can have set the register, on whatever path; or SIZE_MAX. */
+static size_t find_only_writer(const struct assignments *code, size_t instruction,
+                               unsigned number) {
+    enum { BLOCK_LIMIT = 32 };
+    const struct flow *flow = code->flow;
+    size_t found = find_writer(code, instruction, number), count = 1;
+    uint32_t open[BLOCK_LIMIT] = {flow->block_of.items[instruction]}; /* it lives through these */
+    if (found != SIZE_MAX || flow->has_unknown_targets)
+        return found;
+    for (size_t next = 0; next < count; next++) {
+        bool is_entered = false;
+        vector_each (block, &flow->blocks) {
+            bool leads_here = false, is_open = false;
+            for (uint32_t edge = block->first_edge; edge < block->end_edge; edge++)
+                leads_here |= flow->successors.items[edge] == open[next];
+            if (!leads_here)
+                continue;
+            is_entered = true;
+            size_t last = block->end - 1;
+            size_t writer = code->of[last].writes & REGISTER_SET(number)
+                                ? last
+                                : find_writer(code, last, number);
+            for (size_t i = 0; i < count; i++)
+                is_open |= open[i] == flow->block_of.items[last];
+            if (count == BLOCK_LIMIT ||
+                (writer != SIZE_MAX && found != SIZE_MAX && writer != found))
+                return SIZE_MAX;
+            if (writer != SIZE_MAX)
+                found = writer;
+            else if (!is_open)
+                open[count++] = flow->block_of.items[last];
+        }
+        /* It may be an argument. Padding that nothing leads to is no way in. */
+        if (open[next] == 0 ||
+            (!is_entered &&
+             !flow->instructions.items[flow->blocks.items[open[next]].first].is_padding))
+            return SIZE_MAX;
+    }
+    return found;
+}
+
 /* A register's value as a multiple of one that is unknown: what `number` held after `writer`. */
 struct multiple {
     size_t writer;
@@ -113,15 +155,18 @@ static struct multiple find_multiple(const struct assignments *code, size_t inst
     const struct assignment *own = &code->of[itself.writer];
     struct address_form sum = {own->left.kind == TERM_REGISTER ? own->left.number : 0};
     uint64_t factor = own->formula == FORMULA_SUBTRACT ? -1 : 1;
-    if (own->formula == FORMULA_ADDRESS && own->form.displacement == 0)
-        { sum = own->form; factor = sum.scale; }
-    else if (own->formula == FORMULA_MULTIPLY && own->right.kind == TERM_CONSTANT)
-        { sum = (struct address_form){.index = sum.base}; factor = own->right.number; }
-    else if ((own->formula == FORMULA_ADD || own->formula == FORMULA_SUBTRACT) && sum.base &&
-             own->right.kind == TERM_REGISTER)
-{ sum.index = own->right.number; }
-    else if (own->formula != FORMULA_COPY)
-{ return itself; }
+    if (own->formula == FORMULA_ADDRESS && own->form.displacement == 0) {
+        sum = own->form;
+        factor = sum.scale;
+    } else if (own->formula == FORMULA_MULTIPLY && own->right.kind == TERM_CONSTANT) {
+        sum = (struct address_form){.index = sum.base};
+        factor = own->right.number;
+    } else if ((own->formula == FORMULA_ADD || own->formula == FORMULA_SUBTRACT) && sum.base &&
+               own->right.kind == TERM_REGISTER) {
+        sum.index = own->right.number;
+    } else if (own->formula != FORMULA_COPY) {
+        return itself;
+    }
     if (!sum.index)
         return sum.base ? find_multiple(code, itself.writer, sum.base, steps + 1) : itself;
     struct multiple total = find_multiple(code, itself.writer, sum.index, steps + 1);
@@ -148,15 +193,18 @@ static bool follow_form(struct data_study *study, size_t instruction, struct add
     if (reach.scale && follow_base(study, instruction, form.base, reach, steps, out))
         return true;
     reach.scale = find_multiple(&study->code, instruction, form.base, 0).factor;
-    return form.scale == 1 && reach.scale && follow_base(study, instruction, form.index, reach, steps, out);
+    return form.scale == 1 && reach.scale &&
+           follow_base(study, instruction, form.index, reach, steps, out);
 }
 
 static bool follow_base(struct data_study *study, size_t instruction, unsigned base,
                         struct reach reach, unsigned steps, struct field *out) {
     enum answer answer = ask_locals(study, instruction, base, reach, out);
-    size_t writer = find_writer(&study->code, instruction, base);
-    if (answer != ANSWER_NONE || writer == SIZE_MAX || steps >= STEP_LIMIT)
+    if (answer != ANSWER_NONE || steps >= STEP_LIMIT)
         return answer == ANSWER_FOUND;
+    size_t writer = find_only_writer(&study->code, instruction, base);
+    if (writer == SIZE_MAX)
+        return false;
     const struct assignment *own = &study->code.of[writer];
     if (own->formula == FORMULA_COPY && own->left.kind == TERM_MEMORY)
         return find_within(study, writer, steps + 1, out) && out->is_whole &&
@@ -175,8 +223,7 @@ static bool follow_base(struct data_study *study, size_t instruction, unsigned b
 
 /* Before a store, its slot may still be listed for the variable that it replaces. But GCC may also
  * list the new one from the call that gave its value up to the store, and no further. */
-static bool find_stored_slot(struct data_study *study, size_t store,
-                             struct field *out) {
+static bool find_stored_slot(struct data_study *study, size_t store, struct field *out) {
     const struct flow *flow = study->code.flow;
     const struct assignment *own = &study->code.of[store];
     struct reach reach = {own->form.displacement, 0, own->width};
@@ -198,7 +245,8 @@ static bool find_within(struct data_study *study, size_t instruction, unsigned s
         return false;
     if (own->stores && assignments_is_slot(&study->code, own->form))
         return find_stored_slot(study, instruction, out);
-    return follow_form(study, instruction, own->form, (struct reach){.width = own->width}, steps, out);
+    return follow_form(study, instruction, own->form, (struct reach){.width = own->width}, steps,
+                       out);
 }
 
 bool field_find(struct data_study *study, size_t instruction, struct field *out) {

@@ -6,9 +6,9 @@
 
 enum { SLOT_LIMIT = 4, INSTRUCTION_LIMIT = 1024, QUESTION_LIMIT = 48 };
 
-static const char *const allocators[] = {"*malloc", "*calloc", "*realloc", "*reallocarray",
-                                         "*aligned_alloc", "*memalign", "valloc", "mmap",
-                                         "mmap64", "mremap", "_Zn[wa][mj]*", NULL};
+static const char *const allocators[] = {
+    "*malloc", "*calloc", "*realloc", "*reallocarray", "*aligned_alloc", "*memalign",
+    "valloc",  "mmap",    "mmap64",   "mremap",        "_Zn[wa][mj]*",   NULL};
 
 /* These return their first argument. */
 static const char *const fillers[] = {"memset", "memcpy", "memmove", "strcpy", "__mem*_chk", NULL};
@@ -55,10 +55,12 @@ static void ask_registers(struct pursuit *pursuit, const struct holders *holders
     AUTO(vector) local_vector locals = {0};
     data_study_locals(pursuit->study, holders->instruction, &locals);
     vector_each (local, &locals) {
-        if (local->is_in_memory || local->offset != 0 || local->number >= ASSIGNMENT_REGISTER_LIMIT ||
+        if (local->is_in_memory || local->offset != 0 ||
+            local->number >= ASSIGNMENT_REGISTER_LIMIT ||
             !(holders->registers & REGISTER_SET(local->number)))
             continue;
-        AUTO(descent) struct descent piece = {pursuit->study->index, false, local->type, local->start};
+        AUTO(descent) struct descent piece = {pursuit->study->index, false, local->type,
+                                              local->start};
         descent_run(&piece);
         AUTO(free) char *name = string_format("%s%.*s", local->name, (int)piece.sure_length,
                                               buffer_string(&piece.path));
@@ -92,7 +94,8 @@ static bool is_held(struct holders *holders, const struct assignment *own) {
         return false;
     return own->left.kind == TERM_MEMORY
                ? own->form.base && find_slot(holders, own->form)
-               : own->left.kind == TERM_REGISTER && (holders->registers & REGISTER_SET(own->left.number));
+               : own->left.kind == TERM_REGISTER &&
+                     (holders->registers & REGISTER_SET(own->left.number));
 }
 
 static bool leaves_function(const struct flow *flow, const struct instruction *instruction) {

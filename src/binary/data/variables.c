@@ -12,15 +12,16 @@ static const char *without_number(const char *name, struct arena *arena) {
 static struct record_variable name_variable(struct data_name described, const struct symbol *symbol,
                                             struct arena *arena) {
     struct record_variable variable = {
-        described.address, described.variable, described.path, described.offset,
-        described.variable != NULL, described.start, described.size, described.sure_length};
+        described.address,          described.variable, described.path, described.offset,
+        described.variable != NULL, described.start,    described.size, described.sure_length};
     if (!symbol)
         return variable;
     /* A mangled name has the namespaces, classes or module around the variable too. */
     struct function_names names = demangle(without_number(symbol->name, arena), arena);
     if (!described.variable)
-        return (struct record_variable){described.address, names.name, "",
-                                        described.address - symbol->address, .start = symbol->address, .size = symbol->size};
+        return (struct record_variable){
+            described.address,        names.name,          "", described.address - symbol->address,
+            .start = symbol->address, .size = symbol->size};
     if (strcmp(names.name, names.linkage_name) != 0)
         variable.name = names.name;
     /* Clang's DWARF may not name a function that was inlined, but the symbol is "function.lock". */

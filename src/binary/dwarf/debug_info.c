@@ -56,7 +56,9 @@ void debug_info_name_data(struct debug_info *info, struct data_name *names, size
     dwarf_name_data(&info->index, names, count, &info->resolution->arena);
 }
 
-struct dwarf_index *debug_info_index(struct debug_info *info) { return &info->index; }
+struct dwarf_index *debug_info_index(struct debug_info *info) {
+    return &info->index;
+}
 
 struct error *debug_info_problem(const struct debug_info *info) {
     if (info->file->shared_path && !info->shared)

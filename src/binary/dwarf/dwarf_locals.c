@@ -16,7 +16,8 @@ struct search {
     local_vector *out;
 };
 
-static struct place place_of(const struct search *search, const Dwarf_Op *operations, size_t count) {
+static struct place place_of(const struct search *search, const Dwarf_Op *operations,
+                             size_t count) {
     bool is_value = count == 2 && operations[1].atom == DW_OP_stack_value;
     if (count != 1 && !is_value)
         return (struct place){0};

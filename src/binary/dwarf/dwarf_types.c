@@ -63,7 +63,7 @@ static bool find_member(struct descent *descent, struct member *out) {
          status = dwarf_siblingof(&entry, &entry)) {
         int tag = dwarf_tag(&entry);
         struct member member = {dwarf_diename(&entry),
- .is_bit_field = dwarf_hasattr(&entry, DW_AT_bit_size)};
+                                .is_bit_field = dwarf_hasattr(&entry, DW_AT_bit_size)};
         bool is_placed = number_of(&entry, DW_AT_data_member_location, &member.start) ||
                          dwarf_tag(&descent->type) == DW_TAG_union_type;
         if ((tag != DW_TAG_member && tag != DW_TAG_inheritance) || !is_placed ||
@@ -209,8 +209,8 @@ bool dwarf_find_pointee(struct dwarf_index *index, Dwarf_Die pointer, struct poi
 /* The first element's path stands for the whole array. */
 static uint64_t outermost_array_size(Dwarf_Die type, uint64_t offset, struct dwarf_index *index) {
     struct descent descent = {index, .type = type, .offset = offset};
-    for (int step = 0; step < STEP_LIMIT && dwarf_tag(&descent.type) != DW_TAG_array_type &&
-                       descend(&descent);)
+    for (int step = 0;
+         step < STEP_LIMIT && dwarf_tag(&descent.type) != DW_TAG_array_type && descend(&descent);)
         step++;
     buffer_deinit(&descent.path);
     bool starts_array = dwarf_tag(&descent.type) == DW_TAG_array_type && descent.offset == 0;
@@ -221,13 +221,14 @@ bool dwarf_list_members(struct dwarf_index *index, const struct pointee *pointee
                         struct buffer *out) {
     enum { PROBE_LIMIT = 1024 };
     bool may_be_header = false;
-    for (uint64_t offset = 0, probes = 0; offset < pointee->size && probes < PROBE_LIMIT; probes++) {
-        AUTO(descent) struct descent descent = {index, false,
-                                                pointee->type, offset, .width = 1};
+    for (uint64_t offset = 0, probes = 0; offset < pointee->size && probes < PROBE_LIMIT;
+         probes++) {
+        AUTO(descent) struct descent descent = {index, false, pointee->type, offset, .width = 1};
         descent_run(&descent);
         uint64_t size = dwarf_size_of(&descent.type);
         int tag = dwarf_tag(&descent.type);
-        bool is_padding = descent.offset > 0 || tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
+        bool is_padding =
+            descent.offset > 0 || tag == DW_TAG_structure_type || tag == DW_TAG_class_type;
         if (is_padding || descent.is_unsure || size == 0) {
             offset++;
             continue;

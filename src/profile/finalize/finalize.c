@@ -112,7 +112,8 @@ static struct error *read_trace(struct finalizing *work, const char *result_path
         else if (record.kind == RECORD_METHOD && record.method.module < work->jobs.count)
             add_method(work, record.method);
         else if (record.kind == RECORD_SYNC_OBJECT)
-            add_data_use(work, record.sync_object.module, (struct data_use){record.sync_object.link_address});
+            add_data_use(work, record.sync_object.module,
+                         (struct data_use){record.sync_object.link_address});
         else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
             vector_push(&work->jobs.items[record.location.module].locations, record.location);
     }

@@ -18,7 +18,8 @@ static void want_location(struct want_reader *reader, uint32_t location, enum lo
 
 static void want_frames(struct want_reader *reader, uint32_t stack, unsigned count,
                         enum location_use use) {
-    for (uint64_t entry; count-- > 0 && (entry = map_get(&reader->stacks, stack)); stack = entry >> 32)
+    for (uint64_t entry; count-- > 0 && (entry = map_get(&reader->stacks, stack));
+         stack = entry >> 32)
         want_location(reader, (uint32_t)entry, use);
 }
 
@@ -48,10 +49,7 @@ static void read_record(struct want_reader *reader, const struct record *record)
         want_datum(reader, record->access.object, record->access.offset, record->access.width,
                    record->access.location);
         break;
-    case RECORD_SAMPLE: /* for an access that has no location */
-        want_frames(reader, record->sample.stack, 1, USE_TOUCHES);
-        break;
-    case RECORD_OPERATION:
+    case RECORD_OPERATION: /* its access may have no location of its own */
         want_frames(reader, record->operation.stack, 1, USE_TOUCHES);
         break;
     default:

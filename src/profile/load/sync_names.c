@@ -3,6 +3,7 @@
  * and a thousand rows for the locks of one table would hide what they cost together. */
 #include "base/memory.h"
 #include "profile/load/load.h"
+#include "profile/places.h"
 
 #include <inttypes.h>
 
@@ -38,24 +39,17 @@ static const struct loaded_variable *variable_of(const struct loader *loader,
 /* Where the user's own code made or used the object. False if the stack has no such code. */
 static bool append_place(const struct profile *profile, uint32_t stack, bool is_made,
                          struct buffer *label) {
-    for (; stack; stack = profile->stacks.items[stack].parent) {
-        const struct profile_location *location =
-            &profile->locations.items[profile->stacks.items[stack].location];
-        uint32_t file = location->file, line = location->line;
-        for (uint32_t id = location->scope; id; id = profile->scopes.items[id].parent) {
-            const struct profile_scope *scope = &profile->scopes.items[id];
-            const char *name =
-                profile_string(profile, profile->functions.items[scope->function].name);
-            if (profile_is_user_function(profile, scope->function)) {
-                buffer_printf(label, " %s in %s", is_made ? "made" : "used", name);
-                if (line)
-                    buffer_printf(label, " at %s:%u",
-                                  profile_string(profile, profile->files.items[file].name), line);
-                return true;
-            }
-            file = scope->call_file;
-            line = scope->call_line;
-        }
+    struct place_walk walk = {profile, stack};
+    for (struct code_place place; place_walk_next(&walk, &place);) {
+        if (!profile_is_user_function(profile, place.function))
+            continue;
+        buffer_printf(label, " %s in %s", is_made ? "made" : "used",
+                      profile_string(profile, profile->functions.items[place.function].name));
+        if (place.line)
+            buffer_printf(label, " at %s:%u",
+                          profile_string(profile, profile->files.items[place.file].name),
+                          place.line);
+        return true;
     }
     return false;
 }

@@ -3,9 +3,9 @@
  * things of their own, so they are told apart by their variables, or else by their callers. */
 #include "base/memory.h"
 #include "profile/load/load.h"
+#include "profile/places.h"
 
 #include <fnmatch.h>
-#include <inttypes.h>
 
 enum {
     LARGE_SIZE = 1024,
@@ -29,22 +29,18 @@ struct block {
 
 typedef VECTOR(struct block) block_vector;
 
-const char *profile_spell_place(const struct profile *profile, uint32_t function, uint32_t file,
-                                uint32_t line, uint64_t address, struct arena *arena) {
-    const char *name = profile_string(profile, profile->functions.items[function].name);
-    return line ? arena_format(arena, "%s at %s:%u", name,
-                               profile_string(profile, profile->files.items[file].name), line)
-           : address ? arena_format(arena, "%s at 0x%" PRIx64, name, address)
-                     : name;
-}
-
 /* A wrapper that serves any kind of data says nothing of it. */
 static bool is_allocator(const struct profile *profile, uint32_t function) {
-    static const char *const patterns[] = {
-        "*[mMcC]alloc",   "*[mMcC]alloc[0_]*", "*[rR]ealloc",  "*[rR]ealloc[_a]*", "*xalloc",
-        "*zalloc",        "*memalign",         "*aligned_*alloc", "*alloc_aligned", "[aA]lloc",
-        "[aA]llocate",    "*::[aA]llocate",    "operator new*", "*::operator new*", "*strdup",
-        "alloc::*",       "__r*_alloc*",       "mmap",          "mmap64"};
+    static const char *const patterns[] = {"*[mMcC]alloc",   "*[mMcC]alloc[0_]*",
+                                           "*[rR]ealloc",    "*[rR]ealloc[_a]*",
+                                           "*xalloc",        "*zalloc",
+                                           "*memalign",      "*aligned_*alloc",
+                                           "*alloc_aligned", "[aA]lloc",
+                                           "[aA]llocate",    "*::[aA]llocate",
+                                           "operator new*",  "*::operator new*",
+                                           "*strdup",        "alloc::*",
+                                           "__r*_alloc*",    "mmap",
+                                           "mmap64"};
     const char *name = profile_string(profile, profile->functions.items[function].name);
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], name, 0) == 0)
@@ -56,29 +52,12 @@ static bool is_telling(const struct profile *profile, uint32_t function) {
     return profile_is_user_function(profile, function) && !is_allocator(profile, function);
 }
 
-static void list_calls(struct loader *loader, struct block *block, bool takes_any) {
-    struct profile *profile = loader->profile;
-    AUTO(arena) struct arena arena = {0};
-    for (uint32_t stack = block->object->record.stack; stack && block->call_count < CALL_LIMIT;
-         stack = profile->stacks.items[stack].parent) {
-        const struct profile_location *location =
-            &profile->locations.items[profile->stacks.items[stack].location];
-        uint32_t file = location->file, line = location->line;
-        if (profile->modules.items[location->module].role == ROLE_MARKER)
-            continue;
-        for (uint32_t id = location->scope; id && block->call_count < CALL_LIMIT;
-             id = profile->scopes.items[id].parent) {
-            const struct profile_scope *scope = &profile->scopes.items[id];
-            if (takes_any || is_telling(profile, scope->function))
-                block->calls[block->call_count++] = (struct call){
-                    profile->functions.items[scope->function].name,
-                    interner_add_string(&profile->strings,
-                                        profile_spell_place(profile, scope->function, file, line,
-                                                            location->address, &arena))};
-            file = scope->call_file;
-            line = scope->call_line;
-        }
-    }
+static void list_calls(struct profile *profile, struct block *block, bool takes_any) {
+    struct place_walk walk = {profile, block->object->record.stack};
+    for (struct code_place place; block->call_count < CALL_LIMIT && place_walk_next(&walk, &place);)
+        if (takes_any || is_telling(profile, place.function))
+            block->calls[block->call_count++] = (struct call){
+                profile->functions.items[place.function].name, code_place_name(profile, place)};
 }
 
 static uint32_t host_of(const struct profile *profile, uint32_t location) {
@@ -94,9 +73,11 @@ static void follow_result(struct loader *loader, struct block *block) {
     bool has_begun = false;
     for (uint32_t stack = block->object->record.stack; stack;
          stack = profile->stacks.items[stack].parent) {
-        uint32_t location = profile->stacks.items[stack].location, host = host_of(profile, location);
+        uint32_t location = profile->stacks.items[stack].location,
+                 host = host_of(profile, location);
         const struct record_receiver *receiver = loader_find_receiver(loader, location);
-        bool is_system = profile->modules.items[profile->locations.items[location].module].role != ROLE_USER;
+        bool is_system =
+            profile->modules.items[profile->locations.items[location].module].role != ROLE_USER;
         if (!has_begun && (is_system || (!receiver && is_allocator(profile, host))))
             continue;
         if (!receiver || (!has_begun && !(receiver->flags & RECEIVER_CALLS_ALLOCATOR)))
@@ -178,10 +159,11 @@ static void name_block(struct loader *loader, const struct block *block, struct 
     if (block->variable)
         buffer_printf(&text, " (%s)", profile_string(profile, block->variable));
     uint32_t index = block->object->named = loader_pool_object(
-        loader, (struct profile_memory_object){
-                    interner_add_string(&profile->strings, buffer_string(&text)),
-                    block->object->record.kind, .variable = block->variable,
-                    .function = block->calls->function, .place = place, .size = block->object->size});
+        loader,
+        (struct profile_memory_object){interner_add_string(&profile->strings, buffer_string(&text)),
+                                       block->object->record.kind, .variable = block->variable,
+                                       .function = block->calls->function, .place = place,
+                                       .size = block->object->size});
     if (!map_get(firsts, index))
         map_put_pointer(firsts, index, (void *)block);
     struct block *first = map_get_pointer(firsts, index);
@@ -204,9 +186,9 @@ void loader_name_blocks(struct loader *loader) {
         if (kind != MEMORY_HEAP && (kind != MEMORY_MAPPING || *object->record.name))
             continue;
         struct block block = {object};
-        list_calls(loader, &block, false);
+        list_calls(loader->profile, &block, false);
         if (block.call_count == 0)
-            list_calls(loader, &block, true);
+            list_calls(loader->profile, &block, true);
         follow_result(loader, &block);
         if (block.call_count > 0)
             vector_push(&blocks, block);

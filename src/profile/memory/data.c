@@ -51,8 +51,10 @@ static const char *label_of(struct loader *loader, const struct record_memory_ob
 
 void loader_name_objects(struct loader *loader) {
     loader->profile->memory.no_field = text_id(loader, "[No field]");
-    loader_pool_object(loader, (struct profile_memory_object){text_id(loader, "[Unknown object]"), .is_vague = true});
-    loader_pool_object(loader, (struct profile_memory_object){text_id(loader, "[Unknown address]"), .is_vague = true});
+    loader_pool_object(loader, (struct profile_memory_object){text_id(loader, "[Unknown object]"),
+                                                              .is_vague = true});
+    loader_pool_object(loader, (struct profile_memory_object){text_id(loader, "[Unknown address]"),
+                                                              .is_vague = true});
     loader_name_blocks(loader);
     vector_each (object, &loader->memory.objects) {
         if (object->record.kind == MEMORY_MAPPING && strcmp(object->record.name, "[heap]") == 0)
@@ -107,7 +109,8 @@ static void find_in_variable(struct loader *loader, const struct loaded_variable
  * array of that. NULL if there is none. */
 static const char *path_in_block(const struct record_receiver *typed,
                                  const struct record_access *access) {
-    bool is_array = !(typed->flags & RECEIVER_MAY_BE_HEADER) && access->size % typed->type_size == 0;
+    bool is_array =
+        !(typed->flags & RECEIVER_MAY_BE_HEADER) && access->size % typed->type_size == 0;
     if (access->size == 0 || (access->size != typed->type_size && !is_array))
         return NULL;
     for (struct cursor members = cursor_over(typed->members); cursor_left(&members) > 0;) {
@@ -135,9 +138,9 @@ static void find_in_block(struct loader *loader, const struct record_receiver *t
     if (access->size == typed->type_size)
         return;
     uint32_t variable = loader->profile->memory.objects.items[datum->object].variable;
-    AUTO(free) char *element =
-        string_format("%s[%" PRIu64 "]", variable ? profile_string(loader->profile, variable) : typed->type,
-                      access->offset / typed->type_size);
+    AUTO(free) char *element = string_format(
+        "%s[%" PRIu64 "]", variable ? profile_string(loader->profile, variable) : typed->type,
+        access->offset / typed->type_size);
     datum->member = field_id(loader, element, path);
 }
 

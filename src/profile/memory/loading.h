@@ -7,9 +7,9 @@ struct loader;
 
 /* An object as it was recorded. Several may get one name, and static data gets many. */
 struct loaded_object {
-    struct record_memory_object record; /* with indexes for ids */
-    uint64_t size;                      /* of its largest block that was touched */
-    uint32_t named;                     /* its index in the profile's objects */
+    struct record_memory_object record;  /* with indexes for ids */
+    uint64_t size;                       /* of its largest block that was touched */
+    uint32_t named;                      /* its index in the profile's objects */
     const struct record_receiver *typed; /* that tells the type of its blocks, or NULL */
 };
 
@@ -46,7 +46,3 @@ struct profile_datum loader_find_datum(struct loader *loader, const struct recor
 
 /* Gives a site to each access that a sample has. */
 void loader_find_sites(struct loader *loader);
-
-/* "lookup at memory.c:17", or with the address where there is no line. */
-const char *profile_spell_place(const struct profile *profile, uint32_t function, uint32_t file,
-                                uint32_t line, uint64_t address, struct arena *arena);

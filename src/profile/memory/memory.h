@@ -41,8 +41,8 @@ enum access_pattern {
     PATTERN_COUNT,
 };
 
-/* All accesses of one instruction to one object, over the whole run. Site 0 is that of no access.
- */
+/* All accesses of one instruction to one object in the whole run, for one line of the user's. Site
+ * 0 is that of no access. */
 struct profile_access_site {
     uint32_t location, object;
     uint32_t label; /* "lookup at memory.c:17" */

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "profile/load/load.h"
 #include "profile/memory/working_set.h"
+#include "profile/places.h"
 
 enum { LEAST_MOVES = 8, LEAST_SWEEP_MOVES = 24 };
 
@@ -53,6 +54,13 @@ static uint64_t seen_step(const struct sighting *sightings, size_t count) {
     return is_nearly_all(alike, count) ? step : 0;
 }
 
+static size_t count_exact(const struct sighting *sightings, size_t count) {
+    size_t exact = 0;
+    for (size_t i = 0; i < count; i++)
+        exact += !(sightings[i].access->record.flags & ACCESS_IS_ESTIMATE);
+    return exact;
+}
+
 static void judge_pattern(struct profile_access_site *site, const struct record_touch *touch,
                           const struct sighting *sightings, size_t count) {
     enum touch_course course = touch ? touch->course : COURSE_UNKNOWN;
@@ -71,7 +79,8 @@ static void judge_pattern(struct profile_access_site *site, const struct record_
     } else if (moved >= LEAST_SWEEP_MOVES && is_nearly_all(MAX(moves.ups, moves.downs), moved)) {
         site->pattern = moves.divisor > CACHE_LINE_SIZE ? PATTERN_STRIDED : PATTERN_SEQUENTIAL;
         site->stride = moves.divisor > CACHE_LINE_SIZE ? moves.divisor : 0;
-    } else if (has_scattered && (moved >= LEAST_MOVES || count == 0)) {
+    } else if (has_scattered &&
+               (moved >= LEAST_MOVES || count_exact(sightings, count) <= count / 2)) {
         site->pattern = PATTERN_RANDOM;
     }
     site->is_chained = course == COURSE_CHAINED;
@@ -119,29 +128,38 @@ static int compare_sightings(const void *left, const void *right) {
                       ?: COMPARE(a->access->record.time_ns, b->access->record.time_ns);
 }
 
-static uint32_t site_of(struct profile *profile, struct interner *keys,
+/* The user's own line says more than that of an operator[] or a memcpy that it called. */
+static uint32_t label_of(struct profile *profile, uint32_t stack) {
+    struct code_place place;
+    struct place_walk walk = {profile, stack};
+    bool is_found = false;
+    while (!is_found && place_walk_next(&walk, &place))
+        is_found = profile_is_user_function(profile, place.function);
+    if (is_found)
+        return code_place_name(profile, place);
+    uint32_t scope = profile->locations.items[profile->stacks.items[stack].location].scope;
+    return profile->functions.items[profile->scopes.items[scope].function].name;
+}
+
+struct site_finder {
+    struct profile *profile;
+    struct interner keys;
+    struct map labels; /* by stack */
+};
+
+static uint32_t site_of(struct site_finder *finder, uint32_t stack,
                         const struct profile_access *access) {
-    const struct profile_location *location = &profile->locations.items[access->record.location];
-    const uint64_t key[] = {location->module, location->address, access->datum.object};
+    struct profile *profile = finder->profile;
+    if (!map_get(&finder->labels, stack))
+        map_put(&finder->labels, stack, label_of(profile, stack));
+    struct profile_access_site site = {access->record.location, access->datum.object,
+                                       map_get(&finder->labels, stack)};
+    const struct profile_location *location = &profile->locations.items[site.location];
+    const uint64_t key[] = {location->module, location->address, site.object, site.label};
     bool is_new;
-    uint32_t id = interner_add(keys, bytes_of(key, sizeof key), &is_new);
-    if (!is_new)
-        return id;
-    /* The user's own line says more than that of an operator[] that was inlined there. */
-    const struct profile_scope *scope = &profile->scopes.items[location->scope];
-    uint32_t file = location->file, line = location->line;
-    for (; scope->parent && !profile_is_user_function(profile, scope->function);
-         scope = &profile->scopes.items[scope->parent]) {
-        file = scope->call_file;
-        line = scope->call_line;
-    }
-    AUTO(arena) struct arena arena = {0};
-    bool is_system = profile->modules.items[location->module].role != ROLE_USER;
-    const char *label = profile_spell_place(profile, scope->function, file, is_system ? 0 : line,
-                                            is_system ? 0 : location->address, &arena);
-    vector_push(&profile->memory.sites,
-                (struct profile_access_site){access->record.location, access->datum.object,
-                                             interner_add_string(&profile->strings, label)});
+    uint32_t id = interner_add(&finder->keys, bytes_of(key, sizeof key), &is_new);
+    if (is_new)
+        vector_push(&profile->memory.sites, site);
     return id;
 }
 
@@ -153,21 +171,38 @@ static bool is_evidence(const struct profile_samples *samples, size_t sample,
            !(access->record.flags & (ACCESS_LACKS_ADDRESS | ACCESS_LACKS_INDEX));
 }
 
+/* An estimate may rest on memory that was read later, and then all samples since the last reading
+ * have the same one. They are one sighting. */
+static size_t drop_echoes(struct sighting *sightings, size_t count) {
+    size_t kept = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct record_access *own = &sightings[i].access->record;
+        const struct sighting *last = kept > 0 ? &sightings[kept - 1] : NULL;
+        if (!last || !(own->flags & ACCESS_IS_ESTIMATE) || last->site != sightings[i].site ||
+            last->access->record.address != own->address)
+            sightings[kept++] = sightings[i];
+    }
+    return kept;
+}
+
 void loader_find_sites(struct loader *loader) {
     struct profile *profile = loader->profile;
     const struct profile_samples *samples = &profile->samples;
-    AUTO(interner) struct interner keys = {0};
+    struct site_finder finder = {profile};
     AUTO(vector) VECTOR(struct sighting) sightings = {0};
     for (size_t i = 0; profile->memory.accesses.count > 1 && i < samples->count; i++) {
         uint32_t id = samples->ids[DIMENSION_ACCESS][i];
         struct profile_access *access = &profile->memory.accesses.items[id];
         if (!id || access->site)
             continue;
-        access->site = site_of(profile, &keys, access);
+        access->site = site_of(&finder, samples->ids[DIMENSION_STACK][i], access);
         if (is_evidence(samples, i, access))
             vector_push(&sightings, (struct sighting){access->site, access});
     }
+    interner_deinit(&finder.keys);
+    map_deinit(&finder.labels);
     vector_sort(&sightings, compare_sightings);
+    sightings.count = drop_echoes(sightings.items, sightings.count);
     vector_push(&sightings, (struct sighting){0});
     const struct sighting *first = sightings.items;
     for (uint32_t id = 1; id < profile->memory.sites.count; id++) {
