@@ -44,11 +44,11 @@ static const struct {
     {"Memory Time", "The CPU time of samples that came just after an instruction that reads or "
                     "writes memory. That is where a thread stands when it waits for data."},
     {"Estimated", "The part in which a load had overwritten its own address. It goes to the "
-                  "object that the loaded pointer leads to."},
+                  "object that the same instruction touches a little later."},
     {"Share of CPU Time", "Memory Time, out of all CPU time."},
     {"Resolved Share", "How much of the Memory Time is known to be in some object."},
-    {"Estimated Share", "How much of the Memory Time goes to the object that a loaded pointer "
-                        "leads to, as the load had overwritten its own address."},
+    {"Estimated Share", "How much of the Memory Time is in loads that had overwritten their own "
+ "address. It goes to the object that they touch a little later."},
     {"Data Caches", "The sizes of the caches of the machine's first core."},
     {"Top Memory Objects", "The data with the most Memory Time."},
     {"Top Accesses", "The lines with the most Memory Time, and how each walks its object."},

@@ -55,7 +55,7 @@ static void add_totals(const struct findings *findings, const struct memory_cost
     if (costs->estimated_ns > costs->time_ns / 100 * NOTABLE_PERCENT)
         summary_advise(summary, 2, "",
                        "these loads overwrote their own address, so their time goes to the object "
-                       "that the loaded pointer leads to");
+                       "that they touch a little later");
     summary->purpose = PURPOSE_DETAIL;
     add_cache_sizes(profile, summary);
 }
