@@ -94,7 +94,11 @@ def test_static_data_is_split_by_variable_and_elements_share_a_field(attune):
         trace.add("variable", address=address, name=name, path=path, **fields)
         trace.touch(1, "main:1", data, offset=address)
     result = trace.write(attune)
-    assert milliseconds(result) == {"table": 3, "sums in app at 0x5000": 1, "sums in app at 0x6000": 1}
+    assert milliseconds(result) == {
+        "table": 3,
+        "sums in app at 0x5000": 1,
+        "sums in app at 0x6000": 1,
+    }
     fields = milliseconds(result, "memory-field", "Field", "-filter", "memory-object=table")
     assert fields == {"table[].hits": 2, "table[].tag": 1}
 
@@ -145,7 +149,11 @@ def test_a_callers_variable_names_a_block_only_if_it_is_returned(attune, flags, 
 )
 def test_a_blocks_type_gives_a_field_only_where_it_fits(attune, type_flags, access, field):
     trace = new_trace()
-    layout = {"type": "pair", "type_size": 16, "members": b"\0\x08\x08.first\0\x08\x08\x08.second\0"}
+    layout = {
+        "type": "pair",
+        "type_size": 16,
+        "members": b"\0\x08\x08.first\0\x08\x08\x08.second\0",
+    }
     describe(trace, "receiver", "main:3", flags=CALLS_ALLOCATOR | type_flags, **layout)
     trace.touch(1, "main:1", trace.memory_object(HEAP, "main:3"), **access)
     assert milliseconds(trace.write(attune), "memory-field", "Field") == {field: 1}
@@ -202,7 +210,13 @@ def test_time_goes_to_the_line_of_the_instruction_that_made_the_access(attune):
 @pytest.mark.parametrize(
     "touch, size, flags, think_ms, words",
     [
-        ({"course": STRIDED}, 4 * MB, READS, 0, ["with a stride", "exceeds the L2", "tile the loops"]),
+        (
+            {"course": STRIDED},
+            4 * MB,
+            READS,
+            0,
+            ["with a stride", "exceeds the L2", "tile the loops"],
+        ),
         ({"course": SCRAMBLED}, 64 * MB, READS, 0, ["at random", "exceeds the L3", "prefetch"]),
         ({"course": CHAINED}, 64 * MB, IS_ESTIMATE, 0, ["An estimated 100.0%", "interleave"]),
         ({"course": SCRAMBLED}, 2 * KB, READS, 0, ["fits in the L1", "fewer accesses"]),
@@ -213,7 +227,9 @@ def test_time_goes_to_the_line_of_the_instruction_that_made_the_access(attune):
 def test_the_verdict_says_how_the_data_is_walked(attune, touch, size, flags, think_ms, words):
     trace = new_trace().spend(think_ms, "think:1")
     describe(trace, "touch", "use:7", **touch)
-    walk(trace, "use:7", trace.memory_object(HEAP, "make:3"), scattered(200, size), size, flags=flags)
+    walk(
+        trace, "use:7", trace.memory_object(HEAP, "make:3"), scattered(200, size), size, flags=flags
+    )
     result = trace.write(attune)
     text = " ".join(result.report("summary").replace("|", " ").split())
     assert text.startswith("Verdict:") and [word for word in words if word not in text] == []

@@ -335,7 +335,7 @@ static void run_round(struct tracer *tracer, uint32_t loop, const struct state *
 static void trace_loop(struct tracer *tracer, uint32_t loop) {
     const struct loop_facts *facts = &tracer->loops[loop];
     struct state begin = {true}, end;
-    for (uint8_t i = 1; i < VARIABLE_LIMIT; i++) {
+    for (unsigned i = 1; i < VARIABLE_LIMIT; i++) {
         struct motion entry = facts->entry.of[i];
         begin.of[i] = entry.is_constant && !facts->writes[i]
                           ? motion_constant(entry.offset)
@@ -345,7 +345,7 @@ static void trace_loop(struct tracer *tracer, uint32_t loop) {
     }
     for (int round = 0; round < (loop ? ROUND_COUNT : 1); round++) {
         run_round(tracer, loop, &begin, &end);
-        for (uint8_t i = 1; end.is_reached && i < VARIABLE_LIMIT; i++)
+        for (unsigned i = 1; end.is_reached && i < VARIABLE_LIMIT; i++)
             if (facts->writes[i])
                 begin.of[i] = motion_carry(i, end.of[i]);
     }

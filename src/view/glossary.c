@@ -48,7 +48,7 @@ static const struct {
     {"Share of CPU Time", "Memory Time, out of all CPU time."},
     {"Resolved Share", "How much of the Memory Time is known to be in some object."},
     {"Estimated Share", "How much of the Memory Time is in loads that had overwritten their own "
- "address. It goes to the object that they touch a little later."},
+                        "address. It goes to the object that they touch a little later."},
     {"Data Caches", "The sizes of the caches of the machine's first core."},
     {"Top Memory Objects", "The data with the most Memory Time."},
     {"Top Accesses", "The lines with the most Memory Time, and how each walks its object."},

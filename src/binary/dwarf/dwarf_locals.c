@@ -45,7 +45,7 @@ static size_t read_location(Dwarf_Die *entry, unsigned name, uint64_t address, D
 
 static struct place find_frame_base(const struct search *search, Dwarf_Die *function,
                                     Dwarf_CFI *frames) {
-    Dwarf_Op *operations;
+    Dwarf_Op *operations = NULL;
     size_t count = read_location(function, DW_AT_frame_base, search->address, &operations);
     if (count != 1 || operations->atom != DW_OP_call_frame_cfa)
         return place_of(search, operations, count);
@@ -57,7 +57,7 @@ static struct place find_frame_base(const struct search *search, Dwarf_Die *func
 }
 
 static void add_variable(struct search *search, Dwarf_Die *variable, unsigned depth) {
-    Dwarf_Op *operations;
+    Dwarf_Op *operations = NULL;
     size_t count = read_location(variable, DW_AT_location, search->address, &operations);
     struct local local = {.depth = depth};
     if (count == 0 || !(local.name = dwarf_diename(variable)) ||
