@@ -25,7 +25,7 @@ int main(int argc, char **argv) {
     double begin_ns = now_ns();
     for (long i = 0; i < count; i++)
         if (*argv[1] == 'w' ? write(fileno(sink), "", 1) < 0
-            : *argv[1] == 's' ? fputc(0, sink) < 0 : close(open(*argv, O_RDONLY)) < 0)
+            : *argv[1] == 's' ? fputc(0, sink) < 0 : close(open(argv[3], O_RDONLY)) < 0)
             return 1;
     printf("truth ns %f\n", (now_ns() - begin_ns) / count);
 }
@@ -33,9 +33,10 @@ int main(int argc, char **argv) {
 STRACE = ["strace", "-f", "-y", "-o", "/dev/null"]
 
 
-def measure_call(rig: Rig, title: str, kind: str) -> list[Figure]:
+def measure_call(rig: Rig, title: str, kind: str, path: str = "", at_most: float = 0.1) -> list[Figure]:
     def cost_ns(count: int, *tool: str) -> float:
-        return float(rig.run(*tool, "./calls", kind, str(count)).split("truth ns")[1].split()[0])
+        output = rig.run(*tool, "./calls", kind, str(count), path)
+        return float(output.split("truth ns")[1].split()[0])
 
     rounds = [
         (
@@ -49,7 +50,7 @@ def measure_call(rig: Rig, title: str, kind: str) -> list[Figure]:
     detail = f"{ours:.0f} ns, {plain:.0f} ns alone, {theirs:.0f} ns under strace"
     return [
         Figure(f"added to {title}", ours - plain, " ns", detail=detail),
-        Figure("  of what strace adds", (ours - plain) / (theirs - plain), "x", at_most=1),
+        Figure("  of what strace adds", (ours - plain) / (theirs - plain), "x", at_most=at_most),
     ]
 
 
@@ -57,8 +58,10 @@ def measure(rig: Rig) -> list[Figure]:
     """In the target's own CPU time, which leaves out that of either tool's process."""
     (rig.directory / "calls.c").write_text(PROGRAM)
     rig.run("cc", "-O2", "calls.c", "-o", "calls")
+    rig.run("sh", "-c", "touch linked; ln -f linked link")  # so its path is never remembered
     return [
         *measure_call(rig, "a write", "write"),
         *measure_call(rig, "an unbuffered fputc", "stdio"),
-        *measure_call(rig, "an open and a close", "open"),
+        *measure_call(rig, "an open and a close of a known file", "open", "calls", at_most=0.5),
+        *measure_call(rig, "an open and a close of a new file", "open", "linked", at_most=1),
     ]

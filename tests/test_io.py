@@ -120,6 +120,19 @@ def test_names_follow_descriptors(each_attune):
     assert moved(parent[f"{each_attune.directory}/files/parent"]) == (0, 1303)
 
 
+def test_an_inode_that_comes_again_has_the_name_that_it_has_then(user_attune):
+    program = user_attune.build("programs/io/reopen.c")
+    script = f"mkdir folder; echo > folder/file; echo > one; ln one two; sleep 0.03; {program}"
+    check_against_strace(user_attune, "sh", "-ec", script)
+
+
+def test_jumps_from_signal_handlers_neither_end_nor_double_the_count(user_attune):
+    result = collect(user_attune, user_attune.build("programs/io/jumps.c"))
+    assert moved(table(result, "file")[f"{user_attune.directory}/afterwards"]) == (0, 5)
+    calls = table(result, "io-call", "-filter", "function-stack=read_once")
+    assert calls["read"]["Call Count"] == "1"
+
+
 def test_common_tools_have_the_bytes_that_strace_sees(user_attune):
     python = "open('py', 'w').write(open('sorted').read() * 3)"
     script = f'cp in0 copy; seq 9999 | sort -o sorted; gzip -k in1; {sys.executable} -Ic "{python}"'

@@ -110,6 +110,16 @@ def test_cheap_habits_get_none(attune):
     assert issues(result) == []
 
 
+def test_time_outside_the_timed_calls_keeps_the_verdict_from_clearing_io(attune):
+    trace = Calls().spend(100, "main walk", samples=10).call(10, "walk", "/tree", "open")
+    trace.time_ns += 890_000_000
+    verdict = trace.call(0, "walk", "/tree", "open").write(attune).summary()["Verdict"]
+    assert verdict.startswith(
+        "The calls that were timed took 0.010s, 1% of the elapsed time. For 0.890s, 89% of the "
+        "elapsed time, it neither ran nor was in a timed call."
+    )
+
+
 def test_mapped_files_keep_the_verdict_from_clearing_io(attune):
     trace = Calls().file("/index", size=1 << 30).spend(1000, "main search", samples=10)
     result = trace.call(0.01, "load", "/index", "mmap").write(attune)

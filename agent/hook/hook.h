@@ -110,6 +110,12 @@ static inline void hook_leave(struct hook_thread *thread) {
     thread->is_busy = false;
 }
 
+/* The calling thread, busy or not, without entering it; NULL if it has no state. */
+struct hook_thread *hook_peek(void);
+
+/* Leaves for a hook that a signal handler jumps out of, and drops what it may have half done. */
+void hook_recover(struct hook_thread *thread);
+
 /* CLOCK_MONOTONIC, without a system call where the kernel allows. */
 uint64_t hook_clock_ns(void);
 

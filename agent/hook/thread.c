@@ -68,6 +68,13 @@ static void forget_stacks(struct hook_thread *thread) {
     thread->walker.code.last = NULL;
 }
 
+struct hook_thread *hook_peek(void) { return hook_current == absent_thread ? NULL : hook_current; }
+
+void hook_recover(struct hook_thread *thread) {
+    forget_stacks(thread);
+    hook_leave(thread);
+}
+
 struct hook_thread *hook_begin_thread(void) {
     hook_current = absent_thread;
     struct hook_thread *thread = reserve_thread();

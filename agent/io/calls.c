@@ -232,11 +232,12 @@ HOOK(listen) { return serving(a, REAL(listen)); }
 
 #define HOOK_JUMP(name)                                                                            \
     HOOK(name) {                                                                                   \
-        call_abandon();                                                                            \
+        call_abandon((const void *)a);                                                                          \
         return REAL(name);                                                                         \
     }
 
 HOOK_JUMP(longjmp)
+HOOK_JUMP(_longjmp)
 HOOK_JUMP(siglongjmp)
 HOOK_JUMP(__longjmp_chk)
 

@@ -10,10 +10,12 @@
 #include <sys/stat.h>
 
 enum { TRUSTED_NS = 1000000, GENERATION_COUNT = 1 << 14, PORT_COUNT = 1 << 16 };
+#define MIXER UINT64_C(0x9e3779b97f4a7c15)
 
 static _Atomic uint32_t generations[GENERATION_COUNT], common_generation = 1;
 static atomic_bool is_served[2][PORT_COUNT]; /* by whether it is a stream's */
 static long own_pid;
+static uint64_t load_time_ns; /* by the clock that stamps files */
 
 void descriptor_forget(int fd) {
     if (fd >= 0)
@@ -34,6 +36,7 @@ static void begin_process(void) {
 }
 
 void descriptors_prepare(void) {
+    load_time_ns = system_clock_ns(CLOCK_REALTIME_COARSE);
     begin_process();
     pthread_atfork(NULL, NULL, begin_process);
 }
@@ -41,12 +44,12 @@ void descriptors_prepare(void) {
 /* Unlike fstat, this has a network file system neither ask its server nor write anything back. */
 static long read_status(int fd, struct statx *out) {
     return SYSTEM_CALL(statx, fd, "", AT_EMPTY_PATH | AT_STATX_DONT_SYNC,
-                       STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE, out);
+                       STATX_TYPE | STATX_NLINK | STATX_INO | STATX_SIZE | STATX_CTIME, out);
 }
 
 static uint64_t identity_of(const struct statx *status) {
     uint64_t device = (uint64_t)status->stx_dev_major << 32 | status->stx_dev_minor;
-    return status->stx_ino ^ device * 0x9e3779b97f4a7c15;
+    return status->stx_ino ^ device * MIXER;
 }
 
 static size_t read_path(int fd, const struct statx *status, const char *given, char *path) {
@@ -66,6 +69,37 @@ static size_t read_path(int fd, const struct statx *status, const char *given, c
     long kept = length - (long)strlen(deleted);
     bool is_marked = kept > 0 && memcmp(path + kept, deleted, strlen(deleted)) == 0;
     return is_marked && status->stx_nlink == 0 ? kept : length;
+}
+
+/* What stays the same while the file keeps its path, or 0 if nothing is sure to. A new file may get
+ * the inode and the time of one that was just deleted, and some file systems round times by 2 s. */
+static uint64_t stamp_of(const struct statx *status) {
+    struct statx_timestamp time = status->stx_ctime;
+    uint64_t changed_ns = (uint64_t)time.tv_sec * 1000000000 + (time.tv_nsec ?: 2000000000);
+    bool has_one_path =
+        S_ISDIR(status->stx_mode) || (S_ISREG(status->stx_mode) && status->stx_nlink == 1);
+    if (!has_one_path || time.tv_sec <= 0 || changed_ns >= load_time_ns)
+        return 0;
+    return (identity_of(status) * MIXER + changed_ns) * MIXER + common_generation;
+}
+
+static size_t find_path(struct descriptors *all, int fd, const struct statx *status,
+                        const char *given) {
+    uint64_t stamp = stamp_of(status);
+    struct recent_path *recent = &all->recent_paths[(stamp >> 32) % COUNT_OF(all->recent_paths)];
+    if (stamp && stamp == recent->stamp) {
+        memcpy(all->draft.path, recent->text, recent->size);
+        return recent->size;
+    }
+    size_t size = read_path(fd, status, given, all->draft.path);
+    if (stamp && size > 0 && size <= sizeof recent->text) {
+        recent->stamp = 0;
+        atomic_signal_fence(memory_order_seq_cst); /* a handler may jump out */
+        memcpy(recent->text, all->draft.path, recent->size = size);
+        atomic_signal_fence(memory_order_seq_cst);
+        recent->stamp = stamp;
+    }
+    return size;
 }
 
 static int socket_option(int fd, int name) {
@@ -148,7 +182,7 @@ static uint32_t describe(struct hook_thread *thread, struct question question) {
     all->draft.file = (struct io_file){slot, status.stx_mode, status.stx_rdev_major, known->size};
     size_t size = sizeof all->draft.socket;
     if (!S_ISSOCK(status.stx_mode))
-        size = read_path(fd, &status, question.path, all->draft.path);
+        size = find_path(all, fd, &status, question.path);
     else if (read_socket(fd, question.peer, question.connects, &all->draft.socket))
         known->peer_hash = hash_of(question.peer);
     if (!channel_send(&thread->writer, IO_FILE, &all->draft, sizeof all->draft.file + size))

@@ -17,8 +17,16 @@ struct descriptor {
     uint32_t peer_hash;  /* not 0 if the socket is named after whom it last sent to */
 };
 
+/* Asking for a path costs more than the open did, so a file that comes again keeps its last. */
+struct recent_path {
+    uint64_t stamp; /* 0 if the entry is empty */
+    uint8_t size;
+    char text[247];
+};
+
 struct descriptors {
     struct descriptor known[IO_DESCRIPTOR_SLOTS];
+    struct recent_path recent_paths[64];
     struct {
         struct io_file file;
         union {

@@ -1,5 +1,7 @@
 #include "io/report.h"
 
+#include "io/jump_x86.h"
+
 #include <unistd.h>
 
 const struct preloaded_library preloaded_library = {IO_LIBRARY, IO_VARIABLE, hook_retire};
@@ -22,6 +24,8 @@ void start_early(void) {
 }
 
 static struct hook_thread *enter(void) {
+    if (hook_current && !hook_current->is_busy)
+        io_of(hook_current)->busy_frame = (uintptr_t)__builtin_frame_address(0);
     struct hook_thread *thread = hook_enter();
     if (!thread || channel_is_open())
         return thread;
@@ -37,6 +41,7 @@ static struct io_begin announce(struct hook_thread *thread, struct io_begin call
         call.stack = hook_stack(thread, caller);
         struct io_begin *room = channel_try_reserve(&thread->writer, IO_BEGIN, sizeof call);
         call.clock_ns = hook_clock_ns();
+        io_of(thread)->unfinished_frame = caller.sp - 1;
         io_of(thread)->unfinished = call;
         if (room) {
             *room = call;
@@ -81,14 +86,14 @@ static void finish(struct hook_thread *thread, struct io_begin call, uint64_t en
 }
 
 void call_end(struct io_begin call, long result) {
-    struct hook_thread *thread = call.clock_ns ? hook_enter() : NULL;
+    struct hook_thread *thread = call.clock_ns ? enter() : NULL;
     if (thread)
         finish(thread, call, hook_clock_ns(), result);
 }
 
 void call_end_open(struct io_begin call, int fd, const char *path) {
     descriptor_forget(fd);
-    struct hook_thread *thread = call.clock_ns ? hook_enter() : NULL;
+    struct hook_thread *thread = call.clock_ns ? enter() : NULL;
     if (!thread)
         return;
     uint64_t end_ns = hook_clock_ns();
@@ -97,7 +102,7 @@ void call_end_open(struct io_begin call, int fd, const char *path) {
 }
 
 void call_end_with_peer(struct io_begin call, long result, int fd, struct peer peer) {
-    struct hook_thread *thread = call.clock_ns ? hook_enter() : NULL;
+    struct hook_thread *thread = call.clock_ns ? enter() : NULL;
     if (!thread)
         return;
     uint64_t end_ns = hook_clock_ns();
@@ -108,12 +113,21 @@ void call_end_with_peer(struct io_begin call, long result, int fd, struct peer p
     finish(thread, call, end_ns, result);
 }
 
-void call_abandon(void) {
-    struct hook_thread *thread = hook_current ? hook_enter() : NULL;
-    if (thread && io_of(thread)->unfinished.clock_ns)
-        finish(thread, io_of(thread)->unfinished, hook_clock_ns(), 0);
-    else if (thread)
-        hook_leave(thread);
+/* The differences wrap, which makes this right for a handler on a stack of its own too. */
+static bool leaves(const struct __jmp_buf_tag *jump, uintptr_t frame) {
+    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+    return frame && frame - here < jump_stack_pointer(jump) - here;
+}
+
+void call_abandon(const struct __jmp_buf_tag *jump) {
+    struct hook_thread *thread = hook_peek();
+    if (!thread)
+        return;
+    struct io_thread *io = io_of(thread);
+    if (thread->is_busy && leaves(jump, io->busy_frame))
+        hook_recover(thread);
+    if (io->unfinished.clock_ns && leaves(jump, io->unfinished_frame) && enter())
+        finish(thread, io->unfinished, hook_clock_ns(), 0);
 }
 
 void report_ring(void) {

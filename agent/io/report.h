@@ -9,13 +9,16 @@
 #include "preload/sandbox.h"
 #include "system.h"
 
+#include <setjmp.h>
+
 struct io_thread {
     struct io_begin unfinished; /* its clock is 0 if there is none */
+    uintptr_t unfinished_frame, busy_frame; /* of that call's hook, and of the last to enter */
     struct descriptors descriptors;
 };
 
 static inline struct io_thread *io_of(struct hook_thread *thread) {
-    return (struct io_thread *)((char *)thread - sizeof(struct io_thread));
+    return hook_thread_state(thread);
 }
 
 void streams_prepare(void);
@@ -36,8 +39,8 @@ void call_end(struct io_begin call, long result);
 void call_end_open(struct io_begin call, int fd, const char *path);
 void call_end_with_peer(struct io_begin call, long result, int fd, struct peer peer);
 
-/* Before a jump, with which a signal handler may leave a call. */
-void call_abandon(void);
+/* Before a jump, with which a signal handler may leave a call, or the hook's own work. */
+void call_abandon(const struct __jmp_buf_tag *jump);
 
 void report_ring(void);
 

@@ -18,11 +18,14 @@ enum {
     NOTABLE_MAPPED_BYTES = 1 << 20,
 };
 
-uint64_t io_scale_ns(const struct findings *findings) {
+uint64_t io_elapsed_ns(const struct findings *findings) {
     const struct filter *filter = &findings->query->filter;
-    const struct profile *profile = findings->profile;
-    return MAX(filter_elapsed_ns(filter, profile) - filter_paused_ns(filter, profile),
-               findings->trust.cpu_time_ns);
+    return filter_elapsed_ns(filter, findings->profile) -
+           filter_paused_ns(filter, findings->profile);
+}
+
+uint64_t io_scale_ns(const struct findings *findings) {
+    return MAX(io_elapsed_ns(findings), findings->trust.cpu_time_ns);
 }
 
 static bool is_notable(const struct findings *findings, uint64_t time_ns) {

@@ -3,6 +3,9 @@
 
 #include "analysis/summary/section.h"
 
+/* Outside pauses. */
+uint64_t io_elapsed_ns(const struct findings *findings);
+
 /* The time that the cost of I/O is held against: the elapsed time, or more with several threads. */
 uint64_t io_scale_ns(const struct findings *findings);
 

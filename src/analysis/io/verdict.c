@@ -22,9 +22,7 @@ static bool is_large(const struct judge *judge, uint64_t time_ns) {
 
 /* Several threads can spend more time than has elapsed. */
 static void say_time(struct judge *judge, uint64_t time_ns) {
-    const struct filter *filter = &judge->findings->query->filter;
-    const struct profile *profile = judge->findings->profile;
-    uint64_t elapsed_ns = filter_elapsed_ns(filter, profile) - filter_paused_ns(filter, profile);
+    uint64_t elapsed_ns = io_elapsed_ns(judge->findings);
     if (time_ns > elapsed_ns || elapsed_ns == 0)
         buffer_printf(&judge->text, "%.3fs in all threads, while %.3fs elapsed", seconds(time_ns),
                       seconds(elapsed_ns));
@@ -107,8 +105,25 @@ static void say_waits(struct judge *judge, uint64_t waiting_ns) {
         step_to(judge, "file", io_file_name(profile, site->file));
 }
 
+/* The least time in which no thread ran or was in a timed call. */
+static uint64_t unexplained_ns(const struct judge *judge) {
+    const struct findings *findings = judge->findings;
+    uint64_t elapsed_ns = io_elapsed_ns(findings);
+    uint64_t explained_ns = findings->trust.cpu_time_ns + judge->digest->total.time_ns;
+    return findings->query->filter.condition_count ? 0 : elapsed_ns - MIN(explained_ns, elapsed_ns);
+}
+
+static void say_unexplained(struct judge *judge) {
+    buffer_append_string(&judge->text, "For ");
+    say_time(judge, unexplained_ns(judge));
+    buffer_append_string(&judge->text,
+                         ", it neither ran nor was in a timed call. It may have waited in poll, "
+                         "stat, readdir, a page fault or a sleep, or for a CPU: `attune collect "
+                         "threading` shows which. ");
+}
+
 static void say_small_cost(struct judge *judge, uint64_t busy_ns) {
-    bool sees_all = !io_unhooked_exceeds(judge->findings, 0.5) &&
+    bool sees_all = !is_large(judge, unexplained_ns(judge)) && !io_unhooked_exceeds(judge->findings, 0.5) &&
                     io_mapped_bytes(judge->findings) <= io_sum_bytes(&judge->digest->total) &&
                     judge->findings->query->filter.condition_count == 0;
     buffer_append_string(&judge->text, sees_all ? "I/O is not what takes the time: its calls took "
@@ -128,15 +143,15 @@ static void judge_times(struct judge *judge) {
         say_cost(judge, busy_ns);
     if (is_large(judge, waiting_ns))
         say_waits(judge, waiting_ns);
-    if (is_large(judge, busy_ns))
-        return;
-    if (!is_large(judge, waiting_ns)) {
+    if (!is_large(judge, busy_ns) && is_large(judge, waiting_ns)) {
+        buffer_append_string(&judge->text, "All other calls took ");
+        say_time(judge, busy_ns);
+        buffer_append_string(&judge->text, ". ");
+    } else if (!is_large(judge, busy_ns)) {
         say_small_cost(judge, busy_ns);
-        return;
     }
-    buffer_append_string(&judge->text, "All other calls took ");
-    say_time(judge, busy_ns);
-    buffer_append_string(&judge->text, ". ");
+    if (is_large(judge, unexplained_ns(judge)))
+        say_unexplained(judge);
 }
 
 struct error *section_io_verdict(struct findings *findings, struct summary *summary) {
