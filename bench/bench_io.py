@@ -33,7 +33,9 @@ int main(int argc, char **argv) {
 STRACE = ["strace", "-f", "-y", "-o", "/dev/null"]
 
 
-def measure_call(rig: Rig, title: str, kind: str, path: str = "", at_most: float = 0.1) -> list[Figure]:
+def measure_call(
+    rig: Rig, title: str, kind: str, path: str = "", at_most: float = 0.1
+) -> list[Figure]:
     def cost_ns(count: int, *tool: str) -> float:
         output = rig.run(*tool, "./calls", kind, str(count), path)
         return float(output.split("truth ns")[1].split()[0])
@@ -62,6 +64,6 @@ def measure(rig: Rig) -> list[Figure]:
     return [
         *measure_call(rig, "a write", "write"),
         *measure_call(rig, "an unbuffered fputc", "stdio"),
-        *measure_call(rig, "an open and a close of a known file", "open", "calls", at_most=0.5),
-        *measure_call(rig, "an open and a close of a new file", "open", "linked", at_most=1),
+        *measure_call(rig, "an open and a close of a known file", "open", "calls", at_most=0.3),
+        *measure_call(rig, "an open and a close of a new file", "open", "linked", at_most=0.7),
     ]

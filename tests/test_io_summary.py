@@ -120,6 +120,14 @@ def test_time_outside_the_timed_calls_keeps_the_verdict_from_clearing_io(attune)
     )
 
 
+def test_other_work_of_the_kernel_keeps_the_verdict_from_clearing_io(attune):
+    trace = Calls().spend(900, "main walk [Kernel]", samples=10)
+    assert trace.call(100, "walk", "/tree", "open").write(attune).summary()["Verdict"] == (
+        "The calls that were timed took 0.100s, 10% of the elapsed time. The kernel ran for about "
+        "0.800s more, which includes calls that are not timed, such as stat, readdir and unlink."
+    )
+
+
 def test_mapped_files_keep_the_verdict_from_clearing_io(attune):
     trace = Calls().file("/index", size=1 << 30).spend(1000, "main search", samples=10)
     result = trace.call(0.01, "load", "/index", "mmap").write(attune)

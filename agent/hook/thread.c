@@ -68,7 +68,9 @@ static void forget_stacks(struct hook_thread *thread) {
     thread->walker.code.last = NULL;
 }
 
-struct hook_thread *hook_peek(void) { return hook_current == absent_thread ? NULL : hook_current; }
+struct hook_thread *hook_peek(void) {
+    return hook_current == absent_thread ? NULL : hook_current;
+}
 
 void hook_recover(struct hook_thread *thread) {
     forget_stacks(thread);

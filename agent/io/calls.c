@@ -232,7 +232,7 @@ HOOK(listen) { return serving(a, REAL(listen)); }
 
 #define HOOK_JUMP(name)                                                                            \
     HOOK(name) {                                                                                   \
-        call_abandon((const void *)a);                                                                          \
+        call_abandon((const void *)a);                                                             \
         return REAL(name);                                                                         \
     }
 

@@ -12,7 +12,7 @@
 #include <setjmp.h>
 
 struct io_thread {
-    struct io_begin unfinished; /* its clock is 0 if there is none */
+    struct io_begin unfinished;             /* its clock is 0 if there is none */
     uintptr_t unfinished_frame, busy_frame; /* of that call's hook, and of the last to enter */
     struct descriptors descriptors;
 };

@@ -122,8 +122,25 @@ static void say_unexplained(struct judge *judge) {
                          "threading` shows which. ");
 }
 
+static uint64_t kernel_ns(const struct trust *trust) {
+    const struct profile *profile = trust->profile;
+    uint64_t total_ns = 0;
+    for (size_t i = 0; i < trust->fold.slices.count; i++) {
+        uint32_t stack = trust->fold.slices.items[i].ids[DIMENSION_STACK];
+        uint32_t location = profile->stacks.items[stack].location;
+        const struct profile_module *module =
+            &profile->modules.items[profile->locations.items[location].module];
+        if (module->kind == MODULE_KERNEL || module->marker == MARKER_KERNEL)
+            total_ns += sums_of(&trust->fold.sums, i)[TRUST_TIME];
+    }
+    return total_ns;
+}
+
 static void say_small_cost(struct judge *judge, uint64_t busy_ns) {
-    bool sees_all = !is_large(judge, unexplained_ns(judge)) && !io_unhooked_exceeds(judge->findings, 0.5) &&
+    uint64_t other_kernel_ns = kernel_ns(&judge->findings->trust);
+    other_kernel_ns -= MIN(busy_ns, other_kernel_ns);
+    bool sees_all = !is_large(judge, other_kernel_ns) && !is_large(judge, unexplained_ns(judge)) &&
+                    !io_unhooked_exceeds(judge->findings, 0.5) &&
                     io_mapped_bytes(judge->findings) <= io_sum_bytes(&judge->digest->total) &&
                     judge->findings->query->filter.condition_count == 0;
     buffer_append_string(&judge->text, sees_all ? "I/O is not what takes the time: its calls took "
@@ -131,6 +148,11 @@ static void say_small_cost(struct judge *judge, uint64_t busy_ns) {
     say_time(judge, busy_ns);
     bool has_waits = judge->digest->of_role[IO_ROLE_WAITING].time_ns > busy_ns / 10;
     buffer_append_string(&judge->text, has_waits ? ", apart from waiting. " : ". ");
+    if (is_large(judge, other_kernel_ns))
+        buffer_printf(&judge->text,
+                      "The kernel ran for about %.3fs more, which includes calls that are not "
+                      "timed, such as stat, readdir and unlink. ",
+                      seconds(other_kernel_ns));
 }
 
 static void judge_times(struct judge *judge) {
