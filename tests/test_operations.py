@@ -80,7 +80,11 @@ def test_the_metric_that_is_sorted_by_leads(attune):
     result = heap().write(attune)
     assert column(result, "Peak Size", "-column", "Peak") == [("leaky", 3 * MB), ("churny", KB)]
     stacks = result.rows("callstacks", "-sort-desc", LIVE)
-    assert [row["Function"] or row["Function Stack"] for row in stacks] == ["leaky", "setup", "main"]
+    assert [row["Function"] or row["Function Stack"] for row in stacks] == [
+        "leaky",
+        "setup",
+        "main",
+    ]
     assert stacks[0][LIVE] == str(3 * MB)
     calls = result.rows("gprof-cc", "-sort-desc", "Deallocation Size")
     assert {row["Name"].strip() for row in calls} == {"main", "churny"}
@@ -143,7 +147,10 @@ def test_own_gauges_have_units_and_stay_out_of_the_counters(attune):
     result = heap().write(attune)
     assert "Counters" not in result.report("summary")
     first, second = result.rows("timeline", "-report-knob", "bin-count=2", "-time-filter", "0.05:")
-    assert [name for name in first if "Counter" in name] == ["Counter:Resident Size", "Counter:Heap"]
+    assert [name for name in first if "Counter" in name] == [
+        "Counter:Resident Size",
+        "Counter:Heap",
+    ]
     assert (first["Counter:Heap"], second["Counter:Heap"]) == (str(8 * MB), str(MB))
     assert "3.0 MB/s" in io().write(attune).report("timeline")
 

@@ -53,7 +53,7 @@ struct profile_timed {
     VECTOR(struct profile_topic) topics;
     VECTOR(struct profile_interval) intervals; /* by begin, and outer ones before inner ones */
     VECTOR(struct profile_counter)
-        counters;          /* in the order to show, with no entry for the unknown */
+    counters;              /* in the order to show, with no entry for the unknown */
     uint32_t outside_task; /* the name of the time that is in no task */
     uint32_t serial;       /* likewise, in no region */
     VECTOR(struct profile_region) regions;

@@ -15,8 +15,9 @@ struct counter_digest {
     double minimum, mean, maximum;
     /* A total grows evenly between two readings, and starts again from 0 where it falls. */
     double increase;
-    uint64_t covered_ns;                /* how much of the time lies between readings */
-    const struct profile_reading *earlier, *last; /* the last before its start, and its end; or NULL */
+    uint64_t covered_ns; /* how much of the time lies between readings */
+    const struct profile_reading *earlier,
+        *last; /* the last before its start, and its end; or NULL */
 };
 
 struct counter_digest counter_digest(const struct profile_counter *counter,

@@ -204,7 +204,8 @@ static const struct {
     {"Mark", "A moment that was given a name."},
     {"Counter", "A value that the program or an imported file reported over time."},
     {"File", "The file, pipe or socket that was read or written."},
-    {"Memory Object", "A variable, a thread's stack, a mapping, or all blocks that one place in the code allocated."},
+    {"Memory Object", "A variable, a thread's stack, a mapping, or all blocks that one place in "
+                      "the code allocated."},
     {"Hardware Event Type", "The event that was sampled."},
 
     /* The summary. */

@@ -15,7 +15,8 @@ static json_t *list_metrics(const struct profile *profile) {
         for (size_t j = 0; j < usual_count; j++)
             is_default |= usual[j].id == metrics[i].id && usual[j].event == metrics[i].event;
         json_array_append_new(list,
-                              json_pack("{s:s*, s:o, s:o, s:s, s:b}", "brief", metric_leads(metrics[i]) ? metrics[i].brief : NULL, "title",
+                              json_pack("{s:s*, s:o, s:o, s:s, s:b}", "brief",
+                                        metric_leads(metrics[i]) ? metrics[i].brief : NULL, "title",
                                         json_of_text(metric_title(metrics[i], &arena)), "ownTitle",
                                         json_of_text(metric_own_title(metrics[i])), "unit",
                                         unit_full_name(metrics[i].unit), "isDefault", is_default));

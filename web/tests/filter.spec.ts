@@ -24,7 +24,11 @@ async function expectKept(gui: Gui, ...options: string[]) {
   expect(said).toHaveLength(2);
   await expect(gui.page.getByLabel("What the filters keep")).toHaveAttribute(
     "title",
-    said.join("\n").replace("CPU time", "CPU Time").replace("wait time", "Wait Time").replace(" 0s", " 0.000s"),
+    said
+      .join("\n")
+      .replace("CPU time", "CPU Time")
+      .replace("wait time", "Wait Time")
+      .replace(" 0s", " 0.000s"),
   );
 }
 

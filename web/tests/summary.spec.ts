@@ -115,9 +115,14 @@ test("every metric, column and line of the summary is in the glossary", async ({
   const { metrics, glossary } = await answer.json();
   const titles = [
     ...metrics.map(({ title }: { title: string }) => title),
-    ...["analysis/summary", "analysis/threading", "analysis/heap", "analysis/io", "analysis/memory", "query/group"].flatMap((folder) =>
-      titlesIn(`src/${folder}`),
-    ),
+    ...[
+      "analysis/summary",
+      "analysis/threading",
+      "analysis/heap",
+      "analysis/io",
+      "analysis/memory",
+      "query/group",
+    ].flatMap((folder) => titlesIn(`src/${folder}`)),
   ];
   expect(titles.length).toBeGreaterThan(150);
   const isKnown = (title: string) =>

@@ -26,7 +26,8 @@ static void end_with_process(const struct profile *profile, struct profile_count
 static void add_steps(const struct profile_counter *part, struct profile_counter *sum) {
     double level = 0;
     vector_each (reading, &part->readings) {
-        vector_push(&sum->readings, (struct profile_reading){reading->time_ns, reading->value - level});
+        vector_push(&sum->readings,
+                    (struct profile_reading){reading->time_ns, reading->value - level});
         level = reading->value;
     }
 }
@@ -49,7 +50,8 @@ static void add_sums(struct profile *profile) {
     AUTO(free) uint32_t *part_counts = NEW_ARRAY(uint32_t, timed->topics.count);
     vector_each (counter, &timed->counters)
         part_counts[counter->topic] += counter_is_own(timed, counter) && counter->process;
-    AUTO(free) struct profile_counter *sums = NEW_ARRAY(struct profile_counter, timed->topics.count);
+    AUTO(free) struct profile_counter *sums =
+        NEW_ARRAY(struct profile_counter, timed->topics.count);
     AUTO(free) uint64_t *ends_ns = find_ends(profile);
     vector_each (counter, &timed->counters) {
         counter->is_part = counter->process && part_counts[counter->topic] > 1;

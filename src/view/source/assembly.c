@@ -61,7 +61,8 @@ json_t *source_outline_assembly(struct source_study *study) {
     return json_pack("{s:b, s:I, s:o, s:o, s:o, s:s}", "hasSeveralFiles", has_several_files,
                      "rowCount", (json_int_t)listing->entry_count, "highestAddress",
                      json_of_value(value_integer(UNIT_ADDRESS, highest)), "hot", hot, "loops",
-                     describe_loops(study), "note", assembly_note_on_skid(study->profile, study->query.metrics[0]));
+                     describe_loops(study), "note",
+                     assembly_note_on_skid(study->profile, study->query.metrics[0]));
 }
 
 /* The function that a stub or a slot of the dynamic linker's names, if only one has that name. */

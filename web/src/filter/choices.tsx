@@ -110,7 +110,7 @@ export function ChoiceList({ column }: { column: string }): JSX.Element {
                   key={choice.name}
                   choice={choice}
                   total={total}
- unit={unit}
+                  unit={unit}
                   isChecked={names.includes(choice.name)}
                   toggle={() => toggle(choice.name)}
                 />

@@ -63,7 +63,9 @@ function Frames(props: { stack: Stack; role: Role; example: string }): JSX.Eleme
   /* The amounts are those of the code that waited, of which the others' source has none. */
   const metric = role === "own" ? place.get("metric") : undefined;
   if (stack.frames.length === 0)
-    return <Notice text="no stack is known for this part" hint={`${props.example}, for one, has none`} />;
+    return (
+      <Notice text="no stack is known for this part" hint={`${props.example}, for one, has none`} />
+    );
   return (
     <ol class="stack-frames" aria-label="Frames, innermost first">
       {stack.frames.map((frame) => (
@@ -181,7 +183,11 @@ export function StackPane(props: {
                 amount={stacks.stack.amount}
                 turn={(index) => setPage({ key, index })}
               />
-              <Frames stack={stacks.stack} role={stacks.role} example={stacks.isOfMemory ? "a global variable" : "a timeout"} />
+              <Frames
+                stack={stacks.stack}
+                role={stacks.role}
+                example={stacks.isOfMemory ? "a global variable" : "a timeout"}
+              />
             </>
           ) : (
             <Notice

@@ -61,7 +61,9 @@ export function Chart({ histogram, unit, remark }: Props): JSX.Element {
               <i style={{ height: `${largest && (100 * bin.amount) / largest}%` }}>
                 {(stride === 1 || bin === tallest) && <b>{amount}</b>}
               </i>
-              {i % stride === 0 && <span>{labelOf(bin).replace(/ (?=to|or)|(?<=under) /, "\n")}</span>}
+              {i % stride === 0 && (
+                <span>{labelOf(bin).replace(/ (?=to|or)|(?<=under) /, "\n")}</span>
+              )}
             </div>
           );
         })}

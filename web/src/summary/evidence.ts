@@ -26,7 +26,11 @@ function wordsOf(command: string): string[] {
 }
 
 /** The view that shows what an `attune report` command prints, if there is one. */
-export function evidenceOfCommand(command: string, result: Result, place: Place): Evidence | undefined {
+export function evidenceOfCommand(
+  command: string,
+  result: Result,
+  place: Place,
+): Evidence | undefined {
   const [program, action, name = "", ...rest] = wordsOf(command);
   const report = REPORTS.get(name);
   if (program !== "attune" || action !== "report" || !report) return undefined;
@@ -44,10 +48,14 @@ export function evidenceOfCommand(command: string, result: Result, place: Place)
   const titleOf = (group: string) => result.groupings.find((one) => one.name === group)?.title;
   const by = groups?.split(",").map(titleOf).join(" / ") ?? metric;
   return {
-    label: [report.title, by && `by ${by}`, filters[0] && `for ${readCondition(filters[0]).value}`].filter(Boolean).join(" "),
+    label: [report.title, by && `by ${by}`, filters[0] && `for ${readCondition(filters[0]).value}`]
+      .filter(Boolean)
+      .join(" "),
     step: {
       view: report.view,
-      "group-by": groups ?? (report.view === "bottom-up" && result.levels !== "function" ? "function" : undefined),
+      "group-by":
+        groups ??
+        (report.view === "bottom-up" && result.levels !== "function" ? "function" : undefined),
       metric,
       filter: [...new Set([...place.list("filter"), ...filters])],
     },

@@ -42,7 +42,9 @@ const findShares: Finder = ({ scale, pauses }, track, piece, point) => {
   if (!main) {
     const [begin, end] = track.life ?? scale.range;
     const isAlive = scale.time(x) >= begin && scale.time(x) <= end;
-    return isAlive && track.parent === undefined ? { title: "No CPU time was sampled", facts: [] } : undefined;
+    return isAlive && track.parent === undefined
+      ? { title: "No CPU time was sampled", facts: [] }
+      : undefined;
   }
   const isPlain = track.kind === "states" && main.share > 0.999;
   const facts: Fact[] = isPlain

@@ -84,7 +84,11 @@ export function Tip(props: {
           <div class={isMixed ? "apart" : ""}>
             {isMixed && (
               <div class="muted">
-                Mostly {STATES[finding.moment?.state ?? 0]?.title.replace(/^./, (first) => first.toLowerCase())} in
+                Mostly{" "}
+                {STATES[finding.moment?.state ?? 0]?.title.replace(/^./, (first) =>
+                  first.toLowerCase(),
+                )}{" "}
+                in
               </div>
             )}
             <Facts facts={factsOf(moment)} />
