@@ -155,6 +155,8 @@ static const struct {
     {"Increase", "How much a running total grew."},
     {"Rate (1/s)", "How much a running total grew in a second."},
     {"% of CPU Time(%)", "The row's share of all CPU time that passes the filter."},
+    {"% of Memory Time(%)", "The row's share of all Memory Time that passes the filter."},
+    {"Estimated Share(%)", "The part of the row's time whose object is an estimate."},
     {"Baseline", "The result that the open one is compared with."},
     {"Result", "The open result."},
     {"Change", "The open result minus the baseline: a saving is negative."},
