@@ -56,8 +56,9 @@ static void add_totals(const struct findings *findings, const struct memory_cost
         summary_advise(summary, 2, "",
                        "these loads overwrote their own address, so their time goes to the object "
                        "that they touch a little later");
-    summary->purpose = PURPOSE_DETAIL;
+    summary->purpose = PURPOSE_TOTAL;
     add_cache_sizes(profile, summary);
+    summary->purpose = PURPOSE_DETAIL;
 }
 
 static void add_objects(const struct findings *findings, const struct memory_costs *costs,
