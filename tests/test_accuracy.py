@@ -4,6 +4,7 @@ import os
 
 import pytest
 from harness import share_tolerance
+from machines import Machine
 
 pytestmark = pytest.mark.alone
 
@@ -22,8 +23,7 @@ def test_time_is_split_as_the_program_measured_it(any_attune, compiler, level, l
 
 
 def test_time_is_split_right_by_samples_of_a_counter(any_attune):
-    mock = any_attune.build("programs/mock_counter.c", flags=["-shared", "-fPIC"])
-    any_attune.wrapper = ["env", f"LD_PRELOAD={mock}"]
+    Machine().install(any_attune)
     result = any_attune.collect(any_attune.build("workloads/split.c"))
     assert "cycles" in result.summary()["Collector Type"]
     check_split(result)

@@ -116,6 +116,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .traces_runtimes = knob_value(&knob_trace_runtimes, knobs, count) != 0,
         .waits = analysis->waits,
         .focus = analysis->focus,
+        .measures_peak_bandwidth = knob_value(&knob_dram_bandwidth_limits, knobs, count) != 0,
         .names_heap_blocks = knob_value(&knob_analyze_mem_objects, knobs, count) != 0,
         .smallest_block = smallest ? (uint64_t)knob_value(smallest, knobs, count) : 0,
         .records_all_blocks = knob_value(&knob_all_allocations, knobs, count) != 0,

@@ -30,6 +30,10 @@ enum section {
     SECTION_IO_TOTALS,
     SECTION_IO_TABLES,
     SECTION_DISKS,
+    SECTION_PRECISE,
+    SECTION_FAULTS,
+    SECTION_BANDWIDTH,
+    SECTION_PLACEMENT,
     SECTION_PLATFORM,
     SECTION_HOT_VERDICT,
     SECTION_NEXT_STEP,
@@ -58,6 +62,7 @@ extern const struct knob knob_sampling_mode; /* its values are those of enum sam
 extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
 extern const struct knob knob_long_sampling_interval; /* where CPU time is not the subject */
 extern const struct knob knob_trace_runtimes, knob_openmp_off, knob_openmp_on;
+extern const struct knob knob_dram_bandwidth_limits;
 extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_count_calls;
 extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block, knob_all_allocations;
 

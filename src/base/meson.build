@@ -4,6 +4,7 @@ base_sources = files(
     'arena.c',
     'buffer.c',
     'cgroup.c',
+    'cpu_list.c',
     'draft.c',
     'error.c',
     'file.c',

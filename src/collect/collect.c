@@ -96,6 +96,7 @@ void collection_free(struct collection *collection) {
     auto_fd(&session->epoll_fd);
     if (session->waits)
         waits_free(session->waits);
+    vector_deinit(&session->taps);
     walker_deinit(&session->walker);
     tasks_deinit(&session->tasks);
     modules_deinit(&session->modules);
@@ -357,14 +358,19 @@ static struct error *open_sources(struct collection *collection,
                                   const struct collect_options *options) {
     struct session *session = &collection->session;
     struct target *target = &collection->target;
-    TRY(open_sampling(collection, options));
-    struct source *calls = options->calls ? calls_source_open(session, options, target,
-                                                              *vector_last(&collection->sources))
-                                          : NULL;
+    /* It has taps for the sampler to open, but is drained after it. */
+    struct source *memory = options->sampling.focus == FOCUS_ACCESSES
+                                ? memory_source_open(session, options, target)
+                                : NULL;
+    struct error *error = open_sampling(collection, options);
+    if (memory)
+        vector_push(&collection->sources, memory);
+    TRY(error);
+    struct source *calls =
+        options->calls ? calls_source_open(session, options, target, collection->sources.items[0])
+                       : NULL;
     if (calls)
         vector_push(&collection->sources, calls);
-    if (options->sampling.focus == FOCUS_ACCESSES)
-        vector_push(&collection->sources, memory_source_open(session, options, target));
     if (session->waits)
         open_glimpses(collection, options->sampling.with_stacks);
     vector_push(&collection->sources, clocks_source_new(&session->recorder));

@@ -37,6 +37,7 @@ struct sampling_options {
     bool analyzes_openmp;
     enum waits_level waits;
     enum focus focus;
+    bool measures_peak_bandwidth;
     bool names_heap_blocks;  /* that accesses lie in */
     bool records_all_blocks; /* rather than a sample of them */
     uint64_t smallest_block; /* that gets a stack, in bytes */

@@ -5,53 +5,18 @@
 #include "collect/procfs.h"
 #include "trace/property.h"
 
-#include <ctype.h>
 #include <sched.h>
 #include <sys/utsname.h>
 
 #define CPU_FOLDER "/sys/devices/system/cpu"
 
-static void add_cpu(cpu_list *cpus, uint32_t cpu) {
-    size_t place = cpus->count;
-    while (place > 0 && cpus->items[place - 1] > cpu)
-        place--;
-    if (place > 0 && cpus->items[place - 1] == cpu)
-        return;
-    vector_push(cpus, cpu);
-    memmove(&cpus->items[place + 1], &cpus->items[place],
-            (cpus->count - 1 - place) * sizeof *cpus->items);
-    cpus->items[place] = cpu;
-}
-
-static bool parse_cpu(const char **text, unsigned long *cpu) {
-    if (!isdigit((unsigned char)**text))
-        return false;
-    *cpu = strtoul(*text, (char **)text, 10);
-    return *cpu < CPU_NUMBER_LIMIT;
-}
-
-bool cpu_list_parse(const char *text, cpu_list *cpus) {
-    for (;; text++) {
-        unsigned long first, last;
-        if (!parse_cpu(&text, &first))
-            return false;
-        last = first;
-        if (*text == '-' && (text++, !parse_cpu(&text, &last) || last < first))
-            return false;
-        for (unsigned long cpu = first; cpu <= last; cpu++)
-            add_cpu(cpus, cpu);
-        if (*text != ',')
-            return !*text;
-    }
-}
-
-static void add_allowed_cpus(cpu_list *cpus) {
+void machine_add_allowed_cpus(cpu_list *cpus) {
     cpu_set_t allowed[CPU_NUMBER_LIMIT / CPU_SETSIZE];
     if (sched_getaffinity(0, sizeof allowed, allowed) != 0)
         return;
     for (uint32_t cpu = 0; cpu < CPU_NUMBER_LIMIT; cpu++)
         if (CPU_ISSET_S(cpu, sizeof allowed, allowed))
-            add_cpu(cpus, cpu);
+            cpu_list_add(cpus, cpu);
 }
 
 cpu_list machine_cpus(void) {
@@ -59,7 +24,7 @@ cpu_list machine_cpus(void) {
     AUTO(free) char *online = file_read_text(CPU_FOLDER "/online");
     if (online)
         cpu_list_parse(online, &cpus);
-    add_allowed_cpus(&cpus); /* some containers show a made-up list, or no /sys at all */
+    machine_add_allowed_cpus(&cpus); /* some containers show a made-up list, or no /sys at all */
     return cpus;
 }
 
@@ -71,7 +36,7 @@ static long read_topology(uint32_t cpu, const char *name, long otherwise) {
 static void describe_topology(struct recorder *recorder) {
     AUTO(vector) cpu_list cpus = machine_cpus();
     AUTO(vector) cpu_list allowed = {0};
-    add_allowed_cpus(&allowed);
+    machine_add_allowed_cpus(&allowed);
     AUTO(map) struct map cores = {0};
     AUTO(buffer) struct buffer places = {0};
     vector_each (cpu, &cpus) {

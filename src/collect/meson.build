@@ -1,4 +1,4 @@
-collect_uses = [trace_dep, unwind_dep, stall_dep]
+collect_uses = [pmu_dep, trace_dep, unwind_dep, stall_dep]
 collect_sources = files(
     'agent/frames.c',
     'agent/hooked.c',
@@ -21,6 +21,12 @@ collect_sources = files(
     'heap/sites.c',
     'heap/source.c',
     'heap/wrapper.c',
+    'hardware/bandwidth.c',
+    'hardware/faults.c',
+    'hardware/operations.c',
+    'hardware/placement.c',
+    'hardware/precise.c',
+    'hardware/streaming.c',
     'helper.c',
     'io/audit.c',
     'io/devices.c',

@@ -102,6 +102,10 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
     enum {
         STATE = 3,
         PARENT = 4,
+        MINOR_FAULTS = 10,
+        REAPED_MINOR_FAULTS = 11,
+        MAJOR_FAULTS = 12,
+        REAPED_MAJOR_FAULTS = 13,
         REAPED_USER = 16,
         REAPED_KERNEL = 17,
         THREADS = 20,
@@ -109,7 +113,8 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
         STACK_START = 28,
         CPU = 39
     };
-    AUTO(free) char *text = file_read_text("/proc/%d/task/%d/stat", pid, tid);
+    AUTO(free) char *text = tid ? file_read_text("/proc/%d/task/%d/stat", pid, tid)
+                                : file_read_text("/proc/%d/stat", pid);
     char *name = text ? strchr(text, '(') : NULL;
     char *name_end = name ? strrchr(name, ')') : NULL;
     if (!name_end || strlen(name_end) < strlen(") R "))
@@ -125,6 +130,8 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
         .cpu = fields[CPU],
         .reaped_ns =
             (fields[REAPED_USER] + fields[REAPED_KERNEL]) * (NS_PER_S / sysconf(_SC_CLK_TCK)),
+        .fault_count = fields[MINOR_FAULTS] + fields[REAPED_MINOR_FAULTS] + fields[MAJOR_FAULTS] +
+                       fields[REAPED_MAJOR_FAULTS],
         .code_end = fields[CODE_END],
         .stack_start = fields[STACK_START],
     };

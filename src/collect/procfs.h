@@ -44,9 +44,11 @@ struct procfs_stat {
     pid_t parent_pid;
     uint32_t thread_count, cpu;
     uint64_t reaped_ns;             /* the CPU time of the children that it has waited for */
+    uint64_t fault_count;           /* with those of these children */
     uint64_t code_end, stack_start; /* hidden without the right to trace it */
 };
 
+/* With `tid` 0, of the whole process. */
 bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out);
 
 /* A short file of a thread that is read again and again. `*fd` is -1 at first, and stays open for

@@ -14,10 +14,7 @@ struct selection {
 };
 
 static inline bool selection_has_cpu(const struct selection *selection, uint32_t number) {
-    vector_each (cpu, &selection->cpus)
-        if (*cpu == number)
-            return true;
-    return selection->cpus.count == 0;
+    return selection->cpus.count == 0 || cpu_list_has(&selection->cpus, number);
 }
 
 static inline void selection_deinit(struct selection *selection) {

@@ -11,6 +11,7 @@ struct session {
     struct walker walker;
     struct waits *waits;   /* NULL unless they are recorded */
     struct stalls *stalls; /* NULL unless samples are charged to the memory that they waited for */
+    VECTOR(struct perf_tap *) taps; /* borrowed */
     struct collect_listener listener;
     const struct selection *selection; /* until recording stops */
     int epoll_fd;

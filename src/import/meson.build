@@ -5,6 +5,7 @@ import_sources = files(
     'csv/sheet.c',
     'import.c',
     'input.c',
+    'perf/accesses.c',
     'perf/binaries.c',
     'perf/cpu_time.c',
     'perf/features.c',

@@ -1,6 +1,7 @@
 metric_uses = [profile_dep, cc.find_library('m')]
 metric_sources = files(
     'change.c',
+    'hardware.c',
     'metric.c',
     'occupancy/census.c',
     'occupancy/occupancy.c',

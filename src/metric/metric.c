@@ -1,6 +1,7 @@
 #include "metric/metric.h"
 
 #include "base/parallel.h"
+#include "metric/hardware.h"
 #include "metric/occupancy/occupancy.h"
 #include "trace/property.h"
 
@@ -161,6 +162,21 @@ static const struct metric_kind {
                             .leads = true, .brief = "Memory"},
     [METRIC_ESTIMATED_MEMORY_TIME] = {"Memory Time:Estimated", estimated_memory_time, has_accesses,
                                       UNIT_NANOSECONDS, .leads = true, .brief = "Estimated"},
+    [METRIC_LATENCY] = {"Total Latency (cycles)", hardware_latency, hardware_has_latencies,
+                        UNIT_NUMBER, .leads = true, ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS),
+                        "Latency"},
+    [METRIC_LOADS] = {"Loads", hardware_loads, hardware_has_loads, UNIT_NUMBER, .leads = true,
+                      ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS)},
+    [METRIC_STORES] = {"Stores", hardware_stores, hardware_has_stores, UNIT_NUMBER, .leads = true,
+                       ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS)},
+    [METRIC_LLC_MISSES] = {"LLC Miss Count", hardware_llc_misses, hardware_has_levels, UNIT_NUMBER,
+                           .leads = true, ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS), "LLC Misses"},
+    [METRIC_REMOTE_TIME] = {"Remote Memory Time", hardware_remote_time, hardware_has_nodes,
+                            UNIT_NANOSECONDS, .leads = true, .brief = "Remote"},
+    [METRIC_LOCAL_TIME] = {"Local Memory Time", hardware_local_time, hardware_has_nodes,
+                           UNIT_NANOSECONDS, .brief = "Local"},
+    [METRIC_PAGE_FAULTS] = {"Page Faults", event_count, hardware_has_fault_sites, UNIT_NUMBER,
+                            .leads = true, ACTIVITY_BIT(ACTIVITY_FAULT), "Faults"},
     [METRIC_ALLOCATION_SIZE] = {"Allocation Size", bytes, has_heap, UNIT_BYTES, .leads = true,
                                 ACTIVITY_BIT(ACTIVITY_ALLOCATE), "Allocated"},
     [METRIC_ALLOCATIONS] = {"Allocations", event_count, has_heap, UNIT_NUMBER, .leads = true,

@@ -24,6 +24,7 @@ profile_sources = files(
     'load/waits.c',
     'memory/blocks.c',
     'memory/data.c',
+    'memory/hardware.c',
     'memory/load.c',
     'places.c',
     'memory/sites.c',

@@ -102,7 +102,7 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(access, time_ns), ID(access, thread), ID(access, object), DELTA(access, address),
         DELTA(access, offset), DELTA(access, size), NUMBER(access, width), NUMBER(access, flags),
         NUMBER(access, level), NUMBER(access, latency_cycles), ID(access, location),
-        NUMBER(access, step)}},
+        NUMBER(access, step), NUMBER(access, node)}},
     [RECORD_METHOD] = {"method", .fields = {
         DELTA_ID(method, id), ID(method, module), ID(method, parent), DELTA(method, address),
         NUMBER(method, size), STRING(method, name), STRING(method, file), BYTES(method, lines),

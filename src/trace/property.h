@@ -30,8 +30,6 @@
 #define PROPERTY_STORAGE_WRITTEN "storage-written-bytes"
 #define PROPERTY_ACCESSES "accesses" /* samples' instructions were decoded for their addresses */
 #define PROPERTY_UNNAMED_HEAP "unnamed-heap"     /* why some or all heap blocks have no name */
-#define PROPERTY_FAULTS "faults"                 /* page faults were recorded */
-#define PROPERTY_PRECISE "precise-accesses"      /* what sampled loads and stores: "PEBS", "IBS" */
 #define PROPERTY_NO_WATCHPOINTS "no-watchpoints" /* why writers of lines could not be watched */
 #define PROPERTY_CALL_HIT "call-hit-ns"          /* the CPU time of one breakpoint hit, as tried */
 #define PROPERTY_CALL_COST "call-cost-ns"        /* that of all the hits */
@@ -57,3 +55,22 @@
 #define GAUGE_DISK_READ " Read"
 #define GAUGE_DISK_WRITE " Write"
 #define GAUGE_DISK_QUEUE " Queue Depth"
+
+/* Of memory's hardware. The value of each PROPERTY_NO_ is the reason. */
+#define PROPERTY_FAULTS "faults" /* page faults were recorded, in one of the next two ways */
+#define FAULTS_SAMPLED "sampled"
+#define FAULTS_COUNTED "counted"
+#define PROPERTY_PRECISE "precise-accesses" /* what sampled them: "PEBS", "IBS" or "perf" */
+#define PROPERTY_NO_PRECISE "no-precise-accesses"
+#define PROPERTY_NO_BANDWIDTH "no-bandwidth"
+#define PROPERTY_SCALED_BANDWIDTH "scaled-bandwidth" /* its counters took turns */
+#define PROPERTY_PEAK_BANDWIDTH "peak-bandwidth"     /* in bytes a second */
+#define PROPERTY_NO_PEAK_BANDWIDTH "no-peak-bandwidth"
+#define PROPERTY_MEMORY_NODES "memory-nodes" /* "NODE:CPUS" for each, space-separated */
+#define PROPERTY_NO_PLACEMENT "no-placement"
+
+/* The gauges of bandwidth. */
+#define GAUGE_DRAM_DOMAIN "Memory"
+#define GAUGE_DRAM "DRAM Bandwidth"
+#define GAUGE_DRAM_READS "DRAM Reads"
+#define GAUGE_DRAM_WRITES "DRAM Writes"

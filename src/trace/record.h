@@ -514,6 +514,8 @@ enum access_flag {
     /* The address lies in the right object, but not at the right place. */
     ACCESS_LACKS_INDEX = 1 << 6,
     ACCESS_IS_WATCHED = 1 << 7, /* a watchpoint saw it, and no sample */
+    ACCESS_IS_FAULT = 1 << 8,
+    ACCESS_IS_PRECISE = 1 << 9, /* the processor sampled it */
 };
 
 enum {
@@ -533,6 +535,8 @@ enum memory_level {
     LEVEL_DRAM = 7,
     LEVEL_REMOTE_DRAM = 8,
     LEVEL_OTHER = 9,
+    LEVEL_PAST_L1 = 10, /* it missed there, and no more is known */
+    LEVEL_PAST_L3 = 11,
     LEVEL_COUNT,
 };
 
@@ -550,6 +554,7 @@ struct record_access {
     uint32_t latency_cycles;
     uint32_t location; /* of the instruction that made it; 0 for the sample's own */
     uint64_t step;     /* how far a register moves its address on, close by; or 0 */
+    uint32_t node;     /* the number of its page's NUMA node plus 1, or 0 */
 };
 
 /* Generated code that a program reported, in an anonymous module; or, after its `parent`, a method

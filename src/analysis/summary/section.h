@@ -46,6 +46,7 @@ section_function section_io_verdict, section_io_totals, section_io_tables, secti
 section_function section_calls, section_hot_verdict;
 
 section_function section_openmp;
+section_function section_precise, section_faults, section_bandwidth, section_placement;
 
 section_function section_sharing;
 /* Adds the verdict if shared cache lines cost much. */

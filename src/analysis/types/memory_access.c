@@ -17,6 +17,15 @@ const struct knob knob_smallest_named_block = {
             "almost nothing.",
 };
 
+const struct knob knob_dram_bandwidth_limits = {
+    .name = "dram-bandwidth-limits",
+    .kind = KNOB_SWITCH,
+    .default_value = true,
+    .help =
+        "Whether to measure the peak bandwidth of memory before the program starts, where there "
+        "are counters for it. That keeps every allowed CPU busy for some tenths of a second.",
+};
+
 const struct analysis analysis_memory_access = {
     .name = "memory-access",
     .code = "macc",
@@ -32,6 +41,7 @@ const struct analysis analysis_memory_access = {
             &knob_sampling_mode,
             &knob_sampling_interval,
             &knob_stack_size,
+            &knob_dram_bandwidth_limits,
             &knob_analyze_mem_objects,
             &knob_smallest_named_block,
             NULL,
@@ -43,6 +53,10 @@ const struct analysis analysis_memory_access = {
             SECTION_TOTALS,
             SECTION_MEMORY_TIME,
             SECTION_SHARING,
+            SECTION_FAULTS,
+            SECTION_PRECISE,
+            SECTION_BANDWIDTH,
+            SECTION_PLACEMENT,
             SECTION_TIMED,
             SECTION_PLATFORM,
             SECTION_NEXT_STEP,

@@ -1,4 +1,7 @@
 #include "collect/memory/source.h"
+#include "collect/hardware/bandwidth.h"
+#include "collect/hardware/faults.h"
+#include "collect/hardware/precise.h"
 
 #include "base/memory.h"
 #include "collect/memory/sharing.h"
@@ -59,6 +62,9 @@ struct source *memory_source_open(struct session *session, const struct collect_
     session->stalls = stalls_new(session, space);
     recorder_add_property(&session->recorder, PROPERTY_ACCESSES, "1");
     add_part(memory, sharing_source_open(session, options, space));
+    add_part(memory, bandwidth_source_open(session, &options->sampling, target));
+    add_part(memory, fault_source_new(session, space, target));
+    add_part(memory, precise_source_new(session, space, &options->sampling));
     add_part(memory, space_source(space));
     return &memory->source;
 }

@@ -5,6 +5,7 @@
 #include "collect/source.h"
 #include "collect/target.h"
 
-/* Sets `session->stalls`, until the source is freed. It is to be drained after the sampler. */
+/* Sets `session->stalls`, until the source is freed. It is to be opened before the sampler, and
+ * drained after it. */
 struct source *memory_source_open(struct session *session, const struct collect_options *options,
                                   struct target *target);

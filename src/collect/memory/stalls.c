@@ -1,6 +1,7 @@
 #include "collect/memory/stalls.h"
 
 #include "base/memory.h"
+#include "collect/hardware/placement.h"
 #include "collect/procfs.h"
 
 enum { FEWEST_UNDECODED = 20, UNDECODED_PERCENT = 5 };
@@ -19,11 +20,12 @@ struct stalls {
     struct map places;   /* by location */
     struct arena arena;
     uint64_t sample_count, undecoded_count;
+    bool asks_nodes;
 };
 
 struct stalls *stalls_new(struct session *session, struct space *space) {
     struct stalls *stalls = NEW(struct stalls);
-    *stalls = (struct stalls){session, space};
+    *stalls = (struct stalls){session, space, .asks_nodes = placement_describe(&session->recorder)};
     return stalls;
 }
 
@@ -115,6 +117,8 @@ void stalls_charge(struct stalls *stalls, const struct thread *thread, uint64_t 
                    struct space_access access) {
     access.record.time_ns = clock_ns;
     access.record.thread = thread->id;
+    if (stalls->asks_nodes && !access.is_thread_local)
+        access.record.node = placement_node(thread->tid, &access.record);
     space_add_access(stalls->space, thread->process, access);
 }
 

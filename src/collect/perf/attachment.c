@@ -22,17 +22,16 @@ enum {
 /* Longer than a clone takes from copying its parent's events to appearing in /proc. */
 #define CLONE_TIME_NS NS_PER_MS
 
-enum order {
-    ORDER_ENABLE,
-    ORDER_DISABLE,
-    ORDER_ENABLE_OPTIONAL,
-    ORDER_DISABLE_OPTIONAL,
-    ORDER_READ
+struct order {
+    enum { ORDER_SWITCH_ALL, ORDER_SWITCH_SOME, ORDER_READ } kind;
+    uint32_t is_enabled;
+    const struct perf_tap *tap; /* a keeper is a fork, and so knows it by the same address */
 };
 
 struct event {
     int fd;
     enum perf_role role;
+    const struct perf_tap *tap;
 };
 
 struct keeper {
@@ -45,21 +44,19 @@ struct perf_attachment {
     VECTOR(struct keeper) keepers;
 };
 
-static uint64_t obey(const struct perf_attachment *attachment, enum order order) {
+static uint64_t obey(const struct perf_attachment *attachment, struct order order) {
     uint64_t running_ns = 0;
     vector_each (event, &attachment->events) {
-        bool is_optional = perf_role_is_optional(event->role);
-        if (order == ORDER_ENABLE || (order == ORDER_ENABLE_OPTIONAL && is_optional))
-            ioctl(event->fd, PERF_EVENT_IOC_ENABLE, 0);
-        else if (order == ORDER_DISABLE || (order == ORDER_DISABLE_OPTIONAL && is_optional))
-            ioctl(event->fd, PERF_EVENT_IOC_DISABLE, 0);
-        else if (order == ORDER_READ && event->role == PERF_ROLE_TASKS)
-            running_ns += perf_event_running_ns(event->fd);
+        if (order.kind == ORDER_READ)
+            running_ns += event->role == PERF_ROLE_TASKS ? perf_event_running_ns(event->fd) : 0;
+        else if (order.kind == ORDER_SWITCH_ALL ||
+                 perf_is_switched(event->role, event->tap, order.tap))
+            ioctl(event->fd, order.is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
     return running_ns;
 }
 
-static uint64_t give_order(const struct perf_attachment *attachment, enum order order) {
+static uint64_t give_order(const struct perf_attachment *attachment, struct order order) {
     vector_each (keeper, &attachment->keepers)
         send(keeper->fd, &order, sizeof order, MSG_NOSIGNAL);
     uint64_t total = obey(attachment, order), answer;
@@ -82,7 +79,7 @@ static struct error *hand_to_keeper(struct perf_attachment *attachment) {
         return error_hint(error_from_errno("cannot start a process to hold perf events"),
                           "raise `ulimit -n`, so that none is needed");
     if (keeper.pid == 0) {
-        for (enum order order; read(keeper.fd, &order, sizeof order) == sizeof order;)
+        for (struct order order; read(keeper.fd, &order, sizeof order) == sizeof order;)
             send(keeper.fd, &(uint64_t){obey(attachment, order)}, sizeof(uint64_t), MSG_NOSIGNAL);
         _exit(0);
     }
@@ -97,14 +94,17 @@ static struct error *cover_thread(struct perf_attachment *attachment,
                                   const struct perf_events *events, pid_t tid) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
+    int leader_fd = -1;
     vector_each (stream, &events->streams) {
-        int fd = perf_open_event(&events->attrs[stream->role], tid, (int)stream->cpu);
+        int fd =
+            perf_open_member(perf_stream_attr(events, stream), tid, (int)stream->cpu, leader_fd);
         if (fd < 0)
             return errno == ESRCH ? NULL : perf_explain_refusal(errno);
-        vector_push(&attachment->events, (struct event){fd, stream->role});
+        vector_push(&attachment->events, (struct event){fd, stream->role, stream->tap});
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, stream->fd) != 0)
             return error_from_errno("cannot join the perf events of thread %d", tid);
-        if ((rlim_t)fd + SPARE_DESCRIPTORS >= limit.rlim_cur)
+        leader_fd = perf_stream_leads_next(stream) ? fd : -1;
+        if (leader_fd < 0 && (rlim_t)fd + SPARE_DESCRIPTORS >= limit.rlim_cur)
             TRY(hand_to_keeper(attachment));
     }
     return NULL;
@@ -166,15 +166,16 @@ void perf_attachment_free(struct perf_attachment *attachment) {
 }
 
 void perf_attachment_set_enabled(struct perf_attachment *attachment, bool is_enabled) {
-    give_order(attachment, is_enabled ? ORDER_ENABLE : ORDER_DISABLE);
+    give_order(attachment, (struct order){ORDER_SWITCH_ALL, is_enabled});
     if (is_enabled) /* a thread that was being cloned has copied the old state */
-        give_order(attachment, ORDER_ENABLE);
+        give_order(attachment, (struct order){ORDER_SWITCH_ALL, true});
 }
 
-void perf_attachment_set_optional(struct perf_attachment *attachment, bool is_enabled) {
-    give_order(attachment, is_enabled ? ORDER_ENABLE_OPTIONAL : ORDER_DISABLE_OPTIONAL);
+void perf_attachment_switch(struct perf_attachment *attachment, const struct perf_tap *tap,
+                            bool is_enabled) {
+    give_order(attachment, (struct order){ORDER_SWITCH_SOME, is_enabled, tap});
 }
 
 uint64_t perf_attachment_running_ns(struct perf_attachment *attachment) {
-    return give_order(attachment, ORDER_READ);
+    return give_order(attachment, (struct order){ORDER_READ});
 }

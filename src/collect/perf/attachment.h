@@ -16,7 +16,9 @@ void perf_attachment_free(struct perf_attachment *attachment);
 DEFINE_AUTO_FREE(perf_attachment)
 
 void perf_attachment_set_enabled(struct perf_attachment *attachment, bool is_enabled);
-void perf_attachment_set_optional(struct perf_attachment *attachment, bool is_enabled);
+/* As `perf_events_switch`. */
+void perf_attachment_switch(struct perf_attachment *attachment, const struct perf_tap *tap,
+                            bool is_enabled);
 
 /* For how long the events have run, as the kernel counted it. */
 uint64_t perf_attachment_running_ns(struct perf_attachment *attachment);

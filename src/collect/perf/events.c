@@ -23,6 +23,8 @@ enum {
     LARGEST_TASK_RECORD = 4096 + 256, /* a mapping with the longest path */
     SAMPLE_WITHOUT_STACK = 1536,      /* with registers and a call chain */
     WAIT_STACK_SIZE = 16 << 10,
+    TAP_STACK_SIZE = 16 << 10,
+    FEWEST_SAMPLES_IN_TAP = 16,
 };
 
 /* A program that is driven by a clock has a round period, and samples at a round interval would
@@ -47,6 +49,8 @@ struct plan {
     size_t ring_size;
     enum perf_role last_role;
     struct wake_format wake_format;
+    struct perf_tap *const *taps;
+    size_t tap_count;
 };
 
 static size_t ring_size(const struct plan *plan, enum perf_role role) {
@@ -132,8 +136,38 @@ static struct perf_event_attr waits_attr(const struct plan *plan, enum perf_role
     return attr;
 }
 
+static size_t tap_ring_size(const struct plan *plan, const struct perf_tap *tap) {
+    return MAX(tap->leads_next ? 0 : plan->ring_size / tap->ring_divisor, (size_t)getpagesize());
+}
+
+static struct perf_event_attr tap_attr(const struct plan *plan, const struct perf_tap *tap) {
+    struct perf_event_attr attr = clock_attr(plan, PERF_ROLE_SAMPLES);
+    attr.type = tap->wanted.type;
+    attr.config = tap->wanted.config;
+    attr.config1 = tap->wanted.config1;
+    attr.config2 = tap->wanted.config2;
+    attr.freq = tap->wanted.freq;
+    attr.sample_period = tap->wanted.sample_period;
+    attr.precise_ip = tap->wanted.precise_ip;
+    attr.sample_type |= tap->wanted.sample_type | PERF_SAMPLE_IP;
+    attr.exclude_idle = attr.exclude_hv = 0; /* IBS refuses both */
+    attr.wakeup_watermark = tap_ring_size(plan, tap) / 3;
+    if (plan->with_stacks && !tap->leads_next) {
+        attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
+        attr.exclude_callchain_kernel = !plan->sees_kernel;
+        attr.sample_regs_user = perf_unwind_register_mask();
+        attr.sample_stack_user = MIN(MIN(stack_size(plan), TAP_STACK_SIZE),
+                                     tap_ring_size(plan, tap) / FEWEST_SAMPLES_IN_TAP);
+    }
+    return attr;
+}
+
+int perf_open_member(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd) {
+    return (int)syscall(SYS_perf_event_open, attr, pid, cpu, leader_fd, PERF_FLAG_FD_CLOEXEC);
+}
+
 int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu) {
-    return (int)syscall(SYS_perf_event_open, attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+    return perf_open_member(attr, pid, cpu, -1);
 }
 
 static bool is_accepted(struct perf_event_attr attr, pid_t pid) {
@@ -199,6 +233,8 @@ static struct error *make_plan(struct session *session, const struct sampling_op
         .ring_size =
             options->with_stacks || options->waits != WAITS_NONE ? LARGEST_RING : LARGEST_RING / 16,
         .last_role = PERF_ROLE_SAMPLES,
+        .taps = session->taps.items,
+        .tap_count = session->taps.count,
     };
     plan->ring_size = MIN(plan->ring_size, perf_largest_ring_size(cpu_count));
     if (!is_accepted(tasks_attr(plan), MAX(pid, 0)))
@@ -227,6 +263,7 @@ enum attempt {
     ATTEMPT_OPENED,
     ATTEMPT_NO_EVENT, /* these two leave errno set */
     ATTEMPT_NO_RING,
+    ATTEMPT_NO_TAP, /* which now asks for less, or is left out */
 };
 
 static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf_role role,
@@ -248,6 +285,40 @@ static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf
                : ATTEMPT_NO_RING;
 }
 
+static void refuse_tap(const struct plan *plan, size_t index, int errno_value) {
+    struct perf_tap *tap = plan->taps[index];
+    if (tap->wanted.precise_ip > 1) {
+        tap->wanted.precise_ip--;
+        return;
+    }
+    tap->refusal = errno_value;
+    if (tap->leads_next)
+        plan->taps[index + 1]->refusal = errno_value;
+    else if (index > 0 && plan->taps[index - 1]->leads_next)
+        plan->taps[index - 1]->refusal = errno_value;
+}
+
+static enum attempt open_taps(const struct plan *plan, uint32_t cpu, struct perf_events *events) {
+    for (size_t i = 0; i < plan->tap_count && selection_has_cpu(plan->selection, cpu); i++) {
+        struct perf_tap *tap = plan->taps[i];
+        if (tap->refusal || (tap->cpus && tap->cpus->count > 0 && !cpu_list_has(tap->cpus, cpu)))
+            continue;
+        const struct perf_stream *last = vector_last(&events->streams);
+        tap->attr = tap_attr(plan, tap);
+        int fd = perf_open_member(&tap->attr, plan->pid, (int)cpu,
+                                  perf_stream_leads_next(last) ? last->fd : -1);
+        if (fd < 0) {
+            refuse_tap(plan, i, errno);
+            return ATTEMPT_NO_TAP;
+        }
+        vector_push(&events->streams,
+                    (struct perf_stream){fd, cpu, PERF_ROLE_TAP, true, .tap = tap});
+        if (!perf_ring_map(&vector_last(&events->streams)->ring, fd, tap_ring_size(plan, tap), 0))
+            return ATTEMPT_NO_RING;
+    }
+    return ATTEMPT_OPENED;
+}
+
 static enum attempt open_streams(const struct plan *plan, const cpu_list *cpus,
                                  struct perf_events *events) {
     *events = (struct perf_events){
@@ -267,6 +338,7 @@ static enum attempt open_streams(const struct plan *plan, const cpu_list *cpus,
             continue; /* the CPU is offline */
         for (enum perf_role role = PERF_ROLE_SAMPLES; role <= plan->last_role; role++)
             attempt = attempt ?: open_stream(plan, *cpu, role, events);
+        attempt = attempt ?: open_taps(plan, *cpu, events);
         if (attempt != ATTEMPT_OPENED)
             return attempt;
     }
@@ -280,8 +352,13 @@ static struct error *open_best(struct plan *plan, const cpu_list *cpus, struct p
             return NULL;
         int errno_value = errno;
         perf_events_deinit(out);
+        if (attempt == ATTEMPT_NO_TAP)
+            continue;
         if (attempt == ATTEMPT_NO_RING && plan->ring_size > SMALLEST_RING)
             plan->ring_size /= 2;
+        else if (plan->tap_count > 0 && (attempt == ATTEMPT_NO_RING || errno_value == EMFILE))
+            while (plan->tap_count > 0)
+                plan->taps[--plan->tap_count]->refusal = errno_value;
         else if (attempt == ATTEMPT_NO_RING)
             return perf_explain_no_ring(errno_value);
         else if (plan->uses_cycles) /* a counter that counts may still be unable to interrupt */
@@ -324,6 +401,9 @@ struct error *perf_events_open(struct session *session, const struct sampling_op
         perf_events_deinit(out);
         return error;
     }
+    vector_each (stream, &out->streams)
+        if (stream->tap)
+            stream->tap->is_open = true;
     if (options->mode == SAMPLING_HARDWARE && !plan.uses_cycles)
         session_warn(session, error_hint(error_new(ERROR_FAILED,
                                                    "this machine offers no hardware counters, so "
@@ -358,13 +438,14 @@ void perf_events_disable(const struct perf_events *events) {
         ioctl(stream->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
-void perf_events_set_optional(const struct perf_events *events, bool is_enabled) {
+void perf_events_switch(const struct perf_events *events, const struct perf_tap *tap,
+                        bool is_enabled) {
     if (events->attachment) {
-        perf_attachment_set_optional(events->attachment, is_enabled);
+        perf_attachment_switch(events->attachment, tap, is_enabled);
         return;
     }
     vector_each (stream, &events->streams)
-        if (perf_role_is_optional(stream->role))
+        if (perf_is_switched(stream->role, stream->tap, tap))
             ioctl(stream->fd, is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "collect/perf/ring.h"
+#include "collect/perf/tap.h"
 #include "collect/source.h"
 #include "collect/unhooked/wakes.h"
 
@@ -16,10 +17,12 @@ enum perf_role {
     /* With privilege, where waits are recorded. Any of their samples may be missing. */
     PERF_ROLE_DEPARTURES,
     PERF_ROLE_WAKES,
-    PERF_ROLE_COUNT,
+    PERF_ROLE_TAP, /* any number of streams, whose attrs are in their taps */
 };
 
-static inline bool perf_role_is_optional(enum perf_role role) { return role > PERF_ROLE_SAMPLES; }
+static inline bool perf_role_is_optional(enum perf_role role) {
+    return role == PERF_ROLE_DEPARTURES || role == PERF_ROLE_WAKES;
+}
 
 struct perf_stream {
     int fd;
@@ -27,10 +30,11 @@ struct perf_stream {
     enum perf_role role;
     bool is_selected; /* else it is there only for what happens to tasks on that CPU */
     struct perf_ring ring;
+    struct perf_tap *tap;
 };
 
 struct perf_events {
-    struct perf_event_attr attrs[PERF_ROLE_COUNT];
+    struct perf_event_attr attrs[PERF_ROLE_TAP];
     VECTOR(struct perf_stream) streams;
     struct perf_attachment *attachment; /* if not NULL, the streams' own events only own rings */
     uint64_t interval_ns;
@@ -38,8 +42,18 @@ struct perf_events {
     struct wake_format wake_format;
 };
 
-/* The system call. */
+static inline const struct perf_event_attr *perf_stream_attr(const struct perf_events *events,
+                                                             const struct perf_stream *stream) {
+    return stream->tap ? &stream->tap->attr : &events->attrs[stream->role];
+}
+
+static inline bool perf_stream_leads_next(const struct perf_stream *stream) {
+    return stream->tap && stream->tap->leads_next;
+}
+
+/* The system call. `leader_fd` is -1 for an event that is in no group. */
 int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
+int perf_open_member(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd);
 uint64_t perf_event_running_ns(int fd);
 
 bool perf_cycles_are_counted(void);
@@ -55,8 +69,14 @@ void perf_events_deinit(struct perf_events *events);
 
 void perf_events_disable(const struct perf_events *events);
 
-/* Turns the events of the optional roles on or off. */
-void perf_events_set_optional(const struct perf_events *events, bool is_enabled);
+/* Turns the events of a tap on or off, or for NULL those of the optional roles. */
+void perf_events_switch(const struct perf_events *events, const struct perf_tap *tap,
+                        bool is_enabled);
+
+static inline bool perf_is_switched(enum perf_role role, const struct perf_tap *own,
+                                    const struct perf_tap *tap) {
+    return tap ? own == tap : perf_role_is_optional(role);
+}
 
 /* The CPU time of all the threads together, as the kernel counted it. */
 uint64_t perf_events_running_ns(const struct perf_events *events);

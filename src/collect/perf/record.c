@@ -17,6 +17,7 @@ enum {
     WORD = sizeof(uint64_t),
     /* Newer than the oldest kernel headers that we build with. */
     FORMAT_LOST = 1 << 4,
+    SAMPLE_WEIGHT_STRUCT = 1 << 24,
     BRANCH_HW_INDEX = 1 << 17,
     BRANCH_COUNTERS = 1 << 19,
 };
@@ -126,7 +127,7 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
     read_if(cursor, attr, PERF_SAMPLE_IDENTIFIER);
     out->sample.address = read_if(cursor, attr, PERF_SAMPLE_IP);
     read_task_and_time(cursor, attr, out);
-    read_if(cursor, attr, PERF_SAMPLE_ADDR);
+    out->sample.data_address = read_if(cursor, attr, PERF_SAMPLE_ADDR);
     read_origin(cursor, attr, out);
     out->sample.period = read_if(cursor, attr, PERF_SAMPLE_PERIOD) ?: attr->sample_period;
     if (attr->sample_type & PERF_SAMPLE_READ)
@@ -142,6 +143,8 @@ static void read_sample(struct cursor *cursor, const struct perf_event_attr *att
     struct bytes room = cursor_bytes(cursor, read_if(cursor, attr, PERF_SAMPLE_STACK_USER));
     if (room.size > 0) /* the copy stops at the end of the stack */
         snapshot->stack = bytes_slice(room, 0, cursor_u64(cursor));
+    out->sample.weight = read_if(cursor, attr, PERF_SAMPLE_WEIGHT | SAMPLE_WEIGHT_STRUCT);
+    out->sample.data_source = read_if(cursor, attr, PERF_SAMPLE_DATA_SRC);
 }
 
 static void read_mapping(struct cursor *cursor, struct perf_record *out) {

@@ -16,6 +16,7 @@ struct perf_record {
     union {
         struct {
             uint64_t address, period;
+            uint64_t data_address, data_source, weight;
             struct bytes counters; /* as read(2) gives them for the event */
             struct bytes chain;    /* 64-bit addresses and PERF_CONTEXT_ markers */
             struct bytes raw;      /* a tracepoint's fields */

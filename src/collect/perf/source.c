@@ -118,9 +118,39 @@ static void handle_optional_record(struct perf_source *perf, const struct perf_s
         departures_add(perf->switches.departures, stream->cpu, record);
 }
 
+static void handle_tapped_record(struct perf_source *perf, const struct perf_stream *stream,
+                                 const struct perf_record *record) {
+    struct session *session = perf->session;
+    struct perf_tap *tap = stream->tap;
+    if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
+        tap->lost_count += record->lost_count;
+    if (record->type != PERF_RECORD_SAMPLE || record->pid <= 0 || record->tid <= 0)
+        return;
+    const struct thread *thread =
+        tasks_find(&session->tasks, record->pid, record->tid, record->clock_ns);
+    if (!thread->id)
+        return;
+    bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    struct snapshot snapshot = record->sample.snapshot;
+    snapshot.precise_address = is_in_kernel ? 0 : record->sample.address;
+    snapshot.kernel_chain.size = is_in_kernel ? snapshot.kernel_chain.size : 0;
+    session->walker.clock_ns = record->clock_ns;
+    struct tapped_sample sample = {record, thread, stream->cpu};
+    if (!session_will_drop(session, record->clock_ns))
+        sample.stack = tap->attr.sample_stack_user
+                           ? walker_unwind(&session->walker, thread->process, &snapshot)
+                           : walker_single_frame(&session->walker, thread->process,
+                                                 record->sample.address, is_in_kernel);
+    tap->on_sample(tap->context, &sample);
+}
+
 static void handle_record(struct perf_source *perf, const struct perf_stream *stream,
                           const struct perf_record *record) {
     struct tasks *tasks = &perf->session->tasks;
+    if (stream->tap) {
+        handle_tapped_record(perf, stream, record);
+        return;
+    }
     if (perf_role_is_optional(stream->role)) {
         handle_optional_record(perf, stream, record);
         return;
@@ -172,7 +202,7 @@ static bool is_wanted(struct perf_source *perf, const struct front *front) {
     if (perf->events.attachment)
         return !perf_sieve_is_repeat(
             &perf->sieve, record, stream - perf->events.streams.items,
-            perf_record_event_id(front->bytes, &perf->events.attrs[stream->role]));
+            perf_record_event_id(front->bytes, perf_stream_attr(&perf->events, stream)));
     return !perf->session->selection->is_system_wide ||
            !perf_sieve_is_posthumous(&perf->sieve, record);
 }
@@ -191,7 +221,7 @@ static void consume(struct perf_source *perf, const struct front *front) {
 
 /* False if the stream has no record from before the horizon. */
 static bool load_front(struct perf_source *perf, struct front *front, uint64_t horizon_ns) {
-    const struct perf_event_attr *attr = &perf->events.attrs[front->stream->role];
+    const struct perf_event_attr *attr = perf_stream_attr(&perf->events, front->stream);
     while ((front->bytes = perf_ring_peek(&front->stream->ring)).size > 0) {
         if (perf_record_decode(front->bytes, attr, &front->record))
             return front->record.clock_ns <= horizon_ns;
@@ -209,6 +239,14 @@ static void sift_down(struct front **heap, size_t count, size_t parent) {
         struct front *later = heap[parent];
         heap[parent] = heap[child];
         heap[child] = later;
+    }
+}
+
+static void regulate_taps(const struct perf_source *perf) {
+    vector_each (tap, &perf->session->taps) {
+        if ((*tap)->wants_rest != (*tap)->is_resting)
+            perf_events_switch(&perf->events, *tap, !(*tap)->wants_rest);
+        (*tap)->is_resting = (*tap)->wants_rest;
     }
 }
 
@@ -237,6 +275,7 @@ static void drain(struct source *source) {
     }
     perf->drained_ns = horizon_ns;
     perf_switches_read_clocks(&perf->switches);
+    regulate_taps(perf);
     if (perf->switches.departures)
         departures_regulate(perf->switches.departures, &perf->events);
 }

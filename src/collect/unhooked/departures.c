@@ -129,7 +129,7 @@ void departures_regulate(struct departures *departures, const struct perf_events
     uint64_t rate = departures->switch_count * NS_PER_S / length_ns;
     bool is_off = rate > (departures->is_off ? MOST_SWITCHES_PER_S / 2 : MOST_SWITCHES_PER_S);
     if (is_off != departures->is_off)
-        perf_events_set_optional(events, !is_off);
+        perf_events_switch(events, NULL, !is_off);
     departures->is_off = is_off;
     departures->window_ns = now_ns;
     departures->switch_count = 0;

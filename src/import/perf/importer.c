@@ -2,11 +2,13 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "import/perf/accesses.h"
 #include "import/perf/binaries.h"
 #include "import/perf/features.h"
 #include "import/perf/order.h"
 #include "import/perf/samples.h"
 #include "import/perf/stacks.h"
+#include "trace/property.h"
 
 #include <inttypes.h>
 
@@ -27,6 +29,7 @@ struct perf_import {
     struct record_order order;
     struct perf_binaries binaries;
     struct perf_samples samples;
+    struct perf_accesses accesses;
     struct tasks tasks;
     struct walker walker;
     /* A task is still sampled for a moment after its exit is reported, so the latest exits wait. */
@@ -39,6 +42,7 @@ static void perf_import_free(struct perf_import *perf) {
     walker_deinit(&perf->walker);
     tasks_deinit(&perf->tasks);
     perf_samples_deinit(&perf->samples);
+    perf_accesses_deinit(&perf->accesses);
     perf_binaries_deinit(&perf->binaries);
     record_order_deinit(&perf->order);
     record_stream_deinit(&perf->stream);
@@ -69,6 +73,8 @@ static bool decode(const struct perf_header *header, struct bytes bytes, struct 
 static void settle_exit(struct perf_import *perf, struct task_exit *exit) {
     if (exit->clock_ns)
         tasks_exit(&perf->tasks, exit->pid, exit->tid, exit->clock_ns);
+    if (exit->clock_ns && !tasks_process(&perf->tasks, exit->pid))
+        perf_accesses_forget(&perf->accesses, exit->pid);
     exit->clock_ns = 0;
 }
 
@@ -91,10 +97,13 @@ static void handle_sample(struct perf_import *perf, const struct decoded *decode
                                    perf_stack_source(&perf->header, attr), attr, record);
     perf_samples_add(&perf->samples, decoded->event, decoded->counter_id, record, thread->id,
                      stack);
+    perf_accesses_add(&perf->accesses, attr, record, thread, stack);
 }
 
 static void handle_mapping(struct perf_import *perf, const struct perf_record *record) {
     uint16_t mode = record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+    if (mode == PERF_RECORD_MISC_USER)
+        perf_accesses_map(&perf->accesses, record->pid, &record->mapping);
     if (mode == PERF_RECORD_MISC_KERNEL)
         perf_binaries_map_kernel(&perf->binaries, &record->mapping);
     else if (mode == PERF_RECORD_MISC_USER && !(record->misc & PERF_RECORD_MISC_MMAP_DATA))
@@ -107,6 +116,7 @@ static void handle_name(struct perf_import *perf, const struct decoded *decoded)
     const struct perf_record *record = &decoded->record;
     if (record->misc & PERF_RECORD_MISC_COMM_EXEC) {
         settle_exits_of(perf, record->task.pid);
+        perf_accesses_forget(&perf->accesses, record->task.pid);
         tasks_exec(&perf->tasks, record->task.pid, record->task.name, record->clock_ns);
         return;
     }
@@ -129,6 +139,7 @@ static void handle_fork(struct perf_import *perf, const struct decoded *decoded)
     settle_exits_of(perf, record->task.tid);
     const struct thread *parent = tasks_find(&perf->tasks, record->task.parent_pid,
                                              record->task.parent_tid, record->clock_ns);
+    perf_accesses_fork(&perf->accesses, record->task.parent_pid, record->task.pid);
     tasks_fork(&perf->tasks, parent, record->task.pid, record->task.tid, record->clock_ns);
 }
 
@@ -262,6 +273,10 @@ static struct error *import_all(struct perf_import *perf, struct input *input) {
     perf->order = (struct record_order){input, folder, handle_record, perf};
     TRY(read_records(perf));
     perf_features_describe(&perf->header, &import->recorder);
+    if (perf->accesses.count > 0) {
+        recorder_add_property(&import->recorder, PROPERTY_ANALYSIS, "memory-access");
+        recorder_add_property(&import->recorder, PROPERTY_PRECISE, "perf");
+    }
     explain_gaps(perf);
     TRY(perf_samples_write(&perf->samples, import));
     bool is_whole = perf->stream.state == STREAM_WHOLE && !perf->header.is_unfinished;
@@ -275,6 +290,7 @@ static struct error *run(struct import *import, struct input *input) {
     AUTO(perf_import) struct perf_import *perf = NEW(struct perf_import);
     perf->import = import;
     perf->samples.header = &perf->header;
+    perf->accesses = (struct perf_accesses){&perf->header, &import->modules};
     perf->tasks = (struct tasks){
         .recorder = &import->recorder, .modules = &import->modules, .is_offline = true};
     walker_init(&perf->walker, &import->recorder, &import->modules);

@@ -611,6 +611,7 @@ void loader_finish(struct loader *loader) {
     loader_finish_heaps(loader);
     loader_sample_operations(loader);
     loader_finish_memory(loader);
+    loader_finish_hardware(loader);
     charge_launches(profile);
     loader_sample_waits(loader);
     bound_lives(profile);

@@ -131,4 +131,5 @@ void loader_read_touch(struct loader *loader, const struct record_touch *record)
 void loader_read_receiver(struct loader *loader, const struct record_receiver *record);
 void loader_finish_memory(struct loader *loader);
 uint32_t loader_mention_location(struct loader *loader, uint32_t id);
+void loader_finish_hardware(struct loader *loader);
 uint32_t loader_mention_memory_object(struct loader *loader, uint32_t id);

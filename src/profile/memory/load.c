@@ -6,6 +6,7 @@ void profile_memory_deinit(struct profile_memory *memory) {
     vector_deinit(&memory->accesses);
     vector_deinit(&memory->sites);
     profile_sharing_deinit(&memory->sharing);
+    vector_deinit(&memory->hardware.cpu_nodes);
 }
 
 static void code_facts_deinit(struct code_facts *facts) {

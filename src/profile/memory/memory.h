@@ -62,7 +62,16 @@ struct profile_access {
     uint32_t shared;     /* in `sharing.found` */
 };
 
+/* What any access tells of. */
+struct profile_hardware {
+    bool has_loads, has_stores, has_levels, has_latencies, has_nodes;
+    uint32_t level_names[LEVEL_COUNT];
+    VECTOR(uint32_t)
+    cpu_nodes; /* by index of a CPU, as `record_access.node`; empty without nodes */
+};
+
 struct profile_memory {
+    struct profile_hardware hardware;
     VECTOR(struct profile_memory_object) objects;
     VECTOR(struct profile_access) accesses;
     VECTOR(struct profile_access_site) sites;

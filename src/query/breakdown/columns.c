@@ -1,5 +1,7 @@
 #include "query/breakdown/columns.h"
 
+#include "metric/hardware.h"
+
 static void add_amounts(const struct breakdown *breakdown, size_t index, enum aspect aspect,
                         struct arena *arena, breakdown_columns *out) {
     const char *title = metric_title(breakdown->metrics[SIDE_RESULT][index], arena);
@@ -38,6 +40,10 @@ void breakdown_list_columns(const struct breakdown *breakdown, size_t metric_cou
     for (size_t i = 0; i < metric_count; i++)
         for (enum aspect aspect = 0; aspect < breakdown->aspect_count; aspect++)
             add_amounts(breakdown, i, aspect, arena, out);
+    if (breakdown->side_count == 1 &&
+        average_latency_among(breakdown->metrics[SIDE_RESULT], metric_count).is_shown)
+        vector_push(out, (struct breakdown_column){CELL_AVERAGE, AVERAGE_LATENCY_TITLE, UNIT_RATIO,
+                                                   metric_count});
     for (size_t i = 0; i < breakdown->tally_count; i++)
         vector_push(out, (struct breakdown_column){CELL_TALLY, breakdown->tally_columns[i].title,
                                                    breakdown->tally_columns[i].unit, i});
@@ -58,6 +64,14 @@ static double change_of(const struct breakdown *breakdown, uint32_t node, enum a
            (double)breakdown_amounts(breakdown, node, SIDE_BASELINE, aspect)[metric];
 }
 
+static struct value average_of(const struct breakdown *breakdown, uint32_t node,
+                               size_t metric_count) {
+    struct average_latency average =
+        average_latency_among(breakdown->metrics[SIDE_RESULT], metric_count);
+    const uint64_t *amounts = breakdown_amounts(breakdown, node, SIDE_RESULT, ASPECT_TOTAL);
+    return average_latency_of(amounts[average.latency], amounts[average.loads]);
+}
+
 struct value breakdown_cell(const struct breakdown *breakdown, uint32_t id,
                             const struct breakdown_column *column) {
     const struct node *node = &breakdown->nodes.items[id];
@@ -70,6 +84,8 @@ struct value breakdown_cell(const struct breakdown *breakdown, uint32_t id,
                                                              column->aspect)[column->index]);
     case CELL_CHANGE:
         return value_real(column->unit, change_of(breakdown, id, column->aspect, column->index));
+    case CELL_AVERAGE:
+        return average_of(breakdown, id, column->index);
     case CELL_TALLY:
         return node->tally ? breakdown->tallies.items[node->tally - 1].cells[column->index]
                            : (struct value){0};

@@ -3,13 +3,13 @@
 
 #include "query/breakdown/breakdown.h"
 
-enum cell_kind { CELL_NAME, CELL_AMOUNT, CELL_CHANGE, CELL_TALLY, CELL_DETAIL };
+enum cell_kind { CELL_NAME, CELL_AMOUNT, CELL_CHANGE, CELL_AVERAGE, CELL_TALLY, CELL_DETAIL };
 
 struct breakdown_column {
     enum cell_kind kind;
     const char *title; /* no two are equal */
     enum unit unit;
-    size_t index; /* of the metric or tally */
+    size_t index; /* of the metric or tally; for an average, how many metrics there are */
     enum side side;
     enum aspect aspect;
 };

@@ -111,6 +111,9 @@ ATTRIBUTE(stride, "Stride", BYTES, ACCESS, SITE->stride);
 ATTRIBUTE(working_set, "Working Set", BYTES, ACCESS, SITE->working_set);
 ATTRIBUTE(site_address, "Code Location", ADDRESS, ACCESS,
           ENTRY(locations, SITE->location)->address);
+ATTRIBUTE(memory_level, "Memory Level", TEXT, ACCESS,
+          subject->profile->memory.hardware.level_names[ACCESSED->record.level]);
+ATTRIBUTE(memory_node, "Memory Node", NUMBER, ACCESS, (uint32_t)(ACCESSED->record.node - 1));
 ATTRIBUTE(state, "State", TEXT, ACTIVITY,
           subject->profile->activity_names[subject->ids[DIMENSION_ACTIVITY]]);
 
@@ -172,6 +175,8 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_MEMORY_ACCESS] = {"memory-access",
         {&memory_object, &site}, {&pattern, &stride, &working_set, &site_address}},
     [GROUPING_CACHE_LINE] = {"cacheline", {&cache_line}, {&sharing}},
+    [GROUPING_MEMORY_LEVEL] = {"memory-level", {&memory_level}},
+    [GROUPING_MEMORY_NODE] = {"memory-node", {&memory_node}},
 };
 /* clang-format on */
 

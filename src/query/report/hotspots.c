@@ -1,4 +1,5 @@
 #include "base/memory.h"
+#include "metric/hardware.h"
 #include "query/fold.h"
 #include "query/group/calls.h"
 #include "query/group/groups.h"
@@ -54,12 +55,25 @@ static void add_columns(const struct groups *groups, const struct tallies *talli
     table->share_column = table->columns.count;
     for (size_t i = 0; i < query->metric_count; i++)
         table_add_metric(table, query->metrics[i], NULL);
+    if (average_latency_among(query->metrics, query->metric_count).is_shown)
+        table_add_column(table, COLUMN_METRIC, UNIT_RATIO, AVERAGE_LATENCY_TITLE)->short_title =
+            "Average";
     if (shows_lifetimes(query))
         table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Lifetime");
     call_counts_add_columns(calls, table);
     latencies_add_columns(latencies, table);
     tallies_add_columns(tallies, table);
     groups_add_detail_columns(groups, table);
+}
+
+static struct value *fill_metrics(const struct query *query, const uint64_t *amounts,
+                                  struct value *cell) {
+    for (size_t i = 0; i < query->metric_count; i++)
+        *cell++ = metric_value(query->metrics[i], amounts[i]);
+    struct average_latency average = average_latency_among(query->metrics, query->metric_count);
+    if (average.is_shown)
+        *cell++ = average_latency_of(amounts[average.latency], amounts[average.loads]);
+    return cell;
 }
 
 struct error *query_hotspots(const struct profile *profile, const struct query *query,
@@ -106,8 +120,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
             table_add_row(table, (struct row){.share = row_share(amounts[0], fold.totals[0])});
         for (size_t i = 0; i < groups.key_count; i++)
             *cell++ = groups_value(&groups, ranking[rank], i);
-        for (size_t i = 0; i < query->metric_count; i++)
-            *cell++ = metric_value(query->metrics[i], amounts[i]);
+        cell = fill_metrics(query, amounts, cell);
         if (lifetimes)
             *cell++ = value_integer(UNIT_NANOSECONDS, lifetimes[ranking[rank]]);
         cell = call_counts_fill(&calls, ranking[rank], cell);

@@ -129,11 +129,11 @@ static uint64_t largest_of(const struct outline *outline, const struct breakdown
 static json_t *describe_column(struct grid *grid, const struct breakdown_column *column) {
     const struct breakdown *breakdown = grid->outline.breakdown;
     bool is_of_metric = column->kind == CELL_AMOUNT || column->kind == CELL_CHANGE;
-    const char *kind = column->kind == CELL_CHANGE     ? "change"
-                       : column->side == SIDE_BASELINE ? "baseline"
-                       : is_of_metric                  ? "amount"
-                       : column->kind == CELL_TALLY    ? "tally"
-                                                       : "detail";
+    const char *kind = column->kind == CELL_CHANGE                                ? "change"
+                       : column->side == SIDE_BASELINE                            ? "baseline"
+                       : is_of_metric                                             ? "amount"
+                       : column->kind != CELL_DETAIL && column->kind != CELL_NAME ? "tally"
+                                                                                  : "detail";
     json_t *json = json_pack("{s:o, s:s, s:s}", "title", json_of_text(column->title), "kind", kind,
                              "unit", unit_full_name(column->unit));
     if (!is_of_metric)

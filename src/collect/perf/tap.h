@@ -1,0 +1,32 @@
+/* An event that is sampled beside time. A source puts it in the session before sampling starts, and
+ * then gets its samples with their stacks, in order with all that happens to tasks. A tap that the
+ * kernel refuses is left out, and sampling goes on without it. */
+#pragma once
+
+#include "base/cpu_list.h"
+#include "collect/perf/record.h"
+
+struct tapped_sample {
+    const struct perf_record *record;
+    const struct thread *thread; /* a profiled one */
+    uint32_t cpu;
+    uint32_t stack; /* 0 if the sample is of a pause */
+};
+
+struct perf_tap {
+    /* Only its event, period or frequency, `precise_ip` and further fields of `sample_type` count.
+     * The precision is lowered until the kernel accepts it, but not to 0. */
+    struct perf_event_attr wanted;
+    const cpu_list *cpus; /* NULL or empty for all */
+    bool leads_next;      /* it takes no samples, and the next tap is a member of its group */
+    size_t ring_divisor;  /* its rings are that much smaller than those for samples of time */
+    void (*on_sample)(void *context, const struct tapped_sample *sample);
+    void *context;
+    bool wants_rest; /* it is turned off, or on again, after the next round of draining */
+
+    /* Set by the sampler. */
+    struct perf_event_attr attr;
+    bool is_open, is_resting;
+    int refusal; /* an errno, or 0 */
+    uint64_t lost_count;
+};

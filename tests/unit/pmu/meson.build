@@ -1,0 +1,4 @@
+foreach name : ['data_source', 'pmu']
+    test('pmu/' + name,
+         executable('test_' + name, 'test_' + name + '.c', dependencies: [unit_deps, pmu_dep]))
+endforeach
