@@ -105,9 +105,10 @@ def in_turns(trace, milliseconds, waiting):
 
 
 def seldom_together(trace):
-    for _ in range(4):
-        trace.run(20, [0]).run(3, [0], [8]).run(20, None, [8])
-    return trace
+    for _ in range(8):
+        trace.run(2, [0]).run(2, None, [8])
+    trace.run(1, [0]).sample(2, trace.time_ns - MS // 3 + 1000, 8)
+    return trace.run(2, [0])
 
 
 def short_turns(trace):

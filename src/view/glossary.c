@@ -66,8 +66,9 @@ static const struct {
     {"False Sharing", "Threads use different bytes of this line at the same time, and one writes."},
     {"True Sharing", "Threads use the same bytes of this line at the same time, and one writes."},
     {"Time on It", "The Memory Time of the line. An end to the sharing gains that at most."},
-    {"Evidence", "What the finding rests on. Threads meet where one is seen at the line while the "
-                 "other runs, and uses it just before and after."},
+    {"Evidence",
+     "What the finding rests on. Threads meet where one is seen at the line between two "
+     "sightings of the other, on another CPU."},
     {"Sides", "What each thread does with the line, over the whole run."},
     {"Offset", "Where the bytes lie in their variable or block; or in the part that repeats."},
     {"Use", "Whether the thread reads these bytes, writes them, or updates them atomically."},

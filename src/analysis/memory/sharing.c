@@ -97,8 +97,8 @@ static void add_list(const struct findings *findings, const entry_list *entries,
 
 static const char *evidence_for(const struct shared_data *data, struct arena *arena) {
     AUTO(buffer) struct buffer text = {0};
-    buffer_printf(&text, "%u threads met here %u times, by sampled addresses", data->thread_count,
-                  data->meeting_count);
+    buffer_printf(&text, "%u threads met here %u times (%u while both ran), by sampled addresses",
+                  data->thread_count, data->meeting_count, data->overlap_count);
     if (data->evidence & EVIDENCE_WATCHPOINTS)
         buffer_append_string(&text, " and watchpoints");
     if (data->evidence & EVIDENCE_OTHER_CORE)

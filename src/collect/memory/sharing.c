@@ -20,7 +20,8 @@ enum {
 };
 #define ROUND_NS (15 * NS_PER_MS)
 #define WINDOW_NS (2 * NS_PER_MS)
-#define ADVANCE_NS (40 * NS_PER_MS) /* of watching, that may be had before it is earned */
+#define ADVANCE_NS (40 * NS_PER_MS)  /* of watching, that may be had before it is earned */
+#define COPYING_NS (500 * NS_PER_MS) /* after a sample in a copy, there is no advance */
 #define IDLE_LINE_NS (400 * NS_PER_MS)
 #define HOT_NS (8 * NS_PER_MS) /* of recent samples: some 4% of a thread */
 #define KEPT 0.9               /* of the counts, from round to round */
@@ -46,6 +47,7 @@ struct sharing {
     struct map indexes; /* from 1, by `line_key` */
     uint64_t round_ns;
     uint64_t earned_ns; /* when the windows so far will have been earned */
+    uint64_t copied_ns; /* the last sample at a `rep` instruction, which watchpoints slow down */
     int timer_fd;
     bool was_refused;
 
@@ -70,6 +72,8 @@ static struct line *find_line(const struct sharing *sharing, const struct line *
 static void on_access(void *context, const struct space_access *access) {
     struct sharing *sharing = context;
     const struct record_access *record = &access->record;
+    if (record->flags & ACCESS_IS_AT_SAMPLE)
+        sharing->copied_ns = record->time_ns;
     if (access->is_thread_local || record->flags & (ACCESS_LACKS_LINE | ACCESS_IS_WATCHED))
         return;
     struct line fresh = {access->pid, access->process, record->address & -(uint64_t)CACHE_LINE_SIZE,
@@ -220,8 +224,9 @@ static void drain(struct source *source) {
         return;
     sharing->round_ns = now_ns;
     cool_lines(sharing);
+    uint64_t advance_ns = sharing->copied_ns + COPYING_NS > now_ns ? 0 : ADVANCE_NS;
     if (session_is_paused(sharing->session) ||
-        sharing->earned_ns > now_ns + DUTY_DIVISOR * ADVANCE_NS)
+        sharing->earned_ns > now_ns + DUTY_DIVISOR * advance_ns)
         return;
     struct line *line = choose_line(sharing, now_ns);
     if (line)

@@ -11,7 +11,7 @@
 #include <string.h>
 
 enum { TURNS = 1000, WOVEN_COUNT = 1 << 15 };
-static const double together_s = 0.2, longest_s = 6, step_s = 0.0005;
+static const double together_s = 0.2, longest_s = 3, step_s = 0.0005;
 
 #define ALONE _Alignas(128)
 struct {

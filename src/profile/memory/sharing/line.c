@@ -30,7 +30,8 @@ static struct use *use_of(const struct uses *uses, const struct touch *touch) {
 }
 
 static uint64_t bytes_touched(const struct touch *touch) {
-    return UINT64_MAX >> (CACHE_LINE_SIZE - touch->width) << touch_byte(touch);
+    uint64_t bytes = touch->width < CACHE_LINE_SIZE ? (UINT64_C(1) << touch->width) - 1 : UINT64_MAX;
+    return bytes << touch_byte(touch);
 }
 
 static void add_up(struct uses *uses, struct touch_group company) {
@@ -82,7 +83,8 @@ struct shared_data judge_line(struct touch_group company) {
         enum sharing_kind kind = touch->meets ? judge_meeting(&uses, touch) : SHARING_NONE;
         touch->meets = kind != SHARING_NONE;
         counts[kind]++;
-        write_count += touch->disturbs || (touch->meets && touch->came_from_other_core);
+        bool is_met = touch->meets || (touch + 1 < company.end && touch[1].meets);
+        write_count += is_met && (touch->writes || touch->came_from_other_core);
     }
     if (write_count < SHARING_QUORUM)
         return (struct shared_data){0};

@@ -102,11 +102,11 @@ static void tally_sides(const struct finder *finder, struct touch_group company,
         const struct profile_access *access = access_of(finder, touch);
         uint64_t position = period ? access->datum.offset % period : touch_byte(touch);
         uint64_t key = map_pair(touch->thread, position);
-        if (!map_get(&indexes, key)) {
+        uint32_t index = (map_get(&indexes, key) ?: tallies->count + 1) - 1;
+        if (index >= tallies->count) {
             vector_push(tallies, (struct tally){{touch->thread}, position});
             map_put(&indexes, key, tallies->count);
         }
-        uint32_t index = map_get(&indexes, key) - 1;
         struct tally *tally = &tallies->items[index];
         tally->side.weight += touch->weight;
         tally->side.flags |= access->record.flags;
@@ -146,6 +146,7 @@ static void weigh_evidence(struct touch_group company, struct shared_data *data)
     touch_each(touch, company) {
         bool is_transfer = touch->meets && touch->came_from_other_core;
         data->meeting_count += touch->meets;
+        data->overlap_count += touch->meets && touch->overlaps;
         data->evidence |= (touch->disturbs && touch->is_watched ? EVIDENCE_WATCHPOINTS : 0) |
                           (is_transfer ? EVIDENCE_OTHER_CORE : 0);
         if (is_transfer || touch->is_rapid || (touch->disturbs && !touch->is_watched))

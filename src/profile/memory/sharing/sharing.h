@@ -38,8 +38,8 @@ struct shared_data {
     uint32_t label;
     uint32_t period;   /* of such an array: the bytes after which the owners repeat; else 0 */
     unsigned evidence; /* enum sharing_evidence */
-    uint32_t meeting_count, thread_count;
-    double company_share;   /* of its samples, those that were taken close to a meeting */
+    uint32_t meeting_count, overlap_count, thread_count;
+    double company_share;   /* of its samples, those that were taken close to an overlap */
     bool is_rarely_written; /* only watchpoints saw writes, and those far apart */
     VECTOR(struct sharing_side) sides; /* by offset */
 };

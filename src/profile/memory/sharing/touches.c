@@ -10,8 +10,8 @@ enum {
     LONGEST_VISIT = 2,
     /* Samples that are closer than this part of an interval were taken at the same time. */
     INSTANTS_PER_INTERVAL = 16,
-    /* Threads that take very short turns seem to run at once in some of their visits. */
-    VISITS_PER_MEETING = 20,
+    /* Threads that take very short turns seem to overlap in some of their meetings. */
+    MEETINGS_PER_OVERLAP = 32,
 };
 
 static int compare_presences(const void *left, const void *right) {
@@ -144,24 +144,30 @@ static const struct touch *find_return(const struct touches *touches, const stru
 
 struct touch_group touches_meet(const struct touches *touches, struct touch_group group) {
     struct touch_group company = {0};
-    size_t visit_count = 0, meeting_count = 0;
+    size_t meeting_count = 0, overlap_count = 0;
     touch_each(touch, group) {
-        touch->meets = touch->disturbs = false;
-        if (touch == group.begin || touch->thread == touch[-1].thread)
+        touch->meets = touch->overlaps = touch->disturbs = false;
+        if (touch == group.begin)
             continue;
         struct touch *host = touch - 1;
-        const struct touch *again = find_return(touches, touch, group.end);
-        visit_count += again != NULL;
-        if (!again || !(touch->came_from_other_core || host->came_from_other_core ||
-                        ran_beside(touches, host->thread, touch)))
+        if (touch->thread == host->thread || (touch->cpu && touch->cpu == host->cpu))
             continue;
-        meeting_count++;
+        const struct touch *again = find_return(touches, touch, group.end);
+        if (!again)
+            continue;
         touch->meets = true;
+        meeting_count++;
+        company = (struct touch_group){company.begin ?: host, touch + 1};
+        if (!touch->came_from_other_core && !host->came_from_other_core &&
+            !ran_beside(touches, host->thread, touch))
+            continue;
+        touch->overlaps = true;
+        overlap_count++;
         touch->disturbs = touch->writes;
         host->disturbs |= host->writes && again->writes;
-        company = (struct touch_group){company.begin ?: host, touch + 1};
     }
-    return meeting_count * VISITS_PER_MEETING >= visit_count ? company : (struct touch_group){0};
+    return overlap_count * MEETINGS_PER_OVERLAP >= meeting_count ? company
+                                                                 : (struct touch_group){0};
 }
 
 double touches_company_share(const struct touches *touches, struct touch_group group) {
@@ -170,12 +176,13 @@ double touches_company_share(const struct touches *touches, struct touch_group g
     /* A watchpoint looks only now and then, so its meetings stand for the time between. */
     const struct touch *meeting = group.begin, *last_watched = NULL;
     touch_each(touch, group) last_watched =
-        touch->meets && touch->is_watched ? touch : last_watched;
+        touch->overlaps && touch->is_watched ? touch : last_watched;
     bool is_watched = false;
     touch_each(touch, group) {
-        is_watched = (is_watched || (touch->meets && touch->is_watched)) && touch <= last_watched;
+        is_watched =
+            (is_watched || (touch->overlaps && touch->is_watched)) && touch <= last_watched;
         while (meeting < group.end &&
-               (!meeting->meets || meeting->time_ns + reach_ns < touch->time_ns))
+               (!meeting->overlaps || meeting->time_ns + reach_ns < touch->time_ns))
             meeting++;
         close_count +=
             is_watched || (meeting < group.end && meeting->time_ns <= touch->time_ns + reach_ns);

@@ -16,7 +16,8 @@ struct touch {
     bool writes, is_watched, came_from_other_core;
     bool is_rapid; /* a watchpoint saw it soon after the last write there */
     /* As `touches_meet` found. */
-    bool meets;    /* the thread of the touch before it */
+    bool meets;    /* it lies between two touches of the thread before it, from another CPU */
+    bool overlaps; /* that thread is known to have been running then */
     bool disturbs; /* it is a write in the midst of another thread's use, and no preparation */
 };
 
@@ -53,7 +54,7 @@ struct touch_group touches_next_group(const struct touches *touches, struct touc
  */
 struct touch_group touches_meet(const struct touches *touches, struct touch_group group);
 
-/* Of the samples of a group, the share that lies close in time to a meeting. */
+/* Of the samples of a group, the share that lies close in time to an overlap. */
 double touches_company_share(const struct touches *touches, struct touch_group group);
 
 static inline unsigned touch_byte(const struct touch *touch) {
