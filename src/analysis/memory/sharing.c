@@ -48,12 +48,13 @@ static void rank(const struct profile *profile, entry_list *entries) {
     AUTO(map) struct map indexes = {0};
     vector_each (entry, &all) {
         uint64_t key = map_pair(entry->data->label, entry->data->kind);
-        if (!map_get(&indexes, key)) {
+        size_t index = (map_get(&indexes, key) ?: entries->count + 1) - 1;
+        if (index >= entries->count) {
             vector_push(entries, (struct entry){entry->data});
             map_put(&indexes, key, entries->count);
         }
-        entries->items[map_get(&indexes, key) - 1].time_ns += entry->time_ns;
-        entries->items[map_get(&indexes, key) - 1].cost_ns += entry->cost_ns;
+        entries->items[index].time_ns += entry->time_ns;
+        entries->items[index].cost_ns += entry->cost_ns;
     }
     vector_sort(entries, compare_entries);
 }

@@ -64,21 +64,23 @@ static uint64_t line_key(const struct line *line) {
     return line->address / CACHE_LINE_SIZE ^ (uint64_t)line->process << 42;
 }
 
+/* The line must be there. */
 static struct line *find_line(const struct sharing *sharing, const struct line *like) {
-    uint64_t index = map_get(&sharing->indexes, line_key(like));
-    return index ? &sharing->lines.items[index - 1] : NULL;
+    return &sharing->lines.items[map_get(&sharing->indexes, line_key(like)) - 1];
 }
 
 static void on_access(void *context, const struct space_access *access) {
     struct sharing *sharing = context;
     const struct record_access *record = &access->record;
+    if (record->flags & (ACCESS_IS_WATCHED | ACCESS_IS_FAULT))
+        return;
     if (record->flags & ACCESS_IS_AT_SAMPLE)
         sharing->copied_ns = record->time_ns;
-    if (access->is_thread_local || record->flags & (ACCESS_LACKS_LINE | ACCESS_IS_WATCHED))
+    if (access->is_thread_local || record->flags & ACCESS_LACKS_LINE)
         return;
     struct line fresh = {access->pid, access->process, record->address & -(uint64_t)CACHE_LINE_SIZE,
                          .last_thread = record->thread};
-    if (!find_line(sharing, &fresh)) {
+    if (!map_get(&sharing->indexes, line_key(&fresh))) {
         vector_push(&sharing->lines, fresh);
         map_put(&sharing->indexes, line_key(&fresh), sharing->lines.count);
     }

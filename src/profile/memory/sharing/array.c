@@ -29,7 +29,7 @@ static uint64_t distance(uint64_t a, uint64_t b) { return MAX(a, b) - MIN(a, b);
 /* Touches at meetings, with each address once: it is no feat to foretell the same one again. */
 static void find_witnesses(struct touch_group company, touch_list *out) {
     AUTO(map) struct map seen = {0};
-    touch_each(touch, company) {
+    touch_each (touch, company) {
         if (!touch->meets || map_get(&seen, touch->address) || out->count == MOST_WITNESSES)
             continue;
         map_put(&seen, touch->address, true);
@@ -85,8 +85,9 @@ static bool has_rival(const struct profile *profile, const struct touch *touch, 
 }
 
 struct shared_data judge_array(const struct profile *profile, struct touch_group company) {
-    touch_each(touch, company) if (touch->meets && distance(touch->address, touch[-1].address) >
-                                                       FARTHEST_BYTES) touch->meets = false;
+    touch_each (touch, company)
+        if (touch->meets && distance(touch->address, touch[-1].address) > FARTHEST_BYTES)
+            touch->meets = false;
     AUTO(vector) touch_list witnesses = {0};
     find_witnesses(company, &witnesses);
     if (witnesses.count < FEWEST_FORECASTS)

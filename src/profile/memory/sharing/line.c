@@ -30,12 +30,13 @@ static struct use *use_of(const struct uses *uses, const struct touch *touch) {
 }
 
 static uint64_t bytes_touched(const struct touch *touch) {
-    uint64_t bytes = touch->width < CACHE_LINE_SIZE ? (UINT64_C(1) << touch->width) - 1 : UINT64_MAX;
+    uint64_t bytes =
+        touch->width < CACHE_LINE_SIZE ? (UINT64_C(1) << touch->width) - 1 : UINT64_MAX;
     return bytes << touch_byte(touch);
 }
 
 static void add_up(struct uses *uses, struct touch_group company) {
-    touch_each(touch, company) {
+    touch_each (touch, company) {
         if (!map_get(&uses->indexes, touch->thread)) {
             vector_resize(&uses->all, uses->all.count + 1);
             map_put(&uses->indexes, touch->thread, uses->all.count);
@@ -79,7 +80,7 @@ struct shared_data judge_line(struct touch_group company) {
     AUTO(uses) struct uses uses = {0};
     add_up(&uses, company);
     uint32_t counts[SHARING_KIND_COUNT] = {0}, write_count = 0;
-    touch_each(touch, company) {
+    touch_each (touch, company) {
         enum sharing_kind kind = touch->meets ? judge_meeting(&uses, touch) : SHARING_NONE;
         touch->meets = kind != SHARING_NONE;
         counts[kind]++;

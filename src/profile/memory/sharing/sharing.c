@@ -88,7 +88,7 @@ static uint64_t add_to(struct map *sums, uint64_t key, uint64_t amount) {
 static void tally_sides(const struct finder *finder, struct touch_group company, uint32_t period,
                         tally_list *tallies) {
     AUTO(map) struct map have_met = {0};
-    touch_each(touch, company) {
+    touch_each (touch, company) {
         if (touch->meets) {
             map_put(&have_met, touch->thread, true);
             map_put(&have_met, touch[-1].thread, true);
@@ -96,7 +96,7 @@ static void tally_sides(const struct finder *finder, struct touch_group company,
     }
     AUTO(map) struct map indexes = {0};
     AUTO(map) struct map stack_weights = {0};
-    touch_each(touch, company) {
+    touch_each (touch, company) {
         if (!map_get(&have_met, touch->thread))
             continue;
         const struct profile_access *access = access_of(finder, touch);
@@ -143,7 +143,7 @@ static void find_sides(const struct finder *finder, struct touch_group company,
 
 static void weigh_evidence(struct touch_group company, struct shared_data *data) {
     data->is_rarely_written = !data->period;
-    touch_each(touch, company) {
+    touch_each (touch, company) {
         bool is_transfer = touch->meets && touch->came_from_other_core;
         data->meeting_count += touch->meets;
         data->overlap_count += touch->meets && touch->overlaps;
@@ -181,7 +181,7 @@ static void keep(struct finder *finder, struct touch_group group, struct touch_g
     weigh_evidence(company, &data);
     name_data(finder, &data, &objects);
     data.company_share = touches_company_share(&finder->touches, group);
-    touch_each(touch, group) {
+    touch_each (touch, group) {
         struct profile_access *access = access_of(finder, touch);
         /* At another time, the address may have been another object's. */
         if (!map_get(&objects, access->datum.object) &&
@@ -197,9 +197,9 @@ static bool stands_out(const struct finder *finder, struct touch_group line) {
     uint64_t count = line.end - line.begin;
     if (count < FEWEST_TOUCHES)
         return false;
-    touch_each(touch,
-               line) if (count * PROMINENCE >=
-                         map_get(&finder->object_touches, object_key(finder, touch))) return true;
+    touch_each (touch, line)
+        if (count * PROMINENCE >= map_get(&finder->object_touches, object_key(finder, touch)))
+            return true;
     return false;
 }
 

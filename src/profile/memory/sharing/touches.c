@@ -145,7 +145,7 @@ static const struct touch *find_return(const struct touches *touches, const stru
 struct touch_group touches_meet(const struct touches *touches, struct touch_group group) {
     struct touch_group company = {0};
     size_t meeting_count = 0, overlap_count = 0;
-    touch_each(touch, group) {
+    touch_each (touch, group) {
         touch->meets = touch->overlaps = touch->disturbs = false;
         if (touch == group.begin)
             continue;
@@ -175,10 +175,10 @@ double touches_company_share(const struct touches *touches, struct touch_group g
     size_t close_count = 0;
     /* A watchpoint looks only now and then, so its meetings stand for the time between. */
     const struct touch *meeting = group.begin, *last_watched = NULL;
-    touch_each(touch, group) last_watched =
-        touch->overlaps && touch->is_watched ? touch : last_watched;
+    touch_each (touch, group)
+        last_watched = touch->overlaps && touch->is_watched ? touch : last_watched;
     bool is_watched = false;
-    touch_each(touch, group) {
+    touch_each (touch, group) {
         is_watched =
             (is_watched || (touch->overlaps && touch->is_watched)) && touch <= last_watched;
         while (meeting < group.end &&
