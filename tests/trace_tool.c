@@ -109,7 +109,7 @@ static struct error *convert(const char *path) {
             struct error *error = parse_record(kind, rest, &record);
             if (error)
                 return error_wrap(error, "line %zu", number);
-            struct result_file *file = record.kind >= RECORD_MODULE_SYMBOLS ? &symbols : &trace;
+            struct result_file *file = record_is_of_symbols(record.kind) ? &symbols : &trace;
             trace_writer_add(file->writer, &record);
             file->has_records = true;
         }

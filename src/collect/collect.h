@@ -26,6 +26,10 @@ enum focus {
     FOCUS_ACCESSES,
     FOCUS_HEAP,
     FOCUS_IO,
+    FOCUS_COUNTERS,
+    FOCUS_POWER,
+    FOCUS_SYSTEM,
+    FOCUS_SNAPSHOT,
 };
 
 struct sampling_options {

@@ -1,4 +1,4 @@
-profile_uses = [binary_dep]
+profile_uses = [binary_dep, pmu_dep]
 profile_sources = files(
     'class_name.c',
     'code.c',

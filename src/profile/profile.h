@@ -307,6 +307,7 @@ struct profile_event {
     uint32_t flags; /* enum event_flag */
     uint64_t interval_ns;
     uint32_t stack_size;
+    uint32_t group, core; /* as in its record; `core` is a name, or 0 */
 };
 
 struct profile_pause {

@@ -19,20 +19,25 @@
 #define PROPERTY_RESUME_AFTER "resume-after-ns"  /* how much of its start was to be left out */
 #define PROPERTY_CPU_LIMIT "cpu-limit-millicpus" /* the quota of the target's cgroup */
 #define PROPERTY_WAITS                                                                             \
-    "waits"                  /* what saw them, space-separated: "switches hooks glimpses wakes"    \
-                              */
-#define PROPERTY_HEAP "heap" /* allocations were recorded: the bytes between stacks, or 0   \
-                              */
-#define PROPERTY_IO "io"     /* I/O was recorded: "hooks", or this without them: */
+    "waits" /* what saw them, space-separated: "switches hooks glimpses wakes"                     \
+             */
+#define PROPERTY_HEAP                                                                              \
+    "heap"               /* allocations were recorded: the bytes between stacks, or 0              \
+                          */
+#define PROPERTY_IO "io" /* I/O was recorded: "hooks", or this without them: */
 #define PROPERTY_IO_UNTIMED "counts"
-#define PROPERTY_STORAGE_READ "storage-read-bytes" /* as the kernel counted for the whole target   \
-                                                    */
+#define PROPERTY_STORAGE_READ                                                                      \
+    "storage-read-bytes" /* as the kernel counted for the whole target                             \
+                          */
 #define PROPERTY_STORAGE_WRITTEN "storage-written-bytes"
 #define PROPERTY_ACCESSES "accesses" /* samples' instructions were decoded for their addresses */
 #define PROPERTY_UNNAMED_HEAP "unnamed-heap"     /* why some or all heap blocks have no name */
 #define PROPERTY_NO_WATCHPOINTS "no-watchpoints" /* why writers of lines could not be watched */
-#define PROPERTY_CALL_HIT "call-hit-ns"          /* the CPU time of one breakpoint hit, as tried */
-#define PROPERTY_CALL_COST "call-cost-ns"        /* that of all the hits */
+#define PROPERTY_CORE_MODELS "core-models"       /* "skylake"; space-separated, for a hybrid CPU */
+#define PROPERTY_CONSTANTS "constants"    /* of formulas: "NAME=VALUE" for each, space-separated */
+#define PROPERTY_METRICS "metrics"        /* the text of the user's file of metrics */
+#define PROPERTY_CALL_HIT "call-hit-ns"   /* the CPU time of one breakpoint hit, as tried */
+#define PROPERTY_CALL_COST "call-cost-ns" /* that of all the hits */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */
@@ -40,7 +45,7 @@
 #define PROPERTY_CPU_NAME "cpu-name"
 #define PROPERTY_CPU_FLAGS "cpu-flags" /* as /proc/cpuinfo lists them */
 #define PROPERTY_CPU_FREQUENCY "cpu-frequency-hz"
-#define PROPERTY_CACHE_SIZES "cache-sizes" /* in bytes, for data, from L1 on; space-separated */
+#define PROPERTY_CACHE_SIZES "cache-sizes"   /* in bytes, for data, from L1 on; space-separated */
 #define PROPERTY_LOGICAL_CPUS "logical-cpus" /* online */
 #define PROPERTY_PHYSICAL_CORES "physical-cores"
 #define PROPERTY_ALLOWED_CPUS                                                                      \

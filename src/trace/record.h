@@ -63,8 +63,14 @@ enum record_kind {
     RECORD_VARIABLE = 41,
     RECORD_TOUCH = 42,
     RECORD_RECEIVER = 43,
+    /* Recorded too. */
+    RECORD_COUNT = 48,
     RECORD_KIND_COUNT,
 };
+
+static inline bool record_is_of_symbols(enum record_kind kind) {
+    return kind >= RECORD_MODULE_SYMBOLS && kind < RECORD_COUNT;
+}
 
 /* A fact about the run or the machine; trace/property.h lists the keys. */
 struct record_property {
@@ -113,6 +119,17 @@ struct record_event {
     uint32_t flags;       /* enum event_flag */
     uint64_t interval_ns; /* the CPU time between samples that was aimed for */
     uint32_t stack_size;  /* bytes of stack that a sample could see; 0 for no limit */
+    uint32_t group;       /* events with the same one, unless it is 0, counted at the same times */
+    const char *core;     /* the model of the cores that it counted on, where there are several */
+};
+
+/* What the kernel counted of an event in all threads, since the event's last such record. It ran
+ * for only a part of the time if it shared the hardware with others. */
+struct record_count {
+    uint64_t time_ns;
+    uint32_t event;
+    uint64_t count; /* as it was read, and not scaled */
+    uint64_t enabled_ns, running_ns;
 };
 
 /* One program in one process: exec starts a new one with the same pid. */
@@ -769,6 +786,7 @@ struct record {
         struct record_open_file open_file;
         struct record_memory_object memory_object;
         struct record_access access;
+        struct record_count count;
         struct record_method method;
         struct record_module_symbols module_symbols;
         struct record_source_file source_file;

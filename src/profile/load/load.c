@@ -274,7 +274,8 @@ static void read_trace_record(struct loader *loader, const struct record *record
     case RECORD_EVENT:
         DEFINE(loader, RECORD_EVENT, events, record->event.id,
                ((struct profile_event){name_id(loader, record->event.name), record->event.flags,
-                                       record->event.interval_ns, record->event.stack_size}));
+                                       record->event.interval_ns, record->event.stack_size,
+                                       record->event.group, text_id(loader, record->event.core)}));
         break;
     case RECORD_PROCESS:
         DEFINE(

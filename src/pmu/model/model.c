@@ -1,0 +1,213 @@
+#include "pmu/model/model.h"
+
+#include "base/memory.h"
+#include "base/name.h"
+
+#include <ctype.h>
+
+static const char *const statements[] = {
+    [ENTRY_EVENT] = "event", [ENTRY_DEFINITION] = "let", [ENTRY_METRIC] = "metric", "cpu", "like"};
+enum { STATEMENT_CPU = ENTRY_METRIC + 1, STATEMENT_LIKE };
+
+/* The keys of the facts that may stand under each statement, up to a NULL. */
+static const char *const *const fact_keys[] = {
+    [ENTRY_EVENT] = (const char *const[]){"alias", "counters", "needs", NULL},
+    [ENTRY_DEFINITION] = (const char *const[]){NULL},
+    [ENTRY_METRIC] =
+        (const char *const[]){"alias", "parent", "unit", "above", "below", "help", "advice", NULL},
+    [STATEMENT_CPU] = (const char *const[]){"alias", "title", "match", "pmu", "counters", NULL},
+};
+
+struct reader {
+    struct catalogue *catalogue;
+    struct core_model *model;
+    const struct model_fact **facts; /* of the last statement */
+    size_t statement;
+};
+
+const struct model_fact *fact_find(const struct model_fact *facts, const char *key) {
+    while (facts && strcmp(facts->key, key) != 0)
+        facts = facts->earlier;
+    return facts;
+}
+
+static bool is_named(const char *own, const struct model_fact *facts, const char *name) {
+    for (; (facts = fact_find(facts, "alias")); facts = facts->earlier)
+        if (strcasecmp(facts->value, name) == 0)
+            return true;
+    return strcasecmp(own, name) == 0;
+}
+
+const struct model_entry *model_find(const struct core_model *model, const char *name) {
+    vector_each (entry, &model->entries)
+        if (is_named(entry->name, entry->facts, name))
+            return entry;
+    return NULL;
+}
+
+static struct core_model *find_model(const struct catalogue *catalogue, const char *name) {
+    vector_each (model, &catalogue->models)
+        if (is_named((*model)->name, (*model)->facts, name))
+            return *model;
+    return NULL;
+}
+
+static void add_fact(const struct model_fact **facts, struct model_fact fact, struct arena *arena) {
+    fact.earlier = *facts;
+    *facts = arena_copy(arena, &fact, sizeof fact);
+}
+
+/* Puts a list's facts, in their order, after those that are there. */
+static void add_facts(const struct model_fact **facts, const struct model_fact *more,
+                      struct arena *arena) {
+    AUTO(vector) VECTOR(struct model_fact) list = {0};
+    for (; more; more = more->earlier)
+        vector_push(&list, *more);
+    while (list.count > 0)
+        add_fact(facts, list.items[--list.count], arena);
+}
+
+/* What is said again replaces the earlier value, and keeps the earlier facts. */
+static struct model_entry *merge(struct core_model *model, struct model_entry entry,
+                                 struct arena *arena) {
+    vector_each (own, &model->entries) {
+        if (strcasecmp(own->name, entry.name) != 0)
+            continue;
+        if (own->kind != entry.kind)
+            *own = (struct model_entry){entry.kind, entry.name};
+        own->terms = entry.terms ?: own->terms;
+        own->formula = entry.formula ?: own->formula;
+        add_facts(&own->facts, entry.facts, arena);
+        return own;
+    }
+    vector_push(&model->entries, entry);
+    return vector_last(&model->entries);
+}
+
+static char *trimmed(char *text) {
+    text += strspn(text, " \t");
+    for (char *end = text + strlen(text); end > text && isspace((unsigned char)end[-1]);)
+        *--end = '\0';
+    return text;
+}
+
+static struct error *read_entry(struct reader *reader, enum entry_kind kind, char *rest) {
+    struct arena *arena = &reader->catalogue->arena;
+    struct model_entry entry = {kind, trimmed(strsep(&rest, "="))};
+    if (!*entry.name || (!rest && kind == ENTRY_DEFINITION))
+        return error_new(ERROR_FORMAT, "expected '%s NAME = ...'", statements[kind]);
+    if (rest && kind == ENTRY_EVENT)
+        entry.terms = trimmed(rest);
+    else if (rest)
+        TRY(formula_parse(rest, arena, &entry.formula));
+    reader->facts = &merge(reader->model, entry, arena)->facts;
+    return NULL;
+}
+
+static struct error *read_cpu(struct reader *reader, const char *name) {
+    struct catalogue *catalogue = reader->catalogue;
+    if (!*name)
+        return error_new(ERROR_FORMAT, "expected 'cpu NAME'");
+    reader->model = find_model(catalogue, name);
+    if (!reader->model) {
+        reader->model = ARENA_ARRAY(&catalogue->arena, struct core_model, 1);
+        reader->model->name = name;
+        vector_push(&catalogue->models, reader->model);
+    }
+    reader->facts = &reader->model->facts;
+    return NULL;
+}
+
+/* It takes the other's entries, and of its facts those that do not tell it apart. */
+static struct error *read_like(struct reader *reader, const char *name) {
+    struct arena *arena = &reader->catalogue->arena;
+    const struct core_model *other = find_model(reader->catalogue, name);
+    if (!other || other == reader->model)
+        return error_new(ERROR_FORMAT, "no other cpu '%s' is defined before this line", name);
+    vector_each (entry, &other->entries)
+        merge(reader->model, *entry, arena);
+    for (const char *const *key = (const char *const[]){"pmu", "counters", NULL}; *key; key++)
+        if (fact_find(other->facts, *key))
+            add_fact(&reader->model->facts, *fact_find(other->facts, *key), arena);
+    reader->facts = &reader->model->facts;
+    return NULL;
+}
+
+static struct error *read_fact(struct reader *reader, const char *key, const char *value) {
+    const char *const *keys =
+        reader->facts ? fact_keys[reader->statement] : fact_keys[ENTRY_DEFINITION];
+    for (const char *const *known = keys; *known; known++) {
+        if (strcasecmp(*known, key) == 0) {
+            add_fact(reader->facts, (struct model_fact){*known, value}, &reader->catalogue->arena);
+            return NULL;
+        }
+    }
+    AUTO(free) char *list = name_join(keys, ", ");
+    return error_hint(error_new(ERROR_FORMAT, "a line cannot start with '%.40s' here", key),
+                      "start it with cpu, like, event, let%s metric%s%s", *keys ? "," : " or",
+                      *keys ? ", " : "", list);
+}
+
+static struct error *read_line(struct reader *reader, char *line) {
+    if (!*line || *line == '#')
+        return NULL;
+    char *word = strsep(&line, " \t"), *rest = trimmed(line ?: word + strlen(word));
+    for (size_t statement = 0; statement < COUNT_OF(statements); statement++) {
+        if (strcasecmp(word, statements[statement]) != 0)
+            continue;
+        reader->statement = MIN(statement, STATEMENT_CPU);
+        return statement == STATEMENT_CPU    ? read_cpu(reader, rest)
+               : statement == STATEMENT_LIKE ? read_like(reader, rest)
+                                             : read_entry(reader, statement, rest);
+    }
+    return read_fact(reader, word, rest);
+}
+
+/* A line that ends in a backslash goes on in the next. */
+static char *take_line(char **text, size_t *number) {
+    char *line = trimmed(strsep(text, "\n"));
+    ++*number;
+    for (char *end = line + strlen(line); *text && end > line && end[-1] == '\\'; ++*number) {
+        const char *more = trimmed(strsep(text, "\n"));
+        size_t length = strlen(more);
+        end = (char *)memmove(end - 1, more, length + 1) + length;
+    }
+    return line;
+}
+
+struct error *catalogue_read(struct catalogue *catalogue, struct bytes text, const char *origin) {
+    static const char byte_order_mark[] = "\xef\xbb\xbf";
+    if (text.size > MODEL_TEXT_LIMIT)
+        return error_new(ERROR_FORMAT, "%s has more than %d bytes", origin, MODEL_TEXT_LIMIT);
+    char *rest = arena_copy(&catalogue->arena, text.data, text.size);
+    if (strlen(rest) < text.size)
+        return error_hint(error_new(ERROR_FORMAT, "%s is not plain text", origin),
+                          "save it as UTF-8");
+    rest += strncmp(rest, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark);
+    struct reader reader = {catalogue, &catalogue->common};
+    for (size_t last = 0; rest;) {
+        size_t number = last + 1;
+        struct error *error = read_line(&reader, take_line(&rest, &last));
+        if (!error && MAX(reader.model->entries.count, catalogue->models.count) > MODEL_ENTRY_LIMIT)
+            error = error_new(ERROR_FORMAT, "there are more than %d names", MODEL_ENTRY_LIMIT);
+        if (error)
+            return error_wrap(error, "%s, line %zu", origin, number);
+    }
+    return NULL;
+}
+
+const struct core_model *catalogue_choose(struct catalogue *catalogue, const char *name) {
+    struct core_model *model = find_model(catalogue, name);
+    if (model)
+        vector_each (entry, &catalogue->common.entries)
+            merge(model, *entry, &catalogue->arena);
+    return model;
+}
+
+void catalogue_deinit(struct catalogue *catalogue) {
+    vector_each (model, &catalogue->models)
+        vector_deinit(&(*model)->entries);
+    vector_deinit(&catalogue->models);
+    vector_deinit(&catalogue->common.entries);
+    arena_deinit(&catalogue->arena);
+}

@@ -1,0 +1,62 @@
+/* What is known of a kind of core: its events, and the metrics that are worked out from them. The
+ * built-in models and a user's own are texts of one format, which docs/custom-analysis.md gives.
+ * Names of models, events and definitions match in any case. */
+#pragma once
+
+#include "base/vector.h"
+#include "pmu/model/formula.h"
+
+enum { MODEL_TEXT_LIMIT = 1 << 20, MODEL_ENTRY_LIMIT = 4096 };
+
+/* A line under a statement, such as "counters 0-3" or "advice Unroll the loop.". */
+struct model_fact {
+    const char *key, *value;
+    const struct model_fact *earlier;
+};
+
+enum entry_kind {
+    ENTRY_EVENT,
+    ENTRY_DEFINITION, /* a part of formulas, or a constant */
+    ENTRY_METRIC,
+};
+
+struct model_entry {
+    enum entry_kind kind;
+    const char *name;
+    const char *terms;             /* of an event, as `pmu_encode` takes them */
+    const struct formula *formula; /* of the others; a metric that this core lacks has none */
+    const struct model_fact *facts;
+};
+
+struct core_model {
+    const char *name;
+    const struct model_fact *facts;
+    VECTOR(struct model_entry) entries; /* in the order of their first mention */
+};
+
+struct catalogue {
+    VECTOR(struct core_model *) models;
+    struct core_model common; /* what stood before any `cpu`; `catalogue_choose` adds it to each */
+    struct arena arena;
+};
+
+/* Adds a text's statements to a catalogue, which starts zeroed. A model that is named again is
+ * extended. `origin` is for messages. */
+struct error *catalogue_read(struct catalogue *catalogue, struct bytes text, const char *origin)
+    MUST_USE;
+void catalogue_deinit(struct catalogue *catalogue);
+DEFINE_AUTO_DEINIT(catalogue)
+
+/* The model of that name or alias, with the common statements applied; NULL if there is none. */
+const struct core_model *catalogue_choose(struct catalogue *catalogue, const char *name);
+
+/* The latest with that key, or NULL. For the others, go on from its `earlier`. */
+const struct model_fact *fact_find(const struct model_fact *facts, const char *key);
+
+static inline const char *fact_value(const struct model_fact *facts, const char *key) {
+    const struct model_fact *fact = fact_find(facts, key);
+    return fact ? fact->value : NULL;
+}
+
+/* By its name or an alias; NULL if there is none. */
+const struct model_entry *model_find(const struct core_model *model, const char *name);
