@@ -1,4 +1,4 @@
-"""Machines with hardware that this one lacks. programs/mock_machine.c tells how they work."""
+"""Machines with hardware that this one lacks. programs/hardware/mock_machine.c tells how they work."""
 
 import errno
 import os
@@ -53,7 +53,7 @@ class Machine:
             (root / path).parent.mkdir(parents=True, exist_ok=True)
             (root / path).write_text(f"{text}\n")
         Path(root, "events").write_bytes(self.rules)
-        mock = attune.build("programs/mock_machine.c", flags=["-shared", "-fPIC", "-O0"])
+        mock = attune.build("programs/hardware/mock_machine.c", flags=["-shared", "-fPIC", "-O0"])
         attune.wrapper = [*attune.wrapper, "env", f"MOCK_MACHINE={root}", f"LD_PRELOAD={mock}"]
 
 

@@ -26,7 +26,7 @@ TEST(levels_are_read_in_the_old_form_and_the_new) {
         {LOAD | HIT(REM_CCE2) | MODIFIED, LEVEL_REMOTE_CACHE},
         {LOAD | PERF_MEM_S(LVL, HIT) | NUMBER(RAM) | REMOTE, LEVEL_REMOTE_DRAM},
         {LOAD | PERF_MEM_S(LVL, HIT) | NUMBER(ANY_CACHE) | REMOTE | MODIFIED, LEVEL_REMOTE_CACHE},
-        {LOAD | HIT(L3) | HIT(REM_CCE1), LEVEL_L3}, /* IBS before Zen 4 */
+        {LOAD | HIT(L3) | PERF_MEM_S(LVL, REM_CCE1), LEVEL_L3}, /* IBS before Zen 4 */
         {LOAD | NUMBER(PMEM), LEVEL_OTHER},
         {LOAD | HIT(UNC), LEVEL_OTHER},
         {LOAD | MISS(L3) | NUMBER(L3), LEVEL_PAST_L3},
