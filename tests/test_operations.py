@@ -3,7 +3,7 @@
 import pytest
 
 from exports import Message, export, pprof, query, speedscope_stacks
-from traces import HEAP, IN_BYTES_PER_S, OTHER_IO, SOCKET, WRITE, Trace
+from traces import FAULT, HEAP, IN_BYTES_PER_S, OTHER_IO, SOCKET, WRITE, Trace
 
 KB, MB = 1 << 10, 1 << 20
 LIVE = "Allocation/Deallocation Delta"
@@ -141,6 +141,13 @@ def test_a_sample_without_an_access_is_in_no_row_of_memory(attune):
     assert column(result, "CPU Time", "-filter", f"memory-object={big}") == [("walk", 0.3)]
     assert table(result, "-filter", "memory-object=[Unknown object]") == {}
     assert len(table(result, "-group-by", "memory-object", report="timeline")) == 2
+
+
+def test_a_fault_without_an_address_is_in_the_row_of_the_unknown(attune):
+    result = accesses().has("faults").operate(FAULT, "main", time_ns=7, count=5).write(attune)
+    for options in [], ["-filter", "memory-object=[Unknown object]"]:
+        row = table(result, "-group-by", "memory-object", *options)["[Unknown object]"]
+        assert (row["Memory Time"], row["Page Faults"]) == ("0.0", "5")
 
 
 def test_own_gauges_have_units_and_stay_out_of_the_counters(attune):

@@ -148,7 +148,8 @@ static inline bool sample_is_operation(const struct profile_samples *samples, si
 static inline bool sample_has_dimension(const struct profile_samples *samples, size_t sample,
                                         enum dimension dimension) {
     return sample_is_among(samples, sample, dimension_activities(dimension)) &&
-           (dimension != DIMENSION_ACCESS || samples->ids[dimension][sample]);
+           (dimension != DIMENSION_ACCESS || samples->ids[dimension][sample] ||
+            sample_is_operation(samples, sample));
 }
 
 /* How long each of an operation's calls took, even if a filter has left only a part of that. */

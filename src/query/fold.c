@@ -230,11 +230,22 @@ void fold_init_among(struct fold *fold, const struct profile *profile, const str
     slicer_deinit(slicers);
 }
 
-/* A sample that touched no memory belongs to no row of it, not even that of the unknown. */
-static void keep_accesses(struct fold *fold) {
+/* CPU time that touched no memory belongs to no row of it. A fault without an address is in that of
+ * the unknown. */
+static bool keep_operations(const struct query *query, uint64_t *amounts) {
+    bool has_any = false;
+    for (size_t i = 0; i < query->metric_count; i++) {
+        amounts[i] *= metric_is_of_operations(query->metrics[i]);
+        has_any |= amounts[i] > 0;
+    }
+    return has_any;
+}
+
+static void keep_accesses(struct fold *fold, const struct query *query) {
     size_t kept = 0, width = fold->sums.width;
     for (size_t i = 0; i < fold->slices.count; i++) {
-        if (!fold->slices.items[i].ids[DIMENSION_ACCESS])
+        if (!fold->slices.items[i].ids[DIMENSION_ACCESS] &&
+            !keep_operations(query, sums_of(&fold->sums, i)))
             continue;
         fold->slices.items[kept] = fold->slices.items[i];
         memmove(sums_of(&fold->sums, kept++), sums_of(&fold->sums, i), width * sizeof(uint64_t));
@@ -248,7 +259,7 @@ void fold_init(struct fold *fold, const struct profile *profile, const struct qu
     fold_init_among(fold, profile, query, dimensions, query_activities(query));
     if (query_groups_by_dimension(query, DIMENSION_ACCESS) &&
         dimensions & DIMENSION_BIT(DIMENSION_ACCESS))
-        keep_accesses(fold);
+        keep_accesses(fold, query);
 }
 
 void fold_deinit(struct fold *fold) {

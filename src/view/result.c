@@ -47,9 +47,13 @@ static bool has_data(const struct profile *profile, const struct grouping *group
         return metric_of(profile, METRIC_WAIT_TIME).unit != UNIT_NONE;
     if (dimension_is_of_io(dimension))
         return profile->open_files.count > 1;
-    if (dimension == DIMENSION_ACCESS)
-        return profile->memory.accesses.count > 1;
+    if (dimension == DIMENSION_ACCESS && profile->memory.accesses.count == 1)
+        return false;
     switch (grouping - groupings) {
+    case GROUPING_MEMORY_LEVEL:
+        return profile_property(profile, PROPERTY_PRECISE);
+    case GROUPING_MEMORY_NODE:
+        return profile_property(profile, PROPERTY_MEMORY_NODES);
     case GROUPING_CLASS:
         return has_classes(profile);
     case GROUPING_LOOP:
