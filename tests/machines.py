@@ -1,4 +1,4 @@
-"""Machines with hardware that this one lacks. programs/hardware/mock_machine.c tells how they work."""
+"""Machines with hardware that this one lacks, for programs/hardware/mock_machine.c to play."""
 
 import errno
 import os
