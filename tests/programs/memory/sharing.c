@@ -1,6 +1,6 @@
 /* sharing SCENE...: two threads on two CPUs play each scene in turn. On a loaded machine they
  * seldom run at once, so a scene lasts until they have seen each other run for long enough. Its
- * truth is that time. */
+ * truth is that time. If that takes too long, the play ends. */
 #define _GNU_SOURCE
 #include "truth.h"
 
@@ -154,9 +154,11 @@ int main(int argc, char **argv) {
     pthread_setaffinity_np(follower, sizeof second, &second);
     sched_setaffinity(0, sizeof first, &first);
     double begin = now_s();
-    for (int i = 1; i < argc; i++) {
+    double seen_s = together_s;
+    for (int i = 1; i < argc && seen_s >= together_s; i++) {
         stage.scene = scene_named(argv[i]);
-        truth(argv[i], lead(stage.scene));
+        seen_s = lead(stage.scene);
+        truth(argv[i], seen_s);
     }
     truth("elapsed", now_s() - begin);
     stage.scene = NULL;
