@@ -144,7 +144,8 @@ def test_a_sample_without_an_access_is_in_no_row_of_memory(attune):
 
 
 def test_a_fault_without_an_address_is_in_the_row_of_the_unknown(attune):
-    result = accesses().has("faults").operate(FAULT, "main", time_ns=7, count=5).write(attune)
+    trace = accesses().has("faults", "sampled")
+    result = trace.operate(FAULT, "main", time_ns=7, count=5).write(attune)
     for options in [], ["-filter", "memory-object=[Unknown object]"]:
         row = table(result, "-group-by", "memory-object", *options)["[Unknown object]"]
         assert (row["Memory Time"], row["Page Faults"]) == ("0.0", "5")
