@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/collect.h"
+#include "collect/counters/request.h"
 #include "collect/target.h"
 #include "profile/finalize/finalize.h"
 #include "trace/property.h"
@@ -54,6 +55,12 @@ static const struct action_option option_auto_finalize = {
     .help = "-no-auto-finalize is the same as -finalization-mode none.",
 };
 
+static const struct action_option option_allow_multiple_runs = {
+    .name = "allow-multiple-runs",
+    .help = "Where there are more events than counters, run the program once for each set of them "
+            "that fits, so that none takes turns with others. Each run must do the same work.",
+};
+
 struct call_request {
     bool is_made;
     const char *names; /* NULL for estimates */
@@ -89,8 +96,9 @@ static struct error *read_detail(const struct knob_setting *knobs, size_t count,
 }
 
 static struct error *read_knobs(const struct request *request, const struct analysis *analysis,
-                                struct console *console, struct sampling_options *out,
-                                struct call_request *calls) {
+                                struct console *console, struct arena *arena,
+                                struct sampling_options *out, struct call_request *calls,
+                                struct counter_request *counters) {
     size_t count;
     AUTO(free) const char **texts = request_values(request, &option_knob, &count);
     AUTO(free) struct knob_setting *knobs = NEW_ARRAY(struct knob_setting, count);
@@ -108,10 +116,12 @@ static struct error *read_knobs(const struct request *request, const struct anal
     const struct knob *openmp = knob_named(analysis->knobs, "analyze-openmp");
     const struct knob *interval = knob_named(analysis->knobs, knob_sampling_interval.name);
     const struct knob *smallest = knob_named(analysis->knobs, "mem-object-size-min-thres");
+    const struct knob *stacks =
+        knob_named(analysis->knobs, knob_enable_stack_collection.name) ?: &knob_enable_stack_collection;
     *out = (struct sampling_options){
         .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
         .interval_ns = (uint64_t)(knob_value(interval, knobs, count) * NS_PER_MS + 0.5),
-        .with_stacks = knob_value(&knob_enable_stack_collection, knobs, count) != 0,
+        .with_stacks = knob_value(stacks, knobs, count) != 0,
         .analyzes_openmp = openmp && knob_value(openmp, knobs, count) != 0,
         .traces_runtimes = knob_value(&knob_trace_runtimes, knobs, count) != 0,
         .waits = analysis->waits,
@@ -122,6 +132,9 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .records_all_blocks = knob_value(&knob_all_allocations, knobs, count) != 0,
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
+    if (analysis->request_counters)
+        TRY(analysis->request_counters(knobs, count, arena, counters));
+    counters->allows_multiple_runs = request_switch(request, &option_allow_multiple_runs, false);
     return read_detail(knobs, count, out, calls);
 }
 
@@ -192,7 +205,9 @@ static struct error *record(const struct request *request, struct console *conso
         TRY(analysis_find(request->operand, &analysis));
     struct sampling_options sampling = {0};
     struct call_request calls = {0};
-    TRY(read_knobs(request, analysis, console, &sampling, &calls));
+    struct counter_request counters = {0};
+    AUTO(arena) struct arena arena = {0};
+    TRY(read_knobs(request, analysis, console, &arena, &sampling, &calls, &counters));
     struct steering_options steering;
     TRY(steer_read_options(request, &steering));
 
@@ -205,7 +220,6 @@ static struct error *record(const struct request *request, struct console *conso
     console_say(console, MESSAGE_DETAIL, "Recording %s into %s, a sample every %g ms.",
                 analysis->name, result.path, (double)sampling.interval_ns / NS_PER_MS);
 
-    AUTO(arena) struct arena arena = {0};
     AUTO(vector) property_vector properties = {0};
     list_properties(request, analysis, &arena, &properties);
     AUTO(free) char *trace_name = string_format("%s/" RESULT_TRACE_FILE, result.path);
@@ -221,6 +235,7 @@ static struct error *record(const struct request *request, struct console *conso
         .properties = properties.items,
         .property_count = properties.count,
         .custom_collector = custom.pid ? &custom : NULL,
+        .counters = analysis->request_counters ? &counters : NULL,
         .result_path = result.path,
         .trace_fd = result.trace_fd,
         .trace_name = trace_name,
@@ -395,7 +410,7 @@ const struct action_option *const collect_option_rows[] = {
     &option_finalization_mode,
     &option_auto_finalize,
     &option_discard_raw_data,
-    &(const struct action_option){.name = "allow-multiple-runs"},
+    &option_allow_multiple_runs,
     &(const struct action_option){.name = "mrte-mode", .value_name = "MODE"},
     &(const struct action_option){.name = "run-pass-thru", .value_name = "FLAG"},
     &(const struct action_option){.name = "target-duration-type", .value_name = "TYPE"},

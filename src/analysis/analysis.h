@@ -39,6 +39,8 @@ enum section {
     SECTION_NEXT_STEP,
 };
 
+struct arena;
+
 struct analysis {
     const char *name;
     const char *code;             /* stands for {at} in a result's name */
@@ -47,13 +49,16 @@ struct analysis {
     const char *description;      /* a paragraph or two */
     enum waits_level waits;
     enum focus focus;
+    /* Fills a zeroed request from the user's knobs; NULL for a type that counts no events. */
+    struct error *(*request_counters)(const struct knob_setting *knobs, size_t count,
+                                      struct arena *arena, struct counter_request *out);
     const struct knob *const *knobs; /* up to a NULL */
     const enum section *sections;    /* up to SECTION_END */
 };
 
 /* Each has a file in types/. */
 extern const struct analysis analysis_hotspots, analysis_threading, analysis_memory_access,
-    analysis_memory_consumption, analysis_io;
+    analysis_memory_consumption, analysis_io, analysis_uarch;
 
 /* Up to a NULL. The first is the default. */
 extern const struct analysis *const analyses[];

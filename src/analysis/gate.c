@@ -32,6 +32,8 @@ static const char *describe_sampler(const struct profile *profile, struct arena 
     AUTO(buffer) struct buffer text = {0};
     for (size_t i = 1; i < profile->events.count; i++) {
         const struct profile_event *event = &profile->events.items[i];
+        if (event->flags & EVENT_IS_COUNTER)
+            continue;
         buffer_printf(&text, "%s%s every %g ms%s", i > 1 ? " and " : "",
                       profile_string(profile, event->name), (double)event->interval_ns / NS_PER_MS,
                       event->flags & EVENT_SEES_KERNEL ? "" : " in user mode only");

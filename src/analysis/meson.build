@@ -49,6 +49,7 @@ analysis_sources = files(
     'types/memory_access.c',
     'types/memory_consumption.c',
     'types/threading.c',
+    'types/uarch.c',
 )
 analysis_library = static_library('analysis', analysis_sources, dependencies: analysis_uses)
 analysis_dep = declare_dependency(link_with: analysis_library, dependencies: analysis_uses)

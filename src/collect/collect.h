@@ -83,6 +83,7 @@ struct collect_options {
     size_t property_count;
     const struct custom_collector *custom_collector; /* or NULL */
     const struct calls_options *calls;               /* or NULL */
+    const struct counter_request *counters;          /* or NULL */
     const char *result_path;
     int trace_fd;
     const char *trace_name; /* for messages */

@@ -29,7 +29,14 @@ static uint64_t critical_time(const struct profile *profile, size_t sample) {
 }
 
 static uint64_t event_samples(const struct profile *profile, size_t sample) {
-    return profile->samples.ids[DIMENSION_EVENT][sample] != 0;
+    uint32_t event = profile->samples.ids[DIMENSION_EVENT][sample];
+    uint32_t flags = profile->events.items[event].flags;
+    if (!sample_is_among(&profile->samples, sample, ACTIVITY_BIT(ACTIVITY_EVENT)))
+        return event != 0;
+    uint32_t stack = profile->samples.ids[DIMENSION_STACK][sample];
+    if (profile_is_marker(profile, profile->stacks.items[stack].location, MARKER_UNSAMPLED))
+        return 0;
+    return flags & EVENT_SAMPLES_ALL ? profile->samples.event_count[sample] : 1;
 }
 
 static uint64_t event_count(const struct profile *profile, size_t sample) {
@@ -196,9 +203,9 @@ static const struct metric_kind {
     [METRIC_IO_CALLS] = {"Call Count", event_count, has_io, UNIT_NUMBER, .leads = true,
                          ACTIVITIES_OF_IO, "Calls"},
     [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
-                            .is_per_event = true},
+                            .is_per_event = true, .activities = ACTIVITIES_OF_EVENTS},
     [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,
-                              .is_per_event = true},
+                              .is_per_event = true, .activities = ACTIVITIES_OF_EVENTS},
     [METRIC_SAMPLE_COUNT] = {"Sample Count", sample_count, .unit = UNIT_NUMBER},
     [METRIC_LOST_SAMPLES] = {"Lost Samples", lost_samples, .unit = UNIT_NUMBER},
 };
@@ -233,9 +240,9 @@ struct metric metric_of(const struct profile *profile, enum metric_id id) {
 }
 
 struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {
-    return (struct metric){id, kinds[id].unit, event,
-                           .event_name =
-                               profile_string(profile, profile->events.items[event].name)};
+    const struct profile_event *own = &profile->events.items[event];
+    return (struct metric){id, own->problem ? UNIT_NONE : kinds[id].unit, event,
+                           .event_name = profile_string(profile, own->name)};
 }
 
 struct metric metric_in(const struct profile *profile, struct metric metric) {

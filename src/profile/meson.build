@@ -11,6 +11,7 @@ profile_sources = files(
     'finalize/wanted.c',
     'intervals.c',
     'load/counters.c',
+    'load/counts.c',
     'load/cut_waits.c',
     'load/heap.c',
     'load/load.c',

@@ -129,6 +129,7 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->threads);
     vector_deinit(&profile->cpus);
     vector_deinit(&profile->events);
+    vector_deinit(&profile->counts);
     vector_deinit(&profile->sync_objects);
     vector_deinit(&profile->waits);
     vector_deinit(&profile->open_files);

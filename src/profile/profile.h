@@ -81,6 +81,7 @@ enum activity {
     ACTIVITY_FAULT,
     ACTIVITY_PRECISE_ACCESS,
     ACTIVITY_WATCHED_WRITE,
+    ACTIVITY_EVENT,  /* occurrences of an event that is a counter */
     ACTIVITY_MASKED, /* in no set: a filter has dropped the sample, and left it in its place */
     ACTIVITY_COUNT,
 };
@@ -89,6 +90,7 @@ enum activity {
 #define ACTIVITY_BIT(activity) (1u << (activity))
 #define ACTIVITIES_ON_CPU (ACTIVITY_BIT(ACTIVITY_BLOCKED) - 1)
 #define ACTIVITIES_OF_TIME (ACTIVITY_BIT(ACTIVITY_ALLOCATE) - 1)
+#define ACTIVITIES_OF_EVENTS (ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_EVENT))
 #define ACTIVITIES_OF_IO                                                                           \
     (ACTIVITY_BIT(ACTIVITY_READ) | ACTIVITY_BIT(ACTIVITY_WRITE) | ACTIVITY_BIT(ACTIVITY_OTHER_IO))
 #define ACTIVITIES_WAITING                                                                         \
@@ -309,7 +311,16 @@ struct profile_event {
     uint64_t interval_ns;
     uint32_t stack_size;
     uint32_t group, core; /* as in its record; `core` is a name, or 0 */
+    uint32_t problem;     /* why it has no count, or 0 */
+    uint64_t enabled_ns, running_ns; /* the sums of its counts */
 };
+
+/* The share of the time for which it counted. Its samples have been divided by that. */
+static inline double profile_event_coverage(const struct profile_event *event) {
+    return event->running_ns < event->enabled_ns
+               ? (double)event->running_ns / (double)event->enabled_ns
+               : 1;
+}
 
 struct profile_pause {
     uint64_t end_ns, begin_ns;
@@ -341,6 +352,7 @@ struct profile {
     VECTOR(struct profile_thread) threads;
     VECTOR(struct profile_cpu) cpus;
     VECTOR(struct profile_event) events;
+    VECTOR(struct record_count) counts; /* with indexes for ids; by time; unscaled; no entry 0 */
     VECTOR(struct profile_sync_object) sync_objects;
     VECTOR(struct record_wait) waits; /* with indexes for ids; by thread, then by end; no entry 0 */
     uint32_t no_blocker;              /* the name of the waits that have none */

@@ -22,7 +22,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         NUMBER(end, time_ns), NUMBER(end, reason), NUMBER(end, status)}},
     [RECORD_EVENT] = {"event", .fields = {
         ID(event, id), STRING(event, name), NUMBER(event, flags), NUMBER(event, interval_ns),
-        NUMBER(event, stack_size), NUMBER(event, group), STRING(event, core)}},
+        NUMBER(event, stack_size), NUMBER(event, group), STRING(event, core),
+        STRING(event, problem)}},
     [RECORD_COUNT] = {"count", .is_timed = true, .fields = {
         DELTA(count, time_ns), ID(count, event), NUMBER(count, count), NUMBER(count, enabled_ns),
         NUMBER(count, running_ns)}},

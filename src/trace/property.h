@@ -36,6 +36,8 @@
 #define PROPERTY_CORE_MODELS "core-models"       /* "skylake"; space-separated, for a hybrid CPU */
 #define PROPERTY_CONSTANTS "constants"    /* of formulas: "NAME=VALUE" for each, space-separated */
 #define PROPERTY_METRICS "metrics"        /* the text of the user's file of metrics */
+#define PROPERTY_NO_COUNTERS "no-counters" /* why no event of a core could be counted */
+#define PROPERTY_RUNS "runs"               /* of the target, if its events took several */
 #define PROPERTY_CALL_HIT "call-hit-ns"   /* the CPU time of one breakpoint hit, as tried */
 #define PROPERTY_CALL_COST "call-cost-ns" /* that of all the hits */
 #define PROPERTY_HOST "host"

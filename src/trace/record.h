@@ -110,6 +110,11 @@ enum event_flag {
     EVENT_HAS_CHAINS = 1 << 6,     /* its stacks came ready-made, so nothing shows them complete */
     /* It fires on leaving the kernel, so kernel time stands under the call that spent it. */
     EVENT_IS_CPU_TIMER = 1 << 7,
+    /* It ran beside the sampling of time, and a reader scales its samples to its counts. */
+    EVENT_IS_COUNTER = 1 << 8,
+    EVENT_TAKES_NO_SAMPLES = 1 << 9, /* so it has figures for the whole run alone */
+    EVENT_SAMPLES_ALL = 1 << 10,     /* every occurrence was seen; a sample is several in a row */
+    EVENT_IS_PRECISE = 1 << 11,      /* a sample has the very instruction that caused it */
 };
 
 /* What triggered samples: "cpu-clock", "cycles". */
@@ -121,6 +126,7 @@ struct record_event {
     uint32_t stack_size;  /* bytes of stack that a sample could see; 0 for no limit */
     uint32_t group;       /* events with the same one, unless it is 0, counted at the same times */
     const char *core;     /* the model of the cores that it counted on, where there are several */
+    const char *problem;  /* why it has no count, as in "it never got a counter"; or "" */
 };
 
 /* What the kernel counted of an event in all threads, since the event's last such record. It ran

@@ -156,7 +156,7 @@ static void insert_samples(struct database *database, const struct sieve *sieve)
     const struct profile_samples *samples = &profile->samples;
     struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
     for (size_t i = 0; i < samples->count; i++) {
-        if (!sample_is_on_cpu(samples, i))
+        if (!sample_is_among(samples, i, ACTIVITIES_OF_EVENTS))
             continue;
         uint32_t event = samples->ids[DIMENSION_EVENT][i];
         uint32_t cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][i]].number;
@@ -233,7 +233,7 @@ static void insert_operations(struct database *database, const struct sieve *sie
     const struct profile_samples *samples = &profile->samples;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, profile->open_files.count);
     for (size_t i = 0; i < samples->count; i++) {
-        if (!sample_is_operation(samples, i))
+        if (!sample_is_operation(samples, i) || sample_is_among(samples, i, ACTIVITIES_OF_EVENTS))
             continue;
         is_used[samples->ids[DIMENSION_OPEN_FILE][i]] = true;
         enum io_call call = samples->ids[DIMENSION_IO_CALL][i];

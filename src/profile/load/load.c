@@ -109,6 +109,7 @@ void loader_deinit(struct loader *loader) {
     map_deinit(&loader->shared_names);
     loaded_memory_deinit(&loader->memory);
     vector_deinit(&loader->operations);
+    vector_deinit(&loader->event_samples);
     interner_deinit(&loader->topics);
     interner_deinit(&loader->counters);
     map_deinit(&loader->strangers);
@@ -214,18 +215,43 @@ uint32_t loader_mention_cpu(struct loader *loader, uint32_t number) {
     return index;
 }
 
-static void read_sample(struct loader *loader, const struct record_sample *record) {
-    struct profile_samples *samples = &loader->profile->samples;
+uint32_t loader_mention_event(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_EVENT, events, id);
+}
+
+static void read_event(struct loader *loader, const struct record_event *record) {
+    struct profile_event event = {
+        .name = name_id(loader, record->name),
+        .flags = record->flags,
+        .interval_ns = record->interval_ns,
+        .stack_size = record->stack_size,
+        .group = record->group,
+        .core = text_id(loader, record->core),
+        .problem = text_id(loader, record->problem),
+    };
+    DEFINE(loader, RECORD_EVENT, events, record->id, event);
+}
+
+static void read_sample(struct loader *loader, struct record_sample sample) {
+    struct profile *profile = loader->profile;
+    sample.stack = sample.stack ? loader_mention_stack(loader, sample.stack) : UNKNOWN_STACK;
+    sample.thread = loader_mention_thread(loader, sample.thread);
+    sample.cpu = loader_mention_cpu(loader, sample.cpu);
+    sample.event = loader_mention_event(loader, sample.event);
+    profile->elapsed_ns = MAX(profile->elapsed_ns, sample.time_ns);
+    if (profile->events.items[sample.event].flags & EVENT_IS_COUNTER) {
+        vector_push(&loader->event_samples, sample);
+        return;
+    }
+    struct profile_samples *samples = &profile->samples;
     size_t i = profile_samples_add(samples);
-    samples->ids[DIMENSION_STACK][i] =
-        record->stack ? loader_mention_stack(loader, record->stack) : UNKNOWN_STACK;
-    samples->ids[DIMENSION_THREAD][i] = MENTION(loader, RECORD_THREAD, threads, record->thread);
-    samples->ids[DIMENSION_CPU][i] = loader_mention_cpu(loader, record->cpu);
-    samples->ids[DIMENSION_EVENT][i] = MENTION(loader, RECORD_EVENT, events, record->event);
-    samples->time_ns[i] = record->time_ns;
-    samples->weight_ns[i] = record->weight_ns;
-    samples->event_count[i] = record->count;
-    loader->profile->elapsed_ns = MAX(loader->profile->elapsed_ns, record->time_ns);
+    samples->ids[DIMENSION_STACK][i] = sample.stack;
+    samples->ids[DIMENSION_THREAD][i] = sample.thread;
+    samples->ids[DIMENSION_CPU][i] = sample.cpu;
+    samples->ids[DIMENSION_EVENT][i] = sample.event;
+    samples->time_ns[i] = sample.time_ns;
+    samples->weight_ns[i] = sample.weight_ns;
+    samples->event_count[i] = sample.count;
 }
 
 static void read_counted(struct loader *loader, struct record_counted record) {
@@ -272,10 +298,10 @@ static void read_trace_record(struct loader *loader, const struct record *record
         vector_push(&profile->hindrances, record->hindrance);
         break;
     case RECORD_EVENT:
-        DEFINE(loader, RECORD_EVENT, events, record->event.id,
-               ((struct profile_event){name_id(loader, record->event.name), record->event.flags,
-                                       record->event.interval_ns, record->event.stack_size,
-                                       record->event.group, text_id(loader, record->event.core)}));
+        read_event(loader, &record->event);
+        break;
+    case RECORD_COUNT:
+        loader_read_count(loader, record->count);
         break;
     case RECORD_PROCESS:
         DEFINE(
@@ -307,7 +333,7 @@ static void read_trace_record(struct loader *loader, const struct record *record
         read_calls(loader, record->calls);
         break;
     case RECORD_SAMPLE:
-        read_sample(loader, &record->sample);
+        read_sample(loader, record->sample);
         break;
     case RECORD_SYNC_OBJECT:
         loader_read_sync_object(loader, &record->sync_object);
@@ -614,6 +640,7 @@ void loader_finish(struct loader *loader) {
     loader_finish_memory(loader);
     loader_finish_hardware(loader);
     charge_launches(profile);
+    loader_finish_counts(loader);
     loader_sample_waits(loader);
     bound_lives(profile);
     order_pauses(profile);

@@ -41,6 +41,7 @@ struct loader {
     struct loaded_memory memory;
 
     VECTOR(struct record_operation) operations; /* with indexes for ids */
+    VECTOR(struct record_sample) event_samples; /* likewise; of the events that are counters */
 
     struct interner topics, counters; /* their keys, in the order of the profile's tables */
     struct map strangers;             /* the processes and threads that only imports have */
@@ -114,6 +115,11 @@ const struct loaded_variable *loader_find_variable(const struct loader *loader, 
                                                    uint64_t address);
 const char *loader_spell_variable(const struct loader *loader, struct variable_name variable,
                                   struct arena *arena);
+
+/* Its steps for counters, whose samples join the others when operations do. */
+void loader_read_count(struct loader *loader, struct record_count count);
+void loader_finish_counts(struct loader *loader);
+uint32_t loader_mention_event(struct loader *loader, uint32_t id);
 
 /* Its steps for operations, which become samples when waits do, and for the memory that samples
  * touched. */

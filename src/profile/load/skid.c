@@ -19,7 +19,7 @@ void loader_undo_skid(struct loader *loader) {
     skids[0] = true; /* time without a sample of its own may repeat the stack of any other */
     for (size_t event = 1; event < profile->events.count; event++) {
         skids[event] = is_timer(profile, &profile->events.items[event]);
-        skids[0] &= skids[event];
+        skids[0] &= skids[event] || profile->events.items[event].flags & EVENT_IS_COUNTER;
     }
     AUTO(free) uint32_t *moved_stacks = NEW_ARRAY(uint32_t, profile->stacks.count);
     AUTO(free) uint32_t *moved_locations = NEW_ARRAY(uint32_t, loader->causes.count);

@@ -15,6 +15,7 @@ static const char *const activity_names[ACTIVITY_COUNT] = {
     [ACTIVITY_WRITE] = "Writing",
     [ACTIVITY_OTHER_IO] = "Other I/O",
     [ACTIVITY_FAULT... ACTIVITY_WATCHED_WRITE] = "Accessing Memory",
+    [ACTIVITY_EVENT] = "Running",
     [ACTIVITY_MASKED] = PROFILE_UNKNOWN_NAME,
 };
 

@@ -43,7 +43,10 @@ static double sample_step(const struct profile *profile, struct metric metric,
     bool is_time = metric.unit == UNIT_NANOSECONDS;
     if (metric_is_of_operations(metric) && !is_time)
         return operation_step(profile, metric, estimate) / estimate.run_count;
-    double interval = is_time ? (double)vector_last(&profile->events)->interval_ns : 1;
+    double interval = 1;
+    vector_each (event, &profile->events)
+        if (is_time && !(event->flags & EVENT_IS_COUNTER))
+            interval = (double)event->interval_ns;
     bool has_samples = metric_is_sampled(metric) && estimate.samples > 0;
     double step = has_samples ? estimate.mean / estimate.samples : MIN(estimate.mean, interval);
     if (metric.id == METRIC_MEMORY_TIME) /* which only some of the samples add to */
