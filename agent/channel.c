@@ -233,6 +233,11 @@ void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t siz
     return room;
 }
 
+void channel_cancel(struct channel_writer *writer) {
+    if (writer->block && writer->channel_id == channel->id)
+        writer->size = writer->block->size;
+}
+
 bool channel_send(struct channel_writer *writer, uint32_t kind, const void *payload,
                   uint32_t size) {
     void *room = channel_reserve(writer, kind, size);

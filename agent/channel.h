@@ -50,6 +50,9 @@ static inline void channel_commit(struct channel_writer *writer) {
     atomic_store_explicit(&writer->block->size, writer->size, memory_order_release);
 }
 
+/* Takes back a message that was reserved and not committed, if there is one. */
+void channel_cancel(struct channel_writer *writer);
+
 bool channel_send(struct channel_writer *writer, uint32_t kind, const void *payload, uint32_t size);
 
 /* Gives up the writer's block, as a thread must before it ends. */

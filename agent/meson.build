@@ -38,10 +38,11 @@ sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/
                                 'sampler/lifetime.c', 'sampler/thread.c', kwargs: preloaded)
 
 locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
-                              'locks/report.c', 'locks/signals.c', 'locks/user.c',
+                              'locks/report.c', 'locks/signals.c', 'locks/user.c', 'hook/jumps.c',
                               kwargs: preloaded_hooks)
 
-allocator_sources = files('allocator/gate.c', 'allocator/malloc.c', 'allocator/operators.c')
+allocator_sources = files('allocator/gate.c', 'allocator/malloc.c', 'allocator/operators.c',
+                          'hook/jumps.c')
 
 heap_library = shared_module(
     'attune-heap', allocator_sources, 'allocator/mappings.c', 'heap/blocks.c', 'heap/mappings.c',
@@ -51,7 +52,7 @@ blocks_library = shared_module('attune-blocks', allocator_sources, 'allocator/ma
                                'blocks/blocks.c', kwargs: preloaded_hooks)
 
 io_library = shared_module('attune-io', 'io/calls.c', 'io/descriptors.c', 'io/report.c',
-                           'io/streams.c', kwargs: preloaded_hooks)
+                           'io/streams.c', 'hook/jumps.c', kwargs: preloaded_hooks)
 
 openmp_library = shared_module(
     'attune-openmp', 'openmp/binding.c', 'openmp/events.c', 'openmp/gomp_regions.c',

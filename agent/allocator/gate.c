@@ -1,6 +1,7 @@
 #include "allocator/gate.h"
 
 #include "base/macros.h"
+#include "hook/jumps.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -15,7 +16,7 @@ static void *refuse_calloc(size_t count, size_t size) { return (void)count, (voi
 
 struct next_functions next = {.malloc = refuse_malloc, .calloc = refuse_calloc};
 _Atomic enum gate_phase gate_phase;
-_Thread_local bool gate_is_inside __attribute__((tls_model("initial-exec")));
+_Thread_local uintptr_t gate_frame __attribute__((tls_model("initial-exec")));
 _Thread_local void *gate_freed_block __attribute__((tls_model("initial-exec")));
 
 static struct allocator_pages allocator_code;
@@ -108,6 +109,12 @@ bool gate_try_opening(const void *return_address) {
         SYSTEM_CALL(gettid) == SYSTEM_CALL(getpid))
         start();
     return gate_phase == GATE_OPEN;
+}
+
+/* A signal handler or a new-handler may jump out of the allocator. */
+void hook_jumping(struct hook_jump jump) {
+    if (hook_jump_leaves(jump, gate_frame))
+        gate_leave_after_free(0);
 }
 
 /* Before that of hook/. */

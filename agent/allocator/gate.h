@@ -10,8 +10,10 @@
 #define NEXT_FUNCTIONS(X)                                                                          \
     X(malloc)                                                                                      \
     X(calloc)                                                                                      \
-    X(realloc) X(reallocarray) X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc)    \
-        X(pvalloc) X(mmap) X(munmap) X(mremap) X(mprotect)
+    X(realloc)                                                                                     \
+    X(reallocarray)                                                                                \
+    X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) X(pvalloc) X(mmap) X(munmap)  \
+        X(mremap) X(mprotect)
 
 /* Whole once `gate_is_open` or `gate_enter` has been called. */
 extern struct next_functions {
@@ -24,7 +26,8 @@ enum gate_phase { GATE_UNRESOLVED, GATE_WAITING, GATE_STARTING, GATE_OPEN, GATE_
 
 #pragma GCC visibility push(hidden)
 extern _Atomic enum gate_phase gate_phase;
-extern _Thread_local bool gate_is_inside __attribute__((tls_model("initial-exec")));
+/* Of the outermost hook that the thread is in, or 0. */
+extern _Thread_local uintptr_t gate_frame __attribute__((tls_model("initial-exec")));
 extern _Thread_local void *gate_freed_block __attribute__((tls_model("initial-exec")));
 #pragma GCC visibility pop
 
@@ -44,30 +47,30 @@ static inline bool gate_is_open(const void *return_address) {
 }
 
 /* False if the call is only to be passed on, with a jump that leaves no frame of ours. */
-static inline bool gate_enter(const void *return_address) {
-    if (!gate_is_open(return_address) || gate_is_inside)
+__attribute__((always_inline)) static inline bool gate_enter(const void *return_address) {
+    if (!gate_is_open(return_address) || gate_frame)
         return false;
-    gate_is_inside = true;
+    gate_frame = (uintptr_t)__builtin_frame_address(0);
     return true;
 }
 
-static inline void gate_leave(void) { gate_is_inside = false; }
+static inline void gate_leave(void) { gate_frame = 0; }
 
 /* Reports that a block is about to be freed, and enters. A free counts at any depth, since a
  * new-handler makes room from inside the allocator; but only once, as when delete calls free.
- * Returns whether the thread was inside before. */
-static inline bool gate_enter_to_free(void *block) {
+ * Returns the `gate_frame` of before. */
+__attribute__((always_inline)) static inline uintptr_t gate_enter_to_free(void *block) {
+    uintptr_t outer_frame = gate_frame;
+    gate_frame = outer_frame ?: (uintptr_t)__builtin_frame_address(0);
     if (block != gate_freed_block)
         allocator_took(block, allocator_taking(block));
     gate_freed_block = block;
-    bool was_inside = gate_is_inside;
-    gate_is_inside = true;
-    return was_inside;
+    return outer_frame;
 }
 
-static inline void gate_leave_after_free(bool was_inside) {
+static inline void gate_leave_after_free(uintptr_t outer_frame) {
     gate_freed_block = NULL;
-    gate_is_inside = was_inside;
+    gate_frame = outer_frame;
 }
 
 /* Looks up the C++ operators. */

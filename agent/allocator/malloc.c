@@ -69,7 +69,7 @@ EXPORTED void free(void *ptr) {
             next.free(ptr);
         return;
     }
-    bool was_inside = gate_enter_to_free(ptr);
+    uintptr_t outer_frame = gate_enter_to_free(ptr);
     next.free(ptr);
-    gate_leave_after_free(was_inside);
+    gate_leave_after_free(outer_frame);
 }

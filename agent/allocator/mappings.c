@@ -18,8 +18,7 @@ static long with_errno(long result) {
 
 /* An allocator also maps memory outside its functions, as in threads of its own. */
 #define IS_OF_PROGRAM                                                                              \
-    (gate_phase == GATE_OPEN && !gate_is_inside &&                                                 \
-     !gate_is_in_allocator(__builtin_return_address(0)))
+    (gate_phase == GATE_OPEN && !gate_frame && !gate_is_in_allocator(__builtin_return_address(0)))
 
 static struct allocator_pages pages_of(const void *address, size_t size) {
     return (struct allocator_pages){(uint64_t)address,

@@ -144,9 +144,9 @@ static void *delete (const struct form *form, uintptr_t block, uintptr_t second,
     }
     if (!is_reported)
         return form->next(block, second, third);
-    bool was_inside = gate_enter_to_free((void *)block);
+    uintptr_t outer_frame = gate_enter_to_free((void *)block);
     form->next(block, second, third);
-    gate_leave_after_free(was_inside);
+    gate_leave_after_free(outer_frame);
     return NULL;
 }
 

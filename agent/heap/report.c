@@ -63,11 +63,24 @@ static void wait_for_room(void) {
         is_stuck = false;
 }
 
+/* The threads that have no tally of their own share the last. */
+enum { SHARED_TALLY = HEAP_TALLY_COUNT - 1 };
+
+/* Without the cost of a locked instruction. */
+static inline void add_alone(_Atomic uint64_t *sum, uint64_t amount) {
+    atomic_store_explicit(sum, atomic_load_explicit(sum, memory_order_relaxed) + amount,
+                          memory_order_relaxed);
+}
+
 static inline uint64_t count_allocation(struct heap_counters *counters, uint32_t thread_index,
                                         uint64_t size) {
-    struct heap_tally *tally = &counters->tallies[thread_index % HEAP_TALLY_COUNT];
-    tally->count++;
-    tally->bytes += size;
+    if (thread_index < SHARED_TALLY) {
+        add_alone(&counters->tallies[thread_index].count, 1);
+        add_alone(&counters->tallies[thread_index].bytes, size);
+    } else {
+        counters->tallies[SHARED_TALLY].count++;
+        counters->tallies[SHARED_TALLY].bytes += size;
+    }
     uint64_t live = atomic_fetch_add(&counters->live_bytes, size) + size;
     uint64_t peak = counters->peak_bytes;
     while (live > peak && !atomic_compare_exchange_weak(&counters->peak_bytes, &peak, live)) {
@@ -109,7 +122,7 @@ bool report_allocation(struct heap_counters *counters, uint64_t key, uint64_t si
                        struct hook_caller caller) {
     struct hook_thread *thread = hook_enter();
     if (!thread) {
-        count_allocation(counters, 0, size);
+        count_allocation(counters, SHARED_TALLY, size);
         return false;
     }
     float weight = chance_draw(hook_thread_state(thread), size, caller.ip);

@@ -50,7 +50,8 @@ struct hook_read {
 };
 
 struct hook_thread {
-    volatile bool is_busy; /* a call that comes meanwhile is from a signal handler, or from us */
+    /* Of the hook that it is in, or 0. A call meanwhile is from a signal handler, or from us. */
+    volatile uintptr_t busy_frame;
     struct channel_writer writer;
     uint32_t index; /* small, and no other live thread's */
 
@@ -92,22 +93,22 @@ struct hook_thread *hook_begin_thread(void);
 
 /* The calling thread; NULL if the call is not to be reported. Leave before any call that may block
  * or run the program's code. */
-static inline struct hook_thread *hook_enter(void) {
+__attribute__((always_inline)) static inline struct hook_thread *hook_enter(void) {
     struct hook_thread *thread = hook_current;
     if (!atomic_load_explicit(&hook_is_active, memory_order_relaxed))
         return NULL;
     if (__builtin_expect(!thread, false))
         thread = hook_begin_thread();
-    if (!thread || thread->is_busy)
+    if (!thread || thread->busy_frame)
         return NULL;
-    thread->is_busy = true;
+    thread->busy_frame = (uintptr_t)__builtin_frame_address(0);
     atomic_signal_fence(memory_order_seq_cst);
     return thread;
 }
 
 static inline void hook_leave(struct hook_thread *thread) {
     atomic_signal_fence(memory_order_seq_cst);
-    thread->is_busy = false;
+    thread->busy_frame = 0;
 }
 
 /* The calling thread, busy or not, without entering it; NULL if it has no state. */

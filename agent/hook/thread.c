@@ -73,6 +73,7 @@ struct hook_thread *hook_peek(void) {
 }
 
 void hook_recover(struct hook_thread *thread) {
+    channel_cancel(&thread->writer);
     forget_stacks(thread);
     hook_leave(thread);
 }
@@ -89,7 +90,7 @@ struct hook_thread *hook_begin_thread(void) {
     thread->walker.stack_begin = top & -PAGE_SIZE;
     thread->walker.stack_end = thread->walker.stack_begin + PAGE_SIZE;
     thread->end_count = 0;
-    thread->is_busy = false;
+    thread->busy_frame = 0;
     forget_stacks(thread);
     pthread_setspecific(thread_key, thread);
     return hook_current = thread;
@@ -139,7 +140,7 @@ __attribute__((constructor)) void hook_start(void) {
     if (absent_thread && library_find_collector(&collector) && !sandbox_is_entered() &&
         hook_prepare() && pthread_key_create(&thread_key, end_thread) == 0 &&
         channel_open(&collector)) {
-        absent_thread->is_busy = true;
+        absent_thread->busy_frame = UINTPTR_MAX;
         first_thread = pthread_self();
         find_clock();
         code_prepare();

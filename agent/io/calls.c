@@ -230,17 +230,6 @@ static long serving(long fd, long result) {
 HOOK(bind) { return serving(a, REAL(bind)); }
 HOOK(listen) { return serving(a, REAL(listen)); }
 
-#define HOOK_JUMP(name)                                                                            \
-    HOOK(name) {                                                                                   \
-        call_abandon((const void *)a);                                                             \
-        return REAL(name);                                                                         \
-    }
-
-HOOK_JUMP(longjmp)
-HOOK_JUMP(_longjmp)
-HOOK_JUMP(siglongjmp)
-HOOK_JUMP(__longjmp_chk)
-
 /* libuv closes this way, and runtimes make the calls that an older libc lacks. */
 EXPORTED long hook_syscall(long number, ARGUMENTS) __asm__("syscall");
 long hook_syscall(long number, ARGUMENTS) {

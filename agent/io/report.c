@@ -1,6 +1,6 @@
 #include "io/report.h"
 
-#include "io/jump_x86.h"
+#include "hook/jumps.h"
 
 #include <unistd.h>
 
@@ -23,9 +23,7 @@ void start_early(void) {
         hook_start();
 }
 
-static struct hook_thread *enter(void) {
-    if (hook_current && !hook_current->is_busy)
-        io_of(hook_current)->busy_frame = (uintptr_t)__builtin_frame_address(0);
+__attribute__((always_inline)) static inline struct hook_thread *enter(void) {
     struct hook_thread *thread = hook_enter();
     if (!thread || channel_is_open())
         return thread;
@@ -113,20 +111,12 @@ void call_end_with_peer(struct io_begin call, long result, int fd, struct peer p
     finish(thread, call, end_ns, result);
 }
 
-/* The differences wrap, which makes this right for a handler on a stack of its own too. */
-static bool leaves(const struct __jmp_buf_tag *jump, uintptr_t frame) {
-    uintptr_t here = (uintptr_t)__builtin_frame_address(0);
-    return frame && frame - here < jump_stack_pointer(jump) - here;
-}
-
-void call_abandon(const struct __jmp_buf_tag *jump) {
+void hook_jumping(struct hook_jump jump) {
     struct hook_thread *thread = hook_peek();
     if (!thread)
         return;
     struct io_thread *io = io_of(thread);
-    if (thread->is_busy && leaves(jump, io->busy_frame))
-        hook_recover(thread);
-    if (io->unfinished.clock_ns && leaves(jump, io->unfinished_frame) && enter())
+    if (io->unfinished.clock_ns && hook_jump_leaves(jump, io->unfinished_frame) && enter())
         finish(thread, io->unfinished, hook_clock_ns(), 0);
 }
 

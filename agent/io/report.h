@@ -9,11 +9,9 @@
 #include "preload/sandbox.h"
 #include "system.h"
 
-#include <setjmp.h>
-
 struct io_thread {
-    struct io_begin unfinished;             /* its clock is 0 if there is none */
-    uintptr_t unfinished_frame, busy_frame; /* of that call's hook, and of the last to enter */
+    struct io_begin unfinished; /* its clock is 0 if there is none */
+    uintptr_t unfinished_frame; /* of the hook of that call */
     struct descriptors descriptors;
 };
 
@@ -38,9 +36,6 @@ void call_end(struct io_begin call, long result);
 /* For those that learn something of their descriptor. A `peer` may be empty. */
 void call_end_open(struct io_begin call, int fd, const char *path);
 void call_end_with_peer(struct io_begin call, long result, int fd, struct peer peer);
-
-/* Before a jump, with which a signal handler may leave a call, or the hook's own work. */
-void call_abandon(const struct __jmp_buf_tag *jump);
 
 void report_ring(void);
 

@@ -1,5 +1,6 @@
 /* Calls whose whole purpose is to wait. Reads and writes are left alone: most do not block, and a
  * hook could not tell beforehand. */
+#include "hook/jumps.h"
 #include "locks/report.h"
 
 #include <poll.h>
@@ -102,14 +103,7 @@ HOOK_CALL(LOCKS_THREAD, int, pthread_clockjoin_np,
 HOOK_CALL(LOCKS_THREAD, int, thrd_join, (thrd_t thr, int *res), (thr, res), true)
 
 /* A signal handler may jump out of a wait. */
-#define HOOK_JUMP(name)                                                                            \
-    EXPORTED void name(void *buffer, int value);                                                   \
-    HOOKED(name);                                                                                  \
-    void name(void *buffer, int value) {                                                           \
-        wait_end(true);                                                                            \
-        NEXT(name)(buffer, value);                                                                 \
-    }
-
-HOOK_JUMP(longjmp)
-HOOK_JUMP(siglongjmp)
-HOOK_JUMP(__longjmp_chk)
+void hook_jumping(struct hook_jump jump) {
+    (void)jump;
+    wait_end(true);
+}
