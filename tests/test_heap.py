@@ -236,6 +236,19 @@ def test_a_forked_child_has_only_its_own_blocks(workshop, mix):
     assert "Largest Processes" in result.report("summary")
 
 
+def test_a_process_that_runs_another_program_counts_once(workshop, mix):
+    verdict = collect(workshop, "sh", "-c", f"{mix} 0; exec {mix} 0").summary()["Verdict"]
+    assert "The peaks of 2 processes" in verdict
+
+
+def test_hooks_go_on_after_a_handler_jumps_out_of_them(workshop):
+    program = workshop.build("programs/heap/jumps.c", flags=["-ldl"])
+    heap, locks = collect(workshop, program), workshop.collect(program, analysis="threading")
+    assert heap.truth["jumps"] >= 100 and locks.truth["jumps"] >= 100
+    assert amounts(heap)["after_jumps"][LIVE] == 64 << 20
+    assert "Semaphore" in locks.report("summary")
+
+
 def test_a_recording_that_ends_first_says_so(workshop, mix):
     path = workshop.new_result_path()
     command = workshop.command("collect", "memory-consumption", "-r", path, "--", mix, 100, "hang")
@@ -333,6 +346,23 @@ def test_growth_tells_a_leak_from_a_table(attune, steps, blocks, words):
         trace.operate(kind, "main grow", bytes=steps << 20, count=steps * blocks)
     verdict = trace.write(attune, time_ns=16 * 10**8).summary()["Verdict"]
     assert words in verdict if words else "freed" not in verdict
+
+
+def verdict_on_kept_blocks(attune, function):
+    trace = Trace().has("heap", "0").has("analysis", "memory-consumption")
+    for kind in ALLOCATE, LIVE_AT_END, LIVE_AT_PEAK:
+        trace.operate(kind, f"main {function}", bytes=400 << 20, count=100)
+    result = trace.write(attune)
+    return result.summary()["Verdict"], result.report("summary")
+
+
+def test_the_arenas_of_go_are_no_leak(attune):
+    verdict, summary = verdict_on_kept_blocks(attune, "x_cgo_mmap")
+    assert "freed" not in verdict and "runtime/pprof" in summary
+
+
+def test_a_function_without_a_name_comes_with_its_module(attune):
+    assert "from func@0x6e70 (" in verdict_on_kept_blocks(attune, "func@0x6e70")[0]
 
 
 @pytest.mark.parametrize("life_ns, is_churn", [(100, True), (10**8, False)])

@@ -30,9 +30,19 @@ struct finding {
 static const char *name_of(const struct judge *judge, const struct allocator *allocator,
                            enum heap_measure measure) {
     const struct profile *profile = judge->profile;
-    const char *name = profile_string(profile, profile->functions.items[allocator->function].name);
-    const char *line = allocator_line(allocator, profile, measure, judge->arena);
-    return line ? arena_format(judge->arena, "%s (%s)", name, line) : name;
+    const struct profile_function *function = &profile->functions.items[allocator->function];
+    const char *name = profile_string(profile, function->name);
+    const char *place = allocator_line(allocator, profile, measure, judge->arena);
+    if (!place && strncmp(name, "func@", strlen("func@")) == 0)
+        place = profile_string(profile, profile->modules.items[function->module].name);
+    return place ? arena_format(judge->arena, "%s (%s)", name, place) : name;
+}
+
+/* Go's runtime maps all its arenas through this, and keeps them whatever becomes of the objects. */
+static bool maps_go_arenas(const struct judge *judge, const struct allocator *allocator) {
+    const struct profile *profile = judge->profile;
+    return strcmp(profile_string(profile, profile->functions.items[allocator->function].name),
+                  "x_cgo_mmap") == 0;
 }
 
 static const char *size_of(const struct judge *judge, uint64_t bytes) {
@@ -45,6 +55,14 @@ static const char *count_of(const struct judge *judge, uint64_t count) {
                                            judge->allocators->has_estimates ? "about " : "", count);
 }
 
+/* A process has a heap for each program that it runs. */
+static size_t count_processes(const struct profile *profile) {
+    AUTO(map) struct map pids = {0};
+    vector_each (heap, &profile->heaps)
+        map_put(&pids, (uint64_t)profile->processes.items[heap->process].pid + 1, true);
+    return pids.count;
+}
+
 static const char *say_whole(const struct judge *judge, enum heap_measure measure) {
     const struct allocators *allocators = judge->allocators;
     const char *total = size_of(judge, allocators->total.amounts[measure]);
@@ -52,8 +70,12 @@ static const char *say_whole(const struct judge *judge, enum heap_measure measur
         return arena_format(judge->arena, "The allocations come to %s", total);
     if (filter_is_set(&judge->findings->query->filter) || judge->profile->pauses.count > 0)
         return arena_format(judge->arena, "This part of the run has %s of the heap's peak", total);
+    size_t process_count = count_processes(judge->profile);
+    if (process_count > 1)
+        return arena_format(judge->arena, "The peaks of %zu processes add up to %s", process_count,
+                            total);
     if (judge->profile->heaps.count > 1)
-        return arena_format(judge->arena, "The peaks of %zu processes add up to %s",
+        return arena_format(judge->arena, "The peaks of %zu programs in one process add up to %s",
                             judge->profile->heaps.count, total);
     /* A few bytes more, much later, do not make that the time of the peak. */
     uint64_t time_ns = gauge_summit(judge->profile, GAUGE_HEAP, 0, 0.001).time_ns;
@@ -76,6 +98,10 @@ static struct finding judge_peak(const struct judge *judge) {
         arena_format(judge->arena, "%s, %.1f%% of it from %s.", say_whole(judge, measure),
                      value_percent(list.items[0]->amounts[measure], totals[measure]).real,
                      name_of(judge, list.items[0], measure)),
+        .advice = maps_go_arenas(judge, list.items[0])
+                      ? "these are the arenas that Go's runtime has mapped, used or not: for the "
+                        "objects in them, take a heap profile with runtime/pprof"
+                      : NULL,
         .order = has_peak ? "Peak Size" : "Allocation Size", .shows = "the stacks behind that"};
 }
 
@@ -96,7 +122,7 @@ static struct finding judge_leak(const struct judge *judge) {
     vector_each (entry, &list) {
         const struct allocator *allocator = *entry;
         uint64_t live = allocator->amounts[MEASURE_LIVE];
-        if (live < least || allocator->live_count < LEAK_BLOCKS)
+        if (live < least || allocator->live_count < LEAK_BLOCKS || maps_go_arenas(judge, allocator))
             continue;
         bool grows = grows_steadily(allocator);
         return (struct finding){
@@ -129,8 +155,7 @@ static struct finding judge_churn(const struct judge *judge) {
                          name_of(judge, allocator, MEASURE_CALLS), count_of(judge, count),
                          size_of(judge, allocator->amounts[MEASURE_ALLOCATED])),
             "every short-lived block costs time in the allocator: use one buffer again, reserve "
-            "room "
-            "ahead, or keep them on the stack or in an arena",
+            "room ahead, or keep them on the stack or in an arena",
             "Allocations", "the stacks that allocate most often"};
     }
     return (struct finding){0};
@@ -154,6 +179,8 @@ struct error *section_heap_verdict(struct findings *findings, struct summary *su
         summary, 0, "Verdict",
         value_text(arena_format(arena, "%s%s%s%s%s", peak.text, leak.text ? " " : "",
                                 leak.text ?: "", churn.text ? " " : "", churn.text ?: "")));
+    if (peak.advice)
+        summary_advise(summary, 1, "", "%s", peak.advice);
     if (leak.text)
         summary_advise(summary, 1, "", "%s", leak.advice);
     if (churn.text)
