@@ -348,8 +348,9 @@ def test_growth_tells_a_leak_from_a_table(attune, steps, blocks, words):
     assert words in verdict if words else "freed" not in verdict
 
 
-def verdict_on_kept_blocks(attune, function):
+def verdict_on_kept_blocks(attune, function, names=()):
     trace = Trace().has("heap", "0").has("analysis", "memory-consumption")
+    trace.names.update(names)
     for kind in ALLOCATE, LIVE_AT_END, LIVE_AT_PEAK:
         trace.operate(kind, f"main {function}", bytes=400 << 20, count=100)
     result = trace.write(attune)
@@ -359,6 +360,11 @@ def verdict_on_kept_blocks(attune, function):
 def test_the_arenas_of_go_are_no_leak(attune):
     verdict, summary = verdict_on_kept_blocks(attune, "x_cgo_mmap")
     assert "freed" not in verdict and "runtime/pprof" in summary
+
+
+def test_the_library_of_rust_hides_no_function(attune):
+    names = {"vec": {"name": "<alloc::raw_vec::RawVecInner>::try_allocate_in"}}
+    assert "from grow" in verdict_on_kept_blocks(attune, "grow vec __rdl_alloc", names)[0]
 
 
 def test_a_function_without_a_name_comes_with_its_module(attune):

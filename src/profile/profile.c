@@ -195,7 +195,8 @@ bool profile_has_sampled_heaps(const struct profile *profile) {
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
     static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/"};
     static const char *const prefixes[] = {
-        "std::", "__gthread_", "__gnu_cxx::", "operator new", "runtime.", "sync."};
+        "std::", "__gthread_", "__gnu_cxx::", "operator new", "runtime.",
+        "sync.", "alloc::",    "<alloc::",    "__rust",       "__rdl_"};
     const struct profile_function *entry = &profile->functions.items[function];
     const char *name = profile_string(profile, entry->name);
     const char *path = profile_string(profile, profile->files.items[entry->file].path);
