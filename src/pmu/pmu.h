@@ -15,6 +15,7 @@ struct pmu {
     uint32_t type; /* which the kernel assigns at boot */
     /* Those that it serves, or of an uncore unit one for each of its copies. Empty for all. */
     cpu_list cpus;
+    bool is_hybrid; /* one of several kinds of core, as `cores_detect` finds */
 };
 
 struct pmus {

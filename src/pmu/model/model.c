@@ -5,18 +5,19 @@
 
 #include <ctype.h>
 
-static const char *const statements[] = {
-    [ENTRY_EVENT] = "event", [ENTRY_DEFINITION] = "let", [ENTRY_METRIC] = "metric", "cpu", "like"};
-enum { STATEMENT_CPU = ENTRY_METRIC + 1, STATEMENT_LIKE };
+static const char *const statements[] = {[ENTRY_EVENT] = "event",
+                                         [ENTRY_DEFINITION] = "let",
+                                         [ENTRY_METRIC] = "metric",
+                                         "cpu",
+                                         "part",
+                                         "like"};
+enum { STATEMENT_CPU = ENTRY_METRIC + 1, STATEMENT_PART, STATEMENT_LIKE };
 
-/* The keys of the facts that may stand under each statement, up to a NULL. */
-static const char *const *const fact_keys[] = {
-    [ENTRY_EVENT] = (const char *const[]){"alias", "counters", "needs", NULL},
-    [ENTRY_DEFINITION] = (const char *const[]){NULL},
-    [ENTRY_METRIC] =
-        (const char *const[]){"alias", "parent", "unit", "above", "below", "help", "advice", NULL},
-    [STATEMENT_CPU] = (const char *const[]){"alias", "title", "match", "pmu", "counters", NULL},
-};
+static const struct fact_rule no_facts[] = {{0}};
+static const struct fact_rule *const fact_rules[] = {[ENTRY_EVENT] = event_facts,
+                                                     [ENTRY_DEFINITION] = no_facts,
+                                                     [ENTRY_METRIC] = metric_facts,
+                                                     [STATEMENT_CPU] = cpu_facts};
 
 struct reader {
     struct catalogue *catalogue;
@@ -25,22 +26,16 @@ struct reader {
     size_t statement;
 };
 
-const struct model_fact *fact_find(const struct model_fact *facts, const char *key) {
-    while (facts && strcmp(facts->key, key) != 0)
-        facts = facts->earlier;
-    return facts;
-}
-
 static bool is_named(const char *own, const struct model_fact *facts, const char *name) {
-    for (; (facts = fact_find(facts, "alias")); facts = facts->earlier)
-        if (strcasecmp(facts->value, name) == 0)
-            return true;
-    return strcasecmp(own, name) == 0;
+    return strcasecmp(own, name) == 0 || fact_holds(facts, "alias", name);
 }
 
 const struct model_entry *model_find(const struct core_model *model, const char *name) {
     vector_each (entry, &model->entries)
-        if (is_named(entry->name, entry->facts, name))
+        if (strcasecmp(entry->name, name) == 0)
+            return entry;
+    vector_each (entry, &model->entries)
+        if (fact_holds(entry->facts, "alias", name))
             return entry;
     return NULL;
 }
@@ -104,14 +99,14 @@ static struct error *read_entry(struct reader *reader, enum entry_kind kind, cha
     return NULL;
 }
 
-static struct error *read_cpu(struct reader *reader, const char *name) {
+static struct error *read_cpu(struct reader *reader, const char *name, bool is_part) {
     struct catalogue *catalogue = reader->catalogue;
     if (!*name)
         return error_new(ERROR_FORMAT, "expected 'cpu NAME'");
     reader->model = find_model(catalogue, name);
     if (!reader->model) {
         reader->model = ARENA_ARRAY(&catalogue->arena, struct core_model, 1);
-        reader->model->name = name;
+        *reader->model = (struct core_model){name, .is_part = is_part};
         vector_push(&catalogue->models, reader->model);
     }
     reader->facts = &reader->model->facts;
@@ -126,41 +121,61 @@ static struct error *read_like(struct reader *reader, const char *name) {
         return error_new(ERROR_FORMAT, "no other cpu '%s' is defined before this line", name);
     vector_each (entry, &other->entries)
         merge(reader->model, *entry, arena);
-    for (const char *const *key = (const char *const[]){"pmu", "counters", NULL}; *key; key++)
-        if (fact_find(other->facts, *key))
-            add_fact(&reader->model->facts, *fact_find(other->facts, *key), arena);
+    static const char *const keys[] = {"pmu", "counters", "counters-without-smt"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (fact_find(other->facts, keys[i]) && !fact_find(reader->model->facts, keys[i]))
+            add_fact(&reader->model->facts, *fact_find(other->facts, keys[i]), arena);
     reader->facts = &reader->model->facts;
     return NULL;
 }
 
-static struct error *read_fact(struct reader *reader, const char *key, const char *value) {
-    const char *const *keys =
-        reader->facts ? fact_keys[reader->statement] : fact_keys[ENTRY_DEFINITION];
-    for (const char *const *known = keys; *known; known++) {
-        if (strcasecmp(*known, key) == 0) {
-            add_fact(reader->facts, (struct model_fact){*known, value}, &reader->catalogue->arena);
-            return NULL;
-        }
+static struct error *read_values(struct reader *reader, const struct fact_rule *rule, char *rest) {
+    while (rest) {
+        const char *value = trimmed(strsep(&rest, rule->is_list ? "," : ""));
+        if (rule->check)
+            TRY(rule->check(value));
+        add_fact(reader->facts, (struct model_fact){rule->key, value}, &reader->catalogue->arena);
     }
-    AUTO(free) char *list = name_join(keys, ", ");
-    return error_hint(error_new(ERROR_FORMAT, "a line cannot start with '%.40s' here", key),
-                      "start it with cpu, like, event, let%s metric%s%s", *keys ? "," : " or",
-                      *keys ? ", " : "", list);
+    return NULL;
 }
 
-static struct error *read_line(struct reader *reader, char *line) {
-    if (!*line || *line == '#')
-        return NULL;
-    char *word = strsep(&line, " \t"), *rest = trimmed(line ?: word + strlen(word));
+static struct error *read_fact(struct reader *reader, const char *key, char *value) {
+    AUTO(vector) VECTOR(const char *) keys = {0};
+    for (const struct fact_rule *rule = reader->facts ? fact_rules[reader->statement] : no_facts;
+         rule->key; rule++) {
+        if (strcasecmp(rule->key, key) == 0)
+            return read_values(reader, rule, value);
+        vector_push(&keys, rule->key);
+    }
+    bool has_keys = keys.count > 0;
+    vector_push(&keys, NULL);
+    AUTO(free) char *list = name_join(keys.items, ", ");
+    return error_hint(error_new(ERROR_FORMAT, "a line cannot start with '%.40s' here", key),
+                      "start it with cpu, like, event, let%s metric%s%s", has_keys ? "," : " or",
+                      has_keys ? ", " : "", list);
+}
+
+static struct error *read_clause(struct reader *reader, const char *word, char *rest) {
     for (size_t statement = 0; statement < COUNT_OF(statements); statement++) {
         if (strcasecmp(word, statements[statement]) != 0)
             continue;
         reader->statement = MIN(statement, STATEMENT_CPU);
-        return statement == STATEMENT_CPU    ? read_cpu(reader, rest)
+        return statement < STATEMENT_CPU     ? read_entry(reader, statement, rest)
                : statement == STATEMENT_LIKE ? read_like(reader, rest)
-                                             : read_entry(reader, statement, rest);
+                                             : read_cpu(reader, rest, statement == STATEMENT_PART);
     }
     return read_fact(reader, word, rest);
+}
+
+/* A semicolon stands for a new line, except in prose. */
+static struct error *read_line(struct reader *reader, char *line) {
+    while (line && *(line = trimmed(line)) && *line != '#') {
+        char *word = strsep(&line, " \t");
+        bool is_prose = strcasecmp(word, "help") == 0 || strcasecmp(word, "advice") == 0;
+        char *rest = strsep(&line, is_prose ? "" : ";") ?: word + strlen(word);
+        TRY(read_clause(reader, word, trimmed(rest)));
+    }
+    return NULL;
 }
 
 /* A line that ends in a backslash goes on in the next. */
@@ -198,9 +213,10 @@ struct error *catalogue_read(struct catalogue *catalogue, struct bytes text, con
 
 const struct core_model *catalogue_choose(struct catalogue *catalogue, const char *name) {
     struct core_model *model = find_model(catalogue, name);
-    if (model)
-        vector_each (entry, &catalogue->common.entries)
-            merge(model, *entry, &catalogue->arena);
+    if (!model || model->is_part)
+        return NULL;
+    vector_each (entry, &catalogue->common.entries)
+        merge(model, *entry, &catalogue->arena);
     return model;
 }
 

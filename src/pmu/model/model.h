@@ -4,15 +4,10 @@
 #pragma once
 
 #include "base/vector.h"
+#include "pmu/model/fact.h"
 #include "pmu/model/formula.h"
 
 enum { MODEL_TEXT_LIMIT = 1 << 20, MODEL_ENTRY_LIMIT = 4096 };
-
-/* A line under a statement, such as "counters 0-3" or "advice Unroll the loop.". */
-struct model_fact {
-    const char *key, *value;
-    const struct model_fact *earlier;
-};
 
 enum entry_kind {
     ENTRY_EVENT,
@@ -32,6 +27,7 @@ struct core_model {
     const char *name;
     const struct model_fact *facts;
     VECTOR(struct model_entry) entries; /* in the order of their first mention */
+    bool is_part;                       /* only for others to be `like` */
 };
 
 struct catalogue {
@@ -50,13 +46,5 @@ DEFINE_AUTO_DEINIT(catalogue)
 /* The model of that name or alias, with the common statements applied; NULL if there is none. */
 const struct core_model *catalogue_choose(struct catalogue *catalogue, const char *name);
 
-/* The latest with that key, or NULL. For the others, go on from its `earlier`. */
-const struct model_fact *fact_find(const struct model_fact *facts, const char *key);
-
-static inline const char *fact_value(const struct model_fact *facts, const char *key) {
-    const struct model_fact *fact = fact_find(facts, key);
-    return fact ? fact->value : NULL;
-}
-
-/* By its name or an alias; NULL if there is none. */
+/* By its name, or else an alias; NULL if there is none. */
 const struct model_entry *model_find(const struct core_model *model, const char *name);

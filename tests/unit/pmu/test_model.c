@@ -8,7 +8,7 @@ static const char text[] = "\xef\xbb\xbf# A comment\r\n"
                            "metric Mine = 2 * CPI\r\n"
                            "cpu base\r\n"
                            "  counters 4\r\n"
-                           "  match other\r\n"
+                           "  match part=1\r\n"
                            "event cycles = event=0x3c\n"
                            "event instructions = event=0xc0\n"
                            "  alias inst\n"
@@ -114,6 +114,12 @@ TEST(a_mistake_is_named_with_its_line) {
         {"let a", "f, line 1: expected 'let NAME = ...'"},
         {"cpu a\nlike a", "f, line 2: no other cpu 'a' is defined before this line"},
         {"unit percent", "f, line 1: a line cannot start with 'unit' here"},
+        {"cpu a; match model=1-", "f, line 1: 'model=1-' is not a match"},
+        {"event a = event=1; counters 64",
+         "f, line 1: expected counters such as 0-3, any or none, not '64'"},
+        {"event a; needs pair, luck",
+         "f, line 1: expected slots, lead, privilege, alone or pair, not 'luck'"},
+        {"metric a\nhelp One; two.\nabove 5%", "f, line 3: expected a number, not '5%'"},
         {deep, "f, line 1: the formula is more than 64 operations deep"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
