@@ -5,6 +5,7 @@ import shlex
 
 import pytest
 from traces import (
+    FAULT,
     HEAP,
     IS_ATOMIC,
     IS_ESTIMATE,
@@ -235,6 +236,27 @@ def test_the_verdict_says_how_the_data_is_walked(attune, touch, size, flags, thi
     assert text.startswith("Verdict:") and [word for word in words if word not in text] == []
     next_step = shlex.split(result.summary()["Next Step"])
     assert attune.run(*next_step[1:]).stdout
+
+
+@pytest.mark.parametrize(
+    "frames, fault_count, words",
+    [
+        ("[Kernel]", 0, "the kernel takes 90.0%. Look at the system calls"),
+        ("[Kernel]", 90000, "the kernel takes 90.0%, with many page faults. Reuse large buffers"),
+        ("[Unknown]", 0, "90.0% of the CPU time is in generated or 32-bit code"),
+    ],
+)
+def test_time_that_could_show_no_access_does_not_clear_the_data(attune, frames, fault_count, words):
+    trace = new_trace().spend(900, frames).has("faults", "sampled")
+    trace.touch(100, "use:7", trace.memory_object(MAPPING, name="[heap]"), samples=100)
+    if fault_count:
+        trace.operate(FAULT, "use:7", count=fault_count)
+    result = trace.write(attune)
+    text = " ".join(result.report("summary").replace("|", " ").split())
+    assert words in text and "look at the computation" not in text
+    assert ("Top First Touches" in text) == bool(fault_count)
+    assert result.summary()["Unnamed Share(%)"] == "100.0"
+    assert attune.run(*shlex.split(result.summary()["Next Step"])[1:]).stdout
 
 
 def test_a_result_without_accesses_says_how_to_get_them(attune):

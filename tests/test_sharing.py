@@ -87,6 +87,14 @@ def test_false_sharing_has_its_row_its_sides_and_the_verdict(attune):
     assert "Sharing: " not in result.report("summary", "-time-filter", "0.11:0.15")
 
 
+def test_the_summary_says_that_nothing_is_shared_and_if_that_is_for_want_of_cpus(attune):
+    for second, is_in_doubt in (8, True), (64, False):
+        result = Threads().run(50, [0], [second], cpu=1).write(attune)
+        text = " ".join(result.report("summary").replace("|", "").split())
+        assert "Shared Cache Lines: none found" in text
+        assert (f"take turns at {BLOCK}+0x0" in text) == is_in_doubt
+
+
 def anywhere(seed, count, stride=8, start=0, flags=UPDATES):
     chance = random.Random(seed)
     return lambda _: [start + stride * chance.randrange(count), flags]

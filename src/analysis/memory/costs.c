@@ -2,6 +2,20 @@
 
 #include "trace/property.h"
 
+#include <elf.h>
+
+static void add_without_access(struct memory_costs *costs, const struct profile *profile,
+                               uint32_t stack, uint64_t time_ns) {
+    uint32_t location = profile->stacks.items[stack].location;
+    const struct profile_module *module =
+        &profile->modules.items[profile->locations.items[location].module];
+    if (module->kind == MODULE_KERNEL || profile_is_marker(profile, location, MARKER_KERNEL))
+        costs->kernel_ns += time_ns;
+    else if (module->kind == MODULE_ANONYMOUS || module->machine == EM_386 ||
+             profile_is_marker(profile, location, MARKER_UNKNOWN))
+        costs->undecoded_ns += time_ns;
+}
+
 static void add_to_object(struct memory_costs *costs, struct map *indexes, uint32_t object,
                           uint64_t time_ns, uint64_t estimated_ns) {
     if (!map_get(indexes, object)) {
@@ -48,8 +62,12 @@ void memory_costs_init(struct memory_costs *costs, const struct profile *profile
     for (size_t i = 0; i < samples->count; i++) {
         uint32_t id = samples->ids[DIMENSION_ACCESS][i];
         uint64_t time_ns = samples->weight_ns[i];
-        if (!id || time_ns == 0 || !sample_is_on_cpu(samples, i))
+        if (time_ns == 0 || !sample_is_on_cpu(samples, i))
             continue;
+        if (!id) {
+            add_without_access(costs, profile, samples->ids[DIMENSION_STACK][i], time_ns);
+            continue;
+        }
         const struct profile_access *access = &memory->accesses.items[id];
         const struct profile_memory_object *object = &memory->objects.items[access->datum.object];
         uint64_t estimated_ns = access->record.flags & ACCESS_IS_ESTIMATE ? time_ns : 0;

@@ -197,6 +197,17 @@ static void add_details(const struct findings *findings, const entry_list *entri
     }
 }
 
+static void add_absence(const struct profile *profile, struct summary *summary) {
+    uint32_t line = profile->memory.sharing.line_used_in_turns;
+    summary_add_metric(summary, 0, "Shared Cache Lines", value_text("none found"));
+    if (line)
+        summary_advise(summary, 1,
+                       "if they were short of CPUs, measure again where they have enough",
+                       "threads take turns at %s, which one writes, but were too seldom seen there "
+                       "at the same time",
+                       profile_string(profile, line));
+}
+
 struct error *section_sharing(struct findings *findings, struct summary *summary) {
     const struct profile *profile = findings->profile;
     AUTO(vector) entry_list entries = {0};
@@ -205,6 +216,8 @@ struct error *section_sharing(struct findings *findings, struct summary *summary
         add_list(findings, &entries, summary);
     if (entries.count > 0)
         add_details(findings, &entries, summary);
+    if (profile->memory.sharing.found.count <= 1 && profile->memory.sharing.has_threads)
+        add_absence(profile, summary);
     const char *lack = profile_property(profile, PROPERTY_NO_WATCHPOINTS);
     if (lack && profile->memory.sharing.has_threads) {
         summary_add_metric(summary, 0, "Watchpoints", value_text("unavailable"));

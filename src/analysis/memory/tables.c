@@ -47,6 +47,9 @@ static void add_totals(const struct findings *findings, const struct memory_cost
     summary->purpose = PURPOSE_TRUST;
     summary_add_metric(summary, 1, "Resolved Share",
                        value_percent((double)costs->resolved_ns, time_ns));
+    if (costs->unnamed_heap_ns > 0)
+        summary_add_metric(summary, 1, "Unnamed Share",
+                           value_percent((double)costs->unnamed_heap_ns, time_ns));
     const char *reason = profile_property(profile, PROPERTY_UNNAMED_HEAP);
     if (reason && costs->unnamed_heap_ns > costs->time_ns / 100 * NOTABLE_PERCENT)
         summary_advise(summary, 2, "", "some heap blocks have no name: %s", reason);

@@ -1,17 +1,15 @@
 /* Which data the time goes to, how it is walked, and what to try. */
+#include "analysis/hardware/faults.h"
 #include "analysis/memory/costs.h"
 #include "analysis/summary/section.h"
 #include "base/size.h"
+#include "metric/hardware.h"
 #include "trace/property.h"
-
-/* Each adds a verdict and returns true if it has found what matters more than any one object. */
-static bool (*const leaders[])(struct findings *findings, struct summary *summary) = {
-    sharing_verdict,
-};
 
 enum {
     LEAST_SAMPLES = 20,
     NOTABLE_PERCENT = 15, /* of the CPU time */
+    KERNEL_PERCENT = 40,
     PAGE_BYTES = 4096,
 };
 
@@ -90,7 +88,7 @@ static const char *advise_on(const struct judge *judge, const struct walk_cost *
         return "swap or tile the loops so that the inner one walks along memory; at this stride "
                "the lines also evict each other, which padding each row by 64 bytes would end";
     if (is_small || site->pattern == PATTERN_ONE_PLACE)
-        return "so little data stays in the cache, unless threads share it: look for fewer "
+        return "this is small enough to stay in the cache, unless threads share it: look for fewer "
                "accesses, not for a better layout";
     if (site->pattern == PATTERN_STRIDED && site->stride > 0 &&
         (walk->field || site->stride < CACHE_LINE_SIZE))
@@ -147,6 +145,37 @@ static void judge_object(struct judge *judge, const struct object_cost *cost) {
         judge->source_function = function;
 }
 
+/* Little Memory Time clears the data only if most of the time could have shown some. */
+static void judge_the_rest(struct judge *judge, double percent) {
+    double undecoded = percent_of_cpu(judge, judge->costs.undecoded_ns);
+    double kernel = percent_of_cpu(judge, judge->costs.kernel_ns);
+    judge->report = "hotspots -sort-desc 'CPU Time'";
+    judge->shows = "where the rest goes";
+    if (undecoded >= NOTABLE_PERCENT) {
+        buffer_printf(&judge->text,
+                      "%.1f%% of the CPU time is in generated or 32-bit code, whose accesses "
+                      "cannot be seen. Those of other code take %.1f%%.",
+                      undecoded, percent);
+        return;
+    }
+    buffer_printf(&judge->text, "Accesses to data take only %.1f%% of the CPU time", percent);
+    if (kernel < KERNEL_PERCENT) {
+        buffer_append_string(&judge->text, ".");
+        judge->advice = "another layout will gain little: look at the computation";
+    } else if (faults_are_many(judge->findings)) {
+        buffer_printf(&judge->text, ", but the kernel takes %.1f%%, with many page faults.", kernel);
+        judge->advice = FAULTS_REMEDY;
+        if (hardware_has_fault_sites(judge->profile)) {
+            judge->report = "hotspots -group-by function,memory-object -sort-desc 'Page Faults'";
+            judge->shows = "who touches new pages";
+        }
+    } else {
+        buffer_printf(&judge->text, ", and the kernel takes %.1f%%.", kernel);
+        judge->advice = "look at the system calls: `attune collect io` times those on files and "
+                        "sockets";
+    }
+}
+
 static void judge_run(struct judge *judge) {
     const struct object_cost *top = NULL;
     vector_each (cost, &judge->costs.objects)
@@ -156,10 +185,7 @@ static void judge_run(struct judge *judge) {
     judge->report = "hotspots -group-by memory-access";
     judge->shows = "each instruction, and how it walks its object";
     if (percent < NOTABLE_PERCENT) {
-        buffer_printf(&judge->text, "Accesses to data take only %.1f%% of the CPU time.", percent);
-        judge->advice = "another layout will gain little: look at the computation";
-        judge->report = "hotspots -sort-desc 'CPU Time'";
-        judge->shows = "where the rest goes";
+        judge_the_rest(judge, percent);
     } else if (top && percent_of_cpu(judge, top->time_ns) >= NOTABLE_PERCENT) {
         judge_object(judge, top);
     } else {
@@ -176,9 +202,8 @@ static void judge_run(struct judge *judge) {
 }
 
 struct error *section_memory_verdict(struct findings *findings, struct summary *summary) {
-    for (size_t i = 0; i < COUNT_OF(leaders); i++)
-        if (leaders[i] && leaders[i](findings, summary))
-            return NULL;
+    if (sharing_verdict(findings, summary))
+        return NULL;
     const struct profile *profile = findings->profile;
     if (!profile_property(profile, PROPERTY_ACCESSES) ||
         findings->trust.sample_count < LEAST_SAMPLES)

@@ -9,6 +9,7 @@ enum {
      * array meet here and there by chance. */
     PROMINENCE = 100,
     FEWEST_TOUCHES = 10,
+    FEWEST_TURNS = 10,
     SIDES_PER_THREAD = 4,
     SIDE_RARITY = 20, /* a side has one in so many of the touches of its thread's first */
     NAMED_OBJECT_COUNT = 3,
@@ -18,6 +19,7 @@ struct finder {
     struct profile *profile;
     struct touches touches;
     struct map object_touches; /* how many, by process and object */
+    size_t most_turns;         /* at any line that is not shared */
 };
 
 static struct profile_access *access_of(const struct finder *finder, const struct touch *touch) {
@@ -203,6 +205,17 @@ static bool stands_out(const struct finder *finder, struct touch_group line) {
     return false;
 }
 
+/* Threads that write a line in turns would share it on a machine that ran them at once. */
+static void note_turns(struct finder *finder, struct touch_group line) {
+    size_t turn_count = 0;
+    for (const struct touch *touch = line.begin + 1; touch < line.end; touch++)
+        turn_count += touch->thread != touch[-1].thread && (touch->writes || touch[-1].writes);
+    if (turn_count < FEWEST_TURNS || turn_count <= finder->most_turns)
+        return;
+    finder->most_turns = turn_count;
+    finder->profile->memory.sharing.line_used_in_turns = access_of(finder, line.begin)->cache_line;
+}
+
 static void find_in_lines(struct finder *finder) {
     struct touches *touches = &finder->touches;
     vector_each (touch, &touches->all) {
@@ -218,6 +231,8 @@ static void find_in_lines(struct finder *finder) {
         struct shared_data data = judge_line(company);
         if (data.kind)
             keep(finder, line, company, data);
+        else
+            note_turns(finder, line);
     }
 }
 
