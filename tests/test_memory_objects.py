@@ -259,6 +259,12 @@ def test_time_that_could_show_no_access_does_not_clear_the_data(attune, frames, 
     assert attune.run(*shlex.split(result.summary()["Next Step"])[1:]).stdout
 
 
+def test_the_crates_behind_the_library_of_rust_are_passed_over(attune):
+    trace = new_trace()
+    trace.touch(1, "main:1", trace.memory_object(HEAP, "main:3 rust/deps/hashbrown!resize:19"))
+    assert milliseconds(trace.write(attune)) == {"main at app.c:3": 1}
+
+
 def test_a_result_without_accesses_says_how_to_get_them(attune):
     path = Trace().spend(1, "main").write(attune).path
     done = attune.run("report", "hotspots", "-r", path, "-group-by", "memory-field", check=False)

@@ -193,7 +193,8 @@ bool profile_has_sampled_heaps(const struct profile *profile) {
 }
 
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
-    static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/"};
+    static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/",
+                                              "/rust/deps/"};
     static const char *const prefixes[] = {
         "std::", "__gthread_", "__gnu_cxx::", "operator new", "runtime.",
         "sync.", "alloc::",    "<alloc::",    "__rust",       "__rdl_"};
