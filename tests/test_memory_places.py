@@ -183,7 +183,9 @@ def test_so_has_a_process_that_was_running_already(attune, build):
 def test_blocks_are_still_followed_after_a_jump_out_of_a_hook(attune, handler):
     program = attune.build("programs/heap/jumps.cpp", compiler="g++")
     result = attune.collect(program, handler, analysis="memory-access")
-    objects = [row["Memory Object"] for row in result.rows("hotspots", "-group-by", "memory-object")]
+    objects = [
+        row["Memory Object"] for row in result.rows("hotspots", "-group-by", "memory-object")
+    ]
     assert any(name.startswith("make_afterwards at") for name in objects), objects
     rows = attune.collect(program, handler, analysis="memory-consumption").rows("hotspots")
     assert {row["Function"]: row["Allocation Size"] for row in rows}["make_afterwards"] == "300000"

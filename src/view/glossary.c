@@ -47,8 +47,9 @@ static const struct {
                   "object that the same instruction touches a little later."},
     {"Share of CPU Time", "Memory Time, out of all CPU time."},
     {"Resolved Share", "How much of the Memory Time is known to be in some object."},
-    {"Unnamed Share", "How much of the Memory Time is in heap or anonymous memory outside any block "
-                      "whose allocation was seen."},
+    {"Unnamed Share",
+     "How much of the Memory Time is in heap or anonymous memory outside any block "
+     "whose allocation was seen."},
     {"Estimated Share", "How much of the Memory Time is in loads that had overwritten their own "
                         "address. It goes to the object that they touch a little later."},
     {"Data Caches", "The sizes of the caches of the machine's first core."},

@@ -4,7 +4,8 @@
 #include "analysis/summary/section.h"
 
 #define FAULTS_REMEDY                                                                              \
-    "reuse large buffers instead of freeing them, or ask for huge pages with madvise(MADV_HUGEPAGE)"
+    "reuse large buffers instead of freeing them, or ask for huge pages with "                     \
+    "madvise(MADV_HUGEPAGE)"
 
 /* Whether they take a notable part of the CPU time. */
 bool faults_are_many(const struct findings *findings);

@@ -19,7 +19,7 @@ struct memory_costs {
     uint64_t time_ns, estimated_ns;
     uint64_t resolved_ns; /* in some object */
     uint64_t unnamed_heap_ns;
-    uint64_t kernel_ns, undecoded_ns; /* CPU time whose accesses cannot be seen */
+    uint64_t kernel_ns, undecoded_ns;   /* CPU time whose accesses cannot be seen */
     VECTOR(struct object_cost) objects; /* both are in falling order of time, and have some */
     VECTOR(struct walk_cost) walks;
 };

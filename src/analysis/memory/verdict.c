@@ -163,7 +163,8 @@ static void judge_the_rest(struct judge *judge, double percent) {
         buffer_append_string(&judge->text, ".");
         judge->advice = "another layout will gain little: look at the computation";
     } else if (faults_are_many(judge->findings)) {
-        buffer_printf(&judge->text, ", but the kernel takes %.1f%%, with many page faults.", kernel);
+        buffer_printf(&judge->text, ", but the kernel takes %.1f%%, with many page faults.",
+                      kernel);
         judge->advice = FAULTS_REMEDY;
         if (hardware_has_fault_sites(judge->profile)) {
             judge->report = "hotspots -group-by function,memory-object -sort-desc 'Page Faults'";

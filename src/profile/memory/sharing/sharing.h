@@ -48,7 +48,7 @@ struct profile_sharing {
     VECTOR(struct shared_data) found; /* entry 0 stands for all that is not shared */
     uint32_t kind_names[SHARING_KIND_COUNT];
     uint32_t line_used_in_turns; /* the label of one that is not shown to be shared, or 0 */
-    bool has_threads; /* some process had several, so there was something to look for */
+    bool has_threads;            /* some process had several, so there was something to look for */
 };
 
 struct profile;
