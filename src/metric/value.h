@@ -22,6 +22,9 @@ enum unit {
     /* In `real`. */
     UNIT_PERCENT,
     UNIT_RATIO,
+    UNIT_PER_S,
+    UNIT_WATTS,
+    UNIT_JOULES,
     /* In `real` too, and with a sign. */
     UNIT_REAL, /* of any size, in a unit that only the target knows */
     UNIT_PERCENT_CHANGE,

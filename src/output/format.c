@@ -39,6 +39,11 @@ void format_for_scripts(struct value value, struct buffer *out) {
     case UNIT_PERCENT_CHANGE:
         buffer_printf(out, "%.1f", value.real);
         break;
+    case UNIT_WATTS:
+    case UNIT_JOULES:
+        buffer_printf(out, "%.3f", value.real);
+        break;
+    case UNIT_PER_S:
     case UNIT_RATIO:
         buffer_printf(out, "%.2f", value.real);
         break;
@@ -105,6 +110,13 @@ void format_for_people(struct value value, struct buffer *out) {
         break;
     case UNIT_HERTZ:
         format_frequency(value.integer, out);
+        break;
+    case UNIT_PER_S:
+        buffer_printf(out, "%.*f/s", value.real < 99.95, value.real);
+        break;
+    case UNIT_WATTS:
+    case UNIT_JOULES:
+        buffer_printf(out, "%.2f %s", value.real, value.unit == UNIT_WATTS ? "W" : "J");
         break;
     default:
         format_for_scripts(value, out);

@@ -16,6 +16,9 @@ static const char *unit_name(enum unit unit) {
                                         [UNIT_BYTES_CHANGE] = "bytes",
                                         [UNIT_BYTES_PER_S] = "bytes-per-second",
                                         [UNIT_HERTZ] = "hertz",
+                                        [UNIT_PER_S] = "per-second",
+                                        [UNIT_WATTS] = "watts",
+                                        [UNIT_JOULES] = "joules",
                                         [UNIT_PERCENT] = "percent"};
     return unit < COUNT_OF(names) ? names[unit] : NULL;
 }

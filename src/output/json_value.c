@@ -42,6 +42,9 @@ json_t *json_of_value(struct value value) {
     case UNIT_NUMBER_CHANGE:
     case UNIT_BYTES_CHANGE:
         return json_integer((json_int_t)value.real);
+    case UNIT_PER_S:
+    case UNIT_WATTS:
+    case UNIT_JOULES:
     case UNIT_REAL:
         return json_real(value.real) ?: json_null();
     case UNIT_RATIO:
@@ -68,6 +71,9 @@ const char *unit_full_name(enum unit unit) {
         [UNIT_HERTZ] = "hertz",
         [UNIT_PERCENT] = "percent",
         [UNIT_RATIO] = "ratio",
+        [UNIT_PER_S] = "per-second",
+        [UNIT_WATTS] = "watts",
+        [UNIT_JOULES] = "joules",
         [UNIT_REAL] = "real",
         [UNIT_PERCENT_CHANGE] = "percent-change",
         [UNIT_NUMBER_CHANGE] = "number-change",

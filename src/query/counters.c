@@ -9,13 +9,25 @@ bool counter_is_total(const struct profile *profile, const struct profile_counte
 }
 
 enum unit counter_unit(const struct profile *profile, const struct profile_counter *counter) {
-    uint32_t unit = counter_is_total(profile, counter)
-                        ? READING_UNKNOWN
-                        : profile->timed.topics.items[counter->topic].unit;
-    return unit == READING_BYTES         ? UNIT_BYTES
-           : unit == READING_BYTES_PER_S ? UNIT_BYTES_PER_S
-           : unit == READING_NUMBER      ? UNIT_RATIO
-                                         : UNIT_REAL;
+    static const enum unit units[READING_UNIT_COUNT] = {
+        [READING_UNKNOWN] = UNIT_REAL,
+        [READING_BYTES] = UNIT_BYTES,
+        [READING_BYTES_PER_S] = UNIT_BYTES_PER_S,
+        [READING_NUMBER] = UNIT_RATIO,
+        [READING_WATTS] = UNIT_WATTS,
+        [READING_HERTZ] = UNIT_HERTZ,
+        [READING_PERCENT] = UNIT_PERCENT,
+        [READING_SHARE] = UNIT_PERCENT,
+        [READING_PER_S] = UNIT_PER_S,
+    };
+    uint32_t unit = profile->timed.topics.items[counter->topic].unit;
+    return counter_is_total(profile, counter) || unit >= READING_UNIT_COUNT ? UNIT_REAL
+                                                                            : units[unit];
+}
+
+static bool holds_means(const struct profile *profile, const struct profile_counter *counter) {
+    return counter_unit(profile, counter) != UNIT_REAL &&
+           profile->timed.topics.items[counter->topic].unit >= READING_WATTS;
 }
 
 static size_t first_reading_from(const struct profile_counter *counter, uint64_t time_ns) {
@@ -73,6 +85,35 @@ struct value counter_rate(const struct counter_digest *digest) {
     return value_real(UNIT_REAL, digest->increase * NS_PER_S / (double)digest->covered_ns);
 }
 
+struct counter_level counter_level(const struct profile *profile,
+                                   const struct profile_counter *counter,
+                                   const struct filter *filter, struct time_range range) {
+    const struct profile_reading *readings = counter->readings.items;
+    size_t first = first_reading_from(counter, range.begin_ns), count = counter->readings.count;
+    struct counter_level level = {0};
+    for (size_t i = first - (first > 0); i < count && readings[i].time_ns < range.end_ns; i++) {
+        uint64_t begin_ns = MAX(readings[i].time_ns, range.begin_ns);
+        uint64_t end_ns =
+            MIN(i + 1 < count ? readings[i + 1].time_ns : profile->elapsed_ns, range.end_ns);
+        uint64_t time_ns =
+            end_ns > begin_ns ? filter_unpaused_ns(filter, profile, begin_ns, end_ns) : 0;
+        if (time_ns == 0)
+            continue;
+        level.minimum = level.seconds > 0 ? MIN(level.minimum, readings[i].value) : readings[i].value;
+        level.maximum = level.seconds > 0 ? MAX(level.maximum, readings[i].value) : readings[i].value;
+        level.seconds += (double)time_ns / NS_PER_S;
+        level.area += readings[i].value * (double)time_ns / NS_PER_S;
+    }
+    return level;
+}
+
+struct value counter_value(enum unit unit, double level) {
+    if (unit >= UNIT_PERCENT)
+        return isfinite(level) ? value_real(unit, level) : (struct value){0};
+    return level >= 0 && level < (double)INT64_MAX ? value_integer(unit, llround(level))
+                                                   : (struct value){0};
+}
+
 void counter_columns_init(struct counter_columns *columns, const struct profile *profile,
                           const struct query *query, const char *name) {
     *columns = (struct counter_columns){profile};
@@ -120,16 +161,19 @@ static struct value level_of(const struct counter_digest *digest, enum unit unit
                                         : digest->mean;
     if (unit == UNIT_BYTES && digest->earlier)
         level = MAX(level, digest->earlier->value);
-    if (unit == UNIT_REAL || unit == UNIT_RATIO)
-        return value_real(unit, level);
-    return level >= 0 && level < (double)INT64_MAX ? value_integer(unit, llround(level))
-                                                   : (struct value){0};
+    return counter_value(unit, level);
 }
 
 void counter_columns_fill(const struct counter_columns *columns, struct time_range bin,
                           struct value *cells) {
     vector_each (index, &columns->counters) {
         const struct profile_counter *counter = &columns->profile->timed.counters.items[*index];
+        if (holds_means(columns->profile, counter)) {
+            struct counter_level level =
+                counter_level(columns->profile, counter, columns->sieve.filter, bin);
+            *cells++ = counter_value(counter_unit(columns->profile, counter), level_mean(level));
+            continue;
+        }
         struct time_range range = bin;
         range.end_ns +=
             bin.end_ns == columns->profile->elapsed_ns; /* the run has its last moment */

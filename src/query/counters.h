@@ -5,6 +5,8 @@
 #include "query/query.h"
 #include "query/table.h"
 
+#include <math.h>
+
 bool counter_is_total(const struct profile *profile, const struct profile_counter *counter);
 
 /* That of its values in tables. */
@@ -25,6 +27,25 @@ struct counter_digest counter_digest(const struct profile_counter *counter,
 
 /* The increase in a second. */
 struct value counter_rate(const struct counter_digest *digest);
+
+/* Of a gauge whose readings each hold until the next, over the time that is filtered in and not
+ * paused. */
+struct counter_level {
+    double seconds;
+    double area;             /* the level times seconds */
+    double minimum, maximum; /* need some seconds */
+};
+
+struct counter_level counter_level(const struct profile *profile,
+                                   const struct profile_counter *counter,
+                                   const struct filter *filter, struct time_range range);
+
+static inline double level_mean(struct counter_level level) {
+    return level.seconds > 0 ? level.area / level.seconds : (double)NAN;
+}
+
+/* No value for a level that the unit cannot hold, such as NAN. */
+struct value counter_value(enum unit unit, double level);
 
 /* The counters that a timeline shows. */
 struct counter_columns {

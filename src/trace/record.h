@@ -238,6 +238,13 @@ enum reading_unit {
     READING_BYTES = 1,
     READING_BYTES_PER_S = 2,
     READING_NUMBER = 3,
+    /* From here on, a reading is the mean until the next. */
+    READING_WATTS = 4,
+    READING_HERTZ = 5,
+    READING_PERCENT = 6,
+    READING_SHARE = 7, /* in percent, of a whole that all such gauges of its domain make up */
+    READING_PER_S = 8,
+    READING_UNIT_COUNT,
 };
 
 /* What intervals or readings are of: all the tasks of one name, say. */

@@ -131,10 +131,15 @@ static void write_counter(struct tracks *tracks, const struct profile_counter *c
     event.type = PERFETTO__TRACK_EVENT__TYPE__COUNTER;
     event.value_case = PERFETTO__TRACK_EVENT__VALUE_DOUBLE_COUNTER_VALUE;
     Perfetto__CounterTrack scale = PERFETTO__COUNTER_TRACK__INIT;
-    if (counter_unit(export->profile, counter) == UNIT_BYTES)
+    static char *const symbols[UNIT_REAL + 1] = {[UNIT_BYTES_PER_S] = "B/s",
+                                                 [UNIT_HERTZ] = "Hz",
+                                                 [UNIT_PERCENT] = "%",
+                                                 [UNIT_PER_S] = "1/s",
+                                                 [UNIT_WATTS] = "W"};
+    enum unit unit = counter_unit(export->profile, counter);
+    if (unit == UNIT_BYTES)
         scale.unit = PERFETTO__COUNTER_TRACK__UNIT__BYTES;
-    if (counter_unit(export->profile, counter) == UNIT_BYTES_PER_S)
-        scale.unit_name = "B/s";
+    scale.unit_name = symbols[unit] ?: scale.unit_name;
     event.track_uuid =
         add_track(tracks, export_name(export, counter->label),
                   perfetto_owner_track(export->profile, counter->thread, counter->process), &scale);

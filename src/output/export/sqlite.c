@@ -306,8 +306,11 @@ static void insert_timed(struct database *database, const struct sieve *sieve) {
     static const char *const kinds[TOPIC_KIND_COUNT] = {
         [TOPIC_TASK] = "task", [TOPIC_FRAME] = "frame", [TOPIC_REGION] = "region",
         [TOPIC_MARK] = "mark", [TOPIC_GAUGE] = "level", [TOPIC_COUNTER] = "total"};
-    static const char *const units[] = {
-        [READING_BYTES] = "bytes", [READING_BYTES_PER_S] = "bytes/s", [READING_NUMBER] = "number"};
+    static const char *const units[READING_UNIT_COUNT] = {
+        [READING_BYTES] = "bytes",   [READING_BYTES_PER_S] = "bytes/s",
+        [READING_NUMBER] = "number", [READING_WATTS] = "watts",
+        [READING_HERTZ] = "hertz",   [READING_PERCENT] = "percent",
+        [READING_SHARE] = "percent", [READING_PER_S] = "1/s"};
     const struct profile_timed *timed = &database->export->profile->timed;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, timed->topics.count);
     for (uint32_t id = 1; id < timed->intervals.count; id++) {

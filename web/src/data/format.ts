@@ -12,6 +12,9 @@ export type Unit =
   | "bytes"
   | "bytes-per-second"
   | "hertz"
+  | "per-second"
+  | "watts"
+  | "joules"
   | "percent"
   | "ratio"
   | "real"
@@ -67,6 +70,12 @@ export function format(value: Value | undefined, unit: Unit): string {
       return scaled(value, 1024, ["B", "KB", "MB", "GB", "TB", "PB"]);
     case "bytes-per-second":
       return `${format(value, "bytes")}/s`;
+    case "per-second":
+      return `${value.toFixed(value < 99.95 ? 1 : 0)}/s`;
+    case "watts":
+      return `${value.toFixed(2)} W`;
+    case "joules":
+      return `${value.toFixed(2)} J`;
     case "hertz":
       return scaled(value, 1000, ["Hz", "kHz", "MHz", "GHz"]);
     default:

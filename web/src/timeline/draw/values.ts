@@ -6,7 +6,8 @@ import type { Piece } from "../store";
 import { FADED, inPiece, writeNote, type Band, type Context, type Scene } from "./scene";
 
 export function formatValue(value: number, track: Track, notation: "compact" | "standard"): string {
-  if (track.unit?.startsWith("bytes")) return format(value, track.unit);
+  if (track.unit && track.unit !== "real" && track.unit !== "ratio")
+    return format(value, track.unit);
   const maximumSignificantDigits = notation === "compact" ? 3 : 6;
   return value.toLocaleString("en-US", { notation, maximumSignificantDigits }) + track.suffix;
 }
