@@ -17,6 +17,8 @@ HEAP, STATIC, STACK, MAPPING = range(1, 5)
 READS, WRITES, IS_ATOMIC, IS_ESTIMATE, LACKS_ADDRESS = (1 << bit for bit in range(5))
 IN_BYTES, IN_BYTES_PER_S, IN_NUMBERS = range(1, 4)
 TOPIC_GAUGE = 3
+COUNTER_FLAGS = 1 | 4 | 8 | 256  # it sees the kernel, is of the hardware, lacks time, and counts
+HAS_STACKS, TAKES_NO_SAMPLES = 2, 512
 
 
 def result_from_text(attune, text):
@@ -110,6 +112,24 @@ class Trace:
             self.time_ns += weight_ns
             self.add("sample", **{"time_ns": self.time_ns, "weight_ns": weight_ns, **fields})
         return self
+
+    def event(self, name, group=0, core="", sampled=True, **fields):
+        """The id of a hardware event, whose samples weigh no time."""
+        self.counts["event"] = max(self.counts["event"], 1)
+        flags = COUNTER_FLAGS if sampled else COUNTER_FLAGS | TAKES_NO_SAMPLES
+        fields = {"name": name, "group": group, "core": core, "flags": flags, **fields}
+        return self.define("event", (name, group, core), **fields)[0]
+
+    def hit(self, event, count, frames, samples=100, **fields):
+        """Adds samples, at the present time, that share so many occurrences of the event."""
+        return self.spend(0, frames, samples, event=event, count=round(count / samples), **fields)
+
+    def count(self, event, count, milliseconds=1000, coverage=1.0, **fields):
+        """Adds what the kernel counted, unscaled, in a part of a stretch that ends now."""
+        enabled_ns = round(milliseconds * 1e6)
+        usual = {"time_ns": self.time_ns, "event": event, "count": round(count)}
+        usual |= {"enabled_ns": enabled_ns, "running_ns": round(enabled_ns * coverage)}
+        return self.add("count", **{**usual, **fields})
 
     def sync_object(self, name, kind=SYNC_MUTEX, **fields):
         return self.define("sync_object", name, name=name, kind=kind, process=1, **fields)[0]

@@ -6,6 +6,10 @@ metric_sources = files(
     'occupancy/census.c',
     'occupancy/occupancy.c',
     'occupancy/role.c',
+    'ratio/fit.c',
+    'ratio/ratios.c',
+    'ratio/terms.c',
+    'ratio/value.c',
 )
 metric_dep = declare_dependency(
     link_with: static_library('metric', metric_sources, dependencies: metric_uses),

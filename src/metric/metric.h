@@ -62,8 +62,8 @@ enum metric_id {
     METRIC_ID_COUNT,
 };
 
-/* No profile has more metrics. */
-enum { METRIC_LIMIT = METRIC_ID_COUNT + 2 * RECORD_EVENT_LIMIT };
+/* No profile has more metrics, even with each of them again as an input of ratios. */
+enum { METRIC_LIMIT = 2 * (METRIC_ID_COUNT + 2 * RECORD_EVENT_LIMIT) };
 
 /* Plain data, passed by value. It holds for one profile; `metric_in` carries it to another. */
 struct metric {
@@ -71,6 +71,7 @@ struct metric {
     enum unit unit;    /* UNIT_NONE if it was not measured: no value, which is not the same as 0 */
     uint32_t event;    /* 0 unless it is one event's */
     bool stands_alone; /* a part that is shown without its whole, and so by its own title */
+    bool is_input;     /* of ratios, which a table shows in its place */
     const char *event_name;
     const char *brief; /* a word that tells it from the profile's other times; may be NULL */
 };

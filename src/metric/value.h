@@ -27,6 +27,7 @@ enum unit {
     UNIT_JOULES,
     /* In `real` too, and with a sign. */
     UNIT_REAL, /* of any size, in a unit that only the target knows */
+    UNIT_QUOTIENT, /* likewise, but an estimate, of which a few digits will do */
     UNIT_PERCENT_CHANGE,
     UNIT_NUMBER_CHANGE,
     UNIT_NANOSECONDS_CHANGE,
@@ -40,6 +41,9 @@ struct value {
         uint64_t integer;
         double real;
     };
+    /* Of a ratio in a table; see `struct ratio_value`. */
+    float margin;
+    bool is_flagged, is_uncertain;
 };
 
 static inline bool unit_is_text(enum unit unit) { return unit >= UNIT_TEXT && unit <= UNIT_PATH; }

@@ -8,6 +8,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+/* For so many significant digits. */
+static int decimals_of(double number, int digits) {
+    return number == 0 ? digits - 1 : (int)MAX(digits - 1 - floor(log10(fabs(number))), 0);
+}
+
 void format_for_scripts(struct value value, struct buffer *out) {
     switch (value.unit) {
     case UNIT_NONE:
@@ -50,6 +55,9 @@ void format_for_scripts(struct value value, struct buffer *out) {
     case UNIT_REAL:
         buffer_printf(out, "%.15g", value.real);
         break;
+    case UNIT_QUOTIENT:
+        buffer_printf(out, "%.*f", decimals_of(value.real, 5), value.real);
+        break;
     case UNIT_NUMBER_CHANGE:
     case UNIT_BYTES_CHANGE:
         buffer_printf(out, "%.0f", value.real);
@@ -79,7 +87,12 @@ static void format_latency(uint64_t time_ns, struct buffer *out) {
 }
 
 void format_for_people(struct value value, struct buffer *out) {
+    if (value.is_flagged || value.is_uncertain)
+        buffer_printf(out, "%s%s", value.is_flagged ? "*" : "", value.is_uncertain ? "~" : "");
     switch (value.unit) {
+    case UNIT_QUOTIENT:
+        buffer_printf(out, "%.*f", decimals_of(value.real, 3), value.real);
+        break;
     case UNIT_NANOSECONDS:
         buffer_printf(out, "%.*fs", value.integer > 0 ? 3 : 0, (double)value.integer / NS_PER_S);
         break;

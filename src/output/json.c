@@ -25,11 +25,23 @@ static const char *unit_name(enum unit unit) {
 
 static json_t *json_of_columns(const struct table *table) {
     json_t *columns = json_array();
-    vector_each (column, &table->columns)
-        json_array_append_new(columns, json_pack("{s:o, s:s*}", "name",
+    vector_each (column, &table->columns) {
+        const struct ratio_form *form = column->ratio ? &column->ratio->of_rows : NULL;
+        json_array_append_new(columns, json_pack("{s:o, s:s*, s:o*, s:o*}", "name",
                                                  json_of_text(column->json_name ?: column->title),
-                                                 "unit", unit_name(column->unit)));
+                                                 "unit", unit_name(column->unit), "coverage",
+                                                 form ? json_real(form->coverage) : NULL, "spans_groups",
+                                                 form ? json_boolean(form->spans_groups) : NULL));
+    }
     return columns;
+}
+
+static void add_trust(json_t *row, const char *name, struct value cell) {
+    if (!json_object_get(row, "ratios"))
+        json_object_set_new(row, "ratios", json_object());
+    json_object_set_new(json_object_get(row, "ratios"), name,
+                        json_pack("{s:o?, s:b, s:b}", "margin", json_real(cell.margin), "flagged",
+                                  cell.is_flagged, "uncertain", cell.is_uncertain));
 }
 
 static json_t *json_of_row(const struct table *table, size_t index) {
@@ -39,6 +51,8 @@ static json_t *json_of_row(const struct table *table, size_t index) {
         json_auto_t *name = json_of_text(column->json_name ?: column->title);
         json_object_set_new(row, json_string_value(name),
                             json_of_value(table_cells(table, index)[i]));
+        if (column->ratio && table_cells(table, index)[i].unit >= UNIT_PERCENT)
+            add_trust(row, json_string_value(name), table_cells(table, index)[i]);
     }
     if (table->shape != TABLE_FLAT)
         json_object_set_new(row, "depth", json_integer(table->rows.items[index].depth));

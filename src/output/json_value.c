@@ -46,6 +46,7 @@ json_t *json_of_value(struct value value) {
     case UNIT_WATTS:
     case UNIT_JOULES:
     case UNIT_REAL:
+    case UNIT_QUOTIENT:
         return json_real(value.real) ?: json_null();
     case UNIT_RATIO:
     case UNIT_PERCENT_CHANGE:
@@ -75,6 +76,7 @@ const char *unit_full_name(enum unit unit) {
         [UNIT_WATTS] = "watts",
         [UNIT_JOULES] = "joules",
         [UNIT_REAL] = "real",
+        [UNIT_QUOTIENT] = "quotient",
         [UNIT_PERCENT_CHANGE] = "percent-change",
         [UNIT_NUMBER_CHANGE] = "number-change",
         [UNIT_NANOSECONDS_CHANGE] = "seconds-change",

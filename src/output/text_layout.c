@@ -95,6 +95,7 @@ static size_t full_width(const struct slot *slot) {
 /* The order in which slots get room. */
 enum priority {
     ESSENTIAL,
+    RATIO_OF_ASPECT, /* in a tree or a listing, whose names need more room than functions do */
     SHARE_AS_NUMBER,
     FIRST_DETAIL,
     PART_OF_METRIC,
@@ -110,6 +111,8 @@ static enum priority priority_of(const struct table *table, const struct slot *s
         return slot->kind == SLOT_BAR ? SHARE_AS_BAR : SHARE_AS_NUMBER;
     if (column->is_minor && !column->is_chosen)
         return LATER_DETAIL;
+    if (column->ratio && column->aspect && !column->is_chosen)
+        return RATIO_OF_ASPECT;
     if (is_unasked_part(column)) /* effective time is what the others leave */
         return column->metric.id == METRIC_EFFECTIVE_TIME ? ONLY_IF_ALL_FIT : PART_OF_METRIC;
     if (column->role != COLUMN_DETAIL || column->is_chosen || column->is_essential)

@@ -66,7 +66,9 @@ static void put_bar(struct printer *printer, float share, size_t width) {
 
 static const char *style_of(const struct table *table, size_t row, size_t column) {
     struct value cell = table_cells(table, row)[column];
-    if (table->columns.items[column].role == COLUMN_DETAIL ||
+    if (cell.is_flagged)
+        return STYLE_ADVICE;
+    if (table->columns.items[column].role == COLUMN_DETAIL || cell.is_uncertain ||
         ((cell.unit == UNIT_NANOSECONDS || cell.unit == UNIT_BYTES) && cell.integer == 0))
         return STYLE_DIM;
     bool is_subject = table->shape == TABLE_BLOCKS && table->rows.items[row].depth == 0;

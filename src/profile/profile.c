@@ -114,6 +114,7 @@ void profile_free(struct profile *profile) {
     free(profile->derived->occupancy);
     free(profile->derived->spans);
     memo_deinit(&profile->derived->paths);
+    memo_deinit(&profile->derived->ratios);
     free(profile->derived);
     vector_deinit(&profile->stacks);
     vector_deinit(&profile->locations);
@@ -172,6 +173,10 @@ const char *profile_property(const struct profile *profile, const char *key) {
 
 uint64_t profile_property_number(const struct profile *profile, const char *key) {
     return strtoull(profile_property(profile, key) ?: "", NULL, 10);
+}
+
+bool profile_has_custom_events(const struct profile *profile) {
+    return strcmp(profile_property(profile, PROPERTY_ANALYSIS) ?: "", "runsa") == 0;
 }
 
 bool profile_saw_waits_by(const struct profile *profile, const char *source) {

@@ -333,6 +333,7 @@ struct profile_derived {
     struct occupancy *occupancy; /* one block */
     struct time_range *spans;    /* by sample of the whole run */
     struct memo paths;           /* by modes */
+    struct memo ratios;
 };
 
 struct profile {
@@ -419,6 +420,9 @@ bool profile_has_sampled_heaps(const struct profile *profile);
 
 /* Whether PROPERTY_WAITS names this source, such as "switches". */
 bool profile_saw_waits_by(const struct profile *profile, const char *source);
+
+/* Whether the user chose its events one by one. */
+bool profile_has_custom_events(const struct profile *profile);
 
 /* Whether the user wrote it. A language's own library is not the user's, even where it was
  * compiled into the program, as std::mutex is. */

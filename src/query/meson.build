@@ -36,6 +36,7 @@ query_sources = files(
     'metrics.c',
     'parameters.c',
     'query.c',
+    'ratios.c',
     'report/arrange.c',
     'report/callstacks.c',
     'report/critical_path.c',

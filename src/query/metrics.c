@@ -167,7 +167,7 @@ size_t query_companion(const struct query *query) {
     enum metric_id first = query->metrics[0].id;
     for (size_t i = 1; i < query->metric_count; i++) {
         struct metric metric = query->metrics[i];
-        if (metric.unit != UNIT_NONE &&
+        if (metric.unit != UNIT_NONE && !metric.is_input &&
             ((first == METRIC_CPU_TIME && metric.id == METRIC_WAIT_TIME) ||
              (first == METRIC_WAIT_TIME && metric.id == METRIC_SPIN_TIME)))
             return i;
@@ -179,6 +179,9 @@ struct query query_of_leading_metrics(const struct query *query) {
     struct query leading = *query;
     leading.metrics[1] = query->metrics[query_companion(query)];
     leading.metric_count = query_companion(query) ? 2 : 1;
+    for (size_t i = 1; i < query->metric_count; i++)
+        if (query->metrics[i].is_input)
+            leading.metrics[leading.metric_count++] = query->metrics[i];
     return leading;
 }
 

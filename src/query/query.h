@@ -43,6 +43,7 @@ struct query {
     size_t stack_limit;     /* likewise, of the stacks that are listed under one entry */
     struct filter filter;
     struct timeline_options timeline;
+    bool shows_ratios; /* in a table that `query/ratios.h` finishes */
     bool hides_calls;  /* as when tables are joined, which takes amounts of samples */
     bool hides_issues; /* of the summary */
 
@@ -86,7 +87,7 @@ struct error *query_find_metric(const struct profile *profile, const char *name,
  * Time, and Spin Time beside Wait Time. */
 size_t query_companion(const struct query *query);
 
-/* The query with no other metrics than the first and its companion. */
+/* The query with no other metrics than the first, its companion, and inputs of ratios. */
 struct query query_of_leading_metrics(const struct query *query);
 
 /* Fills in the metrics in which to say how much a filter keeps, and returns how many there are. */

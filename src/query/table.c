@@ -34,6 +34,7 @@ struct column *table_add_metric(struct table *table, struct metric metric, const
         table_add_column(table, COLUMN_METRIC, metric.unit,
                          aspect ? arena_format(&table->arena, "%s:%s", title, aspect) : title);
     column->metric = metric;
+    column->aspect = aspect;
     column->is_minor = aspect && is_minor(table, metric, aspect);
     if (metric.event_name)
         column->short_title = aspect

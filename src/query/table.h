@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "base/vector.h"
-#include "metric/metric.h"
+#include "metric/ratio.h"
 
 enum column_role {
     COLUMN_KEY, /* names the row */
@@ -19,6 +19,8 @@ struct column {
     const char *short_title; /* for when there is no room for `title`; may be NULL */
     const char *json_name;   /* where `title` is not unique; else NULL */
     struct metric metric;    /* whose amounts these are; zeroed if they are something else */
+    const struct ratio *ratio; /* whose values these are, or NULL */
+    const char *aspect;      /* of the metric or the ratio, such as "Self"; may be NULL */
     bool is_listing;         /* of code, which gets the room that names would */
     bool is_minor;           /* a metric that is left out before names are shortened */
     bool is_chosen;          /* by the user, so it is shown however little room there is */

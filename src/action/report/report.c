@@ -10,6 +10,7 @@
 #include "base/buffer.h"
 #include "query/compare/compare.h"
 #include "query/parameters.h"
+#include "query/ratios.h"
 #include "query/report/arrange.h"
 #include "query/report/reports.h"
 
@@ -37,14 +38,15 @@ static const struct report_kind {
     struct operand_choice choice;
     report_function *query; /* NULL for the summary */
     size_t terminal_limit;
+    enum { WITHOUT_RATIOS, RATIOS_OF_ROWS, RATIOS_OF_STACKS } ratios;
     bool shows_events; /* in place of the default metrics */
     bool is_scaling;
 } kinds[] = {
     {{"summary", "the totals, the top functions, and how far to trust them (the default)"}},
-    {{"hotspots", "the time in each function, or in each row of -group-by"}, query_hotspots, 40},
-    {{"top-down", "the call tree, with each call's total and own time"}, query_top_down, 80},
-    {{"callstacks", "each hot function, with the stacks that led to it"}, query_callstacks, 5},
-    {{"gprof-cc", "each function between its callers and its callees"}, query_gprof_cc, 30},
+    {{"hotspots", "the time in each function, or in each row of -group-by"}, query_hotspots, 40, RATIOS_OF_ROWS},
+    {{"top-down", "the call tree, with each call's total and own time"}, query_top_down, 80, RATIOS_OF_STACKS},
+    {{"callstacks", "each hot function, with the stacks that led to it"}, query_callstacks, 5, RATIOS_OF_STACKS},
+    {{"gprof-cc", "each function between its callers and its callees"}, query_gprof_cc, 30, RATIOS_OF_STACKS},
     {{"timeline", "how busy the program was in each part of the run"}, query_timeline, 4},
     {{"critical-path", "the work and the waits that set the elapsed time"},
      query_critical_path,
@@ -112,7 +114,11 @@ static void note_sampled_waits(const struct profile *profile, struct table *tabl
 static struct error *build_table(report_function *report, const struct profile *profile,
                                  const struct query *query, struct table *table) {
     struct query whole = query_before_arranging(query, profile);
+    if (query->shows_ratios)
+        query_add_ratio_inputs(&whole, profile);
     TRY(report(profile, &whole, table));
+    if (query->shows_ratios)
+        table_work_out_ratios(table, profile, profile);
     if (query_activities(&whole) & ACTIVITY_BIT(ACTIVITY_BLOCKED))
         note_sampled_waits(profile, table);
     if (query_activities(&whole) & ACTIVITY_BIT(ACTIVITY_ALLOCATE) && !table->note &&
@@ -140,6 +146,25 @@ static struct error *compare(const struct request *request, const struct plan *p
     return table_arrange(table, query, NULL);
 }
 
+static void choose_ratios(const struct report_kind *kind, const struct runs *runs,
+                          struct console *console, struct query *query) {
+    const struct profile *first = runs->list.items->profile;
+    if (ratios_of(first)->problem)
+        console_say(console, MESSAGE_WARNING, "some ratios are missing: %s", ratios_of(first)->problem);
+    query->shows_ratios = kind->ratios != WITHOUT_RATIOS;
+    bool have_stacks = true;
+    vector_each (run, &runs->list) {
+        query->shows_ratios &= query_takes_ratios(query, run->profile);
+        have_stacks &= ratios_have_stacks(run->profile);
+    }
+    if (query->shows_ratios && !have_stacks &&
+        (kind->ratios == RATIOS_OF_STACKS || query_groups_stacks(query))) {
+        query->shows_ratios = false;
+        console->message(console, MESSAGE_INFO, "The counters' samples have no stacks, so this report has no ratios",
+                         "use `attune report hotspots`, or collect with -knob enable-stack-collection=true");
+    }
+}
+
 static struct error *run_report(const struct request *request, struct console *console) {
     if (choices_list_fixed(request, console->out.file))
         return NULL;
@@ -161,6 +186,7 @@ static struct error *run_report(const struct request *request, struct console *c
         (plan.kind->query || query.hides_issues || !printing_is_watched(&plan.printing, console)))
         reading_warn(profile, console);
     TRY(annotating_read(request, profile, plan.kind->query == query_hotspots, &query));
+    choose_ratios(plan.kind, &runs, console, &query);
     comparing_narrow(&runs, &query, console);
     if (!plan.kind->query)
         narrowing_warn_of_table_options(request, console);

@@ -12,11 +12,22 @@ char *column_full_name(const struct column *column) {
                          column->role == COLUMN_METRIC && !has_aspect ? ":Self" : "");
 }
 
-static char *name_as_string(struct bytes name) { return memory_copy(name.data, name.size); }
+/* Without the unit that CSV adds to the title of a ratio. */
+static char *name_as_string(struct bytes name) {
+    char *typed = memory_copy(name.data, name.size), *unit = strstr(typed, "(%)");
+    if (unit && unit > typed && strcmp(unit, "(%)") == 0)
+        *unit = '\0';
+    return typed;
+}
 
 static bool is_part_of_name(const char *typed, const struct column *column) {
     AUTO(free) char *full_name = column_full_name(column);
     return strcasestr(full_name, typed) != NULL;
+}
+
+static bool is_whole_name(const char *typed, const struct column *column) {
+    return strcasecmp(column->title, typed) == 0 ||
+           (column->ratio && strcasecmp(column->ratio->name, typed) == 0);
 }
 
 static struct error *unknown_column(const struct table *table, const char *typed) {
@@ -35,7 +46,7 @@ static struct error *find_column(const struct table *table, struct bytes name, s
     for (int is_whole = 1; is_whole >= 0; is_whole--) {
         for (size_t i = 0; i < table->columns.count; i++) {
             const struct column *column = &table->columns.items[i];
-            if (is_whole ? strcasecmp(column->title, typed) == 0 : is_part_of_name(typed, column)) {
+            if (is_whole ? is_whole_name(typed, column) : is_part_of_name(typed, column)) {
                 *index = i;
                 return NULL;
             }
@@ -49,6 +60,9 @@ static struct error *sort_rows(struct table *table, const struct query *query) {
     for (size_t i = 0; i < query->order_count; i++) {
         keys[i].is_descending = query->orders[i].is_descending;
         TRY(find_column(table, query->orders[i].column, &keys[i].column));
+        struct column *column = &table->columns.items[keys[i].column];
+        if (column->ratio)
+            column->is_dull = column->is_minor = false;
     }
     table_sort(table, keys, query->order_count, query->limit);
     /* Lines that are out of their order form no runs. */
@@ -123,6 +137,7 @@ static struct error *choose_columns(struct table *table, const struct query *que
         vector_each (column, &table->columns) {
             bool is_named = is_part_of_name(typed, column);
             column->is_chosen |= is_named || column->role == COLUMN_KEY;
+            column->is_dull &= !(is_named && column->ratio);
             is_known |= is_named;
         }
         if (!is_known)

@@ -2,7 +2,7 @@
 #include "query/report/reports.h"
 #include "query/stack/tree.h"
 
-static const uint64_t nothing[QUERY_MAX_LEADING_METRICS];
+static const uint64_t nothing[METRIC_LIMIT];
 
 static struct value *add_callstacks_row(const struct call_tree *tree, const struct query *query,
                                         struct row row, const uint64_t *amounts,
@@ -40,7 +40,7 @@ static void add_hot_function(const struct call_tree *tree, const struct query *q
     size_t kept_count = MIN(stacks->count, query->stack_limit ?: stacks->count);
     sums_keep_largest(&tree->self, sums_of(&tree->total, 0), query, stacks->items, stacks->count,
                       kept_count);
-    uint64_t left[QUERY_MAX_LEADING_METRICS];
+    uint64_t left[METRIC_LIMIT];
     memcpy(left, amounts, query->metric_count * sizeof *left);
     for (size_t i = 0; i < kept_count; i++) {
         add_callers(tree, query, stacks->items[i], i == 0, table);

@@ -5,27 +5,35 @@
 /* The calls from one group to another or, with no caller, all calls of a group. */
 struct arc {
     uint32_t caller, callee;
-    uint64_t self, total[QUERY_MAX_LEADING_METRICS];
+    uint64_t self, *total; /* of each metric */
     uint32_t open_count; /* how often it is on the stack that the walk has reached */
 };
 
 struct call_graph {
     VECTOR(struct arc) arcs; /* the first are those with no caller, by group */
     struct map arcs_by_ends;
+    size_t width;
+    struct arena arena;
 };
 
 static void call_graph_deinit(struct call_graph *graph) {
     vector_deinit(&graph->arcs);
     map_deinit(&graph->arcs_by_ends);
+    arena_deinit(&graph->arena);
 }
 DEFINE_AUTO_DEINIT(call_graph)
+
+static void add_arc(struct call_graph *graph, uint32_t caller, uint32_t callee) {
+    uint64_t *total = ARENA_ARRAY(&graph->arena, uint64_t, MAX(graph->width, QUERY_MAX_LEADING_METRICS));
+    vector_push(&graph->arcs, (struct arc){caller, callee, .total = total});
+}
 
 static uint32_t find_arc(struct call_graph *graph, uint32_t caller, uint32_t callee) {
     if (!caller)
         return callee;
     if (!map_get(&graph->arcs_by_ends, map_pair(caller, callee))) {
         map_put(&graph->arcs_by_ends, map_pair(caller, callee), graph->arcs.count);
-        vector_push(&graph->arcs, (struct arc){caller, callee});
+        add_arc(graph, caller, callee);
     }
     return map_get(&graph->arcs_by_ends, map_pair(caller, callee));
 }
@@ -33,7 +41,7 @@ static uint32_t find_arc(struct call_graph *graph, uint32_t caller, uint32_t cal
 /* Only the outermost of an arc's nodes on a stack adds to its total. */
 static void add_arcs(struct call_graph *graph, const struct call_tree *tree) {
     for (uint32_t group = 0; group <= groups_count(&tree->frames); group++)
-        vector_push(&graph->arcs, (struct arc){.callee = group});
+        add_arc(graph, 0, group);
     struct opening {
         uint32_t arc, depth;
     };
@@ -81,8 +89,8 @@ static void add_gprof_columns(const struct call_tree *tree, const struct query *
     table_add_column(table, COLUMN_METRIC, UNIT_PERCENT, title)->short_title = "Total";
     table_add_metric(table, query->metrics[0], "Self");
     table_add_metric(table, query->metrics[0], "Children");
-    if (query->metric_count > 1)
-        table_add_metric(table, query->metrics[1], "Total");
+    for (size_t i = 1; i < query->metric_count; i++)
+        table_add_metric(table, query->metrics[i], "Total");
     table->indented_column = table->columns.count;
     table_add_column(table, COLUMN_KEY, tree->frames.attributes[0]->unit, "Name");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Index")->json_name = "Name Index";
@@ -104,8 +112,8 @@ static void add_gprof_row(const struct call_tree *tree, const struct query *quer
     struct value *cell = cells + 2;
     *cell++ = metric_value(query->metrics[0], arc->self);
     *cell++ = metric_value(query->metrics[0], *arc->total - arc->self);
-    if (query->metric_count > 1)
-        *cell++ = metric_value(query->metrics[1], arc->total[1]);
+    for (size_t i = 1; i < query->metric_count; i++)
+        *cell++ = metric_value(query->metrics[i], arc->total[i]);
     *cell++ =
         groups_value(&tree->frames, mention->role == AS_CALLER ? arc->caller : arc->callee, 0);
     *cell = index;
@@ -116,7 +124,7 @@ struct error *query_gprof_cc(const struct profile *profile, const struct query *
     const struct query query = query_of_leading_metrics(asked);
     AUTO(call_tree) struct call_tree *tree = NULL;
     TRY(call_tree_new_of_names(profile, &query, &tree));
-    AUTO(call_graph) struct call_graph graph = {0};
+    AUTO(call_graph) struct call_graph graph = {.width = query.metric_count};
     add_arcs(&graph, tree);
     uint32_t count = groups_count(&tree->frames);
     AUTO(sums) struct sums totals = {.width = query.metric_count};

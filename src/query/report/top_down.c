@@ -1,8 +1,9 @@
 #include "query/report/reports.h"
 #include "query/stack/tree.h"
 
-static bool has_relative_totals(const struct query *query) {
-    return query->show_as == SHOW_AS_USUAL || query->show_as == SHOW_AS_PERCENT;
+static bool has_relative_total(const struct query *query, size_t metric) {
+    return (query->show_as == SHOW_AS_USUAL || query->show_as == SHOW_AS_PERCENT) &&
+           !query->metrics[metric].is_input;
 }
 
 static void add_columns(const struct call_tree *tree, const struct query *query,
@@ -15,7 +16,7 @@ static void add_columns(const struct call_tree *tree, const struct query *query,
     table->share_column = table->columns.count;
     for (size_t i = 0; i < query->metric_count; i++) {
         struct column *column = table_add_metric(table, query->metrics[i], "Total");
-        if (column->unit != UNIT_NONE && has_relative_totals(query))
+        if (column->unit != UNIT_NONE && has_relative_total(query, i))
             column->unit = UNIT_PERCENT;
     }
     for (size_t i = 0; i < query->metric_count; i++)
@@ -34,7 +35,7 @@ static void add_row(const struct call_tree *tree, const struct query *query, uin
     for (size_t i = 1; i < tree->frames.key_count; i++)
         *cell++ = is_frame ? groups_value(&tree->frames, node->group, i) : (struct value){0};
     for (size_t i = 0; i < query->metric_count; i++)
-        *cell++ = has_relative_totals(query)
+        *cell++ = has_relative_total(query, i)
                       ? value_percent(sums_of(&tree->total, id)[i], sums_of(&tree->total, 0)[i])
                       : metric_value(query->metrics[i], sums_of(&tree->total, id)[i]);
     for (size_t i = 0; i < query->metric_count; i++)

@@ -1,0 +1,184 @@
+#include "query/ratios.h"
+
+#include "base/memory.h"
+
+#include <math.h>
+
+size_t query_add_ratio_inputs(struct query *query, const struct profile *profile) {
+    size_t first = query->metric_count;
+    vector_each (input, &ratios_of(profile)->inputs) {
+        query->metrics[query->metric_count] = *input;
+        query->metrics[query->metric_count++].is_input = true;
+    }
+    return first;
+}
+
+bool query_takes_ratios(const struct query *query, const struct profile *profile) {
+    enum metric_id first = query->metrics[0].id;
+    if ((first != METRIC_CPU_TIME && first != METRIC_EVENT_COUNT) ||
+        query->show_as == SHOW_AS_SAMPLES)
+        return false;
+    vector_each (ratio, &ratios_of(profile)->list)
+        if ((*ratio)->of_rows.formula && ((*ratio)->unit != UNIT_NUMBER || (*ratio)->is_users))
+            return true;
+    return false;
+}
+
+bool ratios_have_stacks(const struct profile *profile) {
+    bool some_have = false, inputs_have = true;
+    vector_each (event, &profile->events)
+        some_have |= event->flags & EVENT_HAS_STACKS;
+    vector_each (input, &ratios_of(profile)->inputs)
+        inputs_have &= !input->event || profile->events.items[input->event].flags & EVENT_HAS_STACKS;
+    return inputs_have || !some_have;
+}
+
+static bool has_top_down(const struct ratios *ratios) {
+    vector_each (ratio, &ratios->list)
+        if ((*ratio)->is_top_down && (*ratio)->of_rows.formula)
+            return true;
+    return false;
+}
+
+static bool is_cpi(const struct ratio *ratio) { return strcmp(ratio->name, "CPI Rate") == 0; }
+
+bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile) {
+    if (ratio->is_users || is_cpi(ratio))
+        return !ratio->parent || !ratio->parent->is_top_down;
+    if (ratio->unit == UNIT_NUMBER)
+        return !profile_has_custom_events(profile);
+    return !ratio->parent && (ratio->is_top_down || !has_top_down(ratio->owner));
+}
+
+struct value ratio_cell(struct ratio_value value) {
+    struct value cell = value.value;
+    cell.margin = (float)value.margin;
+    cell.is_flagged = value.is_flagged;
+    cell.is_uncertain = value.is_uncertain;
+    return cell;
+}
+
+static const char *short_title_of(const struct ratio *ratio, const char *aspect,
+                                  struct arena *arena) {
+    static const char *const endings[] = {" Bound", " Rate", " Retired", "ulation", " Contention"};
+    size_t length = strlen(ratio->name), kept = length;
+    for (size_t i = 0; i < COUNT_OF(endings) && !ratio->is_users; i++)
+        if (length > strlen(endings[i]) &&
+            strcmp(ratio->name + length - strlen(endings[i]), endings[i]) == 0)
+            kept -= strlen(endings[i]);
+    return arena_format(arena, "%s%s%.*s%s%s", ratio->core ?: "", ratio->core ? ":" : "", (int)kept,
+                        ratio->name, aspect ? ":" : "", aspect ?: "");
+}
+
+/* What the columns of ratios are made from. */
+struct source {
+    size_t column;             /* of the old table: itself, or the first of the inputs */
+    const struct ratio *ratio; /* NULL for an old column, or a ratio that this profile lacks */
+    bool is_old;
+};
+
+struct reshaping {
+    const struct profile *profile, *model;
+    struct table *table; /* without rows so far */
+    VECTOR(struct source) sources;
+    size_t run_count; /* of inputs so far */
+};
+
+static void add_ratio_columns(struct reshaping *reshaping, const char *aspect, size_t first_input) {
+    struct table *table = reshaping->table;
+    const struct ratios *ratios = ratios_of(reshaping->model);
+    const char *first_core = ratios->list.count > 0 ? ratios->list.items[0]->core : NULL;
+    vector_each (item, &ratios->list) {
+        const struct ratio *ratio = *item;
+        if (!ratio->of_rows.formula)
+            continue;
+        struct column *column = table_add_column(
+            table, COLUMN_METRIC, ratio->unit,
+            aspect ? arena_format(&table->arena, "%s:%s", ratio->title, aspect) : ratio->title);
+        column->ratio = ratio;
+        column->aspect = aspect;
+        column->short_title = short_title_of(ratio, aspect, &table->arena);
+        column->is_dull = reshaping->run_count > 0 || !ratio_is_usual(ratio, reshaping->model);
+        column->is_minor = !ratio->is_users && (!(ratio->is_top_down || is_cpi(ratio)) ||
+                                                ratio->core != first_core);
+        const struct ratio *own = ratios_find(ratios_of(reshaping->profile), ratio->title);
+        vector_push(&reshaping->sources,
+                    (struct source){first_input, own && own->unit == ratio->unit ? own : NULL});
+    }
+    reshaping->run_count++;
+}
+
+/* The inputs of one aspect stand together. */
+static void reshape_columns(struct reshaping *reshaping, const struct table *old) {
+    struct table *table = reshaping->table;
+    size_t width = ratios_of(reshaping->profile)->inputs.count;
+    bool has_totals = ratios_have_stacks(reshaping->profile) && ratios_have_stacks(reshaping->model);
+    for (size_t i = 0; i < old->columns.count; i++) {
+        const struct column *column = &old->columns.items[i];
+        if (column->metric.is_input) {
+            if (has_totals || !column->aspect || strcmp(column->aspect, "Self") == 0)
+                add_ratio_columns(reshaping, column->aspect, i);
+            i += width - 1;
+            continue;
+        }
+        if (i == old->share_column)
+            table->share_column = table->columns.count;
+        if (i == old->indented_column)
+            table->indented_column = table->columns.count;
+        vector_push(&table->columns, *column);
+        vector_push(&reshaping->sources, (struct source){i, .is_old = true});
+    }
+}
+
+static void explain(struct table *table) {
+    bool has_marks = false, spans_groups = false;
+    double coverage = 1;
+    vector_each (cell, &table->cells)
+        has_marks |= cell->is_flagged || cell->is_uncertain;
+    vector_each (column, &table->columns) {
+        if (column->ratio && !column->is_dull) {
+            coverage = MIN(coverage, column->ratio->of_rows.coverage);
+            spans_groups |= column->ratio->of_rows.spans_groups;
+        }
+    }
+    if (table->note || (!has_marks && !spans_groups && coverage == 1))
+        return;
+    table->note = arena_format(
+        &table->arena, "* is past its threshold, ~ is uncertain, and a gap has too few samples.%s%s",
+        coverage < 1 ? arena_format(&table->arena, " Events counted for as little as %.0f%% of the time.",
+                                    floor(100 * coverage))
+                     : "",
+        spans_groups ? " Some ratios are of events that counted at different times." : "");
+}
+
+void table_work_out_ratios(struct table *table, const struct profile *profile,
+                           const struct profile *model) {
+    struct table old = *table;
+    table->columns = (__typeof__(table->columns)){0};
+    table->rows = (__typeof__(table->rows)){0};
+    table->cells = (__typeof__(table->cells)){0};
+    struct reshaping reshaping = {profile, model, table};
+    reshape_columns(&reshaping, &old);
+    size_t width = ratios_of(profile)->inputs.count;
+    AUTO(free) uint64_t *sums = NEW_ARRAY(uint64_t, old.columns.count + width);
+    for (size_t row = 0; row < old.rows.count; row++) {
+        const struct value *cells = table_cells(&old, row);
+        for (size_t i = 0; i < old.columns.count; i++)
+            sums[i] = cells[i].unit != UNIT_NONE ? cells[i].integer : 0;
+        /* A row without amounts, as a caller in a chain is, has no count of 0 either. */
+        bool is_blank = old.rows.items[row].share < 0;
+        for (size_t i = 0; i < old.columns.count; i++)
+            is_blank &= !old.columns.items[i].metric.is_input || sums[i] == 0;
+        struct value *cell = table_add_row(table, old.rows.items[row]);
+        vector_each (source, &reshaping.sources)
+            *cell++ = source->is_old ? cells[source->column]
+                      : source->ratio && !is_blank
+                          ? ratio_cell(ratio_of_row(source->ratio, sums + source->column))
+                          : (struct value){0};
+    }
+    explain(table);
+    vector_deinit(&reshaping.sources);
+    vector_deinit(&old.columns);
+    vector_deinit(&old.rows);
+    vector_deinit(&old.cells);
+}
