@@ -24,6 +24,11 @@ static struct error *find_metric(const char *name, const struct profile *profile
     criterion->is_of_elapsed_time = strcasecmp(name, ELAPSED_TIME_TITLE) == 0;
     if (criterion->is_of_elapsed_time)
         return NULL;
+    const struct ratio *ratio = ratios_find(ratios_of(profile), name);
+    if (ratio && ratio->of_whole.formula) {
+        criterion->ratio = ratio;
+        return NULL;
+    }
     AUTO(arena) struct arena arena = {0};
     struct metric metrics[METRIC_LIMIT];
     const char *titles[METRIC_LIMIT + 2] = {ELAPSED_TIME_TITLE};
@@ -37,6 +42,11 @@ static struct error *find_metric(const char *name, const struct profile *profile
             return NULL;
     }
     struct error *error = error_new(ERROR_USAGE, "%s has no metric '%s'", profile->path, name);
+    if (ratio)
+        return error_hint(error, "%s", ratio->of_whole.absence);
+    vector_each (other, &ratios_of(profile)->list)
+        if ((*other)->of_whole.formula && title_count <= METRIC_LIMIT)
+            titles[title_count++] = (*other)->title;
     const char *suggestion = name_suggest(name, titles, title_count);
     AUTO(free) char *list = name_join(titles, ", ");
     return suggestion ? error_hint(error, "did you mean '%s'?", suggestion)
@@ -53,6 +63,8 @@ static struct error *read_limit(const char *text, struct criterion *criterion) {
         {"ms", UNIT_NANOSECONDS, NS_PER_MS},
         {"us", UNIT_NANOSECONDS, NS_PER_US},
         {"", UNIT_NUMBER, 1},
+        {"", UNIT_PERCENT, 1},
+        {"", UNIT_QUOTIENT, 1},
         {"", UNIT_BYTES, 1},
         {"B", UNIT_BYTES, 1},
         {"KB", UNIT_BYTES, 1 << 10},
@@ -79,7 +91,7 @@ static struct error *read_limit(const char *text, struct criterion *criterion) {
     }
     return malformed(criterion->text, unit == UNIT_NANOSECONDS ? "needs a limit in %, s, ms or us"
                                       : unit == UNIT_BYTES ? "needs a limit in %, B, KB, MB or GB"
-                                                           : "needs a count, or a limit in %");
+                                                           : "needs a plain number, or a limit in %");
 }
 
 struct error *criterion_parse(const char *text, const struct profile *profile,

@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "base/size.h"
 #include "query/compare/compare.h"
+#include "query/ratios.h"
 #include "trace/property.h"
 
 #include <math.h>
@@ -101,7 +102,16 @@ struct judge {
 };
 
 static const char *title_of(const struct criterion *total, struct arena *arena) {
-    return total->is_of_elapsed_time ? ELAPSED_TIME_TITLE : metric_title(total->metric, arena);
+    return total->is_of_elapsed_time ? ELAPSED_TIME_TITLE : total->ratio ? total->ratio->title : metric_title(total->metric, arena);
+}
+
+/* Its amount is NaN if the run has no value. */
+static struct observation observe_ratio(const struct run *run, const struct ratio *first) {
+    const struct ratio *own = ratios_find(ratios_of(run->profile), first->title);
+    struct ratio_value seen = own ? ratio_of_whole(own, run->profile) : (struct ratio_value){0};
+    double amount = seen.value.unit == first->unit ? value_number(seen.value) : NAN;
+    return (struct observation){amount, amount > 0 ? seen.margin / RATIO_ERRORS_IN_MARGIN / amount : 0,
+                                .is_own_doing = true};
 }
 
 /* A whole run's total is exact. Of a part, the share is a matter of which samples fell in it. */
@@ -109,6 +119,8 @@ static struct observation observe(const struct run *run, const struct query *que
                                   const struct criterion *total) {
     if (total->is_of_elapsed_time)
         return (struct observation){filter_elapsed_ns(&query->filter, run->profile)};
+    if (total->ratio)
+        return observe_ratio(run, total->ratio);
     double samples = run_total(run, metric_of_samples(run->profile, total->metric));
     double amount = run_total(run, total->metric), share = 1;
     if (metric_is_of_operations(total->metric)) {
@@ -138,7 +150,7 @@ static bool observe_all(struct judge *judge, const struct criterion *total) {
     vector_each (run, &judge->runs->list) {
         struct observation seen = observe(run, judge->query, total);
         judge->observations[run - judge->runs->list.items] = seen;
-        if ((seen.amount > 0 || may_be_zero(run, total)) &&
+        if ((total->ratio ? seen.amount >= 0 : seen.amount > 0 || may_be_zero(run, total)) &&
             (!is_filtered || run->profile->samples.count > 0))
             continue;
         if (is_filtered)
@@ -179,8 +191,8 @@ static struct change add_change(struct judge *judge, const struct criterion *tot
     struct change change = change_estimate(before, after);
     enum unit unit = criterion_unit(total);
     struct summary *summary = judge->summary;
-    add_side(judge, "Result 1", value_integer(unit, llround(change.before)), before);
-    add_side(judge, "Result 2", value_integer(unit, llround(change.after)), after);
+    add_side(judge, "Result 1", value_of_number(unit, change.before), before);
+    add_side(judge, "Result 2", value_of_number(unit, change.after), after);
     if (change.before == 0)
         return change;
     summary_add_metric(summary, 1, "Change", percent_change(change, change.after - change.before));
@@ -193,7 +205,7 @@ static struct change add_change(struct judge *judge, const struct criterion *tot
 
 static struct error *add_differences(struct judge *judge, const struct criterion *total) {
     struct query query = *judge->query;
-    query.metrics[0] = total->is_of_elapsed_time ? query.metrics[0] : total->metric;
+    query.metrics[0] = total->is_of_elapsed_time || total->ratio ? query.metrics[0] : total->metric;
     query = query_of_leading_metrics(&query);
     query.column_count = query.order_count = 0;
     query.threshold_percent = 0;
@@ -219,6 +231,8 @@ static const char *describe_change(const struct criterion *criterion, struct cha
         unit == UNIT_NANOSECONDS ? arena_format(arena, "%+.3fs", difference / NS_PER_S)
         : unit == UNIT_BYTES
             ? arena_format(arena, "%s%s", difference < 0 ? "" : "+", size_text(difference, arena))
+        : unit == UNIT_PERCENT ? arena_format(arena, "%+.1f points", difference)
+        : unit == UNIT_QUOTIENT ? arena_format(arena, "%+.3g", difference)
             : arena_format(arena, "%+.0f", difference);
     if (change.before == 0)
         return arena_format(arena, "%s changed by %s, from none", title_of(criterion, arena),
@@ -309,6 +323,21 @@ static void add_other_totals(struct judge *judge) {
     }
 }
 
+static void add_ratios(struct judge *judge) {
+    const struct profile *first = judge->runs->list.items->profile;
+    vector_each (ratio, &ratios_of(first)->list) {
+        const struct criterion total = {.ratio = *ratio};
+        bool is_shown = ratio_is_usual(*ratio, first);
+        vector_each (run, &judge->runs->list)
+            is_shown = is_shown && observe_ratio(run, *ratio).amount >= 0;
+        if (!is_shown)
+            continue;
+        summary_add(judge->summary, SUMMARY_HEADING, 0, (*ratio)->title);
+        if (observe_all(judge, &total))
+            add_change(judge, &total);
+    }
+}
+
 static struct error *add_totals(struct judge *judge) {
     const struct criterion totals[] = {{.is_of_elapsed_time = true},
                                        {.metric = judge->query->metrics[0]}};
@@ -325,6 +354,7 @@ static struct error *add_totals(struct judge *judge) {
         leave_out_disturbed(judge);
     }
     add_other_totals(judge);
+    add_ratios(judge);
     summary->purpose = PURPOSE_DETAIL;
     return add_differences(judge, &totals[1]);
 }

@@ -14,6 +14,9 @@
 /* A row has no value unless one of the ratio's events has so many samples in it. */
 enum { RATIO_MIN_SAMPLES = 10 };
 
+/* A margin is so many standard errors. */
+enum { RATIO_ERRORS_IN_MARGIN = 2 };
+
 /* A formula and what it reads. */
 struct ratio_form {
     const struct formula *formula; /* NULL if it cannot be had */

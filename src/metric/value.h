@@ -1,6 +1,7 @@
 /* A number or a name with its unit: what a cell of a table or a line of a summary holds. */
 #pragma once
 
+#include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -61,10 +62,24 @@ static inline struct value value_real(enum unit unit, double real) {
     return (struct value){.unit = unit, .real = real};
 }
 
+/* Of a quantity. */
+static inline double value_number(struct value value) {
+    return value.unit >= UNIT_PERCENT ? value.real : (double)value.integer;
+}
+
+/* No value for NaN. */
+static inline struct value value_of_number(enum unit unit, double number) {
+    return isnan(number)          ? (struct value){0}
+           : unit >= UNIT_PERCENT ? value_real(unit, number)
+                                  : value_integer(unit, (uint64_t)(number + 0.5));
+}
+
 /* The unit of one amount minus another. */
 static inline enum unit unit_of_difference(enum unit unit) {
     return unit == UNIT_NANOSECONDS ? UNIT_NANOSECONDS_CHANGE
            : unit == UNIT_BYTES     ? UNIT_BYTES_CHANGE
+           : unit == UNIT_PERCENT   ? UNIT_PERCENT_CHANGE
+           : unit == UNIT_QUOTIENT  ? UNIT_QUOTIENT
                                     : UNIT_NUMBER_CHANGE;
 }
 

@@ -39,9 +39,7 @@ static json_t *json_of_columns(const struct table *table) {
 static void add_trust(json_t *row, const char *name, struct value cell) {
     if (!json_object_get(row, "ratios"))
         json_object_set_new(row, "ratios", json_object());
-    json_object_set_new(json_object_get(row, "ratios"), name,
-                        json_pack("{s:o?, s:b, s:b}", "margin", json_real(cell.margin), "flagged",
-                                  cell.is_flagged, "uncertain", cell.is_uncertain));
+    json_object_set_new(json_object_get(row, "ratios"), name, json_of_trust(cell));
 }
 
 static json_t *json_of_row(const struct table *table, size_t index) {

@@ -56,6 +56,11 @@ json_t *json_of_value(struct value value) {
     return json_null();
 }
 
+json_t *json_of_trust(struct value value) {
+    return json_pack("{s:o?, s:b, s:b}", "margin", json_real(value.margin), "flagged",
+                     value.is_flagged, "uncertain", value.is_uncertain);
+}
+
 const char *unit_full_name(enum unit unit) {
     static const char *const names[] = {
         [UNIT_NONE] = "none",

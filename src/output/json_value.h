@@ -10,6 +10,9 @@ json_t *json_of_text(const char *text);
 
 json_t *json_of_value(struct value value);
 
+/* The margin and the marks of a ratio's value. */
+json_t *json_of_trust(struct value value);
+
 static inline json_t *json_of_seconds(uint64_t time_ns) {
     return json_of_value(value_integer(UNIT_NANOSECONDS, time_ns));
 }

@@ -1,6 +1,7 @@
 #include "query/ratios.h"
 
 #include "base/memory.h"
+#include "pmu/cores/cores.h"
 
 #include <math.h>
 
@@ -40,7 +41,7 @@ static bool has_top_down(const struct ratios *ratios) {
     return false;
 }
 
-static bool is_cpi(const struct ratio *ratio) { return strcmp(ratio->name, "CPI Rate") == 0; }
+static bool is_cpi(const struct ratio *ratio) { return strcmp(ratio->name, TITLE_CPI_RATE) == 0; }
 
 bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile) {
     if (ratio->is_users || is_cpi(ratio))
@@ -50,11 +51,24 @@ bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile) {
     return !ratio->parent && (ratio->is_top_down || !has_top_down(ratio->owner));
 }
 
-struct value ratio_cell(struct ratio_value value) {
+struct value ratio_cell(const struct ratio *ratio, const uint64_t *sums) {
+    bool is_blank = true;
+    for (size_t i = 0; ratio && is_blank && i < ratio->owner->inputs.count; i++)
+        is_blank = sums[i] == 0;
+    if (is_blank)
+        return (struct value){0};
+    struct ratio_value value = ratio_of_row(ratio, sums);
     struct value cell = value.value;
     cell.margin = (float)value.margin;
     cell.is_flagged = value.is_flagged;
     cell.is_uncertain = value.is_uncertain;
+    return cell;
+}
+
+struct value ratio_difference(enum unit unit, double difference, double margin) {
+    struct value cell = value_of_number(unit_of_difference(unit), difference);
+    cell.margin = (float)margin;
+    cell.is_uncertain = unit != UNIT_NUMBER && difference != 0 && fabs(difference) <= margin;
     return cell;
 }
 
@@ -151,7 +165,7 @@ static void explain(struct table *table) {
         spans_groups ? " Some ratios are of events that counted at different times." : "");
 }
 
-void table_work_out_ratios(struct table *table, const struct profile *profile,
+static void work_out_ratios(struct table *table, const struct profile *profile,
                            const struct profile *model) {
     struct table old = *table;
     table->columns = (__typeof__(table->columns)){0};
@@ -165,20 +179,26 @@ void table_work_out_ratios(struct table *table, const struct profile *profile,
         const struct value *cells = table_cells(&old, row);
         for (size_t i = 0; i < old.columns.count; i++)
             sums[i] = cells[i].unit != UNIT_NONE ? cells[i].integer : 0;
-        /* A row without amounts, as a caller in a chain is, has no count of 0 either. */
-        bool is_blank = old.rows.items[row].share < 0;
-        for (size_t i = 0; i < old.columns.count; i++)
-            is_blank &= !old.columns.items[i].metric.is_input || sums[i] == 0;
         struct value *cell = table_add_row(table, old.rows.items[row]);
         vector_each (source, &reshaping.sources)
             *cell++ = source->is_old ? cells[source->column]
-                      : source->ratio && !is_blank
-                          ? ratio_cell(ratio_of_row(source->ratio, sums + source->column))
-                          : (struct value){0};
+                      : ratio_cell(source->ratio, sums + source->column);
     }
     explain(table);
     vector_deinit(&reshaping.sources);
     vector_deinit(&old.columns);
     vector_deinit(&old.rows);
     vector_deinit(&old.cells);
+}
+
+struct error *query_run_with_ratios(report_function *report, const struct profile *profile,
+                                    const struct profile *model, const struct query *query,
+                                    struct table *table) {
+    if (!query->shows_ratios)
+        return report(profile, query, table);
+    struct query wider = *query;
+    query_add_ratio_inputs(&wider, profile);
+    TRY(report(profile, &wider, table));
+    work_out_ratios(table, profile, model);
+    return NULL;
 }

@@ -3,8 +3,7 @@
 #pragma once
 
 #include "metric/ratio.h"
-#include "query/query.h"
-#include "query/table.h"
+#include "query/report/reports.h"
 
 /* Appends the inputs of the profile's ratios to the metrics, and returns where they start. */
 size_t query_add_ratio_inputs(struct query *query, const struct profile *profile);
@@ -19,10 +18,14 @@ bool ratios_have_stacks(const struct profile *profile);
 /* Whether a table for people has it without being asked. */
 bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile);
 
-/* The value, with its margin and marks. */
-struct value ratio_cell(struct ratio_value value);
+/* A row's value, with its margin and marks. None for NULL, or if the row has nothing of any input. */
+struct value ratio_cell(const struct ratio *ratio, const uint64_t *sums);
 
-/* Replaces the inputs of `profile` with a column for each ratio that rows have in `model`, which is
- * the same profile unless tables are to be compared. */
-void table_work_out_ratios(struct table *table, const struct profile *profile,
-                           const struct profile *model);
+/* Of two values of that unit. It is marked as uncertain if the margin explains it. */
+struct value ratio_difference(enum unit unit, double difference, double margin);
+
+/* Makes a report. If the query shows ratios, it gets a column for each that rows have in `model`,
+ * which is the same profile unless tables are to be compared. */
+struct error *query_run_with_ratios(report_function *report, const struct profile *profile,
+                                    const struct profile *model, const struct query *query,
+                                    struct table *table) MUST_USE;

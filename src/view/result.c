@@ -1,6 +1,7 @@
 /* What a result offers, from which the GUI draws its menus and columns. */
 #include "output/json_value.h"
 #include "query/group/grouping.h"
+#include "query/ratios.h"
 #include "trace/property.h"
 #include "view/glossary.h"
 #include "view/question.h"
@@ -20,6 +21,34 @@ static json_t *list_metrics(const struct profile *profile) {
                                         json_of_text(metric_title(metrics[i], &arena)), "ownTitle",
                                         json_of_text(metric_own_title(metrics[i])), "unit",
                                         unit_full_name(metrics[i].unit), "isDefault", is_default));
+    }
+    return list;
+}
+
+static const char *explain_ratio(const struct ratio *ratio, struct arena *arena) {
+    const char *text = ratio->help ?: ratio->is_users ? "From your file of metrics." : "";
+    const char *unit = ratio->unit == UNIT_PERCENT ? "%" : "";
+    if (!isnan(ratio->above))
+        text = arena_format(arena, "%s It is flagged above %g%s.", text, ratio->above, unit);
+    if (!isnan(ratio->below))
+        text = arena_format(arena, "%s It is flagged below %g%s.", text, ratio->below, unit);
+    return ratio->advice ? arena_format(arena, "%s %s", text, ratio->advice) : text;
+}
+
+/* Lists those that rows have, and explains all of them in the glossary. */
+static json_t *list_ratios(const struct profile *profile, json_t *glossary) {
+    AUTO(arena) struct arena arena = {0};
+    json_t *list = json_array();
+    vector_each (item, &ratios_of(profile)->list) {
+        const struct ratio *ratio = *item;
+        json_auto_t *term = json_of_text(ratio->name);
+        const char *text = explain_ratio(ratio, &arena);
+        if (*text && ratio->of_whole.formula)
+            json_object_set_new(glossary, json_string_value(term), json_of_text(text));
+        if (!ratio->of_rows.formula)
+            continue;
+        const char *own = ratio->core && !ratio->parent ? arena_format(&arena, "%s %s", ratio->core, ratio->name) : ratio->name;
+        json_array_append_new(list, json_pack("{s:o, s:o, s:s, s:b, s:f, s:b}", "title", json_of_text(ratio->title), "ownTitle", json_of_text(own), "unit", unit_full_name(ratio->unit), "isDefault", ratio_is_usual(ratio, profile), "coverage", ratio->of_rows.coverage, "spansGroups", ratio->of_rows.spans_groups));
     }
     return list;
 }
@@ -113,5 +142,6 @@ struct error *answer_result(struct viewer *viewer, struct viewer *baseline,
     json_object_update_new(*out, describe_start(profile));
     json_object_set_new(*out, "modes", list_modes(profile));
     json_object_set_new(*out, "glossary", glossary_as_json());
+    json_object_set_new(*out, "ratios", list_ratios(profile, json_object_get(*out, "glossary")));
     return NULL;
 }

@@ -114,11 +114,7 @@ static void note_sampled_waits(const struct profile *profile, struct table *tabl
 static struct error *build_table(report_function *report, const struct profile *profile,
                                  const struct query *query, struct table *table) {
     struct query whole = query_before_arranging(query, profile);
-    if (query->shows_ratios)
-        query_add_ratio_inputs(&whole, profile);
-    TRY(report(profile, &whole, table));
-    if (query->shows_ratios)
-        table_work_out_ratios(table, profile, profile);
+    TRY(query_run_with_ratios(report, profile, profile, &whole, table));
     if (query_activities(&whole) & ACTIVITY_BIT(ACTIVITY_BLOCKED))
         note_sampled_waits(profile, table);
     if (query_activities(&whole) & ACTIVITY_BIT(ACTIVITY_ALLOCATE) && !table->note &&

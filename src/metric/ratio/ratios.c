@@ -1,6 +1,7 @@
 /* Which ratios a result has, and how they form a tree. */
 #include "base/memory.h"
 #include "metric/ratio/fit.h"
+#include "pmu/cores/cores.h"
 #include "trace/property.h"
 
 #include <math.h>
@@ -15,7 +16,7 @@ static const char counts[] = "metric " TITLE_CLOCKTICKS " = cycles\n"
                              "help The instructions that ran to their end.\n";
 
 /* These come before the others. */
-static const char *const leaders[] = {TITLE_CLOCKTICKS, TITLE_INSTRUCTIONS, "CPI Rate"};
+static const char *const leaders[] = {TITLE_CLOCKTICKS, TITLE_INSTRUCTIONS, TITLE_CPI_RATE};
 
 struct planting {
     struct fitting fitting;
@@ -178,7 +179,7 @@ static void add_ratios(struct ratios *ratios, const struct profile *profile) {
     struct bytes text = bytes_of_string(profile_property(profile, PROPERTY_METRICS) ?: "");
     AUTO(catalogue) struct catalogue catalogue = {0};
     AUTO(catalogue) struct catalogue users = {0};
-    note_problem(ratios, catalogue_read(&catalogue, bytes_of_string("cpu generic"), ""));
+    catalogue_read_built_in(&catalogue);
     note_problem(ratios, catalogue_read(&catalogue, bytes_of_string(counts), "the counts"));
     vector_each (model, &catalogue.models) { /* that theirs may be like */
         struct core_model *empty = ARENA_ARRAY(&users.arena, struct core_model, 1);
@@ -198,7 +199,7 @@ static void add_ratios(struct ratios *ratios, const struct profile *profile) {
             note_problem(ratios, error_new(ERROR_FORMAT, "no CPU model '%s' is known", first));
         const char *title = own && cores[i] ? fact_value(own->facts, "title") ?: cores[i] : cores[i];
         bool is_apart = count > 1 || (count == 1 && strchr(names, ' '));
-        plant(&(struct planting){{profile, ratios, own ?: catalogue_choose(&catalogue, "generic"),
+        plant(&(struct planting){{profile, ratios, own ?: catalogue_choose(&catalogue, MODEL_GENERIC),
                                   is_apart ? cores[i] : NULL},
                                  is_apart ? arena_string(&ratios->arena, title) : NULL,
                                  &users,

@@ -6,7 +6,6 @@
 
 enum { TERM_LIMIT = METRIC_ID_COUNT + RECORD_EVENT_LIMIT + 1 };
 
-static const double errors_in_margin = 2;
 /* A margin is too wide past this share of the value, and for a percentage past these points too. */
 static const double wide_share = 0.2, wide_points = 5;
 static const double useless_points = 50;
@@ -54,7 +53,7 @@ static double margin_of(const struct ratio_form *form, double *amounts, const do
         amounts[i] = amount;
         squares += effect * effect;
     }
-    return errors_in_margin * sqrt(squares);
+    return RATIO_ERRORS_IN_MARGIN * sqrt(squares);
 }
 
 static bool is_noise(const struct ratio *ratio, double value, double margin) {

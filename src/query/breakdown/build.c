@@ -1,6 +1,7 @@
 /* Reads the samples that a breakdown grows from. */
 #include "base/memory.h"
 #include "query/breakdown/breakdown.h"
+#include "query/ratios.h"
 #include "query/report/reports.h"
 
 /* Paths are marked first and then visited in order, which spares a cache miss for each slice. */
@@ -47,7 +48,12 @@ static void read_side(struct breakdown *breakdown, enum side side, const struct 
     for (size_t level = 0; level < breakdown->level_count; level++)
         dimensions |= breakdown->catalogs[level].groups->dimensions;
     for (size_t i = 0; i < query.metric_count; i++)
-        breakdown->metrics[side][i] = query.metrics[i] = metric_in(profile, query.metrics[i]);
+        query.metrics[i] = metric_in(profile, query.metrics[i]);
+    if (query.shows_ratios)
+        query_add_ratio_inputs(&query, profile);
+    while (query.metric_count < breakdown->metric_count)
+        query.metrics[query.metric_count++] = (struct metric){.is_input = true};
+    memcpy(breakdown->metrics[side], query.metrics, query.metric_count * sizeof *query.metrics);
     paths_init(&ground->paths, profile, &query);
     fold_init(&ground->fold, profile, &query, dimensions);
     for (size_t level = 0; level < breakdown->level_count; level++)
@@ -110,15 +116,24 @@ static struct error *add_tallies(struct breakdown *breakdown, const struct profi
     return NULL;
 }
 
+static void count_metrics(struct breakdown *breakdown, const struct profile *const *profiles,
+                          const struct query *query) {
+    breakdown->metric_count = breakdown->first_input = query->metric_count;
+    for (size_t side = 0; query->shows_ratios && side < breakdown->side_count; side++) {
+        breakdown->ratios[side] = ratios_of(profiles[side]);
+        breakdown->metric_count = MAX(breakdown->metric_count, query->metric_count + breakdown->ratios[side]->inputs.count);
+    }
+}
+
 struct error *breakdown_new(const struct profile *profile, const struct profile *baseline,
                             const struct query *query, bool is_grouped, struct breakdown **out) {
     const struct profile *profiles[SIDE_LIMIT] = {profile, baseline};
     struct breakdown *breakdown = NEW(struct breakdown);
-    breakdown->metric_count = query->metric_count;
     breakdown->side_count = baseline ? 2 : 1;
+    count_metrics(breakdown, profiles, query);
     breakdown->level_count = is_grouped ? query->grouping_count : 0;
     breakdown->aspect_count = is_grouped ? 1 : ASPECT_LIMIT;
-    breakdown->sums.width = breakdown->side_count * breakdown->aspect_count * query->metric_count;
+    breakdown->sums.width = breakdown->side_count * breakdown->aspect_count * breakdown->metric_count;
     const struct grouping *loop = &groupings[GROUPING_LOOP];
     const struct grouping *of_frames =
         query_groups_by(query, loop) ? loop : &groupings[GROUPING_FUNCTION];

@@ -1,24 +1,48 @@
 #include "query/breakdown/columns.h"
 
 #include "metric/hardware.h"
+#include "query/ratios.h"
+
+/* `column` has all but the side, and `units` are by side. */
+static void add_sides(const struct breakdown *breakdown, struct breakdown_column column,
+                      const enum unit *units, struct arena *arena, breakdown_columns *out) {
+    const char *title = column.title;
+    if (breakdown->aspect_count > 1)
+        title = arena_format(arena, "%s:%s", title, column.aspect == ASPECT_SELF ? "Self" : "Total");
+    bool is_measured = true;
+    for (column.side = breakdown->side_count; column.side-- > 0;) {
+        column.unit = units[column.side];
+        column.title = column.side == SIDE_RESULT ? title : arena_format(arena, "Baseline:%s", title);
+        vector_push(out, column);
+        is_measured &= column.unit != UNIT_NONE;
+    }
+    column = *vector_last(out);
+    column.kind = CELL_CHANGE;
+    column.title = arena_format(arena, "Change:%s", title);
+    column.unit = is_measured ? unit_of_difference(column.unit) : UNIT_NONE;
+    if (breakdown->side_count > 1)
+        vector_push(out, column);
+}
 
 static void add_amounts(const struct breakdown *breakdown, size_t index, enum aspect aspect,
                         struct arena *arena, breakdown_columns *out) {
     const char *title = metric_title(breakdown->metrics[SIDE_RESULT][index], arena);
-    if (breakdown->aspect_count > 1)
-        title = arena_format(arena, "%s:%s", title, aspect == ASPECT_SELF ? "Self" : "Total");
-    bool is_measured = true;
-    for (size_t side = breakdown->side_count; side-- > 0;) {
-        enum unit unit = breakdown->metrics[side][index].unit;
-        const char *own = side == SIDE_RESULT ? title : arena_format(arena, "Baseline:%s", title);
-        vector_push(out, (struct breakdown_column){CELL_AMOUNT, own, unit, index, side, aspect});
-        is_measured &= unit != UNIT_NONE;
+    enum unit units[SIDE_LIMIT] = {breakdown->metrics[SIDE_RESULT][index].unit,
+                                   breakdown->metrics[SIDE_BASELINE][index].unit};
+    add_sides(breakdown, (struct breakdown_column){CELL_AMOUNT, title, .index = index, .aspect = aspect}, units, arena, out);
+}
+
+static void add_ratios(const struct breakdown *breakdown, struct arena *arena, breakdown_columns *out) {
+    vector_each (item, &breakdown->ratios[SIDE_RESULT]->list) {
+        const struct ratio *ratio = *item, *other = NULL;
+        if (breakdown->side_count > 1)
+            other = ratios_find(breakdown->ratios[SIDE_BASELINE], ratio->title);
+        if (other && (!other->of_rows.formula || other->unit != ratio->unit))
+            other = NULL;
+        enum unit units[SIDE_LIMIT] = {ratio->unit, other ? other->unit : UNIT_NONE};
+        for (enum aspect aspect = 0; ratio->of_rows.formula && aspect < breakdown->aspect_count; aspect++)
+            add_sides(breakdown, (struct breakdown_column){CELL_AMOUNT, ratio->title, .aspect = aspect, .ratios = {ratio, other}}, units, arena, out);
     }
-    if (breakdown->side_count > 1)
-        vector_push(out, (struct breakdown_column){
-                             CELL_CHANGE, arena_format(arena, "Change:%s", title),
-                             is_measured ? unit_of_difference(vector_last(out)->unit) : UNIT_NONE,
-                             index, .aspect = aspect});
 }
 
 /* Numbers, such as a thread's id or an address, hold for one of two results alone. */
@@ -40,6 +64,8 @@ void breakdown_list_columns(const struct breakdown *breakdown, size_t metric_cou
     for (size_t i = 0; i < metric_count; i++)
         for (enum aspect aspect = 0; aspect < breakdown->aspect_count; aspect++)
             add_amounts(breakdown, i, aspect, arena, out);
+    if (breakdown->ratios[SIDE_RESULT])
+        add_ratios(breakdown, arena, out);
     if (breakdown->side_count == 1 &&
         average_latency_among(breakdown->metrics[SIDE_RESULT], metric_count).is_shown)
         vector_push(out, (struct breakdown_column){CELL_AVERAGE, AVERAGE_LATENCY_TITLE, UNIT_RATIO,
@@ -72,10 +98,28 @@ static struct value average_of(const struct breakdown *breakdown, uint32_t node,
     return average_latency_of(amounts[average.latency], amounts[average.loads]);
 }
 
+static struct value ratio_at(const struct breakdown *breakdown, uint32_t node,
+                             const struct breakdown_column *column, enum side side) {
+    const uint64_t *sums = breakdown_amounts(breakdown, node, side, column->aspect);
+    return ratio_cell(column->ratios[side], sums + breakdown->first_input);
+}
+
+static struct value ratio_change_at(const struct breakdown *breakdown, uint32_t node,
+                                    const struct breakdown_column *column) {
+    struct value own = ratio_at(breakdown, node, column, SIDE_RESULT);
+    struct value other = ratio_at(breakdown, node, column, SIDE_BASELINE);
+    return own.unit == UNIT_NONE || other.unit == UNIT_NONE
+               ? (struct value){0}
+               : ratio_difference(own.unit, value_number(own) - value_number(other), hypotf(own.margin, other.margin));
+}
+
 struct value breakdown_cell(const struct breakdown *breakdown, uint32_t id,
                             const struct breakdown_column *column) {
     const struct node *node = &breakdown->nodes.items[id];
     const struct catalog *catalog = breakdown_catalog(breakdown, node->depth);
+    if (column->ratios[SIDE_RESULT])
+        return column->kind == CELL_CHANGE ? ratio_change_at(breakdown, id, column)
+                                           : ratio_at(breakdown, id, column, column->side);
     switch (column->kind) {
     case CELL_NAME:
         return *catalog_cells(catalog, node->thing);

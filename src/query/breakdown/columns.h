@@ -12,11 +12,12 @@ struct breakdown_column {
     size_t index; /* of the metric or tally; for an average, how many metrics there are */
     enum side side;
     enum aspect aspect;
+    const struct ratio *ratios[SIDE_LIMIT]; /* in place of a metric; a baseline may lack its own */
 };
 
 typedef VECTOR(struct breakdown_column) breakdown_columns;
 
-/* The name, the aspects of the first `metric_count` metrics, the tallies and the details. Where
+/* The name, the aspects of the first `metric_count` metrics and of the ratios, the tallies and the details. Where
  * results are compared, an aspect has three columns: the baseline, the result, and the second minus
  * the first. */
 void breakdown_list_columns(const struct breakdown *breakdown, size_t metric_count,

@@ -156,7 +156,7 @@ static uint32_t pop_candidate(candidates *heap) {
 static double share_of(const struct breakdown *breakdown, uint32_t id) {
     double share = 0;
     for (size_t side = 0; side < breakdown->side_count; side++)
-        for (size_t i = 0; i < breakdown->metric_count; i++)
+        for (size_t i = 0; i < breakdown->first_input; i++)
             if (i == 0 || !metric_is_part(breakdown->metrics[side][i]))
                 share = MAX(share, (double)breakdown_amounts(breakdown, id, side, ASPECT_TOTAL)[i] /
                                        MAX(breakdown->grounds[side].fold.totals[i], 1));

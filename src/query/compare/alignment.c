@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "metric/change.h"
 #include "query/compare/listing.h"
+#include "query/ratios.h"
 #include "query/report/arrange.h"
 
 #include <math.h>
@@ -16,6 +17,7 @@ void alignment_deinit(struct alignment *alignment) {
     vector_deinit(&alignment->sheets);
     vector_deinit(&alignment->entries);
     vector_deinit(&alignment->amounts);
+    vector_deinit(&alignment->cells);
 }
 
 static bool has_amounts(const struct column *column) {
@@ -63,7 +65,7 @@ static struct query widen_query(struct alignment *alignment, const struct query 
     return whole;
 }
 
-static struct error *fill_sheet(struct sheet *sheet, report_function *report, struct query query) {
+static struct error *fill_sheet(struct sheet *sheet, report_function *report, struct query query, const struct profile *first) {
     const struct profile *profile = sheet->run->profile;
     for (size_t i = 0; i < query.metric_count; i++) {
         query.metrics[i] = metric_in(profile, query.metrics[i]);
@@ -72,7 +74,7 @@ static struct error *fill_sheet(struct sheet *sheet, report_function *report, st
                                         metric_title(query.metrics[i], &sheet->table.arena)),
                               "compare results that were recorded in the same way");
     }
-    struct error *error = report(profile, &query, &sheet->table);
+    struct error *error = query_run_with_ratios(report, profile, first, &query, &sheet->table);
     return error ? error_wrap(error, "in %s", profile->path) : NULL;
 }
 
@@ -102,7 +104,7 @@ struct error *alignment_query(struct alignment *alignment, const struct runs *ru
         if (run->is_left_out)
             continue;
         vector_push(&alignment->sheets, (struct sheet){run});
-        TRY(fill_sheet(vector_last(&alignment->sheets), report, whole));
+        TRY(fill_sheet(vector_last(&alignment->sheets), report, whole, first));
         if (!have_same_columns(alignment_model(alignment), &vector_last(&alignment->sheets)->table))
             return error_hint(error_new(ERROR_FAILED,
                                         "this report has other columns in %s than in %s",
@@ -161,6 +163,7 @@ static void add_row(struct alignment *alignment, const struct sheet *sheet, size
         entry->first_cells = cells;
         entry->first_side = sheet->run->side;
     }
+    alignment->cells.items[sheet->entries[row] * alignment->sheets.count + (sheet - alignment->sheets.items)] = cells;
     entry->last_cells = cells;
     entry->last_side = sheet->run->side;
     uint64_t *amounts = amounts_of(alignment, sheet->entries[row], sheet);
@@ -183,6 +186,7 @@ void alignment_join(struct alignment *alignment) {
     }
     vector_resize(&alignment->amounts, alignment->entries.count * alignment->sheets.count *
                                            alignment_model(alignment)->columns.count);
+    vector_resize(&alignment->cells, alignment->entries.count * alignment->sheets.count);
     vector_each (sheet, &alignment->sheets)
         for (size_t row = 0; row < sheet->table.rows.count; row++)
             add_row(alignment, sheet, row);
@@ -204,6 +208,26 @@ double alignment_mean(const struct alignment *alignment, size_t entry, size_t si
         }
     }
     return sum / count;
+}
+
+double alignment_mean_ratio(const struct alignment *alignment, size_t entry, size_t side, size_t column, double *margin) {
+    double sum = 0, squares = 0, margins = 0;
+    size_t count = 0;
+    for (size_t i = 0; i < alignment->sheets.count; i++) {
+        const struct value *cells = alignment->cells.items[entry * alignment->sheets.count + i];
+        if (!cells || cells[column].unit == UNIT_NONE || alignment->sheets.items[i].run->side != side)
+            continue;
+        sum += value_number(cells[column]);
+        squares += pow(value_number(cells[column]), 2);
+        margins += pow(cells[column].margin, 2);
+        count++;
+    }
+    if (count == 0)
+        return NAN;
+    double runs = (double)count, scatter = MAX(squares - sum * sum / runs, 0);
+    *margin = MAX(sqrt(margins) / runs,
+                  count > 1 ? student_t_975(count - 1) * sqrt(scatter / (runs - 1) / runs) : 0);
+    return sum / runs;
 }
 
 struct spread {

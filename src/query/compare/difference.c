@@ -1,6 +1,7 @@
 #include "base/memory.h"
 #include "query/compare/alignment.h"
 #include "query/compare/compare.h"
+#include "query/ratios.h"
 #include "query/report/sort.h"
 
 #include <math.h>
@@ -16,10 +17,43 @@ static bool shows_sides(const struct alignment *alignment, struct comparison com
     return column == alignment->main_column || !comparison.is_brief;
 }
 
+static void add_ratio_columns(const struct alignment *alignment, struct comparison comparison,
+                              size_t index, struct table *table) {
+    static const char *const prefixes[] = {"Result 1", "Result 2", "Difference"};
+    const struct column *model = &alignment_model(alignment)->columns.items[index];
+    for (size_t i = comparison.is_brief ? 2 : 0; i < COUNT_OF(prefixes); i++) {
+        struct column *column = alignment_add_column(alignment, index, prefixes[i], table);
+        column->ratio = model->ratio;
+        column->is_dull = model->is_dull;
+        column->is_minor = true;
+    }
+    vector_last(&table->columns)->unit = unit_of_difference(model->unit);
+    if (comparison.is_brief)
+        vector_last(&table->columns)->short_title = arena_format(&table->arena, "%s Diff", model->short_title);
+}
+
+/* A difference that the margins explain is marked as uncertain. */
+static struct value *fill_ratio(const struct alignment *alignment, struct comparison comparison,
+                                size_t entry, size_t column, struct value *cell) {
+    enum unit unit = alignment_model(alignment)->columns.items[column].unit;
+    double means[2], margins[2] = {0};
+    for (size_t side = 0; side < 2; side++) {
+        means[side] = alignment_mean_ratio(alignment, entry, side, column, &margins[side]);
+        if (comparison.is_brief)
+            continue;
+        *cell = value_of_number(unit, means[side]);
+        cell++->margin = (float)margins[side];
+    }
+    *cell = ratio_difference(unit, means[0] - means[1], hypot(margins[0], margins[1]));
+    return cell + 1;
+}
+
 static void add_columns(const struct alignment *alignment, struct comparison comparison,
                         struct table *table) {
     alignment_add_name_columns(alignment, table);
     for (size_t i = 0; i < alignment_model(alignment)->columns.count; i++) {
+        if (alignment_model(alignment)->columns.items[i].ratio)
+            add_ratio_columns(alignment, comparison, i, table);
         if (!alignment_shows(alignment, i))
             continue;
         if (shows_sides(alignment, comparison, i)) {
@@ -68,6 +102,8 @@ static void fill_row(const struct alignment *alignment, size_t index, struct com
     const struct entry *entry = &alignment->entries.items[index];
     struct value *cell = alignment_fill_names(alignment, index, table, cells);
     for (size_t i = 0; i < model->columns.count; i++) {
+        if (model->columns.items[i].ratio)
+            cell = fill_ratio(alignment, comparison, index, i, cell);
         if (!alignment_shows(alignment, i))
             continue;
         enum unit unit = model->columns.items[i].unit;

@@ -5,6 +5,7 @@
 #include "output/json_value.h"
 #include "query/breakdown/outline.h"
 #include "query/compare/runs.h"
+#include "query/ratios.h"
 #include "view/grid/metrics.h"
 #include "view/question.h"
 
@@ -40,6 +41,10 @@ DEFINE_AUTO_DEINIT(grid)
 
 static void release_breakdown(void *breakdown) { breakdown_free(breakdown); }
 
+static bool suits_ratios(const struct query *query, const struct profile *profile, bool is_grouped) {
+    return query_takes_ratios(query, profile) && (is_grouped || ratios_have_stacks(profile));
+}
+
 static struct error *find_breakdown(struct viewer *viewer, struct viewer *baseline,
                                     const struct parameters *parameters, bool is_grouped,
                                     struct grid *grid) {
@@ -50,6 +55,8 @@ static struct error *find_breakdown(struct viewer *viewer, struct viewer *baseli
     TRY(grid_choose_metrics(parameters, &scope->profile, baseline, &query, &grid->metrics));
     outline->interest = grid->metrics.interest;
     grid->baseline = baseline ? viewer_profile(baseline) : NULL;
+    query.shows_ratios = suits_ratios(&query, &scope->profile, is_grouped) &&
+                         (!baseline || suits_ratios(&query, grid->baseline, is_grouped));
     AUTO(buffer) struct buffer key = {0};
     buffer_printf(&key, "grid %d", is_grouped);
     for (size_t i = 0; i < query.grouping_count; i++)
@@ -120,8 +127,7 @@ static uint64_t largest_of(const struct outline *outline, const struct breakdown
     uint64_t largest = 0;
     for (uint32_t i = 0; i < root->child_count; i++) {
         struct value cell = breakdown_cell(outline->breakdown, root->first_child + i, column);
-        largest =
-            MAX(largest, column->kind == CELL_CHANGE ? (uint64_t)fabs(cell.real) : cell.integer);
+        largest = MAX(largest, (uint64_t)MIN(fabs(value_number(cell)), 0x1p63));
     }
     return largest;
 }
@@ -138,6 +144,13 @@ static json_t *describe_column(struct grid *grid, const struct breakdown_column 
                              "unit", unit_full_name(column->unit));
     if (!is_of_metric)
         return json;
+    const char *aspect = breakdown->aspect_count == 1 ? NULL : column->aspect == ASPECT_SELF ? "Self" : "Total";
+    const struct ratio *ratio = column->ratios[SIDE_RESULT];
+    if (ratio) {
+        uint64_t largest = ratio->unit == UNIT_NUMBER ? largest_of(&grid->outline, column) : 100;
+        json_object_update_new(json, json_pack("{s:o, s:s*, s:I}", "metric", json_of_text(ratio->title), "aspect", aspect, "largest", (json_int_t)largest));
+        return json;
+    }
     struct metric metric = breakdown->metrics[SIDE_RESULT][column->index];
     bool stands_alone = metric.stands_alone;
     metric.stands_alone = false;
@@ -145,10 +158,7 @@ static json_t *describe_column(struct grid *grid, const struct breakdown_column 
     json_object_update_new(
         json, json_pack("{s:o, s:b, s:s*, s:o, s:o}", "metric",
                         json_of_text(metric_title(metric, &grid->arena)), "standsAlone",
-                        stands_alone, "aspect",
-                        breakdown->aspect_count == 1    ? NULL
-                        : column->aspect == ASPECT_SELF ? "Self"
-                                                        : "Total",
+                        stands_alone, "aspect", aspect,
                         "total", json_of_value(metric_value(metric, total)), "largest",
                         json_of_value(metric_value(metric, largest_of(&grid->outline, column)))));
     return json;
@@ -188,14 +198,17 @@ static json_t *describe_row(const struct grid *grid, size_t line) {
     const struct outline *outline = &grid->outline;
     const struct node *node = node_of(outline, line);
     const struct catalog *catalog = breakdown_catalog(outline->breakdown, node->depth);
-    json_t *cells = json_array();
-    for (size_t i = 1; i < grid->columns.count; i++)
-        json_array_append_new(
-            cells, json_of_value(breakdown_cell(outline->breakdown, outline->lines.items[line].node,
-                                                &grid->columns.items[i])));
+    json_t *cells = json_array(), *trust = outline->breakdown->ratios[SIDE_RESULT] ? json_array() : NULL;
+    for (size_t i = 1; i < grid->columns.count; i++) {
+        const struct breakdown_column *column = &grid->columns.items[i];
+        struct value cell = breakdown_cell(outline->breakdown, outline->lines.items[line].node, column);
+        json_array_append_new(cells, json_of_value(cell));
+        if (trust)
+            json_array_append_new(trust, column->ratios[SIDE_RESULT] && cell.unit != UNIT_NONE ? json_of_trust(cell) : json_null());
+    }
     AUTO(buffer) struct buffer name = {0};
     return json_pack(
-        "{s:o*, s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o*, s:o, s:o*}", "owner",
+        "{s:o*, s:I, s:I, s:i, s:o, s:o, s:o, s:b, s:b, s:o*, s:o, s:o*, s:o*}", "owner",
         name_owner(catalog, node->thing), "index", (json_int_t)line, "parent",
         (json_int_t)outline->lines.items[line].parent - 1, "depth", node->depth - 1, "key",
         json_of_key(node->key), "thing", json_of_key(breakdown_key_of(catalog, node->thing)),
@@ -203,7 +216,7 @@ static json_t *describe_row(const struct grid *grid, size_t line) {
         node_can_open(node), "isOpen",
         node_can_open(node) && map_get(&outline->open_keys, node->key), "isNoise",
         grid->baseline ? json_boolean(is_noise(grid, outline->lines.items[line].node)) : NULL,
-        "cells", cells, "omitted", count_omitted(outline, node));
+        "cells", cells, "trust", trust, "omitted", count_omitted(outline, node));
 }
 
 /* The window's rows and the selected one, each with all above it in the tree. */

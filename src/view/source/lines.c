@@ -108,7 +108,7 @@ struct error *answer_source(struct viewer *viewer, struct viewer *baseline,
     }
     AUTO(arena) struct arena arena = {0};
     json_t *metrics = json_array();
-    for (size_t i = 0; i < study->query.metric_count; i++) {
+    for (size_t i = 0; i < study->query.metric_count && !study->query.metrics[i].is_input; i++) {
         struct metric metric = study->query.metrics[i];
         json_array_append_new(
             metrics,

@@ -1,6 +1,7 @@
 #include "view/source/study.h"
 
 #include "base/memory.h"
+#include "query/ratios.h"
 
 enum { MAX_METRICS = 8 };
 
@@ -42,6 +43,9 @@ static struct error *read_metrics(const struct parameters *parameters,
         struct parameters one = {.list = {.items = parameter, .count = 1}};
         TRY(parameters_metric(&one, "column", profile, &query->metrics[query->metric_count++]));
     }
+    query->shows_ratios = query_takes_ratios(query, profile);
+    if (query->shows_ratios)
+        query_add_ratio_inputs(query, profile);
     return NULL;
 }
 
@@ -122,6 +126,23 @@ struct error *source_study_choose(struct viewer *viewer, const struct parameters
     return NULL;
 }
 
+static json_t *list_ratios(const struct annotation *annotation, uint32_t entry) {
+    const struct ratios *ratios = ratios_of(annotation->profile);
+    const struct sums *sums = ratios_have_stacks(annotation->profile) ? &annotation->total : &annotation->self;
+    size_t first = annotation->query->metric_count - ratios->inputs.count;
+    AUTO(free) uint64_t *inputs = NEW_ARRAY(uint64_t, ratios->inputs.count);
+    for (size_t i = 0; i < ratios->inputs.count; i++)
+        inputs[i] = annotation_amount(sums, entry, first + i);
+    json_t *list = json_array();
+    vector_each (ratio, &ratios->list) {
+        if (!(*ratio)->of_rows.formula)
+            continue;
+        struct value cell = ratio_cell(*ratio, inputs);
+        json_array_append_new(list, cell.unit == UNIT_NONE ? json_null() : json_pack("[o, o]", json_of_value(cell), json_of_trust(cell)));
+    }
+    return list;
+}
+
 json_t *source_add_amounts(json_t *object, const struct annotation *annotation, uint32_t entry) {
     const struct query *query = annotation->query;
     bool has_samples = false;
@@ -130,11 +151,13 @@ json_t *source_add_amounts(json_t *object, const struct annotation *annotation, 
     for (int is_self = 0; has_samples && is_self < 2; is_self++) {
         const struct sums *sums = is_self ? &annotation->self : &annotation->total;
         json_t *amounts = json_array();
-        for (size_t i = 0; i < query->metric_count; i++)
+        for (size_t i = 0; i < query->metric_count && !query->metrics[i].is_input; i++)
             json_array_append_new(
                 amounts,
                 json_of_value(metric_value(query->metrics[i], annotation_amount(sums, entry, i))));
         json_object_set_new(object, is_self ? "self" : "total", amounts);
     }
+    if (has_samples && query->shows_ratios)
+        json_object_set_new(object, "ratios", list_ratios(annotation, entry));
     return object;
 }
