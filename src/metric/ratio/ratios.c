@@ -169,6 +169,12 @@ static size_t list_cores(const struct profile *profile, const char *cores[CORE_T
     return count;
 }
 
+static const char *title_of_core(const struct core_model *model, const char *name) {
+    if (!model || !fact_value(model->facts, "partner"))
+        return name;
+    return strcmp(fact_value(model->facts, "pmu") ?: "", "cpu_atom") == 0 ? "E-core" : "P-core";
+}
+
 static void note_problem(struct ratios *ratios, struct error *error) {
     if (error)
         ratios->problem = arena_string(&ratios->arena, error->message);
@@ -197,11 +203,10 @@ static void add_ratios(struct ratios *ratios, const struct profile *profile) {
         const struct core_model *own = catalogue_choose(&catalogue, cores[i] ?: first);
         if (!own && !cores[i] && *first)
             note_problem(ratios, error_new(ERROR_FORMAT, "no CPU model '%s' is known", first));
-        const char *title = own && cores[i] ? fact_value(own->facts, "title") ?: cores[i] : cores[i];
         bool is_apart = count > 1 || (count == 1 && strchr(names, ' '));
         plant(&(struct planting){{profile, ratios, own ?: catalogue_choose(&catalogue, MODEL_GENERIC),
                                   is_apart ? cores[i] : NULL},
-                                 is_apart ? arena_string(&ratios->arena, title) : NULL,
+                                 is_apart ? arena_string(&ratios->arena, title_of_core(own, cores[i])) : NULL,
                                  &users,
                                  i == 0});
     }

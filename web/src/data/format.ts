@@ -18,6 +18,7 @@ export type Unit =
   | "percent"
   | "ratio"
   | "real"
+  | "quotient"
   | "percent-change"
   | "number-change"
   | "seconds-change"
@@ -66,6 +67,8 @@ export function format(value: Value | undefined, unit: Unit): string {
       return `${value.toFixed(1)}%`;
     case "ratio":
       return value.toFixed(3);
+    case "quotient":
+      return Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3);
     case "bytes":
       return scaled(value, 1024, ["B", "KB", "MB", "GB", "TB", "PB"]);
     case "bytes-per-second":

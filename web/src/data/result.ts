@@ -15,6 +15,13 @@ export interface Metric {
   isDefault: boolean;
 }
 
+/** It is worked out from each row's sums, and cannot be the Data of Interest. */
+export interface Ratio extends Metric {
+  /** The least share of the time for which one of its events was counted. */
+  coverage: number;
+  spansGroups: boolean;
+}
+
 export interface Grouping {
   name: string;
   title: string;
@@ -29,6 +36,7 @@ export interface Result {
   begin: number;
   end: number;
   metrics: Metric[];
+  ratios: Ratio[];
   groupings: Grouping[];
   /** The Data of Interest and the levels of Bottom-up, until others are chosen. */
   interest: string;
@@ -43,6 +51,16 @@ export const ResultContext = createContext<Result>(undefined as never);
 
 export function useResult(): Result {
   return useContext(ResultContext);
+}
+
+export function isRatio(metric: Metric | undefined): metric is Ratio {
+  return !!metric && "coverage" in metric;
+}
+
+/** All that can have a column in a grid. */
+export function useMetricsAndRatios(): Metric[] {
+  const { metrics, ratios } = useResult();
+  return [...metrics, ...ratios];
 }
 
 /** The Data of Interest: the starred metric, which drives shares, the flame graph and hot lines. */

@@ -15,6 +15,7 @@
  *   whole                 in place of all from `sort-asc` on: this many of the tree's largest rows.
  *                         Such an answer serves for any value of those parameters; see whole.ts */
 import type { Unit, Value } from "../data/format";
+import type { Trust } from "../parts/ratio";
 
 export type Growth = "groups" | "functions" | "callees" | "callers";
 
@@ -22,7 +23,7 @@ export interface Column {
   title: string;
   kind: "amount" | "baseline" | "change" | "tally" | "detail";
   unit: Unit;
-  /** The rest is for the columns of metrics. */
+  /** The rest is for the columns of metrics and ratios. */
   metric?: string;
   aspect?: "Total" | "Self";
   /** A part that is shown without its whole. */
@@ -49,6 +50,8 @@ export interface Row {
   /** Whether chance explains the change in the Data of Interest. */
   isNoise?: boolean;
   cells: Value[];
+  /** By cell, for the values of ratios. */
+  trust?: (Trust | null)[];
   /** How many of its children a whole answer lacks. */
   omitted?: number;
 }

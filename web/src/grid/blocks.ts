@@ -1,7 +1,7 @@
 /* Which of an answer's columns are shown, how wide, and under which heading. */
 import { format } from "../data/format";
 import type { Place } from "../data/place";
-import type { Metric } from "../data/result";
+import { isRatio, type Metric, type Ratio } from "../data/result";
 import type { Column, Rows } from "./answer";
 
 /** The tooltip has the first, and few need the others. */
@@ -40,6 +40,7 @@ export interface Block {
   /** Of the metric that it follows. */
   isPart: boolean;
   isMetric: boolean;
+  ratio?: Ratio;
   isStarred: boolean;
   hasParts: boolean;
   isExpanded: boolean;
@@ -62,7 +63,8 @@ export function isShown(title: string, rows: Rows, place: Place, metrics: Metric
   if (title === rows.interest || place.list("column").includes(title)) return true;
   if (place.list("no-column").includes(title)) return false;
   const whole = column.standsAlone ? undefined : wholeOf(title, metrics);
-  if (!whole) return !HIDDEN_AT_FIRST.includes(title);
+  const own = metrics.find((metric) => metric.title === title);
+  if (!whole) return isRatio(own) ? own.isDefault : !HIDDEN_AT_FIRST.includes(title);
   return place.list("expand").includes(whole.title) && isShown(whole.title, rows, place, metrics);
 }
 
@@ -84,7 +86,7 @@ function widthOf(column: Column, label: string, isLeading: boolean): number {
   if (isLeading) return valueWidthOf(column) + BAR_AND_SHARE;
   if (isNumeric(column))
     return Math.max(
-      column.unit === "seconds" ? 80 : 96,
+      ["seconds", "percent", "quotient"].includes(column.unit) ? 80 : 96,
       valueWidthOf(column) + 16,
       label.length * LETTER_WIDTH + 30,
     );
@@ -119,8 +121,10 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   });
   const hasParts = metrics.some((part) => metric && wholeOf(part.title, metrics) === metric);
   const isPart = !columns[0]?.standsAlone && !!wholeOf(title, metrics);
+  const ratio = isRatio(metric) ? metric : undefined;
+  const isMetric = !!metric && !ratio;
   const room =
-    columns.reduce((sum, { width }) => sum + width, 0) - (metric ? 68 : 48) - (hasParts ? 18 : 0);
+    columns.reduce((sum, { width }) => sum + width, 0) - (isMetric ? 68 : 48) - (hasParts ? 18 : 0);
   const lackFor = (text: string) => Math.max(longestLine(text) * LETTER_WIDTH - room, 0);
   const plain = metric?.ownTitle ?? title;
   /* Aspects take the heading's second line. */
@@ -128,7 +132,7 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   const label = fit(lackFor(fit(plain)) > MOST_WIDENING ? (metric?.brief ?? plain) : plain);
   for (const column of columns) column.width += Math.ceil(lackFor(label) / columns.length);
   const isExpanded = place.list("expand").includes(title);
-  return { title, label, isPart, isMetric: !!metric, isStarred, hasParts, isExpanded, columns };
+  return { title, label, isPart, isMetric, ratio, isStarred, hasParts, isExpanded, columns };
 }
 
 /** The Data of Interest comes first, and parts follow their whole. */

@@ -1,6 +1,7 @@
 import type { JSX } from "preact";
 import { format, formatShare } from "../data/format";
 import { Icon } from "../parts/icon";
+import { RatioValue } from "../parts/ratio";
 import type { Row, Rows } from "./answer";
 import { isNumeric, valueWidthOf, type Block, type Shown } from "./blocks";
 
@@ -78,7 +79,9 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
     column === block.columns.at(-1) && "last",
     (!value || (kind === "change" && isLeading && row.isNoise)) && "nothing",
   ];
-  const hasBar = block.isMetric && unit !== "none";
+  const trust = row.trust?.[column.place];
+  const isShare = unit === "percent" && typeof value === "number";
+  const hasBar = (block.isMetric && unit !== "none") || (block.ratio && isShare && !trust?.uncertain);
   return (
     <div
       role="gridcell"
@@ -91,7 +94,7 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
         class="grid-value clipped"
         style={{ minWidth: isLeading ? valueWidthOf(column) : undefined }}
       >
-        {text}
+        {block.ratio && trust ? <RatioValue {...{ value, trust, unit }} ratio={block.ratio} /> : text}
       </span>
       {hasBar && isLeading && <span class="grid-share">{shareOf(row, column)}</span>}
     </div>

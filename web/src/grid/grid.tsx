@@ -3,7 +3,7 @@ import "./grid.css";
 import type { JSX } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { usePlace } from "../data/place";
-import { useResult } from "../data/result";
+import { useMetricsAndRatios } from "../data/result";
 import { Menu, Tooltip, type Point } from "../parts/floating";
 import { useFirstFocus } from "../parts/focus";
 import { Answered, Notice } from "../parts/notice";
@@ -54,7 +54,7 @@ function Body({ grid, rows, heading, isNarrow, activate }: Props & { rows: Rows 
   const [chosenWidth, chooseWidth] = usePreference<number | null>(`${grid.name}-names`, null);
   const [menu, setMenu] = useState<{ at: Point; row: Row }>();
   const [tip, setTip] = useState<Tip>();
-  const all = makeBlocks(rows, place, useResult().metrics);
+  const all = makeBlocks(rows, place, useMetricsAndRatios());
   const blocks = isNarrow ? narrow(all) : grid.subject.rows === "functions" ? abridge(all) : all;
   const nameWidth = chosenWidth ?? fitNames(blocks, width);
   const inSight = rows.rows.filter(({ index }) => index >= first && index < first + count);

@@ -1,7 +1,7 @@
 import type { ComponentChildren, JSX } from "preact";
 import { useState } from "preact/hooks";
 import { adjust, usePlace } from "../data/place";
-import { useResult } from "../data/result";
+import { isRatio, useMetricsAndRatios, useResult } from "../data/result";
 import { Menu, type MenuItem, type Point } from "../parts/floating";
 import { Icon } from "../parts/icon";
 import type { Rows } from "./answer";
@@ -12,10 +12,10 @@ import type { GridState } from "./state";
 
 function ColumnPicker({ rows }: { rows?: Rows }): JSX.Element {
   const place = usePlace();
-  const { metrics } = useResult();
+  const metrics = useMetricsAndRatios();
   const [at, setAt] = useState<Point>();
   const items = (rows: Rows): MenuItem[] => {
-    const wholes = rows.isWhole ? [] : metrics.filter(({ title }) => !wholeOf(title, metrics));
+    const wholes = rows.isWhole ? [] : metrics.filter((own) => !isRatio(own) && !wholeOf(own.title, metrics));
     const present = rows.columns.filter(
       ({ metric, standsAlone }) => !metric || standsAlone || !wholeOf(metric, metrics),
     );

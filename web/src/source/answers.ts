@@ -1,5 +1,6 @@
 /* What the server says of a source object. */
 import type { Unit } from "../data/format";
+import type { Trust } from "../parts/ratio";
 import type { Kind } from "../stacks/code";
 
 export interface Reason {
@@ -42,6 +43,8 @@ export interface Column {
 export interface Amounts {
   total?: number[];
   self?: number[];
+  /** By the result's ratios, where the Data of Interest goes with them. */
+  ratios?: ([number, Trust] | null)[];
 }
 
 /** A line that has code. Line 0 holds the code that has no line. */

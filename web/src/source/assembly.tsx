@@ -18,6 +18,7 @@ const STRIDE = 100;
 interface Props {
   parameters: Parameters;
   metrics: Column[];
+  hasRatios: boolean;
   assembly: Assembly;
   /** The selected line, whose instructions are marked. */
   spot?: Spot;
@@ -183,6 +184,7 @@ export function AssemblyPane(props: Props): JSX.Element {
         noun="instruction"
         count={assembly.rowCount}
         metrics={props.metrics}
+        hasRatios={props.hasRatios}
         selected={picked?.row}
         onScroll={(row) => setStride(Math.floor(row / STRIDE))}
         head={

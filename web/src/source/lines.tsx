@@ -159,6 +159,7 @@ export function LinePane(props: Props): JSX.Element {
         title="Source"
         noun="line"
         metrics={outline.metrics}
+        hasRatios={!!outline.ratios}
         select={(row) => choose({ file: file.id, line: lineOf(row) })}
         head={
           <span role="columnheader" class="number">

@@ -7,6 +7,7 @@ import { useSize } from "../parts/canvas";
 import { Help } from "../parts/help";
 import { Icon } from "../parts/icon";
 import type { Amounts, Column, Hot } from "./answers";
+import { RatioCells, RatioTitles, useShownRatios } from "./ratios";
 import type { Token } from "./tokenize";
 
 const ROW_HEIGHT = 20;
@@ -28,6 +29,7 @@ interface Props {
   noun: string;
   count: number;
   metrics: Column[];
+  hasRatios: boolean;
   /** In the order of the steps. */
   hot: Hot[];
   selected?: number;
@@ -152,7 +154,8 @@ function Stepper(props: Props): JSX.Element {
 export function Listing(props: Props): JSX.Element {
   const { title, count, metrics, hot, selected, reveal, select } = props;
   const scroller = useRef<HTMLDivElement>(null);
-  const headHeight = metrics.length > 1 ? 38 : 24;
+  const ratios = useShownRatios(props.hasRatios);
+  const headHeight = metrics.length + ratios.length > 1 ? 38 : 24;
   const height = Math.max(useSize(scroller).height - headHeight, 0);
   const page = Math.floor(height / ROW_HEIGHT);
   const [top, setTop] = useState(0);
@@ -204,6 +207,7 @@ export function Listing(props: Props): JSX.Element {
       >
         <span class="gutter">
           <Cells amounts={drawn.amounts} metrics={metrics} most={most} />
+          <RatioCells shown={ratios} amounts={drawn.amounts} />
           {drawn.gutter}
         </span>
         <span role="gridcell" class="text">
@@ -240,6 +244,7 @@ export function Listing(props: Props): JSX.Element {
             <div role="row" class="head">
               <span class="gutter">
                 <Titles metrics={metrics} />
+                <RatioTitles shown={ratios} />
                 {props.head}
               </span>
               <span role="columnheader" class="text">
