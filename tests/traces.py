@@ -205,3 +205,28 @@ class Trace:
         if end:
             self.add("end", **{"time_ns": self.time_ns, **end_fields})
         return result_from_text(attune, "\n".join(self.lines))
+
+
+def write_pipeline(trace, chase_cpi=4):
+    """A run on a Zen 4, with 6 slots a cycle: `chase` waits for memory, `crunch` mostly retires,
+    and `tiny` has too few samples to tell."""
+    trace.has("analysis", "uarch-exploration").has("core-models", "zen4")
+    for frames, cycles, samples, cpi, (retiring, front, wasted, back), loads in [
+        ("main:3 chase:10", 3e9, 400, chase_cpi, (0.05, 0.05, 0, 0.9), 0.9),
+        ("main:4 crunch:20", 1e9, 400, 0.25, (0.7, 0.1, 0.05, 0.15), 0.1),
+        ("main:5 tiny:30", 6e6, 3, 1, (0.25, 0.25, 0.25, 0.25), 0.5),
+    ]:
+        trace.spend(cycles / 3e6, frames, samples)
+        for name, per_cycle in {
+            "cycles": 1,
+            "instructions": 1 / cpi,
+            "ex_ret_ops": 6 * retiring,
+            "de_src_op_disp.all": 6 * (retiring + wasted),
+            "de_no_dispatch_per_slot.no_ops_from_frontend": 6 * front,
+            "de_no_dispatch_per_slot.backend_stalls": 6 * back,
+            "ex_no_retire.not_complete": back,
+            "ex_no_retire.load_not_complete": back * loads,
+        }.items():
+            event = trace.event(name, 1, flags=COUNTER_FLAGS | HAS_STACKS)
+            trace.hit(event, cycles * per_cycle, frames, samples)
+    return trace

@@ -8,13 +8,6 @@
 
 enum { CORE_TYPE_LIMIT = 4, LEVEL_LIMIT = 8 };
 
-static const char counts[] = "metric " TITLE_CLOCKTICKS " = cycles\n"
-                             "unit count\n"
-                             "help The cycles for which a core ran this code.\n"
-                             "metric " TITLE_INSTRUCTIONS " = instructions\n"
-                             "unit count\n"
-                             "help The instructions that ran to their end.\n";
-
 /* These come before the others. */
 static const char *const leaders[] = {TITLE_CLOCKTICKS, TITLE_INSTRUCTIONS, TITLE_CPI_RATE};
 
@@ -186,7 +179,6 @@ static void add_ratios(struct ratios *ratios, const struct profile *profile) {
     AUTO(catalogue) struct catalogue catalogue = {0};
     AUTO(catalogue) struct catalogue users = {0};
     catalogue_read_built_in(&catalogue);
-    note_problem(ratios, catalogue_read(&catalogue, bytes_of_string(counts), "the counts"));
     vector_each (model, &catalogue.models) { /* that theirs may be like */
         struct core_model *empty = ARENA_ARRAY(&users.arena, struct core_model, 1);
         *empty = (struct core_model){(*model)->name, (*model)->facts};
