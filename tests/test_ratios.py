@@ -81,14 +81,14 @@ def test_callers_get_no_totals_from_samples_without_stacks(attune):
 
 
 def test_a_ratio_keeps_to_one_group_where_it_can(attune):
-    trace = custom("metric A = 100 * a / cycles\nmetric B = 100 * b / cycles\nmetric Rest = B - A")
-    for group, name, cycles, count in (1, "a", 1e6, 2e5), (2, "b", 4e6, 2e6):
+    trace = custom("metric A = 100 * x / cycles\nmetric B = 100 * y / cycles\nmetric Rest = B - A")
+    for group, name, cycles, count in (1, "x", 1e6, 2e5), (2, "y", 4e6, 2e6):
         trace.hit(trace.event("cycles", group), cycles, "a:2", samples=1000)
         trace.hit(trace.event(name, group), count, "a:2", samples=1000)
     table = report(trace.write(attune), "hotspots")
     assert [table["rows"][0][name] for name in ("A", "B", "Rest")] == pytest.approx([20, 50, 30])
     assert [column["name"] for column in table["columns"] if column.get("spans_groups")] == ["Rest"]
-    assert table["rows"][0]["Hardware Event Count:b"] == 2e6
+    assert table["rows"][0]["Hardware Event Count:y"] == 2e6
 
 
 def test_formulas_read_constants_sums_and_seconds(attune):
@@ -148,8 +148,12 @@ def test_multiplexing_shows_as_uncertainty(attune, has_phases):
 
 def test_ratios_compare_and_gate(attune, zen):
     slower = write_pipeline(Trace(), chase_cpi=8).write(attune)
-    row = by_name(zen, "hotspots", "-r", slower.path)["chase"]
-    assert [row[f"{side}:CPI Rate"] for side in ("Result 1", "Result 2", "Difference")] == [4, 8, -4]
+    row = by_name(slower, "hotspots", "-r", zen.path)["chase"]
+    assert [row[f"{side}:CPI Rate"] for side in ("Result 1", "Result 2", "Difference")] == [
+        4,
+        8,
+        -4,
+    ]
 
     def gate(condition):
         words = ["-baseline", zen.path, "-r", slower.path, "-fail-if", condition]

@@ -90,8 +90,9 @@ static struct error *read_limit(const char *text, struct criterion *criterion) {
         return has_sign ? NULL : malformed(criterion->text, "limits a change, so it needs + or -");
     }
     return malformed(criterion->text, unit == UNIT_NANOSECONDS ? "needs a limit in %, s, ms or us"
-                                      : unit == UNIT_BYTES ? "needs a limit in %, B, KB, MB or GB"
-                                                           : "needs a plain number, or a limit in %");
+                                      : unit == UNIT_BYTES
+                                          ? "needs a limit in %, B, KB, MB or GB"
+                                          : "needs a plain number, or a limit in %");
 }
 
 struct error *criterion_parse(const char *text, const struct profile *profile,

@@ -10,9 +10,9 @@ struct criterion {
     const char *text; /* as it was given; borrowed */
     bool is_of_elapsed_time;
     const struct ratio *ratio; /* or of this one; may be NULL */
-    struct metric metric; /* otherwise */
-    bool is_above;        /* it refuses a change above the limit, and not one below */
-    bool is_relative;     /* the limit is a share of the baseline, and not in the metric's unit */
+    struct metric metric;      /* otherwise */
+    bool is_above;             /* it refuses a change above the limit, and not one below */
+    bool is_relative; /* the limit is a share of the baseline, and not in the metric's unit */
     double limit;
 };
 
@@ -21,7 +21,9 @@ struct error *criterion_parse(const char *text, const struct profile *profile,
                               struct criterion *out) MUST_USE;
 
 static inline enum unit criterion_unit(const struct criterion *criterion) {
-    return criterion->is_of_elapsed_time ? UNIT_NANOSECONDS : criterion->ratio ? criterion->ratio->unit : criterion->metric.unit;
+    return criterion->is_of_elapsed_time ? UNIT_NANOSECONDS
+           : criterion->ratio            ? criterion->ratio->unit
+                                         : criterion->metric.unit;
 }
 
 enum outcome {

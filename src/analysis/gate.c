@@ -102,7 +102,9 @@ struct judge {
 };
 
 static const char *title_of(const struct criterion *total, struct arena *arena) {
-    return total->is_of_elapsed_time ? ELAPSED_TIME_TITLE : total->ratio ? total->ratio->title : metric_title(total->metric, arena);
+    return total->is_of_elapsed_time ? ELAPSED_TIME_TITLE
+           : total->ratio            ? total->ratio->title
+                                     : metric_title(total->metric, arena);
 }
 
 /* Its amount is NaN if the run has no value. */
@@ -110,7 +112,8 @@ static struct observation observe_ratio(const struct run *run, const struct rati
     const struct ratio *own = ratios_find(ratios_of(run->profile), first->title);
     struct ratio_value seen = own ? ratio_of_whole(own, run->profile) : (struct ratio_value){0};
     double amount = seen.value.unit == first->unit ? value_number(seen.value) : NAN;
-    return (struct observation){amount, amount > 0 ? seen.margin / RATIO_ERRORS_IN_MARGIN / amount : 0,
+    return (struct observation){amount,
+                                amount > 0 ? seen.margin / RATIO_ERRORS_IN_MARGIN / amount : 0,
                                 .is_own_doing = true};
 }
 
@@ -231,9 +234,9 @@ static const char *describe_change(const struct criterion *criterion, struct cha
         unit == UNIT_NANOSECONDS ? arena_format(arena, "%+.3fs", difference / NS_PER_S)
         : unit == UNIT_BYTES
             ? arena_format(arena, "%s%s", difference < 0 ? "" : "+", size_text(difference, arena))
-        : unit == UNIT_PERCENT ? arena_format(arena, "%+.1f points", difference)
+        : unit == UNIT_PERCENT  ? arena_format(arena, "%+.1f points", difference)
         : unit == UNIT_QUOTIENT ? arena_format(arena, "%+.3g", difference)
-            : arena_format(arena, "%+.0f", difference);
+                                : arena_format(arena, "%+.0f", difference);
     if (change.before == 0)
         return arena_format(arena, "%s changed by %s, from none", title_of(criterion, arena),
                             amount);

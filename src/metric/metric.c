@@ -291,7 +291,8 @@ size_t metrics_default(const struct profile *profile, struct metric *out) {
         if (kinds[id].is_default)
             count += metrics_with_id(profile, id, out + count);
     for (uint32_t event = 1; event < profile->events.count && event <= RECORD_EVENT_LIMIT; event++)
-        if (profile_has_custom_events(profile) && profile->events.items[event].flags & EVENT_IS_COUNTER)
+        if (profile_has_custom_events(profile) &&
+            profile->events.items[event].flags & EVENT_IS_COUNTER)
             out[count++] = metric_of_event(profile, METRIC_EVENT_COUNT, event);
     if (count == 0)
         out[count++] = metric_of_event(profile, METRIC_EVENT_COUNT, 1);

@@ -61,8 +61,8 @@ struct ratio_term {
 struct ratios {
     VECTOR(struct ratio *) list;     /* in preorder, one core type after another */
     VECTOR(struct ratio_term) terms; /* the seconds, then each event by its id, then others */
-    VECTOR(struct metric) inputs; /* what must be added up for a row */
-    const char *problem;          /* with the result's models, for which ratios are missing */
+    VECTOR(struct metric) inputs;    /* what must be added up for a row */
+    const char *problem;             /* with the result's models, for which ratios are missing */
     struct arena arena;
 };
 

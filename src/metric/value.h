@@ -27,7 +27,7 @@ enum unit {
     UNIT_WATTS,
     UNIT_JOULES,
     /* In `real` too, and with a sign. */
-    UNIT_REAL, /* of any size, in a unit that only the target knows */
+    UNIT_REAL,     /* of any size, in a unit that only the target knows */
     UNIT_QUOTIENT, /* likewise, but an estimate, of which a few digits will do */
     UNIT_PERCENT_CHANGE,
     UNIT_NUMBER_CHANGE,

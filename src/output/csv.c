@@ -57,7 +57,8 @@ static void write_table(struct csv *csv, const struct table *table, const struct
     AUTO(arena) struct arena arena = {0};
     vector_each (column, &table->columns) {
         bool is_share = column->ratio && column->unit == UNIT_PERCENT; /* as VTune titles them */
-        write_cell(csv, value_text(arena_format(&arena, "%s%s", column->title, is_share ? "(%)" : "")));
+        write_cell(csv,
+                   value_text(arena_format(&arena, "%s%s", column->title, is_share ? "(%)" : "")));
     }
     end_row(csv);
     for (size_t row = 0; row < table->rows.count; row++) {

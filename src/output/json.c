@@ -27,11 +27,12 @@ static json_t *json_of_columns(const struct table *table) {
     json_t *columns = json_array();
     vector_each (column, &table->columns) {
         const struct ratio_form *form = column->ratio ? &column->ratio->of_rows : NULL;
-        json_array_append_new(columns, json_pack("{s:o, s:s*, s:o*, s:o*}", "name",
-                                                 json_of_text(column->json_name ?: column->title),
-                                                 "unit", unit_name(column->unit), "coverage",
-                                                 form ? json_real(form->coverage) : NULL, "spans_groups",
-                                                 form ? json_boolean(form->spans_groups) : NULL));
+        json_array_append_new(columns,
+                              json_pack("{s:o, s:s*, s:o*, s:o*}", "name",
+                                        json_of_text(column->json_name ?: column->title), "unit",
+                                        unit_name(column->unit), "coverage",
+                                        form ? json_real(form->coverage) : NULL, "spans_groups",
+                                        form ? json_boolean(form->spans_groups) : NULL));
     }
     return columns;
 }

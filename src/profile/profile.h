@@ -310,8 +310,8 @@ struct profile_event {
     uint32_t flags; /* enum event_flag */
     uint64_t interval_ns;
     uint32_t stack_size;
-    uint32_t group, core; /* as in its record; `core` is a name, or 0 */
-    uint32_t problem;     /* why it has no count, or 0 */
+    uint32_t group, core;            /* as in its record; `core` is a name, or 0 */
+    uint32_t problem;                /* why it has no count, or 0 */
     uint64_t enabled_ns, running_ns; /* the sums of its counts */
 };
 

@@ -30,7 +30,8 @@ bool ratios_have_stacks(const struct profile *profile) {
     vector_each (event, &profile->events)
         some_have |= event->flags & EVENT_HAS_STACKS;
     vector_each (input, &ratios_of(profile)->inputs)
-        inputs_have &= !input->event || profile->events.items[input->event].flags & EVENT_HAS_STACKS;
+        inputs_have &=
+            !input->event || profile->events.items[input->event].flags & EVENT_HAS_STACKS;
     return inputs_have || !some_have;
 }
 
@@ -113,8 +114,8 @@ static void add_ratio_columns(struct reshaping *reshaping, const char *aspect, s
         column->aspect = aspect;
         column->short_title = short_title_of(ratio, aspect, &table->arena);
         column->is_dull = reshaping->run_count > 0 || !ratio_is_usual(ratio, reshaping->model);
-        column->is_minor = !ratio->is_users && (!(ratio->is_top_down || is_cpi(ratio)) ||
-                                                ratio->core != first_core);
+        column->is_minor = !ratio->is_users &&
+                           (!(ratio->is_top_down || is_cpi(ratio)) || ratio->core != first_core);
         const struct ratio *own = ratios_find(ratios_of(reshaping->profile), ratio->title);
         vector_push(&reshaping->sources,
                     (struct source){first_input, own && own->unit == ratio->unit ? own : NULL});
@@ -126,7 +127,8 @@ static void add_ratio_columns(struct reshaping *reshaping, const char *aspect, s
 static void reshape_columns(struct reshaping *reshaping, const struct table *old) {
     struct table *table = reshaping->table;
     size_t width = ratios_of(reshaping->profile)->inputs.count;
-    bool has_totals = ratios_have_stacks(reshaping->profile) && ratios_have_stacks(reshaping->model);
+    bool has_totals =
+        ratios_have_stacks(reshaping->profile) && ratios_have_stacks(reshaping->model);
     for (size_t i = 0; i < old->columns.count; i++) {
         const struct column *column = &old->columns.items[i];
         if (column->metric.is_input) {
@@ -158,15 +160,17 @@ static void explain(struct table *table) {
     if (table->note || (!has_marks && !spans_groups && coverage == 1))
         return;
     table->note = arena_format(
-        &table->arena, "* is past its threshold, ~ is uncertain, and a gap has too few samples.%s%s",
-        coverage < 1 ? arena_format(&table->arena, " Events counted for as little as %.0f%% of the time.",
-                                    floor(100 * coverage))
-                     : "",
+        &table->arena,
+        "* is past its threshold, ~ is uncertain, and a gap has too few samples.%s%s",
+        coverage < 1
+            ? arena_format(&table->arena, " Events counted for as little as %.0f%% of the time.",
+                           floor(100 * coverage))
+            : "",
         spans_groups ? " Some ratios are of events that counted at different times." : "");
 }
 
 static void work_out_ratios(struct table *table, const struct profile *profile,
-                           const struct profile *model) {
+                            const struct profile *model) {
     struct table old = *table;
     table->columns = (__typeof__(table->columns)){0};
     table->rows = (__typeof__(table->rows)){0};
@@ -182,7 +186,7 @@ static void work_out_ratios(struct table *table, const struct profile *profile,
         struct value *cell = table_add_row(table, old.rows.items[row]);
         vector_each (source, &reshaping.sources)
             *cell++ = source->is_old ? cells[source->column]
-                      : ratio_cell(source->ratio, sums + source->column);
+                                     : ratio_cell(source->ratio, sums + source->column);
     }
     explain(table);
     vector_deinit(&reshaping.sources);

@@ -1,5 +1,6 @@
 /* Ratios as columns of any report. The query carries their inputs as metrics of its own, which the
- * report adds up like the others, and in the finished table the ratios take those columns' place. */
+ * report adds up like the others, and in the finished table the ratios take those columns' place.
+ */
 #pragma once
 
 #include "metric/ratio.h"
@@ -18,7 +19,8 @@ bool ratios_have_stacks(const struct profile *profile);
 /* Whether a table for people has it without being asked. */
 bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile);
 
-/* A row's value, with its margin and marks. None for NULL, or if the row has nothing of any input. */
+/* A row's value, with its margin and marks. None for NULL, or if the row has nothing of any input.
+ */
 struct value ratio_cell(const struct ratio *ratio, const uint64_t *sums);
 
 /* Of two values of that unit. It is marked as uncertain if the margin explains it. */

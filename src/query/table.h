@@ -16,16 +16,16 @@ struct column {
     enum column_role role;
     enum unit unit; /* UNIT_NONE for a metric that is not measured */
     const char *title;
-    const char *short_title; /* for when there is no room for `title`; may be NULL */
-    const char *json_name;   /* where `title` is not unique; else NULL */
-    struct metric metric;    /* whose amounts these are; zeroed if they are something else */
+    const char *short_title;   /* for when there is no room for `title`; may be NULL */
+    const char *json_name;     /* where `title` is not unique; else NULL */
+    struct metric metric;      /* whose amounts these are; zeroed if they are something else */
     const struct ratio *ratio; /* whose values these are, or NULL */
-    const char *aspect;      /* of the metric or the ratio, such as "Self"; may be NULL */
-    bool is_listing;         /* of code, which gets the room that names would */
-    bool is_minor;           /* a metric that is left out before names are shortened */
-    bool is_chosen;          /* by the user, so it is shown however little room there is */
-    bool is_essential;       /* a detail that stays, while names are shortened */
-    bool is_dull;            /* it says next to nothing of any row, so text leaves it out */
+    const char *aspect;        /* of the metric or the ratio, such as "Self"; may be NULL */
+    bool is_listing;           /* of code, which gets the room that names would */
+    bool is_minor;             /* a metric that is left out before names are shortened */
+    bool is_chosen;            /* by the user, so it is shown however little room there is */
+    bool is_essential;         /* a detail that stays, while names are shortened */
+    bool is_dull;              /* it says next to nothing of any row, so text leaves it out */
 };
 
 struct row {

@@ -43,10 +43,22 @@ static const struct report_kind {
     bool is_scaling;
 } kinds[] = {
     {{"summary", "the totals, the top functions, and how far to trust them (the default)"}},
-    {{"hotspots", "the time in each function, or in each row of -group-by"}, query_hotspots, 40, RATIOS_OF_ROWS},
-    {{"top-down", "the call tree, with each call's total and own time"}, query_top_down, 80, RATIOS_OF_STACKS},
-    {{"callstacks", "each hot function, with the stacks that led to it"}, query_callstacks, 5, RATIOS_OF_STACKS},
-    {{"gprof-cc", "each function between its callers and its callees"}, query_gprof_cc, 30, RATIOS_OF_STACKS},
+    {{"hotspots", "the time in each function, or in each row of -group-by"},
+     query_hotspots,
+     40,
+     RATIOS_OF_ROWS},
+    {{"top-down", "the call tree, with each call's total and own time"},
+     query_top_down,
+     80,
+     RATIOS_OF_STACKS},
+    {{"callstacks", "each hot function, with the stacks that led to it"},
+     query_callstacks,
+     5,
+     RATIOS_OF_STACKS},
+    {{"gprof-cc", "each function between its callers and its callees"},
+     query_gprof_cc,
+     30,
+     RATIOS_OF_STACKS},
     {{"timeline", "how busy the program was in each part of the run"}, query_timeline, 4},
     {{"critical-path", "the work and the waits that set the elapsed time"},
      query_critical_path,
@@ -146,8 +158,13 @@ static void choose_ratios(const struct report_kind *kind, const struct runs *run
                           struct console *console, struct query *query) {
     const struct profile *first = runs->list.items->profile;
     if (ratios_of(first)->problem)
-        console_say(console, MESSAGE_WARNING, "some ratios are missing: %s", ratios_of(first)->problem);
+        console_say(console, MESSAGE_WARNING, "some ratios are missing: %s",
+                    ratios_of(first)->problem);
     query->shows_ratios = kind->ratios != WITHOUT_RATIOS;
+    vector_each (ratio, &ratios_of(first)->list)
+        if (query->shows_ratios && (*ratio)->is_users && !(*ratio)->of_rows.formula)
+            console_say(console, MESSAGE_INFO, "%s has no column: %s", (*ratio)->title,
+                        (*ratio)->of_rows.absence);
     bool have_stacks = true;
     vector_each (run, &runs->list) {
         query->shows_ratios &= query_takes_ratios(query, run->profile);
@@ -156,8 +173,10 @@ static void choose_ratios(const struct report_kind *kind, const struct runs *run
     if (query->shows_ratios && !have_stacks &&
         (kind->ratios == RATIOS_OF_STACKS || query_groups_stacks(query))) {
         query->shows_ratios = false;
-        console->message(console, MESSAGE_INFO, "The counters' samples have no stacks, so this report has no ratios",
-                         "use `attune report hotspots`, or collect with -knob enable-stack-collection=true");
+        console->message(
+            console, MESSAGE_INFO,
+            "The counters' samples have no stacks, so this report has no ratios",
+            "use `attune report hotspots`, or collect with -knob enable-stack-collection=true");
     }
 }
 

@@ -72,7 +72,8 @@ static bool is_named(const struct search *search, uint32_t event, const char *na
 }
 
 void fitting_find_entries(struct fitting *fitting) {
-    for (uint32_t id = 1; id < MIN(fitting->profile->events.count, COUNT_OF(fitting->entries)); id++) {
+    for (uint32_t id = 1; id < MIN(fitting->profile->events.count, COUNT_OF(fitting->entries));
+         id++) {
         struct spelling spelling = spelling_of(name_of(fitting->profile, id));
         AUTO(free) char *name = memory_copy(spelling.name.data, spelling.name.size);
         fitting->entries[id] = model_find(fitting->model, name);
@@ -82,7 +83,8 @@ void fitting_find_entries(struct fitting *fitting) {
 /* One that counted all the time goes with any group. */
 static bool is_free(const struct fitting *fitting, size_t term) {
     const struct ratio_term *own = &fitting->ratios->terms.items[term];
-    return !own->metric.event || (!fitting->profile->events.items[term].group && own->coverage == 1);
+    return !own->metric.event ||
+           (!fitting->profile->events.items[term].group && own->coverage == 1);
 }
 
 static bool is_in_reach(const struct search *search, uint32_t event) {
@@ -206,7 +208,8 @@ static node adopt(struct search *search, node formula, const size_t *terms) {
     return formula_new(copy, &search->fitting->ratios->arena);
 }
 
-/* Of a formula that binds. In a difference of two shares, each is then of its own group's cycles. */
+/* Of a formula that binds. In a difference of two shares, each is then of its own group's cycles.
+ */
 static node fit(struct search *search, node formula, unsigned depth) {
     struct binding binding = bind_in(search, formula, 0);
     if (!spans_groups(search->fitting, binding.events, binding.event_count))

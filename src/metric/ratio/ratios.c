@@ -65,7 +65,8 @@ static struct ratio *make_ratio(const struct planting *planting, const struct mo
         .parent = parent,
         .level = parent ? parent->level + 1 : 0,
         .is_users = is_users(planting->users, entry->name),
-        .is_top_down = parent ? parent->is_top_down : starts_with(fact_value(entry->facts, "group"), "topdown"),
+        .is_top_down = parent ? parent->is_top_down
+                              : starts_with(fact_value(entry->facts, "group"), "topdown"),
         .name = arena_string(arena, entry->name),
         .core = planting->core_title,
         .unit_name = copy_fact(planting, entry, "unit"),
@@ -74,14 +75,13 @@ static struct ratio *make_ratio(const struct planting *planting, const struct mo
         .help = copy_fact(planting, entry, "help"),
         .advice = copy_fact(planting, entry, "advice"),
     };
-    ratio->unit = starts_with(ratio->unit_name, "%")
-                      ? UNIT_PERCENT
+    ratio->unit = starts_with(ratio->unit_name, "%")       ? UNIT_PERCENT
                   : starts_with(ratio->unit_name, "count") ? UNIT_NUMBER
                                                            : UNIT_QUOTIENT;
     struct formula named = {FORMULA_NAME, .name = entry->name};
     ratio->of_whole = fit_formula(fitting, entry->formula ?: &named, false);
-    ratio->of_rows = ratio->of_whole.formula ? fit_formula(fitting, entry->formula, true)
-                                             : ratio->of_whole;
+    ratio->of_rows =
+        ratio->of_whole.formula ? fit_formula(fitting, entry->formula, true) : ratio->of_whole;
     if (ratio->of_rows.formula && ratio->of_rows.term_count == 0)
         ratio->of_rows = (struct ratio_form){.absence = "it is a constant"};
     if (!parent && is_of_any_core(fitting->profile, fitting->ratios, &ratio->of_whole))
@@ -196,11 +196,12 @@ static void add_ratios(struct ratios *ratios, const struct profile *profile) {
         if (!own && !cores[i] && *first)
             note_problem(ratios, error_new(ERROR_FORMAT, "no CPU model '%s' is known", first));
         bool is_apart = count > 1 || (count == 1 && strchr(names, ' '));
-        plant(&(struct planting){{profile, ratios, own ?: catalogue_choose(&catalogue, MODEL_GENERIC),
-                                  is_apart ? cores[i] : NULL},
-                                 is_apart ? arena_string(&ratios->arena, title_of_core(own, cores[i])) : NULL,
-                                 &users,
-                                 i == 0});
+        plant(&(struct planting){
+            {profile, ratios, own ?: catalogue_choose(&catalogue, MODEL_GENERIC),
+             is_apart ? cores[i] : NULL},
+            is_apart ? arena_string(&ratios->arena, title_of_core(own, cores[i])) : NULL,
+            &users,
+            i == 0});
     }
 }
 

@@ -12,8 +12,8 @@ enum {
 
 /* Over the stretches of time that an event's records of counts stand for. */
 struct stretches {
-    double count, squares;                     /* of the rates, weighed by the time running */
-    double enabled_ns, running_ns, unseen_ns;  /* the last is of those in which it never ran */
+    double count, squares;                    /* of the rates, weighed by the time running */
+    double enabled_ns, running_ns, unseen_ns; /* the last is of those in which it never ran */
     size_t seen_count;
 };
 

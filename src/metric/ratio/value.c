@@ -81,7 +81,8 @@ static struct ratio_value evaluate(const struct ratio *ratio, const uint64_t *su
     bool is_estimate = ratio->unit != UNIT_NUMBER && reading.has_events;
     bool is_scant = is_estimate && reading.most_samples < RATIO_MIN_SAMPLES;
     double value = is_scant ? NAN : formula_evaluate(form->formula, reading.amounts);
-    double sampling = is_scant ? 0 : margin_of(form, reading.amounts, reading.sampling_errors, value);
+    double sampling =
+        is_scant ? 0 : margin_of(form, reading.amounts, reading.sampling_errors, value);
     if (!isfinite(value) || (is_estimate && is_noise(ratio, value, sampling))) {
         out.absence = reading.has_events ? "there are too few samples" : "it divides by 0";
         return out;

@@ -45,7 +45,7 @@ struct breakdown {
     struct metric metrics[SIDE_LIMIT][METRIC_LIMIT];
     size_t metric_count, side_count;
     const struct ratios *ratios[SIDE_LIMIT]; /* NULL unless the query shows them */
-    size_t first_input; /* among the metrics; each side has its own from there on */
+    size_t first_input;  /* among the metrics; each side has its own from there on */
     size_t level_count;  /* 0 for a tree of calls */
     size_t aspect_count; /* a row of GROW_GROUPS has a total alone: that of its samples */
     struct catalog catalogs[QUERY_MAX_GROUPINGS + 1]; /* the levels, and then the stacks' frames */
@@ -65,7 +65,8 @@ struct breakdown {
     id_vector children; /* by thing, the last node that was made for it */
 };
 
-/* For GROW_GROUPS, or else for the others. `baseline` may be NULL, and only its ratios are needed afterwards. */
+/* For GROW_GROUPS, or else for the others. `baseline` may be NULL, and only its ratios are needed
+ * afterwards. */
 struct error *breakdown_new(const struct profile *profile, const struct profile *baseline,
                             const struct query *query, bool is_grouped, struct breakdown **out)
     MUST_USE;

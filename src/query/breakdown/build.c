@@ -121,7 +121,8 @@ static void count_metrics(struct breakdown *breakdown, const struct profile *con
     breakdown->metric_count = breakdown->first_input = query->metric_count;
     for (size_t side = 0; query->shows_ratios && side < breakdown->side_count; side++) {
         breakdown->ratios[side] = ratios_of(profiles[side]);
-        breakdown->metric_count = MAX(breakdown->metric_count, query->metric_count + breakdown->ratios[side]->inputs.count);
+        breakdown->metric_count = MAX(breakdown->metric_count,
+                                      query->metric_count + breakdown->ratios[side]->inputs.count);
     }
 }
 
@@ -133,7 +134,8 @@ struct error *breakdown_new(const struct profile *profile, const struct profile 
     count_metrics(breakdown, profiles, query);
     breakdown->level_count = is_grouped ? query->grouping_count : 0;
     breakdown->aspect_count = is_grouped ? 1 : ASPECT_LIMIT;
-    breakdown->sums.width = breakdown->side_count * breakdown->aspect_count * breakdown->metric_count;
+    breakdown->sums.width =
+        breakdown->side_count * breakdown->aspect_count * breakdown->metric_count;
     const struct grouping *loop = &groupings[GROUPING_LOOP];
     const struct grouping *of_frames =
         query_groups_by(query, loop) ? loop : &groupings[GROUPING_FUNCTION];

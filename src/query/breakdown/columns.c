@@ -8,11 +8,13 @@ static void add_sides(const struct breakdown *breakdown, struct breakdown_column
                       const enum unit *units, struct arena *arena, breakdown_columns *out) {
     const char *title = column.title;
     if (breakdown->aspect_count > 1)
-        title = arena_format(arena, "%s:%s", title, column.aspect == ASPECT_SELF ? "Self" : "Total");
+        title =
+            arena_format(arena, "%s:%s", title, column.aspect == ASPECT_SELF ? "Self" : "Total");
     bool is_measured = true;
     for (column.side = breakdown->side_count; column.side-- > 0;) {
         column.unit = units[column.side];
-        column.title = column.side == SIDE_RESULT ? title : arena_format(arena, "Baseline:%s", title);
+        column.title =
+            column.side == SIDE_RESULT ? title : arena_format(arena, "Baseline:%s", title);
         vector_push(out, column);
         is_measured &= column.unit != UNIT_NONE;
     }
@@ -29,10 +31,13 @@ static void add_amounts(const struct breakdown *breakdown, size_t index, enum as
     const char *title = metric_title(breakdown->metrics[SIDE_RESULT][index], arena);
     enum unit units[SIDE_LIMIT] = {breakdown->metrics[SIDE_RESULT][index].unit,
                                    breakdown->metrics[SIDE_BASELINE][index].unit};
-    add_sides(breakdown, (struct breakdown_column){CELL_AMOUNT, title, .index = index, .aspect = aspect}, units, arena, out);
+    add_sides(breakdown,
+              (struct breakdown_column){CELL_AMOUNT, title, .index = index, .aspect = aspect},
+              units, arena, out);
 }
 
-static void add_ratios(const struct breakdown *breakdown, struct arena *arena, breakdown_columns *out) {
+static void add_ratios(const struct breakdown *breakdown, struct arena *arena,
+                       breakdown_columns *out) {
     vector_each (item, &breakdown->ratios[SIDE_RESULT]->list) {
         const struct ratio *ratio = *item, *other = NULL;
         if (breakdown->side_count > 1)
@@ -40,8 +45,12 @@ static void add_ratios(const struct breakdown *breakdown, struct arena *arena, b
         if (other && (!other->of_rows.formula || other->unit != ratio->unit))
             other = NULL;
         enum unit units[SIDE_LIMIT] = {ratio->unit, other ? other->unit : UNIT_NONE};
-        for (enum aspect aspect = 0; ratio->of_rows.formula && aspect < breakdown->aspect_count; aspect++)
-            add_sides(breakdown, (struct breakdown_column){CELL_AMOUNT, ratio->title, .aspect = aspect, .ratios = {ratio, other}}, units, arena, out);
+        for (enum aspect aspect = 0; ratio->of_rows.formula && aspect < breakdown->aspect_count;
+             aspect++)
+            add_sides(breakdown,
+                      (struct breakdown_column){CELL_AMOUNT, ratio->title, .aspect = aspect,
+                                                .ratios = {ratio, other}},
+                      units, arena, out);
     }
 }
 
@@ -110,7 +119,8 @@ static struct value ratio_change_at(const struct breakdown *breakdown, uint32_t 
     struct value other = ratio_at(breakdown, node, column, SIDE_BASELINE);
     return own.unit == UNIT_NONE || other.unit == UNIT_NONE
                ? (struct value){0}
-               : ratio_difference(own.unit, value_number(own) - value_number(other), hypotf(own.margin, other.margin));
+               : ratio_difference(own.unit, value_number(own) - value_number(other),
+                                  hypotf(own.margin, other.margin));
 }
 
 struct value breakdown_cell(const struct breakdown *breakdown, uint32_t id,

@@ -17,9 +17,9 @@ struct breakdown_column {
 
 typedef VECTOR(struct breakdown_column) breakdown_columns;
 
-/* The name, the aspects of the first `metric_count` metrics and of the ratios, the tallies and the details. Where
- * results are compared, an aspect has three columns: the baseline, the result, and the second minus
- * the first. */
+/* The name, the aspects of the first `metric_count` metrics and of the ratios, the tallies and the
+ * details. Where results are compared, an aspect has three columns: the baseline, the result, and
+ * the second minus the first. */
 void breakdown_list_columns(const struct breakdown *breakdown, size_t metric_count,
                             struct arena *arena, breakdown_columns *out);
 

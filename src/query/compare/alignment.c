@@ -65,7 +65,8 @@ static struct query widen_query(struct alignment *alignment, const struct query 
     return whole;
 }
 
-static struct error *fill_sheet(struct sheet *sheet, report_function *report, struct query query, const struct profile *first) {
+static struct error *fill_sheet(struct sheet *sheet, report_function *report, struct query query,
+                                const struct profile *first) {
     const struct profile *profile = sheet->run->profile;
     for (size_t i = 0; i < query.metric_count; i++) {
         query.metrics[i] = metric_in(profile, query.metrics[i]);
@@ -163,7 +164,9 @@ static void add_row(struct alignment *alignment, const struct sheet *sheet, size
         entry->first_cells = cells;
         entry->first_side = sheet->run->side;
     }
-    alignment->cells.items[sheet->entries[row] * alignment->sheets.count + (sheet - alignment->sheets.items)] = cells;
+    alignment->cells
+        .items[sheet->entries[row] * alignment->sheets.count + (sheet - alignment->sheets.items)] =
+        cells;
     entry->last_cells = cells;
     entry->last_side = sheet->run->side;
     uint64_t *amounts = amounts_of(alignment, sheet->entries[row], sheet);
@@ -210,12 +213,14 @@ double alignment_mean(const struct alignment *alignment, size_t entry, size_t si
     return sum / count;
 }
 
-double alignment_mean_ratio(const struct alignment *alignment, size_t entry, size_t side, size_t column, double *margin) {
+double alignment_mean_ratio(const struct alignment *alignment, size_t entry, size_t side,
+                            size_t column, double *margin) {
     double sum = 0, squares = 0, margins = 0;
     size_t count = 0;
     for (size_t i = 0; i < alignment->sheets.count; i++) {
         const struct value *cells = alignment->cells.items[entry * alignment->sheets.count + i];
-        if (!cells || cells[column].unit == UNIT_NONE || alignment->sheets.items[i].run->side != side)
+        if (!cells || cells[column].unit == UNIT_NONE ||
+            alignment->sheets.items[i].run->side != side)
             continue;
         sum += value_number(cells[column]);
         squares += pow(value_number(cells[column]), 2);

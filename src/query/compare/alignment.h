@@ -17,11 +17,11 @@ struct entry {
 struct alignment {
     VECTOR(struct sheet) sheets; /* of the runs that are not left out; all have the same columns */
     VECTOR(struct entry) entries;
-    VECTOR(uint64_t) amounts; /* by entry, sheet and column */
+    VECTOR(uint64_t) amounts;           /* by entry, sheet and column */
     VECTOR(const struct value *) cells; /* by entry and sheet: its row, or NULL */
-    size_t main_column;       /* the metric that orders rows, and whose noise is judged */
-    size_t companion_column;  /* the main one, if that has no companion */
-    size_t count_column;      /* the number of samples behind it */
+    size_t main_column;                 /* the metric that orders rows, and whose noise is judged */
+    size_t companion_column;            /* the main one, if that has no companion */
+    size_t count_column;                /* the number of samples behind it */
     bool are_counts_asked_for;
     bool is_listing; /* of code, whose lines keep their order */
 };
@@ -47,7 +47,8 @@ bool alignment_shows(const struct alignment *alignment, size_t column);
 double alignment_mean(const struct alignment *alignment, size_t entry, size_t side, size_t column);
 
 /* Of a ratio, over the side's runs that have a value; NaN if none has. */
-double alignment_mean_ratio(const struct alignment *alignment, size_t entry, size_t side, size_t column, double *margin);
+double alignment_mean_ratio(const struct alignment *alignment, size_t entry, size_t side,
+                            size_t column, double *margin);
 
 /* Whether the sampling, or the scatter of the runs, explains how two sides differ in the main
  * column, at about 95% confidence. */

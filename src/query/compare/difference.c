@@ -29,7 +29,8 @@ static void add_ratio_columns(const struct alignment *alignment, struct comparis
     }
     vector_last(&table->columns)->unit = unit_of_difference(model->unit);
     if (comparison.is_brief)
-        vector_last(&table->columns)->short_title = arena_format(&table->arena, "%s Diff", model->short_title);
+        vector_last(&table->columns)->short_title =
+            arena_format(&table->arena, "%s Diff", model->short_title);
 }
 
 /* A difference that the margins explain is marked as uncertain. */

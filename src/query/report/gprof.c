@@ -6,7 +6,7 @@
 struct arc {
     uint32_t caller, callee;
     uint64_t self, *total; /* of each metric */
-    uint32_t open_count; /* how often it is on the stack that the walk has reached */
+    uint32_t open_count;   /* how often it is on the stack that the walk has reached */
 };
 
 struct call_graph {
@@ -24,7 +24,8 @@ static void call_graph_deinit(struct call_graph *graph) {
 DEFINE_AUTO_DEINIT(call_graph)
 
 static void add_arc(struct call_graph *graph, uint32_t caller, uint32_t callee) {
-    uint64_t *total = ARENA_ARRAY(&graph->arena, uint64_t, MAX(graph->width, QUERY_MAX_LEADING_METRICS));
+    uint64_t *total =
+        ARENA_ARRAY(&graph->arena, uint64_t, MAX(graph->width, QUERY_MAX_LEADING_METRICS));
     vector_push(&graph->arcs, (struct arc){caller, callee, .total = total});
 }
 

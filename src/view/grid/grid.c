@@ -41,7 +41,8 @@ DEFINE_AUTO_DEINIT(grid)
 
 static void release_breakdown(void *breakdown) { breakdown_free(breakdown); }
 
-static bool suits_ratios(const struct query *query, const struct profile *profile, bool is_grouped) {
+static bool suits_ratios(const struct query *query, const struct profile *profile,
+                         bool is_grouped) {
     return query_takes_ratios(query, profile) && (is_grouped || ratios_have_stacks(profile));
 }
 
@@ -144,11 +145,15 @@ static json_t *describe_column(struct grid *grid, const struct breakdown_column 
                              "unit", unit_full_name(column->unit));
     if (!is_of_metric)
         return json;
-    const char *aspect = breakdown->aspect_count == 1 ? NULL : column->aspect == ASPECT_SELF ? "Self" : "Total";
+    const char *aspect = breakdown->aspect_count == 1    ? NULL
+                         : column->aspect == ASPECT_SELF ? "Self"
+                                                         : "Total";
     const struct ratio *ratio = column->ratios[SIDE_RESULT];
     if (ratio) {
         uint64_t largest = ratio->unit == UNIT_NUMBER ? largest_of(&grid->outline, column) : 100;
-        json_object_update_new(json, json_pack("{s:o, s:s*, s:I}", "metric", json_of_text(ratio->title), "aspect", aspect, "largest", (json_int_t)largest));
+        json_object_update_new(json,
+                               json_pack("{s:o, s:s*, s:I}", "metric", json_of_text(ratio->title),
+                                         "aspect", aspect, "largest", (json_int_t)largest));
         return json;
     }
     struct metric metric = breakdown->metrics[SIDE_RESULT][column->index];
@@ -156,11 +161,11 @@ static json_t *describe_column(struct grid *grid, const struct breakdown_column 
     metric.stands_alone = false;
     uint64_t total = breakdown->grounds[column->side].fold.totals[column->index];
     json_object_update_new(
-        json, json_pack("{s:o, s:b, s:s*, s:o, s:o}", "metric",
-                        json_of_text(metric_title(metric, &grid->arena)), "standsAlone",
-                        stands_alone, "aspect", aspect,
-                        "total", json_of_value(metric_value(metric, total)), "largest",
-                        json_of_value(metric_value(metric, largest_of(&grid->outline, column)))));
+        json,
+        json_pack("{s:o, s:b, s:s*, s:o, s:o}", "metric",
+                  json_of_text(metric_title(metric, &grid->arena)), "standsAlone", stands_alone,
+                  "aspect", aspect, "total", json_of_value(metric_value(metric, total)), "largest",
+                  json_of_value(metric_value(metric, largest_of(&grid->outline, column)))));
     return json;
 }
 
@@ -198,13 +203,17 @@ static json_t *describe_row(const struct grid *grid, size_t line) {
     const struct outline *outline = &grid->outline;
     const struct node *node = node_of(outline, line);
     const struct catalog *catalog = breakdown_catalog(outline->breakdown, node->depth);
-    json_t *cells = json_array(), *trust = outline->breakdown->ratios[SIDE_RESULT] ? json_array() : NULL;
+    json_t *cells = json_array(),
+           *trust = outline->breakdown->ratios[SIDE_RESULT] ? json_array() : NULL;
     for (size_t i = 1; i < grid->columns.count; i++) {
         const struct breakdown_column *column = &grid->columns.items[i];
-        struct value cell = breakdown_cell(outline->breakdown, outline->lines.items[line].node, column);
+        struct value cell =
+            breakdown_cell(outline->breakdown, outline->lines.items[line].node, column);
         json_array_append_new(cells, json_of_value(cell));
         if (trust)
-            json_array_append_new(trust, column->ratios[SIDE_RESULT] && cell.unit != UNIT_NONE ? json_of_trust(cell) : json_null());
+            json_array_append_new(trust, column->ratios[SIDE_RESULT] && cell.unit != UNIT_NONE
+                                             ? json_of_trust(cell)
+                                             : json_null());
     }
     AUTO(buffer) struct buffer name = {0};
     return json_pack(

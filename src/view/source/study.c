@@ -128,7 +128,8 @@ struct error *source_study_choose(struct viewer *viewer, const struct parameters
 
 static json_t *list_ratios(const struct annotation *annotation, uint32_t entry) {
     const struct ratios *ratios = ratios_of(annotation->profile);
-    const struct sums *sums = ratios_have_stacks(annotation->profile) ? &annotation->total : &annotation->self;
+    const struct sums *sums =
+        ratios_have_stacks(annotation->profile) ? &annotation->total : &annotation->self;
     size_t first = annotation->query->metric_count - ratios->inputs.count;
     AUTO(free) uint64_t *inputs = NEW_ARRAY(uint64_t, ratios->inputs.count);
     for (size_t i = 0; i < ratios->inputs.count; i++)
@@ -138,7 +139,10 @@ static json_t *list_ratios(const struct annotation *annotation, uint32_t entry) 
         if (!(*ratio)->of_rows.formula)
             continue;
         struct value cell = ratio_cell(*ratio, inputs);
-        json_array_append_new(list, cell.unit == UNIT_NONE ? json_null() : json_pack("[o, o]", json_of_value(cell), json_of_trust(cell)));
+        json_array_append_new(list,
+                              cell.unit == UNIT_NONE
+                                  ? json_null()
+                                  : json_pack("[o, o]", json_of_value(cell), json_of_trust(cell)));
     }
     return list;
 }

@@ -39,7 +39,8 @@ static inline json_t *source_string(const struct profile *profile, uint32_t stri
     return json_of_text(profile_string(profile, string));
 }
 
-/* Sets "total" and "self" to the entry's amounts, and "ratios" to the values of those that rows have, unless all are 0. Returns the object. */
+/* Sets "total" and "self" to the entry's amounts, and "ratios" to the values of those that rows
+ * have, unless all are 0. Returns the object. */
 json_t *source_add_amounts(json_t *object, const struct annotation *annotation, uint32_t entry);
 
 /* objects.c: a function with the source-object that names it, and all that the names fit. */

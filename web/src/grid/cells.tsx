@@ -81,7 +81,8 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
   ];
   const trust = row.trust?.[column.place];
   const isShare = unit === "percent" && typeof value === "number";
-  const hasBar = (block.isMetric && unit !== "none") || (block.ratio && isShare && !trust?.uncertain);
+  const hasBar =
+    (block.isMetric && unit !== "none") || (block.ratio && isShare && !trust?.uncertain);
   return (
     <div
       role="gridcell"
@@ -94,7 +95,11 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
         class="grid-value clipped"
         style={{ minWidth: isLeading ? valueWidthOf(column) : undefined }}
       >
-        {block.ratio && trust ? <RatioValue {...{ value, trust, unit }} ratio={block.ratio} /> : text}
+        {block.ratio && trust ? (
+          <RatioValue {...{ value, trust, unit }} ratio={block.ratio} />
+        ) : (
+          text
+        )}
       </span>
       {hasBar && isLeading && <span class="grid-share">{shareOf(row, column)}</span>}
     </div>

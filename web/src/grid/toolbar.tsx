@@ -15,7 +15,9 @@ function ColumnPicker({ rows }: { rows?: Rows }): JSX.Element {
   const metrics = useMetricsAndRatios();
   const [at, setAt] = useState<Point>();
   const items = (rows: Rows): MenuItem[] => {
-    const wholes = rows.isWhole ? [] : metrics.filter((own) => !isRatio(own) && !wholeOf(own.title, metrics));
+    const wholes = rows.isWhole
+      ? []
+      : metrics.filter((own) => !isRatio(own) && !wholeOf(own.title, metrics));
     const present = rows.columns.filter(
       ({ metric, standsAlone }) => !metric || standsAlone || !wholeOf(metric, metrics),
     );

@@ -72,7 +72,11 @@ export function Panes(props: {
       {noSource && <Lack what="source" reason={noSource} />}
       {noAssembly && shown !== "source" && <Lack what="assembly" reason={noAssembly} />}
       {/* Side by side, more metrics would leave no room for the code. */}
-      <Split name="assembly" direction={outline.metrics.length > 1 || outline.ratios ? "column" : "row"} share={0.5}>
+      <Split
+        name="assembly"
+        direction={outline.metrics.length > 1 || outline.ratios ? "column" : "row"}
+        share={0.5}
+      >
         {source || code}
         {source && code}
       </Split>

@@ -14,7 +14,9 @@ export function useShownRatios(hasRatios: boolean): Ratio[] {
   const expanded = usePlace().list("expand");
   const isShown = ({ title, isDefault, unit }: Ratio): boolean => {
     const whole = wholeOf(title, ratios) as Ratio | undefined;
-    return whole ? expanded.includes(whole.title) && isShown(whole) : isDefault && unit !== "number";
+    return whole
+      ? expanded.includes(whole.title) && isShown(whole)
+      : isDefault && unit !== "number";
   };
   return hasRatios ? ratios.filter(isShown) : [];
 }
