@@ -25,7 +25,9 @@ def x86(model, family=6, vendor="GenuineIntel", flags="fpu", stepping=4):
 
 
 def arm(part, variant=0, revision=0, implementer=0x41):
-    text = f"CPU implementer\t: {implementer:#x}\nCPU architecture: 8\nCPU variant\t: {variant:#x}\n"
+    text = (
+        f"CPU implementer\t: {implementer:#x}\nCPU architecture: 8\nCPU variant\t: {variant:#x}\n"
+    )
     return text + f"CPU part\t: {part:#x}\nCPU revision\t: {revision}\n"
 
 

@@ -263,7 +263,9 @@ def test_intels_formulas(name, smt):
         theirs = {metric["MetricName"]: metric for metric in metrics}
         formulas = INTEL_PLAIN | {"Vectorization": vectorization}
         formulas |= {model.find(key): spelled_out(m) for key, m in theirs.items()}
-        formulas |= {t: spelled_out(theirs[key]) for t, key in INTEL_TITLES.items() if key in theirs}
+        formulas |= {
+            t: spelled_out(theirs[key]) for t, key in INTEL_TITLES.items() if key in theirs
+        }
         if "FLOPs per Cycle" in formulas:
             formulas["FLOPs per Cycle"] = formulas["FLOPs per Cycle"].replace(
                 "HYPERTHREADING_ON", "0"
@@ -297,7 +299,9 @@ def test_intels_formulas_for_one_thread_and_without_the_metrics_register(name):
     # A precise event has the code of the plain one.
     definitions |= {f"{event}_PS": event for event in model.events}
     formulas = {model.find(key): f"100 * {key}" for key in definitions}
-    formulas = {t: formulas[t] for t, facts in model.metrics.items() if "% of" in str(facts["unit"])}
+    formulas = {
+        t: formulas[t] for t, facts in model.metrics.items() if "% of" in str(facts["unit"])
+    }
     assert len(formulas) == 17
 
     def alone_at_times(counts):
@@ -322,7 +326,9 @@ def test_the_formulas_of_e_cores(name):
     # Intel gives the levels as shares of all stalls on misses, whose count cancels out.
     definitions |= {"MEM_BOUND_STALLS.LOAD": 7, "MEM_BOUND_STALLS_LOAD.ALL": 7}
     for level, share in {"L2": "L2Hit", "L3": "L3Hit", "DRAM": "L3Miss"}.items():
-        formulas[f"{level} Bound"] = f"%_Load_Miss_Bound_Cycles * %_LoadMissBound_with_{share} / 100"
+        formulas[
+            f"{level} Bound"
+        ] = f"%_Load_Miss_Bound_Cycles * %_LoadMissBound_with_{share} / 100"
     misses = {"L1D": "MEM_LOAD_UOPS_RETIRED.L1_MISS", "L2": "MEM_LOAD_UOPS_RETIRED.L2_MISS"}
     for cache, event in (misses | {"LLC": "LONGEST_LAT_CACHE.MISS"}).items():
         formulas[f"{cache} MPKI"] = f"1000 * {event} / instructions"
@@ -413,7 +419,9 @@ def test_published_counts_give_the_published_values():
     for case in json.loads((DATA / "counts/cases.json").read_text())["cases"]:
         (model,) = (model for start, model in CASE_MODELS.items() if case["id"].startswith(start))
         for group in case["groups"]:
-            (ours,) = evaluate(model, dict.fromkeys(singles, 0) | group["counts"] | case["constants"])
+            (ours,) = evaluate(
+                model, dict.fromkeys(singles, 0) | group["counts"] | case["constants"]
+            )
             for key, expected in group["expected"].items():
                 if not NOT_METRICS.fullmatch(key):
                     error = abs(ours[(titles | CASE_TITLES)[key]] - expected["published"])

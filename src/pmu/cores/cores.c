@@ -90,7 +90,6 @@ struct error *event_encode(const struct pmu *unit, const struct model_entry *eve
                           "define it as 'event %s = event=...'", event->name);
     struct event_rules rules = event_rules_of(event);
     if ((rules.is_slots || rules.needs_slots) && !is_listed(unit, event))
-        return error_new(ERROR_FAILED, "this machine has no metrics register for %s",
-                         event->name);
+        return error_new(ERROR_FAILED, "this machine has no metrics register for %s", event->name);
     return encode_generic(unit, event->terms, out) ? NULL : pmu_encode(unit, event->terms, out);
 }
