@@ -141,8 +141,8 @@ static struct error *read_values(struct reader *reader, const struct fact_rule *
 
 static struct error *read_fact(struct reader *reader, const char *key, char *value) {
     AUTO(vector) VECTOR(const char *) keys = {0};
-    for (const struct fact_rule *rule = reader->facts ? fact_rules[reader->statement] : no_facts;
-         rule->key; rule++) {
+    const struct fact_rule *rules = fact_rules[reader->statement];
+    for (const struct fact_rule *rule = rules; reader->facts && rule->key; rule++) {
         if (strcasecmp(rule->key, key) == 0)
             return read_values(reader, rule, value);
         vector_push(&keys, rule->key);
