@@ -26,12 +26,14 @@ class Model:
     events: dict = field(default_factory=dict)
     metrics: dict = field(default_factory=dict)
 
+    @functools.cached_property
+    def names(self):
+        entries = (self.events | self.metrics).items()
+        return {name: own for own, facts in entries for name in [own, *facts["alias"]]}
+
     def find(self, name):
         """The name of the event or metric that is so called, or None."""
-        for own, facts in (self.events | self.metrics).items():
-            if name == own or name in facts["alias"]:
-                return own
-        return None
+        return self.names.get(name)
 
     def terms(self, event):
         pairs = (term.split("=") for term in self.events[event]["terms"][0].split(","))

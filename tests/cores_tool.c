@@ -62,8 +62,7 @@ static bool find_count(void *context, const char *name, const struct model_entry
                        size_t *out) {
     const struct counts *counts = context;
     for (*out = 0; *out < counts->names.count; ++*out) {
-        const char *given = counts->names.items[*out];
-        if (event ? model_find(counts->model, given) == event : strcasecmp(given, name) == 0)
+        if (strcasecmp(counts->names.items[*out], event ? event->name : name) == 0)
             return true;
     }
     return false;
@@ -83,7 +82,9 @@ static struct error *evaluate(struct catalogue *catalogue, char *line) {
     struct counts counts = {0};
     TRY(catalogue_require(catalogue, strsep(&line, " \n"), &counts.model));
     for (char *value; (value = strsep(&line, " \n")) && *value;) {
-        vector_push(&counts.names, strsep(&value, "="));
+        const char *name = strsep(&value, "=");
+        const struct model_entry *entry = model_find(counts.model, name);
+        vector_push(&counts.names, entry ? entry->name : name);
         vector_push(&counts.values, strtod(value, NULL));
     }
     AUTO(arena) struct arena arena = {0};
