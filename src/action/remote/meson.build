@@ -6,7 +6,7 @@ recorder_sources = files('../../cli/recorder.c')
 if get_option('b_sanitize') != 'none' or get_option('b_coverage') or get_option('b_lto')
     recorder_sources += [base_sources, trace_sources, unwind_sources, collect_sources,
                          embedded_agents, import_sources, query_sources, analysis_sources,
-                         action_sources, stall_sources]
+                         action_sources, stall_sources, pmu_sources]
 else
     foreach library : [base_library, trace_library, unwind_library, pmu_library,
                        collect_library, import_library,
