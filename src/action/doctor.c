@@ -1,10 +1,13 @@
 #include "action/doctor.h"
 
+#include "analysis/analysis.h"
 #include "base/cgroup.h"
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "binary/file_search.h"
 #include "collect/calls/traps.h"
+#include "collect/counters/plan.h"
 #include "collect/probe.h"
 #include "collect/time/hindrance.h"
 #include "output/output.h"
@@ -54,6 +57,25 @@ static void add_call_counts(struct summary *page) {
                            no_uprobes ? "four" : "any number of", (double)hit_ns / 1000));
 }
 
+/* What uarch-exploration would count. */
+static void add_counters(struct summary *page) {
+    struct counter_request request = {0};
+    struct collect_options options = {.sampling.interval_ns = NS_PER_MS, .counters = &request};
+    AUTO(counter_plan) struct counter_plan plan = {0};
+    AUTO(error) struct error *error =
+        analysis_uarch.request_counters(NULL, 0, &page->arena, &request)
+            ?: counter_plan_init(&plan, &options, false);
+    AUTO(free) char *cores = counter_plan_describe_cores(&plan);
+    if (error || plan.absence) {
+        add_fact(page, "Microarchitecture", "no, as %s", error ? error->message : plan.absence);
+        return;
+    }
+    add_check(page, "Microarchitecture", NULL, cores);
+    vector_each (event, &plan.events)
+        if (event->problem && event->is_missed)
+            summary_advise(page, 2, "", "%s cannot be counted: %s", event->name, event->problem);
+}
+
 struct samplers {
     bool has_perf, has_timers;
 };
@@ -67,6 +89,8 @@ static struct samplers add_sampling(struct summary *page) {
                                 arena_format(&page->arena, "about %.0f samples a second", rate_hz));
     add_perf_check(page, has_perf, "Kernel frames", probe_kernel_frames, NULL);
     add_perf_check(page, has_perf, "Hardware counters", probe_hardware_counters, NULL);
+    if (has_perf)
+        add_counters(page);
     if (!has_perf && has_timers)
         add_check(page, "Whole stacks", NULL, "always");
     else

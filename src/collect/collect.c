@@ -5,6 +5,8 @@
 #include "collect/agent/locks.h"
 #include "collect/agent/timers.h"
 #include "collect/calls/calls.h"
+#include "collect/counters/runs.h"
+#include "collect/counters/source.h"
 #include "collect/heap/resident.h"
 #include "collect/heap/source.h"
 #include "collect/io/devices.h"
@@ -31,6 +33,7 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 
 /* Short, so that the binaries of a short-lived process can still be found. */
@@ -51,6 +54,12 @@ static void save_surroundings(struct surroundings *surroundings) {
     getrlimit(RLIMIT_NOFILE, &surroundings->file_limit);
 }
 
+static void take_signals(void) {
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+    held_file_survive_truncation();
+}
+
 static void restore_surroundings(const struct surroundings *surroundings) {
     for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
         sigaction(changed_signals[i], &surroundings->actions[i], NULL);
@@ -65,6 +74,8 @@ struct collection {
     struct steering steering;
     struct hindrance hindrance;
     struct unseen unseen;
+    const struct counter_plan *plan; /* or NULL; while it records */
+    unsigned run;                    /* of that plan */
     struct record_end end;
     bool was_interrupted;
 };
@@ -141,10 +152,8 @@ static void stop_sources(struct collection *collection) {
     steering_note_stopped(&collection->steering);
 }
 
-static void write_end(struct collection *collection, struct record_end end) {
+static void write_end_record(struct collection *collection, struct record_end end) {
     struct session *session = &collection->session;
-    recorder_seal(&session->recorder, clock_now_ns());
-    hindrance_record(&collection->hindrance, session, end.time_ns);
     /* The samples go first, so that a file that has its end has them too. */
     struct error *error = recorder_flush(&session->recorder);
     trace_writer_add(session->recorder.writer, &(struct record){RECORD_END, .end = end});
@@ -153,6 +162,13 @@ static void write_end(struct collection *collection, struct record_end end) {
         session_warn(session, error_wrap(error, "the end of the recording is lost"));
     else /* a failure costs only room, since readers cut the trace themselves */
         error_free(steering_trim(&collection->steering, end.time_ns, true));
+}
+
+static void write_end(struct collection *collection, struct record_end end) {
+    struct session *session = &collection->session;
+    recorder_seal(&session->recorder, clock_now_ns());
+    hindrance_record(&collection->hindrance, session, end.time_ns);
+    write_end_record(collection, end);
     flock(session->recorder.fd, LOCK_UN); /* closing would leave the lock with the witness */
 }
 
@@ -362,7 +378,13 @@ static struct error *open_sources(struct collection *collection,
     struct source *memory = options->sampling.focus == FOCUS_ACCESSES
                                 ? memory_source_open(session, options, target)
                                 : NULL;
+    struct source *counters =
+        collection->plan ? counter_source_new(session, collection->plan, collection->run) : NULL;
     struct error *error = open_sampling(collection, options);
+    if (counters) {
+        vector_push(&collection->sources, counters);
+        counter_source_begin(counters);
+    }
     if (memory)
         vector_push(&collection->sources, memory);
     TRY(error);
@@ -399,16 +421,18 @@ static struct error *open_sources(struct collection *collection,
     return NULL;
 }
 
-struct error *collect_run(const struct collect_options *options, struct collection **out) {
+static struct error *run_once(const struct collect_options *options,
+                              const struct counter_plan *plan, unsigned run,
+                              struct collection **out) {
     AUTO(collection) struct collection *collection = collection_new(options);
+    collection->plan = plan;
+    collection->run = run;
     struct session *session = &collection->session;
     struct target *target = &collection->target;
     /* The target is forked first, so that it inherits none of the changes that follow. */
     TRY(options->argv ? target_prepare(target, options->argv, options->working_directory)
                       : target_attach(target, options->selection.pid));
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
-    held_file_survive_truncation();
+    take_signals();
     AUTO(priority) struct priority priority = priority_raise();
 
     select_tasks(session, &options->selection, target);
@@ -436,6 +460,62 @@ struct error *collect_run(const struct collect_options *options, struct collecti
     if (target->kind != TARGET_LAUNCHED || target->has_ended || target->is_abandoned)
         target_deinit(target); /* so that Ctrl-C ends the finalizing */
     *out = MOVE(collection);
+    return NULL;
+}
+
+/* Of the later run, only its counters are kept. An error says why they could not be. */
+static struct error *run_again(struct collection *first, struct collect_options options,
+                               unsigned run) {
+    AUTO(fd) int fd = memfd_create("attune-run", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("cannot hold the samples of another run");
+    options.trace_fd = fd;
+    options.custom_collector = NULL;
+    options.calls = NULL;
+    options.listener.started = NULL;
+    options.listener.warning = NULL;
+    AUTO(collection) struct collection *later = NULL;
+    TRY(run_once(&options, first->plan, run, &later));
+    first->was_interrupted |= later->was_interrupted;
+    if (later->target.pid)
+        collection_wait(later);
+    if (later->was_interrupted || later->end.reason != first->end.reason ||
+        later->end.status != first->end.status)
+        return error_new(ERROR_FAILED, "run %u did not end as the first one did", run + 1);
+    return runs_join(&first->session, fd, later->end.time_ns, first->end.time_ns);
+}
+
+static void run_others(struct collection *first, const struct collect_options *options) {
+    struct session *session = &first->session;
+    const struct counter_plan *plan = first->plan;
+    flock(session->recorder.fd, LOCK_EX | LOCK_NB);
+    steering_deinit(&first->steering); /* each run answers commands in its turn */
+    restore_surroundings(&first->surroundings);
+    struct error *error = first->was_interrupted || first->end.reason != END_TARGET_EXITED
+                              ? error_new(ERROR_FAILED, "the first run was cut short")
+                              : NULL;
+    unsigned run = 1;
+    for (; !error && run < plan->run_count; run += !error) {
+        AUTO(free) char *note = string_format("Run %u of %u.", run + 1, plan->run_count);
+        session->listener.note(session->listener.context, note);
+        error = run_again(first, *options, run);
+    }
+    take_signals();
+    runs_conclude(session, plan, run, error);
+    write_end_record(first, first->end);
+    flock(session->recorder.fd, LOCK_UN);
+}
+
+struct error *collect_run(const struct collect_options *options, struct collection **out) {
+    if (!options->counters)
+        return run_once(options, NULL, 0, out);
+    AUTO(counter_plan) struct counter_plan plan = {0};
+    TRY(counter_plan_init(&plan, options, runs_are_allowed(options)));
+    struct collect_options own = *options;
+    own.sampling.mode = SAMPLING_SOFTWARE; /* which leaves every counter to the events */
+    TRY(run_once(&own, &plan, 0, out));
+    if (plan.run_count > 1)
+        run_others(*out, &own);
     return NULL;
 }
 

@@ -10,6 +10,7 @@ pmu_sources = files(
     'model/match.c',
     'model/model.c',
     'pmu.c',
+    'schedule.c',
 )
 foreach name : ['metrics', 'intel', 'amd', 'arm']
     pmu_sources += custom_target(

@@ -4,8 +4,9 @@
 #include "pmu/pmu.h"
 
 struct wanted_event {
-    const char *name;  /* in the result. With neither of the next two, an event of the model */
-    const char *terms; /* as `pmu_encode` takes them, for each type of core */
+    const char *name;  /* in the result */
+    const char *entry; /* the model's event that it is, if that is not called `name` */
+    const char *terms; /* or else as a model's event has them, for each type of core */
     /* Of an event that needs no counter of a core: a software event or a tracepoint. */
     const struct pmu_event *code;
     const char *unit; /* such as "cpu_atom", to count on that type of core alone; or NULL */

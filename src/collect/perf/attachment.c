@@ -23,7 +23,7 @@ enum {
 #define CLONE_TIME_NS NS_PER_MS
 
 struct order {
-    enum { ORDER_SWITCH_ALL, ORDER_SWITCH_SOME, ORDER_READ } kind;
+    enum { ORDER_SWITCH_ALL, ORDER_SWITCH_SOME, ORDER_READ_TIME, ORDER_READ_TAP } kind;
     uint32_t is_enabled;
     const struct perf_tap *tap; /* a keeper is a fork, and so knows it by the same address */
 };
@@ -44,25 +44,27 @@ struct perf_attachment {
     VECTOR(struct keeper) keepers;
 };
 
-static uint64_t obey(const struct perf_attachment *attachment, struct order order) {
-    uint64_t running_ns = 0;
+static struct perf_reading obey(const struct perf_attachment *attachment, struct order order) {
+    struct perf_reading sum = {0};
     vector_each (event, &attachment->events) {
-        if (order.kind == ORDER_READ)
-            running_ns += event->role == PERF_ROLE_TASKS ? perf_event_running_ns(event->fd) : 0;
-        else if (order.kind == ORDER_SWITCH_ALL ||
-                 perf_is_switched(event->role, event->tap, order.tap))
+        bool is_meant = perf_is_switched(event->role, event->tap, order.tap);
+        if (order.kind == ORDER_READ_TIME && event->role == PERF_ROLE_TASKS)
+            sum.running_ns += perf_event_running_ns(event->fd);
+        else if (order.kind == ORDER_READ_TAP && is_meant)
+            perf_reading_add(&sum, event->fd);
+        else if (order.kind == ORDER_SWITCH_ALL || (order.kind == ORDER_SWITCH_SOME && is_meant))
             ioctl(event->fd, order.is_enabled ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
     }
-    return running_ns;
+    return sum;
 }
 
-static uint64_t give_order(const struct perf_attachment *attachment, struct order order) {
+static struct perf_reading give_order(const struct perf_attachment *attachment, struct order order) {
     vector_each (keeper, &attachment->keepers)
         send(keeper->fd, &order, sizeof order, MSG_NOSIGNAL);
-    uint64_t total = obey(attachment, order), answer;
+    struct perf_reading total = obey(attachment, order), answer;
     vector_each (keeper, &attachment->keepers)
         if (read(keeper->fd, &answer, sizeof answer) == sizeof answer)
-            total += answer;
+            perf_reading_merge(&total, &answer);
     return total;
 }
 
@@ -79,8 +81,10 @@ static struct error *hand_to_keeper(struct perf_attachment *attachment) {
         return error_hint(error_from_errno("cannot start a process to hold perf events"),
                           "raise `ulimit -n`, so that none is needed");
     if (keeper.pid == 0) {
-        for (struct order order; read(keeper.fd, &order, sizeof order) == sizeof order;)
-            send(keeper.fd, &(uint64_t){obey(attachment, order)}, sizeof(uint64_t), MSG_NOSIGNAL);
+        for (struct order order; read(keeper.fd, &order, sizeof order) == sizeof order;) {
+            struct perf_reading answer = obey(attachment, order);
+            send(keeper.fd, &answer, sizeof answer, MSG_NOSIGNAL);
+        }
         _exit(0);
     }
     close_events(attachment);
@@ -103,8 +107,12 @@ static struct error *cover_thread(struct perf_attachment *attachment,
         vector_push(&attachment->events, (struct event){fd, stream->role, stream->tap});
         if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, stream->fd) != 0)
             return error_from_errno("cannot join the perf events of thread %d", tid);
-        leader_fd = perf_stream_leads_next(stream) ? fd : -1;
-        if (leader_fd < 0 && (rlim_t)fd + SPARE_DESCRIPTORS >= limit.rlim_cur)
+        leader_fd = !perf_stream_leads_next(stream) ? -1 : leader_fd < 0 ? fd : leader_fd;
+        size_t next_members = 0;
+        while (stream + next_members + 1 < vector_last(&events->streams) &&
+               perf_stream_leads_next(stream + next_members + 1))
+            next_members++;
+        if (leader_fd < 0 && (rlim_t)fd + next_members + SPARE_DESCRIPTORS >= limit.rlim_cur)
             TRY(hand_to_keeper(attachment));
     }
     return NULL;
@@ -177,5 +185,10 @@ void perf_attachment_switch(struct perf_attachment *attachment, const struct per
 }
 
 uint64_t perf_attachment_running_ns(struct perf_attachment *attachment) {
-    return give_order(attachment, (struct order){ORDER_READ});
+    return give_order(attachment, (struct order){ORDER_READ_TIME}).running_ns;
+}
+
+struct perf_reading perf_attachment_read(struct perf_attachment *attachment,
+                                         const struct perf_tap *tap) {
+    return give_order(attachment, (struct order){ORDER_READ_TAP, .tap = tap});
 }

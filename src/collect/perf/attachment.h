@@ -20,5 +20,9 @@ void perf_attachment_set_enabled(struct perf_attachment *attachment, bool is_ena
 void perf_attachment_switch(struct perf_attachment *attachment, const struct perf_tap *tap,
                             bool is_enabled);
 
+/* As `perf_events_read`. */
+struct perf_reading perf_attachment_read(struct perf_attachment *attachment,
+                                         const struct perf_tap *tap);
+
 /* For how long the events have run, as the kernel counted it. */
 uint64_t perf_attachment_running_ns(struct perf_attachment *attachment);

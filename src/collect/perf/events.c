@@ -137,10 +137,11 @@ static struct perf_event_attr waits_attr(const struct plan *plan, enum perf_role
 }
 
 static size_t tap_ring_size(const struct plan *plan, const struct perf_tap *tap) {
-    return MAX(tap->leads_next ? 0 : plan->ring_size / tap->ring_divisor, (size_t)getpagesize());
+    return MAX(tap->wanted.sample_period ? plan->ring_size / tap->ring_divisor : 0, (size_t)getpagesize());
 }
 
-static struct perf_event_attr tap_attr(const struct plan *plan, const struct perf_tap *tap) {
+static struct perf_event_attr tap_attr(const struct plan *plan, const struct perf_tap *tap,
+ bool is_member) {
     struct perf_event_attr attr = clock_attr(plan, PERF_ROLE_SAMPLES);
     attr.type = tap->wanted.type;
     attr.config = tap->wanted.config;
@@ -150,9 +151,14 @@ static struct perf_event_attr tap_attr(const struct plan *plan, const struct per
     attr.sample_period = tap->wanted.sample_period;
     attr.precise_ip = tap->wanted.precise_ip;
     attr.sample_type |= tap->wanted.sample_type | PERF_SAMPLE_IP;
+    attr.read_format = tap->wanted.read_format;
+    attr.exclude_user = tap->wanted.exclude_user;
+    attr.exclude_kernel |= tap->wanted.exclude_kernel;
+    if (is_member) /* it starts with its leader */
+        attr.disabled = attr.enable_on_exec = 0;
     attr.exclude_idle = attr.exclude_hv = 0; /* IBS refuses both */
     attr.wakeup_watermark = tap_ring_size(plan, tap) / 3;
-    if (plan->with_stacks && !tap->leads_next) {
+    if (plan->with_stacks && attr.sample_period) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
         attr.exclude_callchain_kernel = !plan->sees_kernel;
         attr.sample_regs_user = perf_unwind_register_mask();
@@ -291,26 +297,28 @@ static void refuse_tap(const struct plan *plan, size_t index, int errno_value) {
         tap->wanted.precise_ip--;
         return;
     }
-    tap->refusal = errno_value;
-    if (tap->leads_next)
-        plan->taps[index + 1]->refusal = errno_value;
-    else if (index > 0 && plan->taps[index - 1]->leads_next)
-        plan->taps[index - 1]->refusal = errno_value;
+    while (index > 0 && plan->taps[index - 1]->leads_next)
+        index--;
+    do
+        plan->taps[index]->refusal = errno_value;
+    while (plan->taps[index++]->leads_next);
 }
 
 static enum attempt open_taps(const struct plan *plan, uint32_t cpu, struct perf_events *events) {
+    int leader_fd = -1;
     for (size_t i = 0; i < plan->tap_count && selection_has_cpu(plan->selection, cpu); i++) {
         struct perf_tap *tap = plan->taps[i];
         if (tap->refusal || (tap->cpus && tap->cpus->count > 0 && !cpu_list_has(tap->cpus, cpu)))
             continue;
-        const struct perf_stream *last = vector_last(&events->streams);
-        tap->attr = tap_attr(plan, tap);
-        int fd = perf_open_member(&tap->attr, plan->pid, (int)cpu,
-                                  perf_stream_leads_next(last) ? last->fd : -1);
+        tap->attr = tap_attr(plan, tap, leader_fd >= 0);
+        int fd = perf_open_member(&tap->attr, plan->pid, (int)cpu, leader_fd);
         if (fd < 0) {
+            if (errno == EMFILE)
+                return ATTEMPT_NO_EVENT;
             refuse_tap(plan, i, errno);
             return ATTEMPT_NO_TAP;
         }
+        leader_fd = !tap->leads_next ? -1 : leader_fd < 0 ? fd : leader_fd;
         vector_push(&events->streams,
                     (struct perf_stream){fd, cpu, PERF_ROLE_TAP, true, .tap = tap});
         if (!perf_ring_map(&vector_last(&events->streams)->ring, fd, tap_ring_size(plan, tap), 0))

@@ -51,6 +51,22 @@ static inline bool perf_stream_leads_next(const struct perf_stream *stream) {
     return stream->tap && stream->tap->leads_next;
 }
 
+/* What a group has counted. Its leader needs PERF_GROUP_FORMAT. */
+enum {
+    PERF_GROUP_FORMAT = PERF_FORMAT_GROUP | PERF_FORMAT_TOTAL_TIME_RUNNING,
+    PERF_GROUP_LIMIT = 32,
+};
+struct perf_reading {
+    uint64_t running_ns, counts[PERF_GROUP_LIMIT];
+    bool has_failed;
+};
+
+void perf_reading_add(struct perf_reading *sum, int leader_fd);
+void perf_reading_merge(struct perf_reading *sum, const struct perf_reading *part);
+
+/* Of the group that a tap leads, over all CPUs and threads. */
+struct perf_reading perf_events_read(const struct perf_events *events, const struct perf_tap *tap);
+
 /* The system call. `leader_fd` is -1 for an event that is in no group. */
 int perf_open_event(const struct perf_event_attr *attr, pid_t pid, int cpu);
 int perf_open_member(const struct perf_event_attr *attr, pid_t pid, int cpu, int leader_fd);

@@ -124,6 +124,7 @@ static void handle_tapped_record(struct perf_source *perf, const struct perf_str
     struct perf_tap *tap = stream->tap;
     if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
         tap->lost_count += record->lost_count;
+    tap->was_throttled |= record->type == PERF_RECORD_THROTTLE;
     if (record->type != PERF_RECORD_SAMPLE || record->pid <= 0 || record->tid <= 0)
         return;
     const struct thread *thread =
@@ -383,6 +384,8 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         perf->fronts[i].stream = &events.streams.items[i];
         session_watch(session, events.streams.items[i].fd);
     }
+    vector_each (tap, &session->taps)
+        (*tap)->events = &perf->events;
     steal_forget_old(&perf->steal);
     if (session->waits)
         waits_add_witness(session->waits, "switches");

@@ -14,11 +14,12 @@ struct tapped_sample {
 };
 
 struct perf_tap {
-    /* Only its event, period or frequency, `precise_ip` and further fields of `sample_type` count.
+    /* Only its event, period or frequency, `precise_ip`, `exclude_user`, `exclude_kernel`,
+     * `read_format` and further fields of `sample_type` count. Without a period it takes no samples.
      * The precision is lowered until the kernel accepts it, but not to 0. */
     struct perf_event_attr wanted;
     const cpu_list *cpus; /* NULL or empty for all */
-    bool leads_next;      /* it takes no samples, and the next tap is a member of its group */
+    bool leads_next;      /* the next tap is in its group, which the first of such a run leads */
     size_t ring_divisor;  /* its rings are that much smaller than those for samples of time */
     void (*on_sample)(void *context, const struct tapped_sample *sample);
     void *context;
@@ -26,7 +27,8 @@ struct perf_tap {
 
     /* Set by the sampler. */
     struct perf_event_attr attr;
-    bool is_open, is_resting;
+    const struct perf_events *events; /* to read it with, until the sources are freed */
+    bool is_open, is_resting, was_throttled;
     int refusal; /* an errno, or 0 */
     uint64_t lost_count;
 };

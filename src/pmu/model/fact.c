@@ -61,6 +61,15 @@ static struct error *check_need(const char *value) {
     return expect(is_known, "slots, lead, privilege, alone or pair", value);
 }
 
+static struct error *check_period(const char *value) {
+    TRY(check_number(value));
+    return expect(strtod(value, NULL) >= 1, "a period of at least 1", value);
+}
+
+static struct error *check_always(const char *value) {
+    return expect(strcmp(value, "always") == 0, "always", value);
+}
+
 const struct fact_rule cpu_facts[] = {
     {"alias", .is_list = true},
     {"title"},
@@ -77,6 +86,8 @@ const struct fact_rule event_facts[] = {
     {"counters", check_counter_set},
     {"fixed", check_counter},
     {"needs", check_need, .is_list = true},
+    {"period", check_period},
+    {"counts", check_always},
     {0},
 };
 
