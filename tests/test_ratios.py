@@ -19,7 +19,7 @@ def by_name(result, *arguments, key="Function"):
 
 
 def custom(metrics):
-    return Trace().has("analysis", "runsa").has("metrics", metrics).spend(500, "main:1 a:2")
+    return Trace().has("analysis", "runsa").has("metrics", metrics).spend(500, "main:1 a:2", samples=100)
 
 
 @pytest.fixture
@@ -39,8 +39,8 @@ def test_rows_have_the_top_down_tree(zen):
     core = "Back-End Bound:Core Bound"
     assert rows["crunch"][core] == pytest.approx(13.5)
     assert not rows["crunch"]["ratios"][core]["flagged"]
-    # Two counts of 400 samples, each of which may be off by a twentieth.
-    assert rows["chase"]["ratios"]["CPI Rate"]["margin"] == pytest.approx(0.57, abs=0.03)
+    # Each count is binomial, with 400 of 803 samples: 2 * 4 * sqrt(2 * (1 - 400 / 803) / 400).
+    assert rows["chase"]["ratios"]["CPI Rate"]["margin"] == pytest.approx(0.40, abs=0.02)
 
 
 def test_a_ratio_is_of_sums_and_not_a_sum_of_ratios(zen):
@@ -51,6 +51,8 @@ def test_a_ratio_is_of_sums_and_not_a_sum_of_ratios(zen):
     assert rows["main"]["CPI Rate:Self"] is None
     assert by_name(zen, "gprof-cc", key="Name")["chase"]["CPI Rate:Total"] == 4
     assert by_name(zen, "callstacks")["chase"]["CPI Rate"] == 4
+    bins = report(zen, "timeline", "-report-knob", "bin-count=4")["rows"]
+    assert [row["CPI Rate"] for row in bins[:3]] == [None, None, 4]
     lines = by_name(zen, "hotspots", "-source-object", "function=main", key="Source Line")
     assert lines[4]["CPI Rate:Total"] == 0.25
     (kept,) = report(zen, "hotspots", "-group-by", "thread", "-filter", "function=chase")["rows"]

@@ -215,6 +215,9 @@ static struct error *add_differences(struct judge *judge, const struct criterion
     memset(query.object_names, 0, sizeof query.object_names);
     query.show_as = SHOW_AS_USUAL;
     query.limit = TOP_COUNT;
+    query.shows_ratios = total->ratio;
+    vector_each (run, &judge->runs->list)
+        query.shows_ratios &= query_takes_ratios(&query, run->profile);
     struct table *table = ARENA_ARRAY(&judge->summary->arena, struct table, 1);
     summary_add(judge->summary, SUMMARY_TABLE, 0, "Largest Differences")->table = table;
     return query_difference(judge->runs, (struct comparison){query_hotspots, true, true}, &query,

@@ -333,7 +333,11 @@ bool metric_amounts(const struct profile *profile, const struct metric *metric,
         return false;
     const struct metric_kind *kind = &kinds[metric->id];
     size_t first = batch->first, count = batch->count;
-    if (kind->whole || metric->event) {
+    if (metric->event) {
+        const uint32_t *events = profile->samples.ids[DIMENSION_EVENT] + first;
+        for (size_t i = 0; i < count; i++)
+            amounts[i] = events[i] == metric->event ? metric_amount(profile, metric, first + i) : 0;
+    } else if (kind->whole) {
         for (size_t i = 0; i < count; i++)
             amounts[i] = metric_amount(profile, metric, first + i);
     } else if (kind->read == cpu_time && own == batch->activities) {

@@ -38,6 +38,7 @@ static struct slot measure_column(const struct text_layout *layout, const struct
         format_for_people(cells[column], &text);
         size_t indent = column == table->indented_column ? guides_width(&layout->guides, row) : 0;
         slot.natural_width = MAX(slot.natural_width, indent + terminal_width(buffer_string(&text)));
+        slot.has_flag |= cells[column].is_flagged;
         first = first ?: &cells[column];
         is_constant &= same_value(*first, cells[column]);
         repeats_name &= repeats_key(table, cells, column);
@@ -95,7 +96,9 @@ static size_t full_width(const struct slot *slot) {
 /* The order in which slots get room. */
 enum priority {
     ESSENTIAL,
-    RATIO_OF_ASPECT, /* in a tree or a listing, whose names need more room than functions do */
+    FLAGGED_RATIO,
+    OTHER_RATIO,
+    COUNT_OF_RATIOS,
     SHARE_AS_NUMBER,
     FIRST_DETAIL,
     PART_OF_METRIC,
@@ -105,14 +108,27 @@ enum priority {
     ONLY_IF_ALL_FIT,
 };
 
+/* Names give way to ratios, except where a tree, a listing or a comparison needs the room. */
+static enum priority priority_of_ratio(const struct table *table, const struct slot *slot) {
+    const struct column *column = column_of(table, slot);
+    if (column->is_minor)
+        return slot->has_flag                                          ? OTHER_RATIO
+               : column->ratio->unit == UNIT_NUMBER && !column->aspect ? COUNT_OF_RATIOS
+                                                                       : LATER_DETAIL;
+    if (table->shape == TABLE_FLAT && !column->aspect && !table->is_chart &&
+        !column->ratio->is_users)
+        return ESSENTIAL;
+    return slot->has_flag || column->unit == UNIT_QUOTIENT ? FLAGGED_RATIO : OTHER_RATIO;
+}
+
 static enum priority priority_of(const struct table *table, const struct slot *slot) {
     const struct column *column = column_of(table, slot);
     if (slot->kind != SLOT_CELL)
         return slot->kind == SLOT_BAR ? SHARE_AS_BAR : SHARE_AS_NUMBER;
+    if (column->ratio && !column->is_chosen)
+        return priority_of_ratio(table, slot);
     if (column->is_minor && !column->is_chosen)
         return LATER_DETAIL;
-    if (column->ratio && column->aspect && !column->is_chosen)
-        return RATIO_OF_ASPECT;
     if (is_unasked_part(column)) /* effective time is what the others leave */
         return column->metric.id == METRIC_EFFECTIVE_TIME ? ONLY_IF_ALL_FIT : PART_OF_METRIC;
     if (column->role != COLUMN_DETAIL || column->is_chosen || column->is_essential)
@@ -134,9 +150,12 @@ static size_t fair_width(const struct table *table, const struct slot *slot, siz
     if (column_of(table, slot)->is_listing)
         return MIN(full_width(slot), window * 55 / 100);
     size_t name_count = 0;
-    vector_each (column, &table->columns)
+    bool has_ratios = false;
+    vector_each (column, &table->columns) {
         name_count += column->role == COLUMN_KEY && column->unit == UNIT_SYMBOL;
-    size_t room = window * (table->shape == TABLE_FLAT ? 45 : 60) / 100;
+        has_ratios |= column->ratio && !column->is_dull;
+    }
+    size_t room = window * ((table->shape == TABLE_FLAT ? 45 : 60) - (has_ratios ? 20 : 0)) / 100;
     return MIN(full_width(slot), MAX(room / MAX(name_count, 1), NARROWEST_TEXT));
 }
 

@@ -17,6 +17,7 @@ struct slot {
     const char *title;
     size_t width;
     size_t natural_width; /* at which nothing is shortened */
+    bool has_flag;        /* some ratio in it is past its threshold */
     bool is_redundant;    /* it says the same in every row, or only repeats a key */
 };
 

@@ -44,11 +44,23 @@ static bool has_top_down(const struct ratios *ratios) {
 
 static bool is_cpi(const struct ratio *ratio) { return strcmp(ratio->name, TITLE_CPI_RATE) == 0; }
 
+/* As Clockticks does where the count of cycles is shown. */
+static bool repeats_metric(const struct ratio *ratio, const struct profile *profile) {
+    if (ratio->of_rows.term_count != 1)
+        return false;
+    struct metric usual[METRIC_LIMIT],
+        own = ratio->owner->terms.items[*ratio->of_rows.terms].metric;
+    for (size_t i = 0, count = metrics_default(profile, usual); i < count; i++)
+        if (metric_equals(usual[i], own))
+            return true;
+    return false;
+}
+
 bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile) {
     if (ratio->is_users || is_cpi(ratio))
         return !ratio->parent || !ratio->parent->is_top_down;
     if (ratio->unit == UNIT_NUMBER)
-        return !profile_has_custom_events(profile);
+        return !repeats_metric(ratio, profile);
     return !ratio->parent && (ratio->is_top_down || !has_top_down(ratio->owner));
 }
 
@@ -73,16 +85,15 @@ struct value ratio_difference(enum unit unit, double difference, double margin) 
     return cell;
 }
 
-static const char *short_title_of(const struct ratio *ratio, const char *aspect,
-                                  struct arena *arena) {
+const char *ratio_brief(const struct ratio *ratio, struct arena *arena) {
     static const char *const endings[] = {" Bound", " Rate", " Retired", "ulation", " Contention"};
     size_t length = strlen(ratio->name), kept = length;
     for (size_t i = 0; i < COUNT_OF(endings) && !ratio->is_users; i++)
         if (length > strlen(endings[i]) &&
             strcmp(ratio->name + length - strlen(endings[i]), endings[i]) == 0)
             kept -= strlen(endings[i]);
-    return arena_format(arena, "%s%s%.*s%s%s", ratio->core ?: "", ratio->core ? ":" : "", (int)kept,
-                        ratio->name, aspect ? ":" : "", aspect ?: "");
+    return arena_format(arena, "%s%s%.*s", ratio->core ?: "", ratio->core ? " " : "", (int)kept,
+                        ratio->name);
 }
 
 /* What the columns of ratios are made from. */
@@ -112,7 +123,9 @@ static void add_ratio_columns(struct reshaping *reshaping, const char *aspect, s
             aspect ? arena_format(&table->arena, "%s:%s", ratio->title, aspect) : ratio->title);
         column->ratio = ratio;
         column->aspect = aspect;
-        column->short_title = short_title_of(ratio, aspect, &table->arena);
+        column->short_title = ratio_brief(ratio, &table->arena);
+        if (reshaping->run_count > 0)
+            column->short_title = arena_format(&table->arena, "%s:%s", column->short_title, aspect);
         column->is_dull = reshaping->run_count > 0 || !ratio_is_usual(ratio, reshaping->model);
         column->is_minor = !ratio->is_users &&
                            (!(ratio->is_top_down || is_cpi(ratio)) || ratio->core != first_core);

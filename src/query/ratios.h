@@ -19,6 +19,9 @@ bool ratios_have_stacks(const struct profile *profile);
 /* Whether a table for people has it without being asked. */
 bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile);
 
+/* For where there is little room: "Bad Spec". */
+const char *ratio_brief(const struct ratio *ratio, struct arena *arena);
+
 /* A row's value, with its margin and marks. None for NULL, or if the row has nothing of any input.
  */
 struct value ratio_cell(const struct ratio *ratio, const uint64_t *sums);

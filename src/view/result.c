@@ -51,10 +51,12 @@ static json_t *list_ratios(const struct profile *profile, json_t *glossary) {
                               ? arena_format(&arena, "%s %s", ratio->core, ratio->name)
                               : ratio->name;
         json_array_append_new(
-            list, json_pack("{s:o, s:o, s:s, s:b, s:f, s:b}", "title", json_of_text(ratio->title),
-                            "ownTitle", json_of_text(own), "unit", unit_full_name(ratio->unit),
-                            "isDefault", ratio_is_usual(ratio, profile), "coverage",
-                            ratio->of_rows.coverage, "spansGroups", ratio->of_rows.spans_groups));
+            list,
+            json_pack("{s:o, s:o, s:o, s:s, s:b, s:f, s:b}", "brief",
+                      json_of_text(ratio_brief(ratio, &arena)), "title", json_of_text(ratio->title),
+                      "ownTitle", json_of_text(own), "unit", unit_full_name(ratio->unit),
+                      "isDefault", ratio_is_usual(ratio, profile), "coverage",
+                      ratio->of_rows.coverage, "spansGroups", ratio->of_rows.spans_groups));
     }
     return list;
 }

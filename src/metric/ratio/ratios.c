@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-enum { CORE_TYPE_LIMIT = 4, LEVEL_LIMIT = 8 };
+enum { CORE_TYPE_LIMIT = 4, LEVEL_LIMIT = 8, RATIO_LIMIT = 512 };
 
 /* These come before the others. */
 static const char *const leaders[] = {TITLE_CLOCKTICKS, TITLE_INSTRUCTIONS, TITLE_CPI_RATE};
@@ -128,10 +128,15 @@ static void add_children(const struct planting *planting, const struct model_ent
 
 static void add_family(const struct planting *planting, const struct model_entry *const *parents,
                        const struct model_entry *entry, const struct ratio *parent) {
+    struct ratios *ratios = planting->fitting.ratios;
+    if (ratios->list.count == RATIO_LIMIT) {
+        ratios->problem = arena_format(&ratios->arena, "a result has at most %d", RATIO_LIMIT);
+        return;
+    }
     struct ratio *ratio = make_ratio(planting, entry, parent);
     if (!ratio->core && !planting->is_first_core)
         return;
-    vector_push(&planting->fitting.ratios->list, ratio);
+    vector_push(&ratios->list, ratio);
     add_children(planting, parents, entry, ratio);
 }
 
@@ -205,7 +210,7 @@ static void add_ratios(struct ratios *ratios, const struct profile *profile) {
     }
 }
 
-static void list_inputs(struct ratios *ratios) {
+static void list_inputs(struct ratios *ratios, const struct profile *profile) {
     AUTO(free) bool *is_read = NEW_ARRAY(bool, ratios->terms.count);
     vector_each (ratio, &ratios->list)
         for (size_t i = 0; i < (*ratio)->of_rows.term_count; i++)
@@ -215,11 +220,8 @@ static void list_inputs(struct ratios *ratios) {
             continue;
         term->amount_input = ratios->inputs.count;
         vector_push(&ratios->inputs, term->metric);
-        if (term->metric.event) {
-            term->samples_input = ratios->inputs.count;
-            vector_push(&ratios->inputs, term->metric);
-            vector_last(&ratios->inputs)->id = METRIC_EVENT_SAMPLES;
-        }
+        term->samples_input = ratios->inputs.count;
+        vector_push(&ratios->inputs, term->metric.event ? metric_of_event(profile, METRIC_EVENT_SAMPLES, term->metric.event) : metric_of(profile, METRIC_SAMPLE_COUNT));
     }
 }
 
@@ -246,7 +248,7 @@ const struct ratios *ratios_of(const struct profile *profile) {
     if (may_have_ratios(profile)) {
         terms_measure(ratios, profile);
         add_ratios(ratios, profile);
-        list_inputs(ratios);
+        list_inputs(ratios, profile);
     }
     memo_keep(&profile->derived->ratios, 1, "", ratios, release);
     return ratios;

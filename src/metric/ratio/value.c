@@ -13,14 +13,22 @@ static const double useless_points = 50;
 struct reading {
     double amounts[TERM_LIMIT];
     double sampling_errors[TERM_LIMIT], drifts[TERM_LIMIT]; /* standard ones, of the amounts */
-    bool has_events;
+    bool is_sampled;
     uint64_t most_samples;
 };
+
+/* Samples come at regular counts, so chance decides only which row gets each, and a row that has
+ * all of them is off by one at most. One that has none may have had nearly the events for one. */
+static double sampling_error(const struct ratio_term *term, double amount, uint64_t samples) {
+    double count = (double)samples, all = (double)MAX(term->sample_count, 1);
+    double period = samples > 0 ? amount / count : (double)term->total / all;
+    return period * sqrt(count * MAX(1 - count / all, 0) + 1);
+}
 
 /* `sums` is NULL for the whole run. */
 static void read_terms(const struct ratios *ratios, const struct ratio_form *form,
                        const uint64_t *sums, struct reading *out) {
-    out->has_events = false;
+    out->is_sampled = false;
     out->most_samples = 0;
     for (size_t i = 0; i < form->term_count; i++) {
         const struct ratio_term *term = &ratios->terms.items[form->terms[i]];
@@ -28,14 +36,11 @@ static void read_terms(const struct ratios *ratios, const struct ratio_form *for
         out->amounts[i] = amount;
         out->drifts[i] = amount * term->drift;
         out->sampling_errors[i] = 0;
-        if (!term->metric.event || term->is_exact || (!sums && term->is_counted))
+        if (term->is_exact || (!sums && term->is_counted))
             continue;
         uint64_t samples = sums ? sums[term->samples_input] : term->sample_count;
-        /* Without a sample, there may still have been nearly the events for one. */
-        out->sampling_errors[i] = samples > 0
-                                      ? amount / sqrt((double)samples)
-                                      : (double)term->total / (double)MAX(term->sample_count, 1);
-        out->has_events = true;
+        out->sampling_errors[i] = sampling_error(term, amount, samples);
+        out->is_sampled = true;
         out->most_samples = MAX(out->most_samples, samples);
     }
 }
@@ -78,13 +83,13 @@ static struct ratio_value evaluate(const struct ratio *ratio, const uint64_t *su
         return out;
     struct reading reading;
     read_terms(ratio->owner, form, sums, &reading);
-    bool is_estimate = ratio->unit != UNIT_NUMBER && reading.has_events;
+    bool is_estimate = ratio->unit != UNIT_NUMBER && reading.is_sampled;
     bool is_scant = is_estimate && reading.most_samples < RATIO_MIN_SAMPLES;
     double value = is_scant ? NAN : formula_evaluate(form->formula, reading.amounts);
     double sampling =
         is_scant ? 0 : margin_of(form, reading.amounts, reading.sampling_errors, value);
     if (!isfinite(value) || (is_estimate && is_noise(ratio, value, sampling))) {
-        out.absence = reading.has_events ? "there are too few samples" : "it divides by 0";
+        out.absence = reading.is_sampled ? "there are too few samples" : "it divides by 0";
         return out;
     }
     double shown = bounded(ratio, value);
@@ -116,7 +121,7 @@ struct ratio_value ratio_of_whole(const struct ratio *ratio, const struct profil
         for (size_t i = 0; i < up->of_rows.term_count; i++) {
             const struct ratio_term *term = &ratios->terms.items[up->of_rows.terms[i]];
             size_t inputs[] = {term->amount_input, term->samples_input};
-            for (size_t j = 0; j < (term->metric.event ? 2 : 1); j++)
+            for (size_t j = 0; j < COUNT_OF(inputs); j++)
                 sums[inputs[j]] =
                     sums[inputs[j]] ?: metric_total(profile, ratios->inputs.items[inputs[j]]);
         }

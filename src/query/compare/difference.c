@@ -25,7 +25,8 @@ static void add_ratio_columns(const struct alignment *alignment, struct comparis
         struct column *column = alignment_add_column(alignment, index, prefixes[i], table);
         column->ratio = model->ratio;
         column->is_dull = model->is_dull;
-        column->is_minor = true;
+        column->is_minor = model->is_minor || i < 2;
+        column->aspect = prefixes[i];
     }
     vector_last(&table->columns)->unit = unit_of_difference(model->unit);
     if (comparison.is_brief)

@@ -23,9 +23,11 @@ struct timeline {
     struct paths paths;
     struct groups series, functions;
     struct time_range *spans;
-    uint32_t *series_of; /* by sample */
-    struct bin *bins;    /* by the rank of a series, then by time */
-    struct map amounts;  /* a bin and a function, to its amount there */
+    uint32_t *series_of;         /* by sample */
+    struct bin *bins;            /* by the rank of a series, then by time */
+    struct map amounts;          /* a bin and a function, to its amount there */
+    const struct metric *inputs; /* of ratios */
+    struct sums input_sums;      /* as `bins` */
     uint64_t total;
     struct counter_columns counters;
 };
@@ -37,6 +39,7 @@ static void timeline_deinit(struct timeline *timeline) {
     free(timeline->spans);
     free(timeline->series_of);
     free(timeline->bins);
+    sums_deinit(&timeline->input_sums);
     map_deinit(&timeline->amounts);
     counter_columns_deinit(&timeline->counters);
 }
@@ -135,6 +138,9 @@ static void add_sample(struct timeline *timeline, size_t sample, size_t rank,
         timeline->bins[index].amount += amount;
         timeline->bins[index].companion_amount +=
             amount_in(timeline, &timeline->companion, sample, range);
+        for (size_t i = 0; i < timeline->input_sums.width; i++)
+            sums_of(&timeline->input_sums, index)[i] +=
+                amount_in(timeline, &timeline->inputs[i], sample, range);
         if (notes_functions && amount > 0)
             note_function(timeline, index, sample, amount);
     }
@@ -163,6 +169,8 @@ static void add_timeline_columns(const struct timeline *timeline, bool has_detai
     table->is_chart = true;
     if (timeline->companion.unit != UNIT_NONE)
         add_amount_column(timeline->companion, table);
+    for (size_t i = 0; i < timeline->input_sums.width; i++)
+        table_add_metric(table, timeline->inputs[i], NULL);
     counter_columns_add(&timeline->counters, table);
     if (!has_details)
         return;
@@ -187,6 +195,9 @@ static void add_series(const struct timeline *timeline, uint32_t group, size_t r
         *cell++ = metric_value(timeline->metric, bin->amount);
         if (timeline->companion.unit != UNIT_NONE)
             *cell++ = metric_value(timeline->companion, bin->companion_amount);
+        for (size_t i = 0; i < timeline->input_sums.width; i++)
+            *cell++ = metric_value(timeline->inputs[i],
+                                   sums_of(&timeline->input_sums, bin - timeline->bins)[i]);
         counter_columns_fill(&timeline->counters, range, cell);
         cell += timeline->counters.counters.count;
         if (has_details)
@@ -217,8 +228,11 @@ static struct error *choose_metrics(struct timeline *timeline, const struct quer
         shown.metric_count = 1;
     TRY(query_find_metric(timeline->profile, query->timeline.metric, &shown.metrics[0]));
     *order = timeline->metric = shown.metrics[0];
-    if (shown.metric_count > 1)
+    if (shown.metric_count > 1 && !shown.metrics[1].is_input)
         timeline->companion = shown.metrics[1];
+    for (size_t i = 0; i < shown.metric_count; i++)
+        timeline->input_sums.width += shown.metrics[i].is_input;
+    timeline->inputs = query->metrics + query->metric_count - timeline->input_sums.width;
     TRY(query_find_metric(timeline->profile, query->timeline.order, order));
     shown.metrics[shown.metric_count++] = *order;
     timeline->activities = query_activities(&shown);
@@ -256,6 +270,8 @@ struct error *query_timeline(const struct profile *profile, const struct query *
         return error_hint(error_new(ERROR_USAGE, "a timeline has at most %d rows", ROW_LIMIT),
                           "lower bin-count, or keep the largest groups with -limit");
     timeline.bins = NEW_ARRAY(struct bin, count * timeline.bin_count);
+    vector_resize(&timeline.input_sums.amounts,
+                  count * timeline.bin_count * timeline.input_sums.width);
     bool has_details = query->timeline.has_details;
     AUTO(free) uint32_t *ranks = groups_places(&timeline.series, &sums);
     for (size_t i = 0; i < profile->samples.count; i++)

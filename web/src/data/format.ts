@@ -68,7 +68,8 @@ export function format(value: Value | undefined, unit: Unit): string {
     case "ratio":
       return value.toFixed(3);
     case "quotient":
-      return Math.abs(value) >= 100 ? value.toFixed(0) : value.toPrecision(3);
+      if (value !== 0 && Math.abs(value) < 0.01) return value.toPrecision(2);
+      return value.toFixed(Math.abs(value) < 100 ? 3 : 0);
     case "bytes":
       return scaled(value, 1024, ["B", "KB", "MB", "GB", "TB", "PB"]);
     case "bytes-per-second":

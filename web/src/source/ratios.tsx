@@ -30,7 +30,7 @@ export function RatioTitles({ shown }: { shown: Ratio[] }): JSX.Element {
     return (
       <span role="columnheader" class="amount of-ratio" aria-label={title}>
         <small class="clipped" title={title}>
-          {ownTitle}
+          {ratio.brief}
         </small>
         <span>
           <Help title={title} />
