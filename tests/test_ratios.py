@@ -19,7 +19,12 @@ def by_name(result, *arguments, key="Function"):
 
 
 def custom(metrics):
-    return Trace().has("analysis", "runsa").has("metrics", metrics).spend(500, "main:1 a:2", samples=100)
+    return (
+        Trace()
+        .has("analysis", "runsa")
+        .has("metrics", metrics)
+        .spend(500, "main:1 a:2", samples=100)
+    )
 
 
 @pytest.fixture

@@ -91,10 +91,8 @@ void format_for_people(struct value value, struct buffer *out) {
         buffer_printf(out, "%s%s", value.is_flagged ? "*" : "", value.is_uncertain ? "~" : "");
     switch (value.unit) {
     case UNIT_QUOTIENT:
-        buffer_printf(
-            out, "%.*f",
-            fabs(value.real) < 100 ? MAX(decimals_of(value.real, 2), 3) : 0,
-            value.real);
+        buffer_printf(out, "%.*f", fabs(value.real) < 100 ? MAX(decimals_of(value.real, 2), 3) : 0,
+                      value.real);
         break;
     case UNIT_NANOSECONDS:
         buffer_printf(out, "%.*fs", value.integer > 0 ? 3 : 0, (double)value.integer / NS_PER_S);

@@ -24,5 +24,4 @@ test("ratios open level by level, sort, and are marked", async ({ gui, page }) =
   await expect(row("70.0%")).toContainText("0.250");
   await page.getByRole("button", { name: /Parts of Back-End/ }).click();
   await expect(row("90.0%")).toContainText("81.0%");
-
 });

@@ -221,7 +221,10 @@ static void list_inputs(struct ratios *ratios, const struct profile *profile) {
         term->amount_input = ratios->inputs.count;
         vector_push(&ratios->inputs, term->metric);
         term->samples_input = ratios->inputs.count;
-        vector_push(&ratios->inputs, term->metric.event ? metric_of_event(profile, METRIC_EVENT_SAMPLES, term->metric.event) : metric_of(profile, METRIC_SAMPLE_COUNT));
+        vector_push(&ratios->inputs,
+                    term->metric.event
+                        ? metric_of_event(profile, METRIC_EVENT_SAMPLES, term->metric.event)
+                        : metric_of(profile, METRIC_SAMPLE_COUNT));
     }
 }
 

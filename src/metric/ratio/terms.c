@@ -89,15 +89,16 @@ size_t terms_add_sum(struct ratios *ratios, const struct profile *profile, struc
             return i;
     struct profile whole = *profile;
     whole.samples = *profile_all_samples(profile);
-    vector_push(&ratios->terms, (struct ratio_term){
-                                    .metric = metric,
-                                    .scale = metric.unit == UNIT_NANOSECONDS ? 1.0 / NS_PER_S : 1,
-                                    .total = metric_total(&whole, metric),
-                                    .sample_count = metric_total(&whole, metric_of(profile, METRIC_SAMPLE_COUNT)),
-.is_sampled = true,
-.is_counted = true,
-.is_exact = !metric_is_sampled(metric),
-                                    .coverage = 1,
-                                });
+    vector_push(&ratios->terms,
+                (struct ratio_term){
+                    .metric = metric,
+                    .scale = metric.unit == UNIT_NANOSECONDS ? 1.0 / NS_PER_S : 1,
+                    .total = metric_total(&whole, metric),
+                    .sample_count = metric_total(&whole, metric_of(profile, METRIC_SAMPLE_COUNT)),
+                    .is_sampled = true,
+                    .is_counted = true,
+                    .is_exact = !metric_is_sampled(metric),
+                    .coverage = 1,
+                });
     return ratios->terms.count - 1;
 }

@@ -56,7 +56,7 @@ static struct error *find_column(const struct table *table, struct bytes name, s
 }
 
 static struct error *sort_rows(struct table *table, const struct query *query) {
-    struct sort_key keys[QUERY_MAX_SORT_KEYS];
+    struct sort_key keys[QUERY_MAX_SORT_KEYS] = {0};
     for (size_t i = 0; i < query->order_count; i++) {
         keys[i].is_descending = query->orders[i].is_descending;
         TRY(find_column(table, query->orders[i].column, &keys[i].column));

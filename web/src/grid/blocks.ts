@@ -109,8 +109,12 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   const metric = metrics.find((metric) => metric.title === title);
   const isCompared = rows.columns.some(({ kind }) => kind === "change");
   const isStarred = title === rows.interest;
-  const wholes = metrics.filter((other) => other.isDefault && !isRatio(other) && !wholeOf(other.title, metrics));
-  const hasSelf = isStarred || (isRatio(metric) ? place.list("expand").includes(title) : wholes.length <= MOST_WITH_SELF);
+  const wholes = metrics.filter(
+    (other) => other.isDefault && !isRatio(other) && !wholeOf(other.title, metrics),
+  );
+  const hasSelf =
+    isStarred ||
+    (isRatio(metric) ? place.list("expand").includes(title) : wholes.length <= MOST_WITH_SELF);
   const columns = rows.columns.flatMap((column, place): Shown[] => {
     if ((column.metric ?? column.title) !== title) return [];
     if (column.aspect === "Self" && !hasSelf) return [];
@@ -129,7 +133,9 @@ function makeBlock(title: string, rows: Rows, place: Place, metrics: Metric[]): 
   const plain = metric?.ownTitle ?? title;
   /* Aspects take the heading's second line. */
   const fit = (text: string) => (lackFor(text) > 0 && !columns[0]?.label ? broken(text) : text);
-  const label = fit(lackFor(fit(plain)) > (ratio ? 0 : MOST_WIDENING) ? (metric?.brief ?? plain) : plain);
+  const label = fit(
+    lackFor(fit(plain)) > (ratio ? 0 : MOST_WIDENING) ? (metric?.brief ?? plain) : plain,
+  );
   for (const column of columns) column.width += Math.ceil(lackFor(label) / columns.length);
   const isExpanded = place.list("expand").includes(title);
   return { title, label, isPart, isMetric, ratio, isStarred, hasParts, isExpanded, columns };
@@ -146,9 +152,15 @@ export function makeBlocks(rows: Rows, place: Place, metrics: Metric[]): Block[]
     shown.filter((title) => above(title) === whole).flatMap((title) => [title, ...family(title)]);
   const blocks = family().map((title) => makeBlock(title, rows, place, metrics));
   /* Plain counts are wide, and would push the ratios that are made of them out of sight. */
-  const counts = blocks.filter(({ ratio, isPart, hasParts }) => ratio?.unit === "number" && !isPart && !hasParts);
+  const counts = blocks.filter(
+    ({ ratio, isPart, hasParts }) => ratio?.unit === "number" && !isPart && !hasParts,
+  );
   const others = blocks.filter((block) => !counts.includes(block));
-  return others.toSpliced(others.findLastIndex(({ ratio, isMetric }) => ratio ?? isMetric) + 1, 0, ...counts);
+  return others.toSpliced(
+    others.findLastIndex(({ ratio, isMetric }) => ratio ?? isMetric) + 1,
+    0,
+    ...counts,
+  );
 }
 
 /** For half a window: of a comparison's Self, only the change. */
