@@ -113,7 +113,9 @@ def test_core_types_stand_apart(attune):
     for core, cycles in ("alderlake", 1e6), ("gracemont", 3e6):
         trace.hit(trace.event("cycles", core=core), cycles, "a:2")
         trace.hit(trace.event("instructions", core=core), 2e6, "a:2")
-    row = by_name(trace.write(attune), "hotspots")["a"]
+    result = trace.write(attune)
+    assert "E:CPI" in result.report("hotspots", "-report-width", "40")
+    row = by_name(result, "hotspots")["a"]
     assert (row["P-core:CPI Rate"], row["E-core:CPI Rate"]) == (0.5, 1.5)
     assert "CPI Rate" not in row
 

@@ -108,7 +108,8 @@ enum priority {
     ONLY_IF_ALL_FIT,
 };
 
-/* Names give way to ratios, except where a tree, a listing or a comparison needs the room. */
+/* Names give way to ratios, except where those are many, or a tree, a listing or a comparison needs
+ * the room. */
 static enum priority priority_of_ratio(const struct table *table, const struct slot *slot) {
     const struct column *column = column_of(table, slot);
     if (column->is_minor)
@@ -116,7 +117,7 @@ static enum priority priority_of_ratio(const struct table *table, const struct s
                : column->ratio->unit == UNIT_NUMBER && !column->aspect ? COUNT_OF_RATIOS
                                                                        : LATER_DETAIL;
     if (table->shape == TABLE_FLAT && !column->aspect && !table->is_chart &&
-        !column->ratio->is_users)
+        !column->ratio->is_users && !column->ratio->core)
         return ESSENTIAL;
     return slot->has_flag || column->unit == UNIT_QUOTIENT ? FLAGGED_RATIO : OTHER_RATIO;
 }

@@ -92,8 +92,9 @@ const char *ratio_brief(const struct ratio *ratio, struct arena *arena) {
         if (length > strlen(endings[i]) &&
             strcmp(ratio->name + length - strlen(endings[i]), endings[i]) == 0)
             kept -= strlen(endings[i]);
-    return arena_format(arena, "%s%s%.*s", ratio->core ?: "", ratio->core ? " " : "", (int)kept,
-                        ratio->name);
+    const char *core = ratio->core ?: "", *dash = strstr(core, "-core");
+    return arena_format(arena, "%.*s%s%.*s", (int)(dash ? dash - core : (ptrdiff_t)strlen(core)),
+                        core, *core ? ":" : "", (int)kept, ratio->name);
 }
 
 /* What the columns of ratios are made from. */
@@ -113,7 +114,6 @@ struct reshaping {
 static void add_ratio_columns(struct reshaping *reshaping, const char *aspect, size_t first_input) {
     struct table *table = reshaping->table;
     const struct ratios *ratios = ratios_of(reshaping->model);
-    const char *first_core = ratios->list.count > 0 ? ratios->list.items[0]->core : NULL;
     vector_each (item, &ratios->list) {
         const struct ratio *ratio = *item;
         if (!ratio->of_rows.formula)
@@ -127,8 +127,7 @@ static void add_ratio_columns(struct reshaping *reshaping, const char *aspect, s
         if (reshaping->run_count > 0)
             column->short_title = arena_format(&table->arena, "%s:%s", column->short_title, aspect);
         column->is_dull = reshaping->run_count > 0 || !ratio_is_usual(ratio, reshaping->model);
-        column->is_minor = !ratio->is_users &&
-                           (!(ratio->is_top_down || is_cpi(ratio)) || ratio->core != first_core);
+        column->is_minor = !ratio->is_users && !ratio->is_top_down && !is_cpi(ratio);
         const struct ratio *own = ratios_find(ratios_of(reshaping->profile), ratio->title);
         vector_push(&reshaping->sources,
                     (struct source){first_input, own && own->unit == ratio->unit ? own : NULL});
