@@ -169,3 +169,8 @@ def alder_lake(**traits):
     first, second = sorted(os.sched_getaffinity(0))[:2]
     machine = CountingMachine(0x97, **traits).core("cpu_core", 8, golden_cove_events, first)
     return machine.core("cpu_atom", 6, gracemont_events, second)
+
+
+def two_phases():
+    """Three groups take turns that are as long as the phases of the program's mode `phases`."""
+    return skylake(smt=False, turn_ms=120)

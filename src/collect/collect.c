@@ -5,6 +5,7 @@
 #include "collect/agent/locks.h"
 #include "collect/agent/timers.h"
 #include "collect/calls/calls.h"
+#include "collect/collection.h"
 #include "collect/counters/runs.h"
 #include "collect/counters/source.h"
 #include "collect/heap/resident.h"
@@ -20,11 +21,7 @@
 #include "collect/ptrace/source.h"
 #include "collect/running.h"
 #include "collect/steer/custom.h"
-#include "collect/steer/steering.h"
-#include "collect/target.h"
 #include "collect/time/clocks.h"
-#include "collect/time/hindrance.h"
-#include "collect/time/unseen.h"
 #include "collect/unhooked/source.h"
 #include "collect/waits/waits.h"
 #include "trace/property.h"
@@ -33,56 +30,34 @@
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
-#include <sys/mman.h>
-#include <sys/resource.h>
 
 /* Short, so that the binaries of a short-lived process can still be found. */
 enum { DRAIN_INTERVAL_MS = 10, IDLE_INTERVAL_MS = 100 };
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 
-static const int changed_signals[] = {SIGCHLD, SIGXFSZ, SIGPIPE, SIGBUS};
+static const int changed_signals[CHANGED_SIGNAL_COUNT] = {SIGCHLD, SIGXFSZ, SIGPIPE, SIGBUS};
 
-/* What a collection changes in this process, and a later target must not inherit. */
-struct surroundings {
-    struct sigaction actions[COUNT_OF(changed_signals)];
-    struct rlimit file_limit;
-};
-
-static void save_surroundings(struct surroundings *surroundings) {
+static void surroundings_save(struct surroundings *surroundings) {
     for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
         sigaction(changed_signals[i], NULL, &surroundings->actions[i]);
     getrlimit(RLIMIT_NOFILE, &surroundings->file_limit);
 }
 
-static void take_signals(void) {
+void surroundings_change(void) {
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);
     held_file_survive_truncation();
 }
 
-static void restore_surroundings(const struct surroundings *surroundings) {
+void surroundings_restore(const struct surroundings *surroundings) {
     for (size_t i = 0; i < COUNT_OF(changed_signals); i++)
         sigaction(changed_signals[i], &surroundings->actions[i], NULL);
     setrlimit(RLIMIT_NOFILE, &surroundings->file_limit);
 }
 
-struct collection {
-    struct surroundings surroundings;
-    struct target target; /* after the recording, empty unless it runs on */
-    struct session session;
-    VECTOR(struct source *) sources; /* none once recording has stopped */
-    struct steering steering;
-    struct hindrance hindrance;
-    struct unseen unseen;
-    const struct counter_plan *plan; /* or NULL; while it records */
-    unsigned run;                    /* of that plan */
-    struct record_end end;
-    bool was_interrupted;
-};
-
 static struct collection *collection_new(const struct collect_options *options) {
     struct collection *collection = NEW(struct collection);
-    save_surroundings(&collection->surroundings);
+    surroundings_save(&collection->surroundings);
     struct session *session = &collection->session;
     recorder_init(&session->recorder, options->trace_fd, options->trace_name);
     session->recorder.holds_samples = true;
@@ -112,7 +87,7 @@ void collection_free(struct collection *collection) {
     tasks_deinit(&session->tasks);
     modules_deinit(&session->modules);
     recorder_deinit(&session->recorder);
-    restore_surroundings(&collection->surroundings);
+    surroundings_restore(&collection->surroundings);
     free(collection);
 }
 
@@ -152,12 +127,14 @@ static void stop_sources(struct collection *collection) {
     steering_note_stopped(&collection->steering);
 }
 
-static void write_end_record(struct collection *collection, struct record_end end) {
+void collection_write_end(struct collection *collection, struct record_end end) {
     struct session *session = &collection->session;
     /* The samples go first, so that a file that has its end has them too. */
     struct error *error = recorder_flush(&session->recorder);
     trace_writer_add(session->recorder.writer, &(struct record){RECORD_END, .end = end});
     error = error ?: recorder_flush(&session->recorder);
+    collection->has_written_end = !error;
+    collection->written_end = end;
     if (error)
         session_warn(session, error_wrap(error, "the end of the recording is lost"));
     else /* a failure costs only room, since readers cut the trace themselves */
@@ -168,7 +145,7 @@ static void write_end(struct collection *collection, struct record_end end) {
     struct session *session = &collection->session;
     recorder_seal(&session->recorder, clock_now_ns());
     hindrance_record(&collection->hindrance, session, end.time_ns);
-    write_end_record(collection, end);
+    collection_write_end(collection, end);
     flock(session->recorder.fd, LOCK_UN); /* closing would leave the lock with the witness */
 }
 
@@ -421,7 +398,7 @@ static struct error *open_sources(struct collection *collection,
     return NULL;
 }
 
-static struct error *run_once(const struct collect_options *options,
+struct error *collection_record(const struct collect_options *options,
                               const struct counter_plan *plan, unsigned run,
                               struct collection **out) {
     AUTO(collection) struct collection *collection = collection_new(options);
@@ -432,7 +409,7 @@ static struct error *run_once(const struct collect_options *options,
     /* The target is forked first, so that it inherits none of the changes that follow. */
     TRY(options->argv ? target_prepare(target, options->argv, options->working_directory)
                       : target_attach(target, options->selection.pid));
-    take_signals();
+    surroundings_change();
     AUTO(priority) struct priority priority = priority_raise();
 
     select_tasks(session, &options->selection, target);
@@ -463,60 +440,9 @@ static struct error *run_once(const struct collect_options *options,
     return NULL;
 }
 
-/* Of the later run, only its counters are kept. An error says why they could not be. */
-static struct error *run_again(struct collection *first, struct collect_options options,
-                               unsigned run) {
-    AUTO(fd) int fd = memfd_create("attune-run", MFD_CLOEXEC);
-    if (fd < 0)
-        return error_from_errno("cannot hold the samples of another run");
-    options.trace_fd = fd;
-    options.custom_collector = NULL;
-    options.calls = NULL;
-    options.listener.started = NULL;
-    options.listener.warning = NULL;
-    AUTO(collection) struct collection *later = NULL;
-    TRY(run_once(&options, first->plan, run, &later));
-    first->was_interrupted |= later->was_interrupted;
-    if (later->target.pid)
-        collection_wait(later);
-    if (later->was_interrupted || later->end.reason != first->end.reason ||
-        later->end.status != first->end.status)
-        return error_new(ERROR_FAILED, "run %u did not end as the first one did", run + 1);
-    return runs_join(&first->session, fd, later->end.time_ns, first->end.time_ns);
-}
-
-static void run_others(struct collection *first, const struct collect_options *options) {
-    struct session *session = &first->session;
-    const struct counter_plan *plan = first->plan;
-    flock(session->recorder.fd, LOCK_EX | LOCK_NB);
-    steering_deinit(&first->steering); /* each run answers commands in its turn */
-    restore_surroundings(&first->surroundings);
-    struct error *error = first->was_interrupted || first->end.reason != END_TARGET_EXITED
-                              ? error_new(ERROR_FAILED, "the first run was cut short")
-                              : NULL;
-    unsigned run = 1;
-    for (; !error && run < plan->run_count; run += !error) {
-        AUTO(free) char *note = string_format("Run %u of %u.", run + 1, plan->run_count);
-        session->listener.note(session->listener.context, note);
-        error = run_again(first, *options, run);
-    }
-    take_signals();
-    runs_conclude(session, plan, run, error);
-    write_end_record(first, first->end);
-    flock(session->recorder.fd, LOCK_UN);
-}
-
 struct error *collect_run(const struct collect_options *options, struct collection **out) {
-    if (!options->counters)
-        return run_once(options, NULL, 0, out);
-    AUTO(counter_plan) struct counter_plan plan = {0};
-    TRY(counter_plan_init(&plan, options, runs_are_allowed(options)));
-    struct collect_options own = *options;
-    own.sampling.mode = SAMPLING_SOFTWARE; /* which leaves every counter to the events */
-    TRY(run_once(&own, &plan, 0, out));
-    if (plan.run_count > 1)
-        run_others(*out, &own);
-    return NULL;
+    return options->counters ? runs_collect(options, out)
+                             : collection_record(options, NULL, 0, out);
 }
 
 struct record_end collection_end(const struct collection *collection) {

@@ -110,6 +110,30 @@ static bool join(const struct schedule *schedule, struct event_set *group,
     return give_leader(schedule, group) && schedule_fits(schedule, group);
 }
 
+/* False if they are too many. */
+static bool gather(const struct formula *formula, const size_t *events, struct event_set *out) {
+    if (formula->kind == FORMULA_INPUT)
+        return events[formula->input] == SIZE_MAX || event_set_add(out, events[formula->input]);
+    for (size_t i = 0; i < formula_operand_count(formula->kind); i++)
+        if (!gather(formula->operands[i], events, out))
+            return false;
+    return true;
+}
+
+void schedule_add_formula(const struct schedule *schedule, const struct binding *binding,
+                          event_sets *needs) {
+    const struct formula *formula = binding->formula;
+    struct event_set need = {0};
+    if (gather(formula, binding->events, &need) &&
+        (need.count <= 1 || join(schedule, &(struct event_set){0}, &need))) {
+        vector_push(needs, need);
+        return;
+    }
+    for (size_t i = 0; i < formula_operand_count(formula->kind); i++)
+        schedule_add_formula(
+            schedule, &(struct binding){formula->operands[i], .events = binding->events}, needs);
+}
+
 /* In the group that it adds least to, or else in a new one. */
 static void place(const struct schedule *schedule, struct event_set need, event_sets *groups) {
     struct event_set *best = NULL, best_joined;
@@ -144,6 +168,15 @@ static void shuffle(event_sets *sets, uint64_t *state) {
     }
 }
 
+static bool is_implied(const struct schedule *schedule, const event_sets *needs,
+                       const struct event_set *need) {
+    vector_each (other, needs)
+        if ((other->count > need->count || other < need) && event_set_covers(other, need) &&
+            join(schedule, &(struct event_set){0}, other))
+            return true;
+    return false;
+}
+
 /* Fewer groups give each more time; fewer events take fewer samples. */
 static size_t cost_of(const event_sets *groups) {
     size_t cost = groups->count << 16;
@@ -156,6 +189,8 @@ static size_t cost_of(const event_sets *groups) {
 void schedule_groups(const struct schedule *schedule, const event_sets *needs, event_sets *out) {
     AUTO(vector) event_sets whole = {0}, loose = {0}, best = {0}, groups = {0};
     vector_each (need, needs) {
+        if (is_implied(schedule, needs, need))
+            continue;
         bool fits = join(schedule, &(struct event_set){0}, need);
         if (fits && need->count > 1)
             vector_push(&whole, *need);

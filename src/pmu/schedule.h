@@ -3,6 +3,7 @@
 #pragma once
 
 #include "pmu/cores/cores.h"
+#include "pmu/model/binding.h"
 
 enum { SCHEDULE_GROUP_LIMIT = 32 }; /* of the events in a group */
 
@@ -35,6 +36,12 @@ bool event_set_covers(const struct event_set *set, const struct event_set *part)
 bool event_set_add(struct event_set *set, size_t event);
 
 bool schedule_fits(const struct schedule *schedule, const struct event_set *group);
+
+/* Adds the need of a formula, whose events are indexes, or SIZE_MAX for inputs that take no
+ * counter. One that does not fit has the needs of its largest parts that do: a difference of two
+ * counts that were taken at different times can be far off. */
+void schedule_add_formula(const struct schedule *schedule, const struct binding *binding,
+                          event_sets *needs);
 
 /* Adds as few groups as it can find such that each need that fits lies within one of them, and
  * each event of the other needs in some. The leader of a group is its first event. */

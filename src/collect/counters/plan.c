@@ -5,7 +5,6 @@
 #include "base/memory.h"
 #include "collect/counters/trial.h"
 #include "collect/probe.h"
-#include "pmu/model/binding.h"
 
 enum {
     NESTING_LIMIT = 16, /* of metrics, whose parents a user's file could make a circle of */
@@ -23,7 +22,8 @@ struct planner {
     struct trials trials;
     size_t first;      /* of its events */
     bool wants_samples; /* while it binds a metric */
-    event_sets needs;
+    VECTOR(struct binding) formulas;
+    event_sets needs; /* in these two, events count from `first` */
 };
 
 static bool is_clock(const struct perf_event_attr *attr) {
@@ -158,13 +158,14 @@ static bool find_event(void *context, const char *name, const struct model_entry
     if (*out == NO_EVENT) /* a report has these of itself: the elapsed time, and "CPU Time" */
         return strcasecmp(name, "seconds") == 0 || strchr(name, ' ');
     const struct planned_event *event = &plan->events.items[*out];
+    *out -= planner->first;
     return !event->problem && (event->attr.sample_period || !planner->wants_samples);
 }
 
 static void add_need(struct planner *planner, const size_t *events, size_t count) {
     struct event_set need = {0};
     for (size_t i = 0; i < count; i++)
-        if (events[i] != NO_EVENT && !event_set_add(&need, events[i] - planner->first))
+        if (!event_set_add(&need, events[i] - planner->first))
             vector_push(&planner->needs, (struct event_set){1, {events[i] - planner->first}});
     vector_push(&planner->needs, need);
 }
@@ -176,7 +177,8 @@ static void add_metric(struct planner *planner, const struct model_entry *metric
     for (int pass = 0; pass < (plan->request->only_counts ? 1 : 2); pass++) {
         planner->wants_samples = pass == 1;
         struct binding binding = binding_of(metric->formula, &supply, &plan->catalogue.arena);
-        add_need(planner, binding.events, binding.event_count);
+        if (binding.formula)
+            vector_push(&planner->formulas, binding);
         const struct model_entry *missing =
             pass == 0 && binding.missing ? model_find(supply.model, binding.missing) : NULL;
         if (missing && missing->kind == ENTRY_EVENT) {
@@ -287,10 +289,12 @@ static void plan_core(struct planner *planner, bool may_rerun) {
     const struct model_entry *cycles = model_find(model, "cycles");
     struct event_rules watchdog =
         cycles ? event_rules_of(cycles) : (struct event_rules){UINT64_MAX, -1};
-    add_groups(planner,
-               (struct schedule){events.items, events.count, planner->core->counters,
-                                 plan->cores.has_watchdog ? &watchdog : NULL},
-               may_rerun);
+    struct schedule schedule = {events.items, events.count, planner->core->counters,
+                                plan->cores.has_watchdog ? &watchdog : NULL};
+    vector_each (formula, &planner->formulas)
+        schedule_add_formula(&schedule, formula, &planner->needs);
+    add_groups(planner, schedule, may_rerun);
+    vector_deinit(&planner->formulas);
     vector_deinit(&planner->needs);
 }
 

@@ -1,8 +1,12 @@
 #include "collect/counters/runs.h"
 
+#include "base/memory.h"
+#include "collect/collection.h"
+#include "collect/counters/source.h"
 #include "trace/property.h"
 #include "trace/reader.h"
 
+#include <sys/file.h>
 #include <sys/mman.h>
 
 /* Each map leads from an id of the later run to one of the first. */
@@ -68,6 +72,8 @@ static void join_record(struct joiner *joiner, struct record record) {
         sample->thread = sample->thread <= tasks_last_id(&session->tasks) ? sample->thread : 0;
         sample->time_ns = (uint64_t)((double)sample->time_ns * joiner->time_scale);
         trace_writer_add(session->recorder.writer, &record);
+    } else if (record.kind == RECORD_NOTICE) {
+        trace_writer_add(session->recorder.writer, &record);
     } else if (record.kind == RECORD_COUNT) {
         record.count.event = map_get(&joiner->events, record.count.event);
         record.count.time_ns = (uint64_t)((double)record.count.time_ns * joiner->time_scale);
@@ -89,7 +95,7 @@ static struct error *join_trace(struct session *session, struct bytes trace, uin
     return NULL;
 }
 
-struct error *runs_join(struct session *session, int trace_fd, uint64_t run_ns,
+static struct error *join_run(struct session *session, int trace_fd, uint64_t run_ns,
                         uint64_t elapsed_ns) {
     size_t size = lseek(trace_fd, 0, SEEK_END);
     void *trace = mmap(NULL, size, PROT_READ, MAP_PRIVATE, trace_fd, 0);
@@ -100,7 +106,7 @@ struct error *runs_join(struct session *session, int trace_fd, uint64_t run_ns,
     return error;
 }
 
-bool runs_are_allowed(const struct collect_options *options) {
+static bool may_rerun(const struct collect_options *options) {
     if (!options->counters->allows_multiple_runs)
         return false;
     if (options->argv && !options->steering.duration_ns && !options->steering.ring_ns)
@@ -112,7 +118,7 @@ bool runs_are_allowed(const struct collect_options *options) {
     return false;
 }
 
-void runs_conclude(struct session *session, const struct counter_plan *plan, unsigned run_count,
+static void conclude(struct session *session, const struct counter_plan *plan, unsigned run_count,
                    struct error *trouble) {
     recorder_add_property(&session->recorder, PROPERTY_RUNS, "%u", run_count);
     vector_each (group, &plan->groups) {
@@ -129,4 +135,60 @@ void runs_conclude(struct session *session, const struct counter_plan *plan, uns
                                            plan->run_count - run_count, plan->run_count),
                                 "each run must do the same; one that reads standard input or "
                                 "changes its files may not"));
+}
+
+static bool is_whole(const struct collection *collection) {
+    return collection->has_written_end && collection->written_end.reason == END_TARGET_EXITED &&
+           !collection->was_interrupted;
+}
+
+/* An error says why its counters could not be kept. */
+static struct error *run_again(struct collection *first, struct collect_options options,
+                               unsigned run) {
+    AUTO(fd) int fd = memfd_create("attune-run", MFD_CLOEXEC);
+    if (fd < 0)
+        return error_from_errno("cannot hold the samples of another run");
+    AUTO(free) char *note = string_format("Run %u of %u.", run + 1, first->plan->run_count);
+    options.listener.note(options.listener.context, note);
+    options.trace_fd = fd;
+    options.custom_collector = NULL;
+    options.calls = NULL;
+    options.listener.started = NULL;
+    steering_deinit(&first->steering); /* each run answers commands in its turn */
+    AUTO(collection) struct collection *later = NULL;
+    TRY(collection_record(&options, first->plan, run, &later));
+    collection_announce_result(later);
+    if (collection_running_target(later))
+        collection_wait(later);
+    first->was_interrupted |= later->was_interrupted;
+    if (!is_whole(later) || later->end.status != first->end.status)
+        return error_new(ERROR_FAILED, "run %u did not end as the first one did", run + 1);
+    return join_run(&first->session, fd, later->end.time_ns, first->end.time_ns);
+}
+
+static void run_others(struct collection *first, const struct collect_options *options) {
+    int trace_fd = first->session.recorder.fd;
+    flock(trace_fd, LOCK_EX | LOCK_NB); /* which tells readers that it is still being written */
+    surroundings_restore(&first->surroundings);
+    struct error *error =
+        is_whole(first) ? NULL : error_new(ERROR_FAILED, "the first run was cut short");
+    unsigned run = 1;
+    while (!error && run < first->plan->run_count && !(error = run_again(first, *options, run)))
+        run++;
+    surroundings_change();
+    conclude(&first->session, first->plan, run, error);
+    collection_write_end(first, first->written_end);
+    flock(trace_fd, LOCK_UN);
+}
+
+struct error *runs_collect(const struct collect_options *options, struct collection **out) {
+    AUTO(counter_plan) struct counter_plan plan = {0};
+    TRY(counter_plan_init(&plan, options, may_rerun(options)));
+    struct collect_options own = *options;
+    own.sampling.mode = SAMPLING_SOFTWARE; /* which leaves every counter to the events */
+    TRY(collection_record(&own, &plan, 0, out));
+    if (plan.run_count > 1 && (*out)->has_written_end)
+        run_others(*out, &own);
+    (*out)->plan = NULL;
+    return NULL;
 }

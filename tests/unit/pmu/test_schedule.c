@@ -1,6 +1,5 @@
 #include "unit.h"
 
-#include "pmu/model/binding.h"
 #include "pmu/schedule.h"
 
 #define ANY UINT64_MAX
@@ -60,6 +59,29 @@ TEST(needs_stay_whole_and_slots_leads) {
         assert_int_equal(event_set_has(group, METRIC), group->items[0] == SLOTS);
 }
 
+static bool find_event(void *model, const char *name, const struct model_entry *event,
+                       size_t *out) {
+    (void)name;
+    *out = event ? event - ((struct core_model *)model)->entries.items : 0;
+    return event;
+}
+
+TEST(a_formula_that_does_not_fit_keeps_its_parts_together) {
+    AUTO(catalogue) struct catalogue catalogue = {0};
+    const char *text = "cpu x\nevent a=1\nevent b=1\nevent c=1\nevent d=1\nevent e=1\n"
+                       "metric m = (a - b + c) / (d * e)";
+    assert_null(catalogue_read(&catalogue, bytes_of_string(text), "text"));
+    const struct core_model *model = catalogue_choose(&catalogue, "x");
+    struct binding binding =
+        binding_of(model_find(model, "m")->formula,
+                   &(struct supply){model, NULL, find_event, (void *)model}, &catalogue.arena);
+    AUTO(vector) event_sets needs = {0};
+    schedule_add_formula(&four, &binding, &needs);
+    assert_int_equal(needs.count, 2);
+    assert_true(event_set_covers(&needs.items[0], &SET(A, B, C)));
+    assert_true(event_set_covers(&needs.items[1], &SET(D, E)));
+}
+
 TEST(where_nothing_fits_each_event_stands_alone) {
     struct schedule full = four;
     full.held = 5;
@@ -67,13 +89,6 @@ TEST(where_nothing_fits_each_event_stands_alone) {
     vector_push(&needs, SET(A, CYCLES, REFERENCE));
     schedule_groups(&full, &needs, &groups);
     assert_int_equal(groups.count, 3);
-}
-
-static bool find_event(void *model, const char *name, const struct model_entry *event,
-                       size_t *out) {
-    (void)name;
-    *out = event ? event - ((struct core_model *)model)->entries.items : 0;
-    return event;
 }
 
 static void list_needs(const struct core_model *model, struct arena *arena, event_sets *out) {
@@ -177,6 +192,7 @@ int main(void) {
         cmocka_unit_test(a_group_fits_if_each_event_has_a_counter),
         cmocka_unit_test(the_watchdog_pushes_cycles_to_a_general_counter),
         cmocka_unit_test(needs_stay_whole_and_slots_leads),
+        cmocka_unit_test(a_formula_that_does_not_fit_keeps_its_parts_together),
         cmocka_unit_test(where_nothing_fits_each_event_stands_alone),
         cmocka_unit_test(every_metric_of_every_model_gets_its_events),
     };

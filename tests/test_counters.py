@@ -1,0 +1,189 @@
+"""Counters on mocked machines, and the loading of their counts. tests/counters.py has the rates."""
+
+import os
+import subprocess
+from collections import defaultdict
+
+import counters
+import pytest
+from counters import GHZ, LEVEL_1, WORK
+from harness import Result
+from test_result_format import read_records
+from traces import Trace
+
+COUNT = "Hardware Event Count"
+DENSE = ["-knob", "sampling-interval=0.2"]
+LEVEL_1_ONLY = [
+    f"-knob=collect-{part}=false"
+    for part in ("frontend-bound", "bad-speculation", "memory-bound", "core-bound", "retiring")
+]
+
+
+def records(result, kind):
+    return [record for name, record in read_records(result.path / "trace") if name == kind]
+
+
+def coverages(result):
+    """Of each event that ran, by its id."""
+    times = defaultdict(lambda: [0, 0])
+    for count in records(result, "count"):
+        times[count["event"]][0] += count["running_ns"]
+        times[count["event"]][1] += count["enabled_ns"]
+    return {event: running / enabled for event, (running, enabled) in times.items()}
+
+
+def functions(result, *options):
+    return {row["Function"]: row for row in result.rows("hotspots", *options)}
+
+
+def check_function(row, name, core="", slack=8):
+    assert float(row[f"{core}CPI Rate"]) == pytest.approx(WORK[name].cpi, rel=0.15)
+    figures = [float(row[f"{core}{title}(%)"]) for title in LEVEL_1]
+    assert figures == pytest.approx(WORK[name][:4], abs=slack), name
+
+
+def check_cycles(row, seconds, core=""):
+    """The mock loses the ticks that a busy host delays."""
+    assert 0.7 < float(row[f"{core}Clockticks"]) / (GHZ * 1e9 * seconds) < 1.15
+
+
+def check_time(result):
+    summary, seconds = result.summary(), sum(result.truth.values())
+    assert float(summary["CPU Time"]) == pytest.approx(seconds, rel=0.15)
+    assert int(summary["Sample Count"]) < 1.2 * seconds * float(summary["Sampling Rate"].split()[0])
+
+
+def test_each_function_has_its_figures_in_threads_and_children(any_attune):
+    result = counters.skylake(smt=False).collect(any_attune, 1, "threads", options=DENSE)
+    rows = functions(result)
+    for name in WORK:
+        check_function(rows[name], name)
+        check_cycles(rows[name], result.truth[name])
+    assert float(rows["chase"]["Back-End Bound:Memory Bound(%)"]) == pytest.approx(78, abs=12)
+    check_time(result)
+    assert max(coverages(result).values()) < 0.5
+    flags = {event["flags"] & 1 for event in records(result, "event")}
+    assert flags == {any_attune.is_privileged}
+
+
+def test_core_types_are_kept_apart_and_not_scaled_by_each_other(attune):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    result = counters.alder_lake().collect(attune, 1, "cpus", options=DENSE)
+    rows = functions(result)
+    for name, core, other in [("compute", "P-core:", "E-core:"), ("chase", "E-core:", "P-core:")]:
+        check_function(rows[name], name, core)
+        check_cycles(rows[name], result.truth[name], core)
+        assert float(rows[name][f"{other}Clockticks"] or 0) == 0
+
+
+@pytest.mark.parametrize("trait", ["watchdog", "held"])
+def test_groups_leave_room_for_a_counter_that_is_taken(attune, trait):
+    result = counters.skylake(smt=False, **{trait: 1}).collect(attune, 0.6, options=DENSE)
+    events = records(result, "event")
+    assert not any(event["problem"] for event in events)
+    assert len(coverages(result)) == len(events) - 1 and min(coverages(result).values()) > 0.1
+    check_function(functions(result)["chase"], "chase")
+
+
+def test_an_event_that_reads_0_is_unavailable(attune):
+    machine = counters.skylake(dead=[counters.code(0xC2, 2)])
+    result = machine.collect(attune, 0.2, options=DENSE)
+    row = functions(result)["compute"]
+    assert not row.get("Retiring(%)") and float(row["CPI Rate"]) > 0
+    assert "RETIRE_SLOTS cannot be counted: it always reads 0" in attune.run("doctor").stdout
+
+
+def test_counters_that_are_all_dead_are_no_counters(attune):
+    result = counters.skylake(dead=[0x3C]).collect(attune, 0.05)
+    assert len(records(result, "event")) == 1
+    assert "Clockticks" not in result.rows()[0]
+
+
+def test_several_runs_make_one_result_without_multiplexing(attune):
+    options = ["-allow-multiple-runs", "-knob=enable-stack-collection=true", *DENSE, *LEVEL_1_ONLY]
+    result = counters.skylake(smt=False).collect(attune, 0.3, options=options)
+    run_count = result.done.stdout.count("truth compute")
+    assert run_count == len({event["group"] for event in records(result, "event")[1:]}) > 1
+    assert min(coverages(result).values()) > 0.99
+    check_time(result)
+    assert result.summary()["Total Thread Count"] == "1"
+    rows = functions(result)
+    for name in WORK:
+        check_function(rows[name], name, slack=4)
+    assert float(rows["chase"]["LLC MPKI"]) == pytest.approx(78 / 20 * 2.5, rel=0.2)
+
+
+def test_a_run_that_ends_otherwise_is_left_out(attune):
+    counters.skylake().install(attune)
+    options = ["-allow-multiple-runs"]
+    result = attune.collect("mkdir", "once", analysis="uarch-exploration", options=options)
+    assert "run 2 did not end as the first one did" in result.done.stderr
+    later = [event for event in records(result, "event") if event["group"] > 1]
+    assert later and all(event["problem"] for event in later)
+
+
+def whole_count(result, name):
+    return sum(float(row[f"{COUNT}:{name}"] or 0) for row in result.rows("hw-events"))
+
+
+def test_summary_mode_only_counts_and_leaves_out_a_pause(attune):
+    options = ["-knob=pmu-collection-mode=summary", "-resume-after=0.2"]
+    result = counters.sapphire_rapids().collect(attune, 0.6, options=options)
+    assert {sample["event"] for sample in records(result, "sample")} <= {0, 1}
+    seconds = float(result.summary()["CPU Time"])
+    assert seconds < 0.59
+    assert 0.7 < whole_count(result, "TOPDOWN.SLOTS") / (6 * GHZ * 1e9 * seconds) < 1.15
+
+
+def test_an_attached_process_is_counted(user_attune):
+    program = counters.sapphire_rapids().install(user_attune)
+    path = user_attune.new_result_path()
+    pipes = dict(stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
+    with subprocess.Popen([*user_attune.prefix, program, "0.6", "attach"], **pipes) as target:
+        while os.readlink(f"/proc/{target.pid}/exe") != str(program):
+            pass
+        command = ["collect", "uarch-exploration", "-r", path, *DENSE, "-target-pid", target.pid]
+        with subprocess.Popen(user_attune.command(*command), **pipes) as collector:
+            while (line := collector.stderr.readline()) and "Collection started" not in line:
+                pass
+            target.communicate("\n")
+            collector.communicate()
+    rows = functions(Result(user_attune, path))
+    check_function(rows["guess"], "guess")
+    check_cycles(rows["guess"], 0.15)
+
+
+def test_the_whole_system_has_only_the_counts_of_what_is_profiled(root_attune):
+    program = counters.sapphire_rapids().install(root_attune)
+    program = program.rename(program.with_name(f"pipe{os.getpid()}"))
+    options = ["-analyze-system", "-strategy", f":notrace:notrace,{program.name}:trace:trace"]
+    result = root_attune.collect(program, 0.6, analysis="uarch-exploration", options=options + DENSE)
+    rows = functions(result)
+    check_function(rows["decode"], "decode")
+    check_cycles(rows["decode"], result.truth["decode"])
+    assert float(rows.get("[Unsampled]", {}).get("Clockticks") or 0) == 0
+
+
+def test_samples_are_scaled_and_the_rest_is_unsampled(attune):
+    trace = Trace()
+    shared, counted, idle, high = (
+        trace.event(name, sampled=name != "counted") for name in ("shared", "counted", "idle", "high")
+    )
+    for milliseconds, frames in [(1000, "main early"), (1000, "main late")]:
+        trace.spend(milliseconds, frames, samples=10).hit(shared, 1000, frames).hit(high, 500, frames)
+        trace.count(shared, 1100, coverage=0.25).count(counted, 700, coverage=0.5)
+        trace.count(idle, 0, coverage=0).count(high, 400)
+    result = trace.write(attune)
+
+    def column(name, *options):
+        rows = result.rows("hw-events", *options)
+        return {r["Function"]: int(cell) for r in rows if (cell := r[f"{COUNT}:{name}"]) != "0"}
+
+    assert column("shared") == {"early": 4000, "late": 4000, "[Unsampled]": 800}
+    assert column("shared", "-time-filter", "1.5:2") == {"late": 4000, "[Unsampled]": 400}
+    assert column("counted") == {"[Unsampled]": 2800}
+    assert column("high") == {"early": 400, "late": 400}
+    assert {row[f"{COUNT}:idle"] for row in result.rows("hw-events")} == {""}
+    summary = result.summary()
+    assert (summary["Sample Count"], float(summary["CPU Time"])) == ("20", 2)
