@@ -9,6 +9,7 @@
 #include "action/sheets.h"
 #include "action/steer.h"
 #include "analysis/analysis.h"
+#include "analysis/snapshot/command.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/collect.h"
@@ -116,8 +117,8 @@ static struct error *read_knobs(const struct request *request, const struct anal
     const struct knob *openmp = knob_named(analysis->knobs, "analyze-openmp");
     const struct knob *interval = knob_named(analysis->knobs, knob_sampling_interval.name);
     const struct knob *smallest = knob_named(analysis->knobs, "mem-object-size-min-thres");
-    const struct knob *stacks =
-        knob_named(analysis->knobs, knob_enable_stack_collection.name) ?: &knob_enable_stack_collection;
+    const struct knob *stacks = knob_named(analysis->knobs, knob_enable_stack_collection.name)
+                                    ?: &knob_enable_stack_collection;
     *out = (struct sampling_options){
         .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
         .interval_ns = (uint64_t)(knob_value(interval, knobs, count) * NS_PER_MS + 0.5),
@@ -127,7 +128,8 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .waits = analysis->waits,
         .focus = analysis->focus,
         .measures_peak_bandwidth = knob_value(&knob_dram_bandwidth_limits, knobs, count) != 0,
-        .names_heap_blocks = knob_value(&knob_analyze_mem_objects, knobs, count) != 0,
+        .names_heap_blocks = knob_named(analysis->knobs, knob_analyze_mem_objects.name) &&
+                             knob_value(&knob_analyze_mem_objects, knobs, count) != 0,
         .smallest_block = smallest ? (uint64_t)knob_value(smallest, knobs, count) : 0,
         .records_all_blocks = knob_value(&knob_all_allocations, knobs, count) != 0,
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
@@ -169,6 +171,23 @@ static bool wants_finalizing(const struct request *request) {
 
 typedef VECTOR(struct record_property) property_vector;
 
+/* For the commands that a snapshot recommends. */
+static const char *spell_target_options(const struct request *request, struct arena *arena) {
+    AUTO(buffer) struct buffer text = {0};
+    vector_each (setting, &request->settings) {
+        const struct action_option *option = setting->option;
+        if (!command_repeats_option(option->name))
+            continue;
+        bool is_off = strcmp(setting->value, "false") == 0;
+        buffer_append_shell_word(
+            &text, option->value_name
+                       ? arena_format(arena, "-%s=%s", option->name, setting->value)
+                       : arena_format(arena, "-%s%s", is_off ? "no-" : "", option->name));
+        buffer_append_string(&text, " ");
+    }
+    return arena_format(arena, "%s--", buffer_string(&text));
+}
+
 /* What the result keeps of the request. If finalizing is put off, that includes where to search. */
 static void list_properties(const struct request *request, const struct analysis *analysis,
                             struct arena *arena, property_vector *out) {
@@ -181,6 +200,9 @@ static void list_properties(const struct request *request, const struct analysis
     vector_push(
         out, (struct record_property){PROPERTY_LOOP_MODE,
                                       request_value(request, &option_loop_mode, "function-only")});
+    if (analysis->focus == FOCUS_SNAPSHOT)
+        vector_push(out, (struct record_property){PROPERTY_TARGET_OPTIONS,
+                                                  spell_target_options(request, arena)});
     if (wants_finalizing(request))
         return;
     AUTO(free) char *here = getcwd(NULL, 0);
@@ -200,7 +222,7 @@ static void list_properties(const struct request *request, const struct analysis
 static struct error *record(const struct request *request, struct console *console,
                             const struct collect_outlet *outlet, const char *pattern, char **path,
                             struct collection **collection) {
-    const struct analysis *analysis = analyses[0];
+    const struct analysis *analysis = &analysis_hotspots;
     if (request->operand)
         TRY(analysis_find(request->operand, &analysis));
     struct sampling_options sampling = {0};

@@ -88,24 +88,21 @@ const struct knob knob_count_calls = {
 };
 
 const struct analysis *const analyses[] = {
-    &analysis_hotspots,           &analysis_threading, &analysis_memory_access,
-    &analysis_memory_consumption, &analysis_io, &analysis_uarch,        NULL};
+    &analysis_snapshot,           &analysis_hotspots, &analysis_threading, &analysis_memory_access,
+    &analysis_memory_consumption, &analysis_io,       &analysis_uarch,     NULL};
 
 const struct analysis *analysis_named(const char *name) {
     for (const struct analysis *const *analysis = analyses; name && *analysis; analysis++)
         if (strcmp((*analysis)->name, name) == 0)
             return *analysis;
-    return analyses[0];
+    return &analysis_hotspots;
 }
 
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */
 static const char *const missing_types[] = {
-    "performance-snapshot",
-    "hpc-performance",
-    "gpu-offload",          "xpu-offload",
-    "gpu-hotspots",         "power",
-    "system-overview",      NULL,
+    "hpc-performance", "gpu-offload",     "xpu-offload", "gpu-hotspots",
+    "power",           "system-overview", NULL,
 };
 
 struct error *analysis_find(const char *typed, const struct analysis **out) {

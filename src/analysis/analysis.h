@@ -8,6 +8,7 @@
 enum section {
     SECTION_END,
     SECTION_FILTER,
+    SECTION_SNAPSHOT,
     SECTION_VERDICT,
     SECTION_TOTALS,
     SECTION_HEAP_VERDICT,
@@ -59,8 +60,9 @@ struct analysis {
 /* Each has a file in types/. */
 extern const struct analysis analysis_hotspots, analysis_threading, analysis_memory_access,
     analysis_memory_consumption, analysis_io, analysis_uarch;
+extern const struct analysis analysis_snapshot;
 
-/* Up to a NULL. The first is the default. */
+/* Up to a NULL, in the order to offer them. The GUI starts with the first. */
 extern const struct analysis *const analyses[];
 
 extern const struct knob knob_sampling_mode; /* its values are those of enum sampling_mode */
@@ -74,7 +76,7 @@ extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block, kn
 /* The values of `knob_collection_detail`. */
 enum collection_detail { DETAIL_AUTO, DETAIL_NO_STACKS, DETAIL_SWITCHES, DETAIL_CALLS };
 
-/* The type of a result: the default for NULL, or for a name that this version lacks. */
+/* The type of a result: hotspots for NULL, or for a name that this version lacks. */
 const struct analysis *analysis_named(const char *name);
 
 /* The type that `typed` names: in full, abbreviated or by an old name. */

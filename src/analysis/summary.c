@@ -66,6 +66,7 @@ static const struct {
     enum summary_purpose purpose;
 } sections[] = {
     [SECTION_FILTER] = {section_filter, PURPOSE_SCOPE},
+    [SECTION_SNAPSHOT] = {section_snapshot},
     [SECTION_VERDICT] = {section_verdict, PURPOSE_VERDICT},
     [SECTION_TOTALS] = {section_totals, PURPOSE_TOTAL},
     [SECTION_HEAP_VERDICT] = {section_heap_verdict, PURPOSE_VERDICT},

@@ -24,6 +24,7 @@ enum summary_purpose {
     PURPOSE_TRUST,
     PURPOSE_PLATFORM,
     PURPOSE_NEXT_STEP,
+    PURPOSE_RECOMMENDATION, /* of another analysis */
 };
 
 struct summary_item {
@@ -32,9 +33,10 @@ struct summary_item {
     const char *name; /* of all but advice */
     enum summary_purpose purpose;
     enum unit unit;
-    struct value value; /* of `unit`, or none if it is not measured: a remark then says why */
-    const char *remark; /* follows the value, as in "96.3% (11.554 out of 12)"; may be NULL */
-    bool is_command;    /* the value is for pasting into a shell, so it is never broken */
+    struct value value;       /* of `unit`, or none if it is not measured: a remark then says why */
+    const char *remark;       /* follows the value, as in "96.3% (11.554 out of 12)"; may be NULL */
+    bool is_command;          /* the value is for pasting into a shell, so it is never broken */
+    const char *const *words; /* of a command that collects, up to a NULL; else NULL */
     struct table *table;
     struct histogram *histogram;
     struct record_notice advice; /* worded like an error; the hint may be "" */

@@ -114,6 +114,14 @@ static void describe_run(struct recorder *recorder, const struct collect_options
     machine_describe(recorder);
 }
 
+/* The kernel's total is of the whole run, and so holds only if all of that was recorded. */
+static void record_kernel_time(struct session *session, const struct target *target) {
+    if (target->cpu_time_ns > 0 && !session->tasks.is_partial &&
+        session->tasks.strategy.rules.count == 0 && !pauses_were_any(&session->recorder.pauses))
+        recorder_add_property(&session->recorder, PROPERTY_KERNEL_TIME, "%" PRIu64,
+                              target->kernel_time_ns);
+}
+
 static void stop_sources(struct collection *collection) {
     vector_each (source, &collection->sources)
         (*source)->stop(*source);
@@ -124,6 +132,7 @@ static void stop_sources(struct collection *collection) {
         waits_end(collection->session.waits, clock_now_ns());
     recorder_seal(&collection->session.recorder, clock_now_ns());
     unseen_record(&collection->unseen, &collection->session, collection->target.cpu_time_ns);
+    record_kernel_time(&collection->session, &collection->target);
     steering_note_stopped(&collection->steering);
 }
 
@@ -352,7 +361,7 @@ static struct error *open_sources(struct collection *collection,
     struct session *session = &collection->session;
     struct target *target = &collection->target;
     /* It has taps for the sampler to open, but is drained after it. */
-    struct source *memory = options->sampling.focus == FOCUS_ACCESSES
+    struct source *memory = focus_decodes_accesses(options->sampling.focus)
                                 ? memory_source_open(session, options, target)
                                 : NULL;
     struct source *counters =
@@ -383,6 +392,8 @@ static struct error *open_sources(struct collection *collection,
         vector_push(&collection->sources, itt);
     if (options->sampling.focus == FOCUS_HEAP)
         open_heap(collection, options);
+    if (options->sampling.focus == FOCUS_SNAPSHOT)
+        vector_push(&collection->sources, resident_source_new(session));
     if (options->sampling.focus == FOCUS_IO)
         open_io(collection, options->allows_agent);
     bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;

@@ -32,6 +32,11 @@ enum focus {
     FOCUS_SNAPSHOT,
 };
 
+/* Whether each sample's instruction is decoded for the memory that it waited for. */
+static inline bool focus_decodes_accesses(enum focus focus) {
+    return focus == FOCUS_ACCESSES || focus == FOCUS_SNAPSHOT;
+}
+
 struct sampling_options {
     enum sampling_mode mode;
     uint64_t interval_ns;

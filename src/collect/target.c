@@ -291,6 +291,7 @@ static void reap(struct target *target) {
         if (pid != target->pid)
             continue;
         target->cpu_time_ns = timeval_ns(usage.ru_utime) + timeval_ns(usage.ru_stime);
+        target->kernel_time_ns = timeval_ns(usage.ru_stime);
         target->fault_count = usage.ru_minflt + usage.ru_majflt;
         target->has_ended = true;
         target->end.reason = WIFSIGNALED(status) ? END_TARGET_KILLED : END_TARGET_EXITED;

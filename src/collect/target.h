@@ -25,7 +25,7 @@ struct target {
     bool is_abandoned;     /* the user asked to stop; twice, if it was launched */
     struct record_end end; /* without its time */
     uint64_t cpu_time_ns;  /* once it has ended: its own, and of all that it waited for */
-    uint64_t fault_count;  /* likewise */
+    uint64_t kernel_time_ns, fault_count; /* likewise */
     /* If set, `target_release` calls it between the exec and the program's first instruction,
      * unless the kernel forbids tracing. */
     void (*on_exec_stop)(void *context, pid_t pid);

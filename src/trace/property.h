@@ -8,6 +8,8 @@
                                         */
 #define PROPERTY_PROGRAM "program"     /* the target, as the user named it */
 #define PROPERTY_ARGUMENTS "arguments" /* the target's, quoted for a shell */
+#define PROPERTY_TARGET_OPTIONS "target-options"   /* those that said what to record, and "--" */
+#define PROPERTY_KERNEL_TIME "kernel-time-ns"      /* as the kernel counted for the whole target */
 #define PROPERTY_CALL_STACK_MODE "call-stack-mode" /* the default for reports */
 #define PROPERTY_INLINE_MODE "inline-mode"         /* likewise */
 #define PROPERTY_SEARCH_DIR "search-dir"           /* for a finalizing that was put off; repeats */
@@ -34,12 +36,12 @@
 #define PROPERTY_UNNAMED_HEAP "unnamed-heap"     /* why some or all heap blocks have no name */
 #define PROPERTY_NO_WATCHPOINTS "no-watchpoints" /* why writers of lines could not be watched */
 #define PROPERTY_CORE_MODELS "core-models"       /* "skylake"; space-separated, for a hybrid CPU */
-#define PROPERTY_CONSTANTS "constants"    /* of formulas: "NAME=VALUE" for each, space-separated */
-#define PROPERTY_METRICS "metrics"        /* the text of the user's file of metrics */
+#define PROPERTY_CONSTANTS "constants"     /* of formulas: "NAME=VALUE" for each, space-separated */
+#define PROPERTY_METRICS "metrics"         /* the text of the user's file of metrics */
 #define PROPERTY_NO_COUNTERS "no-counters" /* why no event of a core could be counted */
 #define PROPERTY_RUNS "runs"               /* of the target, if its events took several */
-#define PROPERTY_CALL_HIT "call-hit-ns"   /* the CPU time of one breakpoint hit, as tried */
-#define PROPERTY_CALL_COST "call-cost-ns" /* that of all the hits */
+#define PROPERTY_CALL_HIT "call-hit-ns"    /* the CPU time of one breakpoint hit, as tried */
+#define PROPERTY_CALL_COST "call-cost-ns"  /* that of all the hits */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

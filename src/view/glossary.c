@@ -331,6 +331,26 @@ static const struct {
     {"Name", "As the system gives it."},
     {"Frequency", "The clock rate that the system reported."},
     {"Logical CPU Count", "How many threads the machine can run at once."},
+    {"Kernel Time", "The CPU time in the kernel: system calls, page faults and interrupts."},
+    {"Spin and Overhead Time",
+     "CPU time in loops that wait, and in a parallel runtime's own code."},
+    {"Idle Time", "The elapsed time in which every thread was blocked."},
+    {"I/O Wait Time", "The part of it that is due to waits for files, sockets and pipes."},
+    {"Crowded Time", "The elapsed time that was added as threads had work but no core, because of "
+                     "other programs, a CPU quota or their affinity."},
+    {"Memory Footprint", "The highest resident size that was read, of all processes together."},
+    {"Processor", "How well the running code uses a core."},
+    {"Memory-Boundness",
+     "The CPU time at accesses that range over more than the L2 cache holds, or "
+     "that threads take from each other. It stands in for Memory Bound."},
+    {"Vectorization", "Of the time in loops that compute on floating-point numbers or vectors, "
+                      "the part in vector loops."},
+    {"IPC", "Instructions for each cycle, from hardware counters."},
+    {"Top-down", "The division of the pipeline's slots, from hardware counters."},
+    {"IPC and Top-down", "Instructions for each cycle, and the division of the pipeline's slots. "
+                         "Both take hardware counters."},
+    {"Recommendations", "The analyses to run next, by the elapsed time that each may gain."},
+    {"Command", "Runs that analysis on the same target."},
     {"Next Step", "The report to read next."},
     {"Reason", "Why this follows from the result."},
     {"Source", "The code of the hottest function, line by line."},

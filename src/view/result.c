@@ -129,10 +129,11 @@ static json_t *describe_start(const struct profile *profile) {
     AUTO(arena) struct arena arena = {0};
     struct metric metrics[METRIC_LIMIT];
     metrics_default(profile, metrics);
-    const char *levels = has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
-                         : has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
-                             ? "memory-object,function"
-                             : "function";
+    const char *levels =
+        has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
+        : metric_leads(metrics[0]) && has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
+            ? "memory-object,function"
+            : "function";
     return json_pack("{s:o, s:s}", "interest", json_of_text(metric_title(metrics[0], &arena)),
                      "levels", levels);
 }

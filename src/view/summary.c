@@ -39,12 +39,24 @@ static json_t *json_of_table(const struct table *table) {
                      (json_int_t)table->omitted_count);
 }
 
+static json_t *json_of_words(const char *const *words) {
+    json_t *list = json_array();
+    for (; *words; words++)
+        json_array_append_new(list, json_of_text(*words));
+    return list;
+}
+
 static json_t *json_of_item(const struct summary_item *item) {
     static const char *const purposes[] = {
-        [PURPOSE_DETAIL] = "detail",     [PURPOSE_SCOPE] = "scope",
-        [PURPOSE_VERDICT] = "verdict",   [PURPOSE_TOTAL] = "total",
-        [PURPOSE_CHANGE] = "change",     [PURPOSE_TRUST] = "trust",
-        [PURPOSE_PLATFORM] = "platform", [PURPOSE_NEXT_STEP] = "next-step",
+        [PURPOSE_DETAIL] = "detail",
+        [PURPOSE_SCOPE] = "scope",
+        [PURPOSE_VERDICT] = "verdict",
+        [PURPOSE_TOTAL] = "total",
+        [PURPOSE_CHANGE] = "change",
+        [PURPOSE_TRUST] = "trust",
+        [PURPOSE_PLATFORM] = "platform",
+        [PURPOSE_NEXT_STEP] = "next-step",
+        [PURPOSE_RECOMMENDATION] = "recommendation",
     };
     json_t *json =
         json_pack("{s:i, s:s, s:o, s:s, s:o*, s:o*}", "level", (int)item->level, "purpose",
@@ -54,6 +66,8 @@ static json_t *json_of_item(const struct summary_item *item) {
                   json_of_optional(item->remark));
     if (item->is_command)
         json_object_set_new(json, "isCommand", json_true());
+    if (item->words)
+        json_object_set_new(json, "words", json_of_words(item->words));
     if (item->table)
         json_object_set_new(json, "table", json_of_table(item->table));
     if (item->histogram)

@@ -9,10 +9,17 @@ const MARKUP = "<img src=x onerror=alert(1)>";
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const field = (page: Page, name: string) => page.getByLabel(name, { exact: true });
+const chooseHotspots = (page: Page) =>
+  page
+    .getByRole("radiogroup", { name: "Analysis type" })
+    .getByText("hotspots", { exact: true })
+    .click();
 
 test("from an empty project to the hot line of the matrix sample", async ({ gui, page }) => {
   await gui.open();
   await page.getByRole("link", { name: "Try the matrix sample" }).click();
+  await expect(field(page, "Command line")).toContainText("collect performance-snapshot");
+  await chooseHotspots(page);
   await button(page, "Start").click();
 
   const hottest = page.getByRole("table", { name: "Top Hotspots" }).getByRole("row").nth(1);
@@ -37,6 +44,7 @@ test("from an empty project to the hot line of the matrix sample", async ({ gui,
 test("a collection is configured, steered and remembered", async ({ gui, page }) => {
   await gui.open({ view: "configure" });
   await expect(button(page, "Start")).toBeDisabled();
+  await chooseHotspots(page);
   await field(page, "Program").fill("./missing");
   await field(page, "sampling-interval").fill("5000");
   await expect(button(page, "Start")).toBeDisabled();
@@ -74,6 +82,22 @@ test("a collection is configured, steered and remembered", async ({ gui, page })
   });
   expect(output.toString()).toBe(`it's $HOME${MARKUP}\n`);
   expect(existsSync(join(gui.folder, "r001hs"))).toBe(true);
+});
+
+test("a snapshot's recommendation fills in the form, and starts nothing", async ({ gui, page }) => {
+  const target = ["sh", "-c", "sleep 0.3; : >> ran", "", `it's ${MARKUP}`];
+  gui.attune("collect", "performance-snapshot", "-no-agent", "--", ...target);
+  rmSync(join(gui.folder, "ran"));
+  await gui.open();
+  await page.getByRole("link", { name: "Configure threading" }).click();
+  await expect(field(page, "Command line")).toHaveText(
+    `attune collect threading -no-agent -- ${target.map(quote).join(" ")}`,
+  );
+  expect(existsSync(join(gui.folder, "r001tr"))).toBe(false);
+  expect(existsSync(join(gui.folder, "ran"))).toBe(false);
+  await button(page, "Start").click();
+  await expect(page).toHaveURL(/#r=r001tr&view=summary$/, { timeout: 60_000 });
+  expect(existsSync(join(gui.folder, "ran"))).toBe(true);
 });
 
 test("the navigator opens, compares and follows the folder", async ({ gui, page }) => {

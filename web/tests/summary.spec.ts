@@ -121,6 +121,7 @@ test("every metric, column and line of the summary is in the glossary", async ({
       "analysis/heap",
       "analysis/io",
       "analysis/memory",
+      "analysis/snapshot",
       "query/group",
     ].flatMap((folder) => titlesIn(`src/${folder}`)),
   ];

@@ -151,7 +151,7 @@ static struct error *conclude(struct remote_session *session, const struct reque
 }
 
 struct error *remote_collect(const struct request *request, struct console *console) {
-    const struct analysis *analysis = analyses[0];
+    const struct analysis *analysis = &analysis_hotspots;
     if (request->operand)
         TRY(analysis_find(request->operand, &analysis));
     AUTO(repetition) struct repetition repetition = {0};

@@ -45,6 +45,7 @@ section_function section_memory_verdict, section_memory_time;
 section_function section_io_verdict, section_io_totals, section_io_tables, section_disks;
 section_function section_calls, section_hot_verdict;
 
+section_function section_snapshot;
 section_function section_openmp;
 section_function section_precise, section_faults, section_bandwidth, section_placement;
 

@@ -193,9 +193,9 @@ struct error *sampler_new(struct session *session, struct target *target,
     *sampler = (struct sampler){session, listener, .with_stacks = options->with_stacks};
     TRY(hub_new(session, (struct hub_listener){sampler, on_opened, on_message, on_closed},
                 &sampler->hub));
-    AUTO(free) char *address =
-        hub_address(sampler->hub, timer_interval_ns |
-                                      (options->focus == FOCUS_ACCESSES ? SAMPLER_SENDS_STATE : 0));
+    AUTO(free) char *address = hub_address(
+        sampler->hub,
+        timer_interval_ns | (focus_decodes_accesses(options->focus) ? SAMPLER_SENDS_STATE : 0));
     target_set_variable(target, SAMPLER_VARIABLE, address);
     target_preload(target, entry, false);
     *out = MOVE(sampler);

@@ -165,7 +165,7 @@ static struct perf_event_attr fault_attr(uint64_t period) {
 }
 
 struct source *fault_source_new(struct session *session, struct space *space,
-                                const struct target *target) {
+                                const struct target *target, bool samples) {
     struct fault_source *faults = NEW(struct fault_source);
     struct reading first = read_count(target);
     *faults = (struct fault_source){
@@ -179,7 +179,9 @@ struct source *fault_source_new(struct session *session, struct space *space,
         .last = first,
         .next = first,
     };
-    vector_push(&session->taps, &faults->every);
-    vector_push(&session->taps, &faults->some);
+    if (samples) {
+        vector_push(&session->taps, &faults->every);
+        vector_push(&session->taps, &faults->some);
+    }
     return &faults->source;
 }

@@ -7,6 +7,6 @@
 
 #include "collect/memory/space.h"
 
-/* To be opened before the sampler, and drained after it. */
+/* To be opened before the sampler, and drained after it. Unless it `samples`, it only counts. */
 struct source *fault_source_new(struct session *session, struct space *space,
-                                const struct target *target);
+                                const struct target *target, bool samples);

@@ -60,11 +60,15 @@ struct source *memory_source_open(struct session *session, const struct collect_
         session};
     struct space *space = space_new(session, options, target);
     session->stalls = stalls_new(session, space);
-    recorder_add_property(&session->recorder, PROPERTY_ACCESSES, "1");
-    add_part(memory, sharing_source_open(session, options, space));
-    add_part(memory, bandwidth_source_open(session, &options->sampling, target));
-    add_part(memory, fault_source_new(session, space, target));
-    add_part(memory, precise_source_new(session, space, &options->sampling));
+    if (options->sampling.focus == FOCUS_ACCESSES) {
+        recorder_add_property(&session->recorder, PROPERTY_ACCESSES, "1");
+        add_part(memory, sharing_source_open(session, options, space));
+        add_part(memory, bandwidth_source_open(session, &options->sampling, target));
+        add_part(memory, fault_source_new(session, space, target, true));
+        add_part(memory, precise_source_new(session, space, &options->sampling));
+    } else {
+        add_part(memory, fault_source_new(session, space, target, false));
+    }
     add_part(memory, space_source(space));
     return &memory->source;
 }

@@ -1,5 +1,6 @@
 /* The source of `collect memory-access`. It owns the space that tells what an address lies in, and
- * all that feeds the space or listens to it. */
+ * all that feeds the space or listens to it. A snapshot has only the accesses of its samples,
+ * and the count of page faults. */
 #pragma once
 
 #include "collect/source.h"

@@ -253,8 +253,9 @@ static struct error *make_plan(struct session *session, const struct sampling_op
     plan->reports_build_ids = true; /* since Linux 5.12 */
     plan->reports_build_ids = is_accepted(tasks_attr(plan), pid);
     /* A counter's interrupt overshoots the instruction that stalled by an unknown number. */
-    bool prefers_clock = options->mode == SAMPLING_SOFTWARE ||
-                         (options->focus == FOCUS_ACCESSES && options->mode != SAMPLING_HARDWARE);
+    bool prefers_clock =
+        options->mode == SAMPLING_SOFTWARE ||
+        (focus_decodes_accesses(options->focus) && options->mode != SAMPLING_HARDWARE);
     plan->uses_cycles = !prefers_clock && perf_cycles_are_counted();
     if (plan->with_waits && plan->with_stacks && plan->sees_kernel &&
         is_accepted(waits_attr(plan, PERF_ROLE_DEPARTURES), pid))

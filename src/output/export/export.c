@@ -126,6 +126,7 @@ void export_censor(struct profile *profile, bool has_arguments) {
     if (has_arguments)
         return;
     remove_property(profile, PROPERTY_ARGUMENTS);
+    remove_property(profile, PROPERTY_TARGET_OPTIONS);
     profile->notices.count = MIN(profile->notices.count, 1);
     vector_each (notice, &profile->notices)
         *notice = (struct record_notice){withheld_notices, ""};

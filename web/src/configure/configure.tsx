@@ -10,6 +10,7 @@ import type { Catalog, Settings } from "./catalog";
 import { Console, Trouble } from "./console";
 import { FormContext, type Form } from "./fields";
 import { makePlan, whatOf } from "./plan";
+import { COMMAND_PARAMETER, settingsOfCommand } from "./prefill";
 import { useRunner, type Run } from "./run";
 import { How, What, Where } from "./sections";
 
@@ -51,6 +52,12 @@ function Page({ catalog }: { catalog: Catalog }): JSX.Element {
     form.change({ what });
     adjust({ "configure-what": undefined });
   }, [what]);
+  const command = usePlace().get(COMMAND_PARAMETER);
+  useEffect(() => {
+    if (!command) return;
+    form.change(settingsOfCommand(catalog, settings, command));
+    adjust({ [COMMAND_PARAMETER]: undefined });
+  }, [command]);
   const prepare = async () => whatOf(settings) !== "sample" || runner.order("unpack-sample", {});
   return (
     <FormContext.Provider value={form}>

@@ -9,7 +9,8 @@ export type Purpose =
   | "change"
   | "trust"
   | "platform"
-  | "next-step";
+  | "next-step"
+  | "recommendation";
 
 export interface Table {
   columns: { title: string; unit: Unit; isKey: boolean }[];
@@ -49,6 +50,8 @@ export interface Item {
   value?: Value;
   remark?: string;
   isCommand?: boolean;
+  /** Of a command that collects. */
+  words?: string[];
   table?: Table;
   histogram?: Histogram;
   advice?: Advice;

@@ -9,6 +9,7 @@ import { sentence, Wording } from "./advice";
 import { describeChanges } from "./comparison";
 import { evidenceOfCommand } from "./evidence";
 import { forestOf, type Item, type Summary } from "./items";
+import { Recommendations } from "./recommendations";
 
 export const TRUST_TITLE = "How Far to Trust This";
 
@@ -35,7 +36,9 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
   const baseline = place.get("baseline");
   const headline = baseline ? describeChanges(items, baseline, result.name) : verdict?.value;
   /* The last command is the most specific. */
-  const commands = items.flatMap(({ isCommand, value }) => (isCommand ? [`${value}`] : []));
+  const commands = items.flatMap(({ isCommand, words, value }) =>
+    isCommand && !words ? [`${value}`] : [],
+  );
   return (
     <section class="lead" aria-label="Verdict">
       {headline && <p class="verdict">{headline}</p>}
@@ -49,6 +52,7 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
           <Icon name="filter" /> {name}: {value}
         </p>
       ))}
+      <Recommendations roots={forestOf(items, "recommendation").roots} />
       <div class="steps">
         {commands.reverse().map((command) => {
           const evidence = evidenceOfCommand(command, result, place);
