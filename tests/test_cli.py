@@ -96,7 +96,7 @@ def test_version(attune, word):
         ("colect", "did you mean 'collect'?"),
         ("help colect", "did you mean 'collect'?"),
         ("help collect hotpsots", "did you mean 'hotspots'?"),
-        ("-collect-with runsa true", "has no collect-with action"),
+        ("-collect-with runas true", "did you mean 'runsa'?"),
         ("record true", "did you mean 'collect'?"),
         ("hotspots true", "did you mean `collect hotspots` or `report hotspots`?"),
         ("top-down", "did you mean `report top-down`?"),

@@ -11,7 +11,7 @@
 #include "base/name.h"
 
 const struct action *const actions[] = {
-    &collect_action,  &report_action,  &command_action, &import_action, &export_action,
+    &collect_action, &collect_with_action,  &report_action,  &command_action, &import_action, &export_action,
     &finalize_action, &archive_action, &fetch_action,   &doctor_action, NULL,
 };
 

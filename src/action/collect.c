@@ -1,6 +1,7 @@
 #include "action/collect.h"
 
 #include "action/counting.h"
+#include "action/custom.h"
 #include "action/options.h"
 #include "action/remote/remote.h"
 #include "action/repeat.h"
@@ -21,7 +22,7 @@
 
 #include <inttypes.h>
 
-static const struct action_option option_knob = {
+const struct action_option option_knob = {
     .name = "knob",
     .letter = 'k',
     .value_name = "NAME=VALUE",
@@ -89,6 +90,11 @@ static struct error *read_detail(const struct knob_setting *knobs, size_t count,
         TRY(check_switch(level, knob_find(&knob_enable_stack_collection, knobs, count),
                          sampling->with_stacks));
     }
+    sampling->with_stacks &= knob_value(&knob_cpu_samples_mode, knobs, count) != MODE_NO_STACK;
+    if (knob_value(&knob_context_switches, knobs, count) != 0)
+        sampling->waits = WAITS_SWITCHES;
+    if (knob_value(&knob_waits_mode, knobs, count) != MODE_OFF)
+        sampling->waits = WAITS_HOOKED;
     if (names || detail == DETAIL_CALLS)
         TRY(check_switch(names ?: level, counts, true));
     calls->is_made = names || detail == DETAIL_CALLS || (counts && counts->value != 0);
@@ -97,7 +103,7 @@ static struct error *read_detail(const struct knob_setting *knobs, size_t count,
 }
 
 static struct error *read_knobs(const struct request *request, const struct analysis *analysis,
-                                struct console *console, struct arena *arena,
+                                const struct collect_outlet *outlet, struct console *console, struct arena *arena,
                                 struct sampling_options *out, struct call_request *calls,
                                 struct counter_request *counters) {
     size_t count;
@@ -120,7 +126,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
     const struct knob *stacks = knob_named(analysis->knobs, knob_enable_stack_collection.name)
                                     ?: &knob_enable_stack_collection;
     *out = (struct sampling_options){
-        .mode = (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
+        .mode = analysis->sampling_mode ?: (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
         .interval_ns = (uint64_t)(knob_value(interval, knobs, count) * NS_PER_MS + 0.5),
         .with_stacks = knob_value(stacks, knobs, count) != 0,
         .analyzes_openmp = openmp && knob_value(openmp, knobs, count) != 0,
@@ -136,6 +142,8 @@ static struct error *read_knobs(const struct request *request, const struct anal
     };
     if (analysis->request_counters)
         TRY(analysis->request_counters(knobs, count, arena, counters));
+    if (knob_named(analysis->knobs, knob_metrics.name))
+        TRY(custom_read_knobs(knobs, count, outlet->name_sources, arena, counters));
     counters->allows_multiple_runs = request_switch(request, &option_allow_multiple_runs, false);
     return read_detail(knobs, count, out, calls);
 }
@@ -229,7 +237,7 @@ static struct error *record(const struct request *request, struct console *conso
     struct call_request calls = {0};
     struct counter_request counters = {0};
     AUTO(arena) struct arena arena = {0};
-    TRY(read_knobs(request, analysis, console, &arena, &sampling, &calls, &counters));
+    TRY(read_knobs(request, analysis, outlet, console, &arena, &sampling, &calls, &counters));
     struct steering_options steering;
     TRY(steer_read_options(request, &steering));
 
@@ -379,10 +387,16 @@ static struct error *open_result(struct console *console, const char *pattern, c
 }
 
 static struct error *run_collect(const struct request *request, struct console *console) {
+    vector_each (setting, &request->settings) {
+        if (setting->option == &option_knob && strcmp(setting->value, EVENTS_QUESTION) == 0) {
+            custom_list_events(console);
+            return NULL;
+        }
+    }
     if (request_value(request, &option_target_system, NULL))
         return remote_collect(request, console);
     return collect_here(request, console,
-                        &(struct collect_outlet){open_result, collect_present, counting_run});
+                        &(struct collect_outlet){open_result, collect_present, counting_run, &all_name_sources});
 }
 
 static bool describe_type(size_t index, struct operand_choice *out) {
@@ -398,6 +412,13 @@ static struct error *expand_type(const char *typed, const char **name) {
     TRY(analysis_find(typed, &analysis));
     *name = analysis->name;
     return NULL;
+}
+
+static bool describe_collector(size_t index, struct operand_choice *out) {
+    for (size_t type = 0; analyses[type]; type++)
+        if (analyses[type]->is_custom && index-- == 0)
+            return describe_type(type, out);
+    return false;
 }
 
 const struct action_option *const collect_option_rows[] = {
@@ -459,6 +480,26 @@ const struct action collect_action = {
             "attune collect hotspots -- ./app input.dat",
             "attune collect hotspots -knob sampling-interval=0.1 -r before -- ./app",
             "attune collect hotspots -target-process server -duration 10",
+            NULL,
+        },
+    .options = collect_option_rows,
+    .run = run_collect,
+};
+
+const struct action collect_with_action = {
+    .name = "collect-with",
+    .letter = 'C',
+    .operand_name = "COLLECTOR",
+    .needs_operand = true,
+    .operand_choice = describe_collector,
+    .takes_target = true,
+    .summary = "Record events and formulas of your own choice",
+    .description = "As collect, with its options, but you say what is recorded.",
+    .examples =
+        (const char *const[]){
+            "attune collect-with runsa -knob event-config=page-faults,cs -- ./app",
+            "attune collect-with runsa -knob event-config=cycles:sa=200000 -- ./app",
+            "attune collect-with runsa -knob metrics=mine.txt -- ./app",
             NULL,
         },
     .options = collect_option_rows,

@@ -5,7 +5,11 @@
 #include "collect/collect.h"
 #include "trace/result.h"
 
-extern const struct action collect_action;
+/* The knob's setting that lists the machine's events, and records nothing. */
+#define EVENTS_QUESTION "event-config=?"
+
+extern const struct action collect_action, collect_with_action;
+extern const struct action_option option_knob;
 extern const struct action_option *const collect_option_rows[]; /* up to a NULL */
 
 /* Where results go: to the user, or from a remote recorder to the user's machine. */
@@ -17,6 +21,7 @@ struct collect_outlet {
     /* `collect_run` with call counts, as in action/counting.h. */
     struct error *(*run_counting)(const char *names, struct collect_options options,
                                   struct collection **out);
+    const struct name_sources *name_sources; /* or NULL */
 };
 
 /* Records on this machine. The remote recorder is linked from what this reaches, and has no DWARF

@@ -4,6 +4,7 @@ action_sources = files(
     'collect.c',
     'console.c',
     'counting.c',
+    'custom.c',
     'doctor.c',
     'finalize.c',
     'import.c',

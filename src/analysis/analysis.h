@@ -22,6 +22,7 @@ enum section {
     SECTION_TOP_HOTSPOTS,
     SECTION_CALLS,
     SECTION_EVENTS,
+    SECTION_EVENT_LEADERS,
     SECTION_OPENMP,
     SECTION_TIMED,
     SECTION_UTILIZATION,
@@ -48,6 +49,8 @@ struct analysis {
     const char *const *old_names; /* up to a NULL */
     const char *summary;          /* one line */
     const char *description;      /* a paragraph or two */
+    bool is_custom;               /* `collect-with` takes it */
+    enum sampling_mode sampling_mode; /* of a type without that knob */
     enum waits_level waits;
     enum focus focus;
     /* Fills a zeroed request from the user's knobs; NULL for a type that counts no events. */
@@ -61,6 +64,7 @@ struct analysis {
 extern const struct analysis analysis_hotspots, analysis_threading, analysis_memory_access,
     analysis_memory_consumption, analysis_io, analysis_uarch;
 extern const struct analysis analysis_snapshot;
+extern const struct analysis analysis_runsa, analysis_runss;
 
 /* Up to a NULL, in the order to offer them. The GUI starts with the first. */
 extern const struct analysis *const analyses[];
@@ -72,6 +76,11 @@ extern const struct knob knob_trace_runtimes, knob_openmp_off, knob_openmp_on;
 extern const struct knob knob_dram_bandwidth_limits;
 extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_count_calls;
 extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block, knob_all_allocations;
+extern const struct knob knob_stacks_off, knob_event_config, knob_metrics, knob_formulas;
+extern const struct knob knob_context_switches, knob_cpu_samples_mode, knob_waits_mode;
+
+/* The values of the last two. */
+enum stack_mode { MODE_OFF, MODE_STACK, MODE_NO_STACK };
 
 /* The values of `knob_collection_detail`. */
 enum collection_detail { DETAIL_AUTO, DETAIL_NO_STACKS, DETAIL_SWITCHES, DETAIL_CALLS };

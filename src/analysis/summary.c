@@ -80,6 +80,7 @@ static const struct {
     [SECTION_TOP_HOTSPOTS] = {section_top_hotspots},
     [SECTION_CALLS] = {section_calls},
     [SECTION_EVENTS] = {section_events},
+    [SECTION_EVENT_LEADERS] = {section_event_leaders},
     [SECTION_OPENMP] = {section_openmp},
     [SECTION_TIMED] = {section_timed},
     [SECTION_UTILIZATION] = {section_utilization, PURPOSE_TOTAL},

@@ -2,6 +2,7 @@
  * twice: up to the action with every name in play, then all of them with the action's own. */
 #include "cli/grammar.h"
 
+#include "action/collect.h"
 #include "action/options.h"
 #include "base/buffer.h"
 #include "base/memory.h"
@@ -37,14 +38,6 @@ static bool has_separator(char *const *words) {
     return *words != NULL;
 }
 
-static struct error *check_action_exists(const struct action *action) {
-    if (action->run)
-        return NULL;
-    return error_hint(
-        error_new(ERROR_USAGE, "this version of Attune has no %s action", action->name),
-        "`attune help` lists the actions that it has");
-}
-
 static bool takes_operand(const struct action *action, const char *name) {
     struct operand_choice choice;
     for (size_t i = 0; action->operand_choice && action->operand_choice(i, &choice); i++)
@@ -72,17 +65,13 @@ static struct error *hint_at_action(const struct action *const *known, const cha
 struct error *grammar_find_action(const struct action *const *known, const char *typed,
                                   const struct action **out) {
     AUTO(vector) VECTOR(const char *) names = {0};
-    size_t listed_count = 0, index;
-    for (const struct action *const *action = known; *action; action++) {
+    for (const struct action *const *action = known; *action; action++)
         vector_push(&names, (*action)->name);
-        listed_count += (*action)->run != NULL;
-    }
-    struct error *error =
-        name_choose_among("action", typed, names.items, names.count, listed_count, &index);
+    size_t index;
+    struct error *error = name_choose("action", typed, names.items, names.count, &index);
     if (error)
         return hint_at_action(known, typed, error);
     assert(known[index]);
-    TRY(check_action_exists(known[index]));
     *out = known[index];
     return NULL;
 }
@@ -98,7 +87,7 @@ static struct error *find_action(struct parser *parser, const struct action *con
             return error->hint ? error : error_hint(error, "`attune help` lists the actions");
         if (meaning.action) {
             parser->request.action = meaning.action;
-            return check_action_exists(meaning.action);
+            return NULL;
         }
         if (meaning.option->value_name && !word_value(*word) && !ends_options(word[1]))
             word++;
@@ -154,7 +143,8 @@ static struct error *set_value(struct parser *parser, const struct action_option
         value = *parser->next++;
     /* An analysis type's help lists its knobs and their values. */
     bool asks_of_knob =
-        strcmp(option->name, "knob") == 0 && strcmp(word_value(value) ?: value, "?") == 0;
+        strcmp(option->name, "knob") == 0 && strcmp(word_value(value) ?: value, "?") == 0 &&
+ strcmp(value, EVENTS_QUESTION) != 0;
     if (asks_of_knob || (option->choices && strcmp(value, "?") == 0))
         return ask_for_help(parser);
     if (option->choices) {

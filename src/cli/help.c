@@ -141,8 +141,7 @@ void help_print_overview(const struct action *const *known, const struct console
     print_wrapped(out, 0, "Attune is a profiler: it tells where a program spends its time.");
     print_heading(out, "Actions");
     for (const struct action *const *action = known; *action; action++)
-        if ((*action)->run)
-            print_entry(out, NAME_COLUMN, (*action)->name, (*action)->summary);
+        print_entry(out, NAME_COLUMN, (*action)->name, (*action)->summary);
     print_heading(out, "To begin");
     fputs("  attune collect hotspots -- ./app\n"
           "  attune report top-down\n\n",

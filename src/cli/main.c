@@ -47,19 +47,12 @@ static const struct action version_action = {
     .run = run_version,
 };
 
-/* VTune's actions that this version lacks, so that a script is told the truth about them. */
-static const struct action missing_actions[] = {
-    {.name = "collect-with"},
-};
-
 static void list_actions(void) {
     for (const struct action *const *action = actions; *action; action++)
         vector_push(&known_actions, *action);
     vector_push(&known_actions, &gui_action);
     vector_push(&known_actions, &help_action);
     vector_push(&known_actions, &version_action);
-    for (size_t i = 0; i < COUNT_OF(missing_actions); i++)
-        vector_push(&known_actions, &missing_actions[i]);
     vector_push(&known_actions, NULL);
 }
 

@@ -18,4 +18,7 @@ foreach name : ['metrics', 'intel', 'amd', 'arm']
         command: [embed, 'embedded_cores_' + name, '@INPUT@'], capture: true)
 endforeach
 pmu_library = static_library('pmu', pmu_sources, dependencies: pmu_uses)
-pmu_dep = declare_dependency(link_with: pmu_library, dependencies: pmu_uses)
+# Apart, because the static recorder takes all objects of the first and can load no library.
+libpfm_library = static_library('libpfm', 'libpfm.c', dependencies: pmu_uses)
+pmu_dep = declare_dependency(link_with: [pmu_library, libpfm_library],
+                             dependencies: [pmu_uses, cc.find_library('dl')])

@@ -94,6 +94,9 @@ struct error *profile_open(const char *path, const struct profile_options *optio
     struct trace_damage damage;
     TRY(loader_read_trace(&loader, trace.bytes, trace_path, &damage));
     note_damage(profile, damage, is_recording);
+    if (options->metrics_text)
+        map_put(&profile->properties, interner_add_string(&profile->strings, PROPERTY_METRICS),
+                interner_add_string(&profile->strings, options->metrics_text));
     loader_read_imports(&loader);
     read_symbols(&loader, options, is_recording);
     loader_finish(&loader);

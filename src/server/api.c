@@ -35,6 +35,8 @@ struct error *api_answer(struct api *api, const char *name, const struct paramet
         return project_list(&api->project, out);
     if (strcmp(name, "run") == 0)
         *out = describe_run(api);
+    else if (strcmp(name, "events") == 0)
+        *out = catalog_events();
     else if (strcmp(name, "catalog") == 0)
         *out = json_pack("{s:o, s:o, s:o, s:o}", "analyses", catalog_analyses(), "options",
                          catalog_options(), "sample", sample_describe(), "settings",

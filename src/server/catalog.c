@@ -3,6 +3,7 @@
 #include "action/collect.h"
 #include "analysis/analysis.h"
 #include "base/memory.h"
+#include "collect/naming/lookup.h"
 
 static json_t *list_choices(const char *const *choices) {
     json_t *list = choices ? json_array() : NULL;
@@ -25,6 +26,10 @@ static json_t *describe_knob(const struct knob *knob) {
                      knob->maximum);
 }
 
+const char *catalog_action(const struct analysis *analysis) {
+    return (analysis->is_custom ? &collect_with_action : &collect_action)->name;
+}
+
 json_t *catalog_analyses(void) {
     json_t *list = json_array();
     for (const struct analysis *const *row = analyses; *row; row++) {
@@ -32,11 +37,24 @@ json_t *catalog_analyses(void) {
         for (const struct knob *const *knob = (*row)->knobs; *knob; knob++)
             if ((*knob)->help)
                 json_array_append_new(knobs, describe_knob(*knob));
-        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:o}", "name", (*row)->name,
+        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:o}", "name", (*row)->name, "action", catalog_action(*row),
                                               "summary", (*row)->summary, "description",
                                               (*row)->description, "knobs", knobs));
     }
     return list;
+}
+
+json_t *catalog_events(void) {
+    AUTO(arena) struct arena arena = {0};
+    AUTO(lookup) struct lookup lookup;
+    lookup_init(&lookup, NULL, NULL, &arena);
+    AUTO(vector) offered_event_vector events = {0};
+    lookup_list(&lookup, &events);
+    json_t *list = json_array();
+    vector_each (event, &events)
+        json_array_append_new(list, json_pack("{s:s, s:s, s:s*}", "name", event->name, "kind",
+                                              event->kind, "help", event->help));
+    return json_pack("{s:o, s:b}", "events", list, "hasCounters", lookup.cores.types.count > 0);
 }
 
 /* A run is one finalized result in the project, and no setting reaches a shell. */

@@ -49,9 +49,9 @@ static struct error *add_words(json_t *order, const char *name, word_vector *wor
     return is_sound ? NULL : error_new(ERROR_USAGE, "'%s' must be a list of texts", name);
 }
 
-static struct error *list_arguments(json_t *order, const char *analysis, const char *path,
+static struct error *list_arguments(json_t *order, const struct analysis *analysis, const char *path,
                                     word_vector *words) {
-    const char *const first[] = {"attune", "collect", analysis, "-r", path, "-no-summary"};
+    const char *const first[] = {"attune", catalog_action(analysis), analysis->name, "-r", path, "-no-summary"};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         vector_push(words, first[i]);
     TRY(add_words(order, "options", words));
@@ -152,7 +152,7 @@ struct error *run_start(const char *folder, json_t *order, struct run **out) {
     TRY(reserve_result(folder, *name ? name : RESULT_DEFAULT_PATTERN, analysis->code, &run->path));
     AUTO(vector) word_vector argv = {0};
     AUTO(vector) word_vector environment = {0};
-    struct error *error = list_arguments(order, analysis->name, run->path, &argv)
+    struct error *error = list_arguments(order, analysis, run->path, &argv)
                               ?: list_environment(order, &environment)
                               ?: spawn_collect(run, folder, argv.items, environment.items);
     if (error)

@@ -1,6 +1,7 @@
 #include "action/remote/remote.h"
 
 #include "action/collect.h"
+#include "action/custom.h"
 #include "action/options.h"
 #include "action/remote/bring.h"
 #include "action/repeat.h"
@@ -12,6 +13,24 @@
 
 static void append_field(struct buffer *body, const char *text) {
     buffer_append(body, text, strlen(text) + 1);
+}
+
+/* A file of metrics lies on this machine, so its text goes in place of its name. */
+static struct error *inline_metrics(const struct request *request, const struct analysis *analysis,
+                                    struct arena *arena, struct request *out) {
+    *out = (struct request){request->action, request->operand, .target_argv = request->target_argv};
+    vector_each (setting, &request->settings) {
+        struct knob_setting knob = {0};
+        struct formulas formulas = {0};
+        if (setting->option == &option_knob)
+            TRY(knob_parse(analysis->knobs, setting->value, &knob));
+        TRY(custom_read_formulas(&knob, 1, arena, &formulas));
+        vector_push(&out->settings, *setting);
+        if (formulas.text)
+            vector_last(&out->settings)->value =
+                arena_format(arena, "%s=%s\n", knob_formulas.name, formulas.text);
+    }
+    return NULL;
 }
 
 static void send_request(struct link *link, const struct request *request,
@@ -154,12 +173,15 @@ struct error *remote_collect(const struct request *request, struct console *cons
     const struct analysis *analysis = &analysis_hotspots;
     if (request->operand)
         TRY(analysis_find(request->operand, &analysis));
+    AUTO(arena) struct arena arena = {0};
+    AUTO(request) struct request sent = {0};
+    TRY(inline_metrics(request, analysis, &arena, &sent));
     AUTO(repetition) struct repetition repetition = {0};
     TRY(repetition_init(&repetition, request, console));
     AUTO(remote_session) struct remote_session session = {.console = console,
                                                           .result.trace_fd = -1};
     TRY(ssh_connect(&session.ssh, request, console));
-    send_request(&session.ssh.link, request, analysis);
+    send_request(&session.ssh.link, &sent, analysis);
     int fds[STREAM_COUNT];
     for (int i = 0; i < STREAM_COUNT; i++)
         fds[i] = i != STDIN_FILENO || request->target_argv ? fcntl(i, F_DUPFD_CLOEXEC, 0) : -1;

@@ -1,5 +1,6 @@
 #include "action/report/reading.h"
 
+#include "action/custom.h"
 #include "action/options.h"
 #include "base/memory.h"
 #include "trace/result.h"
@@ -18,6 +19,7 @@ struct error *reading_open_path(const struct request *request, const char *path,
     AUTO(arena) struct arena arena = {0};
     struct profile_options options = {.finalize =
                                           request_finalize_options(request, console, &arena)};
+    TRY(custom_read_option(request, &arena, &options.metrics_text));
     return profile_open(path, &options, out);
 }
 

@@ -1,5 +1,6 @@
 #include "action/report/report.h"
 
+#include "action/custom.h"
 #include "action/options.h"
 #include "action/report/annotating.h"
 #include "action/report/choices.h"
@@ -275,6 +276,7 @@ const struct action report_action = {
                                                      &option_report_output,
                                                      &option_report_width,
                                                      &option_report_knob,
+                                                     &option_metrics,
                                                      &option_search_dir,
                                                      &option_source_search_dir,
                                                      &option_user_data_dir,

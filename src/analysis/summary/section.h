@@ -43,7 +43,7 @@ section_function section_verdict, section_objects, section_critical_path, sectio
 section_function section_heap_verdict, section_heap_totals, section_heap_tables;
 section_function section_memory_verdict, section_memory_time;
 section_function section_io_verdict, section_io_totals, section_io_tables, section_disks;
-section_function section_calls, section_hot_verdict;
+section_function section_event_leaders, section_calls, section_hot_verdict;
 
 section_function section_snapshot;
 section_function section_openmp;

@@ -10,7 +10,7 @@ static const struct knob knob_collection_mode = {
             "counts, for those of the whole run at almost no cost.",
 };
 
-static const struct knob knob_stacks_off = {
+const struct knob knob_stacks_off = {
     .name = "enable-stack-collection",
     .kind = KNOB_SWITCH,
     .help = "Whether a sample has its callers, or only the function that was running. With a "
@@ -69,6 +69,8 @@ const struct analysis analysis_uarch = {
             &knob_sampling_interval,
             &knob_stacks_off,
             &knob_stack_size,
+            &knob_metrics,
+            &knob_formulas,
             &branches[0].knob,
             &branches[1].knob,
             &branches[2].knob,

@@ -79,9 +79,12 @@ static size_t add_event(struct planner *planner, const struct model_entry *entry
                         const struct wanted_event *wanted);
 
 static size_t event_of(struct planner *planner, const struct model_entry *entry) {
-    for (size_t i = planner->first; i < planner->plan->events.count; i++)
-        if (planner->plan->events.items[i].entry == entry)
+    for (size_t i = planner->first; i < planner->plan->events.count; i++) {
+        const struct wanted_event *wanted = planner->plan->events.items[i].wanted;
+        if (planner->plan->events.items[i].entry == entry &&
+            !(wanted && (wanted->excludes_user || wanted->excludes_kernel)))
             return i;
+    }
     return add_event(planner, entry, NULL);
 }
 

@@ -313,6 +313,7 @@ static void define_event(struct counter_source *source, struct counter *counter)
 static void describe_plan(struct session *session, const struct counter_plan *plan) {
     struct recorder *recorder = &session->recorder;
     AUTO(buffer) struct buffer models = {0};
+    AUTO(buffer) struct buffer absent = {0};
     vector_each (core, &plan->cores.types)
         buffer_printf(&models, "%s%s", models.size > 0 ? " " : "", core->model->name);
     recorder_add_property(recorder, PROPERTY_CORE_MODELS, "%s", buffer_string(&models));
@@ -323,7 +324,9 @@ static void describe_plan(struct session *session, const struct counter_plan *pl
         if (event->problem && event->is_missed)
             recorder_add_event(recorder, counter_describe(plan, event, event->problem));
         const char *on = event->core && plan->cores.types.count > 1 ? event->core->unit->name : "";
-        if (event->wanted && event->problem)
+        if (event->wanted && event->problem && event->problem == plan->absence)
+            buffer_printf(&absent, "%s%s", absent.size > 0 ? ", " : "", event->name);
+        else if (event->wanted && event->problem)
             session_warn(session, error_new(ERROR_FAILED, "%s is not counted%s%s: %s", event->name,
                                             *on ? " on " : "", on, event->problem));
         else if (event->wanted && event->wanted->is_precise && event->core &&
@@ -333,6 +336,9 @@ static void describe_plan(struct session *session, const struct counter_plan *pl
                                             "some instructions late",
                                             event->name));
     }
+    if (absent.size > 0)
+        session_warn(session, error_new(ERROR_FAILED, "cannot count %s: %s", buffer_string(&absent),
+                                        plan->absence));
 }
 
 void counter_source_begin(struct source *base) {

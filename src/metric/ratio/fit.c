@@ -25,13 +25,22 @@ struct spelling {
     const char *modifiers;
 };
 
-static struct spelling spelling_of(const char *text) {
+static struct spelling split_modifiers(const char *text) {
     const char *first = strchr(text, '/'), *last = strrchr(text, '/'), *colon = strrchr(text, ':');
     if (first != last && strncmp(text, "cpu", strlen("cpu")) == 0)
         return (struct spelling){bytes_of(first + 1, last - first - 1), last + 1};
     if (colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")])
         return (struct spelling){bytes_of(text, colon - text), colon + 1};
     return (struct spelling){bytes_of_string(text), ""};
+}
+
+/* VTune marks a precise event with a suffix. */
+static struct spelling spelling_of(const char *text) {
+    struct spelling spelling = split_modifiers(text);
+    size_t length = spelling.name.size - MIN(spelling.name.size, strlen("_PS"));
+    if (length > 0 && strncasecmp((const char *)spelling.name.data + length, "_PS", 3) == 0)
+        spelling.name.size = length;
+    return spelling;
 }
 
 static const char *name_of(const struct profile *profile, uint32_t event) {

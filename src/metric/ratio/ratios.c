@@ -14,7 +14,6 @@ static const char *const leaders[] = {TITLE_CLOCKTICKS, TITLE_INSTRUCTIONS, TITL
 struct planting {
     struct fitting fitting;
     const char *core_title;
-    const struct catalogue *users; /* of their file alone */
     bool is_first_core;
 };
 
@@ -35,18 +34,6 @@ static double threshold_of(const struct model_entry *entry, const char *key) {
     return end > text ? value : NAN;
 }
 
-static bool defines(const struct core_model *model, const char *name) {
-    const struct model_entry *entry = model_find(model, name);
-    return entry && entry->formula;
-}
-
-static bool is_users(const struct catalogue *users, const char *name) {
-    bool is_so = defines(&users->common, name);
-    vector_each (model, &users->models)
-        is_so |= defines(*model, name);
-    return is_so;
-}
-
 static bool is_of_any_core(const struct profile *profile, const struct ratios *ratios,
                            const struct ratio_form *form) {
     for (size_t i = 0; i < form->term_count; i++)
@@ -64,7 +51,7 @@ static struct ratio *make_ratio(const struct planting *planting, const struct mo
         .owner = fitting->ratios,
         .parent = parent,
         .level = parent ? parent->level + 1 : 0,
-        .is_users = is_users(planting->users, entry->name),
+        .is_users = entry->is_users,
         .is_top_down = parent ? parent->is_top_down
                               : starts_with(fact_value(entry->facts, "group"), "topdown"),
         .name = arena_string(arena, entry->name),
@@ -182,14 +169,7 @@ static void note_problem(struct ratios *ratios, struct error *error) {
 static void add_ratios(struct ratios *ratios, const struct profile *profile) {
     struct bytes text = bytes_of_string(profile_property(profile, PROPERTY_METRICS) ?: "");
     AUTO(catalogue) struct catalogue catalogue = {0};
-    AUTO(catalogue) struct catalogue users = {0};
     catalogue_read_built_in(&catalogue);
-    vector_each (model, &catalogue.models) { /* that theirs may be like */
-        struct core_model *empty = ARENA_ARRAY(&users.arena, struct core_model, 1);
-        *empty = (struct core_model){(*model)->name, (*model)->facts};
-        vector_push(&users.models, empty);
-    }
-    error_free(catalogue_read(&users, text, ""));
     note_problem(ratios, catalogue_read(&catalogue, text, "the result's file of metrics"));
 
     const char *cores[CORE_TYPE_LIMIT] = {0};
@@ -205,7 +185,6 @@ static void add_ratios(struct ratios *ratios, const struct profile *profile) {
             {profile, ratios, own ?: catalogue_choose(&catalogue, MODEL_GENERIC),
              is_apart ? cores[i] : NULL},
             is_apart ? arena_string(&ratios->arena, title_of_core(own, cores[i])) : NULL,
-            &users,
             i == 0});
     }
 }

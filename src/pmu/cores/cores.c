@@ -15,6 +15,7 @@ void catalogue_read_built_in(struct catalogue *catalogue) {
         AUTO(error) struct error *error = catalogue_read(catalogue, texts[i], "built-in table");
         assert(!error);
     }
+    catalogue->has_built_in = true;
 }
 
 struct error *catalogue_require(struct catalogue *catalogue, const char *name,

@@ -70,6 +70,7 @@ static struct model_entry *merge(struct core_model *model, struct model_entry en
             continue;
         if (own->kind != entry.kind)
             *own = (struct model_entry){entry.kind, entry.name};
+        own->is_users = entry.terms || entry.formula ? entry.is_users : own->is_users;
         own->terms = entry.terms ?: own->terms;
         own->formula = entry.formula ?: own->formula;
         add_facts(&own->facts, entry.facts, arena);
@@ -91,6 +92,7 @@ static struct error *read_entry(struct reader *reader, enum entry_kind kind, cha
     struct model_entry entry = {kind, trimmed(strsep(&rest, "="))};
     if (!*entry.name || (!rest && kind == ENTRY_DEFINITION))
         return error_new(ERROR_FORMAT, "expected '%s NAME = ...'", statements[kind]);
+    entry.is_users = rest && reader->catalogue->has_built_in;
     if (rest && kind == ENTRY_EVENT)
         entry.terms = trimmed(rest);
     else if (rest)

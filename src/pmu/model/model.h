@@ -21,6 +21,7 @@ struct model_entry {
     const char *terms;             /* of an event, as `pmu_encode` takes them */
     const struct formula *formula; /* of the others; a metric that this core lacks has none */
     const struct model_fact *facts;
+    bool is_users; /* its terms or its formula are not built in */
 };
 
 struct core_model {
@@ -33,6 +34,7 @@ struct core_model {
 struct catalogue {
     VECTOR(struct core_model *) models;
     struct core_model common; /* what stood before any `cpu`; `catalogue_choose` adds it to each */
+    bool has_built_in;        /* so what is read next is a user's */
     struct arena arena;
 };
 

@@ -14,6 +14,8 @@ export interface Knob {
 
 export interface Analysis {
   name: string;
+  /** The one that collects it. */
+  action: string;
   summary: string;
   description: string;
   knobs: Knob[];

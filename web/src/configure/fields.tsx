@@ -77,12 +77,15 @@ function Help({ text }: { text: string }): JSX.Element {
   return <>{text.split("`").map((part, i) => (i % 2 ? <code>{part}</code> : part))}</>;
 }
 
+const FORMULA = 'metric Faults per Second = page-faults / "CPU Time"';
+
 export function KnobField({ analysis, knob }: { analysis: string; knob: Knob }): JSX.Element {
   const setting = `${analysis}/${knob.name}`;
   const text = useContext(FormContext).settings[setting]?.trim() ?? "";
   const field = { setting, label: knob.name, help: <Help text={knob.help} /> };
   const choices = knob.kind === "switch" ? ["true", "false"] : knob.choices;
   if (choices) return <SelectField {...field} choices={choices} usual={knob.usual} />;
+  if (knob.name === "formulas") return <TextField {...field} example={FORMULA} hasLines />;
   if (knob.kind === "text") return <TextField {...field} example={knob.values} />;
   return (
     <TextField

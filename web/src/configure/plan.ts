@@ -4,6 +4,7 @@ import type { Analysis, Catalog, Knob, Option, Settings } from "./catalog";
 import { quote, split } from "./words";
 
 export interface Order {
+  action: string;
   analysis: string;
   name: string;
   options: string[];
@@ -105,7 +106,7 @@ export function makePlan(catalog: Catalog, settings: Settings): Plan {
   const name = settings.name?.trim() ?? "";
   const options: string[] = [];
   const plan: Plan = {
-    order: { analysis: analysis.name, name, options, environment: [], target: [] },
+    order: { action: analysis.action, analysis: analysis.name, name, options, environment: [], target: [] },
   };
   if (isRemote(settings)) {
     const host = settings.host?.trim() ?? "";
@@ -125,10 +126,10 @@ export function makePlan(catalog: Catalog, settings: Settings): Plan {
   return plan;
 }
 
-export function commandLine({ analysis, name, options, environment, target }: Order): string {
+export function commandLine({ action, analysis, name, options, environment, target }: Order): string {
   const apart = (word: string) => /^([^=]*)=([^]*)/.exec(word)?.slice(1) ?? [word];
   const words = [
-    ...["attune", "collect", analysis],
+    ...["attune", action, analysis],
     ...(name ? ["-r", name] : []),
     ...options.flatMap(apart),
     ...(target.length > 0 ? ["--", ...target] : []),

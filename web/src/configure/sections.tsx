@@ -1,6 +1,7 @@
 /* The three questions of the form: what to record, where, and how. */
-import type { JSX } from "preact";
+import { Fragment, type JSX } from "preact";
 import type { Catalog, Settings } from "./catalog";
+import { EventPicker } from "./events";
 import { Choices, KnobField, OptionField, TextField } from "./fields";
 import { analysisOf, isRemote, otherOptions, SSH_OPTIONS, variantOf, whatOf } from "./plan";
 
@@ -129,7 +130,10 @@ export function How({ catalog, settings }: Props): JSX.Element {
       />
       <p class="muted">{analysis.description}</p>
       {analysis.knobs.map((knob) => (
-        <KnobField key={`${analysis.name}/${knob.name}`} analysis={analysis.name} knob={knob} />
+        <Fragment key={`${analysis.name}/${knob.name}`}>
+          <KnobField analysis={analysis.name} knob={knob} />
+          {knob.name === "event-config" && <EventPicker setting={`${analysis.name}/${knob.name}`} />}
+        </Fragment>
       ))}
       <details>
         <summary>More options {setCount > 0 && <span class="badge">{setCount} set</span>}</summary>
