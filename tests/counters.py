@@ -59,8 +59,8 @@ def intel_events(work):
 def skylake_events(work):
     stalls, memory = work.back_end / 100, work.memory / 100
     return intel_events(work) | {
-        code(0x3C, 1): 0.033,
-        code(0x3C, 2): 0.033,
+        code(0x3C, 1): 0.008,
+        code(0x3C, 2): 0.008,
         code(0xC2, 2): 0.04 * work.retiring,
         code(0x0E, 1): 0.04 * (work.retiring + work.speculation),
         code(0x9C, 1): 0.04 * work.front_end,
@@ -173,4 +173,4 @@ def alder_lake(**traits):
 
 def two_phases():
     """Three groups take turns that are as long as the phases of the program's mode `phases`."""
-    return skylake(smt=False, turn_ms=120)
+    return sapphire_rapids(turn_ms=120)

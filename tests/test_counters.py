@@ -1,6 +1,8 @@
 """Counters on mocked machines, and the loading of their counts. tests/counters.py has the rates."""
 
 import os
+import re
+import statistics
 import subprocess
 from collections import defaultdict
 
@@ -75,6 +77,15 @@ def test_core_types_are_kept_apart_and_not_scaled_by_each_other(attune):
         check_function(rows[name], name, core)
         check_cycles(rows[name], result.truth[name], core)
         assert float(rows[name][f"{other}Clockticks"] or 0) == 0
+
+
+def test_phases_at_a_third_of_the_time_make_the_figures_uncertain(attune):
+    result = counters.two_phases().collect(attune, 1.2, "phases", options=DENSE)
+    assert statistics.mean(coverages(result).values()) == pytest.approx(1 / 3, abs=0.1)
+    lines = result.report("hotspots", "-group-by", "process").splitlines()
+    cells = re.findall(r"(\S*?)([\d.]+)%", next(x for x in lines if x.startswith("pipeline")))
+    assert sum(float(number) for _, number in cells) == pytest.approx(100, abs=3)
+    assert "~" in cells[0][0] and "~" in cells[3][0]
 
 
 @pytest.mark.parametrize("trait", ["watchdog", "held"])

@@ -20,10 +20,12 @@ struct planner {
     const struct collect_options *options;
     const struct core_type *core;
     struct trials trials;
-    size_t first;      /* of its events */
+    size_t first; /* of its events, from which those of formulas and sets are numbered */
     bool wants_samples; /* while it binds a metric */
     VECTOR(struct binding) formulas;
-    event_sets needs; /* in these two, events count from `first` */
+    event_sets needs;
+    /* The parts of level 1, for the run and for rows, add up only if they count together. */
+    struct event_set level_1[2];
 };
 
 static bool is_clock(const struct perf_event_attr *attr) {
@@ -173,6 +175,10 @@ static void add_need(struct planner *planner, const size_t *events, size_t count
     vector_push(&planner->needs, need);
 }
 
+static bool is_of_level_1(const struct model_entry *metric) {
+    return !fact_find(metric->facts, "parent") && fact_holds(metric->facts, "group", "topdown");
+}
+
 /* The figure of the whole run may come from events that take no samples. Rows then need others. */
 static void add_metric(struct planner *planner, const struct model_entry *metric) {
     struct counter_plan *plan = planner->plan;
@@ -182,6 +188,9 @@ static void add_metric(struct planner *planner, const struct model_entry *metric
         struct binding binding = binding_of(metric->formula, &supply, &plan->catalogue.arena);
         if (binding.formula)
             vector_push(&planner->formulas, binding);
+        for (size_t i = 0; is_of_level_1(metric) && i < binding.event_count; i++)
+            if (binding.events[i] != NO_EVENT)
+                event_set_add(&planner->level_1[pass], binding.events[i]);
         const struct model_entry *missing =
             pass == 0 && binding.missing ? model_find(supply.model, binding.missing) : NULL;
         if (missing && missing->kind == ENTRY_EVENT) {
@@ -253,6 +262,18 @@ static void take_back(const event_sets *needs, const struct event_set *group, ev
     }
 }
 
+/* The first group runs first, so even the shortest program has its figures. */
+static void put_first(event_sets *groups, const struct event_set *need) {
+    vector_each (group, groups) {
+        if (!event_set_covers(group, need))
+            continue;
+        struct event_set chosen = *group;
+        memmove(groups->items + 1, groups->items, (group - groups->items) * sizeof *group);
+        groups->items[0] = chosen;
+        return;
+    }
+}
+
 /* A group that does not run has met something that holds a counter, so its needs are scheduled
  * again with one fewer. That ends, at the latest, with single events, which have been tried. */
 static void add_groups(struct planner *planner, struct schedule schedule, bool may_rerun) {
@@ -261,6 +282,8 @@ static void add_groups(struct planner *planner, struct schedule schedule, bool m
         AUTO(vector) event_sets needs = planner->needs, groups = {0};
         planner->needs = (event_sets){0};
         schedule_groups(&schedule, &needs, &groups);
+        put_first(&groups, &planner->level_1[1]);
+        put_first(&groups, &planner->level_1[0]);
         vector_each (group, &groups) {
             struct event_set members = *group;
             for (size_t i = 0; i < members.count; i++)
@@ -296,6 +319,8 @@ static void plan_core(struct planner *planner, bool may_rerun) {
                                 plan->cores.has_watchdog ? &watchdog : NULL};
     vector_each (formula, &planner->formulas)
         schedule_add_formula(&schedule, formula, &planner->needs);
+    for (size_t pass = 0; pass < COUNT_OF(planner->level_1); pass++)
+        vector_push(&planner->needs, planner->level_1[pass]);
     add_groups(planner, schedule, may_rerun);
     vector_deinit(&planner->formulas);
     vector_deinit(&planner->needs);

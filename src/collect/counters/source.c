@@ -7,6 +7,7 @@
 
 #include <inttypes.h>
 
+enum { RING_BUDGET = 4 }; /* for all events together, in rings of the size of that for time */
 #define READING_INTERVAL_NS (200 * NS_PER_MS)
 #define MERGING_NS NS_PER_MS       /* of the samples of an event that samples every time */
 #define TELLING_NS (10 * NS_PER_MS) /* of running, in which a busy event must have counted */
@@ -157,7 +158,8 @@ static void write_reading(struct counter_source *source, const struct reading *r
             advance(&counter->latest.count, tally->count, share),
             advance(&counter->latest.enabled_ns, tally->enabled_ns, share),
             advance(&counter->latest.running_ns, tally->running_ns, share)};
-        if (is_mixed && counter->tap.attr.sample_period)
+        if (counter->tap.is_open && counter->tap.attr.sample_period &&
+ (is_mixed || counter->tap.events->has_repeats))
             record.count = counter->kept_count;
         counter->kept_count = 0;
         if (record.event && counter->tap.is_open && (record.enabled_ns || record.count))
@@ -245,7 +247,7 @@ static struct counter *add_counter(struct counter_source *source, struct perf_ev
     attr.read_format = PERF_GROUP_FORMAT;
     counter->leader = counter;
     counter->tap = (struct perf_tap){attr, core ? &core->unit->cpus : NULL,
-                                     .ring_divisor = samples_all(&attr) ? 1 : 8, on_sample, counter};
+                                     .ring_divisor = samples_all(&attr) ? 1 : 4, on_sample, counter};
     vector_push(&source->session->taps, &counter->tap);
     return counter;
 }
@@ -276,6 +278,10 @@ struct source *counter_source_new(struct session *session, const struct counter_
             counter->record.group = core ? group - plan->groups.items + 1 : 0;
         }
     }
+    /* Memory that may be locked is scarce, and the more events take turns, the less each needs. */
+    vector_each (counter, &source->counters)
+        while (counter->tap.ring_divisor * RING_BUDGET < source->counters.count)
+            counter->tap.ring_divisor *= 2;
     return &source->source;
 }
 

@@ -39,6 +39,7 @@ struct perf_events {
     struct perf_attachment *attachment; /* if not NULL, the streams' own events only own rings */
     uint64_t interval_ns;
     bool uses_cycles, sees_kernel, sees_departures;
+    bool has_repeats; /* some attached thread has each event twice, and so is counted twice */
     struct wake_format wake_format;
 };
 

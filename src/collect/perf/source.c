@@ -200,10 +200,13 @@ static bool is_wanted(struct perf_source *perf, const struct front *front) {
         return false;
     if (perf_role_is_optional(stream->role)) /* a repeat does no harm */
         return true;
-    if (perf->events.attachment)
-        return !perf_sieve_is_repeat(
+    if (perf->events.attachment) {
+        bool is_repeat = perf_sieve_is_repeat(
             &perf->sieve, record, stream - perf->events.streams.items,
             perf_record_event_id(front->bytes, perf_stream_attr(&perf->events, stream)));
+        perf->events.has_repeats |= is_repeat;
+        return !is_repeat;
+    }
     return !perf->session->selection->is_system_wide ||
            !perf_sieve_is_posthumous(&perf->sieve, record);
 }

@@ -182,6 +182,9 @@ static bool spans_groups(const struct fitting *fitting, const size_t *terms, siz
     return false;
 }
 
+/* Of coverage. Short of it, ratios keep to the earliest group, and so to the same moments. */
+#define CLEAR_GAIN 0.15
+
 /* A formula may do without an event that a group lacks, so the one that gives it most is best. */
 static struct binding bind_in_best_group(struct search *search, node formula) {
     const struct ratios *ratios = search->fitting->ratios;
@@ -193,7 +196,7 @@ static struct binding bind_in_best_group(struct search *search, node formula) {
             continue;
         struct binding own = bind_in(search, formula, events[id].group);
         double merit = (double)own.event_count + coverage_of(ratios, own.events, own.event_count);
-        if (own.event_count > 0 && merit > best_merit) {
+        if (own.event_count > 0 && merit > best_merit + CLEAR_GAIN) {
             best = own;
             best_merit = merit;
         }
