@@ -59,6 +59,10 @@ analysis_sources = files(
     'types/snapshot.c',
     'types/threading.c',
     'types/uarch.c',
+    'uarch/coverage.c',
+    'uarch/figures.c',
+    'uarch/places.c',
+    'uarch/verdict.c',
 )
 analysis_library = static_library('analysis', analysis_sources, dependencies: analysis_uses)
 analysis_dep = declare_dependency(link_with: analysis_library, dependencies: analysis_uses)

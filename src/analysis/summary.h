@@ -21,6 +21,7 @@ enum summary_purpose {
     PURPOSE_VERDICT,
     PURPOSE_TOTAL,
     PURPOSE_CHANGE, /* of a total, between two results */
+    PURPOSE_PIPELINE, /* a heading, and the tree of a core's slots under it */
     PURPOSE_TRUST,
     PURPOSE_PLATFORM,
     PURPOSE_NEXT_STEP,
@@ -37,6 +38,7 @@ struct summary_item {
     const char *remark;       /* follows the value, as in "96.3% (11.554 out of 12)"; may be NULL */
     bool is_command;          /* the value is for pasting into a shell, so it is never broken */
     const char *const *words; /* of a command that collects, up to a NULL; else NULL */
+    const struct ratio *ratio; /* if it is one; its remark then only words what the value holds */
     struct table *table;
     struct histogram *histogram;
     struct record_notice advice; /* worded like an error; the hint may be "" */

@@ -3,13 +3,14 @@
 #include "base/memory.h"
 #include "import/csv/sheet.h"
 #include "import/perf/importer.h"
+#include "import/stat/importer.h"
 #include "trace/property.h"
 
 #include <errno.h>
 
 enum { START_SIZE = 4096 };
 
-static const struct importer *const importers[] = {&perf_importer, &sheet_importer};
+static const struct importer *const importers[] = {&perf_importer, &sheet_importer, &stat_importer};
 
 static struct error *check_reads(const struct input *input) {
     errno = input->read_errno;

@@ -10,6 +10,8 @@ struct import_options {
     const char *const *search_dirs; /* for binaries */
     size_t search_dir_count;
     const char *scratch_folder;
+    const char *cpu_model; /* for counts; may be NULL */
+    const char *constants; /* likewise, as PROPERTY_CONSTANTS has them; may be "" */
 };
 
 /* What an importer writes to. Its modules hold the binaries that were found, for finalizing. */

@@ -15,6 +15,10 @@ import_sources = files(
     'perf/samples.c',
     'perf/stacks.c',
     'perf/stream.c',
+    'stat/importer.c',
+    'stat/line.c',
+    'stat/names.c',
+    'stat/tally.c',
 )
 import_library = static_library('import', import_sources, dependencies: import_uses)
 import_dep = declare_dependency(link_with: import_library, dependencies: import_uses)

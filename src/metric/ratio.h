@@ -11,6 +11,9 @@
 #define TITLE_CLOCKTICKS "Clockticks"
 #define TITLE_INSTRUCTIONS "Instructions Retired"
 
+/* The absence of a metric that a model has no formula for. */
+#define RATIO_NOT_OFFERED "this CPU has no events for it"
+
 /* A row has no value unless one of the ratio's events has so many samples in it. */
 enum { RATIO_MIN_SAMPLES = 10 };
 

@@ -92,6 +92,8 @@ static void write_item(struct csv *csv, const struct summary_item *item) {
         buffer_printf(&text, "%s%s%s", item->advice.message, *item->advice.hint ? "; " : "",
                       item->advice.hint);
         write_summary_row(csv, item->level, "Issue", value_text(buffer_string(&text)));
+    } else if (item->ratio && item->value.unit != UNIT_NONE) {
+        write_summary_row(csv, item->level, item->name, item->value);
     } else if (item->remark) {
         format_summary_value(item, &text);
         write_summary_row(csv, item->level, item->name, value_text(buffer_string(&text)));

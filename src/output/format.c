@@ -143,7 +143,9 @@ void format_summary_value(const struct summary_item *item, struct buffer *out) {
     } else if (item->value.unit == UNIT_NONE) {
         buffer_append_string(out, "unavailable");
     } else {
-        format_for_people(item->value, out);
+        struct value value = item->value;
+        value.is_flagged &= !item->ratio; /* whose remark says so in words */
+        format_for_people(value, out);
     }
     if (item->remark)
         buffer_printf(out, " %s", item->remark);

@@ -40,6 +40,7 @@
 #define PROPERTY_METRICS "metrics"         /* the text of the user's file of metrics */
 #define PROPERTY_NO_COUNTERS "no-counters" /* why no event of a core could be counted */
 #define PROPERTY_RUNS "runs"               /* of the target, if its events took several */
+#define PROPERTY_ONLY_TOTALS "only-totals" /* it has counts of events, and no samples at all */
 #define PROPERTY_CALL_HIT "call-hit-ns"    /* the CPU time of one breakpoint hit, as tried */
 #define PROPERTY_CALL_COST "call-cost-ns"  /* that of all the hits */
 #define PROPERTY_HOST "host"

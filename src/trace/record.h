@@ -115,6 +115,7 @@ enum event_flag {
     EVENT_TAKES_NO_SAMPLES = 1 << 9, /* so it has figures for the whole run alone */
     EVENT_SAMPLES_ALL = 1 << 10,     /* every occurrence was seen; a sample is several in a row */
     EVENT_IS_PRECISE = 1 << 11,      /* a sample has the very instruction that caused it */
+    EVENT_IS_SCALED = 1 << 12,       /* its counts came scaled to the time enabled */
 };
 
 /* What triggered samples: "cpu-clock", "cycles". */

@@ -313,6 +313,17 @@ static const struct {
     {"Largest Never Freed", "Whose blocks were still allocated at the end."},
     {"Largest Processes", "The processes whose heaps grew largest."},
     {"Allocated In", "The function's line that has the most of it, or else its module."},
+    {"Top-Down Analysis", "What became of the pipeline's slots. A slot is room to start one "
+                          "operation in one cycle, and each belongs to one part of the first level."},
+    {"Event Ratios", "How often caches, TLBs and guesses of branches failed. MPKI is misses in a "
+                     "thousand instructions."},
+    {"Custom Metrics", "The metrics of your own file."},
+    {"Counter Coverage", "The least share of the time for which an event had a counter. Below "
+                         "100%, events took turns and their counts are scaled up."},
+    {"Task Clock", "The CPU time that perf counted. With its -a, idle CPUs count too."},
+    {"Core Type", "The type of core on which the row had the most cycles. Its ratios are of that type alone."},
+    {"Runs", "How often the program ran, each time with other events."},
+    {"Core Model", "The table of events and formulas that was used."},
     {"Hottest Loop", "The loop in your code with the most time of its own."},
     {"Loop Share", "The loop's share of the time, without inner loops and calls."},
     {"Hottest Line", "The loop's line with the most time."},

@@ -1,9 +1,12 @@
 /* The summary that the command line prints, with what a page needs to lay it out. */
 #include "analysis/gate.h"
 #include "base/memory.h"
+#include "metric/ratio.h"
 #include "output/json_value.h"
 #include "output/output.h"
 #include "view/question.h"
+
+#include <math.h>
 
 static json_t *json_of_optional(const char *text) {
     return text && *text ? json_of_text(text) : NULL;
@@ -46,6 +49,14 @@ static json_t *json_of_words(const char *const *words) {
     return list;
 }
 
+static json_t *json_of_ratio(const struct summary_item *item) {
+    const struct ratio *ratio = item->ratio;
+    return json_pack("{s:o, s:o*, s:f, s:b}", "title", json_of_text(ratio->title), "measure",
+                     json_of_optional(ratio->unit_name), "margin",
+                     isfinite(item->value.margin) ? item->value.margin : 0.0, "isFlagged",
+                     item->value.is_flagged);
+}
+
 static json_t *json_of_item(const struct summary_item *item) {
     static const char *const purposes[] = {
         [PURPOSE_DETAIL] = "detail",
@@ -57,6 +68,7 @@ static json_t *json_of_item(const struct summary_item *item) {
         [PURPOSE_PLATFORM] = "platform",
         [PURPOSE_NEXT_STEP] = "next-step",
         [PURPOSE_RECOMMENDATION] = "recommendation",
+        [PURPOSE_PIPELINE] = "pipeline",
     };
     json_t *json =
         json_pack("{s:i, s:s, s:o, s:s, s:o*, s:o*}", "level", (int)item->level, "purpose",
@@ -68,6 +80,8 @@ static json_t *json_of_item(const struct summary_item *item) {
         json_object_set_new(json, "isCommand", json_true());
     if (item->words)
         json_object_set_new(json, "words", json_of_words(item->words));
+    if (item->ratio)
+        json_object_set_new(json, "ratio", json_of_ratio(item));
     if (item->table)
         json_object_set_new(json, "table", json_of_table(item->table));
     if (item->histogram)

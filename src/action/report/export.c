@@ -131,6 +131,7 @@ static struct error *run_export(const struct request *request, struct console *c
     AUTO(profile) struct profile *profile = NULL;
     TRY(reading_open(request, console, &profile));
     reading_warn(profile, console);
+    reading_warn_of_totals(profile, console);
     if (!find_format(request->operand)->write)
         return export_page(request, console, &profile);
     /* An export is for other tools to filter, so the result's own modes do not thin it. */

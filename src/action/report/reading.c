@@ -3,6 +3,7 @@
 #include "action/custom.h"
 #include "action/options.h"
 #include "base/memory.h"
+#include "trace/property.h"
 #include "trace/result.h"
 
 #include <sys/stat.h>
@@ -27,6 +28,14 @@ void reading_warn(const struct profile *profile, struct console *console) {
     vector_each (problem, &profile->problems)
         console->message(console, MESSAGE_WARNING, problem->message,
                          *problem->hint ? problem->hint : NULL);
+}
+
+void reading_warn_of_totals(const struct profile *profile, struct console *console) {
+    if (profile_property(profile, PROPERTY_ONLY_TOTALS))
+        console->message(console, MESSAGE_WARNING,
+                         "this result has only totals, and no samples to name any code",
+                         "`attune report summary` shows them, and `attune collect "
+                         "uarch-exploration` has figures by function");
 }
 
 static bool is_file_of_result(const char *path, const struct profile *profile, const char *name) {

@@ -14,6 +14,9 @@ struct error *reading_open_path(const struct request *request, const char *path,
 /* Warns of whatever is wrong with the result's files. */
 void reading_warn(const struct profile *profile, struct console *console);
 
+/* For what is made of samples: says so if the result has none of any kind. */
+void reading_warn_of_totals(const struct profile *profile, struct console *console);
+
 /* Standard output, or a file that appears when it is flushed. A zeroed destination is closed. */
 struct destination {
     struct console_stream stream;

@@ -197,6 +197,7 @@ static struct error *run_report(const struct request *request, struct console *c
         TRY(query_show_events(&query, profile));
     TRY(read_query(request, &query));
     if (plan.kind->query) {
+        reading_warn_of_totals(profile, console);
         TRY(query_suit_metrics(&query, profile));
         query_follow_columns(&query, profile);
     }

@@ -87,6 +87,7 @@ struct error *section_hot_loop(struct findings *findings, struct summary *summar
     add_hottest_line(profile, amounts, id, summary);
     summary_add_metric(summary, 1, "Loop Facts", value_text(profile_string(profile, loop->facts)));
     advise(loop, summary);
-    findings->source_function = row->line ? profile->scopes.items[loop->scope].function : 0;
+    if (!findings->source_function && row->line)
+        findings->source_function = profile->scopes.items[loop->scope].function;
     return NULL;
 }

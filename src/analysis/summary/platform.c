@@ -31,7 +31,7 @@ static struct value time_of_day(const struct profile *profile, uint64_t offset_n
 
 static struct value collector_type(const struct trust *trust, struct arena *arena) {
     const struct profile_event *event = &trust->profile->events.items[trust->main_event];
-    if (!trust->main_event)
+    if (!trust->main_event || event->flags & EVENT_TAKES_NO_SAMPLES)
         return (struct value){0};
     return value_text(arena_format(arena, "%s sampling (%s), %s, %s stacks",
                                    event->flags & EVENT_IS_HARDWARE  ? "Hardware"
@@ -64,7 +64,12 @@ struct error *section_platform(struct findings *findings, struct summary *summar
         summary_add_metric(summary, 1, "Imported From",
                            value_text(profile_property(profile, PROPERTY_IMPORTER)));
     summary_add_metric(summary, 1, "Sampling Rate", trust_sampling_rate(trust));
+    const char *models = profile_property(profile, PROPERTY_CORE_MODELS);
+    if (!models && profile_property(profile, PROPERTY_ONLY_TOTALS))
+        return NULL;
     summary_add(summary, SUMMARY_HEADING, 1, "CPU");
+    if (models)
+        summary_add_metric(summary, 2, "Core Model", value_text(models));
     summary_add_metric(summary, 2, "Name",
                        value_text(profile_property(profile, PROPERTY_CPU_NAME)));
     summary_add_metric(summary, 2, "Frequency",

@@ -21,9 +21,11 @@ struct findings {
     bool has_verdict;
     const char *next_command; /* that the verdict calls for, or NULL */
     const char *next_reason;  /* for that command */
+    const struct figure *judged; /* whose advice the verdict gave, or NULL */
 
     /* Worked out by the functions below, for the first section that asks. */
     struct io_digest io;
+    const struct figure *figures;
     struct usage usage;
     struct ranking ranking;
     struct allocators allocators;
@@ -48,6 +50,11 @@ section_function section_event_leaders, section_calls, section_hot_verdict;
 section_function section_snapshot;
 section_function section_openmp;
 section_function section_precise, section_faults, section_bandwidth, section_placement;
+
+section_function section_pipeline_verdict, section_cycles, section_pipeline, section_ratios,
+    section_top_ratios, section_coverage;
+/* That of the rows of `section_top_hotspots`. */
+struct query top_hotspots_query(const struct findings *findings);
 
 section_function section_sharing;
 /* Adds the verdict if shared cache lines cost much. */

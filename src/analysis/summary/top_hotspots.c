@@ -21,14 +21,21 @@ static void add_top_row(const struct trust *trust, struct table *table, const st
     *cell = value_percent(amount, trust->total);
 }
 
-/* The first rows of the flat table: their keys, their module if they have one, and their time. */
-struct error *section_top_hotspots(struct findings *findings, struct summary *summary) {
-    const struct trust *trust = &findings->trust;
+struct query top_hotspots_query(const struct findings *findings) {
     struct query query = *findings->query;
-    query.metrics[0] = trust->metric;
+    query.metrics[0] = findings->trust.metric;
     query.metric_count = 1;
     query.hides_calls = true;
     query.limit = query.limit ?: TOP_COUNT;
+    return query;
+}
+
+/* The first rows of the flat table: their keys, their module if they have one, and their time. */
+struct error *section_top_hotspots(struct findings *findings, struct summary *summary) {
+    const struct trust *trust = &findings->trust;
+    if (profile_property(trust->profile, PROPERTY_ONLY_TOTALS))
+        return NULL;
+    struct query query = top_hotspots_query(findings);
     AUTO(table) struct table flat = {0};
     TRY(query_hotspots(trust->profile, &query, &flat));
     if (flat.rows.count == 0)

@@ -3,6 +3,7 @@
 #include "analysis/threading/wait_totals.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "trace/property.h"
 
 static void add_sum(const struct trust *trust, struct summary *summary, unsigned level,
                     enum metric_id id, uint64_t sum) {
@@ -40,10 +41,34 @@ static uint64_t count_threads(const struct profile *profile, const struct filter
     return count;
 }
 
+/* Of a result that has counts and no samples. */
+static void add_only_totals(const struct findings *findings, struct summary *summary) {
+    const struct profile *profile = findings->profile;
+    uint64_t elapsed_ns = filter_elapsed_ns(&findings->query->filter, profile);
+    summary_add_metric(summary, 0, "Elapsed Time",
+                       value_integer(elapsed_ns > 0 ? UNIT_NANOSECONDS : UNIT_NONE, elapsed_ns))
+        ->remark = elapsed_ns > 0 ? NULL : "(the file does not have it)";
+    for (uint32_t id = 1; id < profile->events.count; id++) {
+        struct metric count = metric_of_event(profile, METRIC_EVENT_COUNT, id);
+        const char *name = profile_string(profile, profile->events.items[id].name);
+        if (count.unit == UNIT_NONE || strncmp(name, "task-clock", strlen("task-clock")) != 0)
+            continue;
+        summary_add_metric(summary, 1, "Task Clock",
+                           value_integer(UNIT_NANOSECONDS, metric_total(profile, count)));
+        break;
+    }
+    summary->purpose = PURPOSE_TRUST;
+    trust_advise_on_run(&findings->trust, 1, summary);
+}
+
 struct error *section_totals(struct findings *findings, struct summary *summary) {
     const struct trust *trust = &findings->trust;
     const struct filter *filter = &findings->query->filter;
     const struct profile *profile = trust->profile;
+    if (profile_property(profile, PROPERTY_ONLY_TOTALS)) {
+        add_only_totals(findings, summary);
+        return NULL;
+    }
     summary_add_metric(summary, 0, "Elapsed Time",
                        value_integer(UNIT_NANOSECONDS, filter_elapsed_ns(filter, profile)));
     summary->purpose = PURPOSE_TRUST;

@@ -84,8 +84,14 @@ const struct analysis analysis_uarch = {
     .sections =
         (const enum section[]){
             SECTION_FILTER,
+            SECTION_PIPELINE_VERDICT,
             SECTION_TOTALS,
-            SECTION_TOP_HOTSPOTS,
+            SECTION_CYCLES,
+            SECTION_PIPELINE,
+            SECTION_RATIOS,
+            SECTION_TOP_RATIOS,
+            SECTION_HOT_LOOP,
+            SECTION_COVERAGE,
             SECTION_EVENTS,
             SECTION_TIMED,
             SECTION_PLATFORM,

@@ -247,7 +247,7 @@ static const char *explain(struct search *search, struct binding binding) {
         return "its formula refers to itself, or is too large";
     const struct model_entry *entry = model_find(search->fitting->model, binding.missing);
     if (entry && entry->kind == ENTRY_METRIC)
-        return "this CPU has no events for it";
+        return RATIO_NOT_OFFERED;
     size_t unused;
     search->obstacle = NULL;
     find_event(search, entry ? entry->name : binding.missing, entry, &unused);

@@ -51,7 +51,8 @@ static double *find_rests(const struct loader *loader, struct balance *balances)
 static void add_sample(struct profile *profile, struct record_sample sample, double count,
                        struct balance *balance) {
     const struct profile_event *event = &profile->events.items[sample.event];
-    count = count / profile_event_coverage(event) + balance->carry;
+    count /= event->flags & EVENT_IS_SCALED ? 1 : profile_event_coverage(event);
+    count += balance->carry;
     uint64_t whole = (uint64_t)MIN(MAX(count + 0.5, 0), 0x1p63);
     balance->carry = MIN(count - (double)whole, 1);
     struct profile_samples *samples = &profile->samples;

@@ -13,7 +13,7 @@ export function valueOf({ value, unit, purpose }: Node): string {
 }
 
 function isFlagged(node: Node): boolean {
-  return node.notes.some(({ hint }) => hint);
+  return !!node.ratio?.isFlagged || node.notes.some(({ hint }) => hint);
 }
 
 interface Props {

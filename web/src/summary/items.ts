@@ -7,6 +7,7 @@ export type Purpose =
   | "verdict"
   | "total"
   | "change"
+  | "pipeline"
   | "trust"
   | "platform"
   | "next-step"
@@ -41,6 +42,16 @@ export interface Advice {
   hint?: string;
 }
 
+/** What an item that is a ratio of counters has beyond its value. */
+export interface Ratio {
+  /** That of its column. */
+  title: string;
+  /** Such as "% of slots". */
+  measure?: string;
+  margin: number;
+  isFlagged: boolean;
+}
+
 export interface Item {
   level: number;
   purpose: Purpose;
@@ -52,6 +63,7 @@ export interface Item {
   isCommand?: boolean;
   /** Of a command that collects. */
   words?: string[];
+  ratio?: Ratio;
   table?: Table;
   histogram?: Histogram;
   advice?: Advice;

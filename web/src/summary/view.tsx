@@ -16,6 +16,7 @@ import { evidenceOfTable } from "./evidence";
 import { Facts, valueOf } from "./facts";
 import { flatten, forestOf, type Node, type Purpose, type Summary } from "./items";
 import { Lead, TRUST_TITLE } from "./lead";
+import { Pipeline } from "./pipeline";
 import { TopTable, widthOf } from "./table";
 import { Changes, Totals } from "./tiles";
 
@@ -91,6 +92,11 @@ function Page({ summary }: { summary: Summary }): JSX.Element {
         <Totals roots={part("total").roots} />
         <Changes roots={part("change").roots} />
         <div class="cards">
+          {part("pipeline").roots.map(({ name, parts }) => (
+            <Card name={name} width={WHOLE_ROW}>
+              <Pipeline key={name} parts={parts} />
+            </Card>
+          ))}
           {rowsOf(cards).map((row) => {
             const details = row.map((node) => <Detail node={node} />);
             return row.length > 1 ? <div class="cards">{details}</div> : details;
