@@ -27,7 +27,7 @@ def test_the_verdict_names_the_loss_its_function_and_the_next_command(attune):
         "        Core Bound",
     ]
     assert text.count("Run memory-access") == 1 and "flip" not in text
-    assert re.search(r"\ncrunch .* 0\.25.* 70\.0%.* 10\.0%.* 5\.0%.* 15\.0%", text)
+    assert re.search(r"\ncrunch .*0\.25.*70\.0%.*10\.0%.*5\.0%.*15\.0%", text)
 
     filtered = result.report("summary", "-filter", "function=crunch")
     assert "Retiring is 70.0%" in filtered and "vectorise" in filtered

@@ -25,7 +25,7 @@ static bool is_shown(const struct table *table, size_t column) {
 static json_t *json_of_table(const struct table *table) {
     json_t *columns = json_array(), *rows = json_array();
     vector_each (row, &table->rows)
-        json_array_append_new(rows, json_pack("{s:[], s:o*}", "cells", "share",
+        json_array_append_new(rows, json_pack("{s:[], s:[], s:o*}", "cells", "marks", "share",
                                               row->share >= 0 ? json_real(row->share) : NULL));
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct column *column = &table->columns.items[i];
@@ -34,9 +34,13 @@ static json_t *json_of_table(const struct table *table) {
         json_array_append_new(
             columns, json_pack("{s:o, s:s, s:b}", "title", json_of_text(column->title), "unit",
                                unit_full_name(column->unit), "isKey", column->role == COLUMN_KEY));
-        for (size_t row = 0; row < table->rows.count; row++)
-            json_array_append_new(json_object_get(json_array_get(rows, row), "cells"),
-                                  json_of_value(table_cells(table, row)[i]));
+        for (size_t row = 0; row < table->rows.count; row++) {
+            struct value cell = table_cells(table, row)[i];
+            json_t *own = json_array_get(rows, row);
+            json_array_append_new(json_object_get(own, "cells"), json_of_value(cell));
+            json_array_append_new(json_object_get(own, "marks"),
+                                  json_sprintf("%s%s", cell.is_flagged ? "*" : "", cell.is_uncertain ? "~" : ""));
+        }
     }
     return json_pack("{s:o, s:o, s:I}", "columns", columns, "rows", rows, "omitted",
                      (json_int_t)table->omitted_count);

@@ -112,7 +112,6 @@ static void add_columns(struct table *top, const struct table *flat, bool is_hyb
                 cells[column_of(top, column->ratio)] =
                     table_cells(flat, row)[column - flat->columns.items];
     }
-    top->note = flat->note ? arena_string(&top->arena, flat->note) : NULL;
     vector_deinit(&old.rows);
     vector_deinit(&old.cells);
 }
@@ -127,7 +126,14 @@ struct error *section_top_ratios(struct findings *findings, struct summary *summ
     query.shows_ratios = true;
     AUTO(table) struct table flat = {0};
     TRY(query_run_with_ratios(query_hotspots, profile, profile, &query, &flat));
-    add_columns(summary->items.items[first].table, &flat,
-                busiest_core(findings_figures(findings, &summary->arena)));
+    struct table *top = summary->items.items[first].table;
+    add_columns(top, &flat, busiest_core(findings_figures(findings, &summary->arena)));
+    bool has_marks = false;
+    vector_each (cell, &top->cells)
+        has_marks |= cell->is_flagged || cell->is_uncertain;
+    summary->purpose = PURPOSE_DETAIL;
+    if (has_marks)
+        summary_advise(summary, 1, "",
+                       "* is past its threshold, ~ is uncertain, and a gap has too few samples");
     return NULL;
 }

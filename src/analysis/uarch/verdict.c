@@ -1,6 +1,7 @@
 /* What holds the pipeline up, in which code, and what to try. */
 #include "analysis/uarch/uarch.h"
 
+#include "analysis/snapshot/command.h"
 #include "base/memory.h"
 #include "pmu/cores/cores.h"
 #include "trace/property.h"
@@ -174,15 +175,20 @@ static void say_doubts(struct judge *judge, const struct figure *top) {
     judge->has_doubts = is_shared && judge->text.size > size;
 }
 
-/* NULL if the result does not say what ran. */
-static const char *collect_command(const struct judge *judge, const char *words) {
+/* `option` may be NULL. Gives NULL if the result does not say what ran. */
+static const char *collect_command(const struct judge *judge, const char *analysis,
+                                   const char *option) {
     const struct profile *profile = judge->findings->profile;
-    const char *program = profile_property(profile, PROPERTY_PROGRAM);
-    const char *arguments = profile_property(profile, PROPERTY_ARGUMENTS) ?: "";
-    if (!program)
+    struct command_target target = {profile_property(profile, PROPERTY_TARGET_OPTIONS),
+                                    profile_property(profile, PROPERTY_PROGRAM),
+                                    profile_property(profile, PROPERTY_ARGUMENTS)};
+    if (!target.program)
         return NULL;
-    return arena_format(judge->arena, "attune collect %s -- %s%s%s", words,
-                        quote_for_shell(program, judge->arena), *arguments ? " " : "", arguments);
+    const char *line = command_line(command_words(analysis, target, judge->arena), judge->arena);
+    const char *rest = strstr(line, " -- "); /* only a program that is launched can run again */
+    if (!option || !rest)
+        return option ? NULL : line;
+    return arena_format(judge->arena, "%.*s %s%s", (int)(rest - line), line, option, rest);
 }
 
 static void choose_next_step(const struct judge *judge, const char *verdict) {
@@ -190,13 +196,13 @@ static void choose_next_step(const struct judge *judge, const char *verdict) {
     bool has_rows = ratios_of(findings->profile)->inputs.count > 0;
     const char *command = NULL, *shows = NULL;
     if (judge->has_doubts) {
-        command = collect_command(judge, "uarch-exploration -allow-multiple-runs");
+        command = collect_command(judge, "uarch-exploration", "-allow-multiple-runs");
         shows = "With a run for each group of events, none has to take turns.";
     } else if (judge->wants_memory) {
-        command = collect_command(judge, "memory-access");
+        command = collect_command(judge, "memory-access", NULL);
         shows = "This finds the data that the code waits for.";
     } else if (!has_rows) {
-        command = collect_command(judge, "uarch-exploration -knob pmu-collection-mode=detailed");
+        command = collect_command(judge, "uarch-exploration", NULL);
         shows = "This gives the figures of each function.";
     }
     if (!command && has_rows) {
@@ -239,7 +245,7 @@ static void add_absence(struct judge *judge) {
                               cpi ? ": " : "", cpi ? cpi->whole.absence : "");
     summary_add_metric(judge->summary, 0, "Verdict", value_text(text));
     findings->has_verdict = true;
-    findings->next_command = reason ? collect_command(judge, "memory-access") : NULL;
+    findings->next_command = reason ? collect_command(judge, "memory-access", NULL) : NULL;
     if (findings->next_command)
         findings->next_reason = "It needs no counters to tell whether the code waits for memory.";
 }

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { LINE_LIMIT = 4096, DIALECT_LINE_LIMIT = 200 };
+enum { LINE_LIMIT = 4096, DIALECT_LINE_LIMIT = 200, TIME_DECIMALS = 9 };
 enum { MOST_FIELDS_BEFORE_TIMES = 3 }; /* a cgroup, and a variance with a decimal comma */
 
 static const char digits[] = "0123456789";
@@ -51,7 +51,9 @@ static void split(struct stat_line *line, char separator) {
     char *text = (char *)buffer_string(&line->text), *absent = strstr(text, "<not ");
     if (absent)
         absent[strlen("<not")] = '_';
-    text += strspn(text, " ");
+    char *first = text + strspn(text, " "), *point = first + strspn(first, digits);
+    if (*point == '.' && strspn(point + 1, digits) == TIME_DECIMALS) /* a time, which is padded */
+        text = first;
     line->fields.count = 0;
     while (text)
         vector_push(&line->fields, trimmed(strsep(&text, (char[]){separator, '\0'})));

@@ -15,7 +15,8 @@ export type Purpose =
 
 export interface Table {
   columns: { title: string; unit: Unit; isKey: boolean }[];
-  rows: { cells: Value[]; share?: number }[];
+  /** A cell's marks are * if it is past its threshold, and ~ if it is uncertain. */
+  rows: { cells: Value[]; marks?: string[]; share?: number }[];
   omitted: number;
 }
 

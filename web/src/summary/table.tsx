@@ -72,10 +72,11 @@ export function TopTable({ name, table }: { name: string; table: Table }): JSX.E
         </tr>
       </thead>
       <tbody>
-        {table.rows.map(({ cells }, row) => (
+        {table.rows.map(({ cells, marks }, row) => (
           <tr>
             {table.columns.map(({ unit }, column) => {
-              const text = format(cells[column], unit);
+              const mark = marks?.[column] ?? "";
+              const text = mark + format(cells[column], unit);
               const length = bars?.lengths[row] ?? 0;
               return (
                 <>
@@ -89,7 +90,7 @@ export function TopTable({ name, table }: { name: string; table: Table }): JSX.E
                       </div>
                     </td>
                   )}
-                  <td class={isText(unit) ? "text" : "number"}>
+                  <td class={isText(unit) ? "text" : mark.includes("*") ? "number high" : "number"}>
                     {isText(unit) ? <Name {...{ table, row, column, text }} /> : text}
                   </td>
                 </>
