@@ -10,10 +10,12 @@ import counters
 import pytest
 from counters import GHZ, LEVEL_1, WORK
 from harness import Result
+from machines import Machine
 from test_result_format import read_records
 from traces import Trace
 
 COUNT = "Hardware Event Count"
+IS_PRECISE = 2048
 DENSE = ["-knob", "sampling-interval=0.2"]
 LEVEL_1_ONLY = [
     f"-knob=collect-{part}=false"
@@ -198,3 +200,35 @@ def test_samples_are_scaled_and_the_rest_is_unsampled(attune):
     assert {row[f"{COUNT}:idle"] for row in result.rows("hw-events")} == {""}
     summary = result.summary()
     assert (summary["Sample Count"], float(summary["CPU Time"])) == ("20", 2)
+
+
+# A core whose counters are the kernel's software events, so that nothing but sysfs is mocked.
+SOFTWARE_CORE = """cpu soft; counters 4; match unit=cpu
+event cycles = event=1; period 1000000
+event faults = event=2; period 10
+event minor = event=5; period 7
+metric Minor Share = minor / faults"""
+
+
+def test_a_group_counts_and_samples_on_the_real_kernel(any_attune):
+    Machine().pmu("cpu", {"event": "config:0-7"}, type=1).install(any_attune)
+    program = any_attune.build("programs/hardware/touches.c")
+    path = any_attune.new_result_path()
+    command = ["collect-with", "runsa", "-r", path, "-knob", f"formulas={SOFTWARE_CORE}"]
+    done = any_attune.run(*command, "--", "sh", "-c", f"{program} fast 2000; true")
+    result = Result(any_attune, path, done)
+    assert [event["group"] for event in records(result, "event")] == [0, 1, 1]
+    assert min(coverages(result).values()) > 0.99
+    rows = {row["Function"]: row for row in result.rows("hw-events")}
+    for name in ("touch_large", "touch_small"):
+        for event in ("faults", "minor"):
+            count = float(rows[name][f"{COUNT}:{event}"])
+            assert count == pytest.approx(result.truth[name], abs=11 * os.cpu_count())
+
+
+def test_precision_is_lowered_until_the_kernel_accepts_it(attune):
+    program = counters.skylake(most_precise=2).install(attune)
+    path = attune.new_result_path()
+    done = attune.run("collect-with", "runsa", "-r", path, "-k", "event-config=branches:p", "--", program, 0.05)
+    event = records(Result(attune, path), "event")[1]
+    assert event["flags"] & IS_PRECISE and "cannot be precise" not in done.stderr
