@@ -9,7 +9,7 @@ from collections import defaultdict
 import counters
 import pytest
 from counters import GHZ, LEVEL_1, WORK
-from harness import Result
+from harness import Result, run
 from machines import Machine
 from test_result_format import read_records
 from traces import Trace
@@ -134,6 +134,16 @@ def test_a_run_that_ends_otherwise_is_left_out(attune):
     assert "run 2 did not end as the first one did" in result.done.stderr
     later = [event for event in records(result, "event") if event["group"] > 1]
     assert later and all(event["problem"] for event in later)
+
+
+def test_every_run_starts_as_it_would_without_attune(attune):
+    script = "grep -E 'Sig(Ign|Blk)|Cpus_allowed:' /proc/self/status; ulimit -n; nice; ls /dev/fd"
+    usual = run("sh", "-c", script).stdout
+    machine = counters.alder_lake() if len(os.sched_getaffinity(0)) > 1 else counters.skylake()
+    machine.install(attune)
+    options = ["-allow-multiple-runs"]
+    done = attune.collect("sh", "-c", script, analysis="uarch-exploration", options=options).done
+    assert done.stdout == usual * (1 + done.stderr.count("attune: Run ")) != usual
 
 
 def whole_count(result, name):

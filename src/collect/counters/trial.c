@@ -52,7 +52,8 @@ static int open_member(const struct trials *trials, struct perf_event_attr attr,
         return fd;
     attr.exclude_kernel = 0; /* some units, such as IBS and msr, leave out nothing */
     fd = perf_open_member(&attr, 0, trials->cpu, leader_fd);
-    errno = EINVAL;
+    if (attr.type < PERF_TYPE_MAX || leader_fd >= 0) /* whose first refusal had another cause */
+        errno = EINVAL;
     return fd;
 }
 
