@@ -123,8 +123,12 @@ class CountingMachine(Machine):
         tables = [events_of(work) for work in works]
         named = {}
         if 0x400 in tables[0]:
-            parts = "retiring bad-spec fe-bound be-bound heavy-ops br-mispredict fetch-lat mem-bound"
-            named = {f"topdown-{p}": f"event=0,umask={128 + i}" for i, p in enumerate(parts.split())}
+            parts = (
+                "retiring bad-spec fe-bound be-bound heavy-ops br-mispredict fetch-lat mem-bound"
+            )
+            named = {
+                f"topdown-{p}": f"event=0,umask={128 + i}" for i, p in enumerate(parts.split())
+            }
             named["slots"] = "event=0,umask=4"
         self.pmu(name, FORMATS, named, **({} if cpu == ANY else {"cpus": cpu}))
         for config in [*tables[0], ANY]:

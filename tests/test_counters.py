@@ -130,7 +130,10 @@ def test_several_runs_make_one_result_without_multiplexing(attune):
 def test_a_run_that_ends_otherwise_is_left_out(attune):
     counters.skylake().install(attune)
     options = ["-allow-multiple-runs"]
-    result = attune.collect("mkdir", "once", analysis="uarch-exploration", options=options)
+    result = attune.collect(
+        "mkdir", "x", analysis="uarch-exploration", options=options, check=False
+    )
+    assert result.done.returncode == 1
     assert "run 2 did not end as the first one did" in result.done.stderr
     later = [event for event in records(result, "event") if event["group"] > 1]
     assert later and all(event["problem"] for event in later)
@@ -181,7 +184,9 @@ def test_the_whole_system_has_only_the_counts_of_what_is_profiled(root_attune):
     program = counters.sapphire_rapids().install(root_attune)
     program = program.rename(program.with_name(f"pipe{os.getpid()}"))
     options = ["-analyze-system", "-strategy", f":notrace:notrace,{program.name}:trace:trace"]
-    result = root_attune.collect(program, 0.6, analysis="uarch-exploration", options=options + DENSE)
+    result = root_attune.collect(
+        program, 0.6, analysis="uarch-exploration", options=options + DENSE
+    )
     rows = functions(result)
     check_function(rows["decode"], "decode")
     check_cycles(rows["decode"], result.truth["decode"])
@@ -191,10 +196,13 @@ def test_the_whole_system_has_only_the_counts_of_what_is_profiled(root_attune):
 def test_samples_are_scaled_and_the_rest_is_unsampled(attune):
     trace = Trace()
     shared, counted, idle, high = (
-        trace.event(name, sampled=name != "counted") for name in ("shared", "counted", "idle", "high")
+        trace.event(name, sampled=name != "counted")
+        for name in ("shared", "counted", "idle", "high")
     )
     for milliseconds, frames in [(1000, "main early"), (1000, "main late")]:
-        trace.spend(milliseconds, frames, samples=10).hit(shared, 1000, frames).hit(high, 500, frames)
+        trace.spend(milliseconds, frames, samples=10).hit(shared, 1000, frames).hit(
+            high, 500, frames
+        )
         trace.count(shared, 1100, coverage=0.25).count(counted, 700, coverage=0.5)
         trace.count(idle, 0, coverage=0).count(high, 400)
     result = trace.write(attune)
@@ -239,6 +247,8 @@ def test_a_group_counts_and_samples_on_the_real_kernel(any_attune):
 def test_precision_is_lowered_until_the_kernel_accepts_it(attune):
     program = counters.skylake(most_precise=2).install(attune)
     path = attune.new_result_path()
-    done = attune.run("collect-with", "runsa", "-r", path, "-k", "event-config=branches:p", "--", program, 0.05)
+    done = attune.run(
+        "collect-with", "runsa", "-r", path, "-k", "event-config=branches:p", "--", program, 0.05
+    )
     event = records(Result(attune, path), "event")[1]
     assert event["flags"] & IS_PRECISE and "cannot be precise" not in done.stderr

@@ -410,8 +410,8 @@ static struct error *open_sources(struct collection *collection,
 }
 
 struct error *collection_record(const struct collect_options *options,
-                              const struct counter_plan *plan, unsigned run,
-                              struct collection **out) {
+                                const struct counter_plan *plan, unsigned run,
+                                struct collection **out) {
     AUTO(collection) struct collection *collection = collection_new(options);
     collection->plan = plan;
     collection->run = run;

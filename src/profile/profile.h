@@ -388,7 +388,7 @@ struct profile_options {
     struct bytes symbols; /* if not empty, read in place of the result's symbols file */
     struct finalize_options finalize;
     const char *metrics_text; /* in place of PROPERTY_METRICS, or NULL */
-    bool stores_nothing; /* in the result, not even symbols that had to be looked up */
+    bool stores_nothing;      /* in the result, not even symbols that had to be looked up */
 };
 
 /* Finalizes the result first if its symbols are missing, damaged or behind the trace, or if

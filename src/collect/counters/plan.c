@@ -20,7 +20,7 @@ struct planner {
     const struct collect_options *options;
     const struct core_type *core;
     struct trials trials;
-    size_t first; /* of its events, from which those of formulas and sets are numbered */
+    size_t first;       /* of its events, from which those of formulas and sets are numbered */
     bool wants_samples; /* while it binds a metric */
     VECTOR(struct binding) formulas;
     event_sets needs;
@@ -56,7 +56,7 @@ static void choose_period(const struct planner *planner, struct planned_event *e
         attr->sample_period = 1;
     } else {
         attr->freq = 1;
-        attr->sample_freq = MAX(NS_PER_S / interval_ns, 1);
+        attr->sample_freq = MAX(NS_PER_S / MAX(interval_ns, 1), 1);
     }
     /* With this field, the kernel samples its own events each time whatever their period. */
     attr->sample_type = attr->freq || attr->sample_period == 1 ? PERF_SAMPLE_PERIOD : 0;
@@ -73,7 +73,8 @@ static struct error *encode(const struct planned_event *event, struct pmu_event 
     }
     if (event->wanted->terms)
         return event_encode(event->core->unit,
- &(struct model_entry){ENTRY_EVENT, event->name, event->wanted->terms}, out);
+                            &(struct model_entry){ENTRY_EVENT, event->name, event->wanted->terms},
+                            out);
     return error_new(ERROR_FAILED, "%s cores have no such event", event->core->model->name);
 }
 
@@ -121,8 +122,12 @@ static const char *try_event(struct planner *planner, struct planned_event *even
 static size_t add_event(struct planner *planner, const struct model_entry *entry,
                         const struct wanted_event *wanted) {
     const struct core_type *core = planner->core;
-    struct planned_event event = {wanted ? wanted->name : entry->name, core, entry, wanted,
-                                  .rules = {UINT64_MAX, -1}, .is_missed = wanted};
+    struct planned_event event = {wanted ? wanted->name : entry->name,
+                                  core,
+                                  entry,
+                                  wanted,
+                                  .rules = {UINT64_MAX, -1},
+                                  .is_missed = wanted};
     if (entry) {
         event.rules = event_rules_of(entry);
         event.is_busy = !(wanted && wanted->excludes_user) &&

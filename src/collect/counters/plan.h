@@ -8,8 +8,8 @@
 
 struct planned_event {
     const char *name;
-    const struct core_type *core;    /* NULL if it needs no counter of a core */
-    const struct model_entry *entry; /* or NULL */
+    const struct core_type *core;      /* NULL if it needs no counter of a core */
+    const struct model_entry *entry;   /* or NULL */
     const struct wanted_event *wanted; /* NULL if only metrics need it */
     struct perf_event_attr attr;       /* as a tap wants it; without a period it only counts */
     struct event_rules rules;

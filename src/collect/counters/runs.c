@@ -82,7 +82,7 @@ static void join_record(struct joiner *joiner, struct record record) {
 }
 
 static struct error *join_trace(struct session *session, struct bytes trace, uint64_t run_ns,
-                        uint64_t elapsed_ns) {
+                                uint64_t elapsed_ns) {
     AUTO(trace_reader) struct trace_reader *reader = NULL;
     TRY(trace_reader_new(trace, "the trace of a later run", TRACE_EVERYTHING, &reader));
     struct joiner joiner = {session, .time_scale = (double)elapsed_ns / (double)MAX(run_ns, 1)};
@@ -96,7 +96,7 @@ static struct error *join_trace(struct session *session, struct bytes trace, uin
 }
 
 static struct error *join_run(struct session *session, int trace_fd, uint64_t run_ns,
-                        uint64_t elapsed_ns) {
+                              uint64_t elapsed_ns) {
     size_t size = lseek(trace_fd, 0, SEEK_END);
     void *trace = mmap(NULL, size, PROT_READ, MAP_PRIVATE, trace_fd, 0);
     if (trace == MAP_FAILED)
@@ -119,7 +119,7 @@ static bool may_rerun(const struct collect_options *options) {
 }
 
 static void conclude(struct session *session, const struct counter_plan *plan, unsigned run_count,
-                   struct error *trouble) {
+                     struct error *trouble) {
     recorder_add_property(&session->recorder, PROPERTY_RUNS, "%u", run_count);
     vector_each (group, &plan->groups) {
         for (size_t i = 0; group->run >= run_count && i < group->members.count; i++) {
@@ -130,11 +130,8 @@ static void conclude(struct session *session, const struct counter_plan *plan, u
         }
     }
     if (trouble)
-        session_warn(session,
-                     error_hint(error_wrap(trouble, "the events of %u of %u runs are missing",
-                                           plan->run_count - run_count, plan->run_count),
-                                "each run must do the same; one that reads standard input or "
-                                "changes its files may not"));
+        session_warn(session, error_wrap(trouble, "the events of %u of %u runs are missing",
+                                         plan->run_count - run_count, plan->run_count));
 }
 
 static bool is_whole(const struct collection *collection) {
@@ -161,9 +158,15 @@ static struct error *run_again(struct collection *first, struct collect_options 
     if (collection_running_target(later))
         collection_wait(later);
     first->was_interrupted |= later->was_interrupted;
-    if (!is_whole(later) || later->end.status != first->end.status)
-        return error_new(ERROR_FAILED, "run %u did not end as the first one did", run + 1);
-    return join_run(&first->session, fd, later->end.time_ns, first->end.time_ns);
+    if (is_whole(later) && later->end.status == first->end.status)
+        return join_run(&first->session, fd, later->end.time_ns, first->end.time_ns);
+    first->end.reason = later->end.reason; /* so that our exit status hides no failure */
+    first->end.status = later->end.status;
+    if (later->was_interrupted)
+        return error_new(ERROR_FAILED, "run %u was interrupted", run + 1);
+    return error_hint(error_new(ERROR_FAILED, "run %u did not end as the first one did", run + 1),
+                      "each run must do the same; one that reads standard input or changes its "
+                      "files may not");
 }
 
 static void run_others(struct collection *first, const struct collect_options *options) {

@@ -9,7 +9,7 @@
 
 enum { RING_BUDGET = 4 }; /* for all events together, in rings of the size of that for time */
 #define READING_INTERVAL_NS (200 * NS_PER_MS)
-#define MERGING_NS NS_PER_MS       /* of the samples of an event that samples every time */
+#define MERGING_NS NS_PER_MS        /* of the samples of an event that samples every time */
 #define TELLING_NS (10 * NS_PER_MS) /* of running, in which a busy event must have counted */
 
 _Static_assert((int)SCHEDULE_GROUP_LIMIT <= (int)PERF_GROUP_LIMIT, "a group is read at once");
@@ -24,11 +24,12 @@ struct counter {
     struct counter_source *source;
     const struct planned_event *event; /* NULL for a clock */
     /* The time that the kernel calls enabled includes that on other CPUs, and so on other types of
-     * core. A clock is an event that counts nothing, and runs whenever the target is on its CPUs. */
+     * core. A clock is an event that counts nothing, and runs whenever the target is on its CPUs.
+     */
     const struct counter *clock; /* or NULL */
     const struct counter *leader;
     struct record_event record;
-    struct tally latest; /* that has been written */
+    struct tally latest;               /* that has been written */
     uint64_t sample_count, kept_count; /* the second is of occurrences, since then */
 };
 
@@ -159,7 +160,7 @@ static void write_reading(struct counter_source *source, const struct reading *r
             advance(&counter->latest.enabled_ns, tally->enabled_ns, share),
             advance(&counter->latest.running_ns, tally->running_ns, share)};
         if (counter->tap.is_open && counter->tap.attr.sample_period &&
- (is_mixed || counter->tap.events->has_repeats))
+            (is_mixed || counter->tap.events->has_repeats))
             record.count = counter->kept_count;
         counter->kept_count = 0;
         if (record.event && counter->tap.is_open && (record.enabled_ns || record.count))
@@ -217,10 +218,11 @@ static void stop(struct source *base) {
                          &(struct record){RECORD_EVENT, .event = counter->record});
     }
     if (throttled)
-        session_warn(session, error_hint(error_new(ERROR_FAILED,
-                                                   "the kernel throttled %s, so its count is too low",
-                                                   throttled),
-                                         "raise the sampling-interval, or that event's period"));
+        session_warn(
+            session,
+            error_hint(error_new(ERROR_FAILED, "the kernel throttled %s, so its count is too low",
+                                 throttled),
+                       "raise the sampling-interval, or that event's period"));
     if (lost_count > sample_count / 100)
         session_warn(session,
                      error_hint(error_new(ERROR_FAILED,
@@ -246,8 +248,9 @@ static struct counter *add_counter(struct counter_source *source, struct perf_ev
     struct counter *counter = vector_last(&source->counters);
     attr.read_format = PERF_GROUP_FORMAT;
     counter->leader = counter;
-    counter->tap = (struct perf_tap){attr, core ? &core->unit->cpus : NULL,
-                                     .ring_divisor = samples_all(&attr) ? 1 : 4, on_sample, counter};
+    counter->tap =
+        (struct perf_tap){attr, core ? &core->unit->cpus : NULL,
+                          .ring_divisor = samples_all(&attr) ? 1 : 4, on_sample, counter};
     vector_push(&source->session->taps, &counter->tap);
     return counter;
 }

@@ -9,7 +9,7 @@ struct source *counter_source_new(struct session *session, const struct counter_
                                   unsigned run);
 
 /* Call it once the sampler is open, to define the events and to count from now. */
-void counter_source_begin(struct source *source);
+void counter_source_begin(struct source *base);
 
 /* The record of an event that has `problem`, or else only lacks its flags and group. */
 struct record_event counter_describe(const struct counter_plan *plan,

@@ -58,7 +58,8 @@ static struct perf_reading obey(const struct perf_attachment *attachment, struct
     return sum;
 }
 
-static struct perf_reading give_order(const struct perf_attachment *attachment, struct order order) {
+static struct perf_reading give_order(const struct perf_attachment *attachment,
+                                      struct order order) {
     vector_each (keeper, &attachment->keepers)
         send(keeper->fd, &order, sizeof order, MSG_NOSIGNAL);
     struct perf_reading total = obey(attachment, order), answer;

@@ -137,11 +137,12 @@ static struct perf_event_attr waits_attr(const struct plan *plan, enum perf_role
 }
 
 static size_t tap_ring_size(const struct plan *plan, const struct perf_tap *tap) {
-    return MAX(tap->wanted.sample_period ? plan->ring_size / tap->ring_divisor : 0, (size_t)getpagesize());
+    return MAX(tap->wanted.sample_period ? plan->ring_size / tap->ring_divisor : 0,
+               (size_t)getpagesize());
 }
 
 static struct perf_event_attr tap_attr(const struct plan *plan, const struct perf_tap *tap,
- bool is_member) {
+                                       bool is_member) {
     struct perf_event_attr attr = clock_attr(plan, PERF_ROLE_SAMPLES);
     attr.type = tap->wanted.type;
     attr.config = tap->wanted.config;

@@ -37,7 +37,8 @@ static double *find_rests(const struct loader *loader, struct balance *balances)
     size_t next = 0;
     for (size_t i = 0; i < profile->counts.count; i++) {
         const struct record_count *count = &profile->counts.items[i];
-        for (; next < loader->event_samples.count && samples[next].time_ns <= count->time_ns; next++)
+        for (; next < loader->event_samples.count && samples[next].time_ns <= count->time_ns;
+             next++)
             balances[samples[next].event].sampled += (double)samples[next].count;
         struct balance *balance = &balances[count->event];
         balance->counted += (double)count->count;
@@ -79,8 +80,8 @@ static void add_rests(struct profile *profile, const double *rests, struct balan
     AUTO(free) double *parts = NEW_ARRAY(double, profile->counts.count);
     for (size_t i = profile->counts.count; i-- > 0;) {
         struct balance *balance = &balances[profile->counts.items[i].event];
-        double limit = balance->later_count ? balance->least_rest
-                                            : balance->counted - balance->sampled;
+        double limit =
+            balance->later_count ? balance->least_rest : balance->counted - balance->sampled;
         parts[i] = balance->least_rest = MAX(MIN(rests[i], limit), 0);
         if (balance->later_count)
             parts[balance->later_count - 1] -= parts[i];
@@ -89,9 +90,10 @@ static void add_rests(struct profile *profile, const double *rests, struct balan
     for (size_t i = 0; i < profile->counts.count; i++) {
         const struct record_count *count = &profile->counts.items[i];
         if (parts[i] > 0 && !profile->events.items[count->event].problem)
-            add_sample(profile,
-                       (struct record_sample){count->time_ns, .stack = stack, .event = count->event},
-                       parts[i], &balances[count->event]);
+            add_sample(
+                profile,
+                (struct record_sample){count->time_ns, .stack = stack, .event = count->event},
+                parts[i], &balances[count->event]);
     }
 }
 

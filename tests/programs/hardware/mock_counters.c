@@ -179,8 +179,8 @@ static bool start_timer(struct core *core, struct perf_event_attr attr) {
     core->attr = attr;
     core->timer_fd =
         NEXT(syscall)(SYS_perf_event_open, &attr, core->pid, core->cpu, -1, PERF_FLAG_FD_CLOEXEC);
-    void *ring =
-        NEXT(mmap64)(NULL, TIMER_RING + PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, core->timer_fd, 0);
+    void *ring = NEXT(mmap64)(NULL, TIMER_RING + PAGE, PROT_READ | PROT_WRITE, MAP_SHARED,
+                              core->timer_fd, 0);
     core->ring = ring == MAP_FAILED ? NULL : ring;
     return core->ring;
 }
@@ -222,10 +222,11 @@ static int refusal_of(const struct fake *fake, const struct fake *leader) {
 static long open_fake(struct fake fake, long pid, long cpu, struct fake *leader) {
     if ((errno = refusal_of(&fake, leader)))
         return -1;
-    struct perf_event_attr attr = {PERF_TYPE_SOFTWARE, sizeof attr, PERF_COUNT_SW_DUMMY,
-                                   .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING, .disabled = 1,
-                                   .inherit = fake.attr.inherit, .exclude_kernel = 1,
-                                   .enable_on_exec = fake.attr.enable_on_exec};
+    struct perf_event_attr attr = {
+        PERF_TYPE_SOFTWARE,  sizeof attr,
+        PERF_COUNT_SW_DUMMY, .read_format = PERF_FORMAT_TOTAL_TIME_RUNNING,
+        .disabled = 1,       .inherit = fake.attr.inherit,
+        .exclude_kernel = 1, .enable_on_exec = fake.attr.enable_on_exec};
     long fd = NEXT(syscall)(SYS_perf_event_open, &attr, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
     if (fd < 0 || fd >= FD_LIMIT)
         return -1;

@@ -172,15 +172,15 @@ TEST(every_metric_of_every_model_gets_its_events) {
             catalogue_choose(&catalogue, catalogue.models.items[i]->name);
         AUTO(vector) event_sets needs = {0};
         list_needs(model, &catalogue.arena, &needs);
-        AUTO(vector) VECTOR(struct schedule_event) events = {0};
-        vector_each (entry, &model->entries)
-            vector_push(&events, (struct schedule_event){event_rules_of(entry)});
+        size_t count = model->entries.count;
+        struct schedule_event *events = ARENA_ARRAY(&catalogue.arena, struct schedule_event, count);
+        for (size_t j = 0; j < count; j++)
+            events[j].rules = event_rules_of(&model->entries.items[j]);
         struct event_rules cycles = event_rules_of(model_find(model, "cycles"));
         const char *counts[] = {fact_value(model->facts, "counters") ?: "4",
                                 fact_value(model->facts, "counters-without-smt")};
         for (size_t j = 0; j < 4 && counts[j / 2]; j++, checked++)
-            check_schedule(&(struct schedule){events.items, events.count,
-                                              strtoul(counts[j / 2], NULL, 10),
+            check_schedule(&(struct schedule){events, count, strtoul(counts[j / 2], NULL, 10),
                                               j % 2 ? &cycles : NULL},
                            &needs);
     }
