@@ -8,6 +8,7 @@
 #include "binary/file_search.h"
 #include "collect/calls/traps.h"
 #include "collect/counters/plan.h"
+#include "collect/power/source.h"
 #include "collect/probe.h"
 #include "collect/time/hindrance.h"
 #include "output/output.h"
@@ -116,6 +117,20 @@ static void add_waits(struct summary *page, bool has_perf) {
     add_perf_check(page, has_perf, "Blockers", probe_wakes, NULL);
 }
 
+static void add_power_check(struct summary *page, const char *name,
+                            struct error *(*probe)(char **detail)) {
+    AUTO(free) char *detail = NULL;
+    struct error *lack = probe(&detail);
+    add_check(page, name, lack, detail);
+}
+
+static void add_power(struct summary *page) {
+    summary_add(page, SUMMARY_HEADING, 0, "Power");
+    add_power_check(page, "Energy", power_probe_energy);
+    add_power_check(page, "Frequency", power_probe_frequency);
+    add_power_check(page, "C-states", power_probe_states);
+}
+
 /* It is installed beside the folder of the executable, and built below it. */
 static void add_itt_library(struct summary *page) {
     static const char *const folders[] = {"agent", "../lib/attune"};
@@ -210,6 +225,7 @@ static struct error *run_doctor(const struct request *request, struct console *c
     struct samplers samplers = add_sampling(&page);
     add_waits(&page, samplers.has_perf);
     add_targets(&page, samplers.has_perf);
+    add_power(&page);
     add_symbols(&page);
     add_limits(&page);
     summary_add_metric(&page, 0, "Hotspots",

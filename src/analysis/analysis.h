@@ -42,6 +42,10 @@ enum section {
     SECTION_RATIOS,
     SECTION_TOP_RATIOS,
     SECTION_COVERAGE,
+    SECTION_POWER_VERDICT,
+    SECTION_POWER_TOTALS,
+    SECTION_POWER_CPUS,
+    SECTION_WAKERS,
     SECTION_PLATFORM,
     SECTION_HOT_VERDICT,
     SECTION_NEXT_STEP,
@@ -68,7 +72,7 @@ struct analysis {
 
 /* Each has a file in types/. */
 extern const struct analysis analysis_hotspots, analysis_threading, analysis_memory_access,
-    analysis_memory_consumption, analysis_io, analysis_uarch;
+    analysis_memory_consumption, analysis_io, analysis_uarch, analysis_power;
 extern const struct analysis analysis_snapshot;
 extern const struct analysis analysis_runsa, analysis_runss;
 

@@ -100,6 +100,10 @@ static const struct {
     [SECTION_RATIOS] = {section_ratios},
     [SECTION_TOP_RATIOS] = {section_top_ratios},
     [SECTION_COVERAGE] = {section_coverage, PURPOSE_TRUST},
+    [SECTION_POWER_VERDICT] = {section_power_verdict, PURPOSE_VERDICT},
+    [SECTION_POWER_TOTALS] = {section_power_totals, PURPOSE_TOTAL},
+    [SECTION_POWER_CPUS] = {section_power_cpus},
+    [SECTION_WAKERS] = {section_wakers},
     [SECTION_PLATFORM] = {section_platform, PURPOSE_PLATFORM},
     [SECTION_HOT_VERDICT] = {section_hot_verdict, PURPOSE_VERDICT},
     [SECTION_NEXT_STEP] = {section_next_step, PURPOSE_NEXT_STEP},
@@ -132,10 +136,25 @@ const struct io_digest *findings_io(struct findings *findings) {
     return &findings->io;
 }
 
+const struct power_machine *findings_power(struct findings *findings) {
+    if (findings->power.state_count == 0)
+        power_machine_init(&findings->power, findings->profile, &findings->query->filter);
+    return &findings->power;
+}
+
+const struct wakers *findings_wakers(struct findings *findings) {
+    if (!findings->has_wakers)
+        wakers_init(&findings->wakers, findings->profile, findings->query);
+    findings->has_wakers = true;
+    return &findings->wakers;
+}
+
 static void findings_deinit(struct findings *findings) {
     allocators_deinit(&findings->allocators);
     trust_deinit(&findings->trust);
     io_digest_deinit(&findings->io);
+    power_machine_deinit(&findings->power);
+    wakers_deinit(&findings->wakers);
     usage_deinit(&findings->usage);
     ranking_deinit(&findings->ranking);
 }

@@ -17,6 +17,7 @@
 #include "collect/memory/source.h"
 #include "collect/openmp/source.h"
 #include "collect/perf/source.h"
+#include "collect/power/source.h"
 #include "collect/priority.h"
 #include "collect/ptrace/source.h"
 #include "collect/running.h"
@@ -32,7 +33,7 @@
 #include <sys/file.h>
 
 /* Short, so that the binaries of a short-lived process can still be found. */
-enum { DRAIN_INTERVAL_MS = 10, IDLE_INTERVAL_MS = 100 };
+enum { DRAIN_INTERVAL_MS = 10, QUIET_INTERVAL_MS = 50, IDLE_INTERVAL_MS = 100 };
 #define FLUSH_INTERVAL_NS (250 * NS_PER_MS)
 
 static const int changed_signals[CHANGED_SIGNAL_COUNT] = {SIGCHLD, SIGXFSZ, SIGPIPE, SIGBUS};
@@ -67,6 +68,7 @@ static struct collection *collection_new(const struct collect_options *options) 
     if (options->sampling.waits != WAITS_NONE)
         session->waits = waits_new(&session->recorder, &session->tasks);
     session->listener = options->listener;
+    session->counts_wake_ups = options->sampling.focus == FOCUS_POWER;
     session->epoll_fd = -1;
     return collection;
 }
@@ -218,9 +220,10 @@ static void record_until_end(struct collection *collection) {
     uint64_t flushed_ns = clock_now_ns();
     while (!is_over(collection)) {
         struct epoll_event ready[64];
-        int count =
-            epoll_wait(session->epoll_fd, ready, COUNT_OF(ready),
-                       collection->sources.count > 0 ? DRAIN_INTERVAL_MS : IDLE_INTERVAL_MS);
+        int timeout_ms = collection->sources.count == 0 ? IDLE_INTERVAL_MS
+                         : session->counts_wake_ups     ? QUIET_INTERVAL_MS
+                                                        : DRAIN_INTERVAL_MS;
+        int count = epoll_wait(session->epoll_fd, ready, COUNT_OF(ready), timeout_ms);
         for (int i = 0; i < count; i++)
             if (ready[i].data.fd == target->signal_fd)
                 target_handle_signals(target);
@@ -406,6 +409,8 @@ static struct error *open_sources(struct collection *collection,
                                 : NULL;
     if (openmp)
         vector_push(&collection->sources, openmp);
+    if (options->sampling.focus == FOCUS_POWER)
+        vector_push(&collection->sources, power_source_open(session));
     return NULL;
 }
 

@@ -17,6 +17,7 @@ struct session {
     int epoll_fd;
     uint64_t steered_ns; /* every pause and resume before this time is known */
     bool should_stop;
+    bool counts_wake_ups; /* so its own are few, and those of threads are all to be found */
 };
 
 /* Has the sources drained whenever the descriptor becomes readable. */

@@ -283,6 +283,8 @@ size_t metrics_default(const struct profile *profile, struct metric *out) {
     for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
         if (kinds[id].leads)
             count += metrics_with_id(profile, id, out + count);
+    if (profile_property(profile, PROPERTY_POWER)) /* which is about wake-ups */
+        count += metrics_with_id(profile, METRIC_WAIT_COUNT, out + count);
     if (has_heap(profile)) /* whose hooks add to the time of each allocation */
         return count;
     if (count > 0)

@@ -8,6 +8,18 @@ bool counter_is_total(const struct profile *profile, const struct profile_counte
     return profile->timed.topics.items[counter->topic].kind == TOPIC_COUNTER;
 }
 
+id_vector counter_layers(const struct profile *profile, const struct profile_counter *counter) {
+    const struct profile_topic *topics = profile->timed.topics.items;
+    id_vector layers = {0};
+    if (topics[counter->topic].unit != READING_SHARE)
+        return layers;
+    vector_each (other, &profile->timed.counters)
+        if (topics[other->topic].unit == READING_SHARE &&
+            topics[other->topic].domain == topics[counter->topic].domain)
+            vector_push(&layers, other - profile->timed.counters.items);
+    return layers;
+}
+
 enum unit counter_unit(const struct profile *profile, const struct profile_counter *counter) {
     static const enum unit units[READING_UNIT_COUNT] = {
         [READING_UNKNOWN] = UNIT_REAL,

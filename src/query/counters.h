@@ -9,6 +9,10 @@
 
 bool counter_is_total(const struct profile *profile, const struct profile_counter *counter);
 
+/* The indexes of the shares that make up a whole with this one, in their order; none if it is no
+ * share. The caller frees the list. */
+id_vector counter_layers(const struct profile *profile, const struct profile_counter *counter);
+
 /* That of its values in tables. */
 enum unit counter_unit(const struct profile *profile, const struct profile_counter *counter);
 

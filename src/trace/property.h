@@ -79,6 +79,28 @@
 #define PROPERTY_MEMORY_NODES "memory-nodes" /* "NODE:CPUS" for each, space-separated */
 #define PROPERTY_NO_PLACEMENT "no-placement"
 
+/* Of power. The value of each PROPERTY_NO_ is the reason, a newline, and the step that lifts it. */
+#define PROPERTY_POWER "power"                /* its gauges and wake-ups were recorded */
+#define PROPERTY_ENERGY "energy"              /* "powercap" or "perf events" */
+#define PROPERTY_FREQUENCY "active-frequency" /* "APERF and MPERF" or "cpufreq" */
+#define PROPERTY_NO_ENERGY "no-energy"
+#define PROPERTY_NO_FREQUENCY "no-active-frequency"
+#define PROPERTY_NO_IDLE_STATES "no-idle-states"
+
+/* The gauges of the machine's power. The first four are followed by the number of a package. */
+#define GAUGE_POWER_DOMAIN "Power"
+#define GAUGE_PACKAGE "Package"
+#define GAUGE_CORES "Cores"
+#define GAUGE_GRAPHICS "Graphics"
+#define GAUGE_MEMORY "DRAM"
+#define GAUGE_PLATFORM "Platform"
+#define GAUGE_OWN_WAKE_UPS "Attune's Wake-ups"
+/* Those of a CPU, whose number ends the domain. Its idle states go by the kernel's names. */
+#define GAUGE_CPU_DOMAIN "CPU "
+#define GAUGE_ACTIVE "Active"
+#define GAUGE_IDLE "Idle"
+#define GAUGE_FREQUENCY "Frequency"
+
 /* The gauges of bandwidth. */
 #define GAUGE_DRAM_DOMAIN "Memory"
 #define GAUGE_DRAM "DRAM Bandwidth"

@@ -4,6 +4,8 @@
 
 #include "analysis/heap/allocators.h"
 #include "analysis/io/digest.h"
+#include "analysis/power/machine.h"
+#include "analysis/power/wakers.h"
 #include "analysis/summary/trust.h"
 #include "analysis/threading/ranking.h"
 #include "analysis/threading/usage.h"
@@ -29,13 +31,17 @@ struct findings {
     struct usage usage;
     struct ranking ranking;
     struct allocators allocators;
-    bool has_usage, has_ranking, has_allocators;
+    struct power_machine power;
+    struct wakers wakers;
+    bool has_usage, has_ranking, has_allocators, has_wakers;
 };
 
 const struct io_digest *findings_io(struct findings *findings);
 const struct usage *findings_usage(struct findings *findings);
 const struct ranking *findings_ranking(struct findings *findings);
 const struct allocators *findings_allocators(struct findings *findings);
+const struct power_machine *findings_power(struct findings *findings);
+const struct wakers *findings_wakers(struct findings *findings);
 
 typedef struct error *section_function(struct findings *findings, struct summary *summary);
 
@@ -46,6 +52,8 @@ section_function section_heap_verdict, section_heap_totals, section_heap_tables;
 section_function section_memory_verdict, section_memory_time;
 section_function section_io_verdict, section_io_totals, section_io_tables, section_disks;
 section_function section_event_leaders, section_calls, section_hot_verdict;
+section_function section_power_verdict, section_power_totals, section_power_cpus, section_wakers;
+section_function section_calls, section_hot_verdict;
 
 section_function section_snapshot;
 section_function section_openmp;

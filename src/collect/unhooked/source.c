@@ -1,12 +1,15 @@
 #include "collect/unhooked/source.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
+#include "collect/procfs.h"
 #include "collect/time/pacer.h"
 #include "collect/unhooked/glimpse.h"
 #include "collect/waits/waits.h"
 
 #define INTERVAL_NS (4 * NS_PER_MS)
+#define QUIET_INTERVAL_NS (33 * NS_PER_MS)
 /* A round that takes longer goes on in the next, so that the other sources are drained in time. */
 #define LONGEST_ROUND_NS (2 * NS_PER_MS)
 #define LONGEST_NEGLECT_NS (250 * NS_PER_MS)
@@ -17,6 +20,8 @@ struct subject {
     struct glimpse_files files;
     uint64_t arrivals, taken_ns; /* of `last`, which is repeated while the thread lies still */
     struct glimpse last;         /* its time is 0 if there is none */
+    uint64_t block_count;
+    bool is_counted, was_paused; /* since it was last counted */
 };
 
 struct glimpse_source {
@@ -87,6 +92,23 @@ static bool look_at(struct glimpse_source *source, struct subject *subject) {
     return true;
 }
 
+/* Without switches, only the kernel's count shows the waits that neither hooks nor glimpses saw. */
+static void count_blocks(struct session *session, struct subject *subject) {
+    const struct thread *thread = tasks_live_thread(&session->tasks, subject->thread);
+    AUTO(free) char *status =
+        thread ? file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid) : NULL;
+    if (!status)
+        return;
+    uint64_t count = procfs_number(status, "voluntary_ctxt_switches");
+    bool is_new = !session->selection->pid && thread->tid != thread->process->pid;
+    if ((subject->is_counted || is_new) && !subject->was_paused)
+        waits_count_blocks(session->waits, subject->thread, clock_now_ns(),
+                           count - MIN(subject->block_count, count));
+    subject->block_count = count;
+    subject->is_counted = true;
+    subject->was_paused = false;
+}
+
 static void close_files(struct subject *subject) {
     auto_fd(&subject->files.schedule_fd);
     auto_fd(&subject->files.call_fd);
@@ -95,7 +117,8 @@ static void close_files(struct subject *subject) {
 static void look_around(struct glimpse_source *source) {
     while (source->last_id < tasks_last_id(&source->session->tasks))
         vector_push(&source->subjects, (struct subject){++source->last_id, {-1, -1}});
-    const struct session *session = source->session;
+    struct session *session = source->session;
+    bool counts = session->counts_wake_ups && !waits_has_witness(session->waits, "switches");
     uint64_t now_ns = clock_now_ns(), end_ns = now_ns + LONGEST_ROUND_NS;
     for (size_t left = source->subjects.count; left > 0 && now_ns < end_ns; left--) {
         source->next %= source->subjects.count;
@@ -104,6 +127,10 @@ static void look_around(struct glimpse_source *source) {
         if (is_kept &&
             is_worth_a_look(subject, waits_news(session->waits, subject->thread), now_ns)) {
             is_kept = look_at(source, subject);
+            now_ns = clock_now_ns();
+        }
+        if (is_kept && counts) {
+            count_blocks(session, subject);
             now_ns = clock_now_ns();
         }
         if (is_kept) {
@@ -121,6 +148,9 @@ static void drain(struct source *base) {
         return;
     if (!session_is_paused(source->session))
         look_around(source);
+    else
+        vector_each (subject, &source->subjects)
+            subject->was_paused = true;
     pacer_end_look(&source->pacer);
 }
 
@@ -144,7 +174,7 @@ struct error *glimpse_source_open(struct session *session, bool with_stacks, str
         .session = session,
         .with_stacks = with_stacks,
     };
-    TRY(pacer_init(&source->pacer, session, INTERVAL_NS, SHARE_DIVISOR));
+    TRY(pacer_init(&source->pacer, session, session->counts_wake_ups ? QUIET_INTERVAL_NS : INTERVAL_NS, SHARE_DIVISOR));
     *out = &MOVE(source)->source;
     return NULL;
 }

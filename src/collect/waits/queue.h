@@ -18,6 +18,7 @@ enum wait_event_type {
     WAIT_EVENT_RELEASE,
     WAIT_EVENT_HOLD,
     WAIT_EVENT_GLIMPSE,
+    WAIT_EVENT_COUNT_BLOCKS,
     WAIT_EVENT_CHARGE,
     WAIT_EVENT_STEAL,
     WAIT_EVENT_LOSE_TRACK,
@@ -30,7 +31,7 @@ struct wait_event {
     uint32_t thread;
     uint64_t clock_ns;
     union {
-        uint64_t amount_ns;
+        uint64_t amount_ns, count;
         uint32_t object, waker;
     };
     uint32_t stack;

@@ -38,6 +38,7 @@ static void write_wait(struct waiter *waiter, struct record_wait wait) {
     wait.thread = waiter->thread;
     wait.sync_object = sync_object_id(wait.sync_object);
     wait.stack = wait.stack ?: recorder_marker_stack(waiter->outlet->recorder, MARKER_UNSAMPLED);
+    waiter->uncounted -= wait.state == WAIT_BLOCKED ? wait.count : 0;
     /* Readers pass blame back along the parts of a long wait, so those must stay as they are. */
     wait_outlet_add(waiter->outlet, wait, !waiter->was_cut);
 }
@@ -358,6 +359,23 @@ void waiter_glimpse(struct waiter *waiter, uint64_t clock_ns, struct wait_site s
     }
     waiter->glimpse.site = site;
     waiter->glimpse.clock_ns = clock_ns;
+}
+
+/* One is left for the wait that goes on. Their time is accounted for already, and a wait cannot do
+ * without any. */
+void waiter_count_blocks(struct waiter *waiter, uint64_t clock_ns, uint64_t count) {
+    uint64_t span_ns = waiter->counted_ns ? clock_ns - waiter->counted_ns : 0;
+    waiter->counted_ns = clock_ns;
+    waiter->uncounted = MAX(waiter->uncounted + (int64_t)count, 0);
+    if (waiter->uncounted > 1)
+        write_wait(waiter, (struct record_wait){.end_ns = clock_ns,
+                                                .duration_ns = 1,
+                                                .state = WAIT_BLOCKED,
+                                                .stack = waiter->glimpse.site.stack,
+                                                .sync_object = waiter->glimpse.site.object,
+                                                .count = (uint32_t)waiter->uncounted - 1,
+                                                .span_ns = span_ns,
+                                                .flags = WAIT_IS_SAMPLED});
 }
 
 void waiter_charge(struct waiter *waiter, uint64_t clock_ns, uint64_t ran_ns) {

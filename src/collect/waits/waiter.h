@@ -68,6 +68,8 @@ struct waiter {
     uint64_t switching_ns, switching_clock_ns; /* CPU time that is not yet in a sample */
     int64_t unexplained_ns; /* without switches: wall time that is neither CPU time nor a part */
     uint64_t explained_ns;  /* up to when that is written */
+    int64_t uncounted;      /* the kernel's count of its blocks, less that of the written waits */
+    uint64_t counted_ns;
 };
 
 void waiter_init(struct waiter *waiter, uint32_t thread, uint64_t begin_ns,
@@ -80,6 +82,7 @@ void waiter_switch_out(struct waiter *waiter, uint64_t clock_ns, bool was_preemp
 void waiter_wake(struct waiter *waiter, struct blame waker);
 void waiter_sample(struct waiter *waiter, uint64_t clock_ns, uint32_t stack);
 void waiter_glimpse(struct waiter *waiter, uint64_t clock_ns, struct wait_site site);
+void waiter_count_blocks(struct waiter *waiter, uint64_t clock_ns, uint64_t count);
 void waiter_charge(struct waiter *waiter, uint64_t clock_ns, uint64_t ran_ns);
 void waiter_steal(struct waiter *waiter, uint64_t clock_ns, uint64_t stolen_ns);
 void waiter_lose_track(struct waiter *waiter, uint64_t clock_ns);

@@ -166,6 +166,10 @@ void waits_sample(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint3
     ADD(WAIT_EVENT_SAMPLE, .stack = stack);
 }
 
+void waits_count_blocks(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64_t count) {
+    ADD(WAIT_EVENT_COUNT_BLOCKS, .count = count);
+}
+
 void waits_charge(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64_t ran_ns) {
     ADD(WAIT_EVENT_CHARGE, .amount_ns = ran_ns);
 }
@@ -282,6 +286,9 @@ static void handle(struct waits *waits, struct waiter *waiter, const struct wait
         break;
     case WAIT_EVENT_CHARGE:
         waiter_charge(waiter, clock_ns, event->amount_ns);
+        break;
+    case WAIT_EVENT_COUNT_BLOCKS:
+        waiter_count_blocks(waiter, clock_ns, event->count);
         break;
     case WAIT_EVENT_STEAL:
         waiter_steal(waiter, clock_ns, event->amount_ns);

@@ -67,6 +67,10 @@ struct waits_news waits_news(const struct waits *waits, uint32_t thread);
 void waits_glimpse(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t object,
                    uint32_t stack);
 
+/* Without switches: the kernel says that the thread has blocked so many more times. Those that no
+ * wait accounts for are counted where it was last glimpsed. */
+void waits_count_blocks(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint64_t count);
+
 /* From samplers: the thread ran there, which is where it stands if it is preempted next. */
 void waits_sample(struct waits *waits, uint32_t thread, uint64_t clock_ns, uint32_t stack);
 

@@ -138,7 +138,7 @@ static json_t *describe_strip(struct stretch *stretch, const struct strip *strip
     return json_pack("{s:o}", "levels", levels);
 }
 
-static json_t *describe_counter(const struct stretch *stretch, uint32_t counter) {
+static json_t *list_values(const struct stretch *stretch, uint32_t counter) {
     struct counter_columns alone = stretch->board.layout->counters;
     alone.counters = (id_vector){&counter, 1};
     json_t *values = json_array();
@@ -147,7 +147,18 @@ static json_t *describe_counter(const struct stretch *stretch, uint32_t counter)
         counter_columns_fill(&alone, bins_range(stretch->bins, bin), &value);
         json_array_append_new(values, json_of_value(value));
     }
-    return json_pack("{s:o}", "values", values);
+    return values;
+}
+
+static json_t *describe_counter(const struct stretch *stretch, uint32_t counter) {
+    const struct profile *profile = stretch->board.profile;
+    AUTO(vector) id_vector layers = counter_layers(profile, &profile->timed.counters.items[counter]);
+    if (layers.count == 0)
+        return json_pack("{s:o}", "values", list_values(stretch, counter));
+    json_t *lists = json_array();
+    for (size_t i = 0; layers.items[0] == counter && i < layers.count; i++)
+        json_array_append_new(lists, list_values(stretch, layers.items[i]));
+    return json_pack("{s:o}", "layers", lists);
 }
 
 static json_t *describe_track(struct stretch *stretch, size_t id) {

@@ -157,6 +157,20 @@ static void add_strips(json_t *tracks, const struct board *board) {
     }
 }
 
+/* The shares of one whole are one track, which has the number of the first. */
+static void add_layers(json_t *tracks, const struct board *board, const id_vector *layers) {
+    const struct profile *profile = board->profile;
+    const struct profile_topic *topic = NULL;
+    json_t *names = json_array();
+    vector_each (layer, layers) {
+        topic = &profile->timed.topics.items[profile->timed.counters.items[*layer].topic];
+        json_array_append_new(names, json_of_text(profile_string(profile, topic->name)));
+    }
+    json_t *track = add_track(tracks, board_first_counter(board) + layers->items[0], "layers",
+                              topic ? profile_string(profile, topic->domain) : "");
+    set(track, "layers", names);
+}
+
 static void add_counters(json_t *tracks, const struct board *board) {
     const struct profile *profile = board->profile;
     size_t id = board_first_counter(board);
@@ -164,6 +178,12 @@ static void add_counters(json_t *tracks, const struct board *board) {
         size_t own_id = id++;
         if (counter->is_part && board->owner != LANES_OF_PROCESSES)
             continue;
+        AUTO(vector) id_vector layers = counter_layers(profile, counter);
+        if (layers.count > 0) {
+            if (counter == &profile->timed.counters.items[layers.items[0]])
+                add_layers(tracks, board, &layers);
+            continue;
+        }
         uint32_t title =
             counter->is_part ? profile->timed.topics.items[counter->topic].name : counter->label;
         json_t *track = add_track(tracks, own_id, "values", profile_string(profile, title));
@@ -172,7 +192,8 @@ static void add_counters(json_t *tracks, const struct board *board) {
         set(track, "unit", json_string(unit_full_name(counter_unit(profile, counter))));
         set(track, "leads",
             json_boolean(counter_is_own(&profile->timed, counter) &&
-                         (counter->process || counter->is_sum)));
+                         (counter->process || counter->is_sum ||
+ counter_unit(profile, counter) == UNIT_WATTS)));
         set(track, "suffix", json_string(counter_is_total(profile, counter) ? "/s" : ""));
         set(track, "isDropped", json_boolean(!board->choice->sieve.threads[counter->thread]));
         set_owner(track, board, counter->thread, counter->process);

@@ -27,7 +27,7 @@ export interface Named {
 
 export interface Track extends Named {
   id: number;
-  kind: "states" | "load" | "intervals" | "marks" | "values";
+  kind: "states" | "load" | "intervals" | "marks" | "values" | "layers";
   /** The track that it stands under. */
   parent?: number;
   /** An index of `groups`. */
@@ -47,6 +47,8 @@ export interface Track extends Named {
   capacity?: number;
   levelCount?: number;
   slowAbove?: number;
+  /** The names of the shares that make up its whole, from the bottom up. */
+  layers?: string[];
   /** After each value. */
   suffix?: string;
   unit?: Unit;
@@ -73,6 +75,8 @@ export interface Contents {
   next?: { state: number; isKept: boolean };
   levels?: number[][];
   values?: (number | null)[];
+  /** In percent, by layer and bin. */
+  layers?: (number | null)[][];
 }
 
 export interface Stretch {

@@ -4,6 +4,7 @@ import type { Point } from "../parts/floating";
 import { rangeOf, readBars, STATES, type Range, type Track } from "./answers";
 import { columnsOf, shareAt, sumAt } from "./columns";
 import { barColor, isSlow } from "./draw/bars";
+import { layerColor } from "./draw/layers";
 import type { Scene } from "./draw/scene";
 import { formatValue } from "./draw/values";
 import { LEVEL_HEIGHT } from "./rows";
@@ -87,10 +88,21 @@ const findBar: Finder = ({ scale }, track, { stretch, contents }, { x, y }) => {
   };
 };
 
-const findValue: Finder = ({ scale }, track, { stretch, contents }, { x }) => {
+function binAt({ scale }: Scene, { stretch }: Piece, x: number): number {
   const range = rangeOf(stretch);
-  const bin = Math.floor(((scale.time(x) - range[0]) / lengthOf(range)) * stretch.binCount);
-  const value = contents.values?.[bin] ?? null;
+  return Math.floor(((scale.time(x) - range[0]) / lengthOf(range)) * stretch.binCount);
+}
+
+const findLayers: Finder = (scene, track, piece, { x }) => {
+  const facts = (track.layers ?? []).flatMap((name, index) => {
+    const share = piece.contents.layers?.[index]?.[binAt(scene, piece, x)];
+    return share ? [{ name, value: formatShare(share, 100), color: layerColor(track, index) }] : [];
+  });
+  return { title: facts.length > 0 ? track.title : "No reading", facts };
+};
+
+const findValue: Finder = (scene, track, piece, { x }) => {
+  const value = piece.contents.values?.[binAt(scene, piece, x)] ?? null;
   return {
     title: value === null ? "No reading" : formatValue(value, track, "standard"),
     facts: [],
@@ -103,6 +115,7 @@ const FINDERS: Record<Track["kind"], Finder> = {
   intervals: findBar,
   marks: findBar,
   values: findValue,
+  layers: findLayers,
 };
 
 /** `point` is from the corner of the canvas. */

@@ -3,6 +3,7 @@ import type { Named, Track, Tracks } from "./answers";
 
 export const RULER_HEIGHT = 22;
 export const LEVEL_HEIGHT = 16;
+const MOST_TRACKS_ABOVE = 32;
 
 export interface Row {
   label: Named;
@@ -25,7 +26,7 @@ type Sizes = (typeof SIZES)[number];
 
 function heightOf({ kind, life, levelCount = 1 }: Track, sizes: Sizes): number {
   if (kind === "intervals" || kind === "marks") return levelCount * LEVEL_HEIGHT + 4;
-  return kind === "load" && !life ? sizes.whole : sizes[kind];
+  return kind === "load" && !life ? sizes.whole : sizes[kind === "layers" ? "values" : kind];
 }
 
 function gather<K, T>(items: T[], keyOf: (item: T) => K): Map<K, T[]> {
@@ -64,10 +65,13 @@ function stack({ tracks, groups }: Tracks, sizes: Sizes, isCompact: boolean): Ro
     add(owner, indent, owner);
     for (const child of children.get(owner.id) ?? []) add(child, indent + 1, child);
   };
-  /* Under a grid there is little room, and the threads come before most counters. */
+  /* Under a grid there is little room, and the threads come before most counters. So they do
+   * where the counters are many, as those of each CPU can be. */
+  const unowned = children.get(undefined) ?? [];
+  const isCrowded = isCompact || unowned.length > MOST_TRACKS_ABOVE;
   const shared = gather(
-    children.get(undefined) ?? [],
-    (track) => isCompact && track.kind === "values" && !track.leads,
+    unowned,
+    ({ kind, leads }) => isCrowded && (kind === "values" || kind === "layers") && !leads,
   );
   for (const track of shared.get(false) ?? []) add(track, 0, track);
   const families = [...gather(owners, (track) => track.group)];

@@ -3,6 +3,7 @@ import { startDrawing } from "../../parts/canvas";
 import type { Track } from "../answers";
 import { RULER_HEIGHT, type Row } from "../rows";
 import { drawIntervals, drawMarks } from "./bars";
+import { drawLayers } from "./layers";
 import { drawArrows, drawCriticalPath, type WakeUp } from "./links";
 import { clipped, type Band, type Context, type Scene } from "./scene";
 import { drawLoad, drawStates } from "./shares";
@@ -14,6 +15,7 @@ const PAINTERS: Record<Track["kind"], (context: Context, scene: Scene, band: Ban
   intervals: drawIntervals,
   marks: drawMarks,
   values: drawValues,
+  layers: drawLayers,
 };
 
 function drawRuler(context: Context, { scale, viewport, color }: Scene): void {
