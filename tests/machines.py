@@ -17,6 +17,11 @@ L1_HIT, L1_MISS = (0x08 | 2) << 5, (0x08 | 4) << 5
 L2_HIT, DRAM_HIT = (0x20 | 2) << 5 | 2 << 33, (0x80 | 2) << 5 | 13 << 33
 
 
+def growing(rate, start=0, wrap=2**63, step_s=1e-6):
+    """A number in a file that starts with ~."""
+    return f"{{{start} {rate} {wrap} {step_s}}}"
+
+
 class Machine:
     def __init__(self):
         self.files, self.rules, self.type = {}, b"", 99
@@ -44,6 +49,33 @@ class Machine:
         self.files |= {"nodes": "", "sys/devices/system/node/has_memory": f"0-{len(cpu_lists) - 1}"}
         for node, cpus in enumerate(cpu_lists):
             self.files[f"sys/devices/system/node/node{node}/cpulist"] = cpus
+        return self
+
+    def zone(self, folder, name, watts, wrap_j=262143):
+        """Adds a powercap zone, whose counter is about to wrap. It is closed for `watts` None."""
+        path, wrap = f"sys/class/powercap/{folder}", wrap_j * 10**6
+        self.files |= {f"{path}/name": name, f"{path}/max_energy_range_uj": wrap}
+        if watts is not None:
+            self.files[f"{path}/energy_uj"] = "~" + growing(watts * 1e6, wrap - 10**6, wrap)
+        return self
+
+    def cpu(self, number, states, khz=None, wakes_every_s=1e-6):
+        """`states` has the share of the time in each idle state. As in the kernel, their files
+        grow only when the CPU wakes, and /proc/stat all the time."""
+        path, idle = f"sys/devices/system/cpu/cpu{number}", sum(states.values())
+        line = f"cpu{number} {growing(100 - 100 * idle)} 0 0 {growing(100 * idle)} 0 0 0 0 0 0\n"
+        self.files["proc/stat"] = self.files.get("proc/stat", "~cpu  0 0 0 0 0 0 0 0 0 0\n") + line
+        for index, (name, share) in enumerate(states.items()):
+            time = growing(share * 1e6, 10**9, step_s=wakes_every_s)
+            self.files[f"{path}/cpuidle/state{index}/name"] = name
+            self.files[f"{path}/cpuidle/state{index}/time"] = f"~{time}"
+        # A folder in a file's place hides the real one.
+        self.files[f"{path}/cpuidle/state{len(states)}/name/none"] = ""
+        if not khz:
+            self.files[f"{path}/cpufreq/scaling_driver/none"] = ""
+        else:
+            self.files[f"{path}/cpufreq/scaling_driver"] = "mock"
+            self.files[f"{path}/cpufreq/scaling_cur_freq"] = khz
         return self
 
     def install(self, attune):

@@ -1,8 +1,11 @@
 #include "query/counters.h"
 
 #include "base/clock.h"
+#include "trace/property.h"
 
 #include <math.h>
+
+enum { MOST_COLUMNS = 32 };
 
 bool counter_is_total(const struct profile *profile, const struct profile_counter *counter) {
     return profile->timed.topics.items[counter->topic].kind == TOPIC_COUNTER;
@@ -111,8 +114,10 @@ struct counter_level counter_level(const struct profile *profile,
             end_ns > begin_ns ? filter_unpaused_ns(filter, profile, begin_ns, end_ns) : 0;
         if (time_ns == 0)
             continue;
-        level.minimum = level.seconds > 0 ? MIN(level.minimum, readings[i].value) : readings[i].value;
-        level.maximum = level.seconds > 0 ? MAX(level.maximum, readings[i].value) : readings[i].value;
+        level.minimum =
+            level.seconds > 0 ? MIN(level.minimum, readings[i].value) : readings[i].value;
+        level.maximum =
+            level.seconds > 0 ? MAX(level.maximum, readings[i].value) : readings[i].value;
         level.seconds += (double)time_ns / NS_PER_S;
         level.area += readings[i].value * (double)time_ns / NS_PER_S;
     }
@@ -133,20 +138,31 @@ void counter_columns_init(struct counter_columns *columns, const struct profile 
         return;
     sieve_init(&columns->sieve, profile, &query->filter);
     vector_each (counter, &profile->timed.counters) {
-        uint32_t topic_name = profile->timed.topics.items[counter->topic].name;
+        const struct profile_topic *topic = &profile->timed.topics.items[counter->topic];
         if (columns->sieve.threads[counter->thread] &&
             (!name || strcmp(name, profile_string(profile, counter->label)) == 0 ||
-             strcmp(name, profile_string(profile, topic_name)) == 0))
+             strcmp(name, profile_string(profile, topic->name)) == 0 ||
+             (topic->unit && strcmp(name, profile_string(profile, topic->domain)) == 0)))
             vector_push(&columns->counters, counter - profile->timed.counters.items);
     }
 }
 
-void counter_columns_hide_parts(struct counter_columns *columns) {
-    size_t kept = 0;
-    vector_each (index, &columns->counters)
-        if (!columns->profile->timed.counters.items[*index].is_part)
+size_t counter_columns_hide_parts(struct counter_columns *columns) {
+    const struct profile_timed *timed = &columns->profile->timed;
+    size_t kept = 0, crowd = 0;
+    bool is_crowded = columns->counters.count > MOST_COLUMNS;
+    vector_each (index, &columns->counters) {
+        const struct profile_counter *counter = &timed->counters.items[*index];
+        const struct profile_topic *topic = &timed->topics.items[counter->topic];
+        if (is_crowded && topic->unit &&
+            strncmp(profile_string(columns->profile, topic->domain), GAUGE_CPU_DOMAIN,
+                    strlen(GAUGE_CPU_DOMAIN)) == 0)
+            crowd++;
+        else if (!counter->is_part)
             columns->counters.items[kept++] = *index;
+    }
     columns->counters.count = kept;
+    return crowd;
 }
 
 void counter_columns_deinit(struct counter_columns *columns) {

@@ -58,14 +58,15 @@ struct counter_columns {
     id_vector counters;
 };
 
-/* Those called `name`, or all for NULL. */
+/* Those called `name` or in Attune's domain of that name, or all for NULL. */
 void counter_columns_init(struct counter_columns *columns, const struct profile *profile,
                           const struct query *query, const char *name);
 void counter_columns_deinit(struct counter_columns *columns);
 DEFINE_AUTO_DEINIT(counter_columns)
 
-/* Leaves out those of which there is a sum. */
-void counter_columns_hide_parts(struct counter_columns *columns);
+/* Leaves out those of which there is a sum, and among many those of single CPUs. Returns how many
+ * the latter are. */
+size_t counter_columns_hide_parts(struct counter_columns *columns);
 
 void counter_columns_add(const struct counter_columns *columns, struct table *table);
 

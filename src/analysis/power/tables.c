@@ -5,18 +5,24 @@
 enum { TOP_COUNT = 5, CPU_COUNT = 8 };
 
 static const char *const cause_titles[WAKE_CAUSE_COUNT] = {
-    [WAKE_UNKNOWN] = "Unknown Cause", [WAKE_TIMER] = "Timer",
-    [WAKE_POLL] = "Poll",             [WAKE_IO] = "I/O",
-    [WAKE_THREAD] = "Another Thread", [WAKE_OTHER] = "Other Cause",
+    [WAKE_UNKNOWN] = "Unknown Cause",
+    [WAKE_TIMER] = "Timer",
+    [WAKE_POLL] = "Poll",
+    [WAKE_IO] = "I/O",
+    [WAKE_THREAD] = "Another Thread",
+    [WAKE_OTHER] = "Other Cause",
 };
 
-/* The property has the reason, and on a second line the step that lifts it. */
+/* Of the last item. The property has the reason, and on a second line the step that lifts it. */
 static void explain_lack(const struct profile *profile, const char *key, struct summary *summary) {
     const char *text = profile_property(profile, key);
     if (!text)
         return;
     size_t length = strcspn(text, "\n");
-    summary_advise(summary, 1, text + length + (text[length] != '\0'), "%.*s", (int)length, text);
+    struct summary_item *item = vector_last(&summary->items);
+    item->remark = arena_format(&summary->arena, "(%.*s)", (int)length, text);
+    if (text[length])
+        summary_advise(summary, item->level + 1, "", "%s", text + length + 1);
 }
 
 static void add_energy(const struct profile *profile, const struct power_machine *machine,
@@ -62,9 +68,11 @@ static void add_residency(const struct profile *profile, const struct power_mach
     if (machine->cpus.count > 0)
         item->remark = arena_format(&summary->arena, "(of %zu CPU%s, with all programs)",
                                     machine->cpus.count, machine->cpus.count > 1 ? "s" : "");
-    explain_lack(profile, PROPERTY_NO_IDLE_STATES, summary);
-    if (profile_property(profile, PROPERTY_NO_IDLE_STATES))
+    if (profile_property(profile, PROPERTY_NO_IDLE_STATES)) {
+        summary_add_metric(summary, 1, "C-states", (struct value){0});
+        explain_lack(profile, PROPERTY_NO_IDLE_STATES, summary);
         return;
+    }
     for (size_t state = 1; state < machine->state_count; state++) {
         bool is_unknown = is_unknown_state(machine, state);
         if (!is_unknown || all->state_seconds[state] > all->seconds / 2000)
@@ -79,20 +87,22 @@ static void add_wake_ups(struct findings *findings, struct summary *summary) {
     summary_add_metric(summary, 0, "Wake-up Rate",
                        wake_rate(wakers->count, is_known ? wakers->seconds : 0))
         ->unit = UNIT_PER_S;
+    if (wakers->sampled_count > wakers->count / 10)
+        summary_advise(
+            summary, 1, "",
+            "%.0f%% of the wake-ups passed no hook, so their code and cause are estimates",
+            value_percent(wakers->sampled_count, wakers->count).real);
     for (size_t i = 1; i <= WAKE_CAUSE_COUNT; i++) {
         enum wake_cause cause = i % WAKE_CAUSE_COUNT;
         if (wakers->counts[cause] > 0)
             summary_add_metric(summary, 1, cause_titles[cause],
                                wake_rate(wakers->counts[cause], wakers->seconds));
     }
-    if (wakers->sampled_count > wakers->count / 10)
-        summary_advise(summary, 1, "",
-                       "%.0f%% of them passed no hook, so their code and cause are estimates",
-                       value_percent(wakers->sampled_count, wakers->count).real);
     struct counter_level own = findings_power(findings)->own_wake_ups;
     if (own.seconds > 0)
-        summary_add_metric(summary, 1, GAUGE_OWN_WAKE_UPS, counter_value(UNIT_PER_S, level_mean(own)))
-            ->remark = arena_format(&summary->arena, "(%.0f more, by the profiler)", own.area);
+        summary_add_metric(summary, 1, GAUGE_OWN_WAKE_UPS,
+                           counter_value(UNIT_PER_S, level_mean(own)))
+            ->remark = arena_format(&summary->arena, "(%.0f more)", own.area);
 }
 
 struct error *section_power_totals(struct findings *findings, struct summary *summary) {
@@ -127,7 +137,7 @@ static void add_zones(const struct power_machine *machine, struct summary *summa
 
 static void add_cpus(const struct power_machine *machine, size_t limit, struct summary *summary) {
     struct table *table = summary_add_table(summary, 0, "Busiest CPUs");
-    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Logical Core");
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "CPU");
     bool has_frequency = machine->all.clocked_seconds > 0;
     if (has_frequency)
         table_add_column(table, COLUMN_METRIC, UNIT_HERTZ, "Active Frequency")->short_title =
@@ -155,35 +165,55 @@ struct error *section_power_cpus(struct findings *findings, struct summary *summ
     return NULL;
 }
 
-static void add_wakers(const struct findings *findings, const waker_list *wakers, bool are_threads,
-                       struct summary *summary) {
-    const struct profile *profile = findings->profile;
-    const struct column columns[] = {
-        {COLUMN_KEY, are_threads ? UNIT_TEXT : UNIT_SYMBOL, are_threads ? "Thread" : "Function"},
-        {COLUMN_METRIC, UNIT_PER_S, "Wake-up Rate", "Rate"},
-        {COLUMN_METRIC, UNIT_NUMBER, "Wake-ups"},
-        {COLUMN_DETAIL, UNIT_TEXT, are_threads ? "Main Cause" : "Cause", .is_essential = true},
-        {COLUMN_DETAIL, are_threads ? UNIT_SYMBOL : UNIT_TEXT, are_threads ? "Waiter" : "Waits At"},
-    };
-    struct table *table =
-        summary_add_table(summary, 0, are_threads ? "Top Waking Threads" : "Top Waking Code");
-    for (const struct column *column = columns; column < columns + COUNT_OF(columns); column++)
-        *table_add_column(table, column->role, column->unit, column->title) = *column;
-    size_t count = table_apply_limit(table, wakers->count, findings->query->limit ?: TOP_COUNT);
-    for (const struct waker *waker = wakers->items; count-- > 0; waker++) {
-        struct value function = {
-            UNIT_SYMBOL,
-            .text = profile_string(profile, profile->functions.items[waker->function].name)};
-        const char *thread = profile_string(profile, profile->threads.items[waker->thread].label);
+static struct value function_value(const struct profile *profile, uint32_t function) {
+    return (struct value){function ? UNIT_SYMBOL : UNIT_NONE,
+                          .text = profile_string(profile, profile->functions.items[function].name)};
+}
+
+static struct table *add_waker_table(const char *title, enum unit key_unit, const char *key,
+                                     struct summary *summary) {
+    struct table *table = summary_add_table(summary, 0, title);
+    table_add_column(table, COLUMN_KEY, key_unit, key);
+    table_add_column(table, COLUMN_METRIC, UNIT_PER_S, "Wake-up Rate")->short_title = "Rate";
+    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Wake-ups")->is_minor = true;
+    table_add_column(table, COLUMN_DETAIL, UNIT_TEXT, "Cause")->is_essential = true;
+    return table;
+}
+
+/* Returns the cells that are left. */
+static struct value *add_waker_row(struct table *table, struct value key,
+                                   const struct waker *waker) {
+    struct value *cell = table_add_row(table, (struct row){.share = -1});
+    *cell++ = key;
+    *cell++ = wake_rate(waker->count, waker->seconds);
+    *cell++ = value_integer(UNIT_NUMBER, waker->count);
+    *cell++ = value_text(cause_titles[waker->cause]);
+    return cell;
+}
+
+static void add_threads(const struct profile *profile, const waker_list *threads, size_t limit,
+                        struct summary *summary) {
+    struct table *table = add_waker_table("Top Waking Threads", UNIT_TEXT, "Thread", summary);
+    table_add_column(table, COLUMN_DETAIL, UNIT_SYMBOL, "Waiter");
+    size_t count = table_apply_limit(table, threads->count, limit);
+    for (const struct waker *waker = threads->items; count-- > 0; waker++) {
+        const char *label = profile_string(profile, profile->threads.items[waker->thread].label);
+        *add_waker_row(table, value_text(label), waker) = function_value(profile, waker->function);
+    }
+}
+
+static void add_sites(const struct profile *profile, const waker_list *sites, size_t limit,
+                      struct summary *summary) {
+    struct table *table = add_waker_table("Top Waking Code", UNIT_SYMBOL, "Function", summary);
+    table_add_column(table, COLUMN_DETAIL, UNIT_SYMBOL, "Called From")->is_essential = true;
+    table_add_column(table, COLUMN_DETAIL, UNIT_TEXT, "Waits At");
+    size_t count = table_apply_limit(table, sites->count, limit);
+    for (const struct waker *waker = sites->items; count-- > 0; waker++) {
         const char *file = profile_string(profile, profile->files.items[waker->file].name);
-        const char *line =
-            waker->line ? arena_format(&summary->arena, "%s:%u", file, waker->line) : NULL;
-        struct value cells[] = {
-            are_threads ? value_text(thread) : function, wake_rate(waker->count, waker->seconds),
-            value_integer(UNIT_NUMBER, waker->count),    value_text(cause_titles[waker->cause]),
-            are_threads ? function : value_text(line),
-        };
-        memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
+        struct value *cell = add_waker_row(table, function_value(profile, waker->function), waker);
+        *cell++ = function_value(profile, waker->caller);
+        if (waker->line)
+            *cell = value_text(arena_format(&summary->arena, "%s:%u", file, waker->line));
     }
 }
 
@@ -191,7 +221,8 @@ struct error *section_wakers(struct findings *findings, struct summary *summary)
     const struct wakers *wakers = findings_wakers(findings);
     if (wakers->count == 0)
         return NULL;
-    add_wakers(findings, &wakers->threads, true, summary);
-    add_wakers(findings, &wakers->sites, false, summary);
+    size_t limit = findings->query->limit ?: TOP_COUNT;
+    add_threads(findings->profile, &wakers->threads, limit, summary);
+    add_sites(findings->profile, &wakers->sites, limit, summary);
     return NULL;
 }

@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "query/stack/paths.h"
 
+enum { SITE_KEY_SIZE = offsetof(struct waker, cause) + sizeof(enum wake_cause) };
+
 static enum wake_cause cause_of(const struct profile *profile, size_t sample) {
     uint32_t object = profile->samples.ids[DIMENSION_SYNC_OBJECT][sample];
     if (profile->waits.items[profile->samples.wait[sample]].flags & WAIT_WAS_CANCELLED)
@@ -27,6 +29,18 @@ static enum wake_cause cause_of(const struct profile *profile, size_t sample) {
     }
 }
 
+static uint32_t caller_of(const struct profile *profile, const struct paths *paths, uint32_t stack,
+                          const struct frame *callee) {
+    bool is_above = false;
+    for (uint32_t path = paths->of_stack[stack]; path; path = paths->paths.items[path].parent) {
+        const struct frame *frame = &paths->frames.items[paths->paths.items[path].frame];
+        if (is_above)
+            return profile_is_user_function(profile, frame->function) ? frame->function : 0;
+        is_above = frame == callee;
+    }
+    return 0;
+}
+
 /* The entry for the first `size` bytes of `waker`, which is added if it is new. */
 static struct waker *entry_of(waker_list *list, struct interner *keys, struct waker waker,
                               size_t size) {
@@ -40,10 +54,8 @@ static struct waker *entry_of(waker_list *list, struct interner *keys, struct wa
 
 static int compare_wakers(const void *left, const void *right) {
     const struct waker *a = left, *b = right;
-    return COMPARE(b->count, a->count) ?: memcmp(a, b, offsetof(struct waker, cause) + sizeof a->cause);
+    return COMPARE(b->count, a->count) ?: memcmp(a, b, SITE_KEY_SIZE);
 }
-
-enum { SITE_KEY_SIZE = offsetof(struct waker, cause) + sizeof(enum wake_cause) };
 
 /* By thread, line and cause, with the most first. */
 static waker_list count_wake_ups(struct wakers *wakers, const struct profile *profile,
@@ -58,10 +70,14 @@ static waker_list count_wake_ups(struct wakers *wakers, const struct profile *pr
         uint64_t count = metric_amount(profile, &metric, i);
         if (count == 0)
             continue;
-        const struct frame *frame =
-            paths_blamed_frame(&paths, profile, samples->ids[DIMENSION_STACK][i]);
-        struct waker waker = {samples->ids[DIMENSION_THREAD][i], frame->function, frame->file,
-                              frame->line, cause_of(profile, i)};
+        uint32_t stack = samples->ids[DIMENSION_STACK][i];
+        const struct frame *frame = paths_blamed_frame(&paths, profile, stack);
+        struct waker waker = {.thread = samples->ids[DIMENSION_THREAD][i],
+                              .function = frame->function,
+                              .file = frame->file,
+                              .line = frame->line,
+                              .caller = caller_of(profile, &paths, stack, frame),
+                              .cause = cause_of(profile, i)};
         entry_of(&list, &keys, waker, SITE_KEY_SIZE)->count += count;
         wakers->count += count;
         wakers->counts[waker.cause] += count;

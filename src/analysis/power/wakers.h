@@ -13,10 +13,11 @@ enum wake_cause {
     WAKE_CAUSE_COUNT,
 };
 
-/* One line of code, or of a thread the one that woke it most. */
+/* One line of code under one caller, or of a thread the one that woke it most. */
 struct waker {
     uint32_t thread; /* 0 for code */
     uint32_t function, file, line;
+    uint32_t caller; /* a function of the user's, or 0 */
     enum wake_cause cause;
     uint64_t count;
     uint64_t site_count; /* the part of that which is of this line and cause */

@@ -104,10 +104,11 @@ static bool find_files(struct energy *energy) {
         if (kind == ZONE_COUNT || (kind == ZONE_CORES && lacks_cores) || is_repeat(energy, kind))
             continue;
         const char *path = arena_format(&energy->arena, POWERCAP_FOLDER "/%s/", *folder);
-        long range = file_read_number(arena_format(&energy->arena, "%smax_energy_range_uj", path), 0);
-        struct zone zone = {kind, MAX(package_count, 1) - 1,
-                            arena_format(&energy->arena, "%senergy_uj", path), -1, 1e-6,
-                            (uint64_t)MAX(range, 0)};
+        long range =
+            file_read_number(arena_format(&energy->arena, "%smax_energy_range_uj", path), 0);
+        struct zone zone = {
+            kind, MAX(package_count, 1) - 1, arena_format(&energy->arena, "%senergy_uj", path), -1,
+            1e-6, (uint64_t)MAX(range, 0)};
         if (read_count(&zone, &zone.count))
             vector_push(&energy->zones, zone);
         else
@@ -145,12 +146,13 @@ struct error *energy_open(struct energy **out) {
     if (energy->zones.count == 0)
         is_closed |= open_events(energy);
     if (energy->zones.count == 0 && is_closed)
-        return error_hint(error_new(ERROR_FAILED, "the RAPL counters need privilege"),
-                          "run Attune under sudo, or run `sudo sysctl kernel.perf_event_paranoid=0`");
+        return error_hint(
+            error_new(ERROR_FAILED, "the RAPL counters need privilege"),
+            "run Attune under sudo, or run `sudo sysctl kernel.perf_event_paranoid=0`");
     if (energy->zones.count == 0)
         return error_hint(error_new(ERROR_FAILED, "the kernel shows no RAPL counters"),
-                          "a VM has none; on an Intel or AMD machine of your own, run `sudo "
-                          "modprobe intel_rapl_msr`");
+                          "in a VM, measure on the host; elsewhere on x86, run `sudo modprobe "
+                          "intel_rapl_msr`");
     *out = MOVE(energy);
     return NULL;
 }

@@ -37,10 +37,8 @@ static int open_counter(struct clock_counters *counters, const struct pmu_event 
 
 /* All 0 if that fails. */
 static struct reading read_counter(int fd) {
-    uint64_t words[3];
-    return read(fd, words, sizeof words) >= (ssize_t)sizeof(struct reading)
-               ? (struct reading){words[0], words[1]}
-               : (struct reading){0};
+    struct reading reading;
+    return read(fd, &reading, sizeof reading) == sizeof reading ? reading : (struct reading){0};
 }
 
 /* 0 where it is missing, or says "<unknown>". */
@@ -72,11 +70,13 @@ struct error *frequency_open(struct clock_counters *counters, uint32_t cpu, stru
     if (driver)
         return NULL;
     if (counters->are_closed)
-        return error_hint(error_new(ERROR_FAILED, "there is no cpufreq driver, and APERF and MPERF "
-                                                  "need privilege"),
-                          "run Attune under sudo, or run `sudo sysctl kernel.perf_event_paranoid=0`");
-    return error_hint(error_new(ERROR_FAILED, "there is no cpufreq driver, and no APERF and MPERF"),
-                      "most VMs hide both; measure on the host");
+        return error_hint(
+            error_new(ERROR_FAILED, "there is no cpufreq driver, and APERF and MPERF "
+                                    "need privilege"),
+            "run Attune under sudo, or run `sudo sysctl kernel.perf_event_paranoid=0`");
+    return error_hint(
+        error_new(ERROR_FAILED, "there is no cpufreq driver, and no APERF and MPERF"),
+        "in a VM, measure on the host; elsewhere, enable frequency scaling in the firmware");
 }
 
 const char *frequency_origin(const struct frequency *frequency) {

@@ -18,10 +18,9 @@ struct error *residency_list_states(uint32_t cpu, char **out) {
     for (char *name; (name = read_name(cpu, state)); free(name))
         buffer_printf(&names, "%s%s", state++ ? ", " : "", name);
     if (state == 0)
-        return error_hint(error_new(ERROR_FAILED, "there is no cpuidle driver, so idle time has no "
-                                                  "C-states"),
-                          "most VMs have none, so measure on the host; there, boot without "
-                          "`idle=` and `cpuidle.off=1`");
+        return error_hint(error_new(ERROR_FAILED, "there is no cpuidle driver"),
+                          "in a VM, measure on the host; elsewhere, boot without `idle=` and "
+                          "`cpuidle.off=1`");
     *out = buffer_take_string(&names);
     return NULL;
 }

@@ -8,7 +8,6 @@
 #include "collect/power/residency.h"
 #include "trace/property.h"
 
-#include <sched.h>
 #include <sys/resource.h>
 
 #define INTERVAL_NS (100 * NS_PER_MS)
@@ -175,16 +174,17 @@ static void begin_cpus(struct power_source *self) {
         struct followed_cpu *cpu = &self->cpus.items[place - 1];
         AUTO(free) char *domain = string_format(GAUGE_CPU_DOMAIN "%u", ticks->cpu);
         residency_init(&cpu->residency, self->recorder, domain, *ticks, self->cpus_read_ns);
-        cpu->frequency.topic = annotate_gauge(self->recorder, domain, GAUGE_FREQUENCY, READING_HERTZ);
+        cpu->frequency.topic =
+            annotate_gauge(self->recorder, domain, GAUGE_FREQUENCY, READING_HERTZ);
         cpu->busy_ns = ticks->busy_ns;
         self->gauge_count += cpu->residency.state_count + 2 + cpu->has_frequency;
     }
     self->cpus_interval_ns = self->gauge_count * NS_PER_S / MOST_READINGS_PER_S;
     AUTO(free) char *states = NULL;
     struct error *lack =
-        self->cpus.count > 0 ? residency_list_states(self->cpus.items[0].frequency.cpu, &states)
-                             : error_hint(error_new(ERROR_FAILED, "/proc/stat lists no CPUs"),
-                                          "mount /proc");
+        self->cpus.count > 0
+            ? residency_list_states(self->cpus.items[0].frequency.cpu, &states)
+            : error_hint(error_new(ERROR_FAILED, "/proc/stat lists no CPUs"), "mount /proc");
     if (lack)
         record_lack(self->recorder, PROPERTY_NO_IDLE_STATES, lack);
 }
@@ -201,7 +201,8 @@ struct source *power_source_open(struct session *session) {
         recorder_add_property(recorder, PROPERTY_ENERGY, "%s", energy_origin(self->energy));
         energy_begin(self->energy, recorder);
     }
-    self->own_topic = annotate_gauge(recorder, GAUGE_POWER_DOMAIN, GAUGE_OWN_WAKE_UPS, READING_PER_S);
+    self->own_topic =
+        annotate_gauge(recorder, GAUGE_POWER_DOMAIN, GAUGE_OWN_WAKE_UPS, READING_PER_S);
     open_frequencies(self, session->selection);
     begin_cpus(self);
     self->own_wake_ups = count_own_wake_ups();
@@ -216,15 +217,20 @@ struct error *power_probe_energy(char **detail) {
     return NULL;
 }
 
-static uint32_t own_cpu(void) { return (uint32_t)MAX(sched_getcpu(), 0); }
+static uint32_t first_cpu(void) {
+    AUTO(vector) cpu_ticks_list list = ticks_read();
+    return list.count > 0 ? list.items[0].cpu : 0;
+}
 
 struct error *power_probe_frequency(char **detail) {
     struct clock_counters counters;
     clock_counters_find(&counters);
     AUTO(frequency) struct frequency frequency;
-    TRY(frequency_open(&counters, own_cpu(), &frequency));
+    TRY(frequency_open(&counters, first_cpu(), &frequency));
     *detail = string_format("through %s", frequency_origin(&frequency));
     return NULL;
 }
 
-struct error *power_probe_states(char **detail) { return residency_list_states(own_cpu(), detail); }
+struct error *power_probe_states(char **detail) {
+    return residency_list_states(first_cpu(), detail);
+}

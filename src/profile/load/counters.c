@@ -79,7 +79,9 @@ static void label_counters(struct profile *profile) {
         const struct profile_topic *topic = &topics[counter->topic];
         bool is_shared = map_get(&uses, topic->name) > 1;
         AUTO(buffer) struct buffer label = {0};
-        if (is_shared && topic->domain != topics[0].domain && !counter->is_part && !counter->is_sum)
+        bool needs_domain = topic->unit == READING_HERTZ || topic->unit == READING_SHARE ||
+                            (is_shared && !counter->is_part && !counter->is_sum);
+        if (needs_domain && topic->domain != topics[0].domain)
             buffer_printf(&label, "%s/", profile_string(profile, topic->domain));
         buffer_append_string(&label, profile_string(profile, topic->name));
         if (is_shared && counter->thread)

@@ -3,6 +3,8 @@
  * folder MOCK_MACHINE, in which:
  *
  * - a file or folder takes the place of the one with its path under /sys or /proc;
+ * - in a file that starts with `~`, each {START RATE RANGE STEP} is a number that grows by RATE a
+ *   second, in steps of STEP seconds, and starts again from 0 at RANGE;
  * - `events` is an array of `struct rule`, for the events that open. Other events
  *   of units that the kernel does not have are refused;
  * - the task clock is passed off as a cycle counter;
@@ -50,7 +52,7 @@ static struct ring {
 } rings[FD_LIMIT];
 static size_t ring_count;
 
-static uint64_t opened_ns[FD_LIMIT], sample_types[FD_LIMIT];
+static uint64_t started_ns, opened_ns[FD_LIMIT], sample_types[FD_LIMIT];
 static char root[PATH_MAX];
 
 __attribute__((constructor)) static void start(void) {
@@ -81,12 +83,41 @@ int stat64(const char *path, struct stat64 *out) {
     return fstatat64(AT_FDCWD, redirect(path), out, 0);
 }
 
+/* The descriptor of what the file says now. */
+static int play(int fd) {
+    static _Thread_local char text[1 << 16];
+    ssize_t size = pread(fd, text, sizeof text - 1, 0);
+    if (size <= 0 || text[0] != '~')
+        return fd;
+    text[size] = '\0';
+    NEXT(close)(fd);
+    started_ns = started_ns ?: now_ns();
+    double seconds = (double)(now_ns() - started_ns) / 1e9;
+    fd = memfd_create("played", MFD_CLOEXEC);
+    FILE *file = fdopen(dup(fd), "w");
+    for (char *rest = text + 1; rest;) {
+        fputs(strsep(&rest, "{"), file);
+        if (!rest)
+            break;
+        double start = strtod(rest, &rest), rate = strtod(rest, &rest);
+        uint64_t range = strtoull(rest, &rest, 10);
+        double step = strtod(rest, &rest), time = (double)(uint64_t)(seconds / step) * step;
+        fprintf(file, "%" PRIu64, (uint64_t)(start + rate * time) % range);
+        rest++;
+    }
+    fclose(file);
+    lseek(fd, 0, SEEK_SET);
+    return fd;
+}
+
 int open64(const char *path, int flags, ...) {
     va_list arguments;
     va_start(arguments, flags);
     int mode = va_arg(arguments, int);
     va_end(arguments);
-    return openat(AT_FDCWD, redirect(path), flags, mode);
+    const char *own = redirect(path);
+    int fd = openat(AT_FDCWD, own, flags, mode);
+    return fd >= 0 && own != path ? play(fd) : fd;
 }
 
 static bool find_rule(const struct perf_event_attr *attr, uint64_t cpu, struct rule *rule) {
@@ -168,8 +199,9 @@ ssize_t read(int fd, void *out, size_t size) {
              running_ns = enabled_ns * rules[fd].percent / 100;
     uint64_t reading[] = {(uint64_t)((double)rules[fd].rate * (double)running_ns / 1e9), enabled_ns,
                           running_ns};
-    memcpy(out, reading, size < sizeof reading ? size : sizeof reading);
-    return sizeof reading;
+    size = size < sizeof reading ? size : sizeof reading;
+    memcpy(out, reading, size);
+    return (ssize_t)size;
 }
 
 int close(int fd) {
