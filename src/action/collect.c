@@ -243,7 +243,7 @@ static struct error *record(const struct request *request, struct console *conso
 
     AUTO(selection) struct selection selection = {0};
     TRY(selecting_read_options(request, request_value(request, &option_duration, NULL),
-                               &selection));
+                               analysis->focus == FOCUS_SYSTEM, &selection));
 
     AUTO(new_result) struct new_result result = {0};
     TRY(outlet->open(console, pattern, analysis->code, &result));

@@ -46,6 +46,11 @@ enum section {
     SECTION_POWER_TOTALS,
     SECTION_POWER_CPUS,
     SECTION_WAKERS,
+    SECTION_SYSTEM_VERDICT,
+    SECTION_SYSTEM_TOTALS,
+    SECTION_SYSTEM_CPUS,
+    SECTION_SYSTEM_MEMORY,
+    SECTION_NETWORK,
     SECTION_PLATFORM,
     SECTION_HOT_VERDICT,
     SECTION_NEXT_STEP,
@@ -75,6 +80,7 @@ extern const struct analysis analysis_hotspots, analysis_threading, analysis_mem
     analysis_memory_consumption, analysis_io, analysis_uarch, analysis_power;
 extern const struct analysis analysis_snapshot;
 extern const struct analysis analysis_runsa, analysis_runss;
+extern const struct analysis analysis_system_overview;
 
 /* Up to a NULL, in the order to offer them. The GUI starts with the first. */
 extern const struct analysis *const analyses[];

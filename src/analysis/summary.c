@@ -90,6 +90,11 @@ static const struct {
     [SECTION_IO_TOTALS] = {section_io_totals, PURPOSE_TOTAL},
     [SECTION_IO_TABLES] = {section_io_tables},
     [SECTION_DISKS] = {section_disks},
+    [SECTION_SYSTEM_VERDICT] = {section_system_verdict, PURPOSE_VERDICT},
+    [SECTION_SYSTEM_TOTALS] = {section_system_totals, PURPOSE_TOTAL},
+    [SECTION_SYSTEM_CPUS] = {section_system_cpus},
+    [SECTION_SYSTEM_MEMORY] = {section_system_memory},
+    [SECTION_NETWORK] = {section_network},
     [SECTION_PRECISE] = {section_precise},
     [SECTION_FAULTS] = {section_faults},
     [SECTION_BANDWIDTH] = {section_bandwidth},
@@ -149,7 +154,14 @@ const struct wakers *findings_wakers(struct findings *findings) {
     return &findings->wakers;
 }
 
+const struct system_digest *findings_system(struct findings *findings) {
+    if (!findings->system.profile)
+        system_digest_init(&findings->system, findings->profile, findings->query);
+    return &findings->system;
+}
+
 static void findings_deinit(struct findings *findings) {
+    system_digest_deinit(&findings->system);
     allocators_deinit(&findings->allocators);
     trust_deinit(&findings->trust);
     io_digest_deinit(&findings->io);

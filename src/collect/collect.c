@@ -22,6 +22,9 @@
 #include "collect/ptrace/source.h"
 #include "collect/running.h"
 #include "collect/steer/custom.h"
+#include "collect/system/gauges.h"
+#include "collect/system/interrupts.h"
+#include "collect/system/processes.h"
 #include "collect/time/clocks.h"
 #include "collect/unhooked/source.h"
 #include "collect/waits/waits.h"
@@ -317,7 +320,7 @@ static struct error *open_sampling(struct collection *collection,
     const struct sampling_options *sampling = &options->sampling;
     struct source *source = NULL;
     AUTO(error) struct error *refusal = perf_source_open(session, sampling, target, &source);
-    if (refusal && options->selection.is_system_wide)
+    if (refusal && session->selection->is_system_wide)
         return MOVE(refusal);
     if (refusal && target->kind == TARGET_ATTACHED) {
         TRY(ptrace_source_open(session, sampling, target->pid, refusal, &source));
@@ -332,6 +335,38 @@ static struct error *open_sampling(struct collection *collection,
     }
     vector_push(&collection->sources, source);
     return NULL;
+}
+
+static void open_devices(struct collection *collection) {
+    struct source *devices = devices_source_open(&collection->session);
+    if (devices)
+        vector_push(&collection->sources, devices);
+}
+
+/* Where the whole system cannot be sampled, the target is, and /proc tells of the others. */
+static struct error *open_system_sampling(struct collection *collection,
+                                          const struct collect_options *options) {
+    struct session *session = &collection->session;
+    AUTO(error) struct error *refusal = open_sampling(collection, options);
+    if (!refusal || !options->selection.is_system_wide)
+        return MOVE(refusal);
+    collection->narrowed = options->selection;
+    collection->narrowed.is_system_wide = false;
+    select_tasks(session, &collection->narrowed, &collection->target);
+    session->tasks.is_partial = true;
+    if (collection->target.pid)
+        TRY(open_sampling(collection, options));
+    recorder_add_property(&session->recorder, PROPERTY_UNSAMPLED, "%s", refusal->message);
+    vector_push(&collection->sources, processes_source_new(session, collection->target.pid));
+    return NULL;
+}
+
+static void open_system(struct collection *collection, const struct selection *selection) {
+    struct session *session = &collection->session;
+    processes_describe_scope(&session->recorder, selection);
+    vector_push(&collection->sources, gauges_source_new(session));
+    vector_push(&collection->sources, interrupts_source_new(session));
+    open_devices(collection);
 }
 
 static void open_glimpses(struct collection *collection, bool with_stacks) {
@@ -354,9 +389,7 @@ static void open_heap(struct collection *collection, const struct collect_option
 static void open_io(struct collection *collection, bool allows_agent) {
     struct session *session = &collection->session;
     vector_push(&collection->sources, io_source_open(session, &collection->target, allows_agent));
-    struct source *devices = devices_source_open(session);
-    if (devices)
-        vector_push(&collection->sources, devices);
+    open_devices(collection);
 }
 
 static struct error *open_sources(struct collection *collection,
@@ -369,7 +402,8 @@ static struct error *open_sources(struct collection *collection,
                                 : NULL;
     struct source *counters =
         collection->plan ? counter_source_new(session, collection->plan, collection->run) : NULL;
-    struct error *error = open_sampling(collection, options);
+    bool is_overview = options->sampling.focus == FOCUS_SYSTEM;
+    struct error *error = (is_overview ? open_system_sampling : open_sampling)(collection, options);
     if (counters) {
         vector_push(&collection->sources, counters);
         counter_source_begin(counters);
@@ -399,6 +433,8 @@ static struct error *open_sources(struct collection *collection,
         vector_push(&collection->sources, resident_source_new(session));
     if (options->sampling.focus == FOCUS_IO)
         open_io(collection, options->allows_agent);
+    if (is_overview)
+        open_system(collection, &options->selection);
     bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;
     bool is_hooked = can_preload && options->sampling.waits == WAITS_HOOKED;
     struct source *locks = is_hooked ? locks_source_open(session, target) : NULL;

@@ -23,6 +23,7 @@ struct collection {
     struct surroundings surroundings;
     struct target target; /* after the recording, empty unless it runs on */
     struct session session;
+    struct selection narrowed; /* what is sampled where the system cannot be; it owns nothing */
     VECTOR(struct source *) sources; /* none once recording has stopped */
     struct steering steering;
     struct hindrance hindrance;

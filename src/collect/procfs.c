@@ -98,23 +98,26 @@ void procfs_visit_code(pid_t pid, void (*visit)(void *context, const struct mapp
     procfs_visit_mappings(pid, visit_if_code, &(struct code_visit){visit, context});
 }
 
-bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
+bool procfs_parse_stat(const char *text, struct procfs_stat *out) {
+    enum { KERNEL_THREAD_FLAG = 0x200000 };
     enum {
         STATE = 3,
         PARENT = 4,
+        FLAGS = 9,
         MINOR_FAULTS = 10,
         REAPED_MINOR_FAULTS = 11,
         MAJOR_FAULTS = 12,
         REAPED_MAJOR_FAULTS = 13,
+        USER = 14,
+        KERNEL = 15,
         REAPED_USER = 16,
         REAPED_KERNEL = 17,
         THREADS = 20,
+        START = 22,
         CODE_END = 27,
         STACK_START = 28,
         CPU = 39
     };
-    AUTO(free) char *text = tid ? file_read_text("/proc/%d/task/%d/stat", pid, tid)
-                                : file_read_text("/proc/%d/stat", pid);
     char *name = text ? strchr(text, '(') : NULL;
     char *name_end = name ? strrchr(name, ')') : NULL;
     if (!name_end || strlen(name_end) < strlen(") R "))
@@ -123,13 +126,17 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
     char *next = name_end + strlen(") R ");
     for (size_t i = STATE + 1; i <= CPU; i++)
         fields[i] = strtoull(next, &next, 10);
+    uint64_t tick_ns = NS_PER_S / sysconf(_SC_CLK_TCK);
     *out = (struct procfs_stat){
         .state = name_end[2],
         .parent_pid = (pid_t)fields[PARENT],
         .thread_count = fields[THREADS],
         .cpu = fields[CPU],
-        .reaped_ns =
-            (fields[REAPED_USER] + fields[REAPED_KERNEL]) * (NS_PER_S / sysconf(_SC_CLK_TCK)),
+        .is_of_kernel = fields[FLAGS] & KERNEL_THREAD_FLAG,
+        .start_tick = fields[START],
+        .user_ns = fields[USER] * tick_ns,
+        .kernel_ns = fields[KERNEL] * tick_ns,
+        .reaped_ns = (fields[REAPED_USER] + fields[REAPED_KERNEL]) * tick_ns,
         .fault_count = fields[MINOR_FAULTS] + fields[REAPED_MINOR_FAULTS] + fields[MAJOR_FAULTS] +
                        fields[REAPED_MAJOR_FAULTS],
         .code_end = fields[CODE_END],
@@ -137,6 +144,12 @@ bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
     };
     snprintf(out->name, sizeof out->name, "%.*s", (int)(name_end - name - 1), name + 1);
     return true;
+}
+
+bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out) {
+    AUTO(free) char *text = tid ? file_read_text("/proc/%d/task/%d/stat", pid, tid)
+                                : file_read_text("/proc/%d/stat", pid);
+    return procfs_parse_stat(text, out);
 }
 
 bool procfs_read_again(pid_t pid, pid_t tid, const char *name, int *fd, char *text, size_t size) {
@@ -188,8 +201,8 @@ bool procfs_is_alive(pid_t pid) {
            (!strchr("ZX", stat.state) || stat.thread_count > 1);
 }
 
-static void list_numbers(const char *path, pid_list *out) {
-    DIR *folder = opendir(path);
+void procfs_list_numbers(const char *folder_path, pid_list *out) {
+    DIR *folder = opendir(folder_path);
     if (!folder)
         return;
     for (struct dirent *entry; (entry = readdir(folder));) {
@@ -199,13 +212,13 @@ static void list_numbers(const char *path, pid_list *out) {
     closedir(folder);
 }
 
-void procfs_list_processes(pid_list *out) { list_numbers("/proc", out); }
+void procfs_list_processes(pid_list *out) { procfs_list_numbers("/proc", out); }
 
-void procfs_list_own_descriptors(pid_list *out) { list_numbers("/proc/self/fd", out); }
+void procfs_list_own_descriptors(pid_list *out) { procfs_list_numbers("/proc/self/fd", out); }
 
 void procfs_list_threads(pid_t pid, pid_list *out) {
     AUTO(free) char *path = string_format("/proc/%d/task", pid);
-    list_numbers(path, out);
+    procfs_list_numbers(path, out);
 }
 
 void procfs_list_children(pid_t pid, pid_t tid, pid_list *out) {

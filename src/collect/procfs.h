@@ -43,10 +43,16 @@ struct procfs_stat {
     char state; /* 'R' if it runs or waits for a CPU */
     pid_t parent_pid;
     uint32_t thread_count, cpu;
+    bool is_of_kernel;
+    uint64_t start_tick; /* with the id, it tells one task from every other */
+    uint64_t user_ns, kernel_ns;
     uint64_t reaped_ns;             /* the CPU time of the children that it has waited for */
     uint64_t fault_count;           /* with those of these children */
     uint64_t code_end, stack_start; /* hidden without the right to trace it */
 };
+
+/* `text` may be NULL. */
+bool procfs_parse_stat(const char *text, struct procfs_stat *out);
 
 /* With `tid` 0, of the whole process. */
 bool procfs_read_stat(pid_t pid, pid_t tid, struct procfs_stat *out);
@@ -80,6 +86,7 @@ bool procfs_is_alive(pid_t pid);
 typedef VECTOR(pid_t) pid_list;
 
 /* Each of these adds to `out`. */
+void procfs_list_numbers(const char *folder_path, pid_list *out);
 void procfs_list_processes(pid_list *out);
 void procfs_list_own_descriptors(pid_list *out);
 void procfs_list_threads(pid_t pid, pid_list *out);

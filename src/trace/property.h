@@ -66,6 +66,37 @@
 #define GAUGE_DISK_WRITE " Write"
 #define GAUGE_DISK_QUEUE " Queue Depth"
 
+/* Of the whole system. */
+#define PROPERTY_SYSTEM_SCOPE "system-scope" /* whose CPU time it has: one of the next three */
+#define SCOPE_ALL "all"
+#define SCOPE_CHOSEN "chosen"                  /* by a strategy */
+#define SCOPE_TARGET "target"                  /* and its descendants */
+#define PROPERTY_UNSAMPLED "unsampled-system"  /* why other processes' time is from /proc */
+#define PROPERTY_HIDDEN "hidden-processes"     /* why some cannot be seen */
+#define PROPERTY_MEMORY_SIZE "memory-bytes"    /* of the machine */
+#define PROPERTY_INTERRUPTS "interrupts" /* "hard|soft COUNT CPU ITS-COUNT NAME" for each line */
+#define PROPERTY_INTERRUPTS_NS "interrupts-ns" /* the time in which those were counted */
+
+/* Its gauges. Each CPU has a domain of shares, and they have one together. */
+#define GAUGE_CPU_DOMAIN "CPU %u"
+#define GAUGE_ALL_CPUS_DOMAIN "All CPUs"
+#define GAUGE_SYSTEM_DOMAIN "System"
+#define GAUGE_RUN_QUEUE "Run Queue"
+#define GAUGE_CPU_PRESSURE "CPU Pressure"
+#define GAUGE_SWITCHES "Context Switches"
+#define GAUGE_INTERRUPTS "Interrupts"
+#define GAUGE_USED_MEMORY "Used Memory"
+#define GAUGE_CACHED_MEMORY "Cached Memory"
+#define GAUGE_USED_SWAP "Used Swap"
+#define GAUGE_SWAPPING "Swapping"
+#define GAUGE_MAJOR_FAULTS "Major Faults"
+#define GAUGE_MEMORY_KILLS "Out-of-Memory Kills"
+#define GAUGE_MEMORY_PRESSURE "Memory Pressure"
+#define GAUGE_IO_PRESSURE "I/O Pressure"
+#define GAUGE_NETWORK_DOMAIN "Network"
+#define GAUGE_NETWORK_IN " In" /* after the name of an interface */
+#define GAUGE_NETWORK_OUT " Out"
+
 /* Of memory's hardware. The value of each PROPERTY_NO_ is the reason. */
 #define PROPERTY_FAULTS "faults" /* page faults were recorded, in one of the next two ways */
 #define FAULTS_SAMPLED "sampled"

@@ -187,6 +187,7 @@ enum marker {
     MARKER_LOST = 3,         /* time whose samples were dropped because a buffer was full */
     MARKER_UNSAMPLED = 4,    /* time after a thread's last sample, or that no event could see */
     MARKER_SMALL_BLOCKS = 5, /* allocations that were too small to be given a stack */
+    MARKER_USER = 6,         /* time in the user code of a process that could not be sampled */
 };
 
 /* A code address. In a caller's frame it is the return address minus 1, inside the call. */

@@ -124,18 +124,20 @@ static json_t *list_modes(const struct profile *profile) {
                      loop_mode_names[query.loop_mode]);
 }
 
-/* The Data of Interest and the levels of Bottom-up, until others are chosen. */
+/* The Data of Interest, the levels of Bottom-up and the timeline's rows, until others are chosen. */
 static json_t *describe_start(const struct profile *profile) {
     AUTO(arena) struct arena arena = {0};
     struct metric metrics[METRIC_LIMIT];
     metrics_default(profile, metrics);
+    bool is_of_system = profile_property(profile, PROPERTY_SYSTEM_SCOPE);
     const char *levels =
+        is_of_system ? "process,function" :
         has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
         : metric_leads(metrics[0]) && has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
             ? "memory-object,function"
             : "function";
-    return json_pack("{s:o, s:s}", "interest", json_of_text(metric_title(metrics[0], &arena)),
-                     "levels", levels);
+    return json_pack("{s:o, s:s, s:s}", "interest", json_of_text(metric_title(metrics[0], &arena)),
+                     "levels", levels, "timelineRows", is_of_system ? "cpuid" : "thread");
 }
 
 struct error *answer_result(struct viewer *viewer, struct viewer *baseline,

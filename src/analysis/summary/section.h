@@ -7,6 +7,7 @@
 #include "analysis/power/machine.h"
 #include "analysis/power/wakers.h"
 #include "analysis/summary/trust.h"
+#include "analysis/system/digest.h"
 #include "analysis/threading/ranking.h"
 #include "analysis/threading/usage.h"
 
@@ -28,6 +29,7 @@ struct findings {
     /* Worked out by the functions below, for the first section that asks. */
     struct io_digest io;
     const struct figure *figures;
+    struct system_digest system;
     struct usage usage;
     struct ranking ranking;
     struct allocators allocators;
@@ -37,6 +39,7 @@ struct findings {
 };
 
 const struct io_digest *findings_io(struct findings *findings);
+const struct system_digest *findings_system(struct findings *findings);
 const struct usage *findings_usage(struct findings *findings);
 const struct ranking *findings_ranking(struct findings *findings);
 const struct allocators *findings_allocators(struct findings *findings);
@@ -54,6 +57,8 @@ section_function section_io_verdict, section_io_totals, section_io_tables, secti
 section_function section_event_leaders, section_calls, section_hot_verdict;
 section_function section_power_verdict, section_power_totals, section_power_cpus, section_wakers;
 section_function section_calls, section_hot_verdict;
+section_function section_system_verdict, section_system_totals, section_system_cpus,
+    section_system_memory, section_network;
 
 section_function section_snapshot;
 section_function section_openmp;

@@ -104,6 +104,10 @@ uint32_t tasks_thread_at(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clo
 uint32_t tasks_gone_thread_at(const struct tasks *tasks, pid_t pid, pid_t inner_tid,
                               uint64_t clock_ns, uint64_t gone_ns);
 
+/* Ids for the records of what another source follows by itself. */
+static inline uint32_t tasks_lend_process_id(struct tasks *tasks) { return ++tasks->process_count; }
+static inline uint32_t tasks_lend_thread_id(struct tasks *tasks) { return ++tasks->thread_count; }
+
 static inline uint32_t tasks_last_id(const struct tasks *tasks) { return tasks->lives.count; }
 
 /* The profiled thread with that id, as from `tasks_find`; NULL if it has ended. */

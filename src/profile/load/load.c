@@ -19,6 +19,7 @@ static const char *const marker_names[MARKER_COUNT] = {
     [MARKER_LOST] = "[Lost]",
     [MARKER_UNSAMPLED] = "[Unsampled]",
     [MARKER_SMALL_BLOCKS] = "[Small Blocks]",
+    [MARKER_USER] = "[User]",
 };
 
 /* The index for a stored id; `next` if this is its first mention. */

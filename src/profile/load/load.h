@@ -6,7 +6,7 @@
 #include "profile/profile.h"
 #include "trace/reader.h"
 
-enum { MARKER_COUNT = MARKER_SMALL_BLOCKS + 1, UNKNOWN_STACK = 1 };
+enum { MARKER_COUNT = MARKER_USER + 1, UNKNOWN_STACK = 1 };
 
 struct variable_name {
     uint32_t name, module;

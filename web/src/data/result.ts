@@ -38,9 +38,10 @@ export interface Result {
   metrics: Metric[];
   ratios: Ratio[];
   groupings: Grouping[];
-  /** The Data of Interest and the levels of Bottom-up, until others are chosen. */
+  /** The Data of Interest, Bottom-up's levels and the timeline's rows, until others are chosen. */
   interest: string;
   levels: string;
+  timelineRows: string;
   /** Those that it was collected with, by their options' names. */
   modes: Record<string, string>;
   /** What each title means. */

@@ -3,7 +3,7 @@ import "./timeline.css";
 import type { ComponentChildren, JSX } from "preact";
 import { useAnswer } from "../data/backend";
 import { usePlace } from "../data/place";
-import { useInterest } from "../data/result";
+import { useInterest, useResult } from "../data/result";
 import { Answered, Notice } from "../parts/notice";
 import type { Tracks } from "./answers";
 import { Chart } from "./chart";
@@ -15,7 +15,10 @@ export function Timeline({ children: handle }: { children?: ComponentChildren })
   const place = usePlace();
   const interest = useInterest();
   const steering = useSteering();
-  const scope = { ...place.scope, "time-filter": undefined, rows: place.get("timeline-rows") };
+  const { timelineRows } = useResult();
+  const chosen = place.get("timeline-rows") ?? timelineRows;
+  const rows = chosen === "thread" ? undefined : chosen;
+  const scope = { ...place.scope, "time-filter": undefined, rows };
   const metric = place.get("timeline-order") === "metric" ? interest.title : undefined;
   const answer = useAnswer<Tracks>("tracks", { ...scope, metric });
   return (

@@ -1,7 +1,7 @@
 /* The controls above the timeline, and its legend. */
 import type { JSX } from "preact";
 import { go, usePlace } from "../data/place";
-import { useInterest } from "../data/result";
+import { useInterest, useResult } from "../data/result";
 import { Icon, type IconName } from "../parts/icon";
 import { STATES, type Tracks } from "./answers";
 import { lengthOf } from "./scale";
@@ -30,12 +30,16 @@ function Choice(props: {
 
 export function RowControls({ tracks }: { tracks?: Tracks }): JSX.Element {
   const isOn = usePlace().get("critical-path") === "on";
+  const { timelineRows } = useResult();
+  const rows = Object.entries({ thread: "Threads", process: "Processes", cpuid: "CPUs" }).map(
+    ([name, title]) => [name === timelineRows ? "" : name, title] as const,
+  );
   return (
     <>
       <Choice
         name="timeline-rows"
         label="Rows of the timeline"
-        options={{ "": "Threads", process: "Processes", cpuid: "CPUs" }}
+        options={Object.fromEntries(rows)}
       />
       <Choice
         name="timeline-order"

@@ -1,0 +1,267 @@
+#include "collect/system/processes.h"
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/memory.h"
+#include "collect/procfs.h"
+#include "collect/system/figures.h"
+#include "trace/property.h"
+
+#define SHORTEST_GAP_NS (100 * NS_PER_MS)
+enum { IDLE_PER_BUSY = 50 }; /* with many processes, it reads less often */
+enum { MOST_ANCESTORS = 256 };
+
+struct times {
+    uint64_t user_ns, kernel_ns;
+};
+
+struct worker {
+    uint32_t id;       /* in the trace, once it has run */
+    uint64_t start_tick;
+    struct times times; /* as last read */
+};
+
+/* A process. */
+struct neighbour {
+    pid_t pid;
+    struct procfs_stat stat;
+    uint64_t round; /* in which it was last seen */
+    bool is_judged, is_sampled;
+    struct verdict verdict;
+    uint32_t id;
+    struct times first, charged; /* at the start of the recording, and since */
+    struct map workers;          /* by tid */
+};
+
+struct processes_source {
+    struct source source;
+    struct session *session;
+    pid_t target_pid;
+    struct map neighbours; /* by pid */
+    uint64_t round;        /* 1 for the reading before the recording */
+    uint64_t read_ns, due_ns;
+};
+
+static void free_neighbour(struct neighbour *neighbour) {
+    map_each (entry, &neighbour->workers)
+        free(entry->pointer);
+    map_deinit(&neighbour->workers);
+    free(neighbour);
+}
+
+/* One that has its parent's name is taken for a fork, as it is where the system is sampled. */
+static void judge(struct processes_source *self, struct neighbour *neighbour, size_t depth) {
+    if (neighbour->is_judged)
+        return;
+    struct neighbour *parent =
+        depth < MOST_ANCESTORS ? map_get_pointer(&self->neighbours, neighbour->stat.parent_pid) : NULL;
+    if (parent)
+        judge(self, parent, depth + 1);
+    bool is_fork = parent && strcmp(parent->stat.name, neighbour->stat.name) == 0;
+    neighbour->verdict =
+        strategy_judge(&self->session->tasks.strategy, is_fork ? NULL : neighbour->stat.name,
+                       parent ? parent->verdict.passed_on : LEGACY_NONE);
+    neighbour->is_sampled =
+        neighbour->pid == self->target_pid || (parent && parent->is_sampled && self->round > 1);
+    neighbour->is_judged = true;
+}
+
+/* A new name is taken for an exec, which starts a new process in the trace. */
+static void rename_neighbour(struct processes_source *self, struct neighbour *neighbour,
+                             const char *name) {
+    neighbour->verdict =
+        strategy_judge(&self->session->tasks.strategy, name, neighbour->verdict.received);
+    neighbour->id = 0;
+    map_each (entry, &neighbour->workers)
+        ((struct worker *)entry->pointer)->id = 0;
+}
+
+static void meet(struct processes_source *self, pid_t pid) {
+    AUTO(free) char *text = file_read_text("%s/%d/stat", figures_root(), pid);
+    struct procfs_stat stat;
+    if (!procfs_parse_stat(text, &stat))
+        return;
+    struct neighbour *neighbour = map_get_pointer(&self->neighbours, pid);
+    if (neighbour && neighbour->stat.start_tick != stat.start_tick)
+        free_neighbour(MOVE(neighbour));
+    if (!neighbour) {
+        neighbour = NEW(struct neighbour);
+        neighbour->pid = pid;
+        if (self->round == 1)
+            neighbour->first = (struct times){stat.user_ns, stat.kernel_ns};
+        map_put_pointer(&self->neighbours, pid, neighbour);
+    } else if (!stat.is_of_kernel && strcmp(neighbour->stat.name, stat.name) != 0) {
+        rename_neighbour(self, neighbour, stat.name); /* the kernel's workers go by their work */
+    }
+    neighbour->stat = stat;
+    neighbour->round = self->round;
+}
+
+static struct worker *find_worker(struct neighbour *neighbour, pid_t tid) {
+    if (!map_get_pointer(&neighbour->workers, tid))
+        map_put_pointer(&neighbour->workers, tid, NEW(struct worker));
+    return map_get_pointer(&neighbour->workers, tid);
+}
+
+static uint32_t id_of(struct processes_source *self, struct neighbour *neighbour, pid_t tid,
+                      const char *name) {
+    struct session *session = self->session;
+    struct worker *worker = find_worker(neighbour, tid);
+    if (!neighbour->id) {
+        neighbour->id = tasks_lend_process_id(&session->tasks);
+        TRACE_ADD(session->recorder.writer, RECORD_PROCESS, process, neighbour->id, neighbour->pid,
+                  0, neighbour->stat.name);
+    }
+    if (!worker->id) {
+        worker->id = tasks_lend_thread_id(&session->tasks);
+        TRACE_ADD(session->recorder.writer, RECORD_THREAD, thread, worker->id, neighbour->id, tid,
+                  name, recorder_time_ns(&session->recorder, self->read_ns));
+    }
+    return worker->id;
+}
+
+static uint64_t excess(uint64_t amount, uint64_t other) { return amount - MIN(amount, other); }
+
+static struct times owed_to(const struct neighbour *neighbour) {
+    const struct procfs_stat *stat = &neighbour->stat;
+    return (struct times){
+        excess(stat->user_ns, neighbour->first.user_ns + neighbour->charged.user_ns),
+        excess(stat->kernel_ns, neighbour->first.kernel_ns + neighbour->charged.kernel_ns)};
+}
+
+/* Never more than the whole process has had, since each thread's times are rounded apart. */
+static void charge(struct processes_source *self, struct neighbour *neighbour, pid_t tid,
+                   const struct procfs_stat *stat, struct times times, uint64_t clock_ns) {
+    struct recorder *recorder = &self->session->recorder;
+    struct times owed = owed_to(neighbour);
+    const uint64_t amounts[] = {MIN(times.user_ns, owed.user_ns), MIN(times.kernel_ns, owed.kernel_ns)};
+    neighbour->charged.user_ns += amounts[0];
+    neighbour->charged.kernel_ns += amounts[1];
+    if (!neighbour->verdict.is_profiled || !selection_has_cpu(self->session->selection, stat->cpu))
+        return;
+    for (size_t i = 0; i < COUNT_OF(amounts); i++)
+        if (amounts[i] > 0)
+            recorder_add_sample(recorder, (struct record_sample){
+                .time_ns = clock_ns,
+                .thread = id_of(self, neighbour, tid, stat->name),
+                .stack = recorder_marker_stack(recorder, i ? MARKER_KERNEL : MARKER_USER),
+                .weight_ns = amounts[i],
+                .cpu = RECORD_NO_CPU,
+            });
+}
+
+static void read_threads(struct processes_source *self, struct neighbour *neighbour,
+                         uint64_t clock_ns) {
+    AUTO(free) char *folder = string_format("%s/%d/task", figures_root(), neighbour->pid);
+    AUTO(vector) pid_list tids = {0};
+    procfs_list_numbers(folder, &tids);
+    vector_each (tid, &tids) {
+        AUTO(free) char *text = file_read_text("%s/%d/stat", folder, *tid);
+        struct procfs_stat stat;
+        if (!procfs_parse_stat(text, &stat))
+            continue;
+        struct worker *worker = find_worker(neighbour, *tid);
+        if (worker->start_tick != stat.start_tick)
+            *worker = (struct worker){.start_tick = stat.start_tick};
+        struct times rise = {excess(stat.user_ns, worker->times.user_ns),
+                             excess(stat.kernel_ns, worker->times.kernel_ns)};
+        worker->times = (struct times){stat.user_ns, stat.kernel_ns};
+        charge(self, neighbour, *tid, &stat, rise, clock_ns);
+    }
+}
+
+/* What no live thread accounts for goes to the first. */
+static void account(struct processes_source *self, struct neighbour *neighbour, uint64_t clock_ns) {
+    struct times owed = owed_to(neighbour);
+    neighbour->is_sampled |= tasks_process(&self->session->tasks, neighbour->pid) != NULL;
+    if (neighbour->is_sampled || (self->round > 1 && owed.user_ns + owed.kernel_ns == 0))
+        return;
+    const struct procfs_stat *stat = &neighbour->stat;
+    if (neighbour->verdict.is_profiled && stat->thread_count > 1)
+        read_threads(self, neighbour, clock_ns);
+    struct worker *first = find_worker(neighbour, neighbour->pid);
+    if (stat->thread_count <= 1)
+        *first = (struct worker){first->id, stat->start_tick, {stat->user_ns, stat->kernel_ns}};
+    charge(self, neighbour, neighbour->pid, stat, owed, clock_ns);
+}
+
+static void read_all(struct processes_source *self, uint64_t clock_ns) {
+    AUTO(vector) pid_list pids = {0};
+    self->round++;
+    procfs_list_numbers(figures_root(), &pids);
+    vector_each (pid, &pids)
+        meet(self, *pid);
+    pids.count = 0;
+    map_each (entry, &self->neighbours) {
+        struct neighbour *neighbour = entry->pointer;
+        judge(self, neighbour, 0);
+        if (neighbour->round == self->round)
+            account(self, neighbour, clock_ns);
+        else
+            vector_push(&pids, neighbour->pid);
+    }
+    vector_each (gone, &pids) {
+        free_neighbour(map_get_pointer(&self->neighbours, *gone));
+        map_remove(&self->neighbours, *gone);
+    }
+    self->read_ns = clock_ns;
+}
+
+static void read_if_due(struct source *source) {
+    struct processes_source *self = (struct processes_source *)source;
+    uint64_t now_ns = clock_now_ns();
+    if (now_ns < self->due_ns)
+        return;
+    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    read_all(self, now_ns);
+    cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
+    self->due_ns = now_ns + MAX(SHORTEST_GAP_NS, IDLE_PER_BUSY * cpu_ns);
+}
+
+static void stop(struct source *source) {
+    struct processes_source *self = (struct processes_source *)source;
+    read_all(self, self->session->steered_ns);
+}
+
+static void free_source(struct source *source) {
+    struct processes_source *self = (struct processes_source *)source;
+    map_each (entry, &self->neighbours)
+        free_neighbour(entry->pointer);
+    map_deinit(&self->neighbours);
+    free(self);
+}
+
+struct source *processes_source_new(struct session *session, pid_t target_pid) {
+    struct processes_source *self = NEW(struct processes_source);
+    *self = (struct processes_source){{read_if_due, read_if_due, stop, free_source}, session, target_pid};
+    read_if_due(&self->source);
+    return &self->source;
+}
+
+/* Root, and a group that the mount names, see through hidepid. */
+static bool hides_others(const char *root) {
+    AUTO(free) char *mounts = file_read_text("%s/self/mounts", root);
+    AUTO(free) char *first = file_read_text("%s/1/stat", root);
+    return !first && mounts && strstr(mounts, ",hidepid=");
+}
+
+static bool is_in_container(const char *root) {
+    static const char first_namespace[] = "pid:[4026531836]"; /* a constant of the kernel's */
+    AUTO(free) char *link = string_format("%s/self/ns/pid", root);
+    char name[64] = "";
+    return readlink(link, name, sizeof name - 1) > 0 && strcmp(name, first_namespace) != 0;
+}
+
+void processes_describe_scope(struct recorder *recorder, const struct selection *selection) {
+    recorder_add_property(recorder, PROPERTY_SYSTEM_SCOPE, "%s",
+                          !selection->is_system_wide            ? SCOPE_TARGET
+                          : selection->strategy.rules.count > 0 ? SCOPE_CHOSEN
+                                                                : SCOPE_ALL);
+    if (is_in_container(figures_root()))
+        recorder_add_property(recorder, PROPERTY_HIDDEN,
+                              "Attune ran in a container, which hides the processes outside it, "
+                              "while the CPUs, memory and disks may be the whole host's");
+    else if (hides_others(figures_root()))
+        recorder_add_property(recorder, PROPERTY_HIDDEN,
+                              "/proc is mounted with hidepid, which hides other users' processes");
+}
