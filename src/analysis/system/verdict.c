@@ -63,11 +63,11 @@ static void say_work(struct judge *judge) {
 
 static const char *cause_of_rest(const struct profile *profile) {
     if (strcmp(profile_property(profile, PROPERTY_SYSTEM_SCOPE) ?: "", SCOPE_ALL) != 0)
-        return "processes that were left out";
+        return "some were left out";
     if (profile_property(profile, PROPERTY_HIDDEN))
-        return "processes that were out of sight";
-    return profile_property(profile, PROPERTY_UNSAMPLED) ? "interrupts and brief processes"
-                                                         : "interrupts on idle CPUs";
+        return "some were out of sight";
+    return profile_property(profile, PROPERTY_UNSAMPLED) ? "/proc misses brief ones"
+                                                         : "interrupts on idle CPUs are not sampled";
 }
 
 static void say_programs(struct judge *judge) {
@@ -86,7 +86,7 @@ static void say_programs(struct judge *judge) {
     buffer_append_string(&judge->text, digest->programs.count > 0 ? ". " : "");
     double rest = value_percent(busy_ns - digest->process_ns, busy_ns).real;
     if (rest >= LARGE && digest->filter->condition_count == 0)
-        buffer_printf(&judge->text, "%.0f%% of the work was not recorded, as that of %s is not. ",
+        buffer_printf(&judge->text, "%.0f%% of the work belongs to no recorded process: %s. ",
                       rest, cause_of_rest(digest->profile));
 }
 

@@ -260,12 +260,21 @@ static void free_source(struct source *source) {
     free(self);
 }
 
+/* Gauges are shown in the order of their topics, so these come before any disk's. */
+static void define_usual_gauges(struct gauges_source *self) {
+    for (enum cpu_state state = 0; state < CPU_STATE_COUNT; state++)
+        annotate_gauge(self->recorder, GAUGE_ALL_CPUS_DOMAIN, cpu_state_name(state), READING_SHARE);
+    for (const struct gauge_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+        annotate_gauge(self->recorder, GAUGE_SYSTEM_DOMAIN, kind->name, kind->unit);
+}
+
 struct source *gauges_source_new(struct session *session) {
     struct gauges_source *self = NEW(struct gauges_source);
     *self = (struct gauges_source){{read_if_due, read_if_due, stop, free_source},
                                    session,
                                    &session->recorder,
                                    figures_read(figures_root(), clock_now_ns())};
+    define_usual_gauges(self);
     if (self->recorded.has[FIGURE_MEMORY_BYTES])
         recorder_add_property(self->recorder, PROPERTY_MEMORY_SIZE, "%" PRIu64,
                               self->recorded.values[FIGURE_MEMORY_BYTES]);

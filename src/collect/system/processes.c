@@ -16,7 +16,7 @@ struct times {
 };
 
 struct worker {
-    uint32_t id;       /* in the trace, once it has run */
+    struct record_thread record; /* zeroed until it has run; owns its name */
     uint64_t start_tick;
     struct times times; /* as last read */
 };
@@ -42,9 +42,21 @@ struct processes_source {
     uint64_t read_ns, due_ns;
 };
 
-static void free_neighbour(struct neighbour *neighbour) {
-    map_each (entry, &neighbour->workers)
+/* With `clock_ns` 0 it lives on. */
+static void end_worker(struct processes_source *self, struct worker *worker, uint64_t clock_ns) {
+    struct recorder *recorder = &self->session->recorder;
+    worker->record.end_ns = recorder_time_ns(recorder, clock_ns);
+    if (worker->record.id && clock_ns)
+        trace_writer_add(recorder->writer, &(struct record){RECORD_THREAD, .thread = worker->record});
+    free((char *)worker->record.name);
+    worker->record = (struct record_thread){0};
+}
+
+static void end_neighbour(struct processes_source *self, struct neighbour *neighbour, uint64_t clock_ns) {
+    map_each (entry, &neighbour->workers) {
+        end_worker(self, entry->pointer, clock_ns);
         free(entry->pointer);
+    }
     map_deinit(&neighbour->workers);
     free(neighbour);
 }
@@ -73,7 +85,7 @@ static void rename_neighbour(struct processes_source *self, struct neighbour *ne
         strategy_judge(&self->session->tasks.strategy, name, neighbour->verdict.received);
     neighbour->id = 0;
     map_each (entry, &neighbour->workers)
-        ((struct worker *)entry->pointer)->id = 0;
+        end_worker(self, entry->pointer, self->read_ns);
 }
 
 static void meet(struct processes_source *self, pid_t pid) {
@@ -83,7 +95,7 @@ static void meet(struct processes_source *self, pid_t pid) {
         return;
     struct neighbour *neighbour = map_get_pointer(&self->neighbours, pid);
     if (neighbour && neighbour->stat.start_tick != stat.start_tick)
-        free_neighbour(MOVE(neighbour));
+        end_neighbour(self, MOVE(neighbour), self->read_ns);
     if (!neighbour) {
         neighbour = NEW(struct neighbour);
         neighbour->pid = pid;
@@ -112,12 +124,12 @@ static uint32_t id_of(struct processes_source *self, struct neighbour *neighbour
         TRACE_ADD(session->recorder.writer, RECORD_PROCESS, process, neighbour->id, neighbour->pid,
                   0, neighbour->stat.name);
     }
-    if (!worker->id) {
-        worker->id = tasks_lend_thread_id(&session->tasks);
-        TRACE_ADD(session->recorder.writer, RECORD_THREAD, thread, worker->id, neighbour->id, tid,
-                  name, recorder_time_ns(&session->recorder, self->read_ns));
+    if (!worker->record.id) {
+        worker->record = (struct record_thread){tasks_lend_thread_id(&session->tasks), neighbour->id, tid,
+                  string_copy(name), recorder_time_ns(&session->recorder, self->read_ns)};
+        trace_writer_add(session->recorder.writer, &(struct record){RECORD_THREAD, .thread = worker->record});
     }
-    return worker->id;
+    return worker->record.id;
 }
 
 static uint64_t excess(uint64_t amount, uint64_t other) { return amount - MIN(amount, other); }
@@ -161,8 +173,10 @@ static void read_threads(struct processes_source *self, struct neighbour *neighb
         if (!procfs_parse_stat(text, &stat))
             continue;
         struct worker *worker = find_worker(neighbour, *tid);
-        if (worker->start_tick != stat.start_tick)
+        if (worker->start_tick != stat.start_tick) {
+            end_worker(self, worker, self->read_ns);
             *worker = (struct worker){.start_tick = stat.start_tick};
+        }
         struct times rise = {excess(stat.user_ns, worker->times.user_ns),
                              excess(stat.kernel_ns, worker->times.kernel_ns)};
         worker->times = (struct times){stat.user_ns, stat.kernel_ns};
@@ -181,7 +195,7 @@ static void account(struct processes_source *self, struct neighbour *neighbour, 
         read_threads(self, neighbour, clock_ns);
     struct worker *first = find_worker(neighbour, neighbour->pid);
     if (stat->thread_count <= 1)
-        *first = (struct worker){first->id, stat->start_tick, {stat->user_ns, stat->kernel_ns}};
+        *first = (struct worker){first->record, stat->start_tick, {stat->user_ns, stat->kernel_ns}};
     charge(self, neighbour, neighbour->pid, stat, owed, clock_ns);
 }
 
@@ -201,7 +215,7 @@ static void read_all(struct processes_source *self, uint64_t clock_ns) {
             vector_push(&pids, neighbour->pid);
     }
     vector_each (gone, &pids) {
-        free_neighbour(map_get_pointer(&self->neighbours, *gone));
+        end_neighbour(self, map_get_pointer(&self->neighbours, *gone), clock_ns);
         map_remove(&self->neighbours, *gone);
     }
     self->read_ns = clock_ns;
@@ -226,7 +240,7 @@ static void stop(struct source *source) {
 static void free_source(struct source *source) {
     struct processes_source *self = (struct processes_source *)source;
     map_each (entry, &self->neighbours)
-        free_neighbour(entry->pointer);
+        end_neighbour(self, entry->pointer, 0);
     map_deinit(&self->neighbours);
     free(self);
 }
