@@ -78,7 +78,7 @@
 #define PROPERTY_INTERRUPTS_NS "interrupts-ns" /* the time in which those were counted */
 
 /* Its gauges. Each CPU has a domain of shares, and they have one together. */
-#define GAUGE_CPU_DOMAIN "CPU %u"
+#define GAUGE_CPU_DOMAIN "CPU "
 #define GAUGE_ALL_CPUS_DOMAIN "All CPUs"
 #define GAUGE_SYSTEM_DOMAIN "System"
 #define GAUGE_RUN_QUEUE "Run Queue"

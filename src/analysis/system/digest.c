@@ -53,7 +53,7 @@ static void add_cpus(struct system_digest *digest, struct map *places) {
             state++;
         uint32_t number;
         if (topic->unit != READING_SHARE || state == CPU_STATE_COUNT ||
-            sscanf(profile_string(profile, topic->domain), GAUGE_CPU_DOMAIN, &number) != 1)
+            sscanf(profile_string(profile, topic->domain), GAUGE_CPU_DOMAIN "%u", &number) != 1)
             continue;
         double seconds = level_of(digest, counter).area / 100;
         if (!(seconds > 0 && seconds < (double)UINT32_MAX))

@@ -158,7 +158,7 @@ static void record_all_cpus(struct gauges_source *self, const struct figures *en
 static void record_each_cpu(struct gauges_source *self, const struct figures *end) {
     vector_resize(&self->cpus, MAX(self->cpus.count, end->cpus.count));
     for (uint32_t cpu = 0; cpu < self->cpus.count; cpu++) {
-        AUTO(free) char *domain = string_format(GAUGE_CPU_DOMAIN, cpu);
+        AUTO(free) char *domain = string_format(GAUGE_CPU_DOMAIN "%u", cpu);
         struct cpu_ticks ticks = ticks_until(self, end, cpu);
         record_shares(self, &self->cpus.items[cpu], domain, &ticks);
     }
