@@ -77,8 +77,7 @@
 #define PROPERTY_INTERRUPTS "interrupts" /* "hard|soft COUNT CPU ITS-COUNT NAME" for each line */
 #define PROPERTY_INTERRUPTS_NS "interrupts-ns" /* the time in which those were counted */
 
-/* Its gauges. Each CPU has a domain of shares, and they have one together. */
-#define GAUGE_CPU_DOMAIN "CPU "
+/* Its gauges. Beside their own domains of shares, the CPUs have one together. */
 #define GAUGE_ALL_CPUS_DOMAIN "All CPUs"
 #define GAUGE_SYSTEM_DOMAIN "System"
 #define GAUGE_RUN_QUEUE "Run Queue"
