@@ -5,6 +5,7 @@ import re
 import statistics
 import subprocess
 from collections import defaultdict
+from pathlib import Path
 
 import counters
 import pytest
@@ -57,8 +58,8 @@ def check_time(result):
     assert int(summary["Sample Count"]) < 1.2 * seconds * float(summary["Sampling Rate"].split()[0])
 
 
-def test_each_function_has_its_figures_in_threads_and_children(any_attune):
-    result = counters.skylake(smt=False).collect(any_attune, 1, "threads", options=DENSE)
+def test_each_function_has_its_figures_in_threads_and_children(user_attune):
+    result = counters.skylake(smt=False).collect(user_attune, 1, "threads", options=DENSE)
     rows = functions(result)
     for name in WORK:
         check_function(rows[name], name)
@@ -67,13 +68,14 @@ def test_each_function_has_its_figures_in_threads_and_children(any_attune):
     check_time(result)
     assert max(coverages(result).values()) < 0.5
     flags = {event["flags"] & 1 for event in records(result, "event")}
-    assert flags == {any_attune.is_privileged}
+    paranoia = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
+    assert flags == {paranoia < 2}
 
 
 def test_core_types_are_kept_apart_and_not_scaled_by_each_other(attune):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")
-    result = counters.alder_lake().collect(attune, 1, "cpus", options=DENSE)
+    result = counters.alder_lake().collect(attune, 0.8, "cpus", options=DENSE)
     rows = functions(result)
     for name, core, other in [("compute", "P-core:", "E-core:"), ("chase", "E-core:", "P-core:")]:
         check_function(rows[name], name, core)
@@ -228,13 +230,13 @@ event minor = event=5; period 7
 metric Minor Share = minor / faults"""
 
 
-def test_a_group_counts_and_samples_on_the_real_kernel(any_attune):
-    Machine().pmu("cpu", {"event": "config:0-7"}, type=1).install(any_attune)
-    program = any_attune.build("programs/hardware/touches.c")
-    path = any_attune.new_result_path()
+def test_a_group_counts_and_samples_on_the_real_kernel(user_attune):
+    Machine().pmu("cpu", {"event": "config:0-7"}, type=1).install(user_attune)
+    program = user_attune.build("programs/hardware/touches.c")
+    path = user_attune.new_result_path()
     command = ["collect-with", "runsa", "-r", path, "-knob", f"formulas={SOFTWARE_CORE}"]
-    done = any_attune.run(*command, "--", "sh", "-c", f"{program} fast 2000; true")
-    result = Result(any_attune, path, done)
+    done = user_attune.run(*command, "--", "sh", "-c", f"{program} fast 2000; true")
+    result = Result(user_attune, path, done)
     assert [event["group"] for event in records(result, "event")] == [0, 1, 1]
     assert min(coverages(result).values()) > 0.99
     rows = {row["Function"]: row for row in result.rows("hw-events")}
