@@ -26,8 +26,7 @@ struct judge {
     const char *core;
     struct buffer text;
     size_t first_size;             /* of the text's first sentence */
-    const struct figure *top;      /* the root that it blames, or NULL */
-    const struct figure *finest;   /* the last flagged one on the way down from that */
+    const struct figure *finest;   /* that it blames: the last flagged one on the way down, or NULL */
     bool wants_memory, has_doubts; /* the second for multiplexing */
 };
 
@@ -57,7 +56,6 @@ static size_t add_up_level_1(const struct judge *judge, double *sum) {
 }
 
 static void descend(struct judge *judge, const struct figure *top) {
-    judge->top = top;
     for (const struct figure *figure = top; figure; figure = figure_worst_part(figure)) {
         if (figure != top)
             buffer_printf(&judge->text, "%s %s is %s", judge->finest == top ? " Within it," : ", and",
@@ -227,7 +225,10 @@ static void add_verdict(struct judge *judge) {
                              "uarch-exploration -allow-multiple-runs`"
                            : "collect again with -allow-multiple-runs",
                        "settle that before you change any code");
-    const char *advice = judge->finest ? figure_advice(judge->finest, judge->arena) : NULL;
+    const struct figure *adviser = judge->finest;
+    if (adviser && adviser == named(judge, TITLE_RETIRING)) /* which has no advice of its own */
+        adviser = named(judge, "Light Operations");
+    const char *advice = adviser ? figure_advice(adviser, judge->arena) : NULL;
     if (advice)
         summary_advise(summary, 1, "", "%s", advice);
     judge->findings->judged = judge->finest;

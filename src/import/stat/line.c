@@ -107,8 +107,8 @@ static bool read_times(struct stat_line *line, size_t first, char separator, boo
 }
 
 /* The lines of perf's further metrics have none of a count's fields. */
-static bool is_metric(const struct stat_line *line) {
-    for (size_t i = 0; i + 2 < line->fields.count; i++)
+static bool is_metric(const struct stat_line *line, size_t value_index) {
+    for (size_t i = 0; i + 2 <= value_index; i++)
         if (!*field(line, i) && !*field(line, i + 1))
             return true;
     return false;
@@ -116,8 +116,10 @@ static bool is_metric(const struct stat_line *line) {
 
 static enum stat_line_kind read_count(struct stat_line *line, struct stat_dialect dialect) {
     size_t at = find_value(line), end = at;
+    if (is_metric(line, at))
+        return STAT_NOTHING;
     if (at == line->fields.count)
-        return is_metric(line) ? STAT_NOTHING : STAT_OTHER;
+        return STAT_OTHER;
     const char *value = field(line, at);
     line->unit = field(line, at + 1);
     line->value = number_of(value);
