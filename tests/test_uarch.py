@@ -107,6 +107,17 @@ def test_each_type_of_core_has_its_own_tree_and_functions(attune):
     assert re.match(r"E-core, .* Back-End Bound.* in chase, .* loop at pipeline\.c:\d+", verdict)
 
 
+def test_long_turns_over_two_phases_give_the_right_verdict_or_a_warning(attune):
+    work = {"compute": counters.Work(10, 84, 2, 4, 2, 2.5), "chase": counters.WORK["chase"]}
+    result = counters.skylake(turn_ms=20, work=work).collect(attune, 0.6, "phases")
+    summary, truth = result.summary(), result.truth
+    loss = "Front-End Bound" if truth["compute"] > truth["chase"] else "Back-End Bound"
+    assert f"loss is {loss}" in summary["Verdict"] or "could flip" in summary["Verdict"]
+    assert all(0 <= float(summary[title]) <= 100 for title in counters.LEVEL_1)
+    assert float(summary["Counter Coverage(%)"]) < 50
+    assert "-allow-multiple-runs" in result.report("summary")
+
+
 def test_without_counters_it_says_so_once_and_gives_the_hot_loop(attune):
     if list(Path("/sys/bus/event_source/devices").glob("cpu*")):
         pytest.skip("this machine has counters")

@@ -3,8 +3,9 @@
 #include "analysis/memory/costs.h"
 #include "analysis/snapshot/command.h"
 #include "analysis/snapshot/rules.h"
+#include "analysis/uarch/uarch.h"
 #include "base/size.h"
-#include "metric/ratio.h"
+#include "pmu/cores/cores.h"
 #include "trace/property.h"
 
 enum { MOST_RECOMMENDATIONS = 3, LEAST_SAMPLES = 20 };
@@ -238,26 +239,20 @@ static void add_estimates(const struct page *page) {
             ->remark = "of the time in floating-point and vector loops (estimate)";
 }
 
+/* The tree of the slots follows, as a section of its own. */
 static void add_counted(const struct page *page) {
-    static const char *const shown[] = {"CPI Rate",        "Retiring",       "Front-End Bound",
-                                        "Bad Speculation", "Back-End Bound", "Memory Bound"};
     struct summary *summary = page->summary;
     bool has_ipc = false, has_top_down = false;
-    for (size_t i = 0; i < COUNT_OF(shown); i++) {
-        vector_each (ratio, &ratios_of(page->profile)->list) {
-            if (strcmp((*ratio)->name, shown[i]) != 0)
-                continue;
-            struct ratio_value whole = ratio_of_whole(*ratio, page->profile);
-            if (whole.value.unit == UNIT_NONE || (i == 0 && whole.value.real <= 0))
-                continue;
-            *(i == 0 ? &has_ipc : &has_top_down) = true;
-            const char *name = i == 0 ? "IPC" : shown[i], *core = (*ratio)->core;
-            struct summary_item *item = summary_add_metric(
-                summary, 1 + (*ratio)->level,
-                core ? arena_format(&summary->arena, "%s:%s", core, name) : name,
-                i == 0 ? value_real(UNIT_RATIO, 1 / whole.value.real) : whole.value);
-            item->remark = whole.is_uncertain ? "(uncertain)" : i > 0 ? "of pipeline slots" : NULL;
-        }
+    for (const struct figure *figure = findings_figures(page->findings, &summary->arena);
+         figure->ratio; figure++) {
+        const char *core = figure->ratio->core;
+        has_top_down |= figure->ratio->is_top_down && figure_is_known(figure);
+        if (strcmp(figure->ratio->name, TITLE_CPI_RATE) != 0 || figure->whole.value.real <= 0)
+            continue;
+        has_ipc = true;
+        summary_add_metric(summary, 1, core ? arena_format(&summary->arena, "%s:IPC", core) : "IPC",
+                           value_real(UNIT_RATIO, 1 / figure->whole.value.real))
+            ->remark = figure->whole.is_uncertain ? "(uncertain)" : NULL;
     }
     if (!has_ipc || !has_top_down)
         summary_add_absence(summary, 1,
@@ -302,6 +297,8 @@ struct error *section_snapshot(struct findings *findings, struct summary *summar
     summary->purpose = PURPOSE_DETAIL;
     add_estimates(&page);
     add_counted(&page);
+    summary->purpose = PURPOSE_PIPELINE;
+    summary_add_pipeline(findings, false, summary);
     summary->purpose = PURPOSE_RECOMMENDATION;
     if (count > 0)
         summary_add(summary, SUMMARY_HEADING, 0, "Recommendations");

@@ -23,6 +23,7 @@ static void add_next_step(const struct findings *findings, struct summary *summa
                             quote_for_shell(trust->profile->path, &summary->arena));
     summary_add_metric(summary, 0, "Next Step", value_text(command));
     vector_last(&summary->items)->is_command = true;
+    vector_last(&summary->items)->words = findings->next_words;
     /* By now the verdict has scrolled off most terminals. */
     if (findings->next_reason)
         summary_add_metric(summary, 1, "Reason", value_text(findings->next_reason));

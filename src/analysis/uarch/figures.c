@@ -164,7 +164,7 @@ struct error *section_cycles(struct findings *findings, struct summary *summary)
     return NULL;
 }
 
-struct error *section_pipeline(struct findings *findings, struct summary *summary) {
+void summary_add_pipeline(struct findings *findings, bool advises, struct summary *summary) {
     const struct figure *figures = findings_figures(findings, &summary->arena), *last = NULL;
     for (const struct figure *figure = figures; figure->ratio; figure++) {
         const char *core = figure->ratio->core;
@@ -175,9 +175,13 @@ struct error *section_pipeline(struct findings *findings, struct summary *summar
         if (!last || last->ratio->core != core)
             summary_add(summary, SUMMARY_HEADING, 0,
                         heading_of(core, TITLE_TOP_DOWN, &summary->arena));
-        add_family(findings, figure, 1, true, summary);
+        add_family(findings, figure, 1, advises, summary);
         last = figure;
     }
+}
+
+struct error *section_pipeline(struct findings *findings, struct summary *summary) {
+    summary_add_pipeline(findings, true, summary);
     return NULL;
 }
 

@@ -45,6 +45,9 @@ const char *figure_advice(const struct figure *figure, struct arena *arena);
 void summary_add_ratio(struct summary *summary, unsigned level, const struct ratio *ratio,
                        struct ratio_value value);
 
+/* The top-down tree of each type of core, as far as it was counted. */
+void summary_add_pipeline(struct findings *findings, bool advises, struct summary *summary);
+
 /* Where most of a ratio comes from. An id is 0 if there are too few samples to tell. */
 struct culprit {
     uint32_t function, loop;

@@ -182,7 +182,9 @@ static const char *collect_command(const struct judge *judge, const char *analys
                                     profile_property(profile, PROPERTY_ARGUMENTS)};
     if (!target.program)
         return NULL;
-    const char *line = command_line(command_words(analysis, target, judge->arena), judge->arena);
+    const char *const *words = command_words(analysis, target, judge->arena);
+    const char *line = command_line(words, judge->arena);
+    judge->findings->next_words = option ? NULL : words;
     const char *rest = strstr(line, " -- "); /* only a program that is launched can run again */
     if (!option || !rest)
         return option ? NULL : line;

@@ -1,6 +1,8 @@
 /* The top of the page: the verdict, and the steps that follow from it. */
 import type { JSX } from "preact";
 
+import { hrefToConfigure } from "../configure/prefill";
+import { backend } from "../data/backend";
 import { usePlace } from "../data/place";
 import { useResult } from "../data/result";
 import { CopyButton } from "../parts/copy";
@@ -36,9 +38,7 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
   const baseline = place.get("baseline");
   const headline = baseline ? describeChanges(items, baseline, result.name) : verdict?.value;
   /* The last command is the most specific. */
-  const commands = items.flatMap(({ isCommand, words, value }) =>
-    isCommand && !words ? [`${value}`] : [],
-  );
+  const commands = items.filter(({ isCommand, purpose }) => isCommand && purpose !== "recommendation");
   return (
     <section class="lead" aria-label="Verdict">
       {headline && <p class="verdict">{headline}</p>}
@@ -54,7 +54,14 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
       ))}
       <Recommendations roots={forestOf(items, "recommendation").roots} />
       <div class="steps">
-        {commands.reverse().map((command) => {
+        {commands.reverse().map(({ value, words }) => {
+          const command = `${value}`;
+          if (words && !backend.contents)
+            return (
+              <a class="step" href={hrefToConfigure(words)} title={command}>
+                Collect {words[2]} <Icon name="onward" />
+              </a>
+            );
           const evidence = evidenceOfCommand(command, result, place);
           if (!evidence) return <code>{command}</code>;
           return (

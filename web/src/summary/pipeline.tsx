@@ -9,7 +9,7 @@ import { Help } from "../parts/help";
 import { Icon } from "../parts/icon";
 import { Notes } from "./advice";
 import { valueOf } from "./facts";
-import type { Node } from "./items";
+import { flatten, type Node } from "./items";
 
 interface Opening {
   isOpen(node: Node): boolean;
@@ -24,7 +24,8 @@ const colourOf = (index: number) => ({ "--part": `var(--slots-${Math.min(index, 
 
 /** Parts that are shares of something else, such as cycles, do not divide their parent. */
 function bandOf({ parts, ratio }: Node): Node[] {
-  return parts.filter((part) => part.value !== null && part.ratio?.measure === ratio?.measure);
+  const divides = parts.every((part) => part.ratio?.measure === ratio?.measure);
+  return divides ? parts.filter(({ value }) => value !== null) : [];
 }
 
 function Band(props: { nodes: Node[]; whole: number; opening: Opening; isTop?: boolean }) {
@@ -119,7 +120,7 @@ function Part(props: { node: Node; above: string[]; opening: Opening }): JSX.Ele
 /** What is flagged starts open. */
 export function Pipeline({ parts }: { parts: Node[] }): JSX.Element {
   const [chosen, setChosen] = useState(new Map<string, boolean>());
-  const isOpen = (node: Node) => chosen.get(node.name) ?? !!node.ratio?.isFlagged;
+  const isOpen = (node: Node) => chosen.get(node.name) ?? flatten([node]).some(({ ratio }) => ratio?.isFlagged);
   const toggle = (node: Node) => setChosen(new Map(chosen).set(node.name, !isOpen(node)));
   const opening = { isOpen, toggle };
   return (
