@@ -109,7 +109,7 @@ def test_each_type_of_core_has_its_own_tree_and_functions(attune):
 
 def test_long_turns_over_two_phases_give_the_right_verdict_or_a_warning(attune):
     work = {"compute": counters.Work(10, 84, 2, 4, 2, 2.5), "chase": counters.WORK["chase"]}
-    result = counters.skylake(turn_ms=20, work=work).collect(attune, 0.6, "phases")
+    result = counters.skylake(turn_ms=8, work=work).collect(attune, 0.6, "phases")
     summary, truth = result.summary(), result.truth
     loss = "Front-End Bound" if truth["compute"] > truth["chase"] else "Back-End Bound"
     assert f"loss is {loss}" in summary["Verdict"] or "could flip" in summary["Verdict"]

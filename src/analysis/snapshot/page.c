@@ -298,7 +298,7 @@ struct error *section_snapshot(struct findings *findings, struct summary *summar
     add_estimates(&page);
     add_counted(&page);
     summary->purpose = PURPOSE_PIPELINE;
-    summary_add_pipeline(findings, false, summary);
+    summary_add_pipeline(findings, true, summary);
     summary->purpose = PURPOSE_RECOMMENDATION;
     if (count > 0)
         summary_add(summary, SUMMARY_HEADING, 0, "Recommendations");

@@ -8,6 +8,8 @@
 
 static const double least_margin = 0.005; /* of the value; a smaller one is not worth a mention */
 
+enum detail { TWO_LEVELS, ALL_LEVELS, WITH_ADVICE };
+
 const struct figure *findings_figures(struct findings *findings, struct arena *arena) {
     if (findings->figures)
         return findings->figures;
@@ -31,10 +33,15 @@ static bool is_below(const struct figure *figure, const struct figure *top) {
     return figure->ratio && figure->ratio->level > top->ratio->level;
 }
 
+static bool matters(const struct figure *figure) {
+    bool is_noise = figure->ratio->is_top_down && figure->whole.margin >= figure->whole.value.real;
+    return figure->whole.is_flagged && !is_noise;
+}
+
 const struct figure *figure_worst_part(const struct figure *figure) {
     const struct figure *worst = NULL;
     for (const struct figure *part = figure + 1; is_below(part, figure); part++)
-        if (part->ratio->parent == figure->ratio && part->whole.is_flagged &&
+        if (part->ratio->parent == figure->ratio && matters(part) &&
             (!worst || part->whole.value.real > worst->whole.value.real))
             worst = part;
     return worst;
@@ -72,7 +79,7 @@ static const char *ending_of(const struct ratio *ratio, struct ratio_value value
     const char *margin = "";
     if (is_percent ? value.margin >= 0.05
                    : ratio->unit != UNIT_NUMBER && value.margin > least_margin * fabs(value.value.real))
-        margin = arena_format(arena, is_percent ? " +/- %.1f" : " +/- %.2g", value.margin);
+        margin = arena_format(arena, is_percent ? " +/- %.1f" : " +/- %.2g", is_percent && !ratio->is_users ? MIN(value.margin, 100) : value.margin);
     return arena_format(arena, "%s%s%s", margin, *unit ? " " : "", unit);
 }
 
@@ -114,14 +121,14 @@ static bool has_value(const struct figure *figure) {
 
 /* The advice goes to the last flagged one on each way down, unless the verdict has given it. */
 static void add_family(struct findings *findings, const struct figure *top, unsigned level,
-                       bool advises, struct summary *summary) {
+                       enum detail detail, struct summary *summary) {
     for (const struct figure *figure = top; figure == top || is_below(figure, top); figure++) {
-        if (figure != top && !has_value(figure))
+        if ((figure != top && !has_value(figure)) || (detail == TWO_LEVELS && figure->ratio->level > 1))
             continue;
         unsigned own_level = level + figure->ratio->level;
         summary_add_ratio(summary, own_level, figure->ratio, figure->whole);
         const char *advice = figure_advice(figure, &summary->arena);
-        if (advises && advice && figure->whole.is_flagged && !figure_worst_part(figure) &&
+        if (detail == WITH_ADVICE && advice && matters(figure) && !figure_worst_part(figure) &&
             figure != findings->judged)
             summary_advise(summary, own_level + 1, "", "%s", advice);
     }
@@ -164,7 +171,7 @@ struct error *section_cycles(struct findings *findings, struct summary *summary)
     return NULL;
 }
 
-void summary_add_pipeline(struct findings *findings, bool advises, struct summary *summary) {
+void summary_add_pipeline(struct findings *findings, bool is_brief, struct summary *summary) {
     const struct figure *figures = findings_figures(findings, &summary->arena), *last = NULL;
     for (const struct figure *figure = figures; figure->ratio; figure++) {
         const char *core = figure->ratio->core;
@@ -175,13 +182,13 @@ void summary_add_pipeline(struct findings *findings, bool advises, struct summar
         if (!last || last->ratio->core != core)
             summary_add(summary, SUMMARY_HEADING, 0,
                         heading_of(core, TITLE_TOP_DOWN, &summary->arena));
-        add_family(findings, figure, 1, advises, summary);
+        add_family(findings, figure, 1, is_brief ? TWO_LEVELS : WITH_ADVICE, summary);
         last = figure;
     }
 }
 
 struct error *section_pipeline(struct findings *findings, struct summary *summary) {
-    summary_add_pipeline(findings, true, summary);
+    summary_add_pipeline(findings, false, summary);
     return NULL;
 }
 
@@ -197,7 +204,7 @@ static void add_others(struct findings *findings, bool are_users, struct summary
                         heading_of(ratio->core, are_users ? "Custom Metrics" : "Event Ratios",
                                    &summary->arena));
         /* A miss matters only if it stalls, which the tree tells better. */
-        add_family(findings, figure, 1, are_users || !has_top_down(figures, ratio->core), summary);
+        add_family(findings, figure, 1, are_users || !has_top_down(figures, ratio->core) ? WITH_ADVICE : ALL_LEVELS, summary);
         last = figure;
     }
 }

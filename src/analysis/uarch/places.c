@@ -7,17 +7,24 @@
 #include "query/report/reports.h"
 #include "query/stack/paths.h"
 
-/* The row that has the most of the ratio times its base: of the slots lost, say, or the misses. */
-static uint32_t worst_row(const struct sums *sums, const struct figure *figure,
-                          const struct figure *base, double *most) {
-    uint32_t worst = 0;
-    *most = 0;
-    for (uint32_t row = 1; row < sums->amounts.count / sums->width; row++) {
+struct worst {
+    uint32_t row;
+    double amount, all;
+};
+
+/* The row that has the most of the ratio times its base: of the slots lost, say, or the misses. In
+ * the sum of all, row 0 and those with too few samples are taken to be like the whole. */
+static struct worst worst_row(const struct sums *sums, const struct figure *figure,
+                              const struct figure *base) {
+    struct worst worst = {0};
+    for (uint32_t row = 0; row < sums->amounts.count / sums->width; row++) {
         const uint64_t *own = sums_of(sums, row);
         double weight = value_number(ratio_of_row(base->ratio, own).value);
-        double amount = weight > 0 ? weight * value_number(ratio_of_row(figure->ratio, own).value) : 0;
-        worst = amount > *most ? row : worst;
-        *most = MAX(*most, amount);
+        struct value value = row && weight > 0 ? ratio_of_row(figure->ratio, own).value : (struct value){0};
+        double amount = weight * value_number(value.unit != UNIT_NONE ? value : figure->whole.value);
+        worst.all += amount;
+        if (value.unit != UNIT_NONE && amount > worst.amount)
+            worst = (struct worst){row, amount, worst.all};
     }
     return worst;
 }
@@ -36,24 +43,22 @@ struct culprit culprit_of(const struct findings *findings, const struct figure *
     paths_init(&paths, profile, &query);
 
     /* First by function, and then by the loops of the worst one. */
-    uint32_t ids[2] = {0};
-    double amounts[2] = {0};
-    for (size_t pass = 0; pass < 2 && (pass == 0 || ids[0]); pass++) {
+    struct worst worst[2] = {0};
+    for (size_t pass = 0; pass < 2 && (pass == 0 || worst[0].row); pass++) {
         AUTO(sums) struct sums sums = {.width = query.metric_count};
         for (size_t i = 0; i < fold.slices.count; i++) {
             uint32_t stack = fold.slices.items[i].ids[DIMENSION_STACK];
             const struct frame *frame = &paths.frames.items[paths_innermost_frame(&paths, stack)];
-            const struct profile_location *location = &profile->locations.items[frame->location];
-            if (pass == 0 && !profile_is_marker(profile, frame->location, MARKER_UNSAMPLED))
-                sums_add(&sums, frame->function, sums_of(&fold.sums, i));
-            else if (pass == 1 && frame->function == ids[0])
-                sums_add(&sums, location->loop, sums_of(&fold.sums, i));
+            bool is_sampled = !profile_is_marker(profile, frame->location, MARKER_UNSAMPLED);
+            if (pass == 0)
+                sums_add(&sums, is_sampled ? frame->function : 0, sums_of(&fold.sums, i));
+            else if (frame->function == worst[0].row)
+                sums_add(&sums, profile->locations.items[frame->location].loop, sums_of(&fold.sums, i));
         }
-        ids[pass] = worst_row(&sums, figure, base, &amounts[pass]);
+        worst[pass] = worst_row(&sums, figure, base);
     }
-    double all = value_number(figure->whole.value) * value_number(base->whole.value);
-    return (struct culprit){ids[0], ids[1], MIN(value_percent(amounts[0], all).real, 100),
-                            MIN(value_percent(amounts[1], all).real, 100)};
+    return (struct culprit){worst[0].row, worst[1].row, value_percent(worst[0].amount, worst[0].all).real,
+                            value_percent(worst[1].amount, worst[0].all).real};
 }
 
 static bool is_shown(const struct ratio *ratio) {

@@ -26,7 +26,7 @@ static inline bool figure_is_level_1(const struct figure *figure) {
 /* Of that type of core, which is NULL where there is only one. NULL if there is no such figure. */
 const struct figure *figure_named(const struct figure *figures, const char *core, const char *name);
 
-/* The largest flagged one right below it, or NULL. */
+/* The largest flagged one right below it that is more than its margin, or NULL. */
 const struct figure *figure_worst_part(const struct figure *figure);
 
 /* Its share of the cycles of all types of core, in percent. */
@@ -45,8 +45,8 @@ const char *figure_advice(const struct figure *figure, struct arena *arena);
 void summary_add_ratio(struct summary *summary, unsigned level, const struct ratio *ratio,
                        struct ratio_value value);
 
-/* The top-down tree of each type of core, as far as it was counted. */
-void summary_add_pipeline(struct findings *findings, bool advises, struct summary *summary);
+/* The top-down tree of each type of core, as far as it was counted. A brief one has two levels, and no advice. */
+void summary_add_pipeline(struct findings *findings, bool is_brief, struct summary *summary);
 
 /* Where most of a ratio comes from. An id is 0 if there are too few samples to tell. */
 struct culprit {

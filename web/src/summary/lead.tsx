@@ -59,7 +59,7 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
           if (words && !backend.contents)
             return (
               <a class="step" href={hrefToConfigure(words)} title={command}>
-                Collect {words[2]} <Icon name="onward" />
+                Configure {words[2]} <Icon name="onward" />
               </a>
             );
           const evidence = evidenceOfCommand(command, result, place);

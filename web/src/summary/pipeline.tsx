@@ -58,7 +58,7 @@ function Band(props: { nodes: Node[]; whole: number; opening: Opening; isTop?: b
         );
       })}
       {scale > sum && (
-        <div class="gap clipped" style={{ width: width(scale - sum) }}>
+        <div class="gap clipped" title="Not accounted for" style={{ width: width(scale - sum) }}>
           not accounted for
         </div>
       )}
@@ -101,7 +101,7 @@ function Part(props: { node: Node; above: string[]; opening: Opening }): JSX.Ele
         </span>
         <span class="value">
           {node.ratio?.isFlagged && <Icon name="flag" />} <b>{valueOf(node)}</b>{" "}
-          {!!node.ratio && node.ratio.margin >= 0.05 && `±${node.ratio.margin.toFixed(1)} `}
+          {!!node.ratio && node.ratio.margin >= 0.05 && `±${Math.min(node.ratio.margin, 100).toFixed(1)} `}
           {node.value !== null && above.length > 0 && node.ratio?.measure !== "% of slots" && (
             <span class="muted">{node.ratio?.measure?.replace("% ", "")}</span>
           )}
