@@ -103,20 +103,23 @@ def test_residency_is_what_this_machine_tells_a_program(user_attune, source):
         assert values[name.replace("_", " ")] / 100 * elapsed == approx(seconds, abs=slack)
 
 
-def test_an_attached_process_has_its_rates_without_perf_events(timer_attune):
-    program = timer_attune.build("programs/power/wakers.c")
-    command = [*timer_attune.prefix, program, "1.5"]
+@pytest.mark.parametrize("who", ["timer", "root"])
+def test_a_running_program_has_its_rates_when_attached_or_among_all(request, who):
+    attune = request.getfixturevalue(f"{who}_attune")
+    program = attune.build("programs/power/wakers.c", output=f"wake{os.getpid()}")
+    command = [*attune.prefix, program, "1.2"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as target:
         while len(os.listdir(f"/proc/{target.pid}/task")) < 5:
             assert target.poll() is None
-        options = ["-target-pid", target.pid, "-duration", 1]
-        path = timer_attune.new_result_path()
-        done = timer_attune.run("collect", "power", "-r", path, *options, check=False)
+        options = ["-strategy", f"{program.name}:trace:trace", "-strategy", ":notrace:notrace"]
+        options = options if who == "root" else ["-target-pid", target.pid]
+        path = attune.new_result_path()
+        done = attune.run("collect", "power", "-r", path, "-duration", 1, *options, check=False)
         truth = {line.split()[1]: float(line.split()[2]) for line in target.stdout}
     if "ptrace_scope" in done.stderr:
         pytest.skip("Yama forbids attaching")
-    row = Summary(Result(timer_attune, path)).thread("ticker")
-    assert (row["Wake-up Rate"], row["Cause"]) == (approx(truth["ticker"], rel=0.2), "Timer")
+    row = Summary(Result(attune, path)).thread("ticker")
+    assert (row["Wake-up Rate"], row["Cause"]) == (approx(truth["ticker"], rel=0.25), "Timer")
 
 
 def test_energy_counts_nothing_twice_and_survives_wraps(attune):

@@ -4,6 +4,8 @@
 
 enum { TOP_COUNT = 5, CPU_COUNT = 8 };
 
+static const char no_readings[] = "(this time is too short to have a reading)";
+
 static const char *const cause_titles[WAKE_CAUSE_COUNT] = {
     [WAKE_UNKNOWN] = "Unknown Cause",
     [WAKE_TIMER] = "Timer",
@@ -16,10 +18,11 @@ static const char *const cause_titles[WAKE_CAUSE_COUNT] = {
 /* Of the last item. The property has the reason, and on a second line the step that lifts it. */
 static void explain_lack(const struct profile *profile, const char *key, struct summary *summary) {
     const char *text = profile_property(profile, key);
+    struct summary_item *item = vector_last(&summary->items);
+    item->remark = no_readings;
     if (!text)
         return;
     size_t length = strcspn(text, "\n");
-    struct summary_item *item = vector_last(&summary->items);
     item->remark = arena_format(&summary->arena, "(%.*s)", (int)length, text);
     if (text[length])
         summary_advise(summary, item->level + 1, "", "%s", text + length + 1);
@@ -65,6 +68,7 @@ static void add_residency(const struct profile *profile, const struct power_mach
         summary_add_metric(summary, 0, "Idle Residency",
                            value_percent(all->seconds - all->state_seconds[0], all->seconds));
     item->unit = UNIT_PERCENT;
+    item->remark = no_readings;
     if (machine->cpus.count > 0)
         item->remark = arena_format(&summary->arena, "(of %zu CPU%s, with all programs)",
                                     machine->cpus.count, machine->cpus.count > 1 ? "s" : "");

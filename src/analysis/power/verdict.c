@@ -7,6 +7,7 @@
 enum { NOTABLE_RATE = 50 };
 /* Of one CPU: from here on, running costs more than waking. */
 static const double busy_share = 0.25;
+static const double least_seconds = 0.1;
 
 static const struct {
     const char *words, *hint;
@@ -84,6 +85,8 @@ struct error *section_power_verdict(struct findings *findings, struct summary *s
         say_work(busy_cpus, spinning_cpus, &text);
     if (wakes_often)
         say_waker(profile, wakers, &text);
+    else if (wakers->seconds < least_seconds)
+        buffer_append_string(&text, "The time is too short to judge wake-ups. ");
     else if (!is_busy && metric_of(profile, METRIC_WAIT_COUNT).unit != UNIT_NONE)
         buffer_printf(&text,
                       "What was profiled lets the CPUs sleep: it uses %.1f%% of one, and woke %llu "

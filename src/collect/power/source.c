@@ -13,6 +13,8 @@
 #define INTERVAL_NS (100 * NS_PER_MS)
 /* A last stretch that is shorter would be mostly rounding, so the one before stands for it. */
 #define SHORTEST_NS (20 * NS_PER_MS)
+/* In less, the ticks of /proc/stat tell nothing, and a counter may not have moved. */
+#define SHORTEST_RUN_NS (5 * TICK_NS)
 /* Frequencies that are not read by then come first in the next round. */
 #define LONGEST_ROUND_NS (20 * NS_PER_MS)
 /* With many CPUs, rounds are so rare that neither of these is exceeded. */
@@ -120,6 +122,8 @@ static void stop(struct source *source) {
     struct power_source *self = (struct power_source *)source;
     if (is_worth_reading(self, self->read_ns))
         read_machine(self);
+    if (recorder_time_ns(self->recorder, clock_now_ns()) < SHORTEST_RUN_NS)
+        return;
     if (is_worth_reading(self, self->cpus_read_ns))
         read_cpus(self);
     read_frequencies(self, true);
