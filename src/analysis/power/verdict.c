@@ -98,7 +98,8 @@ struct error *section_power_verdict(struct findings *findings, struct summary *s
                        value_text(arena_string(&summary->arena, buffer_string(&text))));
     findings->has_verdict = true;
     if (is_busy && spinning_cpus >= busy_share)
-        summary_advise(summary, 1, "block after a short spin; for OpenMP, set OMP_WAIT_POLICY=passive",
+        summary_advise(summary, 1,
+                       "block after a short spin; for OpenMP, set OMP_WAIT_POLICY=passive",
                        "a CPU that spins draws power as if it worked");
     if (wakes_often)
         summary_advise(summary, 1, causes[wakers->threads.items[0].cause].hint,

@@ -6,7 +6,7 @@
 
 /* What the CPUs share. */
 struct clock_counters {
-    bool exist, are_closed; /* the latter to this user */
+    bool exist, are_closed;                  /* the latter to this user */
     struct pmu_event actual, nominal, stamp; /* APERF, MPERF and the time-stamp counter */
     double nominal_hz;                       /* 0 until it is known */
 };

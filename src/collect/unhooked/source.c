@@ -96,7 +96,8 @@ static bool look_at(struct glimpse_source *source, struct subject *subject) {
 static void count_blocks(struct session *session, struct subject *subject) {
     const struct thread *thread = tasks_live_thread(&session->tasks, subject->thread);
     AUTO(free) char *status =
-        thread ? file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid) : NULL;
+        thread ? file_read_text("/proc/%d/task/%d/status", thread->process->pid, thread->tid)
+               : NULL;
     if (!status)
         return;
     uint64_t count = procfs_number(status, "voluntary_ctxt_switches");
@@ -174,7 +175,8 @@ struct error *glimpse_source_open(struct session *session, bool with_stacks, str
         .session = session,
         .with_stacks = with_stacks,
     };
-    TRY(pacer_init(&source->pacer, session, session->counts_wake_ups ? QUIET_INTERVAL_NS : INTERVAL_NS, SHARE_DIVISOR));
+    TRY(pacer_init(&source->pacer, session,
+                   session->counts_wake_ups ? QUIET_INTERVAL_NS : INTERVAL_NS, SHARE_DIVISOR));
     *out = &MOVE(source)->source;
     return NULL;
 }

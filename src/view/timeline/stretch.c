@@ -152,7 +152,8 @@ static json_t *list_values(const struct stretch *stretch, uint32_t counter) {
 
 static json_t *describe_counter(const struct stretch *stretch, uint32_t counter) {
     const struct profile *profile = stretch->board.profile;
-    AUTO(vector) id_vector layers = counter_layers(profile, &profile->timed.counters.items[counter]);
+    AUTO(vector) id_vector layers =
+        counter_layers(profile, &profile->timed.counters.items[counter]);
     if (layers.count == 0)
         return json_pack("{s:o}", "values", list_values(stretch, counter));
     json_t *lists = json_array();

@@ -193,7 +193,7 @@ static void add_counters(json_t *tracks, const struct board *board) {
         set(track, "leads",
             json_boolean(counter_is_own(&profile->timed, counter) &&
                          (counter->process || counter->is_sum ||
- counter_unit(profile, counter) == UNIT_WATTS)));
+                          counter_unit(profile, counter) == UNIT_WATTS)));
         set(track, "suffix", json_string(counter_is_total(profile, counter) ? "/s" : ""));
         set(track, "isDropped", json_boolean(!board->choice->sieve.threads[counter->thread]));
         set_owner(track, board, counter->thread, counter->process);
