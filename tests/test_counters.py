@@ -64,7 +64,6 @@ def test_each_function_has_its_figures_in_threads_and_children(user_attune):
     for name in WORK:
         check_function(rows[name], name)
         check_cycles(rows[name], result.truth[name])
-    assert float(rows["chase"]["Back-End Bound:Memory Bound(%)"]) == pytest.approx(78, abs=12)
     check_time(result)
     assert max(coverages(result).values()) < 0.5
     flags = {event["flags"] & 1 for event in records(result, "event")}
@@ -180,6 +179,7 @@ def test_an_attached_process_is_counted(user_attune):
     rows = functions(Result(user_attune, path))
     check_function(rows["guess"], "guess")
     check_cycles(rows["guess"], 0.15)
+    assert float(rows["chase"]["Back-End Bound:Memory Bound(%)"]) == pytest.approx(78, abs=8)
 
 
 def test_the_whole_system_has_only_the_counts_of_what_is_profiled(root_attune):
