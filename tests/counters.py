@@ -51,6 +51,7 @@ def intel_events(work):
         0x3C: 1,
         0xC0: 1 / work.cpi,
         0xC4: 0.2 / work.cpi,
+        code(0xC4, 0x20): 0.1 / work.cpi,
         0xC5: work.speculation / 2000,
         code(0xD1, 0x20): work.memory / 20000,
     }

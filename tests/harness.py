@@ -119,8 +119,9 @@ class Attune:
             )
 
     def command(self, *arguments):
-        Attune.collection_count += arguments[:1] == ("collect",)
-        if arguments[:1] == ("collect",) and self.uses_perf_events:
+        collects = arguments[:1] in [("collect",), ("collect-with",)]
+        Attune.collection_count += collects
+        if collects and self.uses_perf_events:
             self.need_perf_events()
         return [str(word) for word in (*self.prefix, *self.wrapper, self.executable, *arguments)]
 

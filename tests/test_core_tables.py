@@ -150,6 +150,7 @@ def test_amds_events(name):
     flops = listed["RETIRED_SSE_AVX_FLOPS"]
     every = next(int(mask["umask"], 0) for mask in flops["umasks"] if mask["name"] == "ANY")
     codes["ex_ret_instr"] = {"event": int(listed["RETIRED_INSTRUCTIONS"]["code"], 0)}
+    codes["ex_ret_brn_tkn"] = {"event": int(listed["RETIRED_TAKEN_BRANCH_INSTRUCTIONS"]["code"], 0)}
     codes["fp_ret_sse_avx_ops.all"] = {
         "event": int(flops["code"], 0),
         "umask": every if name == "zen4" else ZEN5_FLOPS_MASK,

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "collect/agent/locks.h"
 #include "collect/agent/timers.h"
-#include "collect/calls/calls.h"
+#include "collect/calls/branches.h"
 #include "collect/collection.h"
 #include "collect/counters/runs.h"
 #include "collect/counters/source.h"
@@ -402,8 +402,12 @@ static struct error *open_sources(struct collection *collection,
                                 : NULL;
     struct source *counters =
         collection->plan ? counter_source_new(session, collection->plan, collection->run) : NULL;
+    struct source *branches =
+        options->calls && !options->calls->has_names ? branches_source_new(session, options) : NULL;
     bool is_overview = options->sampling.focus == FOCUS_SYSTEM;
     struct error *error = (is_overview ? open_system_sampling : open_sampling)(collection, options);
+    if (branches)
+        vector_push(&collection->sources, branches);
     if (counters) {
         vector_push(&collection->sources, counters);
         counter_source_begin(counters);
@@ -412,7 +416,7 @@ static struct error *open_sources(struct collection *collection,
         vector_push(&collection->sources, memory);
     TRY(error);
     struct source *calls =
-        options->calls ? calls_source_open(session, options, target, collection->sources.items[0])
+        options->calls && !(branches && branches_are_recorded(branches)) ? calls_source_open(session, options, target, collection->sources.items[0])
                        : NULL;
     if (calls)
         vector_push(&collection->sources, calls);

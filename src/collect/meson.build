@@ -9,6 +9,8 @@ collect_sources = files(
     'agent/sampler.c',
     'agent/timers.c',
     'annotate.c',
+    'calls/branch_tally.c',
+    'calls/branches.c',
     'calls/calls.c',
     'calls/doorbell.c',
     'calls/estimates.c',

@@ -242,7 +242,7 @@ struct metric metric_of(const struct profile *profile, enum metric_id id) {
 struct metric metric_of_event(const struct profile *profile, enum metric_id id, uint32_t event) {
     const struct profile_event *own = &profile->events.items[event];
     return (struct metric){id, own->problem ? UNIT_NONE : kinds[id].unit, event,
-                           .event_name = profile_string(profile, own->name)};
+                           .event_name = profile_string(profile, own->title ?: own->name)};
 }
 
 struct metric metric_in(const struct profile *profile, struct metric metric) {
@@ -271,6 +271,22 @@ size_t metrics_with_id(const struct profile *profile, enum metric_id id, struct 
     return count;
 }
 
+static size_t metrics_of_sampled_counters(const struct profile *profile, struct metric *out) {
+    size_t count = 0;
+    for (uint32_t id = 1; id < profile->events.count && id <= RECORD_EVENT_LIMIT; id++) {
+        const struct profile_event *event = &profile->events.items[id];
+        if ((event->flags & (EVENT_IS_COUNTER | EVENT_TAKES_NO_SAMPLES)) == EVENT_IS_COUNTER &&
+            !event->problem)
+            out[count++] = metric_of_event(profile, METRIC_EVENT_COUNT, id);
+    }
+    return count;
+}
+
+size_t metrics_of_sampled_events(const struct profile *profile, struct metric *out) {
+    return metrics_of_sampled_counters(profile, out)
+               ?: metrics_with_id(profile, METRIC_EVENT_COUNT, out);
+}
+
 size_t metrics_available(const struct profile *profile, struct metric *out) {
     size_t count = 0;
     for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
@@ -292,10 +308,8 @@ size_t metrics_default(const struct profile *profile, struct metric *out) {
     for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
         if (kinds[id].is_default)
             count += metrics_with_id(profile, id, out + count);
-    for (uint32_t event = 1; event < profile->events.count && event <= RECORD_EVENT_LIMIT; event++)
-        if (profile_has_custom_events(profile) &&
-            profile->events.items[event].flags & EVENT_IS_COUNTER)
-            out[count++] = metric_of_event(profile, METRIC_EVENT_COUNT, event);
+    if (profile_has_custom_events(profile))
+        count += metrics_of_sampled_counters(profile, out + count);
     if (count == 0)
         out[count++] = metric_of_event(profile, METRIC_EVENT_COUNT, 1);
     return count;

@@ -307,6 +307,7 @@ struct profile_cpu {
 
 struct profile_event {
     uint32_t name;
+    uint32_t title; /* of a counter: its name, told apart from others that have it; else 0 */
     uint32_t flags; /* enum event_flag */
     uint64_t interval_ns;
     uint32_t stack_size;

@@ -20,7 +20,7 @@ struct query query_default(const struct profile *profile) {
 }
 
 struct error *query_show_events(struct query *query, const struct profile *profile) {
-    query->metric_count = metrics_with_id(profile, METRIC_EVENT_COUNT, query->metrics);
+    query->metric_count = metrics_of_sampled_events(profile, query->metrics);
     if (query->metric_count == 0)
         return error_hint(error_new(ERROR_FAILED, "%s has no sampled events", profile->path),
                           "`attune report summary` shows what it has");

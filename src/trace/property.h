@@ -43,6 +43,7 @@
 #define PROPERTY_ONLY_TOTALS "only-totals" /* it has counts of events, and no samples at all */
 #define PROPERTY_CALL_HIT "call-hit-ns"    /* the CPU time of one breakpoint hit, as tried */
 #define PROPERTY_CALL_COST "call-cost-ns"  /* that of all the hits */
+#define PROPERTY_BRANCH_RECORDS "branch-records" /* how many the estimates of calls come from */
 #define PROPERTY_HOST "host"
 #define PROPERTY_SYSTEM "system"             /* "Debian GNU/Linux 12 (bookworm)" */
 #define PROPERTY_KERNEL "kernel"             /* its release */

@@ -277,6 +277,7 @@ static const struct {
      "The largest parts of the chain of work and waits that set the elapsed time."},
     {"Call Counts", "How often the counted functions were called."},
     {"Time Added by Counting Calls", "An estimate of what counting cost the program."},
+    {"Top Functions by Event", "For each event, the functions in which it happened most."},
     {"Hardware Events", "The events that were sampled."},
     {"OpenMP Analysis",
      "How much of the run was in parallel regions, and what better regions would gain."},

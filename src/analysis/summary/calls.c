@@ -56,7 +56,8 @@ static void add_cost(const struct trust *trust, struct summary *summary) {
 
 struct error *section_calls(struct findings *findings, struct summary *summary) {
     const struct profile *profile = findings->profile;
-    if (!profile_property(profile, PROPERTY_CALL_HIT))
+    const char *records = profile_property(profile, PROPERTY_BRANCH_RECORDS);
+    if (!profile_property(profile, PROPERTY_CALL_HIT) && !records)
         return NULL;
     struct query query = *findings->query;
     query.limit = 0;
@@ -67,7 +68,12 @@ struct error *section_calls(struct findings *findings, struct summary *summary) 
     bool has_dense = false;
     vector_each (counted, &profile->counted)
         has_dense |= counted->flags == (COUNTED_IS_ESTIMATE | COUNTED_IS_MINIMUM);
-    if (has_dense)
+    if (records)
+        summary_advise(summary, 1, "for an exact count, name it in -knob count-calls=FUNCTION",
+                       "calls are estimated from %s branch records, and a function that is in few "
+                       "of them has no estimate",
+                       records);
+    else if (has_dense)
         summary_advise(summary, 1, "for the true count, name it in -knob count-calls=FUNCTION",
                        "a function with a minimum is called too often to estimate: its true count "
                        "may be a thousand times that");

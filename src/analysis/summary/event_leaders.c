@@ -20,12 +20,12 @@ static struct table *add_table(struct summary *summary) {
 struct error *section_event_leaders(struct findings *findings, struct summary *summary) {
     const struct profile *profile = findings->profile;
     struct metric metrics[METRIC_LIMIT];
-    size_t count = metrics_with_id(profile, METRIC_EVENT_COUNT, metrics), shown = 0;
+    size_t count = metrics_of_sampled_events(profile, metrics), shown = 0;
     struct table *table = NULL;
     for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
         uint32_t flags = profile->events.items[metric->event].flags;
         uint64_t total = metric->unit == UNIT_NONE ? 0 : metric_total(profile, *metric);
-        if (!(flags & EVENT_IS_COUNTER) || flags & EVENT_TAKES_NO_SAMPLES || total == 0 ||
+        if (!(flags & EVENT_IS_COUNTER) || total == 0 ||
             shown++ >= MOST_EVENTS)
             continue;
         struct query query = *findings->query;
@@ -40,6 +40,8 @@ struct error *section_event_leaders(struct findings *findings, struct summary *s
         for (size_t row = 0; row < flat.rows.count; row++) {
             const struct value *from = table_cells(&flat, row);
             uint64_t amount = from[flat.share_column].integer;
+            if (amount == 0)
+                break;
             struct value *cells =
                 table_add_row(table, (struct row){.share = row_share(amount, total)});
             cells[0] = value_text(metric->event_name);
@@ -48,8 +50,5 @@ struct error *section_event_leaders(struct findings *findings, struct summary *s
             cells[3] = value_percent(amount, total);
         }
     }
-    if (table)
-        findings->next_command = arena_format(&summary->arena, "attune report hw-events -r %s",
-                                              quote_for_shell(profile->path, &summary->arena));
     return NULL;
 }

@@ -22,11 +22,22 @@ struct error *section_events(struct findings *findings, struct summary *summary)
         "Count";
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Hardware Event Sample Count")
         ->short_title = "Samples";
+    bool has_counters = false;
+    vector_each (event, &profile->events)
+        has_counters |= event->flags & EVENT_IS_COUNTER;
+    if (has_counters)
+        table_add_column(table, COLUMN_METRIC, UNIT_PERCENT, "Counter Coverage(%)")->short_title =
+            "Coverage";
     for (size_t i = 0; i < count; i++) {
+        const struct profile_event *event = &profile->events.items[totals.metrics[i].event];
+        if (has_counters && !(event->flags & EVENT_IS_COUNTER)) /* the clock of CPU Time */
+            continue;
         struct value *cells = table_add_row(table, (struct row){.share = -1});
         cells[0] = value_text(totals.metrics[i].event_name);
         cells[1] = metric_value(totals.metrics[i], fold.totals[i]);
         cells[2] = metric_value(totals.metrics[count + i], fold.totals[count + i]);
+        if (has_counters && !event->problem)
+            cells[3] = value_real(UNIT_PERCENT, 100 * profile_event_coverage(event));
     }
     return NULL;
 }

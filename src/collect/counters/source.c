@@ -345,9 +345,11 @@ static void describe_plan(struct session *session, const struct counter_plan *pl
                                             "some instructions late",
                                             event->name));
     }
+    /* A summary has this from the events themselves. */
+    AUTO(free) char *line =
+        string_format("cannot count %s: %s", buffer_string(&absent), plan->absence ?: "");
     if (absent.size > 0)
-        session_warn(session, error_new(ERROR_FAILED, "cannot count %s: %s", buffer_string(&absent),
-                                        plan->absence));
+        session->listener.warning(session->listener.context, line, NULL);
 }
 
 void counter_source_begin(struct source *base) {

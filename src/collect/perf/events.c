@@ -152,6 +152,7 @@ static struct perf_event_attr tap_attr(const struct plan *plan, const struct per
     attr.sample_period = tap->wanted.sample_period;
     attr.precise_ip = tap->wanted.precise_ip;
     attr.sample_type |= tap->wanted.sample_type | PERF_SAMPLE_IP;
+    attr.branch_sample_type = tap->wanted.branch_sample_type;
     attr.read_format = tap->wanted.read_format;
     attr.exclude_user = tap->wanted.exclude_user;
     attr.exclude_kernel |= tap->wanted.exclude_kernel;
@@ -159,7 +160,7 @@ static struct perf_event_attr tap_attr(const struct plan *plan, const struct per
         attr.disabled = attr.enable_on_exec = 0;
     attr.exclude_idle = attr.exclude_hv = 0; /* IBS refuses both */
     attr.wakeup_watermark = tap_ring_size(plan, tap) / 3;
-    if (plan->with_stacks && attr.sample_period) {
+    if (plan->with_stacks && attr.sample_period && !attr.branch_sample_type) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
         attr.exclude_callchain_kernel = !plan->sees_kernel;
         attr.sample_regs_user = perf_unwind_register_mask();

@@ -107,8 +107,30 @@ static void add_up_times(struct profile *profile) {
             event->problem = interner_add_string(&profile->strings, "it never got a counter");
 }
 
+/* An event is counted once for each type of core, and for each group that needs it. */
+static void tell_apart(struct profile *profile, struct profile_event *event) {
+    bool has_other_cores = false;
+    size_t number = 1;
+    vector_each (other, &profile->events) {
+        if (other->name != event->name || !(other->flags & EVENT_IS_COUNTER))
+            continue;
+        has_other_cores |= other->core != event->core;
+        number += other < event && other->core == event->core;
+    }
+    AUTO(buffer) struct buffer title = {0};
+    buffer_append_string(&title, profile_string(profile, event->name));
+    if (has_other_cores && event->core)
+        buffer_printf(&title, "@%s", profile_string(profile, event->core));
+    if (number > 1)
+        buffer_printf(&title, "#%zu", number);
+    event->title = interner_add_string(&profile->strings, buffer_string(&title));
+}
+
 void loader_finish_counts(struct loader *loader) {
     struct profile *profile = loader->profile;
+    for (size_t id = 1; id < profile->events.count && id <= RECORD_EVENT_LIMIT; id++)
+        if (profile->events.items[id].flags & EVENT_IS_COUNTER)
+            tell_apart(profile, &profile->events.items[id]);
     if (profile->counts.count == 0 && loader->event_samples.count == 0)
         return;
     vector_sort(&profile->counts, compare_counts);

@@ -28,6 +28,7 @@
 
 enum { FD_LIMIT = 8192, FUNCTIONS = 8, RULES = 256, CORES = 512, GROUPS = 64, MEMBERS = 32 };
 enum { TICK_NS = 200000, PAGE = 4096, TIMER_RING = 128 * PAGE, SLOTS = 0x400 };
+enum { BRANCHES = 16 };
 enum kind { GENERAL, FIXED, CYCLES, METRIC };
 
 struct rule {
@@ -102,6 +103,14 @@ static void put(struct perf_event_mmap_page *ring, const void *record, size_t si
         memcpy((char *)ring + PAGE + ring->data_head % ring->data_size, (char *)record + i, 8);
 }
 
+/* The first function is entered by one of the branches, the second by two, and so on. */
+static size_t put_branches(uint64_t *out, size_t function) {
+    *out++ = BRANCHES;
+    for (size_t i = 0; i < BRANCHES; i++, out += 3)
+        memcpy(out, (uint64_t[3]){1, machine.begins[function] + (i > function)}, 24);
+    return 1 + 3 * BRANCHES;
+}
+
 /* `tick` is the header, address, task and time of the timer's sample, and then any stack. */
 static void count(struct fake *fake, size_t function, const uint64_t *tick, size_t size) {
     static uint64_t record[8300];
@@ -118,6 +127,8 @@ static void count(struct fake *fake, size_t function, const uint64_t *tick, size
             record[words++] = fake - fakes;
         if (fake->attr.sample_type & PERF_SAMPLE_PERIOD)
             record[words++] = period;
+        if (fake->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
+            words += put_branches(record + words, function);
         memcpy(record + words, tick + 4, rest);
         ((uint16_t *)record)[3] = 8 * words + rest;
         put(ring, record, 8 * words + rest);
@@ -171,7 +182,8 @@ static bool start_timer(struct core *core, struct perf_event_attr attr) {
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
     attr.sample_period = TICK_NS;
-    attr.sample_type &= ~(PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD);
+    attr.sample_type &= ~(PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK);
+    attr.branch_sample_type = 0;
     attr.sample_stack_user = attr.sample_stack_user ? 512 : 0;
     attr.freq = attr.precise_ip = 0;
     attr.disabled = attr.exclude_idle = 1;
@@ -207,7 +219,9 @@ static const struct rule *find_rule(const struct perf_event_attr *attr, uint64_t
 }
 
 static int refusal_of(const struct fake *fake, const struct fake *leader) {
-    if (fake->attr.precise_ip > fake->rule->most_precise)
+    /* A core without precise samples has no branch records either, as in a virtual machine. */
+    if (fake->attr.precise_ip > fake->rule->most_precise ||
+        (fake->attr.branch_sample_type && !fake->rule->most_precise))
         return EOPNOTSUPP;
     if (fake->rule->kind == METRIC && (!leader || leader->attr.config != SLOTS ||
                                        leader->attr.sample_period || fake->attr.sample_period))
