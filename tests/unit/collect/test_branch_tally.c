@@ -1,5 +1,6 @@
-#include "collect/calls/branch_tally.h"
 #include "unit.h"
+
+#include "collect/calls/branch_tally.h"
 
 #include <linux/perf_event.h>
 #include <math.h>
