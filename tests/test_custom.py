@@ -2,6 +2,7 @@
 
 import ctypes.util
 import json
+import os
 
 import counters
 import pytest
@@ -36,7 +37,8 @@ def table(result, title):
     """The rows of a table in the summary, by their first cell."""
     items = json.loads(result.report("summary", "-format", "json"))
     found = next(item for item in walk(items) if item.get("name") == title)
-    return {row["cells"][0]: row["cells"][1:] for row in found["table"]["rows"]}
+    cells = ([row.get(column["name"]) for column in found["columns"]] for row in found["rows"])
+    return {first: rest for first, *rest in cells}
 
 
 def walk(node):
@@ -70,6 +72,15 @@ def test_software_events_are_what_the_program_counts(root_attune):
             assert sampled == pytest.approx(truth[function], abs=300)
     assert next(iter(by_function(result))) == "touch_many"
     assert "touch_many" in result.done.stderr.split("Top Functions by Event")[1].splitlines()[3]
+
+
+def test_a_tracepoint_is_counted(root_attune):
+    if not os.path.exists("/sys/kernel/tracing/events/sched/sched_switch/id"):
+        pytest.skip("needs tracefs to be mounted")
+    events = "event-config=sched:sched_switch:sa=1"
+    result = collect(root_attune, events, target=[root_attune.build(EVENTS)])
+    count = table(result, "Hardware Events")["sched:sched_switch"][0]
+    assert count == pytest.approx(result.truth["switches"], rel=0.1, abs=20)
 
 
 def test_a_file_brings_its_events_and_stays_in_the_result(root_attune):
@@ -189,6 +200,17 @@ def test_each_spelling_of_an_event_gives_its_count(attune):
     assert float(row["Misses per Kilocycle"]) == pytest.approx(1000 * rate, rel=0.1)
 
 
+def test_each_type_of_core_has_its_own_count(attune):
+    if len(os.sched_getaffinity(0)) < 2:
+        pytest.skip("needs two CPUs")
+    program = counters.alder_lake().install(attune)
+    result = collect(attune, "event-config=INST_RETIRED.ANY,cpu_atom/event=0x3c/", target=[program, 0.6, "cpus"])
+    print(result.done.stderr, result.report("hw-events"))
+    counts = [row[0] for row in table(result, "Hardware Events").values()]
+    expected = [cycles_in(result, name) / counters.WORK[name].cpi for name in ("compute", "chase")]
+    assert counts == pytest.approx([*expected, cycles_in(result, "chase")], rel=0.2)
+
+
 def test_names_that_only_libpfm_knows(attune, monkeypatch):
     if not ctypes.util.find_library("pfm"):
         pytest.skip("needs libpfm4")
@@ -221,6 +243,13 @@ def test_a_file_defines_a_new_cpu(attune, analysis):
     for function, work in counters.WORK.items():
         retiring = next(cell for title, cell in rows[function].items() if "Retiring" in title)
         assert float(retiring) == pytest.approx(work.retiring, abs=6)
+
+
+def test_an_import_takes_the_same_file(attune):
+    (attune.directory / "new.txt").write_text(NEW_CPU)
+    (attune.directory / "counts").write_text("1000,,CLOCKS,9,100.00,,\n2600,,WORK_DONE,9,100.00,,\n")
+    attune.run("import", "counts", "-metrics", "new.txt", "-cpu-model", "newlake", "-r", "r")
+    assert float(Result(attune, "r").summary()["Retiring"]) == 65
 
 
 def test_runss_takes_stacks_and_waits_as_told(attune):

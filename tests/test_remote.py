@@ -100,6 +100,14 @@ def test_the_recorder_works_out_addresses_there(attune, server):
     assert rows[0]["Memory Object"] == "global_array"
 
 
+def test_a_file_of_metrics_is_read_here_and_its_events_are_counted_there(attune, server):
+    (attune.directory / "mine.txt").write_text('metric Cost = 2 * page-faults + 0 * "CPU Time"\n')
+    options = ["-target-system", f"ssh:root@box:{server.port}", "-knob", "metrics=mine.txt"]
+    result = attune.collect("sh", "-c", ":", analysis="runsa", options=options)
+    faults = sum(int(row["Hardware Event Count:page-faults"]) for row in result.rows("hw-events"))
+    assert float(result.summary()["Cost"]) == 2 * faults > 0
+
+
 def test_kernel_names_and_a_separate_debug_file_come_along(attune, server):
     program = server.build("programs/spin.c", "-DSPIN=hidden", name="stripped")
     run("objcopy", "--only-keep-debug", program, f"{program}.dbg")

@@ -7,8 +7,8 @@
 const struct action_option option_metrics = {
     .name = "metrics",
     .value_name = "FILE",
-    .help = "A file of your own metrics, as for `collect-with runsa`. It takes the place of any "
-            "that the result has.",
+    .help = "A file of your own metrics, as for `collect-with runsa`. In a report it takes the "
+            "place of the one that the result has.",
 };
 
 static bool is_sum(const char *title) {

@@ -1,5 +1,6 @@
 #include "action/import.h"
 
+#include "action/custom.h"
 #include "action/options.h"
 #include "action/report/report.h"
 #include "action/sheets.h"
@@ -54,6 +55,7 @@ static struct error *make_result(const struct request *request, struct console *
     TRY(read_constants(request, &constants));
     struct import_options options = {finalize.search_dirs, finalize.search_dir_count, result->path,
         request_value(request, &option_cpu_model, NULL), buffer_string(&constants)};
+    TRY(custom_read_option(request, &arena, &options.metrics));
     AUTO(import) struct import import = {0};
     console->progress(console, "importing");
     TRY(import_run(importer, input, &options, result->trace_fd, &import));
@@ -84,6 +86,8 @@ static struct error *run_import(const struct request *request, struct console *c
         console_say(console, MESSAGE_WARNING,
                     "-cpu-model and -constant are only for the output of perf stat");
     if (importer == &sheet_importer) {
+        if (request_value(request, &option_metrics, NULL))
+            console_say(console, MESSAGE_WARNING, "-metrics is only for files with events");
         AUTO(free) char *path = NULL;
         TRY(sheets_import(request, console, &input, &path));
         return present(request, console, path, (struct bytes){0});
@@ -119,6 +123,6 @@ const struct action import_action = {
                               "perf record -o - --call-graph dwarf ./app | attune import -", NULL},
     .options = (const struct action_option *const[]){&option_result_dir, &option_user_data_dir,
                                                      &option_search_dir, &option_source_search_dir,
-                                                     &option_cpu_model, &option_constant, &option_summary, NULL},
+                                                     &option_cpu_model, &option_constant, &option_metrics, &option_summary, NULL},
     .run = run_import,
 };

@@ -103,6 +103,7 @@ static const struct {
     [SECTION_CYCLES] = {section_cycles, PURPOSE_TOTAL},
     [SECTION_PIPELINE] = {section_pipeline, PURPOSE_PIPELINE},
     [SECTION_RATIOS] = {section_ratios},
+    [SECTION_OWN_METRICS] = {section_own_metrics},
     [SECTION_TOP_RATIOS] = {section_top_ratios},
     [SECTION_COVERAGE] = {section_coverage, PURPOSE_TRUST},
     [SECTION_POWER_VERDICT] = {section_power_verdict, PURPOSE_VERDICT},

@@ -44,6 +44,8 @@ struct error *import_run(const struct importer *importer, struct input *input,
     modules_init(&import->modules, &import->recorder);
     held_file_survive_truncation();
     recorder_add_property(&import->recorder, PROPERTY_VERSION, ATTUNE_VERSION);
+    if (options->metrics)
+        recorder_add_property(&import->recorder, PROPERTY_METRICS, "%s", options->metrics);
     TRY(importer->run(import, input));
     TRY(check_reads(input));
     return recorder_flush(&import->recorder);

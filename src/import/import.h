@@ -12,6 +12,7 @@ struct import_options {
     const char *scratch_folder;
     const char *cpu_model; /* for counts; may be NULL */
     const char *constants; /* likewise, as PROPERTY_CONSTANTS has them; may be "" */
+    const char *metrics;   /* the text of the user's file, which has been checked; or NULL */
 };
 
 /* What an importer writes to. Its modules hold the binaries that were found, for finalizing. */

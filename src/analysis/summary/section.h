@@ -55,11 +55,10 @@ section_function section_verdict, section_objects, section_critical_path, sectio
 section_function section_heap_verdict, section_heap_totals, section_heap_tables;
 section_function section_memory_verdict, section_memory_time;
 section_function section_io_verdict, section_io_totals, section_io_tables, section_disks;
-section_function section_event_leaders, section_calls, section_hot_verdict;
 section_function section_power_verdict, section_power_totals, section_power_cpus, section_wakers;
-section_function section_calls, section_hot_verdict;
 section_function section_system_verdict, section_system_totals, section_system_cpus,
     section_system_memory, section_network;
+section_function section_event_leaders, section_own_metrics, section_calls, section_hot_verdict;
 
 section_function section_snapshot;
 section_function section_openmp;

@@ -16,16 +16,17 @@ const struct knob knob_metrics = {
     .name = "metrics",
     .kind = KNOB_TEXT,
     .unit = "FILE",
-    .help = "A file of your own metrics, with lines such as `metric Faults per Second = "
-            "page-faults / \"CPU Time\"`. It can also define events and CPUs. The events that its "
-            "metrics need are collected.",
+    .help = "A file with such lines, in place of the knob formulas. It can also define events, as "
+            "in `event LSD.UOPS = event=0xa8,umask=1`, and CPUs.",
 };
 
 const struct knob knob_formulas = {
     .name = "formulas",
     .kind = KNOB_TEXT,
     .unit = "TEXT",
-    .help = "The text of such a file, in place of one. A semicolon stands for a new line.",
+    .help = "Your own metrics, each on a line or after a semicolon, as in `metric Faults per "
+            "Second = page-faults / \"CPU Time\"`. A formula takes + - * /, brackets, min and max. "
+            "The events that it needs are collected.",
 };
 
 const struct knob knob_context_switches = {
@@ -92,12 +93,16 @@ const struct analysis analysis_runsa = {
         (const enum section[]){
             SECTION_FILTER,
             SECTION_TOTALS,
+            SECTION_CYCLES,
+            SECTION_PIPELINE,
             SECTION_EVENTS,
+            SECTION_RATIOS,
             SECTION_EVENT_LEADERS,
             SECTION_TOP_HOTSPOTS,
             SECTION_CALLS,
             SECTION_OPENMP,
             SECTION_TIMED,
+            SECTION_COVERAGE,
             SECTION_PLATFORM,
             SECTION_NEXT_STEP,
             SECTION_END,

@@ -32,6 +32,7 @@ const struct analysis analysis_hotspots = {
             SECTION_TOP_HOTSPOTS,
             SECTION_CALLS,
             SECTION_EVENTS,
+            SECTION_OWN_METRICS,
             SECTION_OPENMP,
             SECTION_TIMED,
             SECTION_UTILIZATION,

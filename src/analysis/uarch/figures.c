@@ -209,6 +209,11 @@ static void add_others(struct findings *findings, bool are_users, struct summary
     }
 }
 
+struct error *section_own_metrics(struct findings *findings, struct summary *summary) {
+    add_others(findings, true, summary);
+    return NULL;
+}
+
 struct error *section_ratios(struct findings *findings, struct summary *summary) {
     add_others(findings, true, summary);
     add_others(findings, false, summary);

@@ -118,6 +118,7 @@ static bool find_in_library(struct lookup *lookup, const char *name, struct want
 }
 
 static bool find_name(struct lookup *lookup, const char *name, struct wanted_event *out) {
+    name = strcasecmp(name, "CPU_CLK_UNHALTED") == 0 ? "cycles" : name; /* as VTune takes it */
     if (is_in_model(lookup, name, NULL)) {
         out->entry = name;
         return true;

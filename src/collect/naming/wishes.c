@@ -23,8 +23,10 @@ struct error *formulas_read_file(const char *path, struct arena *arena, struct f
     static const char byte_order_mark[] = "\xef\xbb\xbf";
     AUTO(buffer) struct buffer file = {0};
     struct error *error = file_read(path, MODEL_TEXT_LIMIT, &file);
-    if (error)
+    if (error) {
+        error->kind = ERROR_USAGE;
         return error_hint(error, "name a text file of metrics, of at most 1 MB");
+    }
     const char *rest = buffer_string(&file);
     if (strlen(rest) < file.size)
         return error_hint(error_new(ERROR_USAGE, "%s is not plain text", path), "save it as UTF-8");
@@ -78,13 +80,9 @@ static struct error *add_lists(struct wishes *wishes, const char *const *lists) 
 struct needs {
     struct wishes *wishes;
     VECTOR(struct wanted_event) found; /* a sum that is no event has no name */
-    struct error *unknown;             /* of the first name that is nothing */
 };
 
-static void needs_deinit(struct needs *needs) {
-    vector_deinit(&needs->found);
-    error_free(needs->unknown);
-}
+static void needs_deinit(struct needs *needs) { vector_deinit(&needs->found); }
 DEFINE_AUTO_DEINIT(needs)
 
 static bool is_sum(const struct lookup *lookup, const char *name) {
@@ -99,6 +97,7 @@ static struct error *find_event(struct wishes *wishes, const char *name, struct 
     }
     struct event_spec spec;
     TRY(event_spec_parse(name, wishes->lookup.arena, &spec));
+    spec.label = arena_string(wishes->lookup.arena, name); /* by which a report finds it */
     return lookup_event(&wishes->lookup, &spec, out);
 }
 
@@ -108,10 +107,8 @@ static bool note_need(void *context, const char *name, const struct model_entry 
     struct needs *needs = context;
     struct wanted_event event = {0};
     AUTO(error) struct error *error = find_event(needs->wishes, name, &event);
-    if (error && !is_sum(&needs->wishes->lookup, name)) {
-        needs->unknown = needs->unknown ?: MOVE(error);
+    if (error && !is_sum(&needs->wishes->lookup, name))
         return false;
-    }
     *out = needs->found.count;
     vector_push(&needs->found, event);
     return true;
@@ -200,8 +197,8 @@ static struct error *add_metric(struct wishes *wishes, const struct core_model *
     vector_each (other, &wishes->lookup.catalogue.models)
         if (model_find(*other, binding.missing))
             return NULL;
-    return at_line_of(wishes, binding.missing,
-                      suggest_entry(model, binding.missing, MOVE(needs.unknown)));
+    struct error *error = find_event(wishes, binding.missing, &(struct wanted_event){0});
+    return error ? at_line_of(wishes, binding.missing, suggest_entry(model, binding.missing, error)) : NULL;
 }
 
 static struct error *add_metrics(struct wishes *wishes, const struct core_model *model) {

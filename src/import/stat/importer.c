@@ -52,6 +52,7 @@ static struct error *choose_models(struct stat_import *stat) {
     struct catalogue *catalogue = &stat->catalogue;
     const struct core_model *model, **models = stat->models;
     catalogue_read_built_in(catalogue);
+    TRY(catalogue_read(catalogue, bytes_of_string(stat->import->options.metrics ?: ""), "-metrics"));
     TRY(catalogue_require(catalogue, stat->import->options.cpu_model ?: MODEL_GENERIC, &model));
     models[CORE_PERFORMANCE] = catalogue_for_unit(catalogue, model, "cpu_core");
     models[CORE_EFFICIENT] = catalogue_for_unit(catalogue, model, "cpu_atom");

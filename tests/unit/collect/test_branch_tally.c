@@ -3,7 +3,6 @@
 #include "collect/calls/branch_tally.h"
 
 #include <linux/perf_event.h>
-#include <math.h>
 
 enum { DEPTH = 32, PERIOD = 1009, LEAF = 0x1000, RARE = 0x2000, ELSEWHERE = 0x3000 };
 
@@ -45,7 +44,8 @@ static void test_a_stream_of_branches_is_estimated(void **state) {
     }
     for (size_t id = 1; id <= 2; id++) {
         const struct tallied_function *function = &tally.functions.items[id];
-        assert_true(fabs(function->calls / truth[id] - 1) < 4 / sqrt(function->record_count));
+        double error = function->calls / truth[id] - 1; /* within four standard errors */
+        assert_true(error * error * (double)function->record_count < 16);
     }
     vector_deinit(&tally.functions);
 }
