@@ -134,6 +134,7 @@ FILE_MISTAKES = [
     ("# cycls\n\nmetric A = 2 * \\\n cycls", "line 4: this machine has no event 'cycls'", "'cycles'?"),
     ("let weight = 2\nmetric A = wieght * cs", "line 2", "did you mean 'weight'?"),
     ("metric A = 1\r\nmetrc B = 2\r\n", "line 2: a line cannot start with 'metrc'", "start it"),
+    ("metric A = either(ABSENT, cs) / page-fualts", "no event 'page-fualts'", "'page-faults'?"),
     ("metric A = (cs\n", "line 1: expected ')'", "shows the syntax"),
     ("\nmetric A = B\nmetric B = A", "line 2: the formula of 'A' refers to itself", "write it"),
     ("event MINE = event=1,mask=2", "line 1: cpu has no event or term 'mask'", "lists them"),
@@ -205,8 +206,9 @@ def test_each_type_of_core_has_its_own_count(attune):
         pytest.skip("needs two CPUs")
     program = counters.alder_lake().install(attune)
     result = collect(attune, "event-config=INST_RETIRED.ANY,cpu_atom/event=0x3c/", target=[program, 0.6, "cpus"])
-    print(result.done.stderr, result.report("hw-events"))
-    counts = [row[0] for row in table(result, "Hardware Events").values()]
+    totals = table(result, "Hardware Events")
+    assert list(totals)[:2] == ["INST_RETIRED.ANY@alderlake", "INST_RETIRED.ANY@gracemont"]
+    counts = [row[0] for row in totals.values()]
     expected = [cycles_in(result, name) / counters.WORK[name].cpi for name in ("compute", "chase")]
     assert counts == pytest.approx([*expected, cycles_in(result, "chase")], rel=0.2)
 

@@ -64,7 +64,7 @@ const struct analysis analysis_runsa = {
     .name = "runsa",
     .code = "runsa",
     .is_custom = true,
-    .summary = "Events and formulas of your own choice, by function and line",
+    .summary = "Custom analysis: your own events and formulas, by function",
     .description =
         "Counts and samples the events that you name, beside CPU time, and works out your "
         "formulas from them. Without either, it takes cycles and instructions, or page faults and "
@@ -113,7 +113,7 @@ const struct analysis analysis_runss = {
     .name = "runss",
     .code = "runss",
     .is_custom = true,
-    .summary = "CPU time by the clock, with or without stacks and waits",
+    .summary = "Custom analysis: CPU time, with or without stacks and waits",
     .description = "Samples CPU time without hardware counters. Stacks and waits are for you to "
                    "turn on and off.",
     .sampling_mode = SAMPLING_SOFTWARE,

@@ -44,13 +44,14 @@ function Field(props: FieldProps & { children: ComponentChildren }): JSX.Element
 }
 
 export function TextField(
-  props: FieldProps & { example?: string; hasLines?: boolean; limits?: string; isWrong?: boolean },
+  props: FieldProps & { example?: string; hasLines?: boolean; isCode?: boolean; limits?: string; isWrong?: boolean },
 ): JSX.Element {
   const control = { ...useControl(props), placeholder: props.example, spellcheck: false };
+  const lineCount = control.value.split("\n").length;
   return (
     <Field {...props}>
       {props.hasLines ? (
-        <textarea {...control} rows={Math.max(control.value.split("\n").length, 2)} />
+        <textarea {...control} rows={Math.max(lineCount + Number(!!props.isCode), 2)} wrap={props.isCode ? "off" : undefined} />
       ) : (
         <input {...control} autocomplete="off" aria-invalid={props.isWrong} />
       )}
@@ -85,7 +86,7 @@ export function KnobField({ analysis, knob }: { analysis: string; knob: Knob }):
   const field = { setting, label: knob.name, help: <Help text={knob.help} /> };
   const choices = knob.kind === "switch" ? ["true", "false"] : knob.choices;
   if (choices) return <SelectField {...field} choices={choices} usual={knob.usual} />;
-  if (knob.name === "formulas") return <TextField {...field} example={FORMULA} hasLines />;
+  if (knob.name === "formulas") return <TextField {...field} example={FORMULA} hasLines isCode />;
   if (knob.kind === "text") return <TextField {...field} example={knob.values} />;
   return (
     <TextField
