@@ -116,6 +116,8 @@ static void say_problem(const struct page *page, enum problem problem, struct bu
     } else if (problem == PROBLEM_PIPELINE) {
         buffer_printf(text, "%.0f%% of the pipeline's slots go to fetching and to wrong guesses",
                       100 * survey->pipeline.starved);
+    } else if (page->findings->trust.sample_count < LEAST_SAMPLES) {
+        buffer_append_string(text, "It ran for most of the time, but too few samples say where");
     } else {
         say_computation(work, text);
     }
@@ -133,14 +135,15 @@ static void add_verdict(const struct page *page, const struct recommendation *fi
         [PROBLEM_FAULTS] = "The program spends its time getting new pages of memory.",
         [PROBLEM_ALLOCATOR] = "The program spends its time in the memory allocator.",
         [PROBLEM_PIPELINE] = "The processor is short of instructions to run.",
-        [PROBLEM_COMPUTATION] = "The program computes, and nothing else holds it back as much.",
+        [PROBLEM_COMPUTATION] = "The program computes, and no fault that was seen costs as much.",
     };
     page->summary->purpose = PURPOSE_VERDICT;
+    bool is_blind = !first || (first->problem == PROBLEM_COMPUTATION &&
+                               page->findings->trust.sample_count < LEAST_SAMPLES);
     if (page->findings->query->filter.condition_count == 0)
-        summary_add_metric(
-            page->summary, 0, "Verdict",
-            value_text(first ? verdicts[first->problem]
-                             : "Too little of the program's own time was seen to judge it."));
+        summary_add_metric(page->summary, 0, "Verdict",
+                           value_text(is_blind ? "Too little of the program was seen to judge it."
+                                               : verdicts[first->problem]));
 }
 
 static struct summary_item *add_time(const struct page *page, unsigned level, const char *name,
@@ -180,7 +183,7 @@ static void add_times(const struct page *page) {
     add_time(page, 2, "Spin and Overhead Time", survey->work.spin_ns);
     if (run_ns(survey) > 0) {
         add_time(page, 1, "Idle Time", survey->schedule.stalled_ns)->remark =
-            "(every thread waited)";
+            "(in which no thread had work)";
         add_time(page, 2, "I/O Wait Time", survey->schedule.io_ns)->remark = "(estimate)";
     }
     add_crowding(page);
@@ -201,7 +204,7 @@ static void add_memory(const struct page *page) {
     if (bytes > 0)
         summary_add_metric(page->summary, 0, "Memory Footprint",
                            value_integer(UNIT_BYTES, (uint64_t)bytes))
-            ->remark = "(peak resident size)";
+;
     else
         summary_add_absence(page->summary, 0, "Memory Footprint", "it was never read");
     if (profile_property(profile, PROPERTY_FAULTS) &&
