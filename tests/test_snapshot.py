@@ -247,4 +247,4 @@ def test_real_programs(plain_attune, source, flags, first):
 def test_a_machine_with_counters_gives_ipc_and_level_1(user_attune):
     snapshot = Snapshot(counters.skylake().collect(user_attune, 0.4, analysis=TYPE))
     assert sum(snapshot[title] for title in counters.LEVEL_1) == pytest.approx(100, abs=3)
-    assert 0.4 < snapshot["IPC"] < 3.2 and "unavailable (its" not in snapshot.text
+    assert 0.4 < snapshot["IPC"] < 3.2 and "Top-down: unav" not in snapshot.text

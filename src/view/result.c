@@ -75,6 +75,13 @@ static bool has_classes(const struct profile *profile) {
     return false;
 }
 
+/* Those of a snapshot serve its summary alone, and no metric is of them. */
+static bool has_accesses(const struct profile *profile) {
+    struct metric usual[METRIC_LIMIT];
+    metrics_default(profile, usual);
+    return profile->memory.accesses.count > 1 && metric_leads(usual[0]);
+}
+
 /* Whether the grouping is worth offering. Each table's first entry stands for the unknown. */
 static bool has_data(const struct profile *profile, const struct grouping *grouping) {
     enum dimension dimension = grouping->keys[0]->dimension;
@@ -84,7 +91,7 @@ static bool has_data(const struct profile *profile, const struct grouping *group
         return metric_of(profile, METRIC_WAIT_TIME).unit != UNIT_NONE;
     if (dimension_is_of_io(dimension))
         return profile->open_files.count > 1;
-    if (dimension == DIMENSION_ACCESS && profile->memory.accesses.count == 1)
+    if (dimension == DIMENSION_ACCESS && !has_accesses(profile))
         return false;
     switch (grouping - groupings) {
     case GROUPING_MEMORY_LEVEL:
@@ -124,18 +131,18 @@ static json_t *list_modes(const struct profile *profile) {
                      loop_mode_names[query.loop_mode]);
 }
 
-/* The Data of Interest, the levels of Bottom-up and the timeline's rows, until others are chosen. */
+/* The Data of Interest, the levels of Bottom-up and the timeline's rows, until others are chosen.
+ */
 static json_t *describe_start(const struct profile *profile) {
     AUTO(arena) struct arena arena = {0};
     struct metric metrics[METRIC_LIMIT];
     metrics_default(profile, metrics);
     bool is_of_system = profile_property(profile, PROPERTY_SYSTEM_SCOPE);
-    const char *levels =
-        is_of_system ? "process,function" :
-        has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
-        : metric_leads(metrics[0]) && has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
-            ? "memory-object,function"
-            : "function";
+    const char *levels = is_of_system                                        ? "process,function"
+                         : has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
+                         : has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
+                             ? "memory-object,function"
+                             : "function";
     return json_pack("{s:o, s:s, s:s}", "interest", json_of_text(metric_title(metrics[0], &arena)),
                      "levels", levels, "timelineRows", is_of_system ? "cpuid" : "thread");
 }

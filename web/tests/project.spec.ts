@@ -9,11 +9,7 @@ const MARKUP = "<img src=x onerror=alert(1)>";
 
 const button = (page: Page, name: string) => page.getByRole("button", { name, exact: true });
 const field = (page: Page, name: string) => page.getByLabel(name, { exact: true });
-const chooseHotspots = (page: Page) =>
-  page
-    .getByRole("radiogroup", { name: "Analysis type" })
-    .getByText("hotspots", { exact: true })
-    .click();
+const chooseHotspots = (page: Page) => page.getByRole("radio", { name: /^hotspots/ }).check();
 
 test("from an empty project to the hot line of the matrix sample", async ({ gui, page }) => {
   await gui.open();

@@ -8,7 +8,7 @@
 #include "pmu/cores/cores.h"
 #include "trace/property.h"
 
-enum { MOST_RECOMMENDATIONS = 3, LEAST_SAMPLES = 20 };
+enum { MOST_RECOMMENDATIONS = 3, LEAST_SAMPLES = 20, MAIN_CORE_PERCENT = 80 };
 /* Shares of the time: from which a doubt is told of, and from which loops are judged. */
 static const double notable_doubt = 0.10, notable_loops = 0.05;
 
@@ -16,16 +16,18 @@ struct page {
     struct findings *findings;
     const struct profile *profile;
     struct summary *summary;
+    const struct figure *figures;
     struct survey survey;
 };
 
-/* As a share from 0 to 1, or NaN. */
-static double counted_share(const struct profile *profile, const char *name, bool only_if_flagged) {
-    const struct ratio *ratio = ratios_find(ratios_of(profile), name);
-    struct ratio_value whole = ratio ? ratio_of_whole(ratio, profile) : (struct ratio_value){0};
-    if (whole.value.unit != UNIT_PERCENT || whole.is_uncertain)
+/* As a share from 0 to 1, or NaN. Of several types of core, one must speak for the run. */
+static double counted_share(const struct figure *figures, const char *name, bool only_if_flagged) {
+    const char *core = busiest_core(figures);
+    const struct figure *figure = figure_named(figures, core, name);
+    if (!figure_is_known(figure) || figure->whole.is_uncertain ||
+        (core && core_percent(figures, core) < MAIN_CORE_PERCENT))
         return NAN;
-    return only_if_flagged && !whole.is_flagged ? 0 : whole.value.real / 100;
+    return only_if_flagged && !figure->whole.is_flagged ? 0 : figure->whole.value.real / 100;
 }
 
 static void take_survey(struct page *page) {
@@ -35,9 +37,9 @@ static void take_survey(struct page *page) {
     survey_schedule(page->findings, &survey->schedule);
     survey_work(page->findings, survey->fault_count, &survey->work);
     survey->pipeline = (struct survey_pipeline){
-        counted_share(profile, "Memory Bound", false),
-        counted_share(profile, "Front-End Bound", true) +
-            counted_share(profile, "Bad Speculation", true),
+        counted_share(page->figures, TITLE_MEMORY_BOUND, false),
+        counted_share(page->figures, TITLE_FRONT_END_BOUND, true) +
+            counted_share(page->figures, TITLE_BAD_SPECULATION, true),
     };
 }
 
@@ -124,7 +126,7 @@ static void say_problem(const struct page *page, enum problem problem, struct bu
     buffer_append_string(text, ".");
 }
 
-static void add_verdict(const struct page *page, const struct recommendation *first) {
+static void give_verdict(const struct page *page, const struct recommendation *first) {
     static const char *const verdicts[PROBLEM_COUNT] = {
         [PROBLEM_IDLE_CORES] = "The threads keep each other from using the cores.",
         [PROBLEM_WAITING] = "The program waits, which faster code will not shorten.",
@@ -157,10 +159,10 @@ static void add_crowding(const struct page *page) {
     double crowded_ns = survey->schedule.crowded_ns;
     if (crowded_ns == 0 || crowded_ns < notable_doubt * (crowded_ns + run_ns(survey)))
         return;
-    add_time(page, 1, "Crowded Time", crowded_ns)->remark =
-        profile_saw_waits_by(page->profile, "switches")
-            ? "(threads were kept off the cores; the ranking leaves it out)"
-            : "(off the cores, or in waits that were not seen; the ranking leaves it out)";
+    add_time(page, 1, "Crowded Time", crowded_ns);
+    summary_advise(page->summary, 2, "",
+                   "threads were kept off the cores%s, which the ranking leaves out",
+                   profile_saw_waits_by(page->profile, "switches") ? "" : " or waited unseen");
 }
 
 static void add_times(const struct page *page) {
@@ -175,7 +177,7 @@ static void add_times(const struct page *page) {
     summary->purpose = PURPOSE_TOTAL;
     add_time(page, 1, "CPU Time", survey->work.total_ns);
     if (isnan(survey->work.kernel_ns))
-        summary_add_absence(summary, 2, "Kernel Time", "CPU timers tell it only of a whole run");
+        summary_add_absence(summary, 2, "Kernel Time", "of whole runs only");
     else
         add_time(page, 2, "Kernel Time", survey->work.kernel_ns)->remark =
             page->profile->events.items[trust->main_event].flags & EVENT_SEES_KERNEL ? NULL
@@ -203,8 +205,7 @@ static void add_memory(const struct page *page) {
     double bytes = gauge_summit(profile, GAUGE_RESIDENT, 0, 0).value;
     if (bytes > 0)
         summary_add_metric(page->summary, 0, "Memory Footprint",
-                           value_integer(UNIT_BYTES, (uint64_t)bytes))
-;
+                           value_integer(UNIT_BYTES, (uint64_t)bytes));
     else
         summary_add_absence(page->summary, 0, "Memory Footprint", "it was never read");
     if (profile_property(profile, PROPERTY_FAULTS) &&
@@ -242,30 +243,31 @@ static void add_estimates(const struct page *page) {
             ->remark = "of the time in floating-point and vector loops (estimate)";
 }
 
-/* The tree of the slots follows, as a section of its own. */
+/* IPC, and one line for what could not be counted. */
 static void add_counted(const struct page *page) {
     struct summary *summary = page->summary;
     bool has_ipc = false, has_top_down = false;
-    for (const struct figure *figure = findings_figures(page->findings, &summary->arena);
-         figure->ratio; figure++) {
-        const char *core = figure->ratio->core;
-        has_top_down |= figure->ratio->is_top_down && figure_is_known(figure);
+    for (const struct figure *figure = page->figures; figure->ratio; figure++) {
+        if (!figure_is_known(figure))
+            continue;
+        has_top_down |= figure_is_level_1(figure);
         if (strcmp(figure->ratio->name, TITLE_CPI_RATE) != 0 || figure->whole.value.real <= 0)
             continue;
         has_ipc = true;
+        const char *core = figure->ratio->core;
         summary_add_metric(summary, 1, core ? arena_format(&summary->arena, "%s:IPC", core) : "IPC",
-                           value_real(UNIT_RATIO, 1 / figure->whole.value.real))
+                           value_real(UNIT_QUOTIENT, 1 / figure->whole.value.real))
             ->remark = figure->whole.is_uncertain ? "(uncertain)" : NULL;
     }
+    const char *reason = filter_is_set(&page->findings->query->filter)
+                             ? "counts are of the whole run"
+                             : "its events were not counted on this CPU";
     if (!has_ipc || !has_top_down)
         summary_add_absence(summary, 1,
                             has_ipc        ? "Top-down"
                             : has_top_down ? "IPC"
                                            : "IPC and Top-down",
-                            profile_property(page->profile, PROPERTY_NO_COUNTERS)
-                                ?: filter_is_set(&page->findings->query->filter)
-                                   ? "counts are of the whole run"
-                                   : "its hardware events were not counted");
+                            profile_property(page->profile, PROPERTY_NO_COUNTERS) ?: reason);
 }
 
 static void add_recommendation(const struct page *page, const struct recommendation *advice) {
@@ -289,11 +291,12 @@ static void add_recommendation(const struct page *page, const struct recommendat
 }
 
 struct error *section_snapshot(struct findings *findings, struct summary *summary) {
-    struct page page = {findings, findings->profile, summary};
+    struct page page = {findings, findings->profile, summary,
+                        findings_figures(findings, &summary->arena)};
     take_survey(&page);
     struct recommendation ranking[PROBLEM_COUNT];
     size_t count = snapshot_recommend(&page.survey, ranking);
-    add_verdict(&page, count > 0 ? ranking : NULL);
+    give_verdict(&page, count > 0 ? ranking : NULL);
     add_times(&page);
     TRY(section_utilization(findings, summary));
     add_memory(&page);

@@ -1,13 +1,14 @@
 #include "analysis/analysis.h"
 
 #include "collect/counters/request.h"
+#include "pmu/cores/cores.h"
 
 static struct error *request_counters(const struct knob_setting *knobs, size_t count,
                                       struct arena *arena, struct counter_request *out) {
     (void)knobs, (void)count, (void)arena;
     static const char *const metrics[] = {
-        "CPI Rate",     "Retiring", "Front-End Bound", "Bad Speculation", "Back-End Bound",
-        "Memory Bound", NULL};
+        TITLE_CPI_RATE,       TITLE_RETIRING,     TITLE_FRONT_END_BOUND, TITLE_BAD_SPECULATION,
+        TITLE_BACK_END_BOUND, TITLE_MEMORY_BOUND, TITLE_SMT_CONTENTION,  NULL};
     *out = (struct counter_request){.metrics = metrics, .only_counts = true};
     return NULL;
 }
