@@ -129,7 +129,9 @@ def test_a_time_filter_judges_its_part_and_another_filter_nothing(attune):
         (950, 256 * MB, SEQUENTIAL, 95),
     ],
 )
-def test_only_accesses_past_the_caches_are_memory_bound(attune, milliseconds, size, course, percent):
+def test_only_accesses_past_the_caches_are_memory_bound(
+    attune, milliseconds, size, course, percent
+):
     snapshot = judge(attune, Run().ranges_over(milliseconds, size, course))
     assert snapshot["Memory-Boundness"] == pytest.approx(percent)
     assert snapshot.first == ("memory-access" if percent else "hotspots")
@@ -176,7 +178,9 @@ def test_vectorization_is_of_the_loops_that_could_have_it(attune):
 
 
 def test_counters_decide_where_there_are_any_and_are_never_invented(attune):
-    snapshot = judge(attune, write_pipeline(Run(length=1335)).add("property", key="analysis", value=TYPE))
+    snapshot = judge(
+        attune, write_pipeline(Run(length=1335)).add("property", key="analysis", value=TYPE)
+    )
     assert snapshot["IPC"] == pytest.approx(4.756 / 4.006, abs=0.01)
     assert snapshot.gains[0] == ("memory-access", 61) and "Memory-Boundness" not in snapshot.text
     text = judge(attune, Run(no_counters="there are none").runs(1, 0, 1000)).text

@@ -44,7 +44,7 @@ struct survey {
 };
 
 void survey_schedule(struct findings *findings, struct survey_schedule *out);
-void survey_work(const struct findings *findings, uint64_t fault_count, struct survey_work *out);
+void survey_work(const struct findings *findings, uint64_t fault_count, struct survey_work *work);
 
 /* For `survey_work`: fills in the time at accesses, of the stacks that `counts` is true for. */
 void survey_accesses(const struct profile *profile, const bool *counts, struct survey_work *work);
