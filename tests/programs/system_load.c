@@ -38,6 +38,15 @@ static void send_to_self(void) {
             abort();
 }
 
+static long used_bytes(void) {
+    long total, available;
+    FILE *file = fopen("/proc/meminfo", "r");
+    if (fscanf(file, "MemTotal: %ld kB MemFree: %*d kB MemAvailable: %ld", &total, &available) != 2)
+        abort();
+    fclose(file);
+    return (total - available) * 1024;
+}
+
 int main(int argc, char **argv) {
     if (argc > 1) {
         burn(argv); /* before the recording */
@@ -54,8 +63,13 @@ int main(int argc, char **argv) {
     if (mmap(NULL, HELD, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
              0) == MAP_FAILED)
         abort();
-    usleep(250000);
-    printf("truth sent %d\ntruth held %d\ntruth cpu %f\n", SENT, HELD,
+    long least = used_bytes();
+    for (int i = 0; i < 25; i++) {
+        usleep(10000);
+        long used = used_bytes();
+        least = used < least ? used : least;
+    }
+    printf("truth used %ld\ntruth cpu %f\n", least,
            seconds_of(CLOCK_PROCESS_CPUTIME_ID) - begin);
     fflush(stdout);
     while (argc > 1 && getchar() != EOF)

@@ -12,10 +12,10 @@ enum { MOST_CPUS = 16, MOST_PROGRAMS = 10, MOST_INTERRUPTS = 8 };
 static struct value duration(uint64_t time_ns) { return value_integer(UNIT_NANOSECONDS, time_ns); }
 
 static void add_mean(const struct system_digest *digest, const char *name, enum unit unit,
-                     struct summary *summary) {
+                     unsigned depth, struct summary *summary) {
     struct counter_level level = system_level(digest, GAUGE_SYSTEM_DOMAIN, name);
     if (level.seconds > 0)
-        summary_add_metric(summary, 1, name, counter_value(unit, level_mean(level)));
+        summary_add_metric(summary, depth, name, counter_value(unit, level_mean(level)));
 }
 
 static void advise_on_sight(const struct profile *profile, struct summary *summary) {
@@ -41,15 +41,15 @@ struct error *section_system_totals(struct findings *findings, struct summary *s
     summary->purpose = PURPOSE_TOTAL;
     if (profile->pauses.count > 0)
         summary_add_metric(summary, 1, "Paused Time", duration(filter_paused_ns(digest->filter, profile)));
-    if (digest->cpus.count > 0)
-        summary_add_metric(summary, 1, "Busy Time",
-                           counter_value(UNIT_NANOSECONDS, cpu_seconds_before(&digest->all, CPU_STOLEN) * NS_PER_S));
+    double busy_ns = cpu_seconds_before(&digest->all, CPU_STOLEN) * NS_PER_S;
+    summary_add_metric(summary, 0, "Busy Time",
+                       counter_value(UNIT_NANOSECONDS, digest->cpus.count > 0 ? busy_ns : (double)NAN));
     summary_add_metric(summary, 1, "CPU Time", duration(digest->process_ns));
-    add_mean(digest, GAUGE_RUN_QUEUE, UNIT_RATIO, summary);
-    add_mean(digest, GAUGE_CPU_PRESSURE, UNIT_PERCENT, summary);
-    add_mean(digest, GAUGE_IO_PRESSURE, UNIT_PERCENT, summary);
-    add_mean(digest, GAUGE_SWITCHES, UNIT_PER_S, summary);
-    add_mean(digest, GAUGE_INTERRUPTS, UNIT_PER_S, summary);
+    add_mean(digest, GAUGE_RUN_QUEUE, UNIT_RATIO, 0, summary);
+    add_mean(digest, GAUGE_CPU_PRESSURE, UNIT_PERCENT, 1, summary);
+    add_mean(digest, GAUGE_IO_PRESSURE, UNIT_PERCENT, 1, summary);
+    add_mean(digest, GAUGE_SWITCHES, UNIT_PER_S, 0, summary);
+    add_mean(digest, GAUGE_INTERRUPTS, UNIT_PER_S, 0, summary);
     return NULL;
 }
 
@@ -109,10 +109,9 @@ static void add_program(const struct system_digest *digest, const char *name, ui
     *cell++ = duration(program->state_ns[CPU_KERNEL] + (digest->sees_interrupts ? 0 : interrupt_ns));
     if (digest->sees_interrupts)
         *cell++ = duration(interrupt_ns);
-    *cell++ = duration(program->state_ns[CPU_STATE_COUNT]);
+    *cell++ = value_integer(program->pid == PROFILE_UNKNOWN_NUMBER ? UNIT_NONE : UNIT_NUMBER, program->pid);
     *cell++ = value_integer(UNIT_NUMBER, program->process_count);
-    if (program->pid != PROFILE_UNKNOWN_NUMBER)
-        *cell = value_integer(UNIT_NUMBER, program->pid);
+    *cell = duration(program->state_ns[CPU_STATE_COUNT]);
 }
 
 static void add_programs(const struct system_digest *digest, size_t limit, struct summary *summary) {
@@ -123,9 +122,9 @@ static void add_programs(const struct system_digest *digest, size_t limit, struc
         {COLUMN_METRIC, UNIT_NANOSECONDS, "User Time", "User"},
         {COLUMN_METRIC, UNIT_NANOSECONDS, "Kernel Time", "Kernel"},
         {COLUMN_METRIC, UNIT_NANOSECONDS, "Interrupt Time", "Interrupts"},
-        {COLUMN_DETAIL, UNIT_NANOSECONDS, "Unsampled Time", "Unsampled"},
-        {COLUMN_DETAIL, UNIT_NUMBER, "Process Count", "Count"},
         {COLUMN_DETAIL, UNIT_NUMBER, "PID"},
+        {COLUMN_DETAIL, UNIT_NUMBER, "Process Count", "Count"},
+        {COLUMN_DETAIL, UNIT_NANOSECONDS, "Unsampled Time", "Unsampled"},
     };
     struct table *table = system_add_table(summary, "Top Processes", columns, 0);
     for (const struct column *column = columns; column < columns + COUNT_OF(columns); column++)
@@ -206,7 +205,7 @@ static void add_interrupts(const struct system_digest *digest, size_t limit, str
     struct table *table = system_add_table(summary, "Top Interrupts", columns,
                                            COUNT_OF(columns) - !digest->sees_interrupts);
     double seconds = (double)profile_property_number(digest->profile, PROPERTY_INTERRUPTS_NS) / NS_PER_S;
-    rows.count = table_apply_limit(table, rows.count, limit);
+    rows.count = MIN(rows.count, limit);
     vector_each (row, &rows) {
         struct value *cells = table_add_row(table, (struct row){.share = -1});
         bool is_hard = row->state == CPU_INTERRUPT;

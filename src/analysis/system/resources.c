@@ -20,7 +20,7 @@ struct error *section_system_memory(struct findings *findings, struct summary *s
     };
     const struct system_digest *digest = findings_system(findings);
     uint64_t size = profile_property_number(findings->profile, PROPERTY_MEMORY_SIZE);
-    if (size == 0)
+    if (size == 0 || system_level(digest, GAUGE_SYSTEM_DOMAIN, GAUGE_USED_MEMORY).seconds == 0)
         return NULL;
     summary_add_metric(summary, 0, "Machine Memory", value_integer(UNIT_BYTES, size));
     for (size_t i = 0; i < COUNT_OF(lines); i++) {

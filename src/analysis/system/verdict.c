@@ -17,6 +17,8 @@ enum {
     MEMORY_PRESSURE = 5,
 };
 enum { MOST_NAMED = 2, SWAPPING_BYTES_PER_S = 1 << 20 };
+/* Of each CPU. The kernel counts in hundredths of a second. */
+static const double shortest_seconds = 0.1;
 
 struct judge {
     struct findings *findings;
@@ -78,7 +80,7 @@ static void say_programs(struct judge *judge) {
         double percent = value_percent(program->time_ns, busy_ns).real;
         if (i > 0 && percent < NOTABLE)
             break;
-        buffer_printf(&judge->text, "%s %.0f%% was %s", i ? ", and" : "Of that,", percent,
+        buffer_printf(&judge->text, "%s %.0f%% was %s", i ? ", and" : "Of all that work,", percent,
                       profile_string(digest->profile, program->name));
         if (program->process_count > 1)
             buffer_printf(&judge->text, " (%" PRIu64 " processes)", program->process_count);
@@ -182,7 +184,8 @@ static void offer_hotspots(struct judge *judge) {
 
 struct error *section_system_verdict(struct findings *findings, struct summary *summary) {
     struct judge judge = {findings, findings_system(findings), &summary->arena};
-    if (judge.digest->cpus.count > 0) {
+    double seconds = cpu_seconds_before(&judge.digest->all, CPU_STATE_COUNT);
+    if (seconds > shortest_seconds * (double)judge.digest->cpus.count) {
         say_work(&judge);
         say_programs(&judge);
         size_t size = judge.text.size;
@@ -193,7 +196,7 @@ struct error *section_system_verdict(struct findings *findings, struct summary *
             buffer_append_string(&judge.text, "Neither the CPUs, nor memory, nor storage ran short. ");
         offer_hotspots(&judge);
     } else {
-        buffer_append_string(&judge.text, "The kernel counted none of the CPUs' time in this stretch. ");
+        buffer_append_string(&judge.text, "The kernel counted too little of the CPUs' time to judge by. ");
     }
     offer(&judge, report(&judge, "timeline", ""), "It shows how the machine's load changed");
     judge.text.size--;

@@ -80,32 +80,46 @@ static bool is_level(const struct gauge_kind *kind) {
     return kind->unit == READING_BYTES || kind->unit == READING_NUMBER;
 }
 
-static double level_of(const struct gauges_source *self, const struct gauge_kind *kind,
-                       const struct figures *end) {
-    uint64_t before = self->recorded.values[kind->figure];
-    if (is_level(kind))
-        return (double)before;
-    double rate = (double)counter_rise(before, end->values[kind->figure]) / seconds_until(self, end);
-    return kind->unit == READING_PERCENT       ? MIN(rate / 1e6, 1) * 100
-           : kind->unit == READING_BYTES_PER_S ? rate * getpagesize()
-                                               : rate;
+static void put_figure(struct gauges_source *self, const struct gauge_kind *kind, uint64_t clock_ns,
+                       double level) {
+    struct gauge *gauge = &self->gauges[kind - kinds];
+    if (!gauge->topic && kind->is_rare && level == 0)
+        return;
+    if (!gauge->topic) {
+        gauge->topic = annotate_gauge(self->recorder, GAUGE_SYSTEM_DOMAIN, kind->name, kind->unit);
+        if (kind->is_rare && clock_ns > self->recorder->origin_ns)
+            put(self, gauge, self->recorder->origin_ns, 0);
+    }
+    put(self, gauge, clock_ns, level);
 }
 
-static void record_figures(struct gauges_source *self, const struct figures *end) {
-    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
-        const struct gauge_kind *kind = &kinds[i];
-        struct gauge *gauge = &self->gauges[i];
-        if (!self->recorded.has[kind->figure] || !end->has[kind->figure])
+static void put_levels(struct gauges_source *self, const struct figures *figures, uint64_t clock_ns) {
+    for (const struct gauge_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
+        if (is_level(kind) && figures->has[kind->figure])
+            put_figure(self, kind, clock_ns, (double)figures->values[kind->figure]);
+}
+
+/* A level holds from halfway since the reading before, so that the first and the last count too. */
+static struct figures read_figures(struct gauges_source *self, uint64_t clock_ns) {
+    struct figures figures = figures_read(figures_root(), clock_ns);
+    uint64_t before_ns = MAX(self->latest.clock_ns, self->recorder->origin_ns);
+    if (!self->latest.clock_ns)
+        put_levels(self, &self->recorded, before_ns);
+    if (clock_ns > before_ns)
+        put_levels(self, &figures, before_ns + (clock_ns - before_ns) / 2);
+    return figures;
+}
+
+static void record_rates(struct gauges_source *self, const struct figures *end) {
+    for (const struct gauge_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
+        if (is_level(kind) || !self->recorded.has[kind->figure] || !end->has[kind->figure])
             continue;
-        double level = level_of(self, kind, end);
-        if (!gauge->topic && kind->is_rare && level == 0)
-            continue;
-        if (!gauge->topic) {
-            gauge->topic = annotate_gauge(self->recorder, GAUGE_SYSTEM_DOMAIN, kind->name, kind->unit);
-            if (kind->is_rare && begin_ns(self) > self->recorder->origin_ns)
-                put(self, gauge, self->recorder->origin_ns, 0);
-        }
-        put(self, gauge, begin_ns(self), level);
+        uint64_t rise = counter_rise(self->recorded.values[kind->figure], end->values[kind->figure]);
+        double rate = (double)rise / seconds_until(self, end);
+        put_figure(self, kind, begin_ns(self),
+                   kind->unit == READING_PERCENT       ? MIN(rate / 1e6, 1) * 100
+                   : kind->unit == READING_BYTES_PER_S ? rate * getpagesize()
+                                                       : rate);
     }
 }
 
@@ -211,7 +225,7 @@ static void record_up_to(struct gauges_source *self, struct figures end) {
         return;
     }
     record_all_cpus(self, &end);
-    record_figures(self, &end);
+    record_rates(self, &end);
     record_network(self, &end);
     record_each_cpu(self, &end);
     figures_deinit(&self->recorded);
@@ -225,7 +239,7 @@ static void read_if_due(struct source *source) {
     if (now_ns < MAX(self->latest.clock_ns, self->recorder->origin_ns) + interval_ns)
         return;
     struct figures earlier = self->latest;
-    self->latest = figures_read(figures_root(), now_ns);
+    self->latest = read_figures(self, now_ns);
     record_up_to(self, earlier);
 }
 
@@ -238,10 +252,7 @@ static void repeat(struct gauges_source *self, struct gauge *gauges, size_t coun
 static void stop(struct source *source) {
     struct gauges_source *self = (struct gauges_source *)source;
     /* At the run's last moment, so that all of the last interval lies inside it. */
-    record_up_to(self, figures_read(figures_root(), self->session->steered_ns));
-    for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (is_level(&kinds[i]) && self->recorded.has[kinds[i].figure])
-            self->gauges[i].level = (double)self->recorded.values[kinds[i].figure];
+    record_up_to(self, read_figures(self, self->session->steered_ns));
     repeat(self, self->gauges, COUNT_OF(self->gauges));
     repeat(self, self->all_cpus.of_state, CPU_STATE_COUNT);
     vector_each (cpu, &self->cpus)

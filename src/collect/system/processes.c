@@ -9,7 +9,8 @@
 
 #define SHORTEST_GAP_NS (100 * NS_PER_MS)
 enum { IDLE_PER_BUSY = 50 }; /* with many processes, it reads less often */
-enum { MOST_ANCESTORS = 256 };
+#define PIECE_NS (10 * NS_PER_MS)
+enum { MOST_ANCESTORS = 256, MOST_PIECES = 256 };
 
 struct times {
     uint64_t user_ns, kernel_ns;
@@ -40,6 +41,7 @@ struct processes_source {
     struct map neighbours; /* by pid */
     uint64_t round;        /* 1 for the reading before the recording */
     uint64_t read_ns, due_ns;
+    uint8_t phase;
 };
 
 /* With `clock_ns` 0 it lives on. */
@@ -141,10 +143,28 @@ static struct times owed_to(const struct neighbour *neighbour) {
         excess(stat->kernel_ns, neighbour->first.kernel_ns + neighbour->charged.kernel_ns)};
 }
 
+/* Nothing says when since the last reading the thread ran. Even pieces, out of step with those of
+ * other threads, keep a timeline from showing a burst at each reading. */
+static void spread(struct processes_source *self, uint32_t thread, enum marker marker,
+                   uint64_t time_ns, uint64_t clock_ns) {
+    struct recorder *recorder = &self->session->recorder;
+    uint64_t begin_ns = MIN(MAX(self->read_ns, recorder->origin_ns), clock_ns);
+    uint64_t count = MIN(howmany(time_ns, PIECE_NS), MOST_PIECES);
+    uint64_t step_ns = (clock_ns - begin_ns) / count;
+    self->phase += 159; /* 256 over the golden ratio */
+    for (uint64_t piece = 0; piece < count; piece++)
+        recorder_add_sample(recorder, (struct record_sample){
+            .time_ns = clock_ns - piece * step_ns - step_ns * self->phase / 256,
+            .thread = thread,
+            .stack = recorder_marker_stack(recorder, marker),
+            .weight_ns = time_ns / count + (piece ? 0 : time_ns % count),
+            .cpu = RECORD_NO_CPU,
+        });
+}
+
 /* Never more than the whole process has had, since each thread's times are rounded apart. */
 static void charge(struct processes_source *self, struct neighbour *neighbour, pid_t tid,
                    const struct procfs_stat *stat, struct times times, uint64_t clock_ns) {
-    struct recorder *recorder = &self->session->recorder;
     struct times owed = owed_to(neighbour);
     const uint64_t amounts[] = {MIN(times.user_ns, owed.user_ns), MIN(times.kernel_ns, owed.kernel_ns)};
     neighbour->charged.user_ns += amounts[0];
@@ -153,13 +173,8 @@ static void charge(struct processes_source *self, struct neighbour *neighbour, p
         return;
     for (size_t i = 0; i < COUNT_OF(amounts); i++)
         if (amounts[i] > 0)
-            recorder_add_sample(recorder, (struct record_sample){
-                .time_ns = clock_ns,
-                .thread = id_of(self, neighbour, tid, stat->name),
-                .stack = recorder_marker_stack(recorder, i ? MARKER_KERNEL : MARKER_USER),
-                .weight_ns = amounts[i],
-                .cpu = RECORD_NO_CPU,
-            });
+            spread(self, id_of(self, neighbour, tid, stat->name), i ? MARKER_KERNEL : MARKER_USER,
+                   amounts[i], clock_ns);
 }
 
 static void read_threads(struct processes_source *self, struct neighbour *neighbour,

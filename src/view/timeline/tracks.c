@@ -2,7 +2,10 @@
 #include "base/memory.h"
 #include "metric/occupancy/occupancy.h"
 #include "output/json_value.h"
+#include "trace/property.h"
 #include "view/timeline/board.h"
+
+#include <stdio.h>
 
 static void set(json_t *object, const char *key, json_t *value) {
     json_object_set_new(object, key, value);
@@ -157,6 +160,19 @@ static void add_strips(json_t *tracks, const struct board *board) {
     }
 }
 
+/* Where the CPU that a domain names has a row, the track stands under it. */
+static void put_under_cpu(json_t *track, const struct board *board, const char *domain) {
+    uint32_t number;
+    if (board->owner != LANES_OF_CPUS || sscanf(domain, GAUGE_CPU_DOMAIN "%u", &number) != 1)
+        return;
+    for (size_t id = 1; id < board->lanes->count; id++) {
+        if (board->profile->cpus.items[id].number != number || !lane_has_samples(board->lanes, id))
+            continue;
+        set(track, "parent", json_integer((json_int_t)id));
+        set(track, "title", json_string("States"));
+    }
+}
+
 /* The shares of one whole are one track, which has the number of the first. */
 static void add_layers(json_t *tracks, const struct board *board, const id_vector *layers) {
     const struct profile *profile = board->profile;
@@ -169,6 +185,7 @@ static void add_layers(json_t *tracks, const struct board *board, const id_vecto
     json_t *track = add_track(tracks, board_first_counter(board) + layers->items[0], "layers",
                               topic ? profile_string(profile, topic->domain) : "");
     set(track, "layers", names);
+    put_under_cpu(track, board, topic ? profile_string(profile, topic->domain) : "");
 }
 
 static void add_counters(json_t *tracks, const struct board *board) {
