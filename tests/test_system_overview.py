@@ -72,12 +72,17 @@ def test_a_launched_program_and_a_bystander(any_attune):
     assert 0.85 * float(summary["CPU Time"]) < float(summary["Busy Time"]) < 1.1 * busy + 0.05
     assert len(found["CPUs"]) == 1 + min(os.sysconf("SC_NPROCESSORS_ONLN"), 17)
     assert min(numbers(found["Busy Network Interfaces"]["lo"], "Received", "Sent")) > 511 * MB
-    assert truth["used"] - 32 * MB < float(summary["Peak Used Memory"]) < truth["used"] * 2 + 4096 * MB
+    assert (
+        truth["used"] - 32 * MB < float(summary["Peak Used Memory"]) < truth["used"] * 2 + 4096 * MB
+    )
     assert result.stacks().time("burn") > 0.25
 
     if "is read from /proc" in prose(result):
         assert not attune.is_privileged
-        assert set(result.times("function", "-filter", f"process={other}")) == {"[User]", "[Kernel]"}
+        assert set(result.times("function", "-filter", f"process={other}")) == {
+            "[User]",
+            "[Kernel]",
+        }
     elif "Interrupt Time" in processes[own]:  # which takes the kernel's symbols
         assert float(found["Top Interrupts"]["NET_RX"]["Interrupt Time"]) > 0
         assert float(processes[own]["Interrupt Time"]) < 0.5 * truth["cpu"]
@@ -123,7 +128,11 @@ def test_a_mocked_machine_whose_parts_come_and_go(timer_attune):
     def step(count, **rest):
         meminfo = f"MemTotal: 1000000 kB\nMemAvailable: {900000 - 440000 * count} kB\n"
         vmstat = f"pswpin {count * 1000}\npswpout 0\noom_kill {5 + count // 2}\npgmajfault 0\n"
-        return {"meminfo": meminfo, "vmstat": vmstat, "self/mounts": "p /proc p rw,hidepid=2"} | rest
+        return {
+            "meminfo": meminfo,
+            "vmstat": vmstat,
+            "self/mounts": "p /proc p rw,hidepid=2",
+        } | rest
 
     def ticks(count):
         return [30 * count, 10 * count, 20 * count, 20 * count, 5 * count, 0, 10 * count, 5 * count]

@@ -103,9 +103,9 @@ static struct error *read_detail(const struct knob_setting *knobs, size_t count,
 }
 
 static struct error *read_knobs(const struct request *request, const struct analysis *analysis,
-                                const struct collect_outlet *outlet, struct console *console, struct arena *arena,
-                                struct sampling_options *out, struct call_request *calls,
-                                struct counter_request *counters) {
+                                const struct collect_outlet *outlet, struct console *console,
+                                struct arena *arena, struct sampling_options *out,
+                                struct call_request *calls, struct counter_request *counters) {
     size_t count;
     AUTO(free) const char **texts = request_values(request, &option_knob, &count);
     AUTO(free) struct knob_setting *knobs = NEW_ARRAY(struct knob_setting, count);
@@ -126,7 +126,8 @@ static struct error *read_knobs(const struct request *request, const struct anal
     const struct knob *stacks = knob_named(analysis->knobs, knob_enable_stack_collection.name)
                                     ?: &knob_enable_stack_collection;
     *out = (struct sampling_options){
-        .mode = analysis->sampling_mode ?: (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
+        .mode = analysis->sampling_mode
+                    ?: (enum sampling_mode)knob_value(&knob_sampling_mode, knobs, count),
         .interval_ns = (uint64_t)(knob_value(interval, knobs, count) * NS_PER_MS + 0.5),
         .with_stacks = knob_value(stacks, knobs, count) != 0,
         .analyzes_openmp = openmp && knob_value(openmp, knobs, count) != 0,
@@ -395,8 +396,9 @@ static struct error *run_collect(const struct request *request, struct console *
     }
     if (request_value(request, &option_target_system, NULL))
         return remote_collect(request, console);
-    return collect_here(request, console,
-                        &(struct collect_outlet){open_result, collect_present, counting_run, &all_name_sources});
+    return collect_here(
+        request, console,
+        &(struct collect_outlet){open_result, collect_present, counting_run, &all_name_sources});
 }
 
 static bool describe_type(size_t index, struct operand_choice *out) {

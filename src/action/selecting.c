@@ -89,12 +89,11 @@ static struct error *read_strategy(const struct request *request, struct selecti
 }
 
 struct error *selecting_read_options(const struct request *request, bool has_duration,
-                                     bool prefers_system,
-                                     struct selection *selection) {
+                                     bool prefers_system, struct selection *selection) {
     TRY(read_process(request, &selection->pid));
     bool has_target = request->target_argv || selection->pid;
-    selection->is_system_wide =
-        request_switch(request, &option_analyze_system, prefers_system || (has_duration && !has_target));
+    selection->is_system_wide = request_switch(request, &option_analyze_system,
+                                               prefers_system || (has_duration && !has_target));
     if (!has_target && !selection->is_system_wide)
         return error_hint(error_new(ERROR_USAGE, "there is no program to profile"),
                           "name it last: attune collect hotspots -- ./app ARGUMENTS");

@@ -10,5 +10,4 @@ extern const struct action_option option_target_pid, option_target_process, opti
 /* Fills a zeroed `selection`, which the caller releases in any case. A request that has a duration
  * and no target is for the whole system. */
 struct error *selecting_read_options(const struct request *request, bool has_duration,
-                                     bool prefers_system,
-                                     struct selection *selection) MUST_USE;
+                                     bool prefers_system, struct selection *selection) MUST_USE;

@@ -416,8 +416,9 @@ static struct error *open_sources(struct collection *collection,
         vector_push(&collection->sources, memory);
     TRY(error);
     struct source *calls =
-        options->calls && !(branches && branches_are_recorded(branches)) ? calls_source_open(session, options, target, collection->sources.items[0])
-                       : NULL;
+        options->calls && !(branches && branches_are_recorded(branches))
+            ? calls_source_open(session, options, target, collection->sources.items[0])
+            : NULL;
     if (calls)
         vector_push(&collection->sources, calls);
     if (session->waits)

@@ -70,11 +70,11 @@
 /* Of the whole system. */
 #define PROPERTY_SYSTEM_SCOPE "system-scope" /* whose CPU time it has: one of the next three */
 #define SCOPE_ALL "all"
-#define SCOPE_CHOSEN "chosen"                  /* by a strategy */
-#define SCOPE_TARGET "target"                  /* and its descendants */
-#define PROPERTY_UNSAMPLED "unsampled-system"  /* why other processes' time is from /proc */
-#define PROPERTY_HIDDEN "hidden-processes"     /* why some cannot be seen */
-#define PROPERTY_MEMORY_SIZE "memory-bytes"    /* of the machine */
+#define SCOPE_CHOSEN "chosen"                 /* by a strategy */
+#define SCOPE_TARGET "target"                 /* and its descendants */
+#define PROPERTY_UNSAMPLED "unsampled-system" /* why other processes' time is from /proc */
+#define PROPERTY_HIDDEN "hidden-processes"    /* why some cannot be seen */
+#define PROPERTY_MEMORY_SIZE "memory-bytes"   /* of the machine */
 #define PROPERTY_INTERRUPTS "interrupts" /* "hard|soft COUNT CPU ITS-COUNT NAME" for each line */
 #define PROPERTY_INTERRUPTS_NS "interrupts-ns" /* the time in which those were counted */
 

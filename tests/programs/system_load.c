@@ -69,8 +69,7 @@ int main(int argc, char **argv) {
         long used = used_bytes();
         least = used < least ? used : least;
     }
-    printf("truth used %ld\ntruth cpu %f\n", least,
-           seconds_of(CLOCK_PROCESS_CPUTIME_ID) - begin);
+    printf("truth used %ld\ntruth cpu %f\n", least, seconds_of(CLOCK_PROCESS_CPUTIME_ID) - begin);
     fflush(stdout);
     while (argc > 1 && getchar() != EOF)
         continue;

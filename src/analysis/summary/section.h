@@ -22,10 +22,10 @@ struct findings {
     } leaders[2];             /* the hottest functions */
     uint32_t source_function; /* whose source is the thing to look at next, or 0 */
     bool has_verdict;
-    const char *next_command; /* that the verdict calls for, or NULL */
+    const char *next_command;      /* that the verdict calls for, or NULL */
     const char *const *next_words; /* of that command, if the GUI can start it; or NULL */
-    const char *next_reason;  /* for that command */
-    const struct figure *judged; /* whose advice the verdict gave, or NULL */
+    const char *next_reason;       /* for that command */
+    const struct figure *judged;   /* whose advice the verdict gave, or NULL */
 
     /* Worked out by the functions below, for the first section that asks. */
     struct io_digest io;

@@ -25,7 +25,8 @@ static void advise_on_sight(const struct profile *profile, struct summary *summa
         summary_advise(summary, 1, "to sample every process, run Attune under sudo, on the host",
                        "%s processes' time is read from /proc, so it has no code, CPU or "
                        "interrupts, and lacks processes that were brief (%s)",
-                       profile->events.count > 1 ? "the target was sampled, but other" : "the", refusal);
+                       profile->events.count > 1 ? "the target was sampled, but other" : "the",
+                       refusal);
     if (hidden)
         summary_advise(summary, 1, "", "%s", hidden);
 }
@@ -33,17 +34,20 @@ static void advise_on_sight(const struct profile *profile, struct summary *summa
 struct error *section_system_totals(struct findings *findings, struct summary *summary) {
     const struct system_digest *digest = findings_system(findings);
     const struct profile *profile = findings->profile;
-    summary_add_metric(summary, 0, "Elapsed Time", duration(filter_elapsed_ns(digest->filter, profile)));
+    summary_add_metric(summary, 0, "Elapsed Time",
+                       duration(filter_elapsed_ns(digest->filter, profile)));
     summary->purpose = PURPOSE_TRUST;
     trust_advise_on_run(&findings->trust, 1, summary);
     advise_on_sight(profile, summary);
     trust_advise_on_losses(&findings->trust, 1, summary);
     summary->purpose = PURPOSE_TOTAL;
     if (profile->pauses.count > 0)
-        summary_add_metric(summary, 1, "Paused Time", duration(filter_paused_ns(digest->filter, profile)));
+        summary_add_metric(summary, 1, "Paused Time",
+                           duration(filter_paused_ns(digest->filter, profile)));
     double busy_ns = cpu_seconds_before(&digest->all, CPU_STOLEN) * NS_PER_S;
-    summary_add_metric(summary, 0, "Busy Time",
-                       counter_value(UNIT_NANOSECONDS, digest->cpus.count > 0 ? busy_ns : (double)NAN));
+    summary_add_metric(
+        summary, 0, "Busy Time",
+        counter_value(UNIT_NANOSECONDS, digest->cpus.count > 0 ? busy_ns : (double)NAN));
     summary_add_metric(summary, 1, "CPU Time", duration(digest->process_ns));
     add_mean(digest, GAUGE_RUN_QUEUE, UNIT_RATIO, 0, summary);
     add_mean(digest, GAUGE_CPU_PRESSURE, UNIT_PERCENT, 1, summary);
@@ -105,16 +109,20 @@ static void add_program(const struct system_digest *digest, const char *name, ui
     if (!program)
         return;
     *cell++ = duration(program->state_ns[CPU_USER]);
-    uint64_t interrupt_ns = program->state_ns[CPU_INTERRUPT] + program->state_ns[CPU_SOFT_INTERRUPT];
-    *cell++ = duration(program->state_ns[CPU_KERNEL] + (digest->sees_interrupts ? 0 : interrupt_ns));
+    uint64_t interrupt_ns =
+        program->state_ns[CPU_INTERRUPT] + program->state_ns[CPU_SOFT_INTERRUPT];
+    *cell++ =
+        duration(program->state_ns[CPU_KERNEL] + (digest->sees_interrupts ? 0 : interrupt_ns));
     if (digest->sees_interrupts)
         *cell++ = duration(interrupt_ns);
-    *cell++ = value_integer(program->pid == PROFILE_UNKNOWN_NUMBER ? UNIT_NONE : UNIT_NUMBER, program->pid);
+    *cell++ = value_integer(program->pid == PROFILE_UNKNOWN_NUMBER ? UNIT_NONE : UNIT_NUMBER,
+                            program->pid);
     *cell++ = value_integer(UNIT_NUMBER, program->process_count);
     *cell = duration(program->state_ns[CPU_STATE_COUNT]);
 }
 
-static void add_programs(const struct system_digest *digest, size_t limit, struct summary *summary) {
+static void add_programs(const struct system_digest *digest, size_t limit,
+                         struct summary *summary) {
     static const struct column columns[] = {
         {COLUMN_KEY, UNIT_TEXT, "Process"},
         {COLUMN_METRIC, UNIT_NANOSECONDS, "CPU Time"},
@@ -134,7 +142,8 @@ static void add_programs(const struct system_digest *digest, size_t limit, struc
     uint64_t others_ns = digest->process_ns;
     for (size_t i = 0; i < MIN(digest->programs.count, limit); i++) {
         const struct program_digest *program = &digest->programs.items[i];
-        add_program(digest, profile_string(digest->profile, program->name), program->time_ns, program, table);
+        add_program(digest, profile_string(digest->profile, program->name), program->time_ns,
+                    program, table);
         others_ns -= program->time_ns;
     }
     if (others_ns > 0)
@@ -154,13 +163,15 @@ struct interrupt_row {
 typedef VECTOR(struct interrupt_row) interrupt_rows;
 
 /* They are of the whole recording, and so say nothing of a part of it. */
-static void read_counts(const struct system_digest *digest, struct arena *arena, interrupt_rows *rows) {
+static void read_counts(const struct system_digest *digest, struct arena *arena,
+                        interrupt_rows *rows) {
     const struct profile *profile = digest->profile;
     if (digest->filter->range_count > 0 || profile->begin_ns > 0 || profile->pauses.count > 0)
         return;
     char *rest = arena_string(arena, profile_property(profile, PROPERTY_INTERRUPTS) ?: "");
     for (char *line; (line = strsep(&rest, "\n"));) {
-        struct interrupt_row row = {*line == 'h' ? CPU_INTERRUPT : CPU_SOFT_INTERRUPT, .is_counted = true};
+        struct interrupt_row row = {*line == 'h' ? CPU_INTERRUPT : CPU_SOFT_INTERRUPT,
+                                    .is_counted = true};
         int start = 0;
         if (sscanf(line, "%*s %" SCNu64 " %" SCNu32 " %" SCNu64 " %n", &row.count, &row.top_cpu,
                    &row.top_count, &start) != 3)
@@ -186,7 +197,8 @@ static int compare_interrupts(const void *left, const void *right) {
     return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(b->count, a->count) ?: strcmp(a->name, b->name);
 }
 
-static void add_interrupts(const struct system_digest *digest, size_t limit, struct summary *summary) {
+static void add_interrupts(const struct system_digest *digest, size_t limit,
+                           struct summary *summary) {
     static const struct column columns[] = {
         {COLUMN_KEY, UNIT_TEXT, "Interrupt Source", "Source"},
         {COLUMN_KEY, UNIT_TEXT, "Hard or Soft", "Kind"},
@@ -204,7 +216,8 @@ static void add_interrupts(const struct system_digest *digest, size_t limit, str
     vector_sort(&rows, compare_interrupts);
     struct table *table = system_add_table(summary, "Top Interrupts", columns,
                                            COUNT_OF(columns) - !digest->sees_interrupts);
-    double seconds = (double)profile_property_number(digest->profile, PROPERTY_INTERRUPTS_NS) / NS_PER_S;
+    double seconds =
+        (double)profile_property_number(digest->profile, PROPERTY_INTERRUPTS_NS) / NS_PER_S;
     rows.count = MIN(rows.count, limit);
     vector_each (row, &rows) {
         struct value *cells = table_add_row(table, (struct row){.share = -1});

@@ -10,7 +10,9 @@
 
 static struct counter_level level_of(const struct system_digest *digest,
                                      const struct profile_counter *counter) {
-    return counter_level(digest->profile, counter, digest->filter, (struct time_range){digest->profile->begin_ns, digest->profile->elapsed_ns});
+    return counter_level(
+        digest->profile, counter, digest->filter,
+        (struct time_range){digest->profile->begin_ns, digest->profile->elapsed_ns});
 }
 
 /* "" unless it is one of Attune's in that domain. */
@@ -37,7 +39,8 @@ struct system_device system_next_device(const struct system_digest *digest, cons
         const char *name = name_in(digest->profile, counter, domain);
         size_t length = strcspn(name, " ");
         if (strcmp(name + length, ending) == 0)
-            return (struct system_device){arena_copy(arena, name, length), level_of(digest, counter)};
+            return (struct system_device){arena_copy(arena, name, length),
+                                          level_of(digest, counter)};
     }
     return (struct system_device){0};
 }
@@ -126,7 +129,8 @@ static void find_sight(struct system_digest *digest) {
     uint32_t flags = profile->events.count > 1 ? profile->events.items[1].flags : 0;
     bool has_names = true;
     vector_each (module, &profile->modules)
-        has_names &= module->role == ROLE_MARKER || module->kind != MODULE_KERNEL || !module->problem;
+        has_names &=
+            module->role == ROLE_MARKER || module->kind != MODULE_KERNEL || !module->problem;
     digest->sees_interrupts =
         (flags & needed) == needed && has_names && !profile_property(profile, PROPERTY_UNSAMPLED);
 }
@@ -156,7 +160,8 @@ void system_digest_init(struct system_digest *digest, const struct profile *prof
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         if (*sums_of(&fold.sums, i) > 0)
-            add_slice(digest, &tallies, ids, contexts[ids[DIMENSION_STACK]], *sums_of(&fold.sums, i));
+            add_slice(digest, &tallies, ids, contexts[ids[DIMENSION_STACK]],
+                      *sums_of(&fold.sums, i));
     }
     digest->process_ns = fold.totals[0];
     vector_sort(&digest->cpus, compare_cpus);

@@ -25,7 +25,8 @@ struct error *section_system_memory(struct findings *findings, struct summary *s
     summary_add_metric(summary, 0, "Machine Memory", value_integer(UNIT_BYTES, size));
     for (size_t i = 0; i < COUNT_OF(lines); i++) {
         struct counter_level level = system_level(digest, GAUGE_SYSTEM_DOMAIN, lines[i].gauge);
-        const double aspects[] = {[MEAN] = level_mean(level), [PEAK] = level.maximum, [TOTAL] = level.area};
+        const double aspects[] = {
+            [MEAN] = level_mean(level), [PEAK] = level.maximum, [TOTAL] = level.area};
         if (level.seconds > 0 || lines[i].is_reported)
             summary_add_metric(summary, 1, lines[i].title,
                                counter_value(lines[i].unit, aspects[lines[i].aspect]));
@@ -48,11 +49,14 @@ struct error *section_network(struct findings *findings, struct summary *summary
                                                      &index, &summary->arena);
         if (!in.name)
             return NULL;
-        struct counter_level out = system_level(
-            digest, GAUGE_NETWORK_DOMAIN, arena_format(&summary->arena, "%s" GAUGE_NETWORK_OUT, in.name));
+        struct counter_level out =
+            system_level(digest, GAUGE_NETWORK_DOMAIN,
+                         arena_format(&summary->arena, "%s" GAUGE_NETWORK_OUT, in.name));
         if (in.level.area + out.area == 0)
             continue;
-        table = table ?: system_add_table(summary, "Busy Network Interfaces", columns, COUNT_OF(columns));
+        table =
+            table
+                ?: system_add_table(summary, "Busy Network Interfaces", columns, COUNT_OF(columns));
         struct value cells[] = {
             value_text(in.name),
             counter_value(UNIT_BYTES, in.level.area),

@@ -58,9 +58,11 @@ static void say_work(struct judge *judge) {
         buffer_append_string(&judge->text, "The CPU was");
     else
         buffer_printf(&judge->text, "The %zu CPUs were", judge->digest->cpus.count);
-    buffer_printf(&judge->text, " %.0f%% busy: %.0f%% in user code, %.0f%% in the kernel and %.0f%% in interrupts. ",
-                  cpu_busy_percent(all), percent_in(all, CPU_USER), percent_in(all, CPU_KERNEL),
-                  interrupt_percent(all));
+    buffer_printf(
+        &judge->text,
+        " %.0f%% busy: %.0f%% in user code, %.0f%% in the kernel and %.0f%% in interrupts. ",
+        cpu_busy_percent(all), percent_in(all, CPU_USER), percent_in(all, CPU_KERNEL),
+        interrupt_percent(all));
 }
 
 static const char *cause_of_rest(const struct profile *profile) {
@@ -68,8 +70,9 @@ static const char *cause_of_rest(const struct profile *profile) {
         return "some were left out";
     if (profile_property(profile, PROPERTY_HIDDEN))
         return "some were out of sight";
-    return profile_property(profile, PROPERTY_UNSAMPLED) ? "/proc misses brief ones"
-                                                         : "interrupts on idle CPUs are not sampled";
+    return profile_property(profile, PROPERTY_UNSAMPLED)
+               ? "/proc misses brief ones"
+               : "interrupts on idle CPUs are not sampled";
 }
 
 static void say_programs(struct judge *judge) {
@@ -88,8 +91,8 @@ static void say_programs(struct judge *judge) {
     buffer_append_string(&judge->text, digest->programs.count > 0 ? ". " : "");
     double rest = value_percent(busy_ns - digest->process_ns, busy_ns).real;
     if (rest >= LARGE && digest->filter->condition_count == 0)
-        buffer_printf(&judge->text, "%.0f%% of the work belongs to no recorded process: %s. ",
-                      rest, cause_of_rest(digest->profile));
+        buffer_printf(&judge->text, "%.0f%% of the work belongs to no recorded process: %s. ", rest,
+                      cause_of_rest(digest->profile));
 }
 
 static void judge_memory(struct judge *judge) {
@@ -106,9 +109,11 @@ static void judge_memory(struct judge *judge) {
     if (pressure >= 1)
         buffer_printf(&judge->text, ", threads stalled for it %.0f%% of the time", pressure);
     if (swapping.area > 0)
-        buffer_printf(&judge->text, ", %s went to or from swap", size_text(swapping.area, judge->arena));
+        buffer_printf(&judge->text, ", %s went to or from swap",
+                      size_text(swapping.area, judge->arena));
     if (kills > 0)
-        buffer_printf(&judge->text, ", and the kernel killed %.0f %s", kills, kills > 1 ? "processes" : "process");
+        buffer_printf(&judge->text, ", and the kernel killed %.0f %s", kills,
+                      kills > 1 ? "processes" : "process");
     buffer_append_string(&judge->text, ". ");
     offer(judge, "ps -eo pid,rss,comm --sort=-rss",
           "It shows who holds the memory; `attune collect memory-consumption` then shows for what");
@@ -129,7 +134,8 @@ static void judge_storage(struct judge *judge) {
     if (pressure >= LARGE)
         buffer_printf(&judge->text, "Storage held threads up for %.0f%% of the time", pressure);
     else if (waiting >= NOTABLE)
-        buffer_printf(&judge->text, "The CPUs spent %.0f%% of their time waiting for storage", waiting);
+        buffer_printf(&judge->text, "The CPUs spent %.0f%% of their time waiting for storage",
+                      waiting);
     else
         return;
     struct system_device disk = busiest(judge, GAUGE_DISK_DOMAIN, GAUGE_DISK_QUEUE);
@@ -137,7 +143,8 @@ static void judge_storage(struct judge *judge) {
         buffer_printf(&judge->text, "; %s had the longest queue, of %.1f requests", disk.name,
                       level_mean(disk.level));
     buffer_append_string(&judge->text, ". ");
-    offer(judge, "attune collect io -- PROGRAM", "It shows the files and the code that a program waits in");
+    offer(judge, "attune collect io -- PROGRAM",
+          "It shows the files and the code that a program waits in");
 }
 
 static void judge_cpus(struct judge *judge) {
@@ -156,15 +163,16 @@ static void judge_cpus(struct judge *judge) {
     } else if (pressure >= LARGE) {
         buffer_printf(&judge->text,
                       "Threads waited for a CPU for %.0f%% of the time, as in bursts of work or "
-                      "under a quota or an affinity. ", pressure);
+                      "under a quota or an affinity. ",
+                      pressure);
     }
     if (stolen >= NOTABLE)
         buffer_printf(&judge->text, "The hypervisor took %.0f%% of the CPUs' time. ", stolen);
     vector_each (cpu, &digest->cpus)
         interrupted = interrupt_percent(cpu) > interrupt_percent(interrupted) ? cpu : interrupted;
     if (interrupt_percent(interrupted) >= LARGE)
-        buffer_printf(&judge->text, "Interrupts took %.0f%% of CPU %u. ", interrupt_percent(interrupted),
-                      interrupted->number);
+        buffer_printf(&judge->text, "Interrupts took %.0f%% of CPU %u. ",
+                      interrupt_percent(interrupted), interrupted->number);
 }
 
 static void offer_hotspots(struct judge *judge) {
@@ -175,10 +183,13 @@ static void offer_hotspots(struct judge *judge) {
         return;
     const char *name = quote_for_shell(profile_string(digest->profile, top->name), judge->arena);
     if (top->sampled_ns > 0)
-        offer(judge, report(judge, "hotspots", arena_format(judge->arena, " -filter process=%s", name)),
+        offer(judge,
+              report(judge, "hotspots", arena_format(judge->arena, " -filter process=%s", name)),
               "It shows the code of the busiest process");
     else
-        offer(judge, arena_format(judge->arena, "attune collect hotspots -target-pid %u -duration 10", top->pid),
+        offer(judge,
+              arena_format(judge->arena, "attune collect hotspots -target-pid %u -duration 10",
+                           top->pid),
               "It samples the busiest process, if that still runs and is yours");
 }
 
@@ -193,10 +204,12 @@ struct error *section_system_verdict(struct findings *findings, struct summary *
         judge_memory(&judge);
         judge_storage(&judge);
         if (judge.text.size == size)
-            buffer_append_string(&judge.text, "Neither the CPUs, nor memory, nor storage ran short. ");
+            buffer_append_string(&judge.text,
+                                 "Neither the CPUs, nor memory, nor storage ran short. ");
         offer_hotspots(&judge);
     } else {
-        buffer_append_string(&judge.text, "The kernel counted too little of the CPUs' time to judge by. ");
+        buffer_append_string(&judge.text,
+                             "The kernel counted too little of the CPUs' time to judge by. ");
     }
     offer(&judge, report(&judge, "timeline", ""), "It shows how the machine's load changed");
     judge.text.size--;

@@ -44,8 +44,9 @@ static bool find_number(const char *text, const char *key, uint64_t *out) {
 
 static void parse_cpu(struct figures *figures, char *line) {
     /* The guests' time that follows is part of the first two. */
-    static const enum cpu_state columns[] = {CPU_USER,    CPU_USER,      CPU_KERNEL,         CPU_IDLE,
-                                             CPU_IO_WAIT, CPU_INTERRUPT, CPU_SOFT_INTERRUPT, CPU_STOLEN};
+    static const enum cpu_state columns[] = {CPU_USER,           CPU_USER,    CPU_KERNEL,
+                                             CPU_IDLE,           CPU_IO_WAIT, CPU_INTERRUPT,
+                                             CPU_SOFT_INTERRUPT, CPU_STOLEN};
     uint64_t number = strtoull(line, &line, 10);
     if (number >= CPU_NUMBER_LIMIT)
         return;

@@ -93,7 +93,8 @@ static void put_figure(struct gauges_source *self, const struct gauge_kind *kind
     put(self, gauge, clock_ns, level);
 }
 
-static void put_levels(struct gauges_source *self, const struct figures *figures, uint64_t clock_ns) {
+static void put_levels(struct gauges_source *self, const struct figures *figures,
+                       uint64_t clock_ns) {
     for (const struct gauge_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++)
         if (is_level(kind) && figures->has[kind->figure])
             put_figure(self, kind, clock_ns, (double)figures->values[kind->figure]);
@@ -114,7 +115,8 @@ static void record_rates(struct gauges_source *self, const struct figures *end) 
     for (const struct gauge_kind *kind = kinds; kind < kinds + COUNT_OF(kinds); kind++) {
         if (is_level(kind) || !self->recorded.has[kind->figure] || !end->has[kind->figure])
             continue;
-        uint64_t rise = counter_rise(self->recorded.values[kind->figure], end->values[kind->figure]);
+        uint64_t rise =
+            counter_rise(self->recorded.values[kind->figure], end->values[kind->figure]);
         double rate = (double)rise / seconds_until(self, end);
         put_figure(self, kind, begin_ns(self),
                    kind->unit == READING_PERCENT       ? MIN(rate / 1e6, 1) * 100
@@ -142,7 +144,8 @@ static void record_shares(struct gauges_source *self, struct shares *shares, con
         if (gauge->topic && level == gauge->level)
             continue;
         if (!gauge->topic)
-            gauge->topic = annotate_gauge(self->recorder, domain, cpu_state_name(state), READING_SHARE);
+            gauge->topic =
+                annotate_gauge(self->recorder, domain, cpu_state_name(state), READING_SHARE);
         put(self, gauge, begin_ns(self), level);
     }
 }
@@ -181,7 +184,8 @@ static void record_each_cpu(struct gauges_source *self, const struct figures *en
 /* What it moved before it was busy is spread over that time, so that its totals are whole. */
 static void record_interface(struct gauges_source *self, struct interface *interface,
                              const char *name, double seconds) {
-    bool is_busy = (double)(interface->moved[0] + interface->moved[1]) >= BUSY_BYTES_PER_S * seconds;
+    bool is_busy =
+        (double)(interface->moved[0] + interface->moved[1]) >= BUSY_BYTES_PER_S * seconds;
     uint64_t origin_ns = self->recorder->origin_ns;
     for (size_t way = 0; way < COUNT_OF(interface->gauges); way++) {
         struct gauge *gauge = &interface->gauges[way];
@@ -192,7 +196,8 @@ static void record_interface(struct gauges_source *self, struct interface *inter
                 annotate_gauge(self->recorder, GAUGE_NETWORK_DOMAIN, title, READING_BYTES_PER_S);
             if (begin_ns(self) > origin_ns)
                 put(self, gauge, origin_ns,
-                    (double)interface->earlier[way] * NS_PER_S / (double)(begin_ns(self) - origin_ns));
+                    (double)interface->earlier[way] * NS_PER_S /
+                        (double)(begin_ns(self) - origin_ns));
         }
         if (gauge->topic)
             put(self, gauge, begin_ns(self), (double)interface->moved[way] / seconds);
@@ -211,7 +216,8 @@ static void record_network(struct gauges_source *self, const struct figures *end
         uint32_t id = interner_find(&self->names, bytes_of_string(to->name));
         const struct interface_bytes *from = map_get_pointer(&before, id);
         for (size_t way = 0; from && way < COUNT_OF(to->moved); way++)
-            self->interfaces.items[id - 1].moved[way] = counter_rise(from->moved[way], to->moved[way]);
+            self->interfaces.items[id - 1].moved[way] =
+                counter_rise(from->moved[way], to->moved[way]);
     }
     for (uint32_t id = 1; id <= self->interfaces.count; id++)
         record_interface(self, &self->interfaces.items[id - 1], interner_string(&self->names, id),
@@ -234,7 +240,8 @@ static void record_up_to(struct gauges_source *self, struct figures end) {
 
 static void read_if_due(struct source *source) {
     struct gauges_source *self = (struct gauges_source *)source;
-    uint64_t interval_ns = MAX(SHORTEST_INTERVAL_NS, self->recorded.cpus.count * INTERVAL_PER_CPU_NS);
+    uint64_t interval_ns =
+        MAX(SHORTEST_INTERVAL_NS, self->recorded.cpus.count * INTERVAL_PER_CPU_NS);
     uint64_t now_ns = clock_now_ns();
     if (now_ns < MAX(self->latest.clock_ns, self->recorder->origin_ns) + interval_ns)
         return;

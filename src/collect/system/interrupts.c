@@ -55,7 +55,8 @@ static void parse(struct comparison *comparison, char *text, bool is_first) {
         tally.label += strspn(tally.label, " ");
         uint32_t label = interner_add_string(&comparison->labels, tally.label);
         size_t column = 0;
-        for (; line && column < cpus.count && isdigit((unsigned char)line[strspn(line, " ")]); column++) {
+        for (; line && column < cpus.count && isdigit((unsigned char)line[strspn(line, " ")]);
+             column++) {
             uint64_t count = strtoull(line, &line, 10);
             if (is_first)
                 map_put(&comparison->counts, map_pair(label, cpus.items[column]), count + 1);
@@ -122,7 +123,8 @@ static void rest(struct source *source) { (void)source; }
 static void stop(struct source *source) {
     struct interrupts_source *self = (struct interrupts_source *)source;
     struct recorder *recorder = &self->session->recorder;
-    recorder_add_property(recorder, PROPERTY_INTERRUPTS_NS, "%" PRIu64, clock_now_ns() - self->begin_ns);
+    recorder_add_property(recorder, PROPERTY_INTERRUPTS_NS, "%" PRIu64,
+                          clock_now_ns() - self->begin_ns);
     AUTO(buffer) struct buffer lines = {0};
     for (size_t i = 0; i < COUNT_OF(tables); i++) {
         AUTO(free) char *text = file_read_text("%s/%s", figures_root(), tables[i].file);

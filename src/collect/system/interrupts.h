@@ -1,5 +1,6 @@
 /* How often each hard and soft interrupt came in the whole recording, and on which CPU most. The
- * kernel's tables run to megabytes on a large machine, so they are read at the start and the end. */
+ * kernel's tables run to megabytes on a large machine, so they are read at the start and the end.
+ */
 #pragma once
 
 #include "collect/source.h"

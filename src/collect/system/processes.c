@@ -49,12 +49,14 @@ static void end_worker(struct processes_source *self, struct worker *worker, uin
     struct recorder *recorder = &self->session->recorder;
     worker->record.end_ns = recorder_time_ns(recorder, clock_ns);
     if (worker->record.id && clock_ns)
-        trace_writer_add(recorder->writer, &(struct record){RECORD_THREAD, .thread = worker->record});
+        trace_writer_add(recorder->writer,
+                         &(struct record){RECORD_THREAD, .thread = worker->record});
     free((char *)worker->record.name);
     worker->record = (struct record_thread){0};
 }
 
-static void end_neighbour(struct processes_source *self, struct neighbour *neighbour, uint64_t clock_ns) {
+static void end_neighbour(struct processes_source *self, struct neighbour *neighbour,
+                          uint64_t clock_ns) {
     map_each (entry, &neighbour->workers) {
         end_worker(self, entry->pointer, clock_ns);
         free(entry->pointer);
@@ -67,8 +69,9 @@ static void end_neighbour(struct processes_source *self, struct neighbour *neigh
 static void judge(struct processes_source *self, struct neighbour *neighbour, size_t depth) {
     if (neighbour->is_judged)
         return;
-    struct neighbour *parent =
-        depth < MOST_ANCESTORS ? map_get_pointer(&self->neighbours, neighbour->stat.parent_pid) : NULL;
+    struct neighbour *parent = depth < MOST_ANCESTORS
+                                   ? map_get_pointer(&self->neighbours, neighbour->stat.parent_pid)
+                                   : NULL;
     if (parent)
         judge(self, parent, depth + 1);
     bool is_fork = parent && strcmp(parent->stat.name, neighbour->stat.name) == 0;
@@ -127,9 +130,11 @@ static uint32_t id_of(struct processes_source *self, struct neighbour *neighbour
                   0, neighbour->stat.name);
     }
     if (!worker->record.id) {
-        worker->record = (struct record_thread){tasks_lend_thread_id(&session->tasks), neighbour->id, tid,
-                  string_copy(name), recorder_time_ns(&session->recorder, self->read_ns)};
-        trace_writer_add(session->recorder.writer, &(struct record){RECORD_THREAD, .thread = worker->record});
+        worker->record = (struct record_thread){
+            tasks_lend_thread_id(&session->tasks), neighbour->id, tid, string_copy(name),
+            recorder_time_ns(&session->recorder, self->read_ns)};
+        trace_writer_add(session->recorder.writer,
+                         &(struct record){RECORD_THREAD, .thread = worker->record});
     }
     return worker->record.id;
 }
@@ -153,20 +158,22 @@ static void spread(struct processes_source *self, uint32_t thread, enum marker m
     uint64_t step_ns = (clock_ns - begin_ns) / count;
     self->phase += 159; /* 256 over the golden ratio */
     for (uint64_t piece = 0; piece < count; piece++)
-        recorder_add_sample(recorder, (struct record_sample){
-            .time_ns = clock_ns - piece * step_ns - step_ns * self->phase / 256,
-            .thread = thread,
-            .stack = recorder_marker_stack(recorder, marker),
-            .weight_ns = time_ns / count + (piece ? 0 : time_ns % count),
-            .cpu = RECORD_NO_CPU,
-        });
+        recorder_add_sample(recorder,
+                            (struct record_sample){
+                                .time_ns = clock_ns - piece * step_ns - step_ns * self->phase / 256,
+                                .thread = thread,
+                                .stack = recorder_marker_stack(recorder, marker),
+                                .weight_ns = time_ns / count + (piece ? 0 : time_ns % count),
+                                .cpu = RECORD_NO_CPU,
+                            });
 }
 
 /* Never more than the whole process has had, since each thread's times are rounded apart. */
 static void charge(struct processes_source *self, struct neighbour *neighbour, pid_t tid,
                    const struct procfs_stat *stat, struct times times, uint64_t clock_ns) {
     struct times owed = owed_to(neighbour);
-    const uint64_t amounts[] = {MIN(times.user_ns, owed.user_ns), MIN(times.kernel_ns, owed.kernel_ns)};
+    const uint64_t amounts[] = {MIN(times.user_ns, owed.user_ns),
+                                MIN(times.kernel_ns, owed.kernel_ns)};
     neighbour->charged.user_ns += amounts[0];
     neighbour->charged.kernel_ns += amounts[1];
     if (!neighbour->verdict.is_profiled || !selection_has_cpu(self->session->selection, stat->cpu))
@@ -262,7 +269,8 @@ static void free_source(struct source *source) {
 
 struct source *processes_source_new(struct session *session, pid_t target_pid) {
     struct processes_source *self = NEW(struct processes_source);
-    *self = (struct processes_source){{read_if_due, read_if_due, stop, free_source}, session, target_pid};
+    *self = (struct processes_source){
+        {read_if_due, read_if_due, stop, free_source}, session, target_pid};
     read_if_due(&self->source);
     return &self->source;
 }
