@@ -1,4 +1,5 @@
-/* The inside of a collection, for collect.c and for what makes one result of several runs. */
+/* The inside of a collection, for collect.c, opening.c and what makes one result of several runs.
+ */
 #pragma once
 
 #include "collect/steer/steering.h"
@@ -39,6 +40,10 @@ struct collection {
 struct error *collection_record(const struct collect_options *options,
                                 const struct counter_plan *plan, unsigned run,
                                 struct collection **out) MUST_USE;
+
+/* Those that the options ask for, in the order in which they are drained. */
+struct error *collection_open_sources(struct collection *collection,
+                                      const struct collect_options *options) MUST_USE;
 
 /* Stores what is left, and the end after it. */
 void collection_write_end(struct collection *collection, struct record_end end);

@@ -53,6 +53,7 @@ collect_sources = files(
     'naming/lookup.c',
     'naming/spec.c',
     'naming/wishes.c',
+    'opening.c',
     'openmp/instances.c',
     'openmp/source.c',
     'openmp/teams.c',

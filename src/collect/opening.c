@@ -1,0 +1,176 @@
+/* Chooses and opens the sources of a collection. */
+#include "base/memory.h"
+#include "collect/agent/locks.h"
+#include "collect/agent/timers.h"
+#include "collect/calls/branches.h"
+#include "collect/collection.h"
+#include "collect/counters/source.h"
+#include "collect/heap/resident.h"
+#include "collect/heap/source.h"
+#include "collect/io/devices.h"
+#include "collect/io/source.h"
+#include "collect/itt/source.h"
+#include "collect/memory/source.h"
+#include "collect/openmp/source.h"
+#include "collect/perf/source.h"
+#include "collect/power/source.h"
+#include "collect/ptrace/source.h"
+#include "collect/steer/custom.h"
+#include "collect/system/gauges.h"
+#include "collect/system/interrupts.h"
+#include "collect/system/processes.h"
+#include "collect/time/clocks.h"
+#include "collect/unhooked/source.h"
+#include "trace/property.h"
+
+static void select_tasks(struct session *session, const struct selection *selection,
+                         const struct target *target) {
+    session->selection = selection;
+    session->tasks.strategy = selection->strategy;
+    session->tasks.root_pid = selection->is_system_wide ? 0 : target->pid;
+    session->tasks.is_partial = selection->is_system_wide || selection->cpus.count > 0;
+}
+
+/* Takes the best way of sampling that the kernel allows. */
+static struct error *open_sampling(struct collection *collection,
+                                   const struct collect_options *options) {
+    struct target *target = &collection->target;
+    struct session *session = &collection->session;
+    const struct sampling_options *sampling = &options->sampling;
+    struct source *source = NULL;
+    AUTO(error) struct error *refusal = perf_source_open(session, sampling, target, &source);
+    if (refusal && session->selection->is_system_wide)
+        return MOVE(refusal);
+    if (refusal && target->kind == TARGET_ATTACHED) {
+        TRY(ptrace_source_open(session, sampling, target->pid, refusal, &source));
+        AUTO(free) char *note = string_format("Using ptrace, as %s.", refusal->message);
+        session->listener.note(session->listener.context, note);
+    } else if (refusal && !options->allows_agent) {
+        return MOVE(refusal);
+    } else if (refusal) {
+        AUTO(free) char *note = string_format("Using CPU timers, as %s.", refusal->message);
+        session->listener.note(session->listener.context, note);
+        TRY(timer_source_open(session, sampling, target, refusal, &source));
+    }
+    vector_push(&collection->sources, source);
+    return NULL;
+}
+
+static void open_devices(struct collection *collection) {
+    struct source *devices = devices_source_open(&collection->session);
+    if (devices)
+        vector_push(&collection->sources, devices);
+}
+
+/* Where the whole system cannot be sampled, the target is, and /proc tells of the others. */
+static struct error *open_system_sampling(struct collection *collection,
+                                          const struct collect_options *options) {
+    struct session *session = &collection->session;
+    AUTO(error) struct error *refusal = open_sampling(collection, options);
+    if (!refusal || !options->selection.is_system_wide)
+        return MOVE(refusal);
+    collection->narrowed = options->selection;
+    collection->narrowed.is_system_wide = false;
+    select_tasks(session, &collection->narrowed, &collection->target);
+    session->tasks.is_partial = true;
+    if (collection->target.pid)
+        TRY(open_sampling(collection, options));
+    recorder_add_property(&session->recorder, PROPERTY_UNSAMPLED, "%s", refusal->message);
+    vector_push(&collection->sources, processes_source_new(session, collection->target.pid));
+    return NULL;
+}
+
+static void open_system(struct collection *collection, const struct selection *selection) {
+    struct session *session = &collection->session;
+    processes_describe_scope(&session->recorder, selection);
+    vector_push(&collection->sources, gauges_source_new(session));
+    vector_push(&collection->sources, interrupts_source_new(session));
+    open_devices(collection);
+}
+
+static void open_glimpses(struct collection *collection, bool with_stacks) {
+    struct source *source;
+    struct error *error = glimpse_source_open(&collection->session, with_stacks, &source);
+    if (error)
+        session_warn(&collection->session,
+                     error_wrap(error, "waits that pass no hook have no stack or object"));
+    else
+        vector_push(&collection->sources, source);
+}
+
+static void open_heap(struct collection *collection, const struct collect_options *options) {
+    struct source *heap = heap_source_open(&collection->session, options, &collection->target);
+    if (heap)
+        vector_push(&collection->sources, heap);
+    vector_push(&collection->sources, resident_source_new(&collection->session));
+}
+
+static void open_io(struct collection *collection, bool allows_agent) {
+    struct session *session = &collection->session;
+    vector_push(&collection->sources, io_source_open(session, &collection->target, allows_agent));
+    open_devices(collection);
+}
+
+struct error *collection_open_sources(struct collection *collection,
+                                      const struct collect_options *options) {
+    struct session *session = &collection->session;
+    struct target *target = &collection->target;
+    select_tasks(session, &options->selection, target);
+    /* It has taps for the sampler to open, but is drained after it. */
+    struct source *memory = focus_decodes_accesses(options->sampling.focus)
+                                ? memory_source_open(session, options, target)
+                                : NULL;
+    struct source *counters =
+        collection->plan ? counter_source_new(session, collection->plan, collection->run) : NULL;
+    struct source *branches =
+        options->calls && !options->calls->has_names ? branches_source_new(session, options) : NULL;
+    bool is_overview = options->sampling.focus == FOCUS_SYSTEM;
+    struct error *error = (is_overview ? open_system_sampling : open_sampling)(collection, options);
+    if (branches)
+        vector_push(&collection->sources, branches);
+    if (counters) {
+        vector_push(&collection->sources, counters);
+        counter_source_begin(counters);
+    }
+    if (memory)
+        vector_push(&collection->sources, memory);
+    TRY(error);
+    struct source *calls =
+        options->calls && !(branches && branches_are_recorded(branches))
+            ? calls_source_open(session, options, target, collection->sources.items[0])
+            : NULL;
+    if (calls)
+        vector_push(&collection->sources, calls);
+    if (session->waits)
+        open_glimpses(collection, options->sampling.with_stacks);
+    vector_push(&collection->sources, clocks_source_new(&session->recorder));
+    if (options->custom_collector)
+        vector_push(&collection->sources,
+                    custom_source_new(options->custom_collector, session, target->pid));
+    struct source *itt = options->allows_agent
+                             ? itt_source_open(session, target, options->sampling.traces_runtimes)
+                             : NULL;
+    if (itt)
+        vector_push(&collection->sources, itt);
+    if (options->sampling.focus == FOCUS_HEAP)
+        open_heap(collection, options);
+    if (options->sampling.focus == FOCUS_SNAPSHOT)
+        vector_push(&collection->sources, resident_source_new(session));
+    if (options->sampling.focus == FOCUS_IO)
+        open_io(collection, options->allows_agent);
+    if (is_overview)
+        open_system(collection, &options->selection);
+    bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;
+    bool is_hooked = can_preload && options->sampling.waits == WAITS_HOOKED;
+    struct source *locks = is_hooked ? locks_source_open(session, target) : NULL;
+    if (locks)
+        vector_push(&collection->sources, locks);
+    struct source *openmp = can_preload && options->sampling.analyzes_openmp
+                                ? openmp_source_open(session, target)
+                                : NULL;
+    if (openmp)
+        vector_push(&collection->sources, openmp);
+    if (options->sampling.focus == FOCUS_POWER)
+        vector_push(&collection->sources, power_source_open(session));
+    return NULL;
+}
