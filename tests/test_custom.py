@@ -3,6 +3,7 @@
 import ctypes.util
 import json
 import os
+import subprocess
 
 import counters
 import pytest
@@ -67,7 +68,9 @@ def test_software_events_are_what_the_program_counts(root_attune):
     for report in ("hw-events", "hotspots"):
         rows = by_function(result, report)
         for function in ("touch_many", "touch_few"):
-            assert int(rows[function][COUNT + "page-faults"]) == pytest.approx(truth[function], abs=2)
+            assert int(rows[function][COUNT + "page-faults"]) == pytest.approx(
+                truth[function], abs=2
+            )
             sampled = int(rows[function][COUNT + "minor-faults:u"])
             assert sampled == pytest.approx(truth[function], abs=300)
     assert next(iter(by_function(result))) == "touch_many"
@@ -131,7 +134,11 @@ MISTAKES = [
     ("formulas=metric A = 1 +", "the knob formulas, line 1: expected a number or a name"),
 ]
 FILE_MISTAKES = [
-    ("# cycls\n\nmetric A = 2 * \\\n cycls", "line 4: this machine has no event 'cycls'", "'cycles'?"),
+    (
+        "# cycls\n\nmetric A = 2 * \\\n cycls",
+        "line 4: this machine has no event 'cycls'",
+        "'cycles'?",
+    ),
     ("let weight = 2\nmetric A = wieght * cs", "line 2", "did you mean 'weight'?"),
     ("metric A = 1\r\nmetrc B = 2\r\n", "line 2: a line cannot start with 'metrc'", "start it"),
     ("metric A = either(ABSENT, cs) / page-fualts", "no event 'page-fualts'", "'page-faults'?"),
@@ -158,6 +165,21 @@ def test_mistakes_are_told_before_the_program_runs(attune):
     assert {"page-faults", "UOPS_ISSUED.ANY", "LLC-load-misses", "sched:sched_switch"} <= names
 
 
+def test_vtunes_command_line_attaches(attune):
+    attune.need_perf_events()
+    program = counters.skylake().install(attune)
+    with subprocess.Popen([program, "600"], stdout=subprocess.DEVNULL) as target:
+        try:
+            line = (
+                "-r out -collect-with runsa -knob event-config=INST_RETIRED.ANY,cycles:sa=1000003"
+            )
+            attune.run(*line.split(), "-target-pid", target.pid, "-duration", 0.5)
+        finally:
+            target.kill()
+    cpi = float(by_function(Result(attune, "out"), "hotspots")["compute"]["CPI Rate"])
+    assert cpi == pytest.approx(counters.WORK["compute"].cpi, rel=0.1)
+
+
 def cycles_in(result, function):
     return result.truth[function] * counters.GHZ * 1e9
 
@@ -179,9 +201,12 @@ def test_vtunes_command_line_with_calls_from_branch_records(attune):
     assert "branch records" in result.done.stderr
 
 
-def test_without_branch_records_calls_are_estimated_as_before(attune):
-    machine = counters.skylake(most_precise=0)
-    result = machine.collect(attune, 0.1, analysis="hotspots", options=["-k", "enable-call=true"])
+def test_a_core_without_branch_records_or_precision_gives_what_it_can(attune):
+    program = counters.skylake(most_precise=0).install(attune)
+    knobs = ["enable-call-counts=true", "event-config=INST_RETIRED.ANY_PS"]
+    result = collect(attune, *knobs, target=[program, 0.1])
+    assert "INST_RETIRED.ANY_PS cannot be precise here" in result.done.stderr
+    assert table(result, "Hardware Events")["INST_RETIRED.ANY_PS"][0] > 0
     assert "branch records" not in result.done.stderr
     assert "Counting Calls" in result.done.stderr or "counts are unavailable" in result.done.stderr
 
@@ -194,7 +219,9 @@ def test_each_spelling_of_an_event_gives_its_count(attune):
     formula = "formulas=metric Misses per Kilocycle = 1000 * branch-misses / cycles"
     result = collect(attune, f"event-config={events}", formula, target=[program, 0.8])
     assert "Warning" not in result.done.stderr
-    assert sorted(table(result, "Hardware Events")) == sorted([*spellings, "CPU_CLK_UNHALTED.THREAD"])
+    assert sorted(table(result, "Hardware Events")) == sorted(
+        [*spellings, "CPU_CLK_UNHALTED.THREAD"]
+    )
     row, rate = by_function(result, "hotspots")["guess"], counters.WORK["guess"].speculation / 2000
     for name in spellings:
         assert int(row[COUNT + name]) == pytest.approx(rate * cycles_in(result, "guess"), rel=0.15)
@@ -205,7 +232,9 @@ def test_each_type_of_core_has_its_own_count(attune):
     if len(os.sched_getaffinity(0)) < 2:
         pytest.skip("needs two CPUs")
     program = counters.alder_lake().install(attune)
-    result = collect(attune, "event-config=INST_RETIRED.ANY,cpu_atom/event=0x3c/", target=[program, 0.6, "cpus"])
+    result = collect(
+        attune, "event-config=INST_RETIRED.ANY,cpu_atom/event=0x3c/", target=[program, 0.6, "cpus"]
+    )
     totals = table(result, "Hardware Events")
     assert list(totals)[:2] == ["INST_RETIRED.ANY@alderlake", "INST_RETIRED.ANY@gracemont"]
     counts = [row[0] for row in totals.values()]
@@ -219,7 +248,9 @@ def test_names_that_only_libpfm_knows(attune, monkeypatch):
     monkeypatch.setenv("LIBPFM_FORCE_PMU", "skl")
     program = counters.skylake().install(attune)
     name = "BR_MISP_RETIRED.CONDITIONAL"
-    result = collect(attune, f"event-config={name}:sa=1000,UOPS_RETIRED:RETIRE_SLOTS:u", target=[program, 0.4])
+    result = collect(
+        attune, f"event-config={name}:sa=1000,UOPS_RETIRED:RETIRE_SLOTS:u", target=[program, 0.4]
+    )
     row = by_function(result)["compute"]
     slots = 0.04 * counters.WORK["compute"].retiring * cycles_in(result, "compute")
     assert int(row[COUNT + "UOPS_RETIRED:RETIRE_SLOTS:u"]) == pytest.approx(slots, rel=0.2)
@@ -249,7 +280,9 @@ def test_a_file_defines_a_new_cpu(attune, analysis):
 
 def test_an_import_takes_the_same_file(attune):
     (attune.directory / "new.txt").write_text(NEW_CPU)
-    (attune.directory / "counts").write_text("1000,,CLOCKS,9,100.00,,\n2600,,WORK_DONE,9,100.00,,\n")
+    (attune.directory / "counts").write_text(
+        "1000,,CLOCKS,9,100.00,,\n2600,,WORK_DONE,9,100.00,,\n"
+    )
     attune.run("import", "counts", "-metrics", "new.txt", "-cpu-model", "newlake", "-r", "r")
     assert float(Result(attune, "r").summary()["Retiring"]) == 65
 
@@ -258,6 +291,8 @@ def test_runss_takes_stacks_and_waits_as_told(attune):
     target = [attune.build(EVENTS)]
     plain = collect(attune, "cpu-samples-mode=nostack", target=target, collector="runss")
     assert ("spin",) in plain.stacks() and "Wait Time" not in plain.summary()
-    full = collect(attune, "waits-mode=stack", "signals-mode=stack", target=target, collector="runss")
+    full = collect(
+        attune, "waits-mode=stack", "signals-mode=stack", target=target, collector="runss"
+    )
     assert full.stacks().time("main", "spin") > 0.1
     assert float(full.summary()["Wait Time"]) > 200 * 200e-6

@@ -11,8 +11,17 @@
 #include "base/name.h"
 
 const struct action *const actions[] = {
-    &collect_action, &collect_with_action,  &report_action,  &command_action, &import_action, &export_action,
-    &finalize_action, &archive_action, &fetch_action,   &doctor_action, NULL,
+    &collect_action,
+    &collect_with_action,
+    &report_action,
+    &command_action,
+    &import_action,
+    &export_action,
+    &finalize_action,
+    &archive_action,
+    &fetch_action,
+    &doctor_action,
+    NULL,
 };
 
 struct error *action_choose_operand(const struct action *action, const char *typed,

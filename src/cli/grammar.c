@@ -142,9 +142,9 @@ static struct error *set_value(struct parser *parser, const struct action_option
     if (!value)
         value = *parser->next++;
     /* An analysis type's help lists its knobs and their values. */
-    bool asks_of_knob =
-        strcmp(option->name, "knob") == 0 && strcmp(word_value(value) ?: value, "?") == 0 &&
- strcmp(value, EVENTS_QUESTION) != 0;
+    bool asks_of_knob = strcmp(option->name, "knob") == 0 &&
+                        strcmp(word_value(value) ?: value, "?") == 0 &&
+                        strcmp(value, EVENTS_QUESTION) != 0;
     if (asks_of_knob || (option->choices && strcmp(value, "?") == 0))
         return ask_for_help(parser);
     if (option->choices) {

@@ -89,7 +89,8 @@ size_t metrics_available(const struct profile *profile, struct metric *out);
 size_t metrics_default(const struct profile *profile, struct metric *out);
 size_t metrics_with_id(const struct profile *profile, enum metric_id id, struct metric *out);
 
-/* The counts that rows can have: of the counters that took samples, or without any of all events. */
+/* The counts that rows can have: of the counters that took samples, or without any of all events.
+ */
 size_t metrics_of_sampled_events(const struct profile *profile, struct metric *out);
 
 /* What one sample adds to the metric. */

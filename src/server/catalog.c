@@ -37,9 +37,10 @@ json_t *catalog_analyses(void) {
         for (const struct knob *const *knob = (*row)->knobs; *knob; knob++)
             if ((*knob)->help)
                 json_array_append_new(knobs, describe_knob(*knob));
-        json_array_append_new(list, json_pack("{s:s, s:s, s:s, s:s, s:o}", "name", (*row)->name, "action", catalog_action(*row),
-                                              "summary", (*row)->summary, "description",
-                                              (*row)->description, "knobs", knobs));
+        json_array_append_new(list,
+                              json_pack("{s:s, s:s, s:s, s:s, s:o}", "name", (*row)->name, "action",
+                                        catalog_action(*row), "summary", (*row)->summary,
+                                        "description", (*row)->description, "knobs", knobs));
     }
     return list;
 }

@@ -49,9 +49,10 @@ static struct error *add_words(json_t *order, const char *name, word_vector *wor
     return is_sound ? NULL : error_new(ERROR_USAGE, "'%s' must be a list of texts", name);
 }
 
-static struct error *list_arguments(json_t *order, const struct analysis *analysis, const char *path,
-                                    word_vector *words) {
-    const char *const first[] = {"attune", catalog_action(analysis), analysis->name, "-r", path, "-no-summary"};
+static struct error *list_arguments(json_t *order, const struct analysis *analysis,
+                                    const char *path, word_vector *words) {
+    const char *const first[] = {"attune",     catalog_action(analysis), analysis->name, "-r", path,
+                                 "-no-summary"};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         vector_push(words, first[i]);
     TRY(add_words(order, "options", words));

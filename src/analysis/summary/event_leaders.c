@@ -25,8 +25,7 @@ struct error *section_event_leaders(struct findings *findings, struct summary *s
     for (const struct metric *metric = metrics; metric < metrics + count; metric++) {
         uint32_t flags = profile->events.items[metric->event].flags;
         uint64_t total = metric->unit == UNIT_NONE ? 0 : metric_total(profile, *metric);
-        if (!(flags & EVENT_IS_COUNTER) || total == 0 ||
-            shown++ >= MOST_EVENTS)
+        if (!(flags & EVENT_IS_COUNTER) || total == 0 || shown++ >= MOST_EVENTS)
             continue;
         struct query query = *findings->query;
         query.groupings[0] = &groupings[GROUPING_FUNCTION];

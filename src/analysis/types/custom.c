@@ -36,8 +36,9 @@ const struct knob knob_context_switches = {
 };
 
 #define STACK_MODES                                                                                \
-    (const char *const[]){[MODE_OFF] = "off", [MODE_STACK] = "stack", [MODE_NO_STACK] = "nostack", \
-                          NULL}
+    (const char *const[]) {                                                                        \
+        [MODE_OFF] = "off", [MODE_STACK] = "stack", [MODE_NO_STACK] = "nostack", NULL              \
+    }
 
 const struct knob knob_cpu_samples_mode = {
     .name = "cpu-samples-mode",

@@ -61,9 +61,9 @@ static uint32_t find_function(void *context, uint64_t address) {
     bool is_new;
     uint32_t target = interner_add(&branches->targets, bytes_of(key, sizeof key), &is_new);
     if (is_new)
-        vector_push(&branches->ids, add_function(branches,
-                                                 branches->session->modules.all.items[range->value],
-                                                 offset));
+        vector_push(
+            &branches->ids,
+            add_function(branches, branches->session->modules.all.items[range->value], offset));
     return branches->ids.items[target - 1];
 }
 
@@ -119,9 +119,9 @@ static void stop(struct source *source) {
         const struct function *function = &branches->functions.items[id];
         if (sums[id].record_count < FEWEST_RECORDS)
             continue;
-        uint32_t stack = recorder_push_frame(
-            &session->recorder, 0, modules_id_of(&session->modules, function->module),
-            function->entry);
+        uint32_t stack = recorder_push_frame(&session->recorder, 0,
+                                             modules_id_of(&session->modules, function->module),
+                                             function->entry);
         TRACE_ADD(session->recorder.writer, RECORD_COUNTED, counted, ++counted, stack, flags);
         TRACE_ADD(session->recorder.writer, RECORD_CALLS, calls, end_ns, end_ns, counted, 0,
                   (uint64_t)(sums[id].calls + 0.5));

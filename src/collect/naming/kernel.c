@@ -47,11 +47,10 @@ void kernel_events_list(struct arena *arena, kernel_event_vector *out) {
     for (size_t cache = 0; cache < COUNT_OF(caches); cache++)
         for (size_t operation = 0; operation < COUNT_OF(operations); operation++)
             for (size_t result = 0; result < COUNT_OF(*operations); result++)
-                vector_push(out, (struct kernel_event){
-                                     arena_format(arena, "%s-%s", caches[cache],
-                                                  operations[operation][result]),
-                                     NULL, PERF_TYPE_HW_CACHE,
-                                     cache | operation << 8 | result << 16});
+                vector_push(out, (struct kernel_event){arena_format(arena, "%s-%s", caches[cache],
+                                                                    operations[operation][result]),
+                                                       NULL, PERF_TYPE_HW_CACHE,
+                                                       cache | operation << 8 | result << 16});
 }
 
 static int compare_names(const void *a, const void *b) {

@@ -137,7 +137,8 @@ static const char *without_suffix(const char *name, struct arena *arena) {
 
 static void list_model(struct lookup *lookup, const struct core_model *model,
                        offered_event_vector *out) {
-    const char *kind = arena_string(lookup->arena, fact_value(model->facts, "title") ?: model->name);
+    const char *kind =
+        arena_string(lookup->arena, fact_value(model->facts, "title") ?: model->name);
     vector_each (entry, &model->entries)
         if (entry->kind == ENTRY_EVENT && entry->terms && !strstr(entry->terms, "hardware=") &&
             !strstr(entry->terms, "cache="))
@@ -158,8 +159,9 @@ static void list_unit(struct lookup *lookup, const struct pmu *unit, offered_eve
     event_folder_list(arena_format(arena, "%s/events", unit->path), arena, &names);
     vector_each (name, &names)
         if (!is_kernels(lookup, *name))
-            vector_push(out, (struct offered_event){arena_format(arena, "%s/%s/", unit->name, *name),
-                                                    arena_string(arena, unit->name)});
+            vector_push(out,
+                        (struct offered_event){arena_format(arena, "%s/%s/", unit->name, *name),
+                                               arena_string(arena, unit->name)});
 }
 
 void lookup_list(struct lookup *lookup, offered_event_vector *out) {
@@ -236,7 +238,8 @@ static struct error *find_for_cores(struct lookup *lookup, const struct event_sp
         out->entry = spec->name;
         return NULL;
     }
-    if (find_raw(lookup, spec->name, out) || (find_in_kernel(lookup, spec->name, out) && !out->code))
+    if (find_raw(lookup, spec->name, out) ||
+        (find_in_kernel(lookup, spec->name, out) && !out->code))
         return NULL;
     out->terms = spec->name;
     struct pmu_event unused;

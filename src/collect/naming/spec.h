@@ -8,10 +8,10 @@
 #include <stdbool.h>
 
 struct event_spec {
-    const char *unit; /* what stood before a slash, or NULL */
-    const char *name; /* without modifiers. With a unit, its terms */
+    const char *unit;  /* what stood before a slash, or NULL */
+    const char *name;  /* without modifiers. With a unit, its terms */
     const char *label; /* for the result: as it was typed, without a period */
-    uint64_t period;  /* 0 if none was given */
+    uint64_t period;   /* 0 if none was given */
     bool is_precise, excludes_user, excludes_kernel;
     unsigned group; /* the same for those within one pair of braces, or 0 */
 };

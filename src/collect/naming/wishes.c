@@ -177,7 +177,8 @@ static bool find_constant(void *context, const char *name, double *out) {
     return true;
 }
 
-/* A metric that this core lacks the parts of is no mistake: the summary says why it has no value. */
+/* A metric that this core lacks the parts of is no mistake: the summary says why it has no value.
+ */
 static struct error *add_metric(struct wishes *wishes, const struct core_model *model,
                                 const struct model_entry *metric) {
     AUTO(needs) struct needs needs = {wishes};
@@ -186,7 +187,8 @@ static struct error *add_metric(struct wishes *wishes, const struct core_model *
     if (binding.is_endless)
         return at_line_of(
             wishes, metric->name,
-            error_hint(error_new(ERROR_USAGE, "the formula of '%s' refers to itself, or is too large",
+            error_hint(error_new(ERROR_USAGE,
+                                 "the formula of '%s' refers to itself, or is too large",
                                  metric->name),
                        "write it in terms of events and of other metrics"));
     if (binding.formula) {
@@ -198,7 +200,8 @@ static struct error *add_metric(struct wishes *wishes, const struct core_model *
         if (model_find(*other, binding.missing))
             return NULL;
     struct error *error = find_event(wishes, binding.missing, &(struct wanted_event){0});
-    return error ? at_line_of(wishes, binding.missing, suggest_entry(model, binding.missing, error)) : NULL;
+    return error ? at_line_of(wishes, binding.missing, suggest_entry(model, binding.missing, error))
+                 : NULL;
 }
 
 static struct error *add_metrics(struct wishes *wishes, const struct core_model *model) {

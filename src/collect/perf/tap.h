@@ -15,8 +15,9 @@ struct tapped_sample {
 
 struct perf_tap {
     /* Only its event, period or frequency, `precise_ip`, `exclude_user`, `exclude_kernel`,
-     * `read_format`, `branch_sample_type` and further fields of `sample_type` count. Without a period it takes no
-     * samples. The precision is lowered until the kernel accepts it, but not to 0. */
+     * `read_format`, `branch_sample_type` and further fields of `sample_type` count. Without a
+     * period it takes no samples. The precision is lowered until the kernel accepts it, but not to
+     * 0. */
     struct perf_event_attr wanted;
     const cpu_list *cpus; /* NULL or empty for all */
     bool leads_next;      /* the next tap is in its group, which the first of such a run leads */

@@ -17,7 +17,7 @@ static struct rusage usage(void) {
         size_t page = getpagesize();                                                               \
         volatile char *pages =                                                                     \
             mmap(NULL, count * page, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);              \
-        madvise((char *)pages, count * page, MADV_NOHUGEPAGE);                                     \
+        madvise((char *)pages, count *page, MADV_NOHUGEPAGE);                                      \
         long before = usage().ru_minflt;                                                           \
         for (size_t i = 0; i < count; i++)                                                         \
             pages[i * page] = 1;                                                                   \
@@ -39,7 +39,8 @@ int main(void) {
         usleep(200);
     spin();
     struct rusage all = usage();
-    printf("truth faults %ld\ntruth switches %ld\ntruth seconds %f\n", all.ru_minflt + all.ru_majflt,
-           all.ru_nvcsw + all.ru_nivcsw, (double)clock() / CLOCKS_PER_SEC);
+    printf("truth faults %ld\ntruth switches %ld\ntruth seconds %f\n",
+           all.ru_minflt + all.ru_majflt, all.ru_nvcsw + all.ru_nivcsw,
+           (double)clock() / CLOCKS_PER_SEC);
     return 0;
 }

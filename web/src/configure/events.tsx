@@ -71,7 +71,9 @@ export function EventPicker({ setting }: { setting: string }): JSX.Element {
           <p class="muted">None matches. A raw code or a name of libpfm4's can still be typed.</p>
         )}
       </div>
-      {offer && !offer.hasCounters && <p class="muted">This machine offers no hardware counters.</p>}
+      {offer && !offer.hasCounters && (
+        <p class="muted">This machine offers no hardware counters.</p>
+      )}
     </div>
   );
 }

@@ -44,14 +44,24 @@ function Field(props: FieldProps & { children: ComponentChildren }): JSX.Element
 }
 
 export function TextField(
-  props: FieldProps & { example?: string; hasLines?: boolean; isCode?: boolean; limits?: string; isWrong?: boolean },
+  props: FieldProps & {
+    example?: string;
+    hasLines?: boolean;
+    isCode?: boolean;
+    limits?: string;
+    isWrong?: boolean;
+  },
 ): JSX.Element {
   const control = { ...useControl(props), placeholder: props.example, spellcheck: false };
   const lineCount = control.value.split("\n").length;
   return (
     <Field {...props}>
       {props.hasLines ? (
-        <textarea {...control} rows={Math.max(lineCount + Number(!!props.isCode), 2)} wrap={props.isCode ? "off" : undefined} />
+        <textarea
+          {...control}
+          rows={Math.max(lineCount + Number(!!props.isCode), 2)}
+          wrap={props.isCode ? "off" : undefined}
+        />
       ) : (
         <input {...control} autocomplete="off" aria-invalid={props.isWrong} />
       )}

@@ -106,7 +106,14 @@ export function makePlan(catalog: Catalog, settings: Settings): Plan {
   const name = settings.name?.trim() ?? "";
   const options: string[] = [];
   const plan: Plan = {
-    order: { action: analysis.action, analysis: analysis.name, name, options, environment: [], target: [] },
+    order: {
+      action: analysis.action,
+      analysis: analysis.name,
+      name,
+      options,
+      environment: [],
+      target: [],
+    },
   };
   if (isRemote(settings)) {
     const host = settings.host?.trim() ?? "";
@@ -126,7 +133,14 @@ export function makePlan(catalog: Catalog, settings: Settings): Plan {
   return plan;
 }
 
-export function commandLine({ action, analysis, name, options, environment, target }: Order): string {
+export function commandLine({
+  action,
+  analysis,
+  name,
+  options,
+  environment,
+  target,
+}: Order): string {
   const apart = (word: string) => /^([^=]*)=([^]*)/.exec(word)?.slice(1) ?? [word];
   const words = [
     ...["attune", action, analysis],

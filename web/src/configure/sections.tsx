@@ -132,7 +132,9 @@ export function How({ catalog, settings }: Props): JSX.Element {
       {analysis.knobs.map((knob) => (
         <Fragment key={`${analysis.name}/${knob.name}`}>
           <KnobField analysis={analysis.name} knob={knob} />
-          {knob.name === "event-config" && <EventPicker setting={`${analysis.name}/${knob.name}`} />}
+          {knob.name === "event-config" && (
+            <EventPicker setting={`${analysis.name}/${knob.name}`} />
+          )}
         </Fragment>
       ))}
       <details>
