@@ -117,6 +117,12 @@ def test_what_cannot_be_counted_is_never_zero(user_attune):
     assert [title for title in result.rows("hw-events")[0] if COUNT in title] == [COUNT + "faults"]
 
 
+def test_without_perf_events_the_reason_is_given_and_time_is_sampled(timer_attune):
+    result = collect(timer_attune, "event-config=faults", target=[timer_attune.build(EVENTS)])
+    assert "cannot count faults: the kernel refuses perf_event_open" in result.done.stderr
+    assert result.times()["spin"] > 0.1
+
+
 MISTAKES = [
     ("event-config=pagefaults", "did you mean 'page-faults'?"),
     ("event-config=INST_RETIRED.ANX_PS", "did you mean 'INST_RETIRED.ANY'?"),

@@ -18,8 +18,9 @@ static const struct action_option option_summary = {
 static const struct action_option option_cpu_model = {
     .name = "cpu-model",
     .value_name = "NAME",
-    .help = "The CPU that `perf stat` counted on, for its top-down tree: haswell, skylake, icelake, "
-            "sapphirerapids, alderlake, zen4, neoverse-n2 and more.",
+    .help =
+        "The CPU that `perf stat` counted on, for its top-down tree: haswell, skylake, icelake, "
+        "sapphirerapids, alderlake, zen4, neoverse-n2 and more.",
 };
 
 static const struct action_option option_constant = {
@@ -54,7 +55,8 @@ static struct error *make_result(const struct request *request, struct console *
     AUTO(buffer) struct buffer constants = {0};
     TRY(read_constants(request, &constants));
     struct import_options options = {finalize.search_dirs, finalize.search_dir_count, result->path,
-        request_value(request, &option_cpu_model, NULL), buffer_string(&constants)};
+                                     request_value(request, &option_cpu_model, NULL),
+                                     buffer_string(&constants)};
     TRY(custom_read_option(request, &arena, &options.metrics));
     AUTO(import) struct import import = {0};
     console->progress(console, "importing");
@@ -114,7 +116,8 @@ const struct action import_action = {
     .description = "Reads what `perf record` wrote, from a file or from - for standard input, into "
                    "a new result that every report can show. A binary gives names and lines only "
                    "if it is the build that ran: it is looked for at its path, in -search-dir and "
-                   "in perf's ~/.debug. The output of `perf stat -x,` gives the totals of uarch-exploration. A CSV file of tasks, frames or counters is added to the "
+                   "in perf's ~/.debug. The output of `perf stat -x,` gives the totals of "
+                   "uarch-exploration. A CSV file of tasks, frames or counters is added to the "
                    "result that -r names, or makes a new one.",
     .examples =
         (const char *const[]){"attune import perf.data", "attune import phases.csv -r r000hs",
@@ -123,6 +126,7 @@ const struct action import_action = {
                               "perf record -o - --call-graph dwarf ./app | attune import -", NULL},
     .options = (const struct action_option *const[]){&option_result_dir, &option_user_data_dir,
                                                      &option_search_dir, &option_source_search_dir,
-                                                     &option_cpu_model, &option_constant, &option_metrics, &option_summary, NULL},
+                                                     &option_cpu_model, &option_constant,
+                                                     &option_metrics, &option_summary, NULL},
     .run = run_import,
 };

@@ -61,11 +61,11 @@ struct arena;
 
 struct analysis {
     const char *name;
-    const char *code;             /* stands for {at} in a result's name */
-    const char *const *old_names; /* up to a NULL */
-    const char *summary;          /* one line */
-    const char *description;      /* a paragraph or two */
-    bool is_custom;               /* `collect-with` takes it */
+    const char *code;                 /* stands for {at} in a result's name */
+    const char *const *old_names;     /* up to a NULL */
+    const char *summary;              /* one line */
+    const char *description;          /* a paragraph or two */
+    bool is_custom;                   /* `collect-with` takes it */
     enum sampling_mode sampling_mode; /* of a type without that knob */
     enum waits_level waits;
     enum focus focus;

@@ -336,11 +336,12 @@ static void plan_without_cores(struct planner *planner) {
     struct counter_plan *plan = planner->plan;
     for (size_t i = 0; i < plan->request->event_count; i++) {
         const struct wanted_event *wanted = &plan->request->events[i];
-        if (!wanted->code && plan->absence)
+        bool is_absent = plan->absence && (!wanted->code || plan->is_refused);
+        if (is_absent)
             vector_push(&plan->events,
                         (struct planned_event){wanted->name, .wanted = wanted, .is_missed = true,
                                                .problem = plan->absence});
-        size_t event = wanted->code ? add_event(planner, NULL, wanted) : NO_EVENT;
+        size_t event = wanted->code && !is_absent ? add_event(planner, NULL, wanted) : NO_EVENT;
         if (event != NO_EVENT && !plan->events.items[event].problem)
             vector_push(&plan->groups, (struct planned_group){{1, {event}}});
     }
@@ -350,6 +351,7 @@ static void plan_without_cores(struct planner *planner) {
 static const char *find_absence(struct counter_plan *plan) {
     struct arena *arena = &plan->catalogue.arena;
     AUTO(error) struct error *refusal = probe_perf_events();
+    plan->is_refused = refusal;
     if (refusal)
         return arena_string(arena, refusal->message);
     const char *problem = NULL;

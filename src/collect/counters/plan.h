@@ -29,6 +29,7 @@ struct counter_plan {
     VECTOR(struct planned_group) groups;
     unsigned run_count;
     const char *absence; /* why no event of a core can be counted, or NULL */
+    bool is_refused;     /* nor any other, as the kernel gives no perf events */
     struct cores cores;
     struct catalogue catalogue; /* its arena has the plan's strings too */
 };

@@ -52,12 +52,13 @@ static struct error *choose_models(struct stat_import *stat) {
     struct catalogue *catalogue = &stat->catalogue;
     const struct core_model *model, **models = stat->models;
     catalogue_read_built_in(catalogue);
-    TRY(catalogue_read(catalogue, bytes_of_string(stat->import->options.metrics ?: ""), "-metrics"));
+    TRY(catalogue_read(catalogue, bytes_of_string(stat->import->options.metrics ?: ""),
+                       "-metrics"));
     TRY(catalogue_require(catalogue, stat->import->options.cpu_model ?: MODEL_GENERIC, &model));
     models[CORE_PERFORMANCE] = catalogue_for_unit(catalogue, model, "cpu_core");
     models[CORE_EFFICIENT] = catalogue_for_unit(catalogue, model, "cpu_atom");
-    const struct core_model *other = models[model == models[CORE_EFFICIENT] ? CORE_PERFORMANCE
-                                                                            : CORE_EFFICIENT];
+    const struct core_model *other =
+        models[model == models[CORE_EFFICIENT] ? CORE_PERFORMANCE : CORE_EFFICIENT];
     if (models[CORE_EFFICIENT] == models[CORE_PERFORMANCE])
         models[CORE_EFFICIENT] =
             catalogue_for_unit(catalogue, catalogue_choose(catalogue, MODEL_GENERIC), "cpu_atom");
@@ -130,10 +131,9 @@ static uint64_t write_events(struct stat_import *stat) {
         bool is_alone = last_run == 0 && total.running_ns == total.enabled_ns;
         write_event(stat, event, is_alone ? 0 : first - events + 1);
         bool is_duration = strncmp(event->written, "duration_time", strlen("duration_time")) == 0;
-        elapsed_ns = MAX(elapsed_ns, total.end_ns
-                                         ?: (is_duration && !stat->tally.has_places
-                                                 ? whole(total.count)
-                                                 : 0));
+        elapsed_ns =
+            MAX(elapsed_ns,
+                total.end_ns ?: (is_duration && !stat->tally.has_places ? whole(total.count) : 0));
     }
     if (last_run > 0)
         recorder_add_property(&stat->import->recorder, PROPERTY_RUNS, "%u", last_run + 1);
