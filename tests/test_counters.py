@@ -215,9 +215,11 @@ def test_samples_are_scaled_and_the_rest_is_unsampled(attune):
 
     assert column("shared") == {"early": 4000, "late": 4000, "[Unsampled]": 800}
     assert column("shared", "-time-filter", "1.5:2") == {"late": 4000, "[Unsampled]": 400}
-    assert column("counted") == {"[Unsampled]": 2800}
     assert column("high") == {"early": 400, "late": 400}
-    assert {row[f"{COUNT}:idle"] for row in result.rows("hw-events")} == {""}
+    # A row has no column for what took no samples, since a 0 there would be wrong.
+    assert not {f"{COUNT}:counted", f"{COUNT}:idle"} & set(result.rows("hw-events")[0])
+    totals = result.report("summary", "-format", "csv")
+    assert "\tcounted\t2800\t0\t" in totals and "\tidle\t\t\t" in totals
     summary = result.summary()
     assert (summary["Sample Count"], float(summary["CPU Time"])) == ("20", 2)
 

@@ -38,7 +38,7 @@ static struct error *read_constants(const struct request *request, struct buffer
         const char *text = setting->value, *sign = text + strcspn(text, "= \t\n");
         char *end = NULL;
         double value = *sign == '=' ? strtod(sign + 1, &end) : NAN;
-        if (sign == text || !isfinite(value) || end == sign + 1 || *end)
+        if (sign == text || !end || !isfinite(value) || end == sign + 1 || *end)
             return error_hint(error_new(ERROR_USAGE, "-constant %s is not NAME=NUMBER", text),
                               "write it as in -constant THREADS_PER_CORE=2");
         buffer_printf(out, "%s%.*s=%.17g", out->size > 0 ? " " : "", (int)(sign - text), text,

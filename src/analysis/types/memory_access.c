@@ -57,6 +57,7 @@ const struct analysis analysis_memory_access = {
             SECTION_PRECISE,
             SECTION_BANDWIDTH,
             SECTION_PLACEMENT,
+            SECTION_EVENTS,
             SECTION_TIMED,
             SECTION_PLATFORM,
             SECTION_NEXT_STEP,
