@@ -15,7 +15,10 @@ static const enum metric_id metric_ids[MEASURE_COUNT] = {
 };
 
 /* Of a process, or for 0 of any. 0 if there is no reading. */
+/* The one or two readings of a very short run show little but its start. */
 static uint64_t highest_resident_size(const struct profile *profile, uint32_t process) {
+    if (profile->elapsed_ns < 30 * NS_PER_MS)
+        return 0;
     return (uint64_t)gauge_summit(profile, GAUGE_RESIDENT, process, 0).value;
 }
 
