@@ -1,0 +1,124 @@
+/* The steps that follow the reading of all records. */
+#include "base/memory.h"
+#include "profile/class_name.h"
+#include "profile/load/tables.h"
+#include "trace/property.h"
+
+enum {
+    /* Bounds the frames that one location expands to. Deeper copies lose their outer frames. */
+    INLINE_DEPTH_LIMIT = 1024,
+};
+
+static void place_cpus(struct loader *loader) {
+    AUTO(map) struct map core_numbers = {0};
+    const char *list = profile_property(loader->profile, PROPERTY_CPU_CORES) ?: "";
+    unsigned number, package, core;
+    for (int size; sscanf(list, "%9u:%9u:%9u%n", &number, &package, &core, &size) == 3;
+         list += size) {
+        uint64_t key = map_pair(package, core);
+        if (!map_get(&core_numbers, key))
+            map_put(&core_numbers, key, core_numbers.count + 1);
+        uint32_t index = loader_mention_cpu(loader, number);
+        if (index)
+            loader->profile->cpus.items[index] =
+                (struct profile_cpu){number, package, map_get(&core_numbers, key) - 1};
+    }
+}
+
+static void name_classes(struct profile *profile) {
+    vector_each (function, &profile->functions) {
+        const char *name = profile_string(profile, function->name);
+        size_t length = class_name_length(name);
+        struct bytes class_name =
+            length > 0 ? bytes_of(name, length) : bytes_of_string(PROFILE_NO_CLASS_NAME);
+        function->class_name = interner_add(&profile->strings, class_name, NULL);
+    }
+}
+
+/* A child has its parent's name from its fork to its exec. Unless a sample shows that it did work
+ * of its own there, that time is the cost of starting the program that it became. With waits it
+ * stays where it is, so that each thread's states add up to its life. */
+static void charge_launches(struct profile *profile) {
+    if (profile_property(profile, PROPERTY_WAITS))
+        return;
+    uint32_t *threads = profile->samples.ids[DIMENSION_THREAD];
+    AUTO(free) uint32_t *heirs = NEW_ARRAY(uint32_t, profile->threads.count);
+    for (uint32_t i = 1; i < profile->threads.count; i++)
+        heirs[profile->threads.items[i].continues] = i;
+    heirs[0] = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (profile->samples.ids[DIMENSION_EVENT][i] || !sample_is_on_cpu(&profile->samples, i))
+            heirs[threads[i]] = 0;
+    for (size_t i = 0; i < profile->samples.count; i++)
+        threads[i] = heirs[threads[i]] ?: threads[i];
+}
+
+static void bound_lives(struct profile *profile) {
+    vector_each (thread, &profile->threads) {
+        uint64_t end_ns = MIN(thread->end_ns ?: UINT64_MAX, profile->elapsed_ns);
+        thread->end_ns = MAX(end_ns, profile->begin_ns);
+        thread->begin_ns = MIN(MAX(thread->begin_ns, profile->begin_ns), thread->end_ns);
+    }
+}
+
+static int compare_pauses(const void *left, const void *right) {
+    const struct profile_pause *a = left, *b = right;
+    return COMPARE(a->begin_ns, b->begin_ns);
+}
+
+static void order_pauses(struct profile *profile) {
+    vector_sort(&profile->pauses, compare_pauses);
+    struct profile_pause last = {.end_ns = profile->begin_ns};
+    size_t kept = 0;
+    vector_each (pause, &profile->pauses) {
+        uint64_t begin_ns = MAX(pause->begin_ns, last.end_ns);
+        uint64_t end_ns = MIN(pause->end_ns, profile->elapsed_ns);
+        if (begin_ns < end_ns)
+            profile->pauses.items[kept++] = last =
+                (struct profile_pause){end_ns, begin_ns, last.total_ns + (end_ns - begin_ns)};
+    }
+    profile->pauses.count = kept;
+}
+
+void loader_finish(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    for (uint32_t i = 1; i < profile->scopes.count; i++) {
+        struct profile_scope *scope = &profile->scopes.items[i];
+        if (scope->parent >= i || profile->scopes.items[scope->parent].depth >= INLINE_DEPTH_LIMIT)
+            scope->parent = 0;
+        scope->depth = scope->parent ? profile->scopes.items[scope->parent].depth + 1 : 0;
+    }
+    /* Code without a name still counts towards its module. */
+    AUTO(free) uint32_t *unknown_scopes = NEW_ARRAY(uint32_t, profile->modules.count);
+    vector_each (location, &profile->locations) {
+        if (location->scope || !location->module)
+            continue;
+        uint32_t *scope = &unknown_scopes[location->module];
+        if (!*scope)
+            *scope = add_placeholder(profile, name_id(loader, ""), location->module);
+        location->scope = *scope;
+    }
+    name_classes(loader->profile);
+    place_cpus(loader);
+    loader_classify_time(loader);
+    loader_name_loops(loader);
+    loader_finish_variables(loader);
+    loader_name_sync_objects(loader);
+    loader_finish_regions(loader);
+    loader_finish_waits(loader);
+    loader_classify_kernel_time(loader);
+    loader_undo_skid(loader);
+    loader_finish_heaps(loader);
+    loader_sample_operations(loader);
+    loader_finish_memory(loader);
+    loader_finish_hardware(loader);
+    charge_launches(profile);
+    loader_finish_counts(loader);
+    loader_sample_waits(loader);
+    bound_lives(profile);
+    order_pauses(profile);
+    loader_finish_timed(loader);
+    profile->scope_indexes = loader->indexes[RECORD_SCOPE];
+    profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];
+    loader->indexes[RECORD_SCOPE] = loader->indexes[RECORD_SOURCE_FILE] = (id_vector){0};
+}
