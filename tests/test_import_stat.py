@@ -56,7 +56,9 @@ def test_published_top_down_figures_are_reproduced(attune):
             if not expected.keys() & TITLE_OF.keys():
                 continue
             model = MODELS[case["id"].split("-")[0]]
-            summary = imported(attune, lines(group["counts"]), "-cpu-model", model, *options).summary()
+            summary = imported(
+                attune, lines(group["counts"]), "-cpu-model", model, *options
+            ).summary()
             for name, value in expected.items():
                 error = abs(float(summary[TITLE_OF[name]]) - value["published"])
                 assert error <= value["tolerance"], (case["id"], name)
@@ -70,10 +72,14 @@ def test_real_output_of_software_events(attune, options):
     attune.need_perf_events()
     file, separator = attune.directory / "real", options[2]
     events = "{page-faults:u,task-clock:u},software/config=2,period=9/u,duration_time"
-    done = run("perf", "stat", *options.split(), "-o", file, "-e", events, "sleep", 0.05, check=False)
+    done = run(
+        "perf", "stat", *options.split(), "-o", file, "-e", events, "sleep", 0.05, check=False
+    )
     if done.returncode:
         pytest.skip(f"perf stat does not run here: {done.stderr}")
-    rows = [line.split(separator) for line in file.read_text().splitlines() if "summary" not in line]
+    rows = [
+        line.split(separator) for line in file.read_text().splitlines() if "summary" not in line
+    ]
     values = [row["-I" in options] for row in rows if "page-faults" in separator.join(row)]
     faults = sum(int(value) for value in values if value.isdigit())
     result = imported(attune, file.read_text())
@@ -98,7 +104,9 @@ FORMS = {
     "decimal commas": PLAIN.replace(".", ","),
     "semicolons": PLAIN.replace(",", ";").replace(".", ","),
     **{f"separator {s!r}": PLAIN.replace(",", s) for s in "\t| :"},
-    "repeated": PLAIN.replace(":u,", ":u,1.25%,").replace("clock,", "clock,0.50%,").replace(".", ","),
+    "repeated": PLAIN.replace(":u,", ":u,1.25%,")
+    .replace("clock,", "clock,0.50%,")
+    .replace(".", ","),
     "cgroup": PLAIN.replace(":u,", ":u,/app.slice,").replace("clock,", "clock,/app.slice,"),
 }
 HALF = PLAIN.replace("1500.25", "750.125").replace("3000,", "1500,").replace("1000,", "500,")

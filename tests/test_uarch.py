@@ -54,7 +54,9 @@ def two_phases(coverage, contrast):
 
 
 @pytest.mark.parametrize("coverage, contrast", [(1 / 3, 0.35), (1 / 3, 0), (1, 0.35)])
-def test_multiplexing_casts_doubt_only_where_phases_could_flip_the_verdict(attune, coverage, contrast):
+def test_multiplexing_casts_doubt_only_where_phases_could_flip_the_verdict(
+    attune, coverage, contrast
+):
     result = two_phases(coverage, contrast).write(attune)
     text, summary = result.report("summary"), result.summary()
     assert summary["Back-End Bound"] == "44.0"

@@ -20,7 +20,7 @@ enum summary_purpose {
     PURPOSE_SCOPE, /* says which part of the run the rest is about */
     PURPOSE_VERDICT,
     PURPOSE_TOTAL,
-    PURPOSE_CHANGE, /* of a total, between two results */
+    PURPOSE_CHANGE,   /* of a total, between two results */
     PURPOSE_PIPELINE, /* a heading, and the tree of a core's slots under it */
     PURPOSE_TRUST,
     PURPOSE_PLATFORM,

@@ -38,8 +38,9 @@ static json_t *json_of_table(const struct table *table) {
             struct value cell = table_cells(table, row)[i];
             json_t *own = json_array_get(rows, row);
             json_array_append_new(json_object_get(own, "cells"), json_of_value(cell));
-            json_array_append_new(json_object_get(own, "marks"),
-                                  json_sprintf("%s%s", cell.is_flagged ? "*" : "", cell.is_uncertain ? "~" : ""));
+            json_array_append_new(
+                json_object_get(own, "marks"),
+                json_sprintf("%s%s", cell.is_flagged ? "*" : "", cell.is_uncertain ? "~" : ""));
         }
     }
     return json_pack("{s:o, s:o, s:I}", "columns", columns, "rows", rows, "omitted",

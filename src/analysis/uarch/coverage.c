@@ -62,7 +62,7 @@ static void advise_on_parts(const struct figure *figures, struct summary *summar
         const struct figure *parent =
             ratio->parent ? figure_named(figures, ratio->core, ratio->parent->name) : NULL;
         if (parent && parent->whole.is_flagged && !figure_is_known(figure) &&
- strcmp(figure->whole.absence, RATIO_NOT_OFFERED) != 0)
+            strcmp(figure->whole.absence, RATIO_NOT_OFFERED) != 0)
             reasons_add(&reasons, figure->whole.absence, ratio->name);
     }
     reasons_tell(&reasons, "there is no figure for", summary);

@@ -77,9 +77,12 @@ static const char *ending_of(const struct ratio *ratio, struct ratio_value value
     unit += strspn(unit, "% ");
     bool is_percent = ratio->unit == UNIT_PERCENT;
     const char *margin = "";
-    if (is_percent ? value.margin >= 0.05
-                   : ratio->unit != UNIT_NUMBER && value.margin > least_margin * fabs(value.value.real))
-        margin = arena_format(arena, is_percent ? " +/- %.1f" : " +/- %.2g", is_percent && !ratio->is_users ? MIN(value.margin, 100) : value.margin);
+    if (is_percent
+            ? value.margin >= 0.05
+            : ratio->unit != UNIT_NUMBER && value.margin > least_margin * fabs(value.value.real))
+        margin =
+            arena_format(arena, is_percent ? " +/- %.1f" : " +/- %.2g",
+                         is_percent && !ratio->is_users ? MIN(value.margin, 100) : value.margin);
     return arena_format(arena, "%s%s%s", margin, *unit ? " " : "", unit);
 }
 
@@ -105,7 +108,9 @@ void summary_add_ratio(struct summary *summary, unsigned level, const struct rat
     item->value.is_flagged = value.is_flagged;
     item->ratio = ratio;
     item->unit = ratio->unit;
-    const char *mark = !value.is_flagged ? "" : value.value.real < ratio->below ? " (low)" : " (high)";
+    const char *mark = !value.is_flagged                 ? ""
+                       : value.value.real < ratio->below ? " (low)"
+                                                         : " (high)";
     const char *remark = value.value.unit == UNIT_NONE
                              ? arena_format(arena, " (%s)", value.absence)
                              : arena_format(arena, "%s%s", ending_of(ratio, value, arena), mark);
@@ -123,7 +128,8 @@ static bool has_value(const struct figure *figure) {
 static void add_family(struct findings *findings, const struct figure *top, unsigned level,
                        enum detail detail, struct summary *summary) {
     for (const struct figure *figure = top; figure == top || is_below(figure, top); figure++) {
-        if ((figure != top && !has_value(figure)) || (detail == TWO_LEVELS && figure->ratio->level > 1))
+        if ((figure != top && !has_value(figure)) ||
+            (detail == TWO_LEVELS && figure->ratio->level > 1))
             continue;
         unsigned own_level = level + figure->ratio->level;
         summary_add_ratio(summary, own_level, figure->ratio, figure->whole);
@@ -204,7 +210,9 @@ static void add_others(struct findings *findings, bool are_users, struct summary
                         heading_of(ratio->core, are_users ? "Custom Metrics" : "Event Ratios",
                                    &summary->arena));
         /* A miss matters only if it stalls, which the tree tells better. */
-        add_family(findings, figure, 1, are_users || !has_top_down(figures, ratio->core) ? WITH_ADVICE : ALL_LEVELS, summary);
+        add_family(findings, figure, 1,
+                   are_users || !has_top_down(figures, ratio->core) ? WITH_ADVICE : ALL_LEVELS,
+                   summary);
         last = figure;
     }
 }

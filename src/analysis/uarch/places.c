@@ -20,8 +20,10 @@ static struct worst worst_row(const struct sums *sums, const struct figure *figu
     for (uint32_t row = 0; row < sums->amounts.count / sums->width; row++) {
         const uint64_t *own = sums_of(sums, row);
         double weight = value_number(ratio_of_row(base->ratio, own).value);
-        struct value value = row && weight > 0 ? ratio_of_row(figure->ratio, own).value : (struct value){0};
-        double amount = weight * value_number(value.unit != UNIT_NONE ? value : figure->whole.value);
+        struct value value =
+            row && weight > 0 ? ratio_of_row(figure->ratio, own).value : (struct value){0};
+        double amount =
+            weight * value_number(value.unit != UNIT_NONE ? value : figure->whole.value);
         worst.all += amount;
         if (value.unit != UNIT_NONE && amount > worst.amount)
             worst = (struct worst){row, amount, worst.all};
@@ -32,7 +34,8 @@ static struct worst worst_row(const struct sums *sums, const struct figure *figu
 struct culprit culprit_of(const struct findings *findings, const struct figure *figure,
                           const struct figure *base) {
     const struct profile *profile = findings->profile;
-    if (!figure->ratio->of_rows.formula || !figure_is_known(figure) || !figure_is_known(base) || !base->ratio->of_rows.formula)
+    if (!figure->ratio->of_rows.formula || !figure_is_known(figure) || !figure_is_known(base) ||
+        !base->ratio->of_rows.formula)
         return (struct culprit){0};
     struct query query = {.call_stack_mode = findings->query->call_stack_mode,
                           .shows_inlines = findings->query->shows_inlines};
@@ -53,11 +56,13 @@ struct culprit culprit_of(const struct findings *findings, const struct figure *
             if (pass == 0)
                 sums_add(&sums, is_sampled ? frame->function : 0, sums_of(&fold.sums, i));
             else if (frame->function == worst[0].row)
-                sums_add(&sums, profile->locations.items[frame->location].loop, sums_of(&fold.sums, i));
+                sums_add(&sums, profile->locations.items[frame->location].loop,
+                         sums_of(&fold.sums, i));
         }
         worst[pass] = worst_row(&sums, figure, base);
     }
-    return (struct culprit){worst[0].row, worst[1].row, value_percent(worst[0].amount, worst[0].all).real,
+    return (struct culprit){worst[0].row, worst[1].row,
+                            value_percent(worst[0].amount, worst[0].all).real,
                             value_percent(worst[1].amount, worst[0].all).real};
 }
 
@@ -82,8 +87,8 @@ static const char *core_of_row(const struct table *flat, size_t row) {
 
 static size_t column_of(const struct table *top, const struct ratio *ratio) {
     size_t i = 0;
-    while (i < top->columns.count && !(top->columns.items[i].ratio &&
-                                       strcmp(top->columns.items[i].title, ratio->name) == 0))
+    while (i < top->columns.count &&
+           !(top->columns.items[i].ratio && strcmp(top->columns.items[i].title, ratio->name) == 0))
         i++;
     return i;
 }

@@ -45,7 +45,8 @@ const char *figure_advice(const struct figure *figure, struct arena *arena);
 void summary_add_ratio(struct summary *summary, unsigned level, const struct ratio *ratio,
                        struct ratio_value value);
 
-/* The top-down tree of each type of core, as far as it was counted. A brief one has two levels, and no advice. */
+/* The top-down tree of each type of core, as far as it was counted. A brief one has two levels, and
+ * no advice. */
 void summary_add_pipeline(struct findings *findings, bool is_brief, struct summary *summary);
 
 /* Where most of a ratio comes from. An id is 0 if there are too few samples to tell. */

@@ -25,8 +25,8 @@ struct judge {
     const struct figure *figures;
     const char *core;
     struct buffer text;
-    size_t first_size;             /* of the text's first sentence */
-    const struct figure *finest;   /* that it blames: the last flagged one on the way down, or NULL */
+    size_t first_size;           /* of the text's first sentence */
+    const struct figure *finest; /* that it blames: the last flagged one on the way down, or NULL */
     bool wants_memory, has_doubts; /* the second for multiplexing */
 };
 
@@ -58,8 +58,9 @@ static size_t add_up_level_1(const struct judge *judge, double *sum) {
 static void descend(struct judge *judge, const struct figure *top) {
     for (const struct figure *figure = top; figure; figure = figure_worst_part(figure)) {
         if (figure != top)
-            buffer_printf(&judge->text, "%s %s is %s", judge->finest == top ? " Within it," : ", and",
-                          figure->ratio->name, figure_in_words(figure, judge->arena));
+            buffer_printf(&judge->text, "%s %s is %s",
+                          judge->finest == top ? " Within it," : ", and", figure->ratio->name,
+                          figure_in_words(figure, judge->arena));
         judge->finest = figure;
         for (size_t i = 0; i < COUNT_OF(of_memory); i++)
             judge->wants_memory |= strcmp(figure->ratio->name, of_memory[i]) == 0;
@@ -100,7 +101,8 @@ static void judge_ratios(struct judge *judge) {
     for (const struct figure *figure = judge->figures; figure->ratio; figure++)
         if (figure != cpi && figure->ratio->core == judge->core && figure->whole.is_flagged &&
             figure->ratio->above > 0 &&
-            (!worst || real_of(figure) / figure->ratio->above > real_of(worst) / worst->ratio->above))
+            (!worst ||
+             real_of(figure) / figure->ratio->above > real_of(worst) / worst->ratio->above))
             worst = figure;
     if (figure_is_known(cpi))
         buffer_printf(&judge->text, "An instruction takes %s cycles%s.%s",
@@ -152,7 +154,8 @@ static void say_doubts(struct judge *judge, const struct figure *top) {
     const struct figure *rival = NULL;
     for (const struct figure *figure = judge->figures; figure->ratio; figure++)
         if (figure != top && is_loss(judge, figure) &&
-            (!rival || real_of(figure) + figure->whole.margin > real_of(rival) + rival->whole.margin))
+            (!rival ||
+             real_of(figure) + figure->whole.margin > real_of(rival) + rival->whole.margin))
             rival = figure;
     double sum, margins = top->whole.margin + (rival ? rival->whole.margin : 0);
     bool is_whole = add_up_level_1(judge, &sum) == 4;
@@ -165,8 +168,9 @@ static void say_doubts(struct judge *judge, const struct figure *top) {
                       rival->ratio->name, figure_in_words(rival, judge->arena));
     else if (top->whole.margin >= least_doubt_points &&
              fabs(real_of(top) - top->ratio->above) < top->whole.margin)
-        buffer_printf(&judge->text, " %s could flip this verdict: %s may be on either side of %g%%.",
-                      cause, top->ratio->name, top->ratio->above);
+        buffer_printf(&judge->text,
+                      " %s could flip this verdict: %s may be on either side of %g%%.", cause,
+                      top->ratio->name, top->ratio->above);
     else if (is_shared && is_whole && fabs(sum - 100) > SUM_SLACK_POINTS)
         buffer_printf(&judge->text, " %s could flip this verdict: the parts add up to %.0f%%.",
                       cause, sum);
@@ -213,7 +217,7 @@ static void choose_next_step(const struct judge *judge, const char *verdict) {
     findings->next_command = command;
     if (command)
         findings->next_reason =
-        arena_format(judge->arena, "%.*s %s", (int)judge->first_size, verdict, shows);
+            arena_format(judge->arena, "%.*s %s", (int)judge->first_size, verdict, shows);
 }
 
 static void add_verdict(struct judge *judge) {
@@ -258,7 +262,8 @@ struct error *section_pipeline_verdict(struct findings *findings, struct summary
                           findings_figures(findings, &summary->arena)};
     judge.core = busiest_core(judge.figures);
     if (judge.core)
-        buffer_printf(&judge.text, "%s, with %.0f%% of the cycles: ", judge.core, core_percent(judge.figures, judge.core));
+        buffer_printf(&judge.text, "%s, with %.0f%% of the cycles: ", judge.core,
+                      core_percent(judge.figures, judge.core));
     size_t start = judge.text.size;
     double sum;
     size_t count = add_up_level_1(&judge, &sum);

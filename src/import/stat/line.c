@@ -61,9 +61,8 @@ static void split(struct stat_line *line, char separator) {
 
 static size_t find_value(const struct stat_line *line) {
     size_t i = 0;
-    while (i < line->fields.count &&
-           !(is_value(field(line, i)) && !is_value(field(line, i + 1)) && *field(line, i + 2) &&
-             !is_value(field(line, i + 2))))
+    while (i < line->fields.count && !(is_value(field(line, i)) && !is_value(field(line, i + 1)) &&
+                                       *field(line, i + 2) && !is_value(field(line, i + 2))))
         i++;
     return i;
 }
@@ -72,7 +71,8 @@ static bool is_open(const char *event) {
     return strchr(event, '/') && strchr(event, '/') == strrchr(event, '/');
 }
 
-/* Joins what the separator cut, as in "cpu/event=0x3c,any/". Returns the index of the next field. */
+/* Joins what the separator cut, as in "cpu/event=0x3c,any/". Returns the index of the next field.
+ */
 static size_t read_event(struct stat_line *line, size_t first, char separator) {
     struct buffer *text = &line->event_text;
     text->size = 0;
@@ -139,9 +139,9 @@ static enum stat_line_kind read_count(struct stat_line *line, struct stat_dialec
     if (end > has_time) /* the number of CPUs that may follow differs among events */
         buffer_printf(&line->place_text, " %s", field(line, has_time));
     line->place = buffer_string(&line->place_text);
-    return !is_absent(value)               ? STAT_COUNT
+    return !is_absent(value)            ? STAT_COUNT
            : strstr(value, "supported") ? STAT_NOT_SUPPORTED
-                                           : STAT_NOT_COUNTED;
+                                        : STAT_NOT_COUNTED;
 }
 
 const char *stat_line_read(const char *text, struct stat_dialect dialect, struct stat_line *line) {

@@ -38,8 +38,8 @@ static struct stat_event *event_of(struct reader *reader, const struct stat_line
             return NULL;
         vector_push(&tally->events,
                     (struct stat_event){arena_string(&tally->arena, line->event),
-                                        arena_string(&tally->arena, line->unit),
-                                        .run = reader->run, .is_unsupported = true});
+                                        arena_string(&tally->arena, line->unit), .run = reader->run,
+                                        .is_unsupported = true});
         map_put(&reader->events, key, tally->events.count);
     }
     return &tally->events.items[map_get(&reader->events, key) - 1];

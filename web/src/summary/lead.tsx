@@ -38,7 +38,9 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
   const baseline = place.get("baseline");
   const headline = baseline ? describeChanges(items, baseline, result.name) : verdict?.value;
   /* The last command is the most specific. */
-  const commands = items.filter(({ isCommand, purpose }) => isCommand && purpose !== "recommendation");
+  const commands = items.filter(
+    ({ isCommand, purpose }) => isCommand && purpose !== "recommendation",
+  );
   return (
     <section class="lead" aria-label="Verdict">
       {headline && <p class="verdict">{headline}</p>}

@@ -101,7 +101,9 @@ function Part(props: { node: Node; above: string[]; opening: Opening }): JSX.Ele
         </span>
         <span class="value">
           {node.ratio?.isFlagged && <Icon name="flag" />} <b>{valueOf(node)}</b>{" "}
-          {!!node.ratio && node.ratio.margin >= 0.05 && `±${Math.min(node.ratio.margin, 100).toFixed(1)} `}
+          {!!node.ratio &&
+            node.ratio.margin >= 0.05 &&
+            `±${Math.min(node.ratio.margin, 100).toFixed(1)} `}
           {node.value !== null && above.length > 0 && node.ratio?.measure !== "% of slots" && (
             <span class="muted">{node.ratio?.measure?.replace("% ", "")}</span>
           )}
@@ -120,7 +122,8 @@ function Part(props: { node: Node; above: string[]; opening: Opening }): JSX.Ele
 /** What is flagged starts open. */
 export function Pipeline({ parts }: { parts: Node[] }): JSX.Element {
   const [chosen, setChosen] = useState(new Map<string, boolean>());
-  const isOpen = (node: Node) => chosen.get(node.name) ?? flatten([node]).some(({ ratio }) => ratio?.isFlagged);
+  const isOpen = (node: Node) =>
+    chosen.get(node.name) ?? flatten([node]).some(({ ratio }) => ratio?.isFlagged);
   const toggle = (node: Node) => setChosen(new Map(chosen).set(node.name, !isOpen(node)));
   const opening = { isOpen, toggle };
   return (
