@@ -13,19 +13,21 @@ struct worst {
 };
 
 /* The row that has the most of the ratio times its base: of the slots lost, say, or the misses. In
- * the sum of all, row 0 and those with too few samples are taken to be like the whole. */
+ * the sum of all, row 0 and those with too few samples are taken to be like the whole. No row is
+ * blamed that its margin could halve. */
 static struct worst worst_row(const struct sums *sums, const struct figure *figure,
                               const struct figure *base) {
     struct worst worst = {0};
     for (uint32_t row = 0; row < sums->amounts.count / sums->width; row++) {
         const uint64_t *own = sums_of(sums, row);
         double weight = value_number(ratio_of_row(base->ratio, own).value);
-        struct value value =
-            row && weight > 0 ? ratio_of_row(figure->ratio, own).value : (struct value){0};
+        struct ratio_value found =
+            row && weight > 0 ? ratio_of_row(figure->ratio, own) : (struct ratio_value){0};
+        struct value value = found.value;
         double amount =
             weight * value_number(value.unit != UNIT_NONE ? value : figure->whole.value);
         worst.all += amount;
-        if (value.unit != UNIT_NONE && amount > worst.amount)
+        if (found.margin < value.real / 2 && amount > worst.amount)
             worst = (struct worst){row, amount, worst.all};
     }
     return worst;

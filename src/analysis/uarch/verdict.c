@@ -127,7 +127,8 @@ static void say_culprit(struct judge *judge) {
         figure = named(judge, figure->ratio->parent->name);
         culprit = culprit_of(judge->findings, figure, base);
     }
-    if (!culprit.function)
+    if (!culprit.function ||
+        (culprit.function_percent < NOTABLE_PERCENT && figure->whole.is_uncertain))
         return;
     const struct profile_function *function = &profile->functions.items[culprit.function];
     const char *name = profile_string(profile, function->name);
