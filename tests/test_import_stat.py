@@ -87,7 +87,9 @@ def test_real_output_of_software_events(attune, options):
     assert len(counts) == 4 and counts[0] == faults > 10
     assert counts[2] == pytest.approx(faults, abs=3)
     summary = result.summary()
-    assert float(summary["Elapsed Time"]) >= 0.05 and float(summary["Task Clock"]) > 0
+    elapsed = float(rows[-1][0]) / (1 if "-I" in options else 1e9)
+    assert float(summary["Elapsed Time"]) == pytest.approx(elapsed, abs=1e-6)
+    assert float(summary["Task Clock"]) > 0
     assert "skipped" not in result.done.stderr
 
 
