@@ -141,6 +141,32 @@ def test_energy_counts_nothing_twice_and_survives_wraps(attune):
         assert float(row["Counter:Package 0"]) == approx(40, rel=0.1)
 
 
+def test_a_counter_that_is_reset_has_not_wrapped(attune):
+    machine = Machine().zone("intel-rapl:0", "package-0", 40, wrap_j=12)
+    machine.files["sys/class/powercap/intel-rapl:0/max_energy_range_uj"] = 262143 * 10**6
+    assert Summary(collect(attune, machine, 0.7)).values["Mean Power"] == approx(40, rel=0.05)
+
+
+def test_a_cpu_that_goes_offline_is_not_active(attune):
+    Machine().cpu(0, {"C1": 0}).cpu(1, {"C1": 0}).install(attune)
+    script = "sleep 0.2; sed -i /^cpu1/d machine/proc/stat; sleep 0.6"
+    rows = attune.collect("sh", "-c", script, analysis="power").rows("timeline")
+    assert [float(rows[-1][f"Counter:CPU {cpu}/Active"]) for cpu in (0, 1)] == [100, 0]
+    assert float(rows[0]["Counter:CPU 1/Active"]) == 100
+
+
+def test_hotspots_have_rates_over_a_threads_life_or_else_the_run(attune):
+    trace = Trace().has("analysis", "power").has("power").has("waits", "switches")
+    trace.sync_object("nap", kind=11)
+    trace.wait(1000, "main:1 tick:5", "nap", count=100, span_ns=10**9)
+    trace.add("thread", id=2, process=1, tid=101, name="late", begin_ns=trace.time_ns)
+    trace.wait(1000, "main:1 tick:5", "nap", count=900, span_ns=10**9, thread=2)
+    result = trace.write(attune)
+    for grouping, rates in ("thread", [900, 50]), ("process", [500]), ("function", [500]):
+        rows = result.rows("hotspots", "-group-by", grouping)
+        assert [float(row["Wake-up Rate"]) for row in rows] == approx(rates)
+
+
 def test_the_one_core_that_amd_reports_is_not_taken_for_all(attune):
     machine = Machine().zone("intel-rapl:0", "package-0", 40).zone("intel-rapl:0:0", "core", 2)
     machine.files["proc/cpuinfo"] = "vendor_id\t: AuthenticAMD"
@@ -242,3 +268,9 @@ def test_a_time_filter_and_pauses_cut_energy_and_rates(attune):
     assert [whole.values[name] for name in names] == approx([60, 30, 2.5e9, 80, 500, 500])
     assert [late.values[name] for name in names] == approx([50, 50, 3e9, 70, 900, 900])
     assert whole.tables["Top Waking Code"]["tick"]["Called From"] == "main"
+
+
+def test_rounding_leaves_no_negative_idle_time(attune):
+    trace = Trace().has("analysis", "power").has("power")
+    trace.gauge("CPU 0", "Active", 100.0001, IN_SHARES).spend(1000, "main")
+    assert "Idle Residency: 0.0%" in Summary(trace.write(attune)).text

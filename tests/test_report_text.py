@@ -103,3 +103,16 @@ def test_a_terminal_is_told_what_it_does_not_show(result):
     assert "shows all" not in on_terminal(result, 80, "top-down", "-limit", "0")
     assert re.search(r"\[57 more\] +0.057s", plain(on_terminal(result, 80, "callstacks")))
     assert "more]" not in result.report("callstacks")
+
+
+@pytest.mark.parametrize("options", [[], ["-report-knob", "column-by=System"]])
+def test_a_timeline_with_many_gauges_goes_on_below(attune, options):
+    trace, names = Trace(), [f"Gauge number {letter}" for letter in "ABCDEFGHIJKL"]
+    for name in names:
+        trace.gauge("System", name, 1024)
+    shown = plain(on_terminal(trace.spend(100, "main").write(attune), 80, "timeline", *options))
+    assert max(map(cells, shown.splitlines())) <= 80
+    assert [shown.count(name) for name in names] == [1] * len(names)
+    assert shown.count("1.0 KB") == 30 * len(names)
+    assert ("CPU Use" in shown) == (not options)
+    assert all("Gauge" in line or "CPU Time" in line for line in re.findall("Bin .*", shown))

@@ -100,7 +100,8 @@ def stat_line(pid, name, user=0, kernel=0, parent=1, start=1, threads=1):
 
 def write_proc(folder, cpus, interfaces=(), processes=(), **files):
     """`cpus` has the ticks of each by its number, in the kernel's order."""
-    files["stat"] = "".join(f"cpu{n} {' '.join(map(str, ticks))}\n" for n, ticks in cpus.items())
+    lines = [f"cpu{n} {' '.join(map(str, ticks))}\n" for n, ticks in cpus.items()]
+    files["stat"] = "".join(lines) + files.get("stat", "")
     files["net/dev"] = "Inter-| Receive\n" + "".join(
         f"{name:>6}:{received} 0 0 0 0 0 0 0 {sent} 0\n" for name, received, sent in interfaces
     )
@@ -193,11 +194,24 @@ def test_256_cpus_in_a_container_with_a_mask(timer_attune):
     assert "ran in a container" in prose(result)
 
 
+@pytest.mark.parametrize("hard", [0, 10])
+def test_interrupts_that_the_kernel_does_not_time_are_not_zero(timer_attune, hard):
+    steps = [
+        {"cpus": {0: [50 * n, 0, 0, 40 * n, 0, hard * n]}, "stat": "intr 99\n"} for n in (1, 2)
+    ]
+    result = collect_on_mocks(timer_attune, steps, only("none"))
+    assert tables(result)["CPUs"]["All"]["Interrupt"] == ("10.0" if hard else "")
+    assert ("Counter:All CPUs/Interrupt" in result.rows("timeline")[0]) == bool(hard)
+    for words in "does not time hard interrupts", "0% in soft interrupts":
+        assert (words in prose(result)) == (not hard)
+
+
 def test_without_a_target_or_privilege(timer_attune):
     path = timer_attune.new_result_path()
     timer_attune.run("collect", "system-overview", "-r", path, "-duration", 0.3, *only("none"))
     result = Result(timer_attune, path)
-    assert sum(numbers(tables(result)["CPUs"]["All"], *STATES[:-1], "Idle Share")) > 99.5
+    cpus = tables(result)["CPUs"]["All"]
+    assert sum(float(cpus[title] or 0) for title in [*STATES[:-1], "Idle Share"]) > 99.5
     assert not result.times("process") and "The processes' time is read from /proc" in prose(result)
 
 
@@ -231,6 +245,12 @@ def test_the_verdict_says_what_ran_short(attune, cpus, gauges, words, step):
     summary = machine(*cpus, **gauges).spend(10, "main").write(attune, time_ns=10**9).summary()
     assert words in summary["Verdict"] and step in summary["Next Step"]
     assert ("Neither" in summary["Verdict"]) == ("Neither" in words)
+
+
+def test_a_small_part_of_a_cpus_work_is_not_its_top_process(attune):
+    trace = machine({"User": 90}, {"User": 50}).spend(10, "main", cpu=0).spend(400, "main", cpu=1)
+    cpus = tables(trace.write(attune, time_ns=10**9))["CPUs"]
+    assert [cpus[cpu]["Top Process"] for cpu in "01"] == ["[Not Recorded]", "app"]
 
 
 def test_stacks_tell_interrupts_from_the_kernel(attune):

@@ -210,17 +210,62 @@ static void share_spare_room(struct text_layout *layout, const struct table *tab
     }
 }
 
+/* Sets aside the columns that may wrap, if the essential ones are too wide together. */
+static void wrap(struct text_layout *layout, const struct table *table, size_t window) {
+    size_t used = 0, kept = 0;
+    vector_each (slot, &layout->slots)
+        if (priority_of(table, slot) == ESSENTIAL)
+            used += fair_width(table, slot, window) + LAYOUT_GAP;
+    if (used <= window + LAYOUT_GAP)
+        return;
+    vector_each (slot, &layout->slots) {
+        if (column_of(table, slot)->may_wrap)
+            vector_push(&layout->wrapped, *slot);
+        else
+            layout->slots.items[kept++] = *slot;
+    }
+    layout->slots.count = kept;
+}
+
+static bool is_key(const struct table *table, const struct slot *slot) {
+    return slot->kind == SLOT_CELL && column_of(table, slot)->role == COLUMN_KEY;
+}
+
+bool text_layout_next_block(struct text_layout *layout, const struct table *table, size_t width) {
+    if (layout->wrapped.count == 0)
+        return false;
+    size_t kept = 0, taken = 0;
+    vector_each (slot, &layout->slots)
+        if (is_key(table, slot))
+            layout->slots.items[kept++] = *slot;
+    layout->slots.count = kept;
+    vector_each (slot, &layout->wrapped) {
+        slot->width = full_width(slot);
+        if (taken > 0 && total_width(layout) + LAYOUT_GAP + slot->width > width)
+            break;
+        vector_push(&layout->slots, *slot);
+        taken++;
+    }
+    layout->wrapped.count -= taken;
+    memmove(layout->wrapped.items, layout->wrapped.items + taken,
+            layout->wrapped.count * sizeof *layout->wrapped.items);
+    return true;
+}
+
 static void fit(struct text_layout *layout, const struct table *table, size_t width) {
     if (total_width(layout) <= width)
         return;
     vector_each (slot, &layout->slots)
         if (slot->kind == SLOT_CELL && column_of(table, slot)->short_title)
             slot->title = column_of(table, slot)->short_title;
+    wrap(layout, table, width);
     choose_slots(layout, table, width);
     while (total_width(layout) > width && narrow_widest_text(layout, table))
         continue;
     share_spare_room(layout, table, false, width);
     share_spare_room(layout, table, true, width);
+    if (layout->slots.count == 0 || is_key(table, vector_last(&layout->slots))) /* nothing else */
+        text_layout_next_block(layout, table, width);
 }
 
 void text_layout_init(struct text_layout *layout, const struct output *output,
@@ -250,5 +295,6 @@ void text_layout_init(struct text_layout *layout, const struct output *output,
 
 void text_layout_deinit(struct text_layout *layout) {
     vector_deinit(&layout->slots);
+    vector_deinit(&layout->wrapped);
     guides_deinit(&layout->guides);
 }

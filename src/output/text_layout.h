@@ -22,12 +22,16 @@ struct slot {
 };
 
 struct text_layout {
-    VECTOR(struct slot) slots;
+    VECTOR(struct slot) slots, wrapped; /* the latter wait for a block below */
     struct guides guides;
 };
 
 /* With a width, the slots fit it, unless it cannot hold the numbers and a few cells of names. */
 void text_layout_init(struct text_layout *layout, const struct output *output,
                       const struct table *table);
+
+/* Moves on to the keys and as many of the wrapped columns as fit. False if there are none. */
+bool text_layout_next_block(struct text_layout *layout, const struct table *table, size_t width);
+
 void text_layout_deinit(struct text_layout *layout);
 DEFINE_AUTO_DEINIT(text_layout)

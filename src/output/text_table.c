@@ -109,6 +109,12 @@ static void put_row(struct printer *printer, size_t index) {
     style_end_line(printer->output, &printer->line);
 }
 
+static void put_block(struct printer *printer) {
+    put_header(printer);
+    for (size_t row = 0; row < printer->table->rows.count; row++)
+        put_row(printer, row);
+}
+
 static float largest_share(const struct table *table) {
     float largest = 0;
     vector_each (row, &table->rows)
@@ -120,9 +126,11 @@ void text_write_table(const struct output *output, const struct table *table) {
     AUTO(printer) struct printer printer = {output, table};
     text_layout_init(&printer.layout, output, table);
     printer.full_share = table->is_chart ? largest_share(table) : 1;
-    put_header(&printer);
-    for (size_t row = 0; row < table->rows.count; row++)
-        put_row(&printer, row);
+    put_block(&printer);
+    while (text_layout_next_block(&printer.layout, table, output->width)) {
+        style_end_line(output, &printer.line);
+        put_block(&printer);
+    }
     if (output->is_terminal && table->omitted_count > 0) {
         buffer_printf(&printer.text, "%zu more; -limit 0 shows all", table->omitted_count);
         put_text(&printer, UNIT_TEXT, STYLE_DIM, output->width);

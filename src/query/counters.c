@@ -180,6 +180,7 @@ void counter_columns_add(const struct counter_columns *columns, struct table *ta
             arena_format(&table->arena, "Counter:%s%s", profile_string(profile, counter->label),
                          counter_is_total(profile, counter) ? "/s" : ""));
         column->short_title = column->title + strlen("Counter:");
+        column->may_wrap = true;
     }
 }
 

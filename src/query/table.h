@@ -25,6 +25,7 @@ struct column {
     bool is_minor;             /* a metric that is left out before names are shortened */
     bool is_chosen;            /* by the user, so it is shown however little room there is */
     bool is_essential;         /* a detail that stays, while names are shortened */
+    bool may_wrap;             /* without room, it goes below, where the keys are repeated */
     bool is_dull;              /* it says next to nothing of any row, so text leaves it out */
 };
 

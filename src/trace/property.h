@@ -76,7 +76,8 @@
 #define PROPERTY_HIDDEN "hidden-processes"    /* why some cannot be seen */
 #define PROPERTY_MEMORY_SIZE "memory-bytes"   /* of the machine */
 #define PROPERTY_INTERRUPTS "interrupts" /* "hard|soft COUNT CPU ITS-COUNT NAME" for each line */
-#define PROPERTY_INTERRUPTS_NS "interrupts-ns" /* the time in which those were counted */
+#define PROPERTY_UNTIMED_INTERRUPTS "untimed-interrupts" /* hard ones count for what they hit */
+#define PROPERTY_INTERRUPTS_NS "interrupts-ns"           /* the time in which those were counted */
 
 /* Its gauges. Beside their own domains of shares, the CPUs have one together. */
 #define GAUGE_ALL_CPUS_DOMAIN "All CPUs"

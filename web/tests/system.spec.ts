@@ -15,3 +15,13 @@ test("an overview of the system opens with rows of CPUs", async ({ gui, page }) 
   await expect(timeline).toContainText(/All CPUs.*CPU 0.*app/);
   await expect(timeline).not.toContainText("States");
 });
+
+test("a process's id keeps its digits together", async ({ gui, page }) => {
+  gui.write(
+    "IDS",
+    `${SYSTEM}
+  trace.lines = [line.replace("pid=100", "pid=8972") for line in trace.lines]`,
+  );
+  await gui.open({ r: "IDS", view: "summary" });
+  await expect(page.getByRole("cell", { name: "8972", exact: true })).toBeVisible();
+});

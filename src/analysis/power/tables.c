@@ -64,9 +64,9 @@ static bool is_unknown_state(const struct power_machine *machine, size_t state) 
 static void add_residency(const struct profile *profile, const struct power_machine *machine,
                           struct summary *summary) {
     const struct power_cpu *all = &machine->all;
-    struct summary_item *item =
-        summary_add_metric(summary, 0, "Idle Residency",
-                           value_percent(all->seconds - all->state_seconds[0], all->seconds));
+    struct summary_item *item = summary_add_metric(
+        summary, 0, "Idle Residency",
+        value_percent(MAX(all->seconds - all->state_seconds[0], 0), all->seconds));
     item->unit = UNIT_PERCENT;
     item->remark = no_readings;
     if (machine->cpus.count > 0)

@@ -7,6 +7,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#define NOT_RECORDED "[Not Recorded]"
 enum { MOST_CPUS = 16, MOST_PROGRAMS = 10, MOST_INTERRUPTS = 8 };
 
 static struct value duration(uint64_t time_ns) { return value_integer(UNIT_NANOSECONDS, time_ns); }
@@ -48,6 +49,10 @@ struct error *section_system_totals(struct findings *findings, struct summary *s
     summary_add_metric(
         summary, 0, "Busy Time",
         counter_value(UNIT_NANOSECONDS, digest->cpus.count > 0 ? busy_ns : (double)NAN));
+    if (!digest->times_interrupts)
+        summary_advise(summary, 1, "",
+                       "this kernel does not time hard interrupts, so they count for what they "
+                       "interrupted (it lacks CONFIG_IRQ_TIME_ACCOUNTING)");
     summary_add_metric(summary, 1, "CPU Time", duration(digest->process_ns));
     add_mean(digest, GAUGE_RUN_QUEUE, UNIT_RATIO, 0, summary);
     add_mean(digest, GAUGE_CPU_PRESSURE, UNIT_PERCENT, 1, summary);
@@ -57,6 +62,14 @@ struct error *section_system_totals(struct findings *findings, struct summary *s
     return NULL;
 }
 
+/* It is no recorded one where more of the CPU's work is missing than any of them had. */
+static const char *top_program(const struct system_digest *digest, const struct cpu_digest *cpu) {
+    double rest_ns = cpu_seconds_before(cpu, CPU_STOLEN) * NS_PER_S - (double)cpu->process_ns;
+    return rest_ns > (double)cpu->top_ns && digest->filter->condition_count == 0
+               ? NOT_RECORDED
+               : profile_string(digest->profile, cpu->top_program);
+}
+
 static void add_cpu(const struct system_digest *digest, const struct cpu_digest *cpu,
                     const char *name, struct table *table) {
     double busy = cpu_busy_percent(cpu);
@@ -64,9 +77,11 @@ static void add_cpu(const struct system_digest *digest, const struct cpu_digest 
     *cell++ = value_text(name);
     *cell++ = value_real(UNIT_PERCENT, busy);
     for (enum cpu_state state = 0; state < CPU_STATE_COUNT; state++)
-        *cell++ = value_real(UNIT_PERCENT, cpu_percent(cpu, cpu->seconds[state]));
+        *cell++ = state == CPU_INTERRUPT && !digest->times_interrupts
+                      ? (struct value){0}
+                      : value_real(UNIT_PERCENT, cpu_percent(cpu, cpu->seconds[state]));
     if (cpu->top_program && !profile_property(digest->profile, PROPERTY_UNSAMPLED))
-        *cell = value_text(profile_string(digest->profile, cpu->top_program));
+        *cell = value_text(top_program(digest, cpu));
 }
 
 static void add_cpus(const struct system_digest *digest, struct summary *summary) {
@@ -150,7 +165,7 @@ static void add_programs(const struct system_digest *digest, size_t limit,
         add_program(digest, "[Others]", others_ns, NULL, table);
     uint64_t rest_ns = system_busy_ns(digest) - digest->process_ns;
     if (rest_ns > 0 && digest->filter->condition_count == 0)
-        add_program(digest, "[Not Recorded]", rest_ns, NULL, table);
+        add_program(digest, NOT_RECORDED, rest_ns, NULL, table);
 }
 
 struct interrupt_row {

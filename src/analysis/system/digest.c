@@ -117,6 +117,8 @@ static void add_slice(struct system_digest *digest, struct tallies *tallies, con
     size_t place = map_get(&tallies->cpu_places, number);
     struct cpu_digest *cpu = place ? &digest->cpus.items[place - 1] : NULL;
     own_ns = add_to(&tallies->by_cpu, process->name, number, time_ns);
+    if (cpu)
+        cpu->process_ns += time_ns;
     if (cpu && own_ns > cpu->top_ns) {
         cpu->top_program = process->name;
         cpu->top_ns = own_ns;
@@ -131,6 +133,7 @@ static void find_sight(struct system_digest *digest) {
     vector_each (module, &profile->modules)
         has_names &=
             module->role == ROLE_MARKER || module->kind != MODULE_KERNEL || !module->problem;
+    digest->times_interrupts = !profile_property(profile, PROPERTY_UNTIMED_INTERRUPTS);
     digest->sees_interrupts =
         (flags & needed) == needed && has_names && !profile_property(profile, PROPERTY_UNSAMPLED);
 }

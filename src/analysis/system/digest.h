@@ -9,8 +9,8 @@
 struct cpu_digest {
     uint32_t number;
     double seconds[CPU_STATE_COUNT];
-    uint32_t top_program; /* a name, or 0 */
-    uint64_t top_ns;
+    uint32_t top_program;        /* a name, or 0 */
+    uint64_t top_ns, process_ns; /* of that program, and of all recorded ones */
 };
 
 /* All processes of one name. */
@@ -36,7 +36,8 @@ struct system_digest {
     VECTOR(struct program_digest) programs; /* largest first */
     VECTOR(struct interrupt_time) interrupts;
     uint64_t process_ns;
-    bool sees_interrupts; /* in the samples of every process */
+    bool times_interrupts; /* the kernel does, for hard ones */
+    bool sees_interrupts;  /* in the samples of every process */
 };
 
 void system_digest_init(struct system_digest *digest, const struct profile *profile,

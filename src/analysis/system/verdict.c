@@ -60,9 +60,9 @@ static void say_work(struct judge *judge) {
         buffer_printf(&judge->text, "The %zu CPUs were", judge->digest->cpus.count);
     buffer_printf(
         &judge->text,
-        " %.0f%% busy: %.0f%% in user code, %.0f%% in the kernel and %.0f%% in interrupts. ",
+        " %.0f%% busy: %.0f%% in user code, %.0f%% in the kernel and %.0f%% in %sinterrupts. ",
         cpu_busy_percent(all), percent_in(all, CPU_USER), percent_in(all, CPU_KERNEL),
-        interrupt_percent(all));
+        interrupt_percent(all), judge->digest->times_interrupts ? "" : "soft ");
 }
 
 static const char *cause_of_rest(const struct profile *profile) {
@@ -185,12 +185,12 @@ static void offer_hotspots(struct judge *judge) {
     if (top->sampled_ns > 0)
         offer(judge,
               report(judge, "hotspots", arena_format(judge->arena, " -filter process=%s", name)),
-              "It shows the code of the busiest process");
+              "It shows the code of the busiest recorded process");
     else
         offer(judge,
               arena_format(judge->arena, "attune collect hotspots -target-pid %u -duration 10",
                            top->pid),
-              "It samples the busiest process, if that still runs and is yours");
+              "It samples the busiest recorded process, if that still runs and is yours");
 }
 
 struct error *section_system_verdict(struct findings *findings, struct summary *summary) {

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/annotate.h"
+#include "collect/cadence.h"
 #include "collect/procfs.h"
 #include "trace/property.h"
 
@@ -10,13 +11,13 @@
 #include <stdio.h>
 
 #define SHORTEST_GAP_NS (5 * NS_PER_MS)
-enum { IDLE_PER_BUSY = 50 }; /* with many processes, it reads less often */
+enum { CPU_PERCENT = 2 }; /* with many processes, it reads less often */
 
 struct resident {
     struct source source;
     struct session *session;
     uint32_t topic;
-    uint64_t due_ns;
+    struct cadence cadence;
     struct map page_counts; /* by process id, as last written */
 };
 
@@ -48,13 +49,12 @@ static void note_process(void *context, const struct process *process) {
 
 static void note_if_due(struct source *source) {
     struct resident *resident = (struct resident *)source;
-    uint64_t begin_ns = clock_now_ns();
-    if (begin_ns < resident->due_ns || session_was_paused_at(resident->session, begin_ns))
+    if (!cadence_is_due(&resident->cadence) ||
+        session_was_paused_at(resident->session, clock_now_ns()))
         return;
-    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
+    cadence_begin(&resident->cadence);
     tasks_visit_processes(&resident->session->tasks, note_process, resident);
-    cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-    resident->due_ns = begin_ns + MAX(SHORTEST_GAP_NS, IDLE_PER_BUSY * cpu_ns);
+    cadence_end(&resident->cadence, SHORTEST_GAP_NS, CPU_PERCENT);
 }
 
 static void release(struct source *source) {

@@ -13,6 +13,10 @@
 
 #define POWERCAP_FOLDER "/sys/class/powercap"
 
+/* A count that falls has wrapped, unless that means more than this. Then it was reset, as when the
+ * machine is suspended. */
+enum { MOST_WATTS = 10000 };
+
 enum zone_kind { ZONE_PACKAGE, ZONE_CORES, ZONE_GRAPHICS, ZONE_DRAM, ZONE_PLATFORM, ZONE_COUNT };
 
 static const struct {
@@ -66,7 +70,7 @@ static bool is_repeat(const struct energy *energy, enum zone_kind kind) {
     return false;
 }
 
-/* There the zone of the cores is the counter of a single one. */
+/* There each core has a counter, and the zone of the cores reads only that of the first. */
 static bool is_amd(void) {
     AUTO(free) char *info = file_read_text("/proc/cpuinfo");
     return info && (strstr(info, "AuthenticAMD") || strstr(info, "HygonGenuine"));
@@ -179,10 +183,10 @@ void energy_record(struct energy *energy, struct recorder *recorder) {
         if (!read_count(zone, &count) || (count == zone->count && !zone->has_counted))
             continue;
         uint64_t now_ns = clock_now_ns(), end = count + (count < zone->count ? zone->range : 0);
-        if (zone->read_ns && end >= zone->count) {
-            annotate_reading(recorder, zone->topic, (struct owner){0}, zone->read_ns,
-                             (double)(end - zone->count) * zone->joules_per_count * NS_PER_S /
-                                 (double)(now_ns - zone->read_ns));
+        double watts = (double)(end - zone->count) * zone->joules_per_count * NS_PER_S /
+                       (double)(now_ns - zone->read_ns);
+        if (zone->read_ns && (count >= zone->count || watts < MOST_WATTS)) {
+            annotate_reading(recorder, zone->topic, (struct owner){0}, zone->read_ns, watts);
             zone->has_counted = true;
         }
         zone->count = count;

@@ -37,10 +37,10 @@ static void read_states(struct residency *residency, uint64_t *grown_ns) {
 }
 
 void residency_init(struct residency *residency, struct recorder *recorder, const char *domain,
-                    struct cpu_ticks ticks, uint64_t clock_ns) {
-    *residency = (struct residency){ticks.cpu, .read_ns = clock_ns, .idle_ns = ticks.idle_ns};
+                    uint32_t cpu, const struct cpu_ticks *ticks, uint64_t clock_ns) {
+    *residency = (struct residency){cpu, .read_ns = clock_ns, .idle_ns = ticks_idle_ns(ticks)};
     residency->active_topic = annotate_gauge(recorder, domain, GAUGE_ACTIVE, READING_SHARE);
-    for (char *name; (name = read_name(ticks.cpu, residency->state_count)); free(name))
+    for (char *name; (name = read_name(cpu, residency->state_count)); free(name))
         residency->state_topics[residency->state_count++] =
             annotate_gauge(recorder, domain, name, READING_SHARE);
     residency->idle_topic = annotate_gauge(recorder, domain, GAUGE_IDLE, READING_SHARE);
@@ -97,13 +97,21 @@ static void pass_back(struct residency *residency, struct stretch *now) {
 }
 
 void residency_record(struct residency *residency, struct recorder *recorder,
-                      struct cpu_ticks ticks, uint64_t clock_ns) {
+                      const struct cpu_ticks *ticks, uint64_t clock_ns) {
     struct stretch now = {residency->read_ns, clock_ns - residency->read_ns};
     residency->read_ns = clock_ns;
-    now.idle_ns = MIN(ticks.idle_ns - MIN(residency->idle_ns, ticks.idle_ns), now.length_ns);
+    uint64_t idle_ns = ticks_idle_ns(ticks);
+    if (!ticks->is_online || residency->is_offline) {
+        residency_end(residency, recorder);
+        write_stretch(residency, recorder, &now, now.length_ns);
+        read_states(residency, now.state_ns);
+        residency->idle_ns = idle_ns;
+        residency->is_offline = !ticks->is_online;
+        return;
+    }
+    now.idle_ns = MIN(idle_ns - MIN(residency->idle_ns, idle_ns), now.length_ns);
     /* A tick that does not fit is left for the next stretch. */
-    residency->idle_ns =
-        MAX(residency->idle_ns + now.idle_ns, ticks.idle_ns - MIN(TICK_NS, ticks.idle_ns));
+    residency->idle_ns = MAX(residency->idle_ns + now.idle_ns, idle_ns - MIN(TICK_NS, idle_ns));
     read_states(residency, now.state_ns);
     if (residency->state_count == 0) {
         write_stretch(residency, recorder, &now, now.idle_ns);

@@ -5,8 +5,8 @@
  * the CPU wakes, and then goes to the state that it was in. */
 #pragma once
 
-#include "collect/power/ticks.h"
 #include "collect/recorder.h"
+#include "collect/system/ticks.h"
 
 enum { IDLE_STATE_LIMIT = 10 }; /* the kernel's */
 
@@ -21,7 +21,7 @@ struct residency {
     size_t state_count;
     uint32_t active_topic, idle_topic, state_topics[IDLE_STATE_LIMIT];
     uint64_t read_ns, idle_ns, state_ns[IDLE_STATE_LIMIT]; /* as of the last reading */
-    bool has_woken;
+    bool has_woken, is_offline;
     struct stretch woke, asleep; /* not yet recorded: the last with a wake-up, and all since */
 };
 
@@ -31,10 +31,11 @@ struct error *residency_list_states(uint32_t cpu, char **out) MUST_USE;
 
 /* Defines the gauges in `domain`, and takes the first reading. */
 void residency_init(struct residency *residency, struct recorder *recorder, const char *domain,
-                    struct cpu_ticks ticks, uint64_t clock_ns);
+                    uint32_t cpu, const struct cpu_ticks *ticks, uint64_t clock_ns);
 
+/* A CPU that is offline at either end of the time is idle in no known state. */
 void residency_record(struct residency *residency, struct recorder *recorder,
-                      struct cpu_ticks ticks, uint64_t clock_ns);
+                      const struct cpu_ticks *ticks, uint64_t clock_ns);
 
 /* Records what waits for a wake-up, as idle in no known state. */
 void residency_end(struct residency *residency, struct recorder *recorder);

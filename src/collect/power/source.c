@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/annotate.h"
+#include "collect/cadence.h"
 #include "collect/power/energy.h"
 #include "collect/power/frequency.h"
 #include "collect/power/residency.h"
@@ -18,7 +19,7 @@
 /* Frequencies that are not read by then come first in the next round. */
 #define LONGEST_ROUND_NS (20 * NS_PER_MS)
 /* With many CPUs, rounds are so rare that neither of these is exceeded. */
-enum { MOST_READINGS_PER_S = 1000, SHARE_DIVISOR = 100 };
+enum { MOST_READINGS_PER_S = 1000, CPU_PERCENT = 1 };
 
 struct followed_cpu {
     struct residency residency;
@@ -34,12 +35,11 @@ struct power_source {
     uint32_t own_topic;
     uint64_t own_wake_ups, read_ns;
     VECTOR(struct followed_cpu) cpus;
-    struct map places; /* by CPU, the index plus 1 */
     struct clock_counters counters;
     const char *frequency_origin; /* NULL if there is none */
     bool has_frequency;
     size_t next_cpu, gauge_count;
-    uint64_t cpus_read_ns, cpus_interval_ns;
+    struct cadence cadence; /* of the CPUs' readings */
 };
 
 /* Frees `lack`. */
@@ -77,23 +77,27 @@ static void read_frequencies(struct power_source *self, bool is_last) {
     }
 }
 
+static struct cpu_ticks ticks_of(const cpu_ticks_list *list, const struct followed_cpu *cpu) {
+    uint32_t number = cpu->frequency.cpu;
+    return number < list->count ? list->items[number] : (struct cpu_ticks){0};
+}
+
+static uint64_t shortest_round_gap_ns(const struct power_source *self) {
+    return self->gauge_count * NS_PER_S / MOST_READINGS_PER_S;
+}
+
 static void read_cpus(struct power_source *self) {
-    uint64_t used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    AUTO(vector) cpu_ticks_list list = ticks_read();
-    self->cpus_read_ns = clock_now_ns();
-    vector_each (ticks, &list) {
-        size_t place = map_get(&self->places, ticks->cpu);
-        if (!place)
-            continue;
-        struct followed_cpu *cpu = &self->cpus.items[place - 1];
-        residency_record(&cpu->residency, self->recorder, *ticks, self->cpus_read_ns);
-        cpu->has_run |= ticks->busy_ns > cpu->busy_ns;
-        cpu->busy_ns = ticks->busy_ns;
+    cadence_begin(&self->cadence);
+    AUTO(vector) cpu_ticks_list list = ticks_read(NULL);
+    uint64_t now_ns = clock_now_ns();
+    vector_each (cpu, &self->cpus) {
+        struct cpu_ticks ticks = ticks_of(&list, cpu);
+        residency_record(&cpu->residency, self->recorder, &ticks, now_ns);
+        cpu->has_run |= ticks_busy_ns(&ticks) > cpu->busy_ns;
+        cpu->busy_ns = ticks_busy_ns(&ticks);
     }
     read_frequencies(self, false);
-    used_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - used_ns;
-    self->cpus_interval_ns =
-        MAX(used_ns * SHARE_DIVISOR, self->gauge_count * NS_PER_S / MOST_READINGS_PER_S);
+    cadence_end(&self->cadence, shortest_round_gap_ns(self), CPU_PERCENT);
 }
 
 static void drain(struct source *source) {
@@ -102,7 +106,7 @@ static void drain(struct source *source) {
     if (now_ns - self->read_ns < INTERVAL_NS)
         return;
     read_machine(self);
-    if (now_ns - self->cpus_read_ns >= self->cpus_interval_ns)
+    if (cadence_is_due(&self->cadence))
         read_cpus(self);
 }
 
@@ -124,7 +128,7 @@ static void stop(struct source *source) {
         read_machine(self);
     if (recorder_time_ns(self->recorder, clock_now_ns()) < SHORTEST_RUN_NS)
         return;
-    if (is_worth_reading(self, self->cpus_read_ns))
+    if (is_worth_reading(self, self->cadence.begin_ns))
         read_cpus(self);
     read_frequencies(self, true);
     vector_each (cpu, &self->cpus)
@@ -142,25 +146,23 @@ static void free_source(struct source *source) {
     vector_each (cpu, &self->cpus)
         frequency_deinit(&cpu->frequency);
     vector_deinit(&self->cpus);
-    map_deinit(&self->places);
     free(self);
 }
 
 static void open_frequencies(struct power_source *self, const struct selection *selection) {
-    AUTO(vector) cpu_ticks_list list = ticks_read();
+    AUTO(vector) cpu_ticks_list list = ticks_read(NULL);
     AUTO(error) struct error *lack = NULL;
     clock_counters_find(&self->counters);
-    vector_each (ticks, &list) {
-        if (!selection_has_cpu(selection, ticks->cpu))
+    for (uint32_t number = 0; number < list.count; number++) {
+        if (!list.items[number].is_online || !selection_has_cpu(selection, number))
             continue;
         struct followed_cpu cpu = {0};
         error_free(lack);
-        lack = frequency_open(&self->counters, ticks->cpu, &cpu.frequency);
+        lack = frequency_open(&self->counters, number, &cpu.frequency);
         cpu.has_frequency = !lack;
         if (!lack && !self->frequency_origin)
             self->frequency_origin = frequency_origin(&cpu.frequency);
         vector_push(&self->cpus, cpu);
-        map_put(&self->places, ticks->cpu, self->cpus.count);
     }
     if (self->frequency_origin)
         recorder_add_property(self->recorder, PROPERTY_FREQUENCY, "%s", self->frequency_origin);
@@ -169,21 +171,20 @@ static void open_frequencies(struct power_source *self, const struct selection *
 }
 
 static void begin_cpus(struct power_source *self) {
-    AUTO(vector) cpu_ticks_list list = ticks_read();
-    self->cpus_read_ns = clock_now_ns();
-    vector_each (ticks, &list) {
-        size_t place = map_get(&self->places, ticks->cpu);
-        if (!place)
-            continue;
-        struct followed_cpu *cpu = &self->cpus.items[place - 1];
-        AUTO(free) char *domain = string_format(GAUGE_CPU_DOMAIN "%u", ticks->cpu);
-        residency_init(&cpu->residency, self->recorder, domain, *ticks, self->cpus_read_ns);
+    cadence_begin(&self->cadence);
+    AUTO(vector) cpu_ticks_list list = ticks_read(NULL);
+    uint64_t now_ns = clock_now_ns();
+    vector_each (cpu, &self->cpus) {
+        struct cpu_ticks ticks = ticks_of(&list, cpu);
+        uint32_t number = cpu->frequency.cpu;
+        AUTO(free) char *domain = string_format(GAUGE_CPU_DOMAIN "%u", number);
+        residency_init(&cpu->residency, self->recorder, domain, number, &ticks, now_ns);
         cpu->frequency.topic =
             annotate_gauge(self->recorder, domain, GAUGE_FREQUENCY, READING_HERTZ);
-        cpu->busy_ns = ticks->busy_ns;
+        cpu->busy_ns = ticks_busy_ns(&ticks);
         self->gauge_count += cpu->residency.state_count + 2 + cpu->has_frequency;
     }
-    self->cpus_interval_ns = self->gauge_count * NS_PER_S / MOST_READINGS_PER_S;
+    self->cadence.due_ns = now_ns + shortest_round_gap_ns(self);
     AUTO(free) char *states = NULL;
     struct error *lack =
         self->cpus.count > 0
@@ -222,8 +223,11 @@ struct error *power_probe_energy(char **detail) {
 }
 
 static uint32_t first_cpu(void) {
-    AUTO(vector) cpu_ticks_list list = ticks_read();
-    return list.count > 0 ? list.items[0].cpu : 0;
+    AUTO(vector) cpu_ticks_list list = ticks_read(NULL);
+    for (uint32_t number = 0; number < list.count; number++)
+        if (list.items[number].is_online)
+            return number;
+    return 0;
 }
 
 struct error *power_probe_frequency(char **detail) {

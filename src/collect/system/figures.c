@@ -1,10 +1,8 @@
 #include "collect/system/figures.h"
 
-#include "base/cpu_list.h"
 #include "base/file.h"
 #include "base/memory.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -42,21 +40,6 @@ static bool find_number(const char *text, const char *key, uint64_t *out) {
     return false;
 }
 
-static void parse_cpu(struct figures *figures, char *line) {
-    /* The guests' time that follows is part of the first two. */
-    static const enum cpu_state columns[] = {CPU_USER,           CPU_USER,    CPU_KERNEL,
-                                             CPU_IDLE,           CPU_IO_WAIT, CPU_INTERRUPT,
-                                             CPU_SOFT_INTERRUPT, CPU_STOLEN};
-    uint64_t number = strtoull(line, &line, 10);
-    if (number >= CPU_NUMBER_LIMIT)
-        return;
-    struct cpu_ticks ticks = {.is_online = true};
-    for (size_t i = 0; i < COUNT_OF(columns); i++)
-        ticks.of_state[columns[i]] += strtoull(line, &line, 10);
-    vector_resize(&figures->cpus, MAX(figures->cpus.count, number + 1));
-    figures->cpus.items[number] = ticks;
-}
-
 void figures_parse_stat(struct figures *figures, char *text) {
     uint64_t number;
     if (find_number(text, "procs_running", &number))
@@ -65,9 +48,7 @@ void figures_parse_stat(struct figures *figures, char *text) {
         set(figures, FIGURE_SWITCHES, number);
     if (find_number(text, "intr", &number))
         set(figures, FIGURE_INTERRUPTS, number);
-    for (char *line; (line = strsep(&text, "\n"));)
-        if (strncmp(line, "cpu", 3) == 0 && isdigit((unsigned char)line[3]))
-            parse_cpu(figures, line + 3);
+    figures->cpus = ticks_parse(text, NULL);
 }
 
 void figures_parse_meminfo(struct figures *figures, char *text) {

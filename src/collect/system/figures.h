@@ -4,7 +4,7 @@
 
 #include "base/cleanup.h"
 #include "base/vector.h"
-#include "trace/cpu_state.h"
+#include "collect/system/ticks.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -32,11 +32,6 @@ enum figure {
     FIGURE_COUNT,
 };
 
-struct cpu_ticks {
-    bool is_online;
-    uint64_t of_state[CPU_STATE_COUNT];
-};
-
 struct interface_bytes {
     char name[32];
     uint64_t moved[2]; /* in and out */
@@ -47,7 +42,7 @@ struct figures {
     uint64_t clock_ns;
     bool has[FIGURE_COUNT];
     uint64_t values[FIGURE_COUNT];
-    VECTOR(struct cpu_ticks) cpus; /* by number */
+    cpu_ticks_list cpus;
     VECTOR(struct interface_bytes) interfaces;
 };
 

@@ -56,6 +56,7 @@ struct gauges_source {
     struct session *session;
     struct recorder *recorder;
     struct figures recorded, latest;
+    bool times_interrupts; /* hard ones */
     struct gauge gauges[COUNT_OF(kinds)];
     struct shares all_cpus;
     VECTOR(struct shares) cpus; /* by number */
@@ -141,7 +142,8 @@ static void record_shares(struct gauges_source *self, struct shares *shares, con
     for (enum cpu_state state = 0; state < CPU_STATE_COUNT; state++) {
         struct gauge *gauge = &shares->of_state[state];
         double level = sum ? 100.0 * (double)ticks->of_state[state] / (double)sum : 0;
-        if (gauge->topic && level == gauge->level)
+        if ((gauge->topic && level == gauge->level) ||
+            (state == CPU_INTERRUPT && !self->times_interrupts))
             continue;
         if (!gauge->topic)
             gauge->topic =
@@ -159,6 +161,10 @@ static struct cpu_ticks ticks_until(const struct gauges_source *self, const stru
     struct cpu_ticks ticks = {from->is_online && to->is_online};
     for (enum cpu_state state = 0; ticks.is_online && state < CPU_STATE_COUNT; state++)
         ticks.of_state[state] = counter_rise(from->of_state[state], to->of_state[state]);
+    if (!self->times_interrupts) {
+        ticks.of_state[CPU_KERNEL] += ticks.of_state[CPU_INTERRUPT];
+        ticks.of_state[CPU_INTERRUPT] = 0;
+    }
     return ticks;
 }
 
@@ -286,6 +292,15 @@ static void define_usual_gauges(struct gauges_source *self) {
         annotate_gauge(self->recorder, GAUGE_SYSTEM_DOMAIN, kind->name, kind->unit);
 }
 
+/* A kernel without CONFIG_IRQ_TIME_ACCOUNTING has not counted a tick for them, however many came.
+ */
+static bool times_interrupts(const struct figures *figures) {
+    vector_each (cpu, &figures->cpus)
+        if (cpu->of_state[CPU_INTERRUPT] > 0)
+            return true;
+    return figures->values[FIGURE_INTERRUPTS] == 0;
+}
+
 struct source *gauges_source_new(struct session *session) {
     struct gauges_source *self = NEW(struct gauges_source);
     *self = (struct gauges_source){{read_if_due, read_if_due, stop, free_source},
@@ -293,6 +308,9 @@ struct source *gauges_source_new(struct session *session) {
                                    &session->recorder,
                                    figures_read(figures_root(), clock_now_ns())};
     define_usual_gauges(self);
+    self->times_interrupts = times_interrupts(&self->recorded);
+    if (!self->times_interrupts)
+        recorder_add_property(self->recorder, PROPERTY_UNTIMED_INTERRUPTS, "1");
     if (self->recorded.has[FIGURE_MEMORY_BYTES])
         recorder_add_property(self->recorder, PROPERTY_MEMORY_SIZE, "%" PRIu64,
                               self->recorded.values[FIGURE_MEMORY_BYTES]);

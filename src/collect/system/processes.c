@@ -3,12 +3,13 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "collect/cadence.h"
 #include "collect/procfs.h"
 #include "collect/system/figures.h"
 #include "trace/property.h"
 
 #define SHORTEST_GAP_NS (100 * NS_PER_MS)
-enum { IDLE_PER_BUSY = 50 }; /* with many processes, it reads less often */
+enum { CPU_PERCENT = 2 }; /* with many processes, it reads less often */
 #define PIECE_NS (10 * NS_PER_MS)
 enum { MOST_ANCESTORS = 256, MOST_PIECES = 256 };
 
@@ -40,7 +41,8 @@ struct processes_source {
     pid_t target_pid;
     struct map neighbours; /* by pid */
     uint64_t round;        /* 1 for the reading before the recording */
-    uint64_t read_ns, due_ns;
+    uint64_t read_ns;
+    struct cadence cadence;
     uint8_t phase;
 };
 
@@ -245,13 +247,11 @@ static void read_all(struct processes_source *self, uint64_t clock_ns) {
 
 static void read_if_due(struct source *source) {
     struct processes_source *self = (struct processes_source *)source;
-    uint64_t now_ns = clock_now_ns();
-    if (now_ns < self->due_ns)
+    if (!cadence_is_due(&self->cadence))
         return;
-    uint64_t cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID);
-    read_all(self, now_ns);
-    cpu_ns = clock_read_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_ns;
-    self->due_ns = now_ns + MAX(SHORTEST_GAP_NS, IDLE_PER_BUSY * cpu_ns);
+    cadence_begin(&self->cadence);
+    read_all(self, self->cadence.begin_ns);
+    cadence_end(&self->cadence, SHORTEST_GAP_NS, CPU_PERCENT);
 }
 
 static void stop(struct source *source) {

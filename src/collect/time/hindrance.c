@@ -1,8 +1,8 @@
 #include "collect/time/hindrance.h"
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "collect/machine.h"
+#include "collect/system/ticks.h"
 #include "trace/property.h"
 
 #include <sched.h>
@@ -10,14 +10,10 @@
 #include <inttypes.h>
 
 void hindrance_read_steal(uint64_t *stolen_ns, uint64_t *busy_ns) {
-    enum { USER, NICE, SYSTEM, IDLE, WAITING, INTERRUPTS, SOFT_INTERRUPTS, STOLEN, FIELD_COUNT };
-    AUTO(free) char *text = file_read_text("/proc/stat");
-    uint64_t ns[FIELD_COUNT] = {0};
-    char *rest = text ? strchr(text, ' ') : NULL;
-    for (size_t i = 0; rest && i < FIELD_COUNT; i++)
-        ns[i] = strtoull(rest, &rest, 10) * (NS_PER_S / sysconf(_SC_CLK_TCK));
-    *stolen_ns = ns[STOLEN];
-    *busy_ns = ns[USER] + ns[NICE] + ns[SYSTEM] + ns[INTERRUPTS] + ns[SOFT_INTERRUPTS];
+    struct cpu_ticks all = {0};
+    AUTO(vector) cpu_ticks_list cpus = ticks_read(&all);
+    *stolen_ns = all.of_state[CPU_STOLEN] * TICK_NS;
+    *busy_ns = ticks_busy_ns(&all);
 }
 
 static struct hindrance_counts read_counts(const struct hindrance *hindrance,

@@ -1,27 +1,19 @@
 #include "collect/time/steal.h"
 
+#include "base/cleanup.h"
 #include "base/clock.h"
-#include "base/file.h"
-#include "collect/machine.h"
-
-#include <inttypes.h>
+#include "base/memory.h"
+#include "collect/system/ticks.h"
 
 void steal_deinit(struct steal *steal) { vector_deinit(&steal->cpus); }
 
-static int64_t resolution_ns(void) { return (int64_t)NS_PER_S / sysconf(_SC_CLK_TCK); }
-
 static void read_counts(struct steal *steal) {
     steal->read_ns = clock_now_ns();
-    AUTO(free) char *text = file_read_text("/proc/stat");
-    char *rest = text;
-    strsep(&rest, "\n"); /* the sum over all CPUs */
-    uint32_t number;
-    uint64_t count;
-    for (char *line; (line = strsep(&rest, "\n")) &&
-                     sscanf(line, "cpu%" SCNu32 " %*u %*u %*u %*u %*u %*u %*u %" SCNu64, &number,
-                            &count) == 2 &&
-                     number < CPU_NUMBER_LIMIT;) {
-        uint64_t total_ns = count * resolution_ns();
+    AUTO(vector) cpu_ticks_list list = ticks_read(NULL);
+    for (size_t number = 0; number < list.count; number++) {
+        if (!list.items[number].is_online)
+            continue;
+        uint64_t total_ns = list.items[number].of_state[CPU_STOLEN] * TICK_NS;
         if (number >= steal->cpus.count) {
             vector_resize(&steal->cpus, number + 1);
             *vector_last(&steal->cpus) = (struct cpu_steal){total_ns, total_ns};
@@ -48,7 +40,7 @@ uint64_t steal_claim(struct steal *steal, uint32_t cpu, uint64_t suspected_ns, u
     if (steal->cpus.items[cpu].unclaimed_ns < (int64_t)suspected_ns && steal->read_ns < clock_ns)
         read_counts(steal);
     int64_t *unclaimed_ns = &steal->cpus.items[cpu].unclaimed_ns;
-    int64_t claimed_ns = MAX(MIN((int64_t)suspected_ns, *unclaimed_ns + resolution_ns()), 0);
+    int64_t claimed_ns = MAX(MIN((int64_t)suspected_ns, *unclaimed_ns + (int64_t)TICK_NS), 0);
     *unclaimed_ns -= claimed_ns;
     return claimed_ns;
 }

@@ -1,3 +1,4 @@
+#include "base/clock.h"
 #include "base/memory.h"
 #include "metric/hardware.h"
 #include "query/fold.h"
@@ -6,6 +7,7 @@
 #include "query/group/latencies.h"
 #include "query/group/tally.h"
 #include "query/report/reports.h"
+#include "trace/property.h"
 
 /* The part of a thread's life that was recorded and that the filter leaves. */
 static uint64_t lifetime_ns(const struct profile *profile, const struct filter *filter,
@@ -26,6 +28,23 @@ static uint64_t *sum_lifetimes(const struct groups *groups, const struct query *
     for (uint32_t thread = 0; thread < groups->profile->threads.count; thread++)
         sums[groups_of[thread]] += lifetime_ns(groups->profile, &query->filter, thread);
     return sums;
+}
+
+static bool shows_wake_rates(const struct profile *profile, const struct query *query) {
+    return query->metrics[0].id == METRIC_WAIT_COUNT && profile_property(profile, PROPERTY_POWER);
+}
+
+/* Over the life of the row's thread where rows are of threads, and else over the run. */
+static struct value wake_rate_of(const struct profile *profile, const struct query *query,
+                                 uint32_t thread, uint64_t count) {
+    uint64_t time_ns =
+        filter_unpaused_ns(&query->filter, profile, profile->begin_ns, profile->elapsed_ns);
+    for (size_t i = 0; i < query->grouping_count; i++)
+        if (strcmp(query->groupings[i]->name, "thread") == 0)
+            time_ns = lifetime_ns(profile, &query->filter, thread);
+    return time_ns && query->metrics[0].unit != UNIT_NONE
+               ? value_real(UNIT_PER_S, (double)count * NS_PER_S / (double)time_ns)
+               : (struct value){0};
 }
 
 /* In a window, a long wait must not stand below rows that have next to nothing of either time. */
@@ -60,6 +79,8 @@ static void add_columns(const struct groups *groups, const struct tallies *talli
             "Average";
     if (shows_lifetimes(query))
         table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Lifetime");
+    if (shows_wake_rates(groups->profile, query))
+        table_add_column(table, COLUMN_METRIC, UNIT_PER_S, "Wake-up Rate")->short_title = "Rate";
     call_counts_add_columns(calls, table);
     latencies_add_columns(latencies, table);
     tallies_add_columns(tallies, table);
@@ -94,6 +115,8 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     AUTO(tallies) struct tallies tallies;
     tallies_init(&tallies, &groups, &paths);
     AUTO(free) uint32_t *groups_of_threads = NEW_ARRAY(uint32_t, profile->threads.count);
+    bool has_rates = shows_wake_rates(profile, query);
+    AUTO(map) struct map threads = {0}; /* by group, one of its threads */
     for (size_t i = 0; i < fold.slices.count; i++) {
         const uint32_t *ids = fold.slices.items[i].ids;
         uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
@@ -101,6 +124,8 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
         sums_add(&sums, group, sums_of(&fold.sums, i));
         tallies_note_group(&tallies, group, ids);
         groups_of_threads[ids[DIMENSION_THREAD]] = group;
+        if (has_rates && ids[DIMENSION_THREAD]) /* which only a query by thread has */
+            map_put(&threads, group, ids[DIMENSION_THREAD]);
     }
     AUTO(latencies) struct latencies latencies;
     latencies_init(&latencies, &groups, &paths, query);
@@ -123,6 +148,8 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
         cell = fill_metrics(query, amounts, cell);
         if (lifetimes)
             *cell++ = value_integer(UNIT_NANOSECONDS, lifetimes[ranking[rank]]);
+        if (has_rates)
+            *cell++ = wake_rate_of(profile, query, map_get(&threads, ranking[rank]), amounts[0]);
         cell = call_counts_fill(&calls, ranking[rank], cell);
         cell = latencies_fill(&latencies, ranking[rank], cell);
         tallies_fill(&tallies, ranking[rank], cell);

@@ -52,6 +52,16 @@ export function formatShare(part: number, whole: number): string {
   return whole > 0 ? format((100 * part) / whole, "percent") : "";
 }
 
+/** These numbers name something, and are typed into commands, so their digits stay together. */
+const IDS = ["PID", "TID"];
+
+export function formatCell(
+  value: Value | undefined,
+  column: { title: string; unit: Unit },
+): string {
+  return IDS.includes(column.title) ? String(value ?? "") : format(value, column.unit);
+}
+
 export function format(value: Value | undefined, unit: Unit): string {
   if (typeof value !== "number") return value ?? "";
   if (unit.endsWith("-change")) {

@@ -1,5 +1,5 @@
 /* What can be done with a row. */
-import { format } from "../data/format";
+import { formatCell } from "../data/format";
 import { go, type Parameters, type Place } from "../data/place";
 import type { MenuItem } from "../parts/floating";
 import type { Route } from "../stacks/pane";
@@ -150,8 +150,8 @@ export function asText(heading: string, blocks: Block[], rows: Row[]): string {
   const top = Math.min(...rows.map((row) => row.depth));
   const lines = rows.map((row) => [
     "  ".repeat(row.depth - top) + row.name,
-    ...columns.map(({ place, unit }) =>
-      unit === "none" ? "unavailable" : format(row.cells[place], unit),
+    ...columns.map((column) =>
+      column.unit === "none" ? "unavailable" : formatCell(row.cells[column.place], column),
     ),
   ]);
   return [[heading, ...columns.map(({ title }) => title)], ...lines]

@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { format, formatShare } from "../data/format";
+import { format, formatCell, formatShare } from "../data/format";
 import { Icon } from "../parts/icon";
 import { RatioValue } from "../parts/ratio";
 import type { Row, Rows } from "./answer";
@@ -71,7 +71,7 @@ export function Cell(props: { rows: Rows; row: Row; block: Block; column: Shown 
   const { rows, row, block, column } = props;
   const { unit, width, isLeading, kind } = column;
   const value = row.cells[column.place];
-  const text = unit === "none" ? "unavailable" : format(value, unit);
+  const text = unit === "none" ? "unavailable" : formatCell(value, column);
   const classes = [
     isNumeric(column) ? "numeric" : "muted",
     block.isStarred && "starred",

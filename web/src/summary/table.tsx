@@ -1,5 +1,5 @@
 import type { JSX } from "preact";
-import { format } from "../data/format";
+import { format, formatCell } from "../data/format";
 import { usePlace } from "../data/place";
 import { useResult } from "../data/result";
 import { Help } from "../parts/help";
@@ -74,9 +74,9 @@ export function TopTable({ name, table }: { name: string; table: Table }): JSX.E
       <tbody>
         {table.rows.map(({ cells, marks }, row) => (
           <tr>
-            {table.columns.map(({ unit }, column) => {
+            {table.columns.map(({ title, unit }, column) => {
               const mark = marks?.[column] ?? "";
-              const text = mark + format(cells[column], unit);
+              const text = mark + formatCell(cells[column], { title, unit });
               const length = bars?.lengths[row] ?? 0;
               return (
                 <>
