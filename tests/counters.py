@@ -103,14 +103,15 @@ def gracemont_events(work):
 
 class CountingMachine(Machine):
     """`watchdog` is told in /proc; `held` counters are taken without a word. Groups take turns of
-    `turn_ms`. Events with a code in `dead` read 0, and samples are precise up to `most_precise`."""
+    `turn_ms`. Events with a code in `dead` read 0, and samples are precise up to `most_precise`.
+    With `ibs`, precise events cannot leave out the kernel. No group with `unreadable` is read."""
 
     def __init__(
-        self, model, smt=True, watchdog=False, held=0, turn_ms=1, dead=(), most_precise=2, work=WORK
+        self, model, smt=True, watchdog=False, held=0, turn_ms=1, dead=(), most_precise=2, work=WORK, ibs=False, unreadable=ANY,
     ):
         super().__init__()
         self.work, self.dead, self.most_precise, self.cores = work, dead, most_precise, b""
-        self.head = struct.pack("<3Q", held, watchdog, round(5 * turn_ms))
+        self.head = struct.pack("<5Q", held, watchdog, ibs, round(5 * turn_ms), unreadable)
         info = f"vendor_id\t: GenuineIntel\ncpu family\t: 6\nmodel\t\t: {model}\nstepping\t: 3\n"
         info += "model name\t: A mocked CPU\n"
         cpus = range(os.cpu_count())

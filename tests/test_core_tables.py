@@ -121,7 +121,7 @@ def check_intel_event(model, own, name, events):
             assert int(facts["fits"][0]) & existing == counter_bits(event[key])
     needs = {"alone": event["TakenAlone"] == "1", "privilege": event.get("AnyThread") == "1"}
     needs["lead"] = name == "TOPDOWN.SLOTS"
-    assert set(facts["needs"]) == {need for need, holds in needs.items() if holds}
+    assert set(facts["needs"]) - {"apart"} == {need for need, holds in needs.items() if holds}
 
 
 @pytest.mark.parametrize("name", INTEL | E_CORES)
@@ -311,7 +311,7 @@ def test_intels_formulas_for_one_thread_and_without_the_metrics_register(name):
             return dict(zip([alone, always], sorted([counts[alone], counts[always]])))
         return {"TOPDOWN.SLOTS_P": 5 * counts[model.find("cycles")]}
 
-    events = {event: facts for event, facts in model.events.items() if not facts["needs"]}
+    events = {event: facts for event, facts in model.events.items() if set(facts["needs"]) <= {"apart"}}
     ordinary = dataclasses.replace(model, events=events)
     constants = {"HYPERTHREADING_ON": 1, "PER_THREAD": 1}
     check_formulas(ordinary, formulas, definitions, constants, adjust=alone_at_times)

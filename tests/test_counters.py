@@ -100,6 +100,41 @@ def test_groups_leave_room_for_a_counter_that_is_taken(attune, trait):
     check_function(functions(result)["chase"], "chase")
 
 
+def groups_of(result):
+    groups = defaultdict(dict)
+    for event in records(result, "event")[1:]:
+        groups[event["group"]][event["name"].split(".")[-1]] = event["id"]
+    return list(groups.values())
+
+
+@pytest.mark.parametrize("watchdog", [0, 1])
+def test_four_counters_favour_level_1_and_keep_shares_together(attune, watchdog):
+    result = counters.skylake(watchdog=watchdog).collect(attune, 0.6, options=DENSE)
+    groups, shares = groups_of(result), coverages(result)
+    firsts = groups[: 2 + watchdog]
+    for need in ("THREAD CORE ANY RECOVERY_CYCLES", "THREAD RETIRE_SLOTS ANY", "REF_XCLK"):
+        assert any(set(need.split()) <= set(group) for group in firsts), need
+    for need in ("STALLS_MEM_ANY STALLS_TOTAL", "THREAD STALLS_L1D_MISS STALLS_L2_MISS"):
+        assert any(set(need.split()) <= set(group) for group in groups), need
+    usual = statistics.median(shares[min(group.values())] for group in groups)
+    assert all(shares[min(group.values())] > 1.4 * usual for group in firsts)
+    row = functions(result)["chase"]
+    check_function(row, "chase")
+    assert float(row["Back-End Bound:Memory Bound(%)"]) == pytest.approx(78, abs=8)
+    seconds = sum(result.truth.values())
+    assert 0.7 < float(result.summary()["Clockticks"]) / (GHZ * 1e9 * seconds) < 1.15
+
+
+def test_a_group_that_cannot_be_read_is_unavailable_and_spares_the_others(attune):
+    result = counters.sapphire_rapids(unreadable=0xC4).collect(attune, 0.3, options=DENSE)
+    events = records(result, "event")
+    lost = {event["group"] for event in events if "would not tell" in (event["problem"] or "")}
+    assert lost == {e["group"] for e in events if e["name"] == "BR_INST_RETIRED.ALL_BRANCHES"}
+    row = functions(result)["chase"]
+    assert not row.get("Branch Mispredict Ratio(%)")
+    check_cycles(row, result.truth["chase"])
+
+
 def test_an_event_that_reads_0_is_unavailable(attune):
     machine = counters.skylake(dead=[counters.code(0xC2, 2)])
     result = machine.collect(attune, 0.2, options=DENSE)
@@ -246,6 +281,24 @@ def test_a_group_counts_and_samples_on_the_real_kernel(user_attune):
         for event in ("faults", "minor"):
             count = float(rows[name][f"{COUNT}:{event}"])
             assert count == pytest.approx(result.truth[name], abs=11 * os.cpu_count())
+
+
+def test_the_events_of_a_core_lock_one_ring_for_each_cpu(user_attune):
+    Machine().pmu("cpu", {"event": "config:0-7"}, type=1).install(user_attune)
+    command = ["collect-with", "runsa", "-r", user_attune.new_result_path()]
+    command += ["-knob", f"formulas={SOFTWARE_CORE}"]
+    done = user_attune.run(*command, "--", "sh", "-c", "grep -c perf_event /proc/$PPID/maps")
+    assert int(done.stdout.split()[0]) == 3 * os.cpu_count()  # with those of tasks and of time
+
+
+def test_an_event_gives_up_precision_to_leave_out_the_kernel(attune):
+    program = counters.skylake(ibs=True).install(attune)
+    path = attune.new_result_path()
+    done = attune.run(
+        "collect-with", "runsa", "-r", path, "-k", "event-config=cycles:up", "--", program, 0.05
+    )
+    assert not records(Result(attune, path), "event")[1]["problem"]
+    assert "cannot be precise" in done.stderr
 
 
 def test_precision_is_lowered_until_the_kernel_accepts_it(attune):

@@ -68,6 +68,7 @@ collect_sources = files(
     'perf/spawners.c',
     'perf/switches.c',
     'perf/whole_stacks.c',
+    'perf/writers.c',
     'power/energy.c',
     'power/frequency.c',
     'power/residency.c',

@@ -120,11 +120,18 @@ static bool gather(const struct formula *formula, const size_t *events, struct e
     return true;
 }
 
+static bool is_of_one_kind(const struct schedule *schedule, const struct event_set *set) {
+    size_t apart_count = 0;
+    for (size_t i = 0; i < set->count; i++)
+        apart_count += schedule->events[set->items[i]].rules.is_apart;
+    return apart_count == 0 || apart_count == set->count;
+}
+
 void schedule_add_formula(const struct schedule *schedule, const struct binding *binding,
                           event_sets *needs) {
     const struct formula *formula = binding->formula;
     struct event_set need = {0};
-    if (gather(formula, binding->events, &need) &&
+    if (gather(formula, binding->events, &need) && is_of_one_kind(schedule, &need) &&
         (need.count <= 1 || join(schedule, &(struct event_set){0}, &need))) {
         vector_push(needs, need);
         return;
@@ -216,4 +223,20 @@ void schedule_groups(const struct schedule *schedule, const event_sets *needs, e
     }
     vector_each (group, &best)
         vector_push(out, *group);
+}
+
+size_t schedule_put_first(event_sets *needs, event_sets *groups) {
+    size_t count = 0;
+    vector_sort(needs, compare_sizes);
+    vector_each (need, needs) {
+        size_t at = 0;
+        while (at < groups->count && !event_set_covers(&groups->items[at], need))
+            at++;
+        if (need->count == 0 || at < count || at == groups->count)
+            continue;
+        struct event_set chosen = groups->items[at];
+        memmove(groups->items + count + 1, groups->items + count, (at - count) * sizeof chosen);
+        groups->items[count++] = chosen;
+    }
+    return count;
 }

@@ -46,3 +46,7 @@ void schedule_add_formula(const struct schedule *schedule, const struct binding 
 /* Adds as few groups as it can find such that each need that fits lies within one of them, and
  * each event of the other needs in some. The leader of a group is its first event. */
 void schedule_groups(const struct schedule *schedule, const event_sets *needs, event_sets *out);
+
+/* Moves groups to the front until those there cover all of the needs that any covers, and returns
+ * how many that took. Sorts the needs. */
+size_t schedule_put_first(event_sets *needs, event_sets *groups);

@@ -11,6 +11,8 @@ enum {
     HIGHEST_PRECISION = 3,
     USUAL_PERIOD = 2000003, /* of an event that can happen about once a cycle, for 1 ms */
     MOST_SAMPLES = 10,      /* that any event's usual period gives in an interval */
+    FEW_GROUPS = 5,         /* beside those of level 1, which then has time enough */
+    MOST_ROUNDS = 3,
 };
 #define NO_EVENT SIZE_MAX
 
@@ -26,6 +28,8 @@ struct planner {
     event_sets needs;
     /* The parts of level 1, for the run and for rows, add up only if they count together. */
     struct event_set level_1[2];
+    event_sets first_needs; /* those of level 1 */
+    VECTOR(struct binding) first_formulas;
 };
 
 static bool is_clock(const struct perf_event_attr *attr) {
@@ -193,8 +197,11 @@ static void add_metric(struct planner *planner, const struct model_entry *metric
         struct binding binding = binding_of(metric->formula, &supply, &plan->catalogue.arena);
         if (binding.formula)
             vector_push(&planner->formulas, binding);
+        if (binding.formula && is_of_level_1(metric))
+            vector_push(&planner->first_formulas, binding);
         for (size_t i = 0; is_of_level_1(metric) && i < binding.event_count; i++)
-            if (binding.events[i] != NO_EVENT)
+            if (binding.events[i] != NO_EVENT &&
+                !plan->events.items[planner->first + binding.events[i]].rules.is_apart)
                 event_set_add(&planner->level_1[pass], binding.events[i]);
         const struct model_entry *missing =
             pass == 0 && binding.missing ? model_find(supply.model, binding.missing) : NULL;
@@ -267,18 +274,6 @@ static void take_back(const event_sets *needs, const struct event_set *group, ev
     }
 }
 
-/* The first group runs first, so even the shortest program has its figures. */
-static void put_first(event_sets *groups, const struct event_set *need) {
-    vector_each (group, groups) {
-        if (!event_set_covers(group, need))
-            continue;
-        struct event_set chosen = *group;
-        memmove(groups->items + 1, groups->items, (group - groups->items) * sizeof *group);
-        groups->items[0] = chosen;
-        return;
-    }
-}
-
 /* A group that does not run has met something that holds a counter, so its needs are scheduled
  * again with one fewer. That ends, at the latest, with single events, which have been tried. */
 static void add_groups(struct planner *planner, struct schedule schedule, bool may_rerun) {
@@ -287,8 +282,7 @@ static void add_groups(struct planner *planner, struct schedule schedule, bool m
         AUTO(vector) event_sets needs = planner->needs, groups = {0};
         planner->needs = (event_sets){0};
         schedule_groups(&schedule, &needs, &groups);
-        put_first(&groups, &planner->level_1[1]);
-        put_first(&groups, &planner->level_1[0]);
+        size_t first_count = schedule_put_first(&planner->first_needs, &groups);
         vector_each (group, &groups) {
             struct event_set members = *group;
             for (size_t i = 0; i < members.count; i++)
@@ -298,10 +292,31 @@ static void add_groups(struct planner *planner, struct schedule schedule, bool m
                 take_back(&needs, group, &planner->needs);
                 continue;
             }
-            vector_push(&plan->groups, (struct planned_group){members, run});
+            bool is_first = group < groups.items + first_count;
+            vector_push(&plan->groups, (struct planned_group){members, run, is_first});
             plan->run_count = MAX(plan->run_count, run + 1);
             run += may_rerun;
         }
+    }
+}
+
+/* The kernel gives each group the same time, and the first ones run first. Where there are many,
+ * level 1 stands in the line several times, for up to half of the turns. */
+static void favour_level_1(struct counter_plan *plan, size_t begin) {
+    AUTO(vector) VECTOR(struct planned_group) firsts = {0}, others = {0};
+    for (size_t i = begin; i < plan->groups.count; i++)
+        vector_push(plan->groups.items[i].is_of_level_1 ? &firsts : &others, plan->groups.items[i]);
+    size_t rounds = firsts.count > 0 ? MIN(others.count / firsts.count, MOST_ROUNDS) : 0;
+    if (rounds < 2 || others.count < FEW_GROUPS)
+        return;
+    plan->groups.count = begin;
+    for (size_t round = 0, next = 0; round < rounds; round++) {
+        for (size_t i = 0; i < firsts.count; i++) {
+            firsts.items[i].repeats = round > 0 ? begin + i + 1 : 0;
+            vector_push(&plan->groups, firsts.items[i]);
+        }
+        for (; next < others.count * (round + 1) / rounds; next++)
+            vector_push(&plan->groups, others.items[next]);
     }
 }
 
@@ -324,9 +339,18 @@ static void plan_core(struct planner *planner, bool may_rerun) {
                                 plan->cores.has_watchdog ? &watchdog : NULL};
     vector_each (formula, &planner->formulas)
         schedule_add_formula(&schedule, formula, &planner->needs);
-    for (size_t pass = 0; pass < COUNT_OF(planner->level_1); pass++)
+    vector_each (formula, &planner->first_formulas)
+        schedule_add_formula(&schedule, formula, &planner->first_needs);
+    for (size_t pass = 0; pass < COUNT_OF(planner->level_1); pass++) {
         vector_push(&planner->needs, planner->level_1[pass]);
+        vector_push(&planner->first_needs, planner->level_1[pass]);
+    }
+    size_t begin = plan->groups.count;
     add_groups(planner, schedule, may_rerun);
+    if (!may_rerun)
+        favour_level_1(plan, begin);
+    vector_deinit(&planner->first_formulas);
+    vector_deinit(&planner->first_needs);
     vector_deinit(&planner->formulas);
     vector_deinit(&planner->needs);
 }
@@ -375,7 +399,7 @@ static const char *find_absence(struct counter_plan *plan) {
 static struct error *check_size(const struct counter_plan *plan) {
     size_t count = 1; /* the event of CPU time */
     vector_each (group, &plan->groups)
-        count += group->members.count;
+        count += group->repeats ? 0 : group->members.count;
     vector_each (event, &plan->events)
         count += event->problem && event->is_missed;
     if (count <= RECORD_EVENT_LIMIT)
@@ -409,7 +433,7 @@ char *counter_plan_describe_cores(const struct counter_plan *plan) {
     vector_each (core, &plan->cores.types) {
         size_t group_count = 0;
         vector_each (group, &plan->groups)
-            group_count += plan->events.items[group->members.items[0]].core == core;
+            group_count += !group->repeats && plan->events.items[group->members.items[0]].core == core;
         buffer_printf(&text, "%s%s with %u general counters, in %zu %s", text.size > 0 ? "; " : "",
                       fact_value(core->model->facts, "title") ?: core->model->name, core->counters,
                       group_count, group_count == 1 ? "group" : "groups");

@@ -21,6 +21,8 @@ struct planned_event {
 struct planned_group {
     struct event_set members; /* the leader first */
     unsigned run;
+    bool is_of_level_1;
+    size_t repeats; /* the index plus 1 of an earlier group, whose counts it adds to; or 0 */
 };
 
 struct counter_plan {

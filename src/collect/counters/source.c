@@ -7,7 +7,7 @@
 
 #include <inttypes.h>
 
-enum { RING_BUDGET = 4 }; /* for all events together, in rings of the size of that for time */
+enum { RING_BUDGET = 4 }; /* for all that share none, in rings of the size of that for time */
 #define READING_INTERVAL_NS (200 * NS_PER_MS)
 #define MERGING_NS NS_PER_MS        /* of the samples of an event that samples every time */
 #define TELLING_NS (10 * NS_PER_MS) /* of running, in which a busy event must have counted */
@@ -28,6 +28,7 @@ struct counter {
      */
     const struct counter *clock; /* or NULL */
     const struct counter *leader;
+    struct counter *original; /* itself, unless its group repeats another */
     struct record_event record;
     struct tally latest;               /* that has been written */
     uint64_t sample_count, kept_count; /* the second is of occurrences, since then */
@@ -89,8 +90,15 @@ static void on_sample(void *context, const struct tapped_sample *tapped) {
         vector_push(&counter->source->samples, sample);
 }
 
-/* If a group cannot be read, no other is taken either, and the next reading has it all. */
-static void take_reading(struct counter_source *source, uint64_t clock_ns) {
+static void give_up(struct counter *counter, const char *problem) {
+    counter->record.problem = problem;
+    trace_writer_add(counter->source->session->recorder.writer,
+                     &(struct record){RECORD_EVENT, .event = counter->record});
+}
+
+/* If a group cannot be read, no other is taken either, and the next reading has it all. But a
+ * thread that started while an attach opened the group has a part of it for as long as it lives. */
+static void take_reading(struct counter_source *source, uint64_t clock_ns, bool is_last) {
     AUTO(free) struct tally *tallies = NEW_ARRAY(struct tally, source->counters.count);
     struct perf_reading group = {0};
     const struct counter *first = source->counters.items;
@@ -99,12 +107,14 @@ static void take_reading(struct counter_source *source, uint64_t clock_ns) {
             continue;
         if (counter->leader == counter)
             group = perf_events_read(counter->tap.events, &counter->tap);
-        if (group.has_failed)
+        if (group.has_failed && !is_last)
             return;
-        tallies[counter - first] = (struct tally){
-            group.counts[counter - counter->leader],
-            counter->clock ? tallies[counter->clock - first].running_ns : group.running_ns,
-            group.running_ns};
+        if (counter->event && group.has_failed)
+            give_up(counter->original, "the kernel would not tell its count");
+        struct tally *tally = &tallies[counter->original - first];
+        tally->count += group.counts[counter - counter->leader];
+        tally->running_ns += group.running_ns;
+        tally->enabled_ns = tallies[(counter->clock ?: counter) - first].running_ns;
     }
     source->read_ns = clock_ns;
     vector_push(&source->readings, (struct reading){clock_ns, MOVE(tallies)});
@@ -189,7 +199,7 @@ static void drain(struct source *base) {
     uint64_t now_ns = clock_now_ns();
     bool is_paused = session_is_paused(source->session);
     if (is_paused != source->was_paused || now_ns - source->read_ns >= READING_INTERVAL_NS)
-        take_reading(source, now_ns);
+        take_reading(source, now_ns, false);
     source->was_paused = is_paused;
 }
 
@@ -201,7 +211,7 @@ static void settle(struct source *base) {
 static void stop(struct source *base) {
     struct counter_source *source = (struct counter_source *)base;
     struct session *session = source->session;
-    take_reading(source, clock_now_ns());
+    take_reading(source, clock_now_ns(), true);
     write_readings(source, UINT64_MAX);
     write_samples(source, UINT64_MAX);
     uint64_t lost_count = 0, sample_count = 0;
@@ -210,12 +220,9 @@ static void stop(struct source *base) {
         lost_count += counter->tap.lost_count;
         sample_count += counter->sample_count;
         throttled = counter->tap.was_throttled && counter->event ? counter->event->name : throttled;
-        if (!counter->event || !counter->event->is_busy || counter->latest.count > 0 ||
-            counter->latest.running_ns < TELLING_NS)
-            continue;
-        counter->record.problem = "it always reads 0";
-        trace_writer_add(session->recorder.writer,
-                         &(struct record){RECORD_EVENT, .event = counter->record});
+        if (counter->event && counter->event->is_busy && counter->latest.count == 0 &&
+            counter->latest.running_ns >= TELLING_NS)
+            give_up(counter, "it always reads 0");
     }
     if (throttled)
         session_warn(
@@ -247,10 +254,11 @@ static struct counter *add_counter(struct counter_source *source, struct perf_ev
     vector_push(&source->counters, (struct counter){.source = source});
     struct counter *counter = vector_last(&source->counters);
     attr.read_format = PERF_GROUP_FORMAT;
-    counter->leader = counter;
-    counter->tap =
-        (struct perf_tap){attr, core ? &core->unit->cpus : NULL,
-                          .ring_divisor = samples_all(&attr) ? 1 : 4, on_sample, counter};
+    counter->leader = counter->original = counter;
+    /* The kernel's own events may come in floods, and two of one kind may write the same id. */
+    counter->tap = (struct perf_tap){attr, core ? &core->unit->cpus : NULL,
+                                     .shares_ring = core, .ring_divisor = core || samples_all(&attr) ? 1 : 4,
+                                     on_sample, counter};
     vector_push(&source->session->taps, &counter->tap);
     return counter;
 }
@@ -260,7 +268,7 @@ struct source *counter_source_new(struct session *session, const struct counter_
     struct counter_source *source = NEW(struct counter_source);
     *source = (struct counter_source){
         {.drain = drain, .settle = settle, .stop = stop, .free = free_source}, session, plan, run};
-    vector_reserve(&source->counters, RECORD_EVENT_LIMIT + plan->cores.types.count);
+    vector_reserve(&source->counters, plan->groups.count * (SCHEDULE_GROUP_LIMIT + 1));
     const struct core_type *core = NULL;
     const struct counter *clock = NULL;
     vector_each (group, &plan->groups) {
@@ -279,11 +287,16 @@ struct source *counter_source_new(struct session *session, const struct counter_
             counter->clock = clock;
             counter->leader = counter - i;
             counter->record.group = core ? group - plan->groups.items + 1 : 0;
+            vector_each (other, &source->counters)
+                if (group->repeats && other->record.group == group->repeats && other->event == event)
+                    counter->tap.context = counter->original = other;
         }
     }
-    /* Memory that may be locked is scarce, and the more events take turns, the less each needs. */
+    size_t own_count = 0;
     vector_each (counter, &source->counters)
-        while (counter->tap.ring_divisor * RING_BUDGET < source->counters.count)
+        own_count += !counter->tap.shares_ring;
+    vector_each (counter, &source->counters)
+        while (!counter->tap.shares_ring && counter->tap.ring_divisor * RING_BUDGET < own_count)
             counter->tap.ring_divisor *= 2;
     return &source->source;
 }
@@ -355,11 +368,11 @@ static void describe_plan(struct session *session, const struct counter_plan *pl
 void counter_source_begin(struct source *base) {
     struct counter_source *source = (struct counter_source *)base;
     vector_each (counter, &source->counters)
-        if (counter->event)
+        if (counter->event && counter->original == counter)
             define_event(source, counter);
     if (source->run == 0)
         describe_plan(source->session, source->plan);
-    take_reading(source, clock_now_ns());
+    take_reading(source, clock_now_ns(), false);
     vector_each (reading, &source->readings) {
         for (size_t i = 0; i < source->counters.count; i++)
             source->counters.items[i].latest = reading->tallies[i];

@@ -46,9 +46,10 @@ static bool happens_in_kernel(const struct perf_event_attr *attr) {
 static int open_member(const struct trials *trials, struct perf_event_attr attr, int leader_fd) {
     attr.disabled = leader_fd < 0;
     attr.read_format = PERF_GROUP_FORMAT;
+    bool must_exclude = attr.exclude_kernel;
     attr.exclude_kernel = !happens_in_kernel(&attr);
     int fd = perf_open_member(&attr, 0, trials->cpu, leader_fd);
-    if (fd >= 0 || errno != EINVAL || !attr.exclude_kernel)
+    if (fd >= 0 || errno != EINVAL || !attr.exclude_kernel || must_exclude)
         return fd;
     attr.exclude_kernel = 0; /* some units, such as IBS and msr, leave out nothing */
     fd = perf_open_member(&attr, 0, trials->cpu, leader_fd);

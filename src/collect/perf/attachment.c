@@ -96,7 +96,7 @@ static struct error *hand_to_keeper(struct perf_attachment *attachment) {
 }
 
 static struct error *cover_thread(struct perf_attachment *attachment,
-                                  const struct perf_events *events, pid_t tid) {
+                                  struct perf_events *events, pid_t tid) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     int leader_fd = -1;
@@ -106,7 +106,7 @@ static struct error *cover_thread(struct perf_attachment *attachment,
         if (fd < 0)
             return errno == ESRCH ? NULL : perf_explain_refusal(errno);
         vector_push(&attachment->events, (struct event){fd, stream->role, stream->tap});
-        if (ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, stream->fd) != 0)
+        if (!perf_events_join(events, stream, fd))
             return error_from_errno("cannot join the perf events of thread %d", tid);
         leader_fd = !perf_stream_leads_next(stream) ? -1 : leader_fd < 0 ? fd : leader_fd;
         size_t next_members = 0;
@@ -122,7 +122,7 @@ static struct error *cover_thread(struct perf_attachment *attachment,
 /* Threads and children that are not yet in `seen` are put there, and the threads covered. The
  * children that a process has at the first look are no part of the target. */
 static struct error *cover_process(struct perf_attachment *attachment,
-                                   const struct perf_events *events, pid_t pid, struct map *seen,
+                                   struct perf_events *events, pid_t pid, struct map *seen,
                                    pid_list *new_children) {
     AUTO(vector) pid_list threads = {0};
     AUTO(vector) pid_list children = {0};
@@ -146,7 +146,7 @@ static struct error *cover_process(struct perf_attachment *attachment,
     return NULL;
 }
 
-struct error *perf_attachment_new(const struct perf_events *events, pid_t pid,
+struct error *perf_attachment_new(struct perf_events *events, pid_t pid,
                                   struct perf_attachment **out) {
     AUTO(perf_attachment) struct perf_attachment *attachment = NEW(struct perf_attachment);
     AUTO(map) struct map seen = {0};

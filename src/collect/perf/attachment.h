@@ -10,7 +10,7 @@ struct perf_attachment;
 
 /* The events are disabled at first. A thread that starts meanwhile may have two for one stream,
  * one inherited and one of its own: `perf_sieve` removes what the second one writes. */
-struct error *perf_attachment_new(const struct perf_events *events, pid_t pid,
+struct error *perf_attachment_new(struct perf_events *events, pid_t pid,
                                   struct perf_attachment **out) MUST_USE;
 void perf_attachment_free(struct perf_attachment *attachment);
 DEFINE_AUTO_FREE(perf_attachment)

@@ -137,8 +137,7 @@ static struct perf_event_attr waits_attr(const struct plan *plan, enum perf_role
 }
 
 static size_t tap_ring_size(const struct plan *plan, const struct perf_tap *tap) {
-    return MAX(tap->wanted.sample_period ? plan->ring_size / tap->ring_divisor : 0,
-               (size_t)getpagesize());
+    return MAX(plan->ring_size / tap->ring_divisor, (size_t)getpagesize());
 }
 
 static struct perf_event_attr tap_attr(const struct plan *plan, const struct perf_tap *tap,
@@ -152,6 +151,7 @@ static struct perf_event_attr tap_attr(const struct plan *plan, const struct per
     attr.sample_period = tap->wanted.sample_period;
     attr.precise_ip = tap->wanted.precise_ip;
     attr.sample_type |= tap->wanted.sample_type | PERF_SAMPLE_IP;
+    attr.sample_type |= tap->shares_ring ? PERF_SAMPLE_IDENTIFIER : 0;
     attr.branch_sample_type = tap->wanted.branch_sample_type;
     attr.read_format = tap->wanted.read_format;
     attr.exclude_user = tap->wanted.exclude_user;
@@ -281,7 +281,7 @@ static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf
         .cpu = cpu, .role = role, .is_selected = selection_has_cpu(plan->selection, cpu)};
     if (role != PERF_ROLE_TASKS && !stream.is_selected)
         return ATTEMPT_OPENED;
-    stream.fd = perf_open_event(&events->attrs[role], plan->pid, (int)cpu);
+    stream.fd = stream.ring_fd = perf_open_event(&events->attrs[role], plan->pid, (int)cpu);
     if (stream.fd < 0)
         return ATTEMPT_NO_EVENT;
     vector_push(&events->streams, stream);
@@ -308,7 +308,7 @@ static void refuse_tap(const struct plan *plan, size_t index, int errno_value) {
 }
 
 static enum attempt open_taps(const struct plan *plan, uint32_t cpu, struct perf_events *events) {
-    int leader_fd = -1;
+    int leader_fd = -1, shared_fd = -1;
     for (size_t i = 0; i < plan->tap_count && selection_has_cpu(plan->selection, cpu); i++) {
         struct perf_tap *tap = plan->taps[i];
         if (tap->refusal || (tap->cpus && tap->cpus->count > 0 && !cpu_list_has(tap->cpus, cpu)))
@@ -322,9 +322,14 @@ static enum attempt open_taps(const struct plan *plan, uint32_t cpu, struct perf
             return ATTEMPT_NO_TAP;
         }
         leader_fd = !tap->leads_next ? -1 : leader_fd < 0 ? fd : leader_fd;
+        bool writes = tap->attr.sample_period;
+        shared_fd = writes && tap->shares_ring && shared_fd < 0 ? fd : shared_fd;
+        int ring_fd = !writes ? -1 : tap->shares_ring ? shared_fd : fd;
         vector_push(&events->streams,
-                    (struct perf_stream){fd, cpu, PERF_ROLE_TAP, true, .tap = tap});
-        if (!perf_ring_map(&vector_last(&events->streams)->ring, fd, tap_ring_size(plan, tap), 0))
+                    (struct perf_stream){fd, cpu, PERF_ROLE_TAP, true, .tap = tap, ring_fd});
+        struct perf_stream *stream = vector_last(&events->streams);
+        if (ring_fd == fd ? !perf_ring_map(&stream->ring, fd, tap_ring_size(plan, tap), 0)
+                          : !perf_events_join(events, stream, fd))
             return ATTEMPT_NO_RING;
     }
     return ATTEMPT_OPENED;
@@ -440,6 +445,7 @@ void perf_events_deinit(struct perf_events *events) {
         close(stream->fd);
     }
     vector_deinit(&events->streams);
+    map_deinit(&events->writers);
 }
 
 void perf_events_disable(const struct perf_events *events) {

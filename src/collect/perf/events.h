@@ -29,13 +29,15 @@ struct perf_stream {
     uint32_t cpu;
     enum perf_role role;
     bool is_selected; /* else it is there only for what happens to tasks on that CPU */
-    struct perf_ring ring;
+    struct perf_ring ring; /* not mapped if it writes to that of another, or nothing */
     struct perf_tap *tap;
+    int ring_fd; /* of the stream whose ring it writes to, or -1 */
 };
 
 struct perf_events {
     struct perf_event_attr attrs[PERF_ROLE_TAP];
     VECTOR(struct perf_stream) streams;
+    struct map writers;                 /* from an event's id to its stream's index plus 1 */
     struct perf_attachment *attachment; /* if not NULL, the streams' own events only own rings */
     uint64_t interval_ns;
     bool uses_cycles, sees_kernel, sees_departures;
@@ -51,6 +53,13 @@ static inline const struct perf_event_attr *perf_stream_attr(const struct perf_e
 static inline bool perf_stream_leads_next(const struct perf_stream *stream) {
     return stream->tap && stream->tap->leads_next;
 }
+
+/* Has an event, which has the stream's attr, write to the stream's ring. False leaves errno set. */
+bool perf_events_join(struct perf_events *events, const struct perf_stream *stream, int fd);
+
+/* The stream that wrote a record, which lies in the ring of `owner`. */
+const struct perf_stream *perf_events_writer(const struct perf_events *events,
+                                             const struct perf_stream *owner, struct bytes record);
 
 /* What a group has counted. Its leader needs PERF_GROUP_FORMAT. */
 enum {

@@ -11,9 +11,10 @@
 #include "collect/perf/whole_stacks.h"
 #include "collect/time/ledger.h"
 
-/* A stream and its oldest record. */
+/* A stream that has a ring, and the oldest record there. */
 struct front {
     struct perf_stream *stream;
+    const struct perf_stream *writer;
     struct bytes bytes;
     struct perf_record record;
 };
@@ -29,7 +30,7 @@ struct perf_source {
     struct perf_switches switches;
     struct whole_stacks *whole_stacks; /* NULL unless they were asked for */
     uint32_t event_id;
-    struct front *fronts;
+    VECTOR(struct front) fronts;
     VECTOR(struct front *) heap; /* of the fronts that have a record, earliest first */
     uint64_t drained_ns;         /* every record before this has been handled */
     uint64_t tasks_lost_ns;      /* when records about tasks were first lost */
@@ -191,7 +192,7 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
 
 static bool is_wanted(struct perf_source *perf, const struct front *front) {
     const struct perf_record *record = &front->record;
-    const struct perf_stream *stream = front->stream;
+    const struct perf_stream *stream = front->writer;
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     /* On a CPU that is not selected, a thread still does not wait. */
     bool is_selected = stream->is_selected || (!is_sample && perf->session->waits);
@@ -225,8 +226,9 @@ static void consume(struct perf_source *perf, const struct front *front) {
 
 /* False if the stream has no record from before the horizon. */
 static bool load_front(struct perf_source *perf, struct front *front, uint64_t horizon_ns) {
-    const struct perf_event_attr *attr = perf_stream_attr(&perf->events, front->stream);
     while ((front->bytes = perf_ring_peek(&front->stream->ring)).size > 0) {
+        front->writer = perf_events_writer(&perf->events, front->stream, front->bytes);
+        const struct perf_event_attr *attr = perf_stream_attr(&perf->events, front->writer);
         if (perf_record_decode(front->bytes, attr, &front->record))
             return front->record.clock_ns <= horizon_ns;
         consume(perf, front);
@@ -261,17 +263,17 @@ static void drain(struct source *source) {
     uint64_t horizon_ns = clock_now_ns();
     if (perf->whole_stacks)
         whole_stacks_drain(perf->whole_stacks);
-    for (size_t i = 0; i < perf->events.streams.count; i++) {
-        perf_ring_refresh(&perf->fronts[i].stream->ring);
-        if (load_front(perf, &perf->fronts[i], horizon_ns))
-            vector_push(&perf->heap, &perf->fronts[i]);
+    vector_each (front, &perf->fronts) {
+        perf_ring_refresh(&front->stream->ring);
+        if (load_front(perf, front, horizon_ns))
+            vector_push(&perf->heap, front);
     }
     struct front **heap = perf->heap.items;
     for (size_t i = perf->heap.count / 2; i-- > 0;)
         sift_down(heap, perf->heap.count, i);
     while (perf->heap.count > 0) {
         if (is_wanted(perf, heap[0]))
-            handle_record(perf, heap[0]->stream, &heap[0]->record);
+            handle_record(perf, heap[0]->writer, &heap[0]->record);
         consume(perf, heap[0]);
         if (!load_front(perf, heap[0], horizon_ns))
             heap[0] = heap[--perf->heap.count];
@@ -339,7 +341,7 @@ static void free_source(struct source *source) {
     perf_sieve_deinit(&perf->sieve);
     perf_switches_deinit(&perf->switches);
     vector_deinit(&perf->heap);
-    free(perf->fronts);
+    vector_deinit(&perf->fronts);
     free(perf);
 }
 
@@ -378,14 +380,15 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         .ledger =
             ledger_new(&session->recorder, &perf->steal, events.interval_ns, events.sees_kernel),
         .event_id = recorder_add_event(&session->recorder, describe_event(&events, whole_stacks)),
-        .fronts = NEW_ARRAY(struct front, events.streams.count),
     };
     if (events.sees_departures)
         perf->switches.departures =
             departures_new(session, events.attrs[PERF_ROLE_DEPARTURES].sample_stack_user);
-    for (size_t i = 0; i < events.streams.count; i++) {
-        perf->fronts[i].stream = &events.streams.items[i];
-        session_watch(session, events.streams.items[i].fd);
+    vector_each (stream, &events.streams) {
+        if (stream->ring_fd != stream->fd)
+            continue;
+        vector_push(&perf->fronts, (struct front){stream});
+        session_watch(session, stream->fd);
     }
     vector_each (tap, &session->taps)
         (*tap)->events = &perf->events;

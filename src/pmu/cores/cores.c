@@ -52,6 +52,7 @@ struct event_rules event_rules_of(const struct model_entry *event) {
         .needs_privilege = fact_holds(event->facts, "needs", "privilege"),
         .is_alone = fact_holds(event->facts, "needs", "alone"),
         .is_pair = fact_holds(event->facts, "needs", "pair"),
+        .is_apart = fact_holds(event->facts, "needs", "apart"),
     };
     if (counters || rules.needs_slots)
         counter_set_parse(counters ?: "none", &rules.counters);

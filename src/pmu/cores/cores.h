@@ -59,6 +59,7 @@ struct event_rules {
     bool needs_privilege; /* counts both threads of a core: perf_event_paranoid of 0 or less */
     bool is_alone;        /* no other event may use a general counter meanwhile */
     bool is_pair;         /* takes two counters */
+    bool is_apart;        /* gives a factor, which need not count with the rest of a formula */
 };
 
 struct event_rules event_rules_of(const struct model_entry *event);

@@ -54,11 +54,11 @@ static struct error *check_number(const char *value) {
 }
 
 static struct error *check_need(const char *value) {
-    static const char *const needs[] = {"slots", "lead", "privilege", "alone", "pair"};
+    static const char *const needs[] = {"slots", "lead", "privilege", "alone", "pair", "apart"};
     bool is_known = false;
     for (size_t i = 0; i < COUNT_OF(needs); i++)
         is_known |= strcasecmp(value, needs[i]) == 0;
-    return expect(is_known, "slots, lead, privilege, alone or pair", value);
+    return expect(is_known, "slots, lead, privilege, alone, pair or apart", value);
 }
 
 static struct error *check_period(const char *value) {

@@ -40,7 +40,8 @@ struct rule {
 
 static struct machine {
     uint64_t held; /* general counters, which an open does not take into account */
-    uint64_t has_watchdog, turn_ticks;
+    uint64_t has_watchdog, has_ibs, turn_ticks;
+    uint64_t unreadable; /* the code of an event whose groups cannot be read, except in a trial */
     uint64_t begins[FUNCTIONS], ends[FUNCTIONS];
     struct rule rules[RULES];
 } machine;
@@ -64,6 +65,7 @@ static struct fake {
     size_t member_count;
     struct perf_event_mmap_page *ring;
     double count, since_sample;
+    uint64_t id;
     uint64_t ticks, own_ticks, real_ns; /* the first two since the last read */
     double running_ns;
 } fakes[FD_LIMIT];
@@ -121,10 +123,14 @@ static void count(struct fake *fake, size_t function, const uint64_t *tick, size
     fake->count += amount;
     for (fake->since_sample += amount; ring && period >= 1 && fake->since_sample >= period;
          fake->since_sample -= period) {
-        size_t words = 4, rest = fake->attr.sample_stack_user ? size - 32 : 0;
-        memcpy(record, tick, 32);
+        size_t words = 1, rest = fake->attr.sample_stack_user ? size - 32 : 0;
+        record[0] = tick[0];
+        if (fake->attr.sample_type & PERF_SAMPLE_IDENTIFIER)
+            record[words++] = fake->id;
+        memcpy(record + words, tick + 1, 24);
+        words += 3;
         if (fake->attr.sample_type & PERF_SAMPLE_ID)
-            record[words++] = fake - fakes;
+            record[words++] = fake->id;
         if (fake->attr.sample_type & PERF_SAMPLE_PERIOD)
             record[words++] = period;
         if (fake->attr.sample_type & PERF_SAMPLE_BRANCH_STACK)
@@ -182,7 +188,7 @@ static bool start_timer(struct core *core, struct perf_event_attr attr) {
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
     attr.sample_period = TICK_NS;
-    attr.sample_type &= ~(PERF_SAMPLE_ID | PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK);
+    attr.sample_type &= ~(PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK);
     attr.branch_sample_type = 0;
     attr.sample_stack_user = attr.sample_stack_user ? 512 : 0;
     attr.freq = attr.precise_ip = 0;
@@ -223,6 +229,9 @@ static int refusal_of(const struct fake *fake, const struct fake *leader) {
     if (fake->attr.precise_ip > fake->rule->most_precise ||
         (fake->attr.branch_sample_type && !fake->rule->most_precise))
         return EOPNOTSUPP;
+    /* AMD's precise samples come from IBS, which leaves out nothing. */
+    if (fake->attr.precise_ip && machine.has_ibs && fake->attr.exclude_kernel)
+        return EINVAL;
     if (fake->rule->kind == METRIC && (!leader || leader->attr.config != SLOTS ||
                                        leader->attr.sample_period || fake->attr.sample_period))
         return EINVAL;
@@ -246,6 +255,7 @@ static long open_fake(struct fake fake, long pid, long cpu, struct fake *leader)
         return -1;
     if (fake.attr.sample_type & PERF_SAMPLE_TIME)
         fake.core = join_core(&fake.attr, pid, cpu);
+    NEXT(ioctl)(fd, PERF_EVENT_IOC_ID, &fake.id);
     fakes[fd] = fake;
     if (fake.core && !leader)
         fake.core->leaders[fake.core->group_count++] = &fakes[fd];
@@ -278,7 +288,7 @@ int ioctl(int fd, unsigned long request, ...) {
     struct fake *fake = fake_of(fd);
     if (fake && request == PERF_EVENT_IOC_SET_OUTPUT)
         return (fake->output = fake_of((int)argument)) ? 0 : -1;
-    if (fake && fake->core && fake->core->ring)
+    if (fake && fake->core && fake->core->ring && request != PERF_EVENT_IOC_ID)
         NEXT(ioctl)(fake->core->timer_fd, request, argument);
     return NEXT(ioctl)(fd, request, argument);
 }
@@ -290,6 +300,11 @@ ssize_t read(int fd, void *out, size_t size) {
         return NEXT(read)(fd, out, size);
     if (fake->core)
         pump(fake->core);
+    for (size_t i = 0; fake->core && i < fake->member_count; i++) {
+        errno = ECHILD;
+        if (fake->members[i]->attr.config == machine.unreadable)
+            return -1;
+    }
     uint64_t real[2] = {0}, words[2 + MEMBERS] = {fake->member_count};
     NEXT(read)(fd, real, sizeof real);
     struct usage usage = pinned();

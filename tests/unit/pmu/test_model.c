@@ -118,7 +118,7 @@ TEST(a_mistake_is_named_with_its_line) {
         {"event a = event=1; counters 64",
          "f, line 1: expected counters such as 0-3, any or none, not '64'"},
         {"event a; needs pair, luck",
-         "f, line 1: expected slots, lead, privilege, alone or pair, not 'luck'"},
+         "f, line 1: expected slots, lead, privilege, alone, pair or apart, not 'luck'"},
         {"metric a\nhelp One; two.\nabove 5%", "f, line 3: expected a number, not '5%'"},
         {deep, "f, line 1: the formula is more than 64 operations deep"},
     };
