@@ -107,7 +107,17 @@ class CountingMachine(Machine):
     With `ibs`, precise events cannot leave out the kernel. No group with `unreadable` is read."""
 
     def __init__(
-        self, model, smt=True, watchdog=False, held=0, turn_ms=1, dead=(), most_precise=2, work=WORK, ibs=False, unreadable=ANY,
+        self,
+        model,
+        smt=True,
+        watchdog=False,
+        held=0,
+        turn_ms=1,
+        dead=(),
+        most_precise=2,
+        work=WORK,
+        ibs=False,
+        unreadable=ANY,
     ):
         super().__init__()
         self.work, self.dead, self.most_precise, self.cores = work, dead, most_precise, b""

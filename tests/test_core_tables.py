@@ -311,7 +311,9 @@ def test_intels_formulas_for_one_thread_and_without_the_metrics_register(name):
             return dict(zip([alone, always], sorted([counts[alone], counts[always]])))
         return {"TOPDOWN.SLOTS_P": 5 * counts[model.find("cycles")]}
 
-    events = {event: facts for event, facts in model.events.items() if set(facts["needs"]) <= {"apart"}}
+    events = {
+        event: facts for event, facts in model.events.items() if set(facts["needs"]) <= {"apart"}
+    }
     ordinary = dataclasses.replace(model, events=events)
     constants = {"HYPERTHREADING_ON": 1, "PER_THREAD": 1}
     check_formulas(ordinary, formulas, definitions, constants, adjust=alone_at_times)

@@ -7,7 +7,7 @@ import subprocess
 
 import counters
 import pytest
-from harness import Result
+from harness import Result, need, run
 
 EVENTS = "programs/hardware/events.c"
 COUNT = "Hardware Event Count:"
@@ -78,8 +78,12 @@ def test_software_events_are_what_the_program_counts(root_attune):
 
 
 def test_a_tracepoint_is_counted(root_attune):
-    if not os.path.exists("/sys/kernel/tracing/events/sched/sched_switch/id"):
-        pytest.skip("needs tracefs to be mounted")
+    need("unshare")
+    script = "cd /sys/kernel && { test -d tracing/events || mount -t tracefs nodev tracing; }"
+    wrapper = ["unshare", "--mount", "sh", "-c", f'({script}) && exec "$@"', "sh"]
+    if run(*wrapper, "true", check=False).returncode:
+        pytest.skip("needs to mount tracefs in a namespace of its own")
+    root_attune.wrapper = wrapper
     events = "event-config=sched:sched_switch:sa=1"
     result = collect(root_attune, events, target=[root_attune.build(EVENTS)])
     count = table(result, "Hardware Events")["sched:sched_switch"][0]

@@ -433,7 +433,8 @@ char *counter_plan_describe_cores(const struct counter_plan *plan) {
     vector_each (core, &plan->cores.types) {
         size_t group_count = 0;
         vector_each (group, &plan->groups)
-            group_count += !group->repeats && plan->events.items[group->members.items[0]].core == core;
+            group_count +=
+                !group->repeats && plan->events.items[group->members.items[0]].core == core;
         buffer_printf(&text, "%s%s with %u general counters, in %zu %s", text.size > 0 ? "; " : "",
                       fact_value(core->model->facts, "title") ?: core->model->name, core->counters,
                       group_count, group_count == 1 ? "group" : "groups");

@@ -256,9 +256,12 @@ static struct counter *add_counter(struct counter_source *source, struct perf_ev
     attr.read_format = PERF_GROUP_FORMAT;
     counter->leader = counter->original = counter;
     /* The kernel's own events may come in floods, and two of one kind may write the same id. */
-    counter->tap = (struct perf_tap){attr, core ? &core->unit->cpus : NULL,
-                                     .shares_ring = core, .ring_divisor = core || samples_all(&attr) ? 1 : 4,
-                                     on_sample, counter};
+    counter->tap = (struct perf_tap){attr,
+                                     core ? &core->unit->cpus : NULL,
+                                     .shares_ring = core,
+                                     .ring_divisor = core || samples_all(&attr) ? 1 : 4,
+                                     on_sample,
+                                     counter};
     vector_push(&source->session->taps, &counter->tap);
     return counter;
 }
@@ -288,7 +291,8 @@ struct source *counter_source_new(struct session *session, const struct counter_
             counter->leader = counter - i;
             counter->record.group = core ? group - plan->groups.items + 1 : 0;
             vector_each (other, &source->counters)
-                if (group->repeats && other->record.group == group->repeats && other->event == event)
+                if (group->repeats && other->record.group == group->repeats &&
+                    other->event == event)
                     counter->tap.context = counter->original = other;
         }
     }

@@ -95,8 +95,8 @@ static struct error *hand_to_keeper(struct perf_attachment *attachment) {
     return NULL;
 }
 
-static struct error *cover_thread(struct perf_attachment *attachment,
-                                  struct perf_events *events, pid_t tid) {
+static struct error *cover_thread(struct perf_attachment *attachment, struct perf_events *events,
+                                  pid_t tid) {
     struct rlimit limit;
     getrlimit(RLIMIT_NOFILE, &limit);
     int leader_fd = -1;
@@ -121,9 +121,8 @@ static struct error *cover_thread(struct perf_attachment *attachment,
 
 /* Threads and children that are not yet in `seen` are put there, and the threads covered. The
  * children that a process has at the first look are no part of the target. */
-static struct error *cover_process(struct perf_attachment *attachment,
-                                   struct perf_events *events, pid_t pid, struct map *seen,
-                                   pid_list *new_children) {
+static struct error *cover_process(struct perf_attachment *attachment, struct perf_events *events,
+                                   pid_t pid, struct map *seen, pid_list *new_children) {
     AUTO(vector) pid_list threads = {0};
     AUTO(vector) pid_list children = {0};
     procfs_list_threads(pid, &threads);

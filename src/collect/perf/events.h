@@ -28,7 +28,7 @@ struct perf_stream {
     int fd;
     uint32_t cpu;
     enum perf_role role;
-    bool is_selected; /* else it is there only for what happens to tasks on that CPU */
+    bool is_selected;      /* else it is there only for what happens to tasks on that CPU */
     struct perf_ring ring; /* not mapped if it writes to that of another, or nothing */
     struct perf_tap *tap;
     int ring_fd; /* of the stream whose ring it writes to, or -1 */

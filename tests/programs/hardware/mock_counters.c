@@ -188,7 +188,8 @@ static bool start_timer(struct core *core, struct perf_event_attr attr) {
     attr.type = PERF_TYPE_SOFTWARE;
     attr.config = PERF_COUNT_SW_CPU_CLOCK;
     attr.sample_period = TICK_NS;
-    attr.sample_type &= ~(PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK);
+    attr.sample_type &=
+        ~(PERF_SAMPLE_ID | PERF_SAMPLE_IDENTIFIER | PERF_SAMPLE_PERIOD | PERF_SAMPLE_BRANCH_STACK);
     attr.branch_sample_type = 0;
     attr.sample_stack_user = attr.sample_stack_user ? 512 : 0;
     attr.freq = attr.precise_ip = 0;
