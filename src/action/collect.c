@@ -490,7 +490,6 @@ const struct action collect_action = {
 
 const struct action collect_with_action = {
     .name = "collect-with",
-    .letter = 'C',
     .operand_name = "COLLECTOR",
     .needs_operand = true,
     .operand_choice = describe_collector,
