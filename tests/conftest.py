@@ -3,6 +3,7 @@
 import fcntl
 import os
 import shutil
+import signal
 import tempfile
 from pathlib import Path
 
@@ -16,6 +17,13 @@ def open_directory():
     path = Path(tempfile.mkdtemp(prefix="attune-test-"))
     path.chmod(0o777)
     return path
+
+
+def pytest_configure():
+    """A background job, or one under nohup, ignores these, and so would every program it starts."""
+    for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:
+        if signal.getsignal(number) == signal.SIG_IGN:
+            signal.signal(number, lambda *_: None)
 
 
 def pytest_runtest_protocol(item, nextitem):

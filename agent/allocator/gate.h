@@ -7,13 +7,11 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+/* clang-format off */
 #define NEXT_FUNCTIONS(X)                                                                          \
-    X(malloc)                                                                                      \
-    X(calloc)                                                                                      \
-    X(realloc)                                                                                     \
-    X(reallocarray)                                                                                \
-    X(free) X(memalign) X(posix_memalign) X(aligned_alloc) X(valloc) X(pvalloc) X(mmap) X(munmap)  \
-        X(mremap) X(mprotect)
+    X(malloc) X(calloc) X(realloc) X(reallocarray) X(free) X(memalign) X(posix_memalign)           \
+    X(aligned_alloc) X(valloc) X(pvalloc) X(mmap) X(munmap) X(mremap) X(mprotect)
+/* clang-format on */
 
 /* Whole once `gate_is_open` or `gate_enter` has been called. */
 extern struct next_functions {

@@ -1,5 +1,6 @@
 #include "collect/agent/locks.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "collect/agent/hooked.h"
 #include "collect/waits/waits.h"
@@ -106,17 +107,26 @@ static void pass_on_holds(struct locks *locks) {
     locks->early_holds.count = kept_count;
 }
 
-static void finish_batch(void *context) {
-    struct locks *locks = context;
-    pass_on_pending(locks);
-    /* If an object is still unknown, its first wait was too brief or is in the next batch. */
+/* If an object is still unknown, its first wait was too brief or comes in a later batch: a
+ * condition's waiter tells of its wait for the mutex only once it runs again. */
+static void pass_on_releases(struct locks *locks, const struct hooked_process *ended) {
+    uint64_t now_ns = clock_now_ns();
+    size_t kept_count = 0;
     vector_each (event, &locks->early_releases) {
         uint32_t object = known_object(event);
         if (object)
             waits_release(locks->session->waits, event->thread, event->in.clock_ns, object,
                           event->stack);
+        else if (event->process != ended && now_ns - event->in.clock_ns < SESSION_LATENESS_NS)
+            locks->early_releases.items[kept_count++] = *event;
     }
-    locks->early_releases.count = 0;
+    locks->early_releases.count = kept_count;
+}
+
+static void finish_batch(void *context) {
+    struct locks *locks = context;
+    pass_on_pending(locks);
+    pass_on_releases(locks, NULL);
     pass_on_holds(locks);
 }
 
@@ -193,6 +203,7 @@ static void on_process_began(void *context) {
 static void on_process_ended(void *context, struct hooked_process *process) {
     struct program *program = program_of(process);
     finish_batch(context);
+    pass_on_releases(context, process);
     map_deinit(&program->waits);
     map_deinit(&program->objects);
     *program = (struct program){0};

@@ -11,6 +11,8 @@ struct parser {
 
 typedef const struct formula *node;
 
+static const struct formula zero = {FORMULA_NUMBER};
+
 const struct formula *formula_new(struct formula formula, struct arena *arena) {
     for (size_t i = 0; i < formula_operand_count(formula.kind); i++)
         formula.depth = MAX(formula.depth, formula.operands[i]->depth + 1);
@@ -64,7 +66,7 @@ static struct error *parse_arguments(struct parser *parser, enum formula_kind ki
         return expected(parser, "'('");
     TRY(parse_choice(parser, out));
     while (take(parser, ",")) {
-        node next;
+        node next = &zero;
         TRY(parse_choice(parser, &next));
         TRY(join(parser, kind, *out, next, NULL, out));
     }
@@ -101,7 +103,6 @@ static struct error *parse_operand(struct parser *parser, node *out) {
 }
 
 static struct error *parse_signed(struct parser *parser, node *out) {
-    static const struct formula zero = {FORMULA_NUMBER};
     bool is_negative = take(parser, "-");
     TRY(parse_operand(parser, out));
     return is_negative ? join(parser, FORMULA_SUBTRACT, &zero, *out, NULL, out) : NULL;
@@ -126,7 +127,7 @@ static struct error *parse_level(struct parser *parser, size_t level, node *out)
         bool is_first = take(parser, levels[level].tokens[0]);
         if (!is_first && !take(parser, levels[level].tokens[1]))
             return NULL;
-        node next;
+        node next = &zero;
         TRY(parse_level(parser, level + 1, &next));
         bool swaps = !is_first && levels[level].swaps;
         TRY(join(parser, levels[level].kinds[!is_first], swaps ? next : *out, swaps ? *out : next,
@@ -139,7 +140,7 @@ static struct error *parse_choice(struct parser *parser, node *out) {
         return too_deep();
     TRY(parse_level(parser, 0, out));
     if (take(parser, "if")) {
-        node condition, otherwise;
+        node condition = &zero, otherwise = &zero;
         TRY(parse_level(parser, 0, &condition));
         if (!take(parser, "else"))
             return expected(parser, "'else'");

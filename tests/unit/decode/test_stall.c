@@ -47,9 +47,13 @@ static struct stall charge(const char *begin, const char *sample, const char *en
         state.rax, state.rdx, state.rcx,
         state.rbx, state.rsi, state.rdi,
         state.rbp, STACK,     [X86_RIP] = (uintptr_t)sample};
-    struct moment moment = {
-        registers, state.flags | 2, STACK,         bytes_of(state.stack, sizeof state.stack),
-        read_late, &state,          state.is_intel};
+    struct moment moment = {registers,
+                            state.flags | 2,
+                            STACK,
+                            bytes_of(state.stack, sizeof state.stack),
+                            read_late,
+                            &state,
+                            .fuses_branches = state.is_intel};
     uintptr_t bias = _r_debug.r_map->l_addr;
     struct roadmap roadmap;
     uint32_t index;
