@@ -151,6 +151,7 @@ FILE_MISTAKES = [
     ),
     ("let weight = 2\nmetric A = wieght * cs", "line 2", "did you mean 'weight'?"),
     ("metric A = 1\r\nmetrc B = 2\r\n", "line 2: a line cannot start with 'metrc'", "start it"),
+    ("# mine\rmetrc B = 2\r", "line 2: a line cannot start with 'metrc'", "start it"),
     ("metric A = either(ABSENT, cs) / page-fualts", "no event 'page-fualts'", "'page-faults'?"),
     ("metric A = (cs\n", "line 1: expected ')'", "shows the syntax"),
     ("\nmetric A = B\nmetric B = A", "line 2: the formula of 'A' refers to itself", "write it"),

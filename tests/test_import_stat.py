@@ -176,6 +176,38 @@ def test_hybrid_cores_stay_apart_and_no_work_is_invented(attune):
     assert [count for _, count in events_of(of_machine)] == [*big.values(), *small.values()]
 
 
+def test_a_metric_without_a_value_has_the_true_reason(attune):
+    reasons = {
+        "cycles / instructions": "instructions was not counted)",
+        "cycles / brnches": "brnches was not counted; the nearest name is branches",
+        "cycles / branches": "its events were counted in different modes",
+        "cycles / seconds": "seconds is not known",
+        "1 - cycles; unit count": "it is below 0",
+    }
+    text = "".join(f"metric M{i} = {formula}\n" for i, formula in enumerate(reasons))
+    (attune.directory / "mine.txt").write_text(text)
+    result = imported(attune, lines({"cycles:u": 50, "branches": 5}), "-metrics", "mine.txt")
+    for i, reason in enumerate(reasons.values()):
+        assert f"M{i}: unavailable ({reason}" in result.done.stderr
+
+
+def test_slots_that_no_count_explains_are_no_sign_of_health(attune):
+    counts = {"cycles": 1000, "ex_ret_ops": 600}
+    rest = {"de_src_op_disp.all": 600, "de_no_dispatch_per_slot.backend_stalls": 300}
+    rest["de_no_dispatch_per_slot.no_ops_from_frontend"] = 300
+    for given, percent in (counts, 10), (counts | rest, 20):
+        text = imported(attune, lines(given), "-cpu-model", "zen4").done.stderr
+        assert f"explain only {percent}% of the slots" in text and "core is busy" not in text
+
+
+def test_what_a_file_lacks_is_never_a_zero(attune):
+    first, second = (imported(attune, PLAIN + "0.42,Watts,hw/w/,9,100.00,,\n") for _ in "12")
+    assert events_of(first)[-1] == ("hw/w/ (millionths of Watts)", 420_000)
+    assert "Sample" not in first.report("summary")
+    compared = attune.run("report", "summary", "-r", first.path, "-r", second.path).stderr
+    assert "Result 2" in compared and "elapsed" not in compared
+
+
 def test_bad_input_is_refused_with_the_way_on(attune):
     for_people = "  0.95 msec task-clock  #  0.555 CPUs utilized\n  49  page-faults  # 51.6 K/sec\n"
     for text, options, words in [

@@ -3,10 +3,10 @@
 import os
 import random
 import re
+import subprocess
 
 import counters
 import pytest
-from harness import run
 from test_export import contents
 from test_threading_summary import Program
 from traces import MAPPING, OFF_CPU, PREEMPTED, write_pipeline
@@ -196,7 +196,8 @@ def test_a_short_run_gets_no_advice(attune):
 
 
 def words_of(command):
-    return run("bash", "-c", f"printf '%s\\0' {command}").stdout.split("\0")[:-1]
+    output = subprocess.check_output(["bash", "-c", f"printf '%s\\0' {command}"])
+    return os.fsdecode(output).split("\0")[:-1]
 
 
 def test_a_strangers_result_puts_nothing_but_words_in_the_command(attune):
@@ -211,10 +212,12 @@ def test_a_strangers_result_puts_nothing_but_words_in_the_command(attune):
 def test_the_command_repeats_the_target_and_an_export_withholds_it(user_attune):
     (user_attune.directory / "a b").mkdir()
     target = ["sh", "-c", "sleep 0.3", "", "it's $HOME \\ *", "two\nlines\\'", "secret"]
+    target += ["caf\xe9", os.fsdecode(b"caf\xe9"), "\xe9\u202e\x9b"]
     result = user_attune.collect(*target, analysis=TYPE, options=["-app-working-dir", "a b"])
     words = words_of(Snapshot(result).commands[0])
     assert words == ["attune", "collect", "threading", "-app-working-dir=a b", "--", *target]
     user_attune.run(*words[1:])
+    assert re.search(r"Footprint: .*whole run", Snapshot(result, "-time-filter", "0:0.1").text)
     user_attune.run("export", "html", "-r", result.path, "-o", "page.html")
     page = contents(user_attune.directory / "page.html")
     assert b"collect threading -- sh ARGUMENTS" in page and b"secret" not in page

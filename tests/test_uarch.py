@@ -79,7 +79,7 @@ def test_a_group_that_never_ran_gives_no_zero(attune):
     result = trace.write(attune)
     summary = result.summary()
     assert summary["Retiring"] == "20.0" and summary["Back-End Bound"].startswith("unavailable")
-    assert "No loss that could be worked out" in summary["Verdict"]
+    assert "The largest loss is not known" in summary["Verdict"]
     assert f"{BACK}: it never got a counter" in result.report("summary")
 
 

@@ -2,7 +2,7 @@
 
 #include "base/buffer.h"
 #include "base/clock.h"
-#include "output/utf8.h"
+#include "base/utf8.h"
 
 json_t *json_of_text(const char *text) {
     AUTO(buffer) struct buffer valid = {0};

@@ -1,17 +1,10 @@
 #include "output/terminal.h"
 
-#include "output/utf8.h"
+#include "base/utf8.h"
 
 #include <locale.h>
 #include <pthread.h>
 #include <wchar.h>
-
-/* The C1 controls, the line separators, and the controls of writing direction. */
-static bool is_wide_control(uint32_t character) {
-    return (character >= 0x80 && character <= 0x9f) || character == 0x61c || character == 0x200e ||
-           character == 0x200f || (character >= 0x2028 && character <= 0x202e) ||
-           (character >= 0x2066 && character <= 0x2069);
-}
 
 void terminal_escape(const char *text, struct buffer *out) {
     while (*text) {
@@ -21,7 +14,7 @@ void terminal_escape(const char *text, struct buffer *out) {
             buffer_append_string(out, character == '\n' ? "\\n" : "\\t");
         else if (size == 0 || character < ' ' || character == 0x7f)
             buffer_printf(out, "\\x%02x", character);
-        else if (is_wide_control(character))
+        else if (utf8_is_wide_control(character))
             buffer_printf(out, "\\u%04x", character);
         else
             buffer_append(out, text, size);

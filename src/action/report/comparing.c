@@ -165,8 +165,11 @@ struct error *comparing_open(const struct request *request, bool is_scaling,
     for (size_t side = 0; side < runs->side_count; side++) {
         double elapsed_s;
         AUTO(free) char *text = describe_side(runs, side, &elapsed_s);
-        console_say(console, MESSAGE_INFO, "Result %zu: %s (%.3fs elapsed)", side + 1, text,
-                    elapsed_s);
+        if (elapsed_s > 0)
+            console_say(console, MESSAGE_INFO, "Result %zu: %s (%.3fs elapsed)", side + 1, text,
+                        elapsed_s);
+        else /* the counts of `perf stat` need not have it */
+            console_say(console, MESSAGE_INFO, "Result %zu: %s", side + 1, text);
     }
     if (count_given(request, &option_fail_if) == 0)
         warn_of_obstacles(runs, console);

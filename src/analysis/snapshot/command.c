@@ -1,9 +1,9 @@
 #include "analysis/snapshot/command.h"
 
 #include "base/buffer.h"
+#include "base/utf8.h"
 #include "base/vector.h"
 
-#include <ctype.h>
 #include <string.h>
 
 /* clang-format off */
@@ -68,18 +68,31 @@ const char *const *command_words(const char *analysis, struct command_target tar
     return arena_copy(arena, words.items, words.count * sizeof *words.items);
 }
 
+/* Of the character that starts the text; 0 if output would escape it. */
+static size_t printable_size(const char *text) {
+    uint32_t character;
+    size_t size = utf8_decode(text, &character);
+    return character < ' ' || character == 0x7f || utf8_is_wide_control(character) ? 0 : size;
+}
+
 /* Output escapes what is not printable, which plain quotes would then keep as it is spelled. */
 static void append_word(struct buffer *line, const char *word) {
     const char *odd = word;
-    while (*odd && !iscntrl((unsigned char)*odd))
-        odd++;
+    while (printable_size(odd) > 0)
+        odd += printable_size(odd);
     if (!*odd) {
         buffer_append_shell_word(line, word);
         return;
     }
     buffer_append_string(line, "$'");
-    for (const unsigned char *at = (const unsigned char *)word; *at; at++)
-        buffer_printf(line, iscntrl(*at) || *at == '\'' || *at == '\\' ? "\\%03o" : "%c", *at);
+    while (*word) {
+        size_t size = *word == '\'' || *word == '\\' ? 0 : printable_size(word);
+        if (size > 0)
+            buffer_append(line, word, size);
+        else
+            buffer_printf(line, "\\%03o", (unsigned char)*word);
+        word += size ?: 1;
+    }
     buffer_append_string(line, "'");
 }
 

@@ -205,7 +205,8 @@ static void add_memory(const struct page *page) {
     double bytes = gauge_summit(profile, GAUGE_RESIDENT, 0, 0).value;
     if (bytes > 0)
         summary_add_metric(page->summary, 0, "Memory Footprint",
-                           value_integer(UNIT_BYTES, (uint64_t)bytes));
+                           value_integer(UNIT_BYTES, (uint64_t)bytes))
+            ->remark = filter_is_set(&page->findings->query->filter) ? "(of the whole run)" : NULL;
     else
         summary_add_absence(page->summary, 0, "Memory Footprint", "it was never read");
     if (profile_property(profile, PROPERTY_FAULTS) &&

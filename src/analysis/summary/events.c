@@ -20,8 +20,10 @@ struct error *section_events(struct findings *findings, struct summary *summary)
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "Hardware Event Type");
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Hardware Event Count")->short_title =
         "Count";
-    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Hardware Event Sample Count")
-        ->short_title = "Samples";
+    bool has_samples = !profile_property(profile, PROPERTY_ONLY_TOTALS);
+    if (has_samples)
+        table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Hardware Event Sample Count")
+            ->short_title = "Samples";
     bool has_counters = false;
     vector_each (event, &profile->events)
         has_counters |= event->flags & EVENT_IS_COUNTER;
@@ -35,9 +37,11 @@ struct error *section_events(struct findings *findings, struct summary *summary)
         struct value *cells = table_add_row(table, (struct row){.share = -1});
         cells[0] = value_text(totals.metrics[i].event_name);
         cells[1] = metric_value(totals.metrics[i], fold.totals[i]);
-        cells[2] = metric_value(totals.metrics[count + i], fold.totals[count + i]);
+        if (has_samples)
+            cells[2] = metric_value(totals.metrics[count + i], fold.totals[count + i]);
         if (has_counters && !event->problem)
-            cells[3] = value_real(UNIT_PERCENT, 100 * profile_event_coverage(event));
+            cells[table->columns.count - 1] =
+                value_real(UNIT_PERCENT, 100 * profile_event_coverage(event));
     }
     return NULL;
 }

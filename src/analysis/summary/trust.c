@@ -207,7 +207,8 @@ void trust_advise_on_samples(const struct trust *trust, unsigned level, struct s
         if (trust->profile->pauses.count > 0)
             hint = "the collection was paused: resume it with `attune command resume`, "
                    "-resume-after or __itt_resume";
-        summary_advise(summary, level, hint, "there are no samples, so no code can be named");
+        summary_advise(summary, level, hint,
+                       "there are no samples of time, so no hotspot can be named");
         return;
     }
     /* The 95% interval of a share of one half, where it is widest. */

@@ -11,6 +11,7 @@
 enum {
     NOTABLE_PERCENT = 15, /* of a figure, for a function to be named */
     SUM_SLACK_POINTS = 10,
+    LEAST_KNOWN_PERCENT = 80, /* of the slots, for no great loss to hide in the rest */
 };
 static const double least_doubt_points = 1;
 
@@ -70,7 +71,7 @@ static void descend(struct judge *judge, const struct figure *top) {
 }
 
 /* Returns the largest loss, flagged or not. */
-static const struct figure *judge_slots(struct judge *judge, bool is_whole) {
+static const struct figure *judge_slots(struct judge *judge, bool is_whole, double sum) {
     const struct figure *largest = NULL, *worst = NULL, *retiring = named(judge, TITLE_RETIRING);
     for (const struct figure *figure = judge->figures; figure->ratio; figure++) {
         if (is_loss(judge, figure) && (!largest || real_of(figure) > real_of(largest)))
@@ -84,13 +85,17 @@ static const struct figure *judge_slots(struct judge *judge, bool is_whole) {
         buffer_printf(&judge->text, "The %s loss%s is %s, at %s.",
                       worst == largest ? "largest" : "most unusual", scope, worst->ratio->name,
                       figure_in_words(worst, judge->arena));
+    else if (sum < LEAST_KNOWN_PERCENT)
+        buffer_printf(&judge->text,
+                      "The largest loss is not known: the counts explain only %.0f%% of the slots.",
+                      sum);
     else if (figure_is_known(retiring))
         buffer_printf(&judge->text, "No loss%s stands out: Retiring is %s.", scope,
                       figure_in_words(retiring, judge->arena));
     else
         buffer_printf(&judge->text, "No loss%s stands out.", scope);
     judge->first_size = judge->text.size;
-    if (worst || (figure_is_known(retiring) && is_whole))
+    if (worst || (figure_is_known(retiring) && is_whole && sum >= LEAST_KNOWN_PERCENT))
         descend(judge, worst ?: retiring);
     return worst ?: largest;
 }
@@ -270,7 +275,7 @@ struct error *section_pipeline_verdict(struct findings *findings, struct summary
     size_t count = add_up_level_1(&judge, &sum);
     const struct figure *loss = NULL;
     if (count > 0)
-        loss = judge_slots(&judge, count == 4);
+        loss = judge_slots(&judge, count == 4, sum);
     else
         judge_ratios(&judge);
     if (judge.finest)

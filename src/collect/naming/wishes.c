@@ -34,7 +34,7 @@ struct error *formulas_read_file(const char *path, struct arena *arena, struct f
     rest += strncmp(rest, byte_order_mark, strlen(byte_order_mark)) ? 0 : strlen(byte_order_mark);
     for (; *rest; rest++)
         if (*rest != '\r' || rest[1] != '\n')
-            *end++ = *rest;
+            *end++ = (char)(*rest == '\r' ? '\n' : *rest);
     TRY(formulas_check((struct formulas){text, path}));
     *out = (struct formulas){text, path};
     return NULL;

@@ -103,6 +103,11 @@ static void write_event(struct stat_import *stat, const struct stat_event *event
             name = arena_format(&stat->tally.arena, "%s%s", name, units[i].ending);
         }
     }
+    if (scale == 1 && *event->unit && strcmp(event->unit, "ns") != 0 &&
+        fmod(stat_event_total(event).count, 1) > 0) {
+        scale = 1e6;
+        name = arena_format(&stat->tally.arena, "%s (millionths of %s)", name, event->unit);
+    }
     uint32_t flags = EVENT_IS_COUNTER | EVENT_TAKES_NO_SAMPLES | EVENT_LACKS_TIME |
                      EVENT_IS_SCALED | (event->name.entry ? EVENT_IS_HARDWARE : 0) |
                      (event->name.is_user_only ? 0 : EVENT_SEES_KERNEL);

@@ -1,6 +1,7 @@
 #include "metric/ratio/fit.h"
 
 #include "base/memory.h"
+#include "base/name.h"
 #include "pmu/model/binding.h"
 #include "trace/property.h"
 
@@ -108,7 +109,8 @@ static bool is_in_reach(const struct search *search, uint32_t event) {
 static bool find_sum(struct search *search, const char *name, size_t *out) {
     const struct fitting *fitting = search->fitting;
     if (strcasecmp(name, "seconds") == 0) {
-        search->obstacle = search->is_for_rows ? "is known only for the whole run" : NULL;
+        search->obstacle = search->is_for_rows ? "is known only for the whole run"
+                                               : "is not known, as there is no elapsed time";
         *out = TERM_SECONDS;
         return !search->is_for_rows && fitting->ratios->terms.items[TERM_SECONDS].total > 0;
     }
@@ -242,27 +244,59 @@ static node fit(struct search *search, node formula, unsigned depth) {
     return formula_new(parts, &search->fitting->ratios->arena);
 }
 
+static bool is_in_any_mode(struct search search, const char *name,
+                           const struct model_entry *entry) {
+    const struct ratios *ratios = search.fitting->ratios;
+    for (search.modes = IN_BOTH_MODES; search.modes > 0; search.modes--)
+        for (uint32_t id = 1; id < ratios->terms.count && ratios->terms.items[id].metric.event;
+             id++)
+            if (is_named(&search, id, name, entry) && is_in_reach(&search, id))
+                return true;
+    return false;
+}
+
+/* Of the result's events and the model's entries, the one that a mistyped name may mean. */
+static const char *nearest_name(const struct fitting *fitting, const char *name) {
+    AUTO(vector) VECTOR(const char *) names = {0};
+    for (uint32_t id = 1; id < fitting->profile->events.count; id++)
+        vector_push(&names, name_of(fitting->profile, id));
+    vector_each (entry, &fitting->model->entries)
+        vector_push(&names, entry->name);
+    const char *nearest = name_suggest(name, names.items, names.count);
+    return nearest && strcasecmp(nearest, name) != 0 ? nearest : NULL;
+}
+
+/* NULL if what is missing was only counted in other modes than those of the search. */
 static const char *explain(struct search *search, struct binding binding) {
     if (binding.is_endless)
         return "its formula refers to itself, or is too large";
     const struct model_entry *entry = model_find(search->fitting->model, binding.missing);
     if (entry && entry->kind == ENTRY_METRIC)
         return RATIO_NOT_OFFERED;
+    struct arena *arena = &search->fitting->ratios->arena;
+    const char *name = entry ? entry->name : binding.missing;
     size_t unused;
     search->obstacle = NULL;
-    find_event(search, entry ? entry->name : binding.missing, entry, &unused);
-    return arena_format(&search->fitting->ratios->arena, "%s %s", binding.missing,
-                        search->obstacle ?: "was not counted");
+    find_event(search, name, entry, &unused);
+    if (search->obstacle)
+        return arena_format(arena, "%s %s", binding.missing, search->obstacle);
+    if (is_in_any_mode(*search, name, entry))
+        return NULL;
+    const char *nearest = entry ? NULL : nearest_name(search->fitting, name);
+    return arena_format(arena, "%s was not counted%s%s", binding.missing,
+                        nearest ? "; the nearest name is " : "", nearest ?: "");
 }
 
 struct ratio_form fit_formula(const struct fitting *fitting, node formula, bool is_for_rows) {
     struct search search = {fitting, is_for_rows, IN_BOTH_MODES};
     struct ratio_form form = {0};
-    struct binding binding = bind_in(&search, formula, 0);
-    if (!binding.formula)
-        form.absence = explain(&search, binding);
-    while (!binding.formula && !binding.is_endless && --search.modes > 0)
+    struct binding binding;
+    do {
         binding = bind_in(&search, formula, 0);
+        if (!binding.formula && !form.absence)
+            form.absence = explain(&search, binding);
+    } while (!binding.formula && !binding.is_endless && --search.modes > 0);
+    form.absence = form.absence ?: "its events were counted in different modes, such as :u and :k";
     if (binding.formula) {
         form = (struct ratio_form){fit(&search, formula, 0)};
         form.term_count = search.terms.count;

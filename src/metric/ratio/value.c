@@ -92,6 +92,10 @@ static struct ratio_value evaluate(const struct ratio *ratio, const uint64_t *su
         out.absence = reading.is_sampled ? "there are too few samples" : "it divides by 0";
         return out;
     }
+    if (ratio->unit == UNIT_NUMBER && ratio->is_users && round(value) < 0) {
+        out.absence = "it is below 0, which `unit count` cannot show";
+        return out;
+    }
     double shown = bounded(ratio, value);
     out.margin = fmax(hypot(sampling, margin_of(form, reading.amounts, reading.drifts, value)),
                       fabs(value - shown));

@@ -1,6 +1,6 @@
 /* A source object's lines by file, and the text that the result stores of a file. */
 #include "base/memory.h"
-#include "output/utf8.h"
+#include "base/utf8.h"
 #include "view/source/study.h"
 
 static json_t *describe_reason(const char *text, const char *hint) {

@@ -1,5 +1,5 @@
+#include "base/utf8.h"
 #include "output/terminal.h"
-#include "output/utf8.h"
 #include "unit.h"
 
 static void assert_escapes(const char *text, const char *expected) {

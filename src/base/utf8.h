@@ -1,6 +1,7 @@
 /* Decoding of text that may not be UTF-8 at all. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -24,4 +25,11 @@ static inline size_t utf8_decode(const char *text, uint32_t *character) {
         return 0;
     *character = value;
     return size;
+}
+
+/* The C1 controls, the line separators, and the controls of writing direction. */
+static inline bool utf8_is_wide_control(uint32_t character) {
+    return (character >= 0x80 && character <= 0x9f) || character == 0x61c || character == 0x200e ||
+           character == 0x200f || (character >= 0x2028 && character <= 0x202e) ||
+           (character >= 0x2066 && character <= 0x2069);
 }
