@@ -101,6 +101,7 @@ def test_barrier_waits_have_objects_and_the_path_runs_through_them(attune, compi
     assert float(work["Critical Time"]) > 0.6 * float(work["CPU Time"])
 
 
+@pytest.mark.alone
 @each_compiler
 def test_lock_waits_are_gain_but_no_imbalance(attune, compiler):
     result = collect(attune, build(attune, CONSTRUCTS, compiler), "locks")

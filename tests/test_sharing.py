@@ -233,6 +233,7 @@ SCENES = {
 }
 
 
+@pytest.mark.alone
 @pytest.mark.parametrize("fixture", ["user_attune", "timer_attune"])
 def test_real_threads(request, fixture):
     if len(os.sched_getaffinity(0)) < 2:
