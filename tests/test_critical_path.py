@@ -55,6 +55,14 @@ def test_a_waker_that_loses_its_cpu_at_once_waits_for_the_woken(attune, lost_at,
     assert run.path(attune) == {"produce": lost_at, "finish": 9, "wake": 1} | expected
 
 
+def test_a_wake_up_that_is_noted_late_does_not_hand_the_path_to_a_bystander(attune):
+    run = Run((0, 100), (0, 99), (0, 100)).runs(2, 0, 97, "work").runs(3, 0, 100, "bystander")
+    run.waits(1, 0, 97, blocker=2)
+    run.wait(2.01, "main wake", state=PREEMPTED, thread=2, end_ns=99 * MS)
+    run.waits(1, 99, 100, blocker=3, on="join").runs(1, 97, 99, "finish")
+    assert run.path(attune) == {"work": 97, "finish": 2, "bystander": 1, "wake": 0}
+
+
 def test_work_in_the_shadow_of_a_slower_thread_is_off_the_path_and_bounds_the_gain(attune):
     run = Run((0, 100), (10, 100)).runs(1, 0, 10, "setup").runs(1, 10, 80, "shadowed")
     run.runs(2, 10, 100, "slow").waits(1, 80, 100, blocker=2)

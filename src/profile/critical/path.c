@@ -21,6 +21,7 @@ struct handover {
     uint64_t time_ns;
     uint64_t wait_begin_ns;
     uint32_t blocker;
+    bool is_displacement;
 };
 
 struct lane {
@@ -54,7 +55,8 @@ static void add_handover(struct graph *graph, const struct record_wait *wait, ui
     while (graph->handovers.count > lane->first &&
            vector_last(&graph->handovers)->time_ns > time_ns)
         graph->handovers.count--;
-    vector_push(&graph->handovers, (struct handover){time_ns, begin_ns, wait->blocker_thread});
+    vector_push(&graph->handovers, (struct handover){time_ns, begin_ns, wait->blocker_thread,
+                                                     wait->state == WAIT_PREEMPTED});
     lane->count = graph->handovers.count - lane->first;
 }
 
@@ -129,7 +131,8 @@ static const struct handover *handover_before(struct graph *graph, struct positi
     const struct handover *own = &graph->handovers.items[lane->first];
     size_t ended = lane->near =
         moments_before(own, sizeof *own, lane->count, lane->near, at.time_ns);
-    if (ended < lane->count && own[ended].wait_begin_ns < at.time_ns)
+    /* A wake-up is noted a little after the waker has lost its CPU, and does not lead back. */
+    if (ended < lane->count && own[ended].wait_begin_ns < at.time_ns && !own[ended].is_displacement)
         return &own[ended];
     return ended > 0 ? &own[ended - 1] : NULL;
 }
