@@ -58,8 +58,9 @@ static void close_wait(struct hook_thread *thread, struct locks_leave leave) {
     locks->wait.is_open = locks->wait.is_users = false;
     if (locks->wait.queue != NO_QUEUE)
         queue_leave(locks->wait.queue, locks->wait.address);
-    leave.ran_ns = cpu_time_ns() - locks->wait.cpu_time_ns;
+    /* In the same order as at its start, or the time to read them would count as blocked. */
     leave.clock_ns = leave.clock_ns ?: hook_clock_ns();
+    leave.ran_ns = cpu_time_ns() - locks->wait.cpu_time_ns;
     channel_send(&thread->writer, LOCKS_LEAVE, &leave, sizeof leave);
 }
 
