@@ -27,6 +27,14 @@ def need(*programs):
             pytest.skip(f"needs {program}")
 
 
+def extra(path):
+    """A file of a tool that `./dev extras` fetches. Skips the test, visibly, if it is absent."""
+    found = TESTS.parent / "build-extras" / path
+    if not found.exists():
+        pytest.skip(f"needs {path}, which ./dev extras fetches")
+    return found.resolve()
+
+
 def run(*command, check=True, **options):
     options = {"capture_output": True, "text": True, "timeout": TIMEOUT_S, **options}
     done = subprocess.run([str(word) for word in command], **options)

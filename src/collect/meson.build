@@ -80,6 +80,8 @@ collect_sources = files(
     'process/statics.c',
     'process/strategy.c',
     'process/tasks.c',
+    'process/guests.c',
+    'process/managed.c',
     'process/walker.c',
     'procfs.c',
     'ptrace/activity.c',

@@ -246,7 +246,7 @@ enum module_role {
 };
 
 /* Libraries that run the user's work on threads. */
-enum runtime {
+enum parallel_runtime {
     RUNTIME_NONE,
     RUNTIME_OPENMP,
     RUNTIME_TBB,
@@ -264,7 +264,7 @@ struct profile_module {
     uint32_t machine;       /* of its ELF header, or 0 */
     struct bytes build_id;
     uint64_t text_bias; /* link-time address minus file offset */
-    enum runtime runtime;
+    enum parallel_runtime runtime;
 };
 
 struct profile_process {

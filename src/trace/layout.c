@@ -109,8 +109,9 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         NUMBER(access, step), NUMBER(access, node)}},
     [RECORD_METHOD] = {"method", .fields = {
         DELTA_ID(method, id), ID(method, module), ID(method, parent), DELTA(method, address),
-        NUMBER(method, size), STRING(method, name), STRING(method, file), BYTES(method, lines),
-        BYTES(method, code), NUMBER(method, machine)}},
+        NUMBER(method, size), STRING(method, name), STRING(method, file), BYTES(method, spans),
+        BYTES(method, code), NUMBER(method, machine), STRING(method, full_name),
+        NUMBER(method, line), NUMBER(method, call_line), NUMBER(method, flags)}},
     [RECORD_MODULE_SYMBOLS] = {"module_symbols", .fields = {
         ID(module_symbols, module), NUMBER(module_symbols, quality),
         NUMBER(module_symbols, is_system), STRING(module_symbols, problem),

@@ -353,18 +353,28 @@ struct record_calls {
     uint64_t count;
 };
 
-/* Generated code that a program reported, in an anonymous module; or, after its `parent`, a method
- * that was inlined there. An address that held other code before has, above its 48 bits, a number
- * that tells the two apart, as the offsets of its locations do. */
+enum method_flag {
+    METHOD_IS_INTERPRETED = 1 << 0, /* it has no code, and `address` plus N stands for line N */
+};
+
+/* A function of a runtime, in an anonymous module; or, after its `parent`, one that was inlined
+ * there. An address that held other code before has, above its 48 bits, a number that tells the two
+ * apart, as the offsets of its locations do. */
 struct record_method {
     uint32_t id;
     uint32_t module;
     uint32_t parent;
-    uint64_t address, size;
+    uint64_t address, size; /* one that is inlined has no size, no spans and no code */
     const char *name, *file;
-    struct bytes lines; /* ULEB128 pairs: the offset at which a line's code ends, and the line */
-    struct bytes code;  /* empty if it is inlined, or could not be read */
-    uint32_t machine;   /* as `e_machine` of an ELF header */
+    /* For each stretch of its code, as ULEB128: the size, the id of the innermost method there less
+     * this one's, and the line. */
+    struct bytes spans;
+    struct bytes code;     /* empty if it could not be read */
+    uint32_t machine;      /* as `e_machine` of an ELF header */
+    const char *full_name; /* with parameters; may be "" */
+    uint32_t line;         /* of its definition, or 0 */
+    uint32_t call_line;    /* in its parent */
+    uint32_t flags;        /* enum method_flag */
 };
 
 struct record {

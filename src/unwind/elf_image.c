@@ -239,3 +239,17 @@ struct elf_region elf_image_section(const struct elf_image *image, const char *n
     }
     return (struct elf_region){0};
 }
+
+uint64_t elf_image_export(const struct elf_image *image, const char *name) {
+    struct bytes names = elf_image_section(image, ".dynstr").bytes;
+    size_t size = strlen(name) + 1;
+    struct cursor cursor = cursor_over(elf_image_section(image, ".dynsym").bytes);
+    while (cursor_left(&cursor) >= sizeof(Elf64_Sym)) {
+        Elf64_Sym symbol;
+        cursor_copy(&cursor, &symbol, sizeof symbol);
+        struct bytes text = bytes_slice(names, symbol.st_name, size);
+        if (symbol.st_shndx != SHN_UNDEF && text.size == size && !memcmp(text.data, name, size))
+            return symbol.st_value;
+    }
+    return 0;
+}

@@ -38,6 +38,30 @@ static bool find_code(const struct frame *frame, struct unwind_code *out) {
     return true;
 }
 
+static struct unwind_place place_of(const struct frame *frame) {
+    struct unwind_place place = {frame->values[CPU_PC], frame->values[CPU_SP],
+                                 .is_interrupted = frame->is_interrupted};
+    place.has_fp = frame_register(frame, CPU_FRAME_POINTER, &place.fp);
+    return place;
+}
+
+static bool step_generated(struct frame *frame) {
+    const struct unwind_target *target = frame->target;
+    struct unwind_place place = place_of(frame);
+    enum unwind_verdict verdict =
+        target->step_generated ? target->step_generated(target, &place) : UNWIND_UNKNOWN;
+    if (verdict != UNWIND_STEPPED)
+        return verdict == UNWIND_UNKNOWN && cpu_step_jit(frame);
+    frame->values[CPU_PC] = place.pc;
+    frame->values[CPU_SP] = place.sp;
+    frame->values[CPU_FRAME_POINTER] = place.fp;
+    frame->known = register_bit(CPU_PC) | register_bit(CPU_SP) |
+                   (place.has_fp ? register_bit(CPU_FRAME_POINTER) : 0);
+    frame->in_memory = 0;
+    frame->is_interrupted = false;
+    return true;
+}
+
 static bool apply(struct frame *frame, const struct rule *rule, struct unwind_code code) {
     switch (rule->kind) {
     case RULE_STEP:
@@ -47,7 +71,7 @@ static bool apply(struct frame *frame, const struct rule *rule, struct unwind_co
     case RULE_GO_SWITCH:
         return cpu_step_go_switch(frame, rule, code);
     case RULE_JIT:
-        return cpu_step_jit(frame);
+        return step_generated(frame);
     default:
         return false;
     }
@@ -78,6 +102,8 @@ struct unwind_result unwind_stack(const struct unwind_target *target,
 
     struct unwind_code code;
     if (!(frame.known & register_bit(CPU_SP)) || !find_code(&frame, &code)) {
+        if (target->places)
+            target->places[0] = place_of(&frame);
         addresses[result.count++] = frame.values[CPU_PC];
         return result;
     }
@@ -88,6 +114,8 @@ struct unwind_result unwind_stack(const struct unwind_target *target,
         if (rule.kind == RULE_NO_CALLER)
             break;
         bool is_exact = frame.is_interrupted || (rule.flags & RULE_IS_TRAMPOLINE);
+        if (target->places)
+            target->places[result.count] = place_of(&frame);
         addresses[result.count++] = frame.values[CPU_PC] - !is_exact;
         result.last_sp = frame.values[CPU_SP];
         result.is_complete = rule.kind == RULE_ENTRY;

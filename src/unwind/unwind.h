@@ -68,6 +68,19 @@ struct unwind_code {
     uint64_t address;                   /* link-time, in `module` */
 };
 
+/* Where a frame stands. */
+struct unwind_place {
+    uint64_t pc; /* a return address, unless it `is_interrupted` */
+    uint64_t sp, fp;
+    bool has_fp, is_interrupted;
+};
+
+enum unwind_verdict {
+    UNWIND_UNKNOWN, /* not known code, so its frame pointer is tried */
+    UNWIND_STEPPED, /* the place is now its caller's */
+    UNWIND_STUCK,   /* its caller cannot be told */
+};
+
 struct unwind_target {
     void *context;
     /* False if the address is in no executable mapping. */
@@ -78,6 +91,11 @@ struct unwind_target {
      * pointers from the sampled registers. They lead to stacks that are not at hand, and are used
      * only where every frame is known to have a frame pointer. */
     struct bytes linked_returns; /* 64 bits each, innermost first */
+    /* Optional: steps out of code without an ELF file, by what its runtime knows of it. */
+    enum unwind_verdict (*step_generated)(const struct unwind_target *target,
+                                          struct unwind_place *place);
+    /* Optional: it gets the place of each frame, and has the capacity of the addresses. */
+    struct unwind_place *places;
 };
 
 struct unwind_result {

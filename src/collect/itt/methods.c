@@ -5,12 +5,9 @@
 #include "base/memory.h"
 #include "wire/itt.h"
 
-#include <elf.h>
-
 enum {
     PAGE_SHIFT = 12,
-    REUSE_SHIFT = 48, /* an offset is an address, below the number of its earlier uses */
-    REUSE_LIMIT = 1 << 15,
+    ADDRESS_BITS = 48,
     METHOD_SIZE_LIMIT = 1 << 30,
     ORPHAN_LIMIT = 4096,
 };
@@ -25,14 +22,12 @@ struct method {
     const char *name, *file, *module_name;
     uint64_t unloaded_ns; /* UINT64_MAX while it is loaded */
     method_list inlined;
-    uint32_t record_id;    /* 0 until it is in the trace; then the next two hold */
-    struct module *module; /* NULL if the trace had no room for it */
-    uint64_t reuse;
+    bool is_defined; /* in the trace, at `site` */
+    struct managed_site site;
 };
 
 struct methods {
-    struct method_store *store;
-    struct modules *modules;
+    struct managed *managed;
     uint32_t uid, gid;
     struct map pieces;   /* buffers by tid */
     struct map pages;    /* lists of the methods that touch each */
@@ -42,16 +37,9 @@ struct methods {
     size_t tidy_count; /* of `all`, at which to forget what was unloaded */
 };
 
-void method_store_deinit(struct method_store *store) {
-    vector_each (table, &store->used)
-        range_table_deinit(table);
-    vector_deinit(&store->used);
-}
-
-struct methods *methods_new(struct method_store *store, struct modules *modules, uint32_t uid,
-                            uint32_t gid) {
+struct methods *methods_new(struct managed *managed, uint32_t uid, uint32_t gid) {
     struct methods *methods = NEW(struct methods);
-    *methods = (struct methods){store, modules, uid, gid};
+    *methods = (struct methods){managed, uid, gid};
     return methods;
 }
 
@@ -184,7 +172,7 @@ static struct method *parse(uint8_t *report, size_t size) {
     method->module_name = cursor_string(&cursor);
     method->code = cursor_bytes(&cursor, cursor_left(&cursor));
     if (!cursor.failed && method->in.size <= METHOD_SIZE_LIMIT &&
-        method->in.address < (UINT64_C(1) << REUSE_SHIFT) - METHOD_SIZE_LIMIT)
+        method->in.address < (UINT64_C(1) << ADDRESS_BITS) - METHOD_SIZE_LIMIT)
         return method;
     free_method(method);
     return NULL;
@@ -279,70 +267,80 @@ void methods_add_piece(struct methods *methods, pid_t tid, struct bytes piece) {
     }
 }
 
-static void write_record(struct methods *methods, const struct method *outer, struct method *method,
-                         uint32_t parent) {
-    AUTO(buffer) struct buffer lines = {0};
-    for (struct cursor cursor = cursor_over(method->lines); cursor_left(&cursor) > 0;)
-        buffer_append_uleb128(&lines, cursor_u32(&cursor));
-    method->record_id = ++methods->store->record_count;
-    TRACE_ADD(methods->modules->recorder->writer, RECORD_METHOD, method, method->record_id,
-              outer->module->record.id, parent, method->in.address + (outer->reuse << REUSE_SHIFT),
-              method->in.size, method->name, method->file, buffer_bytes(&lines), method->code,
-              EM_X86_64);
+/* The scopes of a method, and which of them each byte of its code belongs to. */
+struct layout {
+    method_list methods;
+    VECTOR(struct managed_scope) scopes;
+    struct range_table pieces; /* a value is a scope above a line */
+};
+
+static uint32_t line_at(const struct method *method, uint64_t address) {
+    for (struct cursor cursor = cursor_over(method->lines); cursor_left(&cursor) > 0;) {
+        uint32_t end = cursor_u32(&cursor), line = cursor_u32(&cursor);
+        if (address - method->in.address < end)
+            return line;
+    }
+    return 0;
 }
 
-/* Each after its parent. One whose parents do not lead here was meant for another method. */
-static void write_with_inlined(struct methods *methods, struct method *outer) {
-    AUTO(vector) method_list written = {0};
-    write_record(methods, outer, outer, 0);
-    vector_push(&written, outer);
-    for (size_t i = 0; i < written.count; i++) {
-        const struct method *parent = written.items[i];
+static void lay_out(struct layout *layout, struct method *method, uint32_t parent) {
+    uint32_t scope = layout->scopes.count;
+    uint64_t begin = method->in.address;
+    vector_push(&layout->methods, method);
+    vector_push(&layout->scopes,
+                (struct managed_scope){{method->name, .file = method->file},
+                                       parent,
+                                       line_at(layout->methods.items[parent], begin)});
+    range_table_put(&layout->pieces, (struct range){begin, end_of(method), 0, map_pair(scope, 0)});
+    for (struct cursor cursor = cursor_over(method->lines); cursor_left(&cursor) > 0;) {
+        uint32_t end_offset = cursor_u32(&cursor), line = cursor_u32(&cursor);
+        uint64_t end = method->in.address + MIN(end_offset, method->in.size);
+        if (end > begin)
+            range_table_put(&layout->pieces, (struct range){begin, end, 0, map_pair(scope, line)});
+        begin = MAX(begin, end);
+    }
+}
+
+/* An inlined method whose parents do not lead to `outer` was meant for another. */
+static void lay_out_with_inlined(struct layout *layout, struct method *outer) {
+    lay_out(layout, outer, 0);
+    for (size_t i = 0; i < layout->methods.count; i++) {
+        const struct method *parent = layout->methods.items[i];
         vector_each (each, &outer->inlined) {
             struct method *inlined = *each;
-            if (inlined->record_id || inlined->in.parent_id != parent->in.id ||
-                !holds(parent, inlined))
+            if (inlined->is_defined || inlined->in.size == 0 ||
+                inlined->in.parent_id != parent->in.id || !holds(parent, inlined))
                 continue;
-            write_record(methods, outer, inlined, parent->record_id);
-            vector_push(&written, inlined);
+            inlined->is_defined = true;
+            lay_out(layout, inlined, i);
         }
     }
 }
 
 static void define(struct methods *methods, struct method *method) {
-    bool is_new;
-    const uint32_t owner[] = {methods->uid, methods->gid};
-    struct module *module =
-        modules_intern(methods->modules, MODULE_ANONYMOUS,
-                       *method->module_name ? method->module_name : "[Dynamic code]",
-                       bytes_of(owner, sizeof owner), &is_new);
-    module->record.uid = methods->uid;
-    module->record.gid = methods->gid;
-    uint32_t id = modules_id_of(methods->modules, module);
-    struct method_store *store = methods->store;
-    if (id >= store->used.count)
-        vector_resize(&store->used, id + 1);
-    struct range_table *used = &store->used.items[id];
-    for (const struct range *range = range_table_find_from(used, method->in.address);
-         range && range->begin < end_of(method); range = range_table_find_from(used, range->end))
-        method->reuse = MAX(method->reuse, range->value);
-    if (method->reuse >= REUSE_LIMIT ||
-        store->record_count + method->inlined.count + 1 >= RECORD_ID_LIMIT) {
-        method->record_id = UINT32_MAX;
-        return;
-    }
-    range_table_put(used, (struct range){method->in.address, end_of(method), 0, method->reuse + 1});
-    method->module = module;
-    write_with_inlined(methods, method);
+    struct layout layout = {0};
+    lay_out_with_inlined(&layout, method);
+    AUTO(vector) VECTOR(struct managed_span) spans = {0};
+    vector_each (piece, &layout.pieces.ranges)
+        vector_push(&spans, (struct managed_span){piece->end - method->in.address,
+                                                  piece->value >> 32, (uint32_t)piece->value});
+    const char *module = *method->module_name ? method->module_name : "[Dynamic code]";
+    method->is_defined = true;
+    method->site = managed_define(
+        methods->managed,
+        &(struct managed_code){managed_module(methods->managed, module, methods->uid, methods->gid),
+                               method->in.address, method->in.size, method->code,
+                               layout.scopes.items, layout.scopes.count, spans.items, spans.count});
+    vector_deinit(&layout.methods);
+    vector_deinit(&layout.scopes);
+    range_table_deinit(&layout.pieces);
 }
 
-struct module *methods_locate(struct methods *methods, uint64_t address, uint64_t clock_ns,
-                              uint64_t *offset) {
+bool methods_push(struct methods *methods, uint64_t address, uint64_t clock_ns, uint32_t *stack) {
     struct method *method = find(methods, address, clock_ns);
-    if (method && !method->record_id)
+    if (method && !method->is_defined)
         define(methods, method);
-    if (!method || !method->module)
-        return NULL;
-    *offset = address + (method->reuse << REUSE_SHIFT);
-    return method->module;
+    if (method)
+        *stack = managed_push(methods->managed, *stack, method->site, address);
+    return method;
 }

@@ -28,7 +28,6 @@ struct itt_source {
     struct session *session;
     struct hub *hub;
     struct journal *journal;
-    struct method_store method_store;
     struct map programs;            /* by pid */
     VECTOR(struct program *) ended; /* whose last samples may not have been read yet */
     struct map libraries;           /* indexes of the modules that are our library */
@@ -40,14 +39,19 @@ struct itt_source {
     int wake_fd;
 };
 
+struct itt_guest {
+    struct guest guest;
+    struct itt_source *itt;
+    const struct process *process;
+};
+
 static void on_opened(void *context, struct link *link, struct link *previous) {
     (void)previous;
     struct itt_source *itt = context;
     struct program *program = link->state = NEW(struct program);
-    *program = (struct program){
-        journal_open_process(link->pid),
-        methods_new(&itt->method_store, &itt->session->modules, link->uid, link->gid),
-        .pid = link->pid};
+    *program = (struct program){journal_open_process(link->pid),
+                                methods_new(&itt->session->walker.managed, link->uid, link->gid),
+                                .pid = link->pid};
     map_put_pointer(&itt->programs, link->pid, program);
     map_remove(&itt->silent, link->pid);
 }
@@ -102,19 +106,28 @@ static void read_messages(struct itt_source *itt) {
 }
 
 /* Code is reported before it runs, so its report is there by the time that its sample is. */
-static struct module *locate_generated(void *context, const struct process *process,
-                                       uint64_t address, uint64_t clock_ns, uint64_t *offset) {
-    struct itt_source *itt = context;
-    if (clock_ns > itt->read_ns)
+static bool push_method(struct guest *base, const struct guest_frame *frame, uint32_t *stack) {
+    struct itt_guest *guest = (struct itt_guest *)base;
+    struct itt_source *itt = guest->itt;
+    if (itt->hub && frame->clock_ns > itt->read_ns)
         read_messages(itt);
-    struct program *program = map_get_pointer(&itt->programs, process->pid);
-    if (!program || (program->process_id && program->process_id != process->id))
-        return NULL; /* an exec has brought a program that reports nothing */
-    struct module *module =
-        methods_locate(program->methods, address, clock_ns ?: clock_now_ns(), offset);
-    if (module)
-        program->process_id = process->id;
-    return module;
+    struct program *program = map_get_pointer(&itt->programs, guest->process->pid);
+    if (!program || (program->process_id && program->process_id != guest->process->id))
+        return false; /* an exec has brought a program that reports nothing */
+    if (!methods_push(program->methods, frame->address, frame->clock_ns ?: clock_now_ns(), stack))
+        return false;
+    program->process_id = guest->process->id;
+    return true;
+}
+
+static void free_guest(struct guest *guest) { free(guest); }
+
+static struct guest *enter(void *context, const struct process *process, struct module *home,
+                           const struct range *code) {
+    (void)home, (void)code;
+    struct itt_guest *guest = NEW(struct itt_guest);
+    *guest = (struct itt_guest){{push_method, free_guest}, context, process};
+    return &guest->guest;
 }
 
 static void drain(struct source *source) {
@@ -209,7 +222,6 @@ static void warn_of_gaps(struct itt_source *itt, uint64_t dropped_count) {
 
 static void stop(struct source *source) {
     struct itt_source *itt = (struct itt_source *)source;
-    itt->session->walker.locate_generated = NULL;
     hub_drain(itt->hub);
     uint64_t dropped_count = hub_dropped_count(itt->hub);
     hub_free(MOVE(itt->hub));
@@ -220,7 +232,6 @@ static void stop(struct source *source) {
 
 static void free_source(struct source *source) {
     struct itt_source *itt = (struct itt_source *)source;
-    itt->session->walker.locate_generated = NULL;
     if (itt->hub)
         hub_free(itt->hub);
     journal_free(itt->journal);
@@ -229,7 +240,6 @@ static void free_source(struct source *source) {
     map_deinit(&itt->programs);
     map_deinit(&itt->libraries);
     map_deinit(&itt->silent);
-    method_store_deinit(&itt->method_store);
     auto_fd(&itt->wake_fd);
     free(itt);
 }
@@ -268,7 +278,6 @@ struct source *itt_source_open(struct session *session, struct target *target,
         return NULL;
     }
     session_watch(session, itt->wake_fd);
-    session->walker.locate_generated = locate_generated;
-    session->walker.context = itt;
+    runtimes_add(&session->walker.runtimes, (struct runtime){itt, .enter = enter});
     return &itt->source;
 }

@@ -116,6 +116,7 @@ static void free_process(struct process *process) {
     map_each (entry, &process->threads)
         free_thread(entry->pointer);
     map_deinit(&process->threads);
+    guests_deinit(&process->guests);
     range_table_deinit(&process->code);
     free(process->name);
     free(process);
@@ -178,6 +179,7 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct mappin
                                                            : mapping->begin;
     struct range range = {mapping->begin, mapping->end, offset, module->index};
     range_table_put(&process->code, range);
+    process->guests.is_current = false;
     if (tasks->on_map)
         tasks->on_map(tasks->map_context, process, &range);
 }

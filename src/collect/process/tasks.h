@@ -3,7 +3,7 @@
 #pragma once
 
 #include "base/range_table.h"
-#include "collect/process/modules.h"
+#include "collect/process/guests.h"
 #include "collect/process/strategy.h"
 
 /* The frames of libc's start code, which stay as they are while `main` runs. */
@@ -25,6 +25,7 @@ struct process {
     bool is_stale;           /* reports about it may have been lost */
     bool awaits_code;        /* since its exec, nothing was mapped and no report was lost */
     struct start_frames start_frames;
+    struct guests guests;
     uint32_t last_watch; /* for calls/named.c; a fork inherits it, as it does breakpoints */
 };
 

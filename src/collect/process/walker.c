@@ -17,6 +17,7 @@ struct walk {
     const struct process *process;
     uint64_t stack_pointer;
     const struct snapshot *snapshot;
+    uint64_t clock_ns;
 };
 
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules) {
@@ -25,12 +26,16 @@ void walker_init(struct walker *walker, struct recorder *recorder, struct module
         .modules = modules,
         .cache = {memory_alloc(1, CACHE_BYTES), CACHE_BYTES},
         .addresses = NEW_ARRAY(uint64_t, MAX_FRAMES),
+        .places = NEW_ARRAY(struct unwind_place, MAX_FRAMES),
+        .managed = {modules},
     };
 }
 
 void walker_deinit(struct walker *walker) {
     free(walker->cache.memory);
     free(walker->addresses);
+    free(walker->places);
+    managed_deinit(&walker->managed);
 }
 
 static struct module *locate(const struct modules *modules, const struct process *process,
@@ -42,17 +47,36 @@ static struct module *locate(const struct modules *modules, const struct process
     return modules->all.items[range->value];
 }
 
+static bool is_claimed(const struct process *process, const struct module *module,
+                       uint64_t address) {
+    guests_each (guest, &process->guests)
+        if (guest->claims && guest->claims(guest, module, address))
+            return true;
+    return false;
+}
+
 static bool find_code(void *context, uint64_t address, struct unwind_code *out) {
     const struct walk *walk = context;
     uint64_t offset;
     struct module *module = locate(walk->modules, walk->process, address, &offset);
     if (!module)
         return false;
-    *out = (struct unwind_code){module_unwind_tables(module), address};
-    if (module->record.kind == MODULE_ANONYMOUS)
+    *out = (struct unwind_code){NULL, address};
+    if (module->record.kind == MODULE_ANONYMOUS || is_claimed(walk->process, module, address))
         return true;
+    out->module = module_unwind_tables(module);
     /* Compiled code whose file we lack need not keep a frame pointer: the walk stops there. */
     return out->module && elf_image_address_of(&module->file.image, offset, &out->address);
+}
+
+static enum unwind_verdict step_generated(const struct unwind_target *target,
+                                          struct unwind_place *place) {
+    const struct walk *walk = target->context;
+    enum unwind_verdict verdict = UNWIND_UNKNOWN;
+    guests_each (guest, &walk->process->guests)
+        if (verdict == UNWIND_UNKNOWN && guest->step)
+            verdict = guest->step(guest, target, walk->clock_ns, place);
+    return verdict;
 }
 
 static bool word_at(struct bytes memory, uint64_t offset, uint64_t *out) {
@@ -107,13 +131,14 @@ static void keep_start_frames(struct walker *walker, const struct unwind_target 
 }
 
 static uint32_t push_user_frame(struct walker *walker, const struct process *process,
-                                uint32_t stack, uint64_t address) {
+                                uint32_t stack, struct guest_frame frame) {
     uint64_t offset = MARKER_UNKNOWN;
-    struct module *module = locate(walker->modules, process, address, &offset);
-    if (walker->locate_generated && (!module || !module->file.image.file.data))
-        module =
-            walker->locate_generated(walker->context, process, address, walker->clock_ns, &offset)
-                ?: module;
+    struct module *module = locate(walker->modules, process, frame.address, &offset);
+    frame.clock_ns = walker->clock_ns;
+    if (!module || !module->file.image.file.data || is_claimed(process, module, frame.address))
+        guests_each (guest, &process->guests)
+            if (guest->push(guest, &frame, &stack))
+                return stack;
     return recorder_push_frame(walker->recorder, stack,
                                module ? modules_id_of(walker->modules, module) : 0, offset);
 }
@@ -168,28 +193,39 @@ static uint32_t callers_that_fit(struct walker *walker, const struct process *pr
 static uint32_t unwind_user_frames(struct walker *walker, struct process *process,
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
-    struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot};
+    guests_update(&walker->runtimes, walker->modules, process);
+    struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot,
+                        walker->clock_ns};
     struct unwind_target target = {.context = &walk,
                                    .find_code = find_code,
                                    .read_word = read_word,
-                                   .linked_returns = snapshot->linked_returns};
+                                   .linked_returns = snapshot->linked_returns,
+                                   .step_generated = step_generated,
+                                   .places = walker->places};
     struct unwind_result result =
         unwind_stack(&target, registers, walker->cache, walker->addresses, MAX_FRAMES);
     if (result.is_complete)
         keep_start_frames(walker, &target, registers, result.count, &process->start_frames);
-    if (result.count == 0)
+    if (result.count == 0) {
+        walker->places[0] =
+            (struct unwind_place){registers->values[X86_RIP], .is_interrupted = true};
         walker->addresses[result.count++] = registers->values[X86_RIP];
+    }
     walker->addresses[0] = snapshot->precise_address ?: walker->addresses[0];
     for (size_t i = 0; i < COUNT_OF(snapshot->nearby_stacks) && !result.is_complete; i++) {
         uint32_t callers =
             callers_that_fit(walker, process, result.count, snapshot->nearby_stacks[i]);
         if (callers)
-            return push_user_frame(walker, process, callers, walker->addresses[0]);
+            return push_user_frame(walker, process, callers,
+                                   (struct guest_frame){walker->addresses[0]});
     }
     uint32_t stack =
         result.is_complete ? 0 : recorder_marker_stack(walker->recorder, MARKER_TRUNCATED);
-    while (result.count > 0)
-        stack = push_user_frame(walker, process, stack, walker->addresses[--result.count]);
+    for (size_t i = result.count; i-- > 0;)
+        stack =
+            push_user_frame(walker, process, stack,
+                            (struct guest_frame){walker->addresses[i], .place = &walker->places[i],
+                                                 .target = &target, .registers = registers});
     return stack;
 }
 
@@ -210,13 +246,15 @@ uint32_t walker_unwind(struct walker *walker, struct process *process,
                                      snapshot->kernel_chain);
 }
 
-uint32_t walker_push_frame(struct walker *walker, const struct process *process, uint32_t parent,
+uint32_t walker_push_frame(struct walker *walker, struct process *process, uint32_t parent,
                            uint64_t address, bool is_in_kernel) {
-    return is_in_kernel ? push_kernel_frame(walker, parent, address)
-                        : push_user_frame(walker, process, parent, address);
+    if (is_in_kernel)
+        return push_kernel_frame(walker, parent, address);
+    guests_update(&walker->runtimes, walker->modules, process);
+    return push_user_frame(walker, process, parent, (struct guest_frame){address});
 }
 
-uint32_t walker_single_frame(struct walker *walker, const struct process *process, uint64_t address,
+uint32_t walker_single_frame(struct walker *walker, struct process *process, uint64_t address,
                              bool is_in_kernel) {
     return walker_push_frame(walker, process, 0, address, is_in_kernel);
 }

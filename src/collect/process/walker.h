@@ -1,6 +1,7 @@
 /* Turns what a sample caught of a thread into an interned stack. */
 #pragma once
 
+#include "collect/process/managed.h"
 #include "collect/process/tasks.h"
 
 struct snapshot {
@@ -23,11 +24,10 @@ struct walker {
     struct modules *modules;
     struct unwind_cache cache;
     uint64_t *addresses;
-    /* If set, it is asked about code with no file behind it, and gives NULL for what it does not
-     * know. Such code changes, so a source sets `clock_ns` to its sample's; 0 means now. */
-    struct module *(*locate_generated)(void *context, const struct process *process,
-                                       uint64_t address, uint64_t clock_ns, uint64_t *offset);
-    void *context;
+    struct unwind_place *places;
+    struct runtimes runtimes;
+    struct managed managed;
+    /* Generated code changes, so a source sets this to its sample's time; 0 means now. */
     uint64_t clock_ns;
 };
 
@@ -43,9 +43,9 @@ uint32_t walker_unwind_user(struct walker *walker, struct process *process,
 uint32_t walker_push_kernel_frames(struct walker *walker, uint32_t stack, struct bytes chain);
 
 /* The stack that is `parent` with one more frame inside it. */
-uint32_t walker_push_frame(struct walker *walker, const struct process *process, uint32_t parent,
+uint32_t walker_push_frame(struct walker *walker, struct process *process, uint32_t parent,
                            uint64_t address, bool is_in_kernel);
 
 /* A stack of one frame, for sampling without stacks. */
-uint32_t walker_single_frame(struct walker *walker, const struct process *process, uint64_t address,
+uint32_t walker_single_frame(struct walker *walker, struct process *process, uint64_t address,
                              bool is_in_kernel);

@@ -38,7 +38,7 @@ static uint64_t word_at(struct bytes words, size_t index) {
 static size_t word_count(struct bytes words) { return words.size / sizeof(uint64_t); }
 
 /* Pushes the return addresses of a part of a chain, which are all but its first. */
-static uint32_t push_callers(struct walker *walker, const struct process *process, uint32_t stack,
+static uint32_t push_callers(struct walker *walker, struct process *process, uint32_t stack,
                              struct bytes part, bool is_in_kernel) {
     /* Past code without a frame pointer, the kernel takes data for return addresses. */
     size_t count = 1;
@@ -50,8 +50,8 @@ static uint32_t push_callers(struct walker *walker, const struct process *proces
     return stack;
 }
 
-static uint32_t push_branch_callers(struct walker *walker, const struct process *process,
-                                    uint32_t stack, struct bytes branches) {
+static uint32_t push_branch_callers(struct walker *walker, struct process *process, uint32_t stack,
+                                    struct bytes branches) {
     size_t stride = sizeof(struct perf_branch_entry) / sizeof(uint64_t);
     for (size_t i = word_count(branches) / stride; i-- > 0;)
         stack = walker_push_frame(walker, process, stack, word_at(branches, i * stride), false);

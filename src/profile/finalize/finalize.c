@@ -65,7 +65,8 @@ static void add_module(struct finalizing *work, struct record_module module) {
 static void add_method(struct finalizing *work, struct record_method method) {
     method.name = arena_string(&work->arena, method.name);
     method.file = arena_string(&work->arena, method.file);
-    method.lines = arena_bytes(&work->arena, method.lines);
+    method.full_name = arena_string(&work->arena, method.full_name);
+    method.spans = arena_bytes(&work->arena, method.spans);
     method.code = arena_bytes(&work->arena, method.code);
     vector_push(&work->jobs.items[method.module].methods, method);
 }

@@ -13,7 +13,7 @@ enum { USER_PAUSE_RATIO = 5, RUNTIME_PAUSE_RATIO = 20 };
 /* What holds at the innermost frame of a stack. A zeroed one is that of the user's own code. */
 struct context {
     uint32_t loop; /* the innermost in any frame, since the user's code or a runtime was entered */
-    enum runtime runtime : 8;
+    enum parallel_runtime runtime : 8;
     enum activity work : 8, spin : 8;
     bool is_waiting : 1;      /* whatever its loop does */
     bool may_be_pausing : 1;  /* evidence on its loop, but a jump may have led here too */
@@ -91,7 +91,7 @@ static bool is_plain(struct classifier *classifier, uint32_t id) {
 /* A tail call takes a frame away: that of the user's function which a runtime called back, or that
  * of a runtime's entry point. The call before it still tells. */
 static void cross_call(struct classifier *classifier, struct context *context, uint32_t caller,
-                       enum runtime runtime) {
+                       enum parallel_runtime runtime) {
     const struct profile *profile = classifier->profile;
     struct loaded_place call = loader_place(classifier->loader, caller);
     if (runtime && runtime != context->runtime) {
@@ -192,7 +192,7 @@ static void name_wait_loops(struct classifier *classifier) {
     }
     for (size_t id = 0; id < profile->functions.count; id++) {
         struct profile_function *function = &profile->functions.items[id];
-        enum runtime runtime = profile->modules.items[function->module].runtime;
+        enum parallel_runtime runtime = profile->modules.items[function->module].runtime;
         const char *name = profile_string(profile, function->name);
         if (functions[id] != SPINS || !runtime || strncmp(name, "func@", strlen("func@")) != 0)
             continue;

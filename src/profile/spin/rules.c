@@ -74,16 +74,16 @@ static const struct {
 };
 /* clang-format on */
 
-enum runtime runtime_of_module(const char *name) {
-    for (enum runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIME_COUNT; runtime++)
+enum parallel_runtime runtime_of_module(const char *name) {
+    for (enum parallel_runtime runtime = RUNTIME_NONE + 1; runtime < RUNTIME_COUNT; runtime++)
         if (matches_any(name, runtimes[runtime].modules))
             return runtime;
     return RUNTIME_NONE;
 }
 
-const char *runtime_title(enum runtime runtime) { return runtimes[runtime].title; }
+const char *runtime_title(enum parallel_runtime runtime) { return runtimes[runtime].title; }
 
-struct time_rule rule_of_runtime(enum runtime runtime) {
+struct time_rule rule_of_runtime(enum parallel_runtime runtime) {
     return (struct time_rule){runtime, runtimes[runtime].work, ACTIVITY_SPIN_IMBALANCE};
 }
 

@@ -1,0 +1,60 @@
+#include "collect/process/guests.h"
+
+#include "collect/process/tasks.h"
+
+#include <assert.h>
+
+void runtimes_add(struct runtimes *runtimes, struct runtime runtime) {
+    assert(runtimes->count < RUNTIME_LIMIT);
+    runtimes->items[runtimes->count++] = runtime;
+}
+
+void guests_deinit(struct guests *guests) {
+    guests_each (guest, guests)
+        guest->free(guest);
+}
+
+static uint32_t runtimes_at_home(const struct runtimes *runtimes, struct module *module) {
+    /* Its file may yet be found through another process. */
+    if (module->knows_runtimes || !module->file.image.file.data)
+        return module->runtimes;
+    module->knows_runtimes = true;
+    for (size_t i = 0; i < runtimes->count; i++) {
+        const struct runtime *runtime = &runtimes->items[i];
+        module->runtimes |= (runtime->is_home && runtime->is_home(runtime->context, module)) << i;
+    }
+    return module->runtimes;
+}
+
+static void enter(const struct runtimes *runtimes, size_t index, struct process *process,
+                  struct module *home, const struct range *code) {
+    struct guests *guests = &process->guests;
+    if (guests->entered >> index & 1)
+        return;
+    guests->entered |= 1U << index;
+    const struct runtime *runtime = &runtimes->items[index];
+    guests->items[index] = runtime->enter(runtime->context, process, home, code);
+}
+
+void guests_update(const struct runtimes *runtimes, const struct modules *modules,
+                   struct process *process) {
+    if (process->guests.is_current)
+        return;
+    process->guests.is_current = true;
+    for (size_t i = 0; i < runtimes->count; i++)
+        if (!runtimes->items[i].is_home)
+            enter(runtimes, i, process, NULL, NULL);
+    vector_each (range, &process->code.ranges) {
+        struct module *module = modules->all.items[range->value];
+        for (uint32_t bits = runtimes_at_home(runtimes, module); bits; bits &= bits - 1)
+            enter(runtimes, __builtin_ctz(bits), process, module, range);
+    }
+}
+
+uint64_t module_load_bias(const struct module *module, const struct range *code) {
+    /* The first page may begin before the segment does, and the last end after it. */
+    uint64_t middle = (code->end - code->begin) / 2, address;
+    if (!elf_image_address_of(&module->file.image, code->offset + middle, &address))
+        address = code->offset + middle + module->file.image.text_bias;
+    return code->begin + middle - address;
+}
