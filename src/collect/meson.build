@@ -75,6 +75,7 @@ collect_sources = files(
     'power/source.c',
     'priority.c',
     'probe.c',
+    'process/code_history.c',
     'process/held_file.c',
     'process/modules.c',
     'process/statics.c',

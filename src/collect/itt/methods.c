@@ -1,26 +1,20 @@
 #include "collect/itt/methods.h"
 
-#include "base/clock.h"
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "collect/process/code_history.h"
 #include "wire/itt.h"
 
-enum {
-    PAGE_SHIFT = 12,
-    ADDRESS_BITS = 48,
-    METHOD_SIZE_LIMIT = 1 << 30,
-    ORPHAN_LIMIT = 4096,
-};
-#define KEEP_UNLOADED_NS (2 * NS_PER_S) /* for samples that are still on their way */
+enum { ORPHAN_LIMIT = 4096 };
 
 typedef VECTOR(struct method *) method_list;
 
 struct method {
+    struct code_entry entry;
     struct itt_method in;
     uint8_t *report; /* which the next five point into */
     struct bytes lines, code;
     const char *name, *file, *module_name;
-    uint64_t unloaded_ns; /* UINT64_MAX while it is loaded */
     method_list inlined;
     bool is_defined; /* in the trace, at `site` */
     struct managed_site site;
@@ -30,18 +24,10 @@ struct methods {
     struct managed *managed;
     uint32_t uid, gid;
     struct map pieces;   /* buffers by tid */
-    struct map pages;    /* lists of the methods that touch each */
     struct map by_id;    /* lists of the loaded parts of each */
     method_list orphans; /* inlined into a method that has not come yet */
-    method_list all;
-    size_t tidy_count; /* of `all`, at which to forget what was unloaded */
+    struct code_history history;
 };
-
-struct methods *methods_new(struct managed *managed, uint32_t uid, uint32_t gid) {
-    struct methods *methods = NEW(struct methods);
-    *methods = (struct methods){managed, uid, gid};
-    return methods;
-}
 
 static void free_alone(struct method *method) {
     vector_deinit(&method->inlined);
@@ -55,13 +41,32 @@ static void free_method(struct method *method) {
     free_alone(method);
 }
 
-static void free_lists(struct map *lists) {
-    map_each (entry, lists) {
-        vector_deinit((method_list *)entry->pointer);
-        free(entry->pointer);
+static uint64_t key_of(const struct method *method) {
+    return map_pair(method->in.engine, method->in.id);
+}
+
+static void release(void *context, struct code_entry *entry) {
+    struct methods *methods = context;
+    struct method *method = (struct method *)entry;
+    method_list *parts = map_get_pointer(&methods->by_id, key_of(method));
+    size_t kept = 0;
+    for (size_t i = 0; parts && i < parts->count; i++)
+        if (parts->items[i] != method)
+            parts->items[kept++] = parts->items[i];
+    if (kept > 0) {
+        parts->count = kept;
+    } else if (parts) {
+        map_remove(&methods->by_id, key_of(method));
+        vector_deinit(parts);
+        free(parts);
     }
-    map_deinit(lists);
-    *lists = (struct map){0};
+    free_method(method);
+}
+
+struct methods *methods_new(struct managed *managed, uint32_t uid, uint32_t gid) {
+    struct methods *methods = NEW(struct methods);
+    *methods = (struct methods){managed, uid, gid, .history = {release, methods}};
+    return methods;
 }
 
 void methods_free(struct methods *methods) {
@@ -70,22 +75,12 @@ void methods_free(struct methods *methods) {
         free(entry->pointer);
     }
     map_deinit(&methods->pieces);
-    free_lists(&methods->pages);
-    free_lists(&methods->by_id);
+    code_history_deinit(&methods->history);
+    map_deinit(&methods->by_id);
     vector_each (method, &methods->orphans)
         free_method(*method);
-    vector_each (method, &methods->all)
-        free_method(*method);
     vector_deinit(&methods->orphans);
-    vector_deinit(&methods->all);
     free(methods);
-}
-
-static method_list *list_at(struct map *lists, uint64_t key) {
-    method_list *list = map_get_pointer(lists, key);
-    if (!list)
-        map_put_pointer(lists, key, list = NEW(method_list));
-    return list;
 }
 
 static uint64_t end_of(const struct method *method) { return method->in.address + method->in.size; }
@@ -94,63 +89,17 @@ static bool holds(const struct method *outer, const struct method *inner) {
     return outer->in.address <= inner->in.address && end_of(inner) <= end_of(outer);
 }
 
-static method_list *parts_of(struct methods *methods, const struct method *method) {
-    return list_at(&methods->by_id, map_pair(method->in.engine, method->in.id));
-}
-
 static struct method *find(const struct methods *methods, uint64_t address, uint64_t clock_ns) {
-    const method_list *list = map_get_pointer(&methods->pages, address >> PAGE_SHIFT);
-    for (size_t i = list ? list->count : 0; i-- > 0;) {
-        struct method *method = list->items[i];
-        if (address - method->in.address < method->in.size && method->in.clock_ns <= clock_ns &&
-            clock_ns < method->unloaded_ns)
-            return method;
-    }
-    return NULL;
-}
-
-/* Of two methods that overlap, the later one unloads all of the earlier. */
-static void settle_overlap(struct method *a, struct method *b) {
-    if (a->in.address >= end_of(b) || b->in.address >= end_of(a))
-        return;
-    struct method *earlier = a->in.clock_ns <= b->in.clock_ns ? a : b;
-    earlier->unloaded_ns = MIN(earlier->unloaded_ns, MAX(a->in.clock_ns, b->in.clock_ns));
-}
-
-static void index_method(struct methods *methods, struct method *method, bool is_new) {
-    enum { NEIGHBOUR_LIMIT = 4096 }; /* a page holds no more that are loaded */
-    for (uint64_t page = method->in.address >> PAGE_SHIFT; page << PAGE_SHIFT < end_of(method);
-         page++) {
-        method_list *list = list_at(&methods->pages, page);
-        for (size_t i = 0; is_new && i < MIN(list->count, NEIGHBOUR_LIMIT); i++)
-            settle_overlap(list->items[list->count - 1 - i], method);
-        vector_push(list, method);
-    }
-    if (method->unloaded_ns == UINT64_MAX)
-        vector_push(parts_of(methods, method), method);
-}
-
-static void forget_unloaded(struct methods *methods, uint64_t clock_ns) {
-    free_lists(&methods->pages);
-    free_lists(&methods->by_id);
-    size_t kept = 0;
-    vector_each (method, &methods->all) {
-        if ((*method)->unloaded_ns < clock_ns - MIN(clock_ns, KEEP_UNLOADED_NS)) {
-            free_method(*method);
-        } else {
-            index_method(methods, *method, false);
-            methods->all.items[kept++] = *method;
-        }
-    }
-    methods->all.count = kept;
-    methods->tidy_count = 2 * kept + 1024;
+    return (struct method *)code_history_find(&methods->history, address, clock_ns);
 }
 
 static void add_method(struct methods *methods, struct method *method) {
-    if (methods->all.count >= methods->tidy_count)
-        forget_unloaded(methods, method->in.clock_ns);
-    vector_push(&methods->all, method);
-    index_method(methods, method, true);
+    if (!code_history_add(&methods->history, &method->entry))
+        return;
+    method_list *parts = map_get_pointer(&methods->by_id, key_of(method));
+    if (!parts)
+        map_put_pointer(&methods->by_id, key_of(method), parts = NEW(method_list));
+    vector_push(parts, method);
     size_t kept = 0;
     vector_each (orphan, &methods->orphans) {
         if (holds(method, *orphan))
@@ -163,7 +112,7 @@ static void add_method(struct methods *methods, struct method *method) {
 
 static struct method *parse(uint8_t *report, size_t size) {
     struct method *method = NEW(struct method);
-    *method = (struct method){.report = report, .unloaded_ns = UINT64_MAX};
+    *method = (struct method){.report = report};
     struct cursor cursor = cursor_over(bytes_of(report, size));
     cursor_copy(&cursor, &method->in, sizeof method->in);
     method->lines = cursor_bytes(&cursor, method->in.line_count * sizeof(struct itt_line));
@@ -171,8 +120,9 @@ static struct method *parse(uint8_t *report, size_t size) {
     method->file = cursor_string(&cursor);
     method->module_name = cursor_string(&cursor);
     method->code = cursor_bytes(&cursor, cursor_left(&cursor));
-    if (!cursor.failed && method->in.size <= METHOD_SIZE_LIMIT &&
-        method->in.address < (UINT64_C(1) << ADDRESS_BITS) - METHOD_SIZE_LIMIT)
+    method->entry = (struct code_entry){method->in.address, method->in.size, method->in.clock_ns};
+    if (!cursor.failed && method->in.size <= CODE_SIZE_LIMIT &&
+        end_of(method) >= method->in.address)
         return method;
     free_method(method);
     return NULL;
@@ -197,14 +147,17 @@ static struct method *copy_of(const struct method *from) {
 /* The parts of a method share an id. They take the name of the first, and its file if they have
  * none. */
 static void load(struct methods *methods, const struct method *method) {
-    method_list *parts = parts_of(methods, method);
+    method_list *parts = map_get_pointer(&methods->by_id, key_of(method));
     size_t kept = 0;
-    vector_each (part, parts) {
-        settle_overlap(*part, &(struct method){method->in, .unloaded_ns = UINT64_MAX});
-        if ((*part)->unloaded_ns == UINT64_MAX)
-            parts->items[kept++] = *part;
+    for (size_t i = 0; parts && i < parts->count; i++) {
+        struct code_entry *part = &parts->items[i]->entry;
+        if (code_entry_overlaps(part, &method->entry))
+            code_entry_unload(part, method->in.clock_ns);
+        if (part->unloaded_ns == UINT64_MAX)
+            parts->items[kept++] = parts->items[i];
     }
-    parts->count = kept;
+    if (parts)
+        parts->count = kept;
     const struct method *first = kept > 0 ? parts->items[0] : method;
     if (strcmp(first->module_name, method->module_name) != 0)
         first = method;
@@ -217,7 +170,7 @@ static void update(struct methods *methods, const struct method *change) {
         old->code.size != old->in.size)
         return;
     struct method *method = copy_of(old);
-    method->in.clock_ns = change->in.clock_ns;
+    method->entry.loaded_ns = method->in.clock_ns = change->in.clock_ns;
     memcpy((uint8_t *)method->code.data + (change->in.address - old->in.address), change->code.data,
            change->code.size);
     vector_each (inlined, &old->inlined)
@@ -231,9 +184,9 @@ static void apply(struct methods *methods, const struct method *method) {
     } else if (method->in.action == ITT_METHOD_UPDATE && method->in.size > 0) {
         update(methods, method);
     } else if (method->in.action == ITT_METHOD_UNLOAD) {
-        vector_each (part, parts_of(methods, method))
-            if ((*part)->in.clock_ns <= method->in.clock_ns)
-                (*part)->unloaded_ns = MIN((*part)->unloaded_ns, method->in.clock_ns);
+        const method_list *parts = map_get_pointer(&methods->by_id, key_of(method));
+        for (size_t i = 0; parts && i < parts->count; i++)
+            code_entry_unload(&parts->items[i]->entry, method->in.clock_ns);
     } else if (method->in.action == ITT_METHOD_INLINE) {
         struct method *outer = find(methods, method->in.address, method->in.clock_ns);
         if (outer && holds(outer, method))
