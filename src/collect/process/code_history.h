@@ -6,6 +6,8 @@
 #include "base/map.h"
 #include "base/vector.h"
 
+#include <stdbool.h>
+
 /* The first member of the owner's own struct. */
 struct code_entry {
     uint64_t address, size;
