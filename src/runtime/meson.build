@@ -1,0 +1,8 @@
+# These allocate nothing, and are also linked into the libraries in targets.
+python_sources = files('python/code.c', 'python/frames.c', 'python/layout.c')
+
+runtime_sources = files(
+)
+runtime_library = static_library('runtime', runtime_sources, python_sources,
+                                 dependencies: [base_dep, unwind_dep])
+runtime_dep = declare_dependency(link_with: runtime_library, dependencies: [base_dep, unwind_dep])
