@@ -38,7 +38,7 @@ sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/
                                 'sampler/lifetime.c', 'sampler/thread.c', kwargs: preloaded)
 
 locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
-                              'locks/report.c', 'locks/signals.c', 'locks/user.c', 'hook/jumps.c',
+                              'locks/python.c', 'locks/report.c', 'locks/signals.c', 'locks/user.c', 'hook/jumps.c',
                               kwargs: preloaded_hooks)
 
 allocator_sources = files('allocator/gate.c', 'allocator/malloc.c', 'allocator/operators.c',
@@ -46,7 +46,7 @@ allocator_sources = files('allocator/gate.c', 'allocator/malloc.c', 'allocator/o
 
 heap_library = shared_module(
     'attune-heap', allocator_sources, 'allocator/mappings.c', 'heap/blocks.c', 'heap/mappings.c',
-    'heap/report.c', 'heap/shadow.c', kwargs: preloaded_hooks)
+    'heap/python.c', 'heap/report.c', 'heap/shadow.c', kwargs: preloaded_hooks)
 
 blocks_library = shared_module('attune-blocks', allocator_sources, 'allocator/mappings.c',
                                'blocks/blocks.c', kwargs: preloaded_hooks)

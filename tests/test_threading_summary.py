@@ -431,5 +431,5 @@ def test_waits_for_the_lock_of_python_are_contention(attune):
         [thread.start() for thread in threads]"""
     summary = Summary(attune.collect(sys.executable, "-c", script, analysis="threading"))
     rows = summary.items["Top Waiting Objects"]["rows"]
-    costs = [row["Idle Core Time"] for row in rows if "Variable _PyRuntime" in row["Sync Object"]]
+    costs = [row["Idle Core Time"] for row in rows if row["Sync Object"] == "Python GIL"]
     assert costs and None not in costs

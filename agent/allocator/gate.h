@@ -71,5 +71,30 @@ static inline void gate_leave_after_free(uintptr_t outer_frame) {
     gate_frame = outer_frame;
 }
 
+/* The body of a hook whose `call` returns a block of `size` bytes, or NULL. */
+#define GATE_ALLOCATE(call, size)                                                                  \
+    if (!gate_enter(__builtin_return_address(0)))                                                  \
+        return call;                                                                               \
+    void *block = call;                                                                            \
+    if (block)                                                                                     \
+        allocator_gave(block, size, HOOK_CALLER);                                                  \
+    gate_leave();                                                                                  \
+    return block
+
+/* It counts as a free and then an allocation, whether or not the block moves. */
+#define GATE_REALLOCATE(call, old, size, is_empty)                                                 \
+    if (!gate_enter(__builtin_return_address(0)))                                                  \
+        return call;                                                                               \
+    struct allocator_receipt receipt = {0};                                                        \
+    if (old)                                                                                       \
+        receipt = allocator_taking(old);                                                           \
+    void *block = call;                                                                            \
+    if (old)                                                                                       \
+        (block || (is_empty) ? allocator_took : allocator_left)(old, receipt);                     \
+    if (block)                                                                                     \
+        allocator_gave(block, size, HOOK_CALLER);                                                  \
+    gate_leave();                                                                                  \
+    return block
+
 /* Looks up the C++ operators. */
 void operators_prepare(void);

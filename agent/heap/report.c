@@ -2,6 +2,7 @@
 
 #include "heap/chance.h"
 #include "heap/latch.h"
+#include "heap/python.h"
 
 #include <pthread.h>
 
@@ -43,6 +44,8 @@ void allocator_began(enum allocator_obstacle obstacle) {
     found_obstacle = obstacle;
     smallest_size = hook_setting() / 2;
     reports_all = hook_setting() % 2;
+    if (obstacle == ALLOCATOR_IS_HOOKED)
+        python_hook_allocators();
     pthread_atfork(NULL, NULL, begin);
     begin();
 }

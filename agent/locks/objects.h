@@ -40,6 +40,8 @@ int queue_join(const void *address);
 void queue_leave(int queue, const void *address);
 struct handover *queue_handover(int queue);
 
-/* `ip` is where the call that made it returns to, or 0 as it is destroyed. */
+/* `ip` is where the call that made it returns to, or 0 as it is destroyed. Where that place would
+ * say nothing, it is a number with this bit, and the object goes by its first waiter. */
+#define BIRTH_IS_SERIAL (UINT64_C(1) << 63)
 void birth_note(const void *address, uint64_t ip);
 bool birth_find(const void *address, uint64_t *ip);

@@ -24,6 +24,9 @@ static struct locks_event describe(struct hook_thread *thread, enum locks_kind k
                                    const void *address) {
     uint64_t ip = 0;
     bool is_known = kind < LOCKS_ONCE && birth_find(address, &ip);
+    if (is_known && ip & BIRTH_IS_SERIAL)
+        return (struct locks_event){
+            .address = (uintptr_t)address, .is_birth_known = true, .kind = kind, .serial = ip};
     uint32_t birth = is_known && ip ? hook_call_site(thread, ip) : 0;
     return (struct locks_event){.address = (uintptr_t)address,
                                 .birth = birth,
@@ -144,6 +147,16 @@ void wait_begin_users(const void *address, const char *type, const char *name,
         memcpy(texts + type_size, name, name_size);
         channel_commit(&thread->writer);
     }
+    report_holds(thread, caller);
+    hook_leave(thread);
+}
+
+void wait_begin_whole(enum locks_kind kind, const void *address, struct hook_caller caller) {
+    struct hook_thread *thread = enter_for_wait();
+    if (!thread)
+        return;
+    report_wait(thread, kind, address, caller, hook_clock_ns());
+    locks_of(thread)->wait.is_users = true;
     report_holds(thread, caller);
     hook_leave(thread);
 }

@@ -69,6 +69,9 @@ void wait_begin_users(const void *address, const char *type, const char *name,
                       struct hook_caller caller);
 void wait_end_users(const void *address, bool was_cancelled);
 
+/* Another wait that is made of several calls, and ends as that does. It may be begun repeatedly. */
+void wait_begin_whole(enum locks_kind kind, const void *address, struct hook_caller caller);
+
 /* Ends the wait for a condition, whose mutex the thread then holds. */
 void wait_end_with_mutex(const void *mutex, bool was_cancelled, struct hook_caller caller);
 

@@ -1,5 +1,6 @@
 /* Objects that nobody holds: conditions, semaphores, barriers, once and futexes. Whoever signals
  * them is to blame for the waits. */
+#include "locks/python.h"
 #include "locks/report.h"
 #include "preload/sandbox.h"
 
@@ -58,17 +59,23 @@ HOOKED(call_once);
 #define AWAIT_CONDITION(condition, mutex, call)                                                    \
     ({                                                                                             \
         hold_end(LOCKS_MUTEX, mutex, true, HOOK_CALLER);                                           \
-        wait_begin(LOCKS_CONDITION, condition, HOOK_CALLER);                                       \
+        bool is_gil = gil_await((const pthread_cond_t *)(condition), HOOK_CALLER);                 \
+        if (!is_gil)                                                                               \
+            wait_begin(LOCKS_CONDITION, condition, HOOK_CALLER);                                   \
         int result = (call);                                                                       \
         wait_end_with_mutex(mutex, result != 0, HOOK_CALLER);                                      \
+        if (is_gil)                                                                                \
+            gil_wake((const pthread_cond_t *)(condition));                                         \
         result;                                                                                    \
     })
 
 EXPORTED int pthread_cond_init(pthread_cond_t *cond, const pthread_condattr_t *cond_attr) {
+    gil_note_condition(cond, __builtin_return_address(0));
     return BORN(cond, NEXT_NEW(pthread_cond_init)(cond, cond_attr));
 }
 
 EXPORTED int pthread_cond_destroy(pthread_cond_t *cond) {
+    gil_note_condition(cond, NULL);
     return DESTROYED(cond, NEXT_NEW(pthread_cond_destroy)(cond));
 }
 
@@ -88,7 +95,8 @@ EXPORTED int pthread_cond_clockwait(pthread_cond_t *cond, pthread_mutex_t *mutex
 }
 
 EXPORTED int pthread_cond_signal(pthread_cond_t *cond) {
-    signal_waiters(LOCKS_CONDITION, cond);
+    if (!gil_signal(cond, HOOK_CALLER))
+        signal_waiters(LOCKS_CONDITION, cond);
     return NEXT_NEW(pthread_cond_signal)(cond);
 }
 
@@ -119,8 +127,12 @@ EXPORTED int cnd_broadcast(cnd_t *cond) {
     return NEXT(cnd_broadcast)(cond);
 }
 
+/* All of Python's locks are made by one line of the interpreter. */
 EXPORTED int sem_init(sem_t *sem, int pshared, unsigned value) {
-    return BORN(sem, NEXT(sem_init)(sem, pshared, value));
+    static _Atomic uint64_t serial = BIRTH_IS_SERIAL;
+    const void *ip = __builtin_return_address(0);
+    birth_note(sem, interpreter_has_code(ip) ? ++serial : (uint64_t)ip);
+    return NEXT(sem_init)(sem, pshared, value);
 }
 
 EXPORTED int sem_destroy(sem_t *sem) { return DESTROYED(sem, NEXT(sem_destroy)(sem)); }

@@ -37,7 +37,7 @@ profile_sources = files(
     'memory/sharing/sharing.c',
     'memory/sharing/touches.c',
     'moments.c',
-    'profile.c',
+    'profile.c', 'python.c',
     'samples.c',
     'spin/classify.c',
     'spin/kernel.c',

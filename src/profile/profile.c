@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "profile/load/load.h"
 #include "profile/moments.h"
+#include "profile/python.h"
 #include "trace/property.h"
 #include "trace/result.h"
 
@@ -217,6 +218,7 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
             return false;
     const struct profile_module *module = &profile->modules.items[entry->module];
     return module->role == ROLE_USER && !module->runtime &&
+           !profile_is_python_library(profile, function) &&
            strncmp(profile_string(profile, module->name), "libgfortran", strlen("libgfortran")) !=
                0;
 }

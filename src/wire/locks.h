@@ -23,6 +23,7 @@ enum locks_kind {
     LOCKS_BARRIER,
     LOCKS_ONCE,
     LOCKS_FUTEX,
+    LOCKS_GIL,
     LOCKS_USER,   /* its LOCKS_ENTER goes on with a type and a name, each ending in a zero */
     LOCKS_THREAD, /* from here on they have no address */
     LOCKS_PROCESS,
@@ -39,6 +40,7 @@ struct locks_event {
     uint16_t birth;         /* the stack that made the object, or 0 if none did */
     uint8_t is_birth_known; /* otherwise it is the object that was there before */
     uint8_t kind;           /* enum locks_kind */
+    uint16_t serial;        /* without a `birth`, it tells apart the objects at one address */
 };
 
 struct locks_leave {

@@ -122,24 +122,25 @@ static struct remedy say_contention(struct judge *judge) {
     const struct profile *profile = judge->profile;
     struct culprit culprit = find_culprit(findings_ranking(judge->findings));
     struct ranked_object top = culprit.top;
-    bool is_gil = wait_is_for_gil(profile, top.id), names_blocker = top.blocker && !is_gil;
+    bool is_gil = profile->sync_objects.items[top.id].kind == SYNC_GIL;
+    bool names_blocker = top.blocker;
     buffer_printf(&judge->text, "Contention%s on %s", culprit.is_alone ? "" : ", most of all",
-                  is_gil   ? "Python's global interpreter lock"
+                  is_gil   ? "Python's global interpreter lock (GIL)"
                   : top.id ? profile_string(profile, top.label)
                            : "an unnamed lock");
-    if (names_blocker && culprit.other_count > 0)
+    if (names_blocker && culprit.other_count > 0 && !is_gil)
         buffer_printf(&judge->text, " and %zu more", culprit.other_count);
     if (names_blocker)
-        buffer_printf(&judge->text, ", held by %s", profile_string(profile, top.blocker));
+        buffer_printf(&judge->text, ", held %sby %s", is_gil ? "most " : "",
+                      profile_string(profile, top.blocker));
     else if (top.waiter && !is_gil)
         buffer_printf(&judge->text, " in %s", profile_string(profile, top.waiter));
     buffer_printf(&judge->text, "%s costs up to %.0f%% of the time.",
                   names_blocker || !culprit.is_alone ? "," : "",
                   gain_percent(judge, LIMIT_CONTENTION));
-    if (is_gil)
-        return (struct remedy){"only one thread can run Python code at a time: use processes",
-                               "hotspots -group-by thread", "how long each thread ran and waited"};
-    const char *advice = holder_blocks(judge)
+    const char *advice = is_gil ? "only one thread can run Python code at a time: use processes, "
+                                  "or do the work in native code that releases the lock"
+                         : holder_blocks(judge)
                              ? "the holder itself waits: move sleeps and I/O out of the lock"
                              : "do less while holding the lock, or split it";
     if (!top.id)

@@ -15,13 +15,21 @@ enum { MAX_REMEMBERED_OBJECTS = 1 << 16 }; /* in a process */
 enum { SHORTEST_WAIT_NS = 1000 };          /* below this, the object was as good as free */
 
 static const enum sync_kind sync_kinds[LOCKS_KIND_COUNT] = {
-    [LOCKS_MUTEX] = SYNC_MUTEX,         [LOCKS_RWLOCK] = SYNC_RWLOCK,
-    [LOCKS_SPIN_LOCK] = SYNC_SPIN_LOCK, [LOCKS_CONDITION] = SYNC_CONDITION,
-    [LOCKS_SEMAPHORE] = SYNC_SEMAPHORE, [LOCKS_BARRIER] = SYNC_BARRIER,
-    [LOCKS_ONCE] = SYNC_ONCE,           [LOCKS_FUTEX] = SYNC_FUTEX,
-    [LOCKS_USER] = SYNC_USER,           [LOCKS_THREAD] = SYNC_THREAD,
-    [LOCKS_PROCESS] = SYNC_PROCESS,     [LOCKS_SLEEP] = SYNC_SLEEP,
-    [LOCKS_POLL] = SYNC_POLL,           [LOCKS_SIGNAL] = SYNC_SIGNAL,
+    [LOCKS_MUTEX] = SYNC_MUTEX,
+    [LOCKS_RWLOCK] = SYNC_RWLOCK,
+    [LOCKS_SPIN_LOCK] = SYNC_SPIN_LOCK,
+    [LOCKS_CONDITION] = SYNC_CONDITION,
+    [LOCKS_SEMAPHORE] = SYNC_SEMAPHORE,
+    [LOCKS_BARRIER] = SYNC_BARRIER,
+    [LOCKS_ONCE] = SYNC_ONCE,
+    [LOCKS_FUTEX] = SYNC_FUTEX,
+    [LOCKS_USER] = SYNC_USER,
+    [LOCKS_THREAD] = SYNC_THREAD,
+    [LOCKS_PROCESS] = SYNC_PROCESS,
+    [LOCKS_SLEEP] = SYNC_SLEEP,
+    [LOCKS_POLL] = SYNC_POLL,
+    [LOCKS_SIGNAL] = SYNC_SIGNAL,
+    [LOCKS_GIL] = SYNC_GIL,
 };
 
 /* A message, with ids of the trace. */
@@ -135,7 +143,8 @@ static bool read_event(struct hooked_thread *thread, struct cursor *payload, str
     cursor_copy(payload, &out->in, sizeof out->in);
     out->thread = hooked_thread_id(thread, out->in.clock_ns);
     out->stack = hooked_stack(thread, out->in.stack);
-    out->identity = out->birth = out->in.is_birth_known ? hooked_stack(thread, out->in.birth) : 0;
+    out->birth = out->in.is_birth_known ? hooked_stack(thread, out->in.birth) : 0;
+    out->identity = out->birth ?: out->in.serial;
     if (cursor_left(payload) > 0) {
         out->type = cursor_string(payload);
         out->name = cursor_string(payload);

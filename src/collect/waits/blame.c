@@ -46,13 +46,27 @@ void blamer_enter(struct blamer *blamer, struct waiter *waiter) {
         line->last = (struct blame){waiter->thread, site.stack, waiter->call.begin_ns};
 }
 
-void blamer_release(struct blamer *blamer, uint32_t object, struct blame release) {
+/* Any one of the thread's samples since then, each as likely as the others; 0 if it has none. */
+static uint32_t stack_of_work(const struct waiter *holder, uint64_t since_ns, uint64_t clock_ns) {
+    uint32_t stacks[WAIT_RECENT_SAMPLES], count = 0;
+    for (size_t i = 0; i < WAIT_RECENT_SAMPLES; i++)
+        if (holder->recent_samples[i].clock_ns > since_ns)
+            stacks[count++] = holder->recent_samples[i].stack;
+    return count ? stacks[(clock_ns * UINT64_C(0x9e3779b97f4a7c15) >> 32) % count] : 0;
+}
+
+void blamer_release(struct blamer *blamer, const struct waiter *holder, uint32_t object,
+                    uint32_t stack, uint64_t clock_ns) {
     struct line *line = map_get_pointer(&blamer->lines, object);
     if (!line)
         return;
     uint64_t held_since_ns = line->last.clock_ns;
-    line->last = release;
-    if (!sync_kind_is_held(line->waiters.items[0]->call.site.kind))
+    const struct waiter *first = line->waiters.items[0];
+    /* No code asks for the interpreter's lock. Whatever runs has it. */
+    if (first->call.site.kind == SYNC_GIL)
+        stack = stack_of_work(holder, held_since_ns ?: first->call.begin_ns, clock_ns) ?: stack;
+    struct blame release = line->last = (struct blame){holder->thread, stack, clock_ns};
+    if (!sync_kind_is_held(first->call.site.kind))
         return;
     /* Only holds that span a point of a grid are blamed then, which favours none for its length. */
     uint64_t grid_ns = line->waiters.count * GRID_PER_WAITER_NS;

@@ -34,5 +34,6 @@ void blamer_hold(struct blamer *blamer, struct waiter *waiter, uint32_t object, 
 /* Before the waiter is switched in. */
 void blamer_wake(struct blamer *blamer, struct waiter *waiter, uint64_t clock_ns);
 
-void blamer_release(struct blamer *blamer, uint32_t object, struct blame release);
+void blamer_release(struct blamer *blamer, const struct waiter *holder, uint32_t object,
+                    uint32_t stack, uint64_t clock_ns);
 void blamer_end_thread(struct blamer *blamer, const struct waiter *waiter, uint64_t clock_ns);

@@ -41,7 +41,8 @@ static inline enum sync_kind sync_objects_kind(const struct sync_objects *object
 /* Whether threads have it in turn, and keep the others waiting meanwhile. */
 static inline bool sync_kind_is_held(enum sync_kind kind) {
     return kind == SYNC_USER || kind == SYNC_MUTEX || kind == SYNC_RWLOCK ||
-           kind == SYNC_SPIN_LOCK || kind == SYNC_ONCE || kind == SYNC_OPENMP_LOCK;
+           kind == SYNC_SPIN_LOCK || kind == SYNC_ONCE || kind == SYNC_OPENMP_LOCK ||
+           kind == SYNC_GIL;
 }
 
 /* Whether CPU time in a call that waits for it is no more than waiting. */

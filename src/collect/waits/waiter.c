@@ -340,6 +340,9 @@ void waiter_switch_in(struct waiter *waiter, uint64_t clock_ns) {
 
 void waiter_sample(struct waiter *waiter, uint64_t clock_ns, uint32_t stack) {
     waiter->sample_stack = stack ?: waiter->sample_stack;
+    if (stack && waiter->call.depth == 0)
+        waiter->recent_samples[waiter->sample_count++ % WAIT_RECENT_SAMPLES] =
+            (struct blame){waiter->thread, stack, clock_ns};
     if (waiter->whereabouts == WHEREABOUTS_UNKNOWN && waiter->call.depth == 0) {
         close_part(waiter, clock_ns);
         finish_wait(waiter);

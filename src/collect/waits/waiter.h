@@ -33,12 +33,14 @@ struct wait_part {
 
 /* Waits that differ in length by less than a factor of 4 are of one class. */
 enum { WAIT_LENGTH_CLASSES = 8 };
-enum { WAIT_MOST_HOLDS = 16 };
+enum { WAIT_MOST_HOLDS = 16, WAIT_RECENT_SAMPLES = 16 };
 
 struct waiter {
     uint32_t thread;
     enum whereabouts whereabouts;
-    uint32_t sample_stack; /* the latest */
+    uint32_t sample_stack;                            /* the latest */
+    struct blame recent_samples[WAIT_RECENT_SAMPLES]; /* outside calls, in a ring */
+    uint32_t sample_count;
     struct {
         struct wait_site site;
         uint32_t depth; /* 0 outside a call */

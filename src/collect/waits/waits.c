@@ -275,8 +275,7 @@ static void handle(struct waits *waits, struct waiter *waiter, const struct wait
         leave(waits, waiter, event);
         break;
     case WAIT_EVENT_RELEASE:
-        blamer_release(&waits->blamer, event->object,
-                       (struct blame){event->thread, event->stack, clock_ns});
+        blamer_release(&waits->blamer, waiter, event->object, event->stack, clock_ns);
         break;
     case WAIT_EVENT_HOLD:
         blamer_hold(&waits->blamer, waiter, event->object, event->stack);

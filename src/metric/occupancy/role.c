@@ -36,13 +36,6 @@ static bool is_lock_call(const struct profile *profile, uint32_t stack) {
     return is_lock;
 }
 
-bool wait_is_for_gil(const struct profile *profile, uint32_t sync_object) {
-    static const char runtime[] = "_PyRuntime"; /* exported, so a stripped interpreter has it too */
-    const struct profile_sync_object *object = &profile->sync_objects.items[sync_object];
-    return object->kind == SYNC_CONDITION && object->variable &&
-           strncmp(profile_string(profile, object->variable), runtime, strlen(runtime)) == 0;
-}
-
 enum wait_role wait_role_of(const struct profile *profile, uint32_t sync_object) {
     const struct profile_sync_object *object = &profile->sync_objects.items[sync_object];
     switch (object->kind) {
@@ -52,11 +45,10 @@ enum wait_role wait_role_of(const struct profile *profile, uint32_t sync_object)
     case SYNC_SPIN_LOCK:
     case SYNC_ONCE:
     case SYNC_OPENMP_LOCK:
+    case SYNC_GIL:
         return WAIT_FOR_HOLDER;
     case SYNC_FUTEX:
         return is_lock_call(profile, object->stack) ? WAIT_FOR_HOLDER : WAIT_FOR_WORK;
-    case SYNC_CONDITION:
-        return wait_is_for_gil(profile, sync_object) ? WAIT_FOR_HOLDER : WAIT_FOR_WORK;
     case SYNC_BARRIER:
     case SYNC_OPENMP_BARRIER:
         return WAIT_FOR_TEAM;

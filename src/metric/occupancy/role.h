@@ -10,7 +10,4 @@ enum wait_role {
     WAIT_FOR_END,    /* of a thread */
 };
 
-/* Whether it is a part of CPython's global interpreter lock, which is made of conditions. */
-bool wait_is_for_gil(const struct profile *profile, uint32_t sync_object);
-
 enum wait_role wait_role_of(const struct profile *profile, uint32_t sync_object);

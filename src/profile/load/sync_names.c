@@ -29,6 +29,7 @@ static const char *const kind_titles[SYNC_KIND_COUNT] = {
     [SYNC_OPENMP_BARRIER] = "OpenMP Barrier",
     [SYNC_OPENMP_LOCK] = "OpenMP Lock",
     [SYNC_OPENMP_IDLE] = "OpenMP Idle",
+    [SYNC_GIL] = "Python GIL",
 };
 
 static const struct loaded_variable *variable_of(const struct loader *loader,
@@ -75,6 +76,16 @@ static void append_identity(const struct loader *loader, const struct profile_sy
         buffer_printf(label, " 0x%" PRIx64, object->address);
 }
 
+/* Where no hook has joined them, the parts of that lock are the only things that threads wait for
+ * in this variable. It is exported, so a stripped interpreter has it too. */
+static bool is_part_of_gil(const struct profile *profile,
+                           const struct profile_sync_object *object) {
+    static const char runtime[] = "_PyRuntime";
+    const char *name = profile_string(profile, object->variable);
+    return object->kind != SYNC_USER && object->kind != SYNC_SEMAPHORE &&
+           strncmp(name, runtime, strlen(runtime)) == 0;
+}
+
 void loader_name_sync_objects(struct loader *loader) {
     struct profile *profile = loader->profile;
     AUTO(buffer) struct buffer label = {0};
@@ -85,9 +96,12 @@ void loader_name_sync_objects(struct loader *loader) {
             continue;
         const struct loaded_variable *variable = variable_of(loader, record);
         object->variable = variable ? variable->part.name : 0;
+        if (is_part_of_gil(profile, object))
+            object->kind = SYNC_GIL;
         label.size = 0;
         buffer_append_string(&label, *record->type ? record->type : kind_titles[object->kind]);
-        append_identity(loader, object, record, &label);
+        if (object->kind != SYNC_GIL)
+            append_identity(loader, object, record, &label);
         object->label = interner_add_string(&profile->strings, buffer_string(&label));
     }
 }

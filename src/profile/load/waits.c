@@ -129,6 +129,7 @@ static enum activity spin_activity(const struct profile *profile, const struct r
     case SYNC_SPIN_LOCK:
     case SYNC_ONCE:
     case SYNC_OPENMP_LOCK:
+    case SYNC_GIL:
         return ACTIVITY_SPIN_LOCK;
     case SYNC_BARRIER:
     case SYNC_OPENMP_BARRIER:

@@ -1,6 +1,7 @@
 #include "query/stack/paths.h"
 
 #include "base/memory.h"
+#include "profile/python.h"
 #include "query/group/grouping.h"
 
 enum { KEPT_MODE_COUNT = 4 };
@@ -69,15 +70,36 @@ static void add_loopless_frames(struct paths *paths, const struct profile *profi
     }
 }
 
-/* The path up to the innermost of the user's own functions; whole if it has none. */
+static uint32_t function_of(const struct paths *paths, uint32_t path) {
+    return paths->frames.items[paths->paths.items[path].frame].function;
+}
+
+/* The path up to the innermost of the Python functions that are most the user's own; or 0. */
+static uint32_t up_to_python(const struct paths *paths, const struct profile *profile,
+                             uint32_t whole) {
+    uint32_t best = 0;
+    enum python_origin best_origin = PYTHON_ORIGIN_NONE;
+    for (uint32_t path = whole; path && best_origin < PYTHON_ORIGIN_USER;
+         path = paths->paths.items[path].parent) {
+        enum python_origin origin = profile_python_origin(profile, function_of(paths, path));
+        if (origin > best_origin)
+            best = path, best_origin = origin;
+    }
+    return best;
+}
+
+/* The path up to the innermost of the user's own functions; whole if it has none. To a Python
+ * program, native code without source is a library too. */
 static uint32_t without_library(const struct paths *paths, const struct profile *profile,
                                 uint32_t whole) {
-    for (uint32_t path = whole; path && paths->mode != CALL_STACK_ALL;
-         path = paths->paths.items[path].parent)
-        if (profile_is_user_function(profile,
-                                     paths->frames.items[paths->paths.items[path].frame].function))
-            return path;
-    return whole;
+    if (paths->mode == CALL_STACK_ALL)
+        return whole;
+    uint32_t own = whole;
+    while (own && !profile_is_user_function(profile, function_of(paths, own)))
+        own = paths->paths.items[own].parent;
+    if (own && profile->functions.items[function_of(paths, own)].file)
+        return own;
+    return up_to_python(paths, profile, whole) ?: own ?: whole;
 }
 
 /* Or every wait for a std::mutex would be charged to the same few lines of a system header, and

@@ -26,6 +26,7 @@ enum sync_kind {
     SYNC_OPENMP_BARRIER = 18,
     SYNC_OPENMP_LOCK = 19, /* also a critical or ordered section */
     SYNC_OPENMP_IDLE = 20, /* a worker between regions */
+    SYNC_GIL = 21,         /* CPython's global interpreter lock */
     SYNC_KIND_COUNT,
 };
 
