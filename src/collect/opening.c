@@ -15,6 +15,7 @@
 #include "collect/perf/source.h"
 #include "collect/power/source.h"
 #include "collect/ptrace/source.h"
+#include "collect/runtimes/node/source.h"
 #include "collect/steer/custom.h"
 #include "collect/system/gauges.h"
 #include "collect/system/interrupts.h"
@@ -147,6 +148,7 @@ struct error *collection_open_sources(struct collection *collection,
     if (options->custom_collector)
         vector_push(&collection->sources,
                     custom_source_new(options->custom_collector, session, target->pid));
+    vector_push(&collection->sources, node_source_new(session));
     struct source *itt = options->allows_agent
                              ? itt_source_open(session, target, options->sampling.traces_runtimes)
                              : NULL;

@@ -2,6 +2,10 @@
 python_sources = files('python/code.c', 'python/frames.c', 'python/layout.c')
 
 runtime_sources = files(
+    'v8/code.c',
+    'v8/functions.c',
+    'v8/layout.c',
+    'v8/objects.c',
 )
 runtime_library = static_library('runtime', runtime_sources, python_sources,
                                  dependencies: [base_dep, unwind_dep])

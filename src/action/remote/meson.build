@@ -8,7 +8,7 @@ if get_option('b_sanitize') != 'none' or get_option('b_coverage') or get_option(
                          embedded_agents, import_sources, query_sources, analysis_sources,
                          action_sources, stall_sources, pmu_sources]
 else
-    foreach library : [base_library, trace_library, unwind_library, pmu_library,
+    foreach library : [base_library, trace_library, unwind_library, pmu_library, runtime_library,
                        collect_library, import_library,
                        query_library, analysis_library, action_library, stall_library]
         recorder_objects += library.extract_all_objects(recursive: false)
