@@ -2,6 +2,12 @@
 python_sources = files('python/code.c', 'python/frames.c', 'python/layout.c')
 
 runtime_sources = files(
+    'hotspot/blob.c',
+    'hotspot/method.c',
+    'hotspot/tables.c',
+    'hotspot/vm.c',
+    'hotspot/x86_64/compiled.c',
+    'hotspot/x86_64/interpreter.c',
     'v8/code.c',
     'v8/functions.c',
     'v8/layout.c',

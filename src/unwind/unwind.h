@@ -96,6 +96,8 @@ struct unwind_target {
                                           struct unwind_place *place);
     /* Optional: it gets the place of each frame, and has the capacity of the addresses. */
     struct unwind_place *places;
+    /* Optional, for `step_generated`: those that the walk began with. */
+    const struct unwind_registers *registers;
 };
 
 struct unwind_result {

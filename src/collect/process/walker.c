@@ -201,7 +201,8 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
                                    .read_word = read_word,
                                    .linked_returns = snapshot->linked_returns,
                                    .step_generated = step_generated,
-                                   .places = walker->places};
+                                   .places = walker->places,
+                                   .registers = registers};
     struct unwind_result result =
         unwind_stack(&target, registers, walker->cache, walker->addresses, MAX_FRAMES);
     if (result.is_complete)
