@@ -19,7 +19,8 @@ hooked_libraries = (cc.has_function('getaddrinfo_a') ? []
 # What every preloaded library has, and what a library of hooks has besides.
 preload_parts = static_library(
     'agent-preload', 'preload/exec.c', 'preload/library.c', 'preload/sandbox.c', 'stack/code.c',
-    'stack/walk.c', unwind_sources, include_directories: agent_include, c_args: agent_c_args,
+    'stack/walk.c', 'python/memory.c', 'python/weave.c', unwind_sources, python_sources,
+    include_directories: agent_include, c_args: agent_c_args,
     gnu_symbol_visibility: 'hidden', override_options: agent_options)
 hook_parts = static_library(
     'agent-hook', 'hook/stack.c', 'hook/thread.c', include_directories: agent_include,

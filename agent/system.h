@@ -2,6 +2,7 @@
  * no thread-local storage, are no cancellation points, and pass no sanitizer's interceptors. */
 #pragma once
 
+#include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/mman.h>
@@ -34,6 +35,11 @@ static inline void *system_map(size_t size, int protection, int flags, int fd) {
     long address = SYSTEM_CALL(mmap, 0, size, protection,
                                flags | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0), fd, 0);
     return address < 0 ? NULL : (void *)address;
+}
+
+/* The kernel reads the new mask before it finds fault with the first argument. */
+static inline bool system_is_readable(uint64_t address) {
+    return address && SYSTEM_CALL(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
 }
 
 static inline uint64_t system_clock_ns(clockid_t clock) {

@@ -108,9 +108,11 @@ static uint32_t add_stack(struct view *view, uint16_t tag) {
     /* A walk that stopped for want of a word might go on another time. */
     bool is_repeatable =
         (result.is_complete || !view->copy) && fill_memo(&thread->memos[index], view, result.count);
+    bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, &result.count);
     struct hook_stack message = {hook_clock_ns(), index + 1, result.count, result.is_complete};
-    bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, result.count) &&
-                   channel_send(&thread->writer, HOOK_STACK, &message, sizeof message);
+    is_sent = is_sent && channel_send(&thread->writer, HOOK_STACK, &message, sizeof message);
+    /* The same native stack can have other Python frames. */
+    is_repeatable = is_repeatable && !thread->walker.has_python;
     thread->memo_tags[index] = is_sent && is_repeatable ? tag : 0;
     return is_sent ? message.slot : 0;
 }

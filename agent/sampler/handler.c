@@ -78,11 +78,11 @@ static void take_sample(struct sampled_thread *thread, uint32_t ticks, const uco
     struct unwind_registers registers = registers_of(context);
     struct unwind_result result = stack_walk(&thread->walker, &thread->writer, &registers, NULL,
                                              thread->addresses, STACK_MAX_FRAMES);
-    sample.frame_count = result.count;
     sample.is_complete = result.is_complete;
 
-    bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, result.count) &&
-                   send_sample(thread, &sample, &registers, context);
+    bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, &result.count);
+    sample.frame_count = result.count;
+    is_sent = is_sent && send_sample(thread, &sample, &registers, context);
     thread->lost_ticks = is_sent ? 0 : thread->lost_ticks + sample.ticks;
     /* A walk can outlast the interval. The program gets as long again, or it would never go on. */
     if (result.count > LONG_WALK_FRAMES)

@@ -1,6 +1,7 @@
 #include "stack/code.h"
 
 #include "base/macros.h"
+#include "runtime/python/layout.h"
 #include "system.h"
 
 #include <dlfcn.h>
@@ -167,6 +168,8 @@ static bool fill(struct code_table *table, struct channel_writer *writer,
     module->bias = loaded->bias;
     module->fingerprint = fingerprint_of(loaded, image);
     module->image = *image;
+    if (elf_image_export(image, PYTHON_HOME_SYMBOL))
+        table->python_home = loaded->begin;
     module->unwind = is_program ? program_unwind
                                 : unwind_module_init(module->unwind_memory, image,
                                                      PROGRAM_UNWIND_ID + ++table->loaded_count);
@@ -214,6 +217,7 @@ const struct known_module *code_table_find(struct code_table *table, struct chan
 
 void code_table_restart(struct code_table *table, struct channel_writer *writer) {
     table->count = 0;
+    table->restart_count++;
     table->last = NULL;
     look_up(table, writer, startup_modules[0].begin);
 }

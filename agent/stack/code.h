@@ -20,7 +20,8 @@ struct known_module {
 /* Starts zeroed. */
 struct code_table {
     uint64_t sample; /* counts them */
-    uint32_t count, loaded_count;
+    uint32_t count, loaded_count, restart_count;
+    uintptr_t python_home; /* an address in the module that was last seen to be Python, or 0 */
     struct known_module *last;
     struct known_module modules[STACK_MAX_MODULES - 1];
 };

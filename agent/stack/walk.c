@@ -3,8 +3,6 @@
 #include "base/macros.h"
 #include "system.h"
 
-#include <errno.h>
-
 struct walk {
     struct stack_walker *walker;
     struct channel_writer *writer;
@@ -26,18 +24,13 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out) 
     return address == walk->first_address && code_sees_all_modules();
 }
 
-/* The kernel reads the new mask before it finds fault with the first argument. */
-static bool is_readable(uint64_t address) {
-    return address && SYSTEM_CALL(rt_sigprocmask, -1, address, NULL, sizeof(uint64_t)) == -EINVAL;
-}
-
 static bool check_page(struct walk *walk, uint64_t page) {
     struct stack_walker *walker = walk->walker;
     if (page >= walker->stack_begin && page < walker->stack_end)
         return true;
     if (page >= walk->run_begin && page < walk->run_end)
         return true;
-    if (!is_readable(page))
+    if (!system_is_readable(page))
         return false;
     walk->run_begin = page == walk->run_end ? walk->run_begin : page;
     walk->run_end = page + PAGE_SIZE;
@@ -56,29 +49,53 @@ static bool read_word(void *context, uint64_t address, uint64_t *out) {
     return !walk->filter || walk->filter->pass(walk->filter->context, address, out);
 }
 
+static struct unwind_result unwind(struct walk *walk, const struct unwind_registers *registers,
+                                   uint64_t *addresses, size_t capacity) {
+    struct stack_walker *walker = walk->walker;
+    struct unwind_target target = {
+        .context = walk,
+        .find_code = find_code,
+        .read_word = read_word,
+        .places = walker->has_python ? python_places(walker->python) : NULL,
+    };
+    return unwind_stack(&target, registers,
+                        (struct unwind_cache){walker->unwind_cache, sizeof walker->unwind_cache},
+                        addresses, capacity);
+}
+
+static bool finds_python(struct walk *walk, size_t capacity) {
+    struct stack_walker *walker = walk->walker;
+    walker->has_python = capacity > 1 && python_find(&walker->python, &walker->code, walk->writer);
+    return walker->has_python;
+}
+
 struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writer *writer,
                                 const struct unwind_registers *registers,
                                 const struct stack_filter *filter, uint64_t *addresses,
                                 size_t capacity) {
     code_table_begin_sample(&walker->code, writer);
     struct walk walk = {walker, writer, filter, registers->values[X86_RIP]};
-    struct unwind_result result = unwind_stack(
-        &(struct unwind_target){.context = &walk, .find_code = find_code, .read_word = read_word},
-        registers, (struct unwind_cache){walker->unwind_cache, sizeof walker->unwind_cache},
-        addresses, capacity);
+    bool had_python = finds_python(&walk, capacity);
+    struct unwind_result result = unwind(&walk, registers, addresses, capacity);
+    if (!had_python && finds_python(&walk, capacity)) /* this walk has come upon it */
+        result = unwind(&walk, registers, addresses, capacity);
+    walker->last_walk = result;
     if (result.count == 0)
         addresses[result.count++] = walk.first_address;
     return result;
 }
 
 bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint64_t *addresses,
-                size_t count) {
+                size_t *count) {
     const size_t most = WIRE_MAX_PAYLOAD / sizeof *addresses;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < *count; i++)
         addresses[i] = code_table_frame(&walker->code, writer, addresses[i]);
-    for (size_t sent = 0; sent < count; sent += most)
-        if (!channel_send(writer, STACK_FRAMES, addresses + sent,
-                          MIN(count - sent, most) * sizeof *addresses))
+    const uint64_t *woven =
+        walker->has_python ? python_weave(walker->python, writer, addresses, walker->last_walk, count)
+                           : NULL;
+    for (size_t sent = 0; sent < *count; sent += most)
+        if (!channel_send(writer, STACK_FRAMES, (woven ?: addresses) + sent,
+                          MIN(*count - sent, most) * sizeof *addresses))
             return false;
     return true;
 }
@@ -86,7 +103,7 @@ bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint
 bool stack_is_own(struct stack_walker *walker, uintptr_t address) {
     enum { FARTHEST = 64 * PAGE_SIZE };
     while (address < walker->stack_begin && walker->stack_begin - address <= FARTHEST &&
-           is_readable(walker->stack_begin - PAGE_SIZE))
+           system_is_readable(walker->stack_begin - PAGE_SIZE))
         walker->stack_begin -= PAGE_SIZE;
     return address >= walker->stack_begin && address < walker->stack_end;
 }

@@ -2,12 +2,16 @@
  * memory that the kernel has not vouched for. */
 #pragma once
 
+#include "python/weave.h"
 #include "stack/code.h"
 
 /* One for each thread. Starts zeroed. */
 struct stack_walker {
     uintptr_t stack_begin, stack_end; /* the part of its own stack that is known to be there */
     struct code_table code;
+    struct python_thread *python;
+    bool has_python; /* at the last walk */
+    struct unwind_result last_walk;
     char unwind_cache[128 << 10];
 };
 
@@ -24,9 +28,10 @@ struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writ
                                 const struct stack_filter *filter, uint64_t *addresses,
                                 size_t capacity);
 
-/* Turns the addresses into frames, in place, and sends them as STACK_FRAMES. */
+/* Turns the addresses of the last walk into frames, in place, and sends them as STACK_FRAMES with
+ * Python's among them. `count` becomes the number that were sent. */
 bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint64_t *addresses,
-                size_t count);
+                size_t *count);
 
 /* Whether the address is on the thread's own stack, of which it may learn more. */
 bool stack_is_own(struct stack_walker *walker, uintptr_t address);

@@ -101,6 +101,7 @@ collect_sources = files(
     'runtimes/node/source.c',
     'runtimes/node/step.c',
     'source.c',
+    'runtimes/python/codes.c',
     'space/blocks.c',
     'space/history.c',
     'space/layout.c',

@@ -240,16 +240,70 @@ struct elf_region elf_image_section(const struct elf_image *image, const char *n
     return (struct elf_region){0};
 }
 
-uint64_t elf_image_export(const struct elf_image *image, const char *name) {
-    struct bytes names = elf_image_section(image, ".dynstr").bytes;
-    size_t size = strlen(name) + 1;
-    struct cursor cursor = cursor_over(elf_image_section(image, ".dynsym").bytes);
-    while (cursor_left(&cursor) >= sizeof(Elf64_Sym)) {
-        Elf64_Sym symbol;
-        cursor_copy(&cursor, &symbol, sizeof symbol);
-        struct bytes text = bytes_slice(names, symbol.st_name, size);
-        if (symbol.st_shndx != SHN_UNDEF && text.size == size && !memcmp(text.data, name, size))
-            return symbol.st_value;
+struct dynamic_tables {
+    struct bytes symbols, names, gnu_hash, hash;
+};
+
+static struct dynamic_tables find_dynamic_tables(const struct elf_image *image) {
+    struct dynamic_tables tables = {0};
+    struct cursor entries = cursor_over(elf_image_segment(image, PT_DYNAMIC).bytes);
+    for (uint64_t tag; image->is_64_bit && (tag = cursor_u64(&entries)) != DT_NULL;) {
+        uint64_t address = cursor_u64(&entries);
+        struct bytes *table = tag == DT_SYMTAB     ? &tables.symbols
+                              : tag == DT_STRTAB   ? &tables.names
+                              : tag == DT_GNU_HASH ? &tables.gnu_hash
+                              : tag == DT_HASH     ? &tables.hash
+                                                   : NULL;
+        /* The loader turns most of these into real addresses. */
+        if (image->is_loaded && address - (uintptr_t)image->file.data < image->file.size)
+            address += image->first_address - (uintptr_t)image->file.data;
+        if (table)
+            *table = elf_image_bytes_at(image, address);
+    }
+    return tables;
+}
+
+static uint32_t word_of(struct bytes table, uint64_t index) {
+    struct cursor cursor = cursor_over(bytes_slice(table, index * 4, 4));
+    return cursor_u32(&cursor);
+}
+
+static uint64_t address_if_named(const struct dynamic_tables *tables, uint64_t index,
+                                 struct bytes name) {
+    Elf64_Sym symbol;
+    struct cursor cursor =
+        cursor_over(bytes_slice(tables->symbols, index * sizeof symbol, sizeof symbol));
+    cursor_copy(&cursor, &symbol, sizeof symbol);
+    return symbol.st_shndx != SHN_UNDEF &&
+                   bytes_equal(bytes_slice(tables->names, symbol.st_name, name.size), name)
+               ? symbol.st_value
+               : 0;
+}
+
+/* GNU's table: four numbers, a Bloom filter, the buckets, and a hash for each symbol from the first
+ * one on, whose lowest bit ends its bucket. */
+static uint64_t find_by_gnu_hash(const struct dynamic_tables *tables, struct bytes name) {
+    struct bytes table = tables->gnu_hash;
+    uint32_t hash = 5381, bucket_count = word_of(table, 0), first = word_of(table, 1);
+    for (size_t i = 0; i + 1 < name.size; i++)
+        hash = hash * 33 + name.data[i];
+    uint64_t buckets = 4 + 2 * (uint64_t)word_of(table, 2), hashes = buckets + bucket_count - first;
+    uint64_t index = bucket_count ? word_of(table, buckets + hash % bucket_count) : 0;
+    for (; index > 0 && hashes + index < table.size / 4; index++) {
+        uint64_t address = address_if_named(tables, index, name);
+        if (address || word_of(table, hashes + index) & 1)
+            return address;
     }
     return 0;
+}
+
+uint64_t elf_image_export(const struct elf_image *image, const char *name) {
+    struct dynamic_tables tables = find_dynamic_tables(image);
+    struct bytes wanted = bytes_of(name, strlen(name) + 1);
+    if (tables.gnu_hash.size > 0)
+        return find_by_gnu_hash(&tables, wanted);
+    uint64_t count = word_of(tables.hash, 1), address = 0;
+    for (uint64_t i = 0; i < count && i < tables.symbols.size / sizeof(Elf64_Sym) && !address; i++)
+        address = address_if_named(&tables, i, wanted);
+    return address;
 }

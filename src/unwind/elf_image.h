@@ -46,7 +46,7 @@ struct bytes elf_image_bytes_at(const struct elf_image *image, uint64_t address)
 /* The first segment of a type, such as PT_GNU_EH_FRAME; empty if there is none. */
 struct elf_region elf_image_segment(const struct elf_image *image, uint32_t type);
 
-/* The link-time address of a symbol that the file exports; 0 if it has none of that name. */
+/* The link-time address of a symbol that a 64-bit file exports; 0 if it has none of that name. */
 uint64_t elf_image_export(const struct elf_image *image, const char *name);
 
 /* The first code segment. */

@@ -5,12 +5,15 @@
 
 enum {
     STACK_MAX_MODULES = 256, /* that a thread remembers */
-    STACK_MAX_FRAMES = 1 << 16,
+    STACK_MAX_CODES = 1 << 12, /* likewise, of Python's code objects */
+    STACK_MAX_FRAMES = 1 << 16, /* native ones, and as many of Python's */
 };
 
 enum stack_message {
     STACK_MODULE = 1, /* struct stack_module */
     STACK_FRAMES,     /* 64-bit frames of the next stack, innermost first */
+    STACK_LINES,      /* more bytes of the next code object's line table */
+    STACK_CODE,       /* struct stack_code */
     STACK_MESSAGE_END,
 };
 
@@ -24,5 +27,16 @@ struct stack_module {
     char path[];
 };
 
-/* A frame is a module's slot above a file offset; with slot 0, an address. */
-enum { STACK_SLOT_SHIFT = 48 };
+/* From now on the thread's Python frames mean this code object by `slot`. Its name and its file
+ * follow, each with a NUL. */
+struct stack_code {
+    uint32_t slot; /* from 0 */
+    uint32_t minor_version, first_line, line_table_size;
+};
+
+/* A frame is a module's slot above a file offset; with slot 0, an address; and with
+ * STACK_PYTHON_SLOT, a code object's slot above the offset of an instruction. */
+enum { STACK_SLOT_SHIFT = 48, STACK_PYTHON_SLOT = STACK_MAX_MODULES, STACK_CODE_SHIFT = 32 };
+
+/* Stands for the native frames that could not be followed, inside Python frames that are known. */
+#define STACK_GAP UINT64_MAX

@@ -1,11 +1,17 @@
 #include "collect/agent/frames.h"
 
 #include "base/memory.h"
+#include "collect/runtimes/python/codes.h"
+#include "runtime/python/code.h"
 #include "wire/stack.h"
 
 void frames_deinit(struct frame_reader *reader) {
     vector_deinit(&reader->modules);
     vector_deinit(&reader->pending);
+    map_each (entry, &reader->functions)
+        free(entry->pointer);
+    map_deinit(&reader->functions);
+    buffer_deinit(&reader->line_table);
 }
 
 char *frames_add_module(struct frame_reader *reader, struct session *session, pid_t pid,
@@ -33,11 +39,44 @@ char *frames_add_module(struct frame_reader *reader, struct session *session, pi
     return path;
 }
 
-void frames_add(struct frame_reader *reader, struct cursor *payload) {
-    if (reader->pending.count > 2 * STACK_MAX_FRAMES)
+static void add_addresses(struct frame_reader *reader, struct cursor *payload) {
+    if (reader->pending.count > 4 * STACK_MAX_FRAMES)
         reader->pending.count = 0;
     while (cursor_left(payload) > 0)
         vector_push(&reader->pending, cursor_u64(payload));
+}
+
+static void add_lines(struct frame_reader *reader, struct cursor *payload) {
+    if (reader->line_table.size > 2 * PYTHON_MAX_LINE_TABLE)
+        reader->line_table.size = 0;
+    struct bytes part = cursor_bytes(payload, cursor_left(payload));
+    buffer_append(&reader->line_table, part.data, part.size);
+}
+
+static void add_code(struct frame_reader *reader, struct cursor *payload) {
+    struct stack_code code;
+    cursor_copy(payload, &code, sizeof code);
+    const char *name = cursor_string(payload), *file = cursor_string(payload);
+    /* Any bytes before these belong to a code object that ran out of room. */
+    struct bytes table = buffer_bytes(&reader->line_table);
+    table = bytes_slice(table, table.size - code.line_table_size, code.line_table_size);
+    if (!payload->failed && code.slot < STACK_MAX_CODES) {
+        free(map_get_pointer(&reader->functions, code.slot));
+        map_put_pointer(&reader->functions, code.slot,
+                        python_function_new(&(struct python_definition){
+                            code.minor_version, name, file, code.first_line, table, reader->uid,
+                            reader->gid}));
+    }
+    reader->line_table.size = 0;
+}
+
+void frames_add(struct frame_reader *reader, uint32_t kind, struct cursor *payload) {
+    if (kind == STACK_FRAMES)
+        add_addresses(reader, payload);
+    else if (kind == STACK_LINES)
+        add_lines(reader, payload);
+    else
+        add_code(reader, payload);
 }
 
 const uint64_t *frames_take(struct frame_reader *reader, size_t count) {
@@ -57,6 +96,11 @@ static uint32_t push_frame(const struct frame_reader *reader, struct session *se
         if (process)
             return walker_push_frame(&session->walker, process, stack, offset, false);
     }
+    struct python_function *function =
+        slot == STACK_PYTHON_SLOT ? map_get_pointer(&reader->functions, offset >> STACK_CODE_SHIFT)
+                                  : NULL;
+    if (function)
+        return python_function_push(function, &session->walker.managed, stack, (uint32_t)offset);
     struct module *module = slot < reader->modules.count ? reader->modules.items[slot] : NULL;
     return module ? recorder_push_frame(&session->recorder, stack,
                                         modules_id_of(&session->modules, module), offset)

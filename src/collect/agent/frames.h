@@ -2,6 +2,7 @@
  * trace's. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/cursor.h"
 #include "collect/source.h"
 
@@ -9,6 +10,9 @@
 struct frame_reader {
     VECTOR(struct module *) modules; /* by slot */
     VECTOR(uint64_t) pending;
+    struct map functions; /* Python's, by slot */
+    struct buffer line_table;
+    uint32_t uid, gid; /* of the process, for whoever makes the reader to set */
 };
 
 void frames_deinit(struct frame_reader *reader);
@@ -18,8 +22,8 @@ void frames_deinit(struct frame_reader *reader);
 char *frames_add_module(struct frame_reader *reader, struct session *session, pid_t pid,
                         struct cursor *payload, struct range_table *code);
 
-/* Takes a STACK_FRAMES. */
-void frames_add(struct frame_reader *reader, struct cursor *payload);
+/* Takes a STACK_FRAMES, a STACK_LINES or a STACK_CODE. */
+void frames_add(struct frame_reader *reader, uint32_t kind, struct cursor *payload);
 
 /* The frames of the stack that ends here, until more are added. NULL if some are missing. */
 const uint64_t *frames_take(struct frame_reader *reader, size_t count);

@@ -66,7 +66,8 @@ static struct hooked_thread *find_thread(struct hooked_source *hooked, struct li
     pid_t outer_tid = link_outer_tid(link, tid);
     thread = NEW(struct hooked_thread);
     *thread = (struct hooked_thread){process, outer_tid ?: tid, .session = hooked->session,
-                                     .gone_ns = outer_tid ? 0 : clock_now_ns()};
+                                     .gone_ns = outer_tid ? 0 : clock_now_ns(),
+                                     .frames = {.uid = link->uid, .gid = link->gid}};
     map_put_pointer(&process->threads, tid, thread);
     return thread;
 }
@@ -129,7 +130,9 @@ static void hand_on(struct hooked_source *hooked, struct held_message message,
                                &thread->process->seen.code));
         break;
     case STACK_FRAMES:
-        frames_add(&thread->frames, payload);
+    case STACK_LINES:
+    case STACK_CODE:
+        frames_add(&thread->frames, message.kind, payload);
         break;
     case HOOK_STACK:
         add_stack(thread, payload);

@@ -69,6 +69,7 @@ static void begin_thread(struct sampler *sampler, struct link *link, pid_t tid,
     thread = NEW(struct agent_thread);
     thread->last =
         (struct sampler_event){link->pid, link_outer_tid(link, tid) ?: tid, .name = thread->name};
+    thread->frames = (struct frame_reader){.uid = link->uid, .gid = link->gid};
     read_thread_message(thread, payload);
     if (link->inner_pid != link->pid)
         thread->last.parent_pid = 0;
@@ -141,8 +142,8 @@ static void on_message(void *context, struct link *link, pid_t tid, uint32_t kin
         return;
     } else if (kind == STACK_MODULE) {
         add_module(sampler, link, thread, &payload);
-    } else if (kind == STACK_FRAMES) {
-        frames_add(&thread->frames, &payload);
+    } else if (kind >= STACK_FRAMES && kind < STACK_MESSAGE_END) {
+        frames_add(&thread->frames, kind, &payload);
     } else if (kind == SAMPLER_SAMPLE) {
         add_sample(sampler, thread, &payload);
     } else if (kind == SAMPLER_THREAD_NAME && thread->is_announced) {

@@ -1,0 +1,14 @@
+/* The process's own memory, read so that no stale pointer can cause a fault. */
+#pragma once
+
+#include "runtime/memory.h"
+
+struct own_memory {
+    struct runtime_memory memory;
+    /* Another thread may unmap it at any moment, so the kernel is to copy it, which is slower. */
+    bool may_vanish;
+    uint64_t pages[128]; /* some of those that were found readable */
+};
+
+/* Forgets what was found readable before. */
+void own_memory_begin(struct own_memory *own, bool may_vanish);
