@@ -15,6 +15,7 @@
 #include "collect/perf/source.h"
 #include "collect/power/source.h"
 #include "collect/ptrace/source.h"
+#include "collect/runtimes/dotnet/source.h"
 #include "collect/runtimes/java/frames.h"
 #include "collect/runtimes/node/source.h"
 #include "collect/steer/custom.h"
@@ -151,6 +152,7 @@ struct error *collection_open_sources(struct collection *collection,
                     custom_source_new(options->custom_collector, session, target->pid));
     bool may_change_target = options->allows_agent && target->kind == TARGET_LAUNCHED;
     vector_push(&collection->sources, java_frames_open(session, may_change_target));
+    vector_push(&collection->sources, dotnet_source_new(session));
     vector_push(&collection->sources, node_source_new(session));
     struct source *itt = options->allows_agent
                              ? itt_source_open(session, target, options->sampling.traces_runtimes)

@@ -2,6 +2,14 @@
 python_sources = files('python/code.c', 'python/frames.c', 'python/layout.c')
 
 runtime_sources = files(
+    'dotnet/body.c',
+    'dotnet/metadata.c',
+    'dotnet/names.c',
+    'dotnet/pdb.c',
+    'dotnet/pe.c',
+    'dotnet/precompiled.c',
+    'dotnet/step_x86.c',
+    'dotnet/vm.c',
     'hotspot/blob.c',
     'hotspot/method.c',
     'hotspot/tables.c',
@@ -13,6 +21,7 @@ runtime_sources = files(
     'v8/layout.c',
     'v8/objects.c',
 )
+runtime_uses = [base_dep, unwind_dep, dependency('libdeflate')]
 runtime_library = static_library('runtime', runtime_sources, python_sources,
-                                 dependencies: [base_dep, unwind_dep])
-runtime_dep = declare_dependency(link_with: runtime_library, dependencies: [base_dep, unwind_dep])
+                                 dependencies: runtime_uses)
+runtime_dep = declare_dependency(link_with: runtime_library, dependencies: runtime_uses)

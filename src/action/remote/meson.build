@@ -19,7 +19,8 @@ recorder = executable(
     'attune-recorder', recorder_sources, objects: recorder_objects,
     include_directories: source_root, link_args: ['-static', '-s', '-Wl,--gc-sections'],
     dependencies: [dependency('libxxhash', static: true), dependency('libzstd', static: true),
-                   dependency('threads'), cc.find_library('m')],
+                   dependency('libdeflate', static: true), dependency('threads'),
+                   cc.find_library('m')],
     override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pie=false'])
 
 embedded_recorder = static_library('embedded-recorder', custom_target(
