@@ -142,6 +142,18 @@ bool channel_is_congested(void) {
            channel->header->backlog >= MIN(channel->block_limit, WIRE_MAX_BACKLOG) / 2;
 }
 
+/* The round that is under way may have passed us, and one is over only when the next begins. */
+void channel_await_reader(void) {
+    enum { ROUNDS = 2, STEP_NS = 500000, PATIENCE_NS = 100000000 };
+    if (!channel_is_open())
+        return;
+    uint64_t deadline_ns = system_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+    for (uint32_t first = channel->header->round_count;
+         channel_is_open() && channel->header->round_count - first < ROUNDS &&
+         system_clock_ns(CLOCK_MONOTONIC) < deadline_ns;)
+        SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = STEP_NS});
+}
+
 void *channel_counters(void) { return channel_is_open() ? channel->header->counters : NULL; }
 
 /* The memory is mapped as it is needed, since a program may limit its address space or lock all of

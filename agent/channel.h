@@ -1,5 +1,6 @@
 /* The target's end of a channel to the collector; wire/channel.h describes it. Nothing here
- * allocates, locks or waits. A forked child has no channel until it opens its own. */
+ * allocates or locks, and only `channel_await_reader` waits. A forked child has no channel until it
+ * opens its own. */
 #pragma once
 
 #include "wire/channel.h"
@@ -26,6 +27,10 @@ bool channel_is_open(void);
 
 /* Whether half of the room for messages is taken. */
 bool channel_is_congested(void);
+
+/* For a process that is about to end: waits, for 100 ms at most, until the collector has handled
+ * what has happened so far. */
+void channel_await_reader(void);
 
 /* WIRE_COUNTERS_SIZE bytes that start zeroed; NULL unless the channel is open. */
 void *channel_counters(void);

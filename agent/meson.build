@@ -19,8 +19,8 @@ hooked_libraries = (cc.has_function('getaddrinfo_a') ? []
 # What every preloaded library has, and what a library of hooks has besides.
 preload_parts = static_library(
     'agent-preload', 'preload/exec.c', 'preload/library.c', 'preload/sandbox.c', 'stack/code.c',
-    'stack/walk.c', 'python/memory.c', 'python/weave.c', unwind_sources, python_sources,
-    include_directories: agent_include, c_args: agent_c_args,
+    'stack/copy.c', 'stack/walk.c', 'python/memory.c', 'python/weave.c', unwind_sources,
+    python_sources, include_directories: agent_include, c_args: agent_c_args,
     gnu_symbol_visibility: 'hidden', override_options: agent_options)
 hook_parts = static_library(
     'agent-hook', 'hook/stack.c', 'hook/thread.c', include_directories: agent_include,
@@ -36,7 +36,8 @@ preloaded = {
 preloaded_hooks = preloaded + {'link_whole': [agent_strings, hook_parts]}
 
 sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/helpers.c',
-                                'sampler/lifetime.c', 'sampler/thread.c', kwargs: preloaded)
+                                'sampler/lifetime.c', 'sampler/runtimes.c', 'sampler/thread.c',
+                                kwargs: preloaded)
 
 locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
                               'locks/python.c', 'locks/report.c', 'locks/signals.c', 'locks/user.c', 'hook/jumps.c',

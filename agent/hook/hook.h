@@ -41,6 +41,7 @@ struct hook_kept_caller {
 struct hook_memo {
     struct hook_caller caller; /* `bp` is 0 if it had no say */
     uint32_t count;
+    bool lacks_copy; /* there was no time for one, so it serves only while that lasts */
     uint32_t offsets[HOOK_CHECKED_WORDS]; /* from `caller.sp` */
     uint64_t words[HOOK_CHECKED_WORDS];
 };
@@ -57,6 +58,7 @@ struct hook_thread {
 
     /* Private. */
     uint32_t end_count, memo_count;
+    uint64_t copied_until_ns;             /* when the copies that it has sent are paid for */
     uint8_t latest_memos[64];             /* by the hash of a caller: where to look first */
     uint16_t memo_tags[HOOK_STACK_SLOTS]; /* that hash, or 0 if the slot cannot be used again */
     struct stack_walker walker;

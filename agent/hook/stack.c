@@ -2,6 +2,11 @@
 #include "hook/hook.h"
 
 #include "base/macros.h"
+#include "stack/copy.h"
+
+/* Copies cannot be known again, and each costs the collector a walk. So a thread pays for them with
+ * time, which bounds their rate to some 20,000 a second or 100 MB, and has credit for a burst. */
+enum { COPY_PRICE_NS = 50000, COPY_BYTE_PRICE_NS = 10, COPY_CREDIT_NS = 200000000 };
 
 /* The stack as it was at a call. */
 struct view {
@@ -13,6 +18,10 @@ struct view {
     size_t read_count;
     bool is_frugal;
 };
+
+static bool can_afford_copy(const struct hook_thread *thread) {
+    return thread->copied_until_ns < hook_clock_ns() + COPY_CREDIT_NS;
+}
 
 /* `word` holds what is at the address now. */
 static bool look_back(const struct view *view, uint64_t address, uint64_t *word) {
@@ -44,7 +53,7 @@ static bool still_holds(const struct hook_memo *memo, const struct view *view) {
         if (!look_back(view, address, &word) || word != memo->words[i])
             return false;
     }
-    return true;
+    return !memo->lacks_copy || !can_afford_copy(view->thread);
 }
 
 /* Whether a frame pointer, or the saved top of a realigned frame, leads to a return address. */
@@ -84,19 +93,31 @@ static bool fill_memo(struct hook_memo *memo, const struct view *view, size_t fr
     return count + 1 == frame_count;
 }
 
-static struct unwind_result walk(struct view *view) {
-    struct hook_thread *thread = view->thread;
-    struct unwind_registers registers = {
-        .values = {[X86_RIP] = view->caller.ip - 1,
-                   [X86_RSP] = view->caller.sp,
-                   [X86_RBP] = view->caller.bp},
+static struct unwind_registers registers_of(struct hook_caller caller) {
+    return (struct unwind_registers){
+        .values = {[X86_RIP] = caller.ip - 1, [X86_RSP] = caller.sp, [X86_RBP] = caller.bp},
         .known = 1 << X86_RIP | 1 << X86_RSP | 1 << X86_RBP,
     };
-    bool is_cut = view->is_frugal && thread->memo_count > HOOK_FRUGAL_WALKS;
-    size_t most_frames = is_cut ? HOOK_FRUGAL_FRAMES : HOOK_MAX_FRAMES;
-    return stack_walk(&thread->walker, &thread->writer, &registers,
-                      &(struct stack_filter){view, note_read}, thread->addresses,
-                      view->caller.sp ? most_frames : 1);
+}
+
+static size_t most_frames(const struct view *view) {
+    bool is_cut = view->is_frugal && view->thread->memo_count > HOOK_FRUGAL_WALKS;
+    return !view->caller.sp ? 1 : is_cut ? HOOK_FRUGAL_FRAMES : HOOK_MAX_FRAMES;
+}
+
+static bool needs_copy(const struct view *view) {
+    bool has_gap = view->caller.sp + view->copy_size < view->live_begin;
+    return !has_gap && most_frames(view) == HOOK_MAX_FRAMES &&
+           stack_needs_copy(&view->thread->walker, HOOK_MAX_FRAMES);
+}
+
+static void send_copy(const struct view *view, const struct unwind_registers *registers,
+                      uint64_t now_ns) {
+    struct hook_thread *thread = view->thread;
+    size_t size = stack_send_copy(&thread->walker, &thread->writer, registers, true,
+                                  bytes_of(view->copy, view->copy_size));
+    thread->copied_until_ns =
+        MAX(thread->copied_until_ns, now_ns) + COPY_PRICE_NS + size * COPY_BYTE_PRICE_NS;
 }
 
 static uint32_t add_stack(struct view *view, uint16_t tag) {
@@ -104,12 +125,20 @@ static uint32_t add_stack(struct view *view, uint16_t tag) {
     if (!channel_is_open())
         return 0;
     uint32_t index = thread->memo_count++ % HOOK_STACK_SLOTS;
-    struct unwind_result result = walk(view);
+    struct unwind_registers registers = registers_of(view->caller);
+    struct unwind_result result =
+        stack_walk(&thread->walker, &thread->writer, &registers,
+                   &(struct stack_filter){view, note_read}, thread->addresses, most_frames(view));
+    struct hook_memo *memo = &thread->memos[index];
+    memo->lacks_copy = needs_copy(view);
+    bool is_copied = memo->lacks_copy && can_afford_copy(thread);
     /* A walk that stopped for want of a word might go on another time. */
     bool is_repeatable =
-        (result.is_complete || !view->copy) && fill_memo(&thread->memos[index], view, result.count);
+        !is_copied && (result.is_complete || !view->copy) && fill_memo(memo, view, result.count);
     bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, &result.count);
     struct hook_stack message = {hook_clock_ns(), index + 1, result.count, result.is_complete};
+    if (is_sent && is_copied)
+        send_copy(view, &registers, message.clock_ns);
     is_sent = is_sent && channel_send(&thread->writer, HOOK_STACK, &message, sizeof message);
     /* The same native stack can have other Python frames. */
     is_repeatable = is_repeatable && !thread->walker.has_python;

@@ -8,7 +8,6 @@
 #include <errno.h>
 #include <limits.h>
 #include <pthread.h>
-#include <sys/auxv.h>
 
 enum { MAX_THREADS = WIRE_MAX_BLOCKS / 2 };
 
@@ -85,10 +84,7 @@ struct hook_thread *hook_begin_thread(void) {
         channel_count_dropped();
         return NULL;
     }
-    /* glibc puts a thread's descriptor at the top of its stack, and Linux the program's name. */
-    uintptr_t top = pthread_self() == first_thread ? getauxval(AT_EXECFN) : pthread_self();
-    thread->walker.stack_begin = top & -PAGE_SIZE;
-    thread->walker.stack_end = thread->walker.stack_begin + PAGE_SIZE;
+    stack_walker_begin(&thread->walker, pthread_self() == first_thread);
     thread->end_count = 0;
     thread->busy_frame = 0;
     forget_stacks(thread);
@@ -144,6 +140,7 @@ __attribute__((constructor)) void hook_start(void) {
         first_thread = pthread_self();
         find_clock();
         code_prepare();
+        code_map_program();
         pthread_atfork(NULL, NULL, restart_in_child);
         hook_is_active = true;
     }

@@ -29,6 +29,10 @@ static char library_path[PATH_MAX];  /* that the loader opened */
 static char preload_entry[PATH_MAX]; /* that led it there */
 static char setting[256];            /* our variable, with its name */
 
+static bool is_optional;
+
+void library_stop_insisting(void) { is_optional = true; }
+
 /* Copies at most what fits, and returns the new end. */
 static char *append(char *end, const char *limit, const char *text, size_t length) {
     length = length < (size_t)(limit - end) ? length : (size_t)(limit - end) - 1;
@@ -98,7 +102,8 @@ static char *const *adapt(char *const *envp, const struct survey *survey, char *
     bool is_reachable =
         !sandbox_is_entered() && SYSTEM_CALL(faccessat, AT_FDCWD, library_path, R_OK) == 0;
     bool is_in_place = ours && (ours == survey->list || !preloaded_library.goes_first);
-    if (!*library_path || (is_reachable ? is_in_place && survey->has_setting : !ours))
+    bool is_enough = is_optional || (is_in_place && survey->has_setting);
+    if (!*library_path || (is_reachable ? is_enough : !ours))
         return envp;
 
     const char *limit = preload + preload_size(survey), *list = survey->list;

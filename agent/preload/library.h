@@ -15,5 +15,8 @@ struct preloaded_library {
 /* Each library defines it. */
 extern const struct preloaded_library preloaded_library;
 
+/* From now on, the library stays out of programs whose environment the target has taken it from. */
+void library_stop_insisting(void);
+
 /* False if the library is to stay idle. */
 bool library_find_collector(struct channel_address *out);

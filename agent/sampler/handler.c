@@ -2,13 +2,15 @@
 
 #include "base/macros.h"
 #include "preload/sandbox.h"
+#include "sampler/lifetime.h"
 #include "sampler/thread.h"
+#include "stack/copy.h"
 #include "system.h"
 #include "unwind/cpu.h"
 
 #include <ucontext.h>
 
-enum { SA_RESTORER = 0x04000000, LONG_WALK_FRAMES = 256 };
+enum { SA_RESTORER = 0x04000000, LONG_WALK_FRAMES = 256, LONG_COPY_SIZE = 64 << 10 };
 
 /* The kernel's struct sigaction. glibc's wrapper refuses our signal. */
 struct kernel_sigaction {
@@ -28,6 +30,24 @@ __asm__(".text\n"
         "return_from_signal:\n"
         "    movq $15, %rax\n"
         "    syscall\n");
+
+/* Calls `function(first, second)` with the stack pointer at `top`. */
+__attribute__((visibility("hidden"))) void call_on_stack(void *first, void *second, void *function,
+                                                         void *top);
+__asm__(".text\n"
+        "call_on_stack:\n"
+        "    .cfi_startproc\n"
+        "    pushq %rbp\n"
+        "    .cfi_def_cfa_offset 16\n"
+        "    .cfi_offset %rbp, -16\n"
+        "    movq %rsp, %rbp\n"
+        "    .cfi_def_cfa_register %rbp\n"
+        "    movq %rcx, %rsp\n"
+        "    call *%rdx\n"
+        "    leave\n"
+        "    .cfi_def_cfa %rsp, 8\n"
+        "    ret\n"
+        "    .cfi_endproc\n");
 
 static struct unwind_registers registers_of(const ucontext_t *context) {
     static const uint8_t places[UNWIND_REGISTER_COUNT] = {
@@ -62,7 +82,8 @@ static bool send_sample(struct sampled_thread *thread, const struct sampler_samp
     return channel_send(&thread->writer, SAMPLER_SAMPLE, &thread->message, size);
 }
 
-static void take_sample(struct sampled_thread *thread, uint32_t ticks, const ucontext_t *context) {
+__attribute__((noinline)) static void take_sample(struct sampled_thread *thread, uint32_t ticks,
+                                                  const ucontext_t *context) {
     struct sampler_sample sample = {
         .clock_ns = system_clock_ns(CLOCK_MONOTONIC),
         .cpu_time_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
@@ -82,11 +103,36 @@ static void take_sample(struct sampled_thread *thread, uint32_t ticks, const uco
 
     bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, &result.count);
     sample.frame_count = result.count;
+    size_t copy_size = is_sent && stack_needs_copy(&thread->walker, STACK_MAX_FRAMES)
+                           ? stack_send_copy(&thread->walker, &thread->writer, &registers, false,
+                                             (struct bytes){0})
+                           : 0;
     is_sent = is_sent && send_sample(thread, &sample, &registers, context);
     thread->lost_ticks = is_sent ? 0 : thread->lost_ticks + sample.ticks;
     /* A walk can outlast the interval. The program gets as long again, or it would never go on. */
-    if (result.count > LONG_WALK_FRAMES)
+    if (result.count > LONG_WALK_FRAMES || copy_size > LONG_COPY_SIZE)
         thread->rest_end_ns = 2 * system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sample.cpu_time_ns;
+}
+
+static void adopt(struct sampled_thread *thread, ucontext_t *context) {
+    if (!lifetime_wake()) {
+        thread_unreserve(thread);
+        return;
+    }
+    thread_adopt(thread, &context->uc_stack);
+    take_sample(thread, 1, context);
+}
+
+/* The stack that the signal found may have little room left, so the work is done on a new one. */
+static void wake_thread(ucontext_t *context) {
+    uintptr_t depth = context->uc_mcontext.gregs[REG_RSP] - (uintptr_t)context->uc_stack.ss_sp;
+    if (depth <= context->uc_stack.ss_size ||
+        !lifetime_may_wake()) /* that one cannot be replaced */
+        return;
+    thread_reap_adopted();
+    struct sampled_thread *thread = thread_reserve();
+    if (thread)
+        call_on_stack(thread, context, adopt, thread_stack_top(thread));
 }
 
 static void on_signal(int number, siginfo_t *info, void *context) {
@@ -100,6 +146,8 @@ static void on_signal(int number, siginfo_t *info, void *context) {
         thread_stop_timer(thread);
     else if (thread)
         take_sample(thread, 1 + (info->si_code == SI_TIMER ? info->si_overrun : 0), context);
+    else if (info->si_code == POLL_IN) /* from a perf event */
+        wake_thread(context);
 }
 
 void handler_prepare(bool with_state) { sends_state = with_state; }

@@ -1,8 +1,10 @@
-/* Starts sampling when the library is loaded, and follows threads and forks from then on. */
+#include "sampler/lifetime.h"
+
 #include "next.h"
 #include "preload/library.h"
 #include "preload/sandbox.h"
 #include "sampler/handler.h"
+#include "sampler/runtimes.h"
 #include "sampler/thread.h"
 #include "system.h"
 
@@ -16,16 +18,16 @@ DECLARE_NEXT(thrd_create);
 
 static struct channel_address collector;
 static pthread_key_t thread_key; /* its destructor runs however a thread ends */
-static bool is_started;
+static bool is_started, is_forked, is_ending;
+static pid_t own_pid;           /* 0 if the library is idle; the child of a vfork has another */
+static atomic_bool follows_all; /* threads, from their start */
+static _Atomic enum state { DORMANT, WAKING, AWAKE } state;
+static _Thread_local struct sampled_thread *forking_thread
+    __attribute__((tls_model("initial-exec")));
 
 static void end_thread(void *thread) {
     if (thread == thread_current())
         thread_end(thread);
-}
-
-static void begin_thread(struct sampled_thread *thread) {
-    pthread_setspecific(thread_key, thread);
-    thread_begin(thread);
 }
 
 static void retire(void) {
@@ -39,11 +41,55 @@ static void retire(void) {
 
 const struct preloaded_library preloaded_library = {SAMPLER_LIBRARY, SAMPLER_VARIABLE, retire};
 
+static bool is_at_home(void) {
+    return own_pid && !sandbox_is_entered() && SYSTEM_CALL(getpid) == own_pid;
+}
+
+bool lifetime_may_wake(void) {
+    return is_at_home() && !is_ending && (state == DORMANT || channel_is_open());
+}
+
+bool lifetime_wake(void) {
+    enum state dormant = DORMANT;
+    if (atomic_compare_exchange_strong(&state, &dormant, WAKING)) {
+        if (channel_open(&collector))
+            code_map_program();
+        state = AWAKE;
+    }
+    return state == AWAKE && channel_is_open();
+}
+
+/* Until the handler can find the thread, it would take it for one to adopt. */
+static void begin_thread(struct sampled_thread *thread) {
+    uint64_t ours = UINT64_C(1) << (SAMPLER_SIGNAL - 1), before = 0;
+    SYSTEM_CALL(rt_sigprocmask, SIG_BLOCK, &ours, &before, sizeof ours);
+    if (thread_current()) {
+        thread_unreserve(thread);
+    } else {
+        pthread_setspecific(thread_key, thread);
+        thread_begin(thread);
+    }
+    SYSTEM_CALL(rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+}
+
+static void follow_all_threads(void) {
+    struct sampled_thread *thread =
+        !atomic_exchange(&follows_all, true) && lifetime_wake() ? thread_reserve() : NULL;
+    if (thread)
+        begin_thread(thread);
+}
+
+static void note_forking_thread(void) { forking_thread = thread_current(); }
+
 static void restart_in_child(void) {
     if (sandbox_is_entered())
         return;
-    channel_open(&collector);
-    thread_restart_after_fork(pthread_getspecific(thread_key));
+    own_pid = SYSTEM_CALL(getpid);
+    is_forked = true;
+    state = DORMANT;
+    if (forking_thread || follows_all)
+        lifetime_wake();
+    thread_restart_after_fork(forking_thread);
 }
 
 /* Another library's constructor may make a thread before ours has run. */
@@ -53,22 +99,31 @@ __attribute__((constructor)) static void start(void) {
     is_started = true;
     int saved_errno = errno;
     if (library_find_collector(&collector) && pthread_key_create(&thread_key, end_thread) == 0) {
-        thread_prepare(collector.setting & ~SAMPLER_SENDS_STATE);
+        bool is_dormant = collector.setting & SAMPLER_IS_DORMANT;
+        thread_prepare(collector.setting & ~(SAMPLER_SENDS_STATE | SAMPLER_IS_DORMANT));
         handler_prepare(collector.setting & SAMPLER_SENDS_STATE);
+        code_prepare();
+        pthread_atfork(note_forking_thread, NULL, restart_in_child);
+        own_pid = SYSTEM_CALL(getpid);
         handler_install();
-        struct sampled_thread *thread = channel_open(&collector) ? thread_reserve() : NULL;
-        if (thread) {
-            code_prepare();
-            pthread_atfork(NULL, NULL, restart_in_child);
-            begin_thread(thread);
-        }
+        if (is_dormant)
+            library_stop_insisting();
+        if (runtimes_find_linked() & RUNTIME_NEEDS_SAMPLES || !is_dormant)
+            follow_all_threads();
     }
     errno = saved_errno;
 }
 
-/* After vfork no thread is found, so the parent's is left alone. */
+/* After vfork the parent's thread is left alone. */
 __attribute__((destructor)) static void stop(void) {
+    if ((state == DORMANT && !runtimes_needs()) || !is_at_home())
+        return;
+    is_ending = true;
     struct sampled_thread *thread = thread_current();
+    if (thread)
+        thread_stop_timer(thread);
+    if (runtimes_needs() & RUNTIME_NEEDS_READER && lifetime_wake())
+        channel_await_reader();
     if (thread)
         thread_end(thread);
 }
@@ -89,8 +144,13 @@ static void *run_thread(void *context) {
 
 static struct sampled_thread *prepare_thread(void *(*routine)(void *), void *argument) {
     start();
-    struct sampled_thread *thread =
-        channel_is_open() && !sandbox_is_entered() ? thread_reserve() : NULL;
+    if (!is_at_home())
+        return NULL;
+    /* A fork may have left the loader's lock with a thread that is gone. */
+    if (!is_forked && runtimes_find_loaded() & RUNTIME_NEEDS_SAMPLES)
+        follow_all_threads();
+    thread_reap_adopted();
+    struct sampled_thread *thread = follows_all && channel_is_open() ? thread_reserve() : NULL;
     if (thread) {
         thread->routine = routine;
         thread->argument = argument;

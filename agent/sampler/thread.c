@@ -4,6 +4,7 @@
 #include "preload/sandbox.h"
 #include "system.h"
 
+#include <errno.h>
 #include <sys/prctl.h>
 
 enum {
@@ -24,6 +25,7 @@ enum {
 static _Atomic pid_t tids[MAX_THREADS]; /* 0 where free */
 static struct sampled_thread *threads[MAX_THREADS];
 static _Atomic uint32_t used_count;
+static atomic_bool has_adopted;
 static uint64_t timer_interval_ns;
 
 void thread_prepare(uint64_t interval_ns) { timer_interval_ns = interval_ns; }
@@ -62,7 +64,7 @@ struct sampled_thread *thread_reserve(void) {
 void thread_unreserve(struct sampled_thread *thread) { tids[thread->index] = 0; }
 
 struct sampled_thread *thread_current(void) {
-    if (sandbox_is_entered())
+    if (sandbox_is_entered() || used_count == 0)
         return NULL;
     pid_t tid = SYSTEM_CALL(gettid);
     for (uint32_t index = 0, count = used_count; index < count; index++)
@@ -151,12 +153,38 @@ int thread_set_signal_stack(struct sampled_thread *thread, const stack_t *wanted
     return 0;
 }
 
+static void begin(struct sampled_thread *thread, const stack_t *present, bool is_adopted) {
+    thread->is_adopted = is_adopted;
+    stack_walker_begin(&thread->walker, SYSTEM_CALL(gettid) == SYSTEM_CALL(getpid));
+    thread_set_signal_stack(thread, present, NULL);
+    start_sampling(thread);
+}
+
 void thread_begin(struct sampled_thread *thread) {
     stack_t present = {0};
-    thread->walker.stack_begin = thread->walker.stack_end = (uintptr_t)&present & -PAGE_SIZE;
     SYSTEM_CALL(sigaltstack, NULL, &present);
-    thread_set_signal_stack(thread, &present, NULL);
-    start_sampling(thread);
+    begin(thread, &present, false);
+}
+
+void thread_adopt(struct sampled_thread *thread, stack_t *present) {
+    has_adopted = true;
+    begin(thread, present, true);
+    /* The return from the handler sets what it finds there. */
+    SYSTEM_CALL(sigaltstack, NULL, present);
+    present->ss_flags &= ~SS_ONSTACK;
+}
+
+void thread_reap_adopted(void) {
+    pid_t pid = has_adopted ? SYSTEM_CALL(getpid) : 0;
+    for (uint32_t index = 0; pid && index < used_count; index++) {
+        pid_t tid = tids[index];
+        if (tid > 0 && threads[index]->is_adopted &&
+            SYSTEM_CALL(tgkill, pid, tid, 0) == -ESRCH &&
+            atomic_compare_exchange_strong(&tids[index], &tid, RESERVED)) {
+            channel_release(&threads[index]->writer);
+            thread_unreserve(threads[index]);
+        }
+    }
 }
 
 void thread_end(struct sampled_thread *thread) {

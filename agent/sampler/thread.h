@@ -9,6 +9,7 @@
 
 struct sampled_thread {
     uint32_t index;    /* in the table of threads */
+    bool is_adopted;   /* it began in the handler, and will end without a word */
     _Atomic int timer; /* the kernel's id, or -1 */
     void *(*routine)(void *argument);
     void *argument;
@@ -35,6 +36,14 @@ void thread_unreserve(struct sampled_thread *thread);
 /* Starts and stops sampling the calling thread. */
 void thread_begin(struct sampled_thread *thread);
 void thread_end(struct sampled_thread *thread);
+
+/* Starts sampling a thread that is in the handler, and has the signal stack `*present`, which is
+ * updated. It must be running on `thread_stack_top`. */
+void thread_adopt(struct sampled_thread *thread, stack_t *present);
+static inline void *thread_stack_top(struct sampled_thread *thread) { return thread; }
+
+/* Takes back the memory of adopted threads that have ended, before their ids are used again. */
+void thread_reap_adopted(void);
 
 /* In a forked child: the other threads are gone, and the calling one starts anew. */
 void thread_restart_after_fork(struct sampled_thread *thread);

@@ -50,7 +50,9 @@ static int add_startup_module(struct dl_phdr_info *info, size_t size, void *unus
     return find_object || startup_count == MAX_STARTUP_MODULES; /* the program comes first */
 }
 
-static void map_program(void) {
+void code_map_program(void) {
+    if (program_unwind)
+        return;
     int fd = SYSTEM_CALL(openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return;
@@ -72,7 +74,6 @@ void code_prepare(void) {
     if (!find_object)
         dlerror(); /* the program must not find our error there */
     dl_iterate_phdr(add_startup_module, NULL);
-    map_program();
 }
 
 bool code_sees_all_modules(void) { return find_object != NULL; }

@@ -29,6 +29,9 @@ struct code_table {
 /* Once, before any other call, outside a signal handler. */
 void code_prepare(void);
 
+/* After that, and before any table is used. A signal handler may call it. */
+void code_map_program(void);
+
 /* Whether an address outside every module is known to be generated code. */
 bool code_sees_all_modules(void);
 

@@ -3,6 +3,12 @@
 #include "base/macros.h"
 #include "system.h"
 
+#include <asm/prctl.h>
+#include <sys/auxv.h>
+
+/* NULL unless the program is linked to V8. */
+extern const char v8_mark[] __asm__("v8dbg_SmiShiftSize") __attribute__((weak));
+
 struct walk {
     struct stack_walker *walker;
     struct channel_writer *writer;
@@ -11,10 +17,19 @@ struct walk {
     uint64_t run_begin, run_end; /* the latest pages in a row that were found readable */
 };
 
+/* V8 keeps its interpreter and other generated code in its file, without tables. */
+static bool is_embedded_code(const struct known_module *module, uint64_t address) {
+    uint64_t begin, end;
+    return (uintptr_t)v8_mark >= module->begin && (uintptr_t)v8_mark < module->end &&
+           !unwind_find_function(module->unwind, address - module->bias, &begin, &end);
+}
+
 static bool find_code(void *context, uint64_t address, struct unwind_code *out) {
     struct walk *walk = context;
     const struct known_module *module = code_table_find(&walk->walker->code, walk->writer, address);
     uint64_t offset;
+    walk->walker->met_generated_code |=
+        module ? is_embedded_code(module, address) : address == walk->first_address;
     if (module) {
         *out = (struct unwind_code){module->unwind, address - module->bias};
         return elf_image_offset_of(&module->image, out->address, &offset);
@@ -69,11 +84,25 @@ static bool finds_python(struct walk *walk, size_t capacity) {
     return walker->has_python;
 }
 
+/* glibc puts a thread's descriptor at the top of its stack, and Linux the program's name. A
+ * descriptor begins with its own address; a thread without one, as Go makes them, gets no stack. */
+void stack_walker_begin(struct stack_walker *walker, bool is_first_thread) {
+    uintptr_t top = 0;
+    if (is_first_thread)
+        top = getauxval(AT_EXECFN);
+    else if (SYSTEM_CALL(arch_prctl, ARCH_GET_FS, &top) != 0 || !system_is_readable(top) ||
+             *(const uintptr_t *)top != top)
+        top = 0;
+    walker->stack_begin = top & -PAGE_SIZE;
+    walker->stack_end = top;
+}
+
 struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writer *writer,
                                 const struct unwind_registers *registers,
                                 const struct stack_filter *filter, uint64_t *addresses,
                                 size_t capacity) {
     code_table_begin_sample(&walker->code, writer);
+    walker->met_generated_code = false;
     struct walk walk = {walker, writer, filter, registers->values[X86_RIP]};
     bool had_python = finds_python(&walk, capacity);
     struct unwind_result result = unwind(&walk, registers, addresses, capacity);
@@ -100,9 +129,8 @@ bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint
     return true;
 }
 
-bool stack_is_own(struct stack_walker *walker, uintptr_t address) {
-    enum { FARTHEST = 64 * PAGE_SIZE };
-    while (address < walker->stack_begin && walker->stack_begin - address <= FARTHEST &&
+bool stack_is_own_within(struct stack_walker *walker, uintptr_t address, size_t farthest) {
+    while (address < walker->stack_begin && walker->stack_begin - address <= farthest &&
            system_is_readable(walker->stack_begin - PAGE_SIZE))
         walker->stack_begin -= PAGE_SIZE;
     return address >= walker->stack_begin && address < walker->stack_end;

@@ -8,6 +8,7 @@
 /* One for each thread. Starts zeroed. */
 struct stack_walker {
     uintptr_t stack_begin, stack_end; /* the part of its own stack that is known to be there */
+    bool met_generated_code;          /* in its last walk */
     struct code_table code;
     struct python_thread *python;
     bool has_python; /* at the last walk */
@@ -22,6 +23,9 @@ struct stack_filter {
     bool (*pass)(void *context, uint64_t address, uint64_t *word);
 };
 
+/* For a thread whose stack is the one that the kernel or libc gave it. */
+void stack_walker_begin(struct stack_walker *walker, bool is_first_thread);
+
 /* Gives at least one address. `filter` may be NULL. */
 struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writer *writer,
                                 const struct unwind_registers *registers,
@@ -33,5 +37,9 @@ struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writ
 bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint64_t *addresses,
                 size_t *count);
 
-/* Whether the address is on the thread's own stack, of which it may learn more. */
-bool stack_is_own(struct stack_walker *walker, uintptr_t address);
+/* Whether the address is on the thread's own stack, of which it may learn `farthest` bytes more. */
+bool stack_is_own_within(struct stack_walker *walker, uintptr_t address, size_t farthest);
+
+static inline bool stack_is_own(struct stack_walker *walker, uintptr_t address) {
+    return stack_is_own_within(walker, address, 256 << 10);
+}

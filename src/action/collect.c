@@ -139,6 +139,7 @@ static struct error *read_knobs(const struct request *request, const struct anal
                              knob_value(&knob_analyze_mem_objects, knobs, count) != 0,
         .smallest_block = smallest ? (uint64_t)knob_value(smallest, knobs, count) : 0,
         .records_all_blocks = knob_value(&knob_all_allocations, knobs, count) != 0,
+        .carries_agent = request_switch(request, &option_agent, true),
         .stack_size = wants_whole_stacks ? 0 : (uint32_t)MIN(stack_size, COLLECT_STACK_SIZE_LIMIT),
     };
     if (analysis->request_counters)

@@ -42,6 +42,7 @@ struct sampling_options {
     uint64_t interval_ns;
     bool with_stacks;
     uint32_t stack_size;  /* bytes to copy for each sample; 0 for whole stacks, through the agent */
+    bool carries_agent;   /* a launched target has it, dormant until a process needs it */
     bool traces_runtimes; /* OpenMP and TBB may report all that they can */
     bool analyzes_openmp;
     enum waits_level waits;

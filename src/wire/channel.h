@@ -13,7 +13,7 @@
 #include <stdint.h>
 
 /* Both sides come from one build, unless a user points a variable at an older library. */
-enum { WIRE_VERSION = 1 };
+enum { WIRE_VERSION = 2 };
 
 enum {
     WIRE_BLOCK_SIZE = 16 << 10,
@@ -35,6 +35,7 @@ struct wire_hello {
 struct wire_header {
     _Atomic uint32_t is_closed; /* the collector reads no more */
     _Atomic uint32_t backlog;
+    _Atomic uint32_t round_count; /* how often the collector has begun to read */
     _Atomic uint64_t claim_count;
     _Atomic uint64_t dropped_count; /* of messages */
     _Atomic uint64_t claimed[WIRE_MAX_BLOCKS / 64];

@@ -4,9 +4,10 @@
 #include "wire/stack.h"
 
 /* Its number is the interval of the CPU timers in nanoseconds, or 0 for no timers: the collector
- * then sends the signal, through a perf event. SAMPLER_SENDS_STATE may be added. */
+ * then sends the signal, through a perf event. The flags below may be added. */
 #define SAMPLER_VARIABLE "ATTUNE_SAMPLER"
 #define SAMPLER_SENDS_STATE (UINT64_C(1) << 62)
+#define SAMPLER_IS_DORMANT (UINT64_C(1) << 61) /* until a runtime or the signal wakes it */
 #define SAMPLER_LIBRARY "libattune-sampler.so"
 
 /* glibc reserves this signal for setuid, and so keeps programs from handling, blocking or waiting

@@ -7,6 +7,8 @@ enum {
     STACK_MAX_MODULES = 256, /* that a thread remembers */
     STACK_MAX_CODES = 1 << 12, /* likewise, of Python's code objects */
     STACK_MAX_FRAMES = 1 << 16, /* native ones, and as many of Python's */
+    STACK_MAX_COPY_SIZE = 2 << 20,
+    STACK_BYTES_SIZE = WIRE_MAX_PAYLOAD - 32, /* so that two fit in a block */
 };
 
 enum stack_message {
@@ -14,6 +16,8 @@ enum stack_message {
     STACK_FRAMES,     /* 64-bit frames of the next stack, innermost first */
     STACK_LINES,      /* more bytes of the next code object's line table */
     STACK_CODE,       /* struct stack_code */
+    STACK_COPY,       /* struct stack_copy, after the frames of a walk that fell short */
+    STACK_BYTES,      /* the next part of that stack, from its stack pointer upwards */
     STACK_MESSAGE_END,
 };
 
@@ -25,6 +29,14 @@ struct stack_module {
     uint64_t begin, end, offset; /* of its code */
     uint64_t inode;
     char path[];
+};
+
+/* The collector walks the copy, and then drops it. */
+struct stack_copy {
+    uint64_t registers[17];      /* by DWARF's numbers */
+    uint64_t known;              /* a bit for each */
+    uint32_t is_at_call;         /* the pc is a return address less 1 */
+    uint32_t met_generated_code; /* so the thread's own walk may have missed frames */
 };
 
 /* From now on the thread's Python frames mean this code object by `slot`. Its name and its file

@@ -3,7 +3,6 @@
 #include "base/memory.h"
 #include "collect/runtimes/python/codes.h"
 #include "runtime/python/code.h"
-#include "wire/stack.h"
 
 void frames_deinit(struct frame_reader *reader) {
     vector_deinit(&reader->modules);
@@ -12,6 +11,7 @@ void frames_deinit(struct frame_reader *reader) {
         free(entry->pointer);
     map_deinit(&reader->functions);
     buffer_deinit(&reader->line_table);
+    buffer_deinit(&reader->copied_bytes);
 }
 
 char *frames_add_module(struct frame_reader *reader, struct session *session, pid_t pid,
@@ -40,6 +40,7 @@ char *frames_add_module(struct frame_reader *reader, struct session *session, pi
 }
 
 static void add_addresses(struct frame_reader *reader, struct cursor *payload) {
+    reader->copy.known = 0;
     if (reader->pending.count > 4 * STACK_MAX_FRAMES)
         reader->pending.count = 0;
     while (cursor_left(payload) > 0)
@@ -70,11 +71,26 @@ static void add_code(struct frame_reader *reader, struct cursor *payload) {
     reader->line_table.size = 0;
 }
 
+static void add_copy(struct frame_reader *reader, struct cursor *payload) {
+    cursor_copy(payload, &reader->copy, sizeof reader->copy);
+    reader->copied_bytes.size = 0;
+}
+
+static void add_bytes(struct frame_reader *reader, struct cursor *payload) {
+    struct bytes part = cursor_bytes(payload, cursor_left(payload));
+    if (reader->copied_bytes.size < STACK_MAX_COPY_SIZE)
+        buffer_append(&reader->copied_bytes, part.data, part.size);
+}
+
 void frames_add(struct frame_reader *reader, uint32_t kind, struct cursor *payload) {
     if (kind == STACK_FRAMES)
         add_addresses(reader, payload);
     else if (kind == STACK_LINES)
         add_lines(reader, payload);
+    else if (kind == STACK_COPY)
+        add_copy(reader, payload);
+    else if (kind == STACK_BYTES)
+        add_bytes(reader, payload);
     else
         add_code(reader, payload);
 }
@@ -92,7 +108,10 @@ static uint32_t push_frame(const struct frame_reader *reader, struct session *se
     uint64_t slot = frame >> STACK_SLOT_SHIFT;
     uint64_t offset = frame - (slot << STACK_SLOT_SHIFT);
     if (slot == 0) {
-        struct process *process = tasks_find_code(&session->tasks, pid, offset);
+        uint64_t clock_ns = session->walker.clock_ns;
+        struct process *process = tasks_process_at(&session->tasks, pid, clock_ns);
+        if (process && !range_table_find(&process->code, offset))
+            tasks_catch_up(&session->tasks, process, clock_ns);
         if (process)
             return walker_push_frame(&session->walker, process, stack, offset, false);
     }
@@ -113,4 +132,40 @@ uint32_t frames_intern(const struct frame_reader *reader, struct session *sessio
     while (count-- > 0)
         stack = push_frame(reader, session, pid, stack, frames[count]);
     return stack;
+}
+
+struct copy_owner {
+    struct session *session;
+    struct process *process;
+};
+
+static bool find_more_code(void *context) {
+    const struct copy_owner *owner = context;
+    return tasks_catch_up(&owner->session->tasks, owner->process, owner->session->walker.clock_ns);
+}
+
+/* 0 if the copy shows no more than the `count` frames of the thread's own walk. */
+static uint32_t unwind_copy(const struct frame_reader *reader, struct session *session, pid_t pid,
+                            size_t count) {
+    const struct stack_copy *copy = &reader->copy;
+    struct process *process =
+        copy->known ? tasks_process_at(&session->tasks, pid, session->walker.clock_ns) : NULL;
+    if (!process)
+        return 0;
+    struct snapshot snapshot = {
+        .registers.known = copy->known & ((UINT64_C(1) << UNWIND_REGISTER_COUNT) - 1),
+        .stack = bytes_of(reader->copied_bytes.data, reader->copied_bytes.size),
+        .is_at_call = copy->is_at_call,
+        .known_frame_count = copy->met_generated_code ? 0 : count,
+        .find_more_code = find_more_code,
+        .context = &(struct copy_owner){session, process},
+    };
+    memcpy(snapshot.registers.values, copy->registers, sizeof copy->registers);
+    return walker_unwind_user(&session->walker, process, &snapshot);
+}
+
+uint32_t frames_unwind(const struct frame_reader *reader, struct session *session, pid_t pid,
+                       const uint64_t *frames, size_t count, bool is_complete) {
+    return unwind_copy(reader, session, pid, count)
+               ?: frames_intern(reader, session, pid, frames, count, is_complete);
 }

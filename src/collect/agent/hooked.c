@@ -106,7 +106,7 @@ static void add_stack(struct hooked_thread *thread, struct cursor *payload) {
     session->walker.clock_ns = in.clock_ns;
     thread->stacks.items[in.slot] =
         frames && hooked_thread_id(thread, in.clock_ns)
-            ? frames_intern(&thread->frames, session, pid, frames, in.frame_count, in.is_complete)
+            ? frames_unwind(&thread->frames, session, pid, frames, in.frame_count, in.is_complete)
             : 0;
 }
 
@@ -132,6 +132,8 @@ static void hand_on(struct hooked_source *hooked, struct held_message message,
     case STACK_FRAMES:
     case STACK_LINES:
     case STACK_CODE:
+    case STACK_COPY:
+    case STACK_BYTES:
         frames_add(&thread->frames, message.kind, payload);
         break;
     case HOOK_STACK:

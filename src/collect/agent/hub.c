@@ -221,14 +221,19 @@ static void accept_callers(struct hub *hub, int socket_fd) {
     }
 }
 
-void hub_drain(struct hub *hub) {
+static void read_links(struct hub *hub, bool begins_round) {
     accept_callers(hub, hub->socket_fd);
     map_each (door, &hub->doors)
         accept_callers(hub, (int)door->value - 2);
     greet_callers(hub);
-    map_each (entry, &hub->links)
-        read_link(hub, entry->pointer);
+    map_each (entry, &hub->links) {
+        struct link *link = entry->pointer;
+        link->header->round_count += begins_round;
+        read_link(hub, link);
+    }
 }
+
+void hub_drain(struct hub *hub) { read_links(hub, true); }
 
 void hub_close_ended(struct hub *hub) {
     AUTO(vector) VECTOR(pid_t) ended = {0};
@@ -236,7 +241,7 @@ void hub_close_ended(struct hub *hub) {
         if (kill((pid_t)entry->key, 0) != 0 && errno == ESRCH)
             vector_push(&ended, (pid_t)entry->key);
     if (ended.count > 0)
-        hub_drain(hub);
+        read_links(hub, false);
     vector_each (pid, &ended) {
         close_link(hub, map_get_pointer(&hub->links, *pid));
         map_remove(&hub->links, *pid);

@@ -101,9 +101,10 @@ static uint32_t stack_of(struct sampler *sampler, const struct agent_thread *thr
         session_will_drop(session, sample->clock_ns))
         return 0;
     session->walker.clock_ns = sample->clock_ns;
-    return frames_intern(&thread->frames, session, thread->last.pid, frames,
-                         sampler->with_stacks ? sample->frame_count : 1,
-                         sample->is_complete || !sampler->with_stacks);
+    if (!sampler->with_stacks)
+        return frames_intern(&thread->frames, session, thread->last.pid, frames, 1, true);
+    return frames_unwind(&thread->frames, session, thread->last.pid, frames, sample->frame_count,
+                         sample->is_complete);
 }
 
 static void add_sample(struct sampler *sampler, struct agent_thread *thread,
@@ -194,9 +195,9 @@ struct error *sampler_new(struct session *session, struct target *target,
     *sampler = (struct sampler){session, listener, .with_stacks = options->with_stacks};
     TRY(hub_new(session, (struct hub_listener){sampler, on_opened, on_message, on_closed},
                 &sampler->hub));
+    uint64_t setting = timer_interval_ns ?: options->stack_size > 0 ? SAMPLER_IS_DORMANT : 0;
     AUTO(free) char *address = hub_address(
-        sampler->hub,
-        timer_interval_ns | (focus_decodes_accesses(options->focus) ? SAMPLER_SENDS_STATE : 0));
+        sampler->hub, setting | (focus_decodes_accesses(options->focus) ? SAMPLER_SENDS_STATE : 0));
     target_set_variable(target, SAMPLER_VARIABLE, address);
     target_preload(target, entry, false);
     *out = MOVE(sampler);

@@ -27,7 +27,9 @@ struct sampler_listener {
 
 struct sampler;
 
-/* With `timer_interval_ns` 0 the listener must have SAMPLER_SIGNAL sent to each thread. */
+/* With `timer_interval_ns` 0 the listener must have SAMPLER_SIGNAL sent to each thread that
+ * begins. Unless `options` ask for whole stacks, the sampler is then dormant: it begins in the
+ * threads of a runtime that needs it, and in any other when that gets the signal. */
 struct error *sampler_new(struct session *session, struct target *target,
                           uint64_t timer_interval_ns, const struct sampling_options *options,
                           struct sampler_listener listener, struct sampler **out) MUST_USE;

@@ -28,7 +28,7 @@ struct perf_source {
     struct spawners spawners;
     struct perf_sieve sieve;
     struct perf_switches switches;
-    struct whole_stacks *whole_stacks; /* NULL unless they were asked for */
+    struct whole_stacks *whole_stacks; /* NULL unless the target carries the agent */
     uint32_t event_id;
     VECTOR(struct front) fronts;
     VECTOR(struct front *) heap; /* of the fronts that have a record, earliest first */
@@ -171,6 +171,8 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
         return;
     case PERF_RECORD_EXIT:
         spawners_remove(&perf->spawners, record->task.tid);
+        if (perf->whole_stacks)
+            whole_stacks_forget(perf->whole_stacks, record->task.tid, record->clock_ns);
         tasks_exit(tasks, record->task.pid, record->task.tid, record->clock_ns);
         return;
     default:
@@ -362,14 +364,13 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
     struct perf_events events;
     TRY(perf_events_open(session, options, target->pid, &events));
     struct whole_stacks *whole_stacks = NULL;
-    if (options->with_stacks && options->stack_size == 0) {
-        struct error *error =
-            target->kind == TARGET_LAUNCHED
-                ? whole_stacks_new(session, target, options, events.interval_ns, &whole_stacks)
-                : error_new(ERROR_FAILED, "whole stacks need a program that Attune launches");
-        if (error)
-            session_warn(session, error_wrap(error, "samples see only 64 KB of stack"));
-    }
+    if (options->with_stacks && options->carries_agent && target->kind == TARGET_LAUNCHED)
+        whole_stacks = whole_stacks_new(session, target, options, events.interval_ns);
+    else if (options->with_stacks && options->stack_size == 0)
+        session_warn(session,
+                     error_new(ERROR_FAILED, "samples see only 64 KB of stack: whole "
+                                             "stacks need a program that Attune launches"));
+    bool is_whole = whole_stacks && whole_stacks_have_any_depth(whole_stacks);
     struct perf_source *perf = NEW(struct perf_source);
     *perf = (struct perf_source){
         .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
@@ -379,7 +380,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         .whole_stacks = whole_stacks,
         .ledger =
             ledger_new(&session->recorder, &perf->steal, events.interval_ns, events.sees_kernel),
-        .event_id = recorder_add_event(&session->recorder, describe_event(&events, whole_stacks)),
+        .event_id = recorder_add_event(&session->recorder, describe_event(&events, is_whole)),
     };
     if (events.sees_departures)
         perf->switches.departures =

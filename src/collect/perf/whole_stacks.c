@@ -20,6 +20,8 @@ enum { MOST_USES = 3 };
 /* A thread that stays silent has blocked the signal behind libc's back. Its signals queue up, and
  * a full queue is fatal, so they stop until it answers. */
 enum { LONGEST_SILENCE = 16 };
+/* A thread is woken by its third cut stack, unless those are fewer than 1 in 50 of its samples. */
+enum { NEED_PER_CUT = 50, NEED_TO_WAKE = 2 * NEED_PER_CUT + 1 };
 
 struct timed_stack {
     uint64_t clock_ns;
@@ -33,13 +35,16 @@ struct signalled_thread {
     VECTOR(struct timed_stack) waiting;
     struct timed_stack last;
     uint32_t uses;
+    uint32_t need; /* grows with each cut stack, until it is woken */
     bool is_muted;
-    uint64_t ended_ns;
+    uint64_t began_ns, ended_ns; /* the first is 0 until it is woken, or that was tried */
 };
 
 struct whole_stacks {
     struct session *session;
-    struct sampler *sampler;
+    struct sampler *sampler; /* NULL if it could not be placed */
+    struct error *obstacle;  /* to signalling, until it has been told */
+    bool can_signal, follows_depth;
     uint64_t interval_ns;
     struct map threads; /* by tid */
 };
@@ -65,11 +70,42 @@ static bool has_signal(const char *set, pid_t tid) {
     return bits && strtoull(bits, NULL, 16) >> (SAMPLER_SIGNAL - 1) & 1;
 }
 
-static int start_signalling(const struct whole_stacks *stacks, pid_t tid) {
+struct survey {
+    bool has_sampler, has_valgrind;
+};
+
+static void survey_mapping(void *context, const struct mapping *mapping) {
+    struct survey *survey = context;
+    survey->has_sampler |= strstr(mapping->path, SAMPLER_LIBRARY) != NULL;
+    survey->has_valgrind |= strstr(mapping->path, "vgpreload_core") != NULL;
+}
+
+static uint64_t count_filters(pid_t tid) {
+    AUTO(free) char *status = file_read_text("/proc/%d/status", tid);
+    return procfs_number(status, "Seccomp_filters") + procfs_number(status, "Seccomp");
+}
+
+/* Valgrind catches every signal, and a filter of the program's may forbid what waking takes. */
+static bool can_be_woken(pid_t tid) {
+    struct survey survey = {0};
+    procfs_visit_code(tid, survey_mapping, &survey);
+    return survey.has_sampler && !survey.has_valgrind &&
+           count_filters(tid) == count_filters(getpid());
+}
+
+static void tell_obstacle(struct whole_stacks *stacks) {
+    if (stacks->obstacle)
+        session_warn(stacks->session,
+                     error_wrap(MOVE(stacks->obstacle), "samples see only 64 KB of stack, and no "
+                                                        "frames of Python"));
+}
+
+static int start_signalling(struct whole_stacks *stacks, pid_t tid, bool is_dormant) {
+    tell_obstacle(stacks);
     struct perf_event_attr attr = signal_attr(stacks->interval_ns);
-    AUTO(fd) int fd = perf_open_event(&attr, tid, -1);
-    /* The thread may have called exec since it told us of its handler. */
-    if (fd < 0 || !has_signal("SigCgt", tid) ||
+    AUTO(fd) int fd = stacks->can_signal ? perf_open_event(&attr, tid, -1) : -1;
+    /* The thread may have called exec since we heard of it; from now on that ends the event. */
+    if (fd < 0 || !has_signal("SigCgt", tid) || (is_dormant && !can_be_woken(tid)) ||
         fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) != 0 ||
         fcntl(fd, F_SETSIG, SAMPLER_SIGNAL) != 0 || fcntl(fd, F_SETFL, O_ASYNC) != 0 ||
         ioctl(fd, PERF_EVENT_IOC_ENABLE, 0) != 0)
@@ -83,20 +119,29 @@ static void free_thread(struct signalled_thread *thread) {
     free(thread);
 }
 
-static void on_began(void *context, const struct sampler_event *event, const char *program) {
-    (void)program;
-    struct whole_stacks *stacks = context;
-    struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
-    if (thread) {
-        auto_fd(&thread->fd);
-    } else {
+static struct signalled_thread *find_thread(struct whole_stacks *stacks, pid_t tid) {
+    struct signalled_thread *thread = map_get_pointer(&stacks->threads, tid);
+    if (!thread) {
         thread = NEW(struct signalled_thread);
-        map_put_pointer(&stacks->threads, event->tid, thread);
+        thread->fd = -1;
+        map_put_pointer(&stacks->threads, tid, thread);
     }
+    return thread;
+}
+
+static void begin(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns, bool is_dormant) {
+    struct signalled_thread *thread = find_thread(stacks, tid);
+    auto_fd(&thread->fd);
+    thread->began_ns = clock_ns;
     thread->ended_ns = 0;
     thread->uses = 0;
     thread->is_muted = false;
-    thread->fd = start_signalling(stacks, event->tid);
+    thread->fd = start_signalling(stacks, tid, is_dormant);
+}
+
+static void on_began(void *context, const struct sampler_event *event, const char *program) {
+    (void)program;
+    begin(context, event->tid, event->clock_ns, false);
 }
 
 static void on_renamed(void *context, const struct sampler_event *event) {
@@ -128,33 +173,52 @@ static void on_ended(void *context, const struct sampler_event *event) {
     vector_push(&thread->waiting, (struct timed_stack){event->clock_ns, 0});
 }
 
-struct error *whole_stacks_new(struct session *session, struct target *target,
-                               const struct sampling_options *options, uint64_t interval_ns,
-                               struct whole_stacks **out) {
-    struct perf_event_attr attr = signal_attr(interval_ns);
-    AUTO(fd) int trial = perf_open_event(&attr, target->pid, -1);
-    if (trial < 0)
-        return error_hint(error_from_errno("cannot open a perf event that ends at exec"),
-                          "whole stacks need Linux 5.13 or later");
-    AUTO(free) struct whole_stacks *stacks = NEW(struct whole_stacks);
+static struct error *try_signal_event(const struct whole_stacks *stacks, pid_t pid) {
+    struct perf_event_attr attr = signal_attr(stacks->interval_ns);
+    AUTO(fd) int trial = perf_open_event(&attr, pid, -1);
+    return trial >= 0 ? NULL
+                      : error_hint(error_from_errno("cannot open a perf event that ends at exec"),
+                                   "whole stacks need Linux 5.13 or later");
+}
+
+struct whole_stacks *whole_stacks_new(struct session *session, struct target *target,
+                                      const struct sampling_options *options,
+                                      uint64_t interval_ns) {
+    struct whole_stacks *stacks = NEW(struct whole_stacks);
     stacks->session = session;
     stacks->interval_ns = (uint64_t)((double)interval_ns * INTERVAL_FRACTION);
-    TRY(sampler_new(session, target, 0, options,
-                    (struct sampler_listener){stacks, on_began, on_renamed, on_sampled, on_ended},
-                    &stacks->sampler));
-    *out = MOVE(stacks);
-    return NULL;
+    /* Whoever asks for a smaller copy wants no more than that. */
+    stacks->follows_depth =
+        options->stack_size == 0 || options->stack_size >= COLLECT_STACK_SIZE_LIMIT;
+    struct sampler_listener listener = {stacks, on_began, on_renamed, on_sampled, on_ended};
+    stacks->obstacle = sampler_new(session, target, 0, options, listener, &stacks->sampler)
+                           ?: try_signal_event(stacks, target->pid);
+    stacks->can_signal = !stacks->obstacle;
+    if (options->stack_size == 0)
+        tell_obstacle(stacks);
+    return stacks;
 }
 
 void whole_stacks_free(struct whole_stacks *stacks) {
-    sampler_free(stacks->sampler);
+    stacks->can_signal = false;
+    if (stacks->obstacle)
+        error_free(MOVE(stacks->obstacle));
+    if (stacks->sampler)
+        sampler_free(stacks->sampler);
     map_each (entry, &stacks->threads)
         free_thread(entry->pointer);
     map_deinit(&stacks->threads);
     free(stacks);
 }
 
-void whole_stacks_drain(struct whole_stacks *stacks) { sampler_drain(stacks->sampler); }
+bool whole_stacks_have_any_depth(const struct whole_stacks *stacks) {
+    return stacks->can_signal && stacks->follows_depth;
+}
+
+void whole_stacks_drain(struct whole_stacks *stacks) {
+    if (stacks->sampler)
+        sampler_drain(stacks->sampler);
+}
 
 static void catch_up(struct signalled_thread *thread, uint64_t clock_ns) {
     size_t count = 0;
@@ -170,7 +234,8 @@ static void catch_up(struct signalled_thread *thread, uint64_t clock_ns) {
 }
 
 void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns) {
-    sampler_close_ended(stacks->sampler);
+    if (stacks->sampler)
+        sampler_close_ended(stacks->sampler);
     AUTO(vector) VECTOR(pid_t) ended = {0};
     map_each (entry, &stacks->threads) {
         struct signalled_thread *thread = entry->pointer;
@@ -187,7 +252,7 @@ void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns) {
 static uint32_t take(struct signalled_thread *thread, pid_t tid) {
     /* Only a signal that is pending will bring the answer that ends the muting. */
     if (thread->uses % LONGEST_SILENCE == LONGEST_SILENCE - 1 && thread->waiting.count == 0 &&
-        !thread->is_muted && has_signal("SigPnd", tid))
+        thread->fd >= 0 && !thread->is_muted && has_signal("SigPnd", tid))
         thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0) == 0;
     return thread->uses++ < MOST_USES ? thread->last.stack : 0;
 }
@@ -198,12 +263,32 @@ static bool is_in_sampler(const struct session *session, const struct process *p
     return range && strstr(session->modules.all.items[range->value]->record.path, SAMPLER_LIBRARY);
 }
 
+static bool has_guest_in_need(const struct process *process) {
+    guests_each (guest, &process->guests)
+        if (guest->needs_agent)
+            return true;
+    return false;
+}
+
+/* After the walk of a sample's own copy. `signalled` may be NULL. */
+static void wake_if_needed(struct whole_stacks *stacks, const struct thread *thread,
+                           struct signalled_thread *signalled, uint64_t clock_ns) {
+    bool is_cut = stacks->follows_depth && stacks->session->walker.ran_off_copy;
+    bool is_needed = has_guest_in_need(thread->process);
+    if (signalled ? signalled->began_ns : !is_cut && !is_needed)
+        return;
+    signalled = find_thread(stacks, thread->tid);
+    signalled->need = is_cut ? signalled->need + NEED_PER_CUT : MAX(signalled->need, 1) - 1;
+    if (is_needed || signalled->need >= NEED_TO_WAKE)
+        begin(stacks, thread->tid, clock_ns, true);
+}
+
 uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *thread,
                              uint64_t clock_ns, bool is_in_kernel, struct snapshot snapshot) {
     struct session *session = stacks->session;
     struct signalled_thread *signalled = map_get_pointer(&stacks->threads, thread->tid);
     uint32_t whole = 0;
-    if (signalled) {
+    if (signalled && signalled->began_ns) {
         catch_up(signalled, clock_ns);
         const struct timed_stack *next = signalled->waiting.items;
         if (signalled->uses < MOST_USES)
@@ -221,6 +306,7 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
     if (whole)
         return whole;
     uint32_t stack = walker_unwind(&session->walker, thread->process, &snapshot);
+    wake_if_needed(stacks, thread, signalled, clock_ns);
     if (session->stalls && !is_in_kernel)
         stalls_sample(session->stalls, thread, clock_ns, stack, moment_of_snapshot(&snapshot));
     return stack;
@@ -228,8 +314,12 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
 
 void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns) {
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, tid);
-    if (thread) {
-        catch_up(thread, clock_ns);
-        thread->last.stack = 0;
+    if (!thread)
+        return;
+    catch_up(thread, clock_ns);
+    thread->last.stack = 0;
+    if (thread->began_ns <= clock_ns) { /* or else its id has begun anew since */
+        map_remove(&stacks->threads, tid);
+        free_thread(thread);
     }
 }

@@ -1,10 +1,11 @@
 /* Stacks of any depth for samples that perf events take.
  *
- * Each thread that has the in-process sampler gets one more event, which signals it to unwind
- * itself in place. A sample in user mode then takes the thread's latest whole stack in place of its
- * own cut one. One in the kernel keeps its own frames, since the signal never comes there, and
- * borrows the outer ones if they fit. Times and weights stay those of the ordinary events, as do
- * the stacks of programs that the sampler cannot enter. */
+ * The target carries the in-process sampler. A thread in which that begins, or whose stacks outgrow
+ * the kernel's copy, gets one more event, which signals it to unwind itself in place. A sample in
+ * user mode then takes the thread's latest whole stack in place of its own cut one. One in the
+ * kernel keeps its own frames, since the signal never comes there, and borrows the outer ones if
+ * they fit. Times and weights stay those of the ordinary events, as do the stacks of programs that
+ * the sampler cannot enter. */
 #pragma once
 
 #include "collect/source.h"
@@ -12,10 +13,12 @@
 
 struct whole_stacks;
 
-struct error *whole_stacks_new(struct session *session, struct target *target,
-                               const struct sampling_options *options, uint64_t interval_ns,
-                               struct whole_stacks **out) MUST_USE;
+/* For a launched target. What stands in the way is told when a thread first needs it. */
+struct whole_stacks *whole_stacks_new(struct session *session, struct target *target,
+                                      const struct sampling_options *options, uint64_t interval_ns);
 void whole_stacks_free(struct whole_stacks *stacks);
+
+bool whole_stacks_have_any_depth(const struct whole_stacks *stacks);
 
 /* Before the samples up to now are handled; and now and then after. */
 void whole_stacks_drain(struct whole_stacks *stacks);
@@ -25,5 +28,5 @@ void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns);
 uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *thread,
                              uint64_t clock_ns, bool is_in_kernel, struct snapshot snapshot);
 
-/* The thread has become another program. */
+/* The thread has ended, or become another program. */
 void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns);

@@ -32,6 +32,7 @@ static void enter(const struct runtimes *runtimes, size_t index, struct process 
     if (guests->entered >> index & 1)
         return;
     guests->entered |= 1U << index;
+    guests->has_home |= home != NULL;
     const struct runtime *runtime = &runtimes->items[index];
     guests->items[index] = runtime->enter(runtime->context, process, home, code);
 }

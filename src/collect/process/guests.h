@@ -25,6 +25,7 @@ struct guest {
                                 uint64_t clock_ns, struct unwind_place *place);
     /* Optional: whether it is to be asked about this code of an ELF file too. */
     bool (*claims)(struct guest *guest, const struct module *module, uint64_t address);
+    bool needs_agent; /* its frames can only be read in place, so the threads are to do that */
 };
 
 struct runtime {
@@ -52,6 +53,7 @@ void runtimes_add(struct runtimes *runtimes, struct runtime runtime);
 struct guests {
     struct guest *items[RUNTIME_LIMIT]; /* by runtime; NULL where it has none */
     uint32_t entered;                   /* a bit for each runtime */
+    bool has_home;                      /* a runtime's own module is in the process */
     bool is_current;                    /* no code was mapped since they were last looked for */
 };
 

@@ -1,5 +1,6 @@
 #include "collect/process/tasks.h"
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "collect/procfs.h"
 
@@ -137,6 +138,18 @@ static void end_thread(struct tasks *tasks, struct process *process, pid_t tid, 
     free_thread(thread);
 }
 
+/* Its guests have read what the stacks that are still on their way will need. */
+static void keep_departed(struct tasks *tasks, struct process *process, uint64_t clock_ns) {
+    enum { MOST_DEPARTED = 8 };
+    process->end_ns = clock_ns;
+    if (tasks->departed.count == MOST_DEPARTED) {
+        free_process(tasks->departed.items[0]);
+        memmove(tasks->departed.items, tasks->departed.items + 1,
+                --tasks->departed.count * sizeof *tasks->departed.items);
+    }
+    vector_push(&tasks->departed, process);
+}
+
 static void end_process(struct tasks *tasks, pid_t pid, uint64_t clock_ns) {
     struct process *process = map_get_pointer(&tasks->processes, pid);
     if (!process)
@@ -144,13 +157,19 @@ static void end_process(struct tasks *tasks, pid_t pid, uint64_t clock_ns) {
     map_each (entry, &process->threads)
         write_thread_end(tasks, entry->pointer, clock_ns);
     map_remove(&tasks->processes, pid);
-    free_process(process);
+    if (process->guests.has_home)
+        keep_departed(tasks, process, clock_ns);
+    else
+        free_process(process);
 }
 
 void tasks_deinit(struct tasks *tasks) {
     map_each (entry, &tasks->processes)
         free_process(entry->pointer);
     map_deinit(&tasks->processes);
+    vector_each (process, &tasks->departed)
+        free_process(*process);
+    vector_deinit(&tasks->departed);
     vector_each (life, &tasks->lives)
         free(life->given_name);
     vector_deinit(&tasks->lives);
@@ -195,6 +214,7 @@ static void refresh_mapping(void *context, const struct mapping *mapping) {
 }
 
 void tasks_refresh_code(struct tasks *tasks, struct process *process) {
+    process->code_read_ns = clock_now_ns();
     if (process->id)
         procfs_visit_code(process->pid, refresh_mapping, &(struct refresh){tasks, process});
 }
@@ -227,6 +247,21 @@ struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t cl
         return thread;
     AUTO(free) char *name = tasks->is_offline || !process->id ? NULL : procfs_read_name(pid, tid);
     return add_thread(tasks, process, tid, name ?: process->name, (struct ancestry){0}, clock_ns);
+}
+
+struct process *tasks_process_at(const struct tasks *tasks, pid_t pid, uint64_t clock_ns) {
+    vector_each (process, &tasks->departed)
+        if ((*process)->pid == pid && clock_ns && clock_ns <= (*process)->end_ns)
+            return *process;
+    return tasks_process(tasks, pid);
+}
+
+bool tasks_catch_up(struct tasks *tasks, struct process *process, uint64_t clock_ns) {
+    /* The time is the target's word, and may lie in the future. */
+    if (process->end_ns || process->code_read_ns > clock_ns || clock_ns >= clock_now_ns())
+        return false;
+    tasks_refresh_code(tasks, process);
+    return true;
 }
 
 struct process *tasks_find_code(struct tasks *tasks, pid_t pid, uint64_t address) {

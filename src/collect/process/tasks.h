@@ -24,6 +24,8 @@ struct process {
     struct map threads;      /* by tid */
     bool is_stale;           /* reports about it may have been lost */
     bool awaits_code;        /* since its exec, nothing was mapped and no report was lost */
+    uint64_t code_read_ns;   /* when /proc was last asked for `code` */
+    uint64_t end_ns;
     struct start_frames start_frames;
     struct guests guests;
     uint32_t last_watch; /* for calls/named.c; a fork inherits it, as it does breakpoints */
@@ -63,7 +65,8 @@ struct tasks {
     char *hidden_program; /* the last one that the kernel would not let us watch, or NULL */
 
     /* Private. */
-    struct map processes; /* by pid */
+    struct map processes;              /* by pid */
+    VECTOR(struct process *) departed; /* the latest with guests that have ended, oldest first */
     enum legacy root_legacy;
     VECTOR(struct life) lives; /* by id, from 1 */
     struct map latest_ids;     /* by tid */
@@ -79,6 +82,12 @@ struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t cl
 static inline struct process *tasks_process(const struct tasks *tasks, pid_t pid) {
     return map_get_pointer(&tasks->processes, pid);
 }
+
+/* For news that comes late: the program that ran in `pid` then, even if it has just ended. */
+struct process *tasks_process_at(const struct tasks *tasks, pid_t pid, uint64_t clock_ns);
+
+/* Reads the mappings again, and says so, unless that was done after `clock_ns`. */
+bool tasks_catch_up(struct tasks *tasks, struct process *process, uint64_t clock_ns);
 
 /* The process, with its mappings read again if none holds the address. NULL if it is unknown. */
 struct process *tasks_find_code(struct tasks *tasks, pid_t pid, uint64_t address);

@@ -8,6 +8,7 @@
 enum {
     CACHE_BYTES = 2 << 20,
     MAX_FRAMES = 1 << 16,
+    MAX_FRAME_SIZE = 8 << 20, /* what lies further up is on another stack */
     MAX_ENTRY_CODE_SIZE = 64,
     MAX_START_FRAMES = 3, /* _start, __libc_start_main and __libc_start_call_main */
 };
@@ -18,6 +19,7 @@ struct walk {
     uint64_t stack_pointer;
     const struct snapshot *snapshot;
     uint64_t clock_ns;
+    bool met_unknown_code, ran_off_copy;
 };
 
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules) {
@@ -56,9 +58,10 @@ static bool is_claimed(const struct process *process, const struct module *modul
 }
 
 static bool find_code(void *context, uint64_t address, struct unwind_code *out) {
-    const struct walk *walk = context;
+    struct walk *walk = context;
     uint64_t offset;
     struct module *module = locate(walk->modules, walk->process, address, &offset);
+    walk->met_unknown_code |= !module;
     if (!module)
         return false;
     *out = (struct unwind_code){NULL, address};
@@ -69,9 +72,19 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out) 
     return out->module && elf_image_address_of(&module->file.image, offset, &out->address);
 }
 
+/* To the unwinder, each walk begins at an interrupted frame. */
+static void restore_call(const struct snapshot *snapshot, struct unwind_place *place) {
+    if (snapshot->is_at_call && place->is_interrupted &&
+        place->sp == snapshot->registers.values[X86_RSP]) {
+        place->pc++;
+        place->is_interrupted = false;
+    }
+}
+
 static enum unwind_verdict step_generated(const struct unwind_target *target,
                                           struct unwind_place *place) {
     const struct walk *walk = target->context;
+    restore_call(walk->snapshot, place);
     enum unwind_verdict verdict = UNWIND_UNKNOWN;
     guests_each (guest, &walk->process->guests)
         if (verdict == UNWIND_UNKNOWN && guest->step)
@@ -87,12 +100,15 @@ static bool word_at(struct bytes memory, uint64_t offset, uint64_t *out) {
 }
 
 static bool read_word(void *context, uint64_t address, uint64_t *out) {
-    const struct walk *walk = context;
+    struct walk *walk = context;
     const struct start_frames *start = &walk->process->start_frames;
     const struct snapshot *snapshot = walk->snapshot;
-    return word_at(snapshot->stack, address - walk->stack_pointer, out) ||
-           (snapshot->read_word && snapshot->read_word(snapshot->context, address, out)) ||
-           word_at(bytes_of(start->bytes, start->size), address - start->address, out);
+    if (word_at(snapshot->stack, address - walk->stack_pointer, out) ||
+        (snapshot->read_word && snapshot->read_word(snapshot->context, address, out)) ||
+        word_at(bytes_of(start->bytes, start->size), address - start->address, out))
+        return true;
+    walk->ran_off_copy |= address - walk->stack_pointer < MAX_FRAME_SIZE;
+    return false;
 }
 
 /* In a complete stack that goes from the program's entry point through libc and back, the place of
@@ -190,10 +206,25 @@ static uint32_t callers_that_fit(struct walker *walker, const struct process *pr
     return recorder_innermost_frame(walker->recorder, whole).parent;
 }
 
+static struct unwind_result walk_frames(struct walker *walker, struct process *process,
+                                        const struct unwind_target *target) {
+    struct walk *walk = target->context;
+    const struct snapshot *snapshot = walk->snapshot;
+    struct unwind_result result;
+    do {
+        guests_update(&walker->runtimes, walker->modules, process);
+        walk->met_unknown_code = walk->ran_off_copy = false;
+        result = unwind_stack(target, &snapshot->registers, walker->cache, walker->addresses,
+                              MAX_FRAMES);
+    } while (!result.is_complete && walk->met_unknown_code && snapshot->find_more_code &&
+             snapshot->find_more_code(snapshot->context));
+    walker->ran_off_copy = !result.is_complete && walk->ran_off_copy;
+    return result;
+}
+
 static uint32_t unwind_user_frames(struct walker *walker, struct process *process,
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
-    guests_update(&walker->runtimes, walker->modules, process);
     struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot,
                         walker->clock_ns};
     struct unwind_target target = {.context = &walk,
@@ -203,8 +234,9 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
                                    .step_generated = step_generated,
                                    .places = walker->places,
                                    .registers = registers};
-    struct unwind_result result =
-        unwind_stack(&target, registers, walker->cache, walker->addresses, MAX_FRAMES);
+    struct unwind_result result = walk_frames(walker, process, &target);
+    if (!result.is_complete && snapshot->known_frame_count >= MAX(result.count, 1))
+        return 0;
     if (result.is_complete)
         keep_start_frames(walker, &target, registers, result.count, &process->start_frames);
     if (result.count == 0) {
@@ -212,6 +244,7 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
             (struct unwind_place){registers->values[X86_RIP], .is_interrupted = true};
         walker->addresses[result.count++] = registers->values[X86_RIP];
     }
+    restore_call(snapshot, &walker->places[0]);
     walker->addresses[0] = snapshot->precise_address ?: walker->addresses[0];
     for (size_t i = 0; i < COUNT_OF(snapshot->nearby_stacks) && !result.is_complete; i++) {
         uint32_t callers =
@@ -232,6 +265,7 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
 
 uint32_t walker_unwind_user(struct walker *walker, struct process *process,
                             const struct snapshot *snapshot) {
+    walker->ran_off_copy = false;
     /* Inside exec the registers still belong to a program that is gone. */
     bool is_between_programs =
         snapshot->kernel_chain.size > 0 &&

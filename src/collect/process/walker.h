@@ -16,7 +16,12 @@ struct snapshot {
     uint32_t nearby_stacks[2];
     /* If set, it is asked for the words that `stack` lacks. */
     bool (*read_word)(void *context, uint64_t address, uint64_t *out);
+    /* If set, it is called when the walk meets unknown code. True if there may be more now. */
+    bool (*find_more_code)(void *context);
     void *context;
+    bool is_at_call; /* the pc is a return address less 1 */
+    /* Of another walk of this stack. One that is cut and no longer than that gives no stack. */
+    size_t known_frame_count;
 };
 
 struct walker {
@@ -29,6 +34,7 @@ struct walker {
     struct managed managed;
     /* Generated code changes, so a source sets this to its sample's time; 0 means now. */
     uint64_t clock_ns;
+    bool ran_off_copy; /* the last walk was cut for want of what lies above the snapshot's stack */
 };
 
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules);
