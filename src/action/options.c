@@ -53,9 +53,10 @@ const struct action_option option_source_search_dir = {
 const struct action_option option_call_stack_mode = {
     .name = "call-stack-mode",
     .value_name = "MODE",
-    .choices = (const char *const[]){"user-plus-one", "user-only", "all", NULL},
+    .choices = (const char *const[]){"user-plus-one", "user-only", "all", "managed", NULL},
     .help = "How reports show the kernel and the C and C++ runtimes: as the one function that "
-            "your code called (the default), as part of its caller, or in full.",
+            "your code called (the default), as part of its caller, or in full. `managed` "
+            "charges all native code to the Python, Java, C# or JavaScript that called it.",
 };
 
 const struct action_option option_inline_mode = {

@@ -10,7 +10,7 @@ extern const struct action_option option_quiet, option_verbose, option_help;
 
 extern const struct action_option option_result_dir, option_user_data_dir;
 extern const struct action_option option_search_dir, option_source_search_dir;
-extern const struct action_option option_call_stack_mode; /* user-plus-one, user-only, all */
+extern const struct action_option option_call_stack_mode;
 extern const struct action_option option_loop_mode;
 extern const struct action_option option_inline_mode;       /* on, off */
 extern const struct action_option option_finalization_mode; /* full, fast, deferred, none */

@@ -39,6 +39,7 @@ analysis_sources = files(
     'summary/events.c',
     'summary/hindrance.c',
     'summary/hot_loop.c',
+    'summary/managed_lines.c',
     'summary/next_step.c',
     'summary/openmp.c',
     'summary/platform.c',

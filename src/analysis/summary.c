@@ -78,6 +78,7 @@ static const struct {
     [SECTION_SHARING] = {section_sharing},
     [SECTION_MEMORY_TIME] = {section_memory_time},
     [SECTION_TOP_HOTSPOTS] = {section_top_hotspots},
+    [SECTION_MANAGED_LINES] = {section_managed_lines},
     [SECTION_CALLS] = {section_calls},
     [SECTION_EVENTS] = {section_events},
     [SECTION_EVENT_LEADERS] = {section_event_leaders},

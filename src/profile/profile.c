@@ -201,6 +201,12 @@ bool profile_has_sampled_heaps(const struct profile *profile) {
     return profile->heaps.count == 0 && profile_property_number(profile, PROPERTY_HEAP) > 0;
 }
 
+bool profile_is_managed(const struct profile *profile, uint32_t function) {
+    const struct profile_function *entry = &profile->functions.items[function];
+    const struct profile_module *module = &profile->modules.items[entry->module];
+    return module->role != ROLE_MARKER && module->kind == MODULE_ANONYMOUS && entry->file;
+}
+
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
     static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/",
                                               "/rust/deps/"};

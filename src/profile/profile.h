@@ -430,5 +430,8 @@ bool profile_has_custom_events(const struct profile *profile);
  * compiled into the program, as std::mutex is. */
 bool profile_is_user_function(const struct profile *profile, uint32_t function);
 
+/* Whether a runtime interprets or compiles it from a source file that is known; so not a stub. */
+bool profile_is_managed(const struct profile *profile, uint32_t function);
+
 /* Whether the location is this marker. */
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker);

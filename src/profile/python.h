@@ -13,5 +13,10 @@ enum python_origin {
 
 enum python_origin profile_python_origin(const struct profile *profile, uint32_t function);
 
+bool profile_is_python_interpreter(const struct profile *profile, uint32_t module);
+
+/* Whether it is a function of the interpreter that says no more than the Python line above it. */
+bool profile_is_python_machinery(const struct profile *profile, uint32_t function);
+
 /* Whether the function, in Python or native, is part of an installation of Python. */
 bool profile_is_python_library(const struct profile *profile, uint32_t function);

@@ -30,6 +30,7 @@ struct error *query_show_events(struct query *query, const struct profile *profi
 const char *const call_stack_mode_names[] = {[CALL_STACK_ALL] = "all",
                                              [CALL_STACK_USER_ONLY] = "user-only",
                                              [CALL_STACK_USER_PLUS_ONE] = "user-plus-one",
+                                             [CALL_STACK_MANAGED] = "managed",
                                              NULL};
 
 void query_set_call_stack_mode(struct query *query, const char *name) {

@@ -8,6 +8,8 @@ enum call_stack_mode {
     CALL_STACK_ALL,
     CALL_STACK_USER_ONLY,     /* the time of system code goes to the user code that called it */
     CALL_STACK_USER_PLUS_ONE, /* it goes to the system function that user code called */
+    /* As the last, but a stack that has managed frames keeps no others. */
+    CALL_STACK_MANAGED,
 };
 
 enum loop_mode { LOOP_MODE_FUNCTION_ONLY, LOOP_MODE_LOOP_ONLY, LOOP_MODE_LOOP_AND_FUNCTION };

@@ -270,6 +270,9 @@ static const struct {
     {"Thread Oversubscription",
      "The elapsed time in which more threads were ready to run than there are cores."},
     {"Top Hotspots", "Where most time is spent, without what is called from there."},
+    {"Top Lines with Their Native Calls",
+     "The lines of Python, Java, C# or JavaScript with the most time, counting that of the native "
+     "code which they called."},
     {"Top Waiting Objects", "Contended locks by the core time that they wasted, and then other "
                             "waits on the critical path."},
     {"Waits for Work", "Waits of threads that had nothing to do. They are seldom a fault."},

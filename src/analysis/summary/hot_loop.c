@@ -1,6 +1,7 @@
 #include "analysis/summary/section.h"
 
 #include "base/memory.h"
+#include "profile/python.h"
 
 enum { HOT_PERCENT = 15 };
 
@@ -15,14 +16,15 @@ static uint64_t *amounts_by_location(const struct trust *trust) {
     return amounts;
 }
 
-/* Loops of the system's libraries are not the user's to change. */
+/* Loops of the system's libraries and of the interpreter are not the user's to change. */
 static uint32_t hottest_loop(const struct profile *profile, const uint64_t *amounts,
                              uint64_t *amount) {
     AUTO(free) uint64_t *sums = NEW_ARRAY(uint64_t, profile->loops.count);
     uint32_t hottest = 0;
     for (size_t i = 0; i < profile->locations.count; i++) {
         const struct profile_location *location = &profile->locations.items[i];
-        if (!location->loop || profile->modules.items[location->module].role != ROLE_USER)
+        if (!location->loop || profile->modules.items[location->module].role != ROLE_USER ||
+            profile_is_python_interpreter(profile, location->module))
             continue;
         sums[location->loop] += amounts[i];
         hottest = sums[location->loop] > sums[hottest] ? location->loop : hottest;

@@ -61,7 +61,7 @@ section_function section_system_verdict, section_system_totals, section_system_c
 section_function section_event_leaders, section_own_metrics, section_calls, section_hot_verdict;
 
 section_function section_snapshot;
-section_function section_openmp;
+section_function section_openmp, section_managed_lines;
 section_function section_precise, section_faults, section_bandwidth, section_placement;
 
 section_function section_pipeline_verdict, section_cycles, section_pipeline, section_ratios,

@@ -30,6 +30,7 @@ const struct analysis analysis_hotspots = {
             SECTION_FILTER,
             SECTION_TOTALS,
             SECTION_TOP_HOTSPOTS,
+            SECTION_MANAGED_LINES,
             SECTION_CALLS,
             SECTION_EVENTS,
             SECTION_OWN_METRICS,

@@ -15,6 +15,8 @@ struct frame_run {
 struct caller {
     uint32_t kept_path; /* what the mode keeps, given that the stack has or gains user code */
     bool has_user_code;
+    bool has_managed_code;
+    uint32_t root_path; /* the marker that it starts with, or 0 */
     bool is_in_user_code; /* markers aside, its innermost frame is the user's */
 };
 
@@ -31,8 +33,9 @@ static struct frame_run add_frames(struct paths *paths, const struct profile *pr
 
 static struct frame_choice choose_frames(const struct profile *profile, const struct query *query,
                                          uint32_t location) {
-    bool is_opaque =
-        query->call_stack_mode != CALL_STACK_ALL && role_of(profile, location) == ROLE_SYSTEM;
+    bool is_opaque = query->call_stack_mode != CALL_STACK_ALL &&
+                     (role_of(profile, location) == ROLE_SYSTEM ||
+                      profile_is_python_interpreter(profile, profile->locations.items[location].module));
     bool has_loop_column = query_groups_by(query, &groupings[GROUPING_LOOP]);
     return (struct frame_choice){query->shows_inlines && !is_opaque,
                                  has_loop_column ? LOOP_MODE_LOOP_ONLY : query->loop_mode,
@@ -49,7 +52,49 @@ static uint32_t extend(struct paths *paths, uint32_t path, struct frame_run run)
 
 static bool keeps(enum call_stack_mode mode, enum module_role role, const struct caller *caller) {
     return mode == CALL_STACK_ALL || role != ROLE_SYSTEM ||
-           (mode == CALL_STACK_USER_PLUS_ONE && caller->is_in_user_code);
+           (mode != CALL_STACK_USER_ONLY && caller->is_in_user_code);
+}
+
+/* What a location is to the managed code that has called it. */
+enum service {
+    SERVICE_MANAGED,
+    SERVICE_NATIVE,
+    SERVICE_MACHINERY, /* how the runtime carries out a line */
+};
+
+static uint32_t outermost_function(const struct profile *profile, uint32_t location) {
+    uint32_t scope = profile->locations.items[location].scope;
+    while (profile->scopes.items[scope].parent)
+        scope = profile->scopes.items[scope].parent;
+    return profile->scopes.items[scope].function;
+}
+
+static enum service service_of(const struct profile *profile, uint32_t location) {
+    uint32_t function = outermost_function(profile, location);
+    return profile_is_managed(profile, function)            ? SERVICE_MANAGED
+           : profile_is_python_machinery(profile, function) ? SERVICE_MACHINERY
+                                                            : SERVICE_NATIVE;
+}
+
+/* The state inside one more frame. */
+static struct caller enter(struct paths *paths, struct caller state, enum module_role role,
+                           enum service service, struct frame_run run) {
+    bool is_managed_only = paths->mode == CALL_STACK_MANAGED;
+    if (state.has_managed_code && paths->mode != CALL_STACK_ALL &&
+        (is_managed_only ? service != SERVICE_MANAGED : service == SERVICE_MACHINERY))
+        return state;
+    if (is_managed_only && service == SERVICE_MANAGED && !state.has_managed_code)
+        state.kept_path = state.root_path;
+    bool is_root = !state.kept_path;
+    if (keeps(paths->mode, role, &state))
+        state.kept_path = extend(paths, state.kept_path, run);
+    if (is_root && role == ROLE_MARKER)
+        state.root_path = state.kept_path;
+    state.has_managed_code |= service == SERVICE_MANAGED;
+    state.has_user_code |= role == ROLE_USER;
+    if (role != ROLE_MARKER)
+        state.is_in_user_code = role == ROLE_USER;
+    return state;
 }
 
 /* Where only loops are frames, a stack in none needs a frame too, and a marker keeps its own. */
@@ -118,10 +163,7 @@ static void unwrap_calls(struct paths *paths, const struct profile *profile) {
 static struct frame counted_frame(const struct profile *profile,
                                   const struct record_counted *counted) {
     uint32_t location = profile->stacks.items[counted->stack].location;
-    uint32_t scope = profile->locations.items[location].scope;
-    while (profile->scopes.items[scope].parent)
-        scope = profile->scopes.items[scope].parent;
-    return (struct frame){profile->scopes.items[scope].function, location};
+    return (struct frame){outermost_function(profile, location), location};
 }
 
 static void build(struct paths *paths, const struct profile *profile, const struct query *query) {
@@ -129,19 +171,17 @@ static void build(struct paths *paths, const struct profile *profile, const stru
                             .mode = query->call_stack_mode};
     vector_resize(&paths->paths, 1);
     AUTO(free) struct frame_run *runs = NEW_ARRAY(struct frame_run, profile->locations.count);
-    for (uint32_t i = 0; i < profile->locations.count; i++)
+    AUTO(free) enum service *services = NEW_ARRAY(enum service, profile->locations.count);
+    for (uint32_t i = 0; i < profile->locations.count; i++) {
         runs[i] = add_frames(paths, profile, i, choose_frames(profile, query, i));
+        services[i] = service_of(profile, i);
+    }
 
     AUTO(free) struct caller *callers = NEW_ARRAY(struct caller, profile->stacks.count);
     for (uint32_t i = 1; i < profile->stacks.count; i++) {
         struct profile_stack stack = profile->stacks.items[i];
-        enum module_role role = role_of(profile, stack.location);
-        struct caller state = callers[stack.parent];
-        if (keeps(query->call_stack_mode, role, &state))
-            state.kept_path = extend(paths, state.kept_path, runs[stack.location]);
-        state.has_user_code |= role == ROLE_USER;
-        if (role != ROLE_MARKER)
-            state.is_in_user_code = role == ROLE_USER;
+        struct caller state = enter(paths, callers[stack.parent], role_of(profile, stack.location),
+                                    services[stack.location], runs[stack.location]);
         callers[i] = state;
         /* With no user code to charge, a stack keeps its own frames. */
         paths->of_stack[i] =

@@ -17,6 +17,11 @@ const MODES: { name: string; title: string; options: Option[] }[] = [
       ],
       ["user-plus-one", "Your code + 1", "Also shows the system function that your code called."],
       ["all", "All frames", "Shows all of the system's libraries, and the kernel."],
+      [
+        "managed",
+        "Managed code only",
+        "Native code counts for the Python, Java, C# or JavaScript that called it.",
+      ],
     ],
   },
   {
