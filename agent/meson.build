@@ -40,7 +40,8 @@ sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/
                                 kwargs: preloaded)
 
 locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
-                              'locks/python.c', 'locks/report.c', 'locks/signals.c', 'locks/user.c', 'hook/jumps.c',
+                              'locks/python.c', 'locks/report.c', 'locks/signals.c', 'locks/user.c',
+                              'locks/java.c', 'locks/jvm_home.c', jvm_sources, 'hook/jumps.c',
                               kwargs: preloaded_hooks)
 
 allocator_sources = files('allocator/gate.c', 'allocator/malloc.c', 'allocator/operators.c',

@@ -14,10 +14,12 @@ struct queue_row {
     _Atomic uint64_t queues[QUEUES_IN_A_ROW]; /* an address above a 16-bit count; 0 where free */
 };
 
-/* What a condition's waiters learn of the mutex that they must take again. */
+/* What a condition's waiters learn of the mutex that they must take again, and what a JVM's tell
+ * those who signal: the object that the condition stands for. */
 struct handover {
     _Atomic uint64_t signal_ns, unlock_ns;
     const void *_Atomic mutex;
+    _Atomic uint64_t subject; /* an address above an 8-bit kind; 0 if there is none */
 };
 
 /* A queue is a number; this one is none. */

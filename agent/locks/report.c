@@ -23,7 +23,7 @@ static uint64_t cpu_time_ns(void) {
 static struct locks_event describe(struct hook_thread *thread, enum locks_kind kind,
                                    const void *address) {
     uint64_t ip = 0;
-    bool is_known = kind < LOCKS_ONCE && birth_find(address, &ip);
+    bool is_known = kind < LOCKS_ONCE && birth_find(address, &ip) && !java_has_code(ip);
     if (is_known && ip & BIRTH_IS_SERIAL)
         return (struct locks_event){
             .address = (uintptr_t)address, .is_birth_known = true, .kind = kind, .serial = ip};
@@ -64,6 +64,10 @@ static void close_wait(struct hook_thread *thread, struct locks_leave leave) {
     /* In the same order as at its start, or the time to read them would count as blocked. */
     leave.clock_ns = leave.clock_ns ?: hook_clock_ns();
     leave.ran_ns = cpu_time_ns() - locks->wait.cpu_time_ns;
+    leave.may_resume =
+        locks->wait.is_javas && locks->java.wait.is_for_monitor && leave.was_cancelled;
+    locks->lapse.monitor = leave.may_resume ? locks->java.wait.address : 0;
+    locks->lapse.clock_ns = leave.clock_ns;
     channel_send(&thread->writer, LOCKS_LEAVE, &leave, sizeof leave);
 }
 
@@ -75,6 +79,7 @@ static void open_wait(struct locks_thread *locks, enum locks_kind kind, const vo
                       uint64_t clock_ns) {
     locks->wait.is_open = true;
     locks->wait.is_users = kind == LOCKS_USER;
+    locks->wait.is_javas = false;
     locks->wait.address = address;
     locks->wait.begin_ns = clock_ns;
     locks->wait.queue = address && kind != LOCKS_BARRIER ? queue_join(address) : NO_QUEUE;
@@ -86,6 +91,34 @@ static void report_wait(struct hook_thread *thread, enum locks_kind kind, const 
     open_wait(locks_of(thread), kind, address, clock_ns);
     struct locks_event event = describe(thread, kind, address);
     send_event(thread, LOCKS_ENTER, event, hook_stack(thread, caller), clock_ns);
+}
+
+static void send_named(struct hook_thread *thread, struct locks_event event, uint32_t stack,
+                       const char *type, const char *name) {
+    size_t type_size = strlen(type) + 1, name_size = strlen(name) + 1;
+    char *texts = begin_event(thread, LOCKS_ENTER, event, stack, locks_of(thread)->wait.begin_ns,
+                              type_size + name_size);
+    if (texts) {
+        memcpy(texts, type, type_size);
+        memcpy(texts + type_size, name, name_size);
+        channel_commit(&thread->writer);
+    }
+}
+
+/* One of a monitor's waiters wakes now and then, in case a wake-up was lost. */
+static void report_java_wait(struct hook_thread *thread, enum locks_kind kind, const void *address,
+                             struct hook_caller caller) {
+    struct locks_thread *locks = locks_of(thread);
+    const struct jvm_wait *wait = &locks->java.wait;
+    open_wait(locks, kind, address, hook_clock_ns());
+    locks->wait.is_javas = true;
+    struct locks_event event = {.kind = java_explain(&locks->java, kind, address)};
+    event.address = wait->address;
+    event.resumes = wait->is_for_monitor && wait->address == locks->lapse.monitor &&
+                    locks->wait.begin_ns - locks->lapse.clock_ns < LOCKS_RESUME_NS;
+    if (locks->wait.queue != NO_QUEUE)
+        queue_handover(locks->wait.queue)->subject = event.address << 8 | event.kind;
+    send_named(thread, event, hook_stack(thread, caller), wait->type, wait->name);
 }
 
 /* If the wait never ends, no release will tell who had these. */
@@ -118,7 +151,10 @@ void wait_begin(enum locks_kind kind, const void *address, struct hook_caller ca
     struct hook_thread *thread = enter_for_wait();
     if (!thread)
         return;
-    report_wait(thread, kind, address, caller, hook_clock_ns());
+    if (address && java_has_code(caller.ip))
+        report_java_wait(thread, kind, address, caller);
+    else
+        report_wait(thread, kind, address, caller, hook_clock_ns());
     report_holds(thread, caller);
     hook_leave(thread);
 }
@@ -137,16 +173,9 @@ void wait_begin_users(const void *address, const char *type, const char *name,
     struct hook_thread *thread = enter_for_wait();
     if (!thread)
         return;
-    size_t type_size = strlen(type) + 1, name_size = strlen(name) + 1;
     uint32_t stack = hook_stack(thread, caller);
     open_wait(locks_of(thread), LOCKS_USER, address, hook_clock_ns());
-    char *texts = begin_event(thread, LOCKS_ENTER, describe(thread, LOCKS_USER, address), stack,
-                              locks_of(thread)->wait.begin_ns, type_size + name_size);
-    if (texts) {
-        memcpy(texts, type, type_size);
-        memcpy(texts + type_size, name, name_size);
-        channel_commit(&thread->writer);
-    }
+    send_named(thread, describe(thread, LOCKS_USER, address), stack, type, name);
     report_holds(thread, caller);
     hook_leave(thread);
 }
@@ -172,7 +201,7 @@ void wait_end_users(const void *address, bool was_cancelled) {
 
 /* Just after the thread was signalled, if the mutex was then held for long; otherwise 0. */
 static uint64_t relocking_since_ns(const struct locks_thread *locks, const void *mutex) {
-    if (!locks->wait.is_open || locks->wait.queue == NO_QUEUE)
+    if (!locks->wait.is_open || locks->wait.is_javas || locks->wait.queue == NO_QUEUE)
         return 0;
     const struct handover *handover = queue_handover(locks->wait.queue);
     uint64_t signal_ns = handover->signal_ns;
@@ -237,7 +266,10 @@ void report_signal(enum locks_kind kind, const void *address, struct hook_caller
     if (kind == LOCKS_CONDITION)
         note_signal(locks_of(thread), queue, address, now_ns);
     if (is_news(locks_of(thread), address, now_ns)) {
-        struct locks_event event = describe(thread, kind, address);
+        uint64_t subject = java_has_code(caller.ip) ? queue_handover(queue)->subject : 0;
+        struct locks_event event =
+            subject ? (struct locks_event){.address = subject >> 8, .kind = (uint8_t)subject}
+                    : describe(thread, kind, address);
         send_event(thread, LOCKS_RELEASE, event, hook_stack(thread, caller), now_ns);
     }
     hook_leave(thread);

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "hook/hook.h"
+#include "locks/java.h"
 #include "locks/objects.h"
 #include "next.h"
 #include "system.h"
@@ -44,6 +45,7 @@ struct locks_thread {
     struct {
         bool is_open;
         bool is_users; /* the calls that it is made of are not reported */
+        bool is_javas;
         int queue;
         const void *address;
         uint64_t begin_ns, cpu_time_ns;
@@ -53,6 +55,10 @@ struct locks_thread {
         uint32_t arrival_count;
         uint64_t clock_ns;
     } last_release;
+    struct {
+        uint64_t monitor, clock_ns;
+    } lapse; /* if the last wait was for a Java monitor, and timed out */
+    struct java_waiter java;
     struct hold holds[MAX_HOLDS];
 };
 

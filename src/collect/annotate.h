@@ -27,7 +27,8 @@ uint32_t annotate_topic(struct recorder *recorder, enum topic_kind kind, const c
 uint32_t annotate_gauge(struct recorder *recorder, const char *domain, const char *name,
                         enum reading_unit unit);
 
-/* A task or a frame. Frames are numbered by their order in time when they are read. */
+/* A task, a frame or a garbage collector's pause. Frames are numbered by their order in time when
+ * they are read. */
 void annotate_interval(struct recorder *recorder, struct annotation interval);
 
 void annotate_mark(struct recorder *recorder, uint32_t topic, struct owner owner,

@@ -16,6 +16,7 @@
 #include "collect/power/source.h"
 #include "collect/ptrace/source.h"
 #include "collect/runtimes/dotnet/source.h"
+#include "collect/runtimes/java/events.h"
 #include "collect/runtimes/java/frames.h"
 #include "collect/runtimes/node/source.h"
 #include "collect/steer/custom.h"
@@ -144,6 +145,7 @@ struct error *collection_open_sources(struct collection *collection,
             : NULL;
     if (calls)
         vector_push(&collection->sources, calls);
+    vector_push(&collection->sources, java_events_open(session));
     if (session->waits)
         open_glimpses(collection, options->sampling.with_stacks);
     vector_push(&collection->sources, clocks_source_new(&session->recorder));

@@ -211,8 +211,10 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
     static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/",
                                               "/rust/deps/"};
     static const char *const prefixes[] = {
-        "std::", "__gthread_", "__gnu_cxx::", "operator new", "runtime.",
-        "sync.", "alloc::",    "<alloc::",    "__rust",       "__rdl_"};
+        "std::",    "__gthread_", "__gnu_cxx::", "operator new", "runtime.", "sync.", "alloc::",
+        "<alloc::", "__rust",     "__rdl_",      "java.",        "jdk.",     "sun."};
+    static const char *const modules[] = {"libgfortran", "libjvm.so", "libjava.so",  "libjli.so",
+                                          "libnio.so",   "libnet.so", "[Java stubs]"};
     const struct profile_function *entry = &profile->functions.items[function];
     const char *name = profile_string(profile, entry->name);
     const char *path = profile_string(profile, profile->files.items[entry->file].path);
@@ -223,10 +225,11 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return false;
     const struct profile_module *module = &profile->modules.items[entry->module];
+    for (size_t i = 0; i < COUNT_OF(modules); i++)
+        if (strncmp(profile_string(profile, module->name), modules[i], strlen(modules[i])) == 0)
+            return false;
     return module->role == ROLE_USER && !module->runtime &&
-           !profile_is_python_library(profile, function) &&
-           strncmp(profile_string(profile, module->name), "libgfortran", strlen("libgfortran")) !=
-               0;
+           !profile_is_python_library(profile, function);
 }
 
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker) {

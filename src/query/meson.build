@@ -27,6 +27,7 @@ query_sources = files(
     'flame/flame.c',
     'flame/forest.c',
     'fold.c',
+    'gc_pauses.c',
     'group/calls.c',
     'group/grouping.c',
     'group/groups.c',

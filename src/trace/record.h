@@ -229,12 +229,13 @@ struct record_progress {
 };
 
 enum topic_kind {
-    TOPIC_TASK = 0,    /* intervals of one thread */
-    TOPIC_FRAME = 1,   /* intervals of a whole process, or of all; the topic is a domain alone */
-    TOPIC_MARK = 2,    /* intervals without length */
-    TOPIC_GAUGE = 3,   /* readings of a level */
-    TOPIC_COUNTER = 4, /* readings of a running total */
-    TOPIC_REGION = 5,  /* never stored: a reader makes intervals of the parts of regions */
+    TOPIC_TASK = 0,     /* intervals of one thread */
+    TOPIC_FRAME = 1,    /* intervals of a whole process, or of all; the topic is a domain alone */
+    TOPIC_MARK = 2,     /* intervals without length */
+    TOPIC_GAUGE = 3,    /* readings of a level */
+    TOPIC_COUNTER = 4,  /* readings of a running total */
+    TOPIC_REGION = 5,   /* never stored: a reader makes intervals of the parts of regions */
+    TOPIC_GC_PAUSE = 6, /* intervals of a process; the domain is its runtime */
     TOPIC_KIND_COUNT,
 };
 
@@ -262,8 +263,9 @@ struct record_topic {
 };
 
 enum interval_flag {
-    INTERVAL_IS_OPEN = 1 << 0,  /* its thread or the recording ended before it did */
-    INTERVAL_OVERLAPS = 1 << 1, /* it need not nest with the others of its thread */
+    INTERVAL_IS_OPEN = 1 << 0,     /* its thread or the recording ended before it did */
+    INTERVAL_OVERLAPS = 1 << 1,    /* it need not nest with the others of its thread */
+    INTERVAL_IS_ESTIMATE = 1 << 2, /* only its sum with those next to it was measured */
 };
 
 /* A stretch of wall time, written once it is over. Intervals are not sorted, but of two on one

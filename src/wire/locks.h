@@ -24,8 +24,9 @@ enum locks_kind {
     LOCKS_ONCE,
     LOCKS_FUTEX,
     LOCKS_GIL,
-    LOCKS_USER,   /* its LOCKS_ENTER goes on with a type and a name, each ending in a zero */
-    LOCKS_THREAD, /* from here on they have no address */
+    LOCKS_IDLE,
+    LOCKS_USER,
+    LOCKS_THREAD, /* from here on they need no address */
     LOCKS_PROCESS,
     LOCKS_SLEEP,
     LOCKS_POLL,
@@ -33,6 +34,7 @@ enum locks_kind {
     LOCKS_KIND_COUNT,
 };
 
+/* In a LOCKS_ENTER, a type and a name may follow, each ending in a zero. */
 struct locks_event {
     uint64_t clock_ns;
     uint64_t address;
@@ -41,10 +43,14 @@ struct locks_event {
     uint8_t is_birth_known; /* otherwise it is the object that was there before */
     uint8_t kind;           /* enum locks_kind */
     uint16_t serial;        /* without a `birth`, it tells apart the objects at one address */
+    uint8_t resumes;        /* the thread's last wait, which only seemed to end */
 };
 
 struct locks_leave {
     uint64_t clock_ns;
     uint64_t ran_ns;
     uint32_t was_cancelled;
+    uint32_t may_resume; /* within LOCKS_RESUME_NS */
 };
+
+enum { LOCKS_RESUME_NS = 1000000 };

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "query/counters.h"
+#include "query/gc_pauses.h"
 #include "query/group/grouping.h"
 #include "query/report/reports.h"
 #include "query/report/sort.h"
@@ -165,6 +166,42 @@ static void add_marks(const struct profile *profile, const struct sieve *sieve, 
     }
 }
 
+static void add_gc_kinds(const struct profile *profile, const struct sieve *sieve,
+                         struct summary *summary) {
+    struct table *table = summary_add_table(summary, 1, "GC Pauses by Kind");
+    table_add_column(table, COLUMN_KEY, UNIT_TEXT, "GC Pause");
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "GC Pause Time")->short_title = "Time";
+    table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "GC Pause Count")->short_title = "Count";
+    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Longest GC Pause")->short_title =
+        "Longest";
+    for (uint32_t id = 1; id < profile->timed.topics.count; id++) {
+        const struct profile_topic *topic = &profile->timed.topics.items[id];
+        if (topic->kind != TOPIC_GC_PAUSE)
+            continue;
+        struct gc_pauses pauses = gc_pauses_sum(profile, sieve, id);
+        struct value cells[] = {
+            value_text(profile_string(profile, topic->name)), nanoseconds(pauses.time_ns),
+            value_integer(UNIT_NUMBER, pauses.count), nanoseconds(pauses.longest_ns)};
+        if (pauses.count > 0)
+            memcpy(add_plain_row(table), cells, sizeof cells);
+    }
+    table_sort(table, &(struct sort_key){1, true}, 1, 0);
+}
+
+static void add_gc_pauses(const struct profile *profile, const struct sieve *sieve,
+                          struct summary *summary) {
+    struct gc_pauses pauses = gc_pauses_sum(profile, sieve, 0);
+    if (pauses.count == 0)
+        return;
+    summary_add_metric(summary, 0, "GC Pause Time", nanoseconds(pauses.time_ns));
+    summary_add_metric(summary, 1, "GC Pause Count", value_integer(UNIT_NUMBER, pauses.count));
+    summary_add_metric(summary, 1, "Longest GC Pause", nanoseconds(pauses.longest_ns));
+    if (pauses.estimated_count > 0)
+        summary_add_metric(summary, 1, "Estimated GC Pauses",
+                           value_integer(UNIT_NUMBER, pauses.estimated_count));
+    add_gc_kinds(profile, sieve, summary);
+}
+
 static struct table *add_counter_table(struct summary *summary) {
     static const char *const titles[] = {"Minimum", "Mean", "Maximum", "Increase", "Rate (1/s)"};
     struct table *table = summary_add_table(summary, 0, "Counters");
@@ -200,7 +237,7 @@ static void add_counters(const struct profile *profile, const struct sieve *siev
     }
 }
 
-/* Tasks, frames, marks and counters, each only if the filter leaves any. */
+/* Tasks, pauses, frames, marks and counters, each only if the filter leaves any. */
 struct error *section_timed(struct findings *findings, struct summary *summary) {
     const struct profile *profile = findings->profile;
     const struct query *query = findings->query;
@@ -209,6 +246,7 @@ struct error *section_timed(struct findings *findings, struct summary *summary) 
     TRY(add_top_tasks(profile, *query, summary));
     AUTO(sieve) struct sieve sieve;
     sieve_init(&sieve, profile, &query->filter);
+    add_gc_pauses(profile, &sieve, summary);
     add_frames(profile, &sieve, query->limit ?: DOMAIN_COUNT, summary);
     add_marks(profile, &sieve, query->limit ?: MARK_COUNT, summary);
     add_counters(profile, &sieve, summary);

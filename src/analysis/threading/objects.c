@@ -102,7 +102,8 @@ struct error *section_objects(struct findings *findings, struct summary *summary
     vector_each (object, &findings_ranking(findings)->objects) {
         bool is_contention = object->role == WAIT_FOR_HOLDER;
         uint64_t time_ns = object->wait_ns + (is_contention ? object->spin_ns : 0);
-        if ((double)time_ns <= least_share * elapsed_ns)
+        if ((double)time_ns <= least_share * elapsed_ns ||
+            findings->profile->sync_objects.items[object->id].kind == SYNC_RUNTIME_IDLE)
             continue;
         bool is_critical = (double)object->critical_ns >= critical_share * elapsed_ns;
         vector_push(is_contention || is_critical ? &top : &for_work, object);

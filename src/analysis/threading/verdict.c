@@ -105,6 +105,7 @@ static const struct ranked_object *find_critical_wait(const struct judge *judge)
     const struct ranked_object *cause = NULL;
     vector_each (object, &findings_ranking(judge->findings)->objects)
         if (object->role != WAIT_FOR_HOLDER &&
+            judge->profile->sync_objects.items[object->id].kind != SYNC_RUNTIME_IDLE &&
             object->critical_ns > (cause ? cause->critical_ns : 0))
             cause = object;
     return cause && cause->id ? cause : NULL;

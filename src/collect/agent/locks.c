@@ -30,6 +30,7 @@ static const enum sync_kind sync_kinds[LOCKS_KIND_COUNT] = {
     [LOCKS_POLL] = SYNC_POLL,
     [LOCKS_SIGNAL] = SYNC_SIGNAL,
     [LOCKS_GIL] = SYNC_GIL,
+    [LOCKS_IDLE] = SYNC_RUNTIME_IDLE,
 };
 
 /* A message, with ids of the trace. */
@@ -46,11 +47,19 @@ struct program {
     struct map waits;   /* by thread: when the one that it is in began, plus 1 */
 };
 
+/* The end of a wait that may yet go on. */
+struct lapse {
+    struct locks_leave in;
+    uint32_t thread;
+};
+
 struct locks {
     struct session *session;
     struct event pending; /* the latest wait, which may yet prove too brief; thread 0 if none */
     /* Of objects whose waits have not been read yet. An object is known by its first waiter. */
     VECTOR(struct event) early_releases, early_holds;
+    VECTOR(struct lapse) lapses;
+    struct map resumed_ns; /* by thread: its CPU time in the earlier parts of its wait */
 };
 
 static struct program *program_of(struct hooked_process *process) {
@@ -73,13 +82,16 @@ static uint32_t add_object(struct locks *locks, const struct event *event) {
     const struct process *process = &event->process->seen;
     if (map_get(objects, key_of(event)))
         waits_forget_object(session->waits, process, event->in.address);
+    bool is_users = event->in.kind == LOCKS_USER; /* the program may rename it */
     uint32_t id =
         waits_find_object(session->waits, process,
                           (struct record_sync_object){.address = event->in.address,
+                                                      .type = is_users ? NULL : event->type,
+                                                      .name = is_users ? NULL : event->name,
                                                       .kind = sync_kinds[event->in.kind],
                                                       .stack = event->birth ?: event->stack,
                                                       .was_made_there = event->birth != 0});
-    if (id && event->type && (*event->type || *event->name))
+    if (id && is_users && event->type && (*event->type || *event->name))
         waits_define_object(session->waits, (struct record_sync_object){
                                                 id, process->id, event->in.address, event->type,
                                                 event->name, SYNC_USER, event->stack});
@@ -131,9 +143,42 @@ static void pass_on_releases(struct locks *locks, const struct hooked_process *e
     locks->early_releases.count = kept_count;
 }
 
+static void pass_on_leave(struct locks *locks, uint32_t thread, struct locks_leave in) {
+    in.ran_ns += map_get(&locks->resumed_ns, thread);
+    map_remove(&locks->resumed_ns, thread);
+    waits_leave(locks->session->waits, thread, in.clock_ns, in.ran_ns, in.was_cancelled);
+}
+
+static void pass_on_lapses(struct locks *locks, uint64_t before_ns) {
+    size_t kept_count = 0;
+    vector_each (lapse, &locks->lapses)
+        if (lapse->in.clock_ns < before_ns)
+            pass_on_leave(locks, lapse->thread, lapse->in);
+        else
+            locks->lapses.items[kept_count++] = *lapse;
+    locks->lapses.count = kept_count;
+}
+
+/* Whether the wait is the thread's last one, which goes on. */
+static bool resume(struct locks *locks, const struct event *event) {
+    vector_each (lapse, &locks->lapses) {
+        if (lapse->thread != event->thread)
+            continue;
+        uint64_t ran_ns = map_get(&locks->resumed_ns, lapse->thread) + lapse->in.ran_ns;
+        if (!event->in.resumes)
+            pass_on_leave(locks, lapse->thread, lapse->in);
+        else if (ran_ns > 0)
+            map_put(&locks->resumed_ns, lapse->thread, ran_ns);
+        *lapse = locks->lapses.items[--locks->lapses.count];
+        return event->in.resumes;
+    }
+    return false;
+}
+
 static void finish_batch(void *context) {
     struct locks *locks = context;
     pass_on_pending(locks);
+    pass_on_lapses(locks, clock_now_ns() - SESSION_LATENESS_NS / 2);
     pass_on_releases(locks, NULL);
     pass_on_holds(locks);
 }
@@ -160,9 +205,11 @@ static void enter(struct locks *locks, const struct event *event) {
     struct map *waits = &program_of(event->process)->waits;
     pass_on_pending(locks);
     if (map_get(waits, event->thread)) /* the end of the last one was dropped */
-        waits_leave(locks->session->waits, event->thread, event->in.clock_ns, 0, true);
+        pass_on_leave(locks, event->thread,
+                      (struct locks_leave){event->in.clock_ns, .was_cancelled = true});
     map_put(waits, event->thread, event->in.clock_ns + 1);
-    locks->pending = *event;
+    if (!resume(locks, event))
+        locks->pending = *event;
 }
 
 static void leave(struct locks *locks, struct hooked_thread *thread, struct cursor *payload) {
@@ -181,7 +228,10 @@ static void leave(struct locks *locks, struct hooked_thread *thread, struct curs
         return;
     }
     pass_on_pending(locks);
-    waits_leave(locks->session->waits, id, in.clock_ns, in.ran_ns, in.was_cancelled);
+    if (in.may_resume)
+        vector_push(&locks->lapses, (struct lapse){in, id});
+    else
+        pass_on_leave(locks, id, in);
 }
 
 static void on_message(void *context, struct hooked_thread *thread, uint32_t kind,
@@ -222,6 +272,7 @@ static void on_process_ended(void *context, struct hooked_process *process) {
 
 static void on_stopped(void *context, uint64_t dropped_count) {
     struct locks *locks = context;
+    pass_on_lapses(locks, UINT64_MAX);
     if (dropped_count > 0)
         session_warn(locks->session,
                      error_hint(error_new(ERROR_FAILED,
@@ -235,6 +286,8 @@ static void free_locks(void *context) {
     struct locks *locks = context;
     vector_deinit(&locks->early_releases);
     vector_deinit(&locks->early_holds);
+    vector_deinit(&locks->lapses);
+    map_deinit(&locks->resumed_ns);
     free(locks);
 }
 

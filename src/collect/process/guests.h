@@ -15,6 +15,13 @@ struct guest_frame {
     const struct unwind_registers *registers; /* of the sample, and so of the innermost frame */
 };
 
+/* A thread that was seen blocked in the system call. */
+struct guest_futex {
+    uint32_t thread, stack; /* ids of the trace */
+    uint64_t address;
+    uint32_t operation;
+};
+
 /* The first member of each guest's own struct. It is asked about code without an ELF file. */
 struct guest {
     /* Adds the frame inside `*stack`. False if it does not know the code. */
@@ -26,6 +33,8 @@ struct guest {
     /* Optional: whether it is to be asked about this code of an ELF file too. */
     bool (*claims)(struct guest *guest, const struct module *module, uint64_t address);
     bool needs_agent; /* its frames can only be read in place, so the threads are to do that */
+    /* Optional: the sync object that the wait stands for, or 0 if it is not the runtime's. */
+    uint32_t (*name_futex)(struct guest *guest, const struct guest_futex *futex);
 };
 
 struct runtime {

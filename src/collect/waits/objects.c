@@ -31,10 +31,11 @@ uint32_t sync_objects_define(struct sync_objects *objects, struct record_sync_ob
 
 /* Valid until the next call. */
 static struct bytes make_key(struct sync_objects *objects, enum key_type type, uint32_t process,
-                             uint64_t number, const char *name) {
+                             uint64_t number, const char *title, const char *name) {
     uint64_t numbers[] = {map_pair(type, process), number};
     objects->key.size = 0;
     buffer_append(&objects->key, numbers, sizeof numbers);
+    buffer_append(&objects->key, title, strlen(title) + 1);
     buffer_append_string(&objects->key, name);
     return buffer_bytes(&objects->key);
 }
@@ -53,13 +54,16 @@ static uint32_t define_as(struct sync_objects *objects, struct bytes key,
 
 static uint32_t find_shared(struct sync_objects *objects, struct record_sync_object object) {
     enum { TAGS = (1 << (32 - SYNC_OBJECT_ID_BITS)) - 1 };
+    const char *type = object.type ?: "", *name = *type && object.name ? object.name : "";
     uint32_t tag = 1 + (object.address * UINT64_C(0x9e3779b97f4a7c15) >> 32) % TAGS;
-    struct bytes key =
-        make_key(objects, KEY_STACK, object.process, map_pair(object.kind, object.stack), "");
+    struct bytes key = make_key(objects, KEY_STACK, object.process,
+                                map_pair(object.kind, object.stack), type, name);
     uint32_t id =
         id_of(objects, key)
             ?: define_as(objects, key,
                          (struct record_sync_object){.process = object.process,
+                                                     .type = type,
+                                                     .name = name,
                                                      .kind = object.kind,
                                                      .stack = object.stack,
                                                      .was_made_there = object.was_made_there});
@@ -68,10 +72,11 @@ static uint32_t find_shared(struct sync_objects *objects, struct record_sync_obj
 
 uint32_t sync_objects_find(struct sync_objects *objects, const struct process *process,
                            struct record_sync_object object) {
-    const char *name = object.name ?: "";
-    struct bytes key = object.address
-                           ? make_key(objects, KEY_ADDRESS, process->id, object.address, "")
-                           : make_key(objects, KEY_NAME, process->id, object.kind, name);
+    const char *type = object.type ?: "", *name = object.name ?: "";
+    struct bytes key =
+        object.address
+            ? make_key(objects, KEY_ADDRESS, process->id, object.address, type, *type ? name : "")
+            : make_key(objects, KEY_NAME, process->id, object.kind, type, name);
     uint32_t id = id_of(objects, key);
     /* From outside, every object in memory looks like a futex. */
     enum sync_kind known_kind = sync_objects_kind(objects, id);
@@ -95,7 +100,7 @@ void sync_objects_forget(struct sync_objects *objects, const struct process *pro
                          uint64_t address) {
     uint64_t link_address;
     uint32_t index =
-        interner_find(&objects->keys, make_key(objects, KEY_ADDRESS, process->id, address, ""));
+        interner_find(&objects->keys, make_key(objects, KEY_ADDRESS, process->id, address, "", ""));
     /* A variable stays the same thing, however often it is set up. */
     if (index && !statics_find(objects->tasks->modules, process, address, &link_address))
         objects->ids_by_key.items[index - 1] = 0;

@@ -24,7 +24,8 @@ uint32_t waits_define_object(struct waits *waits, struct record_sync_object obje
 
 /* The object at that address, or with address 0 the one of that kind and name, which is defined on
  * first use. So a hook and a glimpse of the same lock agree. Its process and module are filled in.
- * Another kind at a known address is a new object. The result is only for the functions here. */
+ * Another kind or type at a known address is a new object. The result is only for the functions
+ * here. */
 uint32_t waits_find_object(struct waits *waits, const struct process *process,
                            struct record_sync_object object);
 

@@ -60,7 +60,8 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
                                   *own = &intervals[id];
     const struct profile_topic *topic = &profile->timed.topics.items[own->topic];
     bool is_frame = topic->kind == TOPIC_FRAME, is_region = topic->kind == TOPIC_REGION;
-    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0, is_region};
+    bool is_pause = topic->kind == TOPIC_GC_PAUSE;
+    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0, is_region, is_pause};
     uint32_t index = interner_add(&tracks->keys, bytes_of(key, sizeof key), NULL);
     vector_resize(&tracks->lanes, interner_count(&tracks->keys));
     struct lane *lane = &tracks->lanes.items[index - 1];
@@ -71,6 +72,7 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
     if (!track)
         track = add_track(tracks,
                           is_frame || is_region ? export_name(export, topic->domain)
+                          : is_pause            ? "GC pauses"
                           : own->thread         ? "Tasks"
                                                 : "Marks",
                           perfetto_owner_track(profile, own->thread, own->process), NULL);
@@ -106,6 +108,8 @@ static void write_interval(struct tracks *tracks, uint32_t id) {
     }
     if (interval->flags & INTERVAL_IS_OPEN)
         add_argument(&export, "unfinished", "true", &arguments);
+    if (interval->flags & INTERVAL_IS_ESTIMATE)
+        add_argument(&export, "estimated", "true", &arguments);
 
     bool is_mark = interval_kind(profile, id) == TOPIC_MARK;
     char *domain = export_name(&export, profile->timed.topics.items[interval->topic].domain);

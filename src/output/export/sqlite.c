@@ -304,8 +304,9 @@ static void insert_interval(struct database *database, uint32_t id) {
 
 static void insert_timed(struct database *database, const struct sieve *sieve) {
     static const char *const kinds[TOPIC_KIND_COUNT] = {
-        [TOPIC_TASK] = "task", [TOPIC_FRAME] = "frame", [TOPIC_REGION] = "region",
-        [TOPIC_MARK] = "mark", [TOPIC_GAUGE] = "level", [TOPIC_COUNTER] = "total"};
+        [TOPIC_TASK] = "task",        [TOPIC_FRAME] = "frame", [TOPIC_REGION] = "region",
+        [TOPIC_MARK] = "mark",        [TOPIC_GAUGE] = "level", [TOPIC_COUNTER] = "total",
+        [TOPIC_GC_PAUSE] = "gc pause"};
     static const char *const units[READING_UNIT_COUNT] = {
         [READING_BYTES] = "bytes",   [READING_BYTES_PER_S] = "bytes/s",
         [READING_NUMBER] = "number", [READING_WATTS] = "watts",

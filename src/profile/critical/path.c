@@ -28,6 +28,7 @@ struct lane {
     size_t first, count; /* of the graph's handovers */
     size_t near;         /* where the last search ended */
     uint32_t origin;     /* the thread that it started from */
+    uint64_t idle_ns;    /* as one of a runtime's own */
 };
 
 struct graph {
@@ -118,6 +119,8 @@ static void graph_init(struct graph *graph, const struct profile *profile) {
         struct record_wait blamed =
             next ? displacement_blame(wait, &profile->waits.items[next - 1]) : *wait;
         add_handover(graph, &blamed, begin_ns);
+        if (profile->sync_objects.items[wait->sync_object].kind == SYNC_RUNTIME_IDLE)
+            graph->lanes[wait->thread].idle_ns += wait->duration_ns;
         last = wait;
     }
     find_origins(graph);
@@ -164,6 +167,12 @@ static bool is_hiccup(struct graph *graph, struct position waiter, struct positi
             blocker = from_blocker;
     }
     return false;
+}
+
+/* Such a thread matters only while another waits for it, whatever it did before. */
+static bool is_service(const struct graph *graph, uint32_t id) {
+    const struct profile_thread *thread = &graph->profile->threads.items[id];
+    return graph->lanes[id].idle_ns > (thread->end_ns - thread->begin_ns) / 2;
 }
 
 /* How long the threads of an exiting process may take to go. Each needs a CPU for that. */
@@ -242,7 +251,7 @@ static void walk_back(struct graph *graph, struct position at, struct critical_p
             returns.count--;
         } else if (cause && cause->wait_begin_ns > back.time_ns) {
             struct position waiter = {at.thread, cause->wait_begin_ns};
-            if (is_hiccup(graph, waiter, from))
+            if (is_service(graph, from.thread) || is_hiccup(graph, waiter, from))
                 vector_push(&returns, waiter);
         }
         add_segment(path, at, MAX(from.time_ns, begin_ns));

@@ -30,7 +30,8 @@ static void edges_init(struct edges *edges, const struct profile *profile) {
         NEW_ARRAY(struct moment, 2 * profile->timed.intervals.count);
     for (uint32_t id = 1; id < profile->timed.intervals.count; id++) {
         const struct profile_interval *interval = &profile->timed.intervals.items[id];
-        if (interval_kind(profile, id) == TOPIC_MARK)
+        if (interval_kind(profile, id) == TOPIC_MARK ||
+            interval_kind(profile, id) == TOPIC_GC_PAUSE)
             continue;
         size_t lane = interval_lane(profile, interval->thread, interval->process);
         moments[count++] = (struct moment){interval->begin_ns, lane};

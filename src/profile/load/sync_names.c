@@ -30,6 +30,7 @@ static const char *const kind_titles[SYNC_KIND_COUNT] = {
     [SYNC_OPENMP_LOCK] = "OpenMP Lock",
     [SYNC_OPENMP_IDLE] = "OpenMP Idle",
     [SYNC_GIL] = "Python GIL",
+    [SYNC_RUNTIME_IDLE] = "Runtime Idle",
 };
 
 static const struct loaded_variable *variable_of(const struct loader *loader,
@@ -61,7 +62,7 @@ static void append_identity(const struct loader *loader, const struct profile_sy
     const struct loaded_variable *variable = variable_of(loader, record);
     AUTO(arena) struct arena arena = {0};
     /* Without an address it stands for all sleeps, say, and its stack for the first alone. */
-    bool has_place = object->address || object->kind >= SYNC_OPENMP_BARRIER;
+    bool has_place = object->address || *record->type || object->kind >= SYNC_OPENMP_BARRIER;
     if (*record->name)
         buffer_printf(label, " %s", record->name);
     else if (variable)
@@ -72,7 +73,7 @@ static void append_identity(const struct loader *loader, const struct profile_sy
         buffer_printf(label, " in %s at 0x%" PRIx64,
                       profile_string(profile, profile->modules.items[record->module].name),
                       record->link_address);
-    else if (object->address)
+    else if (object->address && (object->kind == SYNC_USER || !*record->type))
         buffer_printf(label, " 0x%" PRIx64, object->address);
 }
 

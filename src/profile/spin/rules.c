@@ -46,6 +46,11 @@ static const struct {
     {WAITS(LOCK), PATTERNS("native_queued_spin_lock_slowpath", "__pv_queued_spin_lock_slowpath",
         "queued_spin_lock_slowpath", "osq_lock", "mutex_spin_on_owner", "rwsem_spin_on_owner")},
 
+    {WAITS(LOCK), PATTERNS("ObjectMonitor::TrySpin", "ObjectMonitor::try_spin*",
+        "ObjectMonitor::short_fixed_spin", "Thread::SpinAcquire")},
+    {WAITS(IMBALANCE), PATTERNS("TaskTerminator::DelayContext::do_step")},
+    {WAITS(OTHER), PATTERNS("SpinPause", "SpinYield::yield_or_sleep", "os::naked_yield")},
+
     {{RUNTIME_OPENMP, ACTIVITY_EFFECTIVE, ACTIVITY_SPIN_OTHER}, PATTERNS("omp_get_wtime*")},
     {OPENMP(ATOMICS, LOCK), PATTERNS("GOMP_atomic_*", "__kmpc_atomic_*")},
     {OPENMP(OTHER, LOCK), PATTERNS("GOMP_critical_*", "GOMP_ordered_*", "GOMP_doacross_*",

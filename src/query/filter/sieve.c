@@ -84,10 +84,14 @@ void sieve_init(struct sieve *sieve, const struct profile *profile, const struct
         if (!is_done[i] && (dimension == DIMENSION_THREAD || dimension_is_timed(dimension)))
             apply(sieve, profile, i, is_done);
     }
+    AUTO(free) bool *processes = NEW_ARRAY(bool, profile->processes.count);
+    for (size_t id = 1; id < profile->threads.count; id++)
+        processes[profile->threads.items[id].process] |= sieve->threads[id];
     for (size_t id = 1; id < count; id++) {
         const struct profile_interval *interval = &profile->timed.intervals.items[id];
         sieve->intervals[id] &=
-            sieve->threads[interval->thread] &&
+            (interval_kind(profile, id) == TOPIC_GC_PAUSE ? processes[interval->process]
+                                                          : sieve->threads[interval->thread]) &&
             (filter_overlap_ns(sieve->filter, interval->begin_ns, interval->end_ns) > 0 ||
              sieve_has_moment(sieve, interval->begin_ns));
     }

@@ -1,6 +1,7 @@
 /* What a filter leaves of intervals and counters. Conditions on threads and processes hold for what
- * belongs to a thread. One on an interval is met by all that begins inside such an interval, but a
- * frame is not judged by tasks or regions. Conditions on code and CPUs concern samples alone. */
+ * belongs to a thread, and for the pauses that stopped one. One on an interval is met by all that
+ * begins inside such an interval, but a frame is not judged by tasks or regions. Conditions on code
+ * and CPUs concern samples alone. */
 #pragma once
 
 #include "query/filter/filter.h"

@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "query/counters.h"
 #include "query/filter/spans.h"
+#include "query/gc_pauses.h"
 #include "query/group/groups.h"
 #include "query/report/reports.h"
 
@@ -30,6 +31,7 @@ struct timeline {
     struct sums input_sums;      /* as `bins` */
     uint64_t total;
     struct counter_columns counters;
+    uint64_t *gc_pauses_ns; /* by time; NULL if they have no column */
 };
 
 static void timeline_deinit(struct timeline *timeline) {
@@ -39,6 +41,7 @@ static void timeline_deinit(struct timeline *timeline) {
     free(timeline->spans);
     free(timeline->series_of);
     free(timeline->bins);
+    free(timeline->gc_pauses_ns);
     sums_deinit(&timeline->input_sums);
     map_deinit(&timeline->amounts);
     counter_columns_deinit(&timeline->counters);
@@ -171,6 +174,9 @@ static void add_timeline_columns(const struct timeline *timeline, bool has_detai
         add_amount_column(timeline->companion, table);
     for (size_t i = 0; i < timeline->input_sums.width; i++)
         table_add_metric(table, timeline->inputs[i], NULL);
+    if (timeline->gc_pauses_ns)
+        table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "GC Pause Time")->short_title =
+            "GC Pauses";
     counter_columns_add(&timeline->counters, table);
     if (!has_details)
         return;
@@ -198,6 +204,8 @@ static void add_series(const struct timeline *timeline, uint32_t group, size_t r
         for (size_t i = 0; i < timeline->input_sums.width; i++)
             *cell++ = metric_value(timeline->inputs[i],
                                    sums_of(&timeline->input_sums, bin - timeline->bins)[i]);
+        if (timeline->gc_pauses_ns)
+            *cell++ = value_integer(UNIT_NANOSECONDS, timeline->gc_pauses_ns[index]);
         counter_columns_fill(&timeline->counters, range, cell);
         cell += timeline->counters.counters.count;
         if (has_details)
@@ -219,6 +227,14 @@ static void list_counters_alone(const struct timeline *timeline, struct table *t
         *cell++ = value_integer(UNIT_NANOSECONDS, range.end_ns);
         counter_columns_fill(&timeline->counters, range, cell);
     }
+}
+
+static void find_gc_pauses(struct timeline *timeline, const struct filter *filter) {
+    AUTO(free) uint64_t *edges_ns = NEW_ARRAY(uint64_t, timeline->bin_count + 1);
+    for (size_t bin = 0; bin <= timeline->bin_count; bin++)
+        edges_ns[bin] = edge_ns(timeline, bin);
+    timeline->gc_pauses_ns =
+        gc_pauses_by_bin(timeline->profile, filter, edges_ns, timeline->bin_count);
 }
 
 static struct error *choose_metrics(struct timeline *timeline, const struct query *query,
@@ -279,6 +295,8 @@ struct error *query_timeline(const struct profile *profile, const struct query *
         if (timeline.series_of[i] && ranks[timeline.series_of[i]] < count)
             add_sample(&timeline, i, ranks[timeline.series_of[i]], has_details);
 
+    if (!query->is_grouped)
+        find_gc_pauses(&timeline, &query->filter);
     add_timeline_columns(&timeline, has_details, table);
     AUTO(free) uint32_t *ranking = groups_rank(&timeline.series, &sums);
     for (size_t rank = 0; rank < count; rank++)

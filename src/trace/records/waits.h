@@ -24,9 +24,10 @@ enum sync_kind {
     SYNC_SIGNAL = 16,
     SYNC_KERNEL = 17, /* any other system call, or a page fault */
     SYNC_OPENMP_BARRIER = 18,
-    SYNC_OPENMP_LOCK = 19, /* also a critical or ordered section */
-    SYNC_OPENMP_IDLE = 20, /* a worker between regions */
-    SYNC_GIL = 21,         /* CPython's global interpreter lock */
+    SYNC_OPENMP_LOCK = 19,  /* also a critical or ordered section */
+    SYNC_OPENMP_IDLE = 20,  /* a worker between regions */
+    SYNC_GIL = 21,          /* CPython's global interpreter lock */
+    SYNC_RUNTIME_IDLE = 22, /* a thread of a runtime's own, such as its compiler, has no work */
     SYNC_KIND_COUNT,
 };
 
