@@ -57,10 +57,21 @@ static bool is_trusted(int socket_fd) {
     return peer.uid == 0 || peer.uid == SYSTEM_CALL(geteuid);
 }
 
-static bool hand_over(const struct channel_address *address, int memory_fd) {
+/* The connected socket, or -1. */
+static int call_collector(const struct channel_address *address) {
     struct sockaddr_un name = {.sun_family = AF_UNIX};
     size_t length = strlen(address->socket);
     memcpy(name.sun_path + 1, address->socket, length);
+    int fd = SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    if (fd < 0)
+        return -1;
+    if (SYSTEM_CALL(connect, fd, &name, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0)
+        return fd;
+    SYSTEM_CALL(close, fd);
+    return -1;
+}
+
+static bool hand_over(const struct channel_address *address, int memory_fd) {
     struct wire_hello hello = {WIRE_VERSION, SYSTEM_CALL(getpid)};
     memcpy(hello.token, address->token, sizeof hello.token);
     union {
@@ -74,12 +85,10 @@ static bool hand_over(const struct channel_address *address, int memory_fd) {
                              .msg_control = &control,
                              .msg_controllen = sizeof control};
 
-    int fd = SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC | SOCK_NONBLOCK, 0);
+    int fd = call_collector(address);
     if (fd < 0)
         return false;
-    bool is_sent =
-        SYSTEM_CALL(connect, fd, &name, offsetof(struct sockaddr_un, sun_path) + 1 + length) == 0 &&
-        is_trusted(fd) && SYSTEM_CALL(sendmsg, fd, &message, MSG_NOSIGNAL) > 0;
+    bool is_sent = is_trusted(fd) && SYSTEM_CALL(sendmsg, fd, &message, MSG_NOSIGNAL) > 0;
     SYSTEM_CALL(close, fd);
     return is_sent;
 }
@@ -142,16 +151,28 @@ bool channel_is_congested(void) {
            channel->header->backlog >= MIN(channel->block_limit, WIRE_MAX_BACKLOG) / 2;
 }
 
-/* The round that is under way may have passed us, and one is over only when the next begins. */
-void channel_await_reader(void) {
-    enum { ROUNDS = 2, STEP_NS = 500000, PATIENCE_NS = 100000000 };
-    if (!channel_is_open())
-        return;
-    uint64_t deadline_ns = system_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
-    for (uint32_t first = channel->header->round_count;
-         channel_is_open() && channel->header->round_count - first < ROUNDS &&
-         system_clock_ns(CLOCK_MONOTONIC) < deadline_ns;)
+/* A call makes the collector begin one at once. False if it is gone, or the time is up. */
+static bool await_round(const struct channel_address *address, uint64_t deadline_ns) {
+    enum { STEP_NS = 200000 };
+    uint32_t before = channel->header->round_count;
+    int fd = call_collector(address);
+    if (fd < 0)
+        return false;
+    SYSTEM_CALL(close, fd);
+    while (channel->header->round_count == before && channel_is_open() &&
+           system_clock_ns(CLOCK_MONOTONIC) < deadline_ns)
         SYSTEM_CALL(nanosleep, &(struct timespec){.tv_nsec = STEP_NS});
+    return channel->header->round_count != before;
+}
+
+/* A round is known to be over only when the next begins, and the first may have begun before us
+ * for other sources than ours. */
+void channel_await_reader(const struct channel_address *address) {
+    enum { ROUNDS = 3, PATIENCE_NS = 100000000 };
+    uint64_t deadline_ns = system_clock_ns(CLOCK_MONOTONIC) + PATIENCE_NS;
+    for (int round = 0; round < ROUNDS && channel_is_open(); round++)
+        if (!await_round(address, deadline_ns))
+            return;
 }
 
 void *channel_counters(void) { return channel_is_open() ? channel->header->counters : NULL; }

@@ -30,7 +30,7 @@ bool channel_is_congested(void);
 
 /* For a process that is about to end: waits, for 100 ms at most, until the collector has handled
  * what has happened so far. */
-void channel_await_reader(void);
+void channel_await_reader(const struct channel_address *address);
 
 /* WIRE_COUNTERS_SIZE bytes that start zeroed; NULL unless the channel is open. */
 void *channel_counters(void);

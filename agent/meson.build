@@ -8,9 +8,9 @@ agent_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--strip-debug', '-Wl,--
 
 agent_strings = static_library('agent-strings', 'string.c', c_args: [agent_c_args, '-ffreestanding'],
                                gnu_symbol_visibility: 'hidden', override_options: agent_options)
-agent_common = static_library('agent-common', 'channel.c', include_directories: agent_include,
-                              c_args: agent_c_args, gnu_symbol_visibility: 'hidden',
-                              override_options: agent_options)
+agent_common = static_library('agent-common', 'channel.c', 'filters.c',
+                              include_directories: agent_include, c_args: agent_c_args,
+                              gnu_symbol_visibility: 'hidden', override_options: agent_options)
 
 # Before glibc 2.34 these hold functions that the hooks pass on to. A small root may lack them.
 hooked_libraries = (cc.has_function('getaddrinfo_a') ? []

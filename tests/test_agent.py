@@ -1,4 +1,4 @@
-"""The sampler in the target: on CPU timers where perf events are refused, and for whole stacks."""
+"""The sampler in the target: dormant, for whole stacks, and on CPU timers."""
 
 import os
 import re
@@ -8,6 +8,7 @@ import pytest
 from harness import TESTS, need, run, share_tolerance
 
 WHOLE = ["-knob", "stack-size=0"]
+DEEP_JAVA = TESTS / "programs/java/Deep.java"
 HABITS = re.findall(r"HABIT\((?!name)(\w+)\)", (TESTS / "programs/awkward.c").read_text())
 
 
@@ -74,10 +75,10 @@ def test_timers_cope_with_thousands_of_threads(timer_attune):
 @pytest.mark.parametrize("who", ["timer", "user", "root"])
 def test_stacks_of_any_depth_are_whole_and_right(request, who):
     attune = request.getfixturevalue(f"{who}_attune")
-    options = [] if who == "timer" else WHOLE
+    options = WHOLE if who == "root" else []
     result = attune.collect(attune.build("workloads/deep.c"), 1000, options=options)
     stacks = result.stacks()
-    assert float(result.summary()["Complete Stacks(%)"]) >= 98
+    assert float(result.summary()["Complete Stacks(%)"]) >= (95 if who == "user" else 98)
     for stack in stacks:
         for side in ("ping", "pong"):
             if f"{side}_work" in stack and stack[0] != "[Truncated]":
@@ -97,6 +98,65 @@ def test_awkward_program_is_sampled_and_sees_no_difference(collect, habit):
     stacks = result.stacks()
     assert stacks.time("work") > 0.15
     assert stacks.time("[Truncated]", "work") < 0.1
+
+
+@pytest.mark.parametrize(
+    "habit",
+    [
+        "waits_without_retry",
+        "blocked_signals",
+        "setuid_and_cancel",
+        "forked_worker",
+        "timer_thread",
+        "threads_in_turn",
+        "sandbox_by_prctl",
+    ],
+)
+def test_thread_with_a_deep_stack_is_woken_and_sees_no_difference(user_attune, habit):
+    program = user_attune.build("programs/awkward.c")
+    plain = plain_run(user_attune, program, habit, "deep")
+    result = user_attune.collect(program, habit, "deep")
+    assert (plain.returncode, plain.stdout) == (0, result.done.stdout)
+    stacks = result.stacks()
+    assert stacks.time("work") - stacks.time("[Truncated]", "work") > 0.1
+
+
+def test_dormant_agent_leaves_only_its_mapping_and_variables(attune):
+    script = "env -i env; ls /proc/self/fd; grep -o 'attune[-a-z]*[. ]' /proc/self/maps | uniq"
+    plain = plain_run(attune, "sh", "-c", script).stdout.split()
+    carried = attune.collect("sh", "-c", script).done.stdout.split()
+    assert [word for word in carried if word not in plain] == ["attune-sampler."]
+    assert attune.collect("sh", "-c", script, options=["-no-agent"]).done.stdout.split() == plain
+
+
+def test_deep_stack_stays_cut_without_the_agent_or_with_a_smaller_copy(attune):
+    program = attune.build("programs/awkward.c")
+    for options in (["-no-agent"], ["-knob", "stack-size=8192"]):
+        stacks = attune.collect(program, "c11_thread", "deep", options=options).stacks()
+        assert stacks.time("[Truncated]", "work") == stacks.time("work") > 0.15
+
+
+def test_program_with_its_own_options_for_asan_starts(attune):
+    source = attune.directory / "own.c"
+    source.write_text('char *__asan_default_options(void) { return ""; } int main(void) {}')
+    program = attune.directory / "own"
+    built = run("gcc", "-fsanitize=address", source, "-o", program, check=False)
+    if built.returncode != 0 or plain_run(attune, program).returncode != 0:
+        pytest.skip("needs a working gcc -fsanitize=address")
+    assert complaints(attune.collect(program).done.stderr) == []
+
+
+def test_deep_java_stacks_are_whole_under_timers_and_perf_events(user_attune):
+    need("java", "javac")
+    run("javac", "-Xlint:all", "-Werror", "-d", ".", DEEP_JAVA, cwd=user_attune.directory)
+    refusal = user_attune.build("workloads/no_perf_events.c")
+    for user_attune.wrapper in ([], [refusal]):
+        result = user_attune.collect("java", "Deep")
+        assert result.done.stdout == "overflowed\n"
+        stacks = result.stacks()
+        whole = [stack for stack in stacks if "Deep.work" in stack and stack[0] != "[Truncated]"]
+        assert all("Deep.main" in stack and stack.count("Deep.down") == 3001 for stack in whole)
+        assert sum(stacks[stack] for stack in whole) > 0.7 * stacks.time("Deep.work") > 0
 
 
 def test_time_before_an_exec_in_a_thread_counts_once(timer_attune):

@@ -5,8 +5,8 @@
 #include "stack/copy.h"
 
 /* Copies cannot be known again, and each costs the collector a walk. So a thread pays for them with
- * time, which bounds their rate to some 20,000 a second or 100 MB, and has credit for a burst. */
-enum { COPY_PRICE_NS = 50000, COPY_BYTE_PRICE_NS = 10, COPY_CREDIT_NS = 200000000 };
+ * time, which bounds their rate to some 20,000 a second, and has credit for a burst. */
+enum { COPY_PRICE_NS = 50000, COPY_CREDIT_NS = 200000000 };
 
 /* The stack as it was at a call. */
 struct view {
@@ -117,7 +117,7 @@ static void send_copy(const struct view *view, const struct unwind_registers *re
     size_t size = stack_send_copy(&thread->walker, &thread->writer, registers, true,
                                   bytes_of(view->copy, view->copy_size));
     thread->copied_until_ns =
-        MAX(thread->copied_until_ns, now_ns) + COPY_PRICE_NS + size * COPY_BYTE_PRICE_NS;
+        MAX(thread->copied_until_ns, now_ns) + COPY_PRICE_NS + size * STACK_COPY_BYTE_PRICE_NS;
 }
 
 static uint32_t add_stack(struct view *view, uint16_t tag) {

@@ -1,11 +1,11 @@
 #include "process.h"
 
 #include "base/macros.h"
+#include "filters.h"
 #include "jit.h"
 #include "names.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -48,30 +48,10 @@ void *process_allocate(size_t size) {
 
 bool process_traces_runtimes(void) { return process.has_launcher && process.launcher.setting & 1; }
 
-/* 0 if the kernel does not tell. The file has no bound on its size, and our stack may be small. */
-static uint64_t count_seccomp_filters(void) {
-    static const char key[] = "\nSeccomp_filters:";
-    long fd = SYSTEM_CALL(openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
-    if (fd < 0)
-        return 0;
-    char text[256] = {0};
-    size_t matched = 0;
-    uint64_t count = 0;
-    for (long size; (size = SYSTEM_CALL(read, fd, text, sizeof text)) > 0;)
-        for (long i = 0; i < size; i++) {
-            if (key[matched] || text[i] == '\n')
-                matched = text[i] == key[matched] ? matched + 1 : text[i] == '\n';
-            else if (text[i] >= '0' && text[i] <= '9')
-                count = count * 10 + (text[i] - '0');
-        }
-    SYSTEM_CALL(close, fd);
-    return count;
-}
-
 static bool open_channel(void) {
     /* A filter of the program's own may kill it for the calls that a channel takes. */
     if (process.has_launcher && !process.is_sandboxed)
-        process.is_sandboxed = count_seccomp_filters() > process.launcher.setting >> 1;
+        process.is_sandboxed = filters_count() > process.launcher.setting >> 1;
     if (process.is_sandboxed)
         return false;
     if (process.has_launcher && channel_open(&process.launcher))

@@ -15,10 +15,6 @@ bool library_find_collector(struct channel_address *out) {
     return channel_parse_address(getenv(preloaded_library.variable), out) && !is_under_valgrind();
 }
 
-/* AddressSanitizer refuses to start behind a preloaded library, in case that replaces malloc. */
-EXPORTED const char *__asan_default_options(void);
-EXPORTED const char *__asan_default_options(void) { return "verify_asan_link_order=0"; }
-
 /* The entry point. The collector runs the library as a program, to learn whether it loads. */
 _Noreturn void end_trial(void);
 _Noreturn void end_trial(void) {

@@ -10,7 +10,7 @@
 
 #include <ucontext.h>
 
-enum { SA_RESTORER = 0x04000000, LONG_WALK_FRAMES = 256, LONG_COPY_SIZE = 64 << 10 };
+enum { SA_RESTORER = 0x04000000, LONG_WALK_FRAMES = 256 };
 
 /* The kernel's struct sigaction. glibc's wrapper refuses our signal. */
 struct kernel_sigaction {
@@ -21,7 +21,7 @@ struct kernel_sigaction {
 };
 
 static struct kernel_sigaction glibc_action;
-static bool is_installed, sends_state;
+static bool is_installed, has_met_glibc, sends_state;
 
 /* Unwinders know a signal frame by exactly these instructions. */
 __attribute__((visibility("hidden"))) void return_from_signal(void);
@@ -107,11 +107,13 @@ __attribute__((noinline)) static void take_sample(struct sampled_thread *thread,
                            ? stack_send_copy(&thread->walker, &thread->writer, &registers, false,
                                              (struct bytes){0})
                            : 0;
+    sample.rest_ns = copy_size * STACK_COPY_BYTE_PRICE_NS;
+    thread->rest_end_ns = sample.cpu_time_ns + sample.rest_ns;
     is_sent = is_sent && send_sample(thread, &sample, &registers, context);
     thread->lost_ticks = is_sent ? 0 : thread->lost_ticks + sample.ticks;
     /* A walk can outlast the interval. The program gets as long again, or it would never go on. */
-    if (result.count > LONG_WALK_FRAMES || copy_size > LONG_COPY_SIZE)
-        thread->rest_end_ns = 2 * system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sample.cpu_time_ns;
+    if (result.count > LONG_WALK_FRAMES)
+        thread->rest_end_ns += 2 * (system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sample.cpu_time_ns);
 }
 
 static void adopt(struct sampled_thread *thread, ucontext_t *context) {
@@ -159,6 +161,7 @@ void handler_install(void) {
         return;
     glibc_action = present;
     is_installed = true;
+    has_met_glibc = present.flags & SA_SIGINFO;
     /* The program's handlers wait for ours, since they might jump out of it or fork in it. */
     struct kernel_sigaction ours = {on_signal, SA_SIGINFO | SA_RESTART | SA_ONSTACK | SA_RESTORER,
                                     return_from_signal, UINT64_MAX};
@@ -166,9 +169,11 @@ void handler_install(void) {
 }
 
 void handler_reclaim(void) {
-    if (is_installed && !sandbox_is_entered())
+    if (is_installed && !has_met_glibc && !sandbox_is_entered())
         handler_install();
 }
+
+void handler_expect_glibc(void) { has_met_glibc = false; }
 
 void handler_retire(void) {
     handler_install(); /* to learn of a handler of glibc's */

@@ -12,5 +12,8 @@ void handler_install(void);
  * is meant for it. */
 void handler_reclaim(void);
 
+/* glibc puts its handler there only once, but may do so again in a forked child. */
+void handler_expect_glibc(void);
+
 /* Has the kernel discard the signal, unless glibc needs it. */
 void handler_retire(void);

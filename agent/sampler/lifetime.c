@@ -1,5 +1,6 @@
 #include "sampler/lifetime.h"
 
+#include "filters.h"
 #include "next.h"
 #include "preload/library.h"
 #include "preload/sandbox.h"
@@ -49,10 +50,19 @@ bool lifetime_may_wake(void) {
     return is_at_home() && !is_ending && (state == DORMANT || channel_is_open());
 }
 
+static bool is_dormant(void) { return collector.setting & SAMPLER_IS_DORMANT; }
+
+static uint64_t number_in_setting(void) {
+    return collector.setting & ~(SAMPLER_SENDS_STATE | SAMPLER_IS_DORMANT);
+}
+
+/* A filter that came without libc, or from a parent without the library, may forbid a channel. */
+static bool is_confined(void) { return is_dormant() && filters_count() > number_in_setting(); }
+
 bool lifetime_wake(void) {
     enum state dormant = DORMANT;
     if (atomic_compare_exchange_strong(&state, &dormant, WAKING)) {
-        if (channel_open(&collector))
+        if (!is_confined() && channel_open(&collector))
             code_map_program();
         state = AWAKE;
     }
@@ -86,6 +96,7 @@ static void restart_in_child(void) {
         return;
     own_pid = SYSTEM_CALL(getpid);
     is_forked = true;
+    handler_expect_glibc();
     state = DORMANT;
     if (forking_thread || follows_all)
         lifetime_wake();
@@ -99,16 +110,15 @@ __attribute__((constructor)) static void start(void) {
     is_started = true;
     int saved_errno = errno;
     if (library_find_collector(&collector) && pthread_key_create(&thread_key, end_thread) == 0) {
-        bool is_dormant = collector.setting & SAMPLER_IS_DORMANT;
-        thread_prepare(collector.setting & ~(SAMPLER_SENDS_STATE | SAMPLER_IS_DORMANT));
+        thread_prepare(is_dormant() ? 0 : number_in_setting());
         handler_prepare(collector.setting & SAMPLER_SENDS_STATE);
         code_prepare();
         pthread_atfork(note_forking_thread, NULL, restart_in_child);
         own_pid = SYSTEM_CALL(getpid);
         handler_install();
-        if (is_dormant)
+        if (is_dormant())
             library_stop_insisting();
-        if (runtimes_find_linked() & RUNTIME_NEEDS_SAMPLES || !is_dormant)
+        if (runtimes_find_linked() & RUNTIME_NEEDS_SAMPLES || !is_dormant())
             follow_all_threads();
     }
     errno = saved_errno;
@@ -123,7 +133,7 @@ __attribute__((destructor)) static void stop(void) {
     if (thread)
         thread_stop_timer(thread);
     if (runtimes_needs() & RUNTIME_NEEDS_READER && lifetime_wake())
-        channel_await_reader();
+        channel_await_reader(&collector);
     if (thread)
         thread_end(thread);
 }
@@ -144,7 +154,7 @@ static void *run_thread(void *context) {
 
 static struct sampled_thread *prepare_thread(void *(*routine)(void *), void *argument) {
     start();
-    if (!is_at_home())
+    if (!own_pid || sandbox_is_entered())
         return NULL;
     /* A fork may have left the loader's lock with a thread that is gone. */
     if (!is_forked && runtimes_find_loaded() & RUNTIME_NEEDS_SAMPLES)

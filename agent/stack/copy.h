@@ -3,6 +3,9 @@
 
 #include "stack/walk.h"
 
+/* A thread lets this much time pass for each byte, so that the collector keeps up: 100 MB/s. */
+enum { STACK_COPY_BYTE_PRICE_NS = 10 };
+
 /* Whether the collector may get further than the last walk, which had room for `capacity` frames.
  * It would not find Python's. */
 static inline bool stack_needs_copy(const struct stack_walker *walker, size_t capacity) {

@@ -38,8 +38,8 @@ static const struct action_option option_app_working_dir = {
 
 static const struct action_option option_agent = {
     .name = "agent",
-    .help = "Let Attune load its libraries into the program, where that is what it takes. On "
-            "unless -no-agent is given.",
+    .help = "Let Attune load its libraries into the program, as deep stacks, Python and hooks "
+            "need. On unless -no-agent is given.",
 };
 
 static const struct action_option option_summary = {

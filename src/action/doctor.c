@@ -95,8 +95,7 @@ static struct samplers add_sampling(struct summary *page) {
     if (!has_perf && has_timers)
         add_check(page, "Whole stacks", NULL, "always");
     else
-        add_perf_check(page, has_perf, "Whole stacks", probe_whole_stacks,
-                       "with -knob stack-size=0");
+        add_perf_check(page, has_perf, "Whole stacks", probe_whole_stacks, "for launched programs");
     if (has_perf)
         add_call_counts(page);
     else

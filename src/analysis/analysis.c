@@ -38,9 +38,10 @@ const struct knob knob_stack_size = {
     .unit = "bytes",
     .maximum = INT32_MAX,
     .default_value = COLLECT_STACK_SIZE_LIMIT,
-    .help = "How much of a thread's stack a sample sees. A stack that is deeper is rooted at "
-            "[Truncated]. 0, or more than 64 KB, gives whole stacks at any depth: a library in the "
-            "program then unwinds them.",
+    .help = "How much of a thread's stack is copied for a sample. By default, a thread with a "
+            "deeper one goes on to unwind itself, through a library in the program. With less, "
+            "such a stack is rooted at [Truncated]. With 0, or more than 64 KB, every thread "
+            "unwinds itself from its start.",
 };
 
 const struct knob knob_trace_runtimes = {

@@ -7,7 +7,9 @@
  * then sends the signal, through a perf event. The flags below may be added. */
 #define SAMPLER_VARIABLE "ATTUNE_SAMPLER"
 #define SAMPLER_SENDS_STATE (UINT64_C(1) << 62)
-#define SAMPLER_IS_DORMANT (UINT64_C(1) << 61) /* until a runtime or the signal wakes it */
+/* Until a runtime or the signal wakes it. In place of an interval, the number then counts the
+ * seccomp filters that the launch began with. */
+#define SAMPLER_IS_DORMANT (UINT64_C(1) << 61)
 #define SAMPLER_LIBRARY "libattune-sampler.so"
 
 /* glibc reserves this signal for setuid, and so keeps programs from handling, blocking or waiting
@@ -38,6 +40,7 @@ struct sampler_sample {
     uint32_t cpu;
     uint32_t frame_count;
     uint32_t is_complete;
+    uint32_t rest_ns; /* of CPU time that the thread will let pass before its next, at least */
 };
 
 /* With SAMPLER_SENDS_STATE, it follows the sample in its message, which may end within `stack`. */

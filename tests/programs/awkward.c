@@ -1,5 +1,6 @@
-/* awkward HABIT: does something that in-process samplers are known to break. It spends time in
- * `work` meanwhile, and prints what it saw, which must be the same with and without a profiler. */
+/* awkward HABIT [deep]: does something that in-process samplers are known to break. It spends time
+ * in `work` meanwhile, and prints what it saw, which must be the same with and without a profiler.
+ * With `deep`, it works under more stack than the kernel copies. */
 #define _GNU_SOURCE
 #include "truth.h"
 
@@ -28,7 +29,12 @@
 
 static const double work_s = 0.3;
 
+static size_t ballast_size = 1;
+
 VISIBLE void work(double duration_s) {
+    char *ballast = alloca(ballast_size);
+    for (size_t i = 0; i < ballast_size; i += 4096)
+        ((volatile char *)ballast)[i] = 1;
     for (double end = seconds(CLOCK_THREAD_CPUTIME_ID) + duration_s;
          seconds(CLOCK_THREAD_CPUTIME_ID) < end;)
         BURN(20000);
@@ -217,6 +223,16 @@ static void cleared_environment(void) {
     execle("/proc/self/exe", "awkward", "idle_threads", NULL, (char *[]){NULL});
 }
 
+static void *work_briefly(void *unused) {
+    work(work_s / 6);
+    return unused;
+}
+
+static void threads_in_turn(void) {
+    for (int i = 0; i < 8; i++)
+        run_thread(work_briefly, NULL);
+}
+
 static void ignore_expiry(union sigval unused) { (void)unused; }
 
 /* These two have glibc make the first thread by itself. */
@@ -300,8 +316,10 @@ int main(int argc, char **argv) {
         HABIT(forked_worker),      HABIT(wandering_fiber),      HABIT(cleared_environment),
         HABIT(timer_thread),       HABIT(asynchronous_io),      HABIT(limited_address_space),
         HABIT(main_ends_first),    HABIT(exec_in_thread),       HABIT(sandbox_by_prctl),
-        HABIT(sandbox_by_seccomp), HABIT(blocked_without_libc),
+        HABIT(sandbox_by_seccomp), HABIT(blocked_without_libc), HABIT(threads_in_turn),
     };
+    if (argc > 2)
+        ballast_size = 100 << 10;
     for (size_t i = 0; argc > 1 && i < sizeof habits / sizeof *habits; i++) {
         if (strcmp(argv[1], habits[i].name) == 0) {
             habits[i].run();

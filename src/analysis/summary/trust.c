@@ -247,8 +247,12 @@ void trust_advise_on_stacks(const struct trust *trust, unsigned level, struct su
                 ? "outer callers lack that time; unwinding needs each binary, and a stack copy "
                   "that is large enough"
             : trust->profile->events.items[trust->main_event].stack_size == 0
-                ? "outer callers lack that time; the usual cause is code without unwind tables"
-                : "outer callers lack that time; `-knob stack-size=0` follows stacks to any depth",
+                ? "outer callers lack that time; the usual causes are code without unwind tables, "
+                  "and "
+                  "a deep stack in a program that is static or short-lived"
+                : "outer callers lack that time; stacks have any depth in a program that is "
+                  "launched "
+                  "without -no-agent, with `-knob stack-size=0`",
             "%.1f%% of the stacks are too deep or could not be unwound, and start at "
             "[Truncated]",
             100 - complete.real);

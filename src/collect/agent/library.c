@@ -14,6 +14,10 @@
 
 extern const struct bytes embedded_empty32;
 
+/* A link from a folder to itself. AddressSanitizer ends a program unless the path of its first
+ * library holds this name, in case that library replaces malloc; ours leave that to a sanitizer. */
+#define DETOUR "ahead-of-libasan.so"
+
 static const char *preferred_folder;
 
 void library_prefer_folder(const char *folder) { preferred_folder = folder; }
@@ -58,7 +62,8 @@ static bool store_for_each_platform(const char *folder, const char *name, struct
         if (symlink("x86_64", link) != 0 && errno != EEXIST)
             return false;
     }
-    return true;
+    AUTO(free) char *detour = string_format("%s/" DETOUR, folder);
+    return symlink(".", detour) == 0 || errno == EEXIST;
 }
 
 enum { PLACE_COUNT = 5 };
@@ -141,7 +146,7 @@ struct error *library_place_for_preload(const char *name, struct bytes contents,
         return error_hint(
             error_new(ERROR_FAILED, "%s needs a newer glibc than this machine has", name),
             "use an Attune that was built on a system as old as this one");
-    *entry = string_format("%s/$PLATFORM/%s", folder, name);
+    *entry = string_format("%s/" DETOUR "/$PLATFORM/%s", folder, name);
     return NULL;
 }
 

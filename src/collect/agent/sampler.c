@@ -2,10 +2,12 @@
 
 #include "base/clock.h"
 #include "base/cursor.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "collect/agent/frames.h"
 #include "collect/agent/hub.h"
 #include "collect/agent/library.h"
+#include "collect/procfs.h"
 #include "decode/stall/stall.h"
 #include "wire/sampler.h"
 
@@ -117,6 +119,7 @@ static void add_sample(struct sampler *sampler, struct agent_thread *thread,
     uint32_t stack = stack_of(sampler, thread, &sample, frames);
     advance(thread, sample.clock_ns, sample.cpu_time_ns);
     struct sampler_event event = thread->last;
+    event.rest_ns = sample.rest_ns;
     struct sampler_state state;
     struct moment moment;
     if (sampler->session->stalls && cursor_left(payload) >= offsetof(struct sampler_state, stack)) {
@@ -195,7 +198,9 @@ struct error *sampler_new(struct session *session, struct target *target,
     *sampler = (struct sampler){session, listener, .with_stacks = options->with_stacks};
     TRY(hub_new(session, (struct hub_listener){sampler, on_opened, on_message, on_closed},
                 &sampler->hub));
-    uint64_t setting = timer_interval_ns ?: options->stack_size > 0 ? SAMPLER_IS_DORMANT : 0;
+    AUTO(free) char *status = file_read_text("/proc/self/status");
+    uint64_t dormancy = SAMPLER_IS_DORMANT | procfs_number(status, "Seccomp_filters");
+    uint64_t setting = timer_interval_ns ?: options->stack_size > 0 ? dormancy : 0;
     AUTO(free) char *address = hub_address(
         sampler->hub, setting | (focus_decodes_accesses(options->focus) ? SAMPLER_SENDS_STATE : 0));
     target_set_variable(target, SAMPLER_VARIABLE, address);

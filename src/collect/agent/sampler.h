@@ -12,6 +12,7 @@ struct sampler_event {
     uint64_t ran_ns; /* its CPU time since its last event, or since it started */
     const char *name;
     pid_t parent_pid;            /* 0 in another pid namespace */
+    uint32_t rest_ns;            /* after a sample: the CPU time in which it will take no other */
     const struct moment *moment; /* of a sample, if the session looks for stalls; else NULL */
 };
 

@@ -26,6 +26,7 @@ enum { NEED_PER_CUT = 50, NEED_TO_WAKE = 2 * NEED_PER_CUT + 1 };
 struct timed_stack {
     uint64_t clock_ns;
     uint32_t stack;
+    uint32_t extra_uses; /* as the thread rests after it */
     bool has_access;
     struct space_access access; /* that the thread waited for at that moment */
 };
@@ -155,7 +156,7 @@ static void on_sampled(void *context, const struct sampler_event *event, uint32_
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
     if (!thread)
         return;
-    struct timed_stack timed = {event->clock_ns, stack};
+    struct timed_stack timed = {event->clock_ns, stack, event->rest_ns / stacks->interval_ns};
     timed.has_access = event->moment && stalls_find(stacks->session->stalls, event->tid, stack,
                                                     *event->moment, &timed.access);
     vector_push(&thread->waiting, timed);
@@ -249,12 +250,18 @@ void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns) {
     }
 }
 
+static bool is_fresh(const struct signalled_thread *thread) {
+    return thread->uses < MOST_USES + thread->last.extra_uses;
+}
+
 static uint32_t take(struct signalled_thread *thread, pid_t tid) {
     /* Only a signal that is pending will bring the answer that ends the muting. */
     if (thread->uses % LONGEST_SILENCE == LONGEST_SILENCE - 1 && thread->waiting.count == 0 &&
         thread->fd >= 0 && !thread->is_muted && has_signal("SigPnd", tid))
         thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0) == 0;
-    return thread->uses++ < MOST_USES ? thread->last.stack : 0;
+    uint32_t stack = is_fresh(thread) ? thread->last.stack : 0;
+    thread->uses++;
+    return stack;
 }
 
 static bool is_in_sampler(const struct session *session, const struct process *process,
@@ -291,7 +298,7 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
     if (signalled && signalled->began_ns) {
         catch_up(signalled, clock_ns);
         const struct timed_stack *next = signalled->waiting.items;
-        if (signalled->uses < MOST_USES)
+        if (is_fresh(signalled))
             snapshot.nearby_stacks[0] = signalled->last.stack;
         if (signalled->waiting.count > 0 &&
             next->clock_ns < clock_ns + MOST_USES * stacks->interval_ns)
