@@ -18,6 +18,7 @@
 #include "collect/runtimes/dotnet/source.h"
 #include "collect/runtimes/java/events.h"
 #include "collect/runtimes/java/frames.h"
+#include "collect/runtimes/jit/source.h"
 #include "collect/runtimes/node/source.h"
 #include "collect/steer/custom.h"
 #include "collect/system/gauges.h"
@@ -161,6 +162,7 @@ struct error *collection_open_sources(struct collection *collection,
                              : NULL;
     if (itt)
         vector_push(&collection->sources, itt);
+    vector_push(&collection->sources, jit_source_new(session));
     if (options->sampling.focus == FOCUS_HEAP)
         open_heap(collection, options);
     if (options->sampling.focus == FOCUS_SNAPSHOT)

@@ -3,6 +3,9 @@ python_sources = files('python/code.c', 'python/frames.c', 'python/layout.c')
 jvm_sources = files('hotspot/tables.c', 'jvm/shape.c', 'jvm/heap.c', 'jvm/threads.c')
 
 runtime_sources = files(
+    'jit/jitdump.c',
+    'jit/perf_map.c',
+    'jit/unwinding.c',
     'dotnet/body.c',
     'dotnet/metadata.c',
     'dotnet/names.c',

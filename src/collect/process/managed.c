@@ -47,9 +47,10 @@ static void write_method(struct managed *managed, struct record_method method,
                      &(struct record){RECORD_METHOD, .method = method});
 }
 
-/* How many methods the module has had at these addresses, which now have one more. */
+/* How many methods the module has had at these addresses, which now have one more if that is
+ * below the limit. */
 static uint64_t take_addresses(struct managed *managed, uint32_t module, uint64_t begin,
-                               uint64_t end) {
+                               uint64_t end, uint64_t limit) {
     if (module >= managed->used.count)
         vector_resize(&managed->used, module + 1);
     struct range_table *used = &managed->used.items[module];
@@ -57,7 +58,8 @@ static uint64_t take_addresses(struct managed *managed, uint32_t module, uint64_
     for (const struct range *range = range_table_find_from(used, begin);
          range && range->begin < end; range = range_table_find_from(used, range->end))
         reuse = MAX(reuse, range->value);
-    range_table_put(used, (struct range){begin, end, 0, MIN(reuse + 1, REUSE_LIMIT)});
+    if (reuse < limit)
+        range_table_put(used, (struct range){begin, end, 0, reuse + 1});
     return reuse;
 }
 
@@ -75,21 +77,41 @@ static void encode_spans(const struct managed_code *code, struct buffer *out) {
     }
 }
 
-struct managed_site managed_define(struct managed *managed, const struct managed_code *code) {
+static bool is_writable(const struct managed *managed, const struct managed_code *code) {
     assert(code->scope_count > 0);
     uint64_t end = code->address + code->size;
-    if (end <= code->address || end >> REUSE_SHIFT || !has_room(managed, code->scope_count))
-        return (struct managed_site){0};
-    uint32_t module = modules_id_of(managed->modules, code->module);
-    uint64_t reuse = take_addresses(managed, module, code->address, end);
-    if (reuse >= REUSE_LIMIT)
-        return (struct managed_site){0};
-    struct managed_site site = {module, reuse << REUSE_SHIFT};
+    return end > code->address && end >> REUSE_SHIFT == 0 && has_room(managed, code->scope_count);
+}
 
+static struct managed_site take_site(struct managed *managed, struct module *module, uint64_t begin,
+                                     uint64_t end, uint64_t reuse_limit) {
+    uint32_t id = modules_id_of(managed->modules, module);
+    uint64_t reuse = take_addresses(managed, id, begin, end, reuse_limit);
+    return reuse < reuse_limit ? (struct managed_site){id, reuse << REUSE_SHIFT}
+                               : (struct managed_site){0};
+}
+
+struct managed_site managed_reserve(struct managed *managed, struct module *module) {
+    return take_site(managed, module, 0, UINT64_C(1) << REUSE_SHIFT, REUSE_LIMIT / 2);
+}
+
+struct managed_site managed_define(struct managed *managed, const struct managed_code *code) {
+    if (!is_writable(managed, code))
+        return (struct managed_site){0};
+    struct managed_site site =
+        take_site(managed, code->module, code->address, code->address + code->size, REUSE_LIMIT);
+    managed_define_in(managed, site, code);
+    return site;
+}
+
+void managed_define_in(struct managed *managed, struct managed_site site,
+                       const struct managed_code *code) {
+    if (!site.module || !is_writable(managed, code))
+        return;
     AUTO(buffer) struct buffer spans = {0};
     encode_spans(code, &spans);
     uint32_t first_id = managed->record_count + 1;
-    struct record_method method = {.module = module, .address = code->address + site.bias};
+    struct record_method method = {.module = site.module, .address = code->address + site.bias};
     struct record_method outermost = method;
     outermost.size = code->size;
     outermost.spans = buffer_bytes(&spans);
@@ -101,7 +123,6 @@ struct managed_site managed_define(struct managed *managed, const struct managed
         method.call_line = code->scopes[i].call_line;
         write_method(managed, method, code->scopes[i].function);
     }
-    return site;
 }
 
 struct managed_site managed_define_interpreted(struct managed *managed, struct module *module,

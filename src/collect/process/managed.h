@@ -60,6 +60,12 @@ struct managed_site {
 /* Each call writes it, so call this when a stack first passes through the code. */
 struct managed_site managed_define(struct managed *managed, const struct managed_code *code);
 
+/* For code whose names come after its samples: a site that has every address to itself. A frame
+ * there is unknown, unless code that covers it is defined in that site, at any time. */
+struct managed_site managed_reserve(struct managed *managed, struct module *module);
+void managed_define_in(struct managed *managed, struct managed_site site,
+                       const struct managed_code *code);
+
 /* Writes it only if it is new. */
 struct managed_site managed_define_interpreted(struct managed *managed, struct module *module,
                                                struct managed_function function);

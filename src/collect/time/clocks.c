@@ -21,7 +21,7 @@ static uint64_t read_ticks(void) {
 }
 
 /* The quickest of a few tries, since one may be interrupted between two clocks. */
-static struct record_clocks read_clocks(void) {
+struct record_clocks clocks_read(void) {
     struct record_clocks best = {0};
     uint64_t best_ns = UINT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {
@@ -40,7 +40,7 @@ static struct record_clocks read_clocks(void) {
 
 static void note(struct source *source) {
     struct clocks_source *self = (struct clocks_source *)source;
-    struct record_clocks clocks = read_clocks();
+    struct record_clocks clocks = clocks_read();
     clocks.time_ns = recorder_time_ns(self->recorder, clocks.monotonic_ns);
     trace_writer_add(self->recorder->writer, &(struct record){RECORD_CLOCKS, .clocks = clocks});
     self->due_ns = clocks.monotonic_ns + MIN(4 * clocks.time_ns, LONGEST_GAP_NS);

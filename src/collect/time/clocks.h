@@ -4,4 +4,7 @@
 
 #include "collect/source.h"
 
+/* What they read now. Its `time_ns` is not set. */
+struct record_clocks clocks_read(void);
+
 struct source *clocks_source_new(struct recorder *recorder);

@@ -88,7 +88,20 @@ static void turn_url_into_path(char *name) {
     *name = '\0';
 }
 
+/* False if its strings moved meanwhile, or cannot be read. */
+static bool read_script(const struct v8_reader *reader, uint64_t object, struct v8_script *script) {
+    struct script_head after;
+    free(script->file);
+    script->line_ends.count = 0;
+    v8_read(reader, object, 0, &script->head, sizeof script->head);
+    script->file = v8_read_string(reader, script->head.name);
+    return v8_read_line_ends(reader, script->head.source, &script->line_ends) &&
+           v8_read(reader, object, 0, &after, sizeof after) && after.name == script->head.name &&
+           after.source == script->head.source;
+}
+
 static struct v8_script *script_at(struct v8_functions *functions, uint64_t object) {
+    enum { ATTEMPT_LIMIT = 3 };
     const struct v8_reader *reader = &functions->reader;
     struct script_head head;
     if (v8_type(reader, object) != reader->layout->script_type ||
@@ -98,10 +111,10 @@ static struct v8_script *script_at(struct v8_functions *functions, uint64_t obje
     if (script && script->head.id == head.id && script->head.source == head.source)
         return script;
     script = NEW(struct v8_script);
-    *script = (struct v8_script){head, v8_read_string(reader, head.name)};
+    for (int attempt = 0; attempt < ATTEMPT_LIMIT && !script->has_lines; attempt++)
+        script->has_lines = read_script(reader, object, script);
     if (script->file)
         turn_url_into_path(script->file);
-    script->has_lines = v8_read_line_ends(reader, head.source, &script->line_ends);
     functions->size += 256 + script->line_ends.count * sizeof(uint32_t);
     vector_push(&functions->all_scripts, script);
     map_put_pointer(&functions->scripts, object, script);

@@ -88,12 +88,19 @@ static uint32_t length_of(const struct v8_reader *reader, uint64_t string) {
     return v8_field(reader, string, offsetof(struct string_head, hash)) >> 32;
 }
 
+/* While a young string is being moved, its first word is its new address. */
+static uint64_t follow_move(const struct v8_reader *reader, uint64_t string) {
+    uint64_t word = v8_field(reader, string, 0);
+    return word && word % sizeof word == 0 ? word + 1 : string;
+}
+
 static bool visit_string(const struct v8_reader *reader, uint64_t string, uint32_t length,
                          struct visitor visitor) {
     AUTO(vector) VECTOR(struct piece) pieces = {0};
     vector_push(&pieces, (struct piece){string, 0, length});
     for (int round = 0; pieces.count > 0; round++) {
         struct piece piece = pieces.items[--pieces.count];
+        piece.string = follow_move(reader, piece.string);
         int32_t type = v8_type(reader, piece.string);
         if (type < 0 || type >= STRING_TYPE_END || round == PIECE_LIMIT)
             return false;

@@ -53,6 +53,12 @@ static bool push_builtin(struct node_guest *node, const struct guest_frame *fram
         node->interpreted_stack = *stack;
         return true;
     }
+    if (map_get(&node->interpreter_returns, frame->place->pc)) {
+        struct managed_site site =
+            managed_define_interpreted(managed_of(node), node->module, describe(NULL));
+        node->interpreted_stack = *stack = managed_push(managed_of(node), *stack, site, 0);
+        return true;
+    }
     if (!v8_is_object(node_frame_slot(frame->target, frame->place, V8_FRAME_CONTEXT)))
         return is_in_interpreter;
     /* One that holds its return address in a register was stepped out of with its caller. */
