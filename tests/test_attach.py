@@ -41,9 +41,9 @@ class Target(subprocess.Popen):
 
 
 class Collection(subprocess.Popen):
-    def __init__(self, attune, *options):
+    def __init__(self, attune, *options, analysis="hotspots"):
         self.attune, self.path = attune, attune.new_result_path()
-        command = attune.command("collect", "hotspots", "-r", self.path, *options)
+        command = attune.command("collect", analysis, "-r", self.path, *options)
         super().__init__(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
         self.said = ""
         while "Collection started" not in self.said:
@@ -64,8 +64,8 @@ def start():
     """Starts a Target or a Collection, and sees that it is gone after the test."""
     processes = []
 
-    def start(kind, *arguments):
-        processes.append(kind(*arguments))
+    def start(kind, *arguments, **options):
+        processes.append(kind(*arguments, **options))
         return processes[-1]
 
     yield start

@@ -37,9 +37,11 @@ struct hook_kept_caller {
     _Alignas(16) uint64_t words[HOOK_KEPT_WORDS];
 };
 
-/* The words of the stack that decided a walk. While they stay the same, so does its outcome. */
+/* The words of the stack that decided a walk, and the interpreter's frames that were woven in.
+ * While they stay the same, so does its outcome. */
 struct hook_memo {
     struct hook_caller caller; /* `bp` is 0 if it had no say */
+    uint64_t woven_key;
     uint32_t count;
     bool lacks_copy; /* there was no time for one, so it serves only while that lasts */
     uint32_t offsets[HOOK_CHECKED_WORDS]; /* from `caller.sp` */

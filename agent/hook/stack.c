@@ -17,6 +17,7 @@ struct view {
     uint64_t live_begin; /* below this the stack has been used again */
     size_t read_count;
     bool is_frugal;
+    uint64_t woven_key;
 };
 
 static bool can_afford_copy(const struct hook_thread *thread) {
@@ -45,7 +46,7 @@ static bool note_read(void *context, uint64_t address, uint64_t *word) {
 /* From the inside out, so each word that is read lies in a frame that the ones before prove. */
 static bool still_holds(const struct hook_memo *memo, const struct view *view) {
     if (memo->caller.ip != view->caller.ip || memo->caller.sp != view->caller.sp ||
-        (memo->caller.bp && memo->caller.bp != view->caller.bp))
+        memo->woven_key != view->woven_key || (memo->caller.bp && memo->caller.bp != view->caller.bp))
         return false;
     for (uint32_t i = 0; i < memo->count; i++) {
         uint64_t address = memo->caller.sp + memo->offsets[i], word;
@@ -78,6 +79,7 @@ static bool fill_memo(struct hook_memo *memo, const struct view *view, size_t fr
             places[count++] = read->address;
     memo->caller = view->caller;
     memo->caller.bp *= locates_frame(view->caller.bp, places, count);
+    memo->woven_key = view->woven_key;
     memo->count = 0;
     size_t next = 0;
     for (const struct hook_read *read = thread->reads; read < end; read++) {
@@ -140,15 +142,14 @@ static uint32_t add_stack(struct view *view, uint16_t tag) {
     if (is_sent && is_copied)
         send_copy(view, &registers, message.clock_ns);
     is_sent = is_sent && channel_send(&thread->writer, HOOK_STACK, &message, sizeof message);
-    /* The same native stack can have other Python frames. */
-    is_repeatable = is_repeatable && !thread->walker.has_python;
     thread->memo_tags[index] = is_sent && is_repeatable ? tag : 0;
     return is_sent ? message.slot : 0;
 }
 
 static uint32_t find_stack(struct view *view) {
     struct hook_thread *thread = view->thread;
-    uint64_t hash = (view->caller.ip ^ view->caller.sp << 16) * 0x9e3779b97f4a7c15;
+    view->woven_key = view->caller.sp ? stack_woven_key(&thread->walker, &thread->writer) : 0;
+    uint64_t hash = (view->caller.ip ^ view->caller.sp << 16 ^ view->woven_key) * 0x9e3779b97f4a7c15;
     uint16_t tag = (hash >> 49 ?: 1) | (uint64_t)view->is_frugal << 15;
     uint8_t *latest = &thread->latest_memos[tag % COUNT_OF(thread->latest_memos)];
     if (thread->memo_tags[*latest] == tag && still_holds(&thread->memos[*latest], view))

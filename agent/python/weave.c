@@ -101,6 +101,25 @@ const struct python_frame *python_own_frames(struct python_thread *thread, size_
     return thread->frames;
 }
 
+uint64_t python_own_key(struct python_thread *thread) {
+    const struct runtime_memory *memory = &thread->own.memory;
+    size_t count;
+    const struct python_frame *frames = python_own_frames(thread, &count);
+    struct python_code code = {0};
+    uint64_t key = 0, identity = 0;
+    for (const struct python_frame *frame = frames; frame < frames + count; frame++) {
+        if (frame->code != code.address)
+            identity = python_read_code(&thread->python, memory, frame->code, &code)
+                           ? python_code_identity(&thread->python, memory, &code)
+                           : 0;
+        /* In 3.10 other fields share the instruction's word. */
+        const uint64_t words[] = {identity, (uint32_t)frame->instruction, frame->anchor};
+        for (size_t i = 0; i < COUNT_OF(words); i++)
+            key = (key ^ key >> 32 ^ words[i]) * 0x9e3779b97f4a7c15;
+    }
+    return key;
+}
+
 static bool send_line_table(struct python_thread *thread, struct channel_writer *writer,
                             uint64_t address, uint32_t size) {
     for (uint32_t sent = 0; sent < size; sent += WIRE_MAX_PAYLOAD) {

@@ -129,6 +129,13 @@ bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint
     return true;
 }
 
+uint64_t stack_woven_key(struct stack_walker *walker, struct channel_writer *writer) {
+    if (!walker->code.python_home)
+        return 0;
+    code_table_begin_sample(&walker->code, writer);
+    return python_find(&walker->python, &walker->code, writer) ? python_own_key(walker->python) : 0;
+}
+
 bool stack_is_own_within(struct stack_walker *walker, uintptr_t address, size_t farthest) {
     while (address < walker->stack_begin && walker->stack_begin - address <= farthest &&
            system_is_readable(walker->stack_begin - PAGE_SIZE))

@@ -37,6 +37,9 @@ struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writ
 bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint64_t *addresses,
                 size_t *count);
 
+/* Stands for the frames that a walk would now weave in, which the stack's words do not decide. */
+uint64_t stack_woven_key(struct stack_walker *walker, struct channel_writer *writer);
+
 /* Whether the address is on the thread's own stack, of which it may learn `farthest` bytes more. */
 bool stack_is_own_within(struct stack_walker *walker, uintptr_t address, size_t farthest);
 

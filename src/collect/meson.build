@@ -112,6 +112,8 @@ collect_sources = files(
     'runtimes/node/step.c',
     'source.c',
     'runtimes/python/codes.c',
+    'runtimes/python/outside.c',
+    'runtimes/python/sighting.c',
     'space/blocks.c',
     'space/history.c',
     'space/layout.c',

@@ -20,6 +20,7 @@
 #include "collect/runtimes/java/frames.h"
 #include "collect/runtimes/jit/source.h"
 #include "collect/runtimes/node/source.h"
+#include "collect/runtimes/python/outside.h"
 #include "collect/steer/custom.h"
 #include "collect/system/gauges.h"
 #include "collect/system/interrupts.h"
@@ -36,6 +37,30 @@ static void select_tasks(struct session *session, const struct selection *select
     session->tasks.is_partial = selection->is_system_wide || selection->cpus.count > 0;
 }
 
+/* Python's frames can be had only of a thread that is stopped. That is worth more than perf events
+ * to an analysis that needs nothing else of those. */
+static bool prefers_stops(struct collection *collection, const struct collect_options *options) {
+    const struct sampling_options *sampling = &options->sampling;
+    struct session *session = &collection->session;
+    pid_t pid = collection->target.pid;
+    if (collection->target.kind != TARGET_ATTACHED || session->selection->is_system_wide ||
+        !sampling->with_stacks || sampling->focus != FOCUS_TIME || sampling->waits != WAITS_NONE ||
+        sampling->mode == SAMPLING_HARDWARE || options->calls || options->counters)
+        return false;
+    bool has_python = python_of(session, tasks_find(&session->tasks, pid, pid, 0)->process);
+    tasks_mark_stale(&session->tasks); /* it may map more before anything listens */
+    return has_python;
+}
+
+static enum python_obstacle find_python_obstacle(const struct collection *collection,
+                                                 const struct collect_options *options) {
+    if (collection->session.selection->is_system_wide)
+        return PYTHON_WHOLE_SYSTEM;
+    if (collection->target.kind == TARGET_ATTACHED)
+        return collection->stops_threads ? PYTHON_UNHINDERED : PYTHON_NOT_STOPPED;
+    return options->allows_agent ? PYTHON_UNHINDERED : PYTHON_NO_AGENT;
+}
+
 /* Takes the best way of sampling that the kernel allows. */
 static struct error *open_sampling(struct collection *collection,
                                    const struct collect_options *options) {
@@ -43,11 +68,23 @@ static struct error *open_sampling(struct collection *collection,
     struct session *session = &collection->session;
     const struct sampling_options *sampling = &options->sampling;
     struct source *source = NULL;
+    if (prefers_stops(collection, options)) {
+        AUTO(error) struct error *denial =
+            ptrace_source_open(session, sampling, target->pid, NULL, &source);
+        if (!denial) {
+            session->listener.note(session->listener.context,
+                                   "Using ptrace, as perf events cannot see Python's frames.");
+            collection->stops_threads = true;
+            vector_push(&collection->sources, source);
+            return NULL;
+        }
+    }
     AUTO(error) struct error *refusal = perf_source_open(session, sampling, target, &source);
     if (refusal && session->selection->is_system_wide)
         return MOVE(refusal);
     if (refusal && target->kind == TARGET_ATTACHED) {
         TRY(ptrace_source_open(session, sampling, target->pid, refusal, &source));
+        collection->stops_threads = true;
         AUTO(free) char *note = string_format("Using ptrace, as %s.", refusal->message);
         session->listener.note(session->listener.context, note);
     } else if (refusal && !options->allows_agent) {
@@ -121,6 +158,7 @@ struct error *collection_open_sources(struct collection *collection,
     struct session *session = &collection->session;
     struct target *target = &collection->target;
     select_tasks(session, &options->selection, target);
+    struct source *python = python_outside_open(session);
     /* It has taps for the sampler to open, but is drained after it. */
     struct source *memory = focus_decodes_accesses(options->sampling.focus)
                                 ? memory_source_open(session, options, target)
@@ -139,7 +177,10 @@ struct error *collection_open_sources(struct collection *collection,
     }
     if (memory)
         vector_push(&collection->sources, memory);
+    vector_push(&collection->sources, python);
     TRY(error);
+    if (options->sampling.with_stacks)
+        python_outside_hinder(python, find_python_obstacle(collection, options));
     struct source *calls =
         options->calls && !(branches && branches_are_recorded(branches))
             ? calls_source_open(session, options, target, collection->sources.items[0])

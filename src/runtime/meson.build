@@ -20,6 +20,7 @@ runtime_sources = files(
     'hotspot/x86_64/compiled.c',
     'hotspot/x86_64/interpreter.c',
     'jvm/pauses.c',
+    'python/threads.c',
     'v8/code.c',
     'v8/functions.c',
     'v8/layout.c',

@@ -222,6 +222,26 @@ static struct unwind_result walk_frames(struct walker *walker, struct process *p
     return result;
 }
 
+static uint32_t push_user_frames(struct walker *walker, const struct unwind_target *target,
+                                 struct unwind_result result) {
+    const struct walk *walk = target->context;
+    struct overlay *overlay = walk->snapshot->overlay;
+    if (overlay && !overlay->fit(overlay, walker->places, result))
+        overlay = NULL;
+    uint32_t stack =
+        result.is_complete ? 0 : recorder_marker_stack(walker->recorder, MARKER_TRUNCATED);
+    if (overlay && overlay->push(overlay, result.count, &stack))
+        stack = recorder_push_frame(walker->recorder, stack, 0, MARKER_UNKNOWN);
+    for (size_t i = result.count; i-- > 0;)
+        if (!overlay || !overlay->push(overlay, i, &stack))
+            stack = push_user_frame(walker, walk->process, stack,
+                                    (struct guest_frame){walker->addresses[i],
+                                                         .place = &walker->places[i],
+                                                         .target = target,
+                                                         .registers = target->registers});
+    return stack;
+}
+
 static uint32_t unwind_user_frames(struct walker *walker, struct process *process,
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
@@ -253,14 +273,7 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
             return push_user_frame(walker, process, callers,
                                    (struct guest_frame){walker->addresses[0]});
     }
-    uint32_t stack =
-        result.is_complete ? 0 : recorder_marker_stack(walker->recorder, MARKER_TRUNCATED);
-    for (size_t i = result.count; i-- > 0;)
-        stack =
-            push_user_frame(walker, process, stack,
-                            (struct guest_frame){walker->addresses[i], .place = &walker->places[i],
-                                                 .target = &target, .registers = registers});
-    return stack;
+    return push_user_frames(walker, &target, result);
 }
 
 uint32_t walker_unwind_user(struct walker *walker, struct process *process,

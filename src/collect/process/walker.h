@@ -4,6 +4,16 @@
 #include "collect/process/managed.h"
 #include "collect/process/tasks.h"
 
+/* An interpreter's frames, which take the place of the native ones that run them. */
+struct overlay {
+    /* False if they do not belong to this walk, which then stays as it is. */
+    bool (*fit)(struct overlay *overlay, const struct unwind_place *places,
+                struct unwind_result walk);
+    /* From the root inwards: adds those that stand for a native frame, or with the index of none
+     * those beyond a cut. False if there are none. */
+    bool (*push)(struct overlay *overlay, size_t index, uint32_t *stack);
+};
+
 struct snapshot {
     struct unwind_registers registers; /* of user mode; none is known if the thread has left it */
     uint64_t flags;                    /* the processor's; 0 if they are not known */
@@ -22,6 +32,7 @@ struct snapshot {
     bool is_at_call; /* the pc is a return address less 1 */
     /* Of another walk of this stack. One that is cut and no longer than that gives no stack. */
     size_t known_frame_count;
+    struct overlay *overlay; /* or NULL */
 };
 
 struct walker {

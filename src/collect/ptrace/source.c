@@ -5,6 +5,7 @@
 #include "collect/memory/stalls.h"
 #include "collect/ptrace/activity.h"
 #include "collect/ptrace/tracer.h"
+#include "collect/runtimes/python/outside.h"
 #include "collect/time/ledger.h"
 #include "collect/time/pacer.h"
 
@@ -52,6 +53,10 @@ static void on_due(void *context, struct watched_thread *thread, bool may_have_s
     capture->with_stack = source->options.with_stacks;
     capture->may_have_slept = may_have_slept;
     capture->is_busy = is_busy;
+    struct process *process = tasks_process(&source->session->tasks, thread->pid);
+    const struct python_guest *python =
+        process && capture->with_stack ? python_of(source->session, process) : NULL;
+    capture->python = python ? python->python : (struct python){0};
     thread->is_asked = true;
     tracer_submit(source->tracer, capture);
 }
@@ -65,12 +70,14 @@ static bool counts_now(void *context, const struct watched_thread *thread) {
 }
 
 static uint32_t stack_of(struct ptrace_source *source, const struct thread *thread,
-                         const struct capture *capture) {
+                         struct capture *capture) {
     const struct user_regs_struct *user = &capture->registers;
     struct walker *walker = &source->session->walker;
     struct process *process = tasks_find_code(&source->session->tasks, capture->pid, user->rip);
     if (!capture->with_stack)
         return walker_single_frame(walker, process, user->rip, false);
+    const struct python_guest *guest = python_of(source->session, process);
+    struct python_overlay python = python_overlay_of(guest, &capture->sighting);
     struct snapshot snapshot = {
         .registers = {.values = {user->rax, user->rdx, user->rcx, user->rbx, user->rsi, user->rdi,
                                  user->rbp, user->rsp, user->r8, user->r9, user->r10, user->r11,
@@ -78,6 +85,7 @@ static uint32_t stack_of(struct ptrace_source *source, const struct thread *thre
                       .known = (UINT64_C(1) << (X86_RIP + 1)) - 1},
         .flags = user->eflags,
         .stack = bytes_of(capture->stack, capture->stack_size),
+        .overlay = guest && capture->python.layout ? &python.overlay : NULL,
     };
     uint32_t stack = walker_unwind(walker, process, &snapshot);
     if (source->session->stalls)
@@ -87,7 +95,7 @@ static uint32_t stack_of(struct ptrace_source *source, const struct thread *thre
 }
 
 static void take_captures(struct ptrace_source *source) {
-    for (const struct capture *capture; (capture = tracer_take(source->tracer));) {
+    for (struct capture *capture; (capture = tracer_take(source->tracer));) {
         uint32_t count = activity_end_capture(source->activity, capture);
         if (count == 0)
             continue;
@@ -190,7 +198,10 @@ static struct error *check_rights(pid_t pid, const struct error *perf_refusal) {
 
 struct error *ptrace_source_open(struct session *session, const struct sampling_options *options,
                                  pid_t pid, const struct error *perf_refusal, struct source **out) {
-    TRY(check_rights(pid, perf_refusal));
+    if (perf_refusal)
+        TRY(check_rights(pid, perf_refusal));
+    else if (tracer_probe(pid) != 0)
+        return error_new(ERROR_FAILED, "ptrace is refused");
     if (access("/proc/self/schedstat", R_OK) != 0)
         return error_hint(error_new(ERROR_FAILED, "this kernel does not tell the CPU time of "
                                                   "threads: it lacks CONFIG_SCHED_INFO"),

@@ -41,6 +41,7 @@ static struct {
     struct capture *captures;
     struct map holds; /* by tid */
     sigset_t all_but_child;
+    struct python_onlooker *onlooker;
 } helper;
 
 static void answer(struct hold *hold, bool is_valid) {
@@ -83,6 +84,10 @@ static bool take_capture(pid_t tid, struct hold *hold, bool is_ours) {
     bool is_valid = !(capture->may_have_slept && syscall_is_ending(&registers));
     if (is_valid && capture->with_stack)
         copy_stack(capture);
+    if (is_valid && capture->python.layout)
+        python_look(helper.onlooker, &capture->python,
+                    (struct still_thread){tid, registers.rsp, registers.fs_base},
+                    &capture->sighting);
     hold->cut_call = registers;
     bool goes_on = is_ours && syscall_remainder(tid, &registers, &remainder) &&
                    ptrace(PTRACE_SETREGS, tid, 0, &remainder) == 0;
@@ -179,6 +184,7 @@ static bool has_tracees(void) {
 static _Noreturn void become_helper(const struct tracer *tracer) {
     helper.fd = tracer->fd;
     helper.captures = tracer->captures;
+    helper.onlooker = python_onlooker_new();
     helper_close_all_but(helper.fd);
     ambush_prepare();
     sigfillset(&helper.all_but_child);
@@ -236,7 +242,7 @@ void tracer_submit(struct tracer *tracer, struct capture *capture) {
     send(tracer->fd, &index, sizeof index, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
-const struct capture *tracer_take(struct tracer *tracer) {
+struct capture *tracer_take(struct tracer *tracer) {
     uint32_t index;
     if (recv(tracer->fd, &index, sizeof index, MSG_DONTWAIT) != sizeof index)
         return NULL;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/runtimes/python/outside.h"
 #include "collect/unhooked/kernel_calls.h"
 
 /* A sample that is older than this is of another switch, whose record was lost. */
@@ -61,6 +62,8 @@ void departures_add(struct departures *departures, uint32_t cpu, const struct pe
     const struct snapshot *snapshot = &sample->sample.snapshot;
     const struct thread *thread = tasks_live_tid(&session->tasks, sample->tid);
     if (!thread || session_will_drop(session, sample->clock_ns))
+        return;
+    if (python_of(session, thread->process)) /* whose frames only a glimpse can see */
         return;
     session->walker.clock_ns = sample->clock_ns;
     uint32_t user_stack = walker_unwind_user(&session->walker, thread->process, snapshot);

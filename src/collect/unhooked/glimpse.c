@@ -1,6 +1,7 @@
 #include "collect/unhooked/glimpse.h"
 
 #include "base/clock.h"
+#include "collect/runtimes/python/outside.h"
 #include "collect/unhooked/call.h"
 
 #include <errno.h>
@@ -104,6 +105,14 @@ enum glimpse_outcome glimpse_take(struct session *session, const struct thread *
         return GLIMPSE_MISSED;
 
     struct process *process = tasks_find_code(&session->tasks, pid, values[X86_RIP]);
+    const struct python_guest *guest = with_stack ? python_of(session, process) : NULL;
+    struct python_overlay python;
+    if (guest) {
+        python = python_overlay_now(guest, thread->tid, values[X86_RSP]);
+        snapshot.overlay = &python.overlay;
+        if (!is_still(&look))
+            return GLIMPSE_MISSED;
+    }
     session->walker.clock_ns = 0;
     out->stack = with_stack
                      ? walker_unwind(&session->walker, process, &snapshot)

@@ -29,6 +29,11 @@ struct python_layout {
         uint16_t ascii_size, compact_size;
     } string;
     uint16_t published_frame; /* where _Py_DebugOffsets tells `thread.frame`, since 3.13 */
+    struct {
+        uint16_t interpreters, main_thread_id; /* in _PyRuntime */
+        uint16_t next_interpreter, threads;    /* in an interpreter's state */
+        uint16_t thread_id;                    /* in a thread's */
+    } lists;
 };
 
 /* What all the versions share. */
@@ -39,6 +44,7 @@ enum {
     PYTHON_TYPE_BASIC_SIZE = 32,
     PYTHON_BYTES_DATA = 32,
     PYTHON_STRING_STATE = 32,
+    PYTHON_THREAD_NEXT = 8,
     PYTHON_THREAD_IS_ACTIVE = 1 << 4, /* in `thread.status`: it holds the GIL */
     PYTHON_OWNED_BY_GENERATOR = 1,
     PYTHON_OWNED_BY_LOOP = 3, /* since 3.12: the frame that an evaluation loop keeps on its stack */

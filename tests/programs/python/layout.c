@@ -4,11 +4,10 @@
 
 #include <Python.h>
 #include <frameobject.h>
+#include <internal/pycore_interp.h>
+#include <internal/pycore_runtime.h>
 #if PY_MINOR_VERSION >= 11
 #include <internal/pycore_frame.h>
-#endif
-#if PY_MINOR_VERSION >= 13
-#include <internal/pycore_runtime.h>
 #endif
 #if PY_MINOR_VERSION >= 14
 #include <internal/pycore_interpframe_structs.h>
@@ -81,10 +80,24 @@ static void check_code(void) {
 #endif
 }
 
+static void check_lists(void) {
+    FIELD(lists.interpreters, _PyRuntimeState, interpreters.head);
+    FIELD(lists.main_thread_id, _PyRuntimeState, main_thread);
+    FIELD(lists.next_interpreter, PyInterpreterState, next);
+#if PY_MINOR_VERSION == 10
+    FIELD(lists.threads, PyInterpreterState, tstate_head);
+#else
+    FIELD(lists.threads, PyInterpreterState, threads.head);
+#endif
+    FIELD(lists.thread_id, PyThreadState, thread_id);
+    SAME(PYTHON_THREAD_NEXT, offsetof(PyThreadState, next));
+}
+
 int main(void) {
     layout = python_layout_of(PY_MINOR_VERSION);
     check_frames();
     check_code();
+    check_lists();
     SAME(layout->string.ascii_size, sizeof(PyASCIIObject));
     SAME(layout->string.compact_size, sizeof(PyCompactUnicodeObject));
     SAME(PYTHON_OBJECT_TYPE, offsetof(PyObject, ob_type));

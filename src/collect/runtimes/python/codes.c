@@ -28,15 +28,19 @@ struct python_function *python_function_new(const struct python_definition *defi
     return function;
 }
 
+struct managed_site python_define(const struct python_definition *code, struct managed *managed) {
+    struct module *module =
+        managed_module(managed, *code->file ? code->file : "[Python code]", code->uid, code->gid);
+    return managed_define_interpreted(
+        managed, module,
+        (struct managed_function){code->name, .file = code->file, .line = code->first_line});
+}
+
 uint32_t python_function_push(struct python_function *function, struct managed *managed,
                               uint32_t stack, uint32_t offset) {
     const struct python_definition *code = &function->definition;
     if (!function->site.module)
-        function->site = managed_define_interpreted(
-            managed,
-            managed_module(managed, *code->file ? code->file : "[Python code]", code->uid,
-                           code->gid),
-            (struct managed_function){code->name, .file = code->file, .line = code->first_line});
+        function->site = python_define(code, managed);
     if (!function->last_line || offset != function->last_offset) {
         function->last_offset = offset;
         function->last_line =

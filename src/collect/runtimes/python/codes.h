@@ -11,6 +11,9 @@ struct python_definition {
     uint32_t uid, gid; /* of the process: the file is read with its rights */
 };
 
+/* Writes it if it is new. It needs no line table. */
+struct managed_site python_define(const struct python_definition *code, struct managed *managed);
+
 /* It enters the trace when a stack first passes through it. Freed with `free`. */
 struct python_function;
 

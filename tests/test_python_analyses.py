@@ -1,0 +1,142 @@
+"""Python beyond launched hotspots: its lock, its allocations and I/O, and attaching to it."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from harness import TESTS, extra, run, share_tolerance
+from test_attach import Collection, Target, refuse_perf_events, start
+
+assert start  # a fixture
+VERSIONS = ["3.10", "system", "3.12", "3.13", "3.14"]
+
+
+def interpreter(version):
+    if version != "system":
+        return extra(f"python{version}/bin/python3")
+    if not Path("/usr/bin/python3").exists():
+        pytest.skip("needs /usr/bin/python3")
+    return Path("/usr/bin/python3")
+
+
+def script(attune, name):
+    return shutil.copy(TESTS / "programs/python" / name, attune.directory)
+
+
+def line_of(path, text):
+    return next(n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line)
+
+
+def sums(result, column, *groupings):
+    """The column by the values of those groupings, which are the first columns."""
+    totals = {}
+    for row in result.rows("hotspots", "-group-by", ",".join(groupings)):
+        key = tuple(row.values())[: len(groupings)]
+        totals[key] = totals.get(key, 0) + float(row[column] or 0)
+    return totals
+
+
+@pytest.mark.parametrize("version", ["3.10", "system", "3.14"])
+def test_waits_for_the_gil_are_one_object_with_python_code_on_both_sides(attune, version):
+    program = script(attune, "gil.py")
+    result = attune.collect(interpreter(version), "-S", program, analysis="threading")
+    truth = result.truth
+    waits = sums(result, "Wait Time", "sync-object", "function", "blocker")
+    victim = {key[2]: time for key, time in waits.items() if key[:2] == ("Python GIL", "brief")}
+    assert 0.9 * truth["least"] - 0.02 < sum(victim.values()) < truth["most"] + 0.005
+    assert victim["hog"] > 0.6 * sum(victim.values())  # though it lets go in `nap`
+    assert not any("Condition" in key[0] or "_PyRuntime" in key[0] for key in waits)
+    lock = f"Semaphore used in queue_up at gil.py:{line_of(program, 'with LOCK')}"
+    assert waits[lock, "queue_up", "keep"] == pytest.approx(truth["lock"], abs=0.03)
+    assert max(victim, key=victim.get) == "hog"
+
+
+@pytest.mark.parametrize("version", VERSIONS)
+def test_allocations_agree_with_tracemalloc(attune, version):
+    python, program = interpreter(version), script(attune, "memory.py")
+    lines = run(python, "-S", program, "trace").stdout.splitlines()
+    truth = {line.split()[1]: int(line.split()[2]) for line in lines}
+    result = attune.collect(python, "-S", program, analysis="memory-consumption")
+    column = "Allocation/Deallocation Delta"
+    kept = dict.fromkeys(truth, 0)
+    for (function,), size in sums(result, column, "function").items():
+        name = function.split(".")[0]  # before 3.12 a comprehension is a function
+        kept[name] = kept.get(name, 0) + size
+    for name, size in truth.items():
+        assert kept[name] == pytest.approx(size, rel=0.05, abs=5 * (size * 32768) ** 0.5), name
+    assert sum(kept.values()) == pytest.approx(sum(truth.values()), abs=3e6)  # so no arena counts
+    by_line = sums(result, column, "function", "source-line")
+    for text, size in ("first =", 3e6), ("second =", 1e6):
+        assert by_line["two_lines", str(line_of(program, text))] == pytest.approx(size, rel=0.02)
+
+
+def test_arrays_count_for_the_code_that_asked_numpy(attune):
+    python = interpreter("system")
+    if run(python, "-c", "import numpy", check=False).returncode:
+        pytest.skip("needs NumPy")
+    source = "import numpy\ndef make(): return numpy.ones(10**6)\nmake()"
+    result = attune.collect(python, "-c", source, analysis="memory-consumption")
+    assert sums(result, "Allocation Size", "function")[("make",)] == pytest.approx(8e6, rel=0.02)
+
+
+@pytest.mark.parametrize("version", ["3.10", "system", "3.13"])
+def test_calls_with_one_native_stack_keep_their_own_python_frames(attune, version):
+    program = script(attune, "files.py")
+    result = attune.collect(interpreter(version), "-S", program, analysis="io")
+    written = sums(result, "Bytes Written", "function", "source-line")
+    assert {key: size for key, size in written.items() if size} == {
+        ("few", str(line_of(program, "* 10)"))): 200 * 10,
+        ("many", str(line_of(program, "* 100)"))): 200 * 100,
+        ("many", str(line_of(program, "* 1000)"))): 200 * 1000,
+        **{(f"made{n:02}", "1"): 2 * 7 for n in range(20)},
+    }
+
+
+def check_attached(attune, start, version):
+    program = script(attune, "attached.py")
+    target = start(Target, *attune.prefix, interpreter(version), "-S", program, 0.5)
+    often = ["-knob", "sampling-interval=0.25"]
+    collection = start(Collection, attune, "-target-pid", target.pid, *often)
+    target.do("w")
+    share = float(target.stdout.readline())
+    result = collection.end()
+    stacks = result.stacks()
+    assert "no Python frames" not in collection.said
+    main = {name: stacks.time("work", "alternate", name) for name in ("native", "interpreted")}
+    main = {name: time - stacks.time("in_child", name) for name, time in main.items()}
+    samples = int(result.summary()["Sample Count"]) / 2
+    measured = main["native"] / sum(main.values())
+    assert measured == pytest.approx(share, abs=share_tolerance(share, samples) + 0.02)
+    assert stacks.time("deflate") == stacks.time("native", "deflate") > 0
+    assert stacks.time("in_thread", "native") > 0
+    assert stacks.time("work", "in_child", "native") > 0
+    lines = sums(result, "CPU Time", "function", "source-line")
+    assert ("interpreted", str(line_of(program, "total +="))) in lines
+
+
+@pytest.mark.parametrize("version", ["3.10", "3.12", "3.13", "3.14"])
+def test_attaching_weaves_frames_of_one_moment(attune, start, version):
+    check_attached(refuse_perf_events(attune), start, version)
+
+
+def test_attaching_without_privilege_passes_over_perf_events(user_attune, start):
+    refuse_perf_events(user_attune).wrapper = []  # it still skips where ptrace is forbidden
+    check_attached(user_attune, start, "system")
+
+
+def test_waits_of_an_attached_python_have_its_frames(attune, start):
+    refuse_perf_events(attune).wrapper = []
+    target = start(Target, interpreter("system"), "-S", script(attune, "attached.py"))
+    collection = start(Collection, attune, "-target-pid", target.pid, analysis="threading")
+    target.do("c")
+    waits = sums(collection.end(), "Wait Time", "sync-object", "function")
+    assert {function for name, function in waits if name == "Python GIL"} & {"interpreted", "native"}
+    assert any(function == "compete" and time > 0.03 for (_, function), time in waits.items())
+
+
+def test_without_the_agent_stacks_are_native_and_a_note_says_so(attune):
+    source = "def spin(): sum(range(3 * 10**6))\nspin()"
+    result = attune.collect(interpreter("system"), "-c", source, options=["-no-agent"])
+    assert result.done.stderr.count("CPU samples have no Python frames: -no-agent") == 1
+    stacks = result.stacks()
+    assert stacks.time("_PyEval_EvalFrameDefault") > 0 == stacks.time("spin")
