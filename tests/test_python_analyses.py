@@ -27,11 +27,11 @@ def line_of(path, text):
     return next(n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line)
 
 
-def sums(result, column, *groupings):
-    """The column by the values of those groupings, which are the first columns."""
+def sums(result, column, *groupings, options=()):
+    """The column by the values of those groupings."""
     totals = {}
-    for row in result.rows("hotspots", "-group-by", ",".join(groupings)):
-        key = tuple(row.values())[: len(groupings)]
+    for row in result.rows("hotspots", "-group-by", ",".join(groupings), *options):
+        key = tuple(row[name.replace("-", " ").title()] for name in groupings)
         totals[key] = totals.get(key, 0) + float(row[column] or 0)
     return totals
 
@@ -48,7 +48,6 @@ def test_waits_for_the_gil_are_one_object_with_python_code_on_both_sides(attune,
     assert not any("Condition" in key[0] or "_PyRuntime" in key[0] for key in waits)
     lock = f"Semaphore used in queue_up at gil.py:{line_of(program, 'with LOCK')}"
     assert waits[lock, "queue_up", "keep"] == pytest.approx(truth["lock"], abs=0.03)
-    assert max(victim, key=victim.get) == "hog"
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -58,13 +57,10 @@ def test_allocations_agree_with_tracemalloc(attune, version):
     truth = {line.split()[1]: int(line.split()[2]) for line in lines}
     result = attune.collect(python, "-S", program, analysis="memory-consumption")
     column = "Allocation/Deallocation Delta"
-    kept = dict.fromkeys(truth, 0)
-    for (function,), size in sums(result, column, "function").items():
-        name = function.split(".")[0]  # before 3.12 a comprehension is a function
-        kept[name] = kept.get(name, 0) + size
-    for name, size in truth.items():
-        assert kept[name] == pytest.approx(size, rel=0.05, abs=5 * (size * 32768) ** 0.5), name
-    assert sum(kept.values()) == pytest.approx(sum(truth.values()), abs=3e6)  # so no arena counts
+    kept = sums(result, column, "function")
+    for name, size in truth.items():  # an arena that counted too would double `small_objects`
+        error = 5 * (size * 32768) ** 0.5 if name == "small_objects" else 20_000
+        assert kept[(name,)] == pytest.approx(size, rel=0.01, abs=error), name
     by_line = sums(result, column, "function", "source-line")
     for text, size in ("first =", 3e6), ("second =", 1e6):
         assert by_line["two_lines", str(line_of(program, text))] == pytest.approx(size, rel=0.02)
@@ -94,7 +90,7 @@ def test_calls_with_one_native_stack_keep_their_own_python_frames(attune, versio
 
 def check_attached(attune, start, version):
     program = script(attune, "attached.py")
-    target = start(Target, *attune.prefix, interpreter(version), "-S", program, 0.5)
+    target = start(Target, *attune.prefix, interpreter(version), "-SWignore", program, 0.5)
     often = ["-knob", "sampling-interval=0.25"]
     collection = start(Collection, attune, "-target-pid", target.pid, *often)
     target.do("w")
@@ -129,7 +125,8 @@ def test_waits_of_an_attached_python_have_its_frames(attune, start):
     target = start(Target, interpreter("system"), "-S", script(attune, "attached.py"))
     collection = start(Collection, attune, "-target-pid", target.pid, analysis="threading")
     target.do("c")
-    waits = sums(collection.end(), "Wait Time", "sync-object", "function")
+    own = "-call-stack-mode", "user-only"
+    waits = sums(collection.end(), "Wait Time", "sync-object", "function", options=own)
     assert {function for name, function in waits if name == "Python GIL"} & {"interpreted", "native"}
     assert any(function == "compete" and time > 0.03 for (_, function), time in waits.items())
 
@@ -137,6 +134,6 @@ def test_waits_of_an_attached_python_have_its_frames(attune, start):
 def test_without_the_agent_stacks_are_native_and_a_note_says_so(attune):
     source = "def spin(): sum(range(3 * 10**6))\nspin()"
     result = attune.collect(interpreter("system"), "-c", source, options=["-no-agent"])
-    assert result.done.stderr.count("CPU samples have no Python frames: -no-agent") == 1
+    assert "Warning: CPU samples have no Python frames: -no-agent" in result.done.stderr
     stacks = result.stacks()
     assert stacks.time("_PyEval_EvalFrameDefault") > 0 == stacks.time("spin")

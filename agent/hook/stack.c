@@ -46,7 +46,8 @@ static bool note_read(void *context, uint64_t address, uint64_t *word) {
 /* From the inside out, so each word that is read lies in a frame that the ones before prove. */
 static bool still_holds(const struct hook_memo *memo, const struct view *view) {
     if (memo->caller.ip != view->caller.ip || memo->caller.sp != view->caller.sp ||
-        memo->woven_key != view->woven_key || (memo->caller.bp && memo->caller.bp != view->caller.bp))
+        memo->woven_key != view->woven_key ||
+        (memo->caller.bp && memo->caller.bp != view->caller.bp))
         return false;
     for (uint32_t i = 0; i < memo->count; i++) {
         uint64_t address = memo->caller.sp + memo->offsets[i], word;
@@ -149,7 +150,8 @@ static uint32_t add_stack(struct view *view, uint16_t tag) {
 static uint32_t find_stack(struct view *view) {
     struct hook_thread *thread = view->thread;
     view->woven_key = view->caller.sp ? stack_woven_key(&thread->walker, &thread->writer) : 0;
-    uint64_t hash = (view->caller.ip ^ view->caller.sp << 16 ^ view->woven_key) * 0x9e3779b97f4a7c15;
+    uint64_t hash =
+        (view->caller.ip ^ view->caller.sp << 16 ^ view->woven_key) * 0x9e3779b97f4a7c15;
     uint16_t tag = (hash >> 49 ?: 1) | (uint64_t)view->is_frugal << 15;
     uint8_t *latest = &thread->latest_memos[tag % COUNT_OF(thread->latest_memos)];
     if (thread->memo_tags[*latest] == tag && still_holds(&thread->memos[*latest], view))

@@ -77,7 +77,9 @@ bool python_find(struct python_thread **thread, struct code_table *table,
     return found->python.layout != NULL;
 }
 
-struct unwind_place *python_places(struct python_thread *thread) { return thread->places; }
+struct unwind_place *python_places(struct python_thread *thread) {
+    return thread->places;
+}
 
 static bool holds_gil(struct python_thread *thread, uint64_t state) {
     uint16_t offset = thread->python.layout->thread.status;
@@ -168,7 +170,8 @@ static bool find_slot(struct python_thread *thread, struct channel_writer *write
 /* Within one stack an address means one code object, which makes recursion cheap. */
 static const struct recent_code *find_code(struct python_thread *thread,
                                            struct channel_writer *writer, uint64_t address) {
-    struct recent_code *recent = &thread->recent[(address * 0x9e3779b97f4a7c15 >> 32) % RECENT_CODES];
+    struct recent_code *recent =
+        &thread->recent[(address * 0x9e3779b97f4a7c15 >> 32) % RECENT_CODES];
     if (recent->weave == thread->weave_count && recent->code.address == address)
         return recent;
     recent->weave = thread->weave_count;

@@ -15,7 +15,8 @@ bool python_find(struct python_thread **thread, struct code_table *table,
 
 /* The rest is for a thread that has just found it. */
 
-/* Where the native walk is to leave the places of its frames; there is room for STACK_MAX_FRAMES. */
+/* Where the native walk is to leave the places of its frames; there is room for STACK_MAX_FRAMES.
+ */
 struct unwind_place *python_places(struct python_thread *thread);
 
 /* The thread's frames as they are now, innermost first, until the next call of any of these. */

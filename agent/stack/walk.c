@@ -119,9 +119,9 @@ bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint
     const size_t most = WIRE_MAX_PAYLOAD / sizeof *addresses;
     for (size_t i = 0; i < *count; i++)
         addresses[i] = code_table_frame(&walker->code, writer, addresses[i]);
-    const uint64_t *woven =
-        walker->has_python ? python_weave(walker->python, writer, addresses, walker->last_walk, count)
-                           : NULL;
+    const uint64_t *woven = walker->has_python ? python_weave(walker->python, writer, addresses,
+                                                              walker->last_walk, count)
+                                               : NULL;
     for (size_t sent = 0; sent < *count; sent += most)
         if (!channel_send(writer, STACK_FRAMES, (woven ?: addresses) + sent,
                           MIN(*count - sent, most) * sizeof *addresses))

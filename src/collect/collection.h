@@ -33,7 +33,7 @@ struct collection {
     unsigned run;                    /* of that plan */
     struct record_end end;
     struct record_end written_end; /* it differs if the recording stopped before the target */
-    bool stops_threads; /* to sample them */
+    bool stops_threads;            /* to sample them */
     bool has_written_end, was_interrupted;
 };
 

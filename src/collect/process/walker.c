@@ -234,11 +234,10 @@ static uint32_t push_user_frames(struct walker *walker, const struct unwind_targ
         stack = recorder_push_frame(walker->recorder, stack, 0, MARKER_UNKNOWN);
     for (size_t i = result.count; i-- > 0;)
         if (!overlay || !overlay->push(overlay, i, &stack))
-            stack = push_user_frame(walker, walk->process, stack,
-                                    (struct guest_frame){walker->addresses[i],
-                                                         .place = &walker->places[i],
-                                                         .target = target,
-                                                         .registers = target->registers});
+            stack = push_user_frame(
+                walker, walk->process, stack,
+                (struct guest_frame){walker->addresses[i], .place = &walker->places[i],
+                                     .target = target, .registers = target->registers});
     return stack;
 }
 

@@ -1,5 +1,5 @@
-/* The source that samples a running process where perf events are refused or see too little, by stopping each thread
- * that runs for a moment. */
+/* The source that samples a running process where perf events are refused or see too little, by
+ * stopping each thread that runs for a moment. */
 #pragma once
 
 #include "collect/source.h"

@@ -1,4 +1,5 @@
-/* A helper process that stops a thread, copies its registers, stack and Python frames, and lets it go again.
+/* A helper process that stops a thread, copies its registers, stack and Python frames, and lets it
+ * go again.
  *
  * A thread is traced only for that moment, so between samples its signals and job control do not
  * involve us. The helper never waits for Attune while it has a thread stopped, and if Attune is
@@ -17,8 +18,8 @@ enum { TRACER_STACK_LIMIT = 8 << 20 };
 struct capture {
     pid_t pid, tid;
     bool with_stack;
-    bool may_have_slept; /* and may be on its way back to a CPU, which is not CPU time */
-    bool is_busy;        /* and so likely to run long enough for an ambush */
+    bool may_have_slept;  /* and may be on its way back to a CPU, which is not CPU time */
+    bool is_busy;         /* and so likely to run long enough for an ambush */
     struct python python; /* without a layout if no Python frames are to be read */
 
     uint32_t stop_count; /* each of which the kernel counts as a sleep */

@@ -51,19 +51,16 @@ static void anchor(struct reading *reading, uint64_t address) {
 }
 
 /* 3.10: one frame for each loop, in two lists that run side by side. The last cframe is the
- * thread's own, and no loop's. */
-static bool read_pairs(struct reading *reading, uint64_t frame, uint64_t cframe) {
-    for (uint64_t outer;; cframe = outer) {
-        if (!read_word(reading, cframe + reading->layout->cframe.previous, &outer))
-            return false;
-        if (!frame || !outer)
-            return !frame && !outer;
-        struct link link;
+ * thread's own, and no loop's; its link is never set. */
+static bool read_pairs(struct reading *reading, uint64_t frame, uint64_t cframe, uint64_t root) {
+    for (struct link link; frame && cframe != root; frame = link.previous) {
         if (!read_link(reading, frame, &link) || !add(reading, &link))
             return false;
         anchor(reading, cframe);
-        frame = link.previous;
+        if (!read_word(reading, cframe + reading->layout->cframe.previous, &cframe))
+            return false;
     }
+    return !frame && cframe == root;
 }
 
 /* 3.11: a loop's frames go from its cframe's current one to the one that it was entered with. */
@@ -110,7 +107,8 @@ size_t python_read_frames(const struct python *python, const struct runtime_memo
                                            : cframe + layout->cframe.current_frame;
     if (!read_word(&reading, holder, &frame))
         return 0;
-    bool is_read = layout->minor == 10   ? read_pairs(&reading, frame, cframe)
+    uint64_t root = thread_state + layout->thread.root_cframe;
+    bool is_read = layout->minor == 10   ? read_pairs(&reading, frame, cframe, root)
                    : layout->minor == 11 ? read_runs(&reading, frame, cframe)
                                          : read_list(&reading, frame);
     return is_read && reading.anchored_count == reading.count ? reading.count : 0;

@@ -3,7 +3,7 @@
 static const struct python_layout layouts[] = {
     {.minor = 10,
      .lists = {32, 72, 0, 8, 176},
-     .thread = {.frame = 24, .cframe = 48},
+     .thread = {.frame = 24, .cframe = 48, .root_cframe = 264},
      .cframe = {.previous = 8},
      .frame = {.previous = 24, .code = 32, .instruction = 96},
      .code = {.name = 112, .file = 104, .first_line = 40, .line_table = 120, .size = 176},

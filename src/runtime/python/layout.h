@@ -11,9 +11,10 @@ enum { PYTHON_FIRST_MINOR = 10, PYTHON_LAST_MINOR = 14 };
 struct python_layout {
     uint16_t minor;
     struct {
-        uint16_t frame;  /* the innermost, in the versions that keep it here */
-        uint16_t cframe; /* the innermost evaluation loop's record, until 3.12 */
-        uint16_t status; /* since 3.12 */
+        uint16_t frame;       /* the innermost, in the versions that keep it here */
+        uint16_t cframe;      /* the innermost evaluation loop's record, until 3.12 */
+        uint16_t root_cframe; /* in 3.10 */
+        uint16_t status;      /* since 3.12 */
     } thread;
     struct {
         uint16_t current_frame, previous;

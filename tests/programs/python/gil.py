@@ -41,7 +41,7 @@ def holder():
 def victim():
     began, was_off = time.monotonic(), off_cpu()
     ran = time.thread_time()
-    brief(0.3)
+    brief(0.2)
     truth["least"] = off_cpu() - was_off
     truth["most"] = time.monotonic() - began - (time.thread_time() - ran)
     stops.append(True)

@@ -27,6 +27,7 @@ static void check_frames(void) {
 #if PY_MINOR_VERSION == 10
     FIELD(thread.frame, PyThreadState, frame);
     FIELD(thread.cframe, PyThreadState, cframe);
+    FIELD(thread.root_cframe, PyThreadState, root_cframe);
     FIELD(cframe.previous, CFrame, previous);
     FIELD(frame.previous, PyFrameObject, f_back);
     FIELD(frame.code, PyFrameObject, f_code);

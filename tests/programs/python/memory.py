@@ -7,15 +7,15 @@ import zlib
 
 
 def small_objects():
-    return [str(n) * 3 for n in range(10**5, 4 * 10**5)]
+    return list(map(("{}" + "." * 50).format, range(60_000)))
 
 
 def large_blocks():
-    return [bytes(100_000 + n) for n in range(100)]
+    return list(map(bytes, [100_000] * 100))
 
 
 def alike_blocks():
-    return [bytes(100_000 + n) for n in range(50)]
+    return list(map(bytes, [100_000] * 50))
 
 
 def two_lines():
@@ -25,11 +25,11 @@ def two_lines():
 
 
 def in_a_library():
-    return [zlib.compressobj() for _ in range(10)]
+    return list(map(zlib.compressobj, [6] * 10))
 
 
 def dropped():
-    return len([str(n) * 3 for n in range(10**5, 2 * 10**5)])
+    return len(list(map(str, range(20_000))))
 
 
 kept = []

@@ -81,9 +81,10 @@ static void tell(struct source *source) {
         return;
     outside->has_told = true;
     const char *const *reason = reasons[outside->obstacle];
-    session_warn(outside->session,
-                 error_hint(error_new(ERROR_FAILED, "CPU samples have no Python frames: %s", reason[0]),
-                            "%s", reason[1]));
+    session_warn(
+        outside->session,
+        error_hint(error_new(ERROR_FAILED, "CPU samples have no Python frames: %s", reason[0]),
+                   "%s", reason[1]));
 }
 
 static void free_source(struct source *source) {
@@ -125,8 +126,7 @@ static bool push(struct overlay *overlay, size_t index, uint32_t *stack) {
                                                .first_line = place->first_line,
                                                .uid = python->guest->uid,
                                                .gid = python->guest->gid};
-        *stack = managed_push(managed, *stack, python_define(&definition, managed),
-                              place->line);
+        *stack = managed_push(managed, *stack, python_define(&definition, managed), place->line);
     }
     return python->left < left_before;
 }

@@ -68,9 +68,10 @@ static size_t find_frames(struct python_onlooker *onlooker, const struct python 
         return 0;
     uint64_t id =
         thread.thread_pointer ?: python_thread_id_near(python, memory, thread.stack_pointer);
-    size_t count = hint->state && python_thread_has_id(python, memory, hint->state, id)
-                       ? python_read_frames(python, memory, hint->state, frames, SIGHTING_MAX_FRAMES)
-                       : 0;
+    size_t count =
+        hint->state && python_thread_has_id(python, memory, hint->state, id)
+            ? python_read_frames(python, memory, hint->state, frames, SIGHTING_MAX_FRAMES)
+            : 0;
     for (struct python_listed next = {0}; !count && python_next_thread(python, memory, &next);) {
         if (next.id != id)
             continue;
