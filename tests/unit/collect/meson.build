@@ -1,4 +1,5 @@
-foreach name : ['blocks', 'branch_tally', 'ledger', 'pauses', 'system', 'waits', 'wakes']
+foreach name : ['blocks', 'branch_tally', 'generated_code', 'ledger', 'pauses', 'system',
+                'waits', 'wakes']
     test('collect/' + name,
          executable('test_' + name, 'test_' + name + '.c', dependencies: [unit_deps, collect_dep]))
 endforeach

@@ -47,7 +47,8 @@ static struct jit_code *code_at(const struct roster *roster, uint64_t address, u
 
 struct jit_code *roster_find(const struct roster *roster, uint64_t address, uint64_t clock_ns) {
     uint64_t later_ns = roster->is_dump ? clock_ns + TOLD_LATE_NS : UINT64_MAX - 1;
-    return code_at(roster, address, clock_ns) ?: code_at(roster, address, later_ns);
+    struct jit_code *later = code_at(roster, address, later_ns);
+    return code_at(roster, address, clock_ns) ?: (later && !later->is_contested ? later : NULL);
 }
 
 /* A record without a time that makes sense has that of the file's last change. */
