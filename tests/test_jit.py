@@ -38,14 +38,18 @@ def test_a_jitdump_gives_times_lines_callers_and_code(user_attune, words):
         ("second", "21"),
         ("first", "11"),
     ]
-    assert "dec" in result.report("hotspots", "-source-object", "function=first", "-group-by", "address")
+    assert "dec" in result.report(
+        "hotspots", "-source-object", "function=first", "-group-by", "address"
+    )
     assert ("is damaged" in result.report("summary")) == ("damaged" in words)
 
 
 def test_a_map_is_read_by_time_and_its_code_from_memory(user_attune):
     result = collect(user_attune, "map", "damaged")
     check_times(result)
-    assert "dec" in result.report("hotspots", "-source-object", "function=second", "-group-by", "address")
+    assert "dec" in result.report(
+        "hotspots", "-source-object", "function=second", "-group-by", "address"
+    )
     assert "is damaged" in result.report("summary")
 
 

@@ -66,11 +66,13 @@ def test_javascript_and_native_frames_share_a_stack(user_attune, node, programs)
     assert [row["Function"] for row in result.rows()].count("scramble") == 1
     assert result.times("function", "-inline-mode", "off").most_common(1)[0][0] == "compiled"
     assert "Math.imul" in result.report("hotspots", "-source-object", "function=scramble")
-    assert "imul" in result.report("hotspots", "-source-object", "function=compiled", "-group-by", "address")
+    assert "imul" in result.report(
+        "hotspots", "-source-object", "function=compiled", "-group-by", "address"
+    )
 
 
 def test_timers_give_the_same(timer_attune, programs):
-    check_mixed(timer_attune.collect(system_node(), programs / "mixed.js", 1.5), 150)
+    check_mixed(timer_attune.collect(system_node(), programs / "mixed.js", 1), 100)
 
 
 @pytest.mark.parametrize("tier", ["--jitless", "--always-sparkplug --no-opt --no-maglev"])
@@ -110,10 +112,12 @@ def test_attach_needs_no_flag(attune, programs):
 
 def test_an_unknown_version_gives_a_note(user_attune):
     source = user_attune.directory / "other.c"
-    source.write_text("""
+    source.write_text(
+        """
         int v8dbg_SmiShiftSize = 31, _ZN2v88internal7Version6major_E = 99,
             _ZN2v88internal7Version6minor_E = 1;
-        int main(void) { for (volatile int i = 0; i < 50000000; i++) {} }""")
+        int main(void) { for (volatile int i = 0; i < 50000000; i++) {} }"""
+    )
     result = user_attune.collect(user_attune.build(source, flags=["-rdynamic"]))
     assert "V8 99.1" in " ".join(result.done.stderr.split())
     assert result.times().most_common(1)[0][0] == "main"

@@ -96,11 +96,12 @@ bool v8_code_is_current(const struct v8_reader *reader, const struct v8_code *co
 }
 
 static void add_span(struct v8_outline *outline, struct v8_span span) {
-    struct v8_span *last = outline->spans.count ? vector_last(&outline->spans) : NULL;
-    if (last && last->scope == span.scope && last->line == span.line)
-        last->end_offset = span.end_offset;
-    else
-        vector_push(&outline->spans, span);
+    const struct v8_span *spans = outline->spans.items;
+    size_t count = outline->spans.count;
+    bool continues =
+        count > 0 && spans[count - 1].scope == span.scope && spans[count - 1].line == span.line;
+    vector_resize(&outline->spans, count + !continues);
+    *vector_last(&outline->spans) = span;
 }
 
 /* With its prefix; 0 if that is not known. */

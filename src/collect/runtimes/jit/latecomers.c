@@ -56,7 +56,8 @@ bool latecomers_push(struct latecomers *latecomers, uint64_t address, uint64_t c
         (!index && latecomers->count >= ADDRESS_LIMIT))
         return false;
     if (!index) {
-        vector_push(&period->sightings, (struct sighting){address, clock_ns, clock_ns});
+        vector_resize(&period->sightings, period->sightings.count + 1);
+        *vector_last(&period->sightings) = (struct sighting){address, clock_ns, clock_ns};
         map_put(&period->indexes, address, index = period->sightings.count);
         latecomers->count++;
     }
