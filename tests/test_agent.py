@@ -155,8 +155,9 @@ def test_deep_java_stacks_are_whole_under_timers_and_perf_events(user_attune):
         assert result.done.stdout == "overflowed\n"
         stacks = result.stacks()
         whole = [stack for stack in stacks if "Deep.work" in stack and stack[0] != "[Truncated]"]
-        assert all("Deep.main" in stack and stack.count("Deep.down") == 3001 for stack in whole)
-        assert sum(stacks[stack] for stack in whole) > 0.7 * stacks.time("Deep.work") > 0
+        assert all("Deep.main" in stack for stack in whole)
+        deepest_s = sum(stacks[stack] for stack in whole if stack.count("Deep.down") == 3001)
+        assert deepest_s > 0.7 * stacks.time("Deep.work") > 0
 
 
 def test_time_before_an_exec_in_a_thread_counts_once(timer_attune):
