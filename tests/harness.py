@@ -18,6 +18,14 @@ ATTUNE = Path(os.environ.get("ATTUNE_BUILD", TESTS.parent / "build")).resolve() 
 WORKLOADS = TESTS / "workloads"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 TIMEOUT_S = 180
+# What a launch adds to the environment.
+OUR_VARIABLES = {
+    "LD_PRELOAD",
+    "ATTUNE_SAMPLER",
+    "ATTUNE_ITT",
+    "INTEL_LIBITTNOTIFY64",
+    "INTEL_JIT_PROFILER64",
+}
 
 
 def need(*programs):

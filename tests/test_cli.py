@@ -11,7 +11,7 @@ import subprocess
 import termios
 
 import pytest
-from harness import ATTUNE, TESTS, Result, run
+from harness import ATTUNE, OUR_VARIABLES, TESTS, Result, run
 
 MATRIX = ATTUNE.parent / "samples" / "matrix" / "matrix"
 
@@ -239,7 +239,7 @@ def test_the_target_inherits_what_it_would_without_attune(attune, closed):
     run(program, attune.directory / "alone", preexec_fn=prepare)
     result = attune.collect(program, "profiled", preexec_fn=prepare)
     alone, profiled = ((attune.directory / name).read_text() for name in ("alone", "profiled"))
-    ours = r"variable (ATTUNE_ITT|INTEL_LIBITTNOTIFY64|INTEL_JIT_PROFILER64)=.*\n"
+    ours = rf"variable ({'|'.join(OUR_VARIABLES)})=.*\n"
     assert re.sub(ours, "", profiled) == re.sub(ours, "", alone)
     assert b"attune: " not in (result.path / "trace").read_bytes()
 

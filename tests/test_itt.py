@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
-from harness import ATTUNE, TESTS, Result, need, run
+from harness import ATTUNE, OUR_VARIABLES, TESTS, Result, need, run
 from test_locks import Waits
 from test_result_format import read_records
 from test_waits import Lives
@@ -336,14 +336,14 @@ def test_tbb_gives_its_algorithms_and_no_noise(user_attune):
     assert list(recorded.counts()) == ["tbb_parallel_for"] and not recorded.all["sync_object"]
 
 
-def test_the_environment_gains_three_variables_unless_there_is_no_agent(attune):
+def test_the_environment_gains_our_variables_unless_there_is_no_agent(attune):
     def added(*options):
         return set(attune.collect("env", options=options, env=bare).done.stdout.split()) - plain
 
     bare = {"PATH": os.environ["PATH"]}
     plain = set(run("env", env=bare).stdout.split())
     names = {entry.split("=")[0] for entry in added()}
-    assert names == {"ATTUNE_ITT", "INTEL_LIBITTNOTIFY64", "INTEL_JIT_PROFILER64"}
+    assert names == OUR_VARIABLES
     assert added("-no-agent") == set()
 
 

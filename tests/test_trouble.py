@@ -9,7 +9,7 @@ import subprocess
 import time
 
 import pytest
-from harness import TIMEOUT_S, Result, need, run
+from harness import OUR_VARIABLES, TIMEOUT_S, Result, need, run
 
 
 class Running:
@@ -42,7 +42,7 @@ def test_target_starts_in_the_state_that_we_were_given(attune):
     script = (
         "grep -E '^(SigBlk|SigIgn|Umask|Cpus_allowed):' /proc/self/status; "
         "cat /proc/self/limits; ls /proc/self/fd; nice; "
-        "env | grep -vE '^(ATTUNE_ITT|INTEL_LIBITTNOTIFY64|INTEL_JIT_PROFILER64)='; cat"
+        f"env | grep -vE '^({'|'.join(OUR_VARIABLES)})='; cat"
     )
 
     def unusual_state():

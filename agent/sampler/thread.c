@@ -178,8 +178,7 @@ void thread_reap_adopted(void) {
     pid_t pid = has_adopted ? SYSTEM_CALL(getpid) : 0;
     for (uint32_t index = 0; pid && index < used_count; index++) {
         pid_t tid = tids[index];
-        if (tid > 0 && threads[index]->is_adopted &&
-            SYSTEM_CALL(tgkill, pid, tid, 0) == -ESRCH &&
+        if (tid > 0 && threads[index]->is_adopted && SYSTEM_CALL(tgkill, pid, tid, 0) == -ESRCH &&
             atomic_compare_exchange_strong(&tids[index], &tid, RESERVED)) {
             channel_release(&threads[index]->writer);
             thread_unreserve(threads[index]);

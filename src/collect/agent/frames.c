@@ -63,10 +63,10 @@ static void add_code(struct frame_reader *reader, struct cursor *payload) {
     table = bytes_slice(table, table.size - code.line_table_size, code.line_table_size);
     if (!payload->failed && code.slot < STACK_MAX_CODES) {
         free(map_get_pointer(&reader->functions, code.slot));
-        map_put_pointer(&reader->functions, code.slot,
-                        python_function_new(&(struct python_definition){
-                            code.minor_version, name, file, code.first_line, table, reader->uid,
-                            reader->gid}));
+        map_put_pointer(
+            &reader->functions, code.slot,
+            python_function_new(&(struct python_definition){
+                code.minor_version, name, file, code.first_line, table, reader->uid, reader->gid}));
     }
     reader->line_table.size = 0;
 }

@@ -20,6 +20,8 @@ enum { MOST_USES = 3 };
 /* A thread that stays silent has blocked the signal behind libc's back. Its signals queue up, and
  * a full queue is fatal, so they stop until it answers. */
 enum { LONGEST_SILENCE = 16 };
+/* In intervals. One that runs so long without waking has another handler, as Go without cgo has. */
+enum { PATIENCE = 64 };
 /* A thread is woken by its third cut stack, unless those are fewer than 1 in 50 of its samples. */
 enum { NEED_PER_CUT = 50, NEED_TO_WAKE = 2 * NEED_PER_CUT + 1 };
 
@@ -36,7 +38,8 @@ struct signalled_thread {
     VECTOR(struct timed_stack) waiting;
     struct timed_stack last;
     uint32_t uses;
-    uint32_t need; /* grows with each cut stack, until it is woken */
+    uint32_t need;            /* grows with each cut stack, until it is woken */
+    uint64_t patience_end_ns; /* for its first answer; 0 once that has come */
     bool is_muted;
     uint64_t began_ns, ended_ns; /* the first is 0 until it is woken, or that was tried */
 };
@@ -137,6 +140,7 @@ static void begin(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns, boo
     thread->ended_ns = 0;
     thread->uses = 0;
     thread->is_muted = false;
+    thread->patience_end_ns = is_dormant ? clock_now_ns() + PATIENCE * stacks->interval_ns : 0;
     thread->fd = start_signalling(stacks, tid, is_dormant);
 }
 
@@ -264,6 +268,11 @@ static uint32_t take(struct signalled_thread *thread, pid_t tid) {
     return stack;
 }
 
+static void give_up_if_deaf(struct signalled_thread *thread, uint64_t clock_ns) {
+    if (thread->patience_end_ns && clock_ns > thread->patience_end_ns && thread->uses > PATIENCE)
+        auto_fd(&(int){MOVE_FD(thread->fd)});
+}
+
 static bool is_in_sampler(const struct session *session, const struct process *process,
                           uint64_t address) {
     const struct range *range = range_table_find(&process->code, address);
@@ -297,6 +306,7 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
     uint32_t whole = 0;
     if (signalled && signalled->began_ns) {
         catch_up(signalled, clock_ns);
+        give_up_if_deaf(signalled, clock_ns);
         const struct timed_stack *next = signalled->waiting.items;
         if (is_fresh(signalled))
             snapshot.nearby_stacks[0] = signalled->last.stack;
