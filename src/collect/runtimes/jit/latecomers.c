@@ -3,6 +3,8 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
+#include <assert.h>
+
 enum {
     ADDRESS_LIMIT = 1 << 20,
     ADDRESS_BITS = 48,
@@ -56,11 +58,11 @@ bool latecomers_push(struct latecomers *latecomers, uint64_t address, uint64_t c
         (!index && latecomers->count >= ADDRESS_LIMIT))
         return false;
     if (!index) {
-        vector_resize(&period->sightings, period->sightings.count + 1);
-        *vector_last(&period->sightings) = (struct sighting){address, clock_ns, clock_ns};
+        vector_push(&period->sightings, (struct sighting){address, clock_ns, clock_ns});
         map_put(&period->indexes, address, index = period->sightings.count);
         latecomers->count++;
     }
+    assert(period->sightings.items);
     struct sighting *sighting = &period->sightings.items[index - 1];
     sighting->first_ns = MIN(sighting->first_ns, clock_ns);
     sighting->last_ns = MAX(sighting->last_ns, clock_ns);
