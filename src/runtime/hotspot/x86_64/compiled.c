@@ -94,17 +94,35 @@ static struct hotspot_exit method_exit(const struct hotspot_blob *blob, uint64_t
     return pc < blob->frame_complete ? prologue_exit(blob, pc) : body_exit(blob, pc);
 }
 
+struct path {
+    uint64_t pc;
+    struct machine machine;
+    struct value link; /* the last value of %rbp that was an address on the stack */
+    bool has_popped_return;
+};
+
 /* A depth-first search for a way out of a stub. */
 struct search {
     const struct hotspot_blob *blob;
     enum operation goal;
-    struct path {
-        uint64_t pc;
-        struct machine machine;
-    } forks[MAX_FORKS];
+    struct path forks[MAX_FORKS];
     unsigned fork_count, step_count;
     uint8_t visited[(1 << VISITED_BITS) / 8];
 };
+
+/* A stub that saves all registers loads %rbp again before it leaves, with the value that it had. */
+static void execute(struct path *path, struct instruction instruction) {
+    struct value *fp = &path->machine.registers[X86_RBP];
+    if (fp->kind == VALUE_SUM)
+        path->link = *fp;
+    else if (instruction.operation == OPERATION_LEAVE)
+        *fp = path->link;
+    if (instruction.operation == OPERATION_POP || instruction.operation == OPERATION_LEAVE)
+        path->has_popped_return =
+            instruction.operation == OPERATION_POP && instruction.target != X86_RBP;
+    machine_execute(&path->machine, instruction);
+    path->pc += instruction.size;
+}
 
 static bool follow(struct search *search, struct path *path) {
     while (search->step_count++ < MAX_SEARCH_STEPS) {
@@ -114,8 +132,7 @@ static bool follow(struct search *search, struct path *path) {
             return true;
         if (operation == OPERATION_INVALID || operation >= OPERATION_JUMP_INDIRECT)
             return false;
-        machine_execute(&path->machine, instruction);
-        path->pc += instruction.size;
+        execute(path, instruction);
         if (operation != OPERATION_JUMP && operation != OPERATION_BRANCH)
             continue;
         unsigned hash = path->pc % (1 << VISITED_BITS), bit = 1 << hash % 8;
@@ -130,15 +147,13 @@ static bool follow(struct search *search, struct path *path) {
 }
 
 static bool run_until(const struct hotspot_blob *blob, uint64_t pc, enum operation goal,
-                      struct machine *out) {
+                      struct path *out) {
     struct search search = {blob, goal, {{pc}}, 1};
     machine_init(&search.forks[0].machine);
     while (search.fork_count > 0) {
-        struct path path = search.forks[--search.fork_count];
-        if (follow(&search, &path) && path.machine.registers[X86_RSP].kind == VALUE_SUM) {
-            *out = path.machine;
+        *out = search.forks[--search.fork_count];
+        if (follow(&search, out) && out->machine.registers[X86_RSP].kind == VALUE_SUM)
             return true;
-        }
     }
     return false;
 }
@@ -147,23 +162,28 @@ static bool run_until(const struct hotspot_blob *blob, uint64_t pc, enum operati
  * interpreter, the frame pointer is all that counts. */
 static struct hotspot_exit adapter_exit(const struct hotspot_blob *blob, uint64_t pc) {
     struct hotspot_exit exit = {{loaded(X86_RSP, 0), sum(X86_RAX, 0)}, .fp = sum(X86_RBP, 0)};
-    struct machine machine;
-    if (run_until(blob, pc, OPERATION_JUMP_INDIRECT, &machine))
-        exit.sp = operand_of(machine.registers[X86_R13]);
+    struct path path;
+    if (run_until(blob, pc, OPERATION_JUMP_INDIRECT, &path))
+        exit.sp = operand_of(path.machine.registers[X86_R13]);
     return exit;
 }
 
 static struct hotspot_exit stub_exit(const struct hotspot_blob *blob, uint64_t pc,
                                      bool is_interrupted) {
-    struct machine machine;
-    if (run_until(blob, pc, OPERATION_RETURN, &machine))
-        return returning_exit(&machine);
+    struct path path;
+    if (run_until(blob, pc, OPERATION_RETURN, &path))
+        return returning_exit(&path.machine);
     if (blob->frame_size > 0 && !is_interrupted)
         return sized_exit(value_sum(X86_RSP, 0), (int32_t)blob->frame_size, true);
-    /* One that resolves a call ends in a jump to the method. */
-    if (blob->frame_size > 0 && run_until(blob, pc, OPERATION_JUMP_INDIRECT, &machine))
-        return returning_exit(&machine);
-    return (struct hotspot_exit){0};
+    /* One that resolves a call jumps on to the method. One that passes an exception on drops the
+     * return address, and jumps to the caller's handler. */
+    if (!run_until(blob, pc, OPERATION_JUMP_INDIRECT, &path) ||
+        (blob->frame_size == 0 && !path.has_popped_return))
+        return (struct hotspot_exit){0};
+    if (path.has_popped_return)
+        machine_execute(&path.machine,
+                        (struct instruction){OPERATION_MOVE, 0, X86_RSP, X86_RSP, -8});
+    return returning_exit(&path.machine);
 }
 
 struct hotspot_exit hotspot_blob_exit(const struct hotspot_vm *vm, const struct hotspot_blob *blob,
