@@ -164,18 +164,20 @@ enum hotspot_state hotspot_open(struct hotspot_vm *vm) {
     hotspot_number(&reader, vm->library.load_bias, 1);
     if (reader.failed)
         return HOTSPOT_UNREADABLE;
-    if (!vm->version) {
-        if (!hotspot_look_up(&vm->library, wishes, COUNT_OF(wishes), layout))
-            return HOTSPOT_STARTING;
-        vm->version = hotspot_number(&reader, layout->version, 4);
-        vm->is_split = has_all(&layout->split, sizeof layout->split);
-    }
     /* Static constructors fill in the tables, and the call stub is made after the code cache. */
-    vm->call_stub_return = hotspot_number(&reader, layout->call_stub_return, 8);
-    if (!vm->call_stub_return) {
-        vm->version = 0;
+    bool awaits_stub = layout->call_stub_return && layout->call_stub_return != HOTSPOT_ABSENT &&
+                       !hotspot_number(&reader, layout->call_stub_return, 8);
+    bool is_first_look = !layout->call_stub_return;
+    if (awaits_stub || !hotspot_look_up(&vm->library, wishes, COUNT_OF(wishes), layout)) {
+        layout->call_stub_return = awaits_stub ? layout->call_stub_return : 0;
         return HOTSPOT_STARTING;
     }
+    vm->call_stub_return = hotspot_number(&reader, layout->call_stub_return, 8);
+    if (!vm->call_stub_return && (is_first_look || !reader.failed))
+        return HOTSPOT_STARTING;
+    reader.failed = false;
+    vm->version = hotspot_number(&reader, layout->version, 4);
+    vm->is_split = has_all(&layout->split, sizeof layout->split);
     if (!is_known(vm))
         return HOTSPOT_UNKNOWN;
     read_heaps(&reader, vm);

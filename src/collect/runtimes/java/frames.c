@@ -101,7 +101,7 @@ static enum unwind_verdict step(struct guest *base, const struct unwind_target *
     struct java_guest *guest = (struct java_guest *)base;
     /* Java code uses the frame pointer for data, so following that would skip callers. */
     if (!is_ready(guest))
-        return UNWIND_STUCK;
+        return guest->state == HOTSPOT_STARTING ? UNWIND_UNKNOWN : UNWIND_STUCK;
     if (!hotspot_heap_of(&guest->cache.vm, place->pc))
         return UNWIND_UNKNOWN;
     struct java_frame frame = frame_at(guest, target, clock_ns, *place);

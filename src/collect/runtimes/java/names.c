@@ -98,7 +98,7 @@ static struct managed_site define_method(struct java_names *names, const struct 
     return site;
 }
 
-/* The code of the interpreter and of the large stubs holds tables and the VM's own data too. */
+/* Without their bytes, among which the VM keeps data. */
 static struct managed_site define_stub(struct java_names *names, const struct hotspot_blob *blob) {
     struct managed_scope scope = {{blob->name}};
     return managed_define(names->managed,

@@ -19,12 +19,13 @@ public final class Inlined {
     }
 
     static long loop(long x) {
-        for (int i = 0; i < 1000; i++) x = heavy(light(x));
+        for (int i = 0; i < 1000; i++)
+            x = heavy(light(x));
         return x;
     }
 
     public static void main(String[] args) {
-        long end = System.nanoTime() + Long.parseLong(args[0]) * 1_000_000;
-        while (System.nanoTime() < end) sink = loop(sink);
+        for (int round = Integer.parseInt(args[0]); round > 0; round--)
+            sink = loop(sink);
     }
 }

@@ -1,0 +1,175 @@
+"""Java methods and lines in stacks, on each JDK that is at hand."""
+
+import functools
+import os
+import re
+import shutil
+import subprocess
+from collections import Counter
+from itertools import pairwise
+from pathlib import Path
+
+import pytest
+from conftest import open_directory
+from harness import TESTS, WORKLOADS, Result, extra, need, run, share_tolerance
+
+PROJECT = TESTS / "programs/java"
+SOURCES = PROJECT / "src/main/java/demo"
+NOTE = "charged to the next call or safepoint"
+
+
+@pytest.fixture(scope="module")
+def project():
+    """A project in Maven's layout, built into target/classes."""
+    need("javac")
+    path = open_directory()
+    shutil.copytree(PROJECT / "src", path / "src")
+    sources = [*path.glob("src/**/*.java"), WORKLOADS / "Mixed.java"]
+    run("javac", "-Xlint:all", "-Werror", "--release", 17, "-d", path / "target/classes", *sources)
+    yield path
+    shutil.rmtree(path)
+
+
+@pytest.fixture
+def java(project):
+    def command(*arguments, jdk="system"):
+        program = "java" if jdk == "system" else extra(f"{jdk}/lib/jvm/bin/java")
+        return [program, "-cp", project / "target/classes", *arguments]
+
+    return command
+
+
+def assert_mixed(result):
+    stacks, truth = result.stacks(), result.truth
+    times = {name: stacks.time("JavaMain", "Mixed.main", f"Mixed.{name}") for name in truth}
+    for name, seconds in truth.items():
+        share = times[name] / sum(times.values())
+        assert share == pytest.approx(seconds / sum(truth.values()), abs=0.03)
+    assert sum(times.values()) == pytest.approx(sum(truth.values()), rel=0.15)
+    in_zlib = stacks.time("deflate")
+    assert in_zlib > 0.7 * times["viaJni"]
+    assert stacks.time("Mixed.viaJni", "java.util.zip.Deflater.deflate", "deflate") == in_zlib
+    cut = result.times("function", "-filter", "thread=main", "-filter", "function-stack=[Truncated]")
+    at_start = stacks.time("[Truncated]", "Threads::create_vm")  # longer on a busy machine
+    assert cut.total() - at_start < 0.02 * sum(times.values())
+
+
+def test_a_script_starts_java_and_native_code_stands_under_its_caller(user_attune, java):
+    result = user_attune.collect("sh", "-c", '"$@"; echo "$JAVA_TOOL_OPTIONS"', "-", *java("Mixed"))
+    assert_mixed(result)
+    assert result.done.stdout.splitlines()[2] == os.environ.get("JAVA_TOOL_OPTIONS", "")
+    assert NOTE not in result.done.stderr
+
+
+def test_java_is_walked_without_perf_events(timer_attune, java):
+    assert_mixed(timer_attune.collect(*java("Mixed")))
+
+
+@functools.cache
+def lines_marked(mark):
+    lines = (SOURCES / "Inlined.java").read_text().splitlines()
+    return [number for number, line in enumerate(lines, 1) if line.endswith(f"// {mark}")]
+
+
+@pytest.mark.parametrize("jdk", ["system", "openjdk21"])
+def test_inlined_methods_and_their_lines_get_their_shares(attune, java, jdk):
+    only_c2 = ["-XX:-TieredCompilation", "-Xbatch"]  # C1 describes few of its instructions
+    result = attune.collect(*java(*only_c2, "demo.Inlined", 8000, jdk=jdk))
+    stacks = result.stacks()
+    total = stacks.time("demo.Inlined.loop")
+    tolerance = share_tolerance(0.25, total * 1000) + 0.03
+    for name, share in ("light", 0.25), ("heavy", 0.75):
+        seconds = stacks.time("demo.Inlined.main", "demo.Inlined.loop", f"demo.Inlined.{name}")
+        assert seconds / total == pytest.approx(share, abs=tolerance)
+    rows = result.rows("hotspots", "-source-object", "source-file=Inlined.java")
+    by_line = {int(row["Source Line"]): row for row in rows}
+    for mark in "light", "heavy":
+        for line in lines_marked(mark):
+            assert by_line[line]["Source"].endswith(f"// {mark}")
+            assert float(by_line[line]["CPU Time:Self"]) / total == pytest.approx(0.25, abs=tolerance)
+    options = ["-source-object", "function=demo.Inlined.heavy", "-group-by", "address"]
+    assert "imul" in result.report("hotspots", *options)
+
+
+CALLS = {
+    "main": {"run"},
+    "run": {"byInterface", "byClass", "$$Lambda.applyAsLong"},
+    "byInterface": {"$A.take", "$B.take", "$C.take"},
+    "byClass": {"$A.turn", "$B.turn", "$C.turn"},
+    "$A.take": {"leaf"},
+    "$A.turn": {"leaf"},
+    "$B.take": {"recurse"},
+    "$B.turn": {"many"},
+    "$C.take": {"copy"},
+    "$C.turn": {"guarded"},
+    "recurse": {"recurse"},
+    "guarded": {"fail"},
+    "$$Lambda.applyAsLong": {"lambda$static"},
+    "lambda$static": {"locked"},
+    "$$Lambda.run": {"lambda$main"},
+    "lambda$main": {"run"},
+}
+
+
+def short_name(frame):
+    return re.sub(r"\$\d+$", "", frame.removeprefix("demo.Calls").removeprefix("."))
+
+
+@pytest.mark.parametrize(
+    ("jdk", "rounds", "options"),
+    [
+        ("system", 200, ["-Xint"]),
+        ("system", 1000, ["-XX:-Inline", "-XX:TieredStopAtLevel=3", "-XX:+UseG1GC"]),
+        ("openjdk21", 1500, ["-XX:-Inline", "-XX:+UseZGC", "-XX:+ZGenerational"]),
+        # Calls then pass between the interpreter and compiled code all the time.
+        ("openjdk21", 600, ["-XX:CompileCommand=exclude,demo.Calls$*::t*", "-XX:-Inline"]),
+        ("openjdk21", 1000, ["-XX:-Inline", "virtual"]),
+    ],
+)
+def test_every_caller_is_one_that_the_program_has(attune, java, jdk, rounds, options):
+    flags = [option for option in options if option != "virtual"]
+    command = java(*flags, "demo.Calls", rounds, *options[len(flags) :], jdk=jdk)
+    result = attune.collect(*command, options=["-knob", "sampling-interval=0.25"])
+    stacks = result.stacks()
+    own = Counter({s: t for s, t in stacks.items() if any("demo.Calls" in f for f in s)})
+    edges = {
+        (short_name(caller), short_name(callee))
+        for stack in own
+        if "demo.Calls.<clinit>" not in stack
+        for caller, callee in pairwise(stack)
+        if caller.startswith("demo.Calls") and callee.startswith("demo.Calls")
+    }
+    assert {(a, b) for a, b in edges if b not in CALLS.get(a, ())} == set()
+    assert len(edges) >= 8
+    root = "demo.Calls.run" if "virtual" in options else "JavaMain"
+    assert sum(t for s, t in own.items() if root in s) > (0.5 if "virtual" in options else 0.97) * own.total()
+    if options == ["-Xint"]:
+        names = {row["Function (Full)"] for row in result.rows()}
+        assert {"demo.Calls.leaf(int)", "demo.Calls.leaf(long)"} <= names
+        rows = result.rows("hotspots", "-source-object", "function=demo.Calls.copy")
+        hot = [row["Source"].strip() for row in rows if float(row["CPU Time:Total"] or 0) > 0]
+        assert "long[] to = new long[FROM.length];" in hot
+
+
+def test_attaching_names_methods_and_says_that_lines_are_coarse(attune, java):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if not attune.is_privileged and scope.exists() and scope.read_text().strip() != "0":
+        pytest.skip("needs the right to read another process's memory")
+    command = [str(word) for word in java("-XX:+PrintCompilation", "demo.Inlined", 2_000_000)]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as target:
+        try:
+            next(line for line in target.stdout if "Inlined::loop" in line)
+            path = attune.new_result_path()
+            options = ["-r", path, "-target-pid", target.pid, "-duration", 0.4]
+            done = attune.run("collect", "hotspots", *options)
+        finally:
+            target.kill()
+    stacks = Result(attune, path).stacks()
+    assert stacks.time("JavaMain", "demo.Inlined.main", "demo.Inlined.loop") > 0
+    assert stacks.share("[Truncated]") < 0.05
+    assert NOTE in done.stderr
+
+
+def test_a_flag_that_the_user_turned_off_stays_off(attune, java):
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
+    assert NOTE in attune.collect(*java(*flags, "demo.Inlined", 3000)).done.stderr
