@@ -16,10 +16,8 @@ void guests_deinit(struct guests *guests) {
 
 static uint32_t runtimes_at_home(const struct runtimes *runtimes, struct module *module) {
     /* Its file may yet be found through another process. */
-    if (module->knows_runtimes || !module->file.image.file.data)
-        return module->runtimes;
-    module->knows_runtimes = true;
-    for (size_t i = 0; i < runtimes->count; i++) {
+    while (module->file.image.file.data && module->asked_count < runtimes->count) {
+        size_t i = module->asked_count++;
         const struct runtime *runtime = &runtimes->items[i];
         module->runtimes |= (runtime->is_home && runtime->is_home(runtime->context, module)) << i;
     }
@@ -39,8 +37,9 @@ static void enter(const struct runtimes *runtimes, size_t index, struct process 
 
 void guests_update(const struct runtimes *runtimes, const struct modules *modules,
                    struct process *process) {
-    if (process->guests.is_current)
+    if (process->guests.is_current && process->guests.runtime_count == runtimes->count)
         return;
+    process->guests.runtime_count = runtimes->count;
     process->guests.is_current = true;
     for (size_t i = 0; i < runtimes->count; i++)
         if (!runtimes->items[i].is_home)

@@ -14,8 +14,8 @@ struct module {
     uint32_t index;              /* in `struct modules` */
     void *unwind_memory;
     struct unwind_module *unwind;
-    uint32_t runtimes; /* a bit for each that it is the home of, once it `knows_runtimes` */
-    bool knows_runtimes;
+    uint32_t runtimes;    /* a bit for each that it is the home of */
+    uint32_t asked_count; /* of runtimes */
 };
 
 struct modules {
