@@ -83,12 +83,13 @@ static bool send_sample(struct sampled_thread *thread, const struct sampler_samp
 }
 
 __attribute__((noinline)) static void take_sample(struct sampled_thread *thread, uint32_t ticks,
-                                                  const ucontext_t *context) {
+                                                  uint64_t kernel_ns, const ucontext_t *context) {
     struct sampler_sample sample = {
         .clock_ns = system_clock_ns(CLOCK_MONOTONIC),
         .cpu_time_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID),
         .ticks = ticks + thread->skipped_ticks,
         .lost_ticks = thread->lost_ticks,
+        .kernel_ns = kernel_ns,
     };
     thread->skipped_ticks = sample.cpu_time_ns < thread->rest_end_ns ? sample.ticks : 0;
     if (thread->skipped_ticks > 0)
@@ -103,6 +104,8 @@ __attribute__((noinline)) static void take_sample(struct sampled_thread *thread,
 
     bool is_sent = stack_send(&thread->walker, &thread->writer, thread->addresses, &result.count);
     sample.frame_count = result.count;
+    sample.is_woven = thread->walker.was_woven;
+    sample.system_call = cpu_system_call_return(&registers);
     size_t copy_size = is_sent && stack_needs_copy(&thread->walker, STACK_MAX_FRAMES)
                            ? stack_send_copy(&thread->walker, &thread->writer, &registers, false,
                                              (struct bytes){0})
@@ -122,7 +125,7 @@ static void adopt(struct sampled_thread *thread, ucontext_t *context) {
         return;
     }
     thread_adopt(thread, &context->uc_stack);
-    take_sample(thread, 1, context);
+    take_sample(thread, 1, 0, context);
 }
 
 /* The stack that the signal found may have little room left, so the work is done on a new one. */
@@ -137,6 +140,19 @@ static void wake_thread(ucontext_t *context) {
         call_on_stack(thread, context, adopt, thread_stack_top(thread));
 }
 
+static void answer(struct sampled_thread *thread, const siginfo_t *info,
+                   const ucontext_t *context) {
+    bool is_tick = info->si_code == SI_TIMER;
+    thread->is_signalled |= !is_tick;
+    if (!is_tick || !thread->watches_kernel) {
+        take_sample(thread, 1 + (is_tick ? info->si_overrun : 0), 0, context);
+        return;
+    }
+    uint64_t kernel_ns = thread_take_kernel_ticks(thread);
+    if (kernel_ns > 0 || !thread->is_signalled)
+        take_sample(thread, 1, kernel_ns, context);
+}
+
 static void on_signal(int number, siginfo_t *info, void *context) {
     if (info->si_code == SI_TKILL) {
         if (glibc_action.flags & SA_SIGINFO)
@@ -147,7 +163,7 @@ static void on_signal(int number, siginfo_t *info, void *context) {
     if (thread && !channel_is_open())
         thread_stop_timer(thread);
     else if (thread)
-        take_sample(thread, 1 + (info->si_code == SI_TIMER ? info->si_overrun : 0), context);
+        answer(thread, info, context);
     else if (info->si_code == POLL_IN) /* from a perf event */
         wake_thread(context);
 }

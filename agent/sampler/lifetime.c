@@ -53,7 +53,8 @@ bool lifetime_may_wake(void) {
 static bool is_dormant(void) { return collector.setting & SAMPLER_IS_DORMANT; }
 
 static uint64_t number_in_setting(void) {
-    return collector.setting & ~(SAMPLER_SENDS_STATE | SAMPLER_IS_DORMANT);
+    return collector.setting &
+           ~(SAMPLER_SENDS_STATE | SAMPLER_SENDS_KERNEL_TICKS | SAMPLER_IS_DORMANT);
 }
 
 /* A filter that came without libc, or from a parent without the library, may forbid a channel. */
@@ -110,7 +111,8 @@ __attribute__((constructor)) static void start(void) {
     is_started = true;
     int saved_errno = errno;
     if (library_find_collector(&collector) && pthread_key_create(&thread_key, end_thread) == 0) {
-        thread_prepare(is_dormant() ? 0 : number_in_setting());
+        thread_prepare(is_dormant() ? 0 : number_in_setting(),
+                       collector.setting & SAMPLER_SENDS_KERNEL_TICKS);
         handler_prepare(collector.setting & SAMPLER_SENDS_STATE);
         code_prepare();
         pthread_atfork(note_forking_thread, NULL, restart_in_child);

@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "preload/sandbox.h"
+#include "sampler/runtimes.h"
 #include "system.h"
 
 #include <errno.h>
@@ -21,14 +22,20 @@ enum {
  * CLOCK_THREAD_CPUTIME_ID it advances only when a tick meets the thread, so each expiry of a timer
  * on it is a fair sample of that moment. */
 #define TICK_CLOCK ((clockid_t)-4)
+#define USER_TICK_CLOCK ((clockid_t)-3)
+#define UNDER_A_TICK_NS 100000
 
 static _Atomic pid_t tids[MAX_THREADS]; /* 0 where free */
 static struct sampled_thread *threads[MAX_THREADS];
 static _Atomic uint32_t used_count;
 static atomic_bool has_adopted;
 static uint64_t timer_interval_ns;
+static bool sends_kernel_ticks;
 
-void thread_prepare(uint64_t interval_ns) { timer_interval_ns = interval_ns; }
+void thread_prepare(uint64_t interval_ns, bool with_kernel_ticks) {
+    timer_interval_ns = interval_ns;
+    sends_kernel_ticks = with_kernel_ticks;
+}
 
 static stack_t signal_stack_of(struct sampled_thread *thread) {
     return (stack_t){.ss_sp = (char *)thread - SIGNAL_STACK_SIZE, .ss_size = SIGNAL_STACK_SIZE};
@@ -93,17 +100,23 @@ static struct timespec timespec_of(uint64_t ns) {
     return (struct timespec){(time_t)(ns / 1000000000), (long)(ns % 1000000000)};
 }
 
-static void start_timer(struct sampled_thread *thread, pid_t tid) {
+static void start_timer(struct sampled_thread *thread, pid_t tid, uint64_t interval_ns) {
     struct sigevent event = {
         .sigev_notify = SIGEV_THREAD_ID, .sigev_signo = SAMPLER_SIGNAL, ._sigev_un._tid = tid};
     /* It starts at a random point of its interval, so that short threads get their fair share. */
     uint64_t phase_ns = system_clock_ns(CLOCK_MONOTONIC) * 0x9e3779b97f4a7c15 >> 24;
-    struct itimerspec times = {timespec_of(timer_interval_ns),
-                               timespec_of(1 + phase_ns % timer_interval_ns)};
+    struct itimerspec times = {timespec_of(interval_ns), timespec_of(1 + phase_ns % interval_ns)};
     int timer = -1;
     if (SYSTEM_CALL(timer_create, TICK_CLOCK, &event, &timer) == 0)
         SYSTEM_CALL(timer_settime, timer, 0, &times, NULL);
     thread->timer = timer;
+}
+
+uint64_t thread_take_kernel_ticks(struct sampled_thread *thread) {
+    uint64_t ticked_ns = thread->ticked_ns, user_ticked_ns = thread->user_ticked_ns;
+    thread->ticked_ns = system_clock_ns(TICK_CLOCK);
+    thread->user_ticked_ns = system_clock_ns(USER_TICK_CLOCK);
+    return thread->user_ticked_ns == user_ticked_ns ? thread->ticked_ns - ticked_ns : 0;
 }
 
 void thread_stop_timer(struct sampled_thread *thread) {
@@ -123,11 +136,16 @@ static void start_sampling(struct sampled_thread *thread) {
     thread->timer = -1;
     thread->lost_ticks = thread->skipped_ticks = 0;
     thread->rest_end_ns = 0;
+    thread->is_signalled = false;
+    thread->watches_kernel =
+        sends_kernel_ticks && !thread->is_adopted && runtimes_needs() & RUNTIME_NEEDS_SAMPLES;
+    if (thread->watches_kernel)
+        thread_take_kernel_ticks(thread);
     report(thread, SAMPLER_THREAD_BEGIN);
     code_table_restart(&thread->walker.code, &thread->writer);
     tids[thread->index] = tid; /* from here on the handler has the writer */
-    if (timer_interval_ns > 0 && channel_is_open())
-        start_timer(thread, tid);
+    if ((timer_interval_ns > 0 || thread->watches_kernel) && channel_is_open())
+        start_timer(thread, tid, timer_interval_ns ?: UNDER_A_TICK_NS);
 }
 
 int thread_set_signal_stack(struct sampled_thread *thread, const stack_t *wanted, stack_t *old) {

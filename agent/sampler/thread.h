@@ -18,6 +18,9 @@ struct sampled_thread {
     char name[SAMPLER_NAME_SIZE];
     uint32_t lost_ticks, skipped_ticks;
     uint64_t rest_end_ns; /* in its CPU time: until then, ticks pass to the next sample */
+    bool watches_kernel;  /* its timer is for that alone */
+    bool is_signalled;    /* by the collector, which takes a few milliseconds to begin */
+    uint64_t ticked_ns, user_ticked_ns; /* its tick clocks, when they were last read */
     struct stack_walker walker;
     struct {
         struct sampler_sample sample;
@@ -27,7 +30,7 @@ struct sampled_thread {
 };
 
 /* Once, with the interval that the collector asks of timers. */
-void thread_prepare(uint64_t interval_ns);
+void thread_prepare(uint64_t interval_ns, bool with_kernel_ticks);
 
 /* Memory for a thread that is about to start; NULL if there is none, and it goes unsampled. */
 struct sampled_thread *thread_reserve(void);
@@ -51,6 +54,9 @@ void thread_restart_after_fork(struct sampled_thread *thread);
 /* NULL if the calling thread is not sampled. It needs no thread-local storage, which Go replaces.
  */
 struct sampled_thread *thread_current(void);
+
+/* The time of the ticks since the last call, if they all met the thread in the kernel; else 0. */
+uint64_t thread_take_kernel_ticks(struct sampled_thread *thread);
 
 void thread_stop_timer(struct sampled_thread *thread);
 void thread_stop_all_timers(void);

@@ -122,6 +122,7 @@ bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint
     const uint64_t *woven = walker->has_python ? python_weave(walker->python, writer, addresses,
                                                               walker->last_walk, count)
                                                : NULL;
+    walker->was_woven = woven != NULL;
     for (size_t sent = 0; sent < *count; sent += most)
         if (!channel_send(writer, STACK_FRAMES, (woven ?: addresses) + sent,
                           MIN(*count - sent, most) * sizeof *addresses))

@@ -11,7 +11,7 @@ struct stack_walker {
     bool met_generated_code;          /* in its last walk */
     struct code_table code;
     struct python_thread *python;
-    bool has_python; /* at the last walk */
+    bool has_python, was_woven; /* at the last walk, and when that was sent */
     struct unwind_result last_walk;
     char unwind_cache[128 << 10];
 };

@@ -130,6 +130,7 @@ collect_sources = files(
     'target.c',
     'time/clocks.c',
     'time/hindrance.c',
+    'time/kernel_callers.c',
     'time/ledger.c',
     'time/pacer.c',
     'time/pauses.c',

@@ -45,3 +45,7 @@ bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_in
 bool cpu_step_go(struct frame *frame, const struct rule *rule, struct unwind_code code);
 bool cpu_step_go_switch(struct frame *frame, const struct rule *rule, struct unwind_code code);
 bool cpu_step_jit(struct frame *frame);
+
+/* For a thread's registers in the kernel or on its way out: the address that its system call
+ * returns to, or 0 if it got there otherwise. */
+uint64_t cpu_system_call_return(const struct unwind_registers *registers);

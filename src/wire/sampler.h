@@ -10,6 +10,9 @@
 /* Until a runtime or the signal wakes it. In place of an interval, the number then counts the
  * seccomp filters that the launch began with. */
 #define SAMPLER_IS_DORMANT (UINT64_C(1) << 61)
+/* Without timers, the threads of a runtime that needs samples also tell of the scheduler's ticks
+ * that met them in the kernel. */
+#define SAMPLER_SENDS_KERNEL_TICKS (UINT64_C(1) << 60)
 #define SAMPLER_LIBRARY "libattune-sampler.so"
 
 /* glibc reserves this signal for setuid, and so keeps programs from handling, blocking or waiting
@@ -39,8 +42,10 @@ struct sampler_sample {
     uint32_t lost_ticks; /* since the last sample, for lack of room */
     uint32_t cpu;
     uint32_t frame_count;
-    uint32_t is_complete;
-    uint32_t rest_ns; /* of CPU time that the thread will let pass before its next, at least */
+    uint16_t is_complete, is_woven; /* the last: it has frames of Python */
+    uint32_t rest_ns;     /* of CPU time that the thread will let pass before its next, at least */
+    uint64_t kernel_ns;   /* the time of the ticks that came in the kernel, if it is for those */
+    uint64_t system_call; /* as `cpu_system_call_return` gives it */
 };
 
 /* With SAMPLER_SENDS_STATE, it follows the sample in its message, which may end within `stack`. */

@@ -33,6 +33,8 @@ char *frames_add_module(struct frame_reader *reader, struct session *session, pi
         vector_resize(&reader->modules, message.slot + 1);
     struct module *module = modules_find(&session->modules, &mapping, pid, 0);
     reader->modules.items[message.slot] = module;
+    runtimes_at_home(&session->walker.runtimes,
+                     module); /* one may have to say that it cannot read it */
     if (code)
         range_table_put(code,
                         (struct range){message.begin, message.end, message.offset, module->index});

@@ -120,6 +120,9 @@ static void add_sample(struct sampler *sampler, struct agent_thread *thread,
     advance(thread, sample.clock_ns, sample.cpu_time_ns);
     struct sampler_event event = thread->last;
     event.rest_ns = sample.rest_ns;
+    event.is_woven = sample.is_woven;
+    event.kernel_ns = sample.kernel_ns;
+    event.system_call = sample.system_call;
     struct sampler_state state;
     struct moment moment;
     if (sampler->session->stalls && cursor_left(payload) >= offsetof(struct sampler_state, stack)) {
@@ -201,6 +204,7 @@ struct error *sampler_new(struct session *session, struct target *target,
     AUTO(free) char *status = file_read_text("/proc/self/status");
     uint64_t dormancy = SAMPLER_IS_DORMANT | procfs_number(status, "Seccomp_filters");
     uint64_t setting = timer_interval_ns ?: options->stack_size > 0 ? dormancy : 0;
+    setting |= listener.wants_kernel_ticks ? SAMPLER_SENDS_KERNEL_TICKS : 0;
     AUTO(free) char *address = hub_address(
         sampler->hub, setting | (focus_decodes_accesses(options->focus) ? SAMPLER_SENDS_STATE : 0));
     target_set_variable(target, SAMPLER_VARIABLE, address);

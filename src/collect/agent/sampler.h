@@ -14,6 +14,8 @@ struct sampler_event {
     pid_t parent_pid;            /* 0 in another pid namespace */
     uint32_t rest_ns;            /* after a sample: the CPU time in which it will take no other */
     const struct moment *moment; /* of a sample, if the session looks for stalls; else NULL */
+    bool is_woven;               /* the sample has frames of Python */
+    uint64_t kernel_ns, system_call; /* as in `struct sampler_sample` */
 };
 
 struct sampler_listener {
@@ -24,6 +26,7 @@ struct sampler_listener {
     void (*sampled)(void *context, const struct sampler_event *event, uint32_t stack, uint32_t cpu,
                     uint32_t ticks, uint32_t lost_ticks);
     void (*ended)(void *context, const struct sampler_event *event);
+    bool wants_kernel_ticks;
 };
 
 struct sampler;

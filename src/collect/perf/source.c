@@ -29,6 +29,7 @@ struct perf_source {
     struct perf_sieve sieve;
     struct perf_switches switches;
     struct whole_stacks *whole_stacks; /* NULL unless the target carries the agent */
+    struct kernel_callers kernel_callers;
     uint32_t event_id;
     VECTOR(struct front) fronts;
     VECTOR(struct front *) heap; /* of the fronts that have a record, earliest first */
@@ -181,9 +182,9 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
     if (record->pid <= 0 || record->tid <= 0) /* already reaped, or the idle task */
         return;
     if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
-        tasks_exec(tasks, record->pid, record->task.name, record->clock_ns);
         if (perf->whole_stacks)
             whole_stacks_forget(perf->whole_stacks, record->pid, record->clock_ns);
+        tasks_exec(tasks, record->pid, record->task.name, record->clock_ns);
     }
     struct thread *thread = tasks_find(tasks, record->pid, record->tid, record->clock_ns);
     if (record->type == PERF_RECORD_SAMPLE)
@@ -294,6 +295,7 @@ static void settle(struct source *source) {
     steal_forget_old(&perf->steal);
     if (perf->whole_stacks)
         whole_stacks_tidy(perf->whole_stacks, perf->drained_ns);
+    kernel_callers_settle(&perf->kernel_callers, false);
 }
 
 /* Without switch records the ledger cannot know who ran, but the kernel still knows how long. */
@@ -322,6 +324,7 @@ static void stop(struct source *source) {
     uint64_t stopped_ns = clock_now_ns();
     drain(source);
     ledger_end(perf->ledger, stopped_ns);
+    kernel_callers_settle(&perf->kernel_callers, true);
     if (perf->tasks_lost_ns)
         account_for_lost_tasks(perf);
     if (perf->was_throttled)
@@ -338,6 +341,7 @@ static void free_source(struct source *source) {
         whole_stacks_free(perf->whole_stacks);
     perf_events_deinit(&perf->events);
     ledger_free(perf->ledger);
+    kernel_callers_deinit(&perf->kernel_callers);
     steal_deinit(&perf->steal);
     spawners_deinit(&perf->spawners);
     perf_sieve_deinit(&perf->sieve);
@@ -363,21 +367,23 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
                                struct target *target, struct source **out) {
     struct perf_events events;
     TRY(perf_events_open(session, options, target->pid, &events));
+    struct perf_source *perf = NEW(struct perf_source);
     struct whole_stacks *whole_stacks = NULL;
     if (options->with_stacks && options->carries_agent && target->kind == TARGET_LAUNCHED)
-        whole_stacks = whole_stacks_new(session, target, options, events.interval_ns);
+        whole_stacks = whole_stacks_new(session, target, options, events.interval_ns,
+                                        &perf->kernel_callers, events.sees_kernel);
     else if (options->with_stacks && options->stack_size == 0)
         session_warn(session,
                      error_new(ERROR_FAILED, "samples see only 64 KB of stack: whole "
                                              "stacks need a program that Attune launches"));
     bool is_whole = whole_stacks && whole_stacks_have_any_depth(whole_stacks);
-    struct perf_source *perf = NEW(struct perf_source);
     *perf = (struct perf_source){
         .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
         .session = session,
         .events = events,
         .switches = {session->waits, .reads_clocks = session->selection->cpus.count == 0},
         .whole_stacks = whole_stacks,
+        .kernel_callers = {session},
         .ledger =
             ledger_new(&session->recorder, &perf->steal, events.interval_ns, events.sees_kernel),
         .event_id = recorder_add_event(&session->recorder, describe_event(&events, is_whole)),
@@ -396,6 +402,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
     steal_forget_old(&perf->steal);
     if (session->waits)
         waits_add_witness(session->waits, "switches");
+    ledger_pass_through(perf->ledger, &perf->kernel_callers);
     ledger_follow_tasks(perf->ledger, &session->tasks, session->waits);
     *out = &perf->source;
     return NULL;

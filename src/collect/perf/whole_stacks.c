@@ -6,6 +6,7 @@
 #include "collect/memory/stalls.h"
 #include "collect/perf/events.h"
 #include "collect/procfs.h"
+#include "unwind/cpu.h"
 #include "wire/sampler.h"
 
 #include <fcntl.h>
@@ -17,6 +18,8 @@
 
 /* Past this the sampler has fallen silent, and its last stack says nothing of the present. */
 enum { MOST_USES = 3 };
+/* Python's frames have no other source, and at first come only with the scheduler's ticks. */
+enum { MORE_WOVEN_USES = 9 };
 /* A thread that stays silent has blocked the signal behind libc's back. Its signals queue up, and
  * a full queue is fatal, so they stop until it answers. */
 enum { LONGEST_SILENCE = 16 };
@@ -29,8 +32,9 @@ struct timed_stack {
     uint64_t clock_ns;
     uint32_t stack;
     uint32_t extra_uses; /* as the thread rests after it */
-    bool has_access;
-    struct space_access access; /* that the thread waited for at that moment */
+    bool is_woven, has_access;
+    struct space_access access;      /* that the thread waited for at that moment */
+    uint64_t kernel_ns, system_call; /* of a tick that came in the kernel */
 };
 
 struct signalled_thread {
@@ -48,7 +52,8 @@ struct whole_stacks {
     struct session *session;
     struct sampler *sampler; /* NULL if it could not be placed */
     struct error *obstacle;  /* to signalling, until it has been told */
-    bool can_signal, follows_depth;
+    struct kernel_callers *callers;
+    bool can_signal, follows_depth, sees_kernel;
     uint64_t interval_ns;
     struct map threads; /* by tid */
 };
@@ -160,7 +165,13 @@ static void on_sampled(void *context, const struct sampler_event *event, uint32_
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
     if (!thread)
         return;
-    struct timed_stack timed = {event->clock_ns, stack, event->rest_ns / stacks->interval_ns};
+    struct timed_stack timed = {event->clock_ns,
+                                stack,
+                                event->rest_ns / stacks->interval_ns,
+                                event->is_woven,
+                                .kernel_ns = event->kernel_ns,
+                                .system_call = event->system_call};
+    timed.extra_uses += event->is_woven ? MORE_WOVEN_USES : 0;
     timed.has_access = event->moment && stalls_find(stacks->session->stalls, event->tid, stack,
                                                     *event->moment, &timed.access);
     vector_push(&thread->waiting, timed);
@@ -187,17 +198,23 @@ static struct error *try_signal_event(const struct whole_stacks *stacks, pid_t p
 }
 
 struct whole_stacks *whole_stacks_new(struct session *session, struct target *target,
-                                      const struct sampling_options *options,
-                                      uint64_t interval_ns) {
+                                      const struct sampling_options *options, uint64_t interval_ns,
+                                      struct kernel_callers *callers, bool sees_kernel) {
     struct whole_stacks *stacks = NEW(struct whole_stacks);
-    stacks->session = session;
+    *stacks = (struct whole_stacks){session, .callers = callers, .sees_kernel = sees_kernel};
     stacks->interval_ns = (uint64_t)((double)interval_ns * INTERVAL_FRACTION);
     /* Whoever asks for a smaller copy wants no more than that. */
     stacks->follows_depth =
         options->stack_size == 0 || options->stack_size >= COLLECT_STACK_SIZE_LIMIT;
-    struct sampler_listener listener = {stacks, on_began, on_renamed, on_sampled, on_ended};
-    stacks->obstacle = sampler_new(session, target, 0, options, listener, &stacks->sampler)
-                           ?: try_signal_event(stacks, target->pid);
+    stacks->obstacle = try_signal_event(stacks, target->pid);
+    /* On a kernel that is too old for the event, a tick's signal may interrupt a system call. */
+    struct sampler_listener listener = {stacks,     on_began,
+                                        on_renamed, on_sampled,
+                                        on_ended,   .wants_kernel_ticks = !stacks->obstacle};
+    struct error *error = sampler_new(session, target, 0, options, listener, &stacks->sampler);
+    if (error && stacks->obstacle)
+        error_free(MOVE(stacks->obstacle));
+    stacks->obstacle = error ?: stacks->obstacle;
     stacks->can_signal = !stacks->obstacle;
     if (options->stack_size == 0)
         tell_obstacle(stacks);
@@ -225,14 +242,30 @@ void whole_stacks_drain(struct whole_stacks *stacks) {
         sampler_drain(stacks->sampler);
 }
 
-static void catch_up(struct signalled_thread *thread, uint64_t clock_ns) {
+static void pass(struct whole_stacks *stacks, struct signalled_thread *thread, pid_t tid,
+                 const struct timed_stack *timed) {
+    const struct thread *live = tasks_live_tid(&stacks->session->tasks, tid);
+    uint32_t id = live ? live->id : 0;
+    if (id)
+        kernel_callers_see(stacks->callers, id, timed->clock_ns, timed->is_woven);
+    if (timed->kernel_ns > 0) {
+        kernel_callers_add_tick(stacks->callers, id,
+                                (struct kernel_tick){timed->clock_ns, timed->kernel_ns,
+                                                     stacks->sees_kernel ? timed->system_call : 0,
+                                                     timed->stack});
+    } else {
+        thread->last = *timed;
+        thread->uses = 0;
+    }
+}
+
+static void catch_up(struct whole_stacks *stacks, struct signalled_thread *thread, pid_t tid,
+                     uint64_t clock_ns) {
     size_t count = 0;
     while (count < thread->waiting.count && thread->waiting.items[count].clock_ns <= clock_ns)
-        count++;
+        pass(stacks, thread, tid, &thread->waiting.items[count++]);
     if (count == 0)
         return;
-    thread->last = thread->waiting.items[count - 1];
-    thread->uses = 0;
     thread->waiting.count -= count;
     memmove(thread->waiting.items, thread->waiting.items + count,
             thread->waiting.count * sizeof *thread->waiting.items);
@@ -244,7 +277,7 @@ void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns) {
     AUTO(vector) VECTOR(pid_t) ended = {0};
     map_each (entry, &stacks->threads) {
         struct signalled_thread *thread = entry->pointer;
-        catch_up(thread, handled_ns);
+        catch_up(stacks, thread, (pid_t)entry->key, handled_ns);
         if (thread->ended_ns && thread->ended_ns < handled_ns)
             vector_push(&ended, (pid_t)entry->key);
     }
@@ -258,12 +291,22 @@ static bool is_fresh(const struct signalled_thread *thread) {
     return thread->uses < MOST_USES + thread->last.extra_uses;
 }
 
+/* Until a thread has a last stack, its next is as fair a sample. */
+static uint32_t first_woven_stack(const struct signalled_thread *thread) {
+    vector_each (next, &thread->waiting)
+        if (next->kernel_ns == 0)
+            return next->is_woven && thread->uses < MORE_WOVEN_USES ? next->stack : 0;
+    return 0;
+}
+
 static uint32_t take(struct signalled_thread *thread, pid_t tid) {
     /* Only a signal that is pending will bring the answer that ends the muting. */
     if (thread->uses % LONGEST_SILENCE == LONGEST_SILENCE - 1 && thread->waiting.count == 0 &&
         thread->fd >= 0 && !thread->is_muted && has_signal("SigPnd", tid))
         thread->is_muted = ioctl(thread->fd, PERF_EVENT_IOC_DISABLE, 0) == 0;
-    uint32_t stack = is_fresh(thread) ? thread->last.stack : 0;
+    uint32_t stack = !thread->last.clock_ns ? first_woven_stack(thread)
+                     : is_fresh(thread)     ? thread->last.stack
+                                            : 0;
     thread->uses++;
     return stack;
 }
@@ -305,12 +348,12 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
     struct signalled_thread *signalled = map_get_pointer(&stacks->threads, thread->tid);
     uint32_t whole = 0;
     if (signalled && signalled->began_ns) {
-        catch_up(signalled, clock_ns);
+        catch_up(stacks, signalled, thread->tid, clock_ns);
         give_up_if_deaf(signalled, clock_ns);
         const struct timed_stack *next = signalled->waiting.items;
-        if (is_fresh(signalled))
+        if (is_fresh(signalled) && !signalled->last.is_woven)
             snapshot.nearby_stacks[0] = signalled->last.stack;
-        if (signalled->waiting.count > 0 &&
+        if (signalled->waiting.count > 0 && !next->is_woven &&
             next->clock_ns < clock_ns + MOST_USES * stacks->interval_ns)
             snapshot.nearby_stacks[1] = next->stack;
         /* The handler's system calls are charged as the rest of its time is. */
@@ -322,7 +365,11 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
         stalls_charge(session->stalls, thread, clock_ns, signalled->last.access);
     if (whole)
         return whole;
-    uint32_t stack = walker_unwind(&session->walker, thread->process, &snapshot);
+    uint32_t user_stack = walker_unwind_user(&session->walker, thread->process, &snapshot);
+    uint32_t stack = walker_push_kernel_frames(&session->walker, user_stack, snapshot.kernel_chain);
+    if (snapshot.registers.known)
+        kernel_callers_describe(stacks->callers, thread->id, stack, user_stack,
+                                cpu_system_call_return(&snapshot.registers));
     wake_if_needed(stacks, thread, signalled, clock_ns);
     if (session->stalls && !is_in_kernel)
         stalls_sample(session->stalls, thread, clock_ns, stack, moment_of_snapshot(&snapshot));
@@ -333,7 +380,7 @@ void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, tid);
     if (!thread)
         return;
-    catch_up(thread, clock_ns);
+    catch_up(stacks, thread, tid, clock_ns);
     thread->last.stack = 0;
     if (thread->began_ns <= clock_ns) { /* or else its id has begun anew since */
         map_remove(&stacks->threads, tid);

@@ -4,18 +4,20 @@
  * the kernel's copy, gets one more event, which signals it to unwind itself in place. A sample in
  * user mode then takes the thread's latest whole stack in place of its own cut one. One in the
  * kernel keeps its own frames, since the signal never comes there, and borrows the outer ones if
- * they fit. Times and weights stay those of the ordinary events, as do the stacks of programs that
- * the sampler cannot enter. */
+ * they fit; Python's come from `kernel_callers` instead. Times and weights stay those of the
+ * ordinary events, as do the stacks of programs that the sampler cannot enter. */
 #pragma once
 
 #include "collect/source.h"
 #include "collect/target.h"
+#include "collect/time/kernel_callers.h"
 
 struct whole_stacks;
 
 /* For a launched target. What stands in the way is told when a thread first needs it. */
 struct whole_stacks *whole_stacks_new(struct session *session, struct target *target,
-                                      const struct sampling_options *options, uint64_t interval_ns);
+                                      const struct sampling_options *options, uint64_t interval_ns,
+                                      struct kernel_callers *callers, bool sees_kernel);
 void whole_stacks_free(struct whole_stacks *stacks);
 
 bool whole_stacks_have_any_depth(const struct whole_stacks *stacks);

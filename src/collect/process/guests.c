@@ -14,7 +14,7 @@ void guests_deinit(struct guests *guests) {
         guest->free(guest);
 }
 
-static uint32_t runtimes_at_home(const struct runtimes *runtimes, struct module *module) {
+uint32_t runtimes_at_home(const struct runtimes *runtimes, struct module *module) {
     /* Its file may yet be found through another process. */
     while (module->file.image.file.data && module->asked_count < runtimes->count) {
         size_t i = module->asked_count++;

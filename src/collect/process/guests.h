@@ -58,6 +58,9 @@ struct runtimes {
 /* Before the first stack. A guest may outlive its runtime's `context`, but is then only freed. */
 void runtimes_add(struct runtimes *runtimes, struct runtime runtime);
 
+/* A bit for each runtime whose home the module is. */
+uint32_t runtimes_at_home(const struct runtimes *runtimes, struct module *module);
+
 /* Those of a process. Starts zeroed; a forked process gets its own. */
 struct guests {
     struct guest *items[RUNTIME_LIMIT]; /* by runtime; NULL where it has none */

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
+#include "collect/time/kernel_callers.h"
 #include "collect/waits/waits.h"
 
 enum {
@@ -49,7 +50,8 @@ struct cpu {
 struct ledger {
     struct recorder *recorder;
     struct steal *steal;
-    struct waits *waits; /* or NULL */
+    struct waits *waits;            /* or NULL */
+    struct kernel_callers *callers; /* or NULL */
     uint64_t interval_ns;
     bool sees_kernel;
     struct map accounts; /* by thread */
@@ -66,6 +68,10 @@ struct ledger *ledger_new(struct recorder *recorder, struct steal *steal, uint64
     ledger->interval_ns = interval_ns;
     ledger->sees_kernel = sees_kernel;
     return ledger;
+}
+
+void ledger_pass_through(struct ledger *ledger, struct kernel_callers *callers) {
+    ledger->callers = callers;
 }
 
 static void free_account(struct account *account) {
@@ -138,7 +144,10 @@ static void settle(struct ledger *ledger, struct account *account) {
         sample->weight_ns = sample->event ? share_of(sampled_ns, sample->count, event_count)
                                           : tick_ns * sample->count;
         written_ns += sample->weight_ns;
-        recorder_add_sample(ledger->recorder, *sample);
+        if (ledger->callers)
+            kernel_callers_add_sample(ledger->callers, *sample);
+        else
+            recorder_add_sample(ledger->recorder, *sample);
         account->last = *sample;
     }
     /* Sampled time that has no sample yet waits for the next one. */

@@ -16,6 +16,7 @@
 #include "collect/recorder.h"
 #include "collect/time/steal.h"
 
+struct kernel_callers;
 struct ledger;
 struct waits;
 
@@ -24,6 +25,9 @@ struct ledger *ledger_new(struct recorder *recorder, struct steal *steal, uint64
                           bool sees_kernel);
 void ledger_free(struct ledger *ledger);
 DEFINE_AUTO_FREE(ledger)
+
+/* From now on its samples reach the recorder through `callers`. */
+void ledger_pass_through(struct ledger *ledger, struct kernel_callers *callers);
 
 /* The thread is on the CPU from now on, if it was not already, and `timer` runs with it. */
 void ledger_run(struct ledger *ledger, uint32_t cpu_number, uint32_t thread, uint64_t timer,

@@ -78,3 +78,10 @@ bool cpu_find_callee(const struct elf_image *image, uint64_t pc, uint64_t *out) 
         first = x86_decode_at(image, address += first.size);
     return first.operation != OPERATION_JUMP_IMPORTED;
 }
+
+/* `syscall` leaves that address in rcx. To repeat a call, the kernel steps back over it. */
+uint64_t cpu_system_call_return(const struct unwind_registers *registers) {
+    enum { SYSCALL_SIZE = 2 };
+    uint64_t address = registers->values[X86_RCX], distance = address - registers->values[X86_RIP];
+    return distance == 0 || distance == SYSCALL_SIZE ? address : 0;
+}

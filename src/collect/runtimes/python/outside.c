@@ -16,7 +16,6 @@ struct python_outside {
 struct home {
     const struct module *module;
     uint64_t bias;
-    pid_t pid;
 };
 
 static uint64_t find_export(void *context, const char *name) {
@@ -25,13 +24,44 @@ static uint64_t find_export(void *context, const char *name) {
     return address ? address + home->bias : 0;
 }
 
-static bool read_memory(void *context, uint64_t address, void *out, size_t size) {
-    return procfs_read_memory(((const struct home *)context)->pid, address, out, size) == size;
+static bool read_file(void *context, uint64_t address, void *out, size_t size) {
+    const struct home *home = context;
+    struct bytes bytes = elf_image_bytes_at(&home->module->file.image, address - home->bias);
+    return bytes.size >= size && memcpy(out, bytes.data, size);
+}
+
+/* From the file, since the process may have ended or be closed to us. */
+static enum python_support recognize(struct home home, struct python *out) {
+    return python_recognize(&(struct python_exports){&home, find_export},
+                            &(struct runtime_memory){&home, read_file}, out);
+}
+
+static struct error *describe_refusal(enum python_support support, uint32_t version) {
+    if (support == PYTHON_FREE_THREADED)
+        return error_hint(error_new(ERROR_FAILED, "it is a free-threaded build"),
+                          "use the build that has a GIL");
+    if (support != PYTHON_OTHER_VERSION)
+        return error_hint(error_new(ERROR_FAILED, "it was built otherwise than its version is"),
+                          "use an ordinary build");
+    AUTO(free) char *name =
+        !version ? string_format("a Python before 3.%d", PYTHON_FIRST_MINOR)
+        : python_layout_of(version >> 16 & 0xff)
+            ? string_format("an alpha or a beta")
+            : string_format("Python %u.%u", version >> 24, version >> 16 & 0xff);
+    return error_hint(
+        error_new(ERROR_FAILED, "%s is not among the versions that Attune reads", name),
+        "use a release from 3.%d to 3.%d", PYTHON_FIRST_MINOR, PYTHON_LAST_MINOR);
 }
 
 static bool is_home(void *context, const struct module *module) {
-    (void)context;
-    return elf_image_export(&module->file.image, PYTHON_HOME_SYMBOL);
+    struct python_outside *outside = context;
+    struct python python;
+    enum python_support support = recognize((struct home){module}, &python);
+    if (support != PYTHON_ABSENT && support != PYTHON_SUPPORTED)
+        session_warn(outside->session,
+                     error_wrap(describe_refusal(support, python.version),
+                                "the stacks of %s have no Python frames", module->record.path));
+    return support == PYTHON_SUPPORTED;
 }
 
 static bool push_nothing(struct guest *guest, const struct guest_frame *frame, uint32_t *stack) {
@@ -44,16 +74,12 @@ static void free_guest(struct guest *guest) { free(guest); }
 static struct guest *enter(void *context, const struct process *process, struct module *module,
                            const struct range *code) {
     struct python_outside *outside = context;
-    struct home home = {module, module_load_bias(module, code), process->pid};
     struct python python;
-    enum python_support support =
-        python_recognize(&(struct python_exports){&home, find_export},
-                         &(struct runtime_memory){&home, read_memory}, &python);
+    recognize((struct home){module, module_load_bias(module, code)}, &python);
     outside->has_met_python = true;
-    if (support != PYTHON_SUPPORTED)
-        return NULL;
     struct python_guest *guest = NEW(struct python_guest);
-    *guest = (struct python_guest){{push_nothing, free_guest}, python, .outside = outside};
+    *guest = (struct python_guest){
+        {push_nothing, free_guest, .needs_agent = true}, python, .outside = outside};
     procfs_read_owner(process->pid, &guest->uid, &guest->gid);
     return &guest->guest;
 }
