@@ -51,6 +51,13 @@ void guests_update(const struct runtimes *runtimes, const struct modules *module
     }
 }
 
+struct guest *guests_find_futex_owner(const struct guests *guests, uint32_t user_stack) {
+    guests_each (guest, guests)
+        if (user_stack && guest->owns_futex && guest->owns_futex(guest, user_stack))
+            return guest;
+    return NULL;
+}
+
 uint64_t module_load_bias(const struct module *module, const struct range *code) {
     /* The first page may begin before the segment does, and the last end after it. */
     uint64_t middle = (code->end - code->begin) / 2, address;

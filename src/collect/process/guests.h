@@ -33,7 +33,9 @@ struct guest {
     /* Optional: whether it is to be asked about this code of an ELF file too. */
     bool (*claims)(struct guest *guest, const struct module *module, uint64_t address);
     bool needs_agent; /* its frames can only be read in place, so the threads are to do that */
-    /* Optional: the sync object that the wait stands for, or 0 if it is not the runtime's. */
+    /* Optional, both or none: whether a futex that is waited for there stands for something of the
+     * runtime's, and while the wait lasts, for which sync object. */
+    bool (*owns_futex)(struct guest *guest, uint32_t user_stack);
     uint32_t (*name_futex)(struct guest *guest, const struct guest_futex *futex);
 };
 
@@ -80,6 +82,9 @@ void guests_update(const struct runtimes *runtimes, const struct modules *module
     for (struct guest *const *guest##_slot = (guests)->items, *guest;                              \
          guest##_slot < (guests)->items + RUNTIME_LIMIT; guest##_slot++)                           \
         if ((guest = *guest##_slot))
+
+/* The one that `owns_futex`, or NULL. */
+struct guest *guests_find_futex_owner(const struct guests *guests, uint32_t user_stack);
 
 /* What the loader added to the link-time addresses of a module, of which `code` is a mapping. */
 uint64_t module_load_bias(const struct module *module, const struct range *code);

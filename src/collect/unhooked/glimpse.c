@@ -5,7 +5,6 @@
 #include "collect/unhooked/call.h"
 
 #include <errno.h>
-#include <sys/syscall.h>
 
 /* Most stacks fit in the first copy. The others are read as the walk comes to them. */
 enum { FIRST_COPY_SIZE = 8 << 10, LATER_COPY_SIZE = 16 << 10, MOST_COPIES = 64 };
@@ -73,14 +72,6 @@ static const struct call *call_of(const struct thread *thread, long number,
     return (call_may_be_32_bit(registers) ? NULL : call_by_number(number)) ?: &call_unlisted;
 }
 
-static uint32_t ask_guests(const struct process *process, struct guest_futex futex) {
-    uint32_t object = 0;
-    guests_each (guest, &process->guests)
-        if (!object && guest->name_futex)
-            object = guest->name_futex(guest, &futex);
-    return object;
-}
-
 enum glimpse_outcome glimpse_take(struct session *session, const struct thread *thread,
                                   struct glimpse_files *files, uint64_t arrivals, bool with_stack,
                                   struct glimpse *out) {
@@ -119,12 +110,11 @@ enum glimpse_outcome glimpse_take(struct session *session, const struct thread *
                      : walker_single_frame(&session->walker, process, values[X86_RIP], false);
     if (look.has_run)
         return GLIMPSE_MISSED;
-    out->object = number == SYS_futex && call->subject == CALL_ON_ADDRESS
-                      ? ask_guests(process, (struct guest_futex){thread->id, out->stack,
-                                                                 values[X86_RDI], values[X86_RSI]})
-                      : 0;
-    if (out->object)
+    struct guest *owner = call->subject == CALL_ON_ADDRESS ? guests_find_futex_owner(&process->guests, out->stack) : NULL;
+    if (owner) {
+        out->object = owner->name_futex(owner, &(struct guest_futex){thread->id, out->stack, values[X86_RDI], values[X86_RSI]});
         return is_still(&look) ? GLIMPSE_TAKEN : GLIMPSE_MISSED;
+    }
     out->object = call_object(session->waits, thread, call, values[X86_RDI], out->stack);
     /* Once it runs, the thread may give the descriptor's number to another file. */
     return call->subject != CALL_ON_DESCRIPTOR || is_still(&look) ? GLIMPSE_TAKEN : GLIMPSE_MISSED;

@@ -42,6 +42,8 @@ void blamer_enter(struct blamer *blamer, struct waiter *waiter) {
     }
     vector_push(&line->waiters, waiter);
     map_put(&blamer->places, waiter->thread, line->waiters.count);
+    waiter->has_idled |= site.kind == SYNC_RUNTIME_IDLE;
+    waiter->has_awaited_condition |= site.kind == SYNC_CONDITION;
     if (is_barrier(site.kind))
         line->last = (struct blame){waiter->thread, site.stack, waiter->call.begin_ns};
 }
@@ -78,6 +80,8 @@ void blamer_release(struct blamer *blamer, const struct waiter *holder, uint32_t
 }
 
 void blamer_end_thread(struct blamer *blamer, const struct waiter *waiter, uint64_t clock_ns) {
+    if (waiter->has_idled && !waiter->has_awaited_condition)
+        return; /* it is a runtime's own, which nobody joins */
     blamer->endings[blamer->ending_count++ % COUNT_OF(blamer->endings)] =
         (struct blame){waiter->thread, waiter->sample_stack, clock_ns};
 }

@@ -41,6 +41,7 @@ struct waiter {
     uint32_t sample_stack;                            /* the latest */
     struct blame recent_samples[WAIT_RECENT_SAMPLES]; /* outside calls, in a ring */
     uint32_t sample_count;
+    bool has_idled, has_awaited_condition; /* in any call so far */
     struct {
         struct wait_site site;
         uint32_t depth; /* 0 outside a call */

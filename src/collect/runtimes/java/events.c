@@ -78,24 +78,25 @@ static void poll_guest(struct java_process *java, bool is_last) {
     }
     if (!is_last && !cadence_is_due(&java->poll))
         return;
-    java_threads_update(&java->threads, jvm, &session->tasks, java->process->pid, is_last);
+    java_threads_update(&java->threads, jvm, &session->tasks, java->process, is_last);
     java->poll.due_ns = clock_now_ns() + POLL_NS;
 }
 
 /* Whether the JVM's own code called libc, and not a library that the program has loaded. */
-static bool is_called_by_home(const struct java_process *java, uint32_t stack) {
+static bool owns_futex(struct guest *guest, uint32_t stack) {
+    struct java_process *java = (struct java_process *)guest;
+    if (!java->events)
+        return false;
+    get_to_know(java);
     struct recorder *recorder = &java->events->session->recorder;
     struct recorded_frame frame = recorder_innermost_frame(recorder, stack);
     for (uint32_t libc = frame.module; frame.module == libc && frame.parent;)
         frame = recorder_innermost_frame(recorder, frame.parent);
-    return frame.module && frame.module == java->home->record.id;
+    return java->state == RUNNING && frame.module && frame.module == java->home->record.id;
 }
 
 static uint32_t name_futex(struct guest *guest, const struct guest_futex *futex) {
     struct java_process *java = (struct java_process *)guest;
-    if (!java->events || java->state != RUNNING || !futex->stack ||
-        !is_called_by_home(java, futex->stack))
-        return 0;
     struct jvm jvm = {&java->memory, &java->heap};
     struct session *session = java->events->session;
     struct java_thread *thread = java_threads_find(&java->threads, futex->thread);
@@ -154,7 +155,7 @@ static struct guest *enter(void *context, const struct process *process, struct 
     if (!process->id || is_forked_copy(events, process, bias))
         return NULL;
     struct java_process *java = NEW(struct java_process);
-    *java = (struct java_process){{push_nothing, free_guest, .name_futex = name_futex},
+    *java = (struct java_process){{push_nothing, free_guest, .owns_futex = owns_futex, .name_futex = name_futex},
                                   events,
                                   process,
                                   home,

@@ -82,13 +82,25 @@ static void look_at(struct java_thread *java, const struct thread *thread, struc
         tasks_give_name(tasks, thread->id, name);
 }
 
-void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks, pid_t pid,
+/* The JVM's other threads name themselves after their start, which only perf events tell of. */
+static void rename_others(struct tasks *tasks, const struct process *process) {
+    map_each (entry, &process->threads) {
+        struct thread *thread = entry->pointer;
+        AUTO(free) char *name = thread->tid != process->pid && strcmp(thread->name, process->name) == 0 ? procfs_read_name(process->pid, thread->tid) : NULL;
+        if (name)
+            tasks_rename(tasks, thread, name);
+    }
+}
+
+void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks, const struct process *process,
                          bool is_last) {
     bool is_round = is_last || cadence_is_due(&all->round);
     if (is_round)
         cadence_begin(&all->round);
     follow_list(all, jvm);
-    translate_tids(all, tasks, pid);
+    translate_tids(all, tasks, process->pid);
+    if (is_round)
+        rename_others(tasks, process);
     map_each (entry, &all->by_address) {
         struct java_thread *java = entry->pointer;
         const struct thread *thread = identify(all, java, jvm, tasks);

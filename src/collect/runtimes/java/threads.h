@@ -26,7 +26,7 @@ struct java_threads {
 void java_threads_deinit(struct java_threads *all);
 
 /* Looks at new threads, and now and then, or if it `is_last`, at all. */
-void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks, pid_t pid,
+void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks, const struct process *process,
                          bool is_last);
 
 /* NULL if it is no Java thread, or too new. */
