@@ -170,18 +170,19 @@ static void add_gc_kinds(const struct profile *profile, const struct sieve *siev
                          struct summary *summary) {
     struct table *table = summary_add_table(summary, 1, "GC Pauses by Kind");
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "GC Pause");
-    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "GC Pause Time")->short_title = "Time";
+    table_add_column(table, COLUMN_METRIC, UNIT_LATENCY, "GC Pause Time")->short_title = "Time";
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "GC Pause Count")->short_title = "Count";
-    table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Longest GC Pause")->short_title =
+    table_add_column(table, COLUMN_METRIC, UNIT_LATENCY, "Longest GC Pause")->short_title =
         "Longest";
     for (uint32_t id = 1; id < profile->timed.topics.count; id++) {
         const struct profile_topic *topic = &profile->timed.topics.items[id];
         if (topic->kind != TOPIC_GC_PAUSE)
             continue;
         struct gc_pauses pauses = gc_pauses_sum(profile, sieve, id);
-        struct value cells[] = {
-            value_text(profile_string(profile, topic->name)), nanoseconds(pauses.time_ns),
-            value_integer(UNIT_NUMBER, pauses.count), nanoseconds(pauses.longest_ns)};
+        struct value cells[] = {value_text(profile_string(profile, topic->name)),
+                                value_integer(UNIT_LATENCY, pauses.time_ns),
+                                value_integer(UNIT_NUMBER, pauses.count),
+                                value_integer(UNIT_LATENCY, pauses.longest_ns)};
         if (pauses.count > 0)
             memcpy(add_plain_row(table), cells, sizeof cells);
     }
@@ -193,9 +194,10 @@ static void add_gc_pauses(const struct profile *profile, const struct sieve *sie
     struct gc_pauses pauses = gc_pauses_sum(profile, sieve, 0);
     if (pauses.count == 0)
         return;
-    summary_add_metric(summary, 0, "GC Pause Time", nanoseconds(pauses.time_ns));
+    summary_add_metric(summary, 0, "GC Pause Time", value_integer(UNIT_LATENCY, pauses.time_ns));
     summary_add_metric(summary, 1, "GC Pause Count", value_integer(UNIT_NUMBER, pauses.count));
-    summary_add_metric(summary, 1, "Longest GC Pause", nanoseconds(pauses.longest_ns));
+    summary_add_metric(summary, 1, "Longest GC Pause",
+                       value_integer(UNIT_LATENCY, pauses.longest_ns));
     if (pauses.estimated_count > 0)
         summary_add_metric(summary, 1, "Estimated GC Pauses",
                            value_integer(UNIT_NUMBER, pauses.estimated_count));

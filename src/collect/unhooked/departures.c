@@ -117,7 +117,8 @@ struct departure departures_take(struct departures *departures, uint32_t cpu,
     if (record->misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT)
         return (struct departure){pending.user_stack};
     /* What a runtime's futex stands for, only a glimpse is in time to see. */
-    if (!pending.call || (pending.call->subject == CALL_ON_ADDRESS && guests_find_futex_owner(&thread->process->guests, pending.user_stack)))
+    if (!pending.call || (pending.call->subject == CALL_ON_ADDRESS &&
+                          guests_find_futex_owner(&thread->process->guests, pending.user_stack)))
         return (struct departure){pending.stack};
     return (struct departure){pending.stack,
                               pending.call->subject == CALL_ON_DESCRIPTOR

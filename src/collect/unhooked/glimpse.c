@@ -110,9 +110,12 @@ enum glimpse_outcome glimpse_take(struct session *session, const struct thread *
                      : walker_single_frame(&session->walker, process, values[X86_RIP], false);
     if (look.has_run)
         return GLIMPSE_MISSED;
-    struct guest *owner = call->subject == CALL_ON_ADDRESS ? guests_find_futex_owner(&process->guests, out->stack) : NULL;
+    struct guest *owner = call->subject == CALL_ON_ADDRESS
+                              ? guests_find_futex_owner(&process->guests, out->stack)
+                              : NULL;
     if (owner) {
-        out->object = owner->name_futex(owner, &(struct guest_futex){thread->id, out->stack, values[X86_RDI], values[X86_RSI]});
+        out->object = owner->name_futex(
+            owner, &(struct guest_futex){thread->id, out->stack, values[X86_RDI], values[X86_RSI]});
         return is_still(&look) ? GLIMPSE_TAKEN : GLIMPSE_MISSED;
     }
     out->object = call_object(session->waits, thread, call, values[X86_RDI], out->stack);

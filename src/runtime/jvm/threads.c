@@ -76,14 +76,19 @@ uint64_t jvm_thread_name(struct jvm jvm, uint64_t thread) {
     return jvm_field(jvm, thread_object(jvm, thread), jvm.heap->thread.name);
 }
 
-static void find_role(struct jvm jvm, uint64_t thread, struct jvm_waiter *waiter) {
+/* Until its name can be read, any Java thread is taken for the program's. */
+static bool is_programs(struct jvm jvm, uint64_t thread, struct jvm_waiter *waiter) {
+    if (waiter->role)
+        return waiter->role == JVM_ROLE_PROGRAM;
+    uint64_t string = jvm_thread_name(jvm, thread);
     char name[JVM_NAME_SIZE];
-    if (waiter->role || !jvm_string(jvm, jvm_thread_name(jvm, thread), name))
-        return;
+    if (!jvm_string(jvm, string, name))
+        return string;
     waiter->role = JVM_ROLE_PROGRAM;
     for (size_t i = 0; i < COUNT_OF(service_names); i++)
         if (starts_with(name, service_names[i]))
             waiter->role = JVM_ROLE_SERVICE;
+    return waiter->role == JVM_ROLE_PROGRAM;
 }
 
 static void describe(struct jvm_wait *wait, enum sync_kind kind, const char *type,
@@ -195,8 +200,7 @@ void jvm_explain_wait(struct jvm jvm, uint64_t thread, struct jvm_waiter *waiter
     out->address = address;
     out->type[0] = out->name[0] = '\0';
     out->is_for_monitor = false;
-    find_role(jvm, thread, waiter);
-    if (waiter->role != JVM_ROLE_PROGRAM)
+    if (!is_programs(jvm, thread, waiter))
         describe(out, SYNC_RUNTIME_IDLE, "JVM", "Idle");
     else if (call == JVM_IN_CONDITION)
         explain_condition(jvm, thread, waiter, out);

@@ -1,4 +1,4 @@
-foreach name : ['blocks', 'branch_tally', 'generated_code', 'ledger', 'pauses', 'system',
+foreach name : ['blocks', 'branch_tally', 'generated_code', 'jvm_pauses', 'ledger', 'pauses', 'system',
                 'waits', 'wakes']
     test('collect/' + name,
          executable('test_' + name, 'test_' + name + '.c', dependencies: [unit_deps, collect_dep]))

@@ -155,12 +155,13 @@ static struct guest *enter(void *context, const struct process *process, struct 
     if (!process->id || is_forked_copy(events, process, bias))
         return NULL;
     struct java_process *java = NEW(struct java_process);
-    *java = (struct java_process){{push_nothing, free_guest, .owns_futex = owns_futex, .name_futex = name_futex},
-                                  events,
-                                  process,
-                                  home,
-                                  bias,
-                                  {java, read_memory}};
+    *java = (struct java_process){
+        {push_nothing, free_guest, .owns_futex = owns_futex, .name_futex = name_futex},
+        events,
+        process,
+        home,
+        bias,
+        {java, read_memory}};
     vector_push(&events->guests, java);
     return &java->guest;
 }

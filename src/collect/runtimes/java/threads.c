@@ -18,12 +18,13 @@ void java_threads_deinit(struct java_threads *all) {
     free_threads(&all->by_address);
     vector_deinit(&all->addresses);
     map_deinit(&all->ids);
+    free(all->scratch);
 }
 
 static uint64_t hash(const char *text) { return XXH3_64bits(text, strlen(text)); }
 
 static void follow_list(struct java_threads *all, struct jvm jvm) {
-    AUTO(free) uint64_t *addresses = memory_resize(NULL, MOST_THREADS, sizeof *addresses);
+    uint64_t *addresses = all->scratch = all->scratch ?: NEW_ARRAY(uint64_t, MOST_THREADS);
     size_t count = jvm_list_threads(jvm, addresses, MOST_THREADS);
     if (count == 0 || (count == all->addresses.count &&
                        memcmp(addresses, all->addresses.items, count * sizeof *addresses) == 0))
@@ -86,14 +87,17 @@ static void look_at(struct java_thread *java, const struct thread *thread, struc
 static void rename_others(struct tasks *tasks, const struct process *process) {
     map_each (entry, &process->threads) {
         struct thread *thread = entry->pointer;
-        AUTO(free) char *name = thread->tid != process->pid && strcmp(thread->name, process->name) == 0 ? procfs_read_name(process->pid, thread->tid) : NULL;
+        AUTO(free) char *name =
+            thread->tid != process->pid && strcmp(thread->name, process->name) == 0
+                ? procfs_read_name(process->pid, thread->tid)
+                : NULL;
         if (name)
             tasks_rename(tasks, thread, name);
     }
 }
 
-void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks, const struct process *process,
-                         bool is_last) {
+void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks,
+                         const struct process *process, bool is_last) {
     bool is_round = is_last || cadence_is_due(&all->round);
     if (is_round)
         cadence_begin(&all->round);

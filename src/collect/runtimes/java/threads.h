@@ -17,6 +17,7 @@ struct java_thread {
 /* Starts zeroed. */
 struct java_threads {
     VECTOR(uint64_t) addresses;
+    uint64_t *scratch; /* room for the longest list */
     struct map by_address;
     struct map ids; /* by the tid that the JVM knows */
     uint32_t last_id;
@@ -26,8 +27,8 @@ struct java_threads {
 void java_threads_deinit(struct java_threads *all);
 
 /* Looks at new threads, and now and then, or if it `is_last`, at all. */
-void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks, const struct process *process,
-                         bool is_last);
+void java_threads_update(struct java_threads *all, struct jvm jvm, struct tasks *tasks,
+                         const struct process *process, bool is_last);
 
 /* NULL if it is no Java thread, or too new. */
 struct java_thread *java_threads_find(const struct java_threads *all, uint32_t id);
