@@ -131,7 +131,7 @@ def test_pauses_are_added_up_cut_and_filtered(attune):
         trace.add("interval", topic=topic, process=process, end_ns=end_ms * MS, duration_ns=length_ms * MS, flags=flags)
     trace.add("sample", time_ns=MS, thread=1, stack=trace.stack("main"), weight_ns=MS, event=1)
     trace.add("end", time_ns=100 * MS)
-    result = result_from_text(attune, "\n".join(trace.lines) + "\n")
+    result = result_from_text(attune, "\n".join([*trace.lines, ""]))
 
     def figures(*options):
         values = {row["Metric Name"]: row["Metric Value"] for row in result.rows("summary", *options)}

@@ -196,6 +196,14 @@ def test_callees_take_the_class_of_a_runtime_up_to_the_users_code(attune):
     assert times[EFFECTIVE] == 50.02
 
 
+def test_a_jvm_spins_for_monitors_and_for_its_other_workers(attune):
+    trace = Trace(names={"spin": {"name": "ObjectMonitor::TrySpin"}, "step": {"name": "TaskTerminator::DelayContext::do_step"}})
+    trace.spend(1, "main libjvm.so!spin").spend(20, "main libjvm.so!spin libjvm.so!SpinPause")
+    trace.spend(300, "main libjvm.so!step libjvm.so!SpinPause").spend(4000, "main libjvm.so!enter")
+    times = totals(trace.write(attune))
+    assert [times[part] for part in (LOCK, SPIN, EFFECTIVE)] == [0.021, 0.321, 4]
+
+
 def test_kernel_time_without_a_stack_spins_only_beside_samples_that_do(attune):
     def kernel(milliseconds):
         trace.spend(milliseconds, "[Kernel]", samples=milliseconds, event=0)
