@@ -27,7 +27,17 @@ def classes(tmp_path_factory):
     need("javac")
     path = tmp_path_factory.mktemp("classes")
     sources = [TESTS / "programs" / "java" / f"{name}.java" for name in ("Waits", "Garbage")]
-    run("javac", "-J-XX:TieredStopAtLevel=1", "--release", 17, "-Xlint:all", "-Werror", "-d", path, *sources)
+    run(
+        "javac",
+        "-J-XX:TieredStopAtLevel=1",
+        "--release",
+        17,
+        "-Xlint:all",
+        "-Werror",
+        "-d",
+        path,
+        *sources,
+    )
     return path
 
 
@@ -47,7 +57,13 @@ def thread_names(result):
 
 
 def wait_rows(result):
-    return result.rows("hotspots", "-group-by", "sync-object,blocker,function", "-filter", "thread=" + waiter_label(result))
+    return result.rows(
+        "hotspots",
+        "-group-by",
+        "sync-object,blocker,function",
+        "-filter",
+        "thread=" + waiter_label(result),
+    )
 
 
 def waiter_label(result):
@@ -57,7 +73,11 @@ def waiter_label(result):
 
 @pytest.mark.parametrize(
     ("way", "version", "flags"),
-    [("user", 17, []), ("timer", 17, ["-XX:+UseSerialGC"]), ("own", 21, ["-XX:+UseZGC", "-XX:+ZGenerational"])],
+    [
+        ("user", 17, []),
+        ("timer", 17, ["-XX:+UseSerialGC"]),
+        ("own", 21, ["-XX:+UseZGC", "-XX:+ZGenerational"]),
+    ],
 )
 def test_waits_have_their_object_waiter_and_holder(request, classes, way, version, flags):
     attune = attune_for(request, way)
@@ -65,11 +85,18 @@ def test_waits_have_their_object_waiter_and_holder(request, classes, way, versio
     result = attune.collect("sh", "-c", '"$@"; exit $?', "sh", *command, analysis="threading")
     rows = wait_rows(result)
     for holder, (label, waiter) in WAITS.items():
-        [row] = [row for row in rows if (row["Blocker"], row["Function"]) == (f"Waits.{holder}", waiter) and row["Sync Object"].startswith(label)]
+        [row] = [
+            row
+            for row in rows
+            if (row["Blocker"], row["Function"]) == (f"Waits.{holder}", waiter)
+            and row["Sync Object"].startswith(label)
+        ]
         # On a crowded machine the program's own figure holds its waits for a CPU too.
         assert 0.7 * result.truth[holder] < float(row["Wait Time"]) <= result.truth[holder] + 0.002
         assert ROUNDS - 1 <= int(row["Wait Count"]) <= ROUNDS + 2
-    assert {"main", "Reference Handler", "Monitor Deflation Thread", "VM Thread"} <= thread_names(result)
+    assert {"main", "Reference Handler", "Monitor Deflation Thread", "VM Thread"} <= thread_names(
+        result
+    )
     summary = result.report("summary")
     assert "JVM Idle" not in summary
     assert "Condition Variable" not in summary
@@ -84,11 +111,15 @@ def test_waits_have_their_object_waiter_and_holder(request, classes, way, versio
 def test_an_attached_jvm_has_names_and_monitors(request, classes, way):
     attune = attune_for(request, way)
     command = [*attune.prefix, *java(attune, classes, 17, "-XX:-UsePerfData", "Waits", 1000)]
-    with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE, cwd=attune.directory) as target:
+    with subprocess.Popen(
+        [str(word) for word in command], stdout=subprocess.PIPE, cwd=attune.directory
+    ) as target:
         try:
             assert target.stdout.readline() == b"ready\n"
             path = attune.new_result_path()
-            done = attune.run("collect", "threading", "-r", path, "-target-pid", target.pid, "-duration", 1)
+            done = attune.run(
+                "collect", "threading", "-r", path, "-target-pid", target.pid, "-duration", 1
+            )
             assert target.poll() is None
         finally:
             target.kill()
@@ -96,7 +127,9 @@ def test_an_attached_jvm_has_names_and_monitors(request, classes, way):
     result = Result(attune, path)
     assert {"main", WAITER} <= thread_names(result)
     for label, waiter in WAITS.values():
-        rows = result.rows("hotspots", "-group-by", "sync-object", "-filter", f"function-stack={waiter}")
+        rows = result.rows(
+            "hotspots", "-group-by", "sync-object", "-filter", f"function-stack={waiter}"
+        )
         assert max(rows, key=lambda row: float(row["Wait Time"]))["Sync Object"].startswith(label)
 
 
@@ -124,17 +157,32 @@ def test_pauses_are_those_of_the_log(request, classes, way, version, collector):
 
 def test_pauses_are_added_up_cut_and_filtered(attune):
     trace = Trace()
-    trace.add("process", id=2, pid=200, name="other").add("thread", id=2, process=2, tid=200, name="other")
+    trace.add("process", id=2, pid=200, name="other").add(
+        "thread", id=2, process=2, tid=200, name="other"
+    )
     trace.add("topic", id=1, kind=TOPIC_GC_PAUSE, domain="Java", name="young")
     trace.add("topic", id=2, kind=TOPIC_GC_PAUSE, domain="Java", name="full")
-    for topic, process, end_ms, length_ms, flags in [(1, 1, 20, 10, 0), (2, 1, 70, 30, 0), (1, 2, 95, 5, IS_ESTIMATE)]:
-        trace.add("interval", topic=topic, process=process, end_ns=end_ms * MS, duration_ns=length_ms * MS, flags=flags)
+    for topic, process, end_ms, length_ms, flags in [
+        (1, 1, 20, 10, 0),
+        (2, 1, 70, 30, 0),
+        (1, 2, 95, 5, IS_ESTIMATE),
+    ]:
+        trace.add(
+            "interval",
+            topic=topic,
+            process=process,
+            end_ns=end_ms * MS,
+            duration_ns=length_ms * MS,
+            flags=flags,
+        )
     trace.add("sample", time_ns=MS, thread=1, stack=trace.stack("main"), weight_ns=MS, event=1)
     trace.add("end", time_ns=100 * MS)
     result = result_from_text(attune, "\n".join([*trace.lines, ""]))
 
     def figures(*options):
-        values = {row["Metric Name"]: row["Metric Value"] for row in result.rows("summary", *options)}
+        values = {
+            row["Metric Name"]: row["Metric Value"] for row in result.rows("summary", *options)
+        }
         names = "GC Pause Time", "GC Pause Count", "Longest GC Pause", "Estimated GC Pauses"
         return [float(values.get(name, 0)) for name in names]
 
@@ -145,4 +193,9 @@ def test_pauses_are_added_up_cut_and_filtered(attune):
     assert [float(row["GC Pause Time"]) for row in bins] == [0.02, 0.025]
     attune.run("export", "perfetto", "-r", result.path, "-o", "pauses.pftrace")
     exported = (attune.directory / "pauses.pftrace").read_bytes()
-    assert [exported.count(text) for text in (b"GC pauses", b"young", b"full", b"estimated")] == [2, 2, 1, 1]
+    assert [exported.count(text) for text in (b"GC pauses", b"young", b"full", b"estimated")] == [
+        2,
+        2,
+        1,
+        1,
+    ]

@@ -197,7 +197,12 @@ def test_callees_take_the_class_of_a_runtime_up_to_the_users_code(attune):
 
 
 def test_a_jvm_spins_for_monitors_and_for_its_other_workers(attune):
-    trace = Trace(names={"spin": {"name": "ObjectMonitor::TrySpin"}, "step": {"name": "TaskTerminator::DelayContext::do_step"}})
+    trace = Trace(
+        names={
+            "spin": {"name": "ObjectMonitor::TrySpin"},
+            "step": {"name": "TaskTerminator::DelayContext::do_step"},
+        }
+    )
     trace.spend(1, "main libjvm.so!spin").spend(20, "main libjvm.so!spin libjvm.so!SpinPause")
     trace.spend(300, "main libjvm.so!step libjvm.so!SpinPause").spend(4000, "main libjvm.so!enter")
     times = totals(trace.write(attune))

@@ -18,7 +18,7 @@ struct context {
     bool is_waiting : 1;      /* whatever its loop does */
     bool may_be_pausing : 1;  /* evidence on its loop, but a jump may have led here too */
     bool waits_with_loop : 1; /* it does nothing but what that loop is for */
-    bool knows_wait; /* a rule has said what it spins for */
+    bool knows_wait : 1;      /* a rule has said what it spins for */
 };
 
 struct loop_time {
@@ -124,7 +124,10 @@ static struct context context_of(struct classifier *classifier, struct profile_s
     const struct profile_module *module = &profile->modules.items[location->module];
     struct context context = classifier->contexts[stack.parent];
     bool is_kernel = module->kind == MODULE_KERNEL || module->role == ROLE_MARKER;
-    bool stays_in_wait = context.knows_wait && location->module == profile->locations.items[profile->stacks.items[stack.parent].location].module;
+    bool stays_in_wait =
+        context.knows_wait &&
+        location->module ==
+            profile->locations.items[profile->stacks.items[stack.parent].location].module;
     if (module->role == ROLE_USER && !stays_in_wait) /* a signal's handler does not go on with it */
         context.is_waiting = context.may_be_pausing = context.knows_wait = false;
     if (!is_kernel)
@@ -143,8 +146,8 @@ static struct context context_of(struct classifier *classifier, struct profile_s
         context.waits_with_loop =
             location->loop && classifier->loader->loops.items[location->loop - 1].is_idle;
         if (!context.knows_wait)
-        context.spin =
-            takes_lock(classifier->loader, context.loop) ? ACTIVITY_SPIN_LOCK : ACTIVITY_SPIN_OTHER;
+            context.spin = takes_lock(classifier->loader, context.loop) ? ACTIVITY_SPIN_LOCK
+                                                                        : ACTIVITY_SPIN_OTHER;
     } else if (location->loop && module->role != ROLE_SYSTEM) {
         context.loop = location->loop;
         context.waits_with_loop = true;
