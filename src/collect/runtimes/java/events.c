@@ -118,6 +118,7 @@ static uint32_t name_futex(struct guest *guest, const struct guest_futex *futex)
                                                          .stack = futex->stack});
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the interface has it so */
 static bool push_nothing(struct guest *guest, const struct guest_frame *frame, uint32_t *stack) {
     (void)guest, (void)frame, (void)stack;
     return false;
