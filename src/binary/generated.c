@@ -50,7 +50,7 @@ static void add_method(struct generated *generated, const struct record_method *
     if (record->parent ? !parent : record->address + record->size <= record->address)
         return;
     struct known_method method = {record};
-    method.file = *record->file ? resolution_add_file(out, record->file, (struct bytes){0}) : 0;
+    method.file = *record->file ? resolution_add_file(out, record->file, record->checksum) : 0;
     struct record_scope scope = {.function =
                                      resolution_add_function(out, names_of(record, &out->arena),
                                                              method.file, record->line, 0)};

@@ -29,15 +29,16 @@ void resolution_note(struct resolution *resolution, struct error *error) {
     error_free(error);
 }
 
-uint32_t resolution_add_file(struct resolution *resolution, const char *path, struct bytes md5) {
+uint32_t resolution_add_file(struct resolution *resolution, const char *path,
+                             struct bytes checksum) {
     bool is_new;
     uint32_t id = interner_add(&resolution->file_keys, bytes_of_string(path), &is_new);
     if (is_new)
         vector_push(&resolution->files, (struct record_source_file){
                                             .path = interner_string(&resolution->file_keys, id)});
     struct record_source_file *file = &resolution->files.items[id - 1];
-    if (file->md5.size == 0 && md5.size > 0)
-        file->md5 = arena_bytes(&resolution->arena, md5);
+    if (file->checksum.size == 0 && checksum.size > 0)
+        file->checksum = arena_bytes(&resolution->arena, checksum);
     return id;
 }
 

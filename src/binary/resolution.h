@@ -41,7 +41,8 @@ static inline bool resolution_is_empty(const struct resolution *resolution) {
 void resolution_note(struct resolution *resolution, struct error *error);
 
 /* Each of these gives the id of an equal record if there is one already. */
-uint32_t resolution_add_file(struct resolution *resolution, const char *path, struct bytes md5);
+uint32_t resolution_add_file(struct resolution *resolution, const char *path,
+                             struct bytes checksum);
 
 /* Functions are equal if their full names, files, lines and `distinction`s are. The names must
  * live in the resolution's arena. */

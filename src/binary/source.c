@@ -5,6 +5,8 @@
 #include "base/memory.h"
 
 #include <md5.h>
+#include <sha1.h>
+#include <sha2.h>
 #include <sys/fsuid.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
@@ -75,13 +77,18 @@ static void rights_deinit(struct rights *rights) {
 }
 DEFINE_AUTO_DEINIT(rights)
 
-static bool has_md5(struct bytes text, struct bytes md5) {
-    MD5_CTX context;
-    uint8_t digest[MD5_DIGEST_LENGTH];
-    MD5Init(&context);
-    MD5Update(&context, text.data, text.size);
-    MD5Final(digest, &context);
-    return bytes_equal(bytes_of(digest, sizeof digest), md5);
+static bool has_checksum(struct bytes text, struct bytes checksum) {
+    char digest[SHA256_DIGEST_STRING_LENGTH];
+    if (checksum.size == MD5_DIGEST_LENGTH)
+        MD5Data(text.data, text.size, digest);
+    else if (checksum.size == SHA1_DIGEST_LENGTH)
+        SHA1Data(text.data, text.size, digest);
+    else
+        SHA256Data(text.data, text.size, digest);
+    AUTO(buffer) struct buffer wanted = {0};
+    for (size_t i = 0; i < checksum.size; i++)
+        buffer_printf(&wanted, "%02x", checksum.data[i]);
+    return strcmp(digest, buffer_string(&wanted)) == 0;
 }
 
 /* Takes the text at `path` if that is better than what the file has. False if it has no text. */
@@ -96,8 +103,8 @@ static bool try_path(struct record_source_file *file, const char *path, uint64_t
     if (error)
         return false;
     uint64_t modified_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
-    bool is_changed = file->md5.size > 0 ? !has_md5(buffer_bytes(&text), file->md5)
-                                         : built_ns > 0 && modified_ns > built_ns;
+    bool is_changed = file->checksum.size > 0 ? !has_checksum(buffer_bytes(&text), file->checksum)
+                                              : built_ns > 0 && modified_ns > built_ns;
     if (!is_changed || file->state == SOURCE_MISSING) {
         file->state = is_changed ? SOURCE_CHANGED : SOURCE_FOUND;
         file->text = arena_bytes(arena, buffer_bytes(&text));
@@ -117,7 +124,7 @@ static void try_folders(struct record_source_file *file, const char *const *fold
             is_matched |= try_path(file, path, built_ns, arena);
         }
         /* A shorter end is more likely another file of that name, unless a checksum can tell. */
-        if (is_matched && file->md5.size == 0)
+        if (is_matched && file->checksum.size == 0)
             return;
     }
 }

@@ -111,14 +111,15 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA_ID(method, id), ID(method, module), ID(method, parent), DELTA(method, address),
         NUMBER(method, size), STRING(method, name), STRING(method, file), BYTES(method, spans),
         BYTES(method, code), NUMBER(method, machine), STRING(method, full_name),
-        NUMBER(method, line), NUMBER(method, call_line), NUMBER(method, flags)}},
+        NUMBER(method, line), NUMBER(method, call_line), NUMBER(method, flags),
+        BYTES(method, checksum)}},
     [RECORD_MODULE_SYMBOLS] = {"module_symbols", .fields = {
         ID(module_symbols, module), NUMBER(module_symbols, quality),
         NUMBER(module_symbols, is_system), STRING(module_symbols, problem),
         STRING(module_symbols, hint), NUMBER(module_symbols, machine)}},
     [RECORD_SOURCE_FILE] = {"source_file", .fields = {
         DELTA_ID(source_file, id), STRING(source_file, path), NUMBER(source_file, state),
-        BYTES(source_file, text), BYTES(source_file, md5)}},
+        BYTES(source_file, text), BYTES(source_file, checksum)}},
     [RECORD_FUNCTION] = {"function", .fields = {
         DELTA_ID(function, id), ID(function, module), STRING(function, name),
         STRING(function, full_name), STRING(function, linkage_name), ID(function, file),

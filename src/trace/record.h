@@ -377,6 +377,7 @@ struct record_method {
     uint32_t line;         /* of its definition, or 0 */
     uint32_t call_line;    /* in its parent */
     uint32_t flags;        /* enum method_flag */
+    struct bytes checksum; /* of its file, as in `record_source_file` */
 };
 
 struct record {

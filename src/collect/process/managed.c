@@ -43,6 +43,7 @@ static void write_method(struct managed *managed, struct record_method method,
     method.full_name = function.full_name;
     method.file = function.file;
     method.line = function.line;
+    method.checksum = function.checksum;
     trace_writer_add(managed->modules->recorder->writer,
                      &(struct record){RECORD_METHOD, .method = method});
 }

@@ -26,6 +26,7 @@ struct managed_function {
     const char *full_name; /* with them; may be NULL */
     const char *file;      /* may be NULL, or relative */
     uint32_t line;         /* of its definition; 0 if that is not known */
+    struct bytes checksum; /* of the file, as in `record_source_file`; may be empty */
 };
 
 /* The method itself, which comes first, or a function inlined into a scope before it. */

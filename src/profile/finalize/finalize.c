@@ -68,6 +68,7 @@ static void add_method(struct finalizing *work, struct record_method method) {
     method.full_name = arena_string(&work->arena, method.full_name);
     method.spans = arena_bytes(&work->arena, method.spans);
     method.code = arena_bytes(&work->arena, method.code);
+    method.checksum = arena_bytes(&work->arena, method.checksum);
     vector_push(&work->jobs.items[method.module].methods, method);
 }
 

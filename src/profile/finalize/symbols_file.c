@@ -101,7 +101,8 @@ struct symbols_reader {
 
 static struct record_source_file copy_file(struct arena *arena, struct record_source_file file) {
     return (struct record_source_file){0, arena_string(arena, file.path), file.state,
-                                       arena_bytes(arena, file.text), arena_bytes(arena, file.md5)};
+                                       arena_bytes(arena, file.text),
+                                       arena_bytes(arena, file.checksum)};
 }
 
 static void define(struct symbols_reader *reader, enum record_kind kind, uint32_t id,

@@ -33,7 +33,9 @@ struct record_source_file {
     const char *path;
     uint32_t state; /* enum source_state */
     struct bytes text;
-    struct bytes md5; /* of the text that was compiled, if the compiler recorded it */
+    /* Of the text that was compiled, if the compiler recorded it: MD5, SHA-1 or SHA-256, by size.
+     */
+    struct bytes checksum;
 };
 
 /* A function as its author sees it, within one module: its inlined copies, clones and cold parts
