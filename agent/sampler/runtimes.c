@@ -10,6 +10,7 @@
 /* The loader leaves these NULL where no module exports them. */
 extern const char python_mark[] __asm__("_PyEval_EvalFrameDefault") __attribute__((weak));
 extern const char v8_mark[] __asm__("v8dbg_SmiShiftSize") __attribute__((weak));
+extern const char dotnet_mark[] __asm__("g_dacTable") __attribute__((weak));
 
 static const struct known_runtime {
     const char *file_name; /* how that of its library begins */
@@ -22,7 +23,7 @@ static const struct known_runtime {
     {"libpython3", python_mark, RUNTIME_NEEDS_SAMPLES},
     {"libnode.so", v8_mark, RUNTIME_NEEDS_READER},
     {"libjvm.so", NULL, RUNTIME_NEEDS_READER},
-    {"libcoreclr.so", NULL, RUNTIME_NEEDS_READER},
+    {"libcoreclr.so", dotnet_mark, RUNTIME_NEEDS_READER},
 };
 
 static atomic_bool is_found[COUNT_OF(runtimes)];

@@ -7,6 +7,7 @@ runtime_sources = files(
     'jit/perf_map.c',
     'jit/unwinding.c',
     'dotnet/body.c',
+    'dotnet/lines_x86.c',
     'dotnet/metadata.c',
     'dotnet/names.c',
     'dotnet/pdb.c',

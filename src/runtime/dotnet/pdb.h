@@ -1,8 +1,7 @@
 /* Portable PDBs: the source line of each stretch of a method's IL. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/vector.h"
+#include "runtime/dotnet/body.h"
 #include "runtime/dotnet/metadata.h"
 #include "runtime/dotnet/pe.h"
 
@@ -30,3 +29,8 @@ void pdb_read_method(const struct metadata *pdb, uint32_t row, struct pdb_method
 
 /* Code that the compiler added has the line before it, as in .NET's own stack traces. */
 uint32_t pdb_line_at(const struct pdb_method *method, uint32_t il_offset);
+
+/* The line of each byte of the code, or 0, for the caller to free. The JIT states none for many
+ * of the blocks that inlining makes. Those have the line that they are reached from, if it is
+ * always the same. */
+uint32_t *pdb_lines_of_code(const struct pdb_method *method, const struct dotnet_body *body);

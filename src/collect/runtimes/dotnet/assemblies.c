@@ -197,23 +197,12 @@ static void find_pdb(struct assemblies *assemblies, struct assembly *assembly, p
 
 typedef VECTOR(struct managed_span) span_list;
 
-/* A prologue has the line that follows it, and an epilogue the one before it. */
 static void make_spans(const struct dotnet_body *body, const struct pdb_method *source,
                        span_list *out) {
-    const struct dotnet_bound *bounds = body->bounds.items;
-    uint32_t line = source->first_line;
-    for (size_t i = 0; i < body->bounds.count; i++) {
-        vector_push(out, (struct managed_span){bounds[i].offset, 0, line});
-        uint32_t il_offset = bounds[i].il_offset;
-        if (il_offset == IL_PROLOGUE && bounds[i].offset > 0 && i + 1 < body->bounds.count)
-            il_offset = bounds[i + 1].il_offset;
-        if (il_offset != IL_EPILOGUE)
-            line = il_offset == IL_PROLOGUE ? source->first_line
-                   : il_offset == IL_NONE   ? 0
-                                            : pdb_line_at(source, il_offset);
-    }
-    if (out->count > 0)
-        vector_push(out, (struct managed_span){body->code.size, 0, line});
+    AUTO(free) uint32_t *lines = pdb_lines_of_code(source, body);
+    for (size_t end = 1; end <= body->code.size; end++)
+        if (end == body->code.size || lines[end] != lines[end - 1])
+            vector_push(out, (struct managed_span){end, 0, lines[end - 1]});
 }
 
 struct managed_site assemblies_define(struct assemblies *assemblies,
@@ -235,7 +224,8 @@ struct managed_site assemblies_define(struct assemblies *assemblies,
     if (source.first_line)
         make_spans(&method->body, &source, &spans);
     struct managed_scope scope = {{buffer_string(&name), buffer_string(&full_name),
-                                   buffer_string(&source.path), source.first_line}};
+                                   buffer_string(&source.path), source.first_line,
+                                   source.checksum}};
     struct bytes code = buffer_bytes(&method->body.code);
     return managed_define(assemblies->managed,
                           &(struct managed_code){assembly->module, method->address, code.size, code,

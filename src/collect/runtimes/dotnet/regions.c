@@ -7,6 +7,9 @@
 
 #include <errno.h>
 
+/* Code that was seen this shortly before a sample may still have been there. */
+#define RECENT_NS (100 * NS_PER_MS)
+
 static bool read_memory(void *context, uint64_t address, void *out, size_t size) {
     struct regions *regions = context;
     errno = 0;
@@ -119,8 +122,11 @@ static bool is_same(const struct region *a, const struct region *b) {
 }
 
 /* What is gone by now was last seen as `known`. */
-static struct region *read_region(struct regions *regions, uint64_t address, struct region *known) {
+static struct region *read_region(struct regions *regions, uint64_t address, uint64_t clock_ns,
+                                  struct region *known) {
     uint64_t now_ns = clock_now_ns();
+    bool was_in_use =
+        known && known->kind == DOTNET_METHOD && clock_ns < known->checked_ns + RECENT_NS;
     struct dotnet_code code;
     if (known)
         known->checked_ns = now_ns;
@@ -132,6 +138,7 @@ static struct region *read_region(struct regions *regions, uint64_t address, str
         region_free(region);
         return known;
     }
+    region->sure_ns = was_in_use ? now_ns : 0;
     region->checked_ns = code.can_be_freed ? now_ns : UINT64_MAX;
     vector_push(&regions->all, region);
     range_table_put(&regions->table, (struct range){code.address, code.address + code.size,
@@ -142,7 +149,8 @@ static struct region *read_region(struct regions *regions, uint64_t address, str
 struct region *regions_find(struct regions *regions, uint64_t address, uint64_t clock_ns) {
     const struct range *range = range_table_find(&regions->table, address);
     struct region *region = range ? (struct region *)range->value : NULL;
-    if (!region || region->checked_ns < (clock_ns ?: UINT64_MAX))
-        region = read_region(regions, address, region);
-    return region && region->kind != DOTNET_UNLISTED ? region : NULL;
+    clock_ns = clock_ns ?: UINT64_MAX;
+    if (!region || region->checked_ns < clock_ns)
+        region = read_region(regions, address, clock_ns, region);
+    return region && region->kind != DOTNET_UNLISTED && region->sure_ns <= clock_ns ? region : NULL;
 }

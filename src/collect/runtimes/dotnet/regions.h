@@ -14,6 +14,7 @@ struct region {
     struct dotnet_method method;
 
     /* Private. */
+    uint64_t sure_ns;    /* an earlier sample may have been in what it replaced */
     uint64_t checked_ns; /* UINT64_MAX if it is there for good */
 };
 

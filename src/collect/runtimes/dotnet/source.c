@@ -140,9 +140,10 @@ static bool push(struct guest *base, const struct guest_frame *frame, uint32_t *
 /* Precompiled code lies in files that are not ELF, or behind the ELF file that bundles them. */
 static bool claims(struct guest *base, const struct module *module, uint64_t address) {
     struct dotnet_guest *guest = (struct dotnet_guest *)base;
-    if (module->record.kind != MODULE_FILE)
-        return false;
-    if (module->file.image.file.data)
+    const struct range *range = range_table_find(&guest->regions.process->code, address);
+    uint64_t linked;
+    if (module->record.kind != MODULE_FILE || !range ||
+        elf_image_address_of(&module->file.image, address - range->begin + range->offset, &linked))
         return false;
     struct finding found = find(guest, address);
     return found.method || found.name;
