@@ -56,14 +56,14 @@ static unsafe class Mixed {
     [MethodImpl(MethodImplOptions.NoInlining)]
     static void CalledBack(byte[] data) {
         delegate* unmanaged<int*, int*, int> compare = &Compare;
-        fixed (byte* items = data[..100_000])
-            qsort((int*)items, 25_000, sizeof(int), compare);
+        fixed(byte* items = data[..100_000]) qsort((int*)items, 25_000, sizeof(int), compare);
     }
 
     static void Main(string[] args) {
         var data = new byte[400_000];
         new Random(1).NextBytes(data);
         var seconds = new double[4];
+        Console.WriteLine("running");
         for (double end = ThreadSeconds() + double.Parse(args[0]); ThreadSeconds() < end;) {
             for (int part = 0; part < seconds.Length; part++) {
                 seconds[part] -= ThreadSeconds();

@@ -53,10 +53,12 @@ static class Words {
     }
 
     static void Main(string[] args) {
+        [MethodImpl(MethodImplOptions.NoInlining)]
         static void Local() => Spin();
-        Action lambda = () => Spin();
+        Action lambda = [MethodImpl(MethodImplOptions.NoInlining)]() => Spin();
         var call = Expression.Call(typeof(Words).GetMethod(nameof(Spin)));
-        var emitted = Expression.Lambda<Action>(Expression.Block(call, call), "Emitted", []).Compile();
+        var emitted =
+            Expression.Lambda<Action>(Expression.Block(call, call), "Emitted", []).Compile();
         for (int round = int.Parse(args[0]); round > 0; round--) {
             Count();
             Box<string>.Lid.Open<int>("", null, ref round);
@@ -68,6 +70,7 @@ static class Words {
             lambda();
             emitted();
         }
+        Churn.Run();
         Console.WriteLine(sink);
     }
 }

@@ -1,2 +1,8 @@
 test('runtime/hotspot', executable('test_hotspot', 'test_hotspot.c',
      dependencies: [unit_deps, runtime_dep]))
+
+# test_dotnet.py runs this.
+executable('read_assembly', 'read_assembly.c', dependencies: [unit_deps, runtime_dep])
+
+test('runtime/dotnet',
+     executable('test_dotnet', 'test_dotnet.c', dependencies: [unit_deps, runtime_dep]))
