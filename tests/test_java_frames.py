@@ -49,7 +49,9 @@ def assert_mixed(result):
     in_zlib = stacks.time("deflate")
     assert in_zlib > 0.7 * times["viaJni"]
     assert stacks.time("Mixed.viaJni", "java.util.zip.Deflater.deflate", "deflate") == in_zlib
-    cut = result.times("function", "-filter", "thread=main", "-filter", "function-stack=[Truncated]")
+    cut = result.times(
+        "function", "-filter", "thread=main", "-filter", "function-stack=[Truncated]"
+    )
     at_start = stacks.time("[Truncated]", "Threads::create_vm")  # longer on a busy machine
     assert cut.total() - at_start < 0.02 * sum(times.values())
 
@@ -86,7 +88,9 @@ def test_inlined_methods_and_their_lines_get_their_shares(attune, java, jdk):
     for mark in "light", "heavy":
         for line in lines_marked(mark):
             assert by_line[line]["Source"].endswith(f"// {mark}")
-            assert float(by_line[line]["CPU Time:Self"]) / total == pytest.approx(0.25, abs=tolerance)
+            assert float(by_line[line]["CPU Time:Self"]) / total == pytest.approx(
+                0.25, abs=tolerance
+            )
     options = ["-source-object", "function=demo.Inlined.heavy", "-group-by", "address"]
     assert "imul" in result.report("hotspots", *options)
 
@@ -142,7 +146,10 @@ def test_every_caller_is_one_that_the_program_has(attune, java, jdk, rounds, opt
     assert {(a, b) for a, b in edges if b not in CALLS.get(a, ())} == set()
     assert len(edges) >= 8
     root = "demo.Calls.run" if "virtual" in options else "JavaMain"
-    assert sum(t for s, t in own.items() if root in s) > (0.5 if "virtual" in options else 0.97) * own.total()
+    assert (
+        sum(t for s, t in own.items() if root in s)
+        > (0.5 if "virtual" in options else 0.97) * own.total()
+    )
     if options == ["-Xint"]:
         names = {row["Function (Full)"] for row in result.rows()}
         assert {"demo.Calls.leaf(int)", "demo.Calls.leaf(long)"} <= names

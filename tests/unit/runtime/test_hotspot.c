@@ -20,7 +20,8 @@ TEST(names_are_those_of_the_language_and_hold_no_address) {
     assert_named("a/b/C$D", "(I[[JLjava/lang/String;)V", "C.java",
                  "a.b.C$D.f(int, long[][], java.lang.String)", "a/b/C.java");
     assert_named("C$$Lambda$14+0x0000000800c01234", "()V", "", "C$$Lambda.f()", "");
-    assert_named("a/LambdaForm$MH+0x00007f", "(Z)V", "LambdaForm$MH", "a.LambdaForm$MH.f(boolean)", "");
+    assert_named("a/LambdaForm$MH+0x00007f", "(Z)V", "LambdaForm$MH", "a.LambdaForm$MH.f(boolean)",
+                 "");
     assert_named("C", "([La", "../../secret.java", "C.f(a[])", "");
 }
 
@@ -71,11 +72,24 @@ TEST(each_instruction_of_a_method_finds_its_caller) {
     hotspot_blob_deinit(&blob);
 }
 
+TEST(an_entry_without_a_frame_does_not_take_that_of_a_caller) {
+    struct hotspot_blob blob = {BLOB_INTERPRETER, .begin = BEGIN};
+    /* call *%rax; pop %rax; mov %r13, %rsp; jmp *%rax */
+    buffer_append_string(&blob.code, "\xff\xd0\x58\x49\x8b\xe5\xff\xe0");
+    blob.end = BEGIN + blob.code.size;
+    vector_push(&blob.codelets, (struct hotspot_codelet){BEGIN, blob.end, CODELET_ENTRY});
+    struct hotspot_activation found = hotspot_interpreter_activation(&blob, BEGIN + 2, false, 256);
+    assert_int_equal(found.exit.pcs[0].base, X86_RSP);
+    assert_int_equal(found.method.base, X86_RBX);
+    hotspot_blob_deinit(&blob);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(names_are_those_of_the_language_and_hold_no_address),
         cmocka_unit_test(numbers_are_unpacked_by_version),
         cmocka_unit_test(each_instruction_of_a_method_finds_its_caller),
+        cmocka_unit_test(an_entry_without_a_frame_does_not_take_that_of_a_caller),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -110,9 +110,9 @@ bool java_frame_caller(const struct java_frame *frame, struct unwind_place *out)
         if (evaluate(frame, exit.pcs[i], &out->pc))
             link = link_of(frame, out->pc);
     out->has_fp = evaluate(frame, exit.fp, &out->fp);
-    if (link == LINK_BY_FP && blob->kind == BLOB_ADAPTER) {
-        out->sp = place->sp; /* which only has to lie below the frame */
-        return true;
-    }
-    return link != LINK_NONE && evaluate(frame, exit.sp, &out->sp);
+    bool has_sp = evaluate(frame, exit.sp, &out->sp);
+    if (link != LINK_BY_FP || (has_sp && blob->kind != BLOB_ADAPTER))
+        return link != LINK_NONE && has_sp;
+    out->sp = place->sp + (place->is_interrupted ? 0 : 8); /* it only has to lie below the frame */
+    return true;
 }

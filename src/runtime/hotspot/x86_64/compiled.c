@@ -193,7 +193,7 @@ struct hotspot_exit hotspot_blob_exit(const struct hotspot_vm *vm, const struct 
     case BLOB_NATIVE_WRAPPER:
         return method_exit(blob, pc, is_interrupted);
     case BLOB_ADAPTER:
-        return adapter_exit(blob, pc);
+        return is_interrupted ? adapter_exit(blob, pc) : (struct hotspot_exit){0};
     case BLOB_FRAMELESS:
         return frameless_exit();
     default:

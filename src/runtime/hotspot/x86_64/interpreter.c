@@ -50,7 +50,8 @@ static bool find_departure(const struct hotspot_blob *blob, uint64_t pc, struct 
 static bool find_arrival(const struct hotspot_blob *blob, const struct hotspot_codelet *codelet,
                          uint64_t pc, int64_t depth, struct hotspot_activation *out) {
     struct bytes code = code_from(blob, codelet->begin);
-    const uint8_t *found = memmem(code.data, codelet->end - codelet->begin, enter, sizeof enter);
+    const uint8_t *found =
+        code.data ? memmem(code.data, codelet->end - codelet->begin, enter, sizeof enter) : NULL;
     uint64_t push = found ? codelet->begin + (found - code.data) : codelet->end;
     if (pc > push + 1 && depth >= FIXED_FRAME_SIZE)
         return false;
@@ -76,13 +77,11 @@ struct hotspot_activation hotspot_interpreter_activation(const struct hotspot_bl
         {sum(X86_R13, 0), loaded(X86_RBP, SLOT_BYTECODE)},
     };
     struct hotspot_activation other = {0};
-    if (is_interrupted) {
-        const struct hotspot_codelet *codelet = codelet_at(blob, pc);
-        if (!codelet || find_departure(blob, pc, &other.exit) ||
-            (codelet->kind == CODELET_ENTRY && find_arrival(blob, codelet, pc, depth, &other)))
-            return other;
-        if (codelet->kind != CODELET_CALL)
-            whole.pending_call = loaded(X86_RBP, SLOT_PENDING_CALL);
-    }
+    const struct hotspot_codelet *codelet = codelet_at(blob, pc);
+    if (!codelet || (is_interrupted && find_departure(blob, pc, &other.exit)) ||
+        (codelet->kind == CODELET_ENTRY && find_arrival(blob, codelet, pc, depth, &other)))
+        return other;
+    if (is_interrupted && codelet->kind != CODELET_CALL)
+        whole.pending_call = loaded(X86_RBP, SLOT_PENDING_CALL);
     return depth >= FIXED_FRAME_SIZE ? whole : other;
 }
