@@ -2,7 +2,13 @@
  * Where it is being built or taken down, and in stubs, the instructions ahead tell the rest. */
 #include "runtime/hotspot/x86_64/operands.h"
 
-enum { MAX_STRAIGHT_RUN = 96, MAX_SEARCH_STEPS = 4096, MAX_FORKS = 64, VISITED_BITS = 12 };
+enum {
+    MAX_RETURN_MOVE = 5,
+    MAX_STRAIGHT_RUN = 96,
+    MAX_SEARCH_STEPS = 4096,
+    MAX_FORKS = 64,
+    VISITED_BITS = 12
+};
 
 static struct hotspot_operand operand_of(struct value value) {
     return value.kind == VALUE_SUM      ? sum(value.base, value.offset)
@@ -158,10 +164,28 @@ static bool run_until(const struct hotspot_blob *blob, uint64_t pc, enum operati
     return false;
 }
 
+/* While an adapter moves the return address, a stale one may lie on top of the stack. */
+static bool holds_return_in_rax(const struct hotspot_blob *blob, uint64_t pc) {
+    for (unsigned i = 0; i < MAX_RETURN_MOVE; i++) {
+        struct instruction instruction = x86_decode(code_from(blob, pc));
+        enum operation operation = instruction.operation;
+        if (operation == OPERATION_PUSH ||
+            (operation == OPERATION_STORE && instruction.target == X86_RSP))
+            return instruction.source == X86_RAX && instruction.offset == 0;
+        if (operation == OPERATION_INVALID || operation >= OPERATION_CALL ||
+            (operation != OPERATION_OTHER && instruction.target == X86_RAX))
+            return false;
+        pc += instruction.size;
+    }
+    return false;
+}
+
 /* Towards the interpreter, an adapter leaves its caller's stack pointer in %r13. From the
  * interpreter, the frame pointer is all that counts. */
 static struct hotspot_exit adapter_exit(const struct hotspot_blob *blob, uint64_t pc) {
     struct hotspot_exit exit = {{loaded(X86_RSP, 0), sum(X86_RAX, 0)}, .fp = sum(X86_RBP, 0)};
+    if (holds_return_in_rax(blob, pc))
+        exit.pcs[0] = exit.pcs[1];
     struct path path;
     if (run_until(blob, pc, OPERATION_JUMP_INDIRECT, &path))
         exit.sp = operand_of(path.machine.registers[X86_R13]);
