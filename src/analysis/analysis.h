@@ -33,6 +33,9 @@ enum section {
     SECTION_IO_TOTALS,
     SECTION_IO_TABLES,
     SECTION_DISKS,
+    SECTION_GPU_VERDICT,
+    SECTION_GPU_DEVICES,
+    SECTION_GPU_TABLES,
     SECTION_PRECISE,
     SECTION_FAULTS,
     SECTION_BANDWIDTH,
@@ -83,6 +86,7 @@ extern const struct analysis analysis_hotspots, analysis_threading, analysis_mem
 extern const struct analysis analysis_snapshot;
 extern const struct analysis analysis_runsa, analysis_runss;
 extern const struct analysis analysis_system_overview;
+extern const struct analysis analysis_gpu_offload;
 
 /* Up to a NULL, in the order to offer them. The GUI starts with the first. */
 extern const struct analysis *const analyses[];

@@ -26,6 +26,7 @@ enum focus {
     FOCUS_ACCESSES,
     FOCUS_HEAP,
     FOCUS_IO,
+    FOCUS_GPU,
     FOCUS_COUNTERS,
     FOCUS_POWER,
     FOCUS_SYSTEM,

@@ -74,6 +74,14 @@ static uint64_t duration(const struct profile *profile, size_t sample) {
     return profile->samples.duration_ns[sample];
 }
 
+static uint64_t queue_time(const struct profile *profile, size_t sample) {
+    return profile->samples.queued_ns[sample];
+}
+
+static bool has_gpu(const struct profile *profile) {
+    return profile_property(profile, PROPERTY_GPU);
+}
+
 static bool has_accesses(const struct profile *profile) {
     return profile_property(profile, PROPERTY_ACCESSES);
 }
@@ -202,6 +210,18 @@ static const struct metric_kind {
                               ACTIVITY_BIT(ACTIVITY_WRITE), "Written"},
     [METRIC_IO_CALLS] = {"Call Count", event_count, has_io, UNIT_NUMBER, .leads = true,
                          ACTIVITIES_OF_IO, "Calls"},
+    [METRIC_GPU_TIME] = {"Total Time", duration, has_gpu, UNIT_NANOSECONDS, .leads = true,
+                         ACTIVITIES_ON_GPU, "GPU"},
+    [METRIC_GPU_INSTANCES] = {"Instance Count", event_count, has_gpu, UNIT_NUMBER, .leads = true,
+                              ACTIVITIES_ON_GPU, "Instances"},
+    [METRIC_GPU_QUEUE_TIME] = {"Queue Time", queue_time, has_gpu, UNIT_NANOSECONDS, .leads = true,
+                               ACTIVITIES_ON_GPU, "Queued"},
+    [METRIC_GPU_BYTES] = {"Transfer Size", bytes, has_gpu, UNIT_BYTES, .leads = true,
+                          ACTIVITY_BIT(ACTIVITY_GPU_TRANSFER), "Moved"},
+    [METRIC_GPU_CALL_TIME] = {"GPU Call Time", duration, has_gpu, UNIT_NANOSECONDS, .leads = true,
+                              ACTIVITY_BIT(ACTIVITY_GPU_CALL), "In Calls"},
+    [METRIC_GPU_CALLS] = {"GPU Call Count", event_count, has_gpu, UNIT_NUMBER, .leads = true,
+                          ACTIVITY_BIT(ACTIVITY_GPU_CALL), "Calls"},
     [METRIC_EVENT_COUNT] = {"Hardware Event Count", event_count, .unit = UNIT_NUMBER,
                             .is_per_event = true, .activities = ACTIVITIES_OF_EVENTS},
     [METRIC_EVENT_SAMPLES] = {"Hardware Event Sample Count", event_samples, .unit = UNIT_NUMBER,
@@ -230,7 +250,8 @@ static bool is_measured(const struct profile *profile, enum metric_id id) {
 
 /* Whether CPU Time stands beside other metrics by default. */
 static bool has_company(const struct profile *profile) {
-    return has_waits(profile) || has_accesses(profile) || has_heap(profile) || has_io(profile);
+    return has_waits(profile) || has_accesses(profile) || has_heap(profile) || has_io(profile) ||
+           has_gpu(profile);
 }
 
 struct metric metric_of(const struct profile *profile, enum metric_id id) {

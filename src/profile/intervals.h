@@ -27,6 +27,7 @@ struct profile_interval {
     uint32_t details;
     uint32_t label; /* a frame's is "DOMAIN:NUMBER", and any other's its topic's name */
     uint32_t part;  /* of a region, or 0 */
+    uint32_t gpu_queue;
 };
 
 struct profile_region {
@@ -59,6 +60,10 @@ struct profile_timed {
     VECTOR(struct profile_region) regions;
     VECTOR(struct record_region_part) parts; /* with indexes for ids */
 };
+
+static inline bool topic_is_on_gpu(enum topic_kind kind) {
+    return kind == TOPIC_GPU_KERNEL || kind == TOPIC_GPU_TRANSFER;
+}
 
 void profile_timed_deinit(struct profile_timed *timed);
 

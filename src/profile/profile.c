@@ -138,6 +138,8 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->sync_objects);
     vector_deinit(&profile->waits);
     vector_deinit(&profile->open_files);
+    vector_deinit(&profile->callees);
+    vector_deinit(&profile->gpu_queues);
     vector_deinit(&profile->heaps);
     profile_memory_deinit(&profile->memory);
     vector_deinit(&profile->critical_path.segments);

@@ -32,6 +32,8 @@ enum dimension {
     DIMENSION_BLOCKER_THREAD,
     DIMENSION_OPEN_FILE,
     DIMENSION_IO_CALL, /* an `enum io_call` */
+    DIMENSION_CALLEE,
+    DIMENSION_GPU_QUEUE,
     DIMENSION_ACCESS,
     /* From here on, an id is that of an interval. */
     DIMENSION_TASK,
@@ -81,6 +83,11 @@ enum activity {
     ACTIVITY_FAULT,
     ACTIVITY_PRECISE_ACCESS,
     ACTIVITY_WATCHED_WRITE,
+    ACTIVITY_MPI_CALL,
+    ACTIVITY_MPI_DELAY,
+    ACTIVITY_GPU_KERNEL,
+    ACTIVITY_GPU_TRANSFER,
+    ACTIVITY_GPU_CALL,
     ACTIVITY_EVENT,  /* occurrences of an event that is a counter */
     ACTIVITY_MASKED, /* in no set: a filter has dropped the sample, and left it in its place */
     ACTIVITY_COUNT,
@@ -93,6 +100,10 @@ enum activity {
 #define ACTIVITIES_OF_EVENTS (ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_EVENT))
 #define ACTIVITIES_OF_IO                                                                           \
     (ACTIVITY_BIT(ACTIVITY_READ) | ACTIVITY_BIT(ACTIVITY_WRITE) | ACTIVITY_BIT(ACTIVITY_OTHER_IO))
+#define ACTIVITIES_OF_MPI (ACTIVITY_BIT(ACTIVITY_MPI_CALL) | ACTIVITY_BIT(ACTIVITY_MPI_DELAY))
+#define ACTIVITIES_ON_GPU (ACTIVITY_BIT(ACTIVITY_GPU_KERNEL) | ACTIVITY_BIT(ACTIVITY_GPU_TRANSFER))
+#define ACTIVITIES_WITH_CALLEE                                                                     \
+    (ACTIVITIES_OF_MPI | ACTIVITIES_ON_GPU | ACTIVITY_BIT(ACTIVITY_GPU_CALL))
 #define ACTIVITIES_WAITING                                                                         \
     (ACTIVITY_BIT(ACTIVITY_SPIN_IMBALANCE) | ACTIVITY_BIT(ACTIVITY_SPIN_LOCK) |                    \
      ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | ACTIVITY_BIT(ACTIVITY_BLOCKED))
@@ -103,8 +114,10 @@ static inline bool dimension_is_of_io(enum dimension dimension) {
 
 /* The activities of the samples for which an id in that dimension means something. */
 static inline unsigned dimension_activities(enum dimension dimension) {
-    return dimension_is_of_waits(dimension) ? ACTIVITIES_WAITING
-           : dimension_is_of_io(dimension)  ? ACTIVITIES_OF_IO
+    return dimension_is_of_waits(dimension)   ? ACTIVITIES_WAITING
+           : dimension_is_of_io(dimension)    ? ACTIVITIES_OF_IO
+           : dimension == DIMENSION_CALLEE    ? ACTIVITIES_WITH_CALLEE
+           : dimension == DIMENSION_GPU_QUEUE ? ACTIVITIES_ON_GPU
            : dimension == DIMENSION_ACCESS
                ? ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_FAULT) |
                      ACTIVITY_BIT(ACTIVITY_PRECISE_ACCESS) | ACTIVITY_BIT(ACTIVITY_WATCHED_WRITE)
@@ -126,7 +139,7 @@ struct profile_samples {
     uint32_t *wait; /* the index in the profile's waits of the one that it is, or is a part of */
     uint64_t *time_ns, *weight_ns, *off_cpu_ns, *span_ns, *event_count;
     uint64_t *critical_ns; /* how much of it lies on the critical path */
-    uint64_t *bytes, *duration_ns, *longest_ns;
+    uint64_t *bytes, *duration_ns, *longest_ns, *queued_ns;
 };
 
 static inline bool sample_is_among(const struct profile_samples *samples, size_t sample,
@@ -294,6 +307,17 @@ struct profile_open_file {
     uint64_t size;
 };
 
+struct profile_callee {
+    uint32_t name, api;
+    enum callee_kind kind;
+};
+
+struct profile_gpu_queue {
+    uint32_t device, name;
+    uint32_t process;
+    uint32_t flags; /* enum gpu_queue_flag */
+};
+
 struct profile_heap {
     struct record_heap totals; /* with an index for its id */
     uint32_t process;
@@ -360,6 +384,8 @@ struct profile {
     uint32_t no_blocker;              /* the name of the waits that have none */
     struct critical_path critical_path;
     VECTOR(struct profile_open_file) open_files;
+    VECTOR(struct profile_callee) callees;
+    VECTOR(struct profile_gpu_queue) gpu_queues;
     VECTOR(struct profile_heap) heaps; /* of the processes that were followed; no entry 0 */
     struct profile_memory memory;
     uint32_t activity_names[ACTIVITY_COUNT], io_call_names[IO_CALL_COUNT];

@@ -5,7 +5,7 @@
 
 enum {
     NARROW_COUNT = DIMENSION_COUNT + 1,
-    COLUMN_COUNT = NARROW_COUNT + 9,
+    COLUMN_COUNT = NARROW_COUNT + 10,
     SHARED_WORK_COUNT = 100000, /* fewer samples are copied sooner than a thread starts */
 };
 
@@ -19,7 +19,8 @@ static struct column column_of(struct profile_samples *samples, size_t index) {
     uint64_t **wide[COLUMN_COUNT - NARROW_COUNT] = {
         &samples->time_ns, &samples->weight_ns,   &samples->off_cpu_ns,
         &samples->span_ns, &samples->event_count, &samples->critical_ns,
-        &samples->bytes,   &samples->duration_ns, &samples->longest_ns};
+        &samples->bytes,   &samples->duration_ns, &samples->longest_ns,
+        &samples->queued_ns};
     if (index >= NARROW_COUNT)
         return (struct column){.wide = wide[index - NARROW_COUNT]};
     return (struct column){index < DIMENSION_COUNT ? &samples->ids[index] : &samples->wait};
@@ -126,7 +127,7 @@ void profile_samples_cut_operation(struct profile_samples *samples, size_t sampl
     samples->span_ns[sample] = samples->duration_ns[sample];
     samples->duration_ns[sample] = span_weight_in(span, samples->duration_ns[sample], range);
     if (!span_ends_in(span, range))
-        samples->event_count[sample] = samples->bytes[sample] = 0;
+        samples->event_count[sample] = samples->bytes[sample] = samples->queued_ns[sample] = 0;
 }
 
 void profile_samples_deinit(struct profile_samples *samples) { set_capacity(samples, 0); }

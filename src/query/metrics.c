@@ -36,8 +36,8 @@ static bool has_waits(const struct profile *profile) {
 }
 
 static void choose_waits(struct query *query, const struct profile *profile,
-                         enum dimension dimension) {
-    (void)dimension;
+                         const struct grouping *grouping) {
+    (void)grouping;
     query->metric_count = 0;
     if (!has_waits(profile))
         return;
@@ -47,26 +47,26 @@ static void choose_waits(struct query *query, const struct profile *profile,
 }
 
 static void choose_leading(struct query *query, const struct profile *profile,
-                           enum dimension dimension) {
+                           const struct grouping *grouping) {
     size_t count = metrics_default(profile, query->metrics);
     query->metric_count = 0;
     for (const struct metric *metric = query->metrics; metric < query->metrics + count; metric++)
-        if (metric_leads(*metric) && metric_activities(*metric) & dimension_activities(dimension))
+        if (metric_leads(*metric) && metric_activities(*metric) & grouping_activities(grouping))
             query->metrics[query->metric_count++] = *metric;
 }
 
 /* Neither a wait nor an operation is known to be on any CPU. */
 static void choose_sampled(struct query *query, const struct profile *profile,
-                           enum dimension dimension) {
-    (void)dimension;
+                           const struct grouping *grouping) {
+    (void)grouping;
     query_keep_sampled_metrics(query);
     if (query->metric_count == 0)
         add_metric(query, profile, METRIC_CPU_TIME);
 }
 
 static void choose_states(struct query *query, const struct profile *profile,
-                          enum dimension dimension) {
-    (void)dimension;
+                          const struct grouping *grouping) {
+    (void)grouping;
     if (has_waits(profile) && query->metrics[0].id == METRIC_CPU_TIME) {
         query->metric_count = 0;
         add_metric(query, profile, METRIC_THREAD_TIME);
@@ -76,11 +76,15 @@ static void choose_states(struct query *query, const struct profile *profile,
 /* The first row for one of a query's groupings sets its metrics. */
 static const struct suit {
     enum dimension first, last;
-    void (*choose)(struct query *query, const struct profile *profile, enum dimension dimension);
+    void (*choose)(struct query *query, const struct profile *profile,
+                   const struct grouping *grouping);
     const char *subject, *analysis; /* what a result lacks if that leaves none, and what has it */
+    unsigned activities;            /* of the groupings that it is for, or 0 for any */
 } suits[] = {
     {DIMENSION_SYNC_OBJECT, DIMENSION_BLOCKER_THREAD, choose_waits, "waits", "threading"},
     {DIMENSION_OPEN_FILE, DIMENSION_IO_CALL, choose_leading, "I/O calls", "io"},
+    {DIMENSION_CALLEE, DIMENSION_GPU_QUEUE, choose_leading, "GPU work", "gpu-offload",
+     ACTIVITIES_ON_GPU | ACTIVITY_BIT(ACTIVITY_GPU_CALL)},
     {DIMENSION_ACCESS, DIMENSION_ACCESS, choose_leading, "memory accesses", "memory-access"},
     {DIMENSION_CPU, DIMENSION_CPU, choose_sampled},
     {DIMENSION_ACTIVITY, DIMENSION_ACTIVITY, choose_states},
@@ -92,9 +96,10 @@ struct error *query_suit_metrics(struct query *query, const struct profile *prof
     for (const struct suit *suit = suits; suit < suits + COUNT_OF(suits); suit++) {
         for (size_t i = 0; i < query->grouping_count; i++) {
             enum dimension dimension = query->groupings[i]->keys[0]->dimension;
-            if (dimension < suit->first || dimension > suit->last)
+            if (dimension < suit->first || dimension > suit->last ||
+                (suit->activities && !(suit->activities & grouping_activities(query->groupings[i]))))
                 continue;
-            suit->choose(&usual, profile, dimension);
+            suit->choose(&usual, profile, query->groupings[i]);
             if (usual.metric_count == 0)
                 return error_hint(error_new(ERROR_FAILED, "%s has no %s to group by %s",
                                             profile->path, suit->subject,
@@ -116,7 +121,7 @@ struct error *query_suit_metrics(struct query *query, const struct profile *prof
 bool query_takes_metric(const struct query *query, struct metric metric) {
     for (size_t i = 0; i < query->grouping_count; i++) {
         enum dimension dimension = query->groupings[i]->keys[0]->dimension;
-        if (!(metric_activities(metric) & dimension_activities(dimension)) ||
+        if (!(metric_activities(metric) & grouping_activities(query->groupings[i])) ||
             (dimension_is_of_waits(dimension) && metric.id == METRIC_CPU_TIME))
             return false;
     }
@@ -201,6 +206,6 @@ unsigned query_activities(const struct query *query) {
     for (size_t i = 0; i < query->metric_count; i++)
         activities |= metric_activities(query->metrics[i]);
     for (size_t i = 0; i < query->grouping_count; i++)
-        activities &= dimension_activities(query->groupings[i]->keys[0]->dimension);
+        activities &= grouping_activities(query->groupings[i]);
     return activities;
 }

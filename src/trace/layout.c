@@ -52,7 +52,7 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
     [RECORD_INTERVAL] = {"interval", .is_timed = true, .fields = {
         DELTA(interval, end_ns), NUMBER(interval, duration_ns), ID(interval, topic),
         ID(interval, thread), ID(interval, process), NUMBER(interval, flags),
-        STRING(interval, details)}},
+        STRING(interval, details), ID(interval, gpu_queue)}},
     [RECORD_READING] = {"reading", .is_timed = true, .fields = {
         DELTA(reading, time_ns), ID(reading, topic), ID(reading, thread), ID(reading, process),
         NUMBER(reading, value_bits)}},
@@ -91,7 +91,13 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(operation, time_ns), ID(operation, thread), DELTA_ID(operation, stack),
         NUMBER(operation, kind), ID(operation, open_file), NUMBER(operation, count),
         NUMBER(operation, bytes), NUMBER(operation, duration_ns), NUMBER(operation, cpu),
-        NUMBER(operation, flags), NUMBER(operation, io_call), NUMBER(operation, longest_ns)}},
+        NUMBER(operation, flags), NUMBER(operation, io_call), NUMBER(operation, longest_ns),
+        ID(operation, callee), ID(operation, gpu_queue), NUMBER(operation, queued_ns)}},
+    [RECORD_CALLEE] = {"callee", .fields = {
+        DELTA_ID(callee, id), STRING(callee, name), STRING(callee, api), NUMBER(callee, kind)}},
+    [RECORD_GPU_QUEUE] = {"gpu_queue", .fields = {
+        DELTA_ID(gpu_queue, id), STRING(gpu_queue, device), STRING(gpu_queue, name),
+        ID(gpu_queue, process), NUMBER(gpu_queue, flags)}},
     [RECORD_HEAP] = {"heap", .is_timed = true, .fields = {
         DELTA(heap, time_ns), ID(heap, thread), NUMBER(heap, flags), NUMBER(heap, allocation_count),
         NUMBER(heap, allocated_bytes), NUMBER(heap, live_bytes), NUMBER(heap, peak_bytes)}},

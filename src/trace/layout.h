@@ -12,7 +12,7 @@ enum field_encoding {
     FIELD_BYTES,  /* ULEB128 size, then the bytes */
 };
 
-enum { LAYOUT_MAX_FIELDS = 16 };
+enum { LAYOUT_MAX_FIELDS = 20 };
 
 struct field_layout {
     const char *name;

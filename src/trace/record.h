@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "trace/records/gpu.h"
 #include "trace/records/operations.h"
 #include "trace/records/symbols.h"
 #include "trace/records/waits.h"
@@ -68,6 +69,8 @@ enum record_kind {
     RECORD_RECEIVER = 43,
     /* Recorded too. */
     RECORD_COUNT = 48,
+    RECORD_CALLEE = 51,
+    RECORD_GPU_QUEUE = 52,
     RECORD_KIND_COUNT,
 };
 
@@ -236,6 +239,9 @@ enum topic_kind {
     TOPIC_COUNTER = 4,  /* readings of a running total */
     TOPIC_REGION = 5,   /* never stored: a reader makes intervals of the parts of regions */
     TOPIC_GC_PAUSE = 6, /* intervals of a process; the domain is its runtime */
+    /* Intervals of a `gpu_queue`; the domain is the API. */
+    TOPIC_GPU_KERNEL = 7,
+    TOPIC_GPU_TRANSFER = 8,
     TOPIC_KIND_COUNT,
 };
 
@@ -278,6 +284,7 @@ struct record_interval {
     uint32_t process;    /* only without a thread; 0 for all processes */
     uint32_t flags;      /* enum interval_flag */
     const char *details; /* metadata: "KEY=VALUE" for each, with newlines between them */
+    uint32_t gpu_queue;
 };
 
 /* The value of a gauge or counter. Each thread and process has a series of its own. */
@@ -409,6 +416,8 @@ struct record {
         struct record_operation operation;
         struct record_heap heap;
         struct record_open_file open_file;
+        struct record_callee callee;
+        struct record_gpu_queue gpu_queue;
         struct record_memory_object memory_object;
         struct record_access access;
         struct record_count count;

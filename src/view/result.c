@@ -91,6 +91,9 @@ static bool has_data(const struct profile *profile, const struct grouping *group
         return metric_of(profile, METRIC_WAIT_TIME).unit != UNIT_NONE;
     if (dimension_is_of_io(dimension))
         return profile->open_files.count > 1;
+    if (grouping_activities(grouping) == ACTIVITIES_ON_GPU ||
+        grouping == &groupings[GROUPING_GPU_CALL])
+        return profile_property(profile, PROPERTY_GPU);
     if (dimension == DIMENSION_ACCESS && !has_accesses(profile))
         return false;
     switch (grouping - groupings) {

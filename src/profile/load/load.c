@@ -288,6 +288,12 @@ static void read_trace_record(struct loader *loader, const struct record *record
     case RECORD_OPEN_FILE:
         loader_read_open_file(loader, &record->open_file);
         break;
+    case RECORD_CALLEE:
+        loader_read_callee(loader, &record->callee);
+        break;
+    case RECORD_GPU_QUEUE:
+        loader_read_gpu_queue(loader, &record->gpu_queue);
+        break;
     case RECORD_OPERATION:
         loader_read_operation(loader, record->operation);
         break;

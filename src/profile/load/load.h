@@ -125,6 +125,10 @@ uint32_t loader_mention_event(struct loader *loader, uint32_t id);
  * touched. */
 void loader_init_operations(struct loader *loader);
 void loader_read_open_file(struct loader *loader, const struct record_open_file *record);
+void loader_read_callee(struct loader *loader, const struct record_callee *record);
+void loader_read_gpu_queue(struct loader *loader, const struct record_gpu_queue *record);
+uint32_t loader_mention_callee(struct loader *loader, uint32_t id);
+uint32_t loader_mention_gpu_queue(struct loader *loader, uint32_t id);
 void loader_read_operation(struct loader *loader, struct record_operation operation);
 void loader_read_heap(struct loader *loader, struct record_heap heap);
 void loader_finish_heaps(struct loader *loader);

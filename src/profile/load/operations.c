@@ -1,5 +1,5 @@
 /* Loads allocations, I/O calls and other operations, and makes samples of them. */
-#include "profile/load/load.h"
+#include "profile/load/tables.h"
 
 static const char *const io_call_names[IO_CALL_COUNT] = {
     [IO_CALL_UNKNOWN] = PROFILE_UNKNOWN_NAME,
@@ -24,8 +24,32 @@ void loader_init_operations(struct loader *loader) {
     struct profile *profile = loader->profile;
     for (enum io_call call = 0; call < IO_CALL_COUNT; call++)
         profile->io_call_names[call] = interner_add_string(&profile->strings, io_call_names[call]);
-    vector_push(&profile->open_files,
-                (struct profile_open_file){profile->io_call_names[IO_CALL_UNKNOWN]});
+    uint32_t unknown = name_id(loader, "");
+    vector_push(&profile->open_files, (struct profile_open_file){unknown});
+    vector_push(&profile->callees, (struct profile_callee){unknown, unknown});
+    vector_push(&profile->gpu_queues, (struct profile_gpu_queue){unknown, unknown});
+}
+
+uint32_t loader_mention_callee(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_CALLEE, callees, id);
+}
+
+uint32_t loader_mention_gpu_queue(struct loader *loader, uint32_t id) {
+    return MENTION(loader, RECORD_GPU_QUEUE, gpu_queues, id);
+}
+
+void loader_read_callee(struct loader *loader, const struct record_callee *record) {
+    struct profile_callee callee = {name_id(loader, record->name), name_id(loader, record->api),
+                                    record->kind < CALLEE_KIND_COUNT ? record->kind : CALLEE_OTHER};
+    DEFINE(loader, RECORD_CALLEE, callees, record->id, callee);
+}
+
+void loader_read_gpu_queue(struct loader *loader, const struct record_gpu_queue *record) {
+    struct profile_gpu_queue queue = {name_id(loader, record->device),
+                                      name_id(loader, record->name),
+                                      loader_mention_process(loader, record->process),
+                                      record->flags};
+    DEFINE(loader, RECORD_GPU_QUEUE, gpu_queues, record->id, queue);
 }
 
 void loader_read_open_file(struct loader *loader, const struct record_open_file *record) {
@@ -42,6 +66,8 @@ void loader_read_operation(struct loader *loader, struct record_operation operat
     operation.thread = loader_mention_thread(loader, operation.thread);
     operation.stack = loader_mention_stack(loader, operation.stack) ?: UNKNOWN_STACK;
     operation.open_file = loader_mention_open_file(loader, operation.open_file);
+    operation.callee = loader_mention_callee(loader, operation.callee);
+    operation.gpu_queue = loader_mention_gpu_queue(loader, operation.gpu_queue);
     operation.cpu = loader_mention_cpu(loader, operation.cpu - 1);
     vector_push(&loader->operations, operation);
     loader->profile->elapsed_ns = MAX(loader->profile->elapsed_ns, operation.time_ns);
@@ -63,7 +89,13 @@ void loader_sample_operations(struct loader *loader) {
         samples->bytes[i] = operation->bytes;
         samples->duration_ns[i] = operation->duration_ns;
         samples->longest_ns[i] = operation->longest_ns;
-        if (sample_is_among(samples, i, ACTIVITIES_OF_IO))
+        if (operation->callee) /* a page that is not written takes no memory */
+            samples->ids[DIMENSION_CALLEE][i] = operation->callee;
+        if (operation->gpu_queue)
+            samples->ids[DIMENSION_GPU_QUEUE][i] = operation->gpu_queue;
+        if (operation->queued_ns)
+            samples->queued_ns[i] = operation->queued_ns;
+        if (sample_is_among(samples, i, ACTIVITIES_OF_IO | ACTIVITIES_WITH_CALLEE))
             loader->profile->stacks.items[operation->stack].operates = true;
     }
 }

@@ -70,6 +70,7 @@ static void read_interval(struct loader *loader, const struct record_interval *r
         .process = loader_mention_process(loader, record->process),
         .flags = record->flags,
         .details = string_id(loader, record->details),
+        .gpu_queue = loader_mention_gpu_queue(loader, record->gpu_queue),
     };
     uint64_t row[] = {interval.topic, map_pair(interval.thread, interval.process), interval.end_ns,
                       interval.begin_ns};

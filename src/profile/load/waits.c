@@ -15,6 +15,9 @@ static const char *const activity_names[ACTIVITY_COUNT] = {
     [ACTIVITY_WRITE] = "Writing",
     [ACTIVITY_OTHER_IO] = "Other I/O",
     [ACTIVITY_FAULT... ACTIVITY_WATCHED_WRITE] = "Accessing Memory",
+    [ACTIVITY_MPI_CALL... ACTIVITY_MPI_DELAY] = "In MPI",
+    [ACTIVITY_GPU_KERNEL... ACTIVITY_GPU_TRANSFER] = "On a GPU",
+    [ACTIVITY_GPU_CALL] = "Calling a GPU",
     [ACTIVITY_EVENT] = "Running",
     [ACTIVITY_MASKED] = PROFILE_UNKNOWN_NAME,
 };

@@ -8,6 +8,8 @@
 #define INTERVAL(dimension) ENTRY(timed.intervals, subject->ids[DIMENSION_##dimension])
 #define TOPIC(dimension) ENTRY(timed.topics, INTERVAL(dimension)->topic)
 #define CONSTRUCT ENTRY(timed.regions, ENTRY(timed.parts, INTERVAL(REGION)->part)->region)
+#define CALLEE ENTRY(callees, subject->ids[DIMENSION_CALLEE])
+#define QUEUE ENTRY(gpu_queues, subject->ids[DIMENSION_GPU_QUEUE])
 #define ACCESSED ENTRY(memory.accesses, subject->ids[DIMENSION_ACCESS])
 #define OBJECT ENTRY(memory.objects, ACCESSED->datum.object)
 #define SITE ENTRY(memory.sites, ACCESSED->site)
@@ -96,6 +98,11 @@ ATTRIBUTE(open_file, "File", PATH, OPEN_FILE,
           ENTRY(open_files, subject->ids[DIMENSION_OPEN_FILE])->name);
 ATTRIBUTE(io_call, "I/O Call", TEXT, IO_CALL,
           subject->profile->io_call_names[subject->ids[DIMENSION_IO_CALL]]);
+ATTRIBUTE(computing_task, "Computing Task", SYMBOL, CALLEE, CALLEE->name);
+ATTRIBUTE(gpu_call, "GPU Call", TEXT, CALLEE, CALLEE->name);
+ATTRIBUTE(api, "API", TEXT, CALLEE, CALLEE->api);
+ATTRIBUTE(gpu, "GPU", TEXT, GPU_QUEUE, QUEUE->device);
+ATTRIBUTE(gpu_queue, "GPU Queue", TEXT, GPU_QUEUE, QUEUE->name);
 ATTRIBUTE(memory_object, "Memory Object", TEXT, ACCESS, OBJECT->label);
 ATTRIBUTE(object_kind, "Object Kind", TEXT, ACCESS, OBJECT->kind_name, "Kind");
 ATTRIBUTE(object_size, "Object Size", BYTES, ACCESS, OBJECT->size, "Size");
@@ -169,6 +176,12 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_STATE] = {"state", {&state}},
     [GROUPING_OPEN_FILE] = {"file", {&open_file}},
     [GROUPING_IO_CALL] = {"io-call", {&io_call}},
+    [GROUPING_COMPUTING_TASK] = {"computing-task",
+        {&computing_task}, {&api}, .activities = ACTIVITIES_ON_GPU},
+    [GROUPING_GPU_CALL] = {"gpu-call",
+        {&gpu_call}, {&api}, .activities = ACTIVITY_BIT(ACTIVITY_GPU_CALL)},
+    [GROUPING_GPU] = {"gpu", {&gpu}},
+    [GROUPING_GPU_QUEUE] = {"gpu-queue", {&gpu_queue}, {&gpu}},
     [GROUPING_MEMORY_OBJECT] = {"memory-object",
         {&memory_object}, {&object_kind, &object_size, &object_origin}},
     [GROUPING_MEMORY_FIELD] = {"memory-field", {&memory_object, &field}},

@@ -35,6 +35,7 @@ struct grouping {
     bool is_function; /* so in a call tree, the same row twice in a row is recursion */
     /* Whether a flat table has a row for each whole stack, and names its innermost frame too. */
     enum { STACK_NONE, STACK_ALONE, STACK_WITH_FRAME } stack;
+    unsigned activities; /* of the samples that it has rows for; 0 for all of its dimension */
 };
 
 enum grouping_id {
@@ -74,6 +75,10 @@ enum grouping_id {
     GROUPING_STATE,
     GROUPING_OPEN_FILE,
     GROUPING_IO_CALL,
+    GROUPING_COMPUTING_TASK,
+    GROUPING_GPU_CALL,
+    GROUPING_GPU,
+    GROUPING_GPU_QUEUE,
     GROUPING_MEMORY_OBJECT,
     GROUPING_MEMORY_FIELD,
     GROUPING_MEMORY_ACCESS,
@@ -90,4 +95,8 @@ extern const struct grouping grouping_by_name;
 
 static inline bool grouping_is_of_frames(const struct grouping *grouping) {
     return grouping->keys[0]->dimension == DIMENSION_STACK;
+}
+
+static inline unsigned grouping_activities(const struct grouping *grouping) {
+    return grouping->activities ?: dimension_activities(grouping->keys[0]->dimension);
 }

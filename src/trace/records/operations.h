@@ -17,6 +17,12 @@ enum operation_kind {
     OPERATION_PRECISE_ACCESS = 8, /* loads or stores that the processor sampled */
     OPERATION_WATCHED_WRITE =
         9, /* its duration is the time since the last there, if that was seen */
+    OPERATION_MPI_CALL = 10,
+    OPERATION_MPI_DELAY = 11,
+    /* These two ran on a device, and have the thread and the stack that launched them. */
+    OPERATION_GPU_KERNEL = 12,
+    OPERATION_GPU_TRANSFER = 13,
+    OPERATION_GPU_CALL = 14, /* of a thread, to the API of a GPU */
     OPERATION_KIND_COUNT,
 };
 
@@ -59,6 +65,34 @@ struct record_operation {
     uint32_t flags;      /* enum operation_flag */
     uint32_t io_call;    /* enum io_call */
     uint64_t longest_ns; /* of one of them */
+    uint32_t callee;
+    uint32_t gpu_queue;
+    uint64_t queued_ns; /* from their launches until they began, all together */
+};
+
+enum callee_kind {
+    CALLEE_OTHER = 0,
+    CALLEE_KERNEL = 1,
+    /* Transfers. */
+    CALLEE_TO_DEVICE = 2,
+    CALLEE_FROM_DEVICE = 3,
+    CALLEE_WITHIN_DEVICE = 4, /* or between two */
+    CALLEE_FILL = 5,
+    CALLEE_OTHER_TRANSFER = 6,
+    /* Calls to the API of a GPU. */
+    CALLEE_LAUNCH = 7, /* it queues a command, and returns */
+    CALLEE_WAIT = 8,   /* for the device, as a blocking transfer does too */
+    CALLEE_BUILD = 9,
+    CALLEE_SETUP = 10, /* of contexts, queues and memory */
+    CALLEE_KIND_COUNT,
+};
+
+/* What an operation called: a function of an API, a kernel, or a kind of transfer. */
+struct record_callee {
+    uint32_t id;
+    const char *name;
+    const char *api; /* "MPI", "OpenCL" */
+    uint32_t kind;   /* enum callee_kind */
 };
 
 enum heap_flag {
