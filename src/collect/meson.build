@@ -37,7 +37,7 @@ collect_sources = files(
     'io/audit.c',
     'io/devices.c',
     'io/files.c',
-    'io/merger.c',
+    'merger.c',
     'io/source.c',
     'itt/entry.c',
     'itt/journal.c',

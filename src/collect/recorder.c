@@ -26,6 +26,20 @@ void recorder_deinit(struct recorder *recorder) {
     vector_deinit(&recorder->stack_records);
     map_deinit(&recorder->ignored_threads);
     interner_deinit(&recorder->topics);
+    interner_deinit(&recorder->callees);
+}
+
+uint32_t recorder_callee(struct recorder *recorder, const char *api, const char *name,
+                         enum callee_kind kind) {
+    AUTO(buffer) struct buffer key = {0};
+    buffer_append_uleb128(&key, kind);
+    buffer_append(&key, api, strlen(api) + 1);
+    buffer_append(&key, name, strlen(name));
+    bool is_new;
+    uint32_t id = interner_add(&recorder->callees, buffer_bytes(&key), &is_new);
+    if (is_new)
+        TRACE_ADD(recorder->writer, RECORD_CALLEE, callee, id, name, api, kind);
+    return id;
 }
 
 uint32_t recorder_location(struct recorder *recorder, uint32_t module, uint64_t offset) {

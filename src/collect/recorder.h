@@ -32,6 +32,7 @@ struct recorder {
     VECTOR(struct record_location) location_records; /* by id, less 1 */
     VECTOR(struct record_stack) stack_records;       /* likewise */
     struct interner topics;                          /* by kind, domain and name */
+    struct interner callees;                         /* by kind, API and name */
     uint32_t event_count;
 };
 
@@ -39,6 +40,10 @@ struct recorder {
 void recorder_init(struct recorder *recorder, int fd, const char *name);
 void recorder_deinit(struct recorder *recorder);
 DEFINE_AUTO_DEINIT(recorder)
+
+/* The same id for the same three. It hashes both texts, so a busy source keeps the id. */
+uint32_t recorder_callee(struct recorder *recorder, const char *api, const char *name,
+                         enum callee_kind kind);
 
 static inline uint64_t recorder_time_ns(const struct recorder *recorder, uint64_t clock_ns) {
     return clock_ns > recorder->origin_ns ? clock_ns - recorder->origin_ns : 0;

@@ -5,7 +5,7 @@
 #include "collect/agent/hooked.h"
 #include "collect/agent/obstacle.h"
 #include "collect/io/audit.h"
-#include "collect/io/merger.h"
+#include "collect/merger.h"
 #include "trace/property.h"
 
 #include <inttypes.h>
@@ -43,7 +43,7 @@ struct io_source {
     struct source *hooks; /* or NULL */
     bool has_hooked_process, has_warned;
     struct io_files files;
-    struct io_merger merger;
+    struct merger merger;
     struct io_audit *audit;
 };
 
@@ -95,9 +95,9 @@ static void add_copy(struct io_source *io, struct record_operation to, uint32_t 
                   !open_file_is_stored(io_files_kind(&io->files, source));
     struct record_operation *other = is_fed ? &to : &from;
     other->count = other->duration_ns = 0;
-    io_merger_add(&io->merger, is_fed ? from : to);
+    merger_add(&io->merger, is_fed ? from : to);
     if (other->bytes > 0)
-        io_merger_add(&io->merger, *other);
+        merger_add(&io->merger, *other);
 }
 
 static void add_call(struct io_source *io, struct hooked_thread *thread, struct io_end end) {
@@ -131,7 +131,7 @@ static void add_call(struct io_source *io, struct hooked_thread *thread, struct 
     if (action->has_source)
         add_copy(io, call, file_in(io, thread->state, begin.source));
     else
-        io_merger_add(&io->merger, call);
+        merger_add(&io->merger, call);
 }
 
 static void on_message(void *context, struct hooked_thread *thread, uint32_t kind,
@@ -219,14 +219,14 @@ static void settle(struct source *source) {
     struct io_source *io = (struct io_source *)source;
     if (io->hooks)
         io->hooks->settle(io->hooks);
-    io_merger_flush(&io->merger);
+    merger_flush(&io->merger);
 }
 
 static void stop(struct source *source) {
     struct io_source *io = (struct io_source *)source;
     if (io->hooks)
         io->hooks->stop(io->hooks);
-    io_merger_flush(&io->merger);
+    merger_flush(&io->merger);
     io_audit_finish(io->audit, io->has_hooked_process);
     if (io->has_hooked_process || io->has_warned)
         return;
@@ -242,7 +242,7 @@ static void free_source(struct source *source) {
     if (io->hooks)
         io->hooks->free(io->hooks);
     io_audit_free(io->audit);
-    io_merger_deinit(&io->merger);
+    merger_deinit(&io->merger);
     io_files_deinit(&io->files);
     free(io);
 }
