@@ -81,10 +81,10 @@ def test_calls_with_one_native_stack_keep_their_own_python_frames(attune, versio
     result = attune.collect(interpreter(version), "-S", program, analysis="io")
     written = sums(result, "Bytes Written", "function", "source-line")
     assert {key: size for key, size in written.items() if size} == {
-        ("few", str(line_of(program, "* 10)"))): 200 * 10,
-        ("many", str(line_of(program, "* 100)"))): 200 * 100,
-        ("many", str(line_of(program, "* 1000)"))): 200 * 1000,
-        **{(f"made{n:02}", "1"): 2 * 7 for n in range(20)},
+        ("few", str(line_of(program, "* 10)"))): 400 * 10,
+        ("many", str(line_of(program, "* 100)"))): 400 * 100,
+        ("many", str(line_of(program, "* 1000)"))): 400 * 1000,
+        **{(f"made{n:02}", "1"): 4 * 7 for n in range(20)},
     }
 
 

@@ -47,7 +47,8 @@ static void python_free(void *context, void *block) {
 }
 
 void python_hook_allocators(void) {
-    if (!PyMem_GetAllocator || !PyMem_SetAllocator)
+    /* Python prints the figures that this variable asks for only if its allocator comes first. */
+    if (!PyMem_GetAllocator || !PyMem_SetAllocator || getenv("PYTHONMALLOCSTATS"))
         return;
     for (enum domain domain = DOMAIN_MEMORY; domain < DOMAIN_END; domain++) {
         PyMem_GetAllocator(domain, &originals[domain]);

@@ -64,6 +64,7 @@ static void forget_stacks(struct hook_thread *thread) {
     memset(thread->memo_tags, 0, sizeof thread->memo_tags);
     thread->memo_count = 0;
     thread->walker.code.count = 0;
+    thread->walker.code.restart_count++;
     thread->walker.code.last = NULL;
 }
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "profile/python.h"
 #include "trace/property.h"
 
 #include <inttypes.h>
@@ -154,8 +155,11 @@ static struct finding judge_churn(const struct judge *judge) {
             arena_format(judge->arena, "%s allocated %s short-lived blocks, %s in all.",
                          name_of(judge, allocator, MEASURE_CALLS), count_of(judge, count),
                          size_of(judge, allocator->amounts[MEASURE_ALLOCATED])),
-            "every short-lived block costs time in the allocator: use one buffer again, reserve "
-            "room ahead, or keep them on the stack or in an arena",
+            profile_python_origin(judge->profile, allocator->function)
+                ? "every temporary object costs time: work on whole arrays, or make fewer in the "
+                  "loop"
+                : "every short-lived block costs time in the allocator: use one buffer again, "
+                  "reserve room ahead, or keep them on the stack or in an arena",
             "Allocations", "the stacks that allocate most often"};
     }
     return (struct finding){0};

@@ -24,7 +24,12 @@ def work():
         scope.pop(f"made{n:02}")(fd)
 
 
-thread = threading.Thread(target=work)
-thread.start()
-thread.join()
+for _ in range(2):  # the second may inherit what the hooks kept for the first
+    thread = threading.Thread(target=work)
+    thread.start()
+    thread.join()
 work()
+if child := os.fork():
+    os.waitpid(child, 0)
+else:
+    work()

@@ -94,13 +94,13 @@ const struct python_guest *python_of(struct session *session, struct process *pr
 
 static void tell(struct source *source) {
     static const char *const reasons[][2] = {
-        [PYTHON_NO_AGENT] = {"-no-agent keeps their reader out of the program",
+        [PYTHON_NO_AGENT] = {": -no-agent keeps their reader out of the program",
                              "leave that option out, or attach with -target-pid"},
-        [PYTHON_WHOLE_SYSTEM] = {"their reader is only in programs that Attune launches",
+        [PYTHON_WHOLE_SYSTEM] = {" in the programs that Attune did not launch",
                                  "launch the program, or attach to it with -target-pid"},
-        [PYTHON_NOT_STOPPED] = {"perf events cannot copy them from an attached process",
-                                "launch the program, or attach to it with `collect hotspots` and "
-                                "the right to trace it"},
+        [PYTHON_NOT_STOPPED] = {": perf events cannot copy them from an attached process",
+                                "launch the program; or attach `collect hotspots` to the Python "
+                                "process itself, under sudo where ptrace is restricted"},
     };
     struct python_outside *outside = (struct python_outside *)source;
     if (outside->has_told || !outside->obstacle || !outside->has_met_python)
@@ -109,7 +109,7 @@ static void tell(struct source *source) {
     const char *const *reason = reasons[outside->obstacle];
     session_warn(
         outside->session,
-        error_hint(error_new(ERROR_FAILED, "CPU samples have no Python frames: %s", reason[0]),
+        error_hint(error_new(ERROR_FAILED, "CPU samples have no Python frames%s", reason[0]),
                    "%s", reason[1]));
 }
 
