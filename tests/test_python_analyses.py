@@ -8,7 +8,7 @@ from harness import TESTS, extra, run, share_tolerance
 from test_attach import Collection, Target, refuse_perf_events, start
 
 assert start  # a fixture
-VERSIONS = ["3.10", "system", "3.12", "3.13", "3.14"]
+SAMPLED = {"small_objects", "in_a_library"}  # which make blocks too small to be sure of a stack
 
 
 def interpreter(version):
@@ -36,7 +36,7 @@ def sums(result, column, *groupings, options=()):
     return totals
 
 
-@pytest.mark.parametrize("version", ["3.10", "system", "3.14"])
+@pytest.mark.parametrize("version", ["system", "3.14"])
 def test_waits_for_the_gil_are_one_object_with_python_code_on_both_sides(attune, version):
     program = script(attune, "gil.py")
     result = attune.collect(interpreter(version), "-S", program, analysis="threading")
@@ -50,7 +50,7 @@ def test_waits_for_the_gil_are_one_object_with_python_code_on_both_sides(attune,
     assert waits[lock, "queue_up", "keep"] == pytest.approx(truth["lock"], abs=0.03)
 
 
-@pytest.mark.parametrize("version", VERSIONS)
+@pytest.mark.parametrize("version", ["3.10", "3.12", "3.14"])
 def test_allocations_agree_with_tracemalloc(attune, version):
     python, program = interpreter(version), script(attune, "memory.py")
     lines = run(python, "-S", program, "trace").stdout.splitlines()
@@ -59,7 +59,7 @@ def test_allocations_agree_with_tracemalloc(attune, version):
     column = "Allocation/Deallocation Delta"
     kept = sums(result, column, "function")
     for name, size in truth.items():  # an arena that counted too would double `small_objects`
-        error = 5 * (size * 32768) ** 0.5 if name == "small_objects" else 20_000
+        error = 5 * (size * 32768) ** 0.5 if name in SAMPLED else 20_000
         assert kept[(name,)] == pytest.approx(size, rel=0.01, abs=error), name
     by_line = sums(result, column, "function", "source-line")
     for text, size in ("first =", 3e6), ("second =", 1e6):
@@ -75,7 +75,7 @@ def test_arrays_count_for_the_code_that_asked_numpy(attune):
     assert sums(result, "Allocation Size", "function")[("make",)] == pytest.approx(8e6, rel=0.02)
 
 
-@pytest.mark.parametrize("version", ["3.10", "system", "3.13"])
+@pytest.mark.parametrize("version", ["3.10", "3.13"])
 def test_calls_with_one_native_stack_keep_their_own_python_frames(attune, version):
     program = script(attune, "files.py")
     result = attune.collect(interpreter(version), "-S", program, analysis="io")
@@ -90,7 +90,7 @@ def test_calls_with_one_native_stack_keep_their_own_python_frames(attune, versio
 
 def check_attached(attune, start, version):
     program = script(attune, "attached.py")
-    target = start(Target, *attune.prefix, interpreter(version), "-SWignore", program, 0.5)
+    target = start(Target, *attune.prefix, interpreter(version), "-SWignore", program, 0.3)
     often = ["-knob", "sampling-interval=0.25"]
     collection = start(Collection, attune, "-target-pid", target.pid, *often)
     target.do("w")

@@ -18,6 +18,7 @@ __attribute__((weak, visibility("default"))) void PyEval_ReleaseThread(void);
 static uintptr_t code_begin, code_size;
 static const struct gil *_Atomic gils[64]; /* a subinterpreter may have its own */
 static atomic_uint gil_count;
+static atomic_uint handover_count; /* of the threads that wait for `taken` */
 
 static int find_code(struct dl_phdr_info *info, size_t size, void *unused) {
     (void)size, (void)unused;
@@ -80,25 +81,29 @@ void gil_note_condition(const pthread_cond_t *condition, const void *ip) {
 
 bool gil_await(const pthread_cond_t *condition, struct hook_caller caller) {
     const struct gil *gil = gil_of(condition);
-    if (gil)
-        wait_begin_whole(LOCKS_GIL, gil, caller);
-    return gil;
+    if (!gil)
+        return false;
+    handover_count += condition == &gil->taken;
+    wait_begin_whole(LOCKS_GIL, gil, caller);
+    return true;
 }
 
 void gil_wake(const pthread_cond_t *condition) {
     const struct gil *gil = gil_of(condition);
-    if (gil && condition == &gil->taken)
-        wait_end_users(gil, false);
+    if (!gil || condition != &gil->taken)
+        return;
+    handover_count--;
+    wait_end_users(gil, false);
 }
 
-/* Taking it counts as a release too: it ends the handover, which the others have waited for. */
+/* Taking it counts as a release too, for a thread that waits to hand it over. */
 bool gil_signal(const pthread_cond_t *condition, struct hook_caller caller) {
     const struct gil *gil = gil_of(condition);
     if (!gil)
         return false;
     if (condition == &gil->taken)
         wait_end_users(gil, false);
-    if (queue_may_exist(gil))
+    if (queue_may_exist(gil) && (condition == &gil->dropped || handover_count > 0))
         report_signal(LOCKS_GIL, gil, caller);
     return true;
 }

@@ -100,6 +100,8 @@ const struct python_frame *python_own_frames(struct python_thread *thread, size_
     thread->own.may_vanish = !thread->is_main && !holds_gil(thread, state);
     *count = python_read_frames(&thread->python, &thread->own.memory, state, thread->frames,
                                 COUNT_OF(thread->frames));
+    /* It does so without letting go of their code objects, so those stay. */
+    thread->own.may_vanish = false;
     return thread->frames;
 }
 
