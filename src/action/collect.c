@@ -99,6 +99,8 @@ static struct error *read_detail(const struct knob_setting *knobs, size_t count,
         TRY(check_switch(names ?: level, counts, true));
     calls->is_made = names || detail == DETAIL_CALLS || (counts && counts->value != 0);
     calls->names = names ? names->text : NULL;
+    /* Its own calls would be counted too. */
+    sampling->carries_agent &= !names || sampling->stack_size == 0;
     return NULL;
 }
 
