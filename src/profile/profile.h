@@ -282,6 +282,9 @@ struct profile_module {
 
 struct profile_process {
     uint32_t name, pid;
+    uint32_t rank;     /* in an MPI job, or PROFILE_UNKNOWN_NUMBER */
+    uint32_t job_size; /* 0 if it is not known */
+    uint32_t host;     /* its name */
 };
 
 struct profile_thread {

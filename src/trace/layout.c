@@ -29,6 +29,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         NUMBER(count, running_ns)}},
     [RECORD_PROCESS] = {"process", .fields = {
         DELTA_ID(process, id), DELTA(process, pid), ID(process, parent), STRING(process, name)}},
+    [RECORD_RANK] = {"rank", .fields = {
+        ID(rank, process), NUMBER(rank, rank), NUMBER(rank, size), STRING(rank, host)}},
     [RECORD_THREAD] = {"thread", .fields = {
         DELTA_ID(thread, id), DELTA_ID(thread, process), DELTA(thread, tid), STRING(thread, name),
         DELTA(thread, begin_ns), NUMBER(thread, end_ns), ID(thread, continues),

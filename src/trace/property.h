@@ -59,6 +59,13 @@
     "allowed-cpus"                     /* the most that the target's affinity was seen to give */
 #define PROPERTY_CPU_CORES "cpu-cores" /* "CPU:PACKAGE:CORE" for each, space-separated */
 
+/* Of an MPI job. The first three are in its head and in each of its parts. */
+#define PROPERTY_JOB "job"             /* what tells it from other jobs */
+#define PROPERTY_JOB_SIZE "job-size"   /* its ranks, recorded or not; absent if that is not known */
+#define PROPERTY_JOB_RANKS "job-ranks" /* those that were picked, as "0,4-7"; absent for all */
+#define PROPERTY_PART "part"           /* the rank that this trace is the part of */
+#define PROPERTY_CLOCK "clock"         /* traces with the same one share their monotonic clock */
+
 /* The names of gauges that Attune both writes and reads. */
 #define GAUGE_HEAP "Heap"
 #define GAUGE_RESIDENT "Resident Size"

@@ -23,6 +23,9 @@ enum { RECORD_ID_LIMIT = 1 << 27 };
 /* Writers define no more events than this, and reports show no more. */
 enum { RECORD_EVENT_LIMIT = 256 };
 
+/* Ranks are below this. */
+enum { RECORD_RANK_LIMIT = 1 << 24 };
+
 enum record_kind {
     /* Recorded, in the file `trace`. */
     RECORD_PROPERTY = 1,
@@ -54,6 +57,7 @@ enum record_kind {
     RECORD_OPEN_FILE = 27,
     RECORD_OPERATION = 28,
     RECORD_HEAP = 29,
+    RECORD_RANK = 30,
     /* Added by finalizing, in the file `symbols`. */
     RECORD_MODULE_SYMBOLS = 32,
     RECORD_SOURCE_FILE = 33,
@@ -151,6 +155,14 @@ struct record_process {
     uint32_t pid;
     uint32_t parent; /* the process that forked this one, or that it replaced */
     const char *name;
+};
+
+/* A process's place in an MPI job. Each process of a rank has one, and a later one replaces it. */
+struct record_rank {
+    uint32_t process;
+    uint32_t rank;
+    uint32_t size;    /* of the job; 0 if it is not known */
+    const char *host; /* "" for that of the trace */
 };
 
 struct record_thread {
@@ -395,6 +407,7 @@ struct record {
         struct record_end end;
         struct record_event event;
         struct record_process process;
+        struct record_rank rank;
         struct record_thread thread;
         struct record_module module;
         struct record_location location;

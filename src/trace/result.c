@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/memory.h"
+#include "trace/record.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -292,6 +293,29 @@ struct error *result_find_runs(const char *name, struct arena *arena, result_lis
         return NULL;
     return error_hint(error_new(ERROR_FAILED, "no result fits the pattern %s", name),
                       "write it as it was given to `attune collect`");
+}
+
+static int compare_ranks(const void *a, const void *b) {
+    return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+}
+
+void result_list_parts(const char *path, rank_list *ranks) {
+    AUTO(directory) DIR *directory = opendir(path);
+    for (struct dirent *entry; directory && (entry = readdir(directory));) {
+        if (strncmp(entry->d_name, RESULT_PART_PREFIX, strlen(RESULT_PART_PREFIX)) != 0)
+            continue;
+        unsigned long rank = strtoul(entry->d_name + strlen(RESULT_PART_PREFIX), NULL, 10);
+        AUTO(free) char *name = result_part_path(".", rank);
+        if (rank < RECORD_RANK_LIMIT && strcmp(name, entry->d_name) == 0)
+            vector_push(ranks, rank);
+    }
+    if (ranks->count > 1)
+        qsort(ranks->items, ranks->count, sizeof *ranks->items, compare_ranks);
+}
+
+char *result_part_path(const char *path, uint32_t rank) {
+    AUTO(free) char *name = string_format(RESULT_PART_PREFIX "%u", rank);
+    return path_in(path, name);
 }
 
 bool result_is_recording(const char *path) {

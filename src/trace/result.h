@@ -11,6 +11,7 @@
 #define RESULT_SYMBOLS_FILE "symbols"
 #define RESULT_CONTROL_FILE "control"  /* a socket, while it is being recorded */
 #define RESULT_IMPORT_PREFIX "import-" /* and a hash of the file's contents */
+#define RESULT_PART_PREFIX "rank."     /* and a rank: a folder that is a result itself */
 #define RESULT_DEFAULT_PATTERN "r@@@{at}"
 
 /* A result that is being recorded. */
@@ -42,6 +43,13 @@ struct error *result_find_newest(const char *folder, char **path) MUST_USE;
  * or those that a pattern with @@@ or {at} could have made. They are added to the list. */
 typedef VECTOR(const char *) result_list;
 struct error *result_find_runs(const char *name, struct arena *arena, result_list *paths) MUST_USE;
+
+/* Adds the ranks that a job's result has a folder for, in ascending order. */
+typedef VECTOR(uint32_t) rank_list;
+void result_list_parts(const char *path, rank_list *ranks);
+
+/* For the caller to free. */
+char *result_part_path(const char *path, uint32_t rank);
 
 bool result_is_recording(const char *path);
 

@@ -28,7 +28,8 @@ void loader_init(struct loader *loader, struct profile *profile) {
     vector_resize(&profile->stacks, UNKNOWN_STACK + 1);
     vector_resize(&profile->locations, 1);
     vector_push(&profile->files, (struct profile_file){unknown, unknown});
-    vector_push(&profile->processes, (struct profile_process){unknown, no_number});
+    vector_push(&profile->processes,
+                (struct profile_process){unknown, no_number, .rank = no_number, .host = unknown});
     vector_push(&profile->threads, (struct profile_thread){unknown, unknown, .tid = no_number});
     vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number});
     vector_push(&profile->events, (struct profile_event){.name = unknown});
@@ -98,6 +99,34 @@ uint32_t loader_mention_memory_object(struct loader *loader, uint32_t id) {
 
 uint32_t loader_mention_location(struct loader *loader, uint32_t id) {
     return MENTION(loader, RECORD_LOCATION, locations, id);
+}
+
+static void read_process(struct loader *loader, const struct record_process *record) {
+    uint32_t index = loader_mention_process(loader, record->id);
+    if (!index)
+        return;
+    struct profile_process *process = &loader->profile->processes.items[index];
+    process->name = name_id(loader, record->name);
+    process->pid = record->pid;
+}
+
+static void read_rank(struct loader *loader, const struct record_rank *record) {
+    uint32_t index = loader_mention_process(loader, record->process);
+    if (!index || record->rank >= RECORD_RANK_LIMIT)
+        return;
+    struct profile_process *process = &loader->profile->processes.items[index];
+    process->rank = record->rank;
+    process->job_size = record->size <= RECORD_RANK_LIMIT ? record->size : 0;
+    process->host = name_id(loader, record->host);
+}
+
+/* Those that name no host of their own ran on the trace's. */
+static void house_processes(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    uint32_t host = map_get(&profile->properties, name_id(loader, PROPERTY_HOST));
+    for (size_t i = 1; host && i < profile->processes.count; i++)
+        if (profile->processes.items[i].host == profile->processes.items[0].host)
+            profile->processes.items[i].host = host;
 }
 
 static void read_thread(struct loader *loader, const struct record_thread *record) {
@@ -248,9 +277,10 @@ static void read_trace_record(struct loader *loader, const struct record *record
         loader_read_count(loader, record->count);
         break;
     case RECORD_PROCESS:
-        DEFINE(
-            loader, RECORD_PROCESS, processes, record->process.id,
-            ((struct profile_process){name_id(loader, record->process.name), record->process.pid}));
+        read_process(loader, &record->process);
+        break;
+    case RECORD_RANK:
+        read_rank(loader, &record->rank);
         break;
     case RECORD_THREAD:
         read_thread(loader, &record->thread);
@@ -320,6 +350,7 @@ struct error *loader_read_trace(struct loader *loader, struct bytes file, const 
     for (struct record record; trace_reader_next(reader, &record);)
         if (!record_is_before(&record, loader->profile->begin_ns))
             read_trace_record(loader, &record);
+    house_processes(loader);
     if (loader->profile->has_end)
         loader->profile->elapsed_ns = loader->profile->end.time_ns;
     *damage = trace_reader_damage(reader);
