@@ -127,7 +127,10 @@ def test_waits_of_an_attached_python_have_its_frames(attune, start):
     target.do("c")
     own = "-call-stack-mode", "user-only"
     waits = sums(collection.end(), "Wait Time", "sync-object", "function", options=own)
-    assert {function for name, function in waits if name == "Python GIL"} & {"interpreted", "native"}
+    assert {function for name, function in waits if name == "Python GIL"} & {
+        "interpreted",
+        "native",
+    }
     assert any(function == "compete" and time > 0.03 for (_, function), time in waits.items())
 
 

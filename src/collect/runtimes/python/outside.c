@@ -109,8 +109,8 @@ static void tell(struct source *source) {
     const char *const *reason = reasons[outside->obstacle];
     session_warn(
         outside->session,
-        error_hint(error_new(ERROR_FAILED, "CPU samples have no Python frames%s", reason[0]),
-                   "%s", reason[1]));
+        error_hint(error_new(ERROR_FAILED, "CPU samples have no Python frames%s", reason[0]), "%s",
+                   reason[1]));
 }
 
 static void free_source(struct source *source) {
