@@ -64,6 +64,7 @@ static bool is_home(void *context, const struct module *module) {
     return support == PYTHON_SUPPORTED;
 }
 
+/* NOLINTNEXTLINE(readability-non-const-parameter): the interface has it so */
 static bool push_nothing(struct guest *guest, const struct guest_frame *frame, uint32_t *stack) {
     (void)guest, (void)frame, (void)stack;
     return false;
