@@ -105,6 +105,12 @@ const struct python_frame *python_own_frames(struct python_thread *thread, size_
     return thread->frames;
 }
 
+static uint64_t identity_of(const struct python_thread *thread, const struct python_code *code) {
+    const struct own_memory *own = &thread->own;
+    return python_code_identity(&thread->python,
+                                code->is_alive ? own_memory_trusted(own) : &own->memory, code);
+}
+
 uint64_t python_own_key(struct python_thread *thread) {
     const struct runtime_memory *memory = &thread->own.memory;
     size_t count;
@@ -114,7 +120,7 @@ uint64_t python_own_key(struct python_thread *thread) {
     for (const struct python_frame *frame = frames; frame < frames + count; frame++) {
         if (frame->code != code.address)
             identity = python_read_code(&thread->python, memory, frame->code, &code)
-                           ? python_code_identity(&thread->python, memory, &code)
+                           ? identity_of(thread, &code)
                            : 0;
         /* In 3.10 other fields share the instruction's word. */
         const uint64_t words[] = {identity, (uint32_t)frame->instruction, frame->anchor};
@@ -156,7 +162,7 @@ static bool send_code(struct python_thread *thread, struct channel_writer *write
 
 static bool find_slot(struct python_thread *thread, struct channel_writer *writer,
                       const struct python_code *code, uint32_t *slot) {
-    uint64_t identity = python_code_identity(&thread->python, &thread->own.memory, code);
+    uint64_t identity = identity_of(thread, code);
     *slot = identity % STACK_MAX_CODES;
     while (thread->sent[*slot] && thread->sent[*slot] != identity)
         *slot = (*slot + 1) % STACK_MAX_CODES;

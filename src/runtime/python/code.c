@@ -36,6 +36,8 @@ bool python_read_code(const struct python *python, const struct runtime_memory *
         .line_table = FIELD(uint64_t, head, layout->code.line_table),
         .first_line = FIELD(uint32_t, head, layout->code.first_line),
         .version = layout->code.version ? FIELD(uint32_t, head, layout->code.version) : 0,
+        /* Once it is freed, the count is 0 or a link of the allocator's. */
+        .is_alive = FIELD(uint64_t, head, 0) - 1 < UINT32_MAX,
     };
     if (layout->code.first_traceable) {
         out->size = FIELD(uint32_t, head, PYTHON_OBJECT_LENGTH) * INSTRUCTION_SIZE;

@@ -12,6 +12,7 @@ struct python_code {
     uint32_t first_line;
     uint32_t version;            /* since 3.12 no two have the same, unless it is 0 */
     uint32_t size, first_traced; /* in bytes of instructions, since 3.11 */
+    bool is_alive;               /* it has references, and so its parts exist too */
 };
 
 /* False unless there is a code object. */
