@@ -182,7 +182,7 @@ def test_a_python_that_cannot_be_read_gives_native_stacks_and_a_note(request, fl
 
 def test_pythons_own_tests_give_the_same_results(user_attune):
     if run(SYSTEM, "-c", "import test.test_signal", check=False).returncode != 0:
-        pytest.skip("needs libpython3-testsuite")
+        pytest.skip("needs Python's test suite")
     pieces = [
         "test_signal.PosixTests.test_getsignal",
         "test_signal.PosixTests.test_valid_signals",

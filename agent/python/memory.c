@@ -26,22 +26,34 @@ static bool read_trusted(void *context, uint64_t address, void *out, size_t size
     return true;
 }
 
+/* NULL unless the block that begins at the address can be read. */
+static const uint8_t *find_block(struct own_memory *own, uint64_t address) {
+    if (!own->may_vanish)
+        return check_page(own, address & -PAGE_SIZE) ? (const uint8_t *)address : NULL;
+    size_t index = address / OWN_BLOCK_SIZE % OWN_BLOCK_COUNT;
+    if (address && own->block_addresses[index] == address)
+        return own->blocks[index];
+    struct iovec to = {own->blocks[index], OWN_BLOCK_SIZE},
+                 from = {(void *)address, OWN_BLOCK_SIZE};
+    pid_t tid = SYSTEM_CALL(gettid);
+    long copied = SYSTEM_CALL(process_vm_readv, tid, &to, 1, &from, 1, 0);
+    own->block_addresses[index] = copied == OWN_BLOCK_SIZE ? address : 0;
+    if (copied >= 0 || copied == -EFAULT)
+        return copied == OWN_BLOCK_SIZE ? own->blocks[index] : NULL;
+    own->may_vanish = false; /* a sandbox forbids the call */
+    return check_page(own, address & -PAGE_SIZE) ? (const uint8_t *)address : NULL;
+}
+
 static bool read_own(void *context, uint64_t address, void *out, size_t size) {
-    struct own_memory *own = context;
-    if (own->may_vanish) {
-        struct iovec to = {out, size}, from = {(void *)address, size};
-        pid_t tid = SYSTEM_CALL(gettid);
-        long copied = SYSTEM_CALL(process_vm_readv, tid, &to, 1, &from, 1, 0);
-        if (copied >= 0 || copied == -EFAULT)
-            return copied == (long)size;
-        own->may_vanish = false; /* a sandbox forbids the call */
-    }
-    if (address + size < address)
-        return false;
-    for (uint64_t page = address & -PAGE_SIZE; page < address + size; page += PAGE_SIZE)
-        if (!check_page(own, page))
+    for (size_t done = 0, part; done < size; done += part) {
+        uint64_t offset = (address + done) % OWN_BLOCK_SIZE;
+        const uint8_t *block = find_block(context, address + done - offset);
+        if (!block)
             return false;
-    return read_trusted(NULL, address, out, size);
+        part = MIN(size - done, OWN_BLOCK_SIZE - offset);
+        read_trusted(NULL, (uintptr_t)block + offset, (char *)out + done, part);
+    }
+    return true;
 }
 
 const struct runtime_memory *own_memory_trusted(const struct own_memory *own) {
@@ -50,5 +62,8 @@ const struct runtime_memory *own_memory_trusted(const struct own_memory *own) {
 }
 
 void own_memory_begin(struct own_memory *own, bool may_vanish) {
-    *own = (struct own_memory){{own, read_own}, may_vanish};
+    own->memory = (struct runtime_memory){own, read_own};
+    own->may_vanish = may_vanish;
+    memset(own->pages, 0, sizeof own->pages);
+    memset(own->block_addresses, 0, sizeof own->block_addresses);
 }

@@ -10,7 +10,7 @@
 
 #include <ucontext.h>
 
-enum { SA_RESTORER = 0x04000000, LONG_WALK_FRAMES = 256 };
+enum { SA_RESTORER = 0x04000000 };
 
 /* The kernel's struct sigaction. glibc's wrapper refuses our signal. */
 struct kernel_sigaction {
@@ -110,13 +110,13 @@ __attribute__((noinline)) static void take_sample(struct sampled_thread *thread,
                            ? stack_send_copy(&thread->walker, &thread->writer, &registers, false,
                                              (struct bytes){0})
                            : 0;
-    sample.rest_ns = copy_size * STACK_COPY_BYTE_PRICE_NS;
+    /* A walk can outlast the interval, even one that fails. The program gets as long again, or it
+     * would never go on. */
+    uint64_t took_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sample.cpu_time_ns;
+    sample.rest_ns = MIN(copy_size * STACK_COPY_BYTE_PRICE_NS + 2 * took_ns, UINT32_MAX);
     thread->rest_end_ns = sample.cpu_time_ns + sample.rest_ns;
     is_sent = is_sent && send_sample(thread, &sample, &registers, context);
     thread->lost_ticks = is_sent ? 0 : thread->lost_ticks + sample.ticks;
-    /* A walk can outlast the interval. The program gets as long again, or it would never go on. */
-    if (result.count > LONG_WALK_FRAMES)
-        thread->rest_end_ns += 2 * (system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - sample.cpu_time_ns);
 }
 
 static void adopt(struct sampled_thread *thread, ucontext_t *context) {

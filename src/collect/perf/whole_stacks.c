@@ -15,6 +15,8 @@
 /* A little shorter than the samples' interval, so that nearly each finds a new stack, and the two
  * timers never stay in step. */
 #define INTERVAL_FRACTION 0.937
+/* Signals that come faster than they can be delivered queue up, and a full queue is fatal. */
+#define SHORTEST_INTERVAL_NS (100 * NS_PER_US)
 
 /* Past this the sampler has fallen silent, and its last stack says nothing of the present. */
 enum { MOST_USES = 3 };
@@ -31,7 +33,7 @@ enum { NEED_PER_CUT = 50, NEED_TO_WAKE = 2 * NEED_PER_CUT + 1 };
 struct timed_stack {
     uint64_t clock_ns;
     uint32_t stack;
-    uint32_t extra_uses; /* as the thread rests after it */
+    uint32_t most_uses;
     bool is_woven, has_access;
     struct space_access access;      /* that the thread waited for at that moment */
     uint64_t kernel_ns, system_call; /* of a tick that came in the kernel */
@@ -55,6 +57,7 @@ struct whole_stacks {
     struct kernel_callers *callers;
     bool can_signal, follows_depth, sees_kernel;
     uint64_t interval_ns;
+    uint32_t samples_per_signal;
     struct map threads; /* by tid */
 };
 
@@ -165,13 +168,14 @@ static void on_sampled(void *context, const struct sampler_event *event, uint32_
     struct signalled_thread *thread = map_get_pointer(&stacks->threads, event->tid);
     if (!thread)
         return;
+    uint64_t intervals =
+        MOST_USES + event->rest_ns / stacks->interval_ns + (event->is_woven ? MORE_WOVEN_USES : 0);
     struct timed_stack timed = {event->clock_ns,
                                 stack,
-                                event->rest_ns / stacks->interval_ns,
+                                intervals * stacks->samples_per_signal,
                                 event->is_woven,
                                 .kernel_ns = event->kernel_ns,
                                 .system_call = event->system_call};
-    timed.extra_uses += event->is_woven ? MORE_WOVEN_USES : 0;
     timed.has_access = event->moment && stalls_find(stacks->session->stalls, event->tid, stack,
                                                     *event->moment, &timed.access);
     vector_push(&thread->waiting, timed);
@@ -202,7 +206,9 @@ struct whole_stacks *whole_stacks_new(struct session *session, struct target *ta
                                       struct kernel_callers *callers, bool sees_kernel) {
     struct whole_stacks *stacks = NEW(struct whole_stacks);
     *stacks = (struct whole_stacks){session, .callers = callers, .sees_kernel = sees_kernel};
-    stacks->interval_ns = (uint64_t)((double)interval_ns * INTERVAL_FRACTION);
+    stacks->interval_ns =
+        MAX((uint64_t)((double)interval_ns * INTERVAL_FRACTION), SHORTEST_INTERVAL_NS);
+    stacks->samples_per_signal = MAX(stacks->interval_ns / interval_ns, 1);
     /* Whoever asks for a smaller copy wants no more than that. */
     stacks->follows_depth =
         options->stack_size == 0 || options->stack_size >= COLLECT_STACK_SIZE_LIMIT;
@@ -288,7 +294,7 @@ void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns) {
 }
 
 static bool is_fresh(const struct signalled_thread *thread) {
-    return thread->uses < MOST_USES + thread->last.extra_uses;
+    return thread->uses < thread->last.most_uses;
 }
 
 /* Until a thread has a last stack, its next is as fair a sample. */

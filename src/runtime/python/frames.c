@@ -8,6 +8,8 @@ struct reading {
     struct python_frame *frames;
     size_t capacity, count;
     size_t anchored_count;
+    size_t link_count;
+    uint64_t landmark; /* a frame that was passed, ever more seldom moved: a cycle meets it again */
 };
 
 struct link {
@@ -21,7 +23,11 @@ static bool read_word(const struct reading *reading, uint64_t address, uint64_t 
     return runtime_read(reading->memory, address, out, sizeof *out);
 }
 
-static bool read_link(const struct reading *reading, uint64_t address, struct link *out) {
+static bool read_link(struct reading *reading, uint64_t address, struct link *out) {
+    if (address == reading->landmark || ++reading->link_count > 2 * reading->capacity)
+        return false;
+    if ((reading->link_count & (reading->link_count - 1)) == 0)
+        reading->landmark = address;
     const struct python_layout *layout = reading->layout;
     bool is_object = layout->minor == 10;
     uint8_t head[LARGEST_FRAME_HEAD];
@@ -83,9 +89,8 @@ static bool read_runs(struct reading *reading, uint64_t frame, uint64_t cframe) 
 
 /* Since 3.12 the anchors are frames of the same list. */
 static bool read_list(struct reading *reading, uint64_t frame) {
-    struct link link;
-    for (size_t steps = 0; frame; frame = link.previous) {
-        if (++steps > 2 * reading->capacity || !read_link(reading, frame, &link))
+    for (struct link link; frame; frame = link.previous) {
+        if (!read_link(reading, frame, &link))
             return false;
         if (link.owner == PYTHON_OWNED_BY_LOOP)
             anchor(reading, frame);
