@@ -56,10 +56,7 @@ static bool read_own(void *context, uint64_t address, void *out, size_t size) {
     return true;
 }
 
-const struct runtime_memory *own_memory_trusted(const struct own_memory *own) {
-    static const struct runtime_memory trusted = {NULL, read_trusted};
-    return own->may_vanish ? &own->memory : &trusted;
-}
+const struct runtime_memory own_memory_trusted = {NULL, read_trusted};
 
 void own_memory_begin(struct own_memory *own, bool may_vanish) {
     own->memory = (struct runtime_memory){own, read_own};

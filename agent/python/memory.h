@@ -3,7 +3,7 @@
 
 #include "runtime/memory.h"
 
-enum { OWN_BLOCK_SIZE = 2048, OWN_BLOCK_COUNT = 32 };
+enum { OWN_BLOCK_SIZE = 1024, OWN_BLOCK_COUNT = 16 };
 
 struct own_memory {
     struct runtime_memory memory;
@@ -15,7 +15,7 @@ struct own_memory {
 };
 
 /* Without the checks, for what is known to be there. */
-const struct runtime_memory *own_memory_trusted(const struct own_memory *own);
+extern const struct runtime_memory own_memory_trusted;
 
 /* Forgets what was read before. */
 void own_memory_begin(struct own_memory *own, bool may_vanish);

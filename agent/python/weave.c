@@ -106,9 +106,8 @@ const struct python_frame *python_own_frames(struct python_thread *thread, size_
 }
 
 static uint64_t identity_of(const struct python_thread *thread, const struct python_code *code) {
-    const struct own_memory *own = &thread->own;
     return python_code_identity(&thread->python,
-                                code->is_alive ? own_memory_trusted(own) : &own->memory, code);
+                                code->is_alive ? &own_memory_trusted : &thread->own.memory, code);
 }
 
 uint64_t python_own_key(struct python_thread *thread) {
