@@ -79,6 +79,16 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
     [RECORD_CALLS] = {"calls", .is_timed = true, .fields = {
         DELTA(calls, end_ns), NUMBER(calls, duration_ns), ID(calls, counted), ID(calls, thread),
         NUMBER(calls, count)}},
+    [RECORD_MPI_TRAFFIC] = {"mpi_traffic", .is_timed = true, .fields = {
+        DELTA(mpi_traffic, time_ns), ID(mpi_traffic, thread), NUMBER(mpi_traffic, from_rank),
+        NUMBER(mpi_traffic, to_rank), NUMBER(mpi_traffic, route), NUMBER(mpi_traffic, count),
+        NUMBER(mpi_traffic, bytes)}},
+    [RECORD_MPI_PART] = {"mpi_part", .is_timed = true, .fields = {
+        DELTA(mpi_part, end_ns), NUMBER(mpi_part, duration_ns), ID(mpi_part, thread),
+        ID(mpi_part, stack), ID(mpi_part, callee), NUMBER(mpi_part, pattern),
+        DELTA(mpi_part, communicator), DELTA(mpi_part, sequence), NUMBER(mpi_part, size),
+        NUMBER(mpi_part, peer), NUMBER(mpi_part, weight), NUMBER(mpi_part, flags),
+        NUMBER(mpi_part, lead_ns)}},
     [RECORD_SYNC_OBJECT] = {"sync_object", .fields = {
         DELTA_ID(sync_object, id), ID(sync_object, process), DELTA(sync_object, address),
         STRING(sync_object, type), STRING(sync_object, name), NUMBER(sync_object, kind),

@@ -26,6 +26,7 @@
 #define PROPERTY_HEAP                                                                              \
     "heap"               /* allocations were recorded: the bytes between stacks, or 0              \
                           */
+#define PROPERTY_MPI "mpi" /* calls of MPI were recorded: "Open MPI" or "MPICH", for its ABI */
 #define PROPERTY_IO "io" /* I/O was recorded: "hooks", or this without them: */
 #define PROPERTY_IO_UNTIMED "counts"
 #define PROPERTY_GPU "gpu" /* kernels or transfers were recorded: the APIs, with commas */

@@ -11,6 +11,7 @@
 
 #include "base/bytes.h"
 #include "trace/records/gpu.h"
+#include "trace/records/mpi.h"
 #include "trace/records/operations.h"
 #include "trace/records/symbols.h"
 #include "trace/records/waits.h"
@@ -73,6 +74,8 @@ enum record_kind {
     RECORD_RECEIVER = 43,
     /* Recorded too. */
     RECORD_COUNT = 48,
+    RECORD_MPI_TRAFFIC = 49,
+    RECORD_MPI_PART = 50,
     RECORD_CALLEE = 51,
     RECORD_GPU_QUEUE = 52,
     RECORD_KIND_COUNT,
@@ -435,6 +438,8 @@ struct record {
         struct record_access access;
         struct record_count count;
         struct record_method method;
+        struct record_mpi_traffic mpi_traffic;
+        struct record_mpi_part mpi_part;
         struct record_module_symbols module_symbols;
         struct record_source_file source_file;
         struct record_function function;

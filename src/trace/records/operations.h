@@ -28,6 +28,7 @@ enum operation_kind {
 
 enum operation_flag {
     OPERATION_IS_ESTIMATE = 1 << 0, /* from a sample of them; readers scale it to `record_heap` */
+    OPERATION_IS_OPEN = 1 << 1,     /* its thread or the recording ended before it did */
 };
 
 enum io_call {
@@ -84,6 +85,14 @@ enum callee_kind {
     CALLEE_WAIT = 8,   /* for the device, as a blocking transfer does too */
     CALLEE_BUILD = 9,
     CALLEE_SETUP = 10, /* of contexts, queues and memory */
+    /* The functions of MPI. */
+    CALLEE_MPI_MESSAGE = 11,    /* it sends, receives or probes, or starts to */
+    CALLEE_MPI_COMPLETION = 12, /* a wait or a test */
+    CALLEE_MPI_COLLECTIVE = 13,
+    CALLEE_MPI_ONE_SIDED = 14,
+    CALLEE_MPI_FILE = 15,
+    CALLEE_MPI_COMMUNICATOR = 16, /* it makes or frees one */
+    CALLEE_MPI_LIFETIME = 17,     /* MPI_Init, MPI_Finalize and MPI_Abort */
     CALLEE_KIND_COUNT,
 };
 
