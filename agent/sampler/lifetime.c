@@ -97,6 +97,7 @@ static void restart_in_child(void) {
         return;
     own_pid = SYSTEM_CALL(getpid);
     is_forked = true;
+    handler_reclaim(); /* the first thread may fork before its creator has done that */
     handler_expect_glibc();
     state = DORMANT;
     if (forking_thread || follows_all)
