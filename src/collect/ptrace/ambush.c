@@ -11,7 +11,8 @@
 #include <sys/syscall.h>
 
 enum {
-    NAP_NS = 100 * 1000,    /* and up to as much again */
+    NAP_NS = 100 * 1000, /* and a random time more */
+    WIDEST_SPREAD_NS = 700 * 1000,
     WAKING_NS = 100 * 1000, /* from the timer until we have the CPU, if we get it at once */
     SLICE_NS = 100 * 1000,  /* the shortest that the kernel grants */
 };
@@ -62,10 +63,14 @@ bool ambush_thread(pid_t pid, pid_t tid, unsigned cpu, const sigset_t *mask) {
     if (!can_give_way(tid) || sched_getaffinity(0, sizeof home, &home) != 0 ||
         sched_setaffinity(0, sizeof there, &there) != 0)
         return true;
-    /* Our arrival pushed it off unfairly, so it runs on for a random while. */
-    struct timespec nap = {.tv_nsec = NAP_NS + (long)(drand48() * NAP_NS)};
+    /* Our arrival pushed it off unfairly, so it runs on for a random while. A short one would find
+     * a program with a brief cycle at much the same phase, so we take what time we can spare. */
+    static uint64_t last_ns;
+    uint64_t spread_ns = MAX(MIN((clock_now_ns() - last_ns) / 3, WIDEST_SPREAD_NS), NAP_NS);
+    struct timespec nap = {.tv_nsec = NAP_NS + (long)(drand48() * (double)spread_ns)};
     uint64_t due_ns = clock_now_ns() + nap.tv_nsec;
     bool is_caught = ppoll(NULL, 0, &nap, mask) == 0 && gave_way(pid, tid, due_ns);
+    last_ns = clock_now_ns();
     CPU_SET(cpu, &home); /* to leave now would let the thread run on */
     sched_setaffinity(0, sizeof home, &home);
     return is_caught;
