@@ -91,7 +91,10 @@ __attribute__((noinline)) static void take_sample(struct sampled_thread *thread,
         .lost_ticks = thread->lost_ticks,
         .kernel_ns = kernel_ns,
     };
-    thread->skipped_ticks = sample.cpu_time_ns < thread->rest_end_ns ? sample.ticks : 0;
+    /* A tick that met the delivery of the last signal would always find the thread resting, and
+     * that time would go to others. Ticks in the kernel alone cannot stall it. */
+    bool rests = sample.cpu_time_ns < thread->rest_end_ns && kernel_ns == 0;
+    thread->skipped_ticks = rests ? sample.ticks : 0;
     if (thread->skipped_ticks > 0)
         return;
     SYSTEM_CALL(getcpu, &sample.cpu);
