@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/knob.h"
+#include "base/arena.h"
 #include "base/error.h"
 #include "base/vector.h"
 
@@ -23,6 +24,9 @@ struct setting {
     const struct action_option *option;
     const char *value; /* a switch's is "true" or "false" */
 };
+
+/* As one word of a command line. */
+const char *setting_spell(const struct setting *setting, struct arena *arena);
 
 struct request {
     const struct action *action;

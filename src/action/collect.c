@@ -2,6 +2,7 @@
 
 #include "action/counting.h"
 #include "action/custom.h"
+#include "action/job/job.h"
 #include "action/options.h"
 #include "action/remote/remote.h"
 #include "action/repeat.h"
@@ -30,13 +31,13 @@ const struct action_option option_knob = {
     .help = "A setting of the analysis type. `attune help collect TYPE` lists them.",
 };
 
-static const struct action_option option_app_working_dir = {
+const struct action_option option_app_working_dir = {
     .name = "app-working-dir",
     .value_name = "DIR",
     .help = "Run the program in this directory.",
 };
 
-static const struct action_option option_agent = {
+const struct action_option option_agent = {
     .name = "agent",
     .help = "Let Attune load its libraries into the program, as deep stacks, Python and hooks "
             "need. On unless -no-agent is given.",
@@ -47,7 +48,7 @@ static const struct action_option option_summary = {
     .help = "Print the summary when the program ends. On unless -no-summary is given.",
 };
 
-static const struct action_option option_return_app_exitcode = {
+const struct action_option option_return_app_exitcode = {
     .name = "return-app-exitcode",
     .help = "Exit with the program's status. On unless -no-return-app-exitcode is given.",
 };
@@ -57,7 +58,7 @@ static const struct action_option option_auto_finalize = {
     .help = "-no-auto-finalize is the same as -finalization-mode none.",
 };
 
-static const struct action_option option_allow_multiple_runs = {
+const struct action_option option_allow_multiple_runs = {
     .name = "allow-multiple-runs",
     .help = "Where there are more events than counters, run the program once for each set of them "
             "that fits, so that none takes turns with others. Each run must do the same work.",
@@ -181,20 +182,23 @@ static bool wants_finalizing(const struct request *request) {
            strcmp(mode, "none") != 0;
 }
 
+bool collect_wants_summary(const struct request *request) {
+    return wants_finalizing(request) && request_switch(request, &option_summary, true);
+}
+
+struct error *collect_find_analysis(const struct request *request, const struct analysis **out) {
+    return analysis_find(request->operand ?: analysis_hotspots.name, out);
+}
+
 typedef VECTOR(struct record_property) property_vector;
 
 /* For the commands that a snapshot recommends. */
 static const char *spell_target_options(const struct request *request, struct arena *arena) {
     AUTO(buffer) struct buffer text = {0};
     vector_each (setting, &request->settings) {
-        const struct action_option *option = setting->option;
-        if (!command_repeats_option(option->name))
+        if (!command_repeats_option(setting->option->name))
             continue;
-        bool is_off = strcmp(setting->value, "false") == 0;
-        buffer_append_shell_word(
-            &text, option->value_name
-                       ? arena_format(arena, "-%s=%s", option->name, setting->value)
-                       : arena_format(arena, "-%s%s", is_off ? "no-" : "", option->name));
+        buffer_append_shell_word(&text, setting_spell(setting, arena));
         buffer_append_string(&text, " ");
     }
     return arena_format(arena, "%s--", buffer_string(&text));
@@ -234,9 +238,8 @@ static void list_properties(const struct request *request, const struct analysis
 static struct error *record(const struct request *request, struct console *console,
                             const struct collect_outlet *outlet, const char *pattern, char **path,
                             struct collection **collection) {
-    const struct analysis *analysis = &analysis_hotspots;
-    if (request->operand)
-        TRY(analysis_find(request->operand, &analysis));
+    const struct analysis *analysis;
+    TRY(collect_find_analysis(request, &analysis));
     struct sampling_options sampling = {0};
     struct call_request calls = {0};
     struct counter_request counters = {0};
@@ -256,6 +259,8 @@ static struct error *record(const struct request *request, struct console *conso
 
     AUTO(vector) property_vector properties = {0};
     list_properties(request, analysis, &arena, &properties);
+    for (size_t i = 0; i < outlet->property_count; i++)
+        vector_push(&properties, outlet->properties[i]);
     AUTO(free) char *trace_name = string_format("%s/" RESULT_TRACE_FILE, result.path);
     AUTO(custom_collector) struct custom_collector custom = {0};
     struct error *error = sheets_open_collector(request, result.path, &custom);
@@ -311,8 +316,7 @@ static struct error *finalize(const struct request *request, struct console *con
     return NULL;
 }
 
-/* As a shell gives it. A target that outlived the recording has none, which counts as failure. */
-static int exit_status_of(struct record_end end) {
+int collect_exit_status(struct record_end end) {
     if (end.reason == END_TARGET_KILLED)
         return 128 + (int)end.status;
     return end.reason == END_TARGET_EXITED ? (int)end.status : EXIT_FAILURE;
@@ -343,9 +347,9 @@ static bool holds_terminal(void) { return tcgetpgrp(STDIN_FILENO) == getpgrp(); 
 
 /* For a target that outlives its recording. True if it has then been waited for. */
 static bool see_target_off(const struct request *request, struct console *console,
-                           struct collection *collection, bool has_more_runs) {
+                           struct collection *collection, bool must_wait) {
     pid_t pid = collection_running_target(collection);
-    bool waits = has_more_runs || target_dies_with_us() ||
+    bool waits = must_wait || target_dies_with_us() ||
                  request_switch(request, &option_return_app_exitcode, holds_terminal());
     console_say(console, MESSAGE_INFO, "The program runs on as process %d%s.", pid,
                 waits ? "; waiting for it to end" : "");
@@ -365,13 +369,14 @@ static struct error *collect_once(const struct request *request, struct console 
     say_stopped(console, collection_end(collection));
     struct error *error = outlet->present(request, console, path, collection, repetition->is_over);
     if (collection_running_target(collection)) {
-        if (!see_target_off(request, console, collection, !repetition->is_over))
+        if (!see_target_off(request, console, collection,
+                            !repetition->is_over || outlet->stays_with_target))
             return error;
         if (!repetition->is_over)
             repetition_note_end(repetition, collection, console);
     }
     if (request->target_argv && request_switch(request, &option_return_app_exitcode, true))
-        console->exit_status = exit_status_of(collection_end(collection));
+        console->exit_status = collect_exit_status(collection_end(collection));
     return error;
 }
 
@@ -399,7 +404,7 @@ static struct error *run_collect(const struct request *request, struct console *
     }
     if (request_value(request, &option_target_system, NULL))
         return remote_collect(request, console);
-    return collect_here(
+    return job_collect(
         request, console,
         &(struct collect_outlet){open_result, collect_present, counting_run, &all_name_sources});
 }
@@ -447,6 +452,7 @@ const struct action_option *const collect_option_rows[] = {
     &option_follow_child,
     &option_strategy,
     &option_cpu_mask,
+    &option_ranks,
     &option_agent,
     &option_summary,
     &option_return_app_exitcode,
@@ -462,7 +468,7 @@ const struct action_option *const collect_option_rows[] = {
     &(const struct action_option){.name = "mrte-mode", .value_name = "MODE"},
     &(const struct action_option){.name = "run-pass-thru", .value_name = "FLAG"},
     &(const struct action_option){.name = "target-duration-type", .value_name = "TYPE"},
-    &(const struct action_option){.name = "trace-mpi"},
+    &(const struct action_option){.name = "trace-mpi", .help = "Accepted, as ranks are always told apart."},
     NULL,
 };
 
@@ -485,6 +491,7 @@ const struct action collect_action = {
             "attune collect hotspots -- ./app input.dat",
             "attune collect hotspots -knob sampling-interval=0.1 -r before -- ./app",
             "attune collect hotspots -target-process server -duration 10",
+            "mpirun -n 4 attune collect hotspots -r job -- ./app",
             NULL,
         },
     .options = collect_option_rows,

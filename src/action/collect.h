@@ -9,7 +9,8 @@
 #define EVENTS_QUESTION "event-config=?"
 
 extern const struct action collect_action, collect_with_action;
-extern const struct action_option option_knob;
+extern const struct action_option option_knob, option_agent, option_app_working_dir,
+    option_return_app_exitcode, option_allow_multiple_runs;
 extern const struct action_option *const collect_option_rows[]; /* up to a NULL */
 
 /* Where results go: to the user, or from a remote recorder to the user's machine. */
@@ -22,7 +23,19 @@ struct collect_outlet {
     struct error *(*run_counting)(const char *names, struct collect_options options,
                                   struct collection **out);
     const struct name_sources *name_sources; /* or NULL */
+    const struct record_property *properties;  /* that each result gets beside the request's */
+    size_t property_count;
+    bool stays_with_target; /* as whoever started us takes our exit for the target's */
 };
+
+struct analysis;
+struct error *collect_find_analysis(const struct request *request, const struct analysis **out)
+    MUST_USE;
+
+bool collect_wants_summary(const struct request *request);
+
+/* As a shell gives it. A target that outlived the recording has none, which counts as failure. */
+int collect_exit_status(struct record_end end);
 
 /* Records on this machine. The remote recorder is linked from what this reaches, and has no DWARF
  * reader or decoder: whatever needs those belongs in `collect_present`. */

@@ -4,6 +4,14 @@
 
 #include <string.h>
 
+const char *setting_spell(const struct setting *setting, struct arena *arena) {
+    const struct action_option *option = setting->option;
+    if (option->value_name)
+        return arena_format(arena, "-%s=%s", option->name, setting->value);
+    return arena_format(arena, "-%s%s", strcmp(setting->value, "false") == 0 ? "no-" : "",
+                        option->name);
+}
+
 void request_deinit(struct request *request) { vector_deinit(&request->settings); }
 
 const char *request_value(const struct request *request, const struct action_option *option,

@@ -1,5 +1,6 @@
 #include "action/steer.h"
 
+#include "action/job/steer.h"
 #include "action/options.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -122,14 +123,40 @@ static struct error *find_collection(const struct request *request, struct conso
     return NULL;
 }
 
+#define STATUS_TITLES "PID      STATE      ELAPSED    SAMPLES  NAME\n"
+
 static void print_status(const struct control_status *status, FILE *file) {
     static const char *const states[] = {
         [CONTROL_RECORDING] = "RESUME", [CONTROL_PAUSED] = "PAUSE", [CONTROL_STOPPED] = "STOP"};
     AUTO(buffer) struct buffer program = {0};
     terminal_escape(status->program, &program);
-    fprintf(file, "%-8s %-7s %10s %10s  %s\n", "PID", "STATE", "ELAPSED", "SAMPLES", "NAME");
     fprintf(file, "%-8d %-7s %9.1fs %10" PRIu64 "  %s\n", status->pid, states[status->state],
             (double)status->elapsed_ns / NS_PER_S, status->sample_count, buffer_string(&program));
+}
+
+static struct error *command_job(const struct command *command,
+                                 const struct control_request *message, const char *path,
+                                 struct console *console) {
+    struct job_answers answers = {0};
+    TRY(job_ask(path, message, &answers));
+    if (command->verb == CONTROL_STATUS) {
+        fputs("RANK     " STATUS_TITLES, console->out.file);
+        vector_each (part, &answers.parts) {
+            fprintf(console->out.file, "%-8u ", part->rank);
+            print_status(&part->status, console->out.file);
+        }
+    } else {
+        console_say(console, MESSAGE_INFO, "%s Ranks reached: %zu.", command->done,
+                    answers.parts.count);
+    }
+    if (answers.silent_count > 0)
+        console_warn(console,
+                     error_hint(error_new(ERROR_FAILED,
+                                          "ranks not reached: %zu, of which the first is rank %u",
+                                          answers.silent_count, answers.first_silent),
+                                "they are on other hosts, or were killed; run this on each host"));
+    vector_deinit(&answers.parts);
+    return NULL;
 }
 
 static struct error *run_command(const struct request *request, struct console *console) {
@@ -147,15 +174,19 @@ static struct error *run_command(const struct request *request, struct console *
 
     AUTO(free) char *path = NULL;
     TRY(find_collection(request, console, &path));
+    if (job_has_parts(path))
+        return command_job(command, &message, path, console);
     struct control_status status;
     TRY(control_ask(path, &message, &status));
-    if (command->verb == CONTROL_STATUS)
+    if (command->verb == CONTROL_STATUS) {
+        fputs(STATUS_TITLES, console->out.file);
         print_status(&status, console->out.file);
-    else if (status.state == CONTROL_STOPPED && command->verb != CONTROL_STOP)
+        return NULL;
+    }
+    if (status.state == CONTROL_STOPPED && command->verb != CONTROL_STOP)
         return error_hint(error_new(ERROR_FAILED, "the collection of %s has already ended", path),
                           "`attune report -r %s` shows what it recorded", path);
-    else
-        console_say(console, MESSAGE_INFO, "%s", command->done);
+    console_say(console, MESSAGE_INFO, "%s", command->done);
     return NULL;
 }
 

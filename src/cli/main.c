@@ -2,6 +2,7 @@
 #include "cli/grammar.h"
 #include "cli/help.h"
 #include "cli/screen.h"
+#include "collect/ranks/rank.h"
 #include "server/gui.h"
 
 #include <errno.h>
@@ -90,8 +91,10 @@ static struct error *run(char *const *words, struct screen *screen) {
         screen->quietest = MESSAGE_DETAIL;
     if (request_switch(&request, &option_quiet, false))
         screen->quietest = MESSAGE_WARNING;
+    struct rank rank;
+    bool is_echo = request.action->takes_target && rank_of_self(&rank) && rank.number > 0;
     vector_each (setting, &request.settings)
-        if (!setting->option->help)
+        if (!setting->option->help && !is_echo)
             console_say(console, MESSAGE_INFO, "The option -%s has no effect in Attune.",
                         setting->option->name);
     return request.action->run(&request, console);

@@ -11,7 +11,6 @@
 #include "trace/property.h"
 
 #include <inttypes.h>
-#include <poll.h>
 #include <sys/epoll.h>
 #include <sys/file.h>
 
@@ -344,10 +343,7 @@ void collection_announce_result(struct collection *collection) {
 
 void collection_wait(struct collection *collection) {
     struct target *target = &collection->target;
-    while (!target->has_ended && !target->is_abandoned) {
-        poll(&(struct pollfd){target->signal_fd, POLLIN}, 1, -1);
-        target_handle_signals(target);
-    }
+    target_wait(target);
     collection->was_interrupted |= target->first_stop_request_ns != 0;
     if (target->has_ended)
         collection->end =

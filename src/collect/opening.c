@@ -34,6 +34,8 @@ static void select_tasks(struct session *session, const struct selection *select
     session->selection = selection;
     session->tasks.strategy = selection->strategy;
     session->tasks.root_pid = selection->is_system_wide ? 0 : target->pid;
+    session->tasks.has_own_rank = target->kind == TARGET_LAUNCHED && !selection->is_system_wide &&
+                                  rank_of_self(&session->tasks.own_rank);
     session->tasks.is_partial = selection->is_system_wide || selection->cpus.count > 0;
 }
 

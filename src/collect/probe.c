@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "collect/agent/library.h"
 #include "collect/machine.h"
+#include "collect/perf/budget.h"
 #include "collect/perf/events.h"
 #include "collect/perf/refusal.h"
 #include "collect/procfs.h"
@@ -242,7 +243,8 @@ static bool can_map_rings(size_t count, size_t ring_bytes) {
 
 struct error *probe_locked_memory(size_t *ring_bytes) {
     AUTO(vector) cpu_list cpus = machine_cpus();
-    size_t size = perf_largest_ring_size(cpus.count);
+    AUTO(ring_budget) struct ring_budget budget = ring_budget_make(cpus.count, 1);
+    size_t size = budget.ring_size;
     while (size >= (size_t)getpagesize() && !can_map_rings(cpus.count, size))
         size /= 2;
     *ring_bytes = size;

@@ -5,6 +5,7 @@
 #include "collect/procfs.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
 #include <sys/resource.h>
@@ -311,6 +312,22 @@ void target_handle_signals(struct target *target) {
             reap(target);
         }
     }
+}
+
+void target_wait(struct target *target) {
+    while (!target->has_ended && !target->is_abandoned) {
+        poll(&(struct pollfd){target->signal_fd, POLLIN}, 1, -1);
+        target_handle_signals(target);
+    }
+}
+
+struct error *target_replace_us(char *const *argv, const char *working_directory) {
+    struct target target = {.program = argv[0], .directory = working_directory};
+    if (working_directory && chdir(working_directory) != 0)
+        return explain_failure(&target, (struct launch_failure){errno, .is_from_chdir = true});
+    target.directory = NULL;
+    execvp(argv[0], argv);
+    return explain_failure(&target, (struct launch_failure){errno});
 }
 
 void target_deinit(struct target *target) {

@@ -65,6 +65,12 @@ struct error *target_release(struct target *target) MUST_USE;
 
 void target_handle_signals(struct target *target);
 
+/* Until it has ended or is abandoned. */
+void target_wait(struct target *target);
+
+/* Makes this process the program, unrecorded. It returns only to say why it could not. */
+struct error *target_replace_us(char *const *argv, const char *working_directory) MUST_USE;
+
 /* Whether Attune is the first process of a pid namespace, as of a container. */
 bool target_dies_with_us(void);
 

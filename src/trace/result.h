@@ -27,6 +27,22 @@ struct new_result {
 struct error *result_create(const char *pattern, const char *type_code, struct new_result *out)
     MUST_USE;
 
+/* What a rank knows its job's result by. */
+struct result_claim {
+    struct bytes head; /* the same for all of its ranks */
+    uint32_t rank;
+    long most_age_s;
+};
+
+/* Finds the result that has this head and no part of this rank, or else makes one, as
+ * `result_create` would. Ranks that call it together all get the same, which the caller frees. */
+struct error *result_join(const char *pattern, const char *type_code,
+                          const struct result_claim *claim, char **out, bool *is_first) MUST_USE;
+
+/* Takes the trace out of a new result, and keeps the folder for those who ask for it by name. */
+void result_reserve(struct new_result *result);
+void result_unreserve(const struct new_result *result);
+
 /* Removes a new result into which nothing worth keeping went. */
 void result_discard(struct new_result *result);
 void new_result_deinit(struct new_result *result);
@@ -51,6 +67,7 @@ void result_list_parts(const char *path, rank_list *ranks);
 /* For the caller to free. */
 char *result_part_path(const char *path, uint32_t rank);
 
+/* Also while one of its parts is. */
 bool result_is_recording(const char *path);
 
 /* Puts a file into the result all at once, or leaves the old one. */

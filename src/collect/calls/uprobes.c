@@ -5,6 +5,7 @@
 #include "collect/calls/traps.h"
 #include "collect/machine.h"
 #include "collect/perf/events.h"
+#include "collect/time/clocks.h"
 
 #include <sys/ioctl.h>
 #include <time.h>
@@ -109,6 +110,7 @@ void uprobes_drain(struct uprobes *uprobes, struct session *session, uint64_t ho
             struct hit hit = {0};
             struct cursor cursor = cursor_over(bytes);
             cursor_copy(&cursor, &hit, MIN(sizeof hit, bytes.size));
+            hit.clock_ns = clocks_from_perf_ns(hit.clock_ns);
             if (hit.header.type == PERF_RECORD_SAMPLE && hit.clock_ns > horizon_ns)
                 break;
             if (hit.header.type == PERF_RECORD_SAMPLE)

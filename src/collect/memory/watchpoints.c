@@ -2,6 +2,7 @@
 
 #include "collect/perf/events.h"
 #include "collect/perf/refusal.h"
+#include "collect/time/clocks.h"
 
 #include <errno.h>
 #include <linux/hw_breakpoint.h>
@@ -70,6 +71,7 @@ void watchpoints_disarm(struct watchpoints *watchpoints, watchpoint_report *repo
     for (struct bytes bytes; report && (bytes = perf_ring_peek(ring)).size > 0;) {
         struct perf_record hit;
         if (perf_record_decode(bytes, &attr, &hit) && hit.type == PERF_RECORD_SAMPLE) {
+            hit.clock_ns = clocks_from_perf_ns(hit.clock_ns);
             report(context, &hit,
                    hit.clock_ns - (map_get(&last_ns, hit.stream_id) ?: hit.clock_ns));
             map_put(&last_ns, hit.stream_id, hit.clock_ns);

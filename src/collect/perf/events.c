@@ -1,8 +1,8 @@
 #include "collect/perf/events.h"
 
-#include "base/cgroup.h"
 #include "base/clock.h"
 #include "collect/machine.h"
+#include "collect/perf/budget.h"
 #include "collect/perf/attachment.h"
 #include "collect/perf/record.h"
 #include "collect/perf/refusal.h"
@@ -15,10 +15,7 @@
 #include <sys/syscall.h>
 
 enum {
-    LARGEST_RING = 8 << 20,
-    SMALLEST_RING = 16 << 10,
     USUAL_TASK_RING = 256 << 10,
-    ALL_RINGS_LIMIT = 256 << 20,
     FEWEST_SAMPLES_IN_RING = 8,
     LARGEST_TASK_RECORD = 4096 + 256, /* a mapping with the longest path */
     SAMPLE_WITHOUT_STACK = 1536,      /* with registers and a call chain */
@@ -47,6 +44,7 @@ struct plan {
     uint32_t stack_size;
     bool uses_cycles, sees_kernel, reports_build_ids;
     size_t ring_size;
+    const struct ring_budget *budget;
     enum perf_role last_role;
     struct wake_format wake_format;
     struct perf_tap *const *taps;
@@ -136,6 +134,12 @@ static struct perf_event_attr waits_attr(const struct plan *plan, enum perf_role
     return attr;
 }
 
+static struct perf_event_attr role_attr(const struct plan *plan, enum perf_role role) {
+    return role == PERF_ROLE_TASKS     ? tasks_attr(plan)
+           : role == PERF_ROLE_SAMPLES ? samples_attr(plan)
+                                       : waits_attr(plan, role);
+}
+
 static size_t tap_ring_size(const struct plan *plan, const struct perf_tap *tap) {
     return MAX(plan->ring_size / tap->ring_divisor, (size_t)getpagesize());
 }
@@ -214,17 +218,8 @@ static uint64_t choose_interval_ns(struct session *session, uint64_t wanted_ns) 
     return (uint64_t)((double)shortest_ns * OFF_BEAT);
 }
 
-size_t perf_largest_ring_size(size_t cpu_count) {
-    /* The rings count against a container's memory, which is the target's too. */
-    size_t all_rings_limit = MIN(ALL_RINGS_LIMIT, cgroup_own_memory_limit_bytes() / 8);
-    size_t size = LARGEST_RING;
-    while (size * cpu_count > all_rings_limit && size > SMALLEST_RING)
-        size /= 2;
-    return size;
-}
-
 static struct error *make_plan(struct session *session, const struct sampling_options *options,
-                               pid_t pid, size_t cpu_count, struct plan *plan) {
+                               pid_t pid, const struct ring_budget *budget, struct plan *plan) {
     const struct selection *selection = session->selection;
     pid = selection->is_system_wide ? -1 : selection->pid ? 0 : pid;
     *plan = (struct plan){
@@ -240,11 +235,12 @@ static struct error *make_plan(struct session *session, const struct sampling_op
                           COLLECT_STACK_SIZE_LIMIT),
         .ring_size =
             options->with_stacks || options->waits != WAITS_NONE ? LARGEST_RING : LARGEST_RING / 16,
+        .budget = budget,
         .last_role = PERF_ROLE_SAMPLES,
         .taps = session->taps.items,
         .tap_count = session->taps.count,
     };
-    plan->ring_size = MIN(plan->ring_size, perf_largest_ring_size(cpu_count));
+    plan->ring_size = MIN(plan->ring_size, budget->ring_size);
     if (!is_accepted(tasks_attr(plan), MAX(pid, 0)))
         return perf_explain_refusal(errno);
     if (pid < 0 && !is_accepted(tasks_attr(plan), pid))
@@ -281,13 +277,14 @@ static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf
         .cpu = cpu, .role = role, .is_selected = selection_has_cpu(plan->selection, cpu)};
     if (role != PERF_ROLE_TASKS && !stream.is_selected)
         return ATTEMPT_OPENED;
-    stream.fd = stream.ring_fd = perf_open_event(&events->attrs[role], plan->pid, (int)cpu);
+    struct perf_event_attr attr = role_attr(plan, role);
+    stream.fd = stream.ring_fd = perf_open_event(&attr, plan->pid, (int)cpu);
     if (stream.fd < 0)
         return ATTEMPT_NO_EVENT;
     vector_push(&events->streams, stream);
     size_t largest_record = role == PERF_ROLE_TASKS
                                 ? LARGEST_TASK_RECORD
-                                : events->attrs[role].sample_stack_user + SAMPLE_WITHOUT_STACK;
+                                : attr.sample_stack_user + SAMPLE_WITHOUT_STACK;
     return perf_ring_map(&vector_last(&events->streams)->ring, stream.fd, ring_size(plan, role),
                          largest_record)
                ? ATTEMPT_OPENED
@@ -349,12 +346,14 @@ static enum attempt open_streams(const struct plan *plan, const cpu_list *cpus,
         .wake_format = plan->wake_format,
     };
     vector_each (cpu, cpus) {
-        enum attempt attempt = open_stream(plan, *cpu, PERF_ROLE_TASKS, events);
+        struct plan here = *plan;
+        here.ring_size = ring_budget_scale(plan->budget, *cpu, plan->ring_size);
+        enum attempt attempt = open_stream(&here, *cpu, PERF_ROLE_TASKS, events);
         if (attempt == ATTEMPT_NO_EVENT && (errno == ENODEV || errno == ENXIO || errno == EINVAL))
             continue; /* the CPU is offline */
         for (enum perf_role role = PERF_ROLE_SAMPLES; role <= plan->last_role; role++)
-            attempt = attempt ?: open_stream(plan, *cpu, role, events);
-        attempt = attempt ?: open_taps(plan, *cpu, events);
+            attempt = attempt ?: open_stream(&here, *cpu, role, events);
+        attempt = attempt ?: open_taps(&here, *cpu, events);
         if (attempt != ATTEMPT_OPENED)
             return attempt;
     }
@@ -410,7 +409,9 @@ struct error *perf_events_open(struct session *session, const struct sampling_op
     AUTO(vector) cpu_list cpus = machine_cpus();
     struct plan plan;
     allow_all_descriptors();
-    TRY(make_plan(session, options, pid, cpus.count, &plan));
+    AUTO(ring_budget) struct ring_budget budget = ring_budget_make(
+        cpus.count, session->tasks.has_own_rank ? session->tasks.own_rank.local_size : 1);
+    TRY(make_plan(session, options, pid, &budget, &plan));
     TRY(open_best(&plan, &cpus, out));
     struct error *error = start(&plan, session, out);
     if (error) {

@@ -84,9 +84,6 @@ uint64_t perf_event_running_ns(int fd);
 
 bool perf_cycles_are_counted(void);
 
-/* For each CPU's samples, if that much may be locked. */
-size_t perf_largest_ring_size(size_t cpu_count);
-
 /* Warns through the session of whatever it could not do as asked. A launched program's events
  * start at its exec, and the others at once. */
 struct error *perf_events_open(struct session *session, const struct sampling_options *options,

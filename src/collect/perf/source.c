@@ -10,6 +10,7 @@
 #include "collect/perf/switches.h"
 #include "collect/perf/whole_stacks.h"
 #include "collect/time/ledger.h"
+#include "collect/time/clocks.h"
 
 /* A stream that has a ring, and the oldest record there. */
 struct front {
@@ -232,8 +233,10 @@ static bool load_front(struct perf_source *perf, struct front *front, uint64_t h
     while ((front->bytes = perf_ring_peek(&front->stream->ring)).size > 0) {
         front->writer = perf_events_writer(&perf->events, front->stream, front->bytes);
         const struct perf_event_attr *attr = perf_stream_attr(&perf->events, front->writer);
-        if (perf_record_decode(front->bytes, attr, &front->record))
+        if (perf_record_decode(front->bytes, attr, &front->record)) {
+            front->record.clock_ns = clocks_from_perf_ns(front->record.clock_ns);
             return front->record.clock_ns <= horizon_ns;
+        }
         consume(perf, front);
     }
     return false;

@@ -1,6 +1,7 @@
 #include "collect/process/tasks.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "collect/procfs.h"
 
@@ -11,6 +12,30 @@ static void write_process(struct tasks *tasks, const struct process *process) {
     if (process->id)
         TRACE_ADD(tasks->recorder->writer, RECORD_PROCESS, process, process->id, process->pid,
                   process->parent_id, process->name);
+}
+
+void tasks_set_rank(struct tasks *tasks, struct process *process, uint32_t rank,
+                    uint32_t job_size) {
+    process->has_rank = true;
+    process->rank = rank;
+    process->job_size = job_size;
+    process->awaits_variables = false;
+    if (process->id)
+        TRACE_ADD(tasks->recorder->writer, RECORD_RANK, rank, process->id, rank, job_size);
+}
+
+/* The kernel reports an exec a moment before the new program has its variables. */
+static void find_rank(struct tasks *tasks, struct process *process) {
+    enum { VARIABLES_SIZE_LIMIT = 4 << 20 };
+    if (!process->id || tasks->is_offline)
+        return;
+    AUTO(free) char *path = string_format("/proc/%d/environ", process->pid);
+    AUTO(buffer) struct buffer variables = {0};
+    AUTO(error) struct error *error = file_read(path, VARIABLES_SIZE_LIMIT, &variables);
+    process->awaits_variables = !error && variables.size == 0;
+    struct rank rank;
+    if (rank_parse(buffer_bytes(&variables), &rank))
+        tasks_set_rank(tasks, process, rank.number, rank.job_size);
 }
 
 static void write_life(struct tasks *tasks, const struct life *life, const char *name) {
@@ -84,6 +109,8 @@ static struct process *add_process(struct tasks *tasks, pid_t pid, const char *n
         tasks->root_legacy = verdict.passed_on;
     map_put_pointer(&tasks->processes, pid, process);
     write_process(tasks, process);
+    if (tasks->has_own_rank)
+        tasks_set_rank(tasks, process, tasks->own_rank.number, tasks->own_rank.job_size);
     return process;
 }
 
@@ -188,6 +215,8 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct mappin
     if (!process->id)
         return;
     process->awaits_code = false;
+    if (process->awaits_variables)
+        find_rank(tasks, process);
     const struct module *module =
         modules_find(tasks->modules, mapping, process->pid, process->parent_pid);
     const char *whole_name = tasks_whole_name(process->name, module->record.path);
@@ -239,6 +268,7 @@ struct thread *tasks_find(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t cl
         const char *program = name ?: "[Unknown]";
         process = add_process(tasks, pid, program, 0, 0, judge_stranger(tasks, pid, program, true));
         process->is_stale = !tasks->is_offline;
+        find_rank(tasks, process);
     }
     if (process->is_stale)
         refresh_process(tasks, process);
@@ -282,6 +312,8 @@ void tasks_fork(struct tasks *tasks, const struct thread *parent, pid_t pid, pid
         process->is_stale = !parent->process->id; /* nobody kept track of the parent's code */
         process->code = range_table_copy(&parent->process->code);
         process->last_watch = parent->process->last_watch;
+        if (parent->process->has_rank)
+            tasks_set_rank(tasks, process, parent->process->rank, parent->process->job_size);
     } else if (tid != parent->tid) {
         end_thread(tasks, process, tid, clock_ns);
     } else {
@@ -300,8 +332,13 @@ void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock
     uint32_t continues = left ? ((const struct thread *)left->pointer)->id : 0;
     struct verdict verdict = old ? strategy_judge(&tasks->strategy, name, old->verdict.received)
                                  : judge_stranger(tasks, pid, name, false);
+    bool had_rank = old && old->has_rank;
+    uint32_t rank = old ? old->rank : 0, job_size = old ? old->job_size : 0;
     end_process(tasks, pid, clock_ns);
     struct process *process = add_process(tasks, pid, name, parent_pid, old_id, verdict);
+    if (had_rank)
+        tasks_set_rank(tasks, process, rank, job_size);
+    find_rank(tasks, process);
     process->awaits_code = process->id != 0;
     add_thread(tasks, process, pid, name, (struct ancestry){continues}, clock_ns);
 }

@@ -5,6 +5,7 @@
 #include "base/range_table.h"
 #include "collect/process/guests.h"
 #include "collect/process/strategy.h"
+#include "collect/ranks/rank.h"
 
 /* The frames of libc's start code, which stay as they are while `main` runs. */
 struct start_frames {
@@ -28,6 +29,9 @@ struct process {
     uint64_t end_ns;
     struct start_frames start_frames;
     struct guests guests;
+    bool has_rank;
+    uint32_t rank, job_size;
+    bool awaits_variables; /* which could not be read yet, to find a rank in */
     uint32_t last_watch; /* for calls/named.c; a fork inherits it, as it does breakpoints */
 };
 
@@ -55,6 +59,8 @@ struct tasks {
     /* Processes that it leaves out are followed, but nothing of theirs is opened or written. */
     struct strategy strategy; /* borrowed */
     pid_t root_pid;           /* whose ancestors have no say; 0 if the whole system is followed */
+    bool has_own_rank; /* all are of `own_rank`, unless their variables name another */
+    struct rank own_rank;
     bool is_partial;          /* the samples do not stand for all of the target's CPU time */
     /* Called for a profiled thread, just before it is freed. */
     void (*on_thread_end)(void *context, uint32_t thread_id, uint64_t clock_ns);
@@ -102,6 +108,8 @@ void tasks_exec(struct tasks *tasks, pid_t pid, const char *name, uint64_t clock
 void tasks_exit(struct tasks *tasks, pid_t pid, pid_t tid, uint64_t clock_ns);
 void tasks_rename(struct tasks *tasks, struct thread *thread, const char *name);
 void tasks_rename_process(struct tasks *tasks, struct process *process, const char *name);
+/* For one whose variables did not tell. Its later children inherit it. */
+void tasks_set_rank(struct tasks *tasks, struct process *process, uint32_t rank, uint32_t job_size);
 void tasks_map(struct tasks *tasks, struct process *process, const struct mapping *mapping);
 
 /* For news that is not in order of time: the id of the profiled thread that had `tid` then, or

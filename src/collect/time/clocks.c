@@ -1,7 +1,11 @@
 #include "collect/time/clocks.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
+#include "trace/property.h"
+
+#include <inttypes.h>
 
 /* Time adjustments make the clocks drift apart slowly, so notes grow rarer up to this. */
 #define LONGEST_GAP_NS (10 * NS_PER_S)
@@ -38,6 +42,29 @@ struct record_clocks clocks_read(void) {
     return best;
 }
 
+static int64_t read_namespace_offset_ns(void) {
+    AUTO(free) char *text = file_read_text("/proc/self/timens_offsets");
+    char *at = text ? strstr(text, "monotonic") : NULL;
+    if (!at)
+        return 0;
+    int64_t seconds = strtoll(at + strlen("monotonic"), &at, 10);
+    return seconds * (int64_t)NS_PER_S + strtoll(at, NULL, 10);
+}
+
+uint64_t clocks_from_perf_ns(uint64_t time_ns) {
+    static int64_t offset_ns = INT64_MIN;
+    if (offset_ns == INT64_MIN)
+        offset_ns = read_namespace_offset_ns();
+    return time_ns + offset_ns;
+}
+
+static void name_clock(struct recorder *recorder) {
+    AUTO(free) char *boot = file_read_text("/proc/sys/kernel/random/boot_id");
+    if (boot)
+        recorder_add_property(recorder, PROPERTY_CLOCK, "%s%+" PRId64, boot,
+                              read_namespace_offset_ns());
+}
+
 static void note(struct source *source) {
     struct clocks_source *self = (struct clocks_source *)source;
     struct record_clocks clocks = clocks_read();
@@ -57,5 +84,6 @@ struct source *clocks_source_new(struct recorder *recorder) {
     struct clocks_source *self = NEW(struct clocks_source);
     *self = (struct clocks_source){
         {.drain = note_if_due, .settle = note_if_due, .stop = note, .free = release}, recorder};
+    name_clock(recorder);
     return &self->source;
 }

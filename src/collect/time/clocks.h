@@ -8,3 +8,6 @@
 struct record_clocks clocks_read(void);
 
 struct source *clocks_source_new(struct recorder *recorder);
+
+/* A time namespace shifts our CLOCK_MONOTONIC, but not that of perf events. */
+uint64_t clocks_from_perf_ns(uint64_t time_ns);
