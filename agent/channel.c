@@ -146,6 +146,8 @@ bool channel_is_open(void) {
            !atomic_load_explicit(&channel->header->is_closed, memory_order_relaxed);
 }
 
+uint64_t channel_id(void) { return channel->id; }
+
 bool channel_is_congested(void) {
     return channel_is_open() &&
            channel->header->backlog >= MIN(channel->block_limit, WIRE_MAX_BACKLOG) / 2;

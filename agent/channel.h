@@ -25,6 +25,9 @@ bool channel_open(const struct channel_address *address);
 /* Whether this process has a channel that a collector still reads. */
 bool channel_is_open(void);
 
+/* Differs for each channel that a process, or one that it was forked from, has opened. */
+uint64_t channel_id(void);
+
 /* Whether half of the room for messages is taken. */
 bool channel_is_congested(void);
 

@@ -61,6 +61,12 @@ openmp_library = shared_module(
     'attune-openmp', 'openmp/binding.c', 'openmp/events.c', 'openmp/gomp_regions.c',
     'openmp/gomp_tasks.c', 'openmp/gomp_waits.c', 'openmp/ompt.c', kwargs: preloaded_hooks)
 
+gpu_sources = files('gpu/report.c')
+
+opencl_library = shared_module(
+    'attune-opencl', gpu_sources, 'opencl/commands.c', 'opencl/layer.c', 'opencl/pending.c',
+    'opencl/queues.c', 'opencl/ranges.c', kwargs: preloaded_hooks)
+
 # It is also installed, for programs that are started before a collection attaches to them.
 itt_library = shared_module(
     'attune-itt', 'itt/clocks.c', 'itt/control.c', 'itt/frames.c', 'itt/jit.c', 'itt/names.c',
@@ -87,6 +93,7 @@ embedded_agents = []
 foreach name, library : {'sampler': sampler_library, 'locks': locks_library,
                          'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library,
                          'heap': heap_library, 'io': io_library, 'blocks': blocks_library,
+                         'opencl': opencl_library,
                          'doorbell': doorbell_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',

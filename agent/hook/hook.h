@@ -128,6 +128,11 @@ uint64_t hook_clock_ns(void);
  * take that slot. One that was seen before costs a comparison for each frame. */
 uint32_t hook_stack(struct hook_thread *thread, struct hook_caller caller);
 
+/* While this stays the same, each slot keeps its stack. */
+static inline uint32_t hook_walk_count(const struct hook_thread *thread) {
+    return thread->memo_count;
+}
+
 /* The same for calls that may come from ever new stacks: once the thread has walked so many, it
  * takes only the innermost frames. */
 enum { HOOK_FRUGAL_WALKS = 4096, HOOK_FRUGAL_FRAMES = 12 };

@@ -62,6 +62,7 @@ analysis_sources = files(
     'threading/verdict.c',
     'threading/wait_totals.c',
     'types/custom.c',
+    'types/gpu_offload.c',
     'types/hotspots.c',
     'types/io.c',
     'types/memory_access.c',

@@ -5,6 +5,7 @@
 #include "collect/calls/branches.h"
 #include "collect/collection.h"
 #include "collect/counters/source.h"
+#include "collect/gpu/open.h"
 #include "collect/heap/resident.h"
 #include "collect/heap/source.h"
 #include "collect/io/devices.h"
@@ -212,6 +213,8 @@ struct error *collection_open_sources(struct collection *collection,
         vector_push(&collection->sources, resident_source_new(session));
     if (options->sampling.focus == FOCUS_IO)
         open_io(collection, options->allows_agent);
+    if (options->sampling.focus == FOCUS_GPU)
+        gpu_open_sources(collection, options->allows_agent);
     if (is_overview)
         open_system(collection, &options->selection);
     bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;

@@ -17,6 +17,7 @@ struct recorder {
     uint64_t kept_time_ns; /* the part of it that is sealed, and in no pause */
     struct pauses pauses;
     bool holds_samples; /* until `recorder_seal`, because news of a pause may come late */
+    uint32_t gpu_queue_count;
     int fd;
     struct map ignored_threads;
     VECTOR(struct record_sample) held; /* for others only to read; with clock readings */

@@ -76,15 +76,6 @@ static uint32_t file_in(struct io_source *io, const struct caller *caller, uint3
     return slot < caller->files.count ? caller->files.items[slot] : 0;
 }
 
-static uint64_t unpaused_ns(const struct pauses *pauses, uint64_t begin_ns, uint64_t end_ns) {
-    uint64_t total_ns = 0;
-    for (uint64_t next_ns; begin_ns < end_ns; begin_ns = next_ns) {
-        next_ns = MIN(pauses_next_request_ns(pauses, begin_ns), end_ns);
-        total_ns += pauses_cover(pauses, begin_ns) ? 0 : next_ns - begin_ns;
-    }
-    return total_ns;
-}
-
 /* A copy is one call. It belongs to the end that can keep it waiting, or else to the one that it
  * writes; the other end has only the bytes. */
 static void add_copy(struct io_source *io, struct record_operation to, uint32_t source) {
@@ -125,7 +116,7 @@ static void add_call(struct io_source *io, struct hooked_thread *thread, struct 
         .open_file = file_in(io, thread->state, begin.file),
         .count = 1,
         .bytes = end.bytes,
-        .duration_ns = unpaused_ns(&session->recorder.pauses, begin.clock_ns, end.clock_ns),
+        .duration_ns = pauses_unpaused_ns(&session->recorder.pauses, begin.clock_ns, end.clock_ns),
         .io_call = action->call,
     };
     if (action->has_source)

@@ -67,3 +67,12 @@ void pauses_seal(struct pauses *pauses, uint64_t clock_ns,
     pauses->requests.count = kept;
     pauses->sealed_ns = clock_ns;
 }
+
+uint64_t pauses_unpaused_ns(const struct pauses *pauses, uint64_t begin_ns, uint64_t end_ns) {
+    uint64_t total_ns = 0;
+    for (uint64_t next_ns; begin_ns < end_ns; begin_ns = next_ns) {
+        next_ns = MIN(pauses_next_request_ns(pauses, begin_ns), end_ns);
+        total_ns += pauses_cover(pauses, begin_ns) ? 0 : next_ns - begin_ns;
+    }
+    return total_ns;
+}

@@ -31,6 +31,8 @@ bool pauses_cover(const struct pauses *pauses, uint64_t clock_ns);
 /* The time of the first request after `clock_ns`, or UINT64_MAX. */
 uint64_t pauses_next_request_ns(const struct pauses *pauses, uint64_t clock_ns);
 
+uint64_t pauses_unpaused_ns(const struct pauses *pauses, uint64_t begin_ns, uint64_t end_ns);
+
 /* False only if no moment between the two is paused. */
 bool pauses_touch(const struct pauses *pauses, uint64_t begin_ns, uint64_t end_ns);
 

@@ -1,0 +1,32 @@
+#include "analysis/analysis.h"
+
+const struct analysis analysis_gpu_offload = {
+    .name = "gpu-offload",
+    .code = "go",
+    .old_names = (const char *const[]){"xpu-offload", NULL},
+    .summary = "Kernels and transfers on the CPU's timeline, and which side limits the program",
+    .description =
+        "Times every kernel and transfer on the device, and every call that launches, builds or "
+        "waits, each with its stack. It shows when the GPU was busy, and what the CPU did while "
+        "it was idle. It also samples as hotspots does.",
+    .focus = FOCUS_GPU,
+    .knobs =
+        (const struct knob *const[]){
+            &knob_sampling_mode,
+            &knob_sampling_interval,
+            &knob_stack_size,
+            &(const struct knob){.name = "enable-stack-collection"},
+            &(const struct knob){.name = "collect-programming-api"},
+            &(const struct knob){.name = "collect-cpu-gpu-bandwidth"},
+            NULL,
+        },
+    .sections =
+        (const enum section[]){
+            SECTION_FILTER,
+            SECTION_TOTALS,
+            SECTION_TOP_HOTSPOTS,
+            SECTION_TIMED,
+            SECTION_PLATFORM,
+            SECTION_END,
+        },
+};
