@@ -159,7 +159,7 @@ def test_blas_stands_under_the_line_that_called_it(user_attune):
 def test_a_python_that_is_loaded_later(request):
     library = extra("python3.12/lib/libpython3.12.so.1.0")
     attune = least_privileged(request, library)
-    script = "import time\ndef hot():\n for _ in range(20000): pass\nwhile time.thread_time() < .3: hot()"
+    script = "import time\ndef hot(): sum(range(20000))\nwhile time.thread_time() < .3: hot()"
     environment = {**os.environ, "PYTHONHOME": str(library.parent.parent)}
     result = attune.collect(attune.build(PROGRAMS / "embeds.c"), library, script, env=environment)
     assert result.stacks().share("main", "<module>", "hot") > 0.6

@@ -37,7 +37,7 @@ bool profile_is_python_interpreter(const struct profile *profile, uint32_t modul
 bool profile_is_python_machinery(const struct profile *profile, uint32_t function) {
     /* What a program calls by a name of its own, and the garbage collector. */
     static const char *const recognizable[] = {
-        "builtin_*", "list_sort", "math_*",    "os_*",         "zlib_*",
+        "builtin_*", "list_sort", "math_*",    "os_*",          "zlib_*",
         "_io_*",     "_sre_*",    "_pickle_*", "_PyGC_Collect", "gc_collect_main",
     };
     const struct profile_function *entry = &profile->functions.items[function];

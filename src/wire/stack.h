@@ -4,8 +4,8 @@
 #include "wire/channel.h"
 
 enum {
-    STACK_MAX_MODULES = 256, /* that a thread remembers */
-    STACK_MAX_CODES = 1 << 12, /* likewise, of Python's code objects */
+    STACK_MAX_MODULES = 256,    /* that a thread remembers */
+    STACK_MAX_CODES = 1 << 12,  /* likewise, of Python's code objects */
     STACK_MAX_FRAMES = 1 << 16, /* native ones, and as many of Python's */
     STACK_MAX_COPY_SIZE = 2 << 20,
     STACK_BYTES_SIZE = WIRE_MAX_PAYLOAD - 32, /* so that two fit in a block */

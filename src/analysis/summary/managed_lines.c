@@ -34,11 +34,12 @@ static uint64_t find_lines(const struct findings *findings, line_vector *lines) 
         if (amount == 0 || !frame.line || !profile_is_managed(findings->profile, frame.function))
             continue;
         uint64_t key = map_pair(frame.function, frame.line);
-        if (!map_get(&indexes, key)) {
+        size_t index = map_get(&indexes, key);
+        if (index == 0 || index > lines->count) {
             vector_push(lines, (struct line){frame});
-            map_put(&indexes, key, lines->count);
+            map_put(&indexes, key, index = lines->count);
         }
-        lines->items[map_get(&indexes, key) - 1].amount += amount;
+        lines->items[index - 1].amount += amount;
         sum += amount;
     }
     vector_sort(lines, compare_lines);
@@ -74,8 +75,8 @@ struct error *section_managed_lines(struct findings *findings, struct summary *s
         struct value *cell =
             table_add_row(table, (struct row){.share = row_share(line->amount, trust->total)});
         *cell++ = value_text(arena_format(&table->arena, "%s:%u", file, line->frame.line));
-        *cell++ =
-            value_text(profile_string(profile, profile->functions.items[line->frame.function].name));
+        *cell++ = value_text(
+            profile_string(profile, profile->functions.items[line->frame.function].name));
         *cell++ = metric_value(trust->metric, line->amount);
         *cell = value_percent(line->amount, trust->total);
     }

@@ -16,7 +16,7 @@ struct caller {
     uint32_t kept_path; /* what the mode keeps, given that the stack has or gains user code */
     bool has_user_code;
     bool has_managed_code;
-    uint32_t root_path; /* the marker that it starts with, or 0 */
+    uint32_t root_path;   /* the marker that it starts with, or 0 */
     bool is_in_user_code; /* markers aside, its innermost frame is the user's */
 };
 
@@ -33,9 +33,10 @@ static struct frame_run add_frames(struct paths *paths, const struct profile *pr
 
 static struct frame_choice choose_frames(const struct profile *profile, const struct query *query,
                                          uint32_t location) {
-    bool is_opaque = query->call_stack_mode != CALL_STACK_ALL &&
-                     (role_of(profile, location) == ROLE_SYSTEM ||
-                      profile_is_python_interpreter(profile, profile->locations.items[location].module));
+    bool is_opaque =
+        query->call_stack_mode != CALL_STACK_ALL &&
+        (role_of(profile, location) == ROLE_SYSTEM ||
+         profile_is_python_interpreter(profile, profile->locations.items[location].module));
     bool has_loop_column = query_groups_by(query, &groupings[GROUPING_LOOP]);
     return (struct frame_choice){query->shows_inlines && !is_opaque,
                                  has_loop_column ? LOOP_MODE_LOOP_ONLY : query->loop_mode,

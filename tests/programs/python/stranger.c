@@ -1,6 +1,10 @@
 /* Exports what a Python of the version VERSION would, and has none of its structs. */
 #include <time.h>
 
+#ifndef VERSION
+#define VERSION 0x030c01f0
+#endif
+
 const unsigned long version __asm__("Py_Version") = VERSION;
 char runtime[4096] __asm__("_PyRuntime"), code_type[512] __asm__("PyCode_Type");
 #ifdef FREE_THREADED
