@@ -1,12 +1,12 @@
 /* Sets of CPUs, sorted and without repeats, and the kernel's way of writing them. */
 #pragma once
 
-#include "base/vector.h"
+#include "base/number_list.h"
 
 #include <stdbool.h>
 #include <stdint.h>
 
-typedef VECTOR(uint32_t) cpu_list;
+typedef number_list cpu_list;
 
 enum { CPU_NUMBER_LIMIT = 8192 };
 

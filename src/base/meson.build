@@ -13,6 +13,7 @@ base_sources = files(
     'memo.c',
     'memory.c',
     'name.c',
+    'number_list.c',
     'parallel.c',
     'range_table.c',
     'size.c',

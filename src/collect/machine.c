@@ -33,6 +33,13 @@ static long read_topology(uint32_t cpu, const char *name, long otherwise) {
     return file_read_number(path, otherwise);
 }
 
+void machine_record_allowed_cpus(struct recorder *recorder, const cpu_list *cpus) {
+    AUTO(buffer) struct buffer list = {0};
+    number_list_write(cpus, SIZE_MAX, &list);
+    recorder_add_property(recorder, PROPERTY_ALLOWED_CPUS, "%zu", cpus->count);
+    recorder_add_property(recorder, PROPERTY_ALLOWED_CPU_LIST, "%s", buffer_string(&list));
+}
+
 static void describe_topology(struct recorder *recorder) {
     AUTO(vector) cpu_list cpus = machine_cpus();
     AUTO(vector) cpu_list allowed = {0};
@@ -48,7 +55,7 @@ static void describe_topology(struct recorder *recorder) {
     }
     recorder_add_property(recorder, PROPERTY_LOGICAL_CPUS, "%zu", cpus.count);
     recorder_add_property(recorder, PROPERTY_PHYSICAL_CORES, "%zu", cores.count);
-    recorder_add_property(recorder, PROPERTY_ALLOWED_CPUS, "%zu", allowed.count);
+    machine_record_allowed_cpus(recorder, &allowed);
     recorder_add_property(recorder, PROPERTY_CPU_CORES, "%s", buffer_string(&places));
 }
 

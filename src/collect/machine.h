@@ -12,3 +12,5 @@ void machine_add_allowed_cpus(cpu_list *cpus);
 
 /* Writes the properties that describe the machine. */
 void machine_describe(struct recorder *recorder);
+
+void machine_record_allowed_cpus(struct recorder *recorder, const cpu_list *cpus);

@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "profile/finalize/job_symbols.h"
 #include "profile/load/load.h"
-#include "profile/moments.h"
 #include "profile/python.h"
 #include "trace/property.h"
 #include "trace/result.h"
@@ -42,23 +42,38 @@ static void note_damage(struct profile *profile, struct trace_damage damage, boo
                     damage.unknown_records);
 }
 
-static bool read_stored_symbols(struct loader *loader, bool *exists) {
-    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, loader->profile->path);
-    AUTO(file_view) struct file_view file = {0};
-    AUTO(error) struct error *error = file_view_open(path, &file);
-    *exists = !error;
-    return loader_read_symbols(loader, file.bytes);
+/* False unless they are whole. A job's are those of its parts too, which are then stored as one. */
+static bool take_symbols(struct loader *loader, const struct job *job, struct bytes file,
+                         bool may_store) {
+    if (!job->has_parts)
+        return loader_read_symbols(loader, file);
+    AUTO(buffer) struct buffer merged = {0};
+    bool was_enough = job_merge_symbols(job, loader->job.merger, file, &merged);
+    bool is_whole = loader_read_symbols(loader, buffer_bytes(&merged));
+    if (is_whole && !was_enough && may_store)
+        error_free(result_store_file(job->path, RESULT_SYMBOLS_FILE, buffer_bytes(&merged)));
+    return is_whole;
 }
 
-static void read_symbols(struct loader *loader, const struct profile_options *options,
-                         bool is_recording) {
+static bool is_recording(const struct job *job) {
+    vector_each (part, &job->parts)
+        if (part->is_recording)
+            return true;
+    return false;
+}
+
+static void read_symbols(struct loader *loader, const struct job *job,
+                         const struct profile_options *options) {
     struct profile *profile = loader->profile;
     if (options->symbols.size > 0) {
-        loader_read_symbols(loader, options->symbols);
+        take_symbols(loader, job, options->symbols, false);
         return;
     }
-    bool exists;
-    bool is_whole = read_stored_symbols(loader, &exists);
+    bool may_store = !options->stores_nothing && !is_recording(job);
+    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, profile->path);
+    AUTO(file_view) struct file_view file = {0};
+    AUTO(error) struct error *absence = file_view_open(path, &file);
+    bool is_whole = take_symbols(loader, job, file.bytes, may_store);
     if (is_whole && options->finalize.search_dir_count + options->finalize.source_dir_count == 0)
         return;
     AUTO(buffer) struct buffer symbols = {0};
@@ -68,47 +83,61 @@ static void read_symbols(struct loader *loader, const struct profile_options *op
                     error->message);
         return;
     }
-    loader_read_symbols(loader, buffer_bytes(&symbols));
-    if (is_whole || is_recording)
+    take_symbols(loader, job, buffer_bytes(&symbols), false);
+    if (is_whole || is_recording(job))
         return;
-    if (exists)
+    if (!absence && !job->has_parts) /* a job may have gained parts since */
         add_problem(profile, NULL,
                     "the result's symbols were damaged or incomplete, and were looked up again");
     /* A result that cannot be written is finalized each time it is opened. */
-    if (!options->stores_nothing)
+    if (may_store)
         error_free(result_store_file(profile->path, RESULT_SYMBOLS_FILE, buffer_bytes(&symbols)));
 }
 
-struct error *profile_open(const char *path, const struct profile_options *options,
-                           struct profile **out) {
-    /* Asked first: a recording that ends while it is read must not look cut. */
-    bool is_recording = result_is_recording(path);
-    AUTO(free) char *trace_path = string_format("%s/" RESULT_TRACE_FILE, path);
-    AUTO(file_view) struct file_view trace = {0};
-    TRY(file_view_open(trace_path, &trace));
+static struct error *read_traces(struct loader *loader, const struct job *job) {
+    if (job->has_parts) {
+        loader_read_parts(loader, job);
+        if (loader->profile->job.parts.count > 0)
+            return NULL;
+        return error_hint(error_new(ERROR_FORMAT, "%s has no rank that can be read", job->path),
+                          "without a shared file system, copy each host's rank.* into it");
+    }
+    struct trace_damage damage;
+    TRY(loader_read_trace(loader, job->parts.items, &damage));
+    note_damage(loader->profile, damage, is_recording(job));
+    loader_place_cpus(loader);
+    return NULL;
+}
 
+static struct error *load(const struct job *job, const struct profile_options *options,
+                          struct profile **out) {
     AUTO(profile) struct profile *profile = NEW(struct profile);
     profile->derived = NEW(struct profile_derived);
-    profile->path = arena_string(&profile->strings.arena, path);
+    profile->path = arena_string(&profile->strings.arena, job->path);
     AUTO(loader) struct loader loader;
     loader_init(&loader, profile);
-    struct trace_damage damage;
-    TRY(loader_read_trace(&loader, trace.bytes, trace_path, &damage));
-    note_damage(profile, damage, is_recording);
+    TRY(read_traces(&loader, job));
     if (options->metrics_text)
         map_put(&profile->properties, interner_add_string(&profile->strings, PROPERTY_METRICS),
                 interner_add_string(&profile->strings, options->metrics_text));
-    loader_read_imports(&loader);
-    read_symbols(&loader, options, is_recording);
+    loader_read_imports(&loader, job->path);
+    read_symbols(&loader, job, options);
     loader_finish(&loader);
     if (profile_property(profile, PROPERTY_WAITS)) {
         critical_path_trace(profile);
         critical_path_charge(profile);
     }
     profile_samples_find_blank_columns(&profile->samples);
-    profile->size_bytes = result_size_bytes(path);
+    profile->size_bytes = result_size_bytes(job->path);
     *out = MOVE(profile);
     return NULL;
+}
+
+struct error *profile_open(const char *path, const struct profile_options *options,
+                           struct profile **out) {
+    AUTO(job) struct job job;
+    TRY(job_open(path, &job));
+    return load(&job, options, out);
 }
 
 void profile_free(struct profile *profile) {
@@ -146,6 +175,7 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->counted);
     vector_deinit(&profile->calls);
     profile_timed_deinit(&profile->timed);
+    profile_job_deinit(&profile->job);
     map_deinit(&profile->properties);
     vector_deinit(&profile->pauses);
     vector_deinit(&profile->hindrances);
@@ -154,21 +184,8 @@ void profile_free(struct profile *profile) {
     free(profile);
 }
 
-static uint64_t paused_before_ns(const struct profile *profile, uint64_t time_ns) {
-    const struct profile_pause *pauses = profile->pauses.items;
-    size_t count = profile->pauses.count;
-    if (count == 0)
-        return 0;
-    struct profile_pause next =
-        pauses[moments_before(pauses, sizeof *pauses, count - 1, 0, time_ns)];
-    return next.total_ns - (next.end_ns - MIN(MAX(time_ns, next.begin_ns), next.end_ns));
-}
-
 uint64_t profile_unpaused_ns(const struct profile *profile, uint64_t begin_ns, uint64_t end_ns) {
-    if (begin_ns >= end_ns)
-        return 0;
-    return end_ns - begin_ns -
-           (paused_before_ns(profile, end_ns) - paused_before_ns(profile, begin_ns));
+    return pauses_leave_ns(&profile->pauses, begin_ns, end_ns);
 }
 
 const char *profile_property(const struct profile *profile, const char *key) {

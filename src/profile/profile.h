@@ -11,6 +11,7 @@
 #include "profile/critical/path.h"
 #include "profile/finalize/finalize.h"
 #include "profile/intervals.h"
+#include "profile/job/job.h"
 #include "profile/memory/memory.h"
 #include "profile/time_range.h"
 #include "trace/record.h"
@@ -285,6 +286,7 @@ struct profile_process {
     uint32_t rank;     /* in an MPI job, or PROFILE_UNKNOWN_NUMBER */
     uint32_t job_size; /* 0 if it is not known */
     uint32_t host;     /* its name */
+    uint32_t part;     /* its index in the job's parts plus 1, or 0 */
 };
 
 struct profile_thread {
@@ -295,6 +297,11 @@ struct profile_thread {
     uint64_t begin_ns, end_ns; /* within the recording */
     bool is_new;               /* defined, and not an earlier thread that goes on after an exec */
 };
+
+/* Whether it is no real thread, but holds time that is known only as a total. */
+static inline bool thread_is_stand_in(const struct profile_thread *thread) {
+    return thread->tid == PROFILE_UNKNOWN_NUMBER;
+}
 
 struct profile_sync_object {
     uint32_t label; /* its kind, and its variable or else its place: "Mutex queue_lock" */
@@ -329,7 +336,8 @@ struct profile_heap {
 
 struct profile_cpu {
     uint32_t number, package;
-    uint32_t core; /* numbered across packages */
+    uint32_t core; /* numbered across packages and hosts */
+    uint32_t host; /* its name */
 };
 
 struct profile_event {
@@ -349,11 +357,6 @@ static inline double profile_event_coverage(const struct profile_event *event) {
                ? (double)event->running_ns / (double)event->enabled_ns
                : 1;
 }
-
-struct profile_pause {
-    uint64_t end_ns, begin_ns;
-    uint64_t total_ns; /* of it and those before it */
-};
 
 /* What takes a pass over the whole run and depends on no filter. The layers above work each out on
  * first use, and copies of the profile that have fewer samples share it. */
@@ -395,6 +398,7 @@ struct profile {
     VECTOR(struct record_counted) counted; /* with indexes for ids, as `calls` has too */
     VECTOR(struct record_calls) calls;     /* no entry 0 */
     struct profile_timed timed;
+    struct profile_job job;
 
     struct map properties;                 /* string to string */
     VECTOR(struct record_notice) notices;  /* from the collection */
@@ -403,7 +407,7 @@ struct profile {
     struct record_end end;
     uint64_t begin_ns;                   /* 0, unless a ring buffer dropped what came before */
     uint64_t elapsed_ns;                 /* from the start of the run, even so */
-    VECTOR(struct profile_pause) pauses; /* in order, apart, and within the recording */
+    pause_list pauses; /* of a job, those of all its ranks at once */
     VECTOR(struct record_hindrance) hindrances;
     uint64_t size_bytes;
     bool has_moved_samples; /* from where a timer interrupted to the instruction before */
@@ -438,6 +442,17 @@ static inline const struct profile_samples *profile_all_samples(const struct pro
 
 /* How much of a stretch of time the collection was not paused. */
 uint64_t profile_unpaused_ns(const struct profile *profile, uint64_t begin_ns, uint64_t end_ns);
+
+/* The pauses that a thread's samples lack: those of its rank, where ranks have their own. */
+static inline const pause_list *profile_pauses_of(const struct profile *profile, uint32_t thread) {
+    uint32_t part = profile->processes.items[profile->threads.items[thread].process].part;
+    return part ? &profile->job.parts.items[part - 1].pauses : &profile->pauses;
+}
+
+/* Whether any of it was, if only one rank. */
+static inline bool profile_was_paused(const struct profile *profile) {
+    return profile->pauses.count > 0 || profile->job.has_pauses;
+}
 
 /* NULL, or 0, if absent. */
 const char *profile_property(const struct profile *profile, const char *key);

@@ -202,6 +202,19 @@ void layout_set_number(struct record *record, const struct field_layout *field, 
     set_number(record, field, value);
 }
 
+struct record layout_copy(const struct record *record, struct arena *arena) {
+    struct record copy = *record;
+    for (const struct field_layout *field = layouts[record->kind].fields; field->name; field++) {
+        const char **text = member_of(&copy, field);
+        struct bytes *bytes = member_of(&copy, field);
+        if (field->encoding == FIELD_STRING)
+            *text = arena_string(arena, *text);
+        else if (field->encoding == FIELD_BYTES)
+            *bytes = arena_bytes(arena, *bytes);
+    }
+    return copy;
+}
+
 void layout_encode(const struct record *record, struct delta_bases *bases, struct buffer *out) {
     uint64_t *base = bases->values[record->kind];
     for (const struct field_layout *field = layouts[record->kind].fields; field->name;

@@ -1,6 +1,7 @@
 /* Each record kind's fields, as data. One encoder and one decoder serve every kind. */
 #pragma once
 
+#include "base/arena.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "trace/record.h"
@@ -32,6 +33,9 @@ const struct record_layout *layout_of(uint64_t kind);
 
 uint64_t layout_get_number(const struct record *record, const struct field_layout *field);
 void layout_set_number(struct record *record, const struct field_layout *field, uint64_t value);
+
+/* A copy whose strings and bytes lie in the arena. */
+struct record layout_copy(const struct record *record, struct arena *arena);
 
 /* The bases of FIELD_DELTA. Zeroed at the start of each chunk. */
 struct delta_bases {

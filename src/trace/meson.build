@@ -1,6 +1,8 @@
 trace_uses = [base_dep, dependency('libzstd')]
 trace_sources = files(
+    'job.c',
     'layout.c',
+    'merger.c',
     'reader.c',
     'result.c',
     'trim.c',

@@ -58,6 +58,7 @@
 #define PROPERTY_PHYSICAL_CORES "physical-cores"
 #define PROPERTY_ALLOWED_CPUS                                                                      \
     "allowed-cpus"                     /* the most that the target's affinity was seen to give */
+#define PROPERTY_ALLOWED_CPU_LIST "allowed-cpu-list" /* those, as "0,4-7" */
 #define PROPERTY_CPU_CORES "cpu-cores" /* "CPU:PACKAGE:CORE" for each, space-separated */
 
 /* Of an MPI job. The first three are in its head and in each of its parts. */

@@ -101,6 +101,10 @@ static bool has_data(const struct profile *profile, const struct grouping *group
         return profile_property(profile, PROPERTY_PRECISE);
     case GROUPING_MEMORY_NODE:
         return profile_property(profile, PROPERTY_MEMORY_NODES);
+    case GROUPING_RANK:
+        return profile->job.ranks.count > 0;
+    case GROUPING_HOST:
+        return profile->job.shows_hosts;
     case GROUPING_CLASS:
         return has_classes(profile);
     case GROUPING_LOOP:

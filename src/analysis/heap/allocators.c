@@ -66,7 +66,7 @@ void allocators_init(struct allocators *allocators, const struct profile *profil
                      const struct query *query) {
     *allocators = (struct allocators){
         .has_estimates = profile_has_sampled_heaps(profile),
-        .is_partial = filter_is_set(&query->filter) || profile->pauses.count > 0 ||
+        .is_partial = filter_is_set(&query->filter) || profile_was_paused(profile) ||
                       profile->begin_ns > 0 || !profile_has_whole_heaps(profile),
     };
     vector_each (heap, &profile->heaps)

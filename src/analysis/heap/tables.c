@@ -92,7 +92,7 @@ struct error *section_heap_totals(struct findings *findings, struct summary *sum
                        value_text(!allocators->has_estimates ? "Exact"
                                   : allocators->is_partial   ? "Estimates"
                                                              : "Exact totals, estimated rows"));
-    if (profile->pauses.count > 0)
+    if (profile_was_paused(profile))
         summary_advise(summary, 1, "", "blocks that were allocated in a pause are left out");
     advise_on_strangers(profile, summary);
     return NULL;

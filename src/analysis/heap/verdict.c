@@ -69,7 +69,7 @@ static const char *say_whole(const struct judge *judge, enum heap_measure measur
     const char *total = size_of(judge, allocators->total.amounts[measure]);
     if (measure == MEASURE_ALLOCATED)
         return arena_format(judge->arena, "The allocations come to %s", total);
-    if (filter_is_set(&judge->findings->query->filter) || judge->profile->pauses.count > 0)
+    if (filter_is_set(&judge->findings->query->filter) || profile_was_paused(judge->profile))
         return arena_format(judge->arena, "This part of the run has %s of the heap's peak", total);
     size_t process_count = count_processes(judge->profile);
     if (process_count > 1)

@@ -44,6 +44,30 @@ static struct value collector_type(const struct trust *trust, struct arena *aren
                                    event->flags & EVENT_HAS_STACKS ? "with" : "no"));
 }
 
+static void add_job(const struct profile_job *job, struct summary *summary) {
+    enum { MOST_RANGES = 16 };
+    static const char *const titles[LOSS_COUNT] = {
+        [LOSS_NOT_PICKED] = "Ranks Not Picked", [LOSS_NEVER_STARTED] = "Ranks Never Started",
+        [LOSS_UNREADABLE] = "Ranks Unreadable", [LOSS_RECORDING] = "Ranks Still Recording",
+        [LOSS_CUT] = "Ranks Cut Short",         [LOSS_DAMAGED] = "Ranks Damaged",
+        [LOSS_KILLED] = "Ranks Killed",
+    };
+    if (job->ranks.count == 0)
+        return;
+    summary_add_metric(summary, 1, "Host Count", value_integer(UNIT_NUMBER, MAX(job->hosts.count, 1)));
+    summary_add_metric(summary, 1, "Rank Count", value_integer(UNIT_NUMBER, job->ranks.count))
+        ->remark = job->size > job->ranks.count
+                       ? arena_format(&summary->arena, "(of %u)", job->size)
+                       : NULL;
+    for (enum rank_loss loss = 0; loss < LOSS_COUNT; loss++) {
+        AUTO(buffer) struct buffer ranks = {0};
+        number_list_write(&job->losses[loss], MOST_RANGES, &ranks);
+        if (ranks.size > 0)
+            summary_add_metric(summary, 2, titles[loss],
+                               value_text(arena_string(&summary->arena, buffer_string(&ranks))));
+    }
+}
+
 struct error *section_platform(struct findings *findings, struct summary *summary) {
     const struct trust *trust = &findings->trust;
     const struct profile *profile = trust->profile;
@@ -55,6 +79,7 @@ struct error *section_platform(struct findings *findings, struct summary *summar
                        joined(profile, PROPERTY_KERNEL, PROPERTY_SYSTEM, arena));
     summary_add_metric(summary, 1, "Computer Name",
                        value_text(profile_property(profile, PROPERTY_HOST)));
+    add_job(&profile->job, summary);
     summary_add_metric(summary, 1, "Result Size", value_integer(UNIT_BYTES, profile->size_bytes));
     summary_add_metric(summary, 1, "Collection start time", time_of_day(profile, 0, arena));
     summary_add_metric(summary, 1, "Collection stop time",

@@ -145,13 +145,14 @@ struct value trust_sampling_rate(const struct trust *trust) {
 void trust_advise_on_run(const struct trust *trust, unsigned level, struct summary *summary) {
     const struct profile *profile = trust->profile;
     const char *hint = "the result shows the run up to that point";
-    if (profile->has_end && profile->end.reason == END_TARGET_KILLED)
+    bool tells_end = profile->has_end && profile->job.parts.count == 0; /* else it is by rank */
+    if (tells_end && profile->end.reason == END_TARGET_KILLED)
         summary_advise(summary, level, hint, "the target was killed by signal %u (%s)",
                        profile->end.status, strsignal((int)profile->end.status));
-    if (profile->has_end && profile->end.reason == END_TARGET_EXITED && profile->end.status != 0)
+    if (tells_end && profile->end.reason == END_TARGET_EXITED && profile->end.status != 0)
         summary_advise(summary, level, "check that it did the work that you meant to measure",
                        "the target exited with status %u", profile->end.status);
-    if (profile->has_end && profile->end.reason == END_STOPPED)
+    if (tells_end && profile->end.reason == END_STOPPED)
         summary_advise(summary, level, "", "the recording ended before the target did");
     if (profile->begin_ns > 0)
         summary_advise(summary, level, "", "the ring buffer kept only the run from %.3fs to %.3fs",
@@ -204,7 +205,7 @@ void trust_advise_on_samples(const struct trust *trust, unsigned level, struct s
                            ? "run a longer workload"
                            : "run a longer workload, or lower `-knob sampling-interval`";
     if (trust->sample_count == 0) {
-        if (trust->profile->pauses.count > 0)
+        if (profile_was_paused(trust->profile))
             hint = "the collection was paused: resume it with `attune command resume`, "
                    "-resume-after or __itt_resume";
         summary_advise(summary, level, hint,

@@ -42,7 +42,7 @@ struct error *section_system_totals(struct findings *findings, struct summary *s
     advise_on_sight(profile, summary);
     trust_advise_on_losses(&findings->trust, 1, summary);
     summary->purpose = PURPOSE_TOTAL;
-    if (profile->pauses.count > 0)
+    if (profile_was_paused(profile))
         summary_add_metric(summary, 1, "Paused Time",
                            duration(filter_paused_ns(digest->filter, profile)));
     double busy_ns = cpu_seconds_before(&digest->all, CPU_STOLEN) * NS_PER_S;
@@ -181,7 +181,7 @@ typedef VECTOR(struct interrupt_row) interrupt_rows;
 static void read_counts(const struct system_digest *digest, struct arena *arena,
                         interrupt_rows *rows) {
     const struct profile *profile = digest->profile;
-    if (digest->filter->range_count > 0 || profile->begin_ns > 0 || profile->pauses.count > 0)
+    if (digest->filter->range_count > 0 || profile->begin_ns > 0 || profile_was_paused(profile))
         return;
     char *rest = arena_string(arena, profile_property(profile, PROPERTY_INTERRUPTS) ?: "");
     for (char *line; (line = strsep(&rest, "\n"));) {

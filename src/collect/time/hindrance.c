@@ -61,7 +61,11 @@ static void record_affinity(struct hindrance *hindrance, struct session *session
     if (count <= hindrance->allowed_cpus)
         return;
     hindrance->allowed_cpus = count;
-    recorder_add_property(&session->recorder, PROPERTY_ALLOWED_CPUS, "%d", count);
+    AUTO(vector) cpu_list cpus = {0};
+    for (uint32_t cpu = 0; cpu < CPU_NUMBER_LIMIT; cpu++)
+        if (CPU_ISSET_S(cpu, sizeof all, all.cpus))
+            vector_push(&cpus, cpu);
+    machine_record_allowed_cpus(&session->recorder, &cpus);
 }
 
 void hindrance_record(struct hindrance *hindrance, struct session *session, uint64_t time_ns) {

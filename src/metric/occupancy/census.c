@@ -117,11 +117,12 @@ static void add_samples(struct taker *taker) {
         uint64_t weight_ns = samples->weight_ns[i];
         if (weight_ns == 0)
             continue;
-        struct stretch stretch = /* time of no thread is known only as a total */
-            thread ? place(&busy[thread], samples->time_ns[i], weight_ns)
-                   : (struct stretch){0, UINT64_MAX,
-                                      (double)weight_ns /
-                                          (double)(profile->elapsed_ns - profile->begin_ns)};
+        const struct profile_thread *owner = &profile->threads.items[thread];
+        struct stretch stretch =
+            thread_is_stand_in(owner)
+                ? (struct stretch){owner->begin_ns, owner->end_ns,
+                                   (double)weight_ns / (double)(owner->end_ns - owner->begin_ns)}
+                : place(&busy[thread], samples->time_ns[i], weight_ns);
         if (!taker->has_switches)
             add(taker, COUNT_RUNNING, stretch);
         if (activity == ACTIVITY_EFFECTIVE ||
@@ -135,18 +136,29 @@ static void add_samples(struct taker *taker) {
     }
 }
 
+static void add_life(struct taker *taker, uint32_t id) {
+    const struct profile *profile = taker->profile;
+    const struct profile_thread *thread = &profile->threads.items[id];
+    if (thread_is_stand_in(thread))
+        return;
+    add(taker, COUNT_ALIVE, (struct stretch){thread->begin_ns, thread->end_ns, 1});
+    if (!taker->has_switches)
+        return;
+    add(taker, COUNT_RUNNING, (struct stretch){thread->begin_ns, thread->end_ns, 1});
+    if (profile->job.has_pauses) /* its rank has no waits from then, but others may have */
+        vector_each (pause, profile_pauses_of(profile, id))
+            add(taker, COUNT_RUNNING, (struct stretch){MAX(pause->begin_ns, thread->begin_ns),
+                                 MIN(pause->end_ns, thread->end_ns), -1});
+}
+
 static void add_all(struct taker *taker) {
     const struct profile *profile = taker->profile;
     bool has_waits = profile_property(profile, PROPERTY_WAITS);
     taker->census->is_estimate |= !taker->has_switches;
     vector_each (pause, &profile->pauses)
         add(taker, COUNT_PAUSED, (struct stretch){pause->begin_ns, pause->end_ns, 1});
-    for (size_t i = 1; has_waits && i < profile->threads.count; i++) {
-        const struct profile_thread *thread = &profile->threads.items[i];
-        add(taker, COUNT_ALIVE, (struct stretch){thread->begin_ns, thread->end_ns, 1});
-        if (taker->has_switches)
-            add(taker, COUNT_RUNNING, (struct stretch){thread->begin_ns, thread->end_ns, 1});
-    }
+    for (uint32_t i = 1; has_waits && i < profile->threads.count; i++)
+        add_life(taker, i);
     for (size_t i = 0; has_waits && i < profile->waits.count && !has_too_many_edges(taker->census);
          i++)
         add_wait(taker, &profile->waits.items[i]);

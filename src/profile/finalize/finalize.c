@@ -6,29 +6,38 @@
 #include "binary/resolve.h"
 #include "binary/source.h"
 #include "profile/finalize/archive.h"
+#include "profile/finalize/job_symbols.h"
 #include "profile/finalize/symbols_file.h"
 #include "profile/finalize/wanted.h"
 #include "trace/property.h"
 #include "trace/reader.h"
 #include "trace/result.h"
 
+enum { MODULE_ID_LIMIT = 1 << 20 };
+
 struct module_job {
     struct record_module module;
     VECTOR(struct record_location) locations;
     VECTOR(struct record_method) methods;
     VECTOR(struct data_use) data_uses;
+    struct bytes binary; /* that the recorder held */
     struct resolution resolution;
 };
+
+typedef VECTOR(const char *) folder_list;
 
 struct finalizing {
     const char *result_path;
     const struct finalize_options *options;
-    VECTOR(const char *) search_dirs, source_dirs; /* those given now, then the result's own */
+    folder_list search_dirs, source_dirs; /* those given now, then the result's own */
     struct file_search *search;
     VECTOR(struct module_job) jobs;    /* by module id */
     VECTOR(struct module_job *) queue; /* those with something to name */
     struct resolution *earlier;        /* by module id: what the present symbols file knows */
     struct wanted wanted;
+    struct job result;
+    struct merger *merger; /* of a job's parts, or NULL */
+    bool has_accesses, has_too_many_modules;
     struct arena arena;
 };
 
@@ -43,6 +52,9 @@ static void finalizing_deinit(struct finalizing *work) {
     }
     free(work->earlier);
     wanted_deinit(&work->wanted);
+    job_deinit(&work->result);
+    if (work->merger)
+        merger_free(work->merger);
     vector_deinit(&work->search_dirs);
     vector_deinit(&work->source_dirs);
     vector_deinit(&work->jobs);
@@ -88,51 +100,76 @@ static void add_given_folders(struct finalizing *work) {
 }
 
 static void add_recorded_folder(struct finalizing *work, struct record_property property) {
-    if (strcmp(property.key, PROPERTY_SEARCH_DIR) == 0)
-        vector_push(&work->search_dirs, arena_string(&work->arena, property.value));
-    if (strcmp(property.key, PROPERTY_SOURCE_SEARCH_DIR) == 0)
-        vector_push(&work->source_dirs, arena_string(&work->arena, property.value));
+    folder_list *folders = strcmp(property.key, PROPERTY_SEARCH_DIR) == 0 ? &work->search_dirs
+        : strcmp(property.key, PROPERTY_SOURCE_SEARCH_DIR) == 0 ? &work->source_dirs : NULL;
+    if (!folders)
+        return;
+    vector_each (folder, folders) /* each rank of a job has it */
+        if (strcmp(*folder, property.value) == 0)
+            return;
+    vector_push(folders, arena_string(&work->arena, property.value));
 }
 
-static struct error *read_trace(struct finalizing *work, const char *result_path) {
-    enum { MODULE_ID_LIMIT = 1 << 20 };
-    AUTO(free) char *path = string_format("%s/" RESULT_TRACE_FILE, result_path);
-    AUTO(file_view) struct file_view file = {0};
-    TRY(file_view_open(path, &file));
-    AUTO(trace_reader) struct trace_reader *reader = NULL;
-    TRY(trace_reader_new(file.bytes, path, TRACE_DEFINITIONS_ONLY, &reader));
-    bool has_accesses = false;
-    for (struct record record; trace_reader_next(reader, &record);) {
-        has_accesses |= record.kind == RECORD_MEMORY_OBJECT;
-        if (record.kind == RECORD_MODULE && record.module.id >= MODULE_ID_LIMIT)
-            return error_new(ERROR_FORMAT, "%s has more than the limit of %d modules", path,
-                             MODULE_ID_LIMIT);
-        if (record.kind == RECORD_MODULE)
-            add_module(work, record.module);
-        else if (record.kind == RECORD_PROPERTY)
-            add_recorded_folder(work, record.property);
-        else if (record.kind == RECORD_METHOD && record.method.module < work->jobs.count)
-            add_method(work, record.method);
-        else if (record.kind == RECORD_SYNC_OBJECT)
-            add_data_use(work, record.sync_object.module,
-                         (struct data_use){record.sync_object.link_address});
-        else if (record.kind == RECORD_LOCATION && record.location.module < work->jobs.count)
-            vector_push(&work->jobs.items[record.location.module].locations, record.location);
-    }
-    if (has_accesses)
-        TRY(wanted_read(&work->wanted, file.bytes, path));
+static void read_definition(void *context, const struct record *record) {
+    struct finalizing *work = context;
+    work->has_accesses |= record->kind == RECORD_MEMORY_OBJECT;
+    if (record->kind == RECORD_MODULE && record->module.id >= MODULE_ID_LIMIT)
+        work->has_too_many_modules = true;
+    else if (record->kind == RECORD_MODULE)
+        add_module(work, record->module);
+    else if (record->kind == RECORD_PROPERTY)
+        add_recorded_folder(work, record->property);
+    else if (record->kind == RECORD_METHOD && record->method.module < work->jobs.count)
+        add_method(work, record->method);
+    else if (record->kind == RECORD_SYNC_OBJECT)
+        add_data_use(work, record->sync_object.module,
+                     (struct data_use){record->sync_object.link_address});
+    else if (record->kind == RECORD_LOCATION && record->location.module < work->jobs.count)
+        vector_push(&work->jobs.items[record->location.module].locations, record->location);
+}
+
+static struct error *read_traces(struct finalizing *work) {
+    struct job *result = &work->result;
+    TRY(job_open(work->result_path, result));
+    vector_each (part, &result->parts)
+        if (work->options->host && strcmp(part->host, work->options->host) != 0)
+            part->problem = "it is of another host";
+    work->merger = result->has_parts ? merger_new() : NULL;
+    TRY(job_read(result, (struct job_reading){work->merger, TRACE_DEFINITIONS_ONLY, read_definition,
+                                              work}));
+    if (work->has_too_many_modules)
+        return error_new(ERROR_FORMAT, "%s has more than the limit of %d modules",
+                         work->result_path, MODULE_ID_LIMIT);
+    if (work->has_accesses)
+        TRY(wanted_read(&work->wanted, result));
     vector_each (datum, &work->wanted.data)
         add_data_use(work, datum->module, datum->use);
     return NULL;
 }
 
-static void read_earlier_symbols(struct finalizing *work, const char *result_path) {
+static void hand_out_binaries(struct finalizing *work) {
+    const struct finalize_options *options = work->options;
+    if (work->merger)
+        merger_resume(work->merger, options->rank + 1);
+    for (uint32_t own = 0; own < options->binary_count; own++) {
+        uint32_t id = work->merger ? merger_id_of(work->merger, RECORD_MODULE, own) : own;
+        if (id < work->jobs.count)
+            work->jobs.items[id].binary = options->binaries[own];
+    }
+}
+
+static void read_earlier_symbols(struct finalizing *work) {
     work->earlier = NEW_ARRAY(struct resolution, work->jobs.count + 1);
-    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, result_path);
+    if (work->options->host)
+        return;
+    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, work->result_path);
     AUTO(file_view) struct file_view file = {0};
-    AUTO(error) struct error *error = file_view_open(path, &file);
-    if (!error)
-        symbols_file_read(file.bytes, work->earlier, work->jobs.count);
+    error_free(file_view_open(path, &file));
+    AUTO(buffer) struct buffer merged = {0};
+    if (work->merger)
+        job_merge_symbols(&work->result, work->merger, file.bytes, &merged);
+    symbols_file_read(work->merger ? buffer_bytes(&merged) : file.bytes, work->earlier,
+                      work->jobs.count);
 }
 
 /* At equal quality, fewer scopes or labels mean that a file has gone since. */
@@ -207,14 +244,13 @@ static void sort_data_uses(struct module_job *job) {
 
 static void run_job(void *context, size_t index) {
     const struct finalizing *work = context;
-    const struct finalize_options *options = work->options;
     struct module_job *job = work->queue.items[index];
     uint32_t id = job->module.id;
     vector_sort(&job->locations, compare_offsets);
     struct resolve_request request = {&job->module, job->locations.items, job->locations.count};
     AUTO(file_view) struct file_view archived =
         archive_open_binary(work->result_path, &job->module);
-    request.binary = id < options->binary_count ? options->binaries[id] : archived.bytes;
+    request.binary = job->binary.size > 0 ? job->binary : archived.bytes;
     request.methods = job->methods.items;
     request.method_count = job->methods.count;
     sort_data_uses(job);
@@ -242,10 +278,11 @@ struct error *finalize_result(const char *result_path, const struct finalize_opt
                               struct buffer *symbols) {
     AUTO(finalizing) struct finalizing work = {result_path, options};
     add_given_folders(&work);
-    TRY(read_trace(&work, result_path));
+    TRY(read_traces(&work));
+    hand_out_binaries(&work);
     TRY(file_search_new(work.search_dirs.items, work.search_dirs.count,
                         options->asks_debuginfod_for_all, &work.search));
-    read_earlier_symbols(&work, result_path);
+    read_earlier_symbols(&work);
     vector_each (job, &work.jobs)
         if (job->module.id && (job->locations.count > 0 || job->data_uses.count > 0))
             vector_push(&work.queue, job);
@@ -256,6 +293,10 @@ struct error *finalize_result(const char *result_path, const struct finalize_opt
     parallel_for(work.queue.count, run_job, &work);
 
     AUTO(trace_writer) struct trace_writer *records = trace_writer_new_parallel();
+    size_t code_count = 0;
+    const struct record *code = work.merger ? merger_code(work.merger, &code_count) : NULL;
+    for (size_t i = 0; i < code_count; i++)
+        trace_writer_add(records, &code[i]);
     struct symbols_writer writer = {records};
     vector_each (job, &work.jobs)
         if (!resolution_is_empty(&job->resolution))

@@ -16,6 +16,8 @@ struct finalize_options {
      * Their memory is writable and private. */
     const struct bytes *binaries;
     size_t binary_count;
+    uint32_t rank;    /* of a job, the one whose ids those go by */
+    const char *host; /* of a job, to take only the parts of that host; or NULL */
     struct archive_log *archive_log; /* if given, binaries are first copied into the result */
 };
 

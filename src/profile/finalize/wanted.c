@@ -1,7 +1,5 @@
 #include "profile/finalize/wanted.h"
 
-#include "trace/reader.h"
-
 /* The variable that gets a block is seldom further than this from the allocator. */
 enum { ALLOCATING_FRAME_LIMIT = 12 };
 
@@ -32,7 +30,8 @@ static void want_datum(struct want_reader *reader, uint32_t object, uint64_t off
     want_location(reader, location, USE_TOUCHES);
 }
 
-static void read_record(struct want_reader *reader, const struct record *record) {
+static void read_record(void *context, const struct record *record) {
+    struct want_reader *reader = context;
     const struct record_memory_object *object = &record->memory_object;
     switch (record->kind) {
     case RECORD_STACK:
@@ -57,15 +56,14 @@ static void read_record(struct want_reader *reader, const struct record *record)
     }
 }
 
-struct error *wanted_read(struct wanted *wanted, struct bytes trace, const char *name) {
-    AUTO(trace_reader) struct trace_reader *records = NULL;
-    TRY(trace_reader_new(trace, name, TRACE_EVERYTHING, &records));
+struct error *wanted_read(struct wanted *wanted, const struct job *job) {
+    AUTO(merger) struct merger *merger = job->has_parts ? merger_new() : NULL;
     struct want_reader reader = {wanted};
-    for (struct record record; trace_reader_next(records, &record);)
-        read_record(&reader, &record);
+    struct error *error =
+        job_read(job, (struct job_reading){merger, TRACE_EVERYTHING, read_record, &reader});
     map_deinit(&reader.stacks);
     map_deinit(&reader.static_modules);
-    return NULL;
+    return error;
 }
 
 void wanted_deinit(struct wanted *wanted) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "binary/resolve.h"
+#include "trace/job.h"
 
 struct wanted_datum {
     uint32_t module;
@@ -14,6 +15,6 @@ struct wanted {
     struct map location_uses;         /* as in a request */
 };
 
-/* Fills a zeroed one. `name` is for errors. */
-struct error *wanted_read(struct wanted *wanted, struct bytes trace, const char *name) MUST_USE;
+/* Fills a zeroed one. */
+struct error *wanted_read(struct wanted *wanted, const struct job *job) MUST_USE;
 void wanted_deinit(struct wanted *wanted);

@@ -88,6 +88,9 @@ static void label_counters(struct profile *profile) {
             buffer_printf(&label, " (TID: %u)", profile->threads.items[counter->thread].tid);
         else if (is_shared && counter->process)
             buffer_printf(&label, " (PID: %u)", profile->processes.items[counter->process].pid);
+        uint32_t rank = profile->processes.items[counter->process].rank;
+        if (is_shared && rank != PROFILE_UNKNOWN_NUMBER)
+            buffer_printf(&label, " (rank %u)", rank);
         counter->label = interner_add_string(&profile->strings, buffer_string(&label));
     }
 }
@@ -110,6 +113,7 @@ void loader_finish_counters(struct loader *loader) {
         if (counter->thread)
             counter->process = profile->threads.items[counter->thread].process;
     }
+    loader_join_gauges(loader);
     add_sums(profile);
     label_counters(profile);
     if (profile->timed.counters.count > 1)

@@ -21,30 +21,43 @@ static int compare_samples(const void *left, const void *right) {
     return COMPARE(a->time_ns, b->time_ns);
 }
 
+/* What one trace counted and sampled. Each part of a job is balanced and scaled by itself. */
+struct ledger {
+    struct {
+        struct record_count *items;
+        size_t count;
+    } counts;
+    struct {
+        struct record_sample *items;
+        size_t count;
+    } samples;
+    size_t first_timed, timed_end; /* of the profile's samples */
+    size_t part;
+};
+
 /* Of one event. */
 struct balance {
     double counted, sampled; /* so far, and at last in all */
     double least_rest;       /* by which the first exceeds the second, at any later count */
     size_t later_count;      /* the index of the next count, plus 1 */
+    struct profile_event times; /* for which it was enabled, and ran */
     double carry;            /* what rounding has left */
 };
 
 /* For each count, by how much all that was counted until then exceeds what was sampled. */
-static double *find_rests(const struct loader *loader, struct balance *balances) {
-    const struct profile *profile = loader->profile;
-    double *rests = NEW_ARRAY(double, profile->counts.count);
-    const struct record_sample *samples = loader->event_samples.items;
+static double *find_rests(const struct ledger *ledger, struct balance *balances) {
+    double *rests = NEW_ARRAY(double, ledger->counts.count);
+    const struct record_sample *samples = ledger->samples.items;
     size_t next = 0;
-    for (size_t i = 0; i < profile->counts.count; i++) {
-        const struct record_count *count = &profile->counts.items[i];
-        for (; next < loader->event_samples.count && samples[next].time_ns <= count->time_ns;
-             next++)
+    for (size_t i = 0; i < ledger->counts.count; i++) {
+        const struct record_count *count = &ledger->counts.items[i];
+        for (; next < ledger->samples.count && samples[next].time_ns <= count->time_ns; next++)
             balances[samples[next].event].sampled += (double)samples[next].count;
         struct balance *balance = &balances[count->event];
         balance->counted += (double)count->count;
         rests[i] = balance->counted - balance->sampled;
     }
-    for (; next < loader->event_samples.count; next++)
+    for (; next < ledger->samples.count; next++)
         balances[samples[next].event].sampled += (double)samples[next].count;
     return rests;
 }
@@ -52,7 +65,7 @@ static double *find_rests(const struct loader *loader, struct balance *balances)
 static void add_sample(struct profile *profile, struct record_sample sample, double count,
                        struct balance *balance) {
     const struct profile_event *event = &profile->events.items[sample.event];
-    count /= event->flags & EVENT_IS_SCALED ? 1 : profile_event_coverage(event);
+    count /= event->flags & EVENT_IS_SCALED ? 1 : profile_event_coverage(&balance->times);
     count += balance->carry;
     uint64_t whole = (uint64_t)MIN(MAX(count + 0.5, 0), 0x1p63);
     balance->carry = MIN(count - (double)whole, 1);
@@ -75,11 +88,11 @@ static uint32_t add_unsampled_stack(struct profile *profile) {
 
 /* The rest rises and falls, as a sample stands for what came before it. What no later sample made
  * up for is put at the time when it arose. */
-static void add_rests(struct profile *profile, const double *rests, struct balance *balances) {
-    uint32_t stack = add_unsampled_stack(profile);
-    AUTO(free) double *parts = NEW_ARRAY(double, profile->counts.count);
-    for (size_t i = profile->counts.count; i-- > 0;) {
-        struct balance *balance = &balances[profile->counts.items[i].event];
+static void add_rests(struct loader *loader, const struct ledger *ledger, uint32_t stack, const double *rests, struct balance *balances) {
+    struct profile *profile = loader->profile;
+    AUTO(free) double *parts = NEW_ARRAY(double, ledger->counts.count);
+    for (size_t i = ledger->counts.count; i-- > 0;) {
+        struct balance *balance = &balances[ledger->counts.items[i].event];
         double limit =
             balance->later_count ? balance->least_rest : balance->counted - balance->sampled;
         parts[i] = balance->least_rest = MAX(MIN(rests[i], limit), 0);
@@ -87,24 +100,35 @@ static void add_rests(struct profile *profile, const double *rests, struct balan
             parts[balance->later_count - 1] -= parts[i];
         balance->later_count = i + 1;
     }
-    for (size_t i = 0; i < profile->counts.count; i++) {
-        const struct record_count *count = &profile->counts.items[i];
+    for (size_t i = 0; i < ledger->counts.count; i++) {
+        const struct record_count *count = &ledger->counts.items[i];
         if (parts[i] > 0 && !profile->events.items[count->event].problem)
             add_sample(
                 profile,
-                (struct record_sample){count->time_ns, .stack = stack, .event = count->event},
+                (struct record_sample){count->time_ns, loader_stand_in(loader, ledger->part), stack, .event = count->event},
                 parts[i], &balances[count->event]);
     }
 }
 
-static void add_up_times(struct profile *profile) {
-    vector_each (count, &profile->counts) {
-        profile->events.items[count->event].enabled_ns += count->enabled_ns;
-        profile->events.items[count->event].running_ns += count->running_ns;
+/* The caller frees the array. */
+static struct balance *open_balances(const struct profile *profile, const struct ledger *ledger) {
+    struct balance *balances = NEW_ARRAY(struct balance, profile->events.count);
+    vector_each (count, &ledger->counts) {
+        balances[count->event].times.enabled_ns += count->enabled_ns;
+        balances[count->event].times.running_ns += count->running_ns;
     }
-    vector_each (event, &profile->events)
-        if (event->enabled_ns > 0 && event->running_ns == 0 && !event->problem)
+    return balances;
+}
+
+static void add_up_times(struct profile *profile, struct ledger ledger) {
+    AUTO(free) struct balance *balances = open_balances(profile, &ledger);
+    for (size_t id = 0; id < profile->events.count; id++) {
+        struct profile_event *event = &profile->events.items[id], *times = &balances[id].times;
+        event->enabled_ns += times->enabled_ns;
+        event->running_ns += times->running_ns;
+        if (times->enabled_ns > 0 && times->running_ns == 0 && !event->problem)
             event->problem = interner_add_string(&profile->strings, "it never got a counter");
+    }
 }
 
 /* An event is counted once for each type of core, and for each group that needs it. */
@@ -126,22 +150,35 @@ static void tell_apart(struct profile *profile, struct profile_event *event) {
     event->title = interner_add_string(&profile->strings, buffer_string(&title));
 }
 
-void loader_finish_counts(struct loader *loader) {
+static struct ledger ledger_of(const struct loader *loader, size_t part) {
+    const struct profile *profile = loader->profile;
+    struct loaded_part from = {0}, to = {.sample_end = profile->samples.count,
+                                         profile->counts.count,
+                                         loader->event_samples.count};
+    if (loader->job.parts.count > 0) {
+        from = part > 0 ? loader->job.parts.items[part - 1] : from;
+        to = loader->job.parts.items[part];
+    }
+    struct ledger ledger = {.counts.count = to.count_end - from.count_end,
+                            .samples.count = to.event_sample_end - from.event_sample_end,
+                            .first_timed = from.sample_end, .timed_end = to.sample_end, .part = part};
+    if (ledger.counts.count > 0)
+        ledger.counts.items = &profile->counts.items[from.count_end];
+    if (ledger.samples.count > 0)
+        ledger.samples.items = &loader->event_samples.items[from.event_sample_end];
+    return ledger;
+}
+
+static void settle(struct loader *loader, struct ledger ledger, uint32_t unsampled_stack) {
     struct profile *profile = loader->profile;
-    for (size_t id = 1; id < profile->events.count && id <= RECORD_EVENT_LIMIT; id++)
-        if (profile->events.items[id].flags & EVENT_IS_COUNTER)
-            tell_apart(profile, &profile->events.items[id]);
-    if (profile->counts.count == 0 && loader->event_samples.count == 0)
-        return;
-    vector_sort(&profile->counts, compare_counts);
-    vector_sort(&loader->event_samples, compare_samples);
-    add_up_times(profile);
-    AUTO(free) struct balance *balances = NEW_ARRAY(struct balance, profile->events.count);
-    for (size_t i = 0; i < profile->samples.count; i++) /* of an event that samples time too */
+    vector_sort(&ledger.counts, compare_counts);
+    vector_sort(&ledger.samples, compare_samples);
+    AUTO(free) struct balance *balances = open_balances(profile, &ledger);
+    for (size_t i = ledger.first_timed; i < ledger.timed_end; i++) /* an event may sample time too */
         balances[profile->samples.ids[DIMENSION_EVENT][i]].sampled +=
             (double)profile->samples.event_count[i];
-    AUTO(free) double *rests = find_rests(loader, balances);
-    vector_each (sample, &loader->event_samples) {
+    AUTO(free) double *rests = find_rests(&ledger, balances);
+    vector_each (sample, &ledger.samples) {
         struct balance *balance = &balances[sample->event];
         /* A period that the kernel changes on the way can overstate what a sample stands for. */
         bool is_overstated = balance->counted > 0 && balance->sampled > balance->counted;
@@ -149,5 +186,21 @@ void loader_finish_counts(struct loader *loader) {
         if (!profile->events.items[sample->event].problem)
             add_sample(profile, *sample, (double)sample->count * share, balance);
     }
-    add_rests(profile, rests, balances);
+    add_rests(loader, &ledger, unsampled_stack, rests, balances);
+}
+
+void loader_finish_counts(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    for (size_t id = 1; id < profile->events.count && id <= RECORD_EVENT_LIMIT; id++)
+        if (profile->events.items[id].flags & EVENT_IS_COUNTER)
+            tell_apart(profile, &profile->events.items[id]);
+    if (profile->counts.count == 0 && loader->event_samples.count == 0)
+        return;
+    size_t part_count = MAX(loader->job.parts.count, 1);
+    for (size_t part = 0; part < part_count; part++)
+        add_up_times(profile, ledger_of(loader, part));
+    uint32_t unsampled_stack = add_unsampled_stack(profile);
+    for (size_t part = 0; part < part_count; part++)
+        settle(loader, ledger_of(loader, part), unsampled_stack);
+    vector_sort(&profile->counts, compare_counts);
 }

@@ -9,7 +9,7 @@ enum {
     INLINE_DEPTH_LIMIT = 1024,
 };
 
-static void place_cpus(struct loader *loader) {
+void loader_place_cpus(struct loader *loader) {
     AUTO(map) struct map core_numbers = {0};
     const char *list = profile_property(loader->profile, PROPERTY_CPU_CORES) ?: "";
     unsigned number, package, core;
@@ -17,11 +17,12 @@ static void place_cpus(struct loader *loader) {
          list += size) {
         uint64_t key = map_pair(package, core);
         if (!map_get(&core_numbers, key))
-            map_put(&core_numbers, key, core_numbers.count + 1);
+            map_put(&core_numbers, key, ++loader->core_count);
         uint32_t index = loader_mention_cpu(loader, number);
-        if (index)
-            loader->profile->cpus.items[index] =
-                (struct profile_cpu){number, package, map_get(&core_numbers, key) - 1};
+        if (!index)
+            continue;
+        loader->profile->cpus.items[index].package = package;
+        loader->profile->cpus.items[index].core = map_get(&core_numbers, key) - 1;
     }
 }
 
@@ -61,25 +62,6 @@ static void bound_lives(struct profile *profile) {
     }
 }
 
-static int compare_pauses(const void *left, const void *right) {
-    const struct profile_pause *a = left, *b = right;
-    return COMPARE(a->begin_ns, b->begin_ns);
-}
-
-static void order_pauses(struct profile *profile) {
-    vector_sort(&profile->pauses, compare_pauses);
-    struct profile_pause last = {.end_ns = profile->begin_ns};
-    size_t kept = 0;
-    vector_each (pause, &profile->pauses) {
-        uint64_t begin_ns = MAX(pause->begin_ns, last.end_ns);
-        uint64_t end_ns = MIN(pause->end_ns, profile->elapsed_ns);
-        if (begin_ns < end_ns)
-            profile->pauses.items[kept++] = last =
-                (struct profile_pause){end_ns, begin_ns, last.total_ns + (end_ns - begin_ns)};
-    }
-    profile->pauses.count = kept;
-}
-
 void loader_finish(struct loader *loader) {
     struct profile *profile = loader->profile;
     for (uint32_t i = 1; i < profile->scopes.count; i++) {
@@ -99,7 +81,6 @@ void loader_finish(struct loader *loader) {
         location->scope = *scope;
     }
     name_classes(loader->profile);
-    place_cpus(loader);
     loader_classify_time(loader);
     loader_name_loops(loader);
     loader_finish_variables(loader);
@@ -116,7 +97,8 @@ void loader_finish(struct loader *loader) {
     loader_finish_counts(loader);
     loader_sample_waits(loader);
     bound_lives(profile);
-    order_pauses(profile);
+    pauses_order(&profile->pauses, (struct time_range){profile->begin_ns, profile->elapsed_ns});
+    loader_finish_ranks(loader);
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];

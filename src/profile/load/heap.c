@@ -67,7 +67,7 @@ static void apply(struct scale *scale, uint64_t *amount, bool is_estimate) {
  * estimates then stay as they are, which is without bias too. */
 static void set_totals(const struct profile *profile, const struct record_heap *totals,
                        struct scales *scales) {
-    if (!(totals->flags & HEAP_IS_FINAL) || profile->pauses.count > 0)
+    if (!(totals->flags & HEAP_IS_FINAL) || profile_was_paused(profile))
         return;
     set_total(&scales->bytes[OPERATION_LIVE_AT_END], totals->live_bytes);
     set_total(&scales->bytes[OPERATION_LIVE_AT_PEAK], totals->peak_bytes);

@@ -4,7 +4,6 @@
 #include "profile/load/tables.h"
 #include "profile/spin/rules.h"
 #include "trace/property.h"
-#include "trace/trim.h"
 
 /* Modules, functions and scopes each begin with one entry for each marker, in this order. */
 static const char *const marker_names[MARKER_COUNT] = {
@@ -31,7 +30,7 @@ void loader_init(struct loader *loader, struct profile *profile) {
     vector_push(&profile->processes,
                 (struct profile_process){unknown, no_number, .rank = no_number, .host = unknown});
     vector_push(&profile->threads, (struct profile_thread){unknown, unknown, .tid = no_number});
-    vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number});
+    vector_push(&profile->cpus, (struct profile_cpu){no_number, no_number, no_number, unknown});
     vector_push(&profile->events, (struct profile_event){.name = unknown});
     vector_resize(&profile->counted, 1);
     loader_init_timed(loader);
@@ -44,7 +43,10 @@ void loader_init(struct loader *loader, struct profile *profile) {
 void loader_deinit(struct loader *loader) {
     for (size_t kind = 0; kind < RECORD_KIND_COUNT; kind++)
         vector_deinit(&loader->indexes[kind]);
+    vector_each (indexes, &loader->cpu_indexes)
+        vector_deinit(indexes);
     vector_deinit(&loader->cpu_indexes);
+    loaded_job_deinit(&loader->job);
     vector_deinit(&loader->loops);
     vector_deinit(&loader->causes);
     vector_deinit(&loader->places);
@@ -183,8 +185,17 @@ static void read_stack(struct loader *loader, const struct record_stack *record)
 uint32_t loader_mention_cpu(struct loader *loader, uint32_t number) {
     if (number >= RECORD_NO_CPU)
         return 0;
-    uint32_t index = MENTION_IN(&loader->cpu_indexes, &loader->profile->cpus, number + 1);
-    loader->profile->cpus.items[index].number = number;
+    struct profile *profile = loader->profile;
+    uint32_t host = loader->job.host;
+    if (host >= loader->cpu_indexes.count)
+        vector_resize(&loader->cpu_indexes, host + 1);
+    uint32_t index = index_of(&loader->cpu_indexes.items[host], number + 1, profile->cpus.count);
+    if (index == profile->cpus.count) {
+        struct profile_cpu cpu = profile->cpus.items[0];
+        cpu.number = number;
+        cpu.host = host < profile->job.hosts.count ? profile->job.hosts.items[host] : cpu.host;
+        vector_push(&profile->cpus, cpu);
+    }
     return index;
 }
 
@@ -208,7 +219,8 @@ static void read_event(struct loader *loader, const struct record_event *record)
 static void read_sample(struct loader *loader, struct record_sample sample) {
     struct profile *profile = loader->profile;
     sample.stack = sample.stack ? loader_mention_stack(loader, sample.stack) : UNKNOWN_STACK;
-    sample.thread = loader_mention_thread(loader, sample.thread);
+    sample.thread = loader_mention_thread(loader, sample.thread)
+ ?: loader_stand_in(loader, loader->job.parts.count - 1);
     sample.cpu = loader_mention_cpu(loader, sample.cpu);
     sample.event = loader_mention_event(loader, sample.event);
     profile->elapsed_ns = MAX(profile->elapsed_ns, sample.time_ns);
@@ -243,7 +255,8 @@ static void read_pause(struct profile *profile, struct record_pause pause) {
     vector_push(&profile->pauses, (struct profile_pause){pause.end_ns, begin_ns});
 }
 
-static void read_trace_record(struct loader *loader, const struct record *record) {
+static void read_trace_record(void *context, const struct record *record) {
+    struct loader *loader = context;
     struct profile *profile = loader->profile;
     struct arena *arena = &profile->strings.arena;
     switch (record->kind) {
@@ -342,17 +355,15 @@ static void read_trace_record(struct loader *loader, const struct record *record
     }
 }
 
-struct error *loader_read_trace(struct loader *loader, struct bytes file, const char *name,
+struct error *loader_read_trace(struct loader *loader, const struct job_part *part,
                                 struct trace_damage *damage) {
-    AUTO(trace_reader) struct trace_reader *reader = NULL;
-    TRY(trace_reader_new(file, name, TRACE_EVERYTHING, &reader));
-    loader->profile->begin_ns = trace_kept_from_ns(file);
-    for (struct record record; trace_reader_next(reader, &record);)
-        if (!record_is_before(&record, loader->profile->begin_ns))
-            read_trace_record(loader, &record);
-    house_processes(loader);
+    struct job_reading reading = {loader->job.merger, TRACE_EVERYTHING, read_trace_record, loader,
+                                  &loader->profile->begin_ns};
+    TRY(job_read_part(part, &reading));
+    if (!loader->job.merger)
+        house_processes(loader);
     if (loader->profile->has_end)
         loader->profile->elapsed_ns = loader->profile->end.time_ns;
-    *damage = trace_reader_damage(reader);
+    *damage = reading.damage;
     return NULL;
 }

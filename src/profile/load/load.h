@@ -2,6 +2,7 @@
  * the tables are dense, and a mention of what was never defined yields an unknown entry. */
 #pragma once
 
+#include "profile/job/loading.h"
 #include "profile/memory/loading.h"
 #include "profile/profile.h"
 #include "trace/reader.h"
@@ -28,7 +29,8 @@ struct loader {
     struct profile *profile;
     id_vector indexes[RECORD_KIND_COUNT]; /* by the stored id of a definition of that kind */
     uint32_t orderly_stack_count;         /* the stored ids up to this one were defined in order */
-    id_vector cpu_indexes;                /* by CPU number plus 1 */
+    VECTOR(id_vector) cpu_indexes; /* by host, and then by CPU number plus 1 */
+    uint32_t core_count;
     VECTOR(struct record_loop) loops;     /* with indexes for ids */
     VECTOR(struct profile_location) causes; /* by location: the instruction before, if certain */
     VECTOR(struct loaded_place) places;     /* by location, if any has either */
@@ -39,6 +41,7 @@ struct loader {
     VECTOR(struct loaded_variable) variables;       /* in the order of those */
     struct map shared_names; /* of several variables: by module, or 0 for any, and name */
     struct loaded_memory memory;
+    struct loaded_job job;
 
     VECTOR(struct record_operation) operations; /* with indexes for ids */
     VECTOR(struct record_sample) event_samples; /* likewise; of the events that are counters */
@@ -59,17 +62,20 @@ void loader_init(struct loader *loader, struct profile *profile);
 void loader_deinit(struct loader *loader);
 DEFINE_AUTO_DEINIT(loader)
 
-struct error *loader_read_trace(struct loader *loader, struct bytes file, const char *name,
+struct error *loader_read_trace(struct loader *loader, const struct job_part *part,
                                 struct trace_damage *damage) MUST_USE;
 
+/* Gives the CPUs of the trace that was just read their cores. */
+void loader_place_cpus(struct loader *loader);
+
 /* Adds what was imported into the result. Damage becomes one of the profile's problems. */
-void loader_read_imports(struct loader *loader);
+void loader_read_imports(struct loader *loader, const char *result_path);
 
 /* Replaces the symbols that were read before. False if the file is damaged, or leaves a location
  * of the trace without a place. */
 bool loader_read_symbols(struct loader *loader, struct bytes file);
 
-/* Gives every location a function and every CPU its core. Nothing is read after this. */
+/* Gives every location a function. Nothing is read after this. */
 void loader_finish(struct loader *loader);
 
 /* The steps of loader_finish that have files of their own. */

@@ -63,7 +63,8 @@ void loader_read_open_file(struct loader *loader, const struct record_open_file 
 void loader_read_operation(struct loader *loader, struct record_operation operation) {
     if (operation.kind >= OPERATION_KIND_COUNT)
         return;
-    operation.thread = loader_mention_thread(loader, operation.thread);
+    operation.thread = loader_mention_thread(loader, operation.thread)
+ ?: loader_stand_in(loader, loader->job.parts.count - 1);
     operation.stack = loader_mention_stack(loader, operation.stack) ?: UNKNOWN_STACK;
     operation.open_file = loader_mention_open_file(loader, operation.open_file);
     operation.callee = loader_mention_callee(loader, operation.callee);

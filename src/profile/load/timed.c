@@ -87,8 +87,11 @@ static void read_reading(struct loader *loader, const struct record_reading *rec
     };
     struct profile_reading reading = {record->time_ns};
     memcpy(&reading.value, &record->value_bits, sizeof reading.value);
-    uint64_t row[] = {counter.topic, map_pair(counter.thread, counter.process), record->time_ns,
-                      record->value_bits};
+    bool is_of_host = loader->job.merger && !counter.thread && !counter.process &&
+                      counter_is_own(timed, &counter);
+    uint32_t host = is_of_host ? loader->job.host + 1 : 0;
+    uint64_t row[] = {map_pair(host, counter.topic), map_pair(counter.thread, counter.process),
+                      record->time_ns, record->value_bits};
     if (!counter.topic || reading.time_ns < loader->profile->begin_ns || !isfinite(reading.value) ||
         is_repeated(loader, row, sizeof row))
         return;
@@ -96,7 +99,8 @@ static void read_reading(struct loader *loader, const struct record_reading *rec
     uint32_t id = intern(&loader->counters, row, 2 * sizeof *row, &is_new);
     if (is_new)
         vector_push(&timed->counters, counter);
-    vector_push(&timed->counters.items[id - 1].readings, reading);
+    if (loader_admit_reading(loader, id - 1, host, reading.time_ns))
+        vector_push(&timed->counters.items[id - 1].readings, reading);
 }
 
 void loader_read_timed(struct loader *loader, const struct record *record) {
@@ -147,6 +151,8 @@ static bool read_import(struct loader *loader, const char *path) {
         return false;
     vector_deinit(&loader->indexes[RECORD_TOPIC]);
     for (struct record record; trace_reader_next(reader, &record);) {
+        if (loader->job.merger && !merger_take(loader->job.merger, &record))
+            continue;
         if (record.kind == RECORD_PROCESS)
             read_imported_process(loader, &record.process);
         else if (record.kind == RECORD_THREAD)
@@ -164,14 +170,14 @@ static int is_import(const struct dirent *entry) {
            !strchr(entry->d_name, '.');
 }
 
-void loader_read_imports(struct loader *loader) {
+void loader_read_imports(struct loader *loader, const char *result_path) {
     struct profile *profile = loader->profile;
     struct arena *arena = &profile->strings.arena;
     AUTO(free) struct dirent **entries = NULL;
-    int count = scandir(profile->path, &entries, is_import, alphasort);
+    int count = scandir(result_path, &entries, is_import, alphasort);
     for (int i = 0; i < count; i++) {
         AUTO(free) struct dirent *entry = entries[i];
-        AUTO(free) char *path = string_format("%s/%s", profile->path, entry->d_name);
+        AUTO(free) char *path = string_format("%s/%s", result_path, entry->d_name);
         loader->import_number = count > 1 ? i + 1 : 0;
         if (!read_import(loader, path))
             vector_push(&profile->problems,

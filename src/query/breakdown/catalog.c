@@ -11,6 +11,14 @@ void catalog_init(struct catalog *catalog, const struct grouping *grouping,
     *catalog = (struct catalog){grouping, grouping->keys[0]->dimension, side_count};
     for (size_t side = 0; side < side_count; side++)
         groups_init(&catalog->groups[side], profiles[side], &grouping, 1);
+    const struct groups *widest = catalog->groups; /* one side alone may have to show hosts */
+    for (size_t side = 1; side < side_count; side++)
+        if (catalog->groups[side].attribute_count > widest->attribute_count)
+            widest = &catalog->groups[side];
+    for (size_t side = 0; side < side_count; side++) {
+        catalog->groups[side] = *widest;
+        catalog->groups[side].profile = profiles[side];
+    }
 }
 
 void catalog_deinit(struct catalog *catalog) {

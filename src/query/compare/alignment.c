@@ -101,7 +101,11 @@ struct error *alignment_query(struct alignment *alignment, const struct runs *ru
     struct query whole = widen_query(alignment, query, runs);
     whole.may_lack_object = true;
     size_t row_count = 0;
+    bool shows_hosts = false;
+    vector_each (run, &runs->list)
+        shows_hosts |= run->profile->job.shows_hosts;
     vector_each (run, &runs->list) {
+        run->profile->job.shows_hosts = shows_hosts;
         if (run->is_left_out)
             continue;
         vector_push(&alignment->sheets, (struct sheet){run});

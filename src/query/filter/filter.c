@@ -24,15 +24,21 @@ uint64_t filter_elapsed_ns(const struct filter *filter, const struct profile *pr
     return filter_overlap_ns(filter, profile->begin_ns, profile->elapsed_ns);
 }
 
-uint64_t filter_unpaused_ns(const struct filter *filter, const struct profile *profile,
-                            uint64_t begin_ns, uint64_t end_ns) {
+uint64_t filter_recorded_ns(const struct filter *filter, const struct profile *profile,
+                            uint32_t thread, struct time_range stretch) {
+    const pause_list *pauses = profile_pauses_of(profile, thread);
     if (filter->range_count == 0)
-        return profile_unpaused_ns(profile, begin_ns, end_ns);
+        return pauses_leave_ns(pauses, stretch.begin_ns, stretch.end_ns);
     uint64_t sum_ns = 0;
     for (size_t i = 0; i < filter->range_count; i++)
-        sum_ns += profile_unpaused_ns(profile, MAX(filter->ranges[i].begin_ns, begin_ns),
-                                      MIN(filter->ranges[i].end_ns, end_ns));
+        sum_ns += pauses_leave_ns(pauses, MAX(filter->ranges[i].begin_ns, stretch.begin_ns),
+                                  MIN(filter->ranges[i].end_ns, stretch.end_ns));
     return sum_ns;
+}
+
+uint64_t filter_unpaused_ns(const struct filter *filter, const struct profile *profile,
+                            uint64_t begin_ns, uint64_t end_ns) {
+    return filter_recorded_ns(filter, profile, 0, (struct time_range){begin_ns, end_ns});
 }
 
 uint64_t filter_paused_ns(const struct filter *filter, const struct profile *profile) {
@@ -74,7 +80,7 @@ static bool is_object_called(const struct subject *subject, const char *name) {
     return id && (id == object->variable || id == object->function);
 }
 
-/* Beside the name in the report, this takes a thread without its id, a sync object by its variable,
+/* Beside the name in the report, this takes a thread without its id, a process without its rank, a sync object by its variable,
  * a memory object by its variable or the function that allocated it, a line after its file and a
  * colon, an open file without its folder, and a row's full name or path. */
 bool condition_holds(const struct condition *condition, const struct subject *subject,
@@ -88,7 +94,8 @@ bool condition_holds(const struct condition *condition, const struct subject *su
     bool is_of_thread =
         grouping == &groupings[GROUPING_THREAD] || grouping == &groupings[GROUPING_BLOCKER_THREAD];
     const char *rest = after(spell(condition->attribute, subject, text), value);
-    if (rest && (!*rest || (is_of_thread && after(rest, " (TID: "))))
+    if (rest && (!*rest || (is_of_thread && after(rest, " (TID: ")) ||
+                 (grouping == &groupings[GROUPING_PROCESS] && after(rest, " (rank "))))
         return true;
     if (grouping == &groupings[GROUPING_SYNC_OBJECT]) {
         const struct profile *profile = subject->profile;

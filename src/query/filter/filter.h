@@ -59,6 +59,9 @@ uint64_t filter_overlap_ns(const struct filter *filter, uint64_t begin_ns, uint6
 /* How much of that the collection was not paused. */
 uint64_t filter_unpaused_ns(const struct filter *filter, const struct profile *profile,
                             uint64_t begin_ns, uint64_t end_ns);
+/* Likewise for one thread, whose rank may have had pauses of its own. */
+uint64_t filter_recorded_ns(const struct filter *filter, const struct profile *profile,
+                            uint32_t thread, struct time_range stretch);
 
 /* From the first moment of the run that is in a range to the last; the whole run if none is. */
 struct time_range filter_bounds(const struct filter *filter, const struct profile *profile);

@@ -32,9 +32,12 @@ struct time_range *spans_place(const struct profile *profile, struct time_range 
         busy_from_ns[lane] = profile->elapsed_ns;
     for (size_t i = count; i-- > 0;) {
         size_t sample = moments[i].index;
-        if (!samples->ids[DIMENSION_THREAD][sample] && !samples->ids[DIMENSION_CPU][sample] &&
+        uint32_t id = samples->ids[DIMENSION_THREAD][sample];
+        const struct profile_thread *thread = &profile->threads.items[id];
+        if (thread_is_stand_in(thread) && !samples->ids[DIMENSION_CPU][sample] &&
             !samples->ids[DIMENSION_EVENT][sample]) {
-            spans[sample] = whole;
+            bool has_life = id && thread->begin_ns < thread->end_ns;
+            spans[sample] = has_life ? (struct time_range){thread->begin_ns, thread->end_ns} : whole;
             continue;
         }
         uint64_t weight_ns = samples->weight_ns[sample];

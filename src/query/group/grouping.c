@@ -72,6 +72,10 @@ ATTRIBUTE(process, "Process", TEXT, THREAD, ENTRY(processes, THREAD->process)->n
 ATTRIBUTE(pid, "PID", NUMBER, THREAD, ENTRY(processes, THREAD->process)->pid);
 ATTRIBUTE(thread, "Thread", TEXT, THREAD, THREAD->label);
 ATTRIBUTE(tid, "TID", NUMBER, THREAD, THREAD->tid);
+ATTRIBUTE(rank, "Rank", NUMBER, THREAD, ENTRY(processes, THREAD->process)->rank);
+ATTRIBUTE(host, "Host", TEXT, THREAD, ENTRY(processes, THREAD->process)->host);
+ATTRIBUTE(id_host, "Host", TEXT, THREAD, read_host(subject), .needs_hosts = true);
+ATTRIBUTE(cpu_host, "Host", TEXT, CPU, CPU->host, .needs_hosts = true);
 ATTRIBUTE(cpu, "Logical Core", NUMBER, CPU, CPU->number);
 ATTRIBUTE(core, "Physical Core", NUMBER, CPU, CPU->core);
 ATTRIBUTE(package, "Package", NUMBER, CPU, CPU->package);
@@ -157,13 +161,15 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_LOOP] = {"loop", {&loop},
         {&extension, &width, &loop_facts, &loop_module, &loop_file, &loop_address},
         .is_function = true},
-    [GROUPING_PROCESS] = {"process", {&process}, {&pid}},
-    [GROUPING_PROCESS_ID] = {"process-id", {&pid}},
-    [GROUPING_THREAD] = {"thread", {&thread}, {&process, &pid, &tid}},
-    [GROUPING_THREAD_ID] = {"thread-id", {&tid}},
-    [GROUPING_CPU] = {"cpuid", {&cpu}},
-    [GROUPING_CORE] = {"core", {&core}},
-    [GROUPING_PACKAGE] = {"package", {&package}},
+    [GROUPING_PROCESS] = {"process", {&process}, {&pid, &id_host}},
+    [GROUPING_PROCESS_ID] = {"process-id", {&pid}, {&id_host}},
+    [GROUPING_THREAD] = {"thread", {&thread}, {&process, &pid, &tid, &id_host}},
+    [GROUPING_THREAD_ID] = {"thread-id", {&tid}, {&id_host}},
+    [GROUPING_RANK] = {"rank", {&rank}, {&host}, .is_in_key_order = true},
+    [GROUPING_HOST] = {"host", {&host}, .is_in_key_order = true},
+    [GROUPING_CPU] = {"cpuid", {&cpu}, {&cpu_host}},
+    [GROUPING_CORE] = {"core", {&core}, {&cpu_host}},
+    [GROUPING_PACKAGE] = {"package", {&package}, {&cpu_host}},
     [GROUPING_TASK] = {"task", {&task}, {&task_domain}},
     [GROUPING_TASK_DOMAIN] = {"task-domain", {&task_domain}},
     [GROUPING_FRAME] = {"frame", {&frame}, {&frame_domain, &frame_start}},

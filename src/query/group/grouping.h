@@ -22,6 +22,7 @@ struct attribute {
     uint64_t (*read)(const struct subject *subject);
     const char *short_title; /* may be NULL */
     bool is_of_function;     /* it reads nothing of the frame but its function */
+    bool needs_hosts;        /* it is left out unless the profile shows hosts */
     bool is_essential;       /* as of a column */
 };
 
@@ -35,6 +36,7 @@ struct grouping {
     bool is_function; /* so in a call tree, the same row twice in a row is recursion */
     /* Whether a flat table has a row for each whole stack, and names its innermost frame too. */
     enum { STACK_NONE, STACK_ALONE, STACK_WITH_FRAME } stack;
+    bool is_in_key_order; /* in a table of it alone, and not with the largest row first */
     unsigned activities; /* of the samples that it has rows for; 0 for all of its dimension */
 };
 
@@ -60,6 +62,8 @@ enum grouping_id {
     GROUPING_PROCESS_ID,
     GROUPING_THREAD,
     GROUPING_THREAD_ID,
+    GROUPING_RANK,
+    GROUPING_HOST,
     GROUPING_CPU,
     GROUPING_CORE,
     GROUPING_PACKAGE,

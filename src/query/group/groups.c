@@ -4,6 +4,8 @@
 
 static void add_attributes(struct groups *groups, const struct attribute *const *attributes) {
     for (; *attributes; attributes++) {
+        if ((*attributes)->needs_hosts && !groups->profile->job.shows_hosts)
+            continue;
         bool is_new = true;
         for (size_t i = 0; i < groups->attribute_count; i++)
             is_new &= strcmp(groups->attributes[i]->title, (*attributes)->title) != 0;
@@ -108,6 +110,17 @@ uint32_t *groups_rank(const struct groups *groups, const struct sums *sums) {
         order[i] = i + 1;
     qsort_r(order, count, sizeof *order, compare_ranks, &(struct ranking){groups, sums});
     return order;
+}
+
+static int compare_keys(const void *left, const void *right, void *groups) {
+    uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+    struct value first = groups_value(groups, a, 0), second = groups_value(groups, b, 0);
+    return (unit_is_text(first.unit) ? strverscmp(first.text, second.text) : 0)
+               ?: groups_compare(groups, a, b);
+}
+
+void groups_sort_by_key(const struct groups *groups, uint32_t *order, size_t count) {
+    qsort_r(order, count, sizeof *order, compare_keys, (void *)groups);
 }
 
 uint32_t *groups_places(const struct groups *groups, const struct sums *sums) {

@@ -45,6 +45,9 @@ uint32_t *groups_rank(const struct groups *groups, const struct sums *sums);
 /* The same order the other way round: each group's place in it, from 0. */
 uint32_t *groups_places(const struct groups *groups, const struct sums *sums);
 
+/* Numbers ascend, also within names: node2 comes before node10. */
+void groups_sort_by_key(const struct groups *groups, uint32_t *order, size_t count);
+
 /* The details as the next columns of a table, and as the last cells of its last row. */
 void groups_add_detail_columns(const struct groups *groups, struct table *table);
 void groups_fill_details(const struct groups *groups, uint32_t group, struct table *table);

@@ -13,7 +13,7 @@
 static uint64_t lifetime_ns(const struct profile *profile, const struct filter *filter,
                             uint32_t id) {
     const struct profile_thread *thread = &profile->threads.items[id];
-    return id ? filter_unpaused_ns(filter, profile, thread->begin_ns, thread->end_ns) : 0;
+    return thread_is_stand_in(thread) ? 0 : filter_recorded_ns(filter, profile, id, (struct time_range){thread->begin_ns, thread->end_ns});
 }
 
 /* Where the metrics are all the states of threads, their lives stand beside them. */
@@ -137,6 +137,8 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
     sums_keep_largest(&sums, fold.totals, query, ranking, groups_count(&groups), count);
     raise_notable_rows(&sums, fold.totals, query, ranking, count);
+    if (query->grouping_count == 1 && query->groupings[0]->is_in_key_order)
+        groups_sort_by_key(&groups, ranking, count);
     AUTO(free) uint64_t *lifetimes =
         shows_lifetimes(query) ? sum_lifetimes(&groups, query, groups_of_threads) : NULL;
     for (size_t rank = 0; rank < count; rank++) {
