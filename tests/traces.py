@@ -43,11 +43,12 @@ class Trace:
     A frame is [MODULE!]FUNCTION[:LINE], and + adds a function that is inlined into it. The
     module is `app` unless one is given; a function's source file is named after its module.
     `names` gives functions other fields than the usual ones, such as a name with spaces.
+    Traces that share a dictionary of `addresses` are of one program.
     """
 
-    def __init__(self, names=None, event_flags=3):
+    def __init__(self, names=None, event_flags=3, addresses=None):
         self.lines, self.ids, self.counts, self.time_ns = [], {}, Counter(), 0
-        self.names = names or {}
+        self.names, self.addresses = names or {}, addresses
         self.add("event", id=1, name="cpu-clock", flags=event_flags, interval_ns=1_000_000)
         self.add("process", id=1, pid=100, name="app")
         self.add("thread", id=1, process=1, tid=100, name="app")
@@ -81,6 +82,8 @@ class Trace:
         module_name, _, calls = frame.rpartition("!")
         module = self.module(module_name or "app")
         address = 0x10 * (self.counts["location"] + 1)
+        if self.addresses is not None:
+            address = self.addresses.setdefault(frame, 0x10 * (len(self.addresses) + 1))
         location, is_new = self.define("location", frame, module=module, offset=address)
         if not is_new:
             return location

@@ -221,9 +221,10 @@ static uint64_t hash_of(const struct record *record, uint64_t hash) {
  * of them is the n-th of another file. */
 static uint32_t find_equal(struct merger *merger, const struct record *record, bool *is_new) {
     struct id_space *space = &merger->spaces[record->kind];
+    const struct plan *plan = &merger->plans[record->kind];
     bool is_stack = record->kind == RECORD_STACK;
-    bool can_repeat = !is_stack && merger->plans[record->kind].id_offset;
-    bool is_of_module = record_is_of_symbols(record->kind) && record->kind != RECORD_SOURCE_FILE;
+    bool can_repeat = !is_stack && plan->id_offset;
+    bool is_of_module = !plan->id_offset && plan->reference_count == 0; /* as a label is */
     uint64_t key = map_pair(record->stack.parent, record->stack.location);
     if (!is_stack) {
         struct record identity = identity_of(*record);

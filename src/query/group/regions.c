@@ -73,10 +73,10 @@ uint64_t regions_serial_ns(const struct profile *profile, const struct sieve *si
             parallel_ns += amount_scale(part->elapsed_ns, kept_share(profile, sieve, part));
             continue;
         }
-        parallel_ns += kept_ns(profile, sieve, MAX(counted_to_ns, part->end_ns - part->duration_ns),
+        parallel_ns += kept_ns(profile, sieve, part->thread, MAX(counted_to_ns, part->end_ns - part->duration_ns),
                                part->end_ns);
         counted_to_ns = MAX(counted_to_ns, part->end_ns);
     }
-    uint64_t whole_ns = kept_ns(profile, sieve, 0, UINT64_MAX);
+    uint64_t whole_ns = kept_ns(profile, sieve, 0, 0, UINT64_MAX);
     return whole_ns - MIN(parallel_ns, whole_ns);
 }

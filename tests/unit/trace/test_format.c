@@ -4,6 +4,7 @@
 
 #include "trace/chunk.h"
 #include "trace/layout.h"
+#include "trace/merger.h"
 #include "trace/reader.h"
 #include "trace/writer.h"
 
@@ -225,9 +226,21 @@ TEST(foreign_and_newer_files_are_refused) {
     assert_refused(buffer_bytes(&file), "format version");
 }
 
+static void every_id_field_names_its_kind(void **state) {
+    (void)state;
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++) {
+        const struct record_layout *layout = layout_of(kind);
+        for (size_t i = 0; layout && layout->fields[i].name; i++)
+            if (layout->fields[i].is_id && !merger_target_of(kind, &layout->fields[i]))
+                fail_msg("a merger cannot tell what %s.%s refers to", layout->name,
+                         layout->fields[i].name);
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_kind_round_trips),
+        cmocka_unit_test(every_id_field_names_its_kind),
         cmocka_unit_test(every_prefix_gives_its_whole_chunks),
         cmocka_unit_test(a_damaged_byte_takes_only_its_chunk),
         cmocka_unit_test(definitions_can_be_read_alone),
