@@ -9,6 +9,7 @@
 #include "system.h"
 
 #include <alloca.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <spawn.h>
@@ -31,8 +32,6 @@ static char setting[256];            /* our variable, with its name */
 
 static bool is_optional;
 
-void library_stop_insisting(void) { is_optional = true; }
-
 /* Copies at most what fits, and returns the new end. */
 static char *append(char *end, const char *limit, const char *text, size_t length) {
     length = length < (size_t)(limit - end) ? length : (size_t)(limit - end) - 1;
@@ -54,9 +53,40 @@ static const char *find_our_entry(const char *list, size_t *length) {
     return start;
 }
 
+static bool starts_with(const char *text, const char *prefix) {
+    return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static bool is_mpi_launcher(void) {
+    static const char *const prefixes[] = {"mpirun", "mpiexec", "orterun", "prterun", "hydra_"};
+    const char *name = program_invocation_short_name;
+    for (size_t i = 0; i < sizeof prefixes / sizeof *prefixes; i++)
+        if (starts_with(name, prefixes[i]))
+            return true;
+    return strncmp(name, "srun", sizeof "srun") == 0;
+}
+
+void library_stop_insisting(void) { is_optional = !is_mpi_launcher(); }
+
+/* A launcher sends its environment to hosts that lack the library. What it starts on this one gets
+ * the entry back, like any program whose environment was cleared. */
+static void hide_entry(char *list, size_t start, size_t length) {
+    if (list[start + length]) {
+        length++;
+    } else if (start > 0) {
+        start--;
+        length++;
+    }
+    for (char *at = list + start; (*at = at[length]); at++)
+        continue;
+    if (!*list)
+        unsetenv("LD_PRELOAD");
+}
+
 __attribute__((constructor)) static void remember_environment(void) {
     (void)NEXT(execve), (void)NEXT(execvpe), (void)NEXT(fexecve);
-    const char *value = getenv(preloaded_library.variable), *list = getenv("LD_PRELOAD");
+    const char *value = getenv(preloaded_library.variable);
+    char *list = getenv("LD_PRELOAD");
     size_t length;
     const char *entry = list ? find_our_entry(list, &length) : NULL;
     Dl_info library;
@@ -68,10 +98,8 @@ __attribute__((constructor)) static void remember_environment(void) {
     const char *limit = setting + sizeof setting, *name = preloaded_library.variable;
     append(append(append(setting, limit, name, strlen(name)), limit, "=", 1), limit, value,
            strlen(value));
-}
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
+    if (is_mpi_launcher())
+        hide_entry(list, entry - list, length);
 }
 
 struct survey {

@@ -37,7 +37,7 @@ const struct action_option option_app_working_dir = {
     .help = "Run the program in this directory.",
 };
 
-const struct action_option option_agent = {
+static const struct action_option option_agent = {
     .name = "agent",
     .help = "Let Attune load its libraries into the program, as deep stacks, Python and hooks "
             "need. On unless -no-agent is given.",

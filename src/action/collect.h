@@ -9,7 +9,7 @@
 #define EVENTS_QUESTION "event-config=?"
 
 extern const struct action collect_action, collect_with_action;
-extern const struct action_option option_knob, option_agent, option_app_working_dir,
+extern const struct action_option option_knob, option_app_working_dir,
     option_return_app_exitcode, option_allow_multiple_runs;
 extern const struct action_option *const collect_option_rows[]; /* up to a NULL */
 

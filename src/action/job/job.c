@@ -3,7 +3,6 @@
 #include "action/repeat.h"
 #include "action/selecting.h"
 #include "base/memory.h"
-#include "collect/agent/library.h"
 #include "collect/target.h"
 
 #define UNDER_ATTUNE_HINT                                                                          \
@@ -48,23 +47,6 @@ static struct error *collect_as_rank(const struct request *request, struct conso
     return error;
 }
 
-/* A launcher hands our variables to every host, whose loader complains of each library that it
- * cannot find. */
-static struct error *collect_without_libraries(const struct request *request,
-                                               struct console *console,
-                                               const struct collect_outlet *outlet) {
-    console->message(console, MESSAGE_WARNING,
-                     "only ranks that the launcher itself starts on this host are recorded, and "
-                     "without their MPI calls",
-                     UNDER_ATTUNE_HINT);
-    AUTO(request) struct request plain = {request->action, request->operand,
-                                          .target_argv = request->target_argv};
-    vector_each (setting, &request->settings)
-        vector_push(&plain.settings, *setting);
-    vector_push(&plain.settings, (struct setting){&option_agent, "false"});
-    return collect_here(&plain, console, outlet);
-}
-
 struct error *job_collect(const struct request *request, struct console *console,
                           const struct collect_outlet *outlet) {
     const char *picked = request_value(request, &option_ranks, "all");
@@ -89,8 +71,8 @@ struct error *job_collect(const struct request *request, struct console *console
         return error_hint(error_new(ERROR_USAGE, "-ranks finds no ranks to pick from here"),
                           UNDER_ATTUNE_HINT);
     if (launch.may_leave_host)
-        return collect_without_libraries(request, console, outlet);
-    if (launcher_has_allocation()) /* a script may start a launcher, and its hosts share this */
-        library_prefer_folder(getenv("HOME"));
+        console->message(console, MESSAGE_WARNING,
+                         "only ranks that the launcher itself starts on this host are recorded",
+                         UNDER_ATTUNE_HINT);
     return collect_here(request, console, outlet);
 }

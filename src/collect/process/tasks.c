@@ -447,7 +447,8 @@ size_t tasks_count_running(const struct tasks *tasks) {
     size_t count = 0;
     map_each (entry, &tasks->processes) {
         const struct process *process = entry->pointer;
-        count += process->id && (kill(process->pid, 0) == 0 || errno == EPERM);
+        bool is_mpi_daemon = !strcmp(process->name, "orted") || !strcmp(process->name, "prte");
+        count += process->id && !is_mpi_daemon && (kill(process->pid, 0) == 0 || errno == EPERM);
     }
     return count;
 }

@@ -151,5 +151,6 @@ void tasks_mark_stale(struct tasks *tasks);
 
 bool tasks_is_profiled(const struct tasks *tasks, pid_t pid);
 
-/* How many profiled processes have not ended. */
+/* How many profiled processes have not ended. The daemon that Open MPI starts for a program that
+ * runs without a launcher always ends just after it, and is not counted. */
 size_t tasks_count_running(const struct tasks *tasks);

@@ -49,7 +49,8 @@ bool launcher_is_named(const char *program) {
     return is_among(name, "mpirun mpiexec orterun prterun oshrun srun");
 }
 
-bool launcher_has_allocation(void) {
+/* Whether a batch system or the user has named hosts, to which any launcher may spread a job. */
+static bool has_allocation(void) {
     return strtol(getenv("SLURM_JOB_NUM_NODES") ?: "", NULL, 10) > 1 || getenv("PBS_NODEFILE") ||
            getenv("LSB_MCPU_HOSTS") || getenv("PE_HOSTFILE") || getenv("HYDRA_HOST_FILE") ||
            getenv("I_MPI_HYDRA_HOST_FILE") || getenv("OMPI_MCA_orte_default_hostfile");
@@ -83,7 +84,7 @@ static int count_values(const struct dialect *dialect, char *const *words, const
 
 void launch_read(char *const *argv, const char *directory, struct launch *out) {
     const struct dialect *dialect = strcmp(basename(argv[0]), "srun") == 0 ? &srun : &mpiexec;
-    *out = (struct launch){.may_leave_host = dialect == &srun || launcher_has_allocation()};
+    *out = (struct launch){.may_leave_host = dialect == &srun || has_allocation()};
     bool is_certain = true, is_in_program = false;
     for (size_t i = 1; argv[i]; i++) {
         if (is_in_program || strcmp(argv[i], ":") == 0) {

@@ -8,9 +8,6 @@
 
 bool launcher_is_named(const char *program);
 
-/* Whether a batch system has given us several hosts, to which any launcher may spread a job. */
-bool launcher_has_allocation(void);
-
 struct launch {
     bool may_leave_host;
     /* Where in `argv` each program is named. Empty unless all of them were found for certain. */
