@@ -55,6 +55,9 @@ class Hosts:
             run(*self.on(name), "sh", "-c", script)
             shift = ["--time", f"--monotonic={CLOCK_SHIFTS_S[name]}"] if self.has_clocks else []
             hosts[address] = str(self.holders[name].pid), shift
+        for name in ADDRESSES:  # UCX takes no device whose link the kernel has yet to announce
+            script = "until ip link show wire | grep -q 'state UP'; do sleep 0.05; done"
+            run(*self.on(name), "sh", "-c", script)
         nsenter = run("which", "nsenter").stdout.strip()
         self.login.write_text(LOGIN.format(python=sys.executable, hosts=hosts, nsenter=nsenter))
         self.login.chmod(0o755)
@@ -74,5 +77,6 @@ class Hosts:
         return [
             *("mpiexec.mpich", "-launcher", "ssh", "-launcher-exec", self.login),
             *("-iface", "wire", "-localhost", ADDRESSES["east"], "-genv", "UCX_TLS", "tcp,self"),
+            *("-genv", "UCX_NET_DEVICES", "wire"),
             *("-hosts", ",".join(ADDRESSES.values()), "-n", "2"),
         ]

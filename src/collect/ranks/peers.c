@@ -2,10 +2,10 @@
 
 #include "base/clock.h"
 #include "base/memory.h"
-#include "trace/record.h"
 #include "trace/result.h"
 
 #include <ctype.h>
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
@@ -16,7 +16,10 @@
 
 #define FOLDER ".peers"
 #define BUSY "busy"   /* a rank is at work, and touches this now and then */
-#define BATON "baton" /* the same file, once it was handed the baton */
+#define CLAIM "summary" /* its maker prints the summary */
+#define PRINTED "printed"
+
+enum { MOST_GLANCES = 4 };
 
 #define HEARTBEAT_NS NS_PER_S
 #define PATIENCE_NS (4 * NS_PER_S) /* with a rank that is silent, or has not begun */
@@ -45,7 +48,7 @@ static uint64_t read_touched_ns(const char *path) {
 static bool nap_before(uint64_t deadline_ns) {
     if (clock_now_ns() >= deadline_ns)
         return false;
-    nanosleep(&(struct timespec){.tv_nsec = 20 * NS_PER_MS}, NULL);
+    nanosleep(&(struct timespec){.tv_nsec = 50 * NS_PER_MS}, NULL);
     return true;
 }
 
@@ -101,75 +104,93 @@ bool peers_is_news(const struct peers *peers, const char *text) {
     return create(path) || errno != EEXIST;
 }
 
-#define each_picked(rank, peers, first)                                                            \
-    for (uint32_t rank = rank_list_next((peers)->picked, first);                                   \
-         (rank) < ((peers)->self.job_size ?: RECORD_RANK_LIMIT) &&                                 \
-         ((peers)->self.job_size || has_part(peers, rank));                                        \
-         (rank) = rank_list_next((peers)->picked, (rank) + 1))
+enum company {
+    COMPANY_NONE,
+    COMPANY_UNSURE, /* some rank has not been silent for long enough to count as dead */
+    COMPANY_AT_WORK,
+};
 
-/* False if no rank from `first` on has been seen at work after `since_ns`, by the files' clock. */
-static bool hand_baton_on(const struct peers *peers, uint32_t first, uint64_t since_ns) {
+/* When this rank finished: by our clock, and by the one that stamps the files. */
+struct finish {
+    uint64_t clock_ns, stamp_ns;
+};
+
+static enum company look_for_company(const struct peers *peers, struct finish finish) {
+    AUTO(free) char *folder = string_format("%s/" FOLDER, peers->path);
+    uint64_t dead_before_ns = finish.stamp_ns + (clock_now_ns() - finish.clock_ns) - PATIENCE_NS;
+    DIR *directory = opendir(folder);
+    int unsure_count = 0;
+    uint64_t touched_ns = 0;
+    for (struct dirent *entry; directory && touched_ns <= finish.stamp_ns &&
+                               unsure_count < MOST_GLANCES && (entry = readdir(directory));) {
+        if (strncmp(entry->d_name, BUSY, strlen(BUSY)) != 0)
+            continue;
+        AUTO(free) char *path = string_format("%s/%s", folder, entry->d_name);
+        touched_ns = read_touched_ns(path);
+        unsure_count += !touched_ns || touched_ns > dead_before_ns;
+    }
+    if (directory)
+        closedir(directory);
+    return touched_ns > finish.stamp_ns ? COMPANY_AT_WORK
+           : unsure_count > 0           ? COMPANY_UNSURE
+                                        : COMPANY_NONE;
+}
+
+static bool is_another_at_work(const struct peers *peers, struct finish finish) {
     uint64_t deadline_ns = clock_now_ns() + PATIENCE_NS;
-    each_picked (rank, peers, first) {
-        while (!has_part(peers, rank) && nap_before(peers->joined_ns + PATIENCE_NS))
-            continue;
-        AUTO(free) char *busy = file_of(peers, BUSY, rank);
-        AUTO(free) char *baton = file_of(peers, BATON, rank);
-        uint64_t touched_ns;
-        while ((touched_ns = read_touched_ns(busy)) && touched_ns <= since_ns &&
-               nap_before(deadline_ns))
-            continue;
-        if (touched_ns > since_ns && rename(busy, baton) == 0)
+    enum company company;
+    while ((company = look_for_company(peers, finish)) == COMPANY_UNSURE && nap_before(deadline_ns))
+        continue;
+    return company == COMPANY_AT_WORK;
+}
+
+static void await_latecomers(const struct peers *peers, uint64_t deadline_ns) {
+    for (uint32_t rank = rank_list_next(peers->picked, 0); rank < peers->self.job_size;
+         rank = rank_list_next(peers->picked, rank + 1))
+        while (!has_part(peers, rank))
+            if (!nap_before(deadline_ns))
+                return;
+}
+
+/* Whoever finds the claim taken leaves, so one who gives it back must look again. */
+static bool claim_as_last(const struct peers *peers, const char *claim, struct finish finish) {
+    while (!is_another_at_work(peers, finish) && create(claim)) {
+        await_latecomers(peers, peers->joined_ns + PATIENCE_NS);
+        if (look_for_company(peers, finish) == COMPANY_NONE)
             return true;
+        unlink(claim);
     }
     return false;
 }
 
-/* Ranks that fail tend to do so together. */
-static void await_others(const struct peers *peers, uint64_t grace_ns) {
-    uint64_t deadline_ns = clock_now_ns() + grace_ns;
-    each_picked (rank, peers, 0) {
-        AUTO(free) char *busy = file_of(peers, BUSY, rank);
-        AUTO(free) char *baton = file_of(peers, BATON, rank);
-        while (!has_part(peers, rank) || read_touched_ns(busy) || read_touched_ns(baton))
-            if (!nap_before(deadline_ns))
-                return;
-    }
-}
-
-static void await_summary(const struct peers *peers) {
-    AUTO(free) char *printed = file_of(peers, "printed", 0);
-    uint64_t deadline_ns = clock_now_ns() + LONGEST_SUMMARY_NS;
-    while (!read_touched_ns(printed) && nap_before(deadline_ns))
+/* Ranks tend to fail together, and the exit of any of them could get the printer killed. */
+static bool claim_as_failed(const struct peers *peers, const char *claim, struct finish finish,
+                            uint64_t grace_ns) {
+    AUTO(free) char *printed = file_of(peers, PRINTED, 0);
+    while (!create(claim))
+        if (errno != EEXIST || read_touched_ns(printed) ||
+            !nap_before(finish.clock_ns + LONGEST_SUMMARY_NS))
+            return false;
+    await_latecomers(peers, finish.clock_ns + grace_ns);
+    while (look_for_company(peers, finish) != COMPANY_NONE &&
+           nap_before(finish.clock_ns + grace_ns))
         continue;
+    return true;
 }
 
 bool peers_finish(const struct peers *peers, enum rank_end end) {
     AUTO(free) char *busy = file_of(peers, BUSY, peers->self.number);
-    AUTO(free) char *baton = file_of(peers, BATON, peers->self.number);
-    AUTO(free) char *summary = file_of(peers, "summary", 0);
+    AUTO(free) char *claim = file_of(peers, CLAIM, 0);
     utimensat(AT_FDCWD, busy, NULL, 0);
-    uint64_t now_ns = read_touched_ns(busy);
-    bool was_handed = unlink(busy) != 0;
-    if (was_handed) {
-        utimensat(AT_FDCWD, baton, NULL, 0);
-        now_ns = read_touched_ns(baton);
-        unlink(baton);
-    }
+    struct finish finish = {clock_now_ns(), read_touched_ns(busy)};
+    unlink(busy);
     if (end == RANK_SUCCEEDED)
-        return (was_handed || peers->is_first) &&
-               !hand_baton_on(peers, was_handed ? peers->self.number + 1 : 0, now_ns) &&
-               create(summary);
-    if (!create(summary)) {
-        if (errno == EEXIST)
-            await_summary(peers); /* or this one's exit would get the printer killed */
-        return false;
-    }
-    await_others(peers, end == RANK_FAILED ? FAILURE_GRACE_NS : INTERRUPTION_GRACE_NS);
-    return true;
+        return claim_as_last(peers, claim, finish);
+    return claim_as_failed(peers, claim, finish,
+                           end == RANK_FAILED ? FAILURE_GRACE_NS : INTERRUPTION_GRACE_NS);
 }
 
 void peers_release(const struct peers *peers) {
-    AUTO(free) char *printed = file_of(peers, "printed", 0);
+    AUTO(free) char *printed = file_of(peers, PRINTED, 0);
     create(printed);
 }

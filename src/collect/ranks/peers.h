@@ -1,9 +1,9 @@
 /* How the collectors of one job agree on who speaks, through files in its result alone.
  *
- * Each step is one create, rename or unlink, which network file systems make atomic too, and a rank
- * takes a fixed number of them. None waits for a rank that still runs, as that one may itself be
- * waiting for the launcher to notice an exit. So the duty of printing the summary is a baton: whoever
- * holds it when it has finished hands it to the next rank that shows signs of life. */
+ * It takes no locks: creating and unlinking a file are atomic on network file systems too. No rank
+ * waits for one that still runs, as that may itself be waiting for the launcher to notice an exit.
+ * The summary is printed by the last to finish, which sees no other's sign of life, or else by the
+ * first to fail. */
 #pragma once
 
 #include "base/error.h"
@@ -13,7 +13,7 @@ struct peers {
     char *path; /* of the job's result */
     struct rank self;
     const char *picked; /* borrowed; NULL for all */
-    bool is_first;      /* it made the result, and so starts with the baton */
+    bool is_first;      /* it made the result */
     uint64_t joined_ns;
 };
 
