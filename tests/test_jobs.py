@@ -148,6 +148,15 @@ def test_a_program_that_cannot_run_leaves_nothing(attune):
     assert rank.returncode == 127 and not list(attune.directory.iterdir())
 
 
+def test_signals_that_launchers_forward_reach_the_program(attune):
+    script = "trap 'exit 7' ALRM; echo; read line"
+    rank = start_rank(attune, 0, 2, "-no-auto-finalize", "--", "sh", "-c", script)
+    rank.stdout.readline()
+    rank.send_signal(signal.SIGALRM)
+    assert rank.wait(TIMEOUT_S) == 7
+    finish([rank])
+
+
 def test_commands_reach_the_ranks_and_a_dead_one_does_not_hang_the_summary(attune):
     ranks = [start_rank(attune, rank, 3, "-r", "job", "--", "cat") for rank in range(3)]
     for rank in ranks:

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/procfs.h"
+#include "collect/ranks/rank.h"
 
 #include <errno.h>
 #include <poll.h>
@@ -33,8 +34,9 @@ static bool asks_to_stop(int number) {
  * and take every process with us when we exit. */
 bool target_dies_with_us(void) { return getpid() == 1; }
 
-static void add_signals_for_init(sigset_t *set) {
-    static const int numbers[] = {SIGALRM, SIGWINCH, SIGCONT, SIGURG, SIGPWR};
+/* For when others take us for the target, as a container's runtime or a rank's launcher does. */
+static void add_signals_for_proxy(sigset_t *set) {
+    static const int numbers[] = {SIGALRM, SIGWINCH, SIGCONT, SIGURG, SIGPWR, SIGABRT, SIGXCPU};
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(set, numbers[i]);
     for (int number = SIGRTMIN; number <= SIGRTMAX; number++)
@@ -47,8 +49,8 @@ static sigset_t watched_signals(void) {
     sigemptyset(&set);
     for (size_t i = 0; i < COUNT_OF(numbers); i++)
         sigaddset(&set, numbers[i]);
-    if (target_dies_with_us())
-        add_signals_for_init(&set);
+    if (target_dies_with_us() || rank_of_self(&(struct rank){0}))
+        add_signals_for_proxy(&set);
     struct sigaction hangup;
     if (sigaction(SIGHUP, NULL, &hangup) == 0 && hangup.sa_handler == SIG_IGN)
         sigdelset(&set, SIGHUP); /* under nohup */

@@ -8,7 +8,7 @@
 /* Names of options, without their dashes. Most need no entry: see `count_values`. */
 struct dialect {
     const char *switches, *with_value, *with_pair;
-    const char *of_hosts;
+    const char *of_hosts, *of_directory;
     const char *opaque; /* these name, move or replace the programs */
 };
 
@@ -21,7 +21,8 @@ static const struct dialect mpiexec = {
     "bind-to map-by rank-by iface demux rmk genvlist envlist",
     "mca gmca omca prtemca pmixmca gpmixmca env genv",
     "H host hosts f hostfile machinefile default-hostfile rf rankfile app configfile",
-    "app configfile path s preload-binary gtool debug debugger tv xterm wd wdir gwdir",
+    "wd wdir gwdir",
+    "app configfile path s preload-binary gtool debug debugger tv xterm",
 };
 
 static const struct dialect srun = {
@@ -31,7 +32,8 @@ static const struct dialect srun = {
     "o output e error i input mpi prolog epilog task-prolog task-epilog reservation",
     "",
     "",
-    "multi-prog bcast pty test-only D chdir container container-image",
+    "D chdir",
+    "multi-prog bcast pty test-only container container-image",
 };
 
 /* `name` ends at '=', if it has one. */
@@ -98,6 +100,11 @@ void launch_read(char *const *argv, const char *directory, struct launch *out) {
             int count = count_values(dialect, argv + i, directory);
             out->may_leave_host |= is_among(name, dialect->of_hosts);
             is_certain &= count >= 0 && !is_among(name, dialect->opaque);
+            if (is_among(name, dialect->of_directory)) {
+                const char *value = strchr(name, '=') ? strchr(name, '=') + 1 : argv[i + 1];
+                is_certain &= value && (!directory || *value == '/');
+                directory = value;
+            }
             i += MAX(count, 0);
         }
     }

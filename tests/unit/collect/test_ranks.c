@@ -92,6 +92,8 @@ TEST(programs_are_found_in_a_launchers_words_or_not_guessed) {
         {"mpirun --mca plm_rsh_agent env -H a,b --oversubscribe true", 7, 0, true},
         {"mpiexec -launcher-exec /bin/sh -genv A true -n 1 true x : -n 2 false", 8, 13},
         {"srun -n4 -l -J true --time=3 --mem 2G true", 8, 0, true},
+        {"mpirun -wdir /bin ./true", 3},
+        {"srun --chdir=/bin ./true", 2, 0, true},
         {"mpirun --unheard-of true false"},
         {"mpirun --app file", 0, 0, true},
         {"srun --multi-prog true", 0, 0, true},
