@@ -228,8 +228,13 @@ static struct wire_block *claim_block(void) {
     return NULL;
 }
 
+bool channel_holds(const struct channel_writer *writer) {
+    return writer->block && writer->channel_id == channel->id;
+}
+
 void channel_release(struct channel_writer *writer) {
-    if (writer->block && writer->channel_id == channel->id) {
+    if (channel_holds(writer)) {
+        writer->block->will_size = 0;
         channel->header->backlog++;
         writer->block->is_sealed = true;
     }
@@ -251,7 +256,7 @@ void channel_count_dropped(void) {
 }
 
 void *channel_try_reserve(struct channel_writer *writer, uint32_t kind, uint32_t size) {
-    bool fits = writer->block && writer->channel_id == channel->id &&
+    bool fits = channel_holds(writer) &&
                 wire_message_size(size) <= sizeof writer->block->messages - writer->size;
     if (!fits && !take_new_block(writer))
         return NULL;
@@ -269,8 +274,17 @@ void *channel_reserve(struct channel_writer *writer, uint32_t kind, uint32_t siz
 }
 
 void channel_cancel(struct channel_writer *writer) {
-    if (writer->block && writer->channel_id == channel->id)
+    if (channel_holds(writer))
         writer->size = writer->block->size;
+}
+
+void *channel_make_will(struct channel_writer *writer, uint32_t kind, uint32_t size) {
+    void *will = channel_reserve(writer, kind, size);
+    if (will) {
+        memset(will, 0, size);
+        writer->block->will_size = writer->size;
+    }
+    return will;
 }
 
 bool channel_send(struct channel_writer *writer, uint32_t kind, const void *payload,

@@ -63,5 +63,12 @@ void channel_cancel(struct channel_writer *writer);
 
 bool channel_send(struct channel_writer *writer, uint32_t kind, const void *payload, uint32_t size);
 
+/* A zeroed payload, which the collector gets as the thread's last message unless the writer is
+ * released first. The writer serves for nothing else. NULL if there is no room. */
+void *channel_make_will(struct channel_writer *writer, uint32_t kind, uint32_t size);
+
+/* Whether the writer's block is there: a fork leaves it behind. */
+bool channel_holds(const struct channel_writer *writer);
+
 /* Gives up the writer's block, as a thread must before it ends. */
 void channel_release(struct channel_writer *writer);

@@ -67,6 +67,11 @@ opencl_library = shared_module(
     'attune-opencl', gpu_sources, 'opencl/commands.c', 'opencl/layer.c', 'opencl/pending.c',
     'opencl/queues.c', 'opencl/ranges.c', kwargs: preloaded_hooks)
 
+mpi_library = shared_module(
+    'attune-mpi', 'mpi/abi.c', 'mpi/collectives.c', 'mpi/groups.c', 'mpi/handles.c', 'mpi/hooks.c',
+    'mpi/image.c', 'mpi/messages.c', 'mpi/redirect.c', 'mpi/report.c', 'mpi/requests.c',
+    'hook/jumps.c', kwargs: preloaded_hooks)
+
 # It is also installed, for programs that are started before a collection attaches to them.
 itt_library = shared_module(
     'attune-itt', 'itt/clocks.c', 'itt/control.c', 'itt/frames.c', 'itt/jit.c', 'itt/names.c',
@@ -90,7 +95,7 @@ empty_library = custom_target(
               '@INPUT@', '-o', '@OUTPUT@'])
 
 embedded_agents = []
-foreach name, library : {'sampler': sampler_library, 'locks': locks_library,
+foreach name, library : {'sampler': sampler_library, 'locks': locks_library, 'mpi': mpi_library,
                          'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library,
                          'heap': heap_library, 'io': io_library, 'blocks': blocks_library,
                          'opencl': opencl_library,

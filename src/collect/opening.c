@@ -12,6 +12,7 @@
 #include "collect/io/source.h"
 #include "collect/itt/source.h"
 #include "collect/memory/source.h"
+#include "collect/mpi/source.h"
 #include "collect/openmp/source.h"
 #include "collect/perf/source.h"
 #include "collect/power/source.h"
@@ -227,6 +228,10 @@ struct error *collection_open_sources(struct collection *collection,
                                 : NULL;
     if (openmp)
         vector_push(&collection->sources, openmp);
+    struct source *mpi =
+        can_preload && mpi_may_run(target) ? mpi_source_open(session, target) : NULL;
+    if (mpi)
+        vector_push(&collection->sources, mpi);
     if (options->sampling.focus == FOCUS_POWER)
         vector_push(&collection->sources, power_source_open(session));
     return NULL;

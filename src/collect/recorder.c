@@ -122,6 +122,16 @@ void recorder_seal(struct recorder *recorder, uint64_t clock_ns) {
     recorder->held.count = kept;
 }
 
+void recorder_drop_held(struct recorder *recorder,
+                        bool (*is_paused)(void *context, const struct record_sample *sample),
+                        void *context) {
+    size_t kept = 0;
+    vector_each (sample, &recorder->held)
+        if (!is_paused(context, sample))
+            recorder->held.items[kept++] = *sample;
+    recorder->held.count = kept;
+}
+
 void recorder_add_property(struct recorder *recorder, const char *key, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);

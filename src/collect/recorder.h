@@ -76,6 +76,11 @@ void recorder_add_sample(struct recorder *recorder, struct record_sample sample)
 /* Writes the pauses and the held samples up to that time, but for the samples within a pause. */
 void recorder_seal(struct recorder *recorder, uint64_t clock_ns);
 
+/* Drops the held samples that `is_paused` picks, as a pause of their own process would. */
+void recorder_drop_held(struct recorder *recorder,
+                        bool (*is_paused)(void *context, const struct record_sample *sample),
+                        void *context);
+
 /* Leaves out the thread's samples that are not written yet. */
 static inline void recorder_ignore_thread(struct recorder *recorder, uint32_t thread) {
     map_put(&recorder->ignored_threads, thread, true);

@@ -48,7 +48,9 @@ struct wire_block {
     _Atomic uint32_t size;     /* of the messages that are whole */
     _Atomic uint32_t is_sealed;
     uint32_t tid;
-    uint32_t unused;
+    /* If not 0, the block has no messages but a will of that size: one that its writer keeps up to
+     * date in place, and that is read after all others, however the process ends. */
+    _Atomic uint32_t will_size;
     uint8_t messages[WIRE_BLOCK_SIZE - 24];
 };
 

@@ -141,7 +141,24 @@ static void read_link(struct hub *hub, struct link *link) {
         read_block(hub, link, ready->index);
 }
 
+/* The link has just been read, so the blocks that are in use are known. */
+static void read_wills(struct hub *hub, struct link *link) {
+    for (uint32_t index = 1; index < link->read_sizes.count; index++) {
+        struct wire_block *block = (struct wire_block *)link->header + index;
+        uint32_t size = block->will_size;
+        struct cursor cursor =
+            cursor_over(bytes_of(block->messages, MIN(size, sizeof block->messages)));
+        struct wire_message message;
+        cursor_copy(&cursor, &message, sizeof message);
+        struct bytes payload = cursor_bytes(&cursor, message.size);
+        if (!cursor.failed)
+            hub->listener.message(hub->listener.context, link, (pid_t)block->tid, message.kind,
+                                  payload);
+    }
+}
+
 static void close_link(struct hub *hub, struct link *link) {
+    read_wills(hub, link);
     hub->listener.closed(hub->listener.context, link);
     link->header->is_closed = true;
     hub->dropped_count += link->header->dropped_count;

@@ -1,0 +1,11 @@
+/* The calls of MPI, from the hooks of agent/mpi/. It comes after the source that samples. */
+#pragma once
+
+#include "collect/source.h"
+#include "collect/target.h"
+
+/* Whether a program may be, or may start, a rank. */
+bool mpi_may_run(const struct target *target);
+
+/* For a launched target. NULL, after a warning, if there can be no hooks. */
+struct source *mpi_source_open(struct session *session, struct target *target);
