@@ -138,11 +138,6 @@ static inline uint32_t hook_walk_count(const struct hook_thread *thread) {
 enum { HOOK_FRUGAL_WALKS = 4096, HOOK_FRUGAL_FRAMES = 12 };
 uint32_t hook_frugal_stack(struct hook_thread *thread, struct hook_caller caller);
 
-/* It changes whenever a slot is given a new stack. */
-static inline uint32_t hook_walk_count(const struct hook_thread *thread) {
-    return thread->memo_count;
-}
-
 /* A stack of just the call that returns to `ip`. */
 uint32_t hook_call_site(struct hook_thread *thread, uint64_t ip);
 

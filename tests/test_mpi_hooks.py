@@ -1,0 +1,175 @@
+"""The hooks of MPI, by the records that they leave, against what the programs say of themselves."""
+
+import os
+from collections import Counter, defaultdict
+
+import pytest
+from harness import need
+from test_result_format import read_records
+
+MPIS = ["openmpi", "mpich"]
+LAUNCHERS = {
+    "openmpi": "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "
+    "--mca btl self,vader --mca oob_tcp_if_include lo --mca mpi_yield_when_idle 1 -np",
+    "mpich": "mpiexec.mpich -launcher fork -np",
+}
+MPI_CALL, IS_OPEN = 10, 2
+ALL, FROM_ROOT, TO_ROOT, LOOSE, SEND, RECEIVE = range(6)
+PART_IS_OPEN = 4
+
+
+class Job:
+    """A result's records. Those of MPI have their rank, function and call site spelled out."""
+
+    def __init__(self, result):
+        self.result, self.records = result, defaultdict(list)
+        for file in "trace", "symbols":
+            for name, record in read_records(result.path / file):
+                self.records[name].append(record)
+        ranks = {record["process"]: record["rank"] for record in self.records["rank"]}
+        processes, callees = self.column("thread", "process"), self.column("callee", "name")
+        locations, scopes = self.column("stack", "location"), self.column("scope", "function")
+        names = self.column("function", "name")
+        sites = {p["location"]: names.get(scopes.get(p["scope"])) for p in self.records["place"]}
+        self.calls = [call for call in self.records["operation"] if call["kind"] == MPI_CALL]
+        self.parts, self.traffic = self.records["mpi_part"], self.records["mpi_traffic"]
+        for record in self.calls + self.parts + self.records["sample"]:
+            record["rank"] = ranks.get(processes.get(record["thread"]))
+            record["name"] = callees.get(record.get("callee"))
+            record["site"] = sites.get(locations.get(record["stack"]))
+
+    def column(self, kind, field):
+        return {record["id"]: record[field] for record in self.records[kind]}
+
+    def sums(self, field, by=("rank", "name"), records=None):
+        sums = Counter()
+        for record in self.calls if records is None else records:
+            sums[tuple(record[key] for key in by)] += record[field]
+        return +sums
+
+    def instances(self):
+        instances = defaultdict(list)
+        for part in self.parts:
+            if part["pattern"] < SEND:
+                instances[part["communicator"], part["sequence"]].append(part)
+        return list(instances.values())
+
+
+def launch(attune, mpi, count, *command, **options):
+    """With a count of 0, without a launcher."""
+    launcher = [*LAUNCHERS[mpi].split(), count] if count else []
+    need(*launcher[:1])
+    variables = {"HOME": str(attune.directory), "UCX_TLS": "self,sm", "OMPI_MCA_pml": "ob1"}
+    variables |= {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_ess_singleton_isolated": "1"}
+    return Job(attune.collect(*launcher, *command, env=os.environ | variables, **options))
+
+
+def build(attune, mpi, source, *flags):
+    compiler = "mpifort" if source.endswith("F90") else "mpicc"
+    return attune.build(source, compiler=f"{compiler}.{mpi}", flags=flags)
+
+
+def check_allreduce(job, count, size):
+    times, counts, sizes = (job.sums(field) for field in ("duration_ns", "count", "bytes"))
+    for rank in range(2):
+        key, truth = (rank, "MPI_Allreduce"), job.result.truth[f"allreduce_{rank}"]
+        assert times[key] / 1e9 == pytest.approx(truth, rel=0.05, abs=0.002)
+        assert (counts[key], sizes[key]) == (count, count * size)
+    assert [len(parts) for parts in job.instances()] == [2] * count
+
+
+@pytest.mark.parametrize("mpi, who", zip(MPIS, ["user_attune", "timer_attune"], strict=True))
+def test_times_are_those_that_the_ranks_measure(request, mpi, who):
+    attune = request.getfixturevalue(who)
+    job = launch(attune, mpi, 2, build(attune, mpi, "workloads/ranks.c"))
+    check_allreduce(job, 60, 4)
+    assert {call["site"] for call in job.calls} == {"main"}
+    latest = [max(parts, key=lambda p: p["end_ns"] - p["duration_ns"]) for parts in job.instances()]
+    assert sum(part["rank"] == 0 for part in latest) > 30
+
+
+@pytest.mark.parametrize("binding", ["HEADER", "MODULE", "F08"])
+@pytest.mark.parametrize("mpi", MPIS)
+def test_fortran_counts_once_and_at_its_own_line(user_attune, mpi, binding):
+    flags = f"-D{binding}", "-J", user_attune.directory
+    job = launch(user_attune, mpi, 2, build(user_attune, mpi, "programs/mpi/ranks.F90", *flags))
+    check_allreduce(job, 20, 12)
+    assert job.sums("bytes")[0, "MPI_Send"] == job.sums("bytes")[1, "MPI_Recv"] == 8
+    assert {call["site"] for call in job.calls} <= {"ranks", "MAIN__"}
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_counts_bytes_and_traffic_are_exact(user_attune, mpi):
+    job = launch(user_attune, mpi, 3, build(user_attune, mpi, "programs/mpi/many.c"))
+    counts, sizes, transfers, volumes = Counter(), Counter(), Counter(), Counter()
+    for rank in range(3):
+        for line in (user_attune.directory / f"truth.{rank}").read_text().splitlines():
+            kind, *words, size = line.split()
+            key = (rank, words[0]) if kind == "call" else tuple(map(int, words))
+            (counts if kind == "call" else transfers)[key] += 1
+            (sizes if kind == "call" else volumes)[key] += int(size)
+    assert job.sums("count") == counts and job.sums("bytes") == +sizes
+    by_pair = ("route", "from_rank", "to_rank"), job.traffic
+    assert job.sums("count", *by_pair) == transfers and job.sums("bytes", *by_pair) == volumes
+    assert len({parts[0]["communicator"] for parts in job.instances()}) == 8
+    for parts in job.instances():
+        assert len({part["rank"] for part in parts}) == len(parts) == parts[0]["size"]
+        assert len({part["name"] for part in parts}) == 1
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_threads_a_fork_and_another_tool_in_an_mpi_that_dlopen_brings(user_attune, mpi):
+    sources = "programs/mpi/awkward.c", "programs/mpi/tool.c"
+    library = user_attune.build(*sources, compiler=f"mpicc.{mpi}", flags=["-shared", "-fPIC"])
+    prober = user_attune.build("programs/mpi/prober.c", flags=["-ldl"])
+    job = launch(user_attune, mpi, 1, prober, library, "survive")
+    assert job.result.truth == {"found": 0, "tool_count": 200_000}
+    counts, sizes = job.sums("count"), job.sums("bytes")
+    assert counts[0, "MPI_Bcast"] == 200_000 and counts[0, "MPI_Waitall"] == 6000
+    assert sizes[0, "MPI_Irecv"] == sizes[0, "MPI_Isend"] == 6000 * 12
+    assert len(job.calls) < 5000
+
+
+def test_an_error_handler_may_jump_and_the_hooks_tell_the_rank(user_attune):
+    program = build(user_attune, "mpich", "programs/mpi/awkward.c")
+    job = launch(user_attune, "mpich", 0, program, "jump")
+    counts = job.sums("count", ("rank", "name", "site"))
+    assert counts[0, "MPI_Send", "jump"] == counts[0, "MPI_Barrier", "after_jump"] == 1
+    assert job.sums("duration_ns")[0, "MPI_Send"] < 0.19e9 and not job.traffic
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_a_late_sender_and_a_call_that_never_returns_show(user_attune, mpi):
+    program = build(user_attune, mpi, "programs/mpi/awkward.c")
+    job = launch(user_attune, mpi, 2, program, "die", check=False)
+    assert job.result.done.returncode != 0
+    unfinished = [call for call in job.calls if call["flags"] & IS_OPEN]
+    counts = job.sums("count", ("rank", "name", "site"), unfinished)
+    assert counts == {(0, "MPI_Abort", "die"): 1, (1, "MPI_Barrier", "hang"): 1}
+    assert job.sums("duration_ns", records=unfinished)[1, "MPI_Barrier"] > 0.1e9
+    assert [part["sequence"] for part in job.parts if part["flags"] & PART_IS_OPEN] == [2]
+    send, receive = ([p for p in job.parts if p["pattern"] == end][0] for end in (SEND, RECEIVE))
+    assert (send["peer"], send["sequence"], receive["peer"], receive["sequence"]) == (1, 7, 0, 7)
+    assert 0 < receive["end_ns"] - send["end_ns"] + send["duration_ns"] < receive["duration_ns"]
+
+
+@pytest.mark.parametrize("options", [[], ["-start-paused"]])
+def test_pcontrol_pauses_the_rank_that_calls_it(user_attune, options):
+    program = build(user_attune, "openmpi", "programs/mpi/awkward.c")
+    job = launch(user_attune, "openmpi", 2, program, "turns", options=options)
+    names = ["MPI_Allreduce"] + ["MPI_Init_thread"] * (not options)
+    assert job.sums("count") == {(rank, name): 1 for rank in range(2) for name in names}
+    stacks = job.result.stacks()
+    assert stacks.time("wanted") == pytest.approx(0.1, abs=0.02)
+    assert stacks.time("unwanted") < 0.01
+    assert sum(pause["length_ns"] for pause in job.records["pause"]) > 0.05e9
+
+
+def test_an_unknown_abi_is_left_alone(user_attune):
+    directory = user_attune.directory
+    (directory / "odd.c").write_text("int PMPI_Init(void) { return 5; }")
+    (directory / "app.c").write_text("int PMPI_Init(void); int main(void) { return PMPI_Init(); }")
+    library = user_attune.build(directory / "odd.c", flags=["-shared", "-fPIC"], output="libmpi.so")
+    result = user_attune.collect(user_attune.build(directory / "app.c", library), check=False)
+    assert result.done.returncode == 5 and not Job(result).calls
+    assert f"{library} has neither Open MPI's ABI nor MPICH's" in result.done.stderr
