@@ -17,6 +17,8 @@ HEAP, STATIC, STACK, MAPPING = range(1, 5)
 READS, WRITES, IS_ATOMIC, IS_ESTIMATE, LACKS_ADDRESS = (1 << bit for bit in range(5))
 IN_BYTES, IN_BYTES_PER_S, IN_NUMBERS = range(1, 4)
 TOPIC_GAUGE = 3
+GPU_KERNEL, GPU_TRANSFER, GPU_CALL = range(12, 15)
+KERNEL, TO_DEVICE, LAUNCH, WAIT, BUILD = 1, 2, 7, 8, 9  # kinds of callee
 COUNTER_FLAGS = 1 | 4 | 8 | 256  # it sees the kernel, is of the hardware, lacks time, and counts
 HAS_STACKS, TAKES_NO_SAMPLES = 2, 512
 
@@ -177,6 +179,26 @@ class Trace:
             self.time_ns += duration_ns
         fields |= {"open_file": self.open_file(file), "bytes": size, "duration_ns": duration_ns}
         return self.has("io").operate(kind, frames, **fields)
+
+    def gpu_operation(self, name, kind, begin_ms, end_ms, frames, **fields):
+        """Adds a call to a GPU's API, or with a `gpu_queue` the operation of a command."""
+        callee, _ = self.define("callee", name, name=name, api="OpenCL", kind=kind)
+        end_ns, duration_ns = round(end_ms * 1e6), round((end_ms - begin_ms) * 1e6)
+        self.time_ns = max(self.time_ns, end_ns)
+        self.has("analysis", "gpu-offload").has("gpu", "OpenCL")
+        activity = GPU_KERNEL if kind == KERNEL else GPU_TRANSFER if kind < LAUNCH else GPU_CALL
+        times = {"time_ns": end_ns, "duration_ns": duration_ns}
+        return self.operate(activity, frames, callee=callee, **times, **fields)
+
+    def gpu_command(self, name, begin_ms, end_ms, frames, queue=1, gpu="Card", **fields):
+        """Adds a kernel, or with `bytes` a transfer, that the stack `frames` launched."""
+        about = {"device": gpu, "name": f"Queue {queue}", "process": 1}
+        queue, _ = self.define("gpu_queue", (gpu, queue), **about)
+        kind, topic_kind = (TO_DEVICE, 8) if "bytes" in fields else (KERNEL, 7)
+        topic, _ = self.define("topic", name, kind=topic_kind, domain="OpenCL", name=name)
+        times = {"end_ns": round(end_ms * 1e6), "duration_ns": round((end_ms - begin_ms) * 1e6)}
+        self.add("interval", topic=topic, process=1, gpu_queue=queue, **times)
+        return self.gpu_operation(name, kind, begin_ms, end_ms, frames, gpu_queue=queue, **fields)
 
     def memory_object(self, kind=HEAP, frames="", **fields):
         """The id of what the stack `frames` allocated, or of another kind with other fields."""

@@ -91,6 +91,9 @@ static const struct {
     [SECTION_IO_TOTALS] = {section_io_totals, PURPOSE_TOTAL},
     [SECTION_IO_TABLES] = {section_io_tables},
     [SECTION_DISKS] = {section_disks},
+    [SECTION_GPU_VERDICT] = {section_gpu_verdict, PURPOSE_VERDICT},
+    [SECTION_GPU_DEVICES] = {section_gpu_devices, PURPOSE_TOTAL},
+    [SECTION_GPU_TABLES] = {section_gpu_tables},
     [SECTION_SYSTEM_VERDICT] = {section_system_verdict, PURPOSE_VERDICT},
     [SECTION_SYSTEM_TOTALS] = {section_system_totals, PURPOSE_TOTAL},
     [SECTION_SYSTEM_CPUS] = {section_system_cpus},
@@ -143,6 +146,12 @@ const struct io_digest *findings_io(struct findings *findings) {
     return &findings->io;
 }
 
+const struct gpu_digest *findings_gpu(struct findings *findings) {
+    if (!findings->gpu.is_made)
+        gpu_digest_init(&findings->gpu, findings->profile, findings->query);
+    return &findings->gpu;
+}
+
 const struct power_machine *findings_power(struct findings *findings) {
     if (findings->power.state_count == 0)
         power_machine_init(&findings->power, findings->profile, &findings->query->filter);
@@ -167,6 +176,7 @@ static void findings_deinit(struct findings *findings) {
     allocators_deinit(&findings->allocators);
     trust_deinit(&findings->trust);
     io_digest_deinit(&findings->io);
+    gpu_digest_deinit(&findings->gpu);
     power_machine_deinit(&findings->power);
     wakers_deinit(&findings->wakers);
     usage_deinit(&findings->usage);

@@ -147,6 +147,7 @@ static json_t *describe_start(const struct profile *profile) {
     bool is_of_system = profile_property(profile, PROPERTY_SYSTEM_SCOPE);
     const char *levels = is_of_system                                        ? "process,function"
                          : has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
+                         : profile->gpu_queues.count > 1 ? "computing-task,function"
                          : has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
                              ? "memory-object,function"
                              : "function";

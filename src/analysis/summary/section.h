@@ -2,6 +2,7 @@
  * function of each. A section with nothing to say adds nothing. */
 #pragma once
 
+#include "analysis/gpu/digest.h"
 #include "analysis/heap/allocators.h"
 #include "analysis/io/digest.h"
 #include "analysis/power/machine.h"
@@ -29,6 +30,7 @@ struct findings {
 
     /* Worked out by the functions below, for the first section that asks. */
     struct io_digest io;
+    struct gpu_digest gpu;
     const struct figure *figures;
     struct system_digest system;
     struct usage usage;
@@ -40,6 +42,7 @@ struct findings {
 };
 
 const struct io_digest *findings_io(struct findings *findings);
+const struct gpu_digest *findings_gpu(struct findings *findings);
 const struct system_digest *findings_system(struct findings *findings);
 const struct usage *findings_usage(struct findings *findings);
 const struct ranking *findings_ranking(struct findings *findings);
@@ -55,6 +58,7 @@ section_function section_verdict, section_objects, section_critical_path, sectio
 section_function section_heap_verdict, section_heap_totals, section_heap_tables;
 section_function section_memory_verdict, section_memory_time;
 section_function section_io_verdict, section_io_totals, section_io_tables, section_disks;
+section_function section_gpu_verdict, section_gpu_devices, section_gpu_tables;
 section_function section_power_verdict, section_power_totals, section_power_cpus, section_wakers;
 section_function section_system_verdict, section_system_totals, section_system_cpus,
     section_system_memory, section_network;

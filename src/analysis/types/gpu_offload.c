@@ -9,13 +9,14 @@ const struct analysis analysis_gpu_offload = {
         "Times every kernel and transfer on the device, and every call that launches, builds or "
         "waits, each with its stack. It shows when the GPU was busy, and what the CPU did while "
         "it was idle. It also samples as hotspots does.",
+    .waits = WAITS_HOOKED,
     .focus = FOCUS_GPU,
     .knobs =
         (const struct knob *const[]){
             &knob_sampling_mode,
             &knob_sampling_interval,
+            &knob_enable_stack_collection,
             &knob_stack_size,
-            &(const struct knob){.name = "enable-stack-collection"},
             &(const struct knob){.name = "collect-programming-api"},
             &(const struct knob){.name = "collect-cpu-gpu-bandwidth"},
             NULL,
@@ -23,10 +24,13 @@ const struct analysis analysis_gpu_offload = {
     .sections =
         (const enum section[]){
             SECTION_FILTER,
+            SECTION_GPU_VERDICT,
             SECTION_TOTALS,
-            SECTION_TOP_HOTSPOTS,
+            SECTION_GPU_DEVICES,
+            SECTION_GPU_TABLES,
             SECTION_TIMED,
             SECTION_PLATFORM,
+            SECTION_NEXT_STEP,
             SECTION_END,
         },
 };

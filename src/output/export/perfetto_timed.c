@@ -52,6 +52,13 @@ static void emit_event(struct tracks *tracks, uint64_t time_ns, Perfetto__TrackE
     perfetto_emit(tracks->perfetto, &packet);
 }
 
+static char *queue_name(const struct export *export, uint32_t id) {
+    const struct profile_gpu_queue *queue = &export->profile->gpu_queues.items[id];
+    return export_text(export, arena_format(export->arena, "GPU %s (%s)",
+                                            profile_string(export->profile, queue->name),
+                                            profile_string(export->profile, queue->device)));
+}
+
 /* The slices of a track must nest. One that does not gets a track of its own with the same name,
  * which the viewer shows together with the others. */
 static uint64_t choose_track(struct tracks *tracks, const struct export *export, uint32_t id) {
@@ -61,18 +68,20 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
     const struct profile_topic *topic = &profile->timed.topics.items[own->topic];
     bool is_frame = topic->kind == TOPIC_FRAME, is_region = topic->kind == TOPIC_REGION;
     bool is_pause = topic->kind == TOPIC_GC_PAUSE;
-    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0, is_region, is_pause};
+    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0, is_region, is_pause,
+                      own->gpu_queue};
     uint32_t index = interner_add(&tracks->keys, bytes_of(key, sizeof key), NULL);
     vector_resize(&tracks->lanes, interner_count(&tracks->keys));
     struct lane *lane = &tracks->lanes.items[index - 1];
     while (lane->top && intervals[lane->top].end_ns <= own->begin_ns)
         lane->top = tracks->below[lane->top];
-    bool nests = !lane->top || own->end_ns <= intervals[lane->top].end_ns;
+    bool nests = !lane->top || (own->end_ns <= intervals[lane->top].end_ns && !own->gpu_queue);
     uint64_t track = nests ? lane->track : 0;
     if (!track)
         track = add_track(tracks,
                           is_frame || is_region ? export_name(export, topic->domain)
                           : is_pause            ? "GC pauses"
+                          : topic_is_on_gpu(topic->kind) ? queue_name(export, own->gpu_queue)
                           : own->thread         ? "Tasks"
                                                 : "Marks",
                           perfetto_owner_track(profile, own->thread, own->process), NULL);
@@ -252,6 +261,51 @@ static void write_waits(struct tracks *tracks, const struct extract *extract) {
     }
 }
 
+/* Merged calls are an instant, as merged waits are. */
+static void write_call(struct tracks *tracks, size_t sample, uint64_t track) {
+    AUTO(arena) struct arena arena = {0};
+    struct export export = *tracks->export;
+    export.arena = &arena;
+    const struct profile_samples *samples = &export.profile->samples;
+    const struct profile_callee *callee =
+        &export.profile->callees.items[samples->ids[DIMENSION_CALLEE][sample]];
+    bool is_merged = samples->event_count[sample] > 1;
+    AUTO(vector) argument_list arguments = {0};
+    if (is_merged)
+        add_argument(&export, "merged",
+                     arena_format(&arena, "%" PRIu64 " calls took %" PRIu64 " ns",
+                                  samples->event_count[sample], samples->duration_ns[sample]),
+                     &arguments);
+    char *api = export_name(&export, callee->api);
+    struct time_range span = sample_known_span(samples, sample);
+    Perfetto__TrackEvent begin = PERFETTO__TRACK_EVENT__INIT, end = begin;
+    begin.track_uuid = end.track_uuid = track;
+    begin.type =
+        is_merged ? PERFETTO__TRACK_EVENT__TYPE__INSTANT : PERFETTO__TRACK_EVENT__TYPE__BEGIN;
+    begin.name = export_name(&export, callee->name);
+    begin.categories = &api;
+    begin.n_categories = 1;
+    begin.debug_annotations = arguments.items;
+    begin.n_debug_annotations = arguments.count;
+    emit_event(tracks, is_merged ? span.end_ns : span.begin_ns, &begin);
+    end.type = PERFETTO__TRACK_EVENT__TYPE__END;
+    if (!is_merged)
+        emit_event(tracks, span.end_ns, &end);
+}
+
+static void write_gpu_calls(struct tracks *tracks) {
+    const struct profile *profile = tracks->export->profile;
+    AUTO(free) uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        if (!sample_is_among(&profile->samples, i, ACTIVITY_BIT(ACTIVITY_GPU_CALL)))
+            continue;
+        uint32_t thread = profile->samples.ids[DIMENSION_THREAD][i];
+        if (!of_thread[thread])
+            of_thread[thread] = add_track(tracks, "GPU calls", thread_track(profile, thread), NULL);
+        write_call(tracks, i, of_thread[thread]);
+    }
+}
+
 void perfetto_write_timed(struct perfetto *perfetto, const struct export *export,
                           const struct extract *extract, const struct sieve *sieve) {
     const struct profile_timed *timed = &export->profile->timed;
@@ -264,4 +318,5 @@ void perfetto_write_timed(struct perfetto *perfetto, const struct export *export
         if (sieve->threads[counter->thread])
             write_counter(&tracks, counter, sieve);
     write_waits(&tracks, extract);
+    write_gpu_calls(&tracks);
 }

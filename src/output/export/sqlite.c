@@ -219,7 +219,10 @@ static struct value operation_kind(const struct profile_samples *samples, size_t
                                                       [ACTIVITY_OTHER_IO] = "other_io",
                                                       [ACTIVITY_FAULT] = "fault",
                                                       [ACTIVITY_PRECISE_ACCESS] = "precise",
-                                                      [ACTIVITY_WATCHED_WRITE] = "watched_write"};
+                                                      [ACTIVITY_WATCHED_WRITE] = "watched_write",
+                                                      [ACTIVITY_GPU_KERNEL] = "gpu_kernel",
+                                                      [ACTIVITY_GPU_TRANSFER] = "gpu_transfer",
+                                                      [ACTIVITY_GPU_CALL] = "gpu_call"};
     return value_text(kinds[samples->ids[DIMENSION_ACTIVITY][i]] ?: "sample");
 }
 
@@ -238,8 +241,11 @@ static void insert_operations(struct database *database, const struct sieve *sie
         is_used[samples->ids[DIMENSION_OPEN_FILE][i]] = true;
         enum io_call call = samples->ids[DIMENSION_IO_CALL][i];
         bool is_io = sample_is_among(samples, i, ACTIVITIES_OF_IO);
-        bool is_timed = is_io && call != IO_CALL_UNHOOKED;
-        INSERT(database, "operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+        bool is_timed = (is_io && call != IO_CALL_UNHOOKED) ||
+                        sample_is_among(samples, i, ACTIVITIES_WITH_CALLEE);
+        uint32_t callee = samples->ids[DIMENSION_CALLEE][i];
+        uint32_t queue = samples->ids[DIMENSION_GPU_QUEUE][i];
+        INSERT(database, "operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                number(samples->time_ns[i]), operation_kind(samples, i),
                number(samples->event_count[i]), number(samples->bytes[i]),
                is_timed ? number(samples->duration_ns[i]) : (struct value){0},
@@ -249,8 +255,14 @@ static void insert_operations(struct database *database, const struct sieve *sie
                number(extract_stack_of(database->extract, i)),
                number_unless(0, samples->ids[DIMENSION_OPEN_FILE][i]),
                interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
-               interval_id(sieve, samples->ids[DIMENSION_FRAME][i]));
+               interval_id(sieve, samples->ids[DIMENSION_FRAME][i]),
+               callee ? name(database, profile->callees.items[callee].name) : (struct value){0},
+               number_unless(0, queue), queue ? number(samples->queued_ns[i]) : (struct value){0});
     }
+    for (uint32_t id = 1; id < profile->gpu_queues.count; id++)
+        INSERT(database, "gpu_queues VALUES (?, ?, ?)", number(id),
+               name(database, profile->gpu_queues.items[id].device),
+               name(database, profile->gpu_queues.items[id].name));
     for (uint32_t id = 1; id < profile->open_files.count; id++) {
         const struct profile_open_file *file = &profile->open_files.items[id];
         if (is_used[id])
@@ -295,18 +307,18 @@ static void insert_interval(struct database *database, uint32_t id) {
     struct export export = *database->export;
     export.arena = &arena;
     const struct profile_interval *interval = &export.profile->timed.intervals.items[id];
-    INSERT(database, "intervals VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''))", number(id),
+    INSERT(database, "intervals VALUES (?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?)", number(id),
            number(interval->topic), number(interval->begin_ns), number(interval->end_ns),
            number_unless(0, interval->thread), number_unless(0, interval->process),
            number((interval->flags & INTERVAL_IS_OPEN) != 0),
-           value_text(export_name(&export, interval->details)));
+           value_text(export_name(&export, interval->details)), number_unless(0, interval->gpu_queue));
 }
 
 static void insert_timed(struct database *database, const struct sieve *sieve) {
     static const char *const kinds[TOPIC_KIND_COUNT] = {
         [TOPIC_TASK] = "task",        [TOPIC_FRAME] = "frame", [TOPIC_REGION] = "region",
         [TOPIC_MARK] = "mark",        [TOPIC_GAUGE] = "level", [TOPIC_COUNTER] = "total",
-        [TOPIC_GC_PAUSE] = "gc pause"};
+        [TOPIC_GC_PAUSE] = "gc pause", [TOPIC_GPU_KERNEL] = "gpu kernel", [TOPIC_GPU_TRANSFER] = "gpu transfer"};
     static const char *const units[READING_UNIT_COUNT] = {
         [READING_BYTES] = "bytes",   [READING_BYTES_PER_S] = "bytes/s",
         [READING_NUMBER] = "number", [READING_WATTS] = "watts",

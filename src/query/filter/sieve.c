@@ -72,6 +72,35 @@ static void apply(struct sieve *sieve, const struct profile *profile, size_t fir
     }
 }
 
+/* The same for a condition on what was called or on a queue, which concerns a GPU's intervals. */
+static void apply_to_gpus(struct sieve *sieve, const struct profile *profile, size_t first,
+                          bool *is_done) {
+    const struct condition *conditions = sieve->filter->conditions;
+    AUTO(map) struct map callees = {0}; /* by name and API, which are those of a topic */
+    for (uint32_t id = 1; id < profile->callees.count; id++)
+        map_put(&callees, map_pair(profile->callees.items[id].name, profile->callees.items[id].api),
+                id);
+    AUTO(buffer) struct buffer text = {0};
+    for (uint32_t id = 1; id < profile->timed.intervals.count; id++) {
+        const struct profile_interval *interval = &profile->timed.intervals.items[id];
+        const struct profile_topic *topic = &profile->timed.topics.items[interval->topic];
+        if (!topic_is_on_gpu(topic->kind))
+            continue;
+        uint32_t ids[DIMENSION_COUNT] = {
+            [DIMENSION_CALLEE] = map_get(&callees, map_pair(topic->name, topic->domain)),
+            [DIMENSION_GPU_QUEUE] = interval->gpu_queue};
+        bool is_marked = false;
+        for (size_t i = first; i < sieve->filter->condition_count; i++) {
+            if (conditions_go_together(&conditions[first], &conditions[i])) {
+                is_marked |=
+                    condition_holds(&conditions[i], &(struct subject){profile, NULL, ids}, &text);
+                is_done[i] = true;
+            }
+        }
+        sieve->intervals[id] &= is_marked != conditions[first].is_negated;
+    }
+}
+
 void sieve_init(struct sieve *sieve, const struct profile *profile, const struct filter *filter) {
     size_t count = profile->timed.intervals.count;
     *sieve =
@@ -83,15 +112,18 @@ void sieve_init(struct sieve *sieve, const struct profile *profile, const struct
         enum dimension dimension = filter->conditions[i].attribute->dimension;
         if (!is_done[i] && (dimension == DIMENSION_THREAD || dimension_is_timed(dimension)))
             apply(sieve, profile, i, is_done);
+        else if (!is_done[i] && (dimension == DIMENSION_CALLEE || dimension == DIMENSION_GPU_QUEUE))
+            apply_to_gpus(sieve, profile, i, is_done);
     }
     AUTO(free) bool *processes = NEW_ARRAY(bool, profile->processes.count);
     for (size_t id = 1; id < profile->threads.count; id++)
         processes[profile->threads.items[id].process] |= sieve->threads[id];
     for (size_t id = 1; id < count; id++) {
         const struct profile_interval *interval = &profile->timed.intervals.items[id];
+        enum topic_kind kind = interval_kind(profile, id);
+        bool is_of_process = kind == TOPIC_GC_PAUSE || (topic_is_on_gpu(kind) && interval->process);
         sieve->intervals[id] &=
-            (interval_kind(profile, id) == TOPIC_GC_PAUSE ? processes[interval->process]
-                                                          : sieve->threads[interval->thread]) &&
+            (is_of_process ? processes[interval->process] : sieve->threads[interval->thread]) &&
             (filter_overlap_ns(sieve->filter, interval->begin_ns, interval->end_ns) > 0 ||
              sieve_has_moment(sieve, interval->begin_ns));
     }

@@ -36,12 +36,14 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
     size_t count = owner == LANES_OF_THREADS     ? profile->threads.count
                    : owner == LANES_OF_PROCESSES ? profile->processes.count
                                                  : profile->cpus.count;
-    bool has_io = owner == LANES_OF_THREADS && profile->open_files.count > 1;
+    bool has_io = owner == LANES_OF_THREADS &&
+                  (profile->open_files.count > 1 || profile->gpu_queues.count > 1);
+    unsigned calls = ACTIVITIES_OF_IO | ACTIVITY_BIT(ACTIVITY_GPU_CALL);
     size_t total = count + 1 + (has_io ? count : 0);
     *lanes =
         (struct lanes){profile, spans, count, total, memory_alloc(total, sizeof *lanes->blocks)};
     for (size_t i = 0; i < profile->samples.count; i++) {
-        if (has_io && sample_is_among(&profile->samples, i, ACTIVITIES_OF_IO))
+        if (has_io && sample_is_among(&profile->samples, i, calls))
             add(lanes, lane_of_io(lanes, lane_of_sample(profile, owner, i)), i);
         if (sample_is_operation(&profile->samples, i))
             continue;

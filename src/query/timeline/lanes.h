@@ -15,15 +15,17 @@ enum state {
     STATE_BLOCKED,
     STATE_PREEMPTED,
     STATE_OFF_CPU,
-    STATE_READING, /* these three lie over the others, in lanes of their own */
+    STATE_READING, /* from here on they lie over the others, in lanes of their own */
     STATE_WRITING,
     STATE_OTHER_IO,
+    STATE_GPU_CALL,
     STATE_COUNT,
 };
 
 static inline enum state sample_state(const struct profile_samples *samples, size_t sample) {
     enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
     return activity == ACTIVITY_EFFECTIVE ? STATE_RUNNING
+           : activity == ACTIVITY_GPU_CALL ? STATE_GPU_CALL
            : activity >= ACTIVITY_READ    ? STATE_READING + (activity - ACTIVITY_READ)
            : activity >= ACTIVITY_BLOCKED ? STATE_BLOCKED + (activity - ACTIVITY_BLOCKED)
            : activity_is_spin(activity)   ? STATE_SPINNING
@@ -46,7 +48,7 @@ struct lanes {
     const struct profile *profile;
     const struct time_range *spans; /* by sample; borrowed */
     size_t count;                   /* of owners; the lane of this number has all CPU time */
-    size_t total;                   /* of lanes: with I/O, each thread has a second */
+    size_t total;                   /* of lanes: with I/O or a GPU, each thread has a second */
     VECTOR(struct lane_block) *blocks;
 };
 

@@ -50,10 +50,12 @@ void strips_init(struct strips *strips, const struct profile *profile) {
         uint32_t thread = is_shared ? 0 : interval->thread;
         uint32_t process = is_shared ? 0 : interval->process;
         uint32_t domain = topic->kind == TOPIC_FRAME ? topic->domain : 0;
-        uint64_t key = map_pair(
-            interval_lane(profile, thread, process) * TOPIC_KIND_COUNT + topic->kind, domain);
+        enum topic_kind kind = topic_is_on_gpu(topic->kind) ? TOPIC_GPU_KERNEL : topic->kind;
+        uint32_t queue = kind == TOPIC_GPU_KERNEL ? interval->gpu_queue : 0;
+        uint64_t key = map_pair(interval_lane(profile, thread, process) * TOPIC_KIND_COUNT + kind,
+                                domain ?: queue);
         if (!map_get(&numbers, key)) {
-            vector_push(&strips->list, (struct strip){topic->kind, thread, process, domain});
+            vector_push(&strips->list, (struct strip){kind, thread, process, domain, queue});
             map_put(&numbers, key, strips->list.count);
         }
         place(&strips->list.items[map_get(&numbers, key) - 1], intervals, id);

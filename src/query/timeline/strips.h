@@ -10,6 +10,7 @@ struct strip {
     enum topic_kind kind;
     uint32_t thread, process; /* as in an interval */
     uint32_t domain;          /* a name, for frames alone */
+    uint32_t gpu_queue;       /* whose kernels and transfers are one strip, of the first kind */
     size_t level_count;
     id_vector levels[STRIP_LEVEL_LIMIT]; /* intervals in order, of which none overlap */
     size_t hidden_count;                 /* of those that found no level */

@@ -83,7 +83,10 @@ static json_t *describe_wait(const struct profile *profile, uint32_t index) {
 static void describe_calls(json_t *moment, const struct profile *profile, uint32_t sample) {
     const struct profile_samples *samples = &profile->samples;
     uint32_t name = profile->open_files.items[samples->ids[DIMENSION_OPEN_FILE][sample]].name;
-    json_object_set_new(moment, "file", json_of_text(profile_string(profile, name)));
+    uint32_t callee = samples->ids[DIMENSION_CALLEE][sample];
+    json_object_set_new(
+        moment, callee ? "callee" : "file",
+        json_of_text(profile_string(profile, callee ? profile->callees.items[callee].name : name)));
     json_object_set_new(moment, "latency", json_of_seconds(sample_latency_ns(samples, sample)));
 }
 

@@ -118,10 +118,11 @@ static void add_lanes(json_t *tracks, const struct board *board, struct metric m
 }
 
 static void add_io_lanes(json_t *tracks, const struct board *board) {
+    const char *title = board->profile->open_files.count > 1 ? "I/O calls" : "GPU calls";
     for (uint32_t id = 0; board->owner == LANES_OF_THREADS && id < board->lanes->count; id++) {
         size_t lane = lane_of_io(board->lanes, id);
         if (lane < board->lanes->total && lane_has_samples(board->lanes, lane))
-            set(add_track(tracks, lane, "states", "I/O calls"), "parent", json_integer(id));
+            set(add_track(tracks, lane, "states", title), "parent", json_integer(id));
     }
 }
 
@@ -135,6 +136,14 @@ static void set_owner(json_t *track, const struct board *board, uint32_t thread,
         set(track, "parent", json_integer(process));
     else if (process && !thread && profile->processes.count > 2)
         set_format(track, "detail", "PID %u", profile->processes.items[process].pid);
+}
+
+static void describe_queue(json_t *track, const struct profile *profile, uint32_t id) {
+    const struct profile_gpu_queue *queue = &profile->gpu_queues.items[id];
+    set_format(track, "title", "GPU %s", profile_string(profile, queue->name));
+    const char *owner = json_string_value(json_object_get(track, "detail"));
+    set_format(track, "detail", "%s%s%s", owner ?: "", owner ? ", " : "",
+               profile_string(profile, queue->device));
 }
 
 static void add_strips(json_t *tracks, const struct board *board) {
@@ -154,6 +163,8 @@ static void add_strips(json_t *tracks, const struct board *board) {
         set_owner(track, board, strip->thread, strip->process);
         if (strip->domain)
             set_format(track, "title", "Frames: %s", profile_string(board->profile, strip->domain));
+        if (strip->kind == TOPIC_GPU_KERNEL)
+            describe_queue(track, board->profile, strip->gpu_queue);
         if (strip->slow_ns)
             set(track, "slowAbove", json_of_seconds(strip->slow_ns));
         if (strip->hidden_count)

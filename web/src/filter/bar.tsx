@@ -23,6 +23,7 @@ export interface Filters {
 const MENUS = {
   "memory-object": "Memory Object",
   file: "File",
+  "computing-task": "Computing Task",
   process: "Process",
   thread: "Thread",
   module: "Module",
@@ -35,6 +36,8 @@ const MORE = [
   "blocker",
   "state",
   "io-call",
+  "gpu-call",
+  "gpu",
   "memory-level",
   "region",
   "frame-domain",

@@ -30,6 +30,13 @@ const USUAL = {
     "file,thread",
     "process,file",
   ],
+  GPU: [
+    "computing-task,function",
+    "function,computing-task",
+    "gpu-call,function",
+    "gpu,computing-task",
+    "gpu-queue,computing-task",
+  ],
   Code: [
     "function",
     "module,function",

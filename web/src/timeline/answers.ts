@@ -4,7 +4,7 @@ import type { Unit } from "../data/format";
 /** In seconds from the start of the run. */
 export type Range = readonly [begin: number, end: number];
 
-/** In the server's order. The first three are on a CPU, and the last three have tracks of their own. */
+/** In the server's order. The first three are on a CPU, and those of calls have tracks of their own. */
 export const STATES = [
   { title: "Running", color: "--running" },
   { title: "Spinning", color: "--spin" },
@@ -15,6 +15,7 @@ export const STATES = [
   { title: "Reading", color: "--counter" },
   { title: "Writing", color: "--preempted" },
   { title: "Other I/O", color: "--off-cpu" },
+  { title: "In a GPU call", color: "--counter" },
 ] as const;
 export const FIRST_OFF_CPU = 3;
 
@@ -96,7 +97,8 @@ export interface Moment {
   syncObject?: string;
   blocker?: string;
   blockerThread?: string;
-  /** Of I/O calls, and how long each took. */
+  /** Of calls, and how long each took. */
+  callee?: string;
   file?: string;
   latency?: number;
   wait?: { begin: number; end: number; waker: number; release: number } | null;

@@ -31,11 +31,12 @@ export function useMoment(scope: Parameters, finding: Finding | undefined): Mome
 }
 
 function factsOf(moment: Moment): Fact[] {
-  const { wait, syncObject, blocker, blockerThread, sampled, file, latency } = moment;
+  const { wait, syncObject, blocker, blockerThread, sampled, callee, file, latency } = moment;
   const delay = wait?.waker ? wait.end - wait.release : 0;
   return Object.entries({
     Duration: wait && formatDuration(wait.end - wait.begin),
     "Nearest sample": sampled && `at ${sampled.toFixed(6)}s`,
+    Call: callee,
     File: file,
     "Each call": latency && formatDuration(latency),
     "Waits for": syncObject,

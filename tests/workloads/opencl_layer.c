@@ -1,0 +1,26 @@
+/* A layer of the user's own, which prints the properties that queues are made with. */
+#define CL_TARGET_OPENCL_VERSION 300
+#include <CL/cl_layer.h>
+#include <stdio.h>
+
+static const cl_icd_dispatch *below;
+
+static cl_command_queue create(cl_context context, cl_device_id device,
+                               cl_command_queue_properties properties, cl_int *error) {
+    printf("the user's layer saw properties %lu\n", properties);
+    return below->clCreateCommandQueue(context, device, properties, error);
+}
+
+cl_int clGetLayerInfo(cl_layer_info name, size_t room, void *value, size_t *size) {
+    *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;
+    return CL_SUCCESS;
+}
+
+cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *own_count,
+                   const cl_icd_dispatch **own) {
+    static const cl_icd_dispatch hooks = {.clCreateCommandQueue = create};
+    below = target;
+    *own_count = sizeof hooks / sizeof(void *);
+    *own = &hooks;
+    return CL_SUCCESS;
+}
