@@ -64,7 +64,8 @@ static bool *find_driver_stacks(const struct profile *profile, const bool *of_mo
     return of_stack;
 }
 
-/* Those that ran a driver's code without ever calling one. The caller frees the array. */
+/* Those that ran a driver's code without ever calling one, and are not their process's first. The
+ * caller frees the array. */
 static bool *find_driver_threads(const struct profile *profile, const bool *is_driver_stack) {
     const struct profile_samples *samples = profile_all_samples(profile);
     const uint32_t *threads = samples->ids[DIMENSION_THREAD];
@@ -74,6 +75,10 @@ static bool *find_driver_threads(const struct profile *profile, const bool *is_d
     for (size_t i = 0; i < samples->count; i++)
         if (sample_is_among(samples, i, ACTIVITY_BIT(ACTIVITY_GPU_CALL)))
             of_thread[threads[i]] = false;
+    for (size_t id = 0; id < profile->threads.count; id++) {
+        const struct profile_thread *thread = &profile->threads.items[id];
+        of_thread[id] &= thread->tid != profile->processes.items[thread->process].pid;
+    }
     return of_thread;
 }
 

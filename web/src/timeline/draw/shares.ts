@@ -5,7 +5,7 @@ import { columnsOf, shareAt, sumAt, type Columns } from "../columns";
 import { FADED, writeNote, type Band, type Context, type Scene } from "./scene";
 
 /* From the bottom up, so that what could have run lies next to what ran. */
-const STACKING = [0, 1, 2, 4, 5, 3, 6, 7, 8];
+const STACKING = [...new Set([0, 1, 2, 4, 5, ...STATES.keys()])];
 
 /** The pixel of each state. A context spells any colour as #rrggbb. */
 function pixelsOf(context: Context, scene: Scene, alpha: number): Uint32Array {
