@@ -468,7 +468,8 @@ const struct action_option *const collect_option_rows[] = {
     &(const struct action_option){.name = "mrte-mode", .value_name = "MODE"},
     &(const struct action_option){.name = "run-pass-thru", .value_name = "FLAG"},
     &(const struct action_option){.name = "target-duration-type", .value_name = "TYPE"},
-    &(const struct action_option){.name = "trace-mpi", .help = "Accepted, as ranks are always told apart."},
+    &(const struct action_option){.name = "trace-mpi",
+                                  .help = "Accepted, as ranks are always told apart."},
     NULL,
 };
 

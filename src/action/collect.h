@@ -9,8 +9,8 @@
 #define EVENTS_QUESTION "event-config=?"
 
 extern const struct action collect_action, collect_with_action;
-extern const struct action_option option_knob, option_app_working_dir,
-    option_return_app_exitcode, option_allow_multiple_runs;
+extern const struct action_option option_knob, option_app_working_dir, option_return_app_exitcode,
+    option_allow_multiple_runs;
 extern const struct action_option *const collect_option_rows[]; /* up to a NULL */
 
 /* Where results go: to the user, or from a remote recorder to the user's machine. */
@@ -22,8 +22,8 @@ struct collect_outlet {
     /* `collect_run` with call counts, as in action/counting.h. */
     struct error *(*run_counting)(const char *names, struct collect_options options,
                                   struct collection **out);
-    const struct name_sources *name_sources; /* or NULL */
-    const struct record_property *properties;  /* that each result gets beside the request's */
+    const struct name_sources *name_sources;  /* or NULL */
+    const struct record_property *properties; /* that each result gets beside the request's */
     size_t property_count;
     bool stays_with_target; /* as whoever started us takes our exit for the target's */
 };

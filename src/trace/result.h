@@ -10,9 +10,9 @@
 #define RESULT_TRACE_FILE "trace"
 #define RESULT_SYMBOLS_FILE "symbols"
 #define RESULT_HOST_SYMBOLS_FILE "host-symbols" /* in one part, for all those of its host */
-#define RESULT_CONTROL_FILE "control"  /* a socket, while it is being recorded */
-#define RESULT_IMPORT_PREFIX "import-" /* and a hash of the file's contents */
-#define RESULT_PART_PREFIX "rank."     /* and a rank: a folder that is a result itself */
+#define RESULT_CONTROL_FILE "control"           /* a socket, while it is being recorded */
+#define RESULT_IMPORT_PREFIX "import-"          /* and a hash of the file's contents */
+#define RESULT_PART_PREFIX "rank."              /* and a rank: a folder that is a result itself */
 #define RESULT_DEFAULT_PATTERN "r@@@{at}"
 
 /* A result that is being recorded. */

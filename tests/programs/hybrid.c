@@ -1,5 +1,5 @@
-/* MPI and OpenMP: two threads of each rank spend 0.1 s in `work`. With an argument, rank 1 then dies
- * of that signal while the others wait for it. */
+/* MPI and OpenMP: two threads of each rank spend 0.1 s in `work`. With an argument, rank 1 then
+ * dies of that signal while the others wait for it. */
 #include "truth.h"
 
 #include <mpi.h>

@@ -19,4 +19,3 @@ struct error *job_collect_part(const struct request *request, struct console *co
 /* Runs the launcher, and has it start each of its programs under Attune. */
 struct error *job_collect_through(const struct request *request, struct console *console,
                                   const struct launch *launch) MUST_USE;
-

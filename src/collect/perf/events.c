@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "collect/machine.h"
-#include "collect/perf/budget.h"
 #include "collect/perf/attachment.h"
+#include "collect/perf/budget.h"
 #include "collect/perf/record.h"
 #include "collect/perf/refusal.h"
 #include "collect/running.h"
@@ -282,9 +282,8 @@ static enum attempt open_stream(const struct plan *plan, uint32_t cpu, enum perf
     if (stream.fd < 0)
         return ATTEMPT_NO_EVENT;
     vector_push(&events->streams, stream);
-    size_t largest_record = role == PERF_ROLE_TASKS
-                                ? LARGEST_TASK_RECORD
-                                : attr.sample_stack_user + SAMPLE_WITHOUT_STACK;
+    size_t largest_record = role == PERF_ROLE_TASKS ? LARGEST_TASK_RECORD
+                                                    : attr.sample_stack_user + SAMPLE_WITHOUT_STACK;
     return perf_ring_map(&vector_last(&events->streams)->ring, stream.fd, ring_size(plan, role),
                          largest_record)
                ? ATTEMPT_OPENED

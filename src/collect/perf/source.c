@@ -9,8 +9,8 @@
 #include "collect/perf/spawners.h"
 #include "collect/perf/switches.h"
 #include "collect/perf/whole_stacks.h"
-#include "collect/time/ledger.h"
 #include "collect/time/clocks.h"
+#include "collect/time/ledger.h"
 
 /* A stream that has a ring, and the oldest record there. */
 struct front {

@@ -32,7 +32,7 @@ struct process {
     bool has_rank;
     uint32_t rank, job_size;
     bool awaits_variables; /* which could not be read yet, to find a rank in */
-    uint32_t last_watch; /* for calls/named.c; a fork inherits it, as it does breakpoints */
+    uint32_t last_watch;   /* for calls/named.c; a fork inherits it, as it does breakpoints */
 };
 
 struct thread {
@@ -59,9 +59,9 @@ struct tasks {
     /* Processes that it leaves out are followed, but nothing of theirs is opened or written. */
     struct strategy strategy; /* borrowed */
     pid_t root_pid;           /* whose ancestors have no say; 0 if the whole system is followed */
-    bool has_own_rank; /* all are of `own_rank`, unless their variables name another */
+    bool has_own_rank;        /* all are of `own_rank`, unless their variables name another */
     struct rank own_rank;
-    bool is_partial;          /* the samples do not stand for all of the target's CPU time */
+    bool is_partial; /* the samples do not stand for all of the target's CPU time */
     /* Called for a profiled thread, just before it is freed. */
     void (*on_thread_end)(void *context, uint32_t thread_id, uint64_t clock_ns);
     void *context;

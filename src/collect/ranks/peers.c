@@ -15,7 +15,7 @@
 #include <xxhash.h>
 
 #define FOLDER ".peers"
-#define BUSY "busy"   /* a rank is at work, and touches this now and then */
+#define BUSY "busy"     /* a rank is at work, and touches this now and then */
 #define CLAIM "summary" /* its maker prints the summary */
 #define PRINTED "printed"
 

@@ -1,4 +1,5 @@
-/* What the variables of an MPI launcher say of a process: those of Open MPI, PMI, PMIx and Slurm. */
+/* What the variables of an MPI launcher say of a process: those of Open MPI, PMI, PMIx and Slurm.
+ */
 #pragma once
 
 #include "base/bytes.h"

@@ -220,7 +220,7 @@ static void read_sample(struct loader *loader, struct record_sample sample) {
     struct profile *profile = loader->profile;
     sample.stack = sample.stack ? loader_mention_stack(loader, sample.stack) : UNKNOWN_STACK;
     sample.thread = loader_mention_thread(loader, sample.thread)
- ?: loader_stand_in(loader, loader->job.parts.count - 1);
+                        ?: loader_stand_in(loader, loader->job.parts.count - 1);
     sample.cpu = loader_mention_cpu(loader, sample.cpu);
     sample.event = loader_mention_event(loader, sample.event);
     profile->elapsed_ns = MAX(profile->elapsed_ns, sample.time_ns);
