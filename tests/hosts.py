@@ -1,5 +1,5 @@
-"""Two test hosts, made of namespaces: each has its own name, network, pids, clock and /tmp/.attune-0.
-They are joined to each other and to nothing else."""
+"""Two test hosts, made of namespaces: each has its own name, network, pids, clock and folder for
+Attune's libraries. They are joined to each other and to nothing else."""
 
 import subprocess
 import sys
@@ -8,6 +8,8 @@ import pytest
 from harness import need, run
 
 ADDRESSES = {"east": "10.77.0.1", "west": "10.77.0.2"}
+# Only the login knows these, so that the launcher does not take east for its own host.
+ALIASES = {"east": "10.77.0.101", "west": "10.77.0.102"}
 CLOCK_SHIFTS_S = {"east": 1000, "west": 5000}
 
 # Stands for ssh: [OPTION]... HOST COMMAND... Each login begins a pid namespace, so pids repeat.
@@ -54,7 +56,7 @@ class Hosts:
             script = f"ip address add {address}/24 dev wire && ip link set wire up"
             run(*self.on(name), "sh", "-c", script)
             shift = ["--time", f"--monotonic={CLOCK_SHIFTS_S[name]}"] if self.has_clocks else []
-            hosts[address] = str(self.holders[name].pid), shift
+            hosts[ALIASES[name]] = str(self.holders[name].pid), shift
         for name in ADDRESSES:  # UCX takes no device whose link the kernel has yet to announce
             script = "until ip link show wire | grep -q 'state UP'; do sleep 0.05; done"
             run(*self.on(name), "sh", "-c", script)
@@ -78,5 +80,5 @@ class Hosts:
             *("mpiexec.mpich", "-launcher", "ssh", "-launcher-exec", self.login),
             *("-iface", "wire", "-localhost", ADDRESSES["east"], "-genv", "UCX_TLS", "tcp,self"),
             *("-genv", "UCX_NET_DEVICES", "wire"),
-            *("-hosts", ",".join(ADDRESSES.values()), "-n", "2"),
+            *("-hosts", ",".join(ALIASES.values()), "-n", "2"),
         ]

@@ -4,6 +4,7 @@ import os
 import shutil
 import signal
 import subprocess
+import time
 
 import pytest
 from harness import TESTS, TIMEOUT_S, WORKLOADS, Result, need, run
@@ -195,14 +196,22 @@ def hosts(root_attune):
 
 def test_two_hosts_make_one_result(attune, hybrid, hosts):
     attune.wrapper = hosts.on("east")
-    result = attune.collect(*hosts.mpiexec(), hybrid("mpich"))
+    program, begin_s = hybrid("mpich"), time.monotonic()
+    result = attune.collect(*hosts.mpiexec(), program)
+    wall_s = time.monotonic() - begin_s
     attune.wrapper = []
     assert "Warning" not in result.done.stderr
     truth, both = result.truth, [result.path / f"rank.{rank}" for rank in (0, 1)]
     assert [properties(part)["host"] for part in both] == ["east", "west"]
     assert len({properties(part)["clock"] for part in both}) == 1 + hosts.has_clocks
+    assert truth["pid_0"] == truth["pid_1"]
+    rows = result.rows("hotspots", "-group-by", "process", "-filter", "function=work")
+    assert sorted((row["Host"], float(row["PID"]), float(row["CPU Time"])) for row in rows) == [
+        (host, truth["pid_0"], pytest.approx(0.2, abs=0.03)) for host in ("east", "west")
+    ]
+    longest_s = max(records(part, "end")[0]["time_ns"] for part in both) / 1e9
+    assert longest_s - 0.001 <= float(result.summary()["Elapsed Time"]) < wall_s
     for rank, part in enumerate(both):
-        assert Result(attune, part).stacks().time("work") == pytest.approx(0.2, abs=0.03)
         clocks = records(part, "clocks")[0]
         threads = [thread for thread in records(part, "thread") if thread["creator"]]
         born_s = (max(t["begin_ns"] for t in threads) - clocks["time_ns"] + clocks["utc_ns"]) / 1e9
@@ -221,3 +230,4 @@ def test_a_host_without_attune_runs_its_rank_in_silence(attune, hosts, is_in_scr
     assert sorted(result.done.stdout.split()) == ["east", "west"]
     assert result.done.stderr == ""
     assert parts(result.path) == ([] if is_in_script else [0])
+    assert is_in_script or "Rank 1: nothing was recorded" in result.report("summary")

@@ -1,6 +1,7 @@
 trace_uses = [base_dep, dependency('libzstd')]
 trace_sources = files(
     'job.c',
+    'create.c',
     'layout.c',
     'merger.c',
     'reader.c',
