@@ -25,7 +25,7 @@ def hybrid(tmp_path_factory):
         path = tmp_path_factory.getbasetemp() / f"hybrid-{mpi}"
         if not path.exists():
             flags = "-O2", "-g", "-fopenmp", "-I", WORKLOADS
-            run(f"mpicc.{mpi}", *flags, TESTS / "programs/hybrid.c", "-o", path)
+            run(f"mpicc.{mpi}", *flags, TESTS / "programs/mpi/hybrid.c", "-o", path)
         return path
 
     return build

@@ -255,8 +255,8 @@ static void read_pause(struct profile *profile, struct record_pause pause) {
     vector_push(&profile->pauses, (struct profile_pause){pause.end_ns, begin_ns});
 }
 
-static void read_trace_record(void *context, const struct record *record) {
-    struct loader *loader = context;
+/* What is about the run as a whole, and what is timed. */
+static void read_run_record(struct loader *loader, const struct record *record) {
     struct profile *profile = loader->profile;
     struct arena *arena = &profile->strings.arena;
     switch (record->kind) {
@@ -283,6 +283,15 @@ static void read_trace_record(void *context, const struct record *record) {
     case RECORD_HINDRANCE:
         vector_push(&profile->hindrances, record->hindrance);
         break;
+    default:
+        loader_read_timed(loader, record);
+        break;
+    }
+}
+
+static void read_trace_record(void *context, const struct record *record) {
+    struct loader *loader = context;
+    switch (record->kind) {
     case RECORD_EVENT:
         read_event(loader, &record->event);
         break;
@@ -350,7 +359,7 @@ static void read_trace_record(void *context, const struct record *record) {
         loader_read_access(loader, record->access);
         break;
     default:
-        loader_read_timed(loader, record);
+        read_run_record(loader, record);
         break;
     }
 }
