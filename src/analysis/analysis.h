@@ -56,6 +56,9 @@ enum section {
     SECTION_SYSTEM_CPUS,
     SECTION_SYSTEM_MEMORY,
     SECTION_NETWORK,
+    SECTION_MPI_VERDICT, /* these three have usual places in a type that does not list them */
+    SECTION_MPI_TOTALS,
+    SECTION_MPI_TABLES,
     SECTION_PLATFORM,
     SECTION_HOT_VERDICT,
     SECTION_NEXT_STEP,

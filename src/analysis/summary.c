@@ -114,6 +114,9 @@ static const struct {
     [SECTION_POWER_TOTALS] = {section_power_totals, PURPOSE_TOTAL},
     [SECTION_POWER_CPUS] = {section_power_cpus},
     [SECTION_WAKERS] = {section_wakers},
+    [SECTION_MPI_VERDICT] = {section_mpi_verdict, PURPOSE_VERDICT},
+    [SECTION_MPI_TOTALS] = {section_mpi_totals, PURPOSE_TOTAL},
+    [SECTION_MPI_TABLES] = {section_mpi_tables},
     [SECTION_PLATFORM] = {section_platform, PURPOSE_PLATFORM},
     [SECTION_HOT_VERDICT] = {section_hot_verdict, PURPOSE_VERDICT},
     [SECTION_NEXT_STEP] = {section_next_step, PURPOSE_NEXT_STEP},
@@ -152,6 +155,12 @@ const struct gpu_digest *findings_gpu(struct findings *findings) {
     return &findings->gpu;
 }
 
+const struct mpi_digest *findings_mpi(struct findings *findings) {
+    if (!findings->mpi.is_made)
+        mpi_digest_init(&findings->mpi, findings->profile, findings->query);
+    return &findings->mpi;
+}
+
 const struct power_machine *findings_power(struct findings *findings) {
     if (findings->power.state_count == 0)
         power_machine_init(&findings->power, findings->profile, &findings->query->filter);
@@ -177,6 +186,7 @@ static void findings_deinit(struct findings *findings) {
     trust_deinit(&findings->trust);
     io_digest_deinit(&findings->io);
     gpu_digest_deinit(&findings->gpu);
+    mpi_digest_deinit(&findings->mpi);
     power_machine_deinit(&findings->power);
     wakers_deinit(&findings->wakers);
     usage_deinit(&findings->usage);
@@ -193,14 +203,37 @@ static void prepare(void *context, size_t index) {
         findings_usage(findings);
 }
 
+static struct error *add_section(enum section section, struct findings *findings,
+                                 struct summary *summary) {
+    summary->purpose = sections[section].purpose;
+    return sections[section].add(findings, summary);
+}
+
+static bool lists(const struct analysis *analysis, enum section wanted) {
+    for (const enum section *section = analysis->sections; *section != SECTION_END; section++)
+        if (*section == wanted)
+            return true;
+    return false;
+}
+
+/* Any analysis may be of an MPI job. */
+static struct error *add_mpi_before(const struct analysis *analysis, enum section next,
+                                    struct findings *findings, struct summary *summary) {
+    enum section last = lists(analysis, SECTION_NEXT_STEP) ? SECTION_NEXT_STEP : SECTION_END;
+    for (enum section own = SECTION_MPI_VERDICT; own <= SECTION_MPI_TABLES; own++)
+        if (next == (own == SECTION_MPI_VERDICT ? last : SECTION_PLATFORM) && !lists(analysis, own))
+            TRY(add_section(own, findings, summary));
+    return NULL;
+}
+
 struct error *summary_build(const struct profile *profile, const struct query *query,
                             struct summary *summary) {
     AUTO(findings) struct findings findings = {profile, query};
     parallel_for(2, prepare, &findings);
     const struct analysis *analysis = analysis_named(profile_property(profile, PROPERTY_ANALYSIS));
     for (const enum section *section = analysis->sections; *section != SECTION_END; section++) {
-        summary->purpose = sections[*section].purpose;
-        TRY(sections[*section].add(&findings, summary));
+        TRY(add_mpi_before(analysis, *section, &findings, summary));
+        TRY(add_section(*section, &findings, summary));
     }
-    return NULL;
+    return add_mpi_before(analysis, SECTION_END, &findings, summary);
 }

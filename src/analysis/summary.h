@@ -41,6 +41,7 @@ struct summary_item {
     const struct ratio *ratio; /* if it is one; its remark then only words what the value holds */
     struct table *table;
     struct histogram *histogram;
+    const struct matrix *matrix; /* of which the table lists the largest cells, or NULL */
     struct record_notice advice; /* worded like an error; the hint may be "" */
 };
 

@@ -82,6 +82,10 @@ static bool has_gpu(const struct profile *profile) {
     return profile_property(profile, PROPERTY_GPU);
 }
 
+static bool has_mpi(const struct profile *profile) {
+    return profile_property(profile, PROPERTY_MPI);
+}
+
 static bool has_accesses(const struct profile *profile) {
     return profile_property(profile, PROPERTY_ACCESSES);
 }
@@ -118,6 +122,9 @@ static bool has_waits(const struct profile *profile) {
         .activities = ACTIVITY_BIT(ACTIVITY_##last + 1) - ACTIVITY_BIT(ACTIVITY_##first)
 #define CPU_TIME_OF(title, activity) CPU_TIME_IN(title, activity, activity)
 
+#define OF_MPI(unit, activity) \
+    has_mpi, UNIT_##unit, .leads = true, .activities = ACTIVITY_BIT(ACTIVITY_MPI_##activity)
+
 static const struct metric_kind {
     const char *title;
     uint64_t (*read)(const struct profile *profile, size_t sample);
@@ -138,6 +145,7 @@ static const struct metric_kind {
     [METRIC_SPIN_IMBALANCE] = {CPU_TIME_OF("Spin Time:Imbalance or Serial Spinning",
                                            SPIN_IMBALANCE)},
     [METRIC_SPIN_LOCK] = {CPU_TIME_OF("Spin Time:Lock Contention", SPIN_LOCK)},
+    [METRIC_SPIN_MPI] = {CPU_TIME_OF("Spin Time:MPI Busy Wait Time", SPIN_MPI)},
     [METRIC_SPIN_OTHER] = {CPU_TIME_OF("Spin Time:Other", SPIN_OTHER)},
     [METRIC_OVERHEAD_TIME] = {CPU_TIME_IN("Overhead Time", OVERHEAD_CREATION, OVERHEAD_OTHER),
                               .is_default = true, .brief = "Overhead"},
@@ -210,6 +218,12 @@ static const struct metric_kind {
                               ACTIVITY_BIT(ACTIVITY_WRITE), "Written"},
     [METRIC_IO_CALLS] = {"Call Count", event_count, has_io, UNIT_NUMBER, .leads = true,
                          ACTIVITIES_OF_IO, "Calls"},
+    [METRIC_MPI_TIME] = {"MPI Time", duration, OF_MPI(NANOSECONDS, CALL), "MPI"},
+    [METRIC_MPI_IMBALANCE] = {"MPI Imbalance", duration, OF_MPI(NANOSECONDS, DELAY), "Imbalance"},
+    [METRIC_MPI_DELAY_CAUSED] = {"MPI Delay Caused", queue_time, OF_MPI(NANOSECONDS, BLAME),
+                                 "Caused"},
+    [METRIC_MPI_CALLS] = {"Call Count", event_count, OF_MPI(NUMBER, CALL), "Calls"},
+    [METRIC_MPI_BYTES] = {"Bytes", bytes, OF_MPI(BYTES, CALL)},
     [METRIC_GPU_TIME] = {"Total Time", duration, has_gpu, UNIT_NANOSECONDS, .leads = true,
                          ACTIVITIES_ON_GPU, "GPU"},
     [METRIC_GPU_INSTANCES] = {"Instance Count", event_count, has_gpu, UNIT_NUMBER, .leads = true,
@@ -242,6 +256,9 @@ static bool is_measured(const struct profile *profile, enum metric_id id) {
     if (metric_needs_occupancy((struct metric){id}) && occupancy_cores(profile) == 0)
         return false;
     if ((id == METRIC_LIVE_SIZE || id == METRIC_PEAK_SIZE) && !profile_has_whole_heaps(profile))
+        return false;
+    if ((id == METRIC_MPI_IMBALANCE || id == METRIC_MPI_DELAY_CAUSED) &&
+        profile->mpi.ranks.count == 1 && profile->mpi.size > 1)
         return false;
     if (id == METRIC_PREEMPTION_TIME)
         return profile_saw_waits_by(profile, "switches");
@@ -318,7 +335,7 @@ size_t metrics_available(const struct profile *profile, struct metric *out) {
 size_t metrics_default(const struct profile *profile, struct metric *out) {
     size_t count = 0;
     for (enum metric_id id = 0; id < METRIC_ID_COUNT; id++)
-        if (kinds[id].leads)
+        if (kinds[id].leads && kinds[id].applies != has_mpi) /* which any analysis records */
             count += metrics_with_id(profile, id, out + count);
     if (profile_property(profile, PROPERTY_POWER)) /* which is about wake-ups */
         count += metrics_with_id(profile, METRIC_WAIT_COUNT, out + count);

@@ -42,11 +42,17 @@ profile_sources = files(
     'memory/sharing/sharing.c',
     'memory/sharing/touches.c',
     'moments.c',
+    'mpi/blame.c',
+    'mpi/clocks.c',
+    'mpi/depth.c',
+    'mpi/load.c',
+    'mpi/waits.c',
     'pauses.c',
     'profile.c', 'python.c',
     'samples.c',
     'spin/classify.c',
     'spin/kernel.c',
+    'spin/mpi.c',
     'spin/rules.c',
 )
 profile_dep = declare_dependency(

@@ -133,10 +133,27 @@ static struct error *load(const struct job *job, const struct profile_options *o
     return NULL;
 }
 
+/* Moves hosts whose time of day was off, as their collectives show. False if none was off by enough
+ * to be worth reading the result again: the figures of MPI are right either way. */
+static bool correct_clocks(struct job *job, const struct profile *profile) {
+    enum { TOLERANCE_NS = 200000 };
+    bool is_off = false;
+    vector_each (offset, &profile->mpi.offsets)
+        is_off |= llabs(offset->ahead_ns) > TOLERANCE_NS;
+    vector_each (offset, &profile->mpi.offsets)
+        if (is_off)
+            job_shift_clock(job, profile_string(profile, offset->clock), -offset->ahead_ns);
+    return is_off;
+}
+
 struct error *profile_open(const char *path, const struct profile_options *options,
                            struct profile **out) {
     AUTO(job) struct job job;
     TRY(job_open(path, &job));
+    TRY(load(&job, options, out));
+    if (!correct_clocks(&job, *out))
+        return NULL;
+    profile_free(MOVE(*out));
     return load(&job, options, out);
 }
 
@@ -171,6 +188,7 @@ void profile_free(struct profile *profile) {
     vector_deinit(&profile->gpu_queues);
     vector_deinit(&profile->heaps);
     profile_memory_deinit(&profile->memory);
+    profile_mpi_deinit(&profile->mpi);
     vector_deinit(&profile->critical_path.segments);
     vector_deinit(&profile->counted);
     vector_deinit(&profile->calls);

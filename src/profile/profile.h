@@ -13,6 +13,7 @@
 #include "profile/intervals.h"
 #include "profile/job/job.h"
 #include "profile/memory/memory.h"
+#include "profile/mpi/mpi.h"
 #include "profile/time_range.h"
 #include "trace/record.h"
 
@@ -63,6 +64,7 @@ enum activity {
     ACTIVITY_EFFECTIVE,
     ACTIVITY_SPIN_IMBALANCE, /* at a barrier, or for work */
     ACTIVITY_SPIN_LOCK,
+    ACTIVITY_SPIN_MPI,
     ACTIVITY_SPIN_OTHER,
     ACTIVITY_OVERHEAD_CREATION,
     ACTIVITY_OVERHEAD_SCHEDULING,
@@ -85,10 +87,11 @@ enum activity {
     ACTIVITY_PRECISE_ACCESS,
     ACTIVITY_WATCHED_WRITE,
     ACTIVITY_MPI_CALL,
-    ACTIVITY_MPI_DELAY,
+    ACTIVITY_MPI_DELAY, /* the part of a call that waited for a late rank */
     ACTIVITY_GPU_KERNEL,
     ACTIVITY_GPU_TRANSFER,
     ACTIVITY_GPU_CALL,
+    ACTIVITY_MPI_BLAME, /* code that made a rank late; `queued_ns` is what others waited for it */
     ACTIVITY_EVENT,  /* occurrences of an event that is a counter */
     ACTIVITY_MASKED, /* in no set: a filter has dropped the sample, and left it in its place */
     ACTIVITY_COUNT,
@@ -101,13 +104,16 @@ enum activity {
 #define ACTIVITIES_OF_EVENTS (ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_EVENT))
 #define ACTIVITIES_OF_IO                                                                           \
     (ACTIVITY_BIT(ACTIVITY_READ) | ACTIVITY_BIT(ACTIVITY_WRITE) | ACTIVITY_BIT(ACTIVITY_OTHER_IO))
-#define ACTIVITIES_OF_MPI (ACTIVITY_BIT(ACTIVITY_MPI_CALL) | ACTIVITY_BIT(ACTIVITY_MPI_DELAY))
+#define ACTIVITIES_OF_MPI \
+    (ACTIVITY_BIT(ACTIVITY_MPI_CALL) | ACTIVITY_BIT(ACTIVITY_MPI_DELAY) | \
+ ACTIVITY_BIT(ACTIVITY_MPI_BLAME))
 #define ACTIVITIES_ON_GPU (ACTIVITY_BIT(ACTIVITY_GPU_KERNEL) | ACTIVITY_BIT(ACTIVITY_GPU_TRANSFER))
 #define ACTIVITIES_WITH_CALLEE                                                                     \
     (ACTIVITIES_OF_MPI | ACTIVITIES_ON_GPU | ACTIVITY_BIT(ACTIVITY_GPU_CALL))
 #define ACTIVITIES_WAITING                                                                         \
     (ACTIVITY_BIT(ACTIVITY_SPIN_IMBALANCE) | ACTIVITY_BIT(ACTIVITY_SPIN_LOCK) |                    \
-     ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | ACTIVITY_BIT(ACTIVITY_BLOCKED))
+     ACTIVITY_BIT(ACTIVITY_SPIN_MPI) | ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | \
+ ACTIVITY_BIT(ACTIVITY_BLOCKED))
 
 static inline bool dimension_is_of_io(enum dimension dimension) {
     return dimension == DIMENSION_OPEN_FILE || dimension == DIMENSION_IO_CALL;
@@ -211,6 +217,7 @@ struct profile_stack {
     uint32_t parent, location;
     bool is_blocked; /* it is that of waits, and of no other sample */
     bool operates;   /* likewise, of allocations or I/O calls */
+    enum mpi_depth mpi_depth : 8;
 };
 
 struct profile_location {
@@ -259,12 +266,13 @@ enum module_role {
     ROLE_SYSTEM,
 };
 
-/* Libraries that run the user's work on threads. */
+/* Libraries that run the user's work on threads or ranks. */
 enum parallel_runtime {
     RUNTIME_NONE,
     RUNTIME_OPENMP,
     RUNTIME_TBB,
     RUNTIME_OPENBLAS,
+    RUNTIME_MPI,
     RUNTIME_COUNT,
 };
 
@@ -394,6 +402,7 @@ struct profile {
     VECTOR(struct profile_gpu_queue) gpu_queues;
     VECTOR(struct profile_heap) heaps; /* of the processes that were followed; no entry 0 */
     struct profile_memory memory;
+    struct profile_mpi mpi;
     uint32_t activity_names[ACTIVITY_COUNT], io_call_names[IO_CALL_COUNT];
     VECTOR(struct record_counted) counted; /* with indexes for ids, as `calls` has too */
     VECTOR(struct record_calls) calls;     /* no entry 0 */

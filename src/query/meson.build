@@ -47,6 +47,7 @@ query_sources = files(
     'report/stack_table.c',
     'report/timeline.c',
     'report/top_down.c',
+    'report/traffic.c',
     'stack/chains.c',
     'stack/extract.c',
     'stack/frames.c',

@@ -55,6 +55,30 @@ static void choose_leading(struct query *query, const struct profile *profile,
             query->metrics[query->metric_count++] = *metric;
 }
 
+static void add_mpi_metric(struct query *query, const struct profile *profile, enum metric_id id) {
+    /* I/O has a Call Count too. */
+    for (size_t i = 0; i < query->metric_count; i++)
+        if (strcmp(metric_own_title(query->metrics[i]), metric_own_title((struct metric){id})) == 0)
+            return;
+    query->metric_count += metrics_with_id(profile, id, query->metrics + query->metric_count);
+}
+
+static void choose_mpi(struct query *query, const struct profile *profile,
+                       const struct grouping *grouping) {
+    (void)grouping;
+    query->metric_count = 0;
+    for (enum metric_id id = METRIC_MPI_TIME; id <= METRIC_MPI_BYTES; id++)
+        if (id != METRIC_MPI_DELAY_CAUSED)
+            add_mpi_metric(query, profile, id);
+}
+
+static bool groups_ranks(const struct query *query) {
+    for (size_t i = 0; i < query->grouping_count; i++)
+        if (query->groupings[i] == &groupings[GROUPING_RANK] || query->groupings[i] == &groupings[GROUPING_HOST])
+            return query_groups_threads_alone(query);
+    return false;
+}
+
 /* Neither a wait nor an operation is known to be on any CPU. */
 static void choose_sampled(struct query *query, const struct profile *profile,
                            const struct grouping *grouping) {
@@ -83,6 +107,7 @@ static const struct suit {
 } suits[] = {
     {DIMENSION_SYNC_OBJECT, DIMENSION_BLOCKER_THREAD, choose_waits, "waits", "threading"},
     {DIMENSION_OPEN_FILE, DIMENSION_IO_CALL, choose_leading, "I/O calls", "io"},
+    {DIMENSION_CALLEE, DIMENSION_CALLEE, choose_mpi, "calls of MPI", "hotspots -- mpirun ...", ACTIVITIES_OF_MPI},
     {DIMENSION_CALLEE, DIMENSION_GPU_QUEUE, choose_leading, "GPU work", "gpu-offload",
      ACTIVITIES_ON_GPU | ACTIVITY_BIT(ACTIVITY_GPU_CALL)},
     {DIMENSION_ACCESS, DIMENSION_ACCESS, choose_leading, "memory accesses", "memory-access"},
@@ -115,6 +140,9 @@ struct error *query_suit_metrics(struct query *query, const struct profile *prof
         add_metric(query, profile, METRIC_PREEMPTION_TIME);
         add_metric(query, profile, METRIC_OFF_CPU_TIME);
     }
+    if (!is_suited && groups_ranks(query))
+        for (enum metric_id id = METRIC_MPI_TIME; id <= METRIC_MPI_BYTES; id++)
+            add_mpi_metric(query, profile, id);
     return NULL;
 }
 

@@ -47,6 +47,7 @@ struct query {
     struct timeline_options timeline;
     bool shows_ratios; /* in a table that `query/ratios.h` finishes */
     bool hides_calls;  /* as when tables are joined, which takes amounts of samples */
+    bool draws_matrix; /* of traffic, in place of its list */
     bool hides_issues; /* of the summary */
 
     /* For `table_arrange`. Columns are named as the user did; the names are borrowed. */

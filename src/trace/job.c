@@ -126,9 +126,9 @@ void job_deinit(struct job *job) {
     arena_deinit(&job->arena);
 }
 
-void job_shift_host(struct job *job, const char *host, int64_t by_ns) {
+void job_shift_clock(struct job *job, const char *clock, int64_t by_ns) {
     vector_each (part, &job->parts)
-        if (part->start_ns > 0 && strcmp(part->host, host) == 0)
+        if (part->start_ns > 0 && strcmp(job_part_clock(part), clock) == 0)
             part->start_ns += MAX(MIN(by_ns, INT64_MAX / 4), 1 - part->start_ns);
     find_shifts(job);
 }

@@ -31,8 +31,12 @@ struct error *job_open(const char *path, struct job *job) MUST_USE;
 void job_deinit(struct job *job);
 DEFINE_AUTO_DEINIT(job)
 
-/* Moves the parts of a host to a later time, or an earlier one. */
-void job_shift_host(struct job *job, const char *host, int64_t by_ns);
+static inline const char *job_part_clock(const struct job_part *part) {
+    return *part->clock ? part->clock : part->host;
+}
+
+/* Moves the parts with that clock to a later time, or an earlier one. */
+void job_shift_clock(struct job *job, const char *clock, int64_t by_ns);
 
 typedef void record_handler(void *context, const struct record *record);
 

@@ -94,6 +94,8 @@ static bool has_data(const struct profile *profile, const struct grouping *group
     if (grouping_activities(grouping) == ACTIVITIES_ON_GPU ||
         grouping == &groupings[GROUPING_GPU_CALL])
         return profile_property(profile, PROPERTY_GPU);
+    if (grouping == &groupings[GROUPING_MPI_FUNCTION])
+        return profile_property(profile, PROPERTY_MPI);
     if (dimension == DIMENSION_ACCESS && !has_accesses(profile))
         return false;
     switch (grouping - groupings) {

@@ -4,6 +4,7 @@
 #include "metric/ratio.h"
 #include "output/json_value.h"
 #include "output/output.h"
+#include "query/report/traffic.h"
 #include "view/question.h"
 
 #include <math.h>
@@ -45,6 +46,18 @@ static json_t *json_of_table(const struct table *table) {
     }
     return json_pack("{s:o, s:o, s:I}", "columns", columns, "rows", rows, "omitted",
                      (json_int_t)table->omitted_count);
+}
+
+/* Each cell that has traffic: its sender, its receiver, its bytes and its transfers. */
+static json_t *json_of_matrix(const struct matrix *matrix) {
+    json_t *cells = json_array();
+    for (size_t i = 0; i < (size_t)matrix->size * matrix->size; i++)
+        if (matrix->counts[i] || matrix->bytes[i])
+            json_array_append_new(cells, json_pack("[i, i, f, f]", (int)(i / matrix->size),
+                                                   (int)(i % matrix->size), (double)matrix->bytes[i],
+                                                   (double)matrix->counts[i]));
+    return json_pack("{s:i, s:i, s:i, s:o}", "rankCount", (int)matrix->rank_count, "blockSize",
+                     (int)matrix->block_size, "size", (int)matrix->size, "cells", cells);
 }
 
 static json_t *json_of_words(const char *const *words) {
@@ -89,6 +102,8 @@ static json_t *json_of_item(const struct summary_item *item) {
         json_object_set_new(json, "ratio", json_of_ratio(item));
     if (item->table)
         json_object_set_new(json, "table", json_of_table(item->table));
+    if (item->matrix)
+        json_object_set_new(json, "matrix", json_of_matrix(item->matrix));
     if (item->histogram)
         json_object_set_new(json, "histogram", json_of_histogram(item->histogram));
     if (item->kind == SUMMARY_ADVICE)

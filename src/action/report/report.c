@@ -23,7 +23,7 @@ static const struct action_option option_group_by = {
     .repeats = true,
     .help = "What a row is: function (the default), module, process, thread, source-file, "
             "source-line, loop, address, task, frame, sync-object, blocker, state, memory-object, "
-            "file, cpuid and more, which ? lists. Several go with commas between.",
+            "file, rank, mpi-function, cpuid and more, which ? lists. Several go with commas between.",
 };
 
 static const struct action_option option_report_knob = {
@@ -67,6 +67,7 @@ static const struct report_kind {
     {{"critical-path", "the work and the waits that set the elapsed time"},
      query_critical_path,
      30},
+    {{"traffic", "the bytes that each rank of an MPI job sent to each other"}, query_traffic, 40},
     {{"hw-events", "the count of each sampled event, in each function or row of -group-by"},
      query_hotspots,
      40,
@@ -148,6 +149,9 @@ static struct error *compare(const struct request *request, const struct plan *p
         TRY(comparing_summarize(request, runs, query, console, summary));
     if (!plan->kind->query)
         return NULL;
+    if (plan->kind->query == query_traffic)
+        return error_hint(error_new(ERROR_USAGE, "traffic is shown for one result at a time"),
+                          "compare the bytes with `attune report hotspots -group-by rank`");
     /* CSV has VTune's header, unless columns are asked for by name. */
     struct comparison comparison = {plan->kind->query,
                                     plan->printing.format != FORMAT_CSV || query->column_count > 0,
@@ -212,6 +216,10 @@ static struct error *run_report(const struct request *request, struct console *c
         narrowing_warn_of_table_options(request, console);
     printing_fit_query(&plan.printing, console,
                        query_has_source_object(&query) ? 0 : plan.kind->terminal_limit, &query);
+
+    query.draws_matrix = plan.printing.format == FORMAT_TEXT &&
+                         !request_value(request, &option_limit, NULL) &&
+                         query.column_count + query.order_count == 0;
 
     /* The answer comes first, so that a query that fails leaves an existing file alone. */
     AUTO(table) struct table table = {0};

@@ -9,6 +9,7 @@ static const char *const hints[ACTIVITY_BLOCKED] = {
                                 "code, or use fewer threads",
     [ACTIVITY_SPIN_LOCK] = "threads wait for a lock: hold it for less long, or split it; `attune "
                            "report top-down` shows where",
+    [ACTIVITY_SPIN_MPI] = "ranks poll while they wait in MPI: `attune report callstacks` shows where",
     [ACTIVITY_SPIN_OTHER] = "threads poll or yield: `attune report top-down` shows where",
     [ACTIVITY_OVERHEAD_CREATION] = "make fewer and larger parallel regions or tasks",
     [ACTIVITY_OVERHEAD_SCHEDULING] =
@@ -42,7 +43,7 @@ static struct split split_time(const struct trust *trust) {
             split.estimated_ns[activity] += time_ns;
         if (!stack->parent && module->kind == MODULE_KERNEL && activity == ACTIVITY_EFFECTIVE)
             split.stackless_ns += time_ns;
-        if (module->runtime &&
+        if (module->runtime && module->runtime != RUNTIME_MPI &&
             (module->quality == SYMBOLS_NO_FILE || !isa_of_machine(module->machine)))
             split.unread_runtime = location->module;
     }

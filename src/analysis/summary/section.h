@@ -5,6 +5,7 @@
 #include "analysis/gpu/digest.h"
 #include "analysis/heap/allocators.h"
 #include "analysis/io/digest.h"
+#include "analysis/mpi/digest.h"
 #include "analysis/power/machine.h"
 #include "analysis/power/wakers.h"
 #include "analysis/summary/trust.h"
@@ -31,6 +32,7 @@ struct findings {
     /* Worked out by the functions below, for the first section that asks. */
     struct io_digest io;
     struct gpu_digest gpu;
+    struct mpi_digest mpi;
     const struct figure *figures;
     struct system_digest system;
     struct usage usage;
@@ -43,6 +45,7 @@ struct findings {
 
 const struct io_digest *findings_io(struct findings *findings);
 const struct gpu_digest *findings_gpu(struct findings *findings);
+const struct mpi_digest *findings_mpi(struct findings *findings);
 const struct system_digest *findings_system(struct findings *findings);
 const struct usage *findings_usage(struct findings *findings);
 const struct ranking *findings_ranking(struct findings *findings);
@@ -64,6 +67,7 @@ section_function section_system_verdict, section_system_totals, section_system_c
     section_system_memory, section_network;
 section_function section_event_leaders, section_own_metrics, section_calls, section_hot_verdict;
 
+section_function section_mpi_verdict, section_mpi_totals, section_mpi_tables;
 section_function section_snapshot;
 section_function section_openmp, section_managed_lines;
 section_function section_precise, section_faults, section_bandwidth, section_placement;

@@ -56,6 +56,15 @@ static void add_busy_cores(struct summary *summary, unsigned level, const char *
         arena_format(&summary->arena, "(%.3f out of %" PRIu64 ")", busy, count);
 }
 
+/* Ranks poll for as long as they wait, and so would always seem to fill their cores. */
+static uint64_t busy_wait_ns(const struct trust *trust) {
+    uint64_t time_ns = 0;
+    for (size_t i = 0; i < trust->fold.slices.count; i++)
+        if (trust->fold.slices.items[i].ids[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
+            time_ns += sums_of(&trust->fold.sums, i)[TRUST_TIME];
+    return MIN(time_ns, trust->cpu_time_ns);
+}
+
 struct error *section_utilization(struct findings *findings, struct summary *summary) {
     const struct trust *trust = &findings->trust;
     const struct filter *filter = &findings->query->filter;
@@ -66,7 +75,7 @@ struct error *section_utilization(struct findings *findings, struct summary *sum
     uint64_t cores = profile_property_number(profile, PROPERTY_PHYSICAL_CORES);
     if (elapsed_ns == 0 || cpus == 0 || cores == 0 || trust->metric.id != METRIC_CPU_TIME)
         return NULL;
-    double busy_cpus = MIN((double)trust->cpu_time_ns / elapsed_ns, cpus);
+    double busy_cpus = MIN((double)(trust->cpu_time_ns - busy_wait_ns(trust)) / elapsed_ns, cpus);
     double busy_cores = busy_cpus * (cores < cpus ? core_ratio(profile) : 1);
     add_busy_cores(summary, 0, "Effective Physical Core Utilization", MIN(busy_cores, cores),
                    cores);

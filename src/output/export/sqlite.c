@@ -220,7 +220,10 @@ static struct value operation_kind(const struct profile_samples *samples, size_t
                                                       [ACTIVITY_FAULT] = "fault",
                                                       [ACTIVITY_PRECISE_ACCESS] = "precise",
                                                       [ACTIVITY_WATCHED_WRITE] = "watched_write",
-                                                      [ACTIVITY_GPU_KERNEL] = "gpu_kernel",
+                                                      [ACTIVITY_MPI_CALL] = "mpi_call",
+[ACTIVITY_MPI_DELAY] = "mpi_imbalance",
+[ACTIVITY_MPI_BLAME] = "mpi_delay_caused",
+[ACTIVITY_GPU_KERNEL] = "gpu_kernel",
                                                       [ACTIVITY_GPU_TRANSFER] = "gpu_transfer",
                                                       [ACTIVITY_GPU_CALL] = "gpu_call"};
     return value_text(kinds[samples->ids[DIMENSION_ACTIVITY][i]] ?: "sample");
@@ -257,7 +260,7 @@ static void insert_operations(struct database *database, const struct sieve *sie
                interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
                interval_id(sieve, samples->ids[DIMENSION_FRAME][i]),
                callee ? name(database, profile->callees.items[callee].name) : (struct value){0},
-               number_unless(0, queue), queue ? number(samples->queued_ns[i]) : (struct value){0});
+               number_unless(0, queue), queue || samples->queued_ns[i] ? number(samples->queued_ns[i]) : (struct value){0});
     }
     for (uint32_t id = 1; id < profile->gpu_queues.count; id++)
         INSERT(database, "gpu_queues VALUES (?, ?, ?)", number(id),

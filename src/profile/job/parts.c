@@ -143,7 +143,8 @@ static void keep_run(struct loader *loader, const struct job_part *source) {
 static void read_part(struct loader *loader, const struct job_part *part) {
     struct profile *profile = loader->profile;
     bool is_first_of_host = enter_host(loader, part->host);
-    vector_push(&profile->job.parts, (struct profile_part){part->rank, loader->job.host});
+    uint32_t clock = interner_add_string(&profile->strings, job_part_clock(part));
+    vector_push(&profile->job.parts, (struct profile_part){part->rank, loader->job.host, clock});
     vector_push(&loader->job.parts, (struct loaded_part){0});
     struct marks before = {profile->processes.count, profile->threads.count,
                            profile->hindrances.count};

@@ -82,6 +82,7 @@ void loader_finish(struct loader *loader) {
     }
     name_classes(loader->profile);
     loader_classify_time(loader);
+    loader_classify_mpi_time(loader);
     loader_name_loops(loader);
     loader_finish_variables(loader);
     loader_name_sync_objects(loader);
@@ -99,6 +100,7 @@ void loader_finish(struct loader *loader) {
     bound_lives(profile);
     pauses_order(&profile->pauses, (struct time_range){profile->begin_ns, profile->elapsed_ns});
     loader_finish_ranks(loader);
+    loader_finish_mpi(loader);
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];
     profile->file_indexes = loader->indexes[RECORD_SOURCE_FILE];

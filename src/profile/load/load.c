@@ -56,6 +56,7 @@ void loader_deinit(struct loader *loader) {
     map_deinit(&loader->shared_names);
     loaded_memory_deinit(&loader->memory);
     vector_deinit(&loader->operations);
+    vector_deinit(&loader->mpi_parts);
     vector_deinit(&loader->event_samples);
     interner_deinit(&loader->topics);
     interner_deinit(&loader->counters);
@@ -348,6 +349,12 @@ static void read_trace_record(void *context, const struct record *record) {
         break;
     case RECORD_OPERATION:
         loader_read_operation(loader, record->operation);
+        break;
+    case RECORD_MPI_TRAFFIC:
+        loader_read_mpi_traffic(loader, record->mpi_traffic);
+        break;
+    case RECORD_MPI_PART:
+        loader_read_mpi_part(loader, record->mpi_part);
         break;
     case RECORD_HEAP:
         loader_read_heap(loader, record->heap);

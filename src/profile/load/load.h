@@ -46,6 +46,8 @@ struct loader {
     VECTOR(struct record_operation) operations; /* with indexes for ids */
     VECTOR(struct record_sample) event_samples; /* likewise; of the events that are counters */
 
+    VECTOR(struct mpi_part) mpi_parts;
+
     struct interner topics, counters; /* their keys, in the order of the profile's tables */
     struct map strangers;             /* the processes and threads that only imports have */
     uint32_t import_number;           /* of the file being read, from 1, if there are several */
@@ -83,6 +85,12 @@ void loader_name_loops(struct loader *loader);
 void loader_undo_skid(struct loader *loader);
 void loader_classify_time(struct loader *loader);
 void loader_classify_kernel_time(struct loader *loader);
+
+/* Its steps for MPI. Finishing comes last of those that add samples. */
+void loader_read_mpi_traffic(struct loader *loader, struct record_mpi_traffic traffic);
+void loader_read_mpi_part(struct loader *loader, struct record_mpi_part part);
+void loader_classify_mpi_time(struct loader *loader);
+void loader_finish_mpi(struct loader *loader);
 
 /* Its steps for OpenMP regions. Finishing adds intervals, and changes the stacks within them. */
 void loader_init_regions(struct loader *loader);

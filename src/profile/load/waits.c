@@ -18,6 +18,7 @@ static const char *const activity_names[ACTIVITY_COUNT] = {
     [ACTIVITY_MPI_CALL... ACTIVITY_MPI_DELAY] = "In MPI",
     [ACTIVITY_GPU_KERNEL... ACTIVITY_GPU_TRANSFER] = "On a GPU",
     [ACTIVITY_GPU_CALL] = "Calling a GPU",
+    [ACTIVITY_MPI_BLAME] = "Late for MPI",
     [ACTIVITY_EVENT] = "Running",
     [ACTIVITY_MASKED] = PROFILE_UNKNOWN_NAME,
 };

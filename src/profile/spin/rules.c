@@ -31,6 +31,10 @@ static const struct {
     /* Its thread server is a sliver of a library that computes, so only its waits are told apart. */
     [RUNTIME_OPENBLAS] = {"OpenBLAS", ACTIVITY_EFFECTIVE,
         PATTERNS("libopenblas*", "libscipy_openblas*")},
+    /* profile/mpi/depth.c classes its time. */
+    [RUNTIME_MPI] = {"MPI", ACTIVITY_EFFECTIVE,
+        PATTERNS("libmpi[-._]*", "libmpich*", "libmpifort*", "libmpicxx*", "mca_pml_*", "mca_btl_*",
+            "mca_mtl_*", "mca_coll_*", "mca_osc_*")},
 };
 
 #define OPENMP(work, spin) {RUNTIME_OPENMP, ACTIVITY_OVERHEAD_##work, ACTIVITY_SPIN_##spin}

@@ -102,6 +102,7 @@ ATTRIBUTE(open_file, "File", PATH, OPEN_FILE,
           ENTRY(open_files, subject->ids[DIMENSION_OPEN_FILE])->name);
 ATTRIBUTE(io_call, "I/O Call", TEXT, IO_CALL,
           subject->profile->io_call_names[subject->ids[DIMENSION_IO_CALL]]);
+ATTRIBUTE(mpi_function, "MPI Function", TEXT, CALLEE, CALLEE->name);
 ATTRIBUTE(computing_task, "Computing Task", SYMBOL, CALLEE, CALLEE->name);
 ATTRIBUTE(gpu_call, "GPU Call", TEXT, CALLEE, CALLEE->name);
 ATTRIBUTE(api, "API", TEXT, CALLEE, CALLEE->api);
@@ -182,6 +183,7 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_STATE] = {"state", {&state}},
     [GROUPING_OPEN_FILE] = {"file", {&open_file}},
     [GROUPING_IO_CALL] = {"io-call", {&io_call}},
+    [GROUPING_MPI_FUNCTION] = {"mpi-function", {&mpi_function}, .activities = ACTIVITIES_OF_MPI},
     [GROUPING_COMPUTING_TASK] = {"computing-task",
         {&computing_task}, {&api}, .activities = ACTIVITIES_ON_GPU},
     [GROUPING_GPU_CALL] = {"gpu-call",

@@ -212,8 +212,15 @@ static void add_named_metrics(struct query *query, const struct profile *profile
         add_named_metric(query, profile, query->orders[i].column);
 }
 
+static bool asks_for_mpi(const struct query *query, const struct profile *profile) {
+    for (enum metric_id id = METRIC_MPI_TIME; id <= METRIC_MPI_BYTES; id++)
+        if (metric_of(profile, id).unit != UNIT_NONE && is_asked_for(query, metric_of(profile, id)))
+            return true;
+    return false;
+}
+
 void query_follow_columns(struct query *query, const struct profile *profile) {
-    if (!metric_leads(query->metrics[0]))
+    if (!metric_leads(query->metrics[0]) && !asks_for_mpi(query, profile))
         return;
     add_named_metrics(query, profile);
     if (chooses_metrics(query)) {

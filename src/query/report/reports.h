@@ -30,5 +30,8 @@ report_function query_callstacks;
 /* For each function, its callers and callees. Recursion counts once in every total. */
 report_function query_gprof_cc;
 
+/* A row for each pair of ranks or hosts that has traffic, or a matrix of it. */
+report_function query_traffic;
+
 /* A row for each group that has time on the critical path. */
 report_function query_critical_path;

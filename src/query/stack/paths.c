@@ -33,10 +33,11 @@ static struct frame_run add_frames(struct paths *paths, const struct profile *pr
 
 static struct frame_choice choose_frames(const struct profile *profile, const struct query *query,
                                          uint32_t location) {
-    bool is_opaque =
-        query->call_stack_mode != CALL_STACK_ALL &&
-        (role_of(profile, location) == ROLE_SYSTEM ||
-         profile_is_python_interpreter(profile, profile->locations.items[location].module));
+    uint32_t module = profile->locations.items[location].module;
+    bool is_opaque = query->call_stack_mode != CALL_STACK_ALL &&
+                     (role_of(profile, location) == ROLE_SYSTEM ||
+                      profile->modules.items[module].runtime == RUNTIME_MPI ||
+                      profile_is_python_interpreter(profile, module));
     bool has_loop_column = query_groups_by(query, &groupings[GROUPING_LOOP]);
     return (struct frame_choice){query->shows_inlines && !is_opaque,
                                  has_loop_column ? LOOP_MODE_LOOP_ONLY : query->loop_mode,
@@ -181,8 +182,15 @@ static void build(struct paths *paths, const struct profile *profile, const stru
     AUTO(free) struct caller *callers = NEW_ARRAY(struct caller, profile->stacks.count);
     for (uint32_t i = 1; i < profile->stacks.count; i++) {
         struct profile_stack stack = profile->stacks.items[i];
-        struct caller state = enter(paths, callers[stack.parent], role_of(profile, stack.location),
-                                    services[stack.location], runs[stack.location]);
+        /* To a program, MPI is the function that it called, wherever the library lies. */
+        bool is_in_mpi = stack.mpi_depth && query->call_stack_mode != CALL_STACK_ALL &&
+                         callers[stack.parent].has_user_code;
+        struct caller state =
+            is_in_mpi && stack.mpi_depth != MPI_ENTRY
+                ? callers[stack.parent]
+                : enter(paths, callers[stack.parent],
+                        is_in_mpi ? ROLE_SYSTEM : role_of(profile, stack.location),
+                        services[stack.location], runs[stack.location]);
         callers[i] = state;
         /* With no user code to charge, a stack keeps its own frames. */
         paths->of_stack[i] =

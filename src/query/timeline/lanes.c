@@ -39,12 +39,15 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
     bool has_io = owner == LANES_OF_THREADS &&
                   (profile->open_files.count > 1 || profile->gpu_queues.count > 1);
     unsigned calls = ACTIVITIES_OF_IO | ACTIVITY_BIT(ACTIVITY_GPU_CALL);
-    size_t total = count + 1 + (has_io ? count : 0);
+    bool has_mpi = owner != LANES_OF_CPUS && profile->mpi.ranks.count > 0;
+    size_t total = count + 1 + (has_mpi ? 2 * count : has_io ? count : 0);
     *lanes =
         (struct lanes){profile, spans, count, total, memory_alloc(total, sizeof *lanes->blocks)};
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (has_io && sample_is_among(&profile->samples, i, calls))
             add(lanes, lane_of_io(lanes, lane_of_sample(profile, owner, i)), i);
+        if (has_mpi && sample_is_among(&profile->samples, i, ACTIVITIES_OF_MPI & ~ACTIVITY_BIT(ACTIVITY_MPI_BLAME)))
+            add(lanes, lane_of_mpi(lanes, lane_of_sample(profile, owner, i)), i);
         if (sample_is_operation(&profile->samples, i))
             continue;
         bool is_wait = sample_is_wait(&profile->samples, i);

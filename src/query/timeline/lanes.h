@@ -19,6 +19,8 @@ enum state {
     STATE_WRITING,
     STATE_OTHER_IO,
     STATE_GPU_CALL,
+    STATE_IN_MPI,
+    STATE_AWAITING_RANK, /* a part of the last */
     STATE_COUNT,
 };
 
@@ -26,6 +28,7 @@ static inline enum state sample_state(const struct profile_samples *samples, siz
     enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
     return activity == ACTIVITY_EFFECTIVE ? STATE_RUNNING
            : activity == ACTIVITY_GPU_CALL ? STATE_GPU_CALL
+           : activity >= ACTIVITY_MPI_CALL ? STATE_IN_MPI + (activity - ACTIVITY_MPI_CALL)
            : activity >= ACTIVITY_READ    ? STATE_READING + (activity - ACTIVITY_READ)
            : activity >= ACTIVITY_BLOCKED ? STATE_BLOCKED + (activity - ACTIVITY_BLOCKED)
            : activity_is_spin(activity)   ? STATE_SPINNING
@@ -48,12 +51,16 @@ struct lanes {
     const struct profile *profile;
     const struct time_range *spans; /* by sample; borrowed */
     size_t count;                   /* of owners; the lane of this number has all CPU time */
-    size_t total;                   /* of lanes: with I/O or a GPU, each thread has a second */
+    size_t total;                   /* of lanes: an owner may have one of I/O or GPU calls, and one of MPI */
     VECTOR(struct lane_block) *blocks;
 };
 
 static inline size_t lane_of_io(const struct lanes *lanes, uint32_t thread) {
     return lanes->count + 1 + thread;
+}
+
+static inline size_t lane_of_mpi(const struct lanes *lanes, uint32_t owner) {
+    return lane_of_io(lanes, owner) + lanes->count;
 }
 
 void lanes_init(struct lanes *lanes, const struct profile *profile, const struct time_range *spans,

@@ -47,6 +47,9 @@ static json_t *pack_amounts(const uint64_t *amounts, size_t count) {
 
 static json_t *list_states(const struct lanes *lanes, size_t lane, struct bins bins) {
     AUTO(free) uint64_t *sums_ns = lane_sum(lanes, lane, bins);
+    uint64_t *in_mpi_ns = sums_ns + STATE_IN_MPI * bins.count;
+    for (size_t bin = 0; bin < bins.count; bin++)
+        in_mpi_ns[bin] -= MIN(sums_ns[STATE_AWAITING_RANK * bins.count + bin], in_mpi_ns[bin]);
     json_t *states = json_array();
     for (enum state state = 0; state < STATE_COUNT; state++)
         json_array_append_new(states, pack_amounts(sums_ns + state * bins.count, bins.count));

@@ -126,6 +126,14 @@ static void add_io_lanes(json_t *tracks, const struct board *board) {
     }
 }
 
+static void add_mpi_lanes(json_t *tracks, const struct board *board) {
+    for (uint32_t id = 0; id < board->lanes->count; id++) {
+        size_t lane = lane_of_mpi(board->lanes, id);
+        if (lane < board->lanes->total && lane_has_samples(board->lanes, lane))
+            set(add_track(tracks, lane, "states", "MPI calls"), "parent", json_integer(id));
+    }
+}
+
 /* A track stands under its thread or process, or else above all of them. Without rows of threads,
  * it says whose it is. */
 static void set_owner(json_t *track, const struct board *board, uint32_t thread, uint32_t process) {
@@ -268,6 +276,7 @@ struct error *answer_tracks(struct viewer *viewer, struct viewer *baseline,
             json_real(occupancy_cores(profile)));
     add_lanes(tracks, &board, metric);
     add_io_lanes(tracks, &board);
+    add_mpi_lanes(tracks, &board);
     add_strips(tracks, &board);
     add_counters(tracks, &board);
     json_t *states = json_array();

@@ -38,6 +38,14 @@ export interface Histogram {
   bins: Bin[];
 }
 
+/** Traffic between blocks of neighbouring ranks. */
+export interface Matrix {
+  rankCount: number;
+  blockSize: number;
+  size: number;
+  cells: [from: number, to: number, bytes: number, count: number][];
+}
+
 export interface Advice {
   message: string;
   hint?: string;
@@ -67,6 +75,7 @@ export interface Item {
   ratio?: Ratio;
   table?: Table;
   histogram?: Histogram;
+  matrix?: Matrix;
   advice?: Advice;
 }
 

@@ -34,7 +34,7 @@ function Doubts({ items }: { items: Item[] }): JSX.Element | null {
 
 export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.Element {
   const [result, place] = [useResult(), usePlace()];
-  const [verdict] = forestOf(items, "verdict").roots;
+  const [verdict, ...others] = forestOf(items, "verdict").roots;
   const baseline = place.get("baseline");
   const headline = baseline ? describeChanges(items, baseline, result.name) : verdict?.value;
   /* The last command is the most specific. */
@@ -48,6 +48,16 @@ export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.El
         <p>
           <Wording advice={advice} />
         </p>
+      ))}
+      {others.map(({ value, notes }) => (
+        <>
+          <p class="verdict">{value}</p>
+          {notes.map((advice) => (
+            <p>
+              <Wording advice={advice} />
+            </p>
+          ))}
+        </>
       ))}
       {forestOf(items, "scope").roots.map(({ name, value }) => (
         <p class="muted clipped">

@@ -16,6 +16,7 @@ import { evidenceOfTable } from "./evidence";
 import { Facts, valueOf } from "./facts";
 import { flatten, forestOf, type Node, type Purpose, type Summary } from "./items";
 import { Lead, TRUST_TITLE } from "./lead";
+import { HeatMap } from "./matrix";
 import { Pipeline } from "./pipeline";
 import { TopTable, widthOf } from "./table";
 import { Changes, Totals } from "./tiles";
@@ -57,6 +58,7 @@ function Detail({ node }: { node: Node }): JSX.Element {
   );
   return (
     <Card name={name} aside={aside} width={table && Math.max(widthOf(table), CARD_WIDTH)}>
+      {node.matrix && <HeatMap matrix={node.matrix} />}
       {table && <TopTable name={name} table={table} />}
       {histogram && <Chart histogram={histogram} unit={node.unit} remark={node.remark} />}
       <Facts nodes={node.parts} hasNotes />

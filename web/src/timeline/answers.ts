@@ -16,6 +16,8 @@ export const STATES = [
   { title: "Writing", color: "--preempted" },
   { title: "Other I/O", color: "--off-cpu" },
   { title: "In a GPU call", color: "--counter" },
+  { title: "In MPI", color: "--counter" },
+  { title: "Waiting for a late rank", color: "--slow" },
 ] as const;
 export const FIRST_OFF_CPU = 3;
 

@@ -1,0 +1,280 @@
+/* Charges the time that ranks waited to the code that made another late.
+ *
+ * What the late rank ran last need not be the cause: it may have fallen behind earlier, in code
+ * that the others got through sooner. So its samples since it last met any rank are held against
+ * theirs over the same stretch, and each function is charged by how much longer it ran. Single
+ * stretches have few samples, so all that end in one call site of one thread are added up. */
+#include "base/memory.h"
+#include "profile/mpi/matching.h"
+
+/* These bound the work for one late call, however many ranks waited and for how long. */
+enum { WITNESS_LIMIT = 4, STRETCH_SAMPLE_LIMIT = 256 };
+
+/* A call that others waited for. */
+struct delay {
+    const struct mpi_part *late;
+    uint64_t cost_ns, longest_ns; /* of all their waits, and of one */
+    uint64_t length_ns;           /* of the stretch before it */
+    const struct mpi_part *witnesses[WITNESS_LIMIT];
+    size_t waiter_count;
+};
+typedef VECTOR(struct delay) delay_list;
+
+struct balance {
+    double late_ns, others_ns;
+    bool is_used;
+};
+
+struct blamer {
+    struct profile *profile;
+    id_vector *samples;       /* by thread, in order of time; of those that matter */
+    struct balance *balances; /* by function, and then one for time without samples */
+    id_vector used;           /* of those */
+    uint32_t unsampled_stack;
+};
+
+struct piece {
+    uint32_t sample;
+    double time_ns;
+};
+typedef VECTOR(struct piece) piece_list;
+
+static uint64_t own_arrival_ns(const struct mpi_part *part) {
+    return part->record.end_ns - part->record.duration_ns - part->record.lead_ns;
+}
+
+static uint64_t work_begin_ns(const struct profile *profile, uint32_t thread) {
+    const struct mpi_rank *rank = profile_mpi_rank(&profile->mpi, process_of_thread(profile, thread)->rank);
+    return MAX(rank ? rank->work.begin_ns : 0, profile->threads.items[thread].begin_ns);
+}
+
+/* Back to the thread's last call that ended before anyone began to wait. */
+static uint64_t stretch_length_ns(const struct matching *matching, const struct delay *delay) {
+    const struct mpi_part *late = delay->late, *low = matching->parts.items, *high = late;
+    uint64_t arrival_ns = own_arrival_ns(late);
+    uint64_t latest_ns = arrival_ns - MIN(delay->longest_ns, arrival_ns);
+    while (low < high) {
+        const struct mpi_part *middle = low + (high - low) / 2;
+        if (middle->record.thread < late->record.thread || middle->record.end_ns <= latest_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    bool has_earlier = low > matching->parts.items && low[-1].record.thread == late->record.thread;
+    return arrival_ns - (has_earlier ? low[-1].record.end_ns : MIN(work_begin_ns(matching->profile, late->record.thread), latest_ns));
+}
+
+static int compare_sites(const void *left, const void *right) {
+    const struct record_mpi_part *a = &((const struct delay *)left)->late->record;
+    const struct record_mpi_part *b = &((const struct delay *)right)->late->record;
+    return COMPARE(a->thread, b->thread) ?: COMPARE(a->stack, b->stack);
+}
+
+static delay_list list_delays(const struct matching *matching) {
+    delay_list delays = {0};
+    AUTO(free) uint32_t *places = NEW_ARRAY(uint32_t, matching->parts.count + 1);
+    vector_each (part, &matching->parts) {
+        if (!part->late || part->wait_ns == 0)
+            continue;
+        if (!places[part->late]) {
+            vector_push(&delays, (struct delay){&matching->parts.items[part->late - 1]});
+            places[part->late] = delays.count;
+        }
+        struct delay *delay = &delays.items[places[part->late] - 1];
+        delay->cost_ns += part_weighted_wait_ns(part);
+        delay->longest_ns = MAX(delay->longest_ns, part->wait_ns);
+        /* Each place goes to the longest wait among every so many. */
+        const struct mpi_part **witness = &delay->witnesses[delay->waiter_count++ % WITNESS_LIMIT];
+        if (!*witness || part->wait_ns > (*witness)->wait_ns)
+            *witness = part;
+    }
+    vector_each (delay, &delays)
+        delay->length_ns = stretch_length_ns(matching, delay);
+    vector_sort(&delays, compare_sites);
+    return delays;
+}
+
+static int compare_samples(const void *left, const void *right, void *times_ns) {
+    return COMPARE(((uint64_t *)times_ns)[*(const uint32_t *)left],
+                   ((uint64_t *)times_ns)[*(const uint32_t *)right]);
+}
+
+static void index_samples(struct blamer *blamer, const delay_list *delays) {
+    const struct profile *profile = blamer->profile;
+    const struct profile_samples *samples = &profile->samples;
+    enum { WANTED = 1, DISORDERED };
+    AUTO(free) uint8_t *states = NEW_ARRAY(uint8_t, profile->threads.count);
+    vector_each (delay, delays) {
+        states[delay->late->record.thread] = WANTED;
+        for (size_t i = 0; i < MIN(delay->waiter_count, WITNESS_LIMIT); i++)
+            states[delay->witnesses[i]->record.thread] = WANTED;
+    }
+    for (size_t i = 0; i < samples->count; i++) {
+        uint32_t thread = samples->ids[DIMENSION_THREAD][i];
+        id_vector *own = &blamer->samples[thread];
+        /* Being preempted is no code's doing. */
+        if (!states[thread] ||
+            !sample_is_among(samples, i, ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_BLOCKED)))
+            continue;
+        if (own->count > 0 && samples->time_ns[*vector_last(own)] > samples->time_ns[i])
+            states[thread] = DISORDERED;
+        vector_push(own, i);
+    }
+    for (size_t thread = 0; thread < profile->threads.count; thread++)
+        if (states[thread] == DISORDERED)
+            qsort_r(blamer->samples[thread].items, blamer->samples[thread].count, sizeof(uint32_t),
+                    compare_samples, samples->time_ns);
+}
+
+static size_t count_until(const struct blamer *blamer, const id_vector *own, uint64_t time_ns) {
+    size_t low = 0, high = own->count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (blamer->profile->samples.time_ns[own->items[middle]] <= time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+/* The samples of a thread in the time before a moment. */
+static void find_pieces(const struct blamer *blamer, uint32_t thread, uint64_t end_ns,
+                        uint64_t length_ns, piece_list *pieces) {
+    const struct profile_samples *samples = &blamer->profile->samples;
+    const id_vector *own = &blamer->samples[thread];
+    uint64_t begin_ns = end_ns - MIN(length_ns, end_ns);
+    size_t first = count_until(blamer, own, begin_ns);
+    size_t count = count_until(blamer, own, end_ns) - first;
+    size_t kept = MIN(count, STRETCH_SAMPLE_LIMIT);
+    pieces->count = 0;
+    for (size_t i = 0; i < kept; i++) {
+        uint32_t sample = own->items[first + i * count / kept];
+        uint64_t time_ns = samples->weight_ns[sample] +
+                           MIN(samples->off_cpu_ns[sample], samples->time_ns[sample] - begin_ns);
+        vector_push(pieces, (struct piece){sample, (double)time_ns * count / kept});
+    }
+}
+
+static struct balance *balance_at(struct blamer *blamer, uint32_t index) {
+    if (!blamer->balances[index].is_used)
+        vector_push(&blamer->used, index);
+    blamer->balances[index].is_used = true;
+    return &blamer->balances[index];
+}
+
+/* All of MPI's own code counts as one function. */
+static struct balance *balance_of(struct blamer *blamer, uint32_t sample) {
+    const struct profile *profile = blamer->profile;
+    struct profile_stack stack = profile->stacks.items[profile->samples.ids[DIMENSION_STACK][sample]];
+    uint32_t scope = profile->locations.items[stack.location].scope;
+    return balance_at(blamer, stack.mpi_depth ? 0 : profile->scopes.items[scope].function);
+}
+
+static struct balance *unsampled_balance(struct blamer *blamer) {
+    return balance_at(blamer, blamer->profile->functions.count);
+}
+
+static double excess_ns(const struct balance *balance) {
+    return MAX(MAX(balance->late_ns, 0) - MAX(balance->others_ns, 0), 0);
+}
+
+/* How many waits of that length it caused. */
+static double scale_of(const struct delay *delay) {
+    return (double)delay->cost_ns / (double)delay->longest_ns;
+}
+
+static void weigh(struct blamer *blamer, const struct delay *delay, piece_list *pieces) {
+    double scale = scale_of(delay);
+    find_pieces(blamer, delay->late->record.thread, own_arrival_ns(delay->late), delay->length_ns,
+                pieces);
+    unsampled_balance(blamer)->late_ns += scale * (double)delay->length_ns;
+    vector_each (piece, pieces) {
+        balance_of(blamer, piece->sample)->late_ns += scale * piece->time_ns;
+        unsampled_balance(blamer)->late_ns -= scale * piece->time_ns;
+    }
+    size_t count = MIN(delay->waiter_count, WITNESS_LIMIT);
+    scale /= (double)count;
+    for (size_t i = 0; i < count; i++) {
+        const struct mpi_part *witness = delay->witnesses[i];
+        uint64_t length_ns = delay->length_ns - MIN(witness->wait_ns, delay->length_ns);
+        find_pieces(blamer, witness->record.thread,
+                    witness->record.end_ns - witness->record.duration_ns, length_ns, pieces);
+        unsampled_balance(blamer)->others_ns += scale * (double)length_ns;
+        vector_each (piece, pieces) {
+            balance_of(blamer, piece->sample)->others_ns += scale * piece->time_ns;
+            unsampled_balance(blamer)->others_ns -= scale * piece->time_ns;
+        }
+    }
+}
+
+static void charge(struct blamer *blamer, const struct delay *delay, uint32_t stack,
+                   uint64_t time_ns, double amount_ns) {
+    struct profile_samples *samples = &blamer->profile->samples;
+    if (!(amount_ns >= 0.5 && amount_ns < (double)INT64_MAX))
+        return;
+    size_t i = profile_samples_add(samples);
+    samples->ids[DIMENSION_STACK][i] = stack;
+    samples->ids[DIMENSION_THREAD][i] = delay->late->record.thread;
+    samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_MPI_BLAME;
+    samples->ids[DIMENSION_CALLEE][i] = delay->late->record.callee;
+    samples->time_ns[i] = MIN(time_ns, blamer->profile->elapsed_ns);
+    samples->queued_ns[i] = (uint64_t)(amount_ns + 0.5);
+}
+
+/* The delays of one call site of one thread. */
+static void blame_site(struct blamer *blamer, const struct delay *first, const struct delay *end) {
+    const struct profile_samples *samples = &blamer->profile->samples;
+    AUTO(vector) piece_list pieces = {0};
+    double cost_ns = 0, all_ns = 0;
+    for (const struct delay *delay = first; delay < end; delay++) {
+        weigh(blamer, delay, &pieces);
+        cost_ns += (double)delay->cost_ns;
+    }
+    vector_each (index, &blamer->used)
+        all_ns += excess_ns(&blamer->balances[*index]);
+    double unsampled = all_ns > 0 ? excess_ns(unsampled_balance(blamer)) / all_ns : 1;
+    for (const struct delay *delay = first; delay < end; delay++) {
+        uint64_t arrival_ns = own_arrival_ns(delay->late);
+        charge(blamer, delay, blamer->unsampled_stack, arrival_ns,
+               unsampled * (double)delay->cost_ns);
+        find_pieces(blamer, delay->late->record.thread, arrival_ns, delay->length_ns, &pieces);
+        vector_each (piece, &pieces) {
+            const struct balance *balance = balance_of(blamer, piece->sample);
+            if (excess_ns(balance) > 0)
+                charge(blamer, delay, samples->ids[DIMENSION_STACK][piece->sample],
+                       samples->time_ns[piece->sample],
+                       cost_ns * excess_ns(balance) / all_ns * scale_of(delay) * piece->time_ns /
+                           balance->late_ns);
+        }
+    }
+    vector_each (index, &blamer->used)
+        blamer->balances[*index] = (struct balance){0};
+    blamer->used.count = 0;
+}
+
+static uint32_t add_unsampled_stack(struct profile *profile) {
+    vector_push(&profile->locations, (struct profile_location){MARKER_UNSAMPLED, MARKER_UNSAMPLED});
+    vector_push(&profile->stacks, (struct profile_stack){0, profile->locations.count - 1});
+    return profile->stacks.count - 1;
+}
+
+void matching_blame(const struct matching *matching) {
+    struct profile *profile = matching->profile;
+    AUTO(vector) delay_list delays = list_delays(matching);
+    if (delays.count == 0)
+        return;
+    AUTO(free) id_vector *samples = NEW_ARRAY(id_vector, profile->threads.count);
+    AUTO(free) struct balance *balances = NEW_ARRAY(struct balance, profile->functions.count + 1);
+    struct blamer blamer = {profile, samples, balances,
+                            .unsampled_stack = add_unsampled_stack(profile)};
+    index_samples(&blamer, &delays);
+    for (size_t first = 0, end = 1; first < delays.count; first = end++) {
+        while (end < delays.count && compare_sites(&delays.items[first], &delays.items[end]) == 0)
+            end++;
+        blame_site(&blamer, delays.items + first, delays.items + end);
+    }
+    for (size_t thread = 0; thread < profile->threads.count; thread++)
+        vector_deinit(&samples[thread]);
+    vector_deinit(&blamer.used);
+}

@@ -1,0 +1,110 @@
+/* Finds the stacks that lie inside MPI, and counts their time as spin or overhead.
+ *
+ * The function by which MPI was entered decides, as its progress engine may run under any. MPI ends
+ * where it calls the user's code back, as for an operator of a reduction. */
+#include "base/memory.h"
+#include "profile/load/load.h"
+#include "profile/spin/mpi.h"
+
+struct function_role {
+    bool is_known;
+    bool is_entry; /* one of MPI's interface */
+    bool is_library, is_hook;
+    bool is_users;
+    bool calls_operator;
+    enum activity activity : 8; /* of an entry */
+};
+
+/* What holds at the innermost frame of a stack. */
+struct context {
+    enum mpi_depth depth : 8;
+    enum activity activity : 8;
+    bool has_entry : 1;
+    bool is_linked_in : 1; /* so MPI's own functions look like the user's */
+};
+
+static struct function_role role_of(const struct profile *profile, uint32_t id) {
+    const struct profile_function *function = &profile->functions.items[id];
+    const struct profile_module *module = &profile->modules.items[function->module];
+    const char *name = profile_string(profile, function->name);
+    const char *module_name = profile_string(profile, module->name);
+    struct function_role role = {true, .is_library = module->runtime == RUNTIME_MPI};
+    enum activity activity = ACTIVITY_SPIN_MPI;
+    role.is_hook = mpi_is_hook_module(module_name);
+    role.is_entry = !role.is_hook && mpi_activity_of_function(name, role.is_library, &activity);
+    role.activity = activity;
+    role.calls_operator = mpi_calls_operator(name);
+    return role;
+}
+
+struct finder {
+    const struct profile *profile;
+    struct function_role *roles;
+    bool *is_helper; /* by module */
+};
+
+static void enter(struct finder *finder, struct context *context, uint32_t scope_id) {
+    const struct profile *profile = finder->profile;
+    const struct profile_scope *scope = &profile->scopes.items[scope_id];
+    struct function_role *role = &finder->roles[scope->function];
+    if (!role->is_known) {
+        *role = role_of(profile, scope->function);
+        role->is_users = !finder->is_helper[profile->functions.items[scope->function].module] &&
+                         profile_is_user_function(profile, scope->function);
+    }
+    bool is_outside = context->depth <= MPI_HOOK;
+    if (role->is_hook && is_outside)
+        *context = (struct context){MPI_HOOK, ACTIVITY_OVERHEAD_OTHER};
+    else if (is_outside && (role->is_entry || role->is_library))
+        *context = (struct context){MPI_ENTRY, ACTIVITY_SPIN_MPI, false, !role->is_library};
+    else if (role->is_users && !role->is_entry && !context->is_linked_in)
+        *context = (struct context){0};
+    else if (!is_outside)
+        context->depth = MPI_INSIDE;
+    if (role->is_entry && !context->has_entry) {
+        context->activity = role->activity;
+        context->has_entry = true;
+    }
+    context->is_linked_in &= !role->calls_operator;
+}
+
+static uint32_t outermost_scope(const struct profile *profile, uint32_t location) {
+    uint32_t scope = profile->locations.items[location].scope;
+    while (profile->scopes.items[scope].parent)
+        scope = profile->scopes.items[scope].parent;
+    return scope;
+}
+
+static bool may_have_mpi(const struct profile *profile) {
+    enum activity activity;
+    vector_each (function, &profile->functions)
+        if (profile->modules.items[function->module].runtime == RUNTIME_MPI ||
+            mpi_activity_of_function(profile_string(profile, function->name), false, &activity))
+            return true;
+    return false;
+}
+
+void loader_classify_mpi_time(struct loader *loader) {
+    struct profile *profile = loader->profile;
+    if (!may_have_mpi(profile))
+        return;
+    AUTO(free) struct function_role *roles =
+        NEW_ARRAY(struct function_role, profile->functions.count);
+    AUTO(free) bool *is_helper = NEW_ARRAY(bool, profile->modules.count);
+    for (size_t id = 0; id < profile->modules.count; id++)
+        is_helper[id] = mpi_uses_module(profile_string(profile, profile->modules.items[id].name));
+    struct finder finder = {profile, roles, is_helper};
+    AUTO(free) struct context *contexts = NEW_ARRAY(struct context, profile->stacks.count);
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        struct profile_stack *stack = &profile->stacks.items[id];
+        contexts[id] = contexts[stack->parent];
+        enter(&finder, &contexts[id], outermost_scope(profile, stack->location));
+        stack->mpi_depth = contexts[id].depth;
+    }
+    struct profile_samples *samples = &profile->samples;
+    for (size_t i = 0; i < samples->count; i++) {
+        struct context context = contexts[samples->ids[DIMENSION_STACK][i]];
+        if (context.depth != MPI_OUTSIDE)
+            samples->ids[DIMENSION_ACTIVITY][i] = context.activity;
+    }
+}
