@@ -72,6 +72,11 @@ mpi_library = shared_module(
     'mpi/image.c', 'mpi/messages.c', 'mpi/redirect.c', 'mpi/report.c', 'mpi/requests.c',
     'hook/jumps.c', kwargs: preloaded_hooks)
 
+frames_library = shared_module(
+    'attune-frames', 'frames/gl_hooks.c', 'frames/gl_timer.c', 'frames/lookup.c', 'frames/report.c',
+    'frames/vulkan_hooks.c', 'frames/vulkan_layer.c', 'frames/vulkan_stamps.c',
+    'frames/x86_64/dlsym.c', kwargs: preloaded_hooks)
+
 # It is also installed, for programs that are started before a collection attaches to them.
 itt_library = shared_module(
     'attune-itt', 'itt/clocks.c', 'itt/control.c', 'itt/frames.c', 'itt/jit.c', 'itt/names.c',
@@ -99,6 +104,7 @@ foreach name, library : {'sampler': sampler_library, 'locks': locks_library, 'mp
                          'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library,
                          'heap': heap_library, 'io': io_library, 'blocks': blocks_library,
                          'opencl': opencl_library,
+                         'frames': frames_library,
                          'doorbell': doorbell_library}
     embedded_agents += custom_target(
         input: library, output: 'embedded_' + name + '.c',

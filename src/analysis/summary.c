@@ -83,6 +83,8 @@ static const struct {
     [SECTION_EVENTS] = {section_events},
     [SECTION_EVENT_LEADERS] = {section_event_leaders},
     [SECTION_OPENMP] = {section_openmp},
+    [SECTION_FRAME_VERDICT] = {section_frame_verdict, PURPOSE_VERDICT},
+    [SECTION_FRAMES] = {section_frames},
     [SECTION_TIMED] = {section_timed},
     [SECTION_UTILIZATION] = {section_utilization, PURPOSE_TOTAL},
     [SECTION_HISTOGRAMS] = {section_histograms},
@@ -143,6 +145,12 @@ const struct allocators *findings_allocators(struct findings *findings) {
     return &findings->allocators;
 }
 
+const struct series_list *findings_frames(struct findings *findings) {
+    if (!findings->frames.is_kept)
+        series_list_init(&findings->frames, findings->profile, &findings->query->filter);
+    return &findings->frames;
+}
+
 const struct io_digest *findings_io(struct findings *findings) {
     if (!findings->io.files)
         io_digest_init(&findings->io, findings->profile, findings->query);
@@ -189,6 +197,7 @@ static void findings_deinit(struct findings *findings) {
     mpi_digest_deinit(&findings->mpi);
     power_machine_deinit(&findings->power);
     wakers_deinit(&findings->wakers);
+    series_list_deinit(&findings->frames);
     usage_deinit(&findings->usage);
     ranking_deinit(&findings->ranking);
 }

@@ -7,6 +7,7 @@ void profile_timed_deinit(struct profile_timed *timed) {
     vector_deinit(&timed->intervals);
     vector_deinit(&timed->regions);
     vector_deinit(&timed->parts);
+    vector_deinit(&timed->frames);
     vector_each (counter, &timed->counters)
         vector_deinit(&counter->readings);
     vector_deinit(&timed->counters);

@@ -16,6 +16,7 @@ struct profile_topic {
     uint32_t kind; /* enum topic_kind */
     uint32_t domain, name;
     uint32_t unit; /* enum reading_unit */
+    uint64_t slow_ns; /* a longer frame is slow; 0 for other kinds */
 };
 
 /* It holds the moments after `begin_ns`, up to and with `end_ns`. */
@@ -27,6 +28,7 @@ struct profile_interval {
     uint32_t details;
     uint32_t label; /* a frame's is "DOMAIN:NUMBER", and any other's its topic's name */
     uint32_t part;  /* of a region, or 0 */
+    uint32_t frame; /* if it was presented, or 0 */
     uint32_t gpu_queue;
 };
 
@@ -50,6 +52,9 @@ struct profile_counter {
     bool is_sum, is_part; /* of a level that Attune measured in several processes */
 };
 
+/* How a frame's length compares with those of its domain. */
+enum frame_pace { PACE_UNKNOWN, PACE_TYPICAL, PACE_SLOW, PACE_COUNT };
+
 struct profile_timed {
     VECTOR(struct profile_topic) topics;
     VECTOR(struct profile_interval) intervals; /* by begin, and outer ones before inner ones */
@@ -59,6 +64,8 @@ struct profile_timed {
     uint32_t serial;       /* likewise, in no region */
     VECTOR(struct profile_region) regions;
     VECTOR(struct record_region_part) parts; /* with indexes for ids */
+    VECTOR(struct record_frame) frames; /* with an index for the thread */
+    uint32_t pace_names[PACE_COUNT];
 };
 
 static inline bool topic_is_on_gpu(enum topic_kind kind) {
@@ -77,6 +84,19 @@ static inline bool counter_is_own(const struct profile_timed *timed,
 static inline const struct record_region_part *interval_part(const struct profile_timed *timed,
                                                              uint32_t interval) {
     return &timed->parts.items[timed->intervals.items[interval].part];
+}
+
+static inline bool interval_is_whole(const struct profile_interval *interval) {
+    return interval->topic && !(interval->flags & (INTERVAL_IS_OPEN | INTERVAL_LACKS_BEGIN));
+}
+
+/* Of a frame, or of interval 0. */
+static inline enum frame_pace frame_pace(const struct profile_timed *timed, uint32_t interval) {
+    const struct profile_interval *frame = &timed->intervals.items[interval];
+    if (!interval_is_whole(frame))
+        return PACE_UNKNOWN;
+    bool is_slow = frame->end_ns - frame->begin_ns > timed->topics.items[frame->topic].slow_ns;
+    return is_slow ? PACE_SLOW : PACE_TYPICAL;
 }
 
 /* Puts the intervals in their order. They are in that of the trace. */

@@ -18,6 +18,7 @@ profile_sources = files(
     'load/counters.c',
     'load/counts.c',
     'load/cut_waits.c',
+    'load/frames.c',
     'load/heap.c',
     'load/finish.c',
     'load/load.c',

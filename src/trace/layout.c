@@ -55,6 +55,10 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(interval, end_ns), NUMBER(interval, duration_ns), ID(interval, topic),
         ID(interval, thread), ID(interval, process), NUMBER(interval, flags),
         STRING(interval, details), ID(interval, gpu_queue)}},
+    [RECORD_FRAME] = {"frame", .is_timed = true, .fields = {
+        DELTA(frame, end_ns), NUMBER(frame, duration_ns), ID(frame, topic), ID(frame, process),
+        NUMBER(frame, flags), ID(frame, thread), NUMBER(frame, cpu_ns), NUMBER(frame, present_ns),
+        NUMBER(frame, gpu_wait_ns), NUMBER(frame, timing), NUMBER(frame, gpu_ns)}},
     [RECORD_READING] = {"reading", .is_timed = true, .fields = {
         DELTA(reading, time_ns), ID(reading, topic), ID(reading, thread), ID(reading, process),
         NUMBER(reading, value_bits)}},

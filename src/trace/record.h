@@ -10,6 +10,7 @@
 #pragma once
 
 #include "base/bytes.h"
+#include "trace/records/frames.h"
 #include "trace/records/gpu.h"
 #include "trace/records/mpi.h"
 #include "trace/records/operations.h"
@@ -78,6 +79,7 @@ enum record_kind {
     RECORD_MPI_PART = 50,
     RECORD_CALLEE = 51,
     RECORD_GPU_QUEUE = 52,
+    RECORD_FRAME = 53,
     RECORD_KIND_COUNT,
 };
 
@@ -287,6 +289,7 @@ enum interval_flag {
     INTERVAL_IS_OPEN = 1 << 0,     /* its thread or the recording ended before it did */
     INTERVAL_OVERLAPS = 1 << 1,    /* it need not nest with the others of its thread */
     INTERVAL_IS_ESTIMATE = 1 << 2, /* only its sum with those next to it was measured */
+    INTERVAL_LACKS_BEGIN = 1 << 3, /* it began sooner, at a time that is not known */
 };
 
 /* A stretch of wall time, written once it is over. Intervals are not sorted, but of two on one
@@ -434,6 +437,7 @@ struct record {
         struct record_open_file open_file;
         struct record_callee callee;
         struct record_gpu_queue gpu_queue;
+        struct record_frame frame;
         struct record_memory_object memory_object;
         struct record_access access;
         struct record_count count;

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "analysis/gpu/digest.h"
+#include "analysis/frames/series.h"
 #include "analysis/heap/allocators.h"
 #include "analysis/io/digest.h"
 #include "analysis/mpi/digest.h"
@@ -28,6 +29,8 @@ struct findings {
     const char *const *next_words; /* of that command, if the GUI can start it; or NULL */
     const char *next_reason;       /* for that command */
     const struct figure *judged;   /* whose advice the verdict gave, or NULL */
+    const struct series *judged_series; /* whose hitches the verdict told of, or NULL */
+    bool has_shown_frames;
 
     /* Worked out by the functions below, for the first section that asks. */
     struct io_digest io;
@@ -40,6 +43,7 @@ struct findings {
     struct allocators allocators;
     struct power_machine power;
     struct wakers wakers;
+    struct series_list frames;
     bool has_usage, has_ranking, has_allocators, has_wakers;
 };
 
@@ -47,6 +51,7 @@ const struct io_digest *findings_io(struct findings *findings);
 const struct gpu_digest *findings_gpu(struct findings *findings);
 const struct mpi_digest *findings_mpi(struct findings *findings);
 const struct system_digest *findings_system(struct findings *findings);
+const struct series_list *findings_frames(struct findings *findings);
 const struct usage *findings_usage(struct findings *findings);
 const struct ranking *findings_ranking(struct findings *findings);
 const struct allocators *findings_allocators(struct findings *findings);
@@ -69,6 +74,7 @@ section_function section_event_leaders, section_own_metrics, section_calls, sect
 
 section_function section_mpi_verdict, section_mpi_totals, section_mpi_tables;
 section_function section_snapshot;
+section_function section_frame_verdict, section_frames;
 section_function section_openmp, section_managed_lines;
 section_function section_precise, section_faults, section_bandwidth, section_placement;
 

@@ -1,14 +1,12 @@
 #include "analysis/summary/section.h"
 
-#include "base/clock.h"
-#include "base/memory.h"
 #include "query/counters.h"
 #include "query/gc_pauses.h"
 #include "query/group/grouping.h"
 #include "query/report/reports.h"
 #include "query/report/sort.h"
 
-enum { TOP_TASK_COUNT = 5, DOMAIN_COUNT = 10, MARK_COUNT = 20 };
+enum { TOP_TASK_COUNT = 5, MARK_COUNT = 20 };
 
 static struct value *add_plain_row(struct table *table) {
     return table_add_row(table, (struct row){.share = -1});
@@ -51,93 +49,6 @@ static struct error *add_top_tasks(const struct profile *profile, struct query q
         memcpy(add_plain_row(table), cells, sizeof cells);
     }
     return NULL;
-}
-
-/* The frames of one domain that ran to their end. */
-struct domain {
-    uint32_t name;
-    uint64_t time_ns;
-    VECTOR(uint64_t) durations_ns;
-};
-
-/* The usual targets of 30, 60 and 120 lie inside a band, so that jitter does not split them. */
-static const unsigned band_rates[] = {0,  1,  2,  5,   10,  15,  20,   25,    35,    45,
-                                      55, 65, 80, 100, 150, 250, 1000, 10000, 100000};
-
-static void add_histogram(const struct domain *domain, struct summary *summary) {
-    uint64_t counts[COUNT_OF(band_rates)] = {0};
-    size_t first = COUNT_OF(band_rates), last = 0;
-    vector_each (duration_ns, &domain->durations_ns) {
-        size_t band = 0;
-        while (band + 1 < COUNT_OF(band_rates) && *duration_ns <= NS_PER_S / band_rates[band + 1])
-            band++;
-        counts[band]++;
-        first = MIN(first, band);
-        last = MAX(last, band);
-    }
-    struct histogram *histogram =
-        summary_add_histogram(summary, 1, "Frame Rate Histogram", COUNT_OF(band_rates));
-    histogram->axis = "Frames per Second";
-    histogram->measure = "Frame Count";
-    histogram->unit = UNIT_NUMBER;
-    for (size_t band = first; band <= last; band++)
-        histogram->bins[histogram->count++] = (struct histogram_bin){
-            band_rates[band],
-            band + 1 < COUNT_OF(band_rates) ? band_rates[band + 1] : (double)INFINITY,
-            counts[band]};
-}
-
-static int compare_durations(const void *a, const void *b) {
-    return COMPARE(*(const uint64_t *)a, *(const uint64_t *)b);
-}
-
-static void add_domain(const struct profile *profile, struct domain *domain,
-                       struct summary *summary) {
-    vector_sort(&domain->durations_ns, compare_durations);
-    size_t count = domain->durations_ns.count;
-    const uint64_t *durations_ns = domain->durations_ns.items;
-    summary_add_metric(summary, 0, "Frame Domain",
-                       value_text(profile_string(profile, domain->name)));
-    summary_add_metric(summary, 1, "Frame Count", value_integer(UNIT_NUMBER, count));
-    if (domain->time_ns > 0)
-        summary_add_metric(summary, 1, "Average Frame Rate",
-                           value_real(UNIT_RATIO, (double)count * NS_PER_S / domain->time_ns));
-    summary_add_metric(summary, 1, "Median Frame Time", nanoseconds(durations_ns[(count - 1) / 2]));
-    summary_add_metric(summary, 1, "99th Percentile Frame Time",
-                       nanoseconds(durations_ns[(count * 99 - 1) / 100]));
-    summary_add_metric(summary, 1, "Longest Frame Time", nanoseconds(durations_ns[count - 1]));
-    add_histogram(domain, summary);
-}
-
-static int compare_domains(const void *left, const void *right) {
-    const struct domain *a = left, *b = right;
-    return COMPARE(b->time_ns, a->time_ns) ?: COMPARE(a->name, b->name);
-}
-
-static void add_frames(const struct profile *profile, const struct sieve *sieve, size_t limit,
-                       struct summary *summary) {
-    const struct profile_timed *timed = &profile->timed;
-    AUTO(free) struct domain *domains = NEW_ARRAY(struct domain, timed->topics.count);
-    for (uint32_t id = 1; id < timed->intervals.count; id++) {
-        const struct profile_interval *frame = &timed->intervals.items[id];
-        if (!sieve->intervals[id] || interval_kind(profile, id) != TOPIC_FRAME ||
-            (frame->flags & INTERVAL_IS_OPEN))
-            continue;
-        struct domain *domain = &domains[frame->topic];
-        domain->name = timed->topics.items[frame->topic].domain;
-        domain->time_ns += frame->end_ns - frame->begin_ns;
-        vector_push(&domain->durations_ns, frame->end_ns - frame->begin_ns);
-    }
-    qsort(domains, timed->topics.count, sizeof *domains, compare_domains);
-    size_t count = 0;
-    for (size_t i = 0; i < timed->topics.count; i++) {
-        if (domains[i].durations_ns.count > 0 && count++ < limit)
-            add_domain(profile, &domains[i], summary);
-        vector_deinit(&domains[i].durations_ns);
-    }
-    if (count > limit)
-        summary_advise(summary, 1, "`attune report hotspots -group-by frame-domain` has them all",
-                       "these are the %zu longest of %zu frame domains", limit, count);
 }
 
 static void add_marks(const struct profile *profile, const struct sieve *sieve, size_t limit,
@@ -249,7 +160,7 @@ struct error *section_timed(struct findings *findings, struct summary *summary) 
     AUTO(sieve) struct sieve sieve;
     sieve_init(&sieve, profile, &query->filter);
     add_gc_pauses(profile, &sieve, summary);
-    add_frames(profile, &sieve, query->limit ?: DOMAIN_COUNT, summary);
+    TRY(section_frames(findings, summary));
     add_marks(profile, &sieve, query->limit ?: MARK_COUNT, summary);
     add_counters(profile, &sieve, summary);
     return NULL;

@@ -24,8 +24,10 @@ const struct analysis analysis_gpu_offload = {
     .sections =
         (const enum section[]){
             SECTION_FILTER,
+            SECTION_FRAME_VERDICT,
             SECTION_GPU_VERDICT,
             SECTION_TOTALS,
+            SECTION_FRAMES,
             SECTION_GPU_DEVICES,
             SECTION_GPU_TABLES,
             SECTION_TIMED,

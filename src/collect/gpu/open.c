@@ -2,6 +2,7 @@
 
 #include "base/macros.h"
 #include "collect/agent/obstacle.h"
+#include "collect/frames/source.h"
 #include "collect/gpu/opencl.h"
 
 static const struct {
@@ -10,6 +11,7 @@ static const struct {
     struct error *(*open)(struct session *session, struct target *target, struct source **out);
 } apis[] = {
     {"OpenCL", opencl_source_open},
+    {"graphics", frames_source_open},
 };
 
 static struct error *find_obstacle(const struct target *target, bool allows_agent) {

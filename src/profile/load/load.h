@@ -103,6 +103,7 @@ uint32_t loader_mention_region(struct loader *loader, uint32_t id);
 void loader_init_timed(struct loader *loader);
 void loader_read_timed(struct loader *loader, const struct record *record);
 void loader_finish_timed(struct loader *loader);
+void loader_finish_frames(struct loader *loader);
 void loader_finish_counters(struct loader *loader);
 uint32_t loader_mention_thread(struct loader *loader, uint32_t id);
 uint32_t loader_mention_process(struct loader *loader, uint32_t id);

@@ -33,6 +33,7 @@ void loader_init_timed(struct loader *loader) {
     uint32_t unknown = string_id(loader, PROFILE_UNKNOWN_NAME);
     vector_push(&timed->topics, (struct profile_topic){TOPIC_KIND_COUNT, unknown, unknown});
     vector_push(&timed->intervals, (struct profile_interval){.label = unknown});
+    vector_push(&timed->frames, (struct record_frame){0});
     timed->outside_task = string_id(loader, "[Outside any task]");
 }
 
@@ -78,6 +79,20 @@ static void read_interval(struct loader *loader, const struct record_interval *r
         vector_push(&loader->profile->timed.intervals, interval);
 }
 
+static void read_frame(struct loader *loader, struct record_frame frame) {
+    struct profile_timed *timed = &loader->profile->timed;
+    size_t count = timed->intervals.count;
+    if (frame.duration_ns > frame.end_ns - loader->profile->begin_ns)
+        frame.flags |= INTERVAL_LACKS_BEGIN;
+    read_interval(loader, &(struct record_interval){frame.end_ns, frame.duration_ns, frame.topic, 0,
+                                                    frame.process, frame.flags, ""});
+    if (timed->intervals.count == count)
+        return;
+    frame.thread = loader_mention_thread(loader, frame.thread);
+    vector_last(&timed->intervals)->frame = timed->frames.count;
+    vector_push(&timed->frames, frame);
+}
+
 static void read_reading(struct loader *loader, const struct record_reading *record) {
     struct profile_timed *timed = &loader->profile->timed;
     struct profile_counter counter = {
@@ -108,6 +123,8 @@ void loader_read_timed(struct loader *loader, const struct record *record) {
         read_topic(loader, &record->topic);
     else if (record->kind == RECORD_INTERVAL)
         read_interval(loader, &record->interval);
+    else if (record->kind == RECORD_FRAME)
+        read_frame(loader, record->frame);
     else if (record->kind == RECORD_READING)
         read_reading(loader, &record->reading);
 }
@@ -189,19 +206,11 @@ void loader_read_imports(struct loader *loader, const char *result_path) {
 
 static void label_intervals(struct loader *loader) {
     struct profile *profile = loader->profile;
-    AUTO(free) uint32_t *numbers = NEW_ARRAY(uint32_t, profile->timed.topics.count);
-    AUTO(buffer) struct buffer label = {0};
     vector_each (interval, &profile->timed.intervals) {
         const struct profile_topic *topic = &profile->timed.topics.items[interval->topic];
         if (interval->thread)
             interval->process = profile->threads.items[interval->thread].process;
         interval->label = topic->name;
-        if (topic->kind != TOPIC_FRAME)
-            continue;
-        label.size = 0;
-        buffer_printf(&label, "%s:%u", profile_string(profile, topic->domain),
-                      ++numbers[interval->topic]);
-        interval->label = interner_add(&profile->strings, buffer_bytes(&label), NULL);
     }
 }
 
@@ -209,6 +218,7 @@ void loader_finish_timed(struct loader *loader) {
     struct profile *profile = loader->profile;
     intervals_sort(&profile->timed);
     label_intervals(loader);
+    loader_finish_frames(loader);
     loader_finish_counters(loader);
     if (profile->timed.intervals.count == 1 || profile->samples.count == 0)
         return;

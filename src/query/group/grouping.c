@@ -83,6 +83,9 @@ ATTRIBUTE(task, "Task Type", TEXT, TASK, IN_TASK(TOPIC(TASK)->name));
 ATTRIBUTE(task_domain, "Task Domain", TEXT, TASK, IN_TASK(TOPIC(TASK)->domain));
 ATTRIBUTE(frame, "Frame", TEXT, FRAME, INTERVAL(FRAME)->label);
 ATTRIBUTE(frame_domain, "Frame Domain", TEXT, FRAME, TOPIC(FRAME)->domain);
+ATTRIBUTE(frame_duration, "Frame Duration", TEXT, FRAME,
+          subject->profile->timed
+              .pace_names[frame_pace(&subject->profile->timed, subject->ids[DIMENSION_FRAME])]);
 ATTRIBUTE(frame_start, "Frame Start", NANOSECONDS, FRAME, INTERVAL(FRAME)->begin_ns);
 ATTRIBUTE(region, "OpenMP Region", SYMBOL, REGION,
           subject->ids[DIMENSION_REGION] ? TOPIC(REGION)->name : subject->profile->timed.serial);
@@ -175,6 +178,7 @@ const struct grouping groupings[GROUPING_COUNT] = {
     [GROUPING_TASK_DOMAIN] = {"task-domain", {&task_domain}},
     [GROUPING_FRAME] = {"frame", {&frame}, {&frame_domain, &frame_start}},
     [GROUPING_FRAME_DOMAIN] = {"frame-domain", {&frame_domain}},
+    [GROUPING_FRAME_DURATION] = {"frame-duration", {&frame_duration}},
     [GROUPING_REGION] = {"region", {&region}, {&team_size, &schedule}},
     [GROUPING_SYNC_OBJECT] = {"sync-object", {&sync_object}},
     [GROUPING_BLOCKER] = {"blocker", {&blocker}},

@@ -116,6 +116,9 @@ static void count_set(struct tallies *tallies, struct tally_set *set, const stru
         uint32_t key = find_tally_with_row(tallies, set, ids);
         struct tally *tally = &set->tallies.items[key];
         tally->count++;
+        const struct record_frame *presented = &profile->timed.frames.items[interval->frame];
+        tally->timed_count += frame_is_timed(presented);
+        tally->gpu_ns += frame_is_timed(presented) ? presented->gpu_ns : 0;
         uint64_t lane = map_pair(key, interval->thread ?: ~interval->process);
         uint64_t from_ns = MAX(interval->begin_ns, map_get(&counted_to_ns, lane));
         if (from_ns < interval->end_ns) {
@@ -166,6 +169,10 @@ uint32_t *tallies_rank(const struct tallies *tallies, const struct sums *sums) {
     return order;
 }
 
+static bool has_gpu_time(const struct tallies *tallies, const struct tally_set *set) {
+    return set->dimension == DIMENSION_FRAME && tallies->groups->profile->timed.frames.count > 1;
+}
+
 void tallies_add_columns(const struct tallies *tallies, struct table *table) {
     each_set(set, tallies) {
         table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, kinds[set->dimension].time_title);
@@ -174,6 +181,9 @@ void tallies_add_columns(const struct tallies *tallies, struct table *table) {
             table_add_column(table, COLUMN_METRIC, UNIT_NANOSECONDS, "Potential Gain");
         }
         table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, kinds[set->dimension].count_title);
+        if (has_gpu_time(tallies, set))
+            table_add_column(table, COLUMN_METRIC, UNIT_LATENCY, "GPU Time per Frame")
+                ->short_title = "GPU Time";
     }
 }
 
@@ -192,7 +202,9 @@ void tallies_fill(struct tallies *tallies, uint32_t group, struct value *cells) 
             }
             cells[width - 1] = value_integer(UNIT_NUMBER, tally->count);
         }
+        if (!tally->is_shown && tally->timed_count > 0)
+            cells[width] = value_integer(UNIT_LATENCY, tally->gpu_ns / tally->timed_count);
         tally->is_shown = true;
-        cells += width;
+        cells += width + has_gpu_time(tallies, set);
     }
 }

@@ -11,6 +11,7 @@
 struct tally {
     uint64_t time_ns, count;
     uint64_t imbalance_ns, gain_ns; /* of regions */
+    uint64_t gpu_ns, timed_count;   /* of the frames that have a GPU time */
     bool has_row, is_shown;
 };
 

@@ -1,12 +1,8 @@
 #include "query/timeline/strips.h"
 
 #include "base/memory.h"
-#include "profile/moments.h"
 
-enum {
-    SLOW_FRAME_FACTOR = 2, /* of the median */
-    BAR_BIN_COUNT = 3,     /* that short intervals are merged over */
-};
+enum { BAR_BIN_COUNT = 3 }; /* that short intervals are merged over */
 
 static uint64_t length_ns(const struct profile_interval *interval) {
     return interval->end_ns - MIN(interval->begin_ns, interval->end_ns);
@@ -23,18 +19,6 @@ static void place(struct strip *strip, const struct profile_interval *intervals,
     }
     strip->level_count = MAX(strip->level_count, level + 1);
     vector_push(&strip->levels[level], id);
-}
-
-static uint64_t median_ns(const struct strip *strip, const struct profile_interval *intervals) {
-    AUTO(vector) VECTOR(struct moment) lengths = {0};
-    for (size_t level = 0; level < strip->level_count; level++)
-        vector_each (id, &strip->levels[level])
-            if (!(intervals[*id].flags & INTERVAL_IS_OPEN))
-                vector_push(&lengths, (struct moment){length_ns(&intervals[*id])});
-    if (lengths.count == 0)
-        return 0;
-    moments_sort(lengths.items, lengths.count);
-    return lengths.items[(lengths.count - 1) / 2].time_ns;
 }
 
 void strips_init(struct strips *strips, const struct profile *profile) {
@@ -56,13 +40,11 @@ void strips_init(struct strips *strips, const struct profile *profile) {
                                 domain ?: queue);
         if (!map_get(&numbers, key)) {
             vector_push(&strips->list, (struct strip){kind, thread, process, domain, queue});
+            vector_last(&strips->list)->slow_ns = topic->slow_ns;
             map_put(&numbers, key, strips->list.count);
         }
         place(&strips->list.items[map_get(&numbers, key) - 1], intervals, id);
     }
-    vector_each (strip, &strips->list)
-        if (strip->kind == TOPIC_FRAME)
-            strip->slow_ns = SLOW_FRAME_FACTOR * median_ns(strip, intervals);
 }
 
 void strips_deinit(struct strips *strips) {

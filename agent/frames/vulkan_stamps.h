@@ -1,0 +1,22 @@
+/* Times a queue's batches with a command buffer before each and one after it.
+ *
+ * The second copies both timestamps to mapped memory, where they are looked for later. That takes
+ * no fence, and no vkGetQueryPoolResults, in which some drivers wait for the whole device.
+ * The caller holds the device's lock. */
+#pragma once
+
+#include "frames/vulkan.h"
+
+struct stamp_pair {
+    VkCommandBuffer before, after;
+    uint64_t number; /* of the work; 0 while the pair is free */
+    uint64_t submitted_ns;
+};
+
+/* Takes a pair for the device's latest work. NULL if it cannot be timed. */
+struct stamp_pair *stamps_take(struct vulkan_device *device, struct vulkan_queue *queue);
+
+/* Reports the work that is done, and frees its pairs. */
+void stamps_read(struct vulkan_device *device);
+
+void stamps_free(struct vulkan_device *device, struct stamps *stamps);

@@ -1,0 +1,25 @@
+/* dlsym tells by its return address who asks, which decides what RTLD_NEXT and RTLD_DEFAULT mean.
+ * So its hook jumps to whichever function `lookup_route` chooses, and leaves no frame behind. */
+__asm__(".pushsection .text\n"
+        ".globl dlsym\n"
+        ".type dlsym, @function\n"
+        "dlsym:\n"
+        ".cfi_startproc\n"
+        "    endbr64\n"
+        "    push %rdi\n"
+        ".cfi_adjust_cfa_offset 8\n"
+        "    push %rsi\n"
+        ".cfi_adjust_cfa_offset 8\n"
+        "    push %rsi\n" /* for alignment */
+        ".cfi_adjust_cfa_offset 8\n"
+        "    call lookup_route\n"
+        "    pop %rsi\n"
+        ".cfi_adjust_cfa_offset -8\n"
+        "    pop %rsi\n"
+        ".cfi_adjust_cfa_offset -8\n"
+        "    pop %rdi\n"
+        ".cfi_adjust_cfa_offset -8\n"
+        "    jmp *%rax\n"
+        ".cfi_endproc\n"
+        ".size dlsym, . - dlsym\n"
+        ".popsection\n");

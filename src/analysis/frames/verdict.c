@@ -1,0 +1,150 @@
+/* What limits the rate of the typical frames of the surface that was presented for longest. */
+#include "analysis/frames/contrast.h"
+#include "analysis/summary/section.h"
+#include "base/clock.h"
+#include "trace/property.h"
+
+enum { LEAST_FRAME_COUNT = 10 };
+/* In percent of a frame: a side is busy, a wait matters, and frames are as alike as a clock's. */
+enum { BUSY_PERCENT = 85, WAIT_PERCENT = 15, STEADY_PERCENT = 3 };
+enum { FASTEST_DISPLAY_HZ = 550 };
+
+/* In percent of the typical frames' time. All but the first are of the presenting thread. */
+struct shares {
+    double gpu, cpu, present, gpu_wait, sleep, other;
+};
+
+static struct shares find_shares(const struct frame_sums *sums, const struct contrast *contrast) {
+    struct shares shares = {
+        .gpu = MIN(value_percent(sums->gpu_ns, sums->timed_ns).real, 100),
+        .cpu = value_percent(sums->cpu_ns, sums->presented_ns).real,
+        .present = value_percent(sums->present_ns, sums->presented_ns).real,
+        .gpu_wait = value_percent(sums->gpu_wait_ns, sums->presented_ns).real,
+    };
+    /* A driver may spin in its waits, and sleep or be preempted in them. */
+    double rest = MAX(100 - shares.present - shares.gpu_wait, 0);
+    rest -= shares.cpu = MIN(shares.cpu, rest);
+    rest -= shares.sleep = MIN(value_percent(contrast->sleep_ns, sums->time_ns).real, rest);
+    double preempted = MIN(value_percent(contrast->preempted_ns, sums->time_ns).real, rest);
+    shares.cpu += preempted;
+    shares.other = rest - preempted;
+    return shares;
+}
+
+static bool is_steady(const struct series *series) {
+    uint64_t median_ns = PERCENTILE(series->lengths_ns, 50);
+    uint64_t spread_ns = PERCENTILE(series->lengths_ns, 75) - PERCENTILE(series->lengths_ns, 25);
+    return median_ns >= NS_PER_S / FASTEST_DISPLAY_HZ &&
+           spread_ns <= median_ns / 100 * STEADY_PERCENT;
+}
+
+/* Appends the verdict's first words, and returns what to do about it. */
+static const char *judge(const struct series *series, struct shares shares, struct buffer *text) {
+    double driver = shares.present + shares.gpu_wait;
+    /* OpenGL's span includes the gaps in which the GPU waited for commands. */
+    if (shares.gpu >= BUSY_PERCENT && (series->timing == FRAME_BUSY || shares.cpu < BUSY_PERCENT) &&
+        shares.sleep < WAIT_PERCENT) {
+        buffer_append_string(text, "GPU-bound");
+        return "draw less, or at a lower resolution: faster code on the CPU will not help";
+    }
+    if (shares.cpu >= BUSY_PERCENT) {
+        buffer_append_string(text, "CPU-bound");
+        return is_steady(series) ? "see the hotspots; so steady a rate may be a cap that spins"
+                                 : "see the hotspots of the thread that presents";
+    }
+    if (shares.sleep >= WAIT_PERCENT) {
+        buffer_append_string(text, "Limited by the program's own cap");
+        return "lift the cap to see how fast it can go";
+    }
+    if (is_steady(series) && shares.gpu_wait < shares.gpu + WAIT_PERCENT &&
+        shares.present + shares.other < WAIT_PERCENT) {
+        buffer_append_string(text, "CPU and GPU take turns");
+        return "keep two frames in flight, so that both work at once";
+    }
+    if (is_steady(series)) {
+        buffer_append_string(text, driver >= shares.other ? "Limited by vsync"
+                                                          : "Limited by vsync or a cap");
+        return "turn that off to see how fast it can go";
+    }
+    if (shares.other > MAX(driver, shares.cpu)) {
+        buffer_append_string(text, "Limited by waits");
+        return "`attune report hotspots -group-by sync-object,blocker` shows for what";
+    }
+    if (shares.cpu > driver) {
+        buffer_append_string(text, "CPU-bound");
+        return "see the hotspots of the thread that presents";
+    }
+    bool takes_turns = shares.gpu >= driver / 2;
+    buffer_append_string(text, takes_turns ? "CPU and GPU take turns" : "Limited by presenting");
+    return takes_turns ? "keep two frames in flight, so that both work at once"
+                       : "the window system is the limit: try another present mode or full screen";
+}
+
+static void describe_thread(struct shares shares, struct buffer *text) {
+    const struct {
+        const char *deed;
+        double percent;
+    } parts[] = {{"presents", shares.present},
+                 {"waits for the GPU", shares.gpu_wait},
+                 {"sleeps", shares.sleep},
+                 {"waits otherwise", shares.other}};
+    buffer_printf(text, "the presenting thread computes for %.0f%% of a typical frame", shares.cpu);
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (parts[i].percent >= 5)
+            buffer_printf(text, ", %s for %.0f%%", parts[i].deed, parts[i].percent);
+}
+
+static const char *find_obstacle(const struct series *series) {
+    const struct frame_sums *sums = &series->sums[PACE_TYPICAL];
+    if (sums->count < LEAST_FRAME_COUNT)
+        return "there are too few frames";
+    if (series->gpu_times_ns.count == 0 || sums->timed_count < sums->count / 2)
+        return series_untimed_reason(series);
+    return sums->presented_ns < sums->time_ns / 2 ? "no one thread presents the frames" : NULL;
+}
+
+static void add_verdict(const struct series *series, const struct contrast *contrast,
+                        const char *title, struct summary *summary) {
+    const struct frame_sums *sums = &series->sums[PACE_TYPICAL];
+    struct shares shares = find_shares(sums, contrast);
+    const char *obstacle = find_obstacle(series);
+    AUTO(buffer) struct buffer text = {0};
+    if (obstacle) {
+        summary_add_metric(summary, 0, title, (struct value){0})->remark = obstacle;
+        describe_thread(shares, &text);
+        if (sums->count >= LEAST_FRAME_COUNT && sums->presented_ns > 0)
+            summary_advise(summary, 1, "", "%s", buffer_string(&text));
+        return;
+    }
+    const char *hint = judge(series, shares, &text);
+    buffer_printf(&text, ", at %.1f frames a second. The GPU is busy for %s%.0f%% of the time.",
+                  (double)sums->count * NS_PER_S / (double)sums->time_ns,
+                  series->timing == FRAME_SPAN ? "at most " : "", shares.gpu);
+    summary_add_metric(summary, 0, title,
+                       value_text(arena_string(&summary->arena, buffer_string(&text))));
+    text.size = 0;
+    describe_thread(shares, &text);
+    summary_advise(summary, 1, hint, "%s", buffer_string(&text));
+}
+
+struct error *section_frame_verdict(struct findings *findings, struct summary *summary) {
+    const struct profile *profile = findings->profile;
+    const struct series_list *list = findings_frames(findings);
+    vector_each (series, &list->all) {
+        if (!series->is_presented)
+            continue;
+        AUTO(contrast) struct contrast contrast;
+        contrast_init(&contrast, profile, findings->query, list, series);
+        add_verdict(series, &contrast,
+                    profile_property(profile, PROPERTY_GPU) ? "Frame Verdict" : "Verdict", summary);
+        AUTO(buffer) struct buffer text = {0};
+        if (contrast_describe(&contrast, profile, series, &text))
+            summary_add_metric(
+                summary, 0, "Hitches",
+                value_text(arena_format(&summary->arena, "%s.", buffer_string(&text))));
+        findings->has_verdict = true;
+        findings->judged_series = series;
+        break;
+    }
+    return NULL;
+}
