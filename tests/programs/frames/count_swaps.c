@@ -1,0 +1,11 @@
+/* A user's own preloaded library, which ends the program after its 150th swap. */
+#define _GNU_SOURCE
+#include <dlfcn.h>
+#include <stdlib.h>
+
+void glXSwapBuffers(void *display, unsigned long drawable) {
+    static int count;
+    ((__typeof__(glXSwapBuffers) *)dlsym(RTLD_NEXT, "glXSwapBuffers"))(display, drawable);
+    if (++count == 150)
+        exit(0);
+}
