@@ -6,14 +6,15 @@
 
 #include <inttypes.h>
 
-/* With less of the slow frames' extra time, nothing is named as their cause. */
+/* Of the slow frames' extra time, less what was preempted: with less, nothing is named as their
+ * cause. */
 enum { CAUSE_PERCENT = 20 };
 
 struct comparer {
     struct contrast *contrast;
     const struct profile *profile;
     struct paths paths;
-    struct map hotspots, waits; /* rows, from 1 */
+    struct map hotspots, waits, own_runs; /* rows, from 1 */
     struct map blockers;        /* time in slow frames, by row and function */
 };
 
@@ -38,7 +39,10 @@ static void add_run(struct comparer *comparer, size_t sample, enum frame_pace pa
     struct excess *row = find_row(&comparer->contrast->hotspots, &comparer->hotspots,
                                   paths->frames.items[frame].function, 0);
     row->time_ns[pace] += samples->weight_ns[sample];
-    row->own_ns[pace] += is_own ? samples->weight_ns[sample] : 0;
+    if (is_own)
+        find_row(&comparer->contrast->own_runs, &comparer->own_runs,
+                 blamed_function(comparer, samples->ids[DIMENSION_STACK][sample]), 0)
+            ->time_ns[pace] += samples->weight_ns[sample];
 }
 
 static void vote(struct comparer *comparer, struct excess *row, uint32_t blocker,
@@ -66,7 +70,6 @@ static void add_wait(struct comparer *comparer, size_t sample, enum frame_pace p
             : find_row(&contrast->waits, &comparer->waits, 0, profile->activity_names[activity]);
     uint64_t time_ns = profile->samples.off_cpu_ns[sample];
     row->time_ns[pace] += time_ns;
-    row->own_ns[pace] += time_ns;
     if (pace == PACE_SLOW && activity == ACTIVITY_BLOCKED)
         vote(comparer, row, blamed_function(comparer, ids[DIMENSION_BLOCKER][sample]), time_ns);
     if (pace == PACE_TYPICAL && activity == ACTIVITY_PREEMPTED)
@@ -101,10 +104,8 @@ static int compare_rows(const void *left, const void *right) {
 }
 
 static void rank(excess_vector *rows, const struct series *series) {
-    vector_each (row, rows) {
+    vector_each (row, rows)
         row->extra_ns = extra_of(series, row->time_ns[PACE_SLOW], row->time_ns[PACE_TYPICAL]);
-        row->own_extra_ns = extra_of(series, row->own_ns[PACE_SLOW], row->own_ns[PACE_TYPICAL]);
-    }
     vector_sort(rows, compare_rows);
 }
 
@@ -132,23 +133,25 @@ void contrast_init(struct contrast *contrast, const struct profile *profile,
     }
     rank(&contrast->hotspots, series);
     rank(&contrast->waits, series);
+    rank(&contrast->own_runs, series);
     paths_deinit(&comparer.paths);
     map_deinit(&comparer.hotspots);
     map_deinit(&comparer.waits);
+    map_deinit(&comparer.own_runs);
     map_deinit(&comparer.blockers);
 }
 
 void contrast_deinit(struct contrast *contrast) {
     vector_deinit(&contrast->hotspots);
     vector_deinit(&contrast->waits);
+    vector_deinit(&contrast->own_runs);
 }
 
-static const struct excess *largest_own(const excess_vector *rows) {
-    static const struct excess none;
-    const struct excess *largest = &none;
+static struct excess first_named(const excess_vector *rows) {
     vector_each (row, rows)
-        largest = row->own_extra_ns > largest->own_extra_ns ? row : largest;
-    return largest;
+        if (row->function)
+            return *row;
+    return (struct excess){0};
 }
 
 static const char *function_name(const struct profile *profile, uint32_t function) {
@@ -163,22 +166,25 @@ bool contrast_describe(const struct contrast *contrast, const struct profile *pr
     buffer_printf(text, "%" PRIu64 " slow frame%s took %.1f ms more than %s", count,
                   count > 1 ? "s" : "", (double)contrast->extra_ns / NS_PER_MS,
                   count > 1 ? "typical ones" : "a typical one");
-    const struct excess *run = largest_own(&contrast->hotspots);
-    const struct excess *wait = largest_own(&contrast->waits);
-    const struct excess *cause = run->own_extra_ns >= wait->own_extra_ns ? run : wait;
-    double percent = MIN(value_percent(cause->own_extra_ns, contrast->extra_ns).real, 100);
-    if (percent < CAUSE_PERCENT)
-        return true;
-    buffer_printf(text, ", and for %.0f%% of that ", percent);
-    if (cause == run)
-        buffer_printf(text, "%s ran", function_name(profile, cause->function));
-    else if (cause->function)
-        buffer_printf(text, "%s waited for %s", function_name(profile, cause->function),
-                      profile_string(profile, cause->object));
-    else
-        buffer_printf(text, "their thread was off the CPU (%s)",
-                      profile_string(profile, cause->object));
-    if (cause->blocker)
-        buffer_printf(text, ", held up by %s", function_name(profile, cause->blocker));
+    struct excess run = first_named(&contrast->own_runs), wait = first_named(&contrast->waits);
+    struct excess cause = run.extra_ns >= wait.extra_ns ? run : wait;
+    uint64_t preempted_ns = 0;
+    vector_each (row, &contrast->waits)
+        if (row->object == profile->activity_names[ACTIVITY_PREEMPTED])
+            preempted_ns += row->extra_ns;
+    uint64_t least_ns = contrast->extra_ns / 100 * CAUSE_PERCENT;
+    preempted_ns = MIN(preempted_ns, contrast->extra_ns);
+    if (cause.extra_ns > MAX(least_ns / 4, least_ns - preempted_ns / 100 * CAUSE_PERCENT)) {
+        buffer_printf(text, ". For %.0f%% of that, %s ",
+                      MIN(value_percent(cause.extra_ns, contrast->extra_ns).real, 100),
+                      function_name(profile, cause.function));
+        buffer_printf(text, cause.object ? "waited for %s" : "ran",
+                      profile_string(profile, cause.object));
+        if (cause.blocker)
+            buffer_printf(text, ", held up by %s", function_name(profile, cause.blocker));
+    }
+    if (preempted_ns > least_ns)
+        buffer_printf(text, ". For %.0f%%, other threads had the CPU",
+                      value_percent(preempted_ns, contrast->extra_ns).real);
     return true;
 }

@@ -11,11 +11,10 @@ struct excess {
     uint32_t object;       /* the label of what it waited for */
     uint32_t blocker;      /* a function that it waited for, or 0 */
     uint64_t time_ns[PACE_COUNT];
-    uint64_t own_extra_ns; /* the part of `extra_ns` that is the frames' own thread's */
     uint64_t extra_ns;     /* in all slow frames, beyond what as many typical ones have */
 
     /* Private. */
-    uint64_t own_ns[PACE_COUNT], blocker_ns;
+    uint64_t blocker_ns;
 };
 
 typedef VECTOR(struct excess) excess_vector;
@@ -23,6 +22,7 @@ typedef VECTOR(struct excess) excess_vector;
 struct contrast {
     uint64_t extra_ns;             /* of wall time, likewise */
     excess_vector hotspots, waits; /* by their extra time */
+    excess_vector own_runs; /* of the frames' own thread, by the innermost of the user's functions */
     /* Of the frames' own thread in typical frames; 0 where waits were not recorded. */
     uint64_t sleep_ns, preempted_ns;
 };

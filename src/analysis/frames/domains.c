@@ -37,12 +37,12 @@ static void add_gpu_times(const struct series *series, struct summary *summary) 
     size_t count = series->gpu_times_ns.count;
     if (count == 0) {
         summary_add_metric(summary, 1, "Median GPU Time", (struct value){0})->remark =
-            series_untimed_reason(series);
+            arena_format(&summary->arena, "(%s)", series_untimed_reason(series));
         return;
     }
     summary_add_metric(summary, 1, "Median GPU Time",
                        value_integer(UNIT_LATENCY, PERCENTILE(series->gpu_times_ns, 50)))
-        ->remark = arena_format(&summary->arena, "%sof %zu timed frames",
+        ->remark = arena_format(&summary->arena, "(%sof %zu timed frames)",
                                 series->timing == FRAME_SPAN ? "at most, " : "", count);
     summary_add_metric(summary, 1, "99th Percentile GPU Time",
                        value_integer(UNIT_LATENCY, PERCENTILE(series->gpu_times_ns, 99)));
@@ -80,7 +80,7 @@ static void add_excesses(const struct findings *findings, const struct series *s
     for (const struct excess *row = rows->items; row < rows->items + count; row++) {
         uint32_t module = profile->functions.items[row->function].module;
         struct value cells[] = {
-            function_value(profile, row->function),
+            row->function || !is_of_waits ? function_value(profile, row->function) : value_text("[Anywhere]"),
             value_text(profile_string(profile, row->object ?: profile->modules.items[module].name)),
             value_integer(UNIT_LATENCY, row->extra_ns),
             value_integer(UNIT_LATENCY, row->time_ns[PACE_SLOW] / series->sums[PACE_SLOW].count),
@@ -100,7 +100,7 @@ static void add_slow_frames(struct findings *findings, const struct series *seri
         return;
     summary_add_metric(summary, 1, "Slow Frame Count",
                        value_integer(UNIT_NUMBER, series->sums[PACE_SLOW].count))
-        ->remark = arena_format(&summary->arena, "longer than %.4g ms",
+        ->remark = arena_format(&summary->arena, "(longer than %.1f ms)",
                                 (double)profile->timed.topics.items[series->topic].slow_ns /
                                     NS_PER_MS);
     AUTO(contrast) struct contrast contrast;
@@ -132,7 +132,7 @@ static void add_domain(struct findings *findings, const struct series *series,
                        value_integer(UNIT_LATENCY, PERCENTILE(series->lengths_ns, 99)));
     summary_add_metric(summary, 1, "Longest Frame Time",
                        value_integer(UNIT_LATENCY, PERCENTILE(series->lengths_ns, 100)))
-        ->remark = profile_string(profile, timed->intervals.items[series->longest].label);
+        ->remark = arena_format(&summary->arena, "(%s)", profile_string(profile, timed->intervals.items[series->longest].label));
     if (series->is_presented)
         add_gpu_times(series, summary);
     add_histogram(series, summary);

@@ -4,9 +4,11 @@
 #include "base/clock.h"
 #include "trace/property.h"
 
+#include <math.h>
+
 enum { LEAST_FRAME_COUNT = 10 };
 /* In percent of a frame: a side is busy, a wait matters, and frames are as alike as a clock's. */
-enum { BUSY_PERCENT = 85, WAIT_PERCENT = 15, STEADY_PERCENT = 3 };
+enum { BUSY_PERCENT = 85, WAIT_PERCENT = 15, STEADY_PERCENT = 5 };
 enum { FASTEST_DISPLAY_HZ = 550 };
 
 /* In percent of the typical frames' time. All but the first are of the presenting thread. */
@@ -38,46 +40,53 @@ static bool is_steady(const struct series *series) {
            spread_ns <= median_ns / 100 * STEADY_PERCENT;
 }
 
-/* Appends the verdict's first words, and returns what to do about it. */
-static const char *judge(const struct series *series, struct shares shares, struct buffer *text) {
+/* Whether that is a common display's rate, or the half of it that missing every other refresh gives.
+ */
+static bool is_refresh_rate(double rate) {
+    static const double rates[] = {50, 60, 75, 90, 100, 120, 144, 165, 240, 360};
+    for (size_t i = 0; i < COUNT_OF(rates); i++)
+        if (fabs(rate / rates[i] - 1) < 0.004 || fabs(2 * rate / rates[i] - 1) < 0.004)
+            return true;
+    return false;
+}
+
+struct judgement {
+    const char *limit, *hint;
+};
+
+static struct judgement judge(const struct series *series, struct shares shares, double rate) {
+    static const char *const for_gpu = "draw less, or at a lower resolution";
+    static const char *const for_cpu = "see the hotspots of that thread";
+    static const char *const for_turns = "keep two frames in flight, so that both work at once";
     double driver = shares.present + shares.gpu_wait;
-    /* OpenGL's span includes the gaps in which the GPU waited for commands. */
-    if (shares.gpu >= BUSY_PERCENT && (series->timing == FRAME_BUSY || shares.cpu < BUSY_PERCENT) &&
-        shares.sleep < WAIT_PERCENT) {
-        buffer_append_string(text, "GPU-bound");
-        return "draw less, or at a lower resolution: faster code on the CPU will not help";
-    }
-    if (shares.cpu >= BUSY_PERCENT) {
-        buffer_append_string(text, "CPU-bound");
-        return is_steady(series) ? "see the hotspots; so steady a rate may be a cap that spins"
-                                 : "see the hotspots of the thread that presents";
-    }
-    if (shares.sleep >= WAIT_PERCENT) {
-        buffer_append_string(text, "Limited by the program's own cap");
-        return "lift the cap to see how fast it can go";
-    }
-    if (is_steady(series) && shares.gpu_wait < shares.gpu + WAIT_PERCENT &&
-        shares.present + shares.other < WAIT_PERCENT) {
-        buffer_append_string(text, "CPU and GPU take turns");
-        return "keep two frames in flight, so that both work at once";
-    }
-    if (is_steady(series)) {
-        buffer_append_string(text, driver >= shares.other ? "Limited by vsync"
-                                                          : "Limited by vsync or a cap");
-        return "turn that off to see how fast it can go";
-    }
-    if (shares.other > MAX(driver, shares.cpu)) {
-        buffer_append_string(text, "Limited by waits");
-        return "`attune report hotspots -group-by sync-object,blocker` shows for what";
-    }
-    if (shares.cpu > driver) {
-        buffer_append_string(text, "CPU-bound");
-        return "see the hotspots of the thread that presents";
-    }
-    bool takes_turns = shares.gpu >= driver / 2;
-    buffer_append_string(text, takes_turns ? "CPU and GPU take turns" : "Limited by presenting");
-    return takes_turns ? "keep two frames in flight, so that both work at once"
-                       : "the window system is the limit: try another present mode or full screen";
+    bool is_synced = is_steady(series) && is_refresh_rate(rate);
+    bool take_turns = shares.cpu + shares.gpu >= BUSY_PERCENT;
+    /* OpenGL's span includes the gaps in which the GPU waited for commands or for the display. */
+    if (shares.gpu >= BUSY_PERCENT && series->timing == FRAME_BUSY)
+        return (struct judgement){"GPU-bound", for_gpu};
+    if (shares.cpu >= BUSY_PERCENT)
+        return (struct judgement){
+            "CPU-bound", is_synced ? "so steady a rate may be a cap that spins: see the hotspots"
+                                   : for_cpu};
+    if (shares.sleep >= WAIT_PERCENT)
+        return (struct judgement){"Limited by the program's own cap",
+                                  "lift the cap to see how fast it can go"};
+    if (is_synced || (is_steady(series) && !take_turns))
+        return (struct judgement){is_synced && driver >= shares.other ? "Limited by vsync"
+                                                                      : "Limited by vsync or a cap",
+                                  "turn that off to see how fast it can go"};
+    if (shares.other > MAX(driver, shares.cpu) && shares.gpu < BUSY_PERCENT)
+        return (struct judgement){
+            "Limited by waits",
+            "`attune report hotspots -group-by sync-object,blocker` shows for what"};
+    if (shares.gpu >= BUSY_PERCENT)
+        return (struct judgement){"GPU-bound", for_gpu};
+    if (take_turns)
+        return (struct judgement){shares.gpu > shares.cpu ? "GPU-bound" : "CPU-bound", for_turns};
+    if (shares.cpu > driver)
+        return (struct judgement){"CPU-bound", for_cpu};
+    return (struct judgement){"Limited by presenting",
+                              "try another present mode, or the full screen"};
 }
 
 static void describe_thread(struct shares shares, struct buffer *text) {
@@ -110,21 +119,34 @@ static void add_verdict(const struct series *series, const struct contrast *cont
     const char *obstacle = find_obstacle(series);
     AUTO(buffer) struct buffer text = {0};
     if (obstacle) {
-        summary_add_metric(summary, 0, title, (struct value){0})->remark = obstacle;
+        summary_add_metric(summary, 0, title, (struct value){0})->remark = arena_format(&summary->arena, "(%s)", obstacle);
         describe_thread(shares, &text);
         if (sums->count >= LEAST_FRAME_COUNT && sums->presented_ns > 0)
             summary_advise(summary, 1, "", "%s", buffer_string(&text));
         return;
     }
-    const char *hint = judge(series, shares, &text);
-    buffer_printf(&text, ", at %.1f frames a second. The GPU is busy for %s%.0f%% of the time.",
-                  (double)sums->count * NS_PER_S / (double)sums->time_ns,
-                  series->timing == FRAME_SPAN ? "at most " : "", shares.gpu);
-    summary_add_metric(summary, 0, title,
-                       value_text(arena_string(&summary->arena, buffer_string(&text))));
-    text.size = 0;
+    double rate = (double)sums->count * NS_PER_S / (double)sums->time_ns;
+    struct judgement judgement = judge(series, shares, rate);
+    summary_add_metric(
+        summary, 0, title,
+        value_text(arena_format(
+            &summary->arena, "%s, at %.1f frames a second. The GPU is busy for %s%.0f%% of a frame.",
+            judgement.limit, rate, series->timing == FRAME_SPAN ? "at most " : "", shares.gpu)));
     describe_thread(shares, &text);
-    summary_advise(summary, 1, hint, "%s", buffer_string(&text));
+    summary_advise(summary, 1, judgement.hint, "%s", buffer_string(&text));
+}
+
+static void add_hitches(struct findings *findings, const struct series *series,
+                        const struct contrast *contrast, struct summary *summary) {
+    struct arena *arena = &summary->arena;
+    AUTO(buffer) struct buffer text = {0};
+    if (!contrast_describe(contrast, findings->profile, series, &text))
+        return;
+    summary_add_metric(summary, 0, "Hitches",
+                       value_text(arena_format(arena, "%s.", buffer_string(&text))));
+    findings->next_command =
+        arena_format(arena, "attune report top-down -r %s -filter frame-duration=slow",
+                     quote_for_shell(findings->profile->path, arena));
 }
 
 struct error *section_frame_verdict(struct findings *findings, struct summary *summary) {
@@ -137,11 +159,7 @@ struct error *section_frame_verdict(struct findings *findings, struct summary *s
         contrast_init(&contrast, profile, findings->query, list, series);
         add_verdict(series, &contrast,
                     profile_property(profile, PROPERTY_GPU) ? "Frame Verdict" : "Verdict", summary);
-        AUTO(buffer) struct buffer text = {0};
-        if (contrast_describe(&contrast, profile, series, &text))
-            summary_add_metric(
-                summary, 0, "Hitches",
-                value_text(arena_format(&summary->arena, "%s.", buffer_string(&text))));
+        add_hitches(findings, series, &contrast, summary);
         findings->has_verdict = true;
         findings->judged_series = series;
         break;

@@ -1,7 +1,10 @@
 /* Numbers the frames of each domain, finds the slow ones, and drops GPU times that mean nothing. */
+#include "base/clock.h"
 #include "base/memory.h"
 #include "profile/load/load.h"
 #include "profile/moments.h"
+
+#include <stdio.h>
 
 /* Of the median. It is below 2, which is what a frame takes that misses one refresh. */
 static const double slow_factor = 1.8;
@@ -42,6 +45,17 @@ static void find_slow_lengths(struct profile *profile) {
                 (uint64_t)MIN(slow_factor * (double)length->time_ns, (double)INT64_MAX);
 }
 
+static void describe_gpu_times(struct profile *profile) {
+    vector_each (interval, &profile->timed.intervals) {
+        const struct record_frame *frame = &profile->timed.frames.items[interval->frame];
+        if (!frame_is_timed(frame))
+            continue;
+        char details[64];
+        snprintf(details, sizeof details, "GPU time=%.3f ms", (double)frame->gpu_ns / NS_PER_MS);
+        interval->details = interner_add_string(&profile->strings, details);
+    }
+}
+
 void loader_finish_frames(struct loader *loader) {
     struct profile *profile = loader->profile;
     struct profile_timed *timed = &profile->timed;
@@ -58,6 +72,7 @@ void loader_finish_frames(struct loader *loader) {
     }
     find_slow_lengths(profile);
     drop_meaningless_spans(timed);
+    describe_gpu_times(profile);
     timed->pace_names[PACE_UNKNOWN] = timed->topics.items[0].name;
     timed->pace_names[PACE_TYPICAL] = interner_add_string(&profile->strings, "typical");
     timed->pace_names[PACE_SLOW] = interner_add_string(&profile->strings, "slow");

@@ -24,22 +24,21 @@ static void *(*find)(const char *name);
 #define LOADED(name) ((__typeof__(name) *)dlsym(library, #name))
 #define GL(name) ((__typeof__(name) *)find(#name))
 
-static inline __attribute__((always_inline)) void burn(int milliseconds) {
-    struct timespec start, now;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &start);
-    do {
-        for (volatile int i = 0; i < 50000; i++)
-            continue;
-        clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-    } while ((now.tv_sec - start.tv_sec) * 1000 + (now.tv_nsec - start.tv_nsec) / 1e6 <
-             milliseconds);
+static double cpu_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
+    return now.tv_sec * 1e3 + now.tv_nsec / 1e6;
 }
+
+#define BURN(milliseconds)                                                                         \
+    for (double end = cpu_ms() + (milliseconds); cpu_ms() < end;)                                  \
+        for (volatile int i = 0; i < 50000; i++)
 
 static pthread_mutex_t assets = PTHREAD_MUTEX_INITIALIZER;
 static sem_t is_taken;
 
-__attribute__((noipa)) static void simulate(void) { burn(USUAL_MS); }
-__attribute__((noipa)) static void rebuild_paths(void) { burn(HITCH_MS); }
+__attribute__((noipa)) static void simulate(void) { BURN(USUAL_MS); }
+__attribute__((noipa)) static void rebuild_paths(void) { BURN(HITCH_MS); }
 __attribute__((noipa)) static int doze(void) { return usleep(HITCH_MS * 1000) + 1; }
 
 __attribute__((noipa)) static void *load_assets(void *unused) {
