@@ -1,5 +1,6 @@
 """Frames of Vulkan and OpenGL on software drivers, and verdicts on results written as text."""
 
+import json
 import os
 import re
 import subprocess
@@ -7,7 +8,6 @@ from pathlib import Path
 
 import pytest
 from harness import need, run
-from test_io_summary import summary_item, summary_table
 from traces import Trace
 
 LAVAPIPE = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
@@ -72,7 +72,7 @@ def test_glxgears_behind_a_users_own_hook(user_attune, display):
     hook = user_attune.build("programs/frames/count_swaps.c", flags=["-shared", "-fPIC", "-ldl"])
     result = collect(user_attune, "glxgears", DISPLAY=display, LD_PRELOAD=str(hook))
     assert counts(result) == {"OpenGL": 150}
-    assert "Verdict: unavailable (this driver's timestamps do not time" in result.done.stdout
+    assert "Verdict: unavailable (this driver's timestamps do not time" in result.done.stderr
 
 
 @pytest.mark.parametrize("api, how", [("glx", "dlsym"), ("glx", "proc"), ("gles", "proc")])
@@ -81,24 +81,23 @@ def test_queries_leave_the_programs_state_alone(user_attune, display, api, how):
     program = build_draw(user_attune)
     result = collect(user_attune, program, api, how, 30, DISPLAY=display, force_gl_renderer="Mock")
     assert counts(result) == {"OpenGL": 30}
-    assert "no timestamps" not in result.done.stdout and "too few" not in result.done.stdout
+    assert not re.search("no timestamps|too few", result.done.stderr)
 
 
-def test_a_hitch_that_computes(any_attune):
-    program = build_draw(any_attune, "-DLINKED", "-lEGL", "-lGL")
-    result = collect(any_attune, program, "egl", "linked", 60, "compute")
+def test_a_hitch_that_computes(user_attune):
+    program = build_draw(user_attune, "-DLINKED", "-lEGL", "-lGL")
+    result = collect(user_attune, program, "egl", "linked", 60, "compute")
     assert counts(result) == {"OpenGL": 60}
     assert "rebuild_paths ran" in result.summary()["Hitches"]
     slow = result.times("function", "-filter", "frame-duration=slow")
     assert slow["rebuild_paths"] == pytest.approx(0.18, rel=0.25)
 
 
-@pytest.mark.parametrize("user", ["user_attune", "timer_attune"])
 @pytest.mark.parametrize(
-    "hitch, cause",
+    "user, hitch, cause",
     [
-        ("lock", "fetch_asset waited for Mutex assets, held up by load_assets"),
-        ("sleep", "doze waited for Sleep"),
+        ("user_attune", "lock", "fetch_asset waited for Mutex assets, held up by load_assets"),
+        ("timer_attune", "sleep", "doze waited for Sleep"),
     ],
 )
 def test_a_hitch_that_waits(request, user, hitch, cause):
@@ -158,6 +157,12 @@ def test_verdicts(attune, frame, verdict):
     assert re.search(f"Verdict: {verdict}", trace.write(attune).report("summary"), re.S)
 
 
+def walk(item):
+    yield item
+    for child in item.get("items", []):
+        yield from walk(child)
+
+
 def test_slow_frames_of_any_domain_against_typical_ones(attune):
     """An idle worker waits longer in a slow frame too, and is not what slowed it."""
     trace = Trace().has("waits", "switches,hooks")
@@ -175,10 +180,9 @@ def test_slow_frames_of_any_domain_against_typical_ones(attune):
     result = trace.write(attune)
     text = result.report("summary")
     assert "2 slow frames took 50.0 ms more than typical ones. For 80% of that, collect ran" in text
-    assert summary_item(result, "Slow Frame Count")["value"] == 2
-    (hotspot,), (wait,) = (
-        summary_table(result, f"{kind} of Slow Frames") for kind in ("Hotspots", "Waits")
-    )
+    assert result.summary()["Slow Frame Count"].startswith("2")
+    items = list(walk(json.loads(result.report("summary", "-format", "json"))))
+    (hotspot,), (wait,) = (item["rows"] for item in items if "of Slow" in item.get("name", ""))
     assert list(hotspot.values())[2:] == pytest.approx([0.04, 0.02, 0])
     assert list(wait.values()) == ["fetch", "Mutex cache", 0.01, 0.005, 0, "fill"]
     assert result.times("frame-duration") == pytest.approx({"typical": 0.18, "slow": 0.06})

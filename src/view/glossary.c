@@ -326,6 +326,7 @@ static const struct {
     {"Median Frame Time", "Half of the frames took at most this long."},
     {"99th Percentile Frame Time", "99 of 100 frames took at most this long."},
     {"Longest Frame Time", "The time of the slowest frame."},
+    {"Longest Frame", "The slowest frame, by the name that `-filter frame=` takes."},
     {"Frame Duration", "A frame is slow if it took over 1.8 times the median of its domain."},
     {"Slow Frame Count", "How many frames took over 1.8 times the median."},
     {"Hitches", "What the slow frames' own thread did more of than in typical frames."},

@@ -131,8 +131,9 @@ static void add_domain(struct findings *findings, const struct series *series,
     summary_add_metric(summary, 1, "99th Percentile Frame Time",
                        value_integer(UNIT_LATENCY, PERCENTILE(series->lengths_ns, 99)));
     summary_add_metric(summary, 1, "Longest Frame Time",
-                       value_integer(UNIT_LATENCY, PERCENTILE(series->lengths_ns, 100)))
-        ->remark = arena_format(&summary->arena, "(%s)", profile_string(profile, timed->intervals.items[series->longest].label));
+                       value_integer(UNIT_LATENCY, PERCENTILE(series->lengths_ns, 100)));
+    summary_add_metric(summary, 1, "Longest Frame",
+                       value_text(profile_string(profile, timed->intervals.items[series->longest].label)));
     if (series->is_presented)
         add_gpu_times(series, summary);
     add_histogram(series, summary);

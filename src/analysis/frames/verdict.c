@@ -60,7 +60,7 @@ static struct judgement judge(const struct series *series, struct shares shares,
     static const char *const for_turns = "keep two frames in flight, so that both work at once";
     double driver = shares.present + shares.gpu_wait;
     bool is_synced = is_steady(series) && is_refresh_rate(rate);
-    bool take_turns = shares.cpu + shares.gpu >= BUSY_PERCENT;
+    bool take_turns = series->timing == FRAME_BUSY && shares.cpu + shares.gpu >= BUSY_PERCENT;
     /* OpenGL's span includes the gaps in which the GPU waited for commands or for the display. */
     if (shares.gpu >= BUSY_PERCENT && series->timing == FRAME_BUSY)
         return (struct judgement){"GPU-bound", for_gpu};
@@ -75,14 +75,17 @@ static struct judgement judge(const struct series *series, struct shares shares,
         return (struct judgement){is_synced && driver >= shares.other ? "Limited by vsync"
                                                                       : "Limited by vsync or a cap",
                                   "turn that off to see how fast it can go"};
-    if (shares.other > MAX(driver, shares.cpu) && shares.gpu < BUSY_PERCENT)
+    if (shares.other > MAX(driver, shares.cpu))
         return (struct judgement){
             "Limited by waits",
             "`attune report hotspots -group-by sync-object,blocker` shows for what"};
-    if (shares.gpu >= BUSY_PERCENT)
+    if (shares.gpu >= BUSY_PERCENT && driver >= WAIT_PERCENT)
         return (struct judgement){"GPU-bound", for_gpu};
+    if (series->timing == FRAME_BUSY && shares.gpu > MAX(shares.cpu, 50))
+        return (struct judgement){"GPU-bound",
+                                  shares.gpu_wait > shares.present ? for_turns : for_gpu};
     if (take_turns)
-        return (struct judgement){shares.gpu > shares.cpu ? "GPU-bound" : "CPU-bound", for_turns};
+        return (struct judgement){"CPU-bound", for_turns};
     if (shares.cpu > driver)
         return (struct judgement){"CPU-bound", for_cpu};
     return (struct judgement){"Limited by presenting",
