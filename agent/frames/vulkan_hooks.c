@@ -207,27 +207,20 @@ HOOK_WAIT(QueueWaitIdle, report_gpu_wait, (VkQueue handle))
 HOOK_WAIT(DeviceWaitIdle, report_gpu_wait, (VkDevice handle))
 
 PFN_vkVoidFunction vulkan_find_hook(const char *name) {
-#define ROW(name) {"vk" #name, (PFN_vkVoidFunction)hook_##name}
+#define ROW(name)                                                                                  \
+    { "vk" #name, (PFN_vkVoidFunction)hook_##name }
     static const struct {
         const char *name;
         PFN_vkVoidFunction function;
     } hooks[] = {
-        ROW(GetDeviceQueue),
-        ROW(GetDeviceQueue2),
-        ROW(CreateSwapchainKHR),
-        ROW(DestroySwapchainKHR),
-        ROW(QueuePresentKHR),
-        ROW(QueueSubmit),
-        ROW(QueueSubmit2),
-        {"vkQueueSubmit2KHR", (PFN_vkVoidFunction)hook_QueueSubmit2},
-        ROW(AcquireNextImageKHR),
-        ROW(AcquireNextImage2KHR),
-        ROW(WaitForPresentKHR),
-        ROW(WaitForFences),
-        ROW(WaitSemaphores),
-        ROW(WaitSemaphoresKHR),
-        ROW(QueueWaitIdle),
-        ROW(DeviceWaitIdle),
+        ROW(GetDeviceQueue),      ROW(GetDeviceQueue2),
+        ROW(CreateSwapchainKHR),  ROW(DestroySwapchainKHR),
+        ROW(QueuePresentKHR),     ROW(QueueSubmit),
+        ROW(QueueSubmit2),        {"vkQueueSubmit2KHR", (PFN_vkVoidFunction)hook_QueueSubmit2},
+        ROW(AcquireNextImageKHR), ROW(AcquireNextImage2KHR),
+        ROW(WaitForPresentKHR),   ROW(WaitForFences),
+        ROW(WaitSemaphores),      ROW(WaitSemaphoresKHR),
+        ROW(QueueWaitIdle),       ROW(DeviceWaitIdle),
     };
     for (size_t i = 0; i < COUNT_OF(hooks); i++)
         if (vulkan_is_named(name, hooks[i].name))

@@ -37,7 +37,9 @@ static void *find_in_list(const void *handle, bool removes) {
     return link;
 }
 
-struct vulkan_device *vulkan_device_of(const void *handle) { return find_in_list(handle, false); }
+struct vulkan_device *vulkan_device_of(const void *handle) {
+    return find_in_list(handle, false);
+}
 
 /* The loader's structures for instances and for devices begin alike. */
 static void *find_loader_info(const void *chain, VkStructureType type, VkLayerFunction function) {
@@ -113,8 +115,8 @@ static void describe_device(struct vulkan_device *device, const struct instance 
     device->timing = is_group(info)               ? FRAME_DEVICE_GROUP
                      : has_timestamps && callback ? FRAME_BUSY
                                                   : FRAME_NO_TIMESTAMPS;
-    device->id =
-        report_device(FRAMES_VULKAN, properties.deviceName, properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
+    device->id = report_device(FRAMES_VULKAN, properties.deviceName,
+                               properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
 }
 
 static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,

@@ -40,7 +40,8 @@ static bool map_results(struct vulkan_device *device, struct stamps *stamps) {
         if (!(needs.memoryTypeBits >> type & 1) ||
             (device->memory.memoryTypes[type].propertyFlags & needed) != needed)
             continue;
-        VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size, type};
+        VkMemoryAllocateInfo info = {VK_STRUCTURE_TYPE_MEMORY_ALLOCATE_INFO, NULL, needs.size,
+                                     type};
         VkDeviceMemory memory;
         if (device->AllocateMemory(device->handle, &info, NULL, &memory))
             return false;
@@ -151,10 +152,10 @@ static void read_queue(const struct vulkan_device *device, uint32_t number) {
             !result->end)
             continue;
         uint64_t ticks = (result->end - result->begin) & UINT64_MAX >> (64 - MIN(bits, 64));
-        report_work((struct frames_work){
-            pair->number, (uint64_t)((long double)result->begin * device->tick_ns),
-            (uint64_t)((double)ticks * device->tick_ns), pair->submitted_ns, hook_clock_ns(),
-            device->id, number});
+        report_work((struct frames_work){pair->number,
+                                         (uint64_t)((long double)result->begin * device->tick_ns),
+                                         (uint64_t)((double)ticks * device->tick_ns),
+                                         pair->submitted_ns, hook_clock_ns(), device->id, number});
         pair->number = 0;
     }
 }

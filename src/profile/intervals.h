@@ -15,7 +15,7 @@ struct profile;
 struct profile_topic {
     uint32_t kind; /* enum topic_kind */
     uint32_t domain, name;
-    uint32_t unit; /* enum reading_unit */
+    uint32_t unit;    /* enum reading_unit */
     uint64_t slow_ns; /* a longer frame is slow; 0 for other kinds */
 };
 
@@ -64,7 +64,7 @@ struct profile_timed {
     uint32_t serial;       /* likewise, in no region */
     VECTOR(struct profile_region) regions;
     VECTOR(struct record_region_part) parts; /* with indexes for ids */
-    VECTOR(struct record_frame) frames; /* with an index for the thread */
+    VECTOR(struct record_frame) frames;      /* with an index for the thread */
     uint32_t pace_names[PACE_COUNT];
 };
 

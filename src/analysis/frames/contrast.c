@@ -15,7 +15,7 @@ struct comparer {
     const struct profile *profile;
     struct paths paths;
     struct map hotspots, waits, own_runs; /* rows, from 1 */
-    struct map blockers;        /* time in slow frames, by row and function */
+    struct map blockers;                  /* time in slow frames, by row and function */
 };
 
 static struct excess *find_row(excess_vector *rows, struct map *numbers, uint32_t function,

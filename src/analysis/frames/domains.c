@@ -80,7 +80,8 @@ static void add_excesses(const struct findings *findings, const struct series *s
     for (const struct excess *row = rows->items; row < rows->items + count; row++) {
         uint32_t module = profile->functions.items[row->function].module;
         struct value cells[] = {
-            row->function || !is_of_waits ? function_value(profile, row->function) : value_text("[Anywhere]"),
+            row->function || !is_of_waits ? function_value(profile, row->function)
+                                          : value_text("[Anywhere]"),
             value_text(profile_string(profile, row->object ?: profile->modules.items[module].name)),
             value_integer(UNIT_LATENCY, row->extra_ns),
             value_integer(UNIT_LATENCY, row->time_ns[PACE_SLOW] / series->sums[PACE_SLOW].count),
@@ -100,9 +101,9 @@ static void add_slow_frames(struct findings *findings, const struct series *seri
         return;
     summary_add_metric(summary, 1, "Slow Frame Count",
                        value_integer(UNIT_NUMBER, series->sums[PACE_SLOW].count))
-        ->remark = arena_format(&summary->arena, "(longer than %.1f ms)",
-                                (double)profile->timed.topics.items[series->topic].slow_ns /
-                                    NS_PER_MS);
+        ->remark =
+        arena_format(&summary->arena, "(longer than %.1f ms)",
+                     (double)profile->timed.topics.items[series->topic].slow_ns / NS_PER_MS);
     AUTO(contrast) struct contrast contrast;
     contrast_init(&contrast, profile, findings->query, findings_frames(findings), series);
     AUTO(buffer) struct buffer text = {0};
@@ -117,8 +118,9 @@ static void add_domain(struct findings *findings, const struct series *series,
                        struct summary *summary) {
     const struct profile *profile = findings->profile;
     const struct profile_timed *timed = &profile->timed;
-    summary_add_metric(summary, 0, "Frame Domain",
-                       value_text(profile_string(profile, timed->topics.items[series->topic].domain)));
+    summary_add_metric(
+        summary, 0, "Frame Domain",
+        value_text(profile_string(profile, timed->topics.items[series->topic].domain)));
     summary_add_metric(summary, 1, "Frame Count", value_integer(UNIT_NUMBER, series->count));
     if (series->lengths_ns.count == 0)
         return;
@@ -132,8 +134,9 @@ static void add_domain(struct findings *findings, const struct series *series,
                        value_integer(UNIT_LATENCY, PERCENTILE(series->lengths_ns, 99)));
     summary_add_metric(summary, 1, "Longest Frame Time",
                        value_integer(UNIT_LATENCY, PERCENTILE(series->lengths_ns, 100)));
-    summary_add_metric(summary, 1, "Longest Frame",
-                       value_text(profile_string(profile, timed->intervals.items[series->longest].label)));
+    summary_add_metric(
+        summary, 1, "Longest Frame",
+        value_text(profile_string(profile, timed->intervals.items[series->longest].label)));
     if (series->is_presented)
         add_gpu_times(series, summary);
     add_histogram(series, summary);

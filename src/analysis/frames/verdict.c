@@ -40,7 +40,8 @@ static bool is_steady(const struct series *series) {
            spread_ns <= median_ns / 100 * STEADY_PERCENT;
 }
 
-/* Whether that is a common display's rate, or the half of it that missing every other refresh gives.
+/* Whether that is a common display's rate, or the half of it that missing every other refresh
+ * gives.
  */
 static bool is_refresh_rate(double rate) {
     static const double rates[] = {50, 60, 75, 90, 100, 120, 144, 165, 240, 360};
@@ -66,8 +67,8 @@ static struct judgement judge(const struct series *series, struct shares shares,
         return (struct judgement){"GPU-bound", for_gpu};
     if (shares.cpu >= BUSY_PERCENT)
         return (struct judgement){
-            "CPU-bound", is_synced ? "so steady a rate may be a cap that spins: see the hotspots"
-                                   : for_cpu};
+            "CPU-bound",
+            is_synced ? "so steady a rate may be a cap that spins: see the hotspots" : for_cpu};
     if (shares.sleep >= WAIT_PERCENT)
         return (struct judgement){"Limited by the program's own cap",
                                   "lift the cap to see how fast it can go"};
@@ -122,7 +123,8 @@ static void add_verdict(const struct series *series, const struct contrast *cont
     const char *obstacle = find_obstacle(series);
     AUTO(buffer) struct buffer text = {0};
     if (obstacle) {
-        summary_add_metric(summary, 0, title, (struct value){0})->remark = arena_format(&summary->arena, "(%s)", obstacle);
+        summary_add_metric(summary, 0, title, (struct value){0})->remark =
+            arena_format(&summary->arena, "(%s)", obstacle);
         describe_thread(shares, &text);
         if (sums->count >= LEAST_FRAME_COUNT && sums->presented_ns > 0)
             summary_advise(summary, 1, "", "%s", buffer_string(&text));
@@ -133,7 +135,8 @@ static void add_verdict(const struct series *series, const struct contrast *cont
     summary_add_metric(
         summary, 0, title,
         value_text(arena_format(
-            &summary->arena, "%s, at %.1f frames a second. The GPU is busy for %s%.0f%% of a frame.",
+            &summary->arena,
+            "%s, at %.1f frames a second. The GPU is busy for %s%.0f%% of a frame.",
             judgement.limit, rate, series->timing == FRAME_SPAN ? "at most " : "", shares.gpu)));
     describe_thread(shares, &text);
     summary_advise(summary, 1, judgement.hint, "%s", buffer_string(&text));

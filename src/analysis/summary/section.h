@@ -2,8 +2,8 @@
  * function of each. A section with nothing to say adds nothing. */
 #pragma once
 
-#include "analysis/gpu/digest.h"
 #include "analysis/frames/series.h"
+#include "analysis/gpu/digest.h"
 #include "analysis/heap/allocators.h"
 #include "analysis/io/digest.h"
 #include "analysis/mpi/digest.h"
@@ -25,10 +25,10 @@ struct findings {
     } leaders[2];             /* the hottest functions */
     uint32_t source_function; /* whose source is the thing to look at next, or 0 */
     bool has_verdict;
-    const char *next_command;      /* that the verdict calls for, or NULL */
-    const char *const *next_words; /* of that command, if the GUI can start it; or NULL */
-    const char *next_reason;       /* for that command */
-    const struct figure *judged;   /* whose advice the verdict gave, or NULL */
+    const char *next_command;           /* that the verdict calls for, or NULL */
+    const char *const *next_words;      /* of that command, if the GUI can start it; or NULL */
+    const char *next_reason;            /* for that command */
+    const struct figure *judged;        /* whose advice the verdict gave, or NULL */
     const struct series *judged_series; /* whose hitches the verdict told of, or NULL */
     bool has_shown_frames;
 

@@ -16,7 +16,7 @@ struct frame_device {
     struct gpu_clock clock;
     struct device_work {
         uint64_t number, begin_ns, end_ns;
-    } *works; /* by number, modulo the limit */
+    } * works; /* by number, modulo the limit */
 };
 
 void device_deinit(struct frame_device *device);

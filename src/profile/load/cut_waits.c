@@ -31,7 +31,8 @@ static void edges_init(struct edges *edges, const struct profile *profile) {
     for (uint32_t id = 1; id < profile->timed.intervals.count; id++) {
         const struct profile_interval *interval = &profile->timed.intervals.items[id];
         if (interval_kind(profile, id) == TOPIC_MARK ||
-            interval_kind(profile, id) == TOPIC_GC_PAUSE)
+            interval_kind(profile, id) == TOPIC_GC_PAUSE ||
+            topic_is_on_gpu(interval_kind(profile, id)))
             continue;
         size_t lane = interval_lane(profile, interval->thread, interval->process);
         moments[count++] = (struct moment){interval->begin_ns, lane};

@@ -29,9 +29,9 @@ struct loader {
     struct profile *profile;
     id_vector indexes[RECORD_KIND_COUNT]; /* by the stored id of a definition of that kind */
     uint32_t orderly_stack_count;         /* the stored ids up to this one were defined in order */
-    VECTOR(id_vector) cpu_indexes; /* by host, and then by CPU number plus 1 */
+    VECTOR(id_vector) cpu_indexes;        /* by host, and then by CPU number plus 1 */
     uint32_t core_count;
-    VECTOR(struct record_loop) loops;     /* with indexes for ids */
+    VECTOR(struct record_loop) loops;       /* with indexes for ids */
     VECTOR(struct profile_location) causes; /* by location: the instruction before, if certain */
     VECTOR(struct loaded_place) places;     /* by location, if any has either */
     uint32_t symbols_module;                /* whose symbols are being read */
