@@ -28,9 +28,9 @@ class Job:
 
     def work(self, frames, *milliseconds):
         """Each rank runs for its own time, or all for the same."""
-        for trace, own in zip(self.ranks, milliseconds * self.size, strict=False):
-            if own:
-                trace.spend(own, frames, samples=2)
+        for rank, trace in enumerate(self.ranks):
+            if own := milliseconds[rank % len(milliseconds)]:
+                trace.spend(own, frames, samples=2, cpu=rank)
         return self
 
     def call(self, rank, name, frames, end_ns, size=0, flags=0, **part):
@@ -41,7 +41,8 @@ class Job:
             "callee", name, name=name, api="MPI", kind=CALLEE_KINDS.get(name, 13)
         )
         if duration_ns:
-            trace.spend(duration_ns / MS, f"{frames} libmpi.so!P{name} libopen-pal.so!progress")
+            polling = f"{frames} libmpi.so!P{name} libopen-pal.so!progress"
+            trace.spend(duration_ns / MS, polling, cpu=rank)
         call = {"callee": callee, "duration_ns": duration_ns}
         trace.operate(MPI_CALL, frames, bytes=size, flags=flags, **call)
         if part:

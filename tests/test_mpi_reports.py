@@ -1,10 +1,13 @@
-"""What reports say of MPI jobs, on results written as text."""
+"""What reports say of MPI jobs, mostly on results written as text."""
 
 import json
+import sqlite3
+from contextlib import closing
 
 import pytest
 from harness import Result
 from jobs import ALL, FROM_ROOT, IS_LONG, IS_OPEN, IS_ROOT, MS, PART_IS_OPEN, RECEIVE, Job
+from test_mpi_hooks import MPIS, build, launch
 from traces import Trace
 
 approx = pytest.approx
@@ -38,7 +41,7 @@ def test_waiting_is_charged_to_the_code_that_took_longer(attune, skews_ms):
     assert "Rank 0 is late" in summary["MPI Verdict"]
     assert "100% of the delay is time that compute took longer on rank 0" in summary["MPI Verdict"]
     assert float(summary["Elapsed Time"]) == approx(0.71)  # so the hosts were moved together
-    assert float(summary["Load Balance"].rstrip("%")) == approx(100 * 50 / 70, abs=0.1)
+    assert float(summary["Load Balance(%)"]) == approx(100 * 50 / 70, abs=0.1)
 
 
 def test_calls_by_function_site_and_time(attune):
@@ -163,7 +166,7 @@ def test_polling_is_spin_without_hooks(attune):
     trace.spend(50, f"{inside} my_operator libc!memcpy")
     trace.spend(40, "main libmpichfort.so!mpi_barrier_f08_ libmpich.so!func@0x10")
     trace.spend(60, "main mpi_waitall_ progress_test")
-    trace.spend(30, "main libmpi.so.40!PMPI_Init libhwloc.so!discover")
+    trace.spend(30, "main libmpi.so.40!PMPI_Init libhwloc.so!discover plugin.so!probe")
     trace.spend(20, "main mpi_setup_grid_")
     result = trace.write(attune)
     spin = "CPU Time:Spin Time:MPI Busy Wait Time"
@@ -197,3 +200,30 @@ def test_traffic(attune):
 def test_the_summary_does_not_grow_with_ranks(attune):
     sizes = [len(write(attune, uneven(size)).report("summary").splitlines()) for size in (9, 24)]
     assert sizes[0] == sizes[1]
+
+
+def test_calls_are_exported(attune):
+    job, path = write(attune, uneven()), attune.directory / "job.db"
+    attune.run("export", "sqlite", "-r", job.path, "-o", path)
+    query = "SELECT kind, sum(duration_ns), sum(queued_ns) FROM operations GROUP BY kind"
+    with closing(sqlite3.connect(path)) as database:
+        assert sorted(database.execute(query)) == [
+            ("mpi_call", 630 * MS, None),
+            ("mpi_delay_caused", 0, 600 * MS),
+            ("mpi_imbalance", 600 * MS, None),
+        ]
+
+
+@pytest.mark.parametrize("mpi", MPIS)
+def test_a_real_job(user_attune, mpi):
+    program = build(user_attune, mpi, "workloads/ranks.c")
+    job = launch(user_attune, mpi, 2, program).result
+    for rank in range(2):
+        times = amounts(job, "mpi-function", "MPI Time", "-filter", f"rank={rank}")
+        truth = job.truth[f"allreduce_{rank}"]
+        assert times["MPI_Allreduce"] == approx(truth, rel=0.05, abs=0.002)
+    assert "compute took longer on" in job.summary()["MPI Verdict"]
+    caused = amounts(job, "rank", "MPI Delay Caused", "-filter", "function=compute")
+    assert caused["0"] > 0.8 * sum(caused.values())
+    spin = amounts(job, "function", "CPU Time:Spin Time:MPI Busy Wait Time")
+    assert spin and all("MPI_" in name for name in spin)

@@ -33,6 +33,13 @@ static void release_stacks(void *value) {
     free(stacks);
 }
 
+static bool is_of_mpi(const struct filter *filter) {
+    for (size_t i = 0; i < filter->condition_count; i++)
+        if (filter->conditions[i].attribute == groupings[GROUPING_MPI_FUNCTION].keys[0])
+            return true;
+    return false;
+}
+
 static bool is_of_waits(const struct filter *filter) {
     for (size_t i = 0; i < filter->condition_count; i++)
         if (dimension_is_of_waits(filter->conditions[i].attribute->dimension))
@@ -48,6 +55,8 @@ static void rank_row(struct row_stacks *stacks, const struct profile *profile, s
     bool is_waited_for = choices[0].id == METRIC_CPU_TIME && is_of_waits(&query->filter);
     if (is_waited_for)
         choices[0] = metric_of(profile, METRIC_WAIT_TIME);
+    else if (choices[0].id == METRIC_CPU_TIME && is_of_mpi(&query->filter))
+        choices[0] = metric_of(profile, METRIC_MPI_TIME);
     const chain_vector *own = &stacks->chains[CHAIN_OWN];
     for (size_t i = 0; i < (is_waited_for ? 2 : 1) && own->count == 0; i++) {
         stacks->metric = query->metrics[0] = choices[i];

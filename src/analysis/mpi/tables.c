@@ -49,7 +49,7 @@ struct error *section_mpi_totals(struct findings *findings, struct summary *summ
     struct summary_item *item = summary_add_metric(summary, 0, "MPI Time", nanoseconds(total->time_ns));
     if (digest->span_ns > 0)
         item->remark =
-            arena_format(&summary->arena, "(%.1f%% of the ranks' time from MPI_Init to MPI_Finalize)",
+            arena_format(&summary->arena, "(%.1f%% of the ranks' time after startup)",
                          value_percent(digest->span_ns - digest->useful_ns, digest->span_ns).real);
     advise_on_gaps(findings, digest, summary);
     struct metric imbalance = metric_of(profile, METRIC_MPI_IMBALANCE);

@@ -7,8 +7,8 @@
 #include "query/stack/paths.h"
 #include "trace/property.h"
 
-/* In percent: of the ranks' time, from which MPI matters; and of the delay, what the ranks that are
- * named must cover, and from which a function is more than noise. */
+/* In percent: of the ranks' time, from which MPI matters; of the delay, what the ranks that are
+ * named must cover; and of the delay or the CPU time, from which a function is more than noise. */
 enum { LARGE_SHARE = 10, NAMED_SHARE = 80, CAUSE_SHARE = 4 };
 enum { LISTED_RANGE_COUNT = 4, OPEN_SITE_COUNT = 3, SMALL_MESSAGE_BYTES = 4096 };
 
@@ -19,6 +19,7 @@ struct judge {
     struct arena *arena;
     struct buffer text;
     const char *advice, *hint;
+    bool is_off_cpu; /* ranks are late mostly for that */
 };
 
 static double seconds(uint64_t time_ns) { return (double)time_ns / NS_PER_S; }
@@ -156,7 +157,9 @@ static void say_causes(struct judge *judge, bool is_steady) {
         unsampled_ns += cause->kind == CAUSE_UNSAMPLED ? cause->caused_ns : 0;
         code = code ?: cause->kind == CAUSE_CODE ? cause : NULL;
     }
-    if (code && percent(code->caused_ns, all_ns) >= CAUSE_SHARE) {
+    /* On a crowded machine nearly all of a delay is waiting for a CPU. */
+    uint64_t whole_ns = MIN(all_ns, judge->findings->trust.cpu_time_ns);
+    if (code && percent(code->caused_ns, whole_ns) >= CAUSE_SHARE) {
         const char *name = profile_string(profile, profile->functions.items[code->function].name);
         buffer_printf(&judge->text, "%.0f%% of the delay is time that %s took longer on ",
                       percent(code->caused_ns, all_ns), name);
@@ -177,11 +180,7 @@ static void say_causes(struct judge *judge, bool is_steady) {
                       "For %.0f%% of the delay the late rank was not seen to run: it slept, did "
                       "I/O, or had no CPU. ",
                       percent(unsampled_ns, all_ns));
-    if (unsampled_ns > all_ns / 2) {
-        judge->advice = "ranks are late mostly while they are off their CPUs";
-        judge->hint = "give each rank a core of its own; `attune collect threading` shows what "
-                      "else they wait for";
-    }
+    judge->is_off_cpu = unsampled_ns > all_ns / 2;
     step_to(judge, "callstacks", "-sort-desc 'MPI Delay Caused'",
             "It shows the code that the other ranks waited for");
 }
@@ -210,15 +209,45 @@ static uint64_t own_cost_ns(const struct mpi_site *site) {
     return site->sum.time_ns - MIN(site->sum.waiting_ns, site->sum.time_ns);
 }
 
+/* CPU time in calls that wait, and in the user's code that MPI called back. */
+struct inner_time {
+    uint64_t polling_ns, callback_ns;
+};
+
+static struct inner_time find_inner_time(const struct trust *trust) {
+    const struct profile *profile = trust->profile;
+    AUTO(free) bool *is_under_mpi = NEW_ARRAY(bool, profile->stacks.count);
+    for (size_t id = 1; id < profile->stacks.count; id++)
+        is_under_mpi[id] = profile->stacks.items[id].mpi_depth >= MPI_ENTRY ||
+                           is_under_mpi[profile->stacks.items[id].parent];
+    struct inner_time time = {0};
+    for (size_t i = 0; i < trust->fold.slices.count; i++) {
+        const uint32_t *ids = trust->fold.slices.items[i].ids;
+        uint64_t time_ns = sums_of(&trust->fold.sums, i)[TRUST_TIME];
+        if (ids[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
+            time.polling_ns += time_ns;
+        else if (ids[DIMENSION_ACTIVITY] == ACTIVITY_EFFECTIVE && is_under_mpi[ids[DIMENSION_STACK]])
+            time.callback_ns += time_ns;
+    }
+    return time;
+}
+
 static void advise_on_cost(struct judge *judge, const struct mpi_site *site) {
     enum callee_kind kind = judge->profile->callees.items[site->callee].kind;
     bool is_small = site->sum.bytes / MAX(site->sum.call_count, 1) < SMALL_MESSAGE_BYTES;
-    if (kind == CALLEE_MPI_FILE) {
+    struct inner_time inner = find_inner_time(&judge->findings->trust);
+    if (inner.callback_ns > inner.polling_ns) {
+        judge->advice = "most CPU time in MPI is in your own code that it calls, such as an operator";
+        judge->hint = "`attune report top-down` shows which";
+    } else if (kind == CALLEE_MPI_FILE) {
         judge->advice = "the time goes into files";
         judge->hint = "read and write in larger pieces, with the collective calls";
     } else if (kind == CALLEE_MPI_COMMUNICATOR) {
         judge->advice = "the time goes into making communicators";
         judge->hint = "make each once, and keep it";
+    } else if (inner.polling_ns > 0 && inner.polling_ns < site->sum.time_ns / 3) {
+        judge->advice = "the ranks were off their CPUs for most of their time in MPI";
+        judge->hint = "if they share cores, that cost is waiting for one";
     } else if (kind == CALLEE_MPI_COMPLETION) {
         judge->advice = "requests are waited for or polled before they are done";
         judge->hint = "start transfers earlier, and compute while they run";
@@ -270,7 +299,7 @@ static void judge_time(struct judge *judge) {
     step_to(judge, "callstacks", "-sort-desc 'MPI Time'", "It shows the code behind the calls of MPI");
     uint64_t time_ns = digest->total.time_ns - digest->lifetime.time_ns;
     uint64_t waiting_ns = MIN(digest->total.waiting_ns, time_ns);
-    if (waiting_ns > time_ns / 3)
+    if (waiting_ns > MIN(time_ns / 3, digest->span_ns / 20))
         say_imbalance(judge);
     if (time_ns - waiting_ns > time_ns / 3 && mpi->open_calls.count == 0)
         say_cost(judge, time_ns - waiting_ns);
@@ -294,5 +323,7 @@ struct error *section_mpi_verdict(struct findings *findings, struct summary *sum
     buffer_deinit(&judge.text);
     if (judge.advice)
         summary_advise(summary, 1, judge.hint, "%s", judge.advice);
+    if (judge.is_off_cpu)
+        summary_advise(summary, 1, "give each rank a core of its own; `attune collect threading` shows what else they wait for", "ranks are late mostly while they are off their CPUs");
     return NULL;
 }

@@ -293,15 +293,15 @@ static void write_call(struct tracks *tracks, size_t sample, uint64_t track) {
         emit_event(tracks, span.end_ns, &end);
 }
 
-static void write_gpu_calls(struct tracks *tracks) {
+static void write_calls(struct tracks *tracks, enum activity activity, char *title) {
     const struct profile *profile = tracks->export->profile;
     AUTO(free) uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
     for (size_t i = 0; i < profile->samples.count; i++) {
-        if (!sample_is_among(&profile->samples, i, ACTIVITY_BIT(ACTIVITY_GPU_CALL)))
+        if (!sample_is_among(&profile->samples, i, ACTIVITY_BIT(activity)))
             continue;
         uint32_t thread = profile->samples.ids[DIMENSION_THREAD][i];
         if (!of_thread[thread])
-            of_thread[thread] = add_track(tracks, "GPU calls", thread_track(profile, thread), NULL);
+            of_thread[thread] = add_track(tracks, title, thread_track(profile, thread), NULL);
         write_call(tracks, i, of_thread[thread]);
     }
 }
@@ -318,5 +318,6 @@ void perfetto_write_timed(struct perfetto *perfetto, const struct export *export
         if (sieve->threads[counter->thread])
             write_counter(&tracks, counter, sieve);
     write_waits(&tracks, extract);
-    write_gpu_calls(&tracks);
+    write_calls(&tracks, ACTIVITY_GPU_CALL, "GPU calls");
+    write_calls(&tracks, ACTIVITY_MPI_CALL, "MPI calls");
 }

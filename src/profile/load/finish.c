@@ -100,6 +100,7 @@ void loader_finish(struct loader *loader) {
     bound_lives(profile);
     pauses_order(&profile->pauses, (struct time_range){profile->begin_ns, profile->elapsed_ns});
     loader_finish_ranks(loader);
+    loader_mark_mpi_stacks(loader);
     loader_finish_mpi(loader);
     loader_finish_timed(loader);
     profile->scope_indexes = loader->indexes[RECORD_SCOPE];

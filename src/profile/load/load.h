@@ -86,10 +86,11 @@ void loader_undo_skid(struct loader *loader);
 void loader_classify_time(struct loader *loader);
 void loader_classify_kernel_time(struct loader *loader);
 
-/* Its steps for MPI. Finishing comes last of those that add samples. */
+/* Its steps for MPI. The last two follow all others that add stacks or samples. */
 void loader_read_mpi_traffic(struct loader *loader, struct record_mpi_traffic traffic);
 void loader_read_mpi_part(struct loader *loader, struct record_mpi_part part);
 void loader_classify_mpi_time(struct loader *loader);
+void loader_mark_mpi_stacks(struct loader *loader);
 void loader_finish_mpi(struct loader *loader);
 
 /* Its steps for OpenMP regions. Finishing adds intervals, and changes the stacks within them. */

@@ -17,9 +17,11 @@ struct function_role {
 
 /* What holds at the innermost frame of a stack. */
 struct context {
+    uint32_t caller; /* the module of the innermost frame outside MPI */
     enum mpi_depth depth : 8;
     enum activity activity : 8;
     bool has_entry : 1;
+    bool is_in_helper : 1; /* a library that MPI uses, whose own plugins are not the user's */
     bool is_linked_in : 1; /* so MPI's own functions look like the user's */
 };
 
@@ -52,15 +54,21 @@ static void enter(struct finder *finder, struct context *context, uint32_t scope
         role->is_users = !finder->is_helper[profile->functions.items[scope->function].module] &&
                          profile_is_user_function(profile, scope->function);
     }
+    uint32_t module = profile->functions.items[scope->function].module;
     bool is_outside = context->depth <= MPI_HOOK;
+    bool is_called_back = role->is_users && !role->is_entry && !context->is_linked_in &&
+                          (!context->is_in_helper || module == context->caller);
     if (role->is_hook && is_outside)
-        *context = (struct context){MPI_HOOK, ACTIVITY_OVERHEAD_OTHER};
+        *context = (struct context){context->caller, MPI_HOOK, ACTIVITY_OVERHEAD_OTHER};
     else if (is_outside && (role->is_entry || role->is_library))
-        *context = (struct context){MPI_ENTRY, ACTIVITY_SPIN_MPI, false, !role->is_library};
-    else if (role->is_users && !role->is_entry && !context->is_linked_in)
-        *context = (struct context){0};
+        *context = (struct context){context->caller, MPI_ENTRY, ACTIVITY_SPIN_MPI,
+                                    .is_linked_in = !role->is_library};
+    else if (is_called_back)
+        *context = (struct context){module};
     else if (!is_outside)
         context->depth = MPI_INSIDE;
+    if (context->depth == MPI_INSIDE)
+        context->is_in_helper = !role->is_library && !role->is_hook && module != context->caller;
     if (role->is_entry && !context->has_entry) {
         context->activity = role->activity;
         context->has_entry = true;
@@ -84,25 +92,35 @@ static bool may_have_mpi(const struct profile *profile) {
     return false;
 }
 
-void loader_classify_mpi_time(struct loader *loader) {
-    struct profile *profile = loader->profile;
+/* By stack; NULL if none is inside MPI. The caller frees the array. */
+static struct context *find_contexts(const struct profile *profile) {
     if (!may_have_mpi(profile))
-        return;
+        return NULL;
     AUTO(free) struct function_role *roles =
         NEW_ARRAY(struct function_role, profile->functions.count);
     AUTO(free) bool *is_helper = NEW_ARRAY(bool, profile->modules.count);
     for (size_t id = 0; id < profile->modules.count; id++)
         is_helper[id] = mpi_uses_module(profile_string(profile, profile->modules.items[id].name));
     struct finder finder = {profile, roles, is_helper};
-    AUTO(free) struct context *contexts = NEW_ARRAY(struct context, profile->stacks.count);
+    struct context *contexts = NEW_ARRAY(struct context, profile->stacks.count);
     for (size_t id = 1; id < profile->stacks.count; id++) {
-        struct profile_stack *stack = &profile->stacks.items[id];
+        const struct profile_stack *stack = &profile->stacks.items[id];
         contexts[id] = contexts[stack->parent];
         enter(&finder, &contexts[id], outermost_scope(profile, stack->location));
-        stack->mpi_depth = contexts[id].depth;
     }
-    struct profile_samples *samples = &profile->samples;
-    for (size_t i = 0; i < samples->count; i++) {
+    return contexts;
+}
+
+void loader_mark_mpi_stacks(struct loader *loader) {
+    AUTO(free) struct context *contexts = find_contexts(loader->profile);
+    for (size_t id = 1; contexts && id < loader->profile->stacks.count; id++)
+        loader->profile->stacks.items[id].mpi_depth = contexts[id].depth;
+}
+
+void loader_classify_mpi_time(struct loader *loader) {
+    AUTO(free) struct context *contexts = find_contexts(loader->profile);
+    struct profile_samples *samples = &loader->profile->samples;
+    for (size_t i = 0; contexts && i < samples->count; i++) {
         struct context context = contexts[samples->ids[DIMENSION_STACK][i]];
         if (context.depth != MPI_OUTSIDE)
             samples->ids[DIMENSION_ACTIVITY][i] = context.activity;

@@ -63,7 +63,7 @@ void traffic_list(const struct traffic *traffic, size_t limit, struct table *tab
     size_t count = table_apply_limit(table, traffic->flows.count, limit);
     for (const struct flow *flow = traffic->flows.items; count-- > 0; flow++) {
         struct value *cell =
-            table_add_row(table, (struct row){.share = row_share(flow->bytes, traffic->bytes)});
+            table_add_row(table, (struct row){.share = -1});
         *cell++ = end_of_flow(traffic, flow->from);
         *cell++ = end_of_flow(traffic, flow->to);
         *cell++ = value_integer(UNIT_BYTES, flow->bytes);
