@@ -104,11 +104,12 @@ def test_exit_does_not_wait_for_work_in_flight(attune, offload):
 
 
 def test_packed_launches_keep_their_count_and_busy_time(attune, offload):
-    query = export(collect(attune, offload, "tiny", 70000))
+    query = export(collect(attune, offload, "tiny", 70000, options=["-knob", "hook-waits=false"]))
     count, time_ns = query(
         "SELECT sum(count), sum(duration_ns) FROM operations WHERE kind = 'gpu_kernel'"
     ).fetchone()
     bars, busy_ns = query("SELECT count(*), sum(end_ns - begin_ns) FROM intervals").fetchone()
+    assert not query("SELECT * FROM modules WHERE name = 'libattune-locks.so'").fetchall()
     assert count == 70000 and bars < 65000
     assert busy_ns == pytest.approx(time_ns, rel=0.02)
 

@@ -92,7 +92,8 @@ static struct error *read_detail(const struct knob_setting *knobs, size_t count,
                          sampling->with_stacks));
     }
     sampling->with_stacks &= knob_value(&knob_cpu_samples_mode, knobs, count) != MODE_NO_STACK;
-    if (knob_value(&knob_context_switches, knobs, count) != 0)
+    if (knob_value(&knob_context_switches, knobs, count) != 0 ||
+        knob_value(&knob_hook_waits, knobs, count) == 0)
         sampling->waits = WAITS_SWITCHES;
     if (knob_value(&knob_waits_mode, knobs, count) != MODE_OFF)
         sampling->waits = WAITS_HOOKED;

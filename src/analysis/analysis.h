@@ -105,6 +105,7 @@ extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_c
 extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block, knob_all_allocations;
 extern const struct knob knob_stacks_off, knob_event_config, knob_metrics, knob_formulas;
 extern const struct knob knob_context_switches, knob_cpu_samples_mode, knob_waits_mode;
+extern const struct knob knob_hook_waits;
 
 /* The values of the last two. */
 enum stack_mode { MODE_OFF, MODE_STACK, MODE_NO_STACK };

@@ -1,5 +1,13 @@
 #include "analysis/analysis.h"
 
+const struct knob knob_hook_waits = {
+    .name = "hook-waits",
+    .kind = KNOB_SWITCH,
+    .default_value = true,
+    .help = "Whether locks are hooked, to tell who held up a wait. Without that, launches cost "
+            "less in a driver that takes many locks.",
+};
+
 const struct analysis analysis_gpu_offload = {
     .name = "gpu-offload",
     .code = "go",
@@ -17,6 +25,7 @@ const struct analysis analysis_gpu_offload = {
             &knob_sampling_interval,
             &knob_enable_stack_collection,
             &knob_stack_size,
+            &knob_hook_waits,
             &(const struct knob){.name = "collect-programming-api"},
             &(const struct knob){.name = "collect-cpu-gpu-bandwidth"},
             NULL,
