@@ -64,7 +64,9 @@ def test_counts_times_and_verdicts(request, offload, who, mode, start):
 
 
 def test_the_program_sees_no_difference_and_every_transfer_is_sized(attune, offload):
-    theirs = attune.build("workloads/opencl_layer.c", flags=["-shared", "-fPIC"], output="theirs.so")
+    theirs = attune.build(
+        "workloads/opencl_layer.c", flags=["-shared", "-fPIC"], output="theirs.so"
+    )
     environment = {**os.environ, "OPENCL_LAYERS": str(theirs)}
     alone = run(offload, "all", env=environment)
     result = collect(attune, offload, "all", options=["-no-summary"], env=environment)

@@ -125,7 +125,8 @@ static struct pending *new_pending(const struct launched *launched) {
                                 .awaits_callback = true,
                                 .command = launched->command};
     if (launched->kernel) {
-        below->clGetKernelInfo(launched->kernel, CL_KERNEL_FUNCTION_NAME, size, pending->name, NULL);
+        below->clGetKernelInfo(launched->kernel, CL_KERNEL_FUNCTION_NAME, size, pending->name,
+                               NULL);
         pending->command.name = pending->name;
     }
     return pending;

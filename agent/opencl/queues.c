@@ -29,9 +29,11 @@ void queues_visit(void (*visit)(struct queue *queue)) {
             visit(queue);
 }
 
-#define DEVICE_INFO(device, name, out) below->clGetDeviceInfo(device, name, sizeof *(out), out, NULL)
+#define DEVICE_INFO(device, name, out)                                                             \
+    below->clGetDeviceInfo(device, name, sizeof *(out), out, NULL)
 
-/* Of several with one name, each gets its place in the platform's list. A part goes by its whole. */
+/* Of several with one name, each gets its place in the platform's list. A part goes by its whole.
+ */
 static void name_device(cl_device_id device, struct device *out) {
     for (cl_device_id whole = NULL;
          DEVICE_INFO(device, CL_DEVICE_PARENT_DEVICE, &whole) == CL_SUCCESS && whole;)
@@ -94,7 +96,9 @@ static struct queue *add(cl_command_queue handle, bool hides_profiling) {
     return queue;
 }
 
-struct queue *queue_of(cl_command_queue handle) { return find(handle) ?: add(handle, false); }
+struct queue *queue_of(cl_command_queue handle) {
+    return find(handle) ?: add(handle, false);
+}
 
 struct queue *queue_of_event(cl_event event) {
     cl_command_queue handle = NULL;
@@ -129,7 +133,8 @@ static bool add_profiling(const cl_queue_properties *list, size_t *size,
     if (count >= QUEUE_PROPERTY_LIMIT)
         return false;
     *size = list ? (count + 1) * sizeof *list : 0;
-    memcpy(out, list, *size);
+    if (list)
+        memcpy(out, list, *size);
     size_t place = 0;
     while (place < count && out[place] != CL_QUEUE_PROPERTIES)
         place += 2;
@@ -154,7 +159,9 @@ static cl_command_queue create_with_list(cl_context context, cl_device_id device
     struct queue *queue = handle ? add(handle, changed) : NULL;
     if (queue && changed) {
         queue->hides_list = true;
-        memcpy(queue->list, list, queue->list_size = size);
+        queue->list_size = size;
+        if (list)
+            memcpy(queue->list, list, size);
     }
     gpu_call_end(&call);
     return handle;
@@ -162,8 +169,8 @@ static cl_command_queue create_with_list(cl_context context, cl_device_id device
 
 static cl_int get_list(const struct queue *queue, size_t room, void *value, size_t *size) {
     size_t real_size;
-    cl_int error = below->clGetCommandQueueInfo(queue->handle, CL_QUEUE_PROPERTIES_ARRAY, 0, NULL,
-                                                &real_size);
+    cl_int error =
+        below->clGetCommandQueueInfo(queue->handle, CL_QUEUE_PROPERTIES_ARRAY, 0, NULL, &real_size);
     if (error || (value && room < queue->list_size))
         return error ?: CL_INVALID_VALUE;
     if (value)

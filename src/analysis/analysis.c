@@ -88,10 +88,19 @@ const struct knob knob_count_calls = {
             "with privilege. Each call takes some microseconds longer.",
 };
 
-const struct analysis *const analyses[] = {
-    &analysis_snapshot,           &analysis_hotspots, &analysis_threading, &analysis_memory_access,
-    &analysis_memory_consumption, &analysis_io,       &analysis_uarch,     &analysis_power,
-    &analysis_system_overview, &analysis_gpu_offload,    &analysis_runsa,    &analysis_runss,     NULL};
+const struct analysis *const analyses[] = {&analysis_snapshot,
+                                           &analysis_hotspots,
+                                           &analysis_threading,
+                                           &analysis_memory_access,
+                                           &analysis_memory_consumption,
+                                           &analysis_io,
+                                           &analysis_uarch,
+                                           &analysis_power,
+                                           &analysis_system_overview,
+                                           &analysis_gpu_offload,
+                                           &analysis_runsa,
+                                           &analysis_runss,
+                                           NULL};
 
 const struct analysis *analysis_named(const char *name) {
     for (const struct analysis *const *analysis = analyses; name && *analysis; analysis++)
@@ -103,7 +112,9 @@ const struct analysis *analysis_named(const char *name) {
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */
 static const char *const missing_types[] = {
-    "hpc-performance", "gpu-hotspots", NULL,
+    "hpc-performance",
+    "gpu-hotspots",
+    NULL,
 };
 
 struct error *analysis_find(const char *typed, const struct analysis **out) {

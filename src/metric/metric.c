@@ -122,7 +122,7 @@ static bool has_waits(const struct profile *profile) {
         .activities = ACTIVITY_BIT(ACTIVITY_##last + 1) - ACTIVITY_BIT(ACTIVITY_##first)
 #define CPU_TIME_OF(title, activity) CPU_TIME_IN(title, activity, activity)
 
-#define OF_MPI(unit, activity) \
+#define OF_MPI(unit, activity)                                                                     \
     has_mpi, UNIT_##unit, .leads = true, .activities = ACTIVITY_BIT(ACTIVITY_MPI_##activity)
 
 static const struct metric_kind {

@@ -92,8 +92,8 @@ enum activity {
     ACTIVITY_GPU_TRANSFER,
     ACTIVITY_GPU_CALL,
     ACTIVITY_MPI_BLAME, /* code that made a rank late; `queued_ns` is what others waited for it */
-    ACTIVITY_EVENT,  /* occurrences of an event that is a counter */
-    ACTIVITY_MASKED, /* in no set: a filter has dropped the sample, and left it in its place */
+    ACTIVITY_EVENT,     /* occurrences of an event that is a counter */
+    ACTIVITY_MASKED,    /* in no set: a filter has dropped the sample, and left it in its place */
     ACTIVITY_COUNT,
 };
 
@@ -104,16 +104,16 @@ enum activity {
 #define ACTIVITIES_OF_EVENTS (ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_EVENT))
 #define ACTIVITIES_OF_IO                                                                           \
     (ACTIVITY_BIT(ACTIVITY_READ) | ACTIVITY_BIT(ACTIVITY_WRITE) | ACTIVITY_BIT(ACTIVITY_OTHER_IO))
-#define ACTIVITIES_OF_MPI \
-    (ACTIVITY_BIT(ACTIVITY_MPI_CALL) | ACTIVITY_BIT(ACTIVITY_MPI_DELAY) | \
- ACTIVITY_BIT(ACTIVITY_MPI_BLAME))
+#define ACTIVITIES_OF_MPI                                                                          \
+    (ACTIVITY_BIT(ACTIVITY_MPI_CALL) | ACTIVITY_BIT(ACTIVITY_MPI_DELAY) |                          \
+     ACTIVITY_BIT(ACTIVITY_MPI_BLAME))
 #define ACTIVITIES_ON_GPU (ACTIVITY_BIT(ACTIVITY_GPU_KERNEL) | ACTIVITY_BIT(ACTIVITY_GPU_TRANSFER))
 #define ACTIVITIES_WITH_CALLEE                                                                     \
     (ACTIVITIES_OF_MPI | ACTIVITIES_ON_GPU | ACTIVITY_BIT(ACTIVITY_GPU_CALL))
 #define ACTIVITIES_WAITING                                                                         \
     (ACTIVITY_BIT(ACTIVITY_SPIN_IMBALANCE) | ACTIVITY_BIT(ACTIVITY_SPIN_LOCK) |                    \
-     ACTIVITY_BIT(ACTIVITY_SPIN_MPI) | ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) | \
- ACTIVITY_BIT(ACTIVITY_BLOCKED))
+     ACTIVITY_BIT(ACTIVITY_SPIN_MPI) | ACTIVITY_BIT(ACTIVITY_SPIN_OTHER) |                         \
+     ACTIVITY_BIT(ACTIVITY_BLOCKED))
 
 static inline bool dimension_is_of_io(enum dimension dimension) {
     return dimension == DIMENSION_OPEN_FILE || dimension == DIMENSION_IO_CALL;
@@ -414,9 +414,9 @@ struct profile {
     VECTOR(struct record_notice) problems; /* of the files: what is cut, damaged or unread */
     bool has_end;
     struct record_end end;
-    uint64_t begin_ns;                   /* 0, unless a ring buffer dropped what came before */
-    uint64_t elapsed_ns;                 /* from the start of the run, even so */
-    pause_list pauses; /* of a job, those of all its ranks at once */
+    uint64_t begin_ns;   /* 0, unless a ring buffer dropped what came before */
+    uint64_t elapsed_ns; /* from the start of the run, even so */
+    pause_list pauses;   /* of a job, those of all its ranks at once */
     VECTOR(struct record_hindrance) hindrances;
     uint64_t size_bytes;
     bool has_moved_samples; /* from where a timer interrupted to the instruction before */

@@ -17,10 +17,9 @@ struct column {
 
 static struct column column_of(struct profile_samples *samples, size_t index) {
     uint64_t **wide[COLUMN_COUNT - NARROW_COUNT] = {
-        &samples->time_ns, &samples->weight_ns,   &samples->off_cpu_ns,
-        &samples->span_ns, &samples->event_count, &samples->critical_ns,
-        &samples->bytes,   &samples->duration_ns, &samples->longest_ns,
-        &samples->queued_ns};
+        &samples->time_ns,     &samples->weight_ns,   &samples->off_cpu_ns, &samples->span_ns,
+        &samples->event_count, &samples->critical_ns, &samples->bytes,      &samples->duration_ns,
+        &samples->longest_ns,  &samples->queued_ns};
     if (index >= NARROW_COUNT)
         return (struct column){.wide = wide[index - NARROW_COUNT]};
     return (struct column){index < DIMENSION_COUNT ? &samples->ids[index] : &samples->wait};

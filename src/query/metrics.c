@@ -74,7 +74,8 @@ static void choose_mpi(struct query *query, const struct profile *profile,
 
 static bool groups_ranks(const struct query *query) {
     for (size_t i = 0; i < query->grouping_count; i++)
-        if (query->groupings[i] == &groupings[GROUPING_RANK] || query->groupings[i] == &groupings[GROUPING_HOST])
+        if (query->groupings[i] == &groupings[GROUPING_RANK] ||
+            query->groupings[i] == &groupings[GROUPING_HOST])
             return query_groups_threads_alone(query);
     return false;
 }
@@ -107,7 +108,8 @@ static const struct suit {
 } suits[] = {
     {DIMENSION_SYNC_OBJECT, DIMENSION_BLOCKER_THREAD, choose_waits, "waits", "threading"},
     {DIMENSION_OPEN_FILE, DIMENSION_IO_CALL, choose_leading, "I/O calls", "io"},
-    {DIMENSION_CALLEE, DIMENSION_CALLEE, choose_mpi, "calls of MPI", "hotspots -- mpirun ...", ACTIVITIES_OF_MPI},
+    {DIMENSION_CALLEE, DIMENSION_CALLEE, choose_mpi, "calls of MPI", "hotspots -- mpirun ...",
+     ACTIVITIES_OF_MPI},
     {DIMENSION_CALLEE, DIMENSION_GPU_QUEUE, choose_leading, "GPU work", "gpu-offload",
      ACTIVITIES_ON_GPU | ACTIVITY_BIT(ACTIVITY_GPU_CALL)},
     {DIMENSION_ACCESS, DIMENSION_ACCESS, choose_leading, "memory accesses", "memory-access"},
@@ -122,7 +124,8 @@ struct error *query_suit_metrics(struct query *query, const struct profile *prof
         for (size_t i = 0; i < query->grouping_count; i++) {
             enum dimension dimension = query->groupings[i]->keys[0]->dimension;
             if (dimension < suit->first || dimension > suit->last ||
-                (suit->activities && !(suit->activities & grouping_activities(query->groupings[i]))))
+                (suit->activities &&
+                 !(suit->activities & grouping_activities(query->groupings[i]))))
                 continue;
             suit->choose(&usual, profile, query->groupings[i]);
             if (usual.metric_count == 0)

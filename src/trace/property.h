@@ -24,10 +24,10 @@
     "waits" /* what saw them, space-separated: "switches hooks glimpses wakes"                     \
              */
 #define PROPERTY_HEAP                                                                              \
-    "heap"               /* allocations were recorded: the bytes between stacks, or 0              \
-                          */
+    "heap"                 /* allocations were recorded: the bytes between stacks, or 0            \
+                            */
 #define PROPERTY_MPI "mpi" /* calls of MPI were recorded: "Open MPI" or "MPICH", for its ABI */
-#define PROPERTY_IO "io" /* I/O was recorded: "hooks", or this without them: */
+#define PROPERTY_IO "io"   /* I/O was recorded: "hooks", or this without them: */
 #define PROPERTY_IO_UNTIMED "counts"
 #define PROPERTY_GPU "gpu" /* kernels or transfers were recorded: the APIs, with commas */
 #define PROPERTY_STORAGE_READ                                                                      \
@@ -57,7 +57,7 @@
 #define PROPERTY_LOGICAL_CPUS "logical-cpus" /* online */
 #define PROPERTY_PHYSICAL_CORES "physical-cores"
 #define PROPERTY_ALLOWED_CPUS                                                                      \
-    "allowed-cpus"                     /* the most that the target's affinity was seen to give */
+    "allowed-cpus" /* the most that the target's affinity was seen to give */
 #define PROPERTY_ALLOWED_CPU_LIST "allowed-cpu-list" /* those, as "0,4-7" */
 #define PROPERTY_CPU_CORES "cpu-cores" /* "CPU:PACKAGE:CORE" for each, space-separated */
 

@@ -91,7 +91,8 @@ static NOINLINE void launch(cl_uint steps, long count, cl_event gate, cl_event *
 
 static NOINLINE void prepare(cl_ulong time_ns) {
     for (time_ns += now_ns(CLOCK_THREAD_CPUTIME_ID); now_ns(CLOCK_THREAD_CPUTIME_ID) < time_ns;)
-        for (volatile int i = 0; i < 100000; i++) {}
+        for (volatile int i = 0; i < 100000; i++) {
+        }
 }
 
 static NOINLINE void upload(size_t size) {
@@ -187,7 +188,7 @@ int main(int argc, char **argv) {
         wait(NULL);
         _exit(0);
     }
-    set_up(strcmp(mode, "all") && strcmp(mode, "tiny") ? CL_QUEUE_PROFILING_ENABLE : 0);
+    set_up(strcmp(mode, "all") == 0 || strcmp(mode, "tiny") == 0 ? 0 : CL_QUEUE_PROFILING_ENABLE);
     if (strcmp(mode, "all") == 0) {
         show_api();
         transfer_all();

@@ -1,6 +1,6 @@
 /* A layer of the user's own, which prints the properties that queues are made with. */
 #define CL_TARGET_OPENCL_VERSION 300
-#include <CL/cl_layer.h>
+#include <CL/cl_icd.h>
 #include <stdio.h>
 
 static const cl_icd_dispatch *below;
@@ -11,8 +11,10 @@ static cl_command_queue create(cl_context context, cl_device_id device,
     return below->clCreateCommandQueue(context, device, properties, error);
 }
 
-cl_int clGetLayerInfo(cl_layer_info name, size_t room, void *value, size_t *size) {
-    *(cl_layer_api_version *)value = CL_LAYER_API_VERSION_100;
+/* The loader asks only for the version of its interface. */
+cl_int clGetLayerInfo(cl_uint name, size_t room, void *value, size_t *size) {
+    (void)name, (void)room, (void)size;
+    *(cl_uint *)value = 100;
     return CL_SUCCESS;
 }
 
@@ -20,7 +22,7 @@ cl_int clInitLayer(cl_uint count, const cl_icd_dispatch *target, cl_uint *own_co
                    const cl_icd_dispatch **own) {
     static const cl_icd_dispatch hooks = {.clCreateCommandQueue = create};
     below = target;
-    *own_count = sizeof hooks / sizeof(void *);
+    *own_count = count < sizeof hooks / sizeof(void *) ? count : sizeof hooks / sizeof(void *);
     *own = &hooks;
     return CL_SUCCESS;
 }

@@ -18,8 +18,9 @@ test("GPU work has a verdict, a grid by computing task, and tracks", async ({ gu
   await expect(row("[Host to Device]")).toContainText("100.0 MB");
 
   const hoverMiddleOf = async (title: string) => {
-    const label = (await page.getByTitle(title, { exact: true }).boundingBox())!;
-    const canvas = (await page.locator(".timeline canvas").first().boundingBox())!;
+    const label = await page.getByTitle(title, { exact: true }).boundingBox();
+    const canvas = await page.locator(".timeline canvas").first().boundingBox();
+    if (!label || !canvas) throw new Error(`no track is called ${title}`);
     await page.mouse.move(canvas.x + canvas.width / 2, label.y + label.height / 2);
   };
   await expect(page.getByTitle("GPU Queue 1 Card", { exact: true })).toBeVisible();

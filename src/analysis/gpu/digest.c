@@ -11,10 +11,9 @@
 
 /* How the names of loaders and drivers begin. */
 static const char *const driver_modules[] = {
-    "libOpenCL.",    "libpocl",    "libintelocl",   "libcpu_device", "libigdrcl",
-    "libamdocl",     "libhsa-",    "libMesaOpenCL", "libRusticl",    "libcuda.",
-    "libcupti.",     "libnvidia-", "libze_",        "libvulkan",     "libgallium",
-    "swrast_dri.so",
+    "libOpenCL.", "libpocl",       "libintelocl", "libcpu_device", "libigdrcl", "libamdocl",
+    "libhsa-",    "libMesaOpenCL", "libRusticl",  "libcuda.",      "libcupti.", "libnvidia-",
+    "libze_",     "libvulkan",     "libgallium",  "swrast_dri.so",
 };
 
 /* By module. The caller frees the array. */
@@ -121,7 +120,8 @@ static void measure_devices(struct gpu_digest *digest, const struct profile *pro
             vector_resize(&of_device, digest->devices.count);
             map_put(&numbers, key, digest->devices.count);
         }
-        covers_add(&of_device.items[map_get(&numbers, key) - 1], interval, kind == TOPIC_GPU_KERNEL);
+        covers_add(&of_device.items[map_get(&numbers, key) - 1], interval,
+                   kind == TOPIC_GPU_KERNEL);
         covers_add(&any, interval, kind == TOPIC_GPU_KERNEL);
     }
     for (size_t i = 0; i < of_device.count; i++) {
@@ -212,8 +212,9 @@ static void add_amounts(struct gpu_entry *sum, const struct gpu_entry *part) {
 
 static void add_entry(gpu_entry_list *list, struct map *places, uint64_t key,
                       struct gpu_entry entry) {
-    if (map_get(places, key)) {
-        add_amounts(&list->items[map_get(places, key) - 1], &entry);
+    size_t place = map_get(places, key);
+    if (place > 0 && place <= list->count) {
+        add_amounts(&list->items[place - 1], &entry);
         return;
     }
     vector_push(list, entry);
@@ -234,12 +235,8 @@ static gpu_entry_list list_callees(const struct blame *blame, enum activity acti
         if (!sample_is_among(samples, i, ACTIVITY_BIT(activity)))
             continue;
         struct gpu_entry site = {
-            samples->ids[DIMENSION_CALLEE][i],
-            blamed_function(blame, i),
-            samples->duration_ns[i],
-            samples->event_count[i],
-            samples->queued_ns[i],
-            samples->bytes[i]};
+            samples->ids[DIMENSION_CALLEE][i], blamed_function(blame, i), samples->duration_ns[i],
+            samples->event_count[i],           samples->queued_ns[i],     samples->bytes[i]};
         add_entry(&sites, &site_places, map_pair(site.callee, site.function), site);
     }
     vector_sort(&sites, compare_entries);
@@ -267,8 +264,7 @@ static void list_idle_work(struct gpu_digest *digest, const struct blame *blame,
         struct gpu_entry work = {.time_ns = weight_ns - cover_overlap_ns(not_idle, span)};
         if (work.time_ns == 0)
             continue;
-        work.function =
-            blamed_function(blame, i);
+        work.function = blamed_function(blame, i);
         add_entry(&digest->idle_work, &places, work.function, work);
     }
     vector_sort(&digest->idle_work, compare_entries);

@@ -10,8 +10,8 @@ static struct value nanoseconds(uint64_t time_ns) {
 
 static void add_time(const struct gpu_digest *digest, unsigned level, const char *title,
                      uint64_t time_ns, struct summary *summary) {
-    summary_add_metric(summary, level, title, nanoseconds(time_ns))->remark = arena_format(
-        &summary->arena, "(%.1f%%)", value_percent(time_ns, digest->elapsed_ns).real);
+    summary_add_metric(summary, level, title, nanoseconds(time_ns))->remark =
+        arena_format(&summary->arena, "(%.1f%%)", value_percent(time_ns, digest->elapsed_ns).real);
 }
 
 struct error *section_gpu_devices(struct findings *findings, struct summary *summary) {
@@ -23,7 +23,8 @@ struct error *section_gpu_devices(struct findings *findings, struct summary *sum
     add_time(digest, 1, "In Transfers Alone", digest->transfer_ns, summary);
     if (findings->query->filter.condition_count > 0) /* which may hide other work */
         return NULL;
-    add_time(digest, 0, "GPU Idle Time", digest->idle_ns + digest->latency_ns + digest->startup_ns, summary);
+    add_time(digest, 0, "GPU Idle Time", digest->idle_ns + digest->latency_ns + digest->startup_ns,
+             summary);
     add_time(digest, 1, "Waiting for the Program", digest->idle_ns, summary);
     add_time(digest, 1, "Driver Latency", digest->latency_ns, summary);
     add_time(digest, 1, "Start-up and Builds", digest->startup_ns, summary);
@@ -49,8 +50,8 @@ static void add_devices(struct findings *findings, struct summary *summary) {
                                                       profile_string(profile, device->host))
                                        : name);
         *cell++ = nanoseconds(device->busy_ns);
-        *cell++ = has_idle_time ? nanoseconds(digest->elapsed_ns - device->busy_ns)
-                                : (struct value){0};
+        *cell++ =
+            has_idle_time ? nanoseconds(digest->elapsed_ns - device->busy_ns) : (struct value){0};
         *cell++ = value_percent(device->busy_ns, digest->elapsed_ns);
         *cell = nanoseconds(device->kernel_ns);
     }
@@ -102,8 +103,8 @@ static void add_callees(const struct findings *findings, const struct listing *l
         *cell++ = nanoseconds(entry->time_ns);
         *cell++ = value_integer(UNIT_NUMBER, entry->count);
         if (listing->third)
-            *cell++ = has_bytes ? value_integer(UNIT_BYTES, entry->bytes)
-                                : nanoseconds(entry->queued_ns);
+            *cell++ =
+                has_bytes ? value_integer(UNIT_BYTES, entry->bytes) : nanoseconds(entry->queued_ns);
         *cell++ = has_bytes ? bandwidth(entry) : mean_time(entry);
         *cell = symbol(gpu_function_name(profile, entry));
     }

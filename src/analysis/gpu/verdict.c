@@ -46,9 +46,8 @@ static void say_share(struct judge *judge, const char *what, uint64_t time_ns) {
 
 static void step_to(struct judge *judge, const char *options, const char *reason) {
     struct arena *arena = &judge->summary->arena;
-    judge->findings->next_command =
-        arena_format(arena, "attune report %s -r %s", options,
-                     quote_for_shell(judge->profile->path, arena));
+    judge->findings->next_command = arena_format(arena, "attune report %s -r %s", options,
+                                                 quote_for_shell(judge->profile->path, arena));
     judge->findings->next_reason = reason;
 }
 
@@ -123,10 +122,10 @@ static void advise_on_sizes(const struct judge *judge) {
                        "costs to launch one",
                        kernels.count, (double)kernels.time_ns / (double)kernels.count / 1000);
     if (transfers.count >= MANY_COMMANDS && transfers.bytes / transfers.count < TINY_TRANSFER_BYTES)
-        summary_advise(judge->summary, 1, "gather the data, and move it in a few large transfers",
-                       "%" PRIu64 " transfers moved %s each on average", transfers.count,
-                       size_text((double)transfers.bytes / (double)transfers.count,
-                                 &judge->summary->arena));
+        summary_advise(
+            judge->summary, 1, "gather the data, and move it in a few large transfers",
+            "%" PRIu64 " transfers moved %s each on average", transfers.count,
+            size_text((double)transfers.bytes / (double)transfers.count, &judge->summary->arena));
 }
 
 static void advise_on_drivers(const struct judge *judge) {

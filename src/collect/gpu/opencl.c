@@ -16,7 +16,8 @@ static void warn_of_old_loaders(void *context, uint64_t dropped_count) {
     vector_each (module, &session->modules.all) {
         const char *path = (*module)->record.path;
         struct bytes file = (*module)->file.image.file;
-        if (file.size == 0 || strncmp(basename(path), "libOpenCL.so", strlen("libOpenCL.so")) != 0 ||
+        if (file.size == 0 ||
+            strncmp(basename(path), "libOpenCL.so", strlen("libOpenCL.so")) != 0 ||
             memmem(file.data, file.size, LAYERS_VARIABLE, strlen(LAYERS_VARIABLE)))
             continue;
         session_warn(session,

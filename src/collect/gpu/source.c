@@ -250,13 +250,12 @@ static struct gpu_stretch add_command(struct gpu_source *gpu, const struct gpu_p
         .shared_queue = queue_id(gpu, id, command->queue.device, 0),
         .is_kernel = command->callee.kind == CALLEE_KERNEL,
     };
-    merger_add(&gpu->merger,
-               (struct record_operation){
-                   stretch.end_ns, origin.thread, origin.stack,
-                   stretch.is_kernel ? OPERATION_GPU_KERNEL : OPERATION_GPU_TRANSFER, .count = 1,
-                   .bytes = command->bytes, .duration_ns = command->duration_ns,
-                   .callee = command->callee.id, .gpu_queue = stretch.queue,
-                   .queued_ns = command->queued_ns});
+    merger_add(&gpu->merger, (struct record_operation){
+                                 stretch.end_ns, origin.thread, origin.stack,
+                                 stretch.is_kernel ? OPERATION_GPU_KERNEL : OPERATION_GPU_TRANSFER,
+                                 .count = 1, .bytes = command->bytes,
+                                 .duration_ns = command->duration_ns, .callee = command->callee.id,
+                                 .gpu_queue = stretch.queue, .queued_ns = command->queued_ns});
     return stretch;
 }
 

@@ -68,8 +68,8 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
     const struct profile_topic *topic = &profile->timed.topics.items[own->topic];
     bool is_frame = topic->kind == TOPIC_FRAME, is_region = topic->kind == TOPIC_REGION;
     bool is_pause = topic->kind == TOPIC_GC_PAUSE;
-    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0, is_region, is_pause,
-                      own->gpu_queue};
+    uint32_t key[] = {own->thread, own->process, is_frame ? own->topic : 0,
+                      is_region,   is_pause,     own->gpu_queue};
     uint32_t index = interner_add(&tracks->keys, bytes_of(key, sizeof key), NULL);
     vector_resize(&tracks->lanes, interner_count(&tracks->keys));
     struct lane *lane = &tracks->lanes.items[index - 1];
@@ -79,11 +79,11 @@ static uint64_t choose_track(struct tracks *tracks, const struct export *export,
     uint64_t track = nests ? lane->track : 0;
     if (!track)
         track = add_track(tracks,
-                          is_frame || is_region ? export_name(export, topic->domain)
-                          : is_pause            ? "GC pauses"
+                          is_frame || is_region          ? export_name(export, topic->domain)
+                          : is_pause                     ? "GC pauses"
                           : topic_is_on_gpu(topic->kind) ? queue_name(export, own->gpu_queue)
-                          : own->thread         ? "Tasks"
-                                                : "Marks",
+                          : own->thread                  ? "Tasks"
+                                                         : "Marks",
                           perfetto_owner_track(profile, own->thread, own->process), NULL);
     if (nests) {
         tracks->below[id] = lane->top;

@@ -221,9 +221,9 @@ static struct value operation_kind(const struct profile_samples *samples, size_t
                                                       [ACTIVITY_PRECISE_ACCESS] = "precise",
                                                       [ACTIVITY_WATCHED_WRITE] = "watched_write",
                                                       [ACTIVITY_MPI_CALL] = "mpi_call",
-[ACTIVITY_MPI_DELAY] = "mpi_imbalance",
-[ACTIVITY_MPI_BLAME] = "mpi_delay_caused",
-[ACTIVITY_GPU_KERNEL] = "gpu_kernel",
+                                                      [ACTIVITY_MPI_DELAY] = "mpi_imbalance",
+                                                      [ACTIVITY_MPI_BLAME] = "mpi_delay_caused",
+                                                      [ACTIVITY_GPU_KERNEL] = "gpu_kernel",
                                                       [ACTIVITY_GPU_TRANSFER] = "gpu_transfer",
                                                       [ACTIVITY_GPU_CALL] = "gpu_call"};
     return value_text(kinds[samples->ids[DIMENSION_ACTIVITY][i]] ?: "sample");
@@ -260,7 +260,8 @@ static void insert_operations(struct database *database, const struct sieve *sie
                interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
                interval_id(sieve, samples->ids[DIMENSION_FRAME][i]),
                callee ? name(database, profile->callees.items[callee].name) : (struct value){0},
-               number_unless(0, queue), queue || samples->queued_ns[i] ? number(samples->queued_ns[i]) : (struct value){0});
+               number_unless(0, queue),
+               queue || samples->queued_ns[i] ? number(samples->queued_ns[i]) : (struct value){0});
     }
     for (uint32_t id = 1; id < profile->gpu_queues.count; id++)
         INSERT(database, "gpu_queues VALUES (?, ?, ?)", number(id),
@@ -314,14 +315,20 @@ static void insert_interval(struct database *database, uint32_t id) {
            number(interval->topic), number(interval->begin_ns), number(interval->end_ns),
            number_unless(0, interval->thread), number_unless(0, interval->process),
            number((interval->flags & INTERVAL_IS_OPEN) != 0),
-           value_text(export_name(&export, interval->details)), number_unless(0, interval->gpu_queue));
+           value_text(export_name(&export, interval->details)),
+           number_unless(0, interval->gpu_queue));
 }
 
 static void insert_timed(struct database *database, const struct sieve *sieve) {
-    static const char *const kinds[TOPIC_KIND_COUNT] = {
-        [TOPIC_TASK] = "task",        [TOPIC_FRAME] = "frame", [TOPIC_REGION] = "region",
-        [TOPIC_MARK] = "mark",        [TOPIC_GAUGE] = "level", [TOPIC_COUNTER] = "total",
-        [TOPIC_GC_PAUSE] = "gc pause", [TOPIC_GPU_KERNEL] = "gpu kernel", [TOPIC_GPU_TRANSFER] = "gpu transfer"};
+    static const char *const kinds[TOPIC_KIND_COUNT] = {[TOPIC_TASK] = "task",
+                                                        [TOPIC_FRAME] = "frame",
+                                                        [TOPIC_REGION] = "region",
+                                                        [TOPIC_MARK] = "mark",
+                                                        [TOPIC_GAUGE] = "level",
+                                                        [TOPIC_COUNTER] = "total",
+                                                        [TOPIC_GC_PAUSE] = "gc pause",
+                                                        [TOPIC_GPU_KERNEL] = "gpu kernel",
+                                                        [TOPIC_GPU_TRANSFER] = "gpu transfer"};
     static const char *const units[READING_UNIT_COUNT] = {
         [READING_BYTES] = "bytes",   [READING_BYTES_PER_S] = "bytes/s",
         [READING_NUMBER] = "number", [READING_WATTS] = "watts",

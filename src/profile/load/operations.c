@@ -45,10 +45,9 @@ void loader_read_callee(struct loader *loader, const struct record_callee *recor
 }
 
 void loader_read_gpu_queue(struct loader *loader, const struct record_gpu_queue *record) {
-    struct profile_gpu_queue queue = {name_id(loader, record->device),
-                                      name_id(loader, record->name),
-                                      loader_mention_process(loader, record->process),
-                                      record->flags};
+    struct profile_gpu_queue queue = {
+        name_id(loader, record->device), name_id(loader, record->name),
+        loader_mention_process(loader, record->process), record->flags};
     DEFINE(loader, RECORD_GPU_QUEUE, gpu_queues, record->id, queue);
 }
 
@@ -64,7 +63,7 @@ void loader_read_operation(struct loader *loader, struct record_operation operat
     if (operation.kind >= OPERATION_KIND_COUNT)
         return;
     operation.thread = loader_mention_thread(loader, operation.thread)
- ?: loader_stand_in(loader, loader->job.parts.count - 1);
+                           ?: loader_stand_in(loader, loader->job.parts.count - 1);
     operation.stack = loader_mention_stack(loader, operation.stack) ?: UNKNOWN_STACK;
     operation.open_file = loader_mention_open_file(loader, operation.open_file);
     operation.callee = loader_mention_callee(loader, operation.callee);

@@ -46,7 +46,8 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (has_io && sample_is_among(&profile->samples, i, calls))
             add(lanes, lane_of_io(lanes, lane_of_sample(profile, owner, i)), i);
-        if (has_mpi && sample_is_among(&profile->samples, i, ACTIVITIES_OF_MPI & ~ACTIVITY_BIT(ACTIVITY_MPI_BLAME)))
+        if (has_mpi && sample_is_among(&profile->samples, i,
+                                       ACTIVITIES_OF_MPI & ~ACTIVITY_BIT(ACTIVITY_MPI_BLAME)))
             add(lanes, lane_of_mpi(lanes, lane_of_sample(profile, owner, i)), i);
         if (sample_is_operation(&profile->samples, i))
             continue;

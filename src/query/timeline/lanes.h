@@ -26,13 +26,13 @@ enum state {
 
 static inline enum state sample_state(const struct profile_samples *samples, size_t sample) {
     enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
-    return activity == ACTIVITY_EFFECTIVE ? STATE_RUNNING
+    return activity == ACTIVITY_EFFECTIVE  ? STATE_RUNNING
            : activity == ACTIVITY_GPU_CALL ? STATE_GPU_CALL
            : activity >= ACTIVITY_MPI_CALL ? STATE_IN_MPI + (activity - ACTIVITY_MPI_CALL)
-           : activity >= ACTIVITY_READ    ? STATE_READING + (activity - ACTIVITY_READ)
-           : activity >= ACTIVITY_BLOCKED ? STATE_BLOCKED + (activity - ACTIVITY_BLOCKED)
-           : activity_is_spin(activity)   ? STATE_SPINNING
-                                          : STATE_OVERHEAD;
+           : activity >= ACTIVITY_READ     ? STATE_READING + (activity - ACTIVITY_READ)
+           : activity >= ACTIVITY_BLOCKED  ? STATE_BLOCKED + (activity - ACTIVITY_BLOCKED)
+           : activity_is_spin(activity)    ? STATE_SPINNING
+                                           : STATE_OVERHEAD;
 }
 
 static inline uint64_t sample_time_ns(const struct profile_samples *samples, size_t sample) {
@@ -51,7 +51,7 @@ struct lanes {
     const struct profile *profile;
     const struct time_range *spans; /* by sample; borrowed */
     size_t count;                   /* of owners; the lane of this number has all CPU time */
-    size_t total;                   /* of lanes: an owner may have one of I/O or GPU calls, and one of MPI */
+    size_t total; /* of lanes: an owner may have one of I/O or GPU calls, and one of MPI */
     VECTOR(struct lane_block) *blocks;
 };
 

@@ -88,7 +88,7 @@ static void describe_calls(json_t *moment, const struct profile *profile, uint32
         moment, callee ? "callee" : "file",
         json_of_text(profile_string(profile, callee ? profile->callees.items[callee].name : name)));
     if (!sample_is_among(samples, sample, ACTIVITIES_OF_MPI)) /* whose long calls are in pieces */
-    json_object_set_new(moment, "latency", json_of_seconds(sample_latency_ns(samples, sample)));
+        json_object_set_new(moment, "latency", json_of_seconds(sample_latency_ns(samples, sample)));
 }
 
 struct error *answer_moment(struct viewer *viewer, struct viewer *baseline,

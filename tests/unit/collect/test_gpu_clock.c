@@ -5,7 +5,8 @@
 #define SECOND_NS UINT64_C(1000000000)
 
 /* The largest error from the third second on, over a minute of commands that each queue so long. */
-static int64_t worst_error_ns(uint64_t origin_ns, double drift, uint64_t queue_ns, bool is_stamped) {
+static int64_t worst_error_ns(uint64_t origin_ns, double drift, uint64_t queue_ns,
+                              bool is_stamped) {
     uint64_t seed = 1;
     struct gpu_clock clock = {0};
     int64_t worst_ns = 0;
@@ -14,8 +15,8 @@ static int64_t worst_error_ns(uint64_t origin_ns, double drift, uint64_t queue_n
         uint64_t queued = now + random_below(&seed, call_ns), begin = now + call_ns + queue_ns;
         uint64_t end = begin + 50000, seen = end + random_below(&seed, 100000);
 #define DEVICE(host_ns) (origin_ns + (host_ns) + (uint64_t)(int64_t)(drift * (double)(host_ns)))
-        struct gpu_times times = {now,           now + call_ns, seen, is_stamped ? DEVICE(queued) : 0,
-                                  DEVICE(begin), DEVICE(end)};
+        struct gpu_times times = {
+            now, now + call_ns, seen, is_stamped ? DEVICE(queued) : 0, DEVICE(begin), DEVICE(end)};
         int64_t error_ns = llabs((int64_t)(gpu_clock_convert(&clock, &times) - begin));
         if (now > 3 * SECOND_NS)
             worst_ns = MAX(worst_ns, error_ns);
