@@ -13,7 +13,9 @@ static cl_command_queue create(cl_context context, cl_device_id device,
 
 /* The loader asks only for the version of its interface. */
 cl_int clGetLayerInfo(cl_uint name, size_t room, void *value, size_t *size) {
-    (void)name, (void)room, (void)size;
+    (void)name, (void)room;
+    if (size)
+        *size = sizeof(cl_uint);
     *(cl_uint *)value = 100;
     return CL_SUCCESS;
 }
