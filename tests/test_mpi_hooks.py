@@ -122,12 +122,18 @@ def test_threads_a_fork_and_another_tool_in_an_mpi_that_dlopen_brings(user_attun
     sources = "programs/mpi/awkward.c", "programs/mpi/tool.c"
     library = user_attune.build(*sources, compiler=f"mpicc.{mpi}", flags=["-shared", "-fPIC"])
     prober = user_attune.build("programs/mpi/prober.c", flags=["-ldl"])
-    job = launch(user_attune, mpi, 1, prober, library, "survive")
-    assert job.result.truth == {"found": 0, "tool_count": 200_000}
+    job = launch(user_attune, mpi, 2, prober, library, "survive")
+    assert job.result.truth == {"found": 0, "tool_count": 50_000}
     counts, sizes = job.sums("count"), job.sums("bytes")
-    assert counts[0, "MPI_Bcast"] == 200_000 and counts[0, "MPI_Waitall"] == 6000
+    assert counts[0, "MPI_Bcast"] == 50_000 and counts[0, "MPI_Waitall"] == 6000
     assert sizes[0, "MPI_Irecv"] == sizes[0, "MPI_Isend"] == 6000 * 12
-    assert len(job.calls) < 5000
+    assert len(job.calls) < 10_000
+    chosen = [
+        {part["sequence"]: part["weight"] for part in job.parts if part["weight"] and part["rank"] == rank}
+        for rank in range(2)
+    ]
+    assert chosen[0] == chosen[1] and len(chosen[0]) < 4500
+    assert sum(chosen[0].values()) == pytest.approx(50_000, rel=0.15)
 
 
 def test_an_error_handler_may_jump_and_the_hooks_tell_the_rank(user_attune):

@@ -31,9 +31,11 @@ static struct group describe(word communicator) {
 
 bool groups_know_world(void) { return world; }
 
-void groups_meet_world(struct caller *caller) {
-    if (!abi_is_running())
+void groups_look_for_world(struct caller *caller) {
+    if (!abi_is_running()) {
+        world = NULL;
         return;
+    }
     struct group group = describe(abi.world);
     group.has_world_ranks = true;
     group.ended_ns = hook_clock_ns();

@@ -28,7 +28,9 @@ static inline uint64_t groups_mix(uint64_t hash, uint64_t value) {
 }
 
 bool groups_know_world(void);
-void groups_meet_world(struct caller *caller);
+
+/* Takes in MPI_COMM_WORLD if it is there, and forgets it if not: sessions may outlast it. */
+void groups_look_for_world(struct caller *caller);
 
 /* The one that a call names; NULL if it is not known. */
 struct group *groups_find(const struct call *call);

@@ -71,8 +71,8 @@ static bool begin(struct hook_thread *thread, struct call *call, struct hook_cal
 /* The bytes of a call that has succeeded. */
 static uint64_t account(struct call *call) {
     enum shape shape = call->signature->shape;
-    if (!groups_know_world())
-        groups_meet_world(call->caller);
+    if (!groups_know_world() || call->function == FUNCTION_Finalize)
+        groups_look_for_world(call->caller);
     if (!call->group)
         call->group = groups_meet(call);
     if (call_has(call, 'q') || call_has(call, 'p'))
@@ -111,8 +111,8 @@ __attribute__((noinline)) static int pass_on(enum mpi_function function, word *a
 }
 
 void hook_jumping(struct hook_jump jump) {
-    struct hook_thread *thread = hook_enter();
-    if (!thread)
+    struct hook_thread *thread = hook_peek();
+    if (!thread || !hook_enter())
         return;
     handles_recover();
     struct caller *caller = hook_thread_state(thread);

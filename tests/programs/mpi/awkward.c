@@ -36,8 +36,8 @@ static void survive(void) {
     if (fork() == 0)
         _exit(0);
     wait(NULL);
-    for (int i = 0; i < 200000; i++)
-        MPI_Bcast(&i, 1, MPI_INT, 0, MPI_COMM_SELF);
+    for (int i = 0; i < 50000; i++)
+        MPI_Bcast(&i, 1, MPI_INT, 0, WORLD);
 }
 
 static void jump(void) {
