@@ -68,9 +68,9 @@ opencl_library = shared_module(
     'opencl/queues.c', 'opencl/ranges.c', kwargs: preloaded_hooks)
 
 mpi_library = shared_module(
-    'attune-mpi', 'mpi/abi.c', 'mpi/collectives.c', 'mpi/groups.c', 'mpi/handles.c', 'mpi/hooks.c',
-    'mpi/image.c', 'mpi/messages.c', 'mpi/redirect.c', 'mpi/report.c', 'mpi/requests.c',
-    'hook/jumps.c', kwargs: preloaded_hooks)
+    'attune-mpi', 'mpi/abi.c', 'mpi/call.c', 'mpi/collectives.c', 'mpi/groups.c', 'mpi/handles.c',
+    'mpi/hooks.c', 'mpi/image.c', 'mpi/messages.c', 'mpi/redirect.c', 'mpi/report.c',
+    'mpi/requests.c', 'hook/jumps.c', kwargs: preloaded_hooks)
 
 frames_library = shared_module(
     'attune-frames', 'frames/gl_hooks.c', 'frames/gl_timer.c', 'frames/lookup.c', 'frames/report.c',

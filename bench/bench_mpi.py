@@ -65,4 +65,7 @@ def measure(rig: Rig) -> list[Figure]:
             Figure(f"added to {title}", added_ns, " ns"),
             Figure("  of two readings of the clock", added_ns / clock_ns, "x", at_most=4),
         ]
-    return [*figures, Figure("trace of 10 million calls", rig.size_bytes("result/trace") / 1e3, " kB")]
+    return [
+        *figures,
+        Figure("trace of 10 million calls", rig.size_bytes("result/trace") / 1e3, " kB"),
+    ]

@@ -129,7 +129,11 @@ def test_threads_a_fork_and_another_tool_in_an_mpi_that_dlopen_brings(user_attun
     assert sizes[0, "MPI_Irecv"] == sizes[0, "MPI_Isend"] == 6000 * 12
     assert len(job.calls) < 10_000
     chosen = [
-        {part["sequence"]: part["weight"] for part in job.parts if part["weight"] and part["rank"] == rank}
+        {
+            part["sequence"]: part["weight"]
+            for part in job.parts
+            if part["weight"] and part["rank"] == rank
+        }
         for rank in range(2)
     ]
     assert chosen[0] == chosen[1] and len(chosen[0]) < 4500

@@ -5,17 +5,26 @@
 struct abi abi;
 
 static const struct abi open_mpi = {
-    MPI_FOUND_OPEN_MPI, .handle_size = sizeof(void *), .status_size = 24, .proc_null = -2,
-    .root = -4,         .cartesian = 1,                .graph = 2,        .in_place = 1,
+    MPI_FOUND_OPEN_MPI, .handle_size = sizeof(void *),
+    .status_size = 24,  .proc_null = -2,
+    .root = -4,         .cartesian = 1,
+    .graph = 2,         .in_place = 1,
     .status_ignore = 0,
 };
 
 /* Intel MPI, MVAPICH and Cray MPICH have it too. */
 static const struct abi mpich = {
-    MPI_FOUND_MPICH,    .handle_size = sizeof(int), .status_size = 20,
-    .proc_null = -1,    .root = -3,                 .cartesian = 2,
-    .graph = 1,         .in_place = (word)-1,       .status_ignore = 1,
-    .world = 0x44000000, .null_communicator = 0x04000000,
+    MPI_FOUND_MPICH,
+    .handle_size = sizeof(int),
+    .status_size = 20,
+    .proc_null = -1,
+    .root = -3,
+    .cartesian = 2,
+    .graph = 1,
+    .in_place = (word)-1,
+    .status_ignore = 1,
+    .world = 0x44000000,
+    .null_communicator = 0x04000000,
 };
 
 #define QUERY_NAME(name) "PMPI_" #name,

@@ -37,14 +37,22 @@ enum shape {
     SHAPE_ALL_TO_ALL,
 };
 
-struct signature {
+/* Every argument of MPI goes where an integer does, and a function ignores those past its own. */
+#define PARAMETERS                                                                                 \
+    word a, word b, word c, word d, word e, word f, word g, word h, word i, word j, word k,        \
+        word l, word m
+typedef int any_function(PARAMETERS);
+
+struct callee {
+    any_function *original;
+    enum mpi_function function;
     uint8_t shape;
     uint8_t places['z' - 'A' + 1]; /* from 1; 0 if it has no such argument */
 };
 
 struct call {
     enum mpi_function function;
-    const struct signature *signature;
+    const struct callee *callee;
     word *arguments;
     struct caller *caller;
     struct group *group;  /* NULL if it names none, or one that is not known yet */
@@ -54,12 +62,15 @@ struct call {
     _Alignas(word) char own_status[MAX_STATUS_SIZE];
 };
 
+/* Makes the call, and reports it. */
+int call_pass_on(const struct callee *callee, word *arguments, const struct hook_caller *from);
+
 static inline bool call_has(const struct call *call, char letter) {
-    return call->signature->places[letter - 'A'];
+    return call->callee->places[letter - 'A'];
 }
 
 static inline word *call_place(const struct call *call, char letter) {
-    return &call->arguments[call->signature->places[letter - 'A'] - 1];
+    return &call->arguments[call->callee->places[letter - 'A'] - 1];
 }
 
 static inline word call_word(const struct call *call, char letter) {

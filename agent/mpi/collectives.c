@@ -17,7 +17,7 @@ static bool is_root(const struct call *call) {
 }
 
 static enum mpi_pattern pattern_of(const struct call *call) {
-    enum shape shape = call->signature->shape;
+    enum shape shape = call->callee->shape;
     if (call_has(call, 'r'))
         return shape <= SHAPE_SCATTER ? MPI_PATTERN_FROM_ROOT : MPI_PATTERN_TO_ROOT;
     /* With counts of its own for each rank, one may have nothing to wait for. */
@@ -40,7 +40,8 @@ void collectives_join(struct call *call) {
     part->communicator = part->size > 1 ? group->identity : 0;
     part->weight = weight_of(group);
     part->pattern = pattern_of(call);
-    part->flags = (is_root(call) ? MPI_PART_IS_ROOT : 0) | (group->is_inter ? MPI_PART_IS_INTER : 0);
+    part->flags =
+        (is_root(call) ? MPI_PART_IS_ROOT : 0) | (group->is_inter ? MPI_PART_IS_INTER : 0);
 }
 
 /* For a rank that comes late the call is short. But the time since the last one is much the same
@@ -128,7 +129,7 @@ static uint64_t account_data(const struct call *call) {
     if (!group || (group->is_inter && call_has(call, 'r') && call_int(call, 'r') == abi.proc_null))
         return 0;
     bool is_in_place = call_has(call, 'b') && call_word(call, 'b') == abi.in_place;
-    switch (call->signature->shape) {
+    switch (call->callee->shape) {
     case SHAPE_BROADCAST:
     case SHAPE_REDUCE:
     case SHAPE_SCAN:
@@ -154,13 +155,13 @@ static uint64_t account_data(const struct call *call) {
 /* A read may meet the end of the file. */
 static uint64_t account_file(const struct call *call) {
     uint64_t bytes = messages_bytes(call);
-    if (call->signature->shape == SHAPE_WRITE || !call_has(call, 'S'))
+    if (call->callee->shape == SHAPE_WRITE || !call_has(call, 'S'))
         return bytes;
     return MIN(bytes, abi_status_bytes(call_word(call, 'S')));
 }
 
 uint64_t collectives_account(struct call *call) {
-    enum shape shape = call->signature->shape;
+    enum shape shape = call->callee->shape;
     if (call_has(call, 'N') || call_has(call, 'M'))
         groups_add_made(call);
     uint64_t bytes =

@@ -64,7 +64,7 @@ struct group *groups_find(const struct call *call) {
 }
 
 struct group *groups_meet(const struct call *call) {
-    enum shape shape = call->signature->shape;
+    enum shape shape = call->callee->shape;
     if (!call_has(call, 'o') || shape == SHAPE_PUT || shape == SHAPE_GET || shape == SHAPE_TOGETHER)
         return NULL;
     return groups_find(call) ?: add(describe(abi_handle(call_word(call, 'o'))));
@@ -135,7 +135,7 @@ static void add_founded(struct group group) {
 }
 
 void groups_add_made(const struct call *call) {
-    enum shape shape = call->signature->shape;
+    enum shape shape = call->callee->shape;
     struct group *parent = call->group;
     word handle = call_has(call, 'M') ? *(const word *)call_word(call, 'M')
                                       : abi_handle_at(call_word(call, 'N'), 0);

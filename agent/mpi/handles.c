@@ -16,9 +16,8 @@ struct handle_entry {
 static struct hook_thread *_Atomic holder;
 
 void handles_lock(void) {
-    for (struct hook_thread *none = NULL;
-         !atomic_compare_exchange_strong_explicit(&holder, &none, hook_current,
-                                                  memory_order_acquire, memory_order_relaxed);
+    for (struct hook_thread *none = NULL; !atomic_compare_exchange_strong_explicit(
+             &holder, &none, hook_current, memory_order_acquire, memory_order_relaxed);
          none = NULL)
         SYSTEM_CALL(sched_yield);
 }

@@ -6,8 +6,8 @@
 #include <string.h>
 
 struct image image_of(const struct dl_phdr_info *object) {
-    struct image image = {{object->dlpi_addr, object->dlpi_name, object->dlpi_phdr,
-                           object->dlpi_phnum}};
+    struct image image = {
+        {object->dlpi_addr, object->dlpi_name, object->dlpi_phdr, object->dlpi_phnum}};
     uintptr_t base = object->dlpi_addr;
     const ElfW(Dyn) *entry = NULL;
     for (size_t i = 0; i < object->dlpi_phnum; i++)

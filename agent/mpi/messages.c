@@ -86,7 +86,7 @@ static uint64_t account_one_sided(const struct call *call, enum mpi_sum_kind dir
 }
 
 uint64_t messages_account(struct call *call) {
-    switch (call->signature->shape) {
+    switch (call->callee->shape) {
     case SHAPE_SEND:
         return account_send(call);
     case SHAPE_RECEIVE:

@@ -3,7 +3,6 @@
 
 #include "base/macros.h"
 #include "hook/hook.h"
-#include "trace/records/mpi.h"
 #include "wire/mpi.h"
 
 enum { REMEMBERED_PEERS = 256 };

@@ -2,6 +2,7 @@
  * sums now and then. So they cost the collector little, and none is lost if the rank is killed. */
 #pragma once
 
+#include "trace/records/mpi.h"
 #include "wire/hook.h"
 #include "wire/mpi_functions.h"
 

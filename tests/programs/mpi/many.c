@@ -122,7 +122,8 @@ static void use_communicators(void) {
     CALL(Neighbor_alltoall, up + down, out, 2, MPI_INT, in, 2, MPI_INT, line);
     CALL(Dist_graph_create_adjacent, 0, WORLD, 1, &previous, counts, 1, &next, counts,
          MPI_INFO_NULL, 0, &copy);
-    CALL(Neighbor_allgather, route(NEIGHBOR, rank, next, 12), out, 3, MPI_INT, in, 3, MPI_INT, copy);
+    CALL(Neighbor_allgather, route(NEIGHBOR, rank, next, 12), out, 3, MPI_INT, in, 3, MPI_INT,
+         copy);
 
     MPI_Win window;
     int *base;
