@@ -55,11 +55,11 @@ class Job:
         return list(instances.values())
 
 
-def launch(attune, mpi, count, *command, **options):
+def launch(attune, mpi, count, *command, variables=(), **options):
     """With a count of 0, without a launcher."""
     launcher = [*LAUNCHERS[mpi].split(), count] if count else []
     need(*launcher[:1])
-    variables = {"HOME": str(attune.directory), "UCX_TLS": "self,sm", "OMPI_MCA_pml": "ob1"}
+    variables = dict(variables, HOME=str(attune.directory), UCX_TLS="self,sm", OMPI_MCA_pml="ob1")
     variables |= {"OMPI_MCA_btl": "self,vader", "OMPI_MCA_ess_singleton_isolated": "1"}
     return Job(attune.collect(*launcher, *command, env=os.environ | variables, **options))
 
@@ -92,7 +92,8 @@ def test_times_are_those_that_the_ranks_measure(request, mpi, who):
 @pytest.mark.parametrize("mpi", MPIS)
 def test_fortran_counts_once_and_at_its_own_line(user_attune, mpi, binding):
     flags = f"-D{binding}", "-J", user_attune.directory
-    job = launch(user_attune, mpi, 2, build(user_attune, mpi, "programs/mpi/ranks.F90", *flags))
+    program = build(user_attune, mpi, "programs/mpi/ranks.F90", *flags)
+    job = launch(user_attune, mpi, 2, program, variables={"LD_BIND_NOW": "1"})
     check_allreduce(job, 20, 12)
     assert job.sums("bytes")[0, "MPI_Send"] == job.sums("bytes")[1, "MPI_Recv"] == 8
     assert {call["site"] for call in job.calls} <= {"ranks", "MAIN__"}

@@ -5,6 +5,8 @@
 #include "mpi/messages.h"
 #include "system.h"
 
+enum { TIGHT_CALL_NS = 2000 };
+
 /* A handle may be another's as soon as it is freed. That holds for a call within a call too. */
 static void forget_handles(const struct call *call) {
     if (call_has(call, 'x') && call_word(call, 'x'))
@@ -39,7 +41,9 @@ static bool begin(struct hook_thread *thread, struct call *call, struct hook_cal
         report_control(caller, call_int(call, 'c'));
         return false;
     }
-    call->part = (struct mpi_part){.stack = report_stack(caller, from), .function = call->function};
+    /* The clock comes first, so that the call takes as long as the program finds. */
+    call->part = (struct mpi_part){hook_clock_ns(), .function = call->function};
+    call->part.stack = report_stack(caller, from);
     call->awaited_count = 0;
     call->group = groups_find(call);
     if (shape == SHAPE_INIT)
@@ -52,7 +56,6 @@ static bool begin(struct hook_thread *thread, struct call *call, struct hook_cal
     if (shape >= SHAPE_TOGETHER && call->group)
         collectives_join(call);
     caller->outer = from;
-    call->part.begin_ns = hook_clock_ns();
     caller->will->call = call->part;
     return true;
 }
@@ -73,7 +76,11 @@ static void end(struct call *call, bool has_succeeded) {
     struct caller *caller = call->caller;
     call->part.end_ns = hook_clock_ns();
     report_advance(caller, call->part.end_ns);
-    report_call(caller, &call->part, has_succeeded ? account(call) : 0);
+    uint64_t bytes = has_succeeded ? account(call) : 0;
+    /* The program waits for that too. Outside of tight loops it may meet page faults. */
+    if (call->part.end_ns - call->part.begin_ns >= TIGHT_CALL_NS)
+        call->part.end_ns = hook_clock_ns();
+    report_call(caller, &call->part, bytes);
 }
 
 int call_pass_on(const struct callee *callee, word *arguments, const struct hook_caller *from) {

@@ -23,7 +23,11 @@ static void *talk_to_self(void *tag) {
     return NULL;
 }
 
-static void jump_out(MPI_Comm *communicator, int *error, ...) { longjmp(escape, 1); }
+/* NOLINTNEXTLINE(readability-non-const-parameter): MPI gives its type */
+static void jump_out(MPI_Comm *communicator, int *error, ...) {
+    (void)communicator, (void)error;
+    longjmp(escape, 1);
+}
 
 VISIBLE void after_jump(void) { MPI_Barrier(WORLD); }
 

@@ -24,6 +24,7 @@ static int route(int kind, int from, int to, int bytes) {
 
 static int sent(int to, int bytes) { return route(MESSAGE, rank, to, bytes); }
 
+/* NOLINTBEGIN(clang-analyzer-optin.mpi.MPI-Checker): it knows only MPI_Wait and MPI_Waitall */
 static void exchange_messages(void) {
     MPI_Request requests[3];
     MPI_Datatype strided;
@@ -135,6 +136,7 @@ static void use_communicators(void) {
     CALL(Win_fence, 0, 0, window);
     CALL(Win_free, 0, &window);
 }
+/* NOLINTEND(clang-analyzer-optin.mpi.MPI-Checker) */
 
 static void use_file(void) {
     MPI_File file;

@@ -2,14 +2,14 @@
 #include <mpi.h>
 #include <stdio.h>
 
-static int count;
+static int call_count;
 
-int MPI_Bcast(void *buffer, int length, MPI_Datatype type, int root, MPI_Comm communicator) {
-    count++;
-    return PMPI_Bcast(buffer, length, type, root, communicator);
+int MPI_Bcast(void *buffer, int count, MPI_Datatype datatype, int root, MPI_Comm comm) {
+    call_count++;
+    return PMPI_Bcast(buffer, count, datatype, root, comm);
 }
 
 int MPI_Finalize(void) {
-    printf("truth tool_count %d\n", count);
+    printf("truth tool_count %d\n", call_count);
     return PMPI_Finalize();
 }
