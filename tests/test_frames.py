@@ -67,11 +67,31 @@ def test_vkcube_beside_the_validation_layer(user_attune, display):
     assert all(0 < float(row["GPU Time per Frame"]) < float(row["Frame Time"]) for row in timed)
 
 
+def test_batches_are_timed_as_the_program_times_them(user_attune):
+    need_file(LAVAPIPE), need_file(VALIDATION)
+    program = user_attune.build("programs/frames/batches.c", flags=["-lvulkan"])
+    result = collect(user_attune, program, VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation")
+    assert "Validation" not in result.done.stdout + result.done.stderr
+    busy = float(re.match(r"[\d.]+", result.summary()["GPU Busy Time"])[0])
+    assert result.truth["inner"] - 0.001 <= busy <= result.truth["outer"] + 0.001
+
+
+def test_opengl_on_vulkan_has_the_frames_of_both(user_attune, display):
+    """Zink's timestamps are Vulkan's, and so mean something."""
+    need_file(LAVAPIPE), need_file("/usr/lib/x86_64-linux-gnu/dri/zink_dri.so"), need("glxgears")
+    hook = user_attune.build("programs/frames/count_swaps.c", flags=["-shared", "-fPIC", "-ldl"])
+    zink = {"MESA_LOADER_DRIVER_OVERRIDE": "zink", "GALLIUM_DRIVER": "zink"}
+    result = collect(user_attune, "glxgears", DISPLAY=display, LD_PRELOAD=str(hook), **zink)
+    found = counts(result)
+    assert found["OpenGL"] == 50 and found["Vulkan"] in (49, 50)  # the driver presents later
+    assert re.search(r"Median GPU Time: \S+ .s \(at most, of 4\d timed", result.done.stderr)
+
+
 def test_glxgears_behind_a_users_own_hook(user_attune, display):
     need("glxgears")
     hook = user_attune.build("programs/frames/count_swaps.c", flags=["-shared", "-fPIC", "-ldl"])
     result = collect(user_attune, "glxgears", DISPLAY=display, LD_PRELOAD=str(hook))
-    assert counts(result) == {"OpenGL": 150}
+    assert counts(result) == {"OpenGL": 50}
     assert "Verdict: unavailable (this driver's timestamps do not time" in result.done.stderr
 
 
@@ -136,13 +156,13 @@ class Frames(Trace):
 @pytest.mark.parametrize(
     "frame, verdict",
     [
-        (dict(cpu=20, gpu=5, present=1), "CPU-bound, at 47.6 frames a second.* 24% of a frame"),
+        (dict(cpu=20, gpu=5, present=1), "CPU-bound. Typical frames come at 47.6 a second.* 24%"),
         (dict(cpu=20, gpu=20, present=1, timing=SPAN), "CPU-bound.* at most 95%"),
         (dict(cpu=4, gpu=21, gpu_wait=17), "GPU-bound"),
         (dict(cpu=4, gpu=21, present=17, timing=SPAN), "GPU-bound"),
         (dict(cpu=8, gpu=13, gpu_wait=13), "GPU-bound.*two frames in flight"),
-        (dict(cpu=4, gpu=5, present=12.667), "Limited by vsync, at 60.0"),
-        (dict(cpu=9, gpu=9, gpu_wait=7.667), "Limited by vsync, at 60.0"),
+        (dict(cpu=4, gpu=5, present=12.667), "Limited by vsync. Typical frames come at 60.0"),
+        (dict(cpu=9, gpu=9, gpu_wait=7.667), "Limited by vsync. Typical frames come at 60.0"),
         (dict(cpu=4, gpu=16, present=12.667, timing=SPAN), "Limited by vsync"),
         (dict(cpu=4, gpu=5, sleep=12.667), "Limited by the program's own cap"),
         (dict(cpu=20, gpu=0.002, timing=SPAN), r"unavailable \(this driver's timestamps"),

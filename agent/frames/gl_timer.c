@@ -45,11 +45,11 @@ struct span {
 /* Only the thread in which the context is current uses it. */
 struct gl_timer {
     void *_Atomic context;
-    atomic_bool is_known;
     const char *version; /* the context's own string */
     struct gl_functions gl;
     uint32_t device;
     enum frame_timing timing;
+    atomic_bool is_known;
     bool has_query_buffers, has_lists, is_in_span;
     uint64_t mask; /* of the bits that a timestamp has */
     uint64_t swap_count, ended_count, read_count;

@@ -50,9 +50,9 @@ static bool adopt(struct original *original, void *function) {
     if (!atomic_compare_exchange_strong(&original->function, &present, function))
         return present == function;
     Dl_info info;
-    if (dladdr(function, &info) &&
-        !(original->library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD)))
-        dlerror();
+    if (dladdr(function, &info))
+        original->library = dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD);
+    dlerror();
     return true;
 }
 

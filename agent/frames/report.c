@@ -5,6 +5,7 @@
 struct presenter {
     struct frames_totals totals;
     uint64_t resumed_cpu_ns; /* its CPU clock when its last present returned */
+    uint32_t depth;          /* of presents: OpenGL may be built on Vulkan */
 };
 
 const struct preloaded_library preloaded_library = {FRAMES_LIBRARY, FRAMES_VARIABLE, hook_retire};
@@ -42,8 +43,9 @@ struct frames_present report_presenting(enum frames_api api) {
     struct presenter *presenter = own_presenter();
     if (!presenter)
         return (struct frames_present){.api = api};
-    presenter->totals.cpu_ns +=
-        system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - presenter->resumed_cpu_ns;
+    if (presenter->depth++ == 0)
+        presenter->totals.cpu_ns +=
+            system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - presenter->resumed_cpu_ns;
     return (struct frames_present){.called_ns = hook_clock_ns(), .api = api};
 }
 
@@ -52,8 +54,10 @@ void report_presented(struct frames_present *present) {
     if (!presenter)
         return;
     present->returned_ns = hook_clock_ns();
-    presenter->resumed_cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    presenter->totals.present_ns += present->returned_ns - present->called_ns;
+    if (present->called_ns && --presenter->depth == 0) {
+        presenter->resumed_cpu_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+        presenter->totals.present_ns += present->returned_ns - present->called_ns;
+    }
     present->totals = presenter->totals;
 }
 
@@ -63,12 +67,12 @@ void report_frame(const struct frames_present *present) {
 
 void report_image_wait(uint64_t since_ns) {
     struct presenter *presenter = own_presenter();
-    if (presenter)
+    if (presenter && presenter->depth == 0)
         presenter->totals.present_ns += hook_clock_ns() - since_ns;
 }
 
 void report_gpu_wait(uint64_t since_ns) {
     struct presenter *presenter = own_presenter();
-    if (presenter)
+    if (presenter && presenter->depth == 0)
         presenter->totals.gpu_wait_ns += hook_clock_ns() - since_ns;
 }

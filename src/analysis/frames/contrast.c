@@ -158,6 +158,14 @@ static const char *function_name(const struct profile *profile, uint32_t functio
     return profile_string(profile, profile->functions.items[function].name);
 }
 
+/* A span grows with its frame, whatever made that long. */
+static uint64_t extra_gpu_ns(const struct series *series) {
+    const struct frame_sums *slow = &series->sums[PACE_SLOW], *usual = &series->sums[PACE_TYPICAL];
+    if (series->timing != FRAME_BUSY || usual->timed_count == 0)
+        return 0;
+    return slow->gpu_ns - MIN(usual->gpu_ns / usual->timed_count * slow->timed_count, slow->gpu_ns);
+}
+
 bool contrast_describe(const struct contrast *contrast, const struct profile *profile,
                        const struct series *series, struct buffer *text) {
     uint64_t count = series->sums[PACE_SLOW].count;
@@ -183,6 +191,9 @@ bool contrast_describe(const struct contrast *contrast, const struct profile *pr
         if (cause.blocker)
             buffer_printf(text, ", held up by %s", function_name(profile, cause.blocker));
     }
+    uint64_t gpu_ns = extra_gpu_ns(series);
+    if (gpu_ns > contrast->extra_ns / 2)
+        buffer_printf(text, ". The GPU worked %.1f ms longer on them", (double)gpu_ns / NS_PER_MS);
     if (preempted_ns > least_ns)
         buffer_printf(text, ". For %.0f%%, other threads had the CPU",
                       value_percent(preempted_ns, contrast->extra_ns).real);

@@ -61,7 +61,7 @@ static struct judgement judge(const struct series *series, struct shares shares,
     static const char *const for_turns = "keep two frames in flight, so that both work at once";
     double driver = shares.present + shares.gpu_wait;
     bool is_synced = is_steady(series) && is_refresh_rate(rate);
-    bool take_turns = series->timing == FRAME_BUSY && shares.cpu + shares.gpu >= BUSY_PERCENT;
+    bool has_slack = shares.cpu + shares.gpu < BUSY_PERCENT;
     /* OpenGL's span includes the gaps in which the GPU waited for commands or for the display. */
     if (shares.gpu >= BUSY_PERCENT && series->timing == FRAME_BUSY)
         return (struct judgement){"GPU-bound", for_gpu};
@@ -72,7 +72,7 @@ static struct judgement judge(const struct series *series, struct shares shares,
     if (shares.sleep >= WAIT_PERCENT)
         return (struct judgement){"Limited by the program's own cap",
                                   "lift the cap to see how fast it can go"};
-    if (is_synced || (is_steady(series) && !take_turns))
+    if (is_synced || (is_steady(series) && has_slack))
         return (struct judgement){is_synced && driver >= shares.other ? "Limited by vsync"
                                                                       : "Limited by vsync or a cap",
                                   "turn that off to see how fast it can go"};
@@ -85,7 +85,7 @@ static struct judgement judge(const struct series *series, struct shares shares,
     if (series->timing == FRAME_BUSY && shares.gpu > MAX(shares.cpu, 50))
         return (struct judgement){"GPU-bound",
                                   shares.gpu_wait > shares.present ? for_turns : for_gpu};
-    if (take_turns)
+    if (series->timing == FRAME_BUSY && !has_slack)
         return (struct judgement){"CPU-bound", for_turns};
     if (shares.cpu > driver)
         return (struct judgement){"CPU-bound", for_cpu};
@@ -136,7 +136,7 @@ static void add_verdict(const struct series *series, const struct contrast *cont
         summary, 0, title,
         value_text(arena_format(
             &summary->arena,
-            "%s, at %.1f frames a second. The GPU is busy for %s%.0f%% of a frame.",
+            "%s. Typical frames come at %.1f a second, with the GPU busy for %s%.0f%% of each.",
             judgement.limit, rate, series->timing == FRAME_SPAN ? "at most " : "", shares.gpu)));
     describe_thread(shares, &text);
     summary_advise(summary, 1, judgement.hint, "%s", buffer_string(&text));

@@ -1,4 +1,4 @@
-/* A user's own preloaded library, which ends the program after its 150th swap. */
+/* A user's own preloaded library, which ends the program after its 50th swap. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdlib.h>
@@ -6,6 +6,6 @@
 void glXSwapBuffers(void *display, unsigned long drawable) {
     static int count;
     ((__typeof__(glXSwapBuffers) *)dlsym(RTLD_NEXT, "glXSwapBuffers"))(display, drawable);
-    if (++count == 150)
+    if (++count == 50)
         exit(0);
 }

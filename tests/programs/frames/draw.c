@@ -1,7 +1,7 @@
 /* draw egl|gles|glx HOW FRAMES [compute|lock|sleep]: draws frames, every 20th with that hitch.
  *
- * HOW it finds the swap: `linked` (with -DLINKED), `dlsym` or `proc`. It has queries, a query buffer
- * and a pending error of its own, and fails if any of those is disturbed. */
+ * HOW it finds the swap: `linked` (with -DLINKED), `dlsym` or `proc`. It has queries, a query
+ * buffer and a pending error of its own, and fails if any of those is disturbed. */
 #define GL_GLEXT_PROTOTYPES
 #include <EGL/egl.h>
 #include <EGL/eglext.h>
@@ -37,8 +37,8 @@ static double cpu_ms(void) {
 static pthread_mutex_t assets = PTHREAD_MUTEX_INITIALIZER;
 static sem_t is_taken;
 
-__attribute__((noipa)) static void simulate(void) { BURN(USUAL_MS); }
-__attribute__((noipa)) static void rebuild_paths(void) { BURN(HITCH_MS); }
+__attribute__((noipa)) static void simulate(void) { BURN(USUAL_MS) continue; }
+__attribute__((noipa)) static void rebuild_paths(void) { BURN(HITCH_MS) continue; }
 __attribute__((noipa)) static int doze(void) { return usleep(HITCH_MS * 1000) + 1; }
 
 __attribute__((noipa)) static void *load_assets(void *unused) {
@@ -102,7 +102,8 @@ static void use_own_queries(GLuint name) {
 
 int main(int argc, char **argv) {
     int is_glx = !strcmp(argv[1], "glx"), is_embedded = !strcmp(argv[1], "gles");
-    const char *hitch = argc > 4 ? argv[4] : "", *name = is_glx ? "glXSwapBuffers" : "eglSwapBuffers";
+    const char *hitch = argc > 4 ? argv[4] : "",
+               *name = is_glx ? "glXSwapBuffers" : "eglSwapBuffers";
     is_glx ? open_glx() : open_egl(is_embedded);
     void (*swap)(void *, void *) = strcmp(argv[2], "proc") ? dlsym(library, name) : find(name);
 #ifdef LINKED

@@ -5,7 +5,8 @@
 
 int main(void) {
     const char *names[] = {"glXSwapBuffers", "eglGetProcAddress", "puts", "main", "nothing"};
-    void *handles[] = {RTLD_DEFAULT, RTLD_NEXT, dlopen(NULL, RTLD_NOW), dlopen("libm.so.6", RTLD_NOW)};
+    void *handles[] = {RTLD_DEFAULT, RTLD_NEXT, dlopen(NULL, RTLD_NOW),
+                       dlopen("libm.so.6", RTLD_NOW)};
     for (int i = 0; i < 5; i++) {
         for (int j = 0; j < 4; j++) {
             int is_found = dlsym(handles[j], names[i]) != NULL;
