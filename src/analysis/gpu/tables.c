@@ -1,6 +1,7 @@
 /* The summary's totals and tables of GPUs. */
 #include "analysis/summary/section.h"
 #include "base/clock.h"
+#include "trace/property.h"
 
 enum { TOP_COUNT = 5 };
 
@@ -14,7 +15,15 @@ static void add_time(const struct gpu_digest *digest, unsigned level, const char
         arena_format(&summary->arena, "(%.1f%%)", value_percent(time_ns, digest->elapsed_ns).real);
 }
 
+/* Frames have figures of their own. Their work has no launches to tell idle time by, and OpenGL's
+ * includes its gaps. */
+static bool only_draws(const struct findings *findings) {
+    return findings->judged_series && !profile_property(findings->profile, PROPERTY_GPU);
+}
+
 struct error *section_gpu_devices(struct findings *findings, struct summary *summary) {
+    if (only_draws(findings))
+        return NULL;
     const struct gpu_digest *digest = findings_gpu(findings);
     if (digest->devices.count == 0)
         return NULL;
@@ -130,6 +139,8 @@ static void add_idle_work(struct findings *findings, struct summary *summary) {
 }
 
 struct error *section_gpu_tables(struct findings *findings, struct summary *summary) {
+    if (only_draws(findings))
+        return section_top_hotspots(findings, summary);
     const struct gpu_digest *digest = findings_gpu(findings);
     if (digest->devices.count > 0)
         add_devices(findings, summary);

@@ -32,11 +32,17 @@ function Doubts({ items }: { items: Item[] }): JSX.Element | null {
   );
 }
 
+function wordsOf({ value, remark }: Item) {
+  return value === null ? `The verdict is unavailable ${remark ?? ""}` : value;
+}
+
 export function Lead({ summary: { items, text } }: { summary: Summary }): JSX.Element {
   const [result, place] = [useResult(), usePlace()];
   const [verdict, ...others] = forestOf(items, "verdict").roots;
   const baseline = place.get("baseline");
-  const headline = baseline ? describeChanges(items, baseline, result.name) : verdict?.value;
+  const headline = baseline
+    ? describeChanges(items, baseline, result.name)
+    : verdict && wordsOf(verdict);
   /* The last command is the most specific. */
   const commands = items.filter(
     ({ isCommand, purpose }) => isCommand && purpose !== "recommendation",
