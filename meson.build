@@ -39,3 +39,4 @@ executable('attune', 'src/cli/main.c', dependencies: cli_dep, install: true)
 
 subdir('tests')
 executable('large_result', 'bench/large_result.c', dependencies: trace_dep)
+executable('rank_results', 'bench/rank_results.c', dependencies: trace_dep)

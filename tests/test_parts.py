@@ -75,7 +75,7 @@ def test_ranks_and_hosts_stay_apart(attune):
     assert alone.times("rank") == approx({"1": 0.5})
     assert "Never Started" not in alone.report("summary")
     for grouping, wanted in ("cpuid", [["0", "0.500s", "0.900s"]]), (
-        "rank", [["0", "0.000s", "0.400s"], ["1", "0.500s", "0.500s"]]):
+        "rank", [["0", "0s", "0.400s"], ["1", "0.500s", "0.500s"]]):
         compared = job.report("hotspots", "-group-by", grouping, "-r", alone.path)
         assert [line.split()[:3] for line in compared.splitlines()[2:]] == wanted
 
@@ -161,8 +161,8 @@ def test_waits_heaps_and_files_go_by_their_ranks(attune):
         trace.allocate(1000 * (rank + 1), "main make").transfer(1, "main load", "/data", size=512)
         traces.append(end(trace.spend(10, "[Kernel]", thread=0, event=0, cpu=1 << 16)))
     job = write_job(attune, *traces)
-    rows = job.rows("hotspots", "-group-by", "rank")
-    assert [float(row["Wait Time"]) for row in rows] == [0.1, 0.2]
+    rows = job.rows("hotspots", "-group-by", "rank,sync-object")
+    assert {row["Rank"]: float(row["Wait Time"]) for row in rows} == {"0": 0.1, "1": 0.2}
     assert float(job.summary()["CPU Time"]) == approx(0.22)
     (blocker,) = job.rows("hotspots", "-group-by", "blocker")
     assert (blocker["Blocker"], float(blocker["Wait Time"])) == ("hold", 0.3)
@@ -188,4 +188,4 @@ def test_the_gauges_of_a_host_count_once(attune):
         traces.append(end(trace))
     lines = write_job(attune, *traces).report("summary").splitlines()
     (disk,) = (line.split() for line in lines if line.strip().startswith("sda"))
-    assert disk[1:3] == ["2.0", "KB"], disk
+    assert disk[5:7] == ["2.0", "KB/s"], disk

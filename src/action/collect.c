@@ -177,14 +177,14 @@ static void pass_warning(void *context, const char *message, const char *hint) {
     console->message(console, MESSAGE_WARNING, message, hint);
 }
 
-static bool wants_finalizing(const struct request *request) {
+bool collect_wants_finalizing(const struct request *request) {
     const char *mode = request_value(request, &option_finalization_mode, "full");
     return request_switch(request, &option_auto_finalize, true) && strcmp(mode, "deferred") != 0 &&
            strcmp(mode, "none") != 0;
 }
 
 bool collect_wants_summary(const struct request *request) {
-    return wants_finalizing(request) && request_switch(request, &option_summary, true);
+    return collect_wants_finalizing(request) && request_switch(request, &option_summary, true);
 }
 
 struct error *collect_find_analysis(const struct request *request, const struct analysis **out) {
@@ -334,7 +334,7 @@ static void say_stopped(struct console *console, struct record_end end) {
 struct error *collect_present(const struct request *request, struct console *console,
                               const char *path, struct collection *collection, bool is_last) {
     console_say(console, MESSAGE_INFO, "Using result path `%s'", path);
-    if (!wants_finalizing(request))
+    if (!collect_wants_finalizing(request))
         return NULL;
     AUTO(buffer) struct buffer symbols = {0};
     TRY(finalize(request, console, path, collection, &symbols));

@@ -32,6 +32,7 @@ struct analysis;
 struct error *collect_find_analysis(const struct request *request, const struct analysis **out)
     MUST_USE;
 
+bool collect_wants_finalizing(const struct request *request);
 bool collect_wants_summary(const struct request *request);
 
 /* As a shell gives it. A target that outlived the recording has none, which counts as failure. */

@@ -8,6 +8,7 @@ action_sources = files(
     'doctor.c',
     'finalize.c',
     'import.c',
+    'job/host.c',
     'job/job.c',
     'job/part.c',
     'job/steer.c',

@@ -1,11 +1,9 @@
 #include "server/outline.h"
 
-#include "base/file.h"
 #include "base/memory.h"
 #include "output/json_value.h"
+#include "trace/job.h"
 #include "trace/property.h"
-#include "trace/reader.h"
-#include "trace/result.h"
 
 enum { TEXT_LIMIT = 512 };
 
@@ -41,33 +39,52 @@ static void note_end(json_t *outline, struct record_end end, uint64_t ring_ns) {
     set_state(outline, failure.size ? "failed" : "whole", buffer_string(&failure));
 }
 
-static struct error *read_trace(const char *path, json_t *outline) {
-    AUTO(free) char *trace_path = string_format("%s/" RESULT_TRACE_FILE, path);
-    AUTO(file_view) struct file_view trace = {0};
-    TRY(file_view_open(trace_path, &trace));
-    AUTO(trace_reader) struct trace_reader *reader = NULL;
-    TRY(trace_reader_new(trace.bytes, trace_path, TRACE_OUTLINE, &reader));
-    bool has_end = false;
-    struct record_end end;
-    uint64_t ring_ns = 0;
-    for (struct record record; trace_reader_next(reader, &record);) {
-        if (record.kind == RECORD_PROPERTY)
-            note_property(outline, record.property, &ring_ns);
-        if (record.kind == RECORD_END) {
-            end = record.end;
-            has_end = true;
-        }
+/* How the traces ended, together. */
+struct ending {
+    json_t *outline;
+    struct record_end own, all;
+    bool has_own, is_cut;
+    uint64_t ring_ns;
+};
+
+static void note_record(void *context, const struct record *record) {
+    struct ending *ending = context;
+    if (record->kind == RECORD_PROPERTY)
+        note_property(ending->outline, record->property, &ending->ring_ns);
+    if (record->kind == RECORD_END) {
+        ending->own = record->end;
+        ending->has_own = true;
     }
-    if (has_end)
-        note_end(outline, end, ring_ns);
-    if (!has_end || trace_reader_damage(reader).cut_bytes > 0)
+}
+
+static struct error *read_traces(const char *path, json_t *outline) {
+    AUTO(job) struct job job;
+    TRY(job_open(path, &job));
+    struct ending ending = {outline, .is_cut = job.parts.count == 0};
+    uint64_t end_ns = 0;
+    for (size_t i = job.parts.count; i-- > 0;) { /* so the first rank's command is what stays */
+        const struct job_part *part = &job.parts.items[i];
+        struct job_reading reading = {NULL, TRACE_OUTLINE, note_record, &ending};
+        ending.has_own = false;
+        if (!part->problem)
+            TRY(job_read_part(part, &reading));
+        ending.is_cut |= !ending.has_own || reading.damage.cut_bytes > 0;
+        if (!ending.has_own)
+            continue;
+        end_ns = MAX(end_ns, part->shift_ns + ending.own.time_ns);
+        if (ending.all.status == 0)
+            ending.all = ending.own;
+        ending.all.time_ns = end_ns;
+        note_end(outline, ending.all, ending.ring_ns);
+    }
+    if (ending.is_cut)
         set_state(outline, "cut", "Attune was killed, the disk filled up, or a copy is incomplete");
     return NULL;
 }
 
 json_t *outline_read(const char *path, bool is_recording) {
     json_t *outline = json_object();
-    AUTO(error) struct error *error = read_trace(path, outline);
+    AUTO(error) struct error *error = read_traces(path, outline);
     if (is_recording)
         set_state(outline, "recording", "it is still being recorded");
     else if (error)

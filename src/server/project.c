@@ -53,6 +53,11 @@ static uint64_t ns_of(struct timespec time) {
     return (uint64_t)time.tv_sec * NS_PER_S + (uint64_t)time.tv_nsec;
 }
 
+static struct error *link_error(const char *path) {
+    return error_hint(error_new(ERROR_FAILED, "%s is a symbolic link", path),
+                      "give `attune gui` the folder that the result really is in");
+}
+
 static struct error *look_up(const struct project *project, const char *name, struct entry *entry) {
     TRY(project_check_name(name));
     entry->path = string_format("%s/%s", project->folder, name);
@@ -68,8 +73,7 @@ static struct error *look_up(const struct project *project, const char *name, st
                                    : error_new(ERROR_FAILED, "there is no result %s in %s", name,
                                                project->folder);
         if (S_ISLNK(status.st_mode))
-            return error_hint(error_new(ERROR_FAILED, "%s is a symbolic link", path),
-                              "give `attune gui` the folder that the result really is in");
+            return link_error(path);
         uint64_t facts[] = {status.st_ino, status.st_size, ns_of(status.st_ctim)};
         hash = XXH3_64bits_withSeed(facts, sizeof facts, hash);
         entry->is_foreign |= i != SYMBOLS && !project_is_own(&status);
@@ -77,6 +81,21 @@ static struct error *look_up(const struct project *project, const char *name, st
             entry->modified_ns = ns_of(status.st_mtim);
             entry->is_recording = S_ISREG(status.st_mode) && result_is_recording(entry->path);
         }
+    }
+    AUTO(vector) rank_list ranks = {0};
+    result_list_parts(entry->path, &ranks);
+    vector_each (rank, &ranks) {
+        AUTO(free) char *part = result_part_path(entry->path, *rank);
+        AUTO(free) char *trace = string_format("%s/" RESULT_TRACE_FILE, part);
+        struct stat folder = {0}, status = {0};
+        if (lstat(part, &folder) == 0 && lstat(trace, &status) != 0)
+            continue;
+        if (S_ISLNK(folder.st_mode) || S_ISLNK(status.st_mode))
+            return link_error(S_ISLNK(folder.st_mode) ? part : trace);
+        uint64_t facts[] = {status.st_ino, status.st_size, ns_of(folder.st_ctim)};
+        hash = XXH3_64bits_withSeed(facts, sizeof facts, hash);
+        entry->is_foreign |= !project_is_own(&status);
+        entry->modified_ns = MAX(entry->modified_ns, ns_of(status.st_mtim));
     }
     snprintf(entry->version, sizeof entry->version, "%" PRIx64, hash + entry->is_recording);
     return NULL;

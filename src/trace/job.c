@@ -113,10 +113,11 @@ struct error *job_open(const char *path, struct job *job) {
     struct outline head;
     TRY(read_outline(path, &job->arena, &head));
     job->has_parts = *head.job && !*head.part;
+    job->is_part = *head.part;
     if (job->has_parts)
         add_parts(job, head.job);
     else
-        vector_push(&job->parts, (struct job_part){job->path, 0, head.host, head.clock,
+        vector_push(&job->parts, (struct job_part){job->path, strtoul(head.part, NULL, 10), head.host, head.clock,
                                                    .size = UINT64_MAX, is_recording, true});
     return NULL;
 }

@@ -168,13 +168,14 @@ void merger_begin(struct merger *merger, uint32_t owner, uint64_t shift_ns) {
     merger->shift_ns = shift_ns;
 }
 
-void merger_resume(struct merger *merger, uint32_t owner) {
+bool merger_resume(struct merger *merger, uint32_t owner) {
     merger_begin(merger, 0, 0);
     for (size_t i = 0; i < COUNT_OF(code_kinds); i++) {
         const id_table *kept = map_get_pointer(&merger->owned_ids, map_pair(owner, code_kinds[i]));
         for (size_t id = 0; kept && id < kept->count; id++)
             vector_push(&merger->spaces[code_kinds[i]].of_file, kept->items[id]);
     }
+    return map_get(&merger->owned_ids, map_pair(owner, RECORD_MODULE));
 }
 
 static uint32_t *slot_of(struct id_space *space, uint32_t id) {

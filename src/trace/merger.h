@@ -18,8 +18,9 @@ DEFINE_AUTO_FREE(merger)
  * apart from that of others, whose addresses may be the same. */
 void merger_begin(struct merger *merger, uint32_t owner, uint64_t shift_ns);
 
-/* Begins a file of symbols, which goes by the modules and locations of that owner's trace. */
-void merger_resume(struct merger *merger, uint32_t owner);
+/* Begins a file of symbols, which goes by the modules and locations of that owner's trace.
+ * False if that was not read. */
+bool merger_resume(struct merger *merger, uint32_t owner);
 
 /* Symbols that were passed on are passed on again. */
 void merger_forget_symbols(struct merger *merger);

@@ -37,6 +37,16 @@ struct error *result_locate(const char *name, char **path) {
                       "give -r a directory that `attune collect` wrote");
 }
 
+/* A job's own trace is written at its start. Any of its parts tells when it ended. */
+static void find_last_part(const char *path, struct stat *status) {
+    AUTO(vector) rank_list ranks = {0};
+    result_list_parts(path, &ranks);
+    AUTO(free) char *part = ranks.count > 0 ? result_part_path(path, *vector_last(&ranks)) : NULL;
+    struct stat own;
+    if (part && stat_trace(part, &own))
+        *status = own;
+}
+
 struct error *result_find_newest(const char *folder, char **path) {
     AUTO(directory) DIR *directory = opendir(folder);
     if (!directory)
@@ -48,6 +58,7 @@ struct error *result_find_newest(const char *folder, char **path) {
         struct stat status;
         if (strcmp(entry->d_name, "..") == 0 || !stat_trace(candidate, &status))
             continue;
+        find_last_part(candidate, &status);
         int order = COMPARE(status.st_mtim.tv_sec, newest_time.tv_sec)
                         ?: COMPARE(status.st_mtim.tv_nsec, newest_time.tv_nsec);
         if (!newest || (order ?: strverscmp(candidate, newest)) > 0) {

@@ -63,11 +63,13 @@ struct choices {
         uint64_t amount;
     }) list;
     struct map places; /* by the name's string, its index in the list plus 1 */
+    struct arena numbers;
 };
 
 static void choices_deinit(struct choices *choices) {
     vector_deinit(&choices->list);
     map_deinit(&choices->places);
+    arena_deinit(&choices->numbers);
 }
 DEFINE_AUTO_DEINIT(choices)
 
@@ -79,7 +81,12 @@ static void add_choice(struct choices *choices, const struct attribute *attribut
         choices->list.items[place - 1].amount += amount;
         return;
     }
-    vector_push(&choices->list, (struct choice){profile_string(subject->profile, string), amount});
+    if (attribute->unit == UNIT_NUMBER && string == PROFILE_UNKNOWN_NUMBER)
+        return;
+    const char *name = attribute->unit == UNIT_NUMBER
+                           ? arena_format(&choices->numbers, "%u", (uint32_t)string)
+                           : profile_string(subject->profile, string);
+    vector_push(&choices->list, (struct choice){name, amount});
     map_put(&choices->places, string + 1, choices->list.count);
 }
 
@@ -123,7 +130,9 @@ struct error *answer_choices(struct viewer *viewer, struct viewer *baseline,
     TRY(viewer_scope(viewer, parameters, &scope));
     struct query query = scope->query;
     TRY(query_set_groupings(&query, parameters_text(parameters, "group-by", "thread")));
-    if (query.groupings[0]->keys[1] || !unit_is_text(query.groupings[0]->keys[0]->unit))
+    bool has_names = unit_is_text(query.groupings[0]->keys[0]->unit) ||
+                     query.groupings[0] == &groupings[GROUPING_RANK];
+    if (query.groupings[0]->keys[1] || !has_names)
         return error_new(ERROR_USAGE, "%s has no names to list", query.groupings[0]->name);
     struct metric starred = query.metrics[0];
     TRY(parameters_metric(parameters, "metric", scope->whole, &starred));

@@ -1,4 +1,5 @@
 /* The collector of one rank: where it writes, and what it leaves to the others to say. */
+#include "action/job/host.h"
 #include "action/job/job.h"
 #include "action/report/report.h"
 #include "analysis/analysis.h"
@@ -18,6 +19,7 @@ struct part {
     struct peers peers;
     const char *analysis;
     VECTOR(struct record_property) properties; /* the last is not the head's */
+    int presence; /* on its host */
     bool has_finished;
 };
 
@@ -59,6 +61,7 @@ static struct error *open_part(struct console *console, const char *pattern, con
                                  peers->self.job ? NAMED_JOB_S : NAMELESS_JOB_S};
     TRY(result_join(pattern, type_code, &claim, &peers->path, &peers->is_first));
     TRY(peers_enter(peers));
+    part->presence = host_enter(peers->path);
     console_say(console, MESSAGE_INFO, "Recording a part for each rank into `%s'.", peers->path);
     AUTO(free) char *path = result_part_path(peers->path, peers->self.number);
     return result_create(path, type_code, out);
@@ -92,7 +95,11 @@ static struct error *present_part(const struct request *request, struct console 
     struct part *part = (struct part *)console;
     part->has_finished = true;
     /* The program's status must reach the launcher, which may end the job on one of ours. */
-    console_warn(console, collect_present(request, console, path, collection, false));
+    if (part->presence < 0)
+        console_warn(console, collect_present(request, console, path, collection, false));
+    else if (collect_wants_finalizing(request))
+        console_warn(console, host_finalize(part->presence, part->peers.path,
+                                            part->peers.self.number, request, console, collection));
     if (collect_wants_summary(request) && peers_finish(&part->peers, judge_end(collection))) {
         console_warn(console, sum_up(part));
         peers_release(&part->peers);
@@ -123,6 +130,7 @@ struct error *job_collect_part(const struct request *request, struct console *co
         .real = console,
         .peers = {.self = self, .picked = picked},
         .analysis = analysis->name,
+        .presence = -1,
     };
     AUTO(arena) struct arena arena = {0};
     describe(&part, &arena);
@@ -136,6 +144,7 @@ struct error *job_collect_part(const struct request *request, struct console *co
     if (part.peers.joined_ns)
         peers_leave(&part.peers);
     console->exit_status = part.console.exit_status;
+    auto_fd(&part.presence);
     free(part.peers.path);
     vector_deinit(&part.properties);
     return error;

@@ -101,6 +101,8 @@ static struct error *export_page(const struct request *request, struct console *
     vector_each (setting, &request->settings) {
         struct parameter parameter = {setting->option->name, setting->value};
         bool is_void = setting->option == &option_filter && !strchr(setting->value, '=');
+        if (setting->option == &option_filter)
+            parameter.value = export_censor_condition(*profile, parameter.value);
         if (viewer_is_of_scope(&parameter) && !is_void)
             vector_push(&options.scope.list, parameter);
     }

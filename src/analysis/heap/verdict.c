@@ -60,7 +60,7 @@ static const char *count_of(const struct judge *judge, uint64_t count) {
 static size_t count_processes(const struct profile *profile) {
     AUTO(map) struct map pids = {0};
     vector_each (heap, &profile->heaps)
-        map_put(&pids, (uint64_t)profile->processes.items[heap->process].pid + 1, true);
+        map_put(&pids, (uint64_t)profile->processes.items[heap->process].job_pid + 1, true);
     return pids.count;
 }
 

@@ -38,9 +38,9 @@ static size_t count_busy_threads(const struct findings *findings) {
     for (size_t i = 0; i < profile->samples.count; i++) {
         const struct profile_thread *thread =
             &profile->threads.items[profile->samples.ids[DIMENSION_THREAD][i]];
-        if (thread != profile->threads.items && profile->samples.weight_ns[i] > 0)
-            map_put(&times_ns, thread->tid,
-                    map_get(&times_ns, thread->tid) + profile->samples.weight_ns[i]);
+        if (!thread_is_stand_in(thread) && profile->samples.weight_ns[i] > 0)
+            map_put(&times_ns, thread->job_tid,
+                    map_get(&times_ns, thread->job_tid) + profile->samples.weight_ns[i]);
     }
     uint64_t total_ns = 0, most_ns = 0;
     map_each (entry, &times_ns) {

@@ -116,8 +116,34 @@ static void remove_property(struct profile *profile, const char *key) {
         map_remove(&profile->properties, string);
 }
 
+const char *export_censor_condition(struct profile *profile, const char *condition) {
+    size_t length = strcspn(condition, "=") + 1;
+    if (strncmp(condition, "host=", length) != 0 && strncmp(condition, "host!=", length) != 0)
+        return condition;
+    for (size_t i = 0; i < profile->job.hosts.count; i++)
+        if (strcmp(condition + length, profile_string(profile, profile->job.hosts.items[i])) == 0)
+            return arena_format(&profile->strings.arena, "%.*shost %zu", (int)length, condition,
+                                i + 1);
+    return condition;
+}
+
+/* They stay apart, as "host 1" and so on. */
+static void number_hosts(struct profile *profile) {
+    AUTO(map) struct map names = {0};
+    vector_each (host, &profile->job.hosts) {
+        AUTO(free) char *name = string_format("host %zu", names.count + 1);
+        map_put(&names, *host, interner_add_string(&profile->strings, name));
+        *host = map_get(&names, *host);
+    }
+    vector_each (process, &profile->processes)
+        process->host = map_get(&names, process->host) ?: process->host;
+    vector_each (cpu, &profile->cpus)
+        cpu->host = map_get(&names, cpu->host) ?: cpu->host;
+}
+
 void export_censor(struct profile *profile, bool has_arguments) {
     remove_property(profile, PROPERTY_HOST);
+    number_hosts(profile);
     AUTO(free) char *path = realpath(profile->path, NULL) ?: string_copy(profile->path);
     profile->path = arena_string(&profile->strings.arena, basename(path));
     vector_each (function, &profile->functions)

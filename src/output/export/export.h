@@ -49,6 +49,9 @@ typedef VECTOR(struct export_fact) export_facts;
 /* For a format that shows a profile as the GUI does: takes out of it what may not leave. */
 void export_censor(struct profile *profile, bool has_arguments);
 
+/* A filter's condition, as it must be once the profile, which is not yet, has been censored. */
+const char *export_censor_condition(struct profile *profile, const char *condition);
+
 #define EXPORT_WARNING "warning"
 
 /* Facts about the run, and then an EXPORT_WARNING for each reason to trust it less. */

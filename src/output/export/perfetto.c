@@ -64,8 +64,8 @@ static uint32_t task_id(uint32_t id) { return id == PROFILE_UNKNOWN_NUMBER ? UNK
 uint64_t perfetto_owner_track(const struct profile *profile, uint32_t thread, uint32_t process) {
     if (!thread && !process)
         return 0;
-    return map_pair(task_id(profile->processes.items[process].pid),
-                    thread ? task_id(profile->threads.items[thread].tid) + 1 : UINT32_MAX);
+    return map_pair(task_id(profile->processes.items[process].job_pid),
+                    thread ? task_id(profile->threads.items[thread].job_tid) + 1 : UINT32_MAX);
 }
 
 static void write_defaults(struct perfetto *perfetto) {
@@ -97,15 +97,15 @@ static void write_processes(struct perfetto *perfetto) {
     AUTO(map) struct map written = {0};
     for (uint32_t id = profile->processes.count; id-- > 0;) {
         const struct profile_process *process = &profile->processes.items[id];
-        if (!perfetto->extract->uses.processes[id] || map_get(&written, process->pid))
+        if (!perfetto->extract->uses.processes[id] || map_get(&written, process->job_pid))
             continue;
-        map_put(&written, process->pid, true);
+        map_put(&written, process->job_pid, true);
         Perfetto__ProcessDescriptor descriptor = PERFETTO__PROCESS_DESCRIPTOR__INIT;
-        descriptor.pid = task_id(process->pid);
+        descriptor.pid = task_id(process->job_pid);
         descriptor.process_name = export_name(perfetto->export, process->name);
         char *command = export_command(perfetto->export);
         descriptor.cmdline = &command;
-        descriptor.n_cmdline = id > 0 && process->pid == profile->processes.items[1].pid;
+        descriptor.n_cmdline = id > 0 && process->job_pid == profile->processes.items[1].job_pid;
         Perfetto__TrackDescriptor track = PERFETTO__TRACK_DESCRIPTOR__INIT;
         track.uuid = map_pair(descriptor.pid, UINT32_MAX);
         track.process = &descriptor;
@@ -119,8 +119,8 @@ static void write_threads(struct perfetto *perfetto) {
     for (uint32_t id = profile->threads.count; id-- > 0;) {
         const struct profile_thread *thread = &profile->threads.items[id];
         Perfetto__ThreadDescriptor descriptor = PERFETTO__THREAD_DESCRIPTOR__INIT;
-        descriptor.pid = task_id(profile->processes.items[thread->process].pid);
-        descriptor.tid = task_id(thread->tid);
+        descriptor.pid = task_id(profile->processes.items[thread->process].job_pid);
+        descriptor.tid = task_id(thread->job_tid);
         Perfetto__TrackDescriptor track = PERFETTO__TRACK_DESCRIPTOR__INIT;
         track.uuid = map_pair(descriptor.pid, descriptor.tid + 1);
         if (!perfetto->extract->uses.threads[id] || map_get(&written, track.uuid))
@@ -218,8 +218,8 @@ static void write_sample(struct perfetto *perfetto, size_t index) {
     const struct profile_thread *thread =
         &profile->threads.items[samples->ids[DIMENSION_THREAD][index]];
     Perfetto__TaskContext task = PERFETTO__TASK_CONTEXT__INIT;
-    task.pid = task_id(profile->processes.items[thread->process].pid);
-    task.tid = task_id(thread->tid);
+    task.pid = task_id(profile->processes.items[thread->process].job_pid);
+    task.tid = task_id(thread->job_tid);
     Perfetto__ExecutionContext execution = PERFETTO__EXECUTION_CONTEXT__INIT;
     execution.processor_case = PERFETTO__EXECUTION_CONTEXT__PROCESSOR_CPU;
     execution.cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][index]].number;

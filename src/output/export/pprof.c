@@ -178,7 +178,7 @@ static void list_locations(struct pprof *pprof, const frame_list *frames, frame_
     }
 }
 
-enum { LABEL_COUNT = 8 };
+enum { LABEL_COUNT = 9 };
 
 struct labels {
     Pprof__Label items[LABEL_COUNT], *pointers[LABEL_COUNT];
@@ -204,6 +204,11 @@ static void label_thread(struct pprof *pprof, uint32_t id, struct labels *labels
         add_label(pprof, "tid", labels)->num = thread->tid;
     if (process->pid != PROFILE_UNKNOWN_NUMBER)
         add_label(pprof, "pid", labels)->num = process->pid;
+    if (process->rank != PROFILE_UNKNOWN_NUMBER) { /* without a unit, pprof drops a label of 0 */
+        __auto_type label = add_label(pprof, "rank", labels);
+        label->num = process->rank;
+        label->num_unit = string_index(pprof, "rank");
+    }
 }
 
 static void label_wait(struct pprof *pprof, const uint32_t *ids, struct labels *labels) {

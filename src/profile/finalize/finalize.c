@@ -128,12 +128,23 @@ static void read_definition(void *context, const struct record *record) {
         vector_push(&work->jobs.items[record->location.module].locations, record->location);
 }
 
+static void keep_one_host(struct job *job, uint32_t rank) {
+    const char *host = "";
+    vector_each (part, &job->parts)
+        host = part->rank == rank ? part->host : host;
+    vector_each (part, &job->parts)
+        if (strcmp(part->host, host) != 0)
+            part->problem = "it is of another host";
+}
+
 static struct error *read_traces(struct finalizing *work) {
     struct job *result = &work->result;
     TRY(job_open(work->result_path, result));
-    vector_each (part, &result->parts)
-        if (work->options->host && strcmp(part->host, work->options->host) != 0)
-            part->problem = "it is of another host";
+    if (work->options->is_for_host)
+        keep_one_host(result, work->options->rank);
+    if (result->is_part)
+        vector_push(&work->search_dirs,
+                    arena_format(&work->arena, "%s/../" ARCHIVE_FOLDER, work->result_path));
     work->merger = result->has_parts ? merger_new() : NULL;
     TRY(job_read(result, (struct job_reading){work->merger, TRACE_DEFINITIONS_ONLY, read_definition,
                                               work}));
@@ -160,7 +171,7 @@ static void hand_out_binaries(struct finalizing *work) {
 
 static void read_earlier_symbols(struct finalizing *work) {
     work->earlier = NEW_ARRAY(struct resolution, work->jobs.count + 1);
-    if (work->options->host)
+    if (work->options->is_for_host)
         return;
     AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, work->result_path);
     AUTO(file_view) struct file_view file = {0};
@@ -168,7 +179,9 @@ static void read_earlier_symbols(struct finalizing *work) {
     AUTO(buffer) struct buffer merged = {0};
     if (work->merger)
         job_merge_symbols(&work->result, work->merger, file.bytes, &merged);
-    symbols_file_read(work->merger ? buffer_bytes(&merged) : file.bytes, work->earlier,
+    else if (work->result.is_part && file.bytes.size == 0)
+        job_borrow_symbols(&work->result, &merged);
+    symbols_file_read(merged.size > 0 ? buffer_bytes(&merged) : file.bytes, work->earlier,
                       work->jobs.count);
 }
 

@@ -17,7 +17,7 @@ struct finalize_options {
     const struct bytes *binaries;
     size_t binary_count;
     uint32_t rank;    /* of a job, the one whose ids those go by */
-    const char *host; /* of a job, to take only the parts of that host; or NULL */
+    bool is_for_host; /* it takes only the parts of that rank's host */
     struct archive_log *archive_log; /* if given, binaries are first copied into the result */
 };
 

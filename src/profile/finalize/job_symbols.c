@@ -83,8 +83,8 @@ static void gather_others(struct gathering *all, const struct job *job) {
         merger_begin(all->merger, 0, 0);
         gather_file(all, of_host);
         AUTO(free) char *own = string_format("%s/" RESULT_SYMBOLS_FILE, part->path);
-        merger_resume(all->merger, part->rank + 1);
-        gather_file(all, own);
+        if (merger_resume(all->merger, part->rank + 1))
+            gather_file(all, own);
     }
 }
 
@@ -125,4 +125,36 @@ bool job_merge_symbols(const struct job *job, struct merger *merger, struct byte
     }
     trace_writer_flush(writer, out);
     return is_enough;
+}
+
+static void ignore(void *context, const struct record *record) {
+    (void)context;
+    (void)record;
+}
+
+/* A recorder counts its ids up as it defines them, and so does a merger. */
+static bool has_kept_ids(const struct merger *merger) {
+    size_t count;
+    const struct record *code = merger_code(merger, &count);
+    for (size_t i = 0; i < count; i++) {
+        uint32_t id = code[i].kind == RECORD_MODULE ? code[i].module.id : code[i].location.id;
+        if (merger_id_of(merger, code[i].kind, id) != id)
+            return false;
+    }
+    return true;
+}
+
+void job_borrow_symbols(const struct job *part, struct buffer *out) {
+    AUTO(merger) struct merger *merger = merger_new();
+    AUTO(error) struct error *error =
+        job_read(part, (struct job_reading){merger, TRACE_DEFINITIONS_ONLY, ignore});
+    AUTO(free) char *folder = string_format("%s/..", part->path);
+    AUTO(job) struct job job = {0};
+    if (error || !has_kept_ids(merger) || (error = job_open(folder, &job)))
+        return;
+    AUTO(free) char *path = string_format("%s/" RESULT_SYMBOLS_FILE, folder);
+    AUTO(file_view) struct file_view file = {0};
+    error_free(file_view_open(path, &file));
+    job_merge_symbols(job.has_parts ? &job : part, merger,
+ job.has_parts ? file.bytes : (struct bytes){0}, out);
 }

@@ -11,3 +11,6 @@
  * of the hosts and the parts too. Returns whether `own` was enough. */
 bool job_merge_symbols(const struct job *job, struct merger *merger, struct bytes own,
                        struct buffer *out);
+
+/* For a part that is opened alone: appends what the job around it knows, in the part's own ids. */
+void job_borrow_symbols(const struct job *part, struct buffer *out);

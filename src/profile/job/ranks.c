@@ -76,18 +76,54 @@ static void list_ranks_and_hosts(struct profile *profile) {
     job->size = MIN(profile_property_number(profile, PROPERTY_JOB_SIZE), RECORD_RANK_LIMIT);
     AUTO(map) struct map hosts = {0};
     vector_each (host, &job->hosts)
-        map_put(&hosts, *host, true);
-    map_put(&hosts, profile->processes.items[0].host, true);
+        map_put(&hosts, *host, hosts.count + 1);
     vector_each (process, &profile->processes) {
         if (process->rank != PROFILE_UNKNOWN_NUMBER)
             vector_push(&job->ranks, process->rank);
         job->size = MAX(job->size, process->job_size);
-        if (!map_get(&hosts, process->host))
+        if (process->host == profile->processes.items[0].host)
+            continue;
+        if (!map_get(&hosts, process->host)) {
             vector_push(&job->hosts, process->host);
-        map_put(&hosts, process->host, true);
+            map_put(&hosts, process->host, job->hosts.count);
+        }
+        process->host_number = map_get(&hosts, process->host);
     }
     number_list_tidy(&job->ranks);
     job->shows_hosts = job->hosts.count > 1;
+    AUTO(map) struct map ranks = {0};
+    vector_each (rank, &job->ranks)
+        map_put(&ranks, *rank, ranks.count + 1);
+    vector_each (process, &profile->processes)
+        process->rank_number = map_get(&ranks, process->rank);
+}
+
+struct task_numbers {
+    struct map first_hosts; /* by id: the number of the first that had it, plus 1 */
+    struct map others;      /* by host and id */
+};
+
+static uint32_t number_task(struct task_numbers *numbers, uint32_t host, uint32_t id) {
+    enum { LINUX_ID_LIMIT = 1 << 22 };
+    if (!map_get(&numbers->first_hosts, id))
+        map_put(&numbers->first_hosts, id, host + 1);
+    if (id == PROFILE_UNKNOWN_NUMBER || map_get(&numbers->first_hosts, id) == host + 1)
+        return id;
+    if (!map_get(&numbers->others, map_pair(host, id)))
+        map_put(&numbers->others, map_pair(host, id), LINUX_ID_LIMIT + 1 + numbers->others.count);
+    return map_get(&numbers->others, map_pair(host, id));
+}
+
+static void number_tasks(struct profile *profile) {
+    struct task_numbers numbers = {0};
+    bool has_hosts = profile->job.shows_hosts;
+    vector_each (process, &profile->processes)
+        process->job_pid = number_task(&numbers, has_hosts * process->host_number, process->pid);
+    vector_each (thread, &profile->threads)
+        thread->job_tid = number_task(
+            &numbers, has_hosts * profile->processes.items[thread->process].host_number, thread->tid);
+    map_deinit(&numbers.first_hosts);
+    map_deinit(&numbers.others);
 }
 
 static void name_by_rank(struct loader *loader) {
@@ -115,6 +151,7 @@ void loader_finish_ranks(struct loader *loader) {
     list_ranks_and_hosts(profile);
     if (!profile_property(profile, PROPERTY_PART)) /* which was asked for alone */
         find_missing_ranks(profile);
+    number_tasks(profile);
     name_by_rank(loader);
     say_remarks(loader);
 }

@@ -26,6 +26,8 @@ static const char *const group_lists[] = {
     "loop",
     "process,thread,function",
     "thread,function",
+    "rank,function",
+    "host,rank",
     "sync-object,blocker",
     "blocker,sync-object",
     "task,function",
@@ -237,6 +239,13 @@ static void add_timelines(struct snapshot *snapshot, struct scope *scope) {
     add_timeline(snapshot, NULL, threads, processes);
     add_timeline(snapshot, "process", processes, processes);
     add_timeline(snapshot, "cpuid", NULL, processes);
+    /* Ranks and hosts have no names to withhold. */
+    AUTO(free) bool *hosts = NEW_ARRAY(bool, profile->job.hosts.count + 1);
+    memset(hosts, true, profile->job.hosts.count + 1);
+    if (profile->job.ranks.count > 0)
+        add_timeline(snapshot, "rank", NULL, hosts);
+    if (profile->job.shows_hosts)
+        add_timeline(snapshot, "host", NULL, hosts);
 }
 
 /* No export has machine code, or text that is not what was compiled. `files` has the ids of those

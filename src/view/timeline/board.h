@@ -37,7 +37,7 @@ struct board {
     struct choice *choice;
 };
 
-/* From `rows` (thread, process or cpuid), the filters and the modes. */
+/* From `rows` (thread, process, rank, host or cpuid), the filters and the modes. */
 struct error *board_open(struct viewer *viewer, const struct parameters *parameters,
                          struct board *out) MUST_USE;
 

@@ -38,7 +38,42 @@ static void describe_process(json_t *track, const struct profile *profile, uint3
     if (process->pid == PROFILE_UNKNOWN_NUMBER)
         return;
     set_format(track, "detail", "PID %u", process->pid);
-    set_format(track, "filter", "process-id=%u", process->pid);
+    if (profile->job.shows_hosts) /* another may have that pid too */
+        set_format(track, "filter", "process=%s", profile_string(profile, process->name));
+    else
+        set_format(track, "filter", "process-id=%u", process->pid);
+}
+
+static void describe_host(json_t *track, const struct profile *profile, uint32_t number) {
+    if (number == 0)
+        return;
+    const char *name = profile_string(profile, profile->job.hosts.items[number - 1]);
+    set(track, "title", json_of_text(name));
+    set_format(track, "filter", "host=%s", name);
+    set(track, "rank", json_integer(number));
+}
+
+static void describe_rank(json_t *track, const struct profile *profile,
+                          const struct profile_process *process) {
+    if (process->rank == PROFILE_UNKNOWN_NUMBER) {
+        set(track, "title", json_string("Outside any rank"));
+        set(track, "rank", json_integer(RECORD_RANK_LIMIT));
+        return;
+    }
+    set_format(track, "title", "Rank %u", process->rank);
+    set_format(track, "filter", "rank=%u", process->rank);
+    set(track, "rank", json_integer(process->rank));
+    set(track, "group", json_integer(process->host_number));
+    if (profile->job.shows_hosts)
+        set(track, "detail", json_of_text(profile_string(profile, process->host)));
+}
+
+/* By lane, one of its processes. The caller frees the array. */
+static uint32_t *find_members(const struct board *board) {
+    uint32_t *members = NEW_ARRAY(uint32_t, board->lanes->count);
+    for (size_t id = 0; board->owner == LANES_OF_RANKS && id < board->profile->processes.count; id++)
+        members[lane_of_process(board->profile, board->owner, id)] = id;
+    return members;
 }
 
 static void describe_thread(json_t *track, const struct board *board, uint32_t id) {
@@ -58,8 +93,16 @@ static void describe_cpu(json_t *track, const struct profile *profile, uint32_t 
     if (number == PROFILE_UNKNOWN_NUMBER)
         return;
     set_format(track, "title", "CPU %u", number);
-    set_format(track, "filter", "cpuid=%u", number);
-    set(track, "rank", json_integer(number));
+    bool has_hosts = profile->job.shows_hosts && profile->job.parts.count > 0;
+    if (has_hosts)
+        set(track, "detail", json_of_text(profile_string(profile, profile->cpus.items[id].host)));
+    else /* a filter by its number would take that of each host */
+        set_format(track, "filter", "cpuid=%u", number);
+    uint32_t host = 0;
+    while (has_hosts && host + 1 < profile->job.hosts.count &&
+           profile->job.hosts.items[host] != profile->cpus.items[id].host)
+        host++;
+    set(track, "rank", json_integer((json_int_t)host * RECORD_NO_CPU + number));
     set(track, "capacity", json_integer(1));
 }
 
@@ -87,7 +130,7 @@ static struct time_range *find_lives(const struct board *board) {
         is_replaced[thread->continues] = true;
     for (size_t id = 1; board->owner != LANES_OF_CPUS && id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
-        size_t lane = board->owner == LANES_OF_THREADS ? id : thread->process;
+        size_t lane = board->owner == LANES_OF_THREADS ? id : lane_of_process(profile, board->owner, thread->process);
         if (is_replaced[id] && !lane_has_samples(board->lanes, lane))
             continue;
         struct time_range life = {thread->begin_ns, MAX(thread->end_ns, 1)};
@@ -99,6 +142,7 @@ static struct time_range *find_lives(const struct board *board) {
 static void add_lanes(json_t *tracks, const struct board *board, struct metric metric) {
     AUTO(free) uint64_t *amounts = sum_lanes(board, metric);
     AUTO(free) struct time_range *lives = find_lives(board);
+    AUTO(free) uint32_t *members = find_members(board);
     bool is_of_threads = board->owner == LANES_OF_THREADS;
     for (uint32_t id = 0; id < board->lanes->count; id++) {
         if (lives[id].end_ns == 0)
@@ -112,6 +156,10 @@ static void add_lanes(json_t *tracks, const struct board *board, struct metric m
             describe_thread(track, board, id);
         else if (board->owner == LANES_OF_PROCESSES)
             describe_process(track, board->profile, id);
+        else if (board->owner == LANES_OF_RANKS)
+            describe_rank(track, board->profile, &board->profile->processes.items[members[id]]);
+        else if (board->owner == LANES_OF_HOSTS)
+            describe_host(track, board->profile, id);
         else
             describe_cpu(track, board->profile, id);
     }
@@ -140,8 +188,10 @@ static void set_owner(json_t *track, const struct board *board, uint32_t thread,
     const struct profile *profile = board->profile;
     if (thread && board->owner == LANES_OF_THREADS)
         set(track, "parent", json_integer(thread));
-    else if (process && board->owner == LANES_OF_PROCESSES)
-        set(track, "parent", json_integer(process));
+    else if (process && (board->owner == LANES_OF_PROCESSES || board->owner == LANES_OF_RANKS))
+        set(track, "parent", json_integer(lane_of_process(profile, board->owner, process)));
+    else if (process && !thread && profile->processes.items[process].rank_number)
+        set_format(track, "detail", "rank %u", profile->processes.items[process].rank);
     else if (process && !thread && profile->processes.count > 2)
         set_format(track, "detail", "PID %u", profile->processes.items[process].pid);
 }
@@ -183,7 +233,7 @@ static void add_strips(json_t *tracks, const struct board *board) {
 /* Where the CPU that a domain names has a row, the track stands under it. */
 static void put_under_cpu(json_t *track, const struct board *board, const char *domain) {
     uint32_t number;
-    if (board->owner != LANES_OF_CPUS || sscanf(domain, GAUGE_CPU_DOMAIN "%u", &number) != 1)
+    if (board->owner != LANES_OF_CPUS || board->profile->job.shows_hosts || sscanf(domain, GAUGE_CPU_DOMAIN "%u", &number) != 1)
         return;
     for (size_t id = 1; id < board->lanes->count; id++) {
         if (board->profile->cpus.items[id].number != number || !lane_has_samples(board->lanes, id))
@@ -213,7 +263,7 @@ static void add_counters(json_t *tracks, const struct board *board) {
     size_t id = board_first_counter(board);
     vector_each (counter, &profile->timed.counters) {
         size_t own_id = id++;
-        if (counter->is_part && board->owner != LANES_OF_PROCESSES)
+        if (counter->is_part && board->owner != LANES_OF_PROCESSES && board->owner != LANES_OF_RANKS)
             continue;
         AUTO(vector) id_vector layers = counter_layers(profile, counter);
         if (layers.count > 0) {
@@ -243,6 +293,12 @@ static json_t *list_groups(const struct board *board) {
          id++) {
         json_t *group = json_object();
         describe_process(group, board->profile, id);
+        json_array_append_new(groups, group);
+    }
+    for (uint32_t number = 0;
+         board->owner == LANES_OF_RANKS && number <= board->profile->job.hosts.count; number++) {
+        json_t *group = json_pack("{s:s}", "title", PROFILE_UNKNOWN_NAME);
+        describe_host(group, board->profile, number);
         json_array_append_new(groups, group);
     }
     return groups;

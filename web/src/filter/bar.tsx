@@ -24,6 +24,8 @@ const MENUS = {
   "memory-object": "Memory Object",
   file: "File",
   "computing-task": "Computing Task",
+  host: "Host",
+  rank: "Rank",
   process: "Process",
   thread: "Thread",
   module: "Module",

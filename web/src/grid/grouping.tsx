@@ -45,6 +45,7 @@ const USUAL = {
     "source-line",
     "loop",
   ],
+  "Ranks and hosts": ["rank,function", "function,rank", "host,rank", "rank,thread,function"],
   "Threads and cores": [
     "thread,function",
     "function,thread",

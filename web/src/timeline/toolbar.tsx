@@ -28,12 +28,17 @@ function Choice(props: {
   );
 }
 
+const ROWS = { thread: "Threads", process: "Processes", rank: "Ranks", host: "Hosts", cpuid: "CPUs" };
+const OF_JOBS = ["rank", "host"];
+
 export function RowControls({ tracks }: { tracks?: Tracks }): JSX.Element {
   const isOn = usePlace().get("critical-path") === "on";
-  const { timelineRows } = useResult();
-  const rows = Object.entries({ thread: "Threads", process: "Processes", cpuid: "CPUs" }).map(
-    ([name, title]) => [name === timelineRows ? "" : name, title] as const,
-  );
+  const { timelineRows, groupings } = useResult();
+  const has = (name: string) => groupings.some((other) => other.name === name && other.hasData);
+  const rows = Object.entries(ROWS)
+    .filter(([name]) => !OF_JOBS.includes(name) || has(name))
+    .map(([name, title]) => [name === timelineRows ? "" : name, title] as const);
+  const isNumbered = [...OF_JOBS, "cpuid"].includes(tracks?.rows ?? "");
   return (
     <>
       <Choice
@@ -45,7 +50,7 @@ export function RowControls({ tracks }: { tracks?: Tracks }): JSX.Element {
         name="timeline-order"
         label="Order of the timeline"
         options={{
-          "": tracks?.rows === "cpuid" ? "By number" : "By start",
+          "": isNumbered ? "By number" : "By start",
           metric: `By ${useInterest().ownTitle}`,
         }}
       />
