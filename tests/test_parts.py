@@ -2,6 +2,7 @@
 
 import fcntl
 import shutil
+import sqlite3
 
 import pytest
 from harness import Result, run
@@ -32,12 +33,15 @@ def end(trace, **fields):
     return trace.add("end", **{"time_ns": trace.time_ns, **fields})
 
 
-def write_job(attune, *traces):
-    path = attune.new_result_path()
+def write_job_at(path, *traces):
     run(TRACE_TOOL, path, input='property key="job" value="7"')
     for trace in traces:
         run(TRACE_TOOL, path / f"rank.{trace.rank}", input="\n".join(trace.lines))
-    return Result(attune, path)
+    return path
+
+
+def write_job(attune, *traces):
+    return Result(attune, write_job_at(attune.new_result_path(), *traces))
 
 
 def two_hosts(attune):
@@ -80,6 +84,26 @@ def test_ranks_and_hosts_stay_apart(attune):
         assert [line.split()[:3] for line in compared.splitlines()[2:]] == wanted
 
 
+def test_exports_tell_ranks_apart_and_name_no_host(attune):
+    job = two_hosts(attune)
+    attune.run("export", "sqlite", "-r", job.path, "-o", "job.db")
+    rows = sqlite3.connect(attune.directory / "job.db").execute(
+        "SELECT name, pid, rank, host FROM processes"
+    )
+    assert list(rows) == [("app (rank 0)", 100, 0, 1), ("app (rank 1)", 100, 1, 2)]
+    assert b"node2" not in (attune.directory / "job.db").read_bytes()
+
+
+def test_a_damaged_part_costs_only_itself(attune):
+    job = two_hosts(attune)
+    for name in "trace", "symbols":
+        with open(job.path / "rank.0" / name, "r+b") as file:
+            file.seek(-10, 2)
+            file.write(b"damage")
+    assert job.times("function", "-filter", "rank=1", "-call-stack-mode", "all") == approx({"solve": 0.45, "memcpy": 0.05})
+    assert job.summary()["Ranks Damaged"] == "0"
+
+
 def test_the_platform_is_that_of_all_hosts(attune):
     summary = two_hosts(attune).summary()
     assert float(summary["Elapsed Time"]) == approx(0.7)
@@ -111,7 +135,8 @@ def test_other_builds_and_generated_code_stay_apart(attune):
     attune.run("finalize", "-r", job.path)
     shutil.rmtree(job.path / "rank.0")
     (job.path / "rank.1" / "symbols").unlink()
-    assert job.times() == approx({"new": 0.2, "new_jit": 0.02})
+    for result in job, Result(attune, job.path / "rank.1"):
+        assert result.times() == approx({"new": 0.2, "new_jit": 0.02})
 
 
 def test_missing_ranks_are_listed_and_cost_only_themselves(attune):

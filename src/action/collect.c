@@ -220,7 +220,7 @@ static void list_properties(const struct request *request, const struct analysis
     if (analysis->focus == FOCUS_SNAPSHOT)
         vector_push(out, (struct record_property){PROPERTY_TARGET_OPTIONS,
                                                   spell_target_options(request, arena)});
-    if (wants_finalizing(request))
+    if (collect_wants_finalizing(request))
         return;
     AUTO(free) char *here = getcwd(NULL, 0);
     vector_each (setting, &request->settings) {
