@@ -58,14 +58,32 @@ size_t profile_samples_repeat(struct profile_samples *samples, size_t sample) {
     return copy;
 }
 
+struct survey {
+    struct profile_samples *samples;
+    bool is_blank[COLUMN_COUNT];
+};
+
+static void survey_column(void *context, size_t index) {
+    struct survey *survey = context;
+    struct column column = column_of(survey->samples, index);
+    const char *bytes = column.narrow ? (char *)*column.narrow : (char *)*column.wide;
+    size_t size = survey->samples->count * (column.narrow ? sizeof(uint32_t) : sizeof(uint64_t));
+    survey->is_blank[index] = size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
+static void each_column(size_t sample_count, void (*work)(void *, size_t), void *context) {
+    if (sample_count >= SHARED_WORK_COUNT)
+        parallel_for(COLUMN_COUNT, work, context);
+    else
+        for (size_t i = 0; i < COLUMN_COUNT; i++)
+            work(context, i);
+}
+
 void profile_samples_find_blank_columns(struct profile_samples *samples) {
-    for (size_t i = 0; samples->count > 0 && i < COLUMN_COUNT; i++) {
-        struct column column = column_of(samples, i);
-        const char *bytes = column.narrow ? (char *)*column.narrow : (char *)*column.wide;
-        size_t size = samples->count * (column.narrow ? sizeof(uint32_t) : sizeof(uint64_t));
-        if (bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0)
-            samples->blank_columns |= 1u << i;
-    }
+    struct survey survey = {samples};
+    each_column(samples->count, survey_column, &survey);
+    for (size_t i = 0; i < COLUMN_COUNT; i++)
+        samples->blank_columns |= (unsigned)survey.is_blank[i] << i;
 }
 
 struct selection {
@@ -96,11 +114,7 @@ struct profile_samples profile_samples_select(const struct profile_samples *samp
     struct selection selection = {
         *samples, {indexes->count, .blank_columns = samples->blank_columns}, indexes->items};
     set_capacity(&selection.to, indexes->count);
-    if (indexes->count >= SHARED_WORK_COUNT)
-        parallel_for(COLUMN_COUNT, select_column, &selection);
-    else
-        for (size_t i = 0; i < COLUMN_COUNT; i++)
-            select_column(&selection, i);
+    each_column(indexes->count, select_column, &selection);
     return selection.to;
 }
 

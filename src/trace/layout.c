@@ -286,6 +286,7 @@ bool layout_decode(enum record_kind kind, struct bytes fields, struct delta_base
                    struct record *out) {
     return kind == RECORD_SAMPLE  ? decode(RECORD_SAMPLE, fields, bases, out)
            : kind == RECORD_STACK ? decode(RECORD_STACK, fields, bases, out)
+           : kind == RECORD_LOCATION ? decode(RECORD_LOCATION, fields, bases, out)
            : kind == RECORD_WAIT  ? decode(RECORD_WAIT, fields, bases, out)
                                   : decode(kind, fields, bases, out);
 }

@@ -218,19 +218,25 @@ static uint64_t hash_of(const struct record *record, uint64_t hash) {
     return XXH3_64bits_withSeed(numbers, count * sizeof *numbers, hash);
 }
 
+/* Stacks and locations come by the million, and their keys take no hashing of bytes. */
+static uint64_t key_of(const struct merger *merger, const struct record *record) {
+    if (record->kind == RECORD_STACK)
+        return map_pair(record->stack.parent, record->stack.location);
+    if (record->kind == RECORD_LOCATION)
+        return record->location.offset + record->location.module * 0x9e3779b97f4a7c15;
+    const struct plan *plan = &merger->plans[record->kind];
+    bool is_of_module = !plan->id_offset && plan->reference_count == 0; /* as a label is */
+    struct record identity = identity_of(*record);
+    return hash_of(&identity, is_of_module ? merger->symbols_module : 0);
+}
+
 /* Equal definitions in one file are of different things, as one event in two groups is. The n-th
  * of them is the n-th of another file. */
 static uint32_t find_equal(struct merger *merger, const struct record *record, bool *is_new) {
     struct id_space *space = &merger->spaces[record->kind];
-    const struct plan *plan = &merger->plans[record->kind];
-    bool is_stack = record->kind == RECORD_STACK;
-    bool can_repeat = !is_stack && plan->id_offset;
-    bool is_of_module = !plan->id_offset && plan->reference_count == 0; /* as a label is */
-    uint64_t key = map_pair(record->stack.parent, record->stack.location);
-    if (!is_stack) {
-        struct record identity = identity_of(*record);
-        key = hash_of(&identity, is_of_module ? merger->symbols_module : 0);
-    }
+    bool can_repeat = merger->plans[record->kind].id_offset && record->kind != RECORD_STACK &&
+                      record->kind != RECORD_LOCATION;
+    uint64_t key = key_of(merger, record);
     uint32_t id;
     while ((id = map_get(&space->by_content, key)) && can_repeat &&
            space->claims.items[id] == merger->file_number)

@@ -44,8 +44,13 @@ static void charge_launches(struct profile *profile) {
         return;
     uint32_t *threads = profile->samples.ids[DIMENSION_THREAD];
     AUTO(free) uint32_t *heirs = NEW_ARRAY(uint32_t, profile->threads.count);
-    for (uint32_t i = 1; i < profile->threads.count; i++)
+    bool has_execs = false;
+    for (uint32_t i = 1; i < profile->threads.count; i++) {
         heirs[profile->threads.items[i].continues] = i;
+        has_execs |= profile->threads.items[i].continues > 0;
+    }
+    if (!has_execs)
+        return;
     heirs[0] = 0;
     for (size_t i = 0; i < profile->samples.count; i++)
         if (profile->samples.ids[DIMENSION_EVENT][i] || !sample_is_on_cpu(&profile->samples, i))
