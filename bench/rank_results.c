@@ -18,7 +18,8 @@ enum {
     FUNCTION_COUNT = 3000,
     PLACES_IN_FUNCTION = 8,
     LOCATION_COUNT = FUNCTION_COUNT * PLACES_IN_FUNCTION,
-    STACK_COUNT = 60000,
+    CALL_COUNT = 6000, /* the chains of calls; a sample has one of the places in the last callee */
+    STACK_COUNT = CALL_COUNT * (1 + PLACES_IN_FUNCTION),
     LEAST_DEPTH = 8,
     MOST_DEPTH = 40,
     FLUSH_MS = 250,
@@ -61,13 +62,20 @@ static uint64_t address_of(uint32_t location) { return 32 * (uint64_t)location; 
 
 static void plan_stacks(struct program *program) {
     uint64_t seed = 1;
-    for (uint32_t id = 1; id <= STACK_COUNT; id++) {
-        uint32_t parent = id <= LEAST_DEPTH ? id - 1 : id - 1 - draw(&seed, id - LEAST_DEPTH);
+    for (uint32_t id = 1; id <= CALL_COUNT; id++) {
+        uint32_t parent = id <= LEAST_DEPTH ? id - 1 : id - 1 - draw_skewed(&seed, MAX(id - LEAST_DEPTH, 1));
         while (program->stacks[parent].depth >= MOST_DEPTH)
             parent = program->stacks[parent].parent;
         program->stacks[id].parent = parent;
         program->stacks[id].location = 1 + draw(&seed, LOCATION_COUNT);
         program->stacks[id].depth = program->stacks[parent].depth + 1;
+    }
+    for (uint32_t id = CALL_COUNT + 1, call = 1; call <= CALL_COUNT; call++) {
+        uint32_t first = 1 + draw(&seed, FUNCTION_COUNT) * PLACES_IN_FUNCTION;
+        for (uint32_t place = 0; place < PLACES_IN_FUNCTION; place++, id++) {
+            program->stacks[id].parent = call;
+            program->stacks[id].location = first + place;
+        }
     }
 }
 
@@ -169,7 +177,7 @@ static struct error *write_part(const struct program *program, uint32_t number,
     uint64_t seed = number + 2, time_ns = 0;
     for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
         uint64_t weight_ns = NS_PER_MS - 5 * NS_PER_US + draw(&seed, 10 * NS_PER_US);
-        uint32_t stack = meet(rank, program, STACK_COUNT - draw_skewed(&seed, STACK_COUNT));
+        uint32_t stack = meet(rank, program, STACK_COUNT - draw_skewed(&seed, STACK_COUNT - CALL_COUNT));
         TRACE_ADD(trace, RECORD_SAMPLE, sample, time_ns += weight_ns, 1, stack, weight_ns,
                   number % RANKS_ON_HOST, 1, NS_PER_MS);
         if (i % FLUSH_MS == 0)

@@ -24,6 +24,8 @@ struct id_space {
     uint32_t count;
     struct map by_content;
     VECTOR(uint32_t) claims; /* by id: the last file that defined it */
+    VECTOR(uint64_t) keys;   /* by id, of stacks and locations */
+    uint32_t last;           /* of those that were found */
 };
 
 struct merger {
@@ -122,6 +124,7 @@ struct merger *merger_new(void) {
 static void clear(struct id_space *space) {
     vector_deinit(&space->of_file);
     vector_deinit(&space->claims);
+    vector_deinit(&space->keys);
     map_deinit(&space->by_content);
     space->count = 0;
 }
@@ -230,13 +233,29 @@ static uint64_t key_of(const struct merger *merger, const struct record *record)
     return hash_of(&identity, is_of_module ? merger->symbols_module : 0);
 }
 
+/* Ranks meet the frames of a stack, and their addresses, in one order. So the next is mostly the
+ * one after the last, which saves a cache miss. */
+static uint32_t find_in_sequence(struct id_space *space, uint64_t key, bool *is_new) {
+    uint32_t id = space->last + 1;
+    if (id >= space->keys.count || space->keys.items[id] != key || key == 0)
+        id = map_get(&space->by_content, key);
+    *is_new = !id;
+    if (*is_new && (id = new_id(space))) {
+        map_put(&space->by_content, key, id);
+        vector_resize(&space->keys, (size_t)id + 1);
+        space->keys.items[id] = key;
+    }
+    return space->last = id;
+}
+
 /* Equal definitions in one file are of different things, as one event in two groups is. The n-th
  * of them is the n-th of another file. */
 static uint32_t find_equal(struct merger *merger, const struct record *record, bool *is_new) {
     struct id_space *space = &merger->spaces[record->kind];
-    bool can_repeat = merger->plans[record->kind].id_offset && record->kind != RECORD_STACK &&
-                      record->kind != RECORD_LOCATION;
+    bool can_repeat = merger->plans[record->kind].id_offset;
     uint64_t key = key_of(merger, record);
+    if (record->kind == RECORD_STACK || record->kind == RECORD_LOCATION)
+        return find_in_sequence(space, key, is_new);
     uint32_t id;
     while ((id = map_get(&space->by_content, key)) && can_repeat &&
            space->claims.items[id] == merger->file_number)
