@@ -56,6 +56,7 @@ FORMULA_DEVIATIONS = {
     ("zen5", "Machine Clears"): "Bad_Speculation - Branch_Mispredicts",
     # Arm has no formula for this core's vectors, which are 256 bits wide.
     ("neoverse-v1", "FLOPs per Cycle"): "(FP_FIXED_OPS_SPEC + 2 * FP_SCALE_OPS_SPEC) / cycles",
+    ("neoverse-v1", "FLOPs"): "FP_FIXED_OPS_SPEC + 2 * FP_SCALE_OPS_SPEC",
 }
 # Ratios that a vendor does not define, over events whose codes are checked.
 PLAIN = {
@@ -68,6 +69,9 @@ PLAIN = {
 INTEL_PLAIN = PLAIN | {
     "DTLB MPKI": "1000 * DTLB_LOAD_MISSES.WALK_COMPLETED / instructions",
     "ITLB MPKI": "1000 * ITLB_MISSES.WALK_COMPLETED / instructions",
+    "L3 Bytes": "64 * (L2_LINES_IN.ALL + L2_TRANS.L2_WB)",
+    "L3 Read Bytes": "64 * L2_LINES_IN.ALL",
+    "L3 Write Bytes": "64 * L2_TRANS.L2_WB",
 }
 INTEL_TITLES = {
     "CPI Rate": "Info_Thread_CPI",
@@ -243,7 +247,10 @@ def floating_point(model):
     # Half precision would take five more counters, and is left out.
     halves = "SCALAR COMPLEX_SCALAR 128B_PACKED 256B_PACKED 512B_PACKED".split()
     definitions |= {f"FP_ARITH_INST_RETIRED2.{name}_HALF": 0 for name in halves}
-    return definitions, f"100 * {total(0xFC)} / {total(0xFF)}"
+    shares = {"Vectorization": 0xFF, "DP Vectorization": 0x55, "SP Vectorization": 0xAA}
+    return definitions, {
+        title: f"100 * {total(mask & 0xFC)} / {total(mask)}" for title, mask in shares.items()
+    }
 
 
 def spelled_out(metric):
@@ -262,7 +269,7 @@ def test_intels_formulas(name, smt):
         path = f"intel/{folder}/metrics/*_metrics*" + "core" * (folder in ("ADL", "MTL"))
         metrics = load(f"{path}.json")["Metrics"]
         theirs = {metric["MetricName"]: metric for metric in metrics}
-        formulas = INTEL_PLAIN | {"Vectorization": vectorization}
+        formulas = INTEL_PLAIN | vectorization
         formulas |= {model.find(key): spelled_out(m) for key, m in theirs.items()}
         formulas |= {
             t: spelled_out(theirs[key]) for t, key in INTEL_TITLES.items() if key in theirs
@@ -271,6 +278,11 @@ def test_intels_formulas(name, smt):
             formulas["FLOPs per Cycle"] = formulas["FLOPs per Cycle"].replace(
                 "HYPERTHREADING_ON", "0"
             )
+            # Intel weighs both precisions in one formula, which gives each if the other is absent.
+            formulas["FLOPs"] = flops = f"({formulas['FLOPs per Cycle']}) * cycles"
+            flops = NAME.sub(lambda name: str(definitions.get(name[0], name[0])), flops)
+            for title, other in ("SP FLOPs", "DOUBLE"), ("DP FLOPs", "SINGLE"):
+                formulas[title] = re.sub(rf"FP_ARITH\S*_{other}", "0", flops)
         constants = {"HYPERTHREADING_ON": smt, "THREADS_PER_CORE": 1 + smt}
         check_all_formulas(model, formulas, definitions, constants=constants)
 
@@ -325,6 +337,7 @@ def test_the_formulas_of_e_cores(name):
     formulas = INTEL_PLAIN | {model.find(key): f"100 * {key}" for key in definitions}
     formulas |= {"Front-End Latency": "100 * IFetch_Latency", "CPI Rate": "CPI"}
     formulas |= {"Front-End Bandwidth": "100 * IFetch_Bandwidth", "FLOPs per Cycle": "FLOPc"}
+    formulas["FLOPs"] = "FLOPc * cycles"
     formulas |= {"L1 Bound": "L1_Bound", "Store Bound": "Store_Bound"}
     # Intel gives the levels as shares of all stalls on misses, whose count cancels out.
     definitions |= {"MEM_BOUND_STALLS.LOAD": 7, "MEM_BOUND_STALLS_LOAD.ALL": 7}
@@ -354,6 +367,8 @@ def test_amds_formulas(name):
         "DTLB MPKI": theirs["L2 DTLB Misses and Data Page Walks PTI"],
         "ITLB MPKI": theirs["L2 ITLB Misses and Instruction Page Walks PTI"],
         "FLOPs per Cycle": "fp_ret_sse_avx_ops.all / cycles",
+        "FLOPs": "fp_ret_sse_avx_ops.all",
+        "L3 Bytes": f"64 * ({theirs['All L2 Cache Misses PTI']}) * instructions / 1000",
     }
     for title, formula in theirs.items():
         for path in re.findall(r"Pipeline Utilization - (.*) \(%\)", title):
@@ -381,6 +396,7 @@ def test_arms_formulas(name):
     formulas["Branch Mispredict Ratio"] = "100 * " + theirs["branch_misprediction_ratio"]
     # N2's file lacks it. Its vectors are 128 bits wide, as V2's are.
     formulas["FLOPs per Cycle"] = load("arm/*-v2.json")["metrics"]["fp_ops_per_cycle"]["formula"]
+    formulas["FLOPs"] = f"({formulas['FLOPs per Cycle']}) * cycles"
 
     def every_slot_stalls_or_starts(counts):
         slots = file["product_configuration"]["num_slots"] * counts["CPU_CYCLES"]

@@ -164,6 +164,29 @@ def test_fortran(attune):
     assert "physics::advance" in resolve(attune, binary).names
 
 
+def test_the_bodies_of_openmp_in_fortran(attune):
+    flags = ["-J", attune.directory, "-fopenmp", "-O1", "-fno-inline"]
+    modules = {
+        "physics::advance._omp_fn.0",
+        "physics.details::helper._omp_fn.0",
+        "physics::advance",
+    }
+    for debug, own in ("-g", {"orbit", "outside"}), ("-g0", {"MAIN__", "outside_"}):
+        binary = attune.build(
+            "programs/hpc/modules.f90", compiler="gfortran", flags=[*flags, debug]
+        )
+        assert set(resolve(attune, binary).names) >= modules | {f"{n}._omp_fn.0" for n in own}
+
+
+def test_the_bodies_of_openmp_from_clang(attune):
+    binary = attune.build("programs/hpc/outlined.cpp", compiler="clang++", flags=["-fopenmp"])
+    hosts = {
+        name.partition(".omp_")[0] for name in resolve(attune, binary).names if ".omp_" in name
+    }
+    assert "grid::Solver<int>::solve" in hosts
+    assert {host.partition("<")[0] for host in hosts} == {"grid::Solver", "twice"}
+
+
 def test_go_with_and_without_symbols(attune):
     need("go")
     binary, stripped = attune.directory / "names", attune.directory / "stripped"

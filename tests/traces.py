@@ -255,3 +255,27 @@ def write_pipeline(trace, chase_cpi=4):
             event = trace.event(name, 1, flags=COUNTER_FLAGS | HAS_STACKS)
             trace.hit(event, cycles * per_cycle, frames, samples)
     return trace
+
+
+def write_roofline(trace):
+    """One thread on a Skylake with roofs of 32 and 8 GFLOPS, and 40 and 10 GB a second. `stream`
+    waits for DRAM at 0.1 FLOPs a byte, and `crunch` is scalar at 10."""
+    trace.has("analysis", "hpc-performance").has("hpc").has("core-models", "skylake")
+    roofs = {"vector-flops": 32, "scalar-flops": 8, "cache-bytes": 40, "dram-bytes": 10}
+    for name, billions in roofs.items():
+        trace.has(f"roof-{name}", f"{billions}000000000")
+    trace.has("roof-cpus", "1").gauge("Memory", "DRAM Bandwidth", 5e9, IN_BYTES_PER_S)
+    kinds = [
+        f"{width}_{size}"
+        for width in ("SCALAR", "128B_PACKED", "256B_PACKED")
+        for size in ("SINGLE", "DOUBLE")
+    ]
+    events = {kind: trace.event(f"FP_ARITH_INST_RETIRED.{kind}") for kind in kinds}
+    lines_in, lines_out = trace.event("L2_LINES_IN.ALL"), trace.event("L2_TRANS.L2_WB")
+    for frames, kind, instructions, size in [
+        ("main:3 stream:10", "256B_PACKED_DOUBLE", 0.2e9, 8e9),
+        ("main:4 crunch:20", "SCALAR_DOUBLE", 4e9, 0.4e9),
+    ]:
+        trace.spend(1000, frames, 100).hit(events[kind], instructions, frames)
+        trace.hit(lines_in, 0.75 * size / 64, frames).hit(lines_out, 0.25 * size / 64, frames)
+    return trace

@@ -139,6 +139,8 @@ static struct error *read_knobs(const struct request *request, const struct anal
         .waits = analysis->waits,
         .focus = analysis->focus,
         .measures_peak_bandwidth = knob_value(&knob_dram_bandwidth_limits, knobs, count) != 0,
+        .omits_bandwidth = knob_value(&knob_collect_bandwidth, knobs, count) == 0,
+        .omits_affinity = knob_value(&knob_collect_affinity, knobs, count) == 0,
         .names_heap_blocks = knob_named(analysis->knobs, knob_analyze_mem_objects.name) &&
                              knob_value(&knob_analyze_mem_objects, knobs, count) != 0,
         .smallest_block = smallest ? (uint64_t)knob_value(smallest, knobs, count) : 0,

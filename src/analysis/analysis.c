@@ -95,6 +95,7 @@ const struct analysis *const analyses[] = {&analysis_snapshot,
                                            &analysis_memory_consumption,
                                            &analysis_io,
                                            &analysis_uarch,
+                                           &analysis_hpc,
                                            &analysis_power,
                                            &analysis_system_overview,
                                            &analysis_gpu_offload,
@@ -112,7 +113,6 @@ const struct analysis *analysis_named(const char *name) {
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */
 static const char *const missing_types[] = {
-    "hpc-performance",
     "gpu-hotspots",
     NULL,
 };

@@ -38,6 +38,14 @@ enum section {
     SECTION_GPU_VERDICT,
     SECTION_GPU_DEVICES,
     SECTION_GPU_TABLES,
+    SECTION_HPC_VERDICT,
+    SECTION_HPC_UTILIZATION,
+    SECTION_OPENMP_RANKS,
+    SECTION_MEMORY_BOUND,
+    SECTION_VECTORIZATION,
+    SECTION_FLOPS,
+    SECTION_ROOFLINE,
+    SECTION_AFFINITY,
     SECTION_PRECISE,
     SECTION_FAULTS,
     SECTION_BANDWIDTH,
@@ -89,6 +97,7 @@ struct analysis {
 extern const struct analysis analysis_hotspots, analysis_threading, analysis_memory_access,
     analysis_memory_consumption, analysis_io, analysis_uarch, analysis_power;
 extern const struct analysis analysis_snapshot;
+extern const struct analysis analysis_hpc;
 extern const struct analysis analysis_runsa, analysis_runss;
 extern const struct analysis analysis_system_overview;
 extern const struct analysis analysis_gpu_offload;
@@ -100,7 +109,7 @@ extern const struct knob knob_sampling_mode; /* its values are those of enum sam
 extern const struct knob knob_sampling_interval, knob_enable_stack_collection, knob_stack_size;
 extern const struct knob knob_long_sampling_interval; /* where CPU time is not the subject */
 extern const struct knob knob_trace_runtimes, knob_openmp_off, knob_openmp_on;
-extern const struct knob knob_dram_bandwidth_limits;
+extern const struct knob knob_dram_bandwidth_limits, knob_collect_bandwidth, knob_collect_affinity;
 extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_count_calls;
 extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block, knob_all_allocations;
 extern const struct knob knob_stacks_off, knob_event_config, knob_metrics, knob_formulas;

@@ -22,6 +22,7 @@ enum summary_purpose {
     PURPOSE_TOTAL,
     PURPOSE_CHANGE,   /* of a total, between two results */
     PURPOSE_PIPELINE, /* a heading, and the tree of a core's slots under it */
+    PURPOSE_ROOFLINE, /* a line, and under it the tables of its roofs and its points */
     PURPOSE_TRUST,
     PURPOSE_PLATFORM,
     PURPOSE_NEXT_STEP,

@@ -1,6 +1,7 @@
 #include "binary/demangle.h"
 
 #include "base/buffer.h"
+#include "binary/fortran_names.h"
 
 #include <ctype.h>
 #include <libiberty/demangle.h>
@@ -45,6 +46,17 @@ size_t symbol_origin_length(const char *symbol) {
     static const char *const clones[] = {".cold", ".part",       ".constprop",   ".isra",
                                          ".llvm", ".localalias", ".specialized", NULL};
     return length_without(symbol, strcspn(symbol, "@"), clones);
+}
+
+const char *symbol_outlined_suffix(const char *symbol) {
+    /* GCC's, Clang's two, flang's and Intel's. */
+    static const char *const marks[] = {"._omp_fn.", ".omp_outlined", ".omp_task_entry",
+                                        "..omp_par", ".DIR.OMP."};
+    for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
+        for (size_t i = 0; i < COUNT_OF(marks); i++)
+            if (starts_with(dot, marks[i]))
+                return dot;
+    return NULL;
 }
 
 struct output {
@@ -136,10 +148,9 @@ const char *cxx_name_tidy(const char *name, struct arena *arena) {
 
 /* Sets nothing unless `symbol` is mangled. */
 static void demangle_plain(const char *symbol, struct arena *arena, struct function_names *out) {
-    const char *procedure = starts_with(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
-    if (procedure && !symbol_is_mangled(symbol)) {
-        out->name = out->full_name = arena_format(arena, "%.*s::%s", (int)(procedure - symbol - 2),
-                                                  symbol + 2, procedure + strlen("_MOD_"));
+    const char *procedure = fortran_name_of(symbol, arena);
+    if (procedure) {
+        out->name = out->full_name = procedure;
         return;
     }
     if (!symbol_is_mangled(symbol) || strlen(symbol) > MANGLED_SIZE_LIMIT)
@@ -168,7 +179,8 @@ struct function_names demangle(const char *symbol, struct arena *arena) {
     const char *stub = strcmp(version, "@plt") == 0 ? version : "";
 
     /* What the compiler outlined keeps its suffix: "solve._omp_fn.0" is a function of its own. */
-    const char *outlined = memmem(symbol, length, "._omp_fn.", strlen("._omp_fn."));
+    const char *outlined = symbol_outlined_suffix(symbol);
+    outlined = outlined && outlined < symbol + length ? outlined : NULL;
     size_t plain_length = outlined ? (size_t)(outlined - symbol) : length;
     const char *plain = arena_copy(arena, symbol, plain_length);
     struct function_names names = {plain, plain, plain};

@@ -11,7 +11,7 @@ struct function_names {
     const char *linkage_name; /* without a version, or the suffix of a clone */
 };
 
-/* Reads C++, Rust and gfortran's module procedures; any other name stays as it is. */
+/* Reads C++, Rust and Fortran's module procedures; any other name stays as it is. */
 struct function_names demangle(const char *symbol, struct arena *arena);
 
 /* Whether it has the prefix of C++ or Rust. */
@@ -20,6 +20,9 @@ bool symbol_is_mangled(const char *symbol);
 /* The length of the name of the function that the compiler made this symbol from: 3 for
  * "foo.part.0.cold" and for "foo@@V2". */
 size_t symbol_origin_length(const char *symbol);
+
+/* Where the part starts that says that it is the body of an OpenMP construct; or NULL. */
+const char *symbol_outlined_suffix(const char *symbol);
 
 /* A C++ name without the parameters of enclosing functions, ABI tags or default allocators. */
 const char *cxx_name_tidy(const char *name, struct arena *arena);

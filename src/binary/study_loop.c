@@ -84,6 +84,7 @@ static void add_work(struct tally *tally, struct work work, struct record_loop *
              ?: COMPARE(work.extension_rank, widest->extension_rank)) > 0)
         *widest = work;
     out->divides += work.is_divide;
+    out->packed_floats += work.is_packed_float;
     out->gathers += work.is_gather;
     out->locks += work.is_locked;
 }

@@ -31,11 +31,12 @@ enum focus {
     FOCUS_POWER,
     FOCUS_SYSTEM,
     FOCUS_SNAPSHOT,
+    FOCUS_HPC,
 };
 
 /* Whether each sample's instruction is decoded for the memory that it waited for. */
 static inline bool focus_decodes_accesses(enum focus focus) {
-    return focus == FOCUS_ACCESSES || focus == FOCUS_SNAPSHOT;
+    return focus == FOCUS_ACCESSES || focus == FOCUS_SNAPSHOT || focus == FOCUS_HPC;
 }
 
 struct sampling_options {
@@ -49,9 +50,10 @@ struct sampling_options {
     enum waits_level waits;
     enum focus focus;
     bool measures_peak_bandwidth;
-    bool names_heap_blocks;  /* that accesses lie in */
-    bool records_all_blocks; /* rather than a sample of them */
-    uint64_t smallest_block; /* that gets a stack, in bytes */
+    bool omits_bandwidth, omits_affinity; /* of FOCUS_HPC */
+    bool names_heap_blocks;               /* that accesses lie in */
+    bool records_all_blocks;              /* rather than a sample of them */
+    uint64_t smallest_block;              /* that gets a stack, in bytes */
 };
 
 /* Each number is 0 for none. */

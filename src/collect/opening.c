@@ -6,8 +6,11 @@
 #include "collect/collection.h"
 #include "collect/counters/source.h"
 #include "collect/gpu/open.h"
+#include "collect/hardware/bandwidth.h"
 #include "collect/heap/resident.h"
 #include "collect/heap/source.h"
+#include "collect/hpc/affinity.h"
+#include "collect/hpc/roofs.h"
 #include "collect/io/devices.h"
 #include "collect/io/source.h"
 #include "collect/itt/source.h"
@@ -157,6 +160,26 @@ static void open_io(struct collection *collection, bool allows_agent) {
     open_devices(collection);
 }
 
+static void open_hpc(struct collection *collection, const struct sampling_options *options) {
+    struct session *session = &collection->session;
+    struct recorder *recorder = &session->recorder;
+    recorder_add_property(recorder, PROPERTY_HPC, "1");
+    if (options->omits_affinity)
+        recorder_add_property(recorder, PROPERTY_NO_AFFINITY, "the knob collect-affinity is off");
+    else
+        vector_push(&collection->sources, affinity_source_new(session));
+    struct source *bandwidth = options->omits_bandwidth
+                                   ? NULL
+                                   : bandwidth_source_open(session, options, &collection->target);
+    if (bandwidth)
+        vector_push(&collection->sources, bandwidth);
+    if (options->omits_bandwidth)
+        recorder_add_property(recorder, PROPERTY_NO_BANDWIDTH,
+                              "the knob collect-memory-bandwidth is off");
+    if (collection->run == 0 && roofs_are_of_use(collection->plan))
+        vector_push(&collection->sources, roofs_source_new(session, options, &collection->target));
+}
+
 struct error *collection_open_sources(struct collection *collection,
                                       const struct collect_options *options) {
     struct session *session = &collection->session;
@@ -232,6 +255,8 @@ struct error *collection_open_sources(struct collection *collection,
         can_preload && mpi_may_run(target) ? mpi_source_open(session, target) : NULL;
     if (mpi)
         vector_push(&collection->sources, mpi);
+    if (options->sampling.focus == FOCUS_HPC) /* last, as its roofs take time when it stops */
+        open_hpc(collection, &options->sampling);
     if (options->sampling.focus == FOCUS_POWER)
         vector_push(&collection->sources, power_source_open(session));
     return NULL;

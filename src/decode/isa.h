@@ -55,8 +55,9 @@ struct work {
     enum work_kind kind;
     unsigned width_bits, extension_rank; /* of vector work; a later extension ranks higher */
     const char *extension;
-    bool is_divide; /* or a square root */
-    bool is_gather; /* or a scatter */
+    bool is_packed_float; /* vector work on floating-point numbers */
+    bool is_divide;       /* or a square root */
+    bool is_gather;       /* or a scatter */
     bool is_locked;
     bool is_pause; /* it tells the CPU that the thread only waits */
     bool stores;   /* to memory, but for the stack's own slots */

@@ -45,6 +45,11 @@ static bool is_scalar(const char *name) {
     return (end[0] == 's' && strchr("sdh", end[1])) || CONTAINS_ANY(name, "ss2", "sd2", "sh2");
 }
 
+static bool is_packed_float(const char *name) {
+    const char *end = name + strlen(name) - 2;
+    return name[0] != 'p' && end[0] == 'p' && strchr("sdh", end[1]) && !strstr(name, "movmsk");
+}
+
 /* Scalar code uses these too: to copy, to clear, to change a sign and to choose without a branch.
  */
 static bool only_moves_bits(const char *name) {
@@ -152,6 +157,7 @@ static struct work describe(const struct isa *isa, const struct instruction *ins
         work.kind = WORK_SCALAR_FLOAT;
     } else if (!makes_constant(name, &decoded)) {
         work.kind = WORK_VECTOR;
+        work.is_packed_float = is_packed_float(name);
     }
     name_extension(&decoded.is, &work);
     return work;

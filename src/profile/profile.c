@@ -197,6 +197,7 @@ void profile_free(struct profile *profile) {
     map_deinit(&profile->properties);
     vector_deinit(&profile->pauses);
     vector_deinit(&profile->hindrances);
+    vector_deinit(&profile->affinities);
     vector_deinit(&profile->notices);
     vector_deinit(&profile->problems);
     free(profile);

@@ -237,7 +237,8 @@ struct profile_loop {
     uint32_t width_bits;   /* 0 if it is scalar */
     uint32_t offered_bits; /* the widest vectors of the recorded CPU; 0 if that is unknown */
     uint32_t facts;        /* in words */
-    bool has_scalar_floats, has_inner_loops;
+    uint32_t scalar_floats, packed_floats; /* instructions of arithmetic */
+    bool has_inner_loops;
 };
 
 /* `parent` is 0 or an earlier scope. */
@@ -351,6 +352,12 @@ struct profile_cpu {
     uint32_t host; /* its name */
 };
 
+struct profile_affinity {
+    uint64_t time_ns;
+    uint32_t thread;
+    uint32_t cpus; /* a text such as "0,4-7" */
+};
+
 struct profile_event {
     uint32_t name;
     uint32_t title; /* of a counter: its name, told apart from others that have it; else 0 */
@@ -421,6 +428,7 @@ struct profile {
     uint64_t elapsed_ns; /* from the start of the run, even so */
     pause_list pauses;   /* of a job, those of all its ranks at once */
     VECTOR(struct record_hindrance) hindrances;
+    VECTOR(struct profile_affinity) affinities; /* a thread's are in order; no entry 0 */
     uint64_t size_bytes;
     bool has_moved_samples; /* from where a timer interrupted to the instruction before */
 

@@ -34,6 +34,7 @@ query_sources = files(
     'group/latencies.c',
     'group/regions.c',
     'group/tally.c',
+    'group/vectors.c',
     'metrics.c',
     'parameters.c',
     'query.c',

@@ -57,10 +57,10 @@ static bool repeats_metric(const struct ratio *ratio, const struct profile *prof
 }
 
 bool ratio_is_usual(const struct ratio *ratio, const struct profile *profile) {
-    if (ratio->is_users || is_cpi(ratio))
+    if (ratio->is_users || is_cpi(ratio) || strcmp(ratio->name, TITLE_VECTORIZATION) == 0)
         return !ratio->parent || !ratio->parent->is_top_down;
     if (ratio->unit == UNIT_NUMBER)
-        return !repeats_metric(ratio, profile);
+        return !ratio->parent && !repeats_metric(ratio, profile);
     return !ratio->parent && (ratio->is_top_down || !has_top_down(ratio->owner));
 }
 

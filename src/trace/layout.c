@@ -69,6 +69,8 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         DELTA(pause, end_ns), NUMBER(pause, length_ns)}},
     [RECORD_HINDRANCE] = {"hindrance", .is_timed = true, .fields = {
         NUMBER(hindrance, time_ns), NUMBER(hindrance, throttled_ns), NUMBER(hindrance, stolen_ns)}},
+    [RECORD_AFFINITY] = {"affinity", .fields = {
+        NUMBER(affinity, time_ns), ID(affinity, thread), STRING(affinity, cpus)}},
     [RECORD_REGION] = {"region", .fields = {
         DELTA_ID(region, id), ID(region, stack), STRING(region, schedule),
         STRING(region, function)}},
@@ -166,7 +168,7 @@ static const struct record_layout layouts[RECORD_KIND_COUNT] = {
         ID(loop, file), NUMBER(loop, line), STRING(loop, extension), NUMBER(loop, width_bits),
         NUMBER(loop, scalar_floats), NUMBER(loop, divides), NUMBER(loop, gathers),
         NUMBER(loop, locks), NUMBER(loop, calls), NUMBER(loop, inner_loops), NUMBER(loop, is_idle),
-        BYTES(loop, runs)}},
+        BYTES(loop, runs), NUMBER(loop, packed_floats)}},
     [RECORD_LABEL] = {"label", .fields = {
         DELTA(label, address), NUMBER(label, offset), STRING(label, name)}},
     [RECORD_VARIABLE] = {"variable", .fields = {

@@ -121,6 +121,19 @@
 #define PROPERTY_MEMORY_NODES "memory-nodes" /* "NODE:CPUS" for each, space-separated */
 #define PROPERTY_NO_PLACEMENT "no-placement"
 
+/* Of hpc-performance. The most that a short test attained in a second: on one CPU, or on average on
+ * each of PROPERTY_ROOF_CPUS at once. The operations are of double precision. */
+#define PROPERTY_HPC "hpc" /* reports show how loops are vectorized */
+#define PROPERTY_NO_AFFINITY "no-affinity"
+#define PROPERTY_ROOF_CPUS "roof-cpus"
+#define PROPERTY_ROOF_VECTOR "roof-vector-flops"
+#define PROPERTY_ROOF_SHARED_VECTOR "roof-shared-vector-flops"
+#define PROPERTY_ROOF_SCALAR "roof-scalar-flops"
+#define PROPERTY_ROOF_CACHE "roof-cache-bytes"
+#define PROPERTY_ROOF_DRAM "roof-dram-bytes"
+#define PROPERTY_ROOF_SHARED_DRAM "roof-shared-dram-bytes"
+#define PROPERTY_NO_ROOFS "no-roofs"
+
 /* Of power. The value of each PROPERTY_NO_ is the reason, a newline, and the step that lifts it. */
 #define PROPERTY_POWER "power"                /* its gauges and wake-ups were recorded */
 #define PROPERTY_ENERGY "energy"              /* "powercap" or "perf events" */

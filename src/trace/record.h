@@ -80,6 +80,7 @@ enum record_kind {
     RECORD_CALLEE = 51,
     RECORD_GPU_QUEUE = 52,
     RECORD_FRAME = 53,
+    RECORD_AFFINITY = 54,
     RECORD_KIND_COUNT,
 };
 
@@ -334,6 +335,13 @@ struct record_hindrance {
     uint64_t stolen_ns;    /* the hypervisor ran something else */
 };
 
+/* The CPUs that a thread was allowed when it was looked at, if they had changed. */
+struct record_affinity {
+    uint64_t time_ns;
+    uint32_t thread;
+    const char *cpus; /* as "0,4-7" */
+};
+
 /* An OpenMP parallel construct. */
 struct record_region {
     uint32_t id;
@@ -426,6 +434,7 @@ struct record {
         struct record_clocks clocks;
         struct record_pause pause;
         struct record_hindrance hindrance;
+        struct record_affinity affinity;
         struct record_region region;
         struct record_region_part region_part;
         struct record_counted counted;

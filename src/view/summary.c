@@ -87,6 +87,7 @@ static json_t *json_of_item(const struct summary_item *item) {
         [PURPOSE_NEXT_STEP] = "next-step",
         [PURPOSE_RECOMMENDATION] = "recommendation",
         [PURPOSE_PIPELINE] = "pipeline",
+        [PURPOSE_ROOFLINE] = "roofline",
     };
     json_t *json =
         json_pack("{s:i, s:s, s:o, s:s, s:o*, s:o*}", "level", (int)item->level, "purpose",

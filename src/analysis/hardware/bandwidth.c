@@ -45,6 +45,11 @@ static struct value mean_of(struct traffic traffic) {
                          (uint64_t)(traffic.weighted_sum / (double)traffic.time_ns));
 }
 
+double dram_mean_rate(const struct findings *findings) {
+    struct traffic traffic = traffic_of(findings, GAUGE_DRAM, 0);
+    return traffic.weighted_sum / (double)MAX(traffic.time_ns, 1);
+}
+
 static void add_part(const struct findings *findings, const char *title, const char *name,
                      struct summary *summary) {
     struct traffic traffic = traffic_of(findings, name, 0);

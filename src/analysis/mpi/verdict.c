@@ -30,6 +30,8 @@ static double percent(uint64_t part, uint64_t whole) {
 
 static void step_to(struct judge *judge, const char *report, const char *options,
                     const char *reason) {
+    if (judge->findings->has_root_cause)
+        return;
     judge->findings->next_command =
         arena_format(judge->arena, "attune report %s -r %s %s", report,
                      quote_for_shell(judge->profile->path, judge->arena), options);

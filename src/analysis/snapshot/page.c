@@ -271,16 +271,14 @@ static void add_counted(const struct page *page) {
                             profile_property(page->profile, PROPERTY_NO_COUNTERS) ?: reason);
 }
 
-static void add_recommendation(const struct page *page, const struct recommendation *advice) {
+static void add_recommendation(const struct page *page, const struct recommendation *advice,
+                               const char *reason) {
     const struct profile *profile = page->profile;
     struct summary *summary = page->summary;
     struct arena *arena = &summary->arena;
     add_time(page, 1, advice->analysis->name, advice->gain_ns)->remark = arena_format(
         arena, "to gain, or %.0f%% (estimate)", percent(advice->gain_ns, run_ns(&page->survey)));
-    AUTO(buffer) struct buffer reason = {0};
-    say_problem(page, advice->problem, &reason);
-    summary_add_metric(summary, 2, "Reason",
-                       value_text(arena_string(arena, buffer_string(&reason))));
+    summary_add_metric(summary, 2, "Reason", value_text(arena_string(arena, reason)));
     struct command_target target = {profile_property(profile, PROPERTY_TARGET_OPTIONS),
                                     profile_property(profile, PROPERTY_PROGRAM),
                                     profile_property(profile, PROPERTY_ARGUMENTS)};
@@ -289,6 +287,36 @@ static void add_recommendation(const struct page *page, const struct recommendat
         summary_add_metric(summary, 2, "Command", value_text(command_line(words, arena)));
     item->is_command = true;
     item->words = words;
+}
+
+static bool uses_openmp(const struct trust *trust) {
+    vector_each (module, &trust->profile->modules)
+        if (module->runtime == RUNTIME_OPENMP)
+            return true;
+    return false;
+}
+
+/* It looks at several of the problems together, so it follows their ranking and is no part of it.
+ */
+static void recommend_hpc(const struct page *page) {
+    const struct survey *survey = &page->survey;
+    const struct survey_work *work = &survey->work;
+    bool is_job = page->profile->job.size > 1 || page->profile->job.ranks.count > 1;
+    bool is_parallel = is_job || uses_openmp(&page->findings->trust);
+    if (!is_job &&
+        work->vector_ns + work->scalar_ns < (is_parallel ? notable_loops : 0.5) * work->total_ns)
+        return;
+    double gain_ns = snapshot_hpc_gain_ns(survey, is_parallel);
+    if (!is_job && gain_ns < notable_loops * run_ns(survey))
+        return;
+    const char *reason = is_job
+                             ? "It is an MPI job: one page shows what MPI, OpenMP, pinning, memory "
+                               "and scalar loops cost it. Start it as this run was started."
+                         : is_parallel ? "It computes in OpenMP: one page shows what its regions, "
+                                         "pinning, memory and scalar loops cost it."
+                                       : "Much of the time is in floating-point loops that are not "
+                                         "vectorized, and it names them.";
+    add_recommendation(page, &(struct recommendation){&analysis_hpc, gain_ns}, reason);
 }
 
 struct error *section_snapshot(struct findings *findings, struct summary *summary) {
@@ -309,7 +337,12 @@ struct error *section_snapshot(struct findings *findings, struct summary *summar
     summary->purpose = PURPOSE_RECOMMENDATION;
     if (count > 0)
         summary_add(summary, SUMMARY_HEADING, 0, "Recommendations");
-    for (size_t i = 0; i < MIN(count, MOST_RECOMMENDATIONS); i++)
-        add_recommendation(&page, &ranking[i]);
+    for (size_t i = 0; i < MIN(count, MOST_RECOMMENDATIONS); i++) {
+        AUTO(buffer) struct buffer reason = {0};
+        say_problem(&page, ranking[i].problem, &reason);
+        add_recommendation(&page, &ranking[i], buffer_string(&reason));
+    }
+    if (count > 0)
+        recommend_hpc(&page);
     return NULL;
 }

@@ -55,6 +55,15 @@ static void divide_run(const struct survey *survey, double *times_ns) {
     times_ns[PROBLEM_COMPUTATION] = scale * (code_ns - far_ns - starved_ns);
 }
 
+double snapshot_hpc_gain_ns(const struct survey *survey, bool is_parallel) {
+    const struct survey_work *work = &survey->work;
+    double times_ns[PROBLEM_COUNT];
+    divide_run(survey, times_ns);
+    double scalar_share = MIN(work->scalar_ns / MAX(work->other_ns + work->far_ns, 1), 1);
+    return (is_parallel ? times_ns[PROBLEM_IDLE_CORES] : 0) +
+           times_ns[PROBLEM_COMPUTATION] * problems[PROBLEM_COMPUTATION].avoidable * scalar_share;
+}
+
 static int compare_gains(const void *left, const void *right) {
     const struct recommendation *a = left, *b = right;
     return COMPARE(b->gain_ns, a->gain_ns) ?: COMPARE(a->problem, b->problem);

@@ -26,3 +26,7 @@ struct recommendation {
 
 /* Fills `out` by falling gain, and returns how many there are: none if the run is too short. */
 size_t snapshot_recommend(const struct survey *survey, struct recommendation out[PROBLEM_COUNT]);
+
+/* What hpc-performance may gain of those: scalar loops, and the idle cores of a parallel program.
+ */
+double snapshot_hpc_gain_ns(const struct survey *survey, bool is_parallel);

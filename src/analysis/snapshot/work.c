@@ -76,7 +76,7 @@ static void add_to_loops(const struct profile *profile, const struct profile_loc
     if (profile->modules.items[location->module].role != ROLE_USER)
         return;
     work->vector_ns += loop->width_bits > 0 ? time_ns : 0;
-    work->scalar_ns += loop->width_bits == 0 && loop->has_scalar_floats ? time_ns : 0;
+    work->scalar_ns += loop->width_bits == 0 && loop->scalar_floats > 0 ? time_ns : 0;
 }
 
 static void find_hottest(const struct findings *findings, struct survey_work *work) {

@@ -59,7 +59,7 @@ static void add_hottest_line(const struct profile *profile, const uint64_t *amou
 static void advise(const struct profile_loop *loop, struct summary *summary) {
     if (loop->has_inner_loops)
         return;
-    if (loop->width_bits == 0 && loop->has_scalar_floats)
+    if (loop->width_bits == 0 && loop->scalar_floats > 0)
         summary_advise(summary, 2,
                        "make its accesses contiguous and its steps independent, build with -O3, "
                        "and ask the compiler why not with -fopt-info-vec-missed or "

@@ -25,6 +25,7 @@ struct findings {
     } leaders[2];             /* the hottest functions */
     uint32_t source_function; /* whose source is the thing to look at next, or 0 */
     bool has_verdict;
+    bool has_root_cause; /* so a later verdict leaves the next step as it is */
     const char *next_command;           /* that the verdict calls for, or NULL */
     const char *const *next_words;      /* of that command, if the GUI can start it; or NULL */
     const char *next_reason;            /* for that command */
@@ -37,6 +38,7 @@ struct findings {
     struct gpu_digest gpu;
     struct mpi_digest mpi;
     const struct figure *figures;
+    const struct hpc_digest *hpc;
     struct system_digest system;
     struct usage usage;
     struct ranking ranking;
@@ -75,6 +77,8 @@ section_function section_event_leaders, section_own_metrics, section_calls, sect
 section_function section_mpi_verdict, section_mpi_totals, section_mpi_tables;
 section_function section_snapshot;
 section_function section_frame_verdict, section_frames;
+section_function section_hpc_verdict, section_hpc_utilization, section_openmp_ranks,
+    section_memory_bound, section_vectorization, section_flops, section_roofline, section_affinity;
 section_function section_openmp, section_managed_lines;
 section_function section_precise, section_faults, section_bandwidth, section_placement;
 
@@ -91,6 +95,13 @@ bool sharing_verdict(struct findings *findings, struct summary *summary);
 void summary_add_time_parts(const struct trust *trust, unsigned level, struct summary *summary);
 /* What to do about the largest part of the overhead. */
 const char *overhead_hint(const struct trust *trust);
+
+/* The time for which physical cores were busy, as a share of the time for which logical CPUs
+ * were: 1 unless threads ran at once on one core. An estimate from the samples. */
+double utilization_core_ratio(const struct profile *profile);
+
+/* In bytes a second, from the gauge of the memory controllers; 0 without it. */
+double dram_mean_rate(const struct findings *findings);
 
 /* For commands in advice. */
 const char *quote_for_shell(const char *word, struct arena *arena);

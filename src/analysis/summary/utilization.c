@@ -26,9 +26,7 @@ static uint64_t claim(uint64_t **words, uint64_t begin, uint64_t end) {
     return claimed;
 }
 
-/* The time for which physical cores were busy, as a share of the time for which logical CPUs
- * were: 1 unless threads ran at once on one core. An estimate from the samples. */
-static double core_ratio(const struct profile *profile) {
+double utilization_core_ratio(const struct profile *profile) {
     const struct profile_samples *samples = &profile->samples;
     size_t count = profile->cpus.count;
     AUTO(free) uint64_t **cpus = NEW_ARRAY(uint64_t *, count);
@@ -76,7 +74,7 @@ struct error *section_utilization(struct findings *findings, struct summary *sum
     if (elapsed_ns == 0 || cpus == 0 || cores == 0 || trust->metric.id != METRIC_CPU_TIME)
         return NULL;
     double busy_cpus = MIN((double)(trust->cpu_time_ns - busy_wait_ns(trust)) / elapsed_ns, cpus);
-    double busy_cores = busy_cpus * (cores < cpus ? core_ratio(profile) : 1);
+    double busy_cores = busy_cpus * (cores < cpus ? utilization_core_ratio(profile) : 1);
     add_busy_cores(summary, 0, "Effective Physical Core Utilization", MIN(busy_cores, cores),
                    cores);
     add_busy_cores(summary, 1, "Effective Logical Core Utilization", busy_cpus, cpus);

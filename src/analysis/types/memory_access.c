@@ -23,7 +23,8 @@ const struct knob knob_dram_bandwidth_limits = {
     .default_value = true,
     .help =
         "Whether to measure the peak bandwidth of memory before the program starts, where there "
-        "are counters for it. That keeps every allowed CPU busy for some tenths of a second.",
+        "are counters for it, and the roofs of a roofline after it ends. That keeps every allowed "
+        "CPU busy for some tenths of a second.",
 };
 
 const struct analysis analysis_memory_access = {

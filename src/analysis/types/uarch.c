@@ -91,6 +91,7 @@ const struct analysis analysis_uarch = {
             SECTION_TOP_RATIOS,
             SECTION_HOT_LOOP,
             SECTION_RATIOS,
+            SECTION_FLOPS,
             SECTION_COVERAGE,
             SECTION_EVENTS,
             SECTION_TIMED,

@@ -1,6 +1,8 @@
 #include "binary/dwarf/dwarf_names.h"
 
 #include "base/buffer.h"
+#include "binary/dwarf/dwarf_outlined.h"
+#include "binary/dwarf/dwarf_types.h"
 
 #include <dwarf.h>
 
@@ -88,11 +90,40 @@ static struct function_names demangle_once(struct dwarf_namer *namer, const char
     return namer->demangled.items[id - 1];
 }
 
+/* GCC names a body after the symbol of its host, which in Fortran is not the host's name. Clang's
+ * has no host in its name, and a number that changes with any other construct of the file. */
+static bool name_outlined(struct dwarf_namer *namer, Dwarf_Die *body, const char *symbol,
+                          struct function_names *out) {
+    const char *suffix = symbol_outlined_suffix(symbol);
+    Dwarf_Die host;
+    bool is_shared = false;
+    int line = 0;
+    if (!suffix || !(suffix == symbol
+                         ? dwarf_host_before(body, &host, &is_shared)
+                         : dwarf_is_fortran(body) && dwarf_host_around(namer->index, body, &host)))
+        return false;
+    const char *own = dwarf_diename(&host);
+    struct function_names names;
+    if (is_shared)
+        names.name = names.full_name = arena_copy(namer->arena, own, strcspn(own, "<"));
+    else if (symbol_outlined_suffix(linkage_name_of(&host) ?: "") ||
+             !dwarf_namer_name(namer, &host, &names))
+        return false;
+    if (suffix == symbol && dwarf_decl_line(body, &line) == 0)
+        suffix = arena_format(namer->arena, ".omp_outlined@%d", line);
+    *out = (struct function_names){arena_format(namer->arena, "%s%s", names.name, suffix),
+                                   arena_format(namer->arena, "%s%s", names.full_name, suffix),
+                                   arena_string(namer->arena, symbol)};
+    return true;
+}
+
 bool dwarf_namer_name(struct dwarf_namer *namer, Dwarf_Die *function, struct function_names *out) {
     const char *name = dwarf_diename(function), *linkage_name = linkage_name_of(function) ?: name;
     if (!linkage_name || !*linkage_name)
         return false;
-    if (!name || symbol_is_mangled(linkage_name)) {
+    if (name_outlined(namer, function, linkage_name, out))
+        return true;
+    if (!name || symbol_is_mangled(linkage_name) || symbol_outlined_suffix(linkage_name)) {
         *out = demangle_once(namer, linkage_name);
         if (!name || strcmp(out->name, out->linkage_name) != 0)
             return true;

@@ -26,4 +26,5 @@ struct counter_request {
     size_t event_count;
     bool only_counts; /* no event takes samples, so there are figures for the run alone */
     bool allows_multiple_runs;
+    bool omits_stacks; /* though the samples of time have them */
 };

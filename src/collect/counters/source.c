@@ -262,6 +262,7 @@ static struct counter *add_counter(struct counter_source *source, struct perf_ev
                                      .ring_divisor = core || samples_all(&attr) ? 1 : 4,
                                      on_sample,
                                      counter};
+    counter->tap.omits_stacks = source->plan->request->omits_stacks;
     vector_push(&source->session->taps, &counter->tap);
     return counter;
 }

@@ -144,6 +144,8 @@ static void record_peak(struct bandwidth_source *bandwidth, const struct samplin
     AUTO(error) struct error *absence =
         !options->measures_peak_bandwidth
             ? error_new(ERROR_FAILED, "the knob dram-bandwidth-limits is off")
+        : bandwidth->session->tasks.has_own_rank
+            ? error_new(ERROR_FAILED, "the ranks would disturb each other's tests")
         : target->kind != TARGET_LAUNCHED
             ? error_new(ERROR_FAILED, "the test would disturb what is running")
             : measure_peak(bandwidth, &peak);

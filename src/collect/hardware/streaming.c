@@ -35,7 +35,7 @@ struct streaming {
     _Atomic bool should_stop;
 };
 
-static size_t size_for(uint32_t cpu, const cpu_list *allowed) {
+size_t streaming_size(uint32_t cpu, const cpu_list *allowed) {
     size_t cache_bytes = USUAL_CACHE_BYTES, sharer_count = 1;
     for (unsigned index = 0;; index++) { /* the last is the largest */
         AUTO(free) char *folder =
@@ -88,6 +88,15 @@ static struct error *start_streamer(struct streamer *streamer) {
     return errno ? error_from_errno("its threads cannot be started") : NULL;
 }
 
+struct error *streaming_check_room(uint64_t total) {
+    AUTO(free) char *meminfo = file_read_text("/proc/meminfo");
+    if (total >
+        MIN(procfs_number(meminfo, "MemAvailable") << 10, cgroup_own_memory_limit_bytes()) / 4)
+        return error_new(ERROR_FAILED, "its %u MB are over a quarter of the memory at hand",
+                         (unsigned)(total >> 20));
+    return NULL;
+}
+
 struct error *streaming_start(struct streaming **out) {
     AUTO(vector) cpu_list cpus = {0};
     machine_add_allowed_cpus(&cpus);
@@ -95,14 +104,10 @@ struct error *streaming_start(struct streaming **out) {
     uint64_t total = 0;
     vector_each (cpu, &cpus) {
         vector_push(&streaming->streamers,
-                    (struct streamer){streaming, .cpu = *cpu, size_for(*cpu, &cpus)});
+                    (struct streamer){streaming, .cpu = *cpu, streaming_size(*cpu, &cpus)});
         total += vector_last(&streaming->streamers)->size;
     }
-    AUTO(free) char *meminfo = file_read_text("/proc/meminfo");
-    if (total >
-        MIN(procfs_number(meminfo, "MemAvailable") << 10, cgroup_own_memory_limit_bytes()) / 4)
-        return error_new(ERROR_FAILED, "its %u MB are over a quarter of the memory at hand",
-                         (unsigned)(total >> 20));
+    TRY(streaming_check_room(total));
     vector_each (streamer, &streaming->streamers) {
         TRY(start_streamer(streamer));
         streaming->started_count++;

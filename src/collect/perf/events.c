@@ -164,7 +164,7 @@ static struct perf_event_attr tap_attr(const struct plan *plan, const struct per
         attr.disabled = attr.enable_on_exec = 0;
     attr.exclude_idle = attr.exclude_hv = 0; /* IBS refuses both */
     attr.wakeup_watermark = tap_ring_size(plan, tap) / 3;
-    if (plan->with_stacks && attr.sample_period && !attr.branch_sample_type) {
+    if (plan->with_stacks && !tap->omits_stacks && attr.sample_period && !attr.branch_sample_type) {
         attr.sample_type |= PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER | PERF_SAMPLE_CALLCHAIN;
         attr.exclude_callchain_kernel = !plan->sees_kernel;
         attr.sample_regs_user = perf_unwind_register_mask();

@@ -22,7 +22,8 @@ struct perf_tap {
     const cpu_list *cpus; /* NULL or empty for all */
     bool leads_next;      /* the next tap is in its group, which the first of such a run leads */
     bool shares_ring;     /* with all that do, as memory that may be locked is scarce */
-    size_t ring_divisor;  /* its rings are that much smaller than those for samples of time */
+    bool omits_stacks;
+    size_t ring_divisor; /* its rings are that much smaller than those for samples of time */
     void (*on_sample)(void *context, const struct tapped_sample *sample);
     void *context;
     bool wants_rest; /* it is turned off, or on again, after the next round of draining */

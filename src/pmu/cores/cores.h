@@ -15,6 +15,12 @@
 #define TITLE_DRAM_BOUND "DRAM Bound"
 #define TITLE_CPI_RATE "CPI Rate"
 #define TITLE_VECTORIZATION "Vectorization"
+#define TITLE_FLOPS "FLOPs"
+#define TITLE_SP_FLOPS "SP FLOPs"
+#define TITLE_DP_FLOPS "DP FLOPs"
+#define TITLE_L3_BYTES "L3 Bytes"
+#define TITLE_L3_READ_BYTES "L3 Read Bytes"
+#define TITLE_L3_WRITE_BYTES "L3 Write Bytes"
 
 /* Has only the kernel's generic events, and stands for any core that no other model matches. */
 #define MODEL_GENERIC "generic"

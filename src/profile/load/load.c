@@ -113,6 +113,13 @@ static void read_process(struct loader *loader, const struct record_process *rec
     process->pid = record->pid;
 }
 
+static void read_affinity(struct loader *loader, const struct record_affinity *record) {
+    struct profile_affinity affinity = {record->time_ns,
+                                        loader_mention_thread(loader, record->thread),
+                                        name_id(loader, record->cpus)};
+    vector_push(&loader->profile->affinities, affinity);
+}
+
 static void read_rank(struct loader *loader, const struct record_rank *record) {
     uint32_t index = loader_mention_process(loader, record->process);
     if (!index || record->rank >= RECORD_RANK_LIMIT)
@@ -293,6 +300,9 @@ static void read_run_record(struct loader *loader, const struct record *record) 
 static void read_trace_record(void *context, const struct record *record) {
     struct loader *loader = context;
     switch (record->kind) {
+    case RECORD_AFFINITY:
+        read_affinity(loader, &record->affinity);
+        break;
     case RECORD_EVENT:
         read_event(loader, &record->event);
         break;

@@ -56,7 +56,8 @@ static void add_loop(struct profile *profile, const struct record_loop *record) 
         .width_bits = record->width_bits,
         .offered_bits = offered_bits,
         .facts = word_facts(profile, record, offered_bits),
-        .has_scalar_floats = record->scalar_floats > 0,
+        .scalar_floats = record->scalar_floats,
+        .packed_floats = record->packed_floats,
         .has_inner_loops = record->inner_loops > 0,
     };
     size_t depth = 0;

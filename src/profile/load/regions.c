@@ -1,5 +1,6 @@
 /* Loads OpenMP regions, and puts each stack within one under the code that opened it. */
 #include "base/memory.h"
+#include "binary/demangle.h"
 #include "profile/load/load.h"
 
 void loader_init_regions(struct loader *loader) {
@@ -52,7 +53,8 @@ static char *name_region(const struct profile *profile, const struct profile_reg
     }
     const struct profile_function *function = &profile->functions.items[scope->function];
     const char *name = profile_string(profile, region->function ?: function->name);
-    const char *suffix = strstr(name, "._omp_fn.");
+    const char *suffix = symbol_outlined_suffix(name);
+    suffix = suffix == name ? NULL : suffix;
     int length = (int)(suffix ? (size_t)(suffix - name) : strlen(name));
     if (line)
         return string_format("%.*s@%s:%u", length, name,

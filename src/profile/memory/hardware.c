@@ -52,6 +52,5 @@ void loader_finish_hardware(struct loader *loader) {
         hardware->has_latencies |= record->latency_cycles > 0;
         hardware->has_levels |= is_load && record->level && record->level != LEVEL_PAST_L1;
     }
-    if (hardware->has_nodes)
-        find_cpu_nodes(profile);
+    find_cpu_nodes(profile);
 }

@@ -15,8 +15,8 @@ static bool is_line_of_place(const char *name, const char *number, size_t length
 }
 
 bool name_append_unnumbered(const char *name, struct buffer *out) {
-    static const char *const leads[] = {"#",  "_omp_fn.", ".omp_outlined.", ".func",
-                                        "$_", "at line ", "pipe:["};
+    static const char *const leads[] = {"#",     "_omp_fn.", ".omp_outlined.", ".omp_outlined@",
+                                        ".func", "$_",       "at line ",       "pipe:["};
     bool is_numbered = false;
     for (const char *rest = name; *rest;) {
         size_t digits = strspn(rest, DIGITS), length = digits ?: strcspn(rest, DIGITS);

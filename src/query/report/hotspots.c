@@ -6,6 +6,7 @@
 #include "query/group/groups.h"
 #include "query/group/latencies.h"
 #include "query/group/tally.h"
+#include "query/group/vectors.h"
 #include "query/report/reports.h"
 #include "trace/property.h"
 
@@ -13,7 +14,10 @@
 static uint64_t lifetime_ns(const struct profile *profile, const struct filter *filter,
                             uint32_t id) {
     const struct profile_thread *thread = &profile->threads.items[id];
-    return thread_is_stand_in(thread) ? 0 : filter_recorded_ns(filter, profile, id, (struct time_range){thread->begin_ns, thread->end_ns});
+    return thread_is_stand_in(thread)
+               ? 0
+               : filter_recorded_ns(filter, profile, id,
+                                    (struct time_range){thread->begin_ns, thread->end_ns});
 }
 
 /* Where the metrics are all the states of threads, their lives stand beside them. */
@@ -67,7 +71,8 @@ static void raise_notable_rows(const struct sums *sums, const uint64_t *totals,
 
 static void add_columns(const struct groups *groups, const struct tallies *tallies,
                         const struct call_counts *calls, const struct latencies *latencies,
-                        const struct query *query, struct table *table) {
+                        const struct vector_columns *vectors, const struct query *query,
+                        struct table *table) {
     for (size_t i = 0; i < groups->key_count; i++)
         table_add_column(table, COLUMN_KEY, groups->attributes[i]->unit,
                          groups->attributes[i]->title);
@@ -83,6 +88,7 @@ static void add_columns(const struct groups *groups, const struct tallies *talli
         table_add_column(table, COLUMN_METRIC, UNIT_PER_S, "Wake-up Rate")->short_title = "Rate";
     call_counts_add_columns(calls, table);
     latencies_add_columns(latencies, table);
+    vector_columns_add(vectors, table);
     tallies_add_columns(tallies, table);
     groups_add_detail_columns(groups, table);
 }
@@ -109,6 +115,8 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     paths_init(&paths, profile, query);
     AUTO(call_counts) struct call_counts calls;
     call_counts_init(&calls, &groups, &paths, query);
+    AUTO(vector_columns) struct vector_columns vectors;
+    vector_columns_init(&vectors, &groups, query);
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, query, fold_just(groups.dimensions));
     AUTO(sums) struct sums sums = {.width = query->metric_count};
@@ -123,6 +131,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
         uint32_t group = groups_add(&groups, &paths, frame, ids);
         sums_add(&sums, group, sums_of(&fold.sums, i));
         tallies_note_group(&tallies, group, ids);
+        vector_columns_note(&vectors, group, ids[DIMENSION_STACK], *sums_of(&fold.sums, i));
         groups_of_threads[ids[DIMENSION_THREAD]] = group;
         if (has_rates && ids[DIMENSION_THREAD]) /* which only a query by thread has */
             map_put(&threads, group, ids[DIMENSION_THREAD]);
@@ -132,7 +141,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     tallies_count(&tallies, &query->filter);
     vector_resize(&sums.amounts, (groups_count(&groups) + 1) * sums.width);
 
-    add_columns(&groups, &tallies, &calls, &latencies, query, table);
+    add_columns(&groups, &tallies, &calls, &latencies, &vectors, query, table);
     AUTO(free) uint32_t *ranking = tallies_rank(&tallies, &sums);
     size_t count = table_apply_limit(table, groups_count(&groups), query->limit);
     sums_keep_largest(&sums, fold.totals, query, ranking, groups_count(&groups), count);
@@ -154,6 +163,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
             *cell++ = wake_rate_of(profile, query, map_get(&threads, ranking[rank]), amounts[0]);
         cell = call_counts_fill(&calls, ranking[rank], cell);
         cell = latencies_fill(&latencies, ranking[rank], cell);
+        cell = vector_columns_fill(&vectors, ranking[rank], table, cell);
         tallies_fill(&tallies, ranking[rank], cell);
         groups_fill_details(&groups, ranking[rank], table);
     }

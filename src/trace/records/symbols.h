@@ -115,6 +115,7 @@ struct record_loop {
     /* Its code outside its inner loops. For each run: the distance from `address` as SLEB128, and
      * the size as ULEB128. */
     struct bytes runs;
+    uint32_t packed_floats; /* arithmetic on several floating-point numbers at once */
 };
 
 /* Names an address that a body refers to, as `offset` bytes into a symbol. */

@@ -8,6 +8,7 @@ export type Purpose =
   | "total"
   | "change"
   | "pipeline"
+  | "roofline"
   | "trust"
   | "platform"
   | "next-step"

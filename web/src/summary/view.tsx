@@ -18,6 +18,7 @@ import { flatten, forestOf, type Node, type Purpose, type Summary } from "./item
 import { Lead, TRUST_TITLE } from "./lead";
 import { HeatMap } from "./matrix";
 import { Pipeline } from "./pipeline";
+import { Roofline } from "./roofline";
 import { TopTable, widthOf } from "./table";
 import { Changes, Totals } from "./tiles";
 
@@ -97,6 +98,12 @@ function Page({ summary }: { summary: Summary }): JSX.Element {
           {part("pipeline").roots.map(({ name, parts }) => (
             <Card name={name} width={WHOLE_ROW}>
               <Pipeline key={name} parts={parts} />
+            </Card>
+          ))}
+          {part("roofline").roots.map((node) => (
+            <Card name={node.name} aside={valueOf(node)} width={WHOLE_ROW}>
+              <Roofline node={node} />
+              <Notes notes={node.notes} />
             </Card>
           ))}
           {rowsOf(cards).map((row) => {
