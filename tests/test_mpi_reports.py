@@ -166,7 +166,8 @@ def test_polling_is_spin_without_hooks(attune):
     trace.spend(50, f"{inside} my_operator libc!memcpy")
     trace.spend(40, "main libmpichfort.so!mpi_barrier_f08_ libmpich.so!func@0x10")
     trace.spend(60, "main mpi_waitall_ progress_test")
-    trace.spend(30, "main libmpi.so.40!PMPI_Init libhwloc.so!discover plugin.so!probe")
+    trace.spend(10, "main libattune-mpi.so!MPI_Finalize libmpi.so.40!tail_called")
+    trace.spend(20, "main libmpi.so.40!PMPI_Init libhwloc.so!discover plugin.so!probe")
     trace.spend(20, "main mpi_setup_grid_")
     result = trace.write(attune)
     spin = "CPU Time:Spin Time:MPI Busy Wait Time"
@@ -176,7 +177,7 @@ def test_polling_is_spin_without_hooks(attune):
     assert amounts(result, "function", "CPU Time:Effective Time") == approx(
         {"memcpy": 0.05, "mpi_setup_grid_": 0.02}
     )
-    assert amounts(result, "function", "CPU Time:Overhead Time") == approx({"PMPI_Init": 0.03})
+    assert amounts(result, "function", "CPU Time:Overhead Time") == approx({"PMPI_Init": 0.02, "tail_called": 0.01})
     assert "ucp_worker_progress" in result.times("function", "-call-stack-mode", "all")
     assert result.summary()["Effective Logical Core Utilization"].startswith("20.0%")
 
@@ -226,4 +227,4 @@ def test_a_real_job(user_attune, mpi):
     caused = amounts(job, "rank", "MPI Delay Caused", "-filter", "function=compute")
     assert caused["0"] > 0.8 * sum(caused.values())
     spin = amounts(job, "function", "CPU Time:Spin Time:MPI Busy Wait Time")
-    assert spin and all("MPI_" in name for name in spin)
+    assert {name.removeprefix("P") for name in spin} - {"[Kernel]"} == {"MPI_Allreduce"}

@@ -19,8 +19,7 @@ struct function_role {
 struct context {
     uint32_t caller; /* the module of the innermost frame outside MPI */
     enum mpi_depth depth : 8;
-    enum activity activity : 8;
-    bool has_entry : 1;
+    enum activity activity : 8; /* of the outermost function that has a name of MPI's, or 0 */
     bool is_in_helper : 1; /* a library that MPI uses, whose own plugins are not the user's */
     bool is_linked_in : 1; /* so MPI's own functions look like the user's */
 };
@@ -33,7 +32,7 @@ static struct function_role role_of(const struct profile *profile, uint32_t id) 
     struct function_role role = {true, .is_library = module->runtime == RUNTIME_MPI};
     enum activity activity = ACTIVITY_SPIN_MPI;
     role.is_hook = mpi_is_hook_module(module_name);
-    role.is_entry = !role.is_hook && mpi_activity_of_function(name, role.is_library, &activity);
+    role.is_entry = mpi_activity_of_function(name, role.is_library || role.is_hook, &activity);
     role.activity = activity;
     role.calls_operator = mpi_calls_operator(name);
     return role;
@@ -58,21 +57,18 @@ static void enter(struct finder *finder, struct context *context, uint32_t scope
     bool is_outside = context->depth <= MPI_HOOK;
     bool is_called_back = role->is_users && !role->is_entry && !context->is_linked_in &&
                           (!context->is_in_helper || module == context->caller);
-    if (role->is_hook && is_outside)
-        *context = (struct context){context->caller, MPI_HOOK, ACTIVITY_OVERHEAD_OTHER};
-    else if (is_outside && (role->is_entry || role->is_library))
-        *context = (struct context){context->caller, MPI_ENTRY, ACTIVITY_SPIN_MPI,
-                                    .is_linked_in = !role->is_library};
-    else if (is_called_back)
+    if (is_outside && (role->is_hook || role->is_entry || role->is_library)) {
+        context->depth = role->is_hook ? MPI_HOOK : MPI_ENTRY;
+        context->is_linked_in = !role->is_hook && !role->is_library;
+    } else if (is_called_back) {
         *context = (struct context){module};
-    else if (!is_outside)
+    } else if (!is_outside) {
         context->depth = MPI_INSIDE;
+    }
     if (context->depth == MPI_INSIDE)
         context->is_in_helper = !role->is_library && !role->is_hook && module != context->caller;
-    if (role->is_entry && !context->has_entry) {
+    if (role->is_entry && !context->activity)
         context->activity = role->activity;
-        context->has_entry = true;
-    }
     context->is_linked_in &= !role->calls_operator;
 }
 
@@ -123,6 +119,6 @@ void loader_classify_mpi_time(struct loader *loader) {
     for (size_t i = 0; contexts && i < samples->count; i++) {
         struct context context = contexts[samples->ids[DIMENSION_STACK][i]];
         if (context.depth != MPI_OUTSIDE)
-            samples->ids[DIMENSION_ACTIVITY][i] = context.activity;
+            samples->ids[DIMENSION_ACTIVITY][i] = context.depth == MPI_HOOK ? ACTIVITY_OVERHEAD_OTHER : context.activity ?: ACTIVITY_SPIN_MPI;
     }
 }
