@@ -69,7 +69,9 @@ class Job:
         end_ns = max(sender.time_ns, receiver.time_ns) + cost_ms * MS
         sent = {"pattern": SEND, "peer": target, "sequence": tag}
         self.call(source, "MPI_Send", "main:20", sender.time_ns + MS, size, **sent)
-        self.call(target, "MPI_Recv", "main:21", end_ns, size, pattern=RECEIVE, peer=source, sequence=tag)
+        self.call(
+            target, "MPI_Recv", "main:21", end_ns, size, pattern=RECEIVE, peer=source, sequence=tag
+        )
         return self.flow(source, target, size)
 
     def flow(self, source, target, size, count=1):

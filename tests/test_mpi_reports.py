@@ -177,7 +177,9 @@ def test_polling_is_spin_without_hooks(attune):
     assert amounts(result, "function", "CPU Time:Effective Time") == approx(
         {"memcpy": 0.05, "mpi_setup_grid_": 0.02}
     )
-    assert amounts(result, "function", "CPU Time:Overhead Time") == approx({"PMPI_Init": 0.02, "tail_called": 0.01})
+    assert amounts(result, "function", "CPU Time:Overhead Time") == approx(
+        {"PMPI_Init": 0.02, "tail_called": 0.01}
+    )
     assert "ucp_worker_progress" in result.times("function", "-call-stack-mode", "all")
     assert result.summary()["Effective Logical Core Utilization"].startswith("20.0%")
 

@@ -53,9 +53,9 @@ static json_t *json_of_matrix(const struct matrix *matrix) {
     json_t *cells = json_array();
     for (size_t i = 0; i < (size_t)matrix->size * matrix->size; i++)
         if (matrix->counts[i] || matrix->bytes[i])
-            json_array_append_new(cells, json_pack("[i, i, f, f]", (int)(i / matrix->size),
-                                                   (int)(i % matrix->size), (double)matrix->bytes[i],
-                                                   (double)matrix->counts[i]));
+            json_array_append_new(
+                cells, json_pack("[i, i, f, f]", (int)(i / matrix->size), (int)(i % matrix->size),
+                                 (double)matrix->bytes[i], (double)matrix->counts[i]));
     return json_pack("{s:i, s:i, s:i, s:o}", "rankCount", (int)matrix->rank_count, "blockSize",
                      (int)matrix->block_size, "size", (int)matrix->size, "cells", cells);
 }

@@ -21,9 +21,10 @@ static const struct action_option option_group_by = {
     .name = "group-by",
     .value_name = "LIST",
     .repeats = true,
-    .help = "What a row is: function (the default), module, process, thread, source-file, "
-            "source-line, loop, address, task, frame, sync-object, blocker, state, memory-object, "
-            "file, rank, mpi-function, cpuid and more, which ? lists. Several go with commas between.",
+    .help =
+        "What a row is: function (the default), module, process, thread, source-file, "
+        "source-line, loop, address, task, frame, sync-object, blocker, state, memory-object, "
+        "file, rank, mpi-function, cpuid and more, which ? lists. Several go with commas between.",
 };
 
 static const struct action_option option_report_knob = {

@@ -45,7 +45,8 @@ static void add_cause(struct reader *reader, uint32_t stack, struct mpi_rank_sum
     else if (profile_is_marker(profile, own.location, MARKER_UNSAMPLED))
         cause.kind = CAUSE_UNSAMPLED;
     bool is_new;
-    uint32_t id = interner_add(&reader->causes, bytes_of(&cause.function, sizeof(uint32_t)), &is_new);
+    uint32_t id =
+        interner_add(&reader->causes, bytes_of(&cause.function, sizeof(uint32_t)), &is_new);
     if (is_new)
         vector_push(&reader->digest->causes, cause);
     struct mpi_cause *sum = &reader->digest->causes.items[id - 1];
@@ -108,8 +109,7 @@ static void measure_ranks(struct reader *reader, const struct filter *filter) {
         if (!place)
             continue;
         struct mpi_rank_sum *rank = &digest->ranks.items[place - 1];
-        rank->span_ns =
-            filter_recorded_ns(filter, reader->profile, known->thread, known->work);
+        rank->span_ns = filter_recorded_ns(filter, reader->profile, known->thread, known->work);
         rank->useful_ns = rank->span_ns - MIN(reader->times_ns[known->thread], rank->span_ns);
         digest->span_ns += rank->span_ns;
         digest->useful_ns += rank->useful_ns;
@@ -166,7 +166,8 @@ void mpi_digest_deinit(struct mpi_digest *digest) {
 const char *mpi_place_text(const struct profile *profile, uint32_t function, uint32_t file,
                            uint32_t line, struct arena *arena) {
     const char *name = profile_string(profile, profile->functions.items[function].name);
-    return file && line ? arena_format(arena, "%s (%s:%u)", name,
-                                       profile_string(profile, profile->files.items[file].name), line)
-                        : name;
+    return file && line
+               ? arena_format(arena, "%s (%s:%u)", name,
+                              profile_string(profile, profile->files.items[file].name), line)
+               : name;
 }

@@ -36,7 +36,8 @@ static void advise_on_gaps(const struct findings *findings, const struct mpi_dig
                        (double)mpi->unaligned_ns / NS_PER_S);
     if (mpi->estimated_ns > digest->total.waiting_ns / 10 &&
         !filter_is_set(&findings->query->filter))
-        summary_advise(summary, 1, "", "%.0f%% of the imbalance is estimated from a sample of short calls",
+        summary_advise(summary, 1, "",
+                       "%.0f%% of the imbalance is estimated from a sample of short calls",
                        value_percent(mpi->estimated_ns, digest->total.waiting_ns).real);
 }
 
@@ -46,20 +47,23 @@ struct error *section_mpi_totals(struct findings *findings, struct summary *summ
         return NULL;
     const struct mpi_digest *digest = findings_mpi(findings);
     const struct mpi_sum *total = &digest->total;
-    struct summary_item *item = summary_add_metric(summary, 0, "MPI Time", nanoseconds(total->time_ns));
+    struct summary_item *item =
+        summary_add_metric(summary, 0, "MPI Time", nanoseconds(total->time_ns));
     if (digest->span_ns > 0)
         item->remark =
             arena_format(&summary->arena, "(%.1f%% of the ranks' time after startup)",
                          value_percent(digest->span_ns - digest->useful_ns, digest->span_ns).real);
     advise_on_gaps(findings, digest, summary);
     struct metric imbalance = metric_of(profile, METRIC_MPI_IMBALANCE);
-    item = summary_add_metric(summary, 1, "MPI Imbalance", metric_value(imbalance, total->waiting_ns));
+    item =
+        summary_add_metric(summary, 1, "MPI Imbalance", metric_value(imbalance, total->waiting_ns));
     item->unit = UNIT_NANOSECONDS;
     item->remark = imbalance.unit == UNIT_NONE ? "(it takes two ranks to tell)" : NULL;
     uint64_t rest_ns = total->time_ns - digest->lifetime.time_ns;
     summary_add_metric(summary, 1, "MPI Communication",
                        metric_value(imbalance, rest_ns - MIN(total->waiting_ns, rest_ns)));
-    summary_add_metric(summary, 1, "MPI Startup and Shutdown", nanoseconds(digest->lifetime.time_ns));
+    summary_add_metric(summary, 1, "MPI Startup and Shutdown",
+                       nanoseconds(digest->lifetime.time_ns));
     if (digest->span_ns > 0 && digest->ranks.count > 1)
         add_efficiency(digest, summary);
     return NULL;

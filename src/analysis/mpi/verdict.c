@@ -46,8 +46,9 @@ static void say_ranks(struct judge *judge, number_list *ranks) {
 }
 
 static void say_site(struct judge *judge, const struct mpi_site *site) {
-    buffer_printf(&judge->text, "%s in %s", mpi_callee_name(judge->profile, site->callee),
-                  mpi_place_text(judge->profile, site->function, site->file, site->line, judge->arena));
+    buffer_printf(
+        &judge->text, "%s in %s", mpi_callee_name(judge->profile, site->callee),
+        mpi_place_text(judge->profile, site->function, site->file, site->line, judge->arena));
 }
 
 static uint32_t rank_of(const struct profile *profile, uint32_t thread) {
@@ -136,7 +137,8 @@ static bool say_late_ranks(struct judge *judge) {
         named_ns += own_fault_ns(&ranks[i]);
     }
     /* Where every rank waits, each has its turn at being late. */
-    bool is_steady = late.count <= count / 2 && least_wait_ns * count < digest->total.waiting_ns / 2;
+    bool is_steady =
+        late.count <= count / 2 && least_wait_ns * count < digest->total.waiting_ns / 2;
     if (late.count == 1 || is_steady || late.count <= count / 4) {
         say_ranks(judge, &late);
         buffer_printf(&judge->text, " %s late%s, and caused %.0f%% of that. ",
@@ -192,8 +194,9 @@ static void say_imbalance(struct judge *judge) {
     const struct mpi_site *site = digest->sites.items;
     vector_each (other, &digest->sites)
         site = other->sum.waiting_ns > site->sum.waiting_ns ? other : site;
-    buffer_printf(&judge->text, "%.0f%% of it is waiting for a late rank, longest at ",
-                  percent(digest->total.waiting_ns, digest->total.time_ns - digest->lifetime.time_ns));
+    buffer_printf(
+        &judge->text, "%.0f%% of it is waiting for a late rank, longest at ",
+        percent(digest->total.waiting_ns, digest->total.time_ns - digest->lifetime.time_ns));
     say_site(judge, site);
     buffer_append_string(&judge->text, ". ");
     if (digest->caused_ns < digest->total.waiting_ns / 2 || digest->caused_ns == 0) {
@@ -228,7 +231,8 @@ static struct inner_time find_inner_time(const struct trust *trust) {
         uint64_t time_ns = sums_of(&trust->fold.sums, i)[TRUST_TIME];
         if (ids[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
             time.polling_ns += time_ns;
-        else if (ids[DIMENSION_ACTIVITY] == ACTIVITY_EFFECTIVE && is_under_mpi[ids[DIMENSION_STACK]])
+        else if (ids[DIMENSION_ACTIVITY] == ACTIVITY_EFFECTIVE &&
+                 is_under_mpi[ids[DIMENSION_STACK]])
             time.callback_ns += time_ns;
     }
     return time;
@@ -239,7 +243,8 @@ static void advise_on_cost(struct judge *judge, const struct mpi_site *site) {
     bool is_small = site->sum.bytes / MAX(site->sum.call_count, 1) < SMALL_MESSAGE_BYTES;
     struct inner_time inner = find_inner_time(&judge->findings->trust);
     if (inner.callback_ns > inner.polling_ns) {
-        judge->advice = "most CPU time in MPI is in your own code that it calls, such as an operator";
+        judge->advice =
+            "most CPU time in MPI is in your own code that it calls, such as an operator";
         judge->hint = "`attune report top-down` shows which";
     } else if (kind == CALLEE_MPI_FILE) {
         judge->advice = "the time goes into files";
@@ -269,16 +274,18 @@ static void say_cost(struct judge *judge, uint64_t cost_ns) {
     bool is_unknown = mpi->unmatched_ns + mpi->unaligned_ns > cost_ns / 2 ||
                       (mpi->ranks.count == 1 && mpi->size > 1);
     buffer_printf(&judge->text,
-                  is_unknown ? "Whether %.3fs is waiting or the calls' own cost is not known. The "
-                               "most is at "
-                             : "%.3fs is the calls' own cost, with no late rank seen. The most is at ",
+                  is_unknown
+                      ? "Whether %.3fs is waiting or the calls' own cost is not known. The "
+                        "most is at "
+                      : "%.3fs is the calls' own cost, with no late rank seen. The most is at ",
                   seconds(cost_ns));
     say_site(judge, site);
     if (site->sum.call_count > 0)
         buffer_printf(&judge->text, ", in %llu calls", (unsigned long long)site->sum.call_count);
     if (site->sum.call_count > 0 && site->sum.bytes > 0)
-        buffer_printf(&judge->text, " of %s each",
-                      size_text((double)site->sum.bytes / (double)site->sum.call_count, judge->arena));
+        buffer_printf(
+            &judge->text, " of %s each",
+            size_text((double)site->sum.bytes / (double)site->sum.call_count, judge->arena));
     buffer_append_string(&judge->text, ". ");
     if (!is_unknown && !judge->advice && mpi->open_calls.count == 0)
         advise_on_cost(judge, site);
@@ -298,7 +305,8 @@ static void judge_time(struct judge *judge) {
         return;
     }
     buffer_printf(&judge->text, "The ranks spent %.0f%% of their time in MPI. ", share);
-    step_to(judge, "callstacks", "-sort-desc 'MPI Time'", "It shows the code behind the calls of MPI");
+    step_to(judge, "callstacks", "-sort-desc 'MPI Time'",
+            "It shows the code behind the calls of MPI");
     uint64_t time_ns = digest->total.time_ns - digest->lifetime.time_ns;
     uint64_t waiting_ns = MIN(digest->total.waiting_ns, time_ns);
     if (waiting_ns > MIN(time_ns / 3, digest->span_ns / 20))
@@ -326,6 +334,9 @@ struct error *section_mpi_verdict(struct findings *findings, struct summary *sum
     if (judge.advice)
         summary_advise(summary, 1, judge.hint, "%s", judge.advice);
     if (judge.is_off_cpu)
-        summary_advise(summary, 1, "give each rank a core of its own; `attune collect threading` shows what else they wait for", "ranks are late mostly while they are off their CPUs");
+        summary_advise(summary, 1,
+                       "give each rank a core of its own; `attune collect threading` shows what "
+                       "else they wait for",
+                       "ranks are late mostly while they are off their CPUs");
     return NULL;
 }

@@ -5,11 +5,11 @@
 enum { HIGH_PERCENT = 10, NOTABLE_PERCENT = 2 };
 
 static const char *const hints[ACTIVITY_BLOCKED] = {
-    [ACTIVITY_SPIN_IMBALANCE] = "threads wait for work: share it more evenly, shorten the serial "
-                                "code, or use fewer threads",
-    [ACTIVITY_SPIN_LOCK] = "threads wait for a lock: hold it for less long, or split it; `attune "
-                           "report top-down` shows where",
-    [ACTIVITY_SPIN_MPI] = "ranks poll while they wait in MPI: `attune report callstacks` shows where",
+    [ACTIVITY_SPIN_IMBALANCE] = ("threads wait for work: share it more evenly, shorten the serial "
+                                 "code, or use fewer threads"),
+    [ACTIVITY_SPIN_LOCK] = ("threads wait for a lock: hold it for less long, or split it; `attune "
+                            "report top-down` shows where"),
+    [ACTIVITY_SPIN_MPI] = "ranks poll in MPI: `attune report callstacks` shows where",
     [ACTIVITY_SPIN_OTHER] = "threads poll or yield: `attune report top-down` shows where",
     [ACTIVITY_OVERHEAD_CREATION] = "make fewer and larger parallel regions or tasks",
     [ACTIVITY_OVERHEAD_SCHEDULING] =

@@ -20,7 +20,7 @@ enum rank_loss {
 
 struct profile_part {
     uint32_t rank;
-    uint32_t host; /* an index */
+    uint32_t host;  /* an index */
     uint32_t clock; /* a name; parts with the same one lie exactly as they did */
     struct time_range recording;
     pause_list pauses;

@@ -73,10 +73,10 @@ static void note_ending(struct loader *loader, const struct job_part *part,
     if (damage.damaged_bytes > 0)
         vector_push(&losses[LOSS_DAMAGED], part->rank);
     if (damage.unknown_records > 0)
-        loader_remark(loader, part->rank, true,
-                      (struct record_notice){
-                          "records of kinds that this version does not know were skipped",
-                          "open the result with a newer Attune"});
+        loader_remark(
+            loader, part->rank, true,
+            (struct record_notice){"records of kinds that this version does not know were skipped",
+                                   "open the result with a newer Attune"});
     if (profile->has_end && end.reason == END_TARGET_KILLED) {
         vector_push(&losses[LOSS_KILLED], part->rank);
         loader_remark(

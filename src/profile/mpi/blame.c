@@ -44,7 +44,8 @@ static uint64_t own_arrival_ns(const struct mpi_part *part) {
 }
 
 static uint64_t work_begin_ns(const struct profile *profile, uint32_t thread) {
-    const struct mpi_rank *rank = profile_mpi_rank(&profile->mpi, process_of_thread(profile, thread)->rank);
+    const struct mpi_rank *rank =
+        profile_mpi_rank(&profile->mpi, process_of_thread(profile, thread)->rank);
     return MAX(rank ? rank->work.begin_ns : 0, profile->threads.items[thread].begin_ns);
 }
 
@@ -61,7 +62,9 @@ static uint64_t stretch_length_ns(const struct matching *matching, const struct 
             high = middle;
     }
     bool has_earlier = low > matching->parts.items && low[-1].record.thread == late->record.thread;
-    return arrival_ns - (has_earlier ? low[-1].record.end_ns : MIN(work_begin_ns(matching->profile, late->record.thread), latest_ns));
+    return arrival_ns -
+           (has_earlier ? low[-1].record.end_ns
+                        : MIN(work_begin_ns(matching->profile, late->record.thread), latest_ns));
 }
 
 static int compare_sites(const void *left, const void *right) {
@@ -166,7 +169,8 @@ static struct balance *balance_at(struct blamer *blamer, uint32_t index) {
 /* All of MPI's own code counts as one function. */
 static struct balance *balance_of(struct blamer *blamer, uint32_t sample) {
     const struct profile *profile = blamer->profile;
-    struct profile_stack stack = profile->stacks.items[profile->samples.ids[DIMENSION_STACK][sample]];
+    struct profile_stack stack =
+        profile->stacks.items[profile->samples.ids[DIMENSION_STACK][sample]];
     uint32_t scope = profile->locations.items[stack.location].scope;
     return balance_at(blamer, stack.mpi_depth ? 0 : profile->scopes.items[scope].function);
 }

@@ -20,8 +20,8 @@ struct context {
     uint32_t caller; /* the module of the innermost frame outside MPI */
     enum mpi_depth depth : 8;
     enum activity activity : 8; /* of the outermost function that has a name of MPI's, or 0 */
-    bool is_in_helper : 1; /* a library that MPI uses, whose own plugins are not the user's */
-    bool is_linked_in : 1; /* so MPI's own functions look like the user's */
+    bool is_in_helper : 1;      /* a library that MPI uses, whose own plugins are not the user's */
+    bool is_linked_in : 1;      /* so MPI's own functions look like the user's */
 };
 
 static struct function_role role_of(const struct profile *profile, uint32_t id) {

@@ -51,7 +51,9 @@ static int compare_ranks(const void *left, const void *right) {
 }
 
 const struct mpi_rank *profile_mpi_rank(const struct profile_mpi *mpi, uint32_t rank) {
-    return mpi->ranks.count > 0 ? bsearch(&(struct mpi_rank){rank}, mpi->ranks.items, mpi->ranks.count, sizeof *mpi->ranks.items, compare_ranks) : NULL;
+    return mpi->ranks.count > 0 ? bsearch(&(struct mpi_rank){rank}, mpi->ranks.items,
+                                          mpi->ranks.count, sizeof *mpi->ranks.items, compare_ranks)
+                                : NULL;
 }
 
 static void list_ranks(struct loader *loader) {
@@ -165,7 +167,8 @@ void loader_finish_mpi(struct loader *loader) {
     list_ranks(loader);
     if (loader->mpi_parts.count == 0)
         return;
-    struct matching matching = {loader->profile, {loader->mpi_parts.items, loader->mpi_parts.count}};
+    struct matching matching = {loader->profile,
+                                {loader->mpi_parts.items, loader->mpi_parts.count}};
     order_parts(&matching.parts);
     number_hosts(&matching);
     gather_instances(&matching);

@@ -16,10 +16,10 @@ typedef VECTOR(struct mpi_part) part_list;
 
 struct matching {
     struct profile *profile;
-    part_list parts;    /* by thread, then by end */
-    id_vector members;  /* the parts of collectives, instance by instance */
-    id_vector starts;   /* of each instance among those, and their end */
-    id_vector hosts;    /* the names of their clocks; hosts that share one count as one */
+    part_list parts;   /* by thread, then by end */
+    id_vector members; /* the parts of collectives, instance by instance */
+    id_vector starts;  /* of each instance among those, and their end */
+    id_vector hosts;   /* the names of their clocks; hosts that share one count as one */
 };
 
 /* These three are on the reference clock. */

@@ -88,9 +88,12 @@ static struct message message_of(const struct matching *matching, const struct m
     const struct record_mpi_part *record = &part->record;
     uint32_t rank = process_of_thread(matching->profile, record->thread)->rank;
     bool sends = record->pattern == MPI_PATTERN_SEND;
-    return (struct message){sends ? rank : record->peer, sends ? record->peer : rank,
-                            record->communicator,        record->sequence,
-                            part_begin(part),            part - matching->parts.items};
+    return (struct message){sends ? rank : record->peer,
+                            sends ? record->peer : rank,
+                            record->communicator,
+                            record->sequence,
+                            part_begin(part),
+                            part - matching->parts.items};
 }
 
 static int compare_channels(const struct message *a, const struct message *b) {

@@ -23,7 +23,8 @@ void traffic_init(struct traffic *traffic, const struct profile *profile,
     vector_each (process, &profile->processes)
         map_put(&hosts, process->rank, process->host);
     uint32_t unknown = profile->processes.items[0].host;
-    AUTO(map) struct map places = {0};
+    AUTO(interner) struct interner pairs = {0};
+    vector_reserve(&traffic->flows, 1);
     vector_each (record, &profile->mpi.traffic) {
         traffic->rank_count = MAX(traffic->rank_count, MAX(record->from_rank, record->to_rank) + 1);
         if (!sieve.threads[record->thread] || !sieve_has_moment(&sieve, record->time_ns))
@@ -32,14 +33,11 @@ void traffic_init(struct traffic *traffic, const struct profile *profile,
         if (is_by_host)
             pair = (struct flow){map_get(&hosts, pair.from) ?: unknown,
                                  map_get(&hosts, pair.to) ?: unknown};
-        uint64_t place = map_get(&places, map_pair(pair.from, pair.to));
-        if (!place) {
+        uint32_t id = interner_add(&pairs, bytes_of(&pair, offsetof(struct flow, count)), NULL);
+        if (id > traffic->flows.count)
             vector_push(&traffic->flows, pair);
-            map_put(&places, map_pair(pair.from, pair.to), place = traffic->flows.count);
-        }
-        traffic->flows.items[place - 1].count += record->count;
-        traffic->flows.items[place - 1].bytes += record->bytes;
-        traffic->count += record->count;
+        traffic->flows.items[id - 1].count += record->count;
+        traffic->flows.items[id - 1].bytes += record->bytes;
         traffic->bytes += record->bytes;
     }
     vector_sort(&traffic->flows, compare_flows);
@@ -61,9 +59,10 @@ void traffic_list(const struct traffic *traffic, size_t limit, struct table *tab
     table_add_column(table, COLUMN_METRIC, UNIT_BYTES, "Bytes");
     table_add_column(table, COLUMN_METRIC, UNIT_NUMBER, "Transfers");
     size_t count = table_apply_limit(table, traffic->flows.count, limit);
-    for (const struct flow *flow = traffic->flows.items; count-- > 0; flow++) {
-        struct value *cell =
-            table_add_row(table, (struct row){.share = -1});
+    vector_each (flow, &traffic->flows) {
+        if (table->rows.count == count)
+            break;
+        struct value *cell = table_add_row(table, (struct row){.share = -1});
         *cell++ = end_of_flow(traffic, flow->from);
         *cell++ = end_of_flow(traffic, flow->to);
         *cell++ = value_integer(UNIT_BYTES, flow->bytes);
@@ -100,8 +99,8 @@ static void draw_matrix(const struct traffic *traffic, struct table *table) {
     table->share_column = SIZE_MAX;
     table_add_column(table, COLUMN_KEY, UNIT_TEXT, "From \\ To");
     for (uint32_t to = 0; to < matrix->size; to++)
-        table_add_column(table, COLUMN_METRIC, UNIT_TEXT, block_name(matrix, to, arena))->is_chosen =
-            true;
+        table_add_column(table, COLUMN_METRIC, UNIT_TEXT, block_name(matrix, to, arena))
+            ->is_chosen = true;
     for (size_t from = 0, index = 0; from < matrix->size; from++) {
         struct value *cell = table_add_row(table, (struct row){.share = -1});
         *cell++ = value_text(block_name(matrix, from, arena));
@@ -137,14 +136,16 @@ struct error *query_traffic(const struct profile *profile, const struct query *q
                             struct table *table) {
     TRY(check(profile, query));
     AUTO(traffic) struct traffic traffic;
-    traffic_init(&traffic, profile, &query->filter, query_groups_by(query, &groupings[GROUPING_HOST]));
+    traffic_init(&traffic, profile, &query->filter,
+                 query_groups_by(query, &groupings[GROUPING_HOST]));
     if (query->draws_matrix && !traffic.is_by_host && traffic.flows.count > 0)
         draw_matrix(&traffic, table);
     else
         traffic_list(&traffic, query->limit, table);
     if (traffic.flows.count == 0)
-        table->note = "No rank sent to another. Collectives choose their own routes, so their bytes "
-                      "are only in `attune report hotspots -group-by mpi-function`.";
+        table->note =
+            "No rank sent to another. Collectives choose their own routes, so their bytes "
+            "are only in `attune report hotspots -group-by mpi-function`.";
     else if (profile->mpi.ranks.count < profile->mpi.size)
         table->warning = (struct record_notice){
             "what was sent by the ranks that were not profiled is missing", ""};

@@ -15,7 +15,7 @@ struct traffic {
     bool is_by_host;
     uint32_t rank_count;
     VECTOR(struct flow) flows; /* one for each pair that has any; the largest first */
-    uint64_t count, bytes;
+    uint64_t bytes;
 };
 
 void traffic_init(struct traffic *traffic, const struct profile *profile,
