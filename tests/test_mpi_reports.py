@@ -99,6 +99,15 @@ def test_a_rank_that_sleeps_has_no_code_to_blame(attune):
     assert "Rank 1 is late" in verdict and "not seen to run" in verdict and "compute" not in verdict
 
 
+def test_uneven_work_is_named_among_ranks_that_lack_cpus(attune):
+    job = Job(2)
+    for step in range(6):
+        job.work("main:3 compute:30", 40, 10).ranks[step % 2].time_ns += 500 * MS
+        job.meet()
+    verdict = write(attune, job).summary()["MPI Verdict"]
+    assert "changes from call to call" in verdict and "compute took longer on rank 0" in verdict
+
+
 def test_ranks_that_were_not_profiled(attune):
     assert "Judged by the profiled ranks alone: Rank 0" in (
         write(attune, uneven(), [0, 1]).summary()["MPI Verdict"]
@@ -225,7 +234,7 @@ def test_a_real_job(user_attune, mpi):
         times = amounts(job, "mpi-function", "MPI Time", "-filter", f"rank={rank}")
         truth = job.truth[f"allreduce_{rank}"]
         assert times["MPI_Allreduce"] == approx(truth, rel=0.05, abs=0.002)
-    assert "compute took longer on" in job.summary()["MPI Verdict"]
+    assert "compute took longer on rank 0" in job.summary()["MPI Verdict"]
     caused = amounts(job, "rank", "MPI Delay Caused", "-filter", "function=compute")
     assert caused["0"] > 0.8 * sum(caused.values())
     spin = amounts(job, "function", "CPU Time:Spin Time:MPI Busy Wait Time")

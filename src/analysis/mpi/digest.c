@@ -56,8 +56,10 @@ static void add_cause(struct reader *reader, uint32_t stack, struct mpi_rank_sum
     rank->passed_on_ns += cause.kind == CAUSE_MPI ? caused_ns : 0;
     uint64_t before_ns = map_get(&reader->caused_ns, map_pair(id, rank->rank));
     sum->rank_count += before_ns == 0;
-    if (before_ns + caused_ns > map_get(&reader->caused_ns, map_pair(id, sum->main_rank)))
+    if (before_ns + caused_ns > sum->main_ns) {
         sum->main_rank = rank->rank;
+        sum->main_ns = before_ns + caused_ns;
+    }
     map_put(&reader->caused_ns, map_pair(id, rank->rank), before_ns + caused_ns);
 }
 

@@ -31,6 +31,7 @@ struct mpi_cause {
     enum { CAUSE_CODE, CAUSE_MPI, CAUSE_UNSAMPLED } kind;
     uint64_t caused_ns;
     uint32_t main_rank, rank_count;
+    uint64_t main_ns; /* what it caused on that rank */
 };
 
 struct mpi_digest {

@@ -167,9 +167,12 @@ static void say_causes(struct judge *judge, bool is_steady) {
         const char *name = profile_string(profile, profile->functions.items[code->function].name);
         buffer_printf(&judge->text, "%.0f%% of the delay is time that %s took longer on ",
                       percent(code->caused_ns, all_ns), name);
+        /* Its work may lie on one rank, while a lack of CPUs holds up each in turn. */
+        bool is_of_one = percent(code->main_ns, code->caused_ns) >= NAMED_SHARE;
+        is_steady |= is_of_one;
         if (is_steady)
             buffer_printf(&judge->text, "rank %u%s", code->main_rank,
-                          code->rank_count > 1 ? ", above all," : "");
+                          is_of_one ? "" : " and other late ranks");
         else
             buffer_append_string(&judge->text, "the late rank");
         buffer_append_string(&judge->text, " than on those that waited. ");
