@@ -147,6 +147,14 @@ static void open_glimpses(struct collection *collection, bool with_stacks) {
         vector_push(&collection->sources, source);
 }
 
+/* Before the other hooks, which then know of its pauses. */
+static void open_mpi(struct collection *collection) {
+    struct target *target = &collection->target;
+    struct source *mpi = mpi_may_run(target) ? mpi_source_open(&collection->session, target) : NULL;
+    if (mpi)
+        vector_push(&collection->sources, mpi);
+}
+
 static void open_heap(struct collection *collection, const struct collect_options *options) {
     struct source *heap = heap_source_open(&collection->session, options, &collection->target);
     if (heap)
@@ -230,6 +238,8 @@ struct error *collection_open_sources(struct collection *collection,
                              : NULL;
     if (itt)
         vector_push(&collection->sources, itt);
+    if (may_change_target)
+        open_mpi(collection);
     vector_push(&collection->sources, jit_source_new(session));
     if (options->sampling.focus == FOCUS_HEAP)
         open_heap(collection, options);
@@ -251,10 +261,6 @@ struct error *collection_open_sources(struct collection *collection,
                                 : NULL;
     if (openmp)
         vector_push(&collection->sources, openmp);
-    struct source *mpi =
-        can_preload && mpi_may_run(target) ? mpi_source_open(session, target) : NULL;
-    if (mpi)
-        vector_push(&collection->sources, mpi);
     if (options->sampling.focus == FOCUS_HPC) /* last, as its roofs take time when it stops */
         open_hpc(collection, &options->sampling);
     if (options->sampling.focus == FOCUS_POWER)

@@ -32,7 +32,8 @@ bool session_was_paused_at(const struct session *session, uint64_t clock_ns) {
 }
 
 bool session_will_drop(const struct session *session, uint64_t clock_ns) {
-    return clock_ns < session->steered_ns && session_was_paused_at(session, clock_ns);
+    return !session->is_steered_late && clock_ns < session->steered_ns &&
+           session_was_paused_at(session, clock_ns);
 }
 
 void session_request_stop(struct session *session) { session->should_stop = true; }

@@ -15,7 +15,8 @@ struct session {
     struct collect_listener listener;
     const struct selection *selection; /* until recording stops */
     int epoll_fd;
-    uint64_t steered_ns; /* every pause and resume before this time is known */
+    uint64_t steered_ns;  /* every pause and resume before this time is known */
+    bool is_steered_late; /* but for those from a source that is drained after the sampler */
     bool should_stop;
     bool counts_wake_ups; /* so its own are few, and those of threads are all to be found */
 };

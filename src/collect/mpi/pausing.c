@@ -51,6 +51,8 @@ static void hand_over(struct pausing *pausing, struct rank_request request) {
 }
 
 static void carry_out(struct pausing *pausing, struct rank_request request) {
+    /* A rank may be held up between reading the clock and telling us. */
+    pausing->last_ns = request.clock_ns = MAX(request.clock_ns, pausing->last_ns);
     bool was_paused = session_was_paused_at(pausing->session, request.clock_ns);
     pausing->has_own_pauses |= pausing->ranks.count > 1;
     if (!was_paused)

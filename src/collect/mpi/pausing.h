@@ -22,6 +22,7 @@ struct pausing {
         struct pausing_rank *rank;
         bool pauses;
     }) requests;
+    uint64_t last_ns; /* of the last request that was carried out */
     bool has_own_pauses;
 };
 

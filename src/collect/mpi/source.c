@@ -322,6 +322,7 @@ struct source *mpi_source_open(struct session *session, struct target *target) {
         (struct hooked_listener){mpi, on_message, on_thread_ended, on_process_ended, on_stopped,
                                  keep_context},
         &mpi->hooks);
+    session->is_steered_late |= !error;
     if (!error)
         return &MOVE(mpi)->source;
     session_warn(session, error_wrap(error, "the calls of MPI are not recorded"));
