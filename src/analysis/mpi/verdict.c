@@ -152,6 +152,30 @@ static bool say_late_ranks(struct judge *judge) {
     return false;
 }
 
+/* CPU time in calls that wait, and in the user's code that MPI called back. */
+struct inner_time {
+    uint64_t polling_ns, callback_ns;
+};
+
+static struct inner_time find_inner_time(const struct trust *trust) {
+    const struct profile *profile = trust->profile;
+    AUTO(free) bool *is_under_mpi = NEW_ARRAY(bool, profile->stacks.count);
+    for (size_t id = 1; id < profile->stacks.count; id++)
+        is_under_mpi[id] = profile->stacks.items[id].mpi_depth >= MPI_ENTRY ||
+                           is_under_mpi[profile->stacks.items[id].parent];
+    struct inner_time time = {0};
+    for (size_t i = 0; i < trust->fold.slices.count; i++) {
+        const uint32_t *ids = trust->fold.slices.items[i].ids;
+        uint64_t time_ns = sums_of(&trust->fold.sums, i)[TRUST_TIME];
+        if (ids[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
+            time.polling_ns += time_ns;
+        else if (ids[DIMENSION_ACTIVITY] == ACTIVITY_EFFECTIVE &&
+                 is_under_mpi[ids[DIMENSION_STACK]])
+            time.callback_ns += time_ns;
+    }
+    return time;
+}
+
 static void say_causes(struct judge *judge, bool is_steady) {
     const struct profile *profile = judge->profile;
     const struct mpi_cause *code = NULL;
@@ -162,7 +186,9 @@ static void say_causes(struct judge *judge, bool is_steady) {
         code = code ?: cause->kind == CAUSE_CODE ? cause : NULL;
     }
     /* On a crowded machine nearly all of a delay is waiting for a CPU. */
-    uint64_t whole_ns = MIN(all_ns, judge->findings->trust.cpu_time_ns);
+    const struct trust *trust = &judge->findings->trust;
+    uint64_t working_ns = trust->cpu_time_ns - find_inner_time(trust).polling_ns;
+    uint64_t whole_ns = MIN(all_ns, MAX(working_ns, all_ns / 4));
     if (code && percent(code->caused_ns, whole_ns) >= CAUSE_SHARE) {
         const char *name = profile_string(profile, profile->functions.items[code->function].name);
         buffer_printf(&judge->text, "%.0f%% of the delay is time that %s took longer on ",
@@ -215,30 +241,6 @@ static void say_imbalance(struct judge *judge) {
 
 static uint64_t own_cost_ns(const struct mpi_site *site) {
     return site->sum.time_ns - MIN(site->sum.waiting_ns, site->sum.time_ns);
-}
-
-/* CPU time in calls that wait, and in the user's code that MPI called back. */
-struct inner_time {
-    uint64_t polling_ns, callback_ns;
-};
-
-static struct inner_time find_inner_time(const struct trust *trust) {
-    const struct profile *profile = trust->profile;
-    AUTO(free) bool *is_under_mpi = NEW_ARRAY(bool, profile->stacks.count);
-    for (size_t id = 1; id < profile->stacks.count; id++)
-        is_under_mpi[id] = profile->stacks.items[id].mpi_depth >= MPI_ENTRY ||
-                           is_under_mpi[profile->stacks.items[id].parent];
-    struct inner_time time = {0};
-    for (size_t i = 0; i < trust->fold.slices.count; i++) {
-        const uint32_t *ids = trust->fold.slices.items[i].ids;
-        uint64_t time_ns = sums_of(&trust->fold.sums, i)[TRUST_TIME];
-        if (ids[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
-            time.polling_ns += time_ns;
-        else if (ids[DIMENSION_ACTIVITY] == ACTIVITY_EFFECTIVE &&
-                 is_under_mpi[ids[DIMENSION_STACK]])
-            time.callback_ns += time_ns;
-    }
-    return time;
 }
 
 static void advise_on_cost(struct judge *judge, const struct mpi_site *site) {
