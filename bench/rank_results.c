@@ -63,7 +63,8 @@ static uint64_t address_of(uint32_t location) { return 32 * (uint64_t)location; 
 static void plan_stacks(struct program *program) {
     uint64_t seed = 1;
     for (uint32_t id = 1; id <= CALL_COUNT; id++) {
-        uint32_t parent = id <= LEAST_DEPTH ? id - 1 : id - 1 - draw_skewed(&seed, MAX(id - LEAST_DEPTH, 1));
+        uint32_t parent =
+            id <= LEAST_DEPTH ? id - 1 : id - 1 - draw_skewed(&seed, MAX(id - LEAST_DEPTH, 1));
         while (program->stacks[parent].depth >= MOST_DEPTH)
             parent = program->stacks[parent].parent;
         program->stacks[id].parent = parent;
@@ -147,8 +148,8 @@ static void describe(struct trace_writer *trace, uint32_t number, uint32_t rank_
     AUTO(free) char *part = string_format("%u", number);
     AUTO(free) char *host = string_format("node%u", number / RANKS_ON_HOST);
     const char *const properties[][2] = {
-        {PROPERTY_ANALYSIS, "hotspots"}, {PROPERTY_PROGRAM, "./flow"}, {PROPERTY_JOB, "1"},
-        {PROPERTY_PART, part},           {PROPERTY_HOST, host},        {PROPERTY_CLOCK, host},
+        {PROPERTY_ANALYSIS, "hotspots"}, {PROPERTY_PROGRAM, "./flow"},   {PROPERTY_JOB, "1"},
+        {PROPERTY_PART, part},           {PROPERTY_HOST, host},          {PROPERTY_CLOCK, host},
         {PROPERTY_LOGICAL_CPUS, "64"},   {PROPERTY_PHYSICAL_CORES, "64"}};
     for (size_t i = 0; i < COUNT_OF(properties); i++)
         TRACE_ADD(trace, RECORD_PROPERTY, property, properties[i][0], properties[i][1]);
@@ -177,7 +178,8 @@ static struct error *write_part(const struct program *program, uint32_t number,
     uint64_t seed = number + 2, time_ns = 0;
     for (uint32_t i = 0; i < SAMPLE_COUNT; i++) {
         uint64_t weight_ns = NS_PER_MS - 5 * NS_PER_US + draw(&seed, 10 * NS_PER_US);
-        uint32_t stack = meet(rank, program, STACK_COUNT - draw_skewed(&seed, STACK_COUNT - CALL_COUNT));
+        uint32_t stack =
+            meet(rank, program, STACK_COUNT - draw_skewed(&seed, STACK_COUNT - CALL_COUNT));
         TRACE_ADD(trace, RECORD_SAMPLE, sample, time_ns += weight_ns, 1, stack, weight_ns,
                   number % RANKS_ON_HOST, 1, NS_PER_MS);
         if (i % FLUSH_MS == 0)

@@ -79,7 +79,9 @@ def test_ranks_and_hosts_stay_apart(attune):
     assert alone.times("rank") == approx({"1": 0.5})
     assert "Never Started" not in alone.report("summary")
     for grouping, wanted in ("cpuid", [["0", "0.500s", "0.900s"]]), (
-        "rank", [["0", "0s", "0.400s"], ["1", "0.500s", "0.500s"]]):
+        "rank",
+        [["0", "0s", "0.400s"], ["1", "0.500s", "0.500s"]],
+    ):
         compared = job.report("hotspots", "-group-by", grouping, "-r", alone.path)
         assert [line.split()[:3] for line in compared.splitlines()[2:]] == wanted
 
@@ -100,7 +102,9 @@ def test_a_damaged_part_costs_only_itself(attune):
         with open(job.path / "rank.0" / name, "r+b") as file:
             file.seek(-10, 2)
             file.write(b"damage")
-    assert job.times("function", "-filter", "rank=1", "-call-stack-mode", "all") == approx({"solve": 0.45, "memcpy": 0.05})
+    assert job.times("function", "-filter", "rank=1", "-call-stack-mode", "all") == approx(
+        {"solve": 0.45, "memcpy": 0.05}
+    )
     assert job.summary()["Ranks Damaged"] == "0"
 
 
@@ -140,9 +144,7 @@ def test_other_builds_and_generated_code_stay_apart(attune):
 
 
 def test_missing_ranks_are_listed_and_cost_only_themselves(attune):
-    traces = [
-        part(rank, size=16, job_ranks="0-11").spend(100, "main work") for rank in range(9)
-    ]
+    traces = [part(rank, size=16, job_ranks="0-11").spend(100, "main work") for rank in range(9)]
     for trace in traces[:3]:
         end(trace.add("notice", message="samples were lost"))
     for trace in traces[3:5]:

@@ -25,8 +25,8 @@ void pauses_order(pause_list *pauses, struct time_range recording) {
 static uint64_t paused_before_ns(const pause_list *pauses, uint64_t time_ns) {
     if (pauses->count == 0)
         return 0;
-    struct profile_pause next = pauses->items[moments_before(pauses->items, sizeof next,
-                                                             pauses->count - 1, 0, time_ns)];
+    struct profile_pause next =
+        pauses->items[moments_before(pauses->items, sizeof next, pauses->count - 1, 0, time_ns)];
     return next.total_ns - (next.end_ns - MIN(MAX(time_ns, next.begin_ns), next.end_ns));
 }
 

@@ -292,10 +292,10 @@ struct profile_module {
 
 struct profile_process {
     uint32_t name, pid;
-    uint32_t rank;     /* in an MPI job, or PROFILE_UNKNOWN_NUMBER */
-    uint32_t job_size; /* 0 if it is not known */
-    uint32_t host;     /* its name */
-    uint32_t part;     /* its index in the job's parts plus 1, or 0 */
+    uint32_t rank;                     /* in an MPI job, or PROFILE_UNKNOWN_NUMBER */
+    uint32_t job_size;                 /* 0 if it is not known */
+    uint32_t host;                     /* its name */
+    uint32_t part;                     /* its index in the job's parts plus 1, or 0 */
     uint32_t rank_number, host_number; /* likewise, in the job's ranks and hosts */
     uint32_t job_pid; /* its pid, or if another host has that too, a number that none has */
 };
@@ -307,7 +307,7 @@ struct profile_thread {
     uint32_t creator;          /* or 0 */
     uint64_t begin_ns, end_ns; /* within the recording */
     bool is_new;               /* defined, and not an earlier thread that goes on after an exec */
-    uint32_t job_tid; /* like `job_pid` */
+    uint32_t job_tid;          /* like `job_pid` */
 };
 
 /* Whether it is no real thread, but holds time that is known only as a total. */

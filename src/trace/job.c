@@ -117,8 +117,9 @@ struct error *job_open(const char *path, struct job *job) {
     if (job->has_parts)
         add_parts(job, head.job);
     else
-        vector_push(&job->parts, (struct job_part){job->path, strtoul(head.part, NULL, 10), head.host, head.clock,
-                                                   .size = UINT64_MAX, is_recording, true});
+        vector_push(&job->parts,
+                    (struct job_part){job->path, strtoul(head.part, NULL, 10), head.host,
+                                      head.clock, .size = UINT64_MAX, is_recording, true});
     return NULL;
 }
 

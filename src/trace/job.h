@@ -22,7 +22,7 @@ struct job_part {
 struct job {
     const char *path;
     bool has_parts;
-    bool is_part; /* of a job, and opened alone */
+    bool is_part;                  /* of a job, and opened alone */
     VECTOR(struct job_part) parts; /* by rank */
     struct arena arena;
 };

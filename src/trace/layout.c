@@ -286,9 +286,9 @@ decode(enum record_kind kind, struct bytes fields, struct delta_bases *bases, st
 /* For the kinds that come by the million, the compiler turns the table into straight code. */
 bool layout_decode(enum record_kind kind, struct bytes fields, struct delta_bases *bases,
                    struct record *out) {
-    return kind == RECORD_SAMPLE  ? decode(RECORD_SAMPLE, fields, bases, out)
-           : kind == RECORD_STACK ? decode(RECORD_STACK, fields, bases, out)
+    return kind == RECORD_SAMPLE     ? decode(RECORD_SAMPLE, fields, bases, out)
+           : kind == RECORD_STACK    ? decode(RECORD_STACK, fields, bases, out)
            : kind == RECORD_LOCATION ? decode(RECORD_LOCATION, fields, bases, out)
-           : kind == RECORD_WAIT  ? decode(RECORD_WAIT, fields, bases, out)
-                                  : decode(kind, fields, bases, out);
+           : kind == RECORD_WAIT     ? decode(RECORD_WAIT, fields, bases, out)
+                                     : decode(kind, fields, bases, out);
 }

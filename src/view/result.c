@@ -154,7 +154,10 @@ static json_t *describe_start(const struct profile *profile) {
                              ? "memory-object,function"
                              : "function";
     return json_pack("{s:o, s:s, s:s}", "interest", json_of_text(metric_title(metrics[0], &arena)),
-                     "levels", levels, "timelineRows", is_of_system ? "cpuid" : profile->job.ranks.count > 1 ? "rank" : "thread");
+                     "levels", levels, "timelineRows",
+                     is_of_system                   ? "cpuid"
+                     : profile->job.ranks.count > 1 ? "rank"
+                                                    : "thread");
 }
 
 struct error *answer_result(struct viewer *viewer, struct viewer *baseline,

@@ -28,6 +28,11 @@ test("a job has tracks, rows and filters by rank and host", async ({ gui, page }
   await timeline.getByLabel("Rows of the timeline").selectOption("host");
   await expect(timeline.getByText(/^node\d$/)).toHaveText(["node1", "node2"]);
 
-  await gui.open({ r: "JOB", view: "bottom-up", "group-by": "rank,function", filter: "host=node1" });
+  await gui.open({
+    r: "JOB",
+    view: "bottom-up",
+    "group-by": "rank,function",
+    filter: "host=node1",
+  });
   await expect(page.getByRole("row").filter({ hasText: "node1" }).first()).toContainText("0.169s");
 });

@@ -19,7 +19,7 @@ struct part {
     struct peers peers;
     const char *analysis;
     VECTOR(struct record_property) properties; /* the last is not the head's */
-    int presence; /* on its host */
+    int presence;                              /* on its host */
     bool has_finished;
 };
 

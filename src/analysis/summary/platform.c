@@ -54,11 +54,11 @@ static void add_job(const struct profile_job *job, struct summary *summary) {
     };
     if (job->ranks.count == 0)
         return;
-    summary_add_metric(summary, 1, "Host Count", value_integer(UNIT_NUMBER, MAX(job->hosts.count, 1)));
+    summary_add_metric(summary, 1, "Host Count",
+                       value_integer(UNIT_NUMBER, MAX(job->hosts.count, 1)));
     summary_add_metric(summary, 1, "Rank Count", value_integer(UNIT_NUMBER, job->ranks.count))
-        ->remark = job->size > job->ranks.count
-                       ? arena_format(&summary->arena, "(of %u)", job->size)
-                       : NULL;
+        ->remark =
+        job->size > job->ranks.count ? arena_format(&summary->arena, "(of %u)", job->size) : NULL;
     for (enum rank_loss loss = 0; loss < LOSS_COUNT; loss++) {
         AUTO(buffer) struct buffer ranks = {0};
         number_list_write(&job->losses[loss], MOST_RANGES, &ranks);

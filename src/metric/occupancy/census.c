@@ -147,7 +147,8 @@ static void add_life(struct taker *taker, uint32_t id) {
     add(taker, COUNT_RUNNING, (struct stretch){thread->begin_ns, thread->end_ns, 1});
     if (profile->job.has_pauses) /* its rank has no waits from then, but others may have */
         vector_each (pause, profile_pauses_of(profile, id))
-            add(taker, COUNT_RUNNING, (struct stretch){MAX(pause->begin_ns, thread->begin_ns),
+            add(taker, COUNT_RUNNING,
+                (struct stretch){MAX(pause->begin_ns, thread->begin_ns),
                                  MIN(pause->end_ns, thread->end_ns), -1});
 }
 

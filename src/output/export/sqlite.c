@@ -77,7 +77,8 @@ static void insert_run(struct database *database) {
             INSERT(database, "processes VALUES (?, ?, ?, ?, ?)", number(id),
                    name(database, process->name),
                    number_unless(PROFILE_UNKNOWN_NUMBER, process->pid),
- number_unless(PROFILE_UNKNOWN_NUMBER, process->rank), number_unless(0, process->host_number));
+                   number_unless(PROFILE_UNKNOWN_NUMBER, process->rank),
+                   number_unless(0, process->host_number));
     }
     for (uint32_t id = 0; id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];

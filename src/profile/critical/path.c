@@ -212,7 +212,8 @@ static uint32_t find_last_thread(const struct profile *profile) {
     uint32_t best = 0;
     bool best_is_parked = true;
     for (uint32_t i = 1; i < count; i++) {
-        if (is_replaced[i] || thread_is_stand_in(&profile->threads.items[i]) || profile->threads.items[i].end_ns + exit_ns(profile) < end_ns)
+        if (is_replaced[i] || thread_is_stand_in(&profile->threads.items[i]) ||
+            profile->threads.items[i].end_ns + exit_ns(profile) < end_ns)
             continue;
         bool parked =
             is_parked(profile, last_waits[i] ? &profile->waits.items[last_waits[i] - 1] : NULL);

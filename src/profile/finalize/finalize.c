@@ -101,7 +101,9 @@ static void add_given_folders(struct finalizing *work) {
 
 static void add_recorded_folder(struct finalizing *work, struct record_property property) {
     folder_list *folders = strcmp(property.key, PROPERTY_SEARCH_DIR) == 0 ? &work->search_dirs
-        : strcmp(property.key, PROPERTY_SOURCE_SEARCH_DIR) == 0 ? &work->source_dirs : NULL;
+                           : strcmp(property.key, PROPERTY_SOURCE_SEARCH_DIR) == 0
+                               ? &work->source_dirs
+                               : NULL;
     if (!folders)
         return;
     vector_each (folder, folders) /* each rank of a job has it */
@@ -146,8 +148,8 @@ static struct error *read_traces(struct finalizing *work) {
         vector_push(&work->search_dirs,
                     arena_format(&work->arena, "%s/../" ARCHIVE_FOLDER, work->result_path));
     work->merger = result->has_parts ? merger_new() : NULL;
-    TRY(job_read(result, (struct job_reading){work->merger, TRACE_DEFINITIONS_ONLY, read_definition,
-                                              work}));
+    TRY(job_read(
+        result, (struct job_reading){work->merger, TRACE_DEFINITIONS_ONLY, read_definition, work}));
     if (work->has_too_many_modules)
         return error_new(ERROR_FORMAT, "%s has more than the limit of %d modules",
                          work->result_path, MODULE_ID_LIMIT);

@@ -16,8 +16,8 @@ struct finalize_options {
      * Their memory is writable and private. */
     const struct bytes *binaries;
     size_t binary_count;
-    uint32_t rank;    /* of a job, the one whose ids those go by */
-    bool is_for_host; /* it takes only the parts of that rank's host */
+    uint32_t rank;                   /* of a job, the one whose ids those go by */
+    bool is_for_host;                /* it takes only the parts of that rank's host */
     struct archive_log *archive_log; /* if given, binaries are first copied into the result */
 };
 

@@ -156,5 +156,5 @@ void job_borrow_symbols(const struct job *part, struct buffer *out) {
     AUTO(file_view) struct file_view file = {0};
     error_free(file_view_open(path, &file));
     job_merge_symbols(job.has_parts ? &job : part, merger,
- job.has_parts ? file.bytes : (struct bytes){0}, out);
+                      job.has_parts ? file.bytes : (struct bytes){0}, out);
 }

@@ -44,7 +44,7 @@ void loaded_job_deinit(struct loaded_job *job);
 void loader_read_parts(struct loader *loader, const struct job *job);
 
 /* The thread for what a part knows only as a total. 0 for an ordinary result. */
-uint32_t loader_stand_in(struct loader *loader, size_t part);
+uint32_t loader_stand_in(struct loader *loader, size_t index);
 
 /* Makes the profile's properties of those of the parts. */
 void loader_join_properties(struct loader *loader);

@@ -38,10 +38,9 @@ static void say_remarks(struct loader *loader) {
         number_list_tidy(&remark->ranks);
         AUTO(buffer) struct buffer ranks = {0};
         number_list_write(&remark->ranks, MOST_RANGES, &ranks);
-        remark->notice.message =
-            arena_format(&profile->strings.arena, "rank%s %s: %s",
-                         remark->ranks.count > 1 ? "s" : "", buffer_string(&ranks),
-                         remark->notice.message);
+        remark->notice.message = arena_format(&profile->strings.arena, "rank%s %s: %s",
+                                              remark->ranks.count > 1 ? "s" : "",
+                                              buffer_string(&ranks), remark->notice.message);
         if (remark->is_problem)
             vector_push(&profile->problems, remark->notice);
         else
@@ -66,9 +65,9 @@ static void find_missing_ranks(struct profile *profile) {
         states[MIN(*rank, job->size)] |= IS_THERE;
     for (uint32_t rank = 0; rank < job->size; rank++)
         if (!(states[rank] & IS_THERE))
-            vector_push(&job->losses[states[rank] || !picked_text ? LOSS_NEVER_STARTED
-                                                                  : LOSS_NOT_PICKED],
-                        rank);
+            vector_push(
+                &job->losses[states[rank] || !picked_text ? LOSS_NEVER_STARTED : LOSS_NOT_PICKED],
+                rank);
 }
 
 static void list_ranks_and_hosts(struct profile *profile) {
@@ -120,8 +119,9 @@ static void number_tasks(struct profile *profile) {
     vector_each (process, &profile->processes)
         process->job_pid = number_task(&numbers, has_hosts * process->host_number, process->pid);
     vector_each (thread, &profile->threads)
-        thread->job_tid = number_task(
-            &numbers, has_hosts * profile->processes.items[thread->process].host_number, thread->tid);
+        thread->job_tid =
+            number_task(&numbers, has_hosts * profile->processes.items[thread->process].host_number,
+                        thread->tid);
     map_deinit(&numbers.first_hosts);
     map_deinit(&numbers.others);
 }

@@ -37,11 +37,11 @@ struct ledger {
 
 /* Of one event. */
 struct balance {
-    double counted, sampled; /* so far, and at last in all */
-    double least_rest;       /* by which the first exceeds the second, at any later count */
-    size_t later_count;      /* the index of the next count, plus 1 */
+    double counted, sampled;    /* so far, and at last in all */
+    double least_rest;          /* by which the first exceeds the second, at any later count */
+    size_t later_count;         /* the index of the next count, plus 1 */
     struct profile_event times; /* for which it was enabled, and ran */
-    double carry;            /* what rounding has left */
+    double carry;               /* what rounding has left */
 };
 
 /* For each count, by how much all that was counted until then exceeds what was sampled. */
@@ -88,7 +88,8 @@ static uint32_t add_unsampled_stack(struct profile *profile) {
 
 /* The rest rises and falls, as a sample stands for what came before it. What no later sample made
  * up for is put at the time when it arose. */
-static void add_rests(struct loader *loader, const struct ledger *ledger, uint32_t stack, const double *rests, struct balance *balances) {
+static void add_rests(struct loader *loader, const struct ledger *ledger, uint32_t stack,
+                      const double *rests, struct balance *balances) {
     struct profile *profile = loader->profile;
     AUTO(free) double *parts = NEW_ARRAY(double, ledger->counts.count);
     for (size_t i = ledger->counts.count; i-- > 0;) {
@@ -103,10 +104,10 @@ static void add_rests(struct loader *loader, const struct ledger *ledger, uint32
     for (size_t i = 0; i < ledger->counts.count; i++) {
         const struct record_count *count = &ledger->counts.items[i];
         if (parts[i] > 0 && !profile->events.items[count->event].problem)
-            add_sample(
-                profile,
-                (struct record_sample){count->time_ns, loader_stand_in(loader, ledger->part), stack, .event = count->event},
-                parts[i], &balances[count->event]);
+            add_sample(profile,
+                       (struct record_sample){count->time_ns, loader_stand_in(loader, ledger->part),
+                                              stack, .event = count->event},
+                       parts[i], &balances[count->event]);
     }
 }
 
@@ -161,11 +162,11 @@ static struct ledger ledger_of(const struct loader *loader, size_t part) {
     }
     struct ledger ledger = {.counts.count = to.count_end - from.count_end,
                             .samples.count = to.event_sample_end - from.event_sample_end,
-                            .first_timed = from.sample_end, .timed_end = to.sample_end, .part = part};
-    if (ledger.counts.count > 0)
-        ledger.counts.items = &profile->counts.items[from.count_end];
-    if (ledger.samples.count > 0)
-        ledger.samples.items = &loader->event_samples.items[from.event_sample_end];
+                            .first_timed = from.sample_end,
+                            .timed_end = to.sample_end,
+                            .part = part};
+    ledger.counts.items = &profile->counts.items[from.count_end];
+    ledger.samples.items = &loader->event_samples.items[from.event_sample_end];
     return ledger;
 }
 
@@ -174,7 +175,8 @@ static void settle(struct loader *loader, struct ledger ledger, uint32_t unsampl
     vector_sort(&ledger.counts, compare_counts);
     vector_sort(&ledger.samples, compare_samples);
     AUTO(free) struct balance *balances = open_balances(profile, &ledger);
-    for (size_t i = ledger.first_timed; i < ledger.timed_end; i++) /* an event may sample time too */
+    for (size_t i = ledger.first_timed; i < ledger.timed_end;
+         i++) /* an event may sample time too */
         balances[profile->samples.ids[DIMENSION_EVENT][i]].sampled +=
             (double)profile->samples.event_count[i];
     AUTO(free) double *rests = find_rests(&ledger, balances);
@@ -196,6 +198,8 @@ void loader_finish_counts(struct loader *loader) {
             tell_apart(profile, &profile->events.items[id]);
     if (profile->counts.count == 0 && loader->event_samples.count == 0)
         return;
+    vector_reserve(&profile->counts, 1); /* so that a ledger has something to point into */
+    vector_reserve(&loader->event_samples, 1);
     size_t part_count = MAX(loader->job.parts.count, 1);
     for (size_t part = 0; part < part_count; part++)
         add_up_times(profile, ledger_of(loader, part));

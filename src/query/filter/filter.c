@@ -80,9 +80,10 @@ static bool is_object_called(const struct subject *subject, const char *name) {
     return id && (id == object->variable || id == object->function);
 }
 
-/* Beside the name in the report, this takes a thread without its id, a process without its rank, a sync object by its variable,
- * a memory object by its variable or the function that allocated it, a line after its file and a
- * colon, an open file without its folder, and a row's full name or path. */
+/* Beside the name in the report, this takes a thread without its id, a process without its rank, a
+ * sync object by its variable, a memory object by its variable or the function that allocated it, a
+ * line after its file and a colon, an open file without its folder, and a row's full name or path.
+ */
 bool condition_holds(const struct condition *condition, const struct subject *subject,
                      struct buffer *text) {
     const struct grouping *grouping = condition->grouping;

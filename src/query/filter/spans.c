@@ -37,7 +37,8 @@ struct time_range *spans_place(const struct profile *profile, struct time_range 
         if (thread_is_stand_in(thread) && !samples->ids[DIMENSION_CPU][sample] &&
             !samples->ids[DIMENSION_EVENT][sample]) {
             bool has_life = id && thread->begin_ns < thread->end_ns;
-            spans[sample] = has_life ? (struct time_range){thread->begin_ns, thread->end_ns} : whole;
+            spans[sample] =
+                has_life ? (struct time_range){thread->begin_ns, thread->end_ns} : whole;
             continue;
         }
         uint64_t weight_ns = samples->weight_ns[sample];

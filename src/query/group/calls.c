@@ -56,7 +56,9 @@ static double share_of(const struct profile *profile, const struct filter *filte
     uint64_t end_ns = MAX(calls->end_ns, 1), length_ns = MIN(MAX(calls->duration_ns, 1), end_ns);
     uint64_t begin_ns = MIN(MAX(end_ns - length_ns, profile->begin_ns), end_ns);
     if (!(profile->counted.items[calls->counted].flags & COUNTED_IS_ESTIMATE))
-        return (double)filter_recorded_ns(filter, profile, calls->thread, (struct time_range){begin_ns, end_ns}) / length_ns;
+        return (double)filter_recorded_ns(filter, profile, calls->thread,
+                                          (struct time_range){begin_ns, end_ns}) /
+               length_ns;
     return filter_overlap_ns(filter, begin_ns, end_ns) == length_ns ? 1 : -1;
 }
 

@@ -30,17 +30,19 @@ void region_counter_deinit(struct region_counter *counter) {
 }
 
 /* How much of a stretch lies in the recording, in the filter's ranges, and in no pause. */
-static uint64_t kept_ns(const struct profile *profile, const struct sieve *sieve, uint32_t thread, uint64_t begin_ns,
- uint64_t end_ns) {
-    return filter_recorded_ns(sieve->filter, profile, thread, (struct time_range){MAX(begin_ns, profile->begin_ns),
- MIN(end_ns, profile->elapsed_ns)});
+static uint64_t kept_ns(const struct profile *profile, const struct sieve *sieve, uint32_t thread,
+                        uint64_t begin_ns, uint64_t end_ns) {
+    return filter_recorded_ns(
+        sieve->filter, profile, thread,
+        (struct time_range){MAX(begin_ns, profile->begin_ns), MIN(end_ns, profile->elapsed_ns)});
 }
 
 static double kept_share(const struct profile *profile, const struct sieve *sieve,
                          const struct record_region_part *part) {
     if (part->duration_ns == 0)
         return sieve_has_moment(sieve, part->end_ns);
-    return (double)kept_ns(profile, sieve, part->thread, part->end_ns - part->elapsed_ns, part->end_ns) /
+    return (double)kept_ns(profile, sieve, part->thread, part->end_ns - part->elapsed_ns,
+                           part->end_ns) /
            (double)part->elapsed_ns;
 }
 
@@ -73,8 +75,8 @@ uint64_t regions_serial_ns(const struct profile *profile, const struct sieve *si
             parallel_ns += amount_scale(part->elapsed_ns, kept_share(profile, sieve, part));
             continue;
         }
-        parallel_ns += kept_ns(profile, sieve, part->thread, MAX(counted_to_ns, part->end_ns - part->duration_ns),
-                               part->end_ns);
+        parallel_ns += kept_ns(profile, sieve, part->thread,
+                               MAX(counted_to_ns, part->end_ns - part->duration_ns), part->end_ns);
         counted_to_ns = MAX(counted_to_ns, part->end_ns);
     }
     uint64_t whole_ns = kept_ns(profile, sieve, 0, 0, UINT64_MAX);

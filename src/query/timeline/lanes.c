@@ -16,7 +16,9 @@ uint32_t lane_of_sample(const struct profile *profile, enum lane_owner owner, si
     if (owner == LANES_OF_CPUS)
         return profile->samples.ids[DIMENSION_CPU][sample];
     uint32_t thread = profile->samples.ids[DIMENSION_THREAD][sample];
-    return owner == LANES_OF_THREADS ? thread : lane_of_process(profile, owner, profile->threads.items[thread].process);
+    return owner == LANES_OF_THREADS
+               ? thread
+               : lane_of_process(profile, owner, profile->threads.items[thread].process);
 }
 
 static inline void add(struct lanes *lanes, size_t lane, size_t sample) {
@@ -35,8 +37,8 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
                 enum lane_owner owner) {
     size_t count = owner == LANES_OF_THREADS     ? profile->threads.count
                    : owner == LANES_OF_PROCESSES ? profile->processes.count
- : owner == LANES_OF_RANKS ? profile->job.ranks.count + 1
- : owner == LANES_OF_HOSTS ? profile->job.hosts.count + 1
+                   : owner == LANES_OF_RANKS     ? profile->job.ranks.count + 1
+                   : owner == LANES_OF_HOSTS     ? profile->job.hosts.count + 1
                                                  : profile->cpus.count;
     bool has_io = owner == LANES_OF_THREADS &&
                   (profile->open_files.count > 1 || profile->gpu_queues.count > 1);

@@ -1,4 +1,5 @@
-/* The samples of each thread, process, rank, host or CPU, found by time without a pass over all of them.
+/* The samples of each thread, process, rank, host or CPU, found by time without a pass over all of
+ * them.
  *
  * A lane keeps its samples in blocks, in the order of the profile. That is nearly the order of
  * time, so a block covers a short stretch: most lie outside a range, or within one of its bins. */
@@ -42,7 +43,13 @@ static inline uint64_t sample_time_ns(const struct profile_samples *samples, siz
 }
 
 /* Only the lanes of threads have waits. */
-enum lane_owner { LANES_OF_THREADS, LANES_OF_PROCESSES, LANES_OF_RANKS, LANES_OF_HOSTS, LANES_OF_CPUS };
+enum lane_owner {
+    LANES_OF_THREADS,
+    LANES_OF_PROCESSES,
+    LANES_OF_RANKS,
+    LANES_OF_HOSTS,
+    LANES_OF_CPUS
+};
 
 /* For an owner that is a process or holds several. */
 static inline uint32_t lane_of_process(const struct profile *profile, enum lane_owner owner,

@@ -3,8 +3,11 @@
 #include "base/memory.h"
 #include "query/filter/spans.h"
 
-static const char *const owner_names[] = {
-    [LANES_OF_THREADS] = "thread", [LANES_OF_PROCESSES] = "process", [LANES_OF_RANKS] = "rank", [LANES_OF_HOSTS] = "host", [LANES_OF_CPUS] = "cpuid"};
+static const char *const owner_names[] = {[LANES_OF_THREADS] = "thread",
+                                          [LANES_OF_PROCESSES] = "process",
+                                          [LANES_OF_RANKS] = "rank",
+                                          [LANES_OF_HOSTS] = "host",
+                                          [LANES_OF_CPUS] = "cpuid"};
 
 static void release_layout(void *value) {
     struct layout *layout = value;
@@ -92,7 +95,8 @@ struct error *board_open(struct viewer *viewer, const struct parameters *paramet
             return find_choice(viewer, parameters, out);
         }
     }
-    return error_new(ERROR_USAGE, "a timeline's rows are thread, process, rank, host or cpuid, not '%s'", rows);
+    return error_new(ERROR_USAGE,
+                     "a timeline's rows are thread, process, rank, host or cpuid, not '%s'", rows);
 }
 
 const struct paths *board_paths(const struct board *board) {

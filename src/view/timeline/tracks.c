@@ -71,7 +71,8 @@ static void describe_rank(json_t *track, const struct profile *profile,
 /* By lane, one of its processes. The caller frees the array. */
 static uint32_t *find_members(const struct board *board) {
     uint32_t *members = NEW_ARRAY(uint32_t, board->lanes->count);
-    for (size_t id = 0; board->owner == LANES_OF_RANKS && id < board->profile->processes.count; id++)
+    for (size_t id = 0; board->owner == LANES_OF_RANKS && id < board->profile->processes.count;
+         id++)
         members[lane_of_process(board->profile, board->owner, id)] = id;
     return members;
 }
@@ -130,7 +131,9 @@ static struct time_range *find_lives(const struct board *board) {
         is_replaced[thread->continues] = true;
     for (size_t id = 1; board->owner != LANES_OF_CPUS && id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
-        size_t lane = board->owner == LANES_OF_THREADS ? id : lane_of_process(profile, board->owner, thread->process);
+        size_t lane = board->owner == LANES_OF_THREADS
+                          ? id
+                          : lane_of_process(profile, board->owner, thread->process);
         if (is_replaced[id] && !lane_has_samples(board->lanes, lane))
             continue;
         struct time_range life = {thread->begin_ns, MAX(thread->end_ns, 1)};
@@ -233,7 +236,8 @@ static void add_strips(json_t *tracks, const struct board *board) {
 /* Where the CPU that a domain names has a row, the track stands under it. */
 static void put_under_cpu(json_t *track, const struct board *board, const char *domain) {
     uint32_t number;
-    if (board->owner != LANES_OF_CPUS || board->profile->job.shows_hosts || sscanf(domain, GAUGE_CPU_DOMAIN "%u", &number) != 1)
+    if (board->owner != LANES_OF_CPUS || board->profile->job.shows_hosts ||
+        sscanf(domain, GAUGE_CPU_DOMAIN "%u", &number) != 1)
         return;
     for (size_t id = 1; id < board->lanes->count; id++) {
         if (board->profile->cpus.items[id].number != number || !lane_has_samples(board->lanes, id))
@@ -263,7 +267,8 @@ static void add_counters(json_t *tracks, const struct board *board) {
     size_t id = board_first_counter(board);
     vector_each (counter, &profile->timed.counters) {
         size_t own_id = id++;
-        if (counter->is_part && board->owner != LANES_OF_PROCESSES && board->owner != LANES_OF_RANKS)
+        if (counter->is_part && board->owner != LANES_OF_PROCESSES &&
+            board->owner != LANES_OF_RANKS)
             continue;
         AUTO(vector) id_vector layers = counter_layers(profile, counter);
         if (layers.count > 0) {

@@ -28,7 +28,13 @@ function Choice(props: {
   );
 }
 
-const ROWS = { thread: "Threads", process: "Processes", rank: "Ranks", host: "Hosts", cpuid: "CPUs" };
+const ROWS = {
+  thread: "Threads",
+  process: "Processes",
+  rank: "Ranks",
+  host: "Hosts",
+  cpuid: "CPUs",
+};
 const OF_JOBS = ["rank", "host"];
 
 export function RowControls({ tracks }: { tracks?: Tracks }): JSX.Element {
