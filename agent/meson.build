@@ -67,6 +67,36 @@ opencl_library = shared_module(
     'attune-opencl', gpu_sources, 'opencl/commands.c', 'opencl/layer.c', 'opencl/pending.c',
     'opencl/queues.c', 'opencl/ranges.c', kwargs: preloaded_hooks)
 
+cuda_args = []
+foreach folder : ['include', 'extras/CUPTI/include']
+    cuda_args += ['-isystem', get_option('nvidia_toolkit') / folder]
+endforeach
+if cc.check_header('cupti_activity.h', args: cuda_args, required: get_option('cuda'))
+    cuda_library = shared_module(
+        'attune-cuda', gpu_sources, 'cuda/calls.c', 'cuda/records.c', 'cuda/toolkit.c',
+        'cuda/tracer.c', kwargs: preloaded_hooks + {'c_args': [agent_c_args, cuda_args]})
+    has_pm_sampling = cc.has_header('cupti_pmsampling.h', args: cuda_args)
+else
+    cuda_library = configure_file(output: 'no-cuda', command: ['true'], capture: true)
+    has_pm_sampling = false
+endif
+
+# A program, which reads the libraries of GPUs' vendors for the collector.
+meter_sources = files('meter/main.c', 'meter/nvml.c', 'meter/stream.c')
+meter_args = []
+if has_pm_sampling
+    meter_sources += files('meter/cupti.c', 'cuda/toolkit.c')
+    meter_args += ['-DHAS_PM_SAMPLING', cuda_args]
+endif
+if cc.has_header('level_zero/zet_api.h', required: get_option('level_zero'))
+    meter_sources += files('meter/level_zero.c')
+    meter_args += '-DHAS_LEVEL_ZERO'
+endif
+meter_program = executable(
+    'attune-gpu-meter', meter_sources, include_directories: [agent_include, 'meter/shim'],
+    c_args: meter_args, link_args: '-Wl,--strip-debug', override_options: agent_options,
+    dependencies: [dependency('threads'), cc.find_library('dl'), cc.find_library('m')])
+
 mpi_library = shared_module(
     'attune-mpi', 'mpi/abi.c', 'mpi/call.c', 'mpi/collectives.c', 'mpi/groups.c', 'mpi/handles.c',
     'mpi/hooks.c', 'mpi/image.c', 'mpi/messages.c', 'mpi/redirect.c', 'mpi/report.c',
@@ -103,7 +133,7 @@ embedded_agents = []
 foreach name, library : {'sampler': sampler_library, 'locks': locks_library, 'mpi': mpi_library,
                          'openmp': openmp_library, 'itt': itt_library, 'empty32': empty_library,
                          'heap': heap_library, 'io': io_library, 'blocks': blocks_library,
-                         'opencl': opencl_library,
+                         'opencl': opencl_library, 'cuda': cuda_library, 'meter': meter_program,
                          'frames': frames_library,
                          'doorbell': doorbell_library}
     embedded_agents += custom_target(

@@ -9,6 +9,7 @@ LINE_BYTES = 4096
 def source(name: str, data: bytes) -> str:
     lines = (data[start : start + LINE_BYTES] for start in range(0, len(data), LINE_BYTES))
     text = "\n".join('"' + f" {line.hex(' ')}".replace(" ", "\\x") + '"' for line in lines)
+    text = text or '""'
     definition = f"const struct bytes {name} = {{(const uint8_t *)\n{text},\n{len(data)}}};"
     return f'#include "base/bytes.h"\n{definition}'
 

@@ -8,6 +8,8 @@
 #include "binary/file_search.h"
 #include "collect/calls/traps.h"
 #include "collect/counters/plan.h"
+#include "collect/meters/drm.h"
+#include "collect/meters/vendors.h"
 #include "collect/power/source.h"
 #include "collect/probe.h"
 #include "collect/time/hindrance.h"
@@ -116,7 +118,7 @@ static void add_waits(struct summary *page, bool has_perf) {
     add_perf_check(page, has_perf, "Blockers", probe_wakes, NULL);
 }
 
-static void add_power_check(struct summary *page, const char *name,
+static void add_detailed_check(struct summary *page, const char *name,
                             struct error *(*probe)(char **detail)) {
     AUTO(free) char *detail = NULL;
     struct error *lack = probe(&detail);
@@ -125,9 +127,17 @@ static void add_power_check(struct summary *page, const char *name,
 
 static void add_power(struct summary *page) {
     summary_add(page, SUMMARY_HEADING, 0, "Power");
-    add_power_check(page, "Energy", power_probe_energy);
-    add_power_check(page, "Frequency", power_probe_frequency);
-    add_power_check(page, "C-states", power_probe_states);
+    add_detailed_check(page, "Energy", power_probe_energy);
+    add_detailed_check(page, "Frequency", power_probe_frequency);
+    add_detailed_check(page, "C-states", power_probe_states);
+}
+
+static void add_gpus(struct summary *page) {
+    summary_add(page, SUMMARY_HEADING, 0, "Inside GPUs");
+    add_detailed_check(page, "Engines and memory, by DRM", drm_probe);
+    add_check(page, "NVIDIA's activity and memory", vendors_probe(VENDOR_NVML), NULL);
+    add_check(page, "NVIDIA's counters", vendors_probe(VENDOR_CUPTI), NULL);
+    add_check(page, "Intel's counters", vendors_probe(VENDOR_LEVEL_ZERO), NULL);
 }
 
 /* It is installed beside the folder of the executable, and built below it. */
@@ -225,6 +235,7 @@ static struct error *run_doctor(const struct request *request, struct console *c
     add_waits(&page, samplers.has_perf);
     add_targets(&page, samplers.has_perf);
     add_power(&page);
+    add_gpus(&page);
     add_symbols(&page);
     add_limits(&page);
     summary_add_metric(&page, 0, "Hotspots",

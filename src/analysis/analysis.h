@@ -46,6 +46,8 @@ enum section {
     SECTION_FLOPS,
     SECTION_ROOFLINE,
     SECTION_AFFINITY,
+    SECTION_GPU_INSIDE_VERDICT,
+    SECTION_GPU_INSIDE,
     SECTION_PRECISE,
     SECTION_FAULTS,
     SECTION_BANDWIDTH,
@@ -100,7 +102,7 @@ extern const struct analysis analysis_snapshot;
 extern const struct analysis analysis_hpc;
 extern const struct analysis analysis_runsa, analysis_runss;
 extern const struct analysis analysis_system_overview;
-extern const struct analysis analysis_gpu_offload;
+extern const struct analysis analysis_gpu_offload, analysis_gpu_hotspots;
 
 /* Up to a NULL, in the order to offer them. The GUI starts with the first. */
 extern const struct analysis *const analyses[];

@@ -96,6 +96,8 @@ static const struct {
     [SECTION_GPU_VERDICT] = {section_gpu_verdict, PURPOSE_VERDICT},
     [SECTION_GPU_DEVICES] = {section_gpu_devices, PURPOSE_TOTAL},
     [SECTION_GPU_TABLES] = {section_gpu_tables},
+    [SECTION_GPU_INSIDE_VERDICT] = {section_gpu_inside_verdict, PURPOSE_VERDICT},
+    [SECTION_GPU_INSIDE] = {section_gpu_inside},
     [SECTION_SYSTEM_VERDICT] = {section_system_verdict, PURPOSE_VERDICT},
     [SECTION_SYSTEM_TOTALS] = {section_system_totals, PURPOSE_TOTAL},
     [SECTION_SYSTEM_CPUS] = {section_system_cpus},

@@ -27,6 +27,7 @@ enum focus {
     FOCUS_HEAP,
     FOCUS_IO,
     FOCUS_GPU,
+    FOCUS_GPU_INSIDE, /* as FOCUS_GPU, with the devices' gauges */
     FOCUS_COUNTERS,
     FOCUS_POWER,
     FOCUS_SYSTEM,

@@ -247,8 +247,10 @@ struct error *collection_open_sources(struct collection *collection,
         vector_push(&collection->sources, resident_source_new(session));
     if (options->sampling.focus == FOCUS_IO)
         open_io(collection, options->allows_agent);
-    if (options->sampling.focus == FOCUS_GPU)
+    if (options->sampling.focus == FOCUS_GPU || options->sampling.focus == FOCUS_GPU_INSIDE)
         gpu_open_sources(collection, options->allows_agent);
+    if (options->sampling.focus == FOCUS_GPU_INSIDE)
+        gpu_open_meters(collection);
     if (is_overview)
         open_system(collection, &options->selection);
     bool can_preload = options->allows_agent && target->kind == TARGET_LAUNCHED;

@@ -161,3 +161,16 @@
 #define GAUGE_DRAM "DRAM Bandwidth"
 #define GAUGE_DRAM_READS "DRAM Reads"
 #define GAUGE_DRAM_WRITES "DRAM Writes"
+
+/* Before "drm", "nvml", "cupti" or "level-zero": why it gave less than all, a newline, and a hint. */
+#define PROPERTY_GPU_LACK "gpu-lack-"
+#define GAUGE_GPU_DOMAIN "GPU " /* before the name of a device */
+#define GAUGE_GPU_BUSY " Busy"  /* after the name of an engine, or this: */
+#define GAUGE_GPU_WHOLE "Whole Device"
+#define GAUGE_GPU_MEMORY " Memory" /* after the name of a region */
+#define GAUGE_GPU_ACTIVE "Execution Units Active"
+#define GAUGE_GPU_STALLED "Execution Units Stalled"
+#define GAUGE_GPU_IDLE "Execution Units Idle"
+#define GAUGE_GPU_READS "GPU Memory Reads"
+#define GAUGE_GPU_WRITES "GPU Memory Writes"
+#define GAUGE_GPU_MISSES "GPU Cache Misses"

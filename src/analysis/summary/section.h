@@ -69,6 +69,7 @@ section_function section_heap_verdict, section_heap_totals, section_heap_tables;
 section_function section_memory_verdict, section_memory_time;
 section_function section_io_verdict, section_io_totals, section_io_tables, section_disks;
 section_function section_gpu_verdict, section_gpu_devices, section_gpu_tables;
+section_function section_gpu_inside_verdict, section_gpu_inside;
 section_function section_power_verdict, section_power_totals, section_power_cpus, section_wakers;
 section_function section_system_verdict, section_system_totals, section_system_cpus,
     section_system_memory, section_network;

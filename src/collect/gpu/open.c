@@ -3,7 +3,10 @@
 #include "base/macros.h"
 #include "collect/agent/obstacle.h"
 #include "collect/frames/source.h"
+#include "collect/gpu/cuda.h"
 #include "collect/gpu/opencl.h"
+#include "collect/meters/drm.h"
+#include "collect/meters/vendors.h"
 
 static const struct {
     const char *name;
@@ -11,6 +14,7 @@ static const struct {
     struct error *(*open)(struct session *session, struct target *target, struct source **out);
 } apis[] = {
     {"OpenCL", opencl_source_open},
+    {"CUDA", cuda_source_open},
     {"graphics", frames_source_open},
 };
 
@@ -40,4 +44,9 @@ void gpu_open_sources(struct collection *collection, bool allows_agent) {
         else if (source)
             vector_push(&collection->sources, source);
     }
+}
+
+void gpu_open_meters(struct collection *collection) {
+    vector_push(&collection->sources, drm_source_new(&collection->session));
+    vector_push(&collection->sources, vendors_source_open(&collection->session));
 }

@@ -1,4 +1,5 @@
 /* Loads allocations, I/O calls and other operations, and makes samples of them. */
+#include "binary/demangle.h"
 #include "profile/load/tables.h"
 
 static const char *const io_call_names[IO_CALL_COUNT] = {
@@ -39,7 +40,9 @@ uint32_t loader_mention_gpu_queue(struct loader *loader, uint32_t id) {
 }
 
 void loader_read_callee(struct loader *loader, const struct record_callee *record) {
-    struct profile_callee callee = {name_id(loader, record->name), name_id(loader, record->api),
+    AUTO(arena) struct arena arena = {0};
+    const char *name = record->kind == CALLEE_KERNEL ? demangle(record->name, &arena).name : record->name;
+    struct profile_callee callee = {name_id(loader, name), name_id(loader, record->api),
                                     record->kind < CALLEE_KIND_COUNT ? record->kind : CALLEE_OTHER};
     DEFINE(loader, RECORD_CALLEE, callees, record->id, callee);
 }
