@@ -230,12 +230,12 @@ static bool open_cupti(void) {
  * that it uses, and stalled for the rest. */
 static void derive(const double in[INPUT_COUNT], struct meter_message *sample) {
     double *levels = sample->levels, seconds = (double)(sample->end_ns - sample->begin_ns) / 1e9;
-    levels[LEVEL_ACTIVE] = in[ISSUED];
-    levels[LEVEL_STALLED] = fdim(in[RESIDENT], in[ISSUED]);
-    levels[LEVEL_IDLE] = fdim(100, in[RESIDENT]);
-    levels[LEVEL_READ] = in[READ] / seconds;
-    levels[LEVEL_WRITTEN] = in[WRITTEN] / seconds;
-    levels[LEVEL_MISSES] =
+    levels[METER_LEVEL_ACTIVE] = in[ISSUED];
+    levels[METER_LEVEL_STALLED] = fdim(in[RESIDENT], in[ISSUED]);
+    levels[METER_LEVEL_IDLE] = fdim(100, in[RESIDENT]);
+    levels[METER_LEVEL_READ] = in[READ] / seconds;
+    levels[METER_LEVEL_WRITTEN] = in[WRITTEN] / seconds;
+    levels[METER_LEVEL_MISSES] =
         (isnan(in[MISSES]) ? in[SECTORS] * fdim(100, in[HIT_RATE]) / 100 : in[MISSES]) / seconds;
 }
 

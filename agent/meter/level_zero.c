@@ -206,12 +206,12 @@ static struct meter_message derive(const struct device *device, const zet_typed_
         return meter_sample(device->name, 0, 0);
     struct meter_message sample =
         meter_sample(device->name, (uint64_t)in[TIME], (uint64_t)(in[TIME] + in[LENGTH]));
-    sample.levels[LEVEL_ACTIVE] = in[ACTIVE];
-    sample.levels[LEVEL_STALLED] = in[STALLED];
-    sample.levels[LEVEL_IDLE] = fdim(100, in[ACTIVE] + in[STALLED]);
-    sample.levels[LEVEL_READ] = in[READ] * 1e9 / in[LENGTH];
-    sample.levels[LEVEL_WRITTEN] = in[WRITTEN] * 1e9 / in[LENGTH];
-    sample.levels[LEVEL_MISSES] = in[MISSES] * 1e9 / in[LENGTH];
+    sample.levels[METER_LEVEL_ACTIVE] = in[ACTIVE];
+    sample.levels[METER_LEVEL_STALLED] = in[STALLED];
+    sample.levels[METER_LEVEL_IDLE] = fdim(100, in[ACTIVE] + in[STALLED]);
+    sample.levels[METER_LEVEL_READ] = in[READ] * 1e9 / in[LENGTH];
+    sample.levels[METER_LEVEL_WRITTEN] = in[WRITTEN] * 1e9 / in[LENGTH];
+    sample.levels[METER_LEVEL_MISSES] = in[MISSES] * 1e9 / in[LENGTH];
     return sample;
 }
 

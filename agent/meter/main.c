@@ -1,5 +1,6 @@
 #include "meter/meter.h"
 
+#include <errno.h>
 #include <math.h>
 #include <poll.h>
 #include <signal.h>
@@ -36,7 +37,7 @@ bool meter_say(enum meter_kind kind, const char *hint, const char *format, ...) 
 struct meter_message meter_sample(const char *device, uint64_t begin_ns, uint64_t end_ns) {
     struct meter_message sample = {METER_SAMPLE, .begin_ns = begin_ns, .end_ns = end_ns};
     snprintf(sample.device, sizeof sample.device, "%s", device);
-    for (int level = 0; level < LEVEL_COUNT; level++)
+    for (int level = 0; level < METER_LEVEL_COUNT; level++)
         sample.levels[level] = NAN;
     return sample;
 }

@@ -99,7 +99,7 @@ static void read_processes(struct device *device, uint64_t now_ns) {
         for (unsigned k = 0; result == SUCCESS && k < MIN(count, MOST_PROCESSES); k++) {
             struct meter_message sample = meter_sample(device->name, read_ns, now_ns);
             sample.pid = (int32_t)processes[k].pid;
-            sample.levels[LEVEL_MEMORY] = (double)processes[k].bytes;
+            sample.levels[METER_LEVEL_MEMORY] = (double)processes[k].bytes;
             if (sample.pid > 0 && ~processes[k].bytes)
                 meter_send(&sample);
         }
@@ -113,7 +113,7 @@ static void read_nvml(void) {
         int result = get_utilization(device->handle, &utilization);
         if (result == SUCCESS) {
             struct meter_message sample = meter_sample(device->name, read_ns, now_ns);
-            sample.levels[LEVEL_BUSY] = utilization.gpu;
+            sample.levels[METER_LEVEL_BUSY] = utilization.gpu;
             meter_send(&sample);
         } else if (!device->lacks_utilization) {
             device->lacks_utilization = true;

@@ -26,14 +26,14 @@ static void add(struct stream *stream, const struct meter_message *sample) {
         *held = *sample;
         held->begin_ns += stream->offset_ns;
     }
-    for (int level = 0; level < LEVEL_COUNT; level++)
+    for (int level = 0; level < METER_LEVEL_COUNT; level++)
         held->levels[level] = (stream->held_ns ? held->levels[level] : 0) +
                               sample->levels[level] * (double)length_ns;
     held->end_ns = sample->end_ns + stream->offset_ns;
     stream->held_ns += length_ns;
     if (++stream->count > WHOLE_SAMPLES && stream->held_ns < JOINED_NS)
         return;
-    for (int level = 0; level < LEVEL_COUNT; level++)
+    for (int level = 0; level < METER_LEVEL_COUNT; level++)
         held->levels[level] /= (double)stream->held_ns;
     meter_send(held);
     stream->held_ns = 0;

@@ -98,7 +98,7 @@ const struct analysis *const analyses[] = {&analysis_snapshot,
                                            &analysis_hpc,
                                            &analysis_power,
                                            &analysis_system_overview,
-                                           &analysis_gpu_offload,
+                                           &analysis_gpu_offload, &analysis_gpu_hotspots,
                                            &analysis_runsa,
                                            &analysis_runss,
                                            NULL};
@@ -113,7 +113,7 @@ const struct analysis *analysis_named(const char *name) {
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */
 static const char *const missing_types[] = {
-    "gpu-hotspots",
+    "fpga-interaction",
     NULL,
 };
 

@@ -9,15 +9,15 @@
 enum { METER_FD = 3 };
 
 enum meter_level {
-    LEVEL_BUSY,   /* in percent */
-    LEVEL_MEMORY, /* in bytes, of a process */
-    LEVEL_ACTIVE, /* these three in percent */
-    LEVEL_STALLED,
-    LEVEL_IDLE,
-    LEVEL_READ, /* these three in a second */
-    LEVEL_WRITTEN,
-    LEVEL_MISSES,
-    LEVEL_COUNT,
+    METER_LEVEL_BUSY,   /* in percent */
+    METER_LEVEL_MEMORY, /* in bytes, of a process */
+    METER_LEVEL_ACTIVE, /* these three in percent */
+    METER_LEVEL_STALLED,
+    METER_LEVEL_IDLE,
+    METER_LEVEL_READ, /* these three in a second */
+    METER_LEVEL_WRITTEN,
+    METER_LEVEL_MISSES,
+    METER_LEVEL_COUNT,
 };
 
 enum meter_kind {
@@ -34,7 +34,7 @@ struct meter_message {
         struct {
             char device[128];
             uint64_t begin_ns, end_ns;  /* of CLOCK_MONOTONIC */
-            double levels[LEVEL_COUNT]; /* NAN where there is none */
+            double levels[METER_LEVEL_COUNT]; /* NAN where there is none */
         };
         struct {
             char reason[256], hint[256];

@@ -33,6 +33,15 @@ struct blame {
     const bool *is_driver; /* by module */
 };
 
+/* nvcc links CUDA's runtime into the program, with a stub for each kernel. */
+static bool is_linked_runtime(const char *name) {
+    static const char *const starts[] = {"libcudart_static_", "__cudart", "__cudaLaunch", "__device_stub_"};
+    for (size_t i = 0; i < COUNT_OF(starts); i++)
+        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+            return true;
+    return strncmp(name, "cuda", 4) == 0 && name[4] >= 'A' && name[4] <= 'Z';
+}
+
 /* The user's function that called a driver, or else the one that any report would blame. */
 static uint32_t blamed_function(const struct blame *blame, size_t sample) {
     const struct profile *profile = blame->profile;
@@ -42,7 +51,8 @@ static uint32_t blamed_function(const struct blame *blame, size_t sample) {
     bool is_in_driver = false;
     for (uint32_t path = paths->of_stack[stack]; path; path = paths->paths.items[path].parent) {
         uint32_t function = paths->frames.items[paths->paths.items[path].frame].function;
-        if (blame->is_driver[profile->functions.items[function].module]) {
+        if (blame->is_driver[profile->functions.items[function].module] ||
+            is_linked_runtime(profile_string(profile, profile->functions.items[function].name))) {
             is_in_driver = true;
         } else if (is_in_driver && profile_is_user_function(profile, function)) {
             blamed = function;

@@ -29,15 +29,15 @@ static const struct {
 static const struct {
     const char *name;
     enum reading_unit unit;
-} gauges[LEVEL_COUNT] = {
-    [LEVEL_BUSY] = {GAUGE_GPU_WHOLE GAUGE_GPU_BUSY, READING_PERCENT},
-    [LEVEL_MEMORY] = {"Device" GAUGE_GPU_MEMORY, READING_BYTES},
-    [LEVEL_ACTIVE] = {GAUGE_GPU_ACTIVE, READING_PERCENT},
-    [LEVEL_STALLED] = {GAUGE_GPU_STALLED, READING_PERCENT},
-    [LEVEL_IDLE] = {GAUGE_GPU_IDLE, READING_PERCENT},
-    [LEVEL_READ] = {GAUGE_GPU_READS, READING_BYTES_PER_S},
-    [LEVEL_WRITTEN] = {GAUGE_GPU_WRITES, READING_BYTES_PER_S},
-    [LEVEL_MISSES] = {GAUGE_GPU_MISSES, READING_PER_S},
+} gauges[METER_LEVEL_COUNT] = {
+    [METER_LEVEL_BUSY] = {GAUGE_GPU_WHOLE GAUGE_GPU_BUSY, READING_PERCENT},
+    [METER_LEVEL_MEMORY] = {"Device" GAUGE_GPU_MEMORY, READING_BYTES},
+    [METER_LEVEL_ACTIVE] = {GAUGE_GPU_ACTIVE, READING_PERCENT},
+    [METER_LEVEL_STALLED] = {GAUGE_GPU_STALLED, READING_PERCENT},
+    [METER_LEVEL_IDLE] = {GAUGE_GPU_IDLE, READING_PERCENT},
+    [METER_LEVEL_READ] = {GAUGE_GPU_READS, READING_BYTES_PER_S},
+    [METER_LEVEL_WRITTEN] = {GAUGE_GPU_WRITES, READING_BYTES_PER_S},
+    [METER_LEVEL_MISSES] = {GAUGE_GPU_MISSES, READING_PER_S},
 };
 
 struct meter {
@@ -114,7 +114,7 @@ static void add_sample(struct meter *meter, struct meter_message *sample) {
     if (sample->pid && (!process || !process->id))
         return;
     sample->device[sizeof sample->device - 1] = '\0';
-    for (int i = 0; i < LEVEL_COUNT; i++)
+    for (int i = 0; i < METER_LEVEL_COUNT; i++)
         if (!isnan(sample->levels[i]))
             series_add(&meter->series,
                        (struct series_level){

@@ -109,7 +109,7 @@ TEST(mistakes_are_named) {
 }
 
 TEST(what_attune_lacks_is_never_ignored) {
-    assert_refused("collect gpu-hotspots ./app", "has no gpu-hotspots analysis");
+    assert_refused("collect fpga-interaction ./app", "has no fpga-interaction analysis");
 }
 
 TEST(any_words_give_a_request_or_a_usage_error) {
