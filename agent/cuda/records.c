@@ -33,7 +33,8 @@ static void CUPTIAPI lend_buffer(uint8_t **records, size_t *size, size_t *record
 static void count_dropped(CUcontext context, uint32_t stream) {
     struct cuda_counters *counters = tracer.counters;
     size_t count = 0;
-    if (counters && tracer.cuptiActivityGetNumDroppedRecords(context, stream, &count) == CUPTI_SUCCESS)
+    if (counters &&
+        tracer.cuptiActivityGetNumDroppedRecords(context, stream, &count) == CUPTI_SUCCESS)
         counters->dropped_count += count;
 }
 

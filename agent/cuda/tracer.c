@@ -1,6 +1,7 @@
 /* The entry that the driver calls, the thread that flushes, and the end of the process. */
 #include "cuda/tracer.h"
 
+#include "next.h"
 #include "system.h"
 
 #include <errno.h>
@@ -22,7 +23,6 @@ const size_t hook_thread_size = sizeof(struct gpu_thread);
 struct tracer tracer;
 static atomic_int phase;
 static pid_t traced_pid; /* a child of vfork has all else in common with it */
-static void (*next_exit)(int status);
 
 static void tell(enum cuda_trouble trouble, const char *details) {
     struct hook_thread *thread = hook_enter();
@@ -78,21 +78,18 @@ static void finish(void) {
     wait_while(ENDING, EXIT_PATIENCE_MS);
 }
 
+DECLARE_NEXT(_exit);
+__attribute__((constructor)) static void find_exit(void) { (void)NEXT(_exit); }
+
 /* Forked workers, as Python's, leave by these. */
 EXPORTED void _exit(int status) {
     finish();
-    if (next_exit)
-        next_exit(status);
+    NEXT(_exit)(status);
     for (;;)
         SYSTEM_CALL(exit_group, status);
 }
 
 EXPORTED void _Exit(int status) { _exit(status); }
-
-bool hook_prepare(void) {
-    next_exit = dlsym(RTLD_NEXT, "_exit");
-    return true;
-}
 
 static void forget_in_child(void) { tracer.counters = NULL; }
 

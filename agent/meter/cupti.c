@@ -61,9 +61,7 @@ static const struct {
     {HIT_RATE, "lts__average_t_sector_hit_rate_realtime.pct"},
 };
 
-static struct {
-    FUNCTIONS(TOOLKIT_POINTER)
-} cupti;
+static struct { FUNCTIONS(TOOLKIT_POINTER) } cupti;
 
 struct image {
     uint8_t *data;
@@ -193,10 +191,10 @@ static bool open_cupti(void) {
     __typeof__(cuInit) *initialize = driver ? dlsym(driver, "cuInit") : NULL;
     CUresult started = initialize ? initialize(0) : CUDA_ERROR_NO_DEVICE;
     if (started != CUDA_SUCCESS)
-        return meter_say(started == CUDA_ERROR_NO_DEVICE ? METER_ABSENCE : METER_TROUBLE,
-                         "for an NVIDIA GPU, see that `nvidia-smi` works for this user",
-                         initialize ? "CUDA finds no device (error %d)" : "libcuda.so.1 was not found",
-                         started);
+        return meter_say(
+            started == CUDA_ERROR_NO_DEVICE ? METER_ABSENCE : METER_TROUBLE,
+            "for an NVIDIA GPU, see that `nvidia-smi` works for this user",
+            initialize ? "CUDA finds no device (error %d)" : "libcuda.so.1 was not found", started);
     void *library = toolkit_open_cupti(driver);
     bool is_whole = library;
 #define FIND(name) TOOLKIT_FIND(cupti, name)

@@ -44,9 +44,7 @@ static const struct {
     [MISSES] = {{"L3_MISS", "L3Misses"}, ""},
 };
 
-static struct {
-    FUNCTIONS(POINTER)
-} ze;
+static struct { FUNCTIONS(POINTER) } ze;
 
 static struct device {
     char name[128];
@@ -179,8 +177,9 @@ static bool open_level_zero(void) {
         ze.zeDriverGet(&count, drivers) == ZE_RESULT_SUCCESS)
         for (uint32_t i = 0; i < count; i++)
             open_driver(drivers[i]);
-    return seen_count > 0 ? device_count > 0
-                          : meter_say(METER_ABSENCE, install, "Level Zero finds no GPU with metrics");
+    return seen_count > 0
+               ? device_count > 0
+               : meter_say(METER_ABSENCE, install, "Level Zero finds no GPU with metrics");
 }
 
 static double number_of(zet_typed_value_t typed) {
@@ -216,7 +215,8 @@ static struct meter_message derive(const struct device *device, const zet_typed_
 }
 
 static ze_result_t send_reports(struct device *device, const uint8_t *raw, size_t size) {
-    const zet_metric_group_calculation_type_t each = ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES;
+    const zet_metric_group_calculation_type_t each =
+        ZET_METRIC_GROUP_CALCULATION_TYPE_METRIC_VALUES;
     uint64_t read_ns = meter_clock_ns();
     uint32_t count = 0;
     ze_result_t result =

@@ -4,9 +4,9 @@
 #include "meter/meter.h"
 
 enum {
-    DRIFT_DIVISOR = 10000,  /* the clocks' rates differ by less than one part in so many */
-    WRAP_NS = 2000000000,   /* no sample is so late: the device's clock has begun again */
-    WHOLE_SAMPLES = 30000,  /* after so many they are joined, to keep a long result small */
+    DRIFT_DIVISOR = 10000, /* the clocks' rates differ by less than one part in so many */
+    WRAP_NS = 2000000000,  /* no sample is so late: the device's clock has begun again */
+    WHOLE_SAMPLES = 30000, /* after so many they are joined, to keep a long result small */
     JOINED_NS = 10000000,
 };
 
@@ -27,8 +27,8 @@ static void add(struct stream *stream, const struct meter_message *sample) {
         held->begin_ns += stream->offset_ns;
     }
     for (int level = 0; level < METER_LEVEL_COUNT; level++)
-        held->levels[level] = (stream->held_ns ? held->levels[level] : 0) +
-                              sample->levels[level] * (double)length_ns;
+        held->levels[level] =
+            (stream->held_ns ? held->levels[level] : 0) + sample->levels[level] * (double)length_ns;
     held->end_ns = sample->end_ns + stream->offset_ns;
     stream->held_ns += length_ns;
     if (++stream->count > WHOLE_SAMPLES && stream->held_ns < JOINED_NS)

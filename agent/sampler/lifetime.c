@@ -141,8 +141,13 @@ __attribute__((destructor)) static void stop(void) {
         thread_end(thread);
 }
 
+DECLARE_NEXT(_exit);
+__attribute__((constructor)) static void find_exit(void) { (void)NEXT(_exit); }
+
+/* A later library may have last words too. */
 EXPORTED void _exit(int status) {
     stop();
+    NEXT(_exit)(status);
     for (;;)
         SYSTEM_CALL(exit_group, status);
 }

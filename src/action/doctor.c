@@ -119,7 +119,7 @@ static void add_waits(struct summary *page, bool has_perf) {
 }
 
 static void add_detailed_check(struct summary *page, const char *name,
-                            struct error *(*probe)(char **detail)) {
+                               struct error *(*probe)(char **detail)) {
     AUTO(free) char *detail = NULL;
     struct error *lack = probe(&detail);
     add_check(page, name, lack, detail);

@@ -45,10 +45,9 @@ DEFINE_AUTO_DEINIT(resolver)
 
 bool module_is_system(const struct record_module *module) {
     static const char *const libraries[] = {
-        "ld",        "ld-linux*", "ld-musl*", "ld64",      "libc",       "libc.musl*",
-        "libm",      "libmvec",   "libdl",    "librt",     "libpthread", "libgcc_s",
-        "libatomic", "libstdc++", "libc++",   "libc++abi", "libunwind",  "libattune-*",
-"libcuda", "libcudart*", "libcupti",
+        "ld",      "ld-linux*", "ld-musl*",  "ld64",        "libc",     "libc.musl*", "libm",
+        "libmvec", "libdl",     "librt",     "libpthread",  "libgcc_s", "libatomic",  "libstdc++",
+        "libc++",  "libc++abi", "libunwind", "libattune-*", "libcuda",  "libcudart*", "libcupti",
     };
     if (module->kind != MODULE_FILE)
         return module->kind != MODULE_ANONYMOUS;

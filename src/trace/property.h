@@ -162,7 +162,8 @@
 #define GAUGE_DRAM_READS "DRAM Reads"
 #define GAUGE_DRAM_WRITES "DRAM Writes"
 
-/* Before "drm", "nvml", "cupti" or "level-zero": why it gave less than all, a newline, and a hint. */
+/* Before "drm", "nvml", "cupti" or "level-zero": why it gave less than all, a newline, and a hint.
+ */
 #define PROPERTY_GPU_LACK "gpu-lack-"
 #define GAUGE_GPU_DOMAIN "GPU " /* before the name of a device */
 #define GAUGE_GPU_BUSY " Busy"  /* after the name of an engine, or this: */

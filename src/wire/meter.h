@@ -33,7 +33,7 @@ struct meter_message {
     union {
         struct {
             char device[128];
-            uint64_t begin_ns, end_ns;  /* of CLOCK_MONOTONIC */
+            uint64_t begin_ns, end_ns;        /* of CLOCK_MONOTONIC */
             double levels[METER_LEVEL_COUNT]; /* NAN where there is none */
         };
         struct {

@@ -35,7 +35,8 @@ struct blame {
 
 /* nvcc links CUDA's runtime into the program, with a stub for each kernel. */
 static bool is_linked_runtime(const char *name) {
-    static const char *const starts[] = {"libcudart_static_", "__cudart", "__cudaLaunch", "__device_stub_"};
+    static const char *const starts[] = {"libcudart_static_", "__cudart", "__cudaLaunch",
+                                         "__device_stub_"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
         if (strncmp(name, starts[i], strlen(starts[i])) == 0)
             return true;

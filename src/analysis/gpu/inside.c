@@ -35,11 +35,12 @@ static void say_engines(const struct gpu_levels *levels, struct buffer *text) {
                   : load >= HALF_PERCENT    ? "Partly GPU-bound"
                                             : "Not GPU-bound");
     if (busiest->is_targets)
-        buffer_printf(text, "the program's busiest engine, %s of %s, had work for %.0f%% of the time. ",
+        buffer_printf(text,
+                      "the program's busiest engine, %s of %s, had work for %.0f%% of the time. ",
                       busiest->name, busiest->device, load);
     else
-        buffer_printf(text, "%s had work, of any program, for %.0f%% of the time. ", busiest->device,
-                      load);
+        buffer_printf(text, "%s had work, of any program, for %.0f%% of the time. ",
+                      busiest->device, load);
 }
 
 static void say_units(const struct gpu_figures *figures, struct buffer *text, struct arena *arena) {
@@ -61,8 +62,9 @@ static void say_units(const struct gpu_figures *figures, struct buffer *text, st
         buffer_append_string(text, ". Near the device's peak bandwidth, move less data; else hide "
                                    "latency with more threads and fewer dependent steps. ");
     } else {
-        buffer_printf(text, "the execution units were active for %.0f%% of the time: only fewer or "
-                            "cheaper instructions will help. ",
+        buffer_printf(text,
+                      "the execution units were active for %.0f%% of the time: only fewer or "
+                      "cheaper instructions will help. ",
                       means[GPU_ACTIVE]);
     }
 }
@@ -88,7 +90,8 @@ struct error *section_gpu_inside_verdict(struct findings *findings, struct summa
         gpu_levels_of(findings->profile, findings->query, &summary->arena);
     AUTO(buffer) struct buffer text = {0};
     bool is_filtered = findings->query->filter.condition_count > 0;
-    if (!is_filtered && !findings->has_verdict && !profile_property(findings->profile, PROPERTY_GPU))
+    if (!is_filtered && !findings->has_verdict &&
+        !profile_property(findings->profile, PROPERTY_GPU))
         say_engines(&levels, &text);
     const char *title = text.size > 0 ? "Verdict" : "Inside the GPU";
     if (text.size == 0)
@@ -106,13 +109,14 @@ struct error *section_gpu_inside_verdict(struct findings *findings, struct summa
 
 static void add_lack(const struct profile *profile, const char *title, const char *const sources[2],
                      struct summary *summary) {
-    summary_add_metric(summary, 0, title, (struct value){0})->remark = "unavailable";
+    summary_add_metric(summary, 0, title, (struct value){0});
     for (int i = 0; i < 2; i++) {
         const char *key = arena_format(&summary->arena, PROPERTY_GPU_LACK "%s", sources[i]);
         const char *lack = profile_property(profile, key) ?: "";
         int length = (int)strcspn(lack, "\n");
         if (length > 0)
-            summary_advise(summary, 1, lack + length + (lack[length] != '\0'), "%.*s", length, lack);
+            summary_advise(summary, 1, lack + length + (lack[length] != '\0'), "%.*s", length,
+                           lack);
     }
 }
 

@@ -7,9 +7,9 @@
 /* How far the clock of the counters may be from that of the kernels. */
 #define CLOCK_DOUBT_NS (2 * NS_PER_MS)
 
-static const char *const figure_names[GPU_FIGURE_COUNT] = {
-    GAUGE_GPU_ACTIVE, GAUGE_GPU_STALLED, GAUGE_GPU_IDLE,
-    GAUGE_GPU_READS,  GAUGE_GPU_WRITES,  GAUGE_GPU_MISSES};
+static const char *const figure_names[GPU_FIGURE_COUNT] = {GAUGE_GPU_ACTIVE, GAUGE_GPU_STALLED,
+                                                           GAUGE_GPU_IDLE,   GAUGE_GPU_READS,
+                                                           GAUGE_GPU_WRITES, GAUGE_GPU_MISSES};
 
 struct reader {
     const struct profile *profile;

@@ -102,7 +102,8 @@ struct error *cuda_source_open(struct session *session, struct target *target,
                                struct source **out) {
     if (embedded_cuda.size == 0) {
         struct absence *absence = NEW(struct absence);
-        *absence = (struct absence){{do_nothing, do_nothing, warn_of_absence, free_absence}, session};
+        *absence =
+            (struct absence){{do_nothing, do_nothing, warn_of_absence, free_absence}, session};
         *out = &absence->source;
         return NULL;
     }
@@ -123,8 +124,8 @@ struct error *cuda_source_open(struct session *session, struct target *target,
                         out));
     cuda = NULL;
     /* Nothing says that the driver leaves $PLATFORM to the loader. */
-    AUTO(free) char *path = string_format("%.*sx86_64/" CUDA_LIBRARY,
-                                          (int)(strrchr(entry, '$') - entry), entry);
+    AUTO(free) char *path =
+        string_format("%.*sx86_64/" CUDA_LIBRARY, (int)(strrchr(entry, '$') - entry), entry);
     target_set_variable(target, INJECTION_VARIABLE, path);
     return NULL;
 }

@@ -4,5 +4,5 @@
 #include "collect/source.h"
 #include "collect/target.h"
 
-struct error *cuda_source_open(struct session *session, struct target *target,
-                               struct source **out) MUST_USE;
+struct error *cuda_source_open(struct session *session, struct target *target, struct source **out)
+    MUST_USE;

@@ -28,7 +28,7 @@ struct drm_source {
     struct session *session;
     const char *proc;
     struct series_set series;
-    struct map clients;                 /* by the id of "DEVICE CLIENT" in `keys` */
+    struct map clients; /* by the id of "DEVICE CLIENT" in `keys` */
     struct interner keys;
     VECTOR(struct series_level) levels; /* of this scan */
     uint64_t earlier_ns, now_ns, due_ns;
@@ -75,7 +75,8 @@ static double busy_share(struct fdinfo_engine *counted, const struct fdinfo_engi
 }
 
 /* amdgpu lists an engine only once it has been used. */
-static struct fdinfo_engine *counted_engine(struct fdinfo *counted, const struct fdinfo_engine *now) {
+static struct fdinfo_engine *counted_engine(struct fdinfo *counted,
+                                            const struct fdinfo_engine *now) {
     for (size_t i = 0; i < counted->engine_count; i++)
         if (strcmp(counted->engines[i].name, now->name) == 0)
             return &counted->engines[i];

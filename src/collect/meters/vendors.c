@@ -45,7 +45,7 @@ struct meter {
     pid_t pid; /* 0 once it has ended */
     int fd;
     bool is_ready;
-    uint64_t stopped_ns; /* when the recording did, or 0 */
+    uint64_t stopped_ns;     /* when the recording did, or 0 */
     struct session *session; /* NULL in a probe */
     struct error *lack;      /* the first that a probe hears of */
     struct series_set series;
@@ -106,7 +106,8 @@ static struct error *spawn(struct meter *meter) {
 static void start(struct meter *meter) {
     struct error *error = spawn(meter);
     if (error)
-        note_lack(meter, error_wrap(error, "%s is not read", libraries[meter->library].title), true);
+        note_lack(meter, error_wrap(error, "%s is not read", libraries[meter->library].title),
+                  true);
 }
 
 static void add_sample(struct meter *meter, struct meter_message *sample) {
@@ -116,11 +117,12 @@ static void add_sample(struct meter *meter, struct meter_message *sample) {
     sample->device[sizeof sample->device - 1] = '\0';
     for (int i = 0; i < METER_LEVEL_COUNT; i++)
         if (!isnan(sample->levels[i]))
-            series_add(&meter->series,
-                       (struct series_level){
-                           series_topic(&meter->series, sample->device, gauges[i].name, gauges[i].unit),
-                           sample->pid ? process->id : 0, sample->begin_ns,
-                           MIN(sample->end_ns, meter->stopped_ns ?: clock_now_ns()), sample->levels[i]});
+            series_add(
+                &meter->series,
+                (struct series_level){
+                    series_topic(&meter->series, sample->device, gauges[i].name, gauges[i].unit),
+                    sample->pid ? process->id : 0, sample->begin_ns,
+                    MIN(sample->end_ns, meter->stopped_ns ?: clock_now_ns()), sample->levels[i]});
     if (meter->library == VENDOR_NVML)
         series_expire(&meter->series, sample->begin_ns);
 }
@@ -148,9 +150,10 @@ static void end(struct meter *meter, bool hangs) {
     meter->pid = 0;
     if (!hangs && status == 0)
         return;
-    AUTO(free) char *how = hangs                 ? string_copy("stopped answering")
-                           : WIFSIGNALED(status) ? string_format("crashed (%s)", strsignal(WTERMSIG(status)))
-                                                 : string_format("ended with status %d", WEXITSTATUS(status));
+    AUTO(free) char *how = hangs ? string_copy("stopped answering")
+                           : WIFSIGNALED(status)
+                               ? string_format("crashed (%s)", strsignal(WTERMSIG(status)))
+                               : string_format("ended with status %d", WEXITSTATUS(status));
     note_lack(meter,
               error_hint(error_new(ERROR_FAILED, "%s %s, so its readings %s",
                                    libraries[meter->library].title, how,

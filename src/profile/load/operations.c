@@ -41,7 +41,8 @@ uint32_t loader_mention_gpu_queue(struct loader *loader, uint32_t id) {
 
 void loader_read_callee(struct loader *loader, const struct record_callee *record) {
     AUTO(arena) struct arena arena = {0};
-    const char *name = record->kind == CALLEE_KERNEL ? demangle(record->name, &arena).name : record->name;
+    const char *name =
+        record->kind == CALLEE_KERNEL ? demangle(record->name, &arena).name : record->name;
     struct profile_callee callee = {name_id(loader, name), name_id(loader, record->api),
                                     record->kind < CALLEE_KIND_COUNT ? record->kind : CALLEE_OTHER};
     DEFINE(loader, RECORD_CALLEE, callees, record->id, callee);

@@ -1,7 +1,7 @@
 /* Loads intervals and readings, from the trace and from the files that were imported into it. */
-#include "binary/demangle.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "binary/demangle.h"
 #include "profile/load/load.h"
 #include "trace/result.h"
 
@@ -41,7 +41,8 @@ void loader_init_timed(struct loader *loader) {
 static void read_topic(struct loader *loader, const struct record_topic *record) {
     uint32_t unknown = loader->profile->timed.topics.items[0].name;
     AUTO(arena) struct arena arena = {0};
-    const char *name = record->kind == TOPIC_GPU_KERNEL ? demangle(record->name, &arena).name : record->name;
+    const char *name =
+        record->kind == TOPIC_GPU_KERNEL ? demangle(record->name, &arena).name : record->name;
     struct profile_topic topic = {record->kind, string_id(loader, record->domain) ?: unknown,
                                   string_id(loader, name) ?: unknown, record->unit};
     bool is_new;
