@@ -4,6 +4,8 @@
 #include "base/memory.h"
 #include "profile/load/load.h"
 
+#include <assert.h>
+
 void loader_read_count(struct loader *loader, struct record_count count) {
     struct profile *profile = loader->profile;
     count.event = loader_mention_event(loader, count.event);
@@ -172,6 +174,7 @@ static struct ledger ledger_of(const struct loader *loader, size_t part) {
 
 static void settle(struct loader *loader, struct ledger ledger, uint32_t unsampled_stack) {
     struct profile *profile = loader->profile;
+    assert(ledger.counts.items && ledger.samples.items);
     vector_sort(&ledger.counts, compare_counts);
     vector_sort(&ledger.samples, compare_samples);
     AUTO(free) struct balance *balances = open_balances(profile, &ledger);
