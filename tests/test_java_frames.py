@@ -1,5 +1,6 @@
 """Java methods and lines in stacks, on each JDK that is at hand."""
 
+import contextlib
 import functools
 import os
 import re
@@ -15,6 +16,7 @@ from harness import TESTS, WORKLOADS, Result, extra, need, run, share_tolerance
 
 PROJECT = TESTS / "programs/java"
 SOURCES = PROJECT / "src/main/java/demo"
+KERNEL = tuple(map(int, re.findall(r"\d+", os.uname().release)[:2]))
 NOTE = "charged to the next call or safepoint"
 
 
@@ -49,11 +51,12 @@ def assert_mixed(result):
     in_zlib = stacks.time("deflate")
     assert in_zlib > 0.7 * times["viaJni"]
     assert stacks.time("Mixed.viaJni", "java.util.zip.Deflater.deflate", "deflate") == in_zlib
-    cut = result.times(
-        "function", "-filter", "thread=main", "-filter", "function-stack=[Truncated]"
-    )
-    at_start = stacks.time("[Truncated]", "Threads::create_vm")  # longer on a busy machine
-    assert cut.total() - at_start < 0.02 * sum(times.values())
+    main = ["-filter", "thread=main"]
+    cut = result.times("function", *main, "-filter", "function-stack=[Truncated]")
+    assert cut.total() < 0.02 * result.times("function", *main).total()
+    lines = result.report("summary").partition("Top Lines with Their Native Calls")[2]
+    seconds = re.search(r"Deflater\.java:\d+ +java\.util\.zip\.Deflater\.deflate +([\d.]+)s", lines)
+    assert float(seconds[1]) >= in_zlib - 0.001, "a native method's time is its caller's line's"
 
 
 def test_a_script_starts_java_and_native_code_stands_under_its_caller(user_attune, java):
@@ -65,6 +68,24 @@ def test_a_script_starts_java_and_native_code_stands_under_its_caller(user_attun
 
 def test_java_is_walked_without_perf_events(timer_attune, java):
     assert_mixed(timer_attune.collect(*java("Mixed")))
+
+
+@pytest.mark.skipif(KERNEL < (5, 14), reason="needs Linux 5.14")
+def test_the_vm_starts_with_whole_stacks_despite_untouched_pages(user_attune, java):
+    result = user_attune.collect(*java("-version"), options=["-knob", "sampling-interval=0.25"])
+    stacks = result.stacks()
+    if not stacks.time("Threads::create_vm"):
+        pytest.skip("needs a libjvm.so with symbols")
+    assert stacks.time("JavaMain", "init_globals") > 0.95 * stacks.time("init_globals")
+
+
+@pytest.mark.parametrize("way", ["user", "timer"])
+def test_the_wait_at_exit_is_not_the_programs(request, java, way):
+    result = request.getfixturevalue(f"{way}_attune").collect(*java("-version"), analysis="threading")
+    objects = {row["Sync Object"] for row in result.rows("hotspots", "-group-by", "sync-object")}
+    assert "Sleep nanosleep" not in objects
+    assert "Attune at exit" in objects
+    assert "Attune at exit" not in result.report("summary")
 
 
 @functools.cache
@@ -158,25 +179,63 @@ def test_every_caller_is_one_that_the_program_has(attune, java, jdk, rounds, opt
         assert "long[] to = new long[FROM.length];" in hot
 
 
-def test_attaching_names_methods_and_says_that_lines_are_coarse(attune, java):
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if not attune.is_privileged and scope.exists() and scope.read_text().strip() != "0":
-        pytest.skip("needs the right to read another process's memory")
-    command = [str(word) for word in java("-XX:+PrintCompilation", "demo.Inlined", 2_000_000)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as target:
+@contextlib.contextmanager
+def running(*command):
+    """The pid of a JVM, once it has compiled the loop of Inlined."""
+    words = [str(word) for word in command]
+    with subprocess.Popen(words, stdout=subprocess.PIPE, text=True) as target:
         try:
             next(line for line in target.stdout if "Inlined::loop" in line)
-            path = attune.new_result_path()
-            options = ["-r", path, "-target-pid", target.pid, "-duration", 0.4]
-            done = attune.run("collect", "hotspots", *options)
+            yield target.pid
         finally:
             target.kill()
-    stacks = Result(attune, path).stacks()
+
+
+def attach(attune, *command):
+    path = attune.new_result_path()
+    with running(*attune.prefix, *command) as pid:
+        done = attune.run("collect", "hotspots", "-r", path, "-target-pid", pid, "-duration", 0.4)
+    return Result(attune, path, done)
+
+
+ENDLESS = ["-XX:+PrintCompilation", "-XX:-UsePerfData", "demo.Inlined", 2_000_000]
+
+
+def test_attaching_names_methods_and_says_that_lines_are_coarse(user_attune, java):
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if scope.exists() and scope.read_text().strip() != "0":
+        pytest.skip("needs the right to read another process's memory")
+    result = attach(user_attune, *java(*ENDLESS))
+    stacks = result.stacks()
     assert stacks.time("JavaMain", "demo.Inlined.main", "demo.Inlined.loop") > 0
     assert stacks.share("[Truncated]") < 0.05
-    assert NOTE in done.stderr
+    assert NOTE in result.done.stderr
+
+
+def test_a_jvm_that_was_not_launched_is_not_written_to(root_attune, java):
+    program = root_attune.directory / f"java{os.getpid()}"
+    program.symlink_to(shutil.which("java"))
+    options = ["-analyze-system", "-strategy", f":notrace:notrace,{program.name}:trace:trace"]
+    with running(program, *java(*ENDLESS)[1:]):
+        result = root_attune.collect("sleep", 0.3, options=options)
+    assert result.stacks().time("demo.Inlined.loop") > 0
+    assert NOTE in result.done.stderr
+
+
+def test_memory_that_may_not_be_read_gives_a_note_and_no_java_frames(user_attune, java):
+    user_attune.wrapper = [user_attune.build("programs/no_memory_reads.c")]
+    result = user_attune.collect(*java("demo.Inlined", 1000))
+    assert result.done.stderr.count("have no Java methods, as its memory may not be read") == 1
+    assert not any("demo." in frame for stack in result.stacks() for frame in stack)
 
 
 def test_a_flag_that_the_user_turned_off_stays_off(attune, java):
     flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:-DebugNonSafepoints"]
     assert NOTE in attune.collect(*java(*flags, "demo.Inlined", 3000)).done.stderr
+
+
+def test_an_unknown_version_gives_a_note_and_no_java_frames(attune, java):
+    library = attune.build("programs/java/future_version.c", flags=["-shared", "-fPIC"])
+    result = attune.collect(*java(f"-agentpath:{library}", "demo.Inlined", 1000))
+    assert "does not know the structures of this JVM (version 99)" in result.done.stderr
+    assert not any("demo." in frame for stack in result.stacks() for frame in stack)

@@ -127,6 +127,21 @@ __attribute__((constructor)) static void start(void) {
     errno = saved_errno;
 }
 
+/* The collector is told, so that it does not take the wait for one of the program's. */
+static void await_reader(void) {
+    struct sampler_delay delay = {system_clock_ns(CLOCK_MONOTONIC)};
+    uint64_t cpu_time_ns = system_clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    if (!lifetime_wake())
+        return;
+    struct channel_writer writer = {0};
+    channel_send(&writer, SAMPLER_DELAY_BEGIN, &delay, sizeof delay);
+    channel_await_reader(&collector);
+    delay = (struct sampler_delay){system_clock_ns(CLOCK_MONOTONIC),
+                                   system_clock_ns(CLOCK_THREAD_CPUTIME_ID) - cpu_time_ns};
+    channel_send(&writer, SAMPLER_DELAY_END, &delay, sizeof delay);
+    channel_release(&writer);
+}
+
 /* After vfork the parent's thread is left alone. */
 __attribute__((destructor)) static void stop(void) {
     if ((state == DORMANT && !runtimes_needs()) || !is_at_home())
@@ -135,8 +150,8 @@ __attribute__((destructor)) static void stop(void) {
     struct sampled_thread *thread = thread_current();
     if (thread)
         thread_stop_timer(thread);
-    if (runtimes_needs() & RUNTIME_NEEDS_READER && lifetime_wake())
-        channel_await_reader(&collector);
+    if (runtimes_needs() & RUNTIME_NEEDS_READER)
+        await_reader();
     if (thread)
         thread_end(thread);
 }
@@ -176,6 +191,17 @@ static struct sampled_thread *prepare_thread(void *(*routine)(void *), void *arg
     return thread;
 }
 
+/* The kernel's copy of a stack ends at the first page that was never touched. A runtime's first
+ * thread starts it up, in frames with large buffers that stay unused. This maps the page of zeros
+ * there, which takes no memory. glibc keeps a thread's descriptor at the top of its stack. */
+static void map_first_stack(const pthread_t *created) {
+    enum { POPULATE_READ = 22, PAGE_MASK = 4095, COPY_SIZE = 64 << 10 };
+    static atomic_bool has_mapped;
+    if (runtimes_needs() & RUNTIME_NEEDS_READER && !sandbox_is_entered() &&
+        !atomic_exchange(&has_mapped, true))
+        SYSTEM_CALL(madvise, (*created & ~(uint64_t)PAGE_MASK) - COPY_SIZE, COPY_SIZE, POPULATE_READ);
+}
+
 static int finish_creating(struct sampled_thread *thread, int result) {
     handler_reclaim(); /* glibc installs its own with the first thread */
     if (thread && result != 0)
@@ -186,9 +212,11 @@ static int finish_creating(struct sampled_thread *thread, int result) {
 EXPORTED int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                             void *(*start_routine)(void *), void *arg) {
     struct sampled_thread *thread = prepare_thread(start_routine, arg);
-    return finish_creating(
-        thread,
-        NEXT(pthread_create)(newthread, attr, thread ? run_thread : start_routine, thread ?: arg));
+    int result =
+        NEXT(pthread_create)(newthread, attr, thread ? run_thread : start_routine, thread ?: arg);
+    if (result == 0)
+        map_first_stack(newthread);
+    return finish_creating(thread, result);
 }
 
 /* An int comes back in the same register as a pointer, so one trampoline serves both. */

@@ -108,7 +108,8 @@ static void record_kernel_time(struct session *session, const struct target *tar
 
 static void stop_sources(struct collection *collection) {
     vector_each (source, &collection->sources)
-        (*source)->stop(*source);
+        if ((*source)->stop)
+            (*source)->stop(*source);
     vector_each (source, &collection->sources)
         (*source)->free(*source);
     collection->sources.count = 0;
@@ -153,7 +154,8 @@ static void flush(struct collection *collection) {
     uint64_t sealed_ns = session->steered_ns - SESSION_LATENESS_NS;
     struct collect_progress progress = {.elapsed_ns = recorder_time_ns(recorder, sealed_ns)};
     vector_each (source, &collection->sources)
-        (*source)->settle(*source);
+        if ((*source)->settle)
+            (*source)->settle(*source);
     if (session->waits)
         waits_settle(session->waits, sealed_ns);
     recorder_seal(recorder, sealed_ns);
@@ -185,7 +187,7 @@ static void gather(struct collection *collection) {
 
 static void drain(struct collection *collection, bool those_that_steer) {
     vector_each (source, &collection->sources)
-        if ((*source)->steers == those_that_steer)
+        if ((*source)->steers == those_that_steer && (*source)->drain)
             (*source)->drain(*source);
 }
 

@@ -116,6 +116,7 @@ collect_sources = files(
     'ranks/rank.c',
     'recorder.c',
     'running.c',
+    'runtimes/access.c',
     'runtimes/dotnet/assemblies.c',
     'runtimes/dotnet/regions.c',
     'runtimes/dotnet/source.c',

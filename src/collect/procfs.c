@@ -201,6 +201,13 @@ bool procfs_is_alive(pid_t pid) {
            (!strchr("ZX", stat.state) || stat.thread_count > 1);
 }
 
+bool procfs_descends_from(pid_t pid, pid_t ancestor) {
+    for (struct procfs_stat stat; procfs_read_stat(pid, pid, &stat); pid = stat.parent_pid)
+        if (stat.parent_pid == ancestor)
+            return true;
+    return false;
+}
+
 void procfs_list_numbers(const char *folder_path, pid_list *out) {
     DIR *folder = opendir(folder_path);
     if (!folder)

@@ -83,6 +83,8 @@ size_t procfs_read_memory(pid_t tid, uint64_t address, void *out, size_t size);
 /* False for a zombie too, unless only its first thread is one. */
 bool procfs_is_alive(pid_t pid);
 
+bool procfs_descends_from(pid_t pid, pid_t ancestor);
+
 typedef VECTOR(pid_t) pid_list;
 
 /* Each of these adds to `out`. */

@@ -41,7 +41,7 @@ bool session_will_drop(const struct session *session, uint64_t clock_ns);
 /* Ends the recording after this round of draining. The target runs on. */
 void session_request_stop(struct session *session);
 
-/* The first member of each source's own struct. */
+/* The first member of each source's own struct. Only `free` is needed by the event loop. */
 struct source {
     /* Takes in what has happened so far. Called often, so it must not wait. */
     void (*drain)(struct source *source);

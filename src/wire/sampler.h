@@ -26,6 +26,8 @@ enum sampler_message {
     SAMPLER_THREAD_NAME,                      /* likewise */
     SAMPLER_THREAD_END,                       /* likewise */
     SAMPLER_SAMPLE,                           /* struct sampler_sample, after its frames */
+    SAMPLER_DELAY_BEGIN,                      /* struct sampler_delay */
+    SAMPLER_DELAY_END,                        /* likewise */
 };
 
 struct sampler_thread {
@@ -33,6 +35,12 @@ struct sampler_thread {
     uint64_t cpu_time_ns; /* of the thread so far, which goes on through an exec */
     char name[SAMPLER_NAME_SIZE];
     uint64_t parent_pid; /* as the process sees it */
+};
+
+/* A process that is ending waits for the collector. Its thread need not have begun. */
+struct sampler_delay {
+    uint64_t clock_ns;
+    uint64_t ran_ns; /* CPU time since the delay began */
 };
 
 struct sampler_sample {

@@ -18,6 +18,14 @@ static int compare_lines(const void *left, const void *right) {
            COMPARE(a->frame.function, b->frame.function) ?: COMPARE(a->frame.line, b->frame.line);
 }
 
+/* A native method of Java is a managed frame without a line. */
+static struct frame innermost_line(const struct paths *paths, uint32_t stack) {
+    for (uint32_t path = paths->of_stack[stack]; path; path = paths->paths.items[path].parent)
+        if (paths->frames.items[paths->paths.items[path].frame].line)
+            return paths->frames.items[paths->paths.items[path].frame];
+    return (struct frame){0};
+}
+
 /* Returns their sum. */
 static uint64_t find_lines(const struct findings *findings, line_vector *lines) {
     const struct fold *fold = &findings->trust.fold;
@@ -29,7 +37,7 @@ static uint64_t find_lines(const struct findings *findings, line_vector *lines) 
     uint64_t sum = 0;
     for (size_t i = 0; i < fold->slices.count; i++) {
         uint32_t stack = fold->slices.items[i].ids[DIMENSION_STACK];
-        struct frame frame = paths.frames.items[paths_innermost_frame(&paths, stack)];
+        struct frame frame = innermost_line(&paths, stack);
         uint64_t amount = sums_of(&fold->sums, i)[TRUST_SHARE];
         if (amount == 0 || !frame.line || !profile_is_managed(findings->profile, frame.function))
             continue;

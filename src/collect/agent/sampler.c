@@ -8,6 +8,7 @@
 #include "collect/agent/hub.h"
 #include "collect/agent/library.h"
 #include "collect/procfs.h"
+#include "collect/waits/waits.h"
 #include "decode/stall/stall.h"
 #include "wire/sampler.h"
 
@@ -137,6 +138,20 @@ static void add_sample(struct sampler *sampler, struct agent_thread *thread,
                               sample.lost_ticks);
 }
 
+static void add_delay(struct session *session, pid_t tid, uint32_t kind, struct cursor *payload) {
+    struct sampler_delay delay;
+    cursor_copy(payload, &delay, sizeof delay);
+    const struct thread *thread = tasks_live_tid(&session->tasks, tid);
+    if (!session->waits || !thread || !thread->id)
+        return;
+    struct record_sync_object object = {.kind = SYNC_RUNTIME_IDLE, .type = "Attune", .name = "at exit"};
+    if (kind == SAMPLER_DELAY_BEGIN)
+        waits_enter(session->waits, thread->id, delay.clock_ns,
+                    waits_find_object(session->waits, thread->process, object), 0);
+    else
+        waits_leave(session->waits, thread->id, delay.clock_ns, delay.ran_ns, false);
+}
+
 static void on_message(void *context, struct link *link, pid_t tid, uint32_t kind,
                        struct bytes bytes) {
     struct sampler *sampler = context;
@@ -145,6 +160,8 @@ static void on_message(void *context, struct link *link, pid_t tid, uint32_t kin
     struct agent_thread *thread = map_get_pointer(&process->threads, tid);
     if (kind == SAMPLER_THREAD_BEGIN) {
         begin_thread(sampler, link, tid, &payload);
+    } else if (kind == SAMPLER_DELAY_BEGIN || kind == SAMPLER_DELAY_END) {
+        add_delay(sampler->session, link_outer_tid(link, tid) ?: tid, kind, &payload);
     } else if (!thread) {
         return;
     } else if (kind == STACK_MODULE) {

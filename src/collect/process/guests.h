@@ -24,7 +24,7 @@ struct guest_futex {
 
 /* The first member of each guest's own struct. It is asked about code without an ELF file. */
 struct guest {
-    /* Adds the frame inside `*stack`. False if it does not know the code. */
+    /* Optional: adds the frame inside `*stack`. False if it does not know the code. */
     bool (*push)(struct guest *guest, const struct guest_frame *frame, uint32_t *stack);
     void (*free)(struct guest *guest);
     /* Optional: as `step_generated` of an `unwind_target`. */

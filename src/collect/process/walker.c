@@ -153,7 +153,7 @@ static uint32_t push_user_frame(struct walker *walker, const struct process *pro
     frame.clock_ns = walker->clock_ns;
     if (!module || !module->file.image.file.data || is_claimed(process, module, frame.address))
         guests_each (guest, &process->guests)
-            if (guest->push(guest, &frame, &stack))
+            if (guest->push && guest->push(guest, &frame, &stack))
                 return stack;
     return recorder_push_frame(walker->recorder, stack,
                                module ? modules_id_of(walker->modules, module) : 0, offset);

@@ -5,24 +5,14 @@
 #include "collect/procfs.h"
 #include "runtime/dotnet/names.h"
 
-#include <errno.h>
-
 /* Code that was seen this shortly before a sample may still have been there. */
 #define RECENT_NS (100 * NS_PER_MS)
 
-static bool read_memory(void *context, uint64_t address, void *out, size_t size) {
-    struct regions *regions = context;
-    errno = 0;
-    bool is_whole = procfs_read_memory(regions->process->pid, address, out, size) == size;
-    regions->was_refused |= errno == EPERM || errno == ENOSYS;
-    return is_whole;
-}
-
-void regions_init(struct regions *regions, struct assemblies *assemblies,
+void regions_init(struct regions *regions, struct assemblies *assemblies, struct access_policy *policy,
                   const struct process *process, const struct module *home, unsigned version,
                   uint64_t globals) {
     *regions =
-        (struct regions){assemblies, process, home, {{regions, read_memory}, version, globals}};
+        (struct regions){assemblies, process, home, {policy, process->pid}, {access_memory(&regions->access), version, globals}};
 }
 
 static void region_free(struct region *region) {
@@ -65,7 +55,7 @@ static bool holds_barriers(struct regions *regions, uint64_t address) {
     enum { RETURN = 0xc3 };
     uint8_t start[32];
     struct bytes file = regions->home->file.image.file;
-    return read_memory(regions, address, start, sizeof start) && start[0] == RETURN &&
+    return runtime_read(&regions->vm.memory, address, start, sizeof start) && start[0] == RETURN &&
            memmem(file.data, file.size, start, sizeof start);
 }
 
@@ -130,7 +120,7 @@ static struct region *read_region(struct regions *regions, uint64_t address, uin
     struct dotnet_code code;
     if (known)
         known->checked_ns = now_ns;
-    if (regions->was_refused || !dotnet_find_code(&regions->vm, address, &code) ||
+    if (regions->access.was_refused || !dotnet_find_code(&regions->vm, address, &code) ||
         (known && code.kind == DOTNET_UNLISTED))
         return known;
     struct region *region = region_new(regions, &code);

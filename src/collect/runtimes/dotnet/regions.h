@@ -3,6 +3,7 @@
 #pragma once
 
 #include "collect/process/tasks.h"
+#include "collect/runtimes/access.h"
 #include "collect/runtimes/dotnet/assemblies.h"
 #include "runtime/dotnet/vm.h"
 
@@ -22,8 +23,8 @@ struct regions {
     struct assemblies *assemblies;
     const struct process *process;
     const struct module *home;
+    struct access access;
     struct dotnet_vm vm;
-    bool was_refused; /* we may not read the process */
 
     /* Private. */
     struct range_table table; /* its values are pointers */
@@ -34,7 +35,7 @@ struct regions {
 };
 
 /* `regions` must stay where it is. */
-void regions_init(struct regions *regions, struct assemblies *assemblies,
+void regions_init(struct regions *regions, struct assemblies *assemblies, struct access_policy *policy,
                   const struct process *process, const struct module *home, unsigned version,
                   uint64_t globals);
 void regions_deinit(struct regions *regions);

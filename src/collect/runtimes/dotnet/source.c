@@ -12,7 +12,7 @@ struct dotnet_source {
     struct session *session;
     struct assemblies assemblies;
     struct map versions; /* of the runtimes, plus 1, by the index of their module */
-    bool has_warned_of_refusal;
+    struct access_policy policy;
 };
 
 struct dotnet_guest {
@@ -34,22 +34,8 @@ struct finding {
     const char *name;
 };
 
-static void warn_of_refusal(struct dotnet_source *dotnet, pid_t pid) {
-    if (dotnet->has_warned_of_refusal)
-        return;
-    dotnet->has_warned_of_refusal = true;
-    session_warn(dotnet->session,
-                 error_hint(error_new(ERROR_FAILED,
-                                      "the memory of the .NET process %d cannot be read, so its "
-                                      "managed methods have no names",
-                                      pid),
-                            "launch it with Attune, or run Attune with the right to trace it"));
-}
-
 static struct finding find(struct dotnet_guest *guest, uint64_t address) {
     struct region *region = regions_find(&guest->regions, address, guest->clock_ns);
-    if (guest->regions.was_refused)
-        warn_of_refusal(guest->dotnet, guest->regions.process->pid);
     if (!region)
         return (struct finding){0};
     uint64_t offset = address - region->address;
@@ -195,13 +181,11 @@ static struct guest *enter(void *context, const struct process *process, struct 
         .module = managed_module(dotnet->assemblies.managed, "[.NET code]", home->record.uid,
                                  home->record.gid),
     };
-    regions_init(&guest->regions, &dotnet->assemblies, process, home, version,
+    regions_init(&guest->regions, &dotnet->assemblies, &dotnet->policy, process, home, version,
                  module_load_bias(home, code) +
                      elf_image_export(&home->file.image, DOTNET_GLOBALS_SYMBOL));
     return &guest->guest;
 }
-
-static void do_nothing(struct source *source) { (void)source; }
 
 static void stop(struct source *source) {
     struct dotnet_source *dotnet = (struct dotnet_source *)source;
@@ -224,7 +208,7 @@ static void free_source(struct source *source) {
 struct source *dotnet_source_new(struct session *session) {
     struct dotnet_source *dotnet = NEW(struct dotnet_source);
     *dotnet = (struct dotnet_source){
-        {do_nothing, do_nothing, stop, free_source}, session, {&session->walker.managed}};
+        {.stop = stop, .free = free_source}, session, {&session->walker.managed}, .policy = {session, ".NET methods"}};
     runtimes_add(&session->walker.runtimes, (struct runtime){dotnet, is_home, enter});
     return &dotnet->source;
 }

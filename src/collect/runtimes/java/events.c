@@ -1,7 +1,7 @@
 #include "collect/runtimes/java/events.h"
 
 #include "base/memory.h"
-#include "collect/procfs.h"
+#include "collect/runtimes/access.h"
 #include "collect/runtimes/java/pauses.h"
 #include "collect/runtimes/java/threads.h"
 #include "collect/waits/waits.h"
@@ -17,6 +17,7 @@ struct java_process {
     const struct process *process;
     struct module *home;
     uint64_t bias;
+    struct access access;
     struct runtime_memory memory;
     enum { SHAPE_UNREAD, STARTING, RUNNING, UNKNOWN } state;
     struct cadence poll;
@@ -33,11 +34,6 @@ struct java_events {
     VECTOR(struct java_process *) guests;
     bool has_warned;
 };
-
-static bool read_memory(void *context, uint64_t address, void *out, size_t size) {
-    const struct java_process *java = context;
-    return procfs_read_memory(java->process->pid, address, out, size) == size;
-}
 
 static void warn(struct java_process *java, const char *missing, const char *reason) {
     if (!java->events->has_warned)
@@ -118,12 +114,6 @@ static uint32_t name_futex(struct guest *guest, const struct guest_futex *futex)
                                                          .stack = futex->stack});
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the interface has it so */
-static bool push_nothing(struct guest *guest, const struct guest_frame *frame, uint32_t *stack) {
-    (void)guest, (void)frame, (void)stack;
-    return false;
-}
-
 static void free_guest(struct guest *guest) {
     struct java_process *java = (struct java_process *)guest;
     for (size_t i = 0; java->events && i < java->events->guests.count; i++)
@@ -157,12 +147,13 @@ static struct guest *enter(void *context, const struct process *process, struct 
         return NULL;
     struct java_process *java = NEW(struct java_process);
     *java = (struct java_process){
-        {push_nothing, free_guest, .owns_futex = owns_futex, .name_futex = name_futex},
+        {.free = free_guest, .owns_futex = owns_futex, .name_futex = name_futex},
         events,
         process,
         home,
         bias,
-        {java, read_memory}};
+        {.pid = process->pid},
+        access_memory(&java->access)};
     vector_push(&events->guests, java);
     return &java->guest;
 }
@@ -177,8 +168,6 @@ static void stop(struct source *source) {
         poll_guest(*java, true);
 }
 
-static void settle(struct source *source) { (void)source; }
-
 static void free_events(struct source *source) {
     struct java_events *events = (struct java_events *)source;
     vector_each (java, &events->guests)
@@ -189,7 +178,7 @@ static void free_events(struct source *source) {
 
 struct source *java_events_open(struct session *session) {
     struct java_events *events = NEW(struct java_events);
-    *events = (struct java_events){{drain, settle, stop, free_events}, session};
+    *events = (struct java_events){{drain, .stop = stop, .free = free_events}, session};
     runtimes_add(&session->walker.runtimes, (struct runtime){events, is_home, enter});
     return &events->source;
 }

@@ -1,17 +1,18 @@
 #include "collect/runtimes/java/frames.h"
 
 #include "base/clock.h"
+#include "base/file.h"
 #include "base/memory.h"
 #include "collect/procfs.h"
+#include "collect/runtimes/access.h"
 #include "collect/runtimes/java/names.h"
 #include "collect/runtimes/java/step.h"
 
-#include <errno.h>
-#include <sys/uio.h>
+#include <fcntl.h>
 
 #define PRECISE_FLAG "DebugNonSafepoints"
 
-enum note { NOTE_UNREADABLE, NOTE_UNKNOWN, NOTE_COARSE, NOTE_COUNT };
+enum note { NOTE_UNKNOWN, NOTE_COARSE, NOTE_COUNT };
 
 struct java_source {
     struct source source;
@@ -20,6 +21,7 @@ struct java_source {
     bool has_noted[NOTE_COUNT];
     VECTOR(pid_t) starting; /* whose VMs are not yet ready to be read */
     size_t runtime_index;
+    struct access_policy policy;
 };
 
 struct java_guest {
@@ -28,12 +30,8 @@ struct java_guest {
     enum hotspot_state state;
     struct java_cache cache;
     struct java_names names;
+    struct access access;
 };
-
-static bool read_memory(void *context, uint64_t address, void *out, size_t size) {
-    const struct java_cache *cache = context;
-    return procfs_read_memory(cache->pid, address, out, size) == size;
-}
 
 static void note_once(struct java_source *java, enum note note, struct error *trouble) {
     AUTO(error) struct error *error = trouble;
@@ -42,16 +40,31 @@ static void note_once(struct java_source *java, enum note note, struct error *tr
     java->has_noted[note] = true;
 }
 
+static bool read_file(void *fd, uint64_t address, void *out, size_t size) {
+    return pread(*(int *)fd, out, size, (off_t)address) == (ssize_t)size;
+}
+
+/* A pid may pass to another program at any moment, but this file stays with the memory that it was
+ * opened on. So the flag is looked up again through it, and the byte is written where it was read. */
+static bool set_flag(const struct java_guest *guest) {
+    AUTO(free) char *path = string_format("/proc/%d/mem", guest->cache.pid);
+    AUTO(fd) int fd = open(path, O_RDWR | O_CLOEXEC);
+    if (fd < 0 || !procfs_descends_from(guest->cache.pid, getpid()))
+        return false;
+    struct hotspot_vm vm = guest->cache.vm;
+    vm.library.memory = (struct runtime_memory){&fd, read_file};
+    struct hotspot_flag flag = hotspot_find_flag(&vm, PRECISE_FLAG);
+    return flag.address && flag.is_default && pwrite(fd, &(bool){true}, 1, (off_t)flag.address) == 1;
+}
+
 /* Without the flag, compilers say only at calls and safepoints where they stand in the source. It
  * changes no code that they make, and each compilation reads it once, as it begins. */
 static void ask_for_precise_lines(struct java_guest *guest) {
     struct hotspot_flag flag = hotspot_find_flag(&guest->cache.vm, PRECISE_FLAG);
-    if (flag.is_on || !flag.address)
+    if (flag.is_on || !flag.address || (guest->java->may_set_flag && set_flag(guest)))
         return;
-    bool on = true;
-    if (guest->java->may_set_flag && flag.is_default &&
-        process_vm_writev(guest->cache.pid, &(struct iovec){&on, 1}, 1,
-                          &(struct iovec){(void *)flag.address, 1}, 1, 0) == 1)
+    /* A process that has just ended refuses nothing. */
+    if (!procfs_is_alive(guest->cache.pid))
         return;
     note_once(guest->java, NOTE_COARSE,
               error_hint(error_new(ERROR_FAILED,
@@ -66,12 +79,6 @@ static bool is_ready(struct java_guest *guest) {
         return guest->state == HOTSPOT_READY;
     struct hotspot_vm *vm = &guest->cache.vm;
     guest->state = hotspot_open(vm);
-    if (guest->state == HOTSPOT_UNREADABLE && errno == EPERM)
-        note_once(guest->java, NOTE_UNREADABLE,
-                  error_hint(error_new(ERROR_FAILED, "Java methods have no names, as the JVM's "
-                                                     "memory may not be read"),
-                             "launch it with Attune, or attach with the right to use ptrace "
-                             "(see kernel.yama.ptrace_scope)"));
     if (guest->state == HOTSPOT_UNKNOWN)
         note_once(guest->java, NOTE_UNKNOWN,
                   error_hint(error_new(ERROR_FAILED,
@@ -163,8 +170,9 @@ static struct guest *enter(void *context, const struct process *process, struct 
         java,
         HOTSPOT_STARTING,
         {process->pid,
-         {{{&guest->cache, read_memory}, &home->file.image, module_load_bias(home, code)}}},
+         {{access_memory(&guest->access), &home->file.image, module_load_bias(home, code)}}},
         {&java->session->walker.managed, &guest->cache},
+        {&java->policy, process->pid},
     };
     if (!procfs_read_owner(process->pid, &guest->names.uid, &guest->names.gid)) {
         free(guest);
@@ -188,8 +196,6 @@ static void drain(struct source *source) {
     java->starting.count = kept;
 }
 
-static void do_nothing(struct source *source) { (void)source; }
-
 static void free_source(struct source *source) {
     vector_deinit(&((struct java_source *)source)->starting);
     free(source);
@@ -197,10 +203,10 @@ static void free_source(struct source *source) {
 
 struct source *java_frames_open(struct session *session, bool may_set_flag) {
     struct java_source *java = NEW(struct java_source);
-    *java = (struct java_source){{drain, do_nothing, do_nothing, free_source},
+    *java = (struct java_source){{drain, .free = free_source},
                                  session,
                                  may_set_flag,
-                                 .runtime_index = session->walker.runtimes.count};
+                                 .runtime_index = session->walker.runtimes.count, .policy = {session, "Java methods"}};
     runtimes_add(&session->walker.runtimes, (struct runtime){java, is_home, enter});
     return &java->source;
 }

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "collect/process/code_history.h"
-#include "collect/source.h"
+#include "collect/runtimes/access.h"
 #include "runtime/v8/code.h"
 
 struct node_code {
@@ -19,6 +19,7 @@ struct node_guest {
     struct guest guest;
     struct session *session;
     const struct process *process;
+    struct access access;
     struct module *home, *module;
     struct v8_layout layout;
     struct v8_functions functions;

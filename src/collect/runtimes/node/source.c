@@ -5,22 +5,16 @@
 #include "collect/procfs.h"
 #include "collect/runtimes/node/guest.h"
 
-#include <errno.h>
-
 enum { PAGE_SHIFT = 12, MISS_LIMIT = 1 << 16 };
 #define MISS_NS (100 * NS_PER_MS)
+#define WAY_OUT "start it with `node --perf-prof --interpreted-frames-native-stack`"
 
 struct node_runtime {
     struct source source;
     struct session *session;
     struct map layouts; /* by module index; one without builtins is of an unknown build */
-    bool has_told_of_memory;
+    struct access_policy policy;
 };
-
-static bool read_memory(void *context, uint64_t address, void *out, size_t size) {
-    const struct node_guest *node = context;
-    return procfs_read_memory(node->process->pid, address, out, size) == size;
-}
 
 void node_catch_up(struct node_guest *node, uint64_t clock_ns) {
     if (clock_ns ? clock_ns <= node->round_ns : clock_now_ns() <= node->round_ns + NS_PER_MS)
@@ -66,7 +60,7 @@ struct node_code *node_find_code(struct node_guest *node, uint64_t address) {
     if (!search_code(node, address, &code))
         return NULL;
     AUTO(free) uint8_t *bytes = NEW_ARRAY(uint8_t, code.size);
-    if (!read_memory(node, code.address, bytes, code.size))
+    if (!runtime_read(&node->functions.reader.memory, code.address, bytes, code.size))
         return NULL;
     struct node_code *found = NEW(struct node_code);
     *found = (struct node_code){{code.address, code.size}, code, MOVE(bytes), round};
@@ -113,24 +107,8 @@ static const struct v8_layout *layout_of(struct node_runtime *runtime, struct mo
                                           "%s holds a build of V8 %d.%d that Attune does not know, "
                                           "so its stacks have no JavaScript functions",
                                           home->record.path, layout->major, layout->minor),
-                                "use Node 20, 22 or 24, or start it with `node --perf-prof "
-                                "--interpreted-frames-native-stack`"));
+                                "use Node 20, 22 or 24, or " WAY_OUT));
     return layout;
-}
-
-static void check_access(struct node_runtime *runtime, pid_t pid, uint64_t address) {
-    uint8_t byte;
-    if (runtime->has_told_of_memory || procfs_read_memory(pid, address, &byte, 1) ||
-        errno == ESRCH || errno == EFAULT)
-        return;
-    runtime->has_told_of_memory = true;
-    session_warn(runtime->session,
-                 error_hint(error_new(ERROR_FAILED,
-                                      "the memory of Node's process %d cannot be read, so its "
-                                      "stacks have no JavaScript functions",
-                                      pid),
-                            "launch it with Attune, allow ptrace, or start it with `node "
-                            "--perf-prof --interpreted-frames-native-stack`"));
 }
 
 static struct guest *enter(void *context, const struct process *process, struct module *home,
@@ -139,7 +117,7 @@ static struct guest *enter(void *context, const struct process *process, struct 
     const struct v8_layout *layout = layout_of(runtime, home);
     if (!layout->builtins_end)
         return NULL;
-    check_access(runtime, process->pid, code->begin);
+    (void)code;
     uint32_t uid = getuid(), gid = getgid();
     procfs_read_owner(process->pid, &uid, &gid);
     struct node_guest *node = NEW(struct node_guest);
@@ -147,17 +125,16 @@ static struct guest *enter(void *context, const struct process *process, struct 
         .guest = {.push = node_push, .free = free_guest, .step = node_step, .claims = claims},
         .session = runtime->session,
         .process = process,
+        .access = {&runtime->policy, process->pid},
         .home = home,
         /* One for all scripts, since a function is inlined into those of others. */
         .module = managed_module(&runtime->session->walker.managed, "[JavaScript code]", uid, gid),
         .layout = *layout,
-        .functions = {{{node, read_memory}, &node->layout}},
+        .functions = {{access_memory(&node->access), &node->layout}},
         .codes = {release_code},
     };
     return &node->guest;
 }
-
-static void rest(struct source *source) { (void)source; }
 
 static void free_source(struct source *source) {
     struct node_runtime *runtime = (struct node_runtime *)source;
@@ -169,7 +146,7 @@ static void free_source(struct source *source) {
 
 struct source *node_source_new(struct session *session) {
     struct node_runtime *runtime = NEW(struct node_runtime);
-    *runtime = (struct node_runtime){{rest, rest, rest, free_source}, session};
+    *runtime = (struct node_runtime){{.free = free_source}, session, .policy = {session, "JavaScript functions", WAY_OUT}};
     runtimes_add(&session->walker.runtimes,
                  (struct runtime){.context = runtime, .is_home = is_home, .enter = enter});
     return &runtime->source;

@@ -64,12 +64,6 @@ static bool is_home(void *context, const struct module *module) {
     return support == PYTHON_SUPPORTED;
 }
 
-/* NOLINTNEXTLINE(readability-non-const-parameter): the interface has it so */
-static bool push_nothing(struct guest *guest, const struct guest_frame *frame, uint32_t *stack) {
-    (void)guest, (void)frame, (void)stack;
-    return false;
-}
-
 static void free_guest(struct guest *guest) { free(guest); }
 
 static struct guest *enter(void *context, const struct process *process, struct module *module,
@@ -80,7 +74,7 @@ static struct guest *enter(void *context, const struct process *process, struct 
     outside->has_met_python = true;
     struct python_guest *guest = NEW(struct python_guest);
     *guest = (struct python_guest){
-        {push_nothing, free_guest, .needs_agent = true}, python, .outside = outside};
+        {.free = free_guest, .needs_agent = true}, python, .outside = outside};
     procfs_read_owner(process->pid, &guest->uid, &guest->gid);
     return &guest->guest;
 }
