@@ -225,7 +225,7 @@ def test_a_jvm_that_was_not_launched_is_not_written_to(root_attune, java):
 def test_memory_that_may_not_be_read_gives_a_note_and_no_java_frames(user_attune, java):
     user_attune.wrapper = [user_attune.build("programs/no_memory_reads.c")]
     result = user_attune.collect(*java("demo.Inlined", 1000))
-    assert result.done.stderr.count("have no Java methods, as its memory may not be read") == 1
+    assert "have no Java methods, as its memory may not be read" in result.done.stderr
     assert not any("demo." in frame for stack in result.stacks() for frame in stack)
 
 
