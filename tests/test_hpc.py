@@ -181,7 +181,7 @@ def test_the_roofline(attune):
     points = {row["Function"]: [row[t] for t in titles] for row in page["Roofline Points"]}
     assert points["stream"] == pytest.approx([0.8, 0.1, 80, "DRAM"], rel=1e-3)
     assert points["crunch"] == pytest.approx([4, 10, 50, "Scalar Peak"], rel=1e-3)
-    assert points["[Run, by DRAM traffic]"] == pytest.approx([2.4, 0.48, 50, "DRAM"], rel=1e-3)
+    assert points["[Run, DRAM]"] == pytest.approx([2.4, 0.48, 50, "DRAM"], rel=1e-3)
     assert Page(result, "-time-filter", "0:1.5")["Roofline Points"][0]["Function"] == "[Run]"
 
 
@@ -243,7 +243,8 @@ def as_perf_writes(name, count):
         event = f"uncore_imc_{name[-1]}/cas_count_{'read' if '_RD' in name else 'write'}/"
         return f"{count * 64 / 2**20:.2f},MiB,{event},1000000000,100.00,,\n"
     if name.startswith("energy"):
-        return f"{count},Joules,power/energy-{'pkg' if 'pkg' in name else 'ram'}/,1000000000,100.00,,\n"
+        zone = "pkg" if "pkg" in name else "ram"
+        return f"{count},Joules,power/energy-{zone}/,1000000000,100.00,,\n"
     return lines({name: count})
 
 

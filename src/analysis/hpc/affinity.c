@@ -17,7 +17,7 @@ struct record_notice hpc_pinning_advice(const struct profile *profile,
     const char *host = placement->host ? profile_string(profile, placement->host) : "the machine";
     const char *more =
         placement->alike_count > 0
-            ? arena_format(arena, "; so it is in %u more place%s", placement->alike_count,
+            ? arena_format(arena, " (with %u more such case%s)", placement->alike_count,
                            placement->alike_count > 1 ? "s" : "")
             : "";
     if (placement->fault == PINNING_OVERSUBSCRIBED)

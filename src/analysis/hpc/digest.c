@@ -40,6 +40,6 @@ struct error *section_hpc_utilization(struct findings *findings, struct summary 
     if (summary->items.count > first)
         summary_add_metric(summary, 1, "Useful Logical Core Utilization",
                            value_percent(MIN(useful, cpus), cpus))
-            ->remark = "(without spin and overhead)";
+            ->remark = arena_format(&summary->arena, "(%.3f out of %.0f)", MIN(useful, cpus), cpus);
     return NULL;
 }

@@ -191,7 +191,8 @@ static void list_benches(struct finder *finder) {
     struct seat *seats = finder->out->seats;
     for (struct seat *seat = seats; seat < seats + finder->out->seat_count; seat++) {
         uint64_t key = map_pair(seat->host, seat->allowed);
-        if (!map_get(&places, key)) {
+        bool is_new = finder->benches.count == 0 || !map_get(&places, key);
+        if (is_new) {
             vector_push(&finder->benches, (struct bench){seat->host});
             read_cpus(finder, seat, &vector_last(&finder->benches)->cpus);
             map_put(&places, key, finder->benches.count);

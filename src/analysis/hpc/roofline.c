@@ -178,7 +178,7 @@ static struct error *add_points(struct findings *findings, struct roofline *roof
                         singles.absence || singles.value > flops.value / 2,
                         figure_is_known(packed) && packed->whole.value.real > 50};
     add_point(roofline, &run);
-    run.name = "[Run, by DRAM traffic]";
+    run.name = "[Run, DRAM]";
     run.bytes = hpc_dram_bytes(findings);
     run.bytes_margin = 0;
     run.is_of_dram = true;

@@ -99,7 +99,7 @@ static bool name_outlined(struct dwarf_namer *namer, Dwarf_Die *body, const char
     bool is_shared = false;
     int line = 0;
     if (!suffix || !(suffix == symbol
-                         ? dwarf_host_before(body, &host, &is_shared)
+                         ? dwarf_host_before(namer->index, body, &host, &is_shared)
                          : dwarf_is_fortran(body) && dwarf_host_around(namer->index, body, &host)))
         return false;
     const char *own = dwarf_diename(&host);

@@ -20,7 +20,9 @@ bool dwarf_host_around(struct dwarf_index *index, Dwarf_Die *body, Dwarf_Die *ho
 }
 
 struct search {
-    Dwarf_Word file, line; /* of the body */
+    const struct line_table *lines;
+    const char *file; /* of the body */
+    Dwarf_Word line;  /* likewise */
     Dwarf_Word host_line;
     Dwarf_Die host;
     bool is_shared;
@@ -31,6 +33,13 @@ static Dwarf_Word number_of(Dwarf_Die *entry, unsigned name) {
     Dwarf_Word number;
     return dwarf_formudata(dwarf_attr_integrate(entry, name, &attribute), &number) == 0 ? number
                                                                                         : 0;
+}
+
+/* Clang lists a unit's main file twice, and not always with the same folder. */
+static const char *file_of(const struct search *search, Dwarf_Die *entry) {
+    Dwarf_Word index = number_of(entry, DW_AT_decl_file);
+    return basename(
+        (index < search->lines->files.count ? search->lines->files.items[index].name : NULL) ?: "");
 }
 
 /* A lambda, or a member of another local class, may have ended before the construct. So the
@@ -46,7 +55,7 @@ static void consider(struct search *search, Dwarf_Die *function) {
     const char *name = dwarf_diename(function);
     Dwarf_Word line = number_of(function, DW_AT_decl_line);
     if (!name || line == 0 || line > search->line || line < search->host_line ||
-        number_of(function, DW_AT_decl_file) != search->file || symbol_outlined_suffix(name) ||
+        strcmp(file_of(search, function), search->file) != 0 || symbol_outlined_suffix(name) ||
         dwarf_hasattr(function, DW_AT_declaration) ||
         dwarf_hasattr(function, DW_AT_abstract_origin) ||
         dwarf_hasattr_integrate(function, DW_AT_artificial) || is_local(function))
@@ -66,11 +75,14 @@ static void search_in(struct search *search, Dwarf_Die *parent, int depth) {
     }
 }
 
-bool dwarf_host_before(Dwarf_Die *body, Dwarf_Die *host, bool *is_shared) {
-    struct search search = {number_of(body, DW_AT_decl_file), number_of(body, DW_AT_decl_line)};
-    Dwarf_Die unit;
-    if (dwarf_diecu(body, &unit, NULL, NULL))
-        search_in(&search, &unit, 0);
+bool dwarf_host_before(struct dwarf_index *index, Dwarf_Die *body, Dwarf_Die *host,
+                       bool *is_shared) {
+    struct dwarf_unit *unit = dwarf_index_unit_of(index, body->cu);
+    if (!unit)
+        return false;
+    struct search search = {&unit->lines, .line = number_of(body, DW_AT_decl_line)};
+    search.file = file_of(&search, body);
+    search_in(&search, &unit->root, 0);
     *host = search.host;
     *is_shared = search.is_shared;
     return search.host_line > 0;

@@ -8,4 +8,5 @@ bool dwarf_host_around(struct dwarf_index *index, Dwarf_Die *body, Dwarf_Die *ho
 
 /* Of Clang's, which before version 17 tell only their line: the last function that begins before
  * it in its file. `is_shared` says that several begin there, as the instances of a template do. */
-bool dwarf_host_before(Dwarf_Die *body, Dwarf_Die *host, bool *is_shared);
+bool dwarf_host_before(struct dwarf_index *index, Dwarf_Die *body, Dwarf_Die *host,
+                       bool *is_shared);

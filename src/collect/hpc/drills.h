@@ -6,7 +6,7 @@
 #include <stdint.h>
 
 /* Runs for well under a millisecond, and returns how many operations or bytes that took. */
-typedef uint64_t drill_function(uint8_t *memory);
+typedef uint64_t drill_function(void *memory);
 
 enum { DRILL_BYTES = 256 << 10 }; /* that a drill of memory goes through */
 

@@ -58,12 +58,11 @@ static void *work(void *context) {
 }
 
 /* The mean rate of the workers, who each go through at most `most_bytes`. 0 if one did not run. */
-static double run_trial(struct worker *workers, size_t count, drill_function *drill,
-                        size_t most_bytes) {
+static double run_trial(const worker_list *workers, drill_function *drill, size_t most_bytes) {
     _Atomic bool may_start = false;
-    size_t started = 0;
+    size_t started = 0, count = workers->count;
     for (; started < count; started++) {
-        struct worker *worker = &workers[started];
+        struct worker *worker = &workers->items[started];
         worker->drill = drill;
         worker->used = MIN(worker->size, most_bytes);
         worker->may_start = &may_start;
@@ -73,8 +72,8 @@ static double run_trial(struct worker *workers, size_t count, drill_function *dr
     may_start = true;
     double sum = 0;
     for (size_t i = 0; i < started; i++) {
-        pthread_join(workers[i].thread, NULL);
-        sum += workers[i].rate;
+        pthread_join(workers->items[i].thread, NULL);
+        sum += workers->items[i].rate;
     }
     return started == count ? sum / (double)count : 0;
 }
@@ -107,10 +106,9 @@ static void dismiss(worker_list *workers) {
 
 static double best_traffic(const worker_list *workers, size_t most_bytes) {
     struct drills drills = drills_of_this_cpu();
-    run_trial(workers->items, workers->count, drills.read,
-              most_bytes); /* faults part their starts */
-    double reads = run_trial(workers->items, workers->count, drills.read, most_bytes);
-    double updates = run_trial(workers->items, workers->count, drills.update, most_bytes);
+    run_trial(workers, drills.read, most_bytes); /* faults part their starts */
+    double reads = run_trial(workers, drills.read, most_bytes);
+    double updates = run_trial(workers, drills.update, most_bytes);
     return MAX(reads, updates);
 }
 
@@ -121,8 +119,8 @@ static void note(struct recorder *recorder, const char *key, double rate) {
 
 static void test_alone(struct recorder *recorder, const worker_list *workers) {
     struct drills drills = drills_of_this_cpu();
-    note(recorder, PROPERTY_ROOF_SCALAR, run_trial(workers->items, 1, drills.scalar, 0));
-    note(recorder, PROPERTY_ROOF_VECTOR, run_trial(workers->items, 1, drills.vector, 0));
+    note(recorder, PROPERTY_ROOF_SCALAR, run_trial(workers, drills.scalar, 0));
+    note(recorder, PROPERTY_ROOF_VECTOR, run_trial(workers, drills.vector, 0));
     note(recorder, PROPERTY_ROOF_DRAM, best_traffic(workers, SIZE_MAX));
     long second = sysconf(_SC_LEVEL2_CACHE_SIZE), third = sysconf(_SC_LEVEL3_CACHE_SIZE);
     if (second > 0 && CACHE_MULTIPLE * second < third)
@@ -131,8 +129,7 @@ static void test_alone(struct recorder *recorder, const worker_list *workers) {
 }
 
 static void test_together(struct recorder *recorder, const worker_list *workers) {
-    note(recorder, PROPERTY_ROOF_SHARED_VECTOR,
-         run_trial(workers->items, workers->count, drills_of_this_cpu().vector, 0));
+    note(recorder, PROPERTY_ROOF_SHARED_VECTOR, run_trial(workers, drills_of_this_cpu().vector, 0));
     note(recorder, PROPERTY_ROOF_SHARED_DRAM, best_traffic(workers, SIZE_MAX));
 }
 

@@ -19,7 +19,7 @@ enum { ROUNDS = 20000, CHAINS = 12, LINE_BYTES = 64 };
     EACH(SECOND_HALF, "vaddpd %%ymm13, %%ymm\\n, %%ymm\\n")
 
 #define ARITHMETIC(name, flops_each, clear, round, end) \
-    static uint64_t name(uint8_t *memory) { \
+    static uint64_t name(void *memory) { \
         (void)memory; \
         uint64_t rounds = ROUNDS; \
         __asm__ volatile(clear "1:\n" round "dec %0\njnz 1b\n" end : "+r"(rounds) : : "cc", \
@@ -36,8 +36,8 @@ ARITHMETIC(apart_scalar, 1, CLEAR_SSE, APART("sd"), "")
 
 /* One word brings its whole line. */
 #define SWEEP(name, trips, access) \
-    static uint64_t name(uint8_t *memory) { \
-        uint8_t *end = memory + DRILL_BYTES; \
+    static uint64_t name(void *memory) { \
+        uint8_t *end = (uint8_t *)memory + DRILL_BYTES; \
         __asm__ volatile("1:\n" access "\nadd %2, %0\ncmp %1, %0\njb 1b" \
                          : "+&r"(memory) : "r"(end), "i"(LINE_BYTES) : "cc", "rax", "memory"); \
         return (uint64_t)DRILL_BYTES * (trips); \

@@ -60,6 +60,7 @@ function Detail({ node }: { node: Node }): JSX.Element {
   return (
     <Card name={name} aside={aside} width={table && Math.max(widthOf(table), CARD_WIDTH)}>
       {node.matrix && <HeatMap matrix={node.matrix} />}
+      {node.remark && !histogram && <p class="muted remark">{node.remark}</p>}
       {table && <TopTable name={name} table={table} />}
       {histogram && <Chart histogram={histogram} unit={node.unit} remark={node.remark} />}
       <Facts nodes={node.parts} hasNotes />
