@@ -96,6 +96,7 @@ def test_commands_have_their_times_sizes_and_launchers(offload):
     assert set(tasks(result, "-filter", "function-stack=replay")) == {"node"}
     calls = result.rows("hotspots", "-group-by", "gpu-call")
     assert {row["GPU Call"]: int(row["GPU Call Count"]) for row in calls} == {
+        "[Starting CUPTI]": 1,
         "cudaLaunchKernel": 4,
         "cuGraphLaunch": 500,
         "cuCtxSynchronize": 2,
@@ -104,7 +105,7 @@ def test_commands_have_their_times_sizes_and_launchers(offload):
         "cuMemsetD8": 1,
     }
     assert [row["GPU"] for row in result.rows("hotspots", "-group-by", "gpu")] == [GPU]
-    assert f"is {GATHER}, launched by solve" in verdict(result)
+    assert table(result, "Top Kernels", "Computing Task", "Launched By")[GATHER] == ["solve"]
     assert "CUDA commands" not in warnings(result)
 
 
@@ -149,23 +150,27 @@ def table(result, title, key, *columns):
 
 
 @pytest.mark.parametrize(
-    "driver, region, busy_seconds, tolerance",
+    "driver, region, expected",
     [
-        ("i915", "system0", {"render": 0.2, "video x2": 0.05}, 0.01),
-        ("amdgpu", "vram", {"gfx": 0.2}, 0.01),
-        ("xe", "vram0", {"rcs": 0.2, "ccs x4": 0.05}, 0.3),  # the mock's clock ticks when it runs
+        ("i915", "system0", {"render": 0.2, "video x2": 0.05}),
+        ("amdgpu", "vram", {"gfx": 0.2}),
+        ("xe", "vram0", {"rcs": 40, "ccs x4": 10}),
     ],
 )
-def test_engines_and_memory_of_a_drm_client(attune, driver, region, busy_seconds, tolerance):
+def test_engines_and_memory_of_a_drm_client(attune, driver, region, expected):
     proc = attune.directory / "proc"
     environment = with_mocks(proc, ATTUNE_DRM_PROC=str(proc))
     client = SOURCES / "drm_client.py"
     result = hotspots(attune, sys.executable, client, proc, driver, env=environment)
     elapsed = float(result.summary()["Elapsed Time"])
-    engines = table(result, "GPU Engines", "Engine", "Mean Busy")
+    engines = table(result, "GPU Engines", "Engine", "Mean Busy", "Peak Busy")
     engines.pop("Whole Device", None)
-    measured = {name: mean / 100 * elapsed for name, (mean,) in engines.items()}
-    assert measured == pytest.approx(busy_seconds, rel=tolerance)
+    # In seconds, but for xe, whose cycles give a share of the time in which the mock ran.
+    measured = {
+        name: peak if driver == "xe" else mean / 100 * elapsed
+        for name, (mean, peak) in engines.items()
+    }
+    assert measured == pytest.approx(expected, rel=0.01)
     assert table(result, "GPU Memory", "Memory Region", "GPU", "Peak Held") == {
         region: [f"{driver} (0000:03:00.0)", 3 << 20]
     }
@@ -198,7 +203,7 @@ def test_a_library_that_hangs_or_crashes_costs_only_its_readings(attune, cuda_ap
     assert "Level Zero crashed (Aborted)" in warnings(result)
     assert "NVreg_RestrictProfilingToAdminUsers=0" in warnings(result)
     assert summary_item(result, "GPU Counters")["value"] is None
-    assert GATHER in verdict(result)
+    assert int(tasks(result)[GATHER]["Instance Count"]) == 2
 
 
 def test_doctor_names_the_steps_that_unlock_counters(attune, cuda_app, level_zero):

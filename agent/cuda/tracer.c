@@ -130,12 +130,12 @@ static bool load_cupti(void) {
 }
 
 /* Subscribing comes first, as that is how tools learn of each other. */
-static void start_tracing(void) {
+static bool start_tracing(void) {
     CUpti_SubscriberHandle subscriber = NULL;
     CUptiResult result = tracer.cuptiSubscribe(&subscriber, calls_callback, NULL);
     if (result != CUPTI_SUCCESS) {
         tell_result(result);
-        return;
+        return false;
     }
     traced_pid = getpid();
     tracer.counters = channel_counters();
@@ -146,11 +146,12 @@ static void start_tracing(void) {
         tracer.counters = NULL;
         tracer.cuptiUnsubscribe(subscriber);
         tell_result(result);
-        return;
+        return false;
     }
     pthread_atfork(NULL, NULL, forget_in_child);
     atexit(finish); /* after CUPTI's own, so it runs before them */
     at_quick_exit(finish);
+    return true;
 }
 
 /* The driver calls it from cuInit, in the library that CUDA_INJECTION64_PATH names. */
@@ -159,8 +160,14 @@ int InitializeInjection(void) {
     static atomic_bool was_called;
     int saved_errno = errno;
     hook_start();
-    if (!atomic_exchange(&was_called, true) && channel_is_open() && load_cupti())
-        start_tracing();
+    uint64_t begin_ns = hook_clock_ns();
+    if (!atomic_exchange(&was_called, true) && channel_is_open() && load_cupti() &&
+        start_tracing()) {
+        /* Or the devices would seem to have waited for the program meanwhile. */
+        struct gpu_call call = gpu_call_begin("[Starting CUPTI]", CALLEE_SETUP, HOOK_CALLER);
+        call.begin_ns = begin_ns;
+        gpu_call_end(&call);
+    }
     errno = saved_errno;
     return 1;
 }

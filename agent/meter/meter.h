@@ -32,7 +32,7 @@ struct meter_message meter_sample(const char *device, uint64_t begin_ns, uint64_
 /* The samples of one device's counters, which have its own clock. It starts zeroed. */
 struct stream {
     uint64_t offset_ns; /* the host's clock less the device's; it wraps */
-    uint64_t read_ns, count;
+    uint64_t read_ns, newest_ns, count;
     struct meter_message held; /* its levels are multiplied by its length */
     uint64_t held_ns;
 };

@@ -4,9 +4,9 @@
 #include "meter/meter.h"
 
 enum {
-    DRIFT_DIVISOR = 10000, /* the clocks' rates differ by less than one part in so many */
-    WRAP_NS = 2000000000,  /* no sample is so late: the device's clock has begun again */
-    WHOLE_SAMPLES = 30000, /* after so many they are joined, to keep a long result small */
+    DRIFT_DIVISOR = 10000,   /* the clocks' rates differ by less than one part in so many */
+    LONGEST_NS = 2000000000, /* a sample that seems longer has a stamp that is not valid */
+    WHOLE_SAMPLES = 30000,   /* after so many they are joined, to keep a long result small */
     JOINED_NS = 10000000,
 };
 
@@ -14,9 +14,11 @@ static void fit_clock(struct stream *stream, uint64_t newest_ns, uint64_t read_n
     uint64_t bound_ns = read_ns - newest_ns;
     stream->offset_ns += (read_ns - stream->read_ns) / DRIFT_DIVISOR;
     int64_t lateness_ns = (int64_t)(bound_ns - stream->offset_ns);
-    if (!stream->read_ns || lateness_ns < 0 || lateness_ns > WRAP_NS)
+    bool has_wrapped = newest_ns < stream->newest_ns;
+    if (!stream->read_ns || lateness_ns < 0 || has_wrapped)
         stream->offset_ns = bound_ns;
     stream->read_ns = read_ns;
+    stream->newest_ns = newest_ns;
 }
 
 static void add(struct stream *stream, const struct meter_message *sample) {
@@ -47,6 +49,6 @@ void stream_send(struct stream *stream, const struct meter_message *samples, siz
     fit_clock(stream, newest_ns, read_ns);
     for (const struct meter_message *sample = samples; sample < samples + count; sample++)
         if (sample->begin_ns < sample->end_ns && sample->end_ns <= newest_ns &&
-            sample->end_ns - sample->begin_ns < WRAP_NS)
+            sample->end_ns - sample->begin_ns < LONGEST_NS)
             add(stream, sample);
 }

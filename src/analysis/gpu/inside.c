@@ -90,8 +90,7 @@ struct error *section_gpu_inside_verdict(struct findings *findings, struct summa
         gpu_levels_of(findings->profile, findings->query, &summary->arena);
     AUTO(buffer) struct buffer text = {0};
     bool is_filtered = findings->query->filter.condition_count > 0;
-    if (!is_filtered && !findings->has_verdict &&
-        !profile_property(findings->profile, PROPERTY_GPU))
+    if (!is_filtered && !findings->has_verdict && findings_gpu(findings)->devices.count == 0)
         say_engines(&levels, &text);
     const char *title = text.size > 0 ? "Verdict" : "Inside the GPU";
     if (text.size == 0)

@@ -175,23 +175,28 @@ static void receive(struct meter *meter) {
     }
 }
 
-/* Until it has ended or, if that is enough, is ready. */
-static void await(struct meter *meter, bool is_ready_enough, uint64_t until_ns) {
-    for (receive(meter); meter->pid && !(is_ready_enough && meter->is_ready); receive(meter)) {
+/* Until each has ended or, if that is enough, is ready. A slow one keeps no other from sending. */
+static void await(struct meter *meters, size_t count, bool is_ready_enough, uint64_t until_ns) {
+    for (;;) {
+        struct pollfd sockets[VENDOR_COUNT];
+        bool is_done = true;
+        for (size_t i = 0; i < count; i++) {
+            receive(&meters[i]);
+            sockets[i] = (struct pollfd){meters[i].pid ? meters[i].fd : -1, POLLIN};
+            is_done &= !meters[i].pid || (is_ready_enough && meters[i].is_ready);
+        }
         uint64_t now_ns = clock_now_ns();
-        if (now_ns >= until_ns)
+        if (is_done || now_ns >= until_ns)
             return;
-        poll(&(struct pollfd){meter->fd, POLLIN}, 1, (int)((until_ns - now_ns) / NS_PER_MS) + 1);
+        poll(sockets, count, (int)((until_ns - now_ns) / NS_PER_MS) + 1);
     }
 }
 
 static void stop_all(struct meter *meters, size_t count) {
-    uint64_t until_ns = clock_now_ns() + STOP_PATIENCE_NS;
     for (struct meter *meter = meters; meter < meters + count; meter++)
         if (meter->pid)
             shutdown(meter->fd, SHUT_WR);
-    for (struct meter *meter = meters; meter < meters + count; meter++)
-        await(meter, false, until_ns);
+    await(meters, count, false, clock_now_ns() + STOP_PATIENCE_NS);
     for (struct meter *meter = meters; meter < meters + count; meter++)
         if (meter->pid)
             end(meter, true);
@@ -230,16 +235,14 @@ struct source *vendors_source_open(struct session *session) {
         self->meters[i] = (struct meter){i, .session = session, .series = {&session->recorder}};
         start(&self->meters[i]);
     }
-    uint64_t until_ns = clock_now_ns() + START_PATIENCE_NS;
-    for (int i = 0; i < VENDOR_COUNT; i++)
-        await(&self->meters[i], true, until_ns);
+    await(self->meters, VENDOR_COUNT, true, clock_now_ns() + START_PATIENCE_NS);
     return &self->source;
 }
 
 struct error *vendors_probe(enum vendor_library library) {
     struct meter meter = {library};
     start(&meter);
-    await(&meter, true, clock_now_ns() + START_PATIENCE_NS);
+    await(&meter, 1, true, clock_now_ns() + START_PATIENCE_NS);
     stop_all(&meter, 1);
     return meter.lack;
 }

@@ -37,11 +37,12 @@ process = Path(root) / str(os.getpid())
 
 
 def publish(busy_ns):
+    cycles = time.monotonic_ns() // 50
     text = TEXTS[driver].format(
         busy=busy_ns,
         half=busy_ns // 2,
-        busy_cycles=busy_ns // 50,
-        cycles=time.monotonic_ns() // 50,
+        busy_cycles=cycles * 2 // 5,
+        cycles=cycles,
         gfx=f"drm-engine-gfx:\t{busy_ns} ns" if busy_ns else "",
     )
     for fd in 3, 4:  # one is a duplicate
