@@ -218,6 +218,6 @@ def test_a_machine_without_a_gpu_says_so_and_shows_no_zero(attune):
     if Path("/dev/dri").exists() or Path("/dev/nvidiactl").exists():
         pytest.skip("needs a machine without a GPU")
     result = hotspots(attune, "true")
-    assert summary_item(result, "GPU Engines")["value"] is None
+    assert "GPU Engines: unavailable" in result.report("summary")
     assert "target was not seen with /dev/dri open" in " ".join(result.report("summary").split())
     assert verdict(result).startswith("No GPU work was recorded")

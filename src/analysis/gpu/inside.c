@@ -108,7 +108,7 @@ struct error *section_gpu_inside_verdict(struct findings *findings, struct summa
 
 static void add_lack(const struct profile *profile, const char *title, const char *const sources[2],
                      struct summary *summary) {
-    summary_add_metric(summary, 0, title, (struct value){0});
+    summary_add_metric(summary, 0, title, (struct value){0})->remark = "(no source gave any)";
     for (int i = 0; i < 2; i++) {
         const char *key = arena_format(&summary->arena, PROPERTY_GPU_LACK "%s", sources[i]);
         const char *lack = profile_property(profile, key) ?: "";
