@@ -160,7 +160,7 @@ def test_own_gauges_have_units_and_stay_out_of_the_counters(attune):
         "Counter:Heap",
     ]
     assert (first["Counter:Heap"], second["Counter:Heap"]) == (str(8 * MB), str(MB))
-    assert "3.0 MB/s" in io().write(attune).report("timeline")
+    assert "3.1 MB/s" in io().write(attune).report("timeline")
 
 
 def test_the_gauges_of_processes_are_added_up_while_they_live(attune):

@@ -6,3 +6,6 @@
 
 void size_append(double bytes, struct buffer *out);
 const char *size_text(double bytes, struct arena *arena);
+
+/* Rates are in powers of 1000, as data sheets and bandwidth benchmarks give them: "25.6 GB/s". */
+void size_append_rate(double bytes_per_s, struct buffer *out);

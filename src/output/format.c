@@ -114,9 +114,10 @@ void format_for_people(struct value value, struct buffer *out) {
                       value.real);
         break;
     case UNIT_BYTES:
-    case UNIT_BYTES_PER_S:
         size_append((double)value.integer, out);
-        buffer_append_string(out, value.unit == UNIT_BYTES ? "" : "/s");
+        break;
+    case UNIT_BYTES_PER_S:
+        size_append_rate((double)value.integer, out);
         break;
     case UNIT_BYTES_CHANGE:
         buffer_append_string(out, value.real > 0 ? "+" : "");

@@ -24,6 +24,8 @@ export type Unit =
   | "seconds-change"
   | "bytes-change";
 
+const BYTE_SYMBOLS = ["B", "KB", "MB", "GB", "TB", "PB"];
+
 /** Null where there is no value, which is not the same as 0. */
 export type Value = number | string | null;
 
@@ -81,9 +83,9 @@ export function format(value: Value | undefined, unit: Unit): string {
       if (value !== 0 && Math.abs(value) < 0.01) return value.toPrecision(2);
       return value.toFixed(Math.abs(value) < 100 ? 3 : 0);
     case "bytes":
-      return scaled(value, 1024, ["B", "KB", "MB", "GB", "TB", "PB"]);
+      return scaled(value, 1024, BYTE_SYMBOLS);
     case "bytes-per-second":
-      return `${format(value, "bytes")}/s`;
+      return `${scaled(value, 1000, BYTE_SYMBOLS)}/s`;
     case "per-second":
       return `${value.toFixed(value < 99.95 ? 1 : 0)}/s`;
     case "watts":
