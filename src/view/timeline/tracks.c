@@ -276,10 +276,16 @@ static void add_counters(json_t *tracks, const struct board *board) {
                 add_layers(tracks, board, &layers);
             continue;
         }
-        uint32_t title =
-            counter->is_part ? profile->timed.topics.items[counter->topic].name : counter->label;
+        const struct profile_topic *topic = &profile->timed.topics.items[counter->topic];
+        const char *domain = profile_string(profile, topic->domain);
+        /* A device's name would fill the label. */
+        bool is_gpus =
+            topic->unit && strncmp(domain, GAUGE_GPU_DOMAIN, strlen(GAUGE_GPU_DOMAIN)) == 0;
+        uint32_t title = counter->is_part || is_gpus ? topic->name : counter->label;
         json_t *track = add_track(tracks, own_id, "values", profile_string(profile, title));
-        if (counter->is_sum)
+        if (is_gpus)
+            set(track, "detail", json_of_text(domain + strlen(GAUGE_GPU_DOMAIN)));
+        else if (counter->is_sum)
             set(track, "detail", json_string("all processes"));
         set(track, "unit", json_string(unit_full_name(counter_unit(profile, counter))));
         set(track, "leads",
