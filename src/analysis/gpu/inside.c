@@ -2,7 +2,6 @@
 #include "analysis/gpu/levels.h"
 #include "analysis/summary/section.h"
 #include "base/clock.h"
-#include "base/size.h"
 #include "query/counters.h"
 #include "trace/property.h"
 
@@ -43,7 +42,7 @@ static void say_engines(const struct gpu_levels *levels, struct buffer *text) {
                       busiest->device, load);
 }
 
-static void say_units(const struct gpu_figures *figures, struct buffer *text, struct arena *arena) {
+static void say_units(const struct gpu_figures *figures, struct buffer *text) {
     const double *means = figures->means;
     if (isnan(means[GPU_ACTIVE] + means[GPU_STALLED] + means[GPU_IDLE]))
         return;
@@ -57,8 +56,8 @@ static void say_units(const struct gpu_figures *figures, struct buffer *text, st
         buffer_printf(text, "the execution units were stalled for %.0f%% of the time",
                       means[GPU_STALLED]);
         if (!isnan(means[GPU_READS] + means[GPU_WRITES]))
-            buffer_printf(text, ", while memory moved %s a second",
-                          size_text(means[GPU_READS] + means[GPU_WRITES], arena));
+            buffer_printf(text, ", while memory moved %.1f GB/s",
+                          (means[GPU_READS] + means[GPU_WRITES]) / 1e9);
         buffer_append_string(text, ". Near the device's peak bandwidth, move less data; else hide "
                                    "latency with more threads and fewer dependent steps. ");
     } else {
@@ -98,7 +97,7 @@ struct error *section_gpu_inside_verdict(struct findings *findings, struct summa
     findings->has_verdict = true;
     const struct gpu_figures *subject = is_filtered ? NULL : find_subject(findings, &levels);
     if (subject)
-        say_units(subject, &text, &summary->arena);
+        say_units(subject, &text);
     if (text.size > 0)
         summary_add_metric(summary, 0, title,
                            value_text(arena_format(&summary->arena, "%.*s", (int)text.size - 1,

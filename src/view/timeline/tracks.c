@@ -262,6 +262,17 @@ static void add_layers(json_t *tracks, const struct board *board, const id_vecto
     put_under_cpu(track, board, topic ? profile_string(profile, topic->domain) : "");
 }
 
+/* A GPU's name is long, and so comes last. */
+static char *title_of_counter(const struct profile *profile,
+                              const struct profile_counter *counter) {
+    const struct profile_topic *topic = &profile->timed.topics.items[counter->topic];
+    const char *domain = profile_string(profile, topic->domain);
+    size_t length = strlen(GAUGE_GPU_DOMAIN);
+    if (topic->unit && strncmp(domain, GAUGE_GPU_DOMAIN, length) == 0)
+        return string_format("%s: %s", profile_string(profile, topic->name), domain + length);
+    return string_copy(profile_string(profile, counter->is_part ? topic->name : counter->label));
+}
+
 static void add_counters(json_t *tracks, const struct board *board) {
     const struct profile *profile = board->profile;
     size_t id = board_first_counter(board);
@@ -276,16 +287,9 @@ static void add_counters(json_t *tracks, const struct board *board) {
                 add_layers(tracks, board, &layers);
             continue;
         }
-        const struct profile_topic *topic = &profile->timed.topics.items[counter->topic];
-        const char *domain = profile_string(profile, topic->domain);
-        /* A device's name would fill the label. */
-        bool is_gpus =
-            topic->unit && strncmp(domain, GAUGE_GPU_DOMAIN, strlen(GAUGE_GPU_DOMAIN)) == 0;
-        uint32_t title = counter->is_part || is_gpus ? topic->name : counter->label;
-        json_t *track = add_track(tracks, own_id, "values", profile_string(profile, title));
-        if (is_gpus)
-            set(track, "detail", json_of_text(domain + strlen(GAUGE_GPU_DOMAIN)));
-        else if (counter->is_sum)
+        AUTO(free) char *title = title_of_counter(profile, counter);
+        json_t *track = add_track(tracks, own_id, "values", title);
+        if (counter->is_sum)
             set(track, "detail", json_string("all processes"));
         set(track, "unit", json_string(unit_full_name(counter_unit(profile, counter))));
         set(track, "leads",
