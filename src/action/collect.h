@@ -10,7 +10,7 @@
 
 extern const struct action collect_action, collect_with_action;
 extern const struct action_option option_knob, option_app_working_dir, option_return_app_exitcode,
-    option_allow_multiple_runs;
+    option_allow_multiple_runs, option_agent;
 extern const struct action_option *const collect_option_rows[]; /* up to a NULL */
 
 /* Where results go: to the user, or from a remote recorder to the user's machine. */

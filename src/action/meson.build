@@ -13,6 +13,7 @@ action_sources = files(
     'job/part.c',
     'job/steer.c',
     'job/through.c',
+    'knobs.c',
     'options.c',
     'remote/bring.c',
     'remote/collector.c',
