@@ -5,16 +5,19 @@ agent_options = ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimiza
 agent_c_args = ['-fno-stack-protector', '-U_FORTIFY_SOURCE']
 # Binding at load keeps the loader out of signal handlers.
 agent_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--strip-debug', '-Wl,--exclude-libs,ALL']
+# See old_glibc.c.
+foreach name : ['dladdr', 'dladdr1', 'dlclose', 'dlerror', 'dlopen', 'dlsym', 'dlvsym',
+                'pthread_attr_getstack', 'pthread_getattr_np', 'pthread_getcpuclockid',
+                'pthread_getspecific', 'pthread_key_create', 'pthread_once', 'pthread_setspecific',
+                'pthread_testcancel']
+    agent_link_args += '-Wl,--wrap=' + name
+endforeach
 
 agent_strings = static_library('agent-strings', 'string.c', c_args: [agent_c_args, '-ffreestanding'],
                                gnu_symbol_visibility: 'hidden', override_options: agent_options)
-agent_common = static_library('agent-common', 'channel.c', 'filters.c',
+agent_common = static_library('agent-common', 'channel.c', 'filters.c', 'old_glibc.c',
                               include_directories: agent_include, c_args: agent_c_args,
                               gnu_symbol_visibility: 'hidden', override_options: agent_options)
-
-# Before glibc 2.34 these hold functions that the hooks pass on to. A small root may lack them.
-hooked_libraries = (cc.has_function('getaddrinfo_a') ? []
-                    : ['-Wl,--push-state,--no-as-needed,-lrt,-lanl,--pop-state'])
 
 # What every preloaded library has, and what a library of hooks has besides.
 preload_parts = static_library(
@@ -29,9 +32,8 @@ hook_parts = static_library(
 preload_objects = preload_parts.extract_all_objects(recursive: false)
 preloaded = {
     'include_directories': agent_include, 'c_args': agent_c_args, 'objects': preload_objects,
-    'link_args': [agent_link_args, hooked_libraries, '-Wl,--entry=end_trial'],
+    'link_args': [agent_link_args, '-Wl,--entry=end_trial'],
     'link_with': agent_common, 'link_whole': agent_strings,
-    'dependencies': [dependency('threads'), cc.find_library('dl')],
     'gnu_symbol_visibility': 'hidden', 'override_options': agent_options}
 preloaded_hooks = preloaded + {'link_whole': [agent_strings, hook_parts]}
 
@@ -114,7 +116,7 @@ itt_library = shared_module(
     'itt/values.c',
     include_directories: agent_include, c_args: [agent_c_args, '-Wno-unused-parameter', '-Wno-psabi'],
     link_args: [agent_link_args, '-Wl,-Bsymbolic'], link_with: agent_common,
-    link_whole: agent_strings, dependencies: [dependency('threads'), cc.find_library('dl')],
+    link_whole: agent_strings,
     gnu_symbol_visibility: 'hidden', override_options: agent_options,
     install: true, install_dir: 'lib/attune')
 

@@ -3,11 +3,16 @@
 
 #include <dlfcn.h>
 #include <stdatomic.h>
+#include <stddef.h>
+
+/* As dlsym with RTLD_NEXT, or dlvsym if there is a version. Before glibc 2.34 the function may be
+ * in a part of glibc that came with dlopen, and that is searched too. */
+void *next_lookup(const char *name, const char *version);
 
 static inline void *next_function(void *_Atomic *remembered, const char *name) {
     void *function = atomic_load_explicit(remembered, memory_order_relaxed);
     if (!function)
-        *remembered = function = dlsym(RTLD_NEXT, name);
+        *remembered = function = next_lookup(name, NULL);
     return function;
 }
 

@@ -5,7 +5,7 @@ import re
 import shutil
 
 import pytest
-from harness import TESTS, need, run, share_tolerance
+from harness import ATTUNE, TESTS, need, run, share_tolerance
 
 WHOLE = ["-knob", "stack-size=0"]
 DEEP_JAVA = TESTS / "programs/java/Deep.java"
@@ -297,3 +297,16 @@ def test_go_program_runs_and_is_sampled(collect, linking):
     # Without cgo, Go makes its threads itself, and timers reach only the first.
     assert stacks.share("main.main", "main.work") + stacks.share("[Unsampled]") > 0.8
     assert linking == "pie" or stacks.share("main.main", "main.work") > 0.7
+
+
+def test_libraries_need_nothing_that_an_old_glibc_lacks():
+    """Else a program that brings glibc 2.28 does not start. agent/old_glibc.c has the remedy."""
+    need("readelf")
+    libraries = list(ATTUNE.parent.glob("agent/libattune-*.so"))
+    assert len(libraries) >= 10
+    for library in libraries:
+        text = run("readelf", "-dVW", library).stdout
+        assert set(re.findall(r"\(NEEDED\).*\[(.*)\]", text)) <= {"libc.so.6"}, library.name
+        for version in re.findall(r"Name: (GLIBC\S+)", text):
+            minor = re.fullmatch(r"GLIBC_2\.(\d+)(\.\d+)?", version)
+            assert minor and int(minor[1]) <= 28, (library.name, version)

@@ -24,8 +24,8 @@
 /* For what an allocator may call while it starts up, when dlsym would call it back. Until the
  * lookup, glibc's other name for the function serves. */
 #define HOOKED_EARLY(name)                                                                         \
-    __attribute__((visibility("default"))) void early_##name(void);                                \
-    __asm__(".symver early_" #name ", __" #name "@GLIBC_2.2.5");                                   \
+    __attribute__((weak, visibility("default"))) void early_##name(void);                          \
+    __asm__(".symver early_" #name ", __" #name "@");                                              \
     static void *_Atomic next_##name = (void *)early_##name;                                       \
     HOOKED(name)
 

@@ -1,9 +1,8 @@
 /* The functions for which glibc makes helper threads. With a process's first thread it installs its
  * own handler for our signal, and these do not pass our pthread_create, so each takes it back. */
+#include "next.h"
 #include "sampler/handler.h"
 #include "system.h"
-
-#include <dlfcn.h>
 
 /* Each takes at most four arguments, all in registers, and returns an int. */
 #define HOOK(name, version)                                                                        \
@@ -11,7 +10,7 @@
     int hook_##name(long a, long b, long c, long d) {                                              \
         static __typeof__(hook_##name) *_Atomic next;                                              \
         if (!next)                                                                                 \
-            next = (__typeof__(hook_##name) *)dlvsym(RTLD_NEXT, #name, version);                   \
+            next = (__typeof__(hook_##name) *)next_lookup(#name, version);                         \
         int result = next(a, b, c, d);                                                             \
         handler_reclaim();                                                                         \
         return result;                                                                             \
