@@ -6,3 +6,6 @@ executable('read_assembly', 'read_assembly.c', dependencies: [unit_deps, runtime
 
 test('runtime/dotnet',
      executable('test_dotnet', 'test_dotnet.c', dependencies: [unit_deps, runtime_dep]))
+
+test('runtime/python',
+     executable('test_python', 'test_python.c', dependencies: [unit_deps, runtime_dep]))
