@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, TESTS, extra, run, share_tolerance
+from harness import NOBODY, TESTS, extra, need, run, share_tolerance
 
 PROGRAMS = TESTS / "programs" / "python"
 SOURCES = TESTS.parent / "src"
@@ -154,6 +154,21 @@ def test_blas_stands_under_the_line_that_called_it(user_attune):
         line_of("pipeline.py", "@"),
     )
     assert float(rows[0]["CPU Time"]) > 0.95 * blas > 0.15
+
+
+def test_a_full_queue_of_signals_does_not_end_the_program(user_attune):
+    """The kernel sends SIGIO, which is fatal, in place of a signal that it has no room for."""
+    need("prlimit")
+    source = """if True:
+        import sys, threading
+        never = threading.Event()
+        for _ in range(int(sys.argv[1])):
+            threading.Thread(target=never.wait, daemon=True).start()
+        print(sum(range(5 * 10**6)) > 0)"""
+    for limit, threads in (1, 0), (150, 160):  # each thread's timer would take a place
+        command = "prlimit", f"--sigpending={limit}", SYSTEM, "-S", "-c", source, threads
+        done = user_attune.collect(*command).done
+        assert done.stdout == "True\n" and (threads or "ulimit -i" in done.stderr)
 
 
 def test_a_python_that_is_loaded_later(request):

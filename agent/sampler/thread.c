@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 
 enum {
     MAX_THREADS = WIRE_MAX_BLOCKS / 2,
@@ -131,14 +132,23 @@ void thread_stop_all_timers(void) {
             thread_stop_timer(threads[index]);
 }
 
+/* A timer keeps a place in the user's queue of signals. If that is full, the kernel sends a fatal
+ * SIGIO in place of a perf event's signal. */
+static bool leaves_room_for_signals(const struct sampled_thread *thread) {
+    struct rlimit limit = {0};
+    SYSTEM_CALL(prlimit64, 0, RLIMIT_SIGPENDING, NULL, &limit);
+    return thread->index < limit.rlim_cur / 4;
+}
+
 static void start_sampling(struct sampled_thread *thread) {
     pid_t tid = SYSTEM_CALL(gettid);
     thread->timer = -1;
     thread->lost_ticks = thread->skipped_ticks = 0;
     thread->rest_end_ns = 0;
     thread->is_signalled = false;
-    thread->watches_kernel =
-        sends_kernel_ticks && !thread->is_adopted && runtimes_needs() & RUNTIME_NEEDS_SAMPLES;
+    thread->watches_kernel = sends_kernel_ticks && !thread->is_adopted &&
+                             runtimes_needs() & RUNTIME_NEEDS_SAMPLES &&
+                             leaves_room_for_signals(thread);
     if (thread->watches_kernel)
         thread_take_kernel_ticks(thread);
     report(thread, SAMPLER_THREAD_BEGIN);

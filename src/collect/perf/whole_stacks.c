@@ -24,7 +24,7 @@ enum { MOST_USES = 3 };
 enum { MORE_WOVEN_USES = 9 };
 /* A thread that stays silent has blocked the signal behind libc's back. Its signals queue up, and
  * a full queue is fatal, so they stop until it answers. */
-enum { LONGEST_SILENCE = 16 };
+enum { LONGEST_SILENCE = 16, LEAST_QUEUE_ROOM = 4 * LONGEST_SILENCE };
 /* In intervals. One that runs so long without waking has another handler, as Go without cgo has. */
 enum { PATIENCE = 64 };
 /* A thread is woken by its third cut stack, unless those are fewer than 1 in 50 of its samples. */
@@ -55,7 +55,7 @@ struct whole_stacks {
     struct sampler *sampler; /* NULL if it could not be placed */
     struct error *obstacle;  /* to signalling, until it has been told */
     struct kernel_callers *callers;
-    bool can_signal, follows_depth, sees_kernel;
+    bool can_signal, follows_depth, sees_kernel, has_lacked_room;
     uint64_t interval_ns;
     uint32_t samples_per_signal;
     struct map threads; /* by tid */
@@ -105,6 +105,14 @@ static bool can_be_woken(pid_t tid) {
            count_filters(tid) == count_filters(getpid());
 }
 
+/* The queue is shared by all of a user's processes. */
+static bool has_room_for_signals(pid_t tid) {
+    AUTO(free) char *status = file_read_text("/proc/%d/status", tid);
+    AUTO(free) char *queue = procfs_field(status, "SigQ");
+    const char *slash = queue ? strchr(queue, '/') : NULL;
+    return !slash || strtoull(slash + 1, NULL, 10) >= strtoull(queue, NULL, 10) + LEAST_QUEUE_ROOM;
+}
+
 static void tell_obstacle(struct whole_stacks *stacks) {
     if (stacks->obstacle)
         session_warn(stacks->session,
@@ -113,9 +121,15 @@ static void tell_obstacle(struct whole_stacks *stacks) {
 }
 
 static int start_signalling(struct whole_stacks *stacks, pid_t tid, bool is_dormant) {
+    bool lacks_room = stacks->can_signal && !has_room_for_signals(tid);
+    if (lacks_room && !stacks->has_lacked_room)
+        stacks->obstacle =
+            error_hint(error_new(ERROR_FAILED, "the queue of signals is too full for some threads"),
+                       "raise `ulimit -i`");
+    stacks->has_lacked_room |= lacks_room;
     tell_obstacle(stacks);
     struct perf_event_attr attr = signal_attr(stacks->interval_ns);
-    AUTO(fd) int fd = stacks->can_signal ? perf_open_event(&attr, tid, -1) : -1;
+    AUTO(fd) int fd = stacks->can_signal && !lacks_room ? perf_open_event(&attr, tid, -1) : -1;
     /* The thread may have called exec since we heard of it; from now on that ends the event. */
     if (fd < 0 || !has_signal("SigCgt", tid) || (is_dormant && !can_be_woken(tid)) ||
         fcntl(fd, F_SETOWN_EX, &(struct f_owner_ex){F_OWNER_TID, tid}) != 0 ||
