@@ -50,6 +50,15 @@ def test_waits_for_the_gil_are_one_object_with_python_code_on_both_sides(attune,
     assert waits[lock, "queue_up", "keep"] == pytest.approx(truth["lock"], abs=0.03)
 
 
+@pytest.mark.parametrize("version", ["system", "3.13"])
+def test_waits_with_one_native_stack_keep_their_own_python_frames(attune, version):
+    program = script(attune, "naps.py")
+    result = attune.collect(interpreter(version), "-S", program, analysis="threading")
+    counts = sums(result, "Wait Count", "sync-object", "function")
+    # A nap that is preempted before it blocks may be no wait.
+    assert 180 <= counts["Sleep", "often"] <= 200 and 90 <= counts["Sleep", "seldom"] <= 100
+
+
 @pytest.mark.parametrize("version", ["3.10", "3.12", "3.14"])
 def test_allocations_agree_with_tracemalloc(attune, version):
     python, program = interpreter(version), script(attune, "memory.py")

@@ -96,6 +96,14 @@ void gil_wake(const pthread_cond_t *condition) {
     wait_end_users(gil, false);
 }
 
+static void note_drop(void) {
+    struct hook_thread *thread = hook_enter();
+    if (thread) {
+        stack_pause_python(&thread->walker, &thread->writer);
+        hook_leave(thread);
+    }
+}
+
 /* Taking it counts as a release too, for a thread that waits to hand it over. */
 bool gil_signal(const pthread_cond_t *condition, struct hook_caller caller) {
     const struct gil *gil = gil_of(condition);
@@ -103,7 +111,11 @@ bool gil_signal(const pthread_cond_t *condition, struct hook_caller caller) {
         return false;
     if (condition == &gil->taken)
         wait_end_users(gil, false);
+    else
+        note_drop();
     if (queue_may_exist(gil) && (condition == &gil->dropped || handover_count > 0))
         report_signal(LOCKS_GIL, gil, caller);
+    if (condition == &gil->taken && hook_peek())
+        stack_resume_python(&hook_peek()->walker);
     return true;
 }

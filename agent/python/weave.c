@@ -90,19 +90,19 @@ static bool holds_gil(struct python_thread *thread, uint64_t state) {
            status & PYTHON_THREAD_IS_ACTIVE;
 }
 
-const struct python_frame *python_own_frames(struct python_thread *thread, size_t *count) {
+/* Into `thread->frames`. Returns their number. */
+static size_t read_own_frames(struct python_thread *thread, bool has_gil) {
     uint64_t state = thread->own_state();
-    *count = 0;
     if (!state)
-        return thread->frames;
+        return 0;
     /* At its end Python frees the frames of daemon threads, which may still run native code. */
-    own_memory_begin(&thread->own, !thread->is_main);
-    thread->own.may_vanish = !thread->is_main && !holds_gil(thread, state);
-    *count = python_read_frames(&thread->python, &thread->own.memory, state, thread->frames,
-                                COUNT_OF(thread->frames));
+    own_memory_begin(&thread->own, !thread->is_main && !has_gil);
+    thread->own.may_vanish = thread->own.may_vanish && !holds_gil(thread, state);
+    size_t count = python_read_frames(&thread->python, &thread->own.memory, state, thread->frames,
+                                      COUNT_OF(thread->frames));
     /* It does so without letting go of their code objects, so those stay. */
     thread->own.may_vanish = false;
-    return thread->frames;
+    return count;
 }
 
 static uint64_t identity_of(const struct python_thread *thread, const struct python_code *code) {
@@ -110,10 +110,10 @@ static uint64_t identity_of(const struct python_thread *thread, const struct pyt
                                 code->is_alive ? &own_memory_trusted : &thread->own.memory, code);
 }
 
-uint64_t python_own_key(struct python_thread *thread) {
+uint64_t python_own_key(struct python_thread *thread, bool has_gil) {
     const struct runtime_memory *memory = &thread->own.memory;
-    size_t count;
-    const struct python_frame *frames = python_own_frames(thread, &count);
+    size_t count = read_own_frames(thread, has_gil);
+    const struct python_frame *frames = thread->frames;
     struct python_code code = {0};
     uint64_t key = 0, identity = 0;
     for (const struct python_frame *frame = frames; frame < frames + count; frame++) {
@@ -202,8 +202,7 @@ static bool add_frame(struct python_thread *thread, struct channel_writer *write
 
 const uint64_t *python_weave(struct python_thread *thread, struct channel_writer *writer,
                              const uint64_t *native, struct unwind_result walk, size_t *count) {
-    size_t frame_count, woven_count = 0, next = 0;
-    python_own_frames(thread, &frame_count);
+    size_t frame_count = read_own_frames(thread, false), woven_count = 0, next = 0;
     if (frame_count == 0 || !python_place_frames(thread->frames, frame_count, thread->places, walk))
         return NULL;
     if (thread->sent_count > STACK_MAX_CODES / 2)

@@ -19,11 +19,9 @@ bool python_find(struct python_thread **thread, struct code_table *table,
  */
 struct unwind_place *python_places(struct python_thread *thread);
 
-/* The thread's frames as they are now, innermost first, until the next call of any of these. */
-const struct python_frame *python_own_frames(struct python_thread *thread, size_t *count);
-
-/* Differs whenever those frames would be woven differently; 0 if there are none. */
-uint64_t python_own_key(struct python_thread *thread);
+/* Differs whenever the thread's frames would be woven differently; 0 if there are none. It is
+ * faster if the caller knows that no other thread can have the GIL. */
+uint64_t python_own_key(struct python_thread *thread, bool has_gil);
 
 /* Takes the frames of a native walk as STACK_FRAMES has them. Gives the woven ones, having sent the
  * code objects that are new, or NULL if the native ones are all there is to say. */

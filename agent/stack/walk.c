@@ -95,6 +95,7 @@ void stack_walker_begin(struct stack_walker *walker, bool is_first_thread) {
         top = 0;
     walker->stack_begin = top & -PAGE_SIZE;
     walker->stack_end = top;
+    stack_resume_python(walker);
 }
 
 struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writer *writer,
@@ -130,11 +131,30 @@ bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint
     return true;
 }
 
-uint64_t stack_woven_key(struct stack_walker *walker, struct channel_writer *writer) {
+static uint64_t read_key(struct stack_walker *walker, struct channel_writer *writer, bool has_gil) {
     if (!walker->code.python_home)
         return 0;
     code_table_begin_sample(&walker->code, writer);
-    return python_find(&walker->python, &walker->code, writer) ? python_own_key(walker->python) : 0;
+    return python_find(&walker->python, &walker->code, writer)
+               ? python_own_key(walker->python, has_gil)
+               : 0;
+}
+
+uint64_t stack_woven_key(struct stack_walker *walker, struct channel_writer *writer) {
+    if (!walker->pause.is_on || !walker->pause.has_key)
+        walker->pause.key = read_key(walker, writer, false);
+    walker->pause.has_key = walker->code.python_home != 0;
+    walker->pause.was_asked = true;
+    return walker->pause.key;
+}
+
+/* Reading costs far less now than later, but is wasted on a thread that does not go on to wait. */
+void stack_pause_python(struct stack_walker *walker, struct channel_writer *writer) {
+    walker->pause.has_key = walker->pause.was_asked && walker->code.python_home;
+    if (walker->pause.has_key)
+        walker->pause.key = read_key(walker, writer, true);
+    walker->pause.was_asked = false;
+    walker->pause.is_on = true;
 }
 
 bool stack_is_own_within(struct stack_walker *walker, uintptr_t address, size_t farthest) {

@@ -13,6 +13,10 @@ struct stack_walker {
     struct python_thread *python;
     bool has_python, was_woven; /* at the last walk, and when that was sent */
     struct unwind_result last_walk;
+    struct {
+        bool is_on, has_key, was_asked;
+        uint64_t key;
+    } pause; /* of its Python frames, while it is known to be without the GIL */
     char unwind_cache[128 << 10];
 };
 
@@ -39,6 +43,11 @@ bool stack_send(struct stack_walker *walker, struct channel_writer *writer, uint
 
 /* Stands for the frames that a walk would now weave in, which the stack's words do not decide. */
 uint64_t stack_woven_key(struct stack_walker *walker, struct channel_writer *writer);
+
+/* The thread is letting go of the GIL, which no other can have yet. Until it has the lock again its
+ * Python frames stand still, so one reading serves every key. */
+void stack_pause_python(struct stack_walker *walker, struct channel_writer *writer);
+static inline void stack_resume_python(struct stack_walker *walker) { walker->pause.is_on = false; }
 
 /* Whether the address is on the thread's own stack, of which it may learn `farthest` bytes more. */
 bool stack_is_own_within(struct stack_walker *walker, uintptr_t address, size_t farthest);
