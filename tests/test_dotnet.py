@@ -42,7 +42,11 @@ def built():
     references = [f"-r:{path}" for path in root(8).glob("packs/*NETCore.App.Ref/*/ref/*/*.dll")]
     wanted = {"name": "Microsoft.NETCore.App", "version": "8.0.0"}
     settings = {"runtimeOptions": {"rollForward": "Major", "framework": wanted}}
-    for names, pdb in (["Mixed"], "portable"), (["Words", "Churn"], "embedded"):
+    for names, pdb in (
+        (["Mixed"], "portable"),
+        (["Words", "Churn"], "embedded"),
+        (["Waits"], "embedded"),
+    ):
         options = ["-unsafe", "-optimize", "-warnaserror", "-warn:9999", f"-debug:{pdb}"]
         sources = [folder / "source" / f"{name}.cs" for name in names]
         output = f"-out:{folder}/{names[0]}.dll"
@@ -52,10 +56,10 @@ def built():
     shutil.rmtree(folder)
 
 
-def collect(attune, *target, **variables):
+def collect(attune, *target, analysis="hotspots", **variables):
     if run(*attune.prefix, "test", "-x", root(8) / "dotnet", check=False).returncode:
         pytest.skip("needs build-extras where a user without privilege can read it")
-    return attune.collect(*target, env={**ENVIRONMENT, **variables})
+    return attune.collect(*target, analysis=analysis, env={**ENVIRONMENT, **variables})
 
 
 def line_of(program, mark):
@@ -118,6 +122,23 @@ def test_works_with_cpu_timers(timer_attune, built):
     check_mixed(collect(timer_attune, *dotnet(10, built / "Mixed.dll", 1)))
 
 
+def test_waits_are_charged_to_methods_and_the_runtimes_own_are_idle(user_attune, built):
+    result = collect(user_attune, *dotnet(8, built / "Waits.dll"), analysis="threading")
+    rows = result.rows("hotspots", "-group-by", "sync-object,function")
+    long = [row for row in rows if float(row["Wait Time"]) > 0.2]
+    own = {row["Function"] for row in long if row["Sync Object"] != ".NET Idle"}
+    assert {"Demo.Waits.Main"} <= own <= {"Demo.Waits.Main", "Demo.Waits.Take"}
+    assert any(row["Sync Object"] == ".NET Idle" for row in long)
+
+
+def test_io_is_charged_to_methods_and_the_debuggers_pipe_is_no_finding(user_attune, built):
+    result = collect(user_attune, *dotnet(10, built / "Waits.dll"), analysis="io")
+    rows = result.rows("hotspots", "-filter", f"file={user_attune.directory}/saved")
+    assert [row["Function"] for row in rows] == ["Demo.Waits.Save"]
+    summary = result.report("summary")
+    assert "Waiting for the other end" not in summary and " TB were mapped" not in summary
+
+
 def test_attaches(attune, built):
     command = dotnet(10, built / "Mixed.dll", "60")
     variables = {**ENVIRONMENT, "DOTNET_EnableDiagnostics": "0"}  # or its socket would remain
@@ -129,7 +150,7 @@ def test_attaches(attune, built):
             done = attune.run("collect", "hotspots", *options)
         finally:
             process.kill()
-    if "cannot be read" in done.stderr:
+    if "may not be read" in done.stderr:
         pytest.skip("needs the right to read another process")
     assert f"{MAIN};Demo.Mixed." in attune.run("export", "folded", "-r", path).stdout
 

@@ -81,7 +81,9 @@ def test_the_vm_starts_with_whole_stacks_despite_untouched_pages(user_attune, ja
 
 @pytest.mark.parametrize("way", ["user", "timer"])
 def test_the_wait_at_exit_is_not_the_programs(request, java, way):
-    result = request.getfixturevalue(f"{way}_attune").collect(*java("-version"), analysis="threading")
+    result = request.getfixturevalue(f"{way}_attune").collect(
+        *java("-version"), analysis="threading"
+    )
     objects = {row["Sync Object"] for row in result.rows("hotspots", "-group-by", "sync-object")}
     assert "Sleep nanosleep" not in objects
     assert "Attune at exit" in objects
@@ -114,6 +116,13 @@ def test_inlined_methods_and_their_lines_get_their_shares(attune, java, jdk):
             )
     options = ["-source-object", "function=demo.Inlined.heavy", "-group-by", "address"]
     assert "imul" in result.report("hotspots", *options)
+
+
+def test_a_lambda_that_is_inlined_into_its_hidden_class_keeps_its_line(attune, java):
+    flags = ["-Xbatch", "-XX:-TieredCompilation", "-XX:CompileCommand=dontinline,*::applyAsLong"]
+    summary = attune.collect(*java(*flags, "demo.Lambda")).report("summary")
+    first_row = summary.partition("Top Lines with Their Native Calls")[2].splitlines()[3]
+    assert first_row.split()[:2] == ["Lambda.java:8", "demo.Lambda.lambda$main$0"]
 
 
 CALLS = {

@@ -98,6 +98,17 @@ def test_workers_children_and_addons_under_a_script(user_attune, programs):
     assert "69069" in result.report("hotspots", "-source-object", "function=spin")
 
 
+def test_io_is_charged_to_the_scripts_own_function(user_attune, node):
+    script = user_attune.directory / "save.js"
+    script.write_text(
+        "function save() { require('fs').writeFileSync('saved', 'abc'); }\n"
+        "save();\nsetTimeout(() => save, 400); // V8 frees its heap before the process ends\n"
+    )
+    result = user_attune.collect(node, script, analysis="io")
+    rows = result.rows("hotspots", "-filter", f"file={user_attune.directory}/saved")
+    assert [row["Function"] for row in rows] == ["save"]
+
+
 def test_attach_needs_no_flag(attune, programs):
     path = attune.new_result_path()
     with subprocess.Popen([system_node(), programs / "mixed.js", "60"]) as target:

@@ -191,15 +191,22 @@ static struct sampled_thread *prepare_thread(void *(*routine)(void *), void *arg
     return thread;
 }
 
+static void *(*first_routine)(void *);
+
 /* The kernel's copy of a stack ends at the first page that was never touched. A runtime's first
  * thread starts it up, in frames with large buffers that stay unused. This maps the page of zeros
- * there, which takes no memory. glibc keeps a thread's descriptor at the top of its stack. */
-static void map_first_stack(const pthread_t *created) {
+ * there, which takes no memory. The call is a jump, as in `run_thread`. */
+static void *run_first_thread(void *argument) {
     enum { POPULATE_READ = 22, PAGE_MASK = 4095, COPY_SIZE = 64 << 10 };
-    static atomic_bool has_mapped;
-    if (runtimes_needs() & RUNTIME_NEEDS_READER && !sandbox_is_entered() &&
-        !atomic_exchange(&has_mapped, true))
-        SYSTEM_CALL(madvise, (*created & ~(uint64_t)PAGE_MASK) - COPY_SIZE, COPY_SIZE, POPULATE_READ);
+    uint64_t top = (uint64_t)__builtin_frame_address(0) & ~(uint64_t)PAGE_MASK;
+    SYSTEM_CALL(madvise, top - COPY_SIZE, COPY_SIZE, POPULATE_READ);
+    return first_routine(argument);
+}
+
+static bool is_runtimes_first(void) {
+    static atomic_bool was_made;
+    return runtimes_needs() & RUNTIME_NEEDS_READER && !sandbox_is_entered() &&
+           !atomic_exchange(&was_made, true);
 }
 
 static int finish_creating(struct sampled_thread *thread, int result) {
@@ -212,11 +219,13 @@ static int finish_creating(struct sampled_thread *thread, int result) {
 EXPORTED int pthread_create(pthread_t *newthread, const pthread_attr_t *attr,
                             void *(*start_routine)(void *), void *arg) {
     struct sampled_thread *thread = prepare_thread(start_routine, arg);
-    int result =
-        NEXT(pthread_create)(newthread, attr, thread ? run_thread : start_routine, thread ?: arg);
-    if (result == 0)
-        map_first_stack(newthread);
-    return finish_creating(thread, result);
+    if (!thread && is_runtimes_first()) {
+        first_routine = start_routine;
+        start_routine = run_first_thread;
+    }
+    return finish_creating(
+        thread,
+        NEXT(pthread_create)(newthread, attr, thread ? run_thread : start_routine, thread ?: arg));
 }
 
 /* An int comes back in the same register as a pointer, so one trampoline serves both. */

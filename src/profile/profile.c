@@ -245,14 +245,35 @@ bool profile_is_managed(const struct profile *profile, uint32_t function) {
     return module->role != ROLE_MARKER && module->kind == MODULE_ANONYMOUS && entry->file;
 }
 
+static bool has_module(const struct profile *profile, const char *name) {
+    vector_each (module, &profile->modules)
+        if (strcmp(profile_string(profile, module->name), name) == 0)
+            return true;
+    return false;
+}
+
+/* A language's runtime and its standard library, wherever they are installed. */
+static bool is_of_language(const struct profile *profile, const struct profile_module *module) {
+    static const char *const prefixes[] = {
+        "libgfortran",   "libjvm.so",        "libjava.so",    "libjli.so",    "libnio.so",
+        "libnet.so",     "[Java stubs]",     "libcoreclr.so", "libclrjit.so", "libclrgc",
+        "libhostfxr.so", "libhostpolicy.so", "libSystem.",    "System.",      "Microsoft.",
+        "[.NET code]",   "libnode.so"};
+    const char *name = profile_string(profile, module->name);
+    for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+            return true;
+    bool is_nodes = strcmp(name, "node") == 0 || strncmp(name, "libuv.so", strlen("libuv.so")) == 0;
+    return (is_nodes && has_module(profile, "[JavaScript code]")) ||
+           (strcmp(name, "dotnet") == 0 && has_module(profile, "libcoreclr.so"));
+}
+
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
     static const char *const directories[] = {"/usr/include/", "/include/c++/", "/rustc/",
                                               "/rust/deps/"};
     static const char *const prefixes[] = {
         "std::",    "__gthread_", "__gnu_cxx::", "operator new", "runtime.", "sync.", "alloc::",
         "<alloc::", "__rust",     "__rdl_",      "java.",        "jdk.",     "sun."};
-    static const char *const modules[] = {"libgfortran", "libjvm.so", "libjava.so",  "libjli.so",
-                                          "libnio.so",   "libnet.so", "[Java stubs]"};
     const struct profile_function *entry = &profile->functions.items[function];
     const char *name = profile_string(profile, entry->name);
     const char *path = profile_string(profile, profile->files.items[entry->file].path);
@@ -263,10 +284,8 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return false;
     const struct profile_module *module = &profile->modules.items[entry->module];
-    for (size_t i = 0; i < COUNT_OF(modules); i++)
-        if (strncmp(profile_string(profile, module->name), modules[i], strlen(modules[i])) == 0)
-            return false;
-    return module->role == ROLE_USER && !module->runtime &&
+    return module->role == ROLE_USER && !module->runtime && !is_of_language(profile, module) &&
+           strncmp(path, "node:", strlen("node:")) != 0 &&
            !profile_is_python_library(profile, function);
 }
 

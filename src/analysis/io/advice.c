@@ -149,7 +149,8 @@ uint64_t io_mapped_bytes(struct findings *findings) {
     AUTO(map) struct map seen = {0};
     uint64_t bytes = 0;
     vector_each (site, &findings_io(findings)->sites) {
-        if (site->call == IO_CALL_MAP && !map_get(&seen, site->file)) {
+        bool is_memory = strncmp(io_file_name(findings->profile, site->file), "/memfd:", 7) == 0;
+        if (site->call == IO_CALL_MAP && !is_memory && !map_get(&seen, site->file)) {
             map_put(&seen, site->file, true);
             bytes += findings->profile->open_files.items[site->file].size;
         }

@@ -91,10 +91,26 @@ static void say_cost(struct judge *judge, uint64_t busy_ns) {
     }
 }
 
+/* .NET's debugger thread waits on a pipe for all of a process's life. Managed code does its I/O
+ * through another library. */
+static bool is_runtime_idling(const struct profile *profile, const struct io_site *site) {
+    uint32_t module = profile->functions.items[site->function].module;
+    return site->role == IO_ROLE_WAITING &&
+           strcmp(profile_string(profile, profile->modules.items[module].name), "libcoreclr.so") ==
+               0;
+}
+
+static uint64_t idling_ns(const struct judge *judge) {
+    uint64_t time_ns = 0;
+    vector_each (site, &judge->digest->sites)
+        time_ns += is_runtime_idling(judge->findings->profile, site) ? site->sum.time_ns : 0;
+    return time_ns;
+}
+
 static void say_waits(struct judge *judge, uint64_t waiting_ns) {
     const struct profile *profile = judge->findings->profile;
     const struct io_site *site = judge->digest->sites.items;
-    while (site->role != IO_ROLE_WAITING)
+    while (site->role != IO_ROLE_WAITING || is_runtime_idling(profile, site))
         site++;
     buffer_append_string(&judge->text,
                          "Waiting for the other end of a pipe, socket or terminal took ");
@@ -109,7 +125,8 @@ static void say_waits(struct judge *judge, uint64_t waiting_ns) {
 static uint64_t unexplained_ns(const struct judge *judge) {
     const struct findings *findings = judge->findings;
     uint64_t elapsed_ns = io_elapsed_ns(findings);
-    uint64_t explained_ns = findings->trust.cpu_time_ns + judge->digest->total.time_ns;
+    uint64_t explained_ns =
+        findings->trust.cpu_time_ns + judge->digest->total.time_ns - idling_ns(judge);
     return findings->query->filter.condition_count ? 0 : elapsed_ns - MIN(explained_ns, elapsed_ns);
 }
 
@@ -159,6 +176,7 @@ static void judge_times(struct judge *judge) {
     const struct io_digest *digest = judge->digest;
     uint64_t waiting_ns = digest->of_role[IO_ROLE_WAITING].time_ns;
     uint64_t busy_ns = digest->total.time_ns - waiting_ns;
+    waiting_ns -= idling_ns(judge);
     if (io_unhooked_exceeds(judge->findings, 0.5))
         buffer_append_string(&judge->text, "Most bytes passed no hook, so their time is unknown. ");
     if (is_large(judge, busy_ns))

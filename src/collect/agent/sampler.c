@@ -144,7 +144,8 @@ static void add_delay(struct session *session, pid_t tid, uint32_t kind, struct 
     const struct thread *thread = tasks_live_tid(&session->tasks, tid);
     if (!session->waits || !thread || !thread->id)
         return;
-    struct record_sync_object object = {.kind = SYNC_RUNTIME_IDLE, .type = "Attune", .name = "at exit"};
+    struct record_sync_object object = {
+        .kind = SYNC_RUNTIME_IDLE, .type = "Attune", .name = "at exit"};
     if (kind == SAMPLER_DELAY_BEGIN)
         waits_enter(session->waits, thread->id, delay.clock_ns,
                     waits_find_object(session->waits, thread->process, object), 0);

@@ -37,6 +37,10 @@ struct guest {
      * runtime's, and while the wait lasts, for which sync object. */
     bool (*owns_futex)(struct guest *guest, uint32_t user_stack);
     uint32_t (*name_futex)(struct guest *guest, const struct guest_futex *futex);
+    /* Optional: whether the stack is that of a thread that only serves the runtime. Its waits are
+     * then all for one object, "NAME Idle". */
+    bool (*is_servant)(struct guest *guest, uint32_t stack);
+    const char *name;
 };
 
 struct runtime {

@@ -112,9 +112,26 @@ struct waits_news waits_news(const struct waits *waits, uint32_t thread) {
     return thread < waits->news.count ? waits->news.items[thread] : (struct waits_news){0};
 }
 
+/* What a runtime's own threads wait for says nothing of the program. */
+static uint32_t object_of(struct waits *waits, const struct wait_event *event) {
+    const struct thread *thread =
+        event->object && event->stack ? tasks_live_thread(waits->tasks, event->thread) : NULL;
+    if (!thread || !thread->process->guests.has_home)
+        return event->object;
+    guests_each (guest, &thread->process->guests)
+        if (guest->is_servant && guest->is_servant(guest, event->stack))
+            return waits_find_object(waits, thread->process,
+                                     (struct record_sync_object){.kind = SYNC_RUNTIME_IDLE,
+                                                                 .type = guest->name,
+                                                                 .name = "Idle"});
+    return event->object;
+}
+
 static void add(struct waits *waits, struct wait_event event) {
     if (!event.thread)
         return;
+    if (event.type != WAIT_EVENT_RELEASE && event.type != WAIT_EVENT_HOLD)
+        event.object = object_of(waits, &event);
     if (event.thread >= waits->news.count)
         vector_resize(&waits->news, event.thread + 1);
     note_news(&waits->news.items[event.thread], &event);

@@ -71,9 +71,18 @@ static uint32_t outermost_function(const struct profile *profile, uint32_t locat
     return profile->scopes.items[scope].function;
 }
 
+/* The code of a Java lambda belongs to a hidden class, which has no file, but what is inlined has. */
+static bool is_managed(const struct profile *profile, uint32_t location) {
+    uint32_t scope = profile->locations.items[location].scope;
+    while (!profile_is_managed(profile, profile->scopes.items[scope].function))
+        if (!(scope = profile->scopes.items[scope].parent))
+            return false;
+    return true;
+}
+
 static enum service service_of(const struct profile *profile, uint32_t location) {
     uint32_t function = outermost_function(profile, location);
-    return profile_is_managed(profile, function)            ? SERVICE_MANAGED
+    return is_managed(profile, location)                    ? SERVICE_MANAGED
            : profile_is_python_machinery(profile, function) ? SERVICE_MACHINERY
                                                             : SERVICE_NATIVE;
 }

@@ -7,7 +7,7 @@ extern struct field {
     int32_t is_static;
     uint64_t offset;
     int *address;
-} *gHotSpotVMStructs;
+} * gHotSpotVMStructs;
 
 int Agent_OnLoad(void) {
     static int version = 99;

@@ -8,11 +8,14 @@
 /* Code that was seen this shortly before a sample may still have been there. */
 #define RECENT_NS (100 * NS_PER_MS)
 
-void regions_init(struct regions *regions, struct assemblies *assemblies, struct access_policy *policy,
-                  const struct process *process, const struct module *home, unsigned version,
-                  uint64_t globals) {
-    *regions =
-        (struct regions){assemblies, process, home, {policy, process->pid}, {access_memory(&regions->access), version, globals}};
+void regions_init(struct regions *regions, struct assemblies *assemblies,
+                  struct access_policy *policy, const struct process *process,
+                  const struct module *home, unsigned version, uint64_t globals) {
+    *regions = (struct regions){assemblies,
+                                process,
+                                home,
+                                {policy, process->pid},
+                                {access_memory(&regions->access), version, globals}};
 }
 
 static void region_free(struct region *region) {

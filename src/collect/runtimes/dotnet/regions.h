@@ -35,9 +35,9 @@ struct regions {
 };
 
 /* `regions` must stay where it is. */
-void regions_init(struct regions *regions, struct assemblies *assemblies, struct access_policy *policy,
-                  const struct process *process, const struct module *home, unsigned version,
-                  uint64_t globals);
+void regions_init(struct regions *regions, struct assemblies *assemblies,
+                  struct access_policy *policy, const struct process *process,
+                  const struct module *home, unsigned version, uint64_t globals);
 void regions_deinit(struct regions *regions);
 
 /* NULL unless it is the runtime's. `clock_ns` is that of the sample, or 0. */

@@ -12,6 +12,7 @@ struct dotnet_source {
     struct session *session;
     struct assemblies assemblies;
     struct map versions; /* of the runtimes, plus 1, by the index of their module */
+    struct map plumbing; /* by module id: whether it is libc, the kernel or ours */
     struct access_policy policy;
 };
 
@@ -135,6 +136,36 @@ static bool claims(struct guest *base, const struct module *module, uint64_t add
     return found.method || found.name;
 }
 
+static bool is_plumbing(struct dotnet_source *dotnet, uint32_t id) {
+    enum { UNASKED, NO, YES };
+    static const char *const prefixes[] = {"libc.so", "libc-2.", "libpthread", "libattune-"};
+    if (map_get(&dotnet->plumbing, id) == UNASKED) {
+        bool is = false;
+        vector_each (module, &dotnet->session->modules.all)
+            for (size_t i = 0; (*module)->record.id == id && i < COUNT_OF(prefixes); i++)
+                is |= (*module)->record.kind == MODULE_KERNEL ||
+                      strncmp(basename((*module)->record.path), prefixes[i], strlen(prefixes[i])) ==
+                          0;
+        map_put(&dotnet->plumbing, id, is ? YES : NO);
+    }
+    return map_get(&dotnet->plumbing, id) == YES;
+}
+
+/* The finalizer, the tiered compiler, the debugger's and the collector's threads run no managed
+ * code while they wait, and unlike the main thread they were not started by the host. */
+static bool is_servant(struct guest *base, uint32_t stack) {
+    struct dotnet_guest *guest = (struct dotnet_guest *)base;
+    bool has_runtime = false;
+    for (struct recorded_frame frame; stack; stack = frame.parent) {
+        frame = recorder_innermost_frame(&guest->dotnet->session->recorder, stack);
+        if (frame.module && frame.module == guest->regions.home->record.id)
+            has_runtime = true;
+        else if (!frame.module || !is_plumbing(guest->dotnet, frame.module))
+            return false;
+    }
+    return has_runtime;
+}
+
 static void free_guest(struct guest *base) {
     regions_deinit(&((struct dotnet_guest *)base)->regions);
     free(base);
@@ -176,7 +207,12 @@ static struct guest *enter(void *context, const struct process *process, struct 
         return NULL;
     struct dotnet_guest *guest = NEW(struct dotnet_guest);
     *guest = (struct dotnet_guest){
-        {.push = push, .free = free_guest, .step = step, .claims = claims},
+        {.push = push,
+         .free = free_guest,
+         .step = step,
+         .claims = claims,
+         .is_servant = is_servant,
+         .name = ".NET"},
         dotnet,
         .module = managed_module(dotnet->assemblies.managed, "[.NET code]", home->record.uid,
                                  home->record.gid),
@@ -202,13 +238,16 @@ static void free_source(struct source *source) {
     struct dotnet_source *dotnet = (struct dotnet_source *)source;
     assemblies_deinit(&dotnet->assemblies);
     map_deinit(&dotnet->versions);
+    map_deinit(&dotnet->plumbing);
     free(dotnet);
 }
 
 struct source *dotnet_source_new(struct session *session) {
     struct dotnet_source *dotnet = NEW(struct dotnet_source);
-    *dotnet = (struct dotnet_source){
-        {.stop = stop, .free = free_source}, session, {&session->walker.managed}, .policy = {session, ".NET methods"}};
+    *dotnet = (struct dotnet_source){{.stop = stop, .free = free_source},
+                                     session,
+                                     {&session->walker.managed},
+                                     .policy = {session, ".NET methods"}};
     runtimes_add(&session->walker.runtimes, (struct runtime){dotnet, is_home, enter});
     return &dotnet->source;
 }

@@ -45,7 +45,8 @@ static bool read_file(void *fd, uint64_t address, void *out, size_t size) {
 }
 
 /* A pid may pass to another program at any moment, but this file stays with the memory that it was
- * opened on. So the flag is looked up again through it, and the byte is written where it was read. */
+ * opened on. So the flag is looked up again through it, and the byte is written where it was read.
+ */
 static bool set_flag(const struct java_guest *guest) {
     AUTO(free) char *path = string_format("/proc/%d/mem", guest->cache.pid);
     AUTO(fd) int fd = open(path, O_RDWR | O_CLOEXEC);
@@ -54,7 +55,8 @@ static bool set_flag(const struct java_guest *guest) {
     struct hotspot_vm vm = guest->cache.vm;
     vm.library.memory = (struct runtime_memory){&fd, read_file};
     struct hotspot_flag flag = hotspot_find_flag(&vm, PRECISE_FLAG);
-    return flag.address && flag.is_default && pwrite(fd, &(bool){true}, 1, (off_t)flag.address) == 1;
+    return flag.address && flag.is_default &&
+           pwrite(fd, &(bool){true}, 1, (off_t)flag.address) == 1;
 }
 
 /* Without the flag, compilers say only at calls and safepoints where they stand in the source. It
@@ -206,7 +208,8 @@ struct source *java_frames_open(struct session *session, bool may_set_flag) {
     *java = (struct java_source){{drain, .free = free_source},
                                  session,
                                  may_set_flag,
-                                 .runtime_index = session->walker.runtimes.count, .policy = {session, "Java methods"}};
+                                 .runtime_index = session->walker.runtimes.count,
+                                 .policy = {session, "Java methods"}};
     runtimes_add(&session->walker.runtimes, (struct runtime){java, is_home, enter});
     return &java->source;
 }

@@ -146,7 +146,8 @@ static void free_source(struct source *source) {
 
 struct source *node_source_new(struct session *session) {
     struct node_runtime *runtime = NEW(struct node_runtime);
-    *runtime = (struct node_runtime){{.free = free_source}, session, .policy = {session, "JavaScript functions", WAY_OUT}};
+    *runtime = (struct node_runtime){
+        {.free = free_source}, session, .policy = {session, "JavaScript functions", WAY_OUT}};
     runtimes_add(&session->walker.runtimes,
                  (struct runtime){.context = runtime, .is_home = is_home, .enter = enter});
     return &runtime->source;
