@@ -71,7 +71,8 @@ static uint32_t outermost_function(const struct profile *profile, uint32_t locat
     return profile->scopes.items[scope].function;
 }
 
-/* The code of a Java lambda belongs to a hidden class, which has no file, but what is inlined has. */
+/* The code of a Java lambda belongs to a hidden class, which has no file, but what is inlined has.
+ */
 static bool is_managed(const struct profile *profile, uint32_t location) {
     uint32_t scope = profile->locations.items[location].scope;
     while (!profile_is_managed(profile, profile->scopes.items[scope].function))

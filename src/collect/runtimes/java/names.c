@@ -102,7 +102,8 @@ static struct managed_site define_method(struct java_names *names, const struct 
 static struct managed_site define_stub(struct java_names *names, const struct hotspot_blob *blob) {
     /* Each version of the JVM numbers or titles the parts of these in its own way. */
     static const char routines[] = "StubRoutines";
-    struct managed_scope scope = {{strncmp(blob->name, routines, strlen(routines)) == 0 ? routines : blob->name}};
+    struct managed_scope scope = {
+        {strncmp(blob->name, routines, strlen(routines)) == 0 ? routines : blob->name}};
     return managed_define(names->managed,
                           &(struct managed_code){module_of(names, JAVA_STUBS_MODULE), blob->begin,
                                                  blob->end - blob->begin, .scopes = &scope,
