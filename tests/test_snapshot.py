@@ -137,6 +137,22 @@ def test_only_accesses_past_the_caches_are_memory_bound(
     assert snapshot.first == ("memory-access" if percent else "hotspots")
 
 
+@pytest.mark.parametrize("distance, percent", [(64 * MB, 96), (0, 0)])
+def test_the_arrays_of_a_loop_share_the_cache(attune, distance, percent):
+    trace, generator = Run(), random.Random(1)
+    places = [f"walk:{line}" for line in range(7, 10)]
+    data = trace.memory_object(MAPPING)
+    for place in [*places, "walk:10"]:
+        trace.in_loop(place)
+    for array, place in enumerate(places):
+        trace.add("touch", address=0x10 * trace.location(place), course=SEQUENTIAL)
+        for _ in range(320):
+            offset = array * distance + generator.randrange(0, 16 * MB, 8)
+            trace.touch(1, f"main {place}", data, address=(1 << 40) + offset, offset=offset)
+    snapshot = judge(attune, trace.spend(40, "main walk:10", 40))
+    assert snapshot["Memory-Boundness"] == pytest.approx(percent)
+
+
 def test_accesses_with_too_few_samples_are_told_of(attune):
     trace = Run().in_loop("main:1")
     for line in range(500):
