@@ -25,7 +25,7 @@ struct findings {
     } leaders[2];             /* the hottest functions */
     uint32_t source_function; /* whose source is the thing to look at next, or 0 */
     bool has_verdict;
-    bool has_root_cause; /* so a later verdict leaves the next step as it is */
+    bool has_root_cause;                /* so a later verdict leaves the next step as it is */
     const char *next_command;           /* that the verdict calls for, or NULL */
     const char *const *next_words;      /* of that command, if the GUI can start it; or NULL */
     const char *next_reason;            /* for that command */

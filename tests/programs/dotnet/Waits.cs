@@ -13,7 +13,8 @@ static class Waits {
     }
 
     static void Save() {
-        using var file = new FileStream("saved", FileMode.Create, FileAccess.Write, FileShare.None, 1);
+        using var file =
+            new FileStream("saved", FileMode.Create, FileAccess.Write, FileShare.None, 1);
         for (int i = 0; i < 100; i++)
             file.Write(new byte[10]);
     }
