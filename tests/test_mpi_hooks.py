@@ -184,3 +184,20 @@ def test_an_unknown_abi_is_left_alone(user_attune):
     result = user_attune.collect(user_attune.build(directory / "app.c", library), check=False)
     assert result.done.returncode == 5 and not Job(result).calls
     assert f"{library} has neither Open MPI's ABI nor MPICH's" in result.done.stderr
+
+
+@pytest.mark.parametrize(
+    "command, is_hooked",
+    [
+        (["make", "-s"], True),
+        (["env", "A=1", "sh", "job.sh"], True),
+        (["sh", "-c", "echo $LD_PRELOAD # mpirun"], True),
+        (["sh", "plain.sh", "Makefile"], False),
+    ],
+)
+def test_hooks_are_loaded_where_a_command_leads_to_a_launcher(attune, command, is_hooked):
+    need(command[0])
+    (attune.directory / "Makefile").write_text("all:\n\techo $$LD_PRELOAD # mpiexec\n")
+    (attune.directory / "job.sh").write_text("echo $LD_PRELOAD # mpirun\n")
+    (attune.directory / "plain.sh").write_text("echo $LD_PRELOAD\n")
+    assert ("attune-mpi" in attune.collect(*command).done.stdout) == is_hooked

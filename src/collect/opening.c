@@ -148,9 +148,11 @@ static void open_glimpses(struct collection *collection, bool with_stacks) {
 }
 
 /* Before the other hooks, which then know of its pauses. */
-static void open_mpi(struct collection *collection) {
+static void open_mpi(struct collection *collection, const struct collect_options *options) {
     struct target *target = &collection->target;
-    struct source *mpi = mpi_may_run(target) ? mpi_source_open(&collection->session, target) : NULL;
+    struct source *mpi = mpi_may_run(options->argv, options->working_directory)
+                             ? mpi_source_open(&collection->session, target)
+                             : NULL;
     if (mpi)
         vector_push(&collection->sources, mpi);
 }
@@ -239,7 +241,7 @@ struct error *collection_open_sources(struct collection *collection,
     if (itt)
         vector_push(&collection->sources, itt);
     if (may_change_target)
-        open_mpi(collection);
+        open_mpi(collection, options);
     vector_push(&collection->sources, jit_source_new(session));
     if (options->sampling.focus == FOCUS_HEAP)
         open_heap(collection, options);

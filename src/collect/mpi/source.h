@@ -4,8 +4,8 @@
 #include "collect/source.h"
 #include "collect/target.h"
 
-/* Whether a program may be, or may start, a rank. */
-bool mpi_may_run(const struct target *target);
+/* Whether a command may be, or may start, a rank. It runs in `directory`, or NULL for ours. */
+bool mpi_may_run(char *const *argv, const char *directory);
 
 /* For a launched target. NULL, after a warning, if there can be no hooks. */
 struct source *mpi_source_open(struct session *session, struct target *target);
