@@ -80,10 +80,10 @@ class Job:
         trace.add("mpi_traffic", time_ns=trace.time_ns, thread=1, count=count, bytes=size, **ends)
         return self
 
-    def write(self, path, picked=None):
+    def write(self, path, picked=None, cut=()):
         run(TRACE_TOOL, path, input='property key="job" value="7"')
         for rank in picked or range(self.size):
             trace = self.ranks[rank]
-            lines = [*trace.lines, f"end time_ns={trace.time_ns}"]
+            lines = trace.lines + [f"end time_ns={trace.time_ns}"] * (rank not in cut)
             run(TRACE_TOOL, f"{path}/rank.{rank}", input="\n".join(lines))
         return path

@@ -176,3 +176,11 @@ def test_two_threads_that_take_turns_have_the_path_and_a_busier_one_does_not(any
         assert 0.9 * truth < path[function] < 1.1 * truth + max(between, 0)
     assert path.get("bystander", 0) < 0.05 * whole
     assert result.times().most_common(1)[0][0] == "bystander"
+
+
+def test_a_job_says_that_the_path_stays_in_one_rank(attune):
+    run = Run((0, 100)).runs(1, 0, 100, "work").add("process", id=2, pid=200, name="app")
+    for rank in range(2):
+        run.add("rank", process=rank + 1, rank=rank, size=2)
+    done = attune.run("report", "critical-path", "-r", run.result(attune).path)
+    assert "does not follow MPI" in done.stderr

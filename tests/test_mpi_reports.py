@@ -226,6 +226,37 @@ def test_calls_are_exported(attune):
         ]
 
 
+def test_a_call_that_a_cut_trace_lacks_is_not_taken_for_work(attune):
+    job = uneven(2)
+    job.ranks[1].spend(3000, "main:9 libmpi.so!PMPI_Allreduce", samples=30)
+    job.call(0, "MPI_Recv", "main:21", job.ranks[0].time_ns + MS, flags=IS_OPEN)
+    result = Result(attune, job.write(attune.new_result_path(), cut=[1]))
+    summary = result.summary()
+    assert float(summary["Load Balance(%)"]) == approx(100 * 55 / 70, abs=0.1)
+    assert "ended outside" not in summary["MPI Verdict"]
+    assert "for 1 of the ranks" in " ".join(result.report("summary").lower().split())
+
+
+@pytest.mark.parametrize("module, hint", [("libmpi.so!", "under Attune"), ("", "shared MPI")])
+def test_calls_without_hooks_are_unavailable(attune, module, hint):
+    result = Trace().spend(100, f"main {module}PMPI_Allreduce").write(attune)
+    text = " ".join(result.report("summary").split())
+    assert "MPI Time: unavailable" in text and hint in text
+
+
+def test_speedscope_names_the_ranks(attune):
+    text = attune.run("export", "speedscope", "-r", write(attune, uneven(2)).path).stdout
+    assert [each["name"][-6:] for each in json.loads(text)["profiles"]] == ["rank 0", "rank 1"]
+
+
+def test_the_call_count_of_a_rank_is_mpis_beside_io_too(user_attune):
+    program = build(user_attune, "mpich", "programs/mpi/ranks.F90", "-DHEADER")
+    job = launch(user_attune, "mpich", 2, program, analysis="io")
+    rows = job.result.rows("hotspots", "-group-by", "rank", "-sort-desc", "Call Count")
+    counts = {(int(row["Rank"]),): int(row["Call Count"]) for row in rows if row["Rank"].isdigit()}
+    assert counts == job.sums("count", ("rank",))
+
+
 @pytest.mark.parametrize("mpi", MPIS)
 def test_a_real_job(user_attune, mpi):
     program = build(user_attune, mpi, "workloads/ranks.c")

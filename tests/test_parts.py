@@ -105,7 +105,7 @@ def test_a_damaged_part_costs_only_itself(attune):
     assert job.times("function", "-filter", "rank=1", "-call-stack-mode", "all") == approx(
         {"solve": 0.45, "memcpy": 0.05}
     )
-    assert job.summary()["Ranks Damaged"] == "0"
+    assert job.summary()["Ranks Damaged"] == "rank 0"
 
 
 def test_the_platform_is_that_of_all_hosts(attune):
@@ -156,12 +156,12 @@ def test_missing_ranks_are_listed_and_cost_only_themselves(attune):
         fcntl.flock(trace, fcntl.LOCK_EX)
         summary, text = job.summary(), " ".join(job.report("summary").split())
     assert {key: value for key, value in summary.items() if key.startswith("Ranks ")} == {
-        "Ranks Not Picked": "12-15",
-        "Ranks Never Started": "9-11",
-        "Ranks Unreadable": "7-8",
-        "Ranks Still Recording": "6",
-        "Ranks Cut Short": "5",
-        "Ranks Killed": "3-4",
+        "Ranks Not Picked": "ranks 12-15",
+        "Ranks Never Started": "ranks 9-11",
+        "Ranks Unreadable": "ranks 7-8",
+        "Ranks Still Recording": "rank 6",
+        "Ranks Cut Short": "rank 5",
+        "Ranks Killed": "ranks 3-4",
     }
     assert text.count("samples were lost") == 1 and "anks 0-2: samples were lost" in text
     assert "anks 3-4: the target was killed by signal 9" in text

@@ -56,11 +56,19 @@ static void choose_leading(struct query *query, const struct profile *profile,
 }
 
 static void add_mpi_metric(struct query *query, const struct profile *profile, enum metric_id id) {
-    /* I/O has a Call Count too. */
-    for (size_t i = 0; i < query->metric_count; i++)
-        if (strcmp(metric_own_title(query->metrics[i]), metric_own_title((struct metric){id})) == 0)
+    struct metric metric;
+    if (metrics_with_id(profile, id, &metric) == 0)
+        return;
+    /* I/O has a Call Count too, which among MPI's columns would be taken for MPI's. */
+    size_t kept = 0;
+    for (size_t i = 0; i < query->metric_count; i++) {
+        if (strcmp(metric_own_title(query->metrics[i]), metric_own_title(metric)) != 0)
+            query->metrics[kept++] = query->metrics[i];
+        else if (i == 0) /* it was asked for */
             return;
-    query->metric_count += metrics_with_id(profile, id, query->metrics + query->metric_count);
+    }
+    query->metrics[kept] = metric;
+    query->metric_count = kept + 1;
 }
 
 static void choose_mpi(struct query *query, const struct profile *profile,

@@ -29,6 +29,14 @@ static void advise_on_gaps(const struct findings *findings, const struct mpi_dig
                        "these figures are of %zu of the job's %u ranks: waiting for the others is "
                        "not known, and is no part of the imbalance",
                        mpi->ranks.count, mpi->size);
+    size_t cut_count = 0;
+    vector_each (rank, &mpi->ranks)
+        cut_count += rank->is_cut;
+    if (cut_count > 0)
+        summary_advise(summary, 1, "the samples show where they were after that",
+                       "for %zu of the ranks the recording breaks off, so these figures end with "
+                       "the last call that returned",
+                       cut_count);
     if (mpi->unaligned_ns > digest->total.time_ns / 100)
         summary_advise(summary, 1, "a call of MPI_Barrier on all ranks would tie them",
                        "the imbalance in %.3fs of calls is not known, as nothing ties the clocks "
@@ -41,10 +49,33 @@ static void advise_on_gaps(const struct findings *findings, const struct mpi_dig
                        value_percent(mpi->estimated_ns, digest->total.waiting_ns).real);
 }
 
+/* Stacks show that a program calls MPI, whatever kept the hooks away. */
+static void explain_absence(const struct profile *profile, struct summary *summary) {
+    bool has_calls = false, is_shared = false;
+    vector_each (stack, &profile->stacks)
+        has_calls |= stack->mpi_depth == MPI_ENTRY;
+    vector_each (module, &profile->modules)
+        is_shared |= module->runtime == RUNTIME_MPI;
+    if (!has_calls)
+        return;
+    summary_add_metric(summary, 0, "MPI Time", (struct value){0})->remark =
+        "(its calls were not recorded)";
+    if (is_shared)
+        summary_advise(summary, 1,
+                       "start each rank under Attune, without -no-agent: `mpirun ... attune "
+                       "collect TYPE -r DIR -- PROGRAM`",
+                       "the program ran without Attune's hooks of MPI");
+    else
+        summary_advise(summary, 1, "link it to a shared MPI to time its calls and find late ranks",
+                       "MPI is linked into the program, where Attune has no hooks");
+}
+
 struct error *section_mpi_totals(struct findings *findings, struct summary *summary) {
     const struct profile *profile = findings->profile;
-    if (!profile_property(profile, PROPERTY_MPI))
+    if (!profile_property(profile, PROPERTY_MPI)) {
+        explain_absence(profile, summary);
         return NULL;
+    }
     const struct mpi_digest *digest = findings_mpi(findings);
     const struct mpi_sum *total = &digest->total;
     struct summary_item *item =

@@ -68,7 +68,7 @@ static void say_absent_ranks(struct judge *judge) {
         map_put(&inside, rank_of(judge->profile, call->thread), 1);
     AUTO(vector) number_list ranks = {0};
     vector_each (rank, &mpi->ranks)
-        if (!map_get(&inside, rank->rank))
+        if (!rank->is_cut && !map_get(&inside, rank->rank))
             vector_push(&ranks, rank->rank);
     if (ranks.count == 0)
         return;

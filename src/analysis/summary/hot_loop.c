@@ -5,14 +5,18 @@
 
 enum { HOT_PERCENT = 15 };
 
-/* Of the trust's metric, by the innermost location. The caller frees the array. */
+/* Of the trust's metric, by the innermost location, but for MPI's own. The caller frees the array.
+ */
 static uint64_t *amounts_by_location(const struct trust *trust) {
     const struct profile *profile = trust->profile;
     uint64_t *amounts = NEW_ARRAY(uint64_t, profile->locations.count);
     const struct fold *fold = &trust->fold;
-    for (size_t i = 0; i < fold->slices.count; i++)
-        amounts[profile->stacks.items[fold->slices.items[i].ids[DIMENSION_STACK]].location] +=
-            sums_of(&fold->sums, i)[TRUST_SHARE];
+    for (size_t i = 0; i < fold->slices.count; i++) {
+        const struct profile_stack *stack =
+            &profile->stacks.items[fold->slices.items[i].ids[DIMENSION_STACK]];
+        if (stack->mpi_depth == MPI_OUTSIDE)
+            amounts[stack->location] += sums_of(&fold->sums, i)[TRUST_SHARE];
+    }
     return amounts;
 }
 

@@ -62,9 +62,11 @@ static void add_job(const struct profile_job *job, struct summary *summary) {
     for (enum rank_loss loss = 0; loss < LOSS_COUNT; loss++) {
         AUTO(buffer) struct buffer ranks = {0};
         number_list_write(&job->losses[loss], MOST_RANGES, &ranks);
-        if (ranks.size > 0)
+        if (ranks.size > 0) /* a bare number would be read as a count */
             summary_add_metric(summary, 2, titles[loss],
-                               value_text(arena_string(&summary->arena, buffer_string(&ranks))));
+                               value_text(arena_format(&summary->arena, "rank%s %s",
+                                                       job->losses[loss].count > 1 ? "s" : "",
+                                                       buffer_string(&ranks))));
     }
 }
 

@@ -72,13 +72,23 @@ static void write_stacks(const struct speedscope *speedscope, const size_t *samp
     }
 }
 
+/* Profiles are a flat list. On several hosts a thread's label has its rank already. */
+static const char *name_thread(const struct export *export, uint32_t id) {
+    const struct profile *profile = export->profile;
+    const struct profile_thread *thread = &profile->threads.items[id];
+    uint32_t rank = profile->processes.items[thread->process].rank;
+    const char *label = export_name(export, thread->label);
+    return rank == PROFILE_UNKNOWN_NUMBER || profile->job.shows_hosts
+               ? label
+               : arena_format(export->arena, "%s, rank %u", label, rank);
+}
+
 static void write_thread(const struct speedscope *speedscope, uint32_t thread,
                          const size_t *samples, size_t count) {
     const struct export *export = speedscope->export;
     FILE *file = speedscope->file;
     enum unit unit = export->query->metrics[0].unit;
-    write_string(file, "{\"type\":\"sampled\",\"name\":",
-                 export_name(export, export->profile->threads.items[thread].label));
+    write_string(file, "{\"type\":\"sampled\",\"name\":", name_thread(export, thread));
     fprintf(file, ",\"unit\":\"%s\",\"startValue\":0,\"endValue\":%" PRIu64 ",\"samples\":[",
             unit == UNIT_NANOSECONDS ? "nanoseconds"
             : unit == UNIT_BYTES     ? "bytes"

@@ -24,6 +24,7 @@ struct profile_part {
     uint32_t clock; /* a name; parts with the same one lie exactly as they did */
     struct time_range recording;
     pause_list pauses;
+    bool has_end;
 };
 
 struct profile_job {

@@ -123,6 +123,7 @@ static void keep_run(struct loader *loader, const struct job_part *source) {
     struct profile_part *part = vector_last(&profile->job.parts);
     part->recording.begin_ns = MAX(profile->begin_ns, source->shift_ns);
     part->recording.end_ns = MAX(profile->elapsed_ns, part->recording.begin_ns);
+    part->has_end = profile->has_end;
     part->pauses = profile->pauses;
     profile->pauses = (pause_list){0};
     pauses_order(&part->pauses, part->recording);

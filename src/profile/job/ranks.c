@@ -10,7 +10,8 @@ static const struct record_notice loss_notices[LOSS_COUNT] = {
                             "start each rank under Attune: `mpirun ... attune collect TYPE -r DIR "
                             "-- PROGRAM`; without a shared file system, copy each host's "
                             "DIR/rank.* into one DIR"},
-    [LOSS_RECORDING] = {"the recording goes on, and this is its start", ""},
+    [LOSS_RECORDING] = {"the recording goes on, and this is its start",
+                        "`attune report summary` has the whole job once that has ended"},
     [LOSS_CUT] = {"the recording is cut short",
                   "Attune was killed, a disk or a limit was reached, or a copy is incomplete"},
     [LOSS_DAMAGED] = {"the trace is damaged, so time may be missing or shown "

@@ -26,7 +26,7 @@ void loader_read_mpi_part(struct loader *loader, struct record_mpi_part part) {
 struct caller {
     bool has_calls;
     uint64_t time_ns;
-    uint64_t init_end_ns, finalize_begin_ns;
+    uint64_t init_end_ns, finalize_begin_ns, last_end_ns;
 };
 
 static void note_call(struct profile *profile, const struct record_operation *call,
@@ -34,6 +34,7 @@ static void note_call(struct profile *profile, const struct record_operation *ca
     const struct profile_callee *callee = &profile->callees.items[call->callee];
     uint64_t begin_ns = call->time_ns - MIN(call->duration_ns, call->time_ns);
     caller->has_calls = true;
+    caller->last_end_ns = MAX(caller->last_end_ns, call->time_ns);
     if (callee->kind != CALLEE_MPI_LIFETIME)
         caller->time_ns += call->duration_ns;
     else if (strstr(profile_string(profile, callee->name), "_Init"))
@@ -56,6 +57,19 @@ const struct mpi_rank *profile_mpi_rank(const struct profile_mpi *mpi, uint32_t 
                                 : NULL;
 }
 
+static struct mpi_rank describe_rank(const struct profile *profile, uint32_t id,
+                                     const struct caller *caller) {
+    const struct profile_thread *thread = &profile->threads.items[id];
+    const struct profile_process *process = process_of_thread(profile, id);
+    bool has_end =
+        process->part ? profile->job.parts.items[process->part - 1].has_end : profile->has_end;
+    bool is_cut = !has_end && !caller->finalize_begin_ns;
+    struct time_range work = {caller->init_end_ns ?: thread->begin_ns,
+                              caller->finalize_begin_ns
+                                  ?: (is_cut ? caller->last_end_ns : thread->end_ns)};
+    return (struct mpi_rank){process->rank, id, work, is_cut};
+}
+
 static void list_ranks(struct loader *loader) {
     struct profile *profile = loader->profile;
     struct profile_mpi *mpi = &profile->mpi;
@@ -65,13 +79,10 @@ static void list_ranks(struct loader *loader) {
             note_call(profile, call, &callers[call->thread]);
     AUTO(map) struct map places = {0};
     for (uint32_t id = 1; id < profile->threads.count; id++) {
-        const struct profile_thread *thread = &profile->threads.items[id];
         const struct profile_process *process = process_of_thread(profile, id);
         if (!callers[id].has_calls || process->rank == PROFILE_UNKNOWN_NUMBER)
             continue;
-        struct time_range work = {callers[id].init_end_ns ?: thread->begin_ns,
-                                  callers[id].finalize_begin_ns ?: thread->end_ns};
-        struct mpi_rank rank = {process->rank, id, work};
+        struct mpi_rank rank = describe_rank(profile, id, &callers[id]);
         uint64_t place = map_get(&places, rank.rank);
         if (!place) {
             vector_push(&mpi->ranks, rank);

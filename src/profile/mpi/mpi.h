@@ -14,6 +14,9 @@ struct mpi_rank {
     uint32_t rank;
     uint32_t thread;        /* that spent longest in MPI */
     struct time_range work; /* from the end of MPI_Init to the start of MPI_Finalize */
+    /* Its trace breaks off before MPI_Finalize, and so lacks any call that it was in then. Its work
+     * is taken to end with its last call. */
+    bool is_cut;
 };
 
 /* A call that never returned. */

@@ -172,8 +172,9 @@ static void add_named_metric(struct query *query, const struct profile *profile,
         const char *title = metric_title(*metric, &arena);
         bool is_wanted =
             strncasecmp(typed, title, strlen(title)) == 0 && strchr(":", typed[strlen(title)]);
-        for (size_t i = 0; i < query->metric_count; i++)
-            is_wanted &= !metric_equals(query->metrics[i], *metric);
+        /* By title, which the calls of I/O and of MPI share. */
+        for (size_t i = 0; is_wanted && i < query->metric_count; i++)
+            is_wanted = strcmp(metric_title(query->metrics[i], &arena), title) != 0;
         if (is_wanted)
             query->metrics[query->metric_count++] = *metric;
     }

@@ -77,7 +77,12 @@ static uint64_t gain_bound_ns(const struct profile *profile, const uint64_t *row
 static void explain(const struct profile *profile, struct table *table) {
     table->note = "Potential Gain is an upper bound: another chain may become the longest.";
     uint64_t merged_ns = profile->critical_path.merged_ns;
-    if (merged_ns > (profile->elapsed_ns - profile->begin_ns) / 100)
+    if (profile->job.ranks.count > 1)
+        table->warning = (struct record_notice){
+            "the path does not follow MPI from rank to rank, so its time in MPI may be waiting for "
+            "another's work, which MPI Delay Caused shows",
+            ""};
+    else if (merged_ns > (profile->elapsed_ns - profile->begin_ns) / 100)
         table->warning = (struct record_notice){
             arena_format(&table->arena,
                          "%.3f s of the path is an estimate: its waits came too fast to be kept "
