@@ -48,7 +48,17 @@ def counts(result):
     return {row["Frame Domain"]: int(row["Frame Count"]) for row in rows if int(row["Frame Count"])}
 
 
-def test_vkcube_beside_the_validation_layer(user_attune, display):
+def pose_as_gpu(attune):
+    """A driver that is lavapipe, but for its type, and for refusing to stall a queue."""
+    driver = attune.build("programs/frames/poser.c", flags=["-shared", "-fPIC", "-ldl"])
+    manifest = json.loads(LAVAPIPE.read_text())
+    real, manifest["ICD"]["library_path"] = manifest["ICD"]["library_path"], str(driver)
+    (attune.directory / "poser.json").write_text(json.dumps(manifest))
+    return {"VK_ICD_FILENAMES": str(attune.directory / "poser.json"), "POSER_DRIVER": real}
+
+
+@pytest.mark.parametrize("is_gpu", [False, True])
+def test_vkcube_beside_the_validation_layer(user_attune, display, is_gpu):
     need("vkcube"), need_file(LAVAPIPE), need_file(VALIDATION)
     result = collect(
         user_attune,
@@ -56,6 +66,7 @@ def test_vkcube_beside_the_validation_layer(user_attune, display):
         DISPLAY=display,
         VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation",
         VK_LAYER_ENABLES="VK_VALIDATION_FEATURE_ENABLE_SYNCHRONIZATION_VALIDATION_EXT",
+        **(pose_as_gpu(user_attune) if is_gpu else {}),
     )
     assert "Validation" not in result.done.stdout + result.done.stderr
     assert "libVkLayer_khronos_validation.so" in result.times("module")
@@ -74,6 +85,8 @@ def test_batches_are_timed_as_the_program_times_them(user_attune):
     assert "Validation" not in result.done.stdout + result.done.stderr
     busy = float(re.match(r"[\d.]+", result.summary()["GPU Busy Time"])[0])
     assert result.truth["inner"] - 0.001 <= busy <= result.truth["outer"] + 0.001
+    assert "presented no frame" in result.summary()["Verdict"]
+    assert "GPU Idle Time" not in result.summary()
 
 
 def test_opengl_on_vulkan_has_the_frames_of_both(user_attune, display):

@@ -101,8 +101,10 @@ static bool prepare_queries(struct gl_timer *timer, gl_finder *find) {
     timer->mask = UINT64_MAX >> (64 - MIN(bits, 64));
     timer->has_query_buffers = has_extension(timer, "GL_ARB_query_buffer_object") ||
                                has_extension(timer, "GL_AMD_query_buffer_object") || version >= 44;
+    /* NVIDIA's driver names no profile if the program asked for no version. */
     timer->has_lists = !is_embedded && (get_integer(timer, GL_CONTEXT_PROFILE_MASK) &
-                                        GL_CONTEXT_COMPATIBILITY_PROFILE_BIT);
+                                            GL_CONTEXT_COMPATIBILITY_PROFILE_BIT ||
+                                        has_extension(timer, "GL_ARB_compatibility"));
     unsigned spared[SPARED_NAME_COUNT];
     if (timer->has_lists)
         timer->gl.GenQueries(SPARED_NAME_COUNT, spared);

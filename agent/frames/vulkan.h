@@ -17,6 +17,7 @@
     F(CreateQueryPool) F(DestroyQueryPool) F(CreateCommandPool) F(DestroyCommandPool)              \
     F(CreateBuffer) F(DestroyBuffer) F(GetBufferMemoryRequirements) F(BindBufferMemory)            \
     F(AllocateMemory) F(FreeMemory) F(MapMemory)                                                   \
+    F(CreateEvent) F(DestroyEvent) F(CmdSetEvent) F(GetEventStatus) F(GetQueryPoolResults)         \
     F(AllocateCommandBuffers) F(BeginCommandBuffer) F(EndCommandBuffer)                            \
     F(CmdResetQueryPool) F(CmdWriteTimestamp) F(CmdCopyQueryPoolResults) F(CmdPipelineBarrier)
 /* clang-format on */
@@ -45,6 +46,7 @@ struct vulkan_device {
     PFN_vkSetDeviceLoaderData set_loader_data;
     uint32_t id; /* 0 unless it can present */
     enum frame_timing timing;
+    bool is_on_cpu;
     double tick_ns;
     VkPhysicalDeviceMemoryProperties memory;
     VkQueueFamilyProperties families[VULKAN_MAX_FAMILIES];

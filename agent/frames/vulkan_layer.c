@@ -115,8 +115,8 @@ static void describe_device(struct vulkan_device *device, const struct instance 
     device->timing = is_group(info)               ? FRAME_DEVICE_GROUP
                      : has_timestamps && callback ? FRAME_BUSY
                                                   : FRAME_NO_TIMESTAMPS;
-    device->id = report_device(FRAMES_VULKAN, properties.deviceName,
-                               properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU);
+    device->is_on_cpu = properties.deviceType == VK_PHYSICAL_DEVICE_TYPE_CPU;
+    device->id = report_device(FRAMES_VULKAN, properties.deviceName, device->is_on_cpu);
 }
 
 static VkResult create_device(VkPhysicalDevice physical, const VkDeviceCreateInfo *info,

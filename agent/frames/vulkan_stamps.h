@@ -1,7 +1,9 @@
 /* Times a queue's batches with a command buffer before each and one after it.
  *
- * The second copies both timestamps to mapped memory, where they are looked for later. That takes
- * no fence, and no vkGetQueryPoolResults, in which some drivers wait for the whole device.
+ * On a GPU these only write timestamps, so batches overlap as before, and the host asks for the
+ * results without waiting. A driver on the CPU answers that only once the whole device is idle,
+ * which may be never. There the second one copies them to mapped memory. That makes a queue finish
+ * each batch before the next, as such a driver does anyway.
  * The caller holds the device's lock. */
 #pragma once
 

@@ -29,7 +29,7 @@
 #define PROPERTY_MPI "mpi" /* calls of MPI were recorded: "Open MPI" or "MPICH", for its ABI */
 #define PROPERTY_IO "io"   /* I/O was recorded: "hooks", or this without them: */
 #define PROPERTY_IO_UNTIMED "counts"
-#define PROPERTY_GPU "gpu" /* kernels or transfers were recorded: the APIs, with commas */
+#define PROPERTY_GPU "gpu" /* an API whose calls and commands were recorded; it repeats */
 #define PROPERTY_STORAGE_READ                                                                      \
     "storage-read-bytes" /* as the kernel counted for the whole target                             \
                           */

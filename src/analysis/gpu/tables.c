@@ -21,6 +21,12 @@ static bool only_draws(const struct findings *findings) {
     return findings->judged_series && !profile_property(findings->profile, PROPERTY_GPU);
 }
 
+/* It takes the launches and the waits to tell why a device was idle, and a filter may hide work. */
+static bool explains_idle_time(const struct findings *findings) {
+    return profile_property(findings->profile, PROPERTY_GPU) &&
+           findings->query->filter.condition_count == 0;
+}
+
 struct error *section_gpu_devices(struct findings *findings, struct summary *summary) {
     if (only_draws(findings))
         return NULL;
@@ -30,7 +36,7 @@ struct error *section_gpu_devices(struct findings *findings, struct summary *sum
     add_time(digest, 0, "GPU Busy Time", digest->kernel_ns + digest->transfer_ns, summary);
     add_time(digest, 1, "In Kernels", digest->kernel_ns, summary);
     add_time(digest, 1, "In Transfers Alone", digest->transfer_ns, summary);
-    if (findings->query->filter.condition_count > 0) /* which may hide other work */
+    if (!explains_idle_time(findings))
         return NULL;
     add_time(digest, 0, "GPU Idle Time", digest->idle_ns + digest->latency_ns + digest->startup_ns,
              summary);
@@ -122,7 +128,7 @@ static void add_callees(const struct findings *findings, const struct listing *l
 static void add_idle_work(struct findings *findings, struct summary *summary) {
     const struct profile *profile = findings->profile;
     const gpu_entry_list *list = &findings_gpu(findings)->idle_work;
-    if (list->count == 0 || findings->query->filter.condition_count > 0)
+    if (list->count == 0 || !explains_idle_time(findings))
         return;
     struct table *table = summary_add_table(summary, 0, "CPU Work While the GPU Was Idle");
     table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "Function");
@@ -147,7 +153,7 @@ struct error *section_gpu_tables(struct findings *findings, struct summary *summ
     add_callees(findings, &kernels, &digest->kernels, summary);
     add_callees(findings, &transfers, &digest->transfers, summary);
     add_callees(findings, &calls, &digest->calls, summary);
-    if (digest->devices.count > 0)
+    if (digest->devices.count > 0 && profile_property(findings->profile, PROPERTY_GPU))
         add_idle_work(findings, summary);
     else
         return section_top_hotspots(findings, summary);

@@ -158,7 +158,10 @@ static void advise_on_drivers(const struct judge *judge) {
 static const char *why_no_verdict(const struct findings *findings,
                                   const struct gpu_digest *digest) {
     if (!profile_property(findings->profile, PROPERTY_GPU))
-        return "No GPU work was recorded: no kernel, no transfer and no call to the API of a GPU.";
+        return digest->devices.count > 0
+                   ? "None, as the program gave the GPU work but presented no frame to judge it by."
+                   : "No GPU work was recorded: no kernel, no transfer and no call to the API of a "
+                     "GPU.";
     if (findings->query->filter.condition_count > 0)
         return "None, as the filters hide a part of what the GPU and the CPU did.";
     if (digest->devices.count > 0)
