@@ -83,7 +83,7 @@ def test_batches_are_timed_as_the_program_times_them(user_attune):
     program = user_attune.build("programs/frames/batches.c", flags=["-lvulkan"])
     result = collect(user_attune, program, VK_INSTANCE_LAYERS="VK_LAYER_KHRONOS_validation")
     assert "Validation" not in result.done.stdout + result.done.stderr
-    busy = float(re.match(r"[\d.]+", result.summary()["GPU Busy Time"])[0])
+    busy = float(result.summary()["GPU Busy Time"])
     assert result.truth["inner"] - 0.001 <= busy <= result.truth["outer"] + 0.001
     assert "presented no frame" in result.summary()["Verdict"]
     assert "GPU Idle Time" not in result.summary()

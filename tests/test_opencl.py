@@ -3,12 +3,14 @@
 import os
 import shutil
 import sqlite3
+from collections import Counter
 from pathlib import Path
 
 import pytest
 from conftest import open_directory
 from harness import WORKLOADS, need, run
 from test_gpu_reports import verdict
+from test_io_summary import summary_item
 
 
 @pytest.fixture(scope="module")
@@ -106,14 +108,26 @@ def test_exit_does_not_wait_for_work_in_flight(attune, offload):
 
 
 def test_packed_launches_keep_their_count_and_busy_time(attune, offload):
-    query = export(collect(attune, offload, "tiny", 70000, options=["-knob", "hook-waits=false"]))
-    count, time_ns = query(
-        "SELECT sum(count), sum(duration_ns) FROM operations WHERE kind = 'gpu_kernel'"
-    ).fetchone()
-    bars, busy_ns = query("SELECT count(*), sum(end_ns - begin_ns) FROM intervals").fetchone()
+    environment = {**os.environ, "POCL_MAX_PTHREAD_COUNT": "2"}
+    result = collect(attune, offload, "mixed", 22000, env=environment)
+    rows, query = tasks(result), export(result)
+    assert [int(rows[name]["Instance Count"]) for name in ("burn", "idle")] == [22000, 44000]
+    assert query("SELECT count(*) FROM intervals").fetchone()[0] < 62000
+    # Those of one queue in order do not overlap.
+    busy = summary_item(result, "GPU Busy Time", "-filter", "computing-task=burn")["value"]
+    assert busy == pytest.approx(float(rows["burn"]["Total Time"]), rel=0.05)
+    total = sum(float(row["Total Time"]) for row in rows.values())
+    assert busy <= summary_item(result, "GPU Busy Time")["value"] <= total * 1.01
+    # The driver's threads sleep on a condition, which is a mere futex where no hook sees it.
+    waits = Counter()
+    for row in result.rows("hotspots", "-group-by", "thread,sync-object"):
+        waits[row["Sync Object"].split()[0]] += int(row["Wait Count"]) * (row["TID"] != row["PID"])
+    assert waits["Futex"] > waits["Condition"]
+
+
+def test_locks_need_not_be_hooked(attune, offload):
+    query = export(collect(attune, offload, "tiny", 1, options=["-knob", "hook-waits=false"]))
     assert not query("SELECT * FROM modules WHERE name = 'libattune-locks.so'").fetchall()
-    assert count == 70000 and bars < 65000
-    assert busy_ns == pytest.approx(time_ns, rel=0.02)
 
 
 def test_a_loader_without_layers_is_named(attune):

@@ -18,7 +18,7 @@ struct stamps {
     VkBuffer buffer;
     VkDeviceMemory memory;
     struct result *results; /* only on the CPU */
-    uint32_t pair_count; /* of those that have been recorded */
+    uint32_t pair_count;    /* of those that have been recorded */
     struct stamp_pair pairs[PAIR_COUNT];
     uint64_t last_ticks[PAIR_COUNT][2];
     uint32_t taken_count, read_count;

@@ -72,6 +72,7 @@ struct gpu_call gpu_call_begin(const char *name, enum callee_kind kind, struct h
         return (struct gpu_call){0};
     struct gpu_call call = {name, kind, caller};
     call.origin = origin_of(thread, caller, &call.stack);
+    state_of(thread)->has_called = true;
     call.walk_count = hook_walk_count(thread);
     call.begin_ns = hook_clock_ns();
     if (kind == CALLEE_WAIT || kind == CALLEE_BUILD) {
@@ -94,6 +95,11 @@ struct gpu_launch gpu_call_end(const struct gpu_call *call) {
     channel_send(&thread->writer, GPU_CALL, &message, sizeof message);
     hook_leave(thread);
     return (struct gpu_launch){message.begin_ns, message.end_ns, call->origin};
+}
+
+bool gpu_thread_has_called(void) {
+    struct hook_thread *thread = hook_peek();
+    return thread && state_of(thread)->has_called;
 }
 
 void gpu_report_command(const struct gpu_queue *queue, const struct gpu_command *command) {

@@ -16,6 +16,7 @@
 /* Private. */
 struct gpu_thread {
     uint64_t channel_id;
+    bool has_called;
     uint64_t callees[GPU_CALLEE_SLOTS], queues[GPU_QUEUE_SLOTS]; /* the hashes of what they hold */
     uint32_t origins[HOOK_STACK_SLOTS + 1];
 };
@@ -52,6 +53,8 @@ struct gpu_command {
 /* `name` must last until the end, which comes from the same frame. */
 struct gpu_call gpu_call_begin(const char *name, enum callee_kind kind, struct hook_caller caller);
 struct gpu_launch gpu_call_end(const struct gpu_call *call);
+
+bool gpu_thread_has_called(void);
 
 void gpu_report_command(const struct gpu_queue *queue, const struct gpu_command *command);
 

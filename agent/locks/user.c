@@ -18,4 +18,14 @@ static void releasing(const void *address, struct hook_caller caller) {
     hold_end(LOCKS_USER, address, true, caller);
 }
 
-const struct user_sync_calls attune_user_sync = {wait_begin_users, cancel, acquired, releasing};
+static bool suspend(uintptr_t frame) {
+    struct hook_thread *thread = hook_enter();
+    if (thread)
+        thread->busy_frame = frame;
+    return thread;
+}
+
+static void resume(void) { hook_leave(hook_current); }
+
+const struct user_sync_calls attune_user_sync = {wait_begin_users, cancel,  acquired,
+                                                 releasing,        suspend, resume};

@@ -33,6 +33,7 @@ static void report(struct enqueuing *enqueuing, struct launched what) {
 }
 
 #define BEGIN(function, blocks)                                                                    \
+    SPARE_DRIVERS_LOCKS(!(blocks));                                                                \
     struct enqueuing enqueuing;                                                                    \
     begin(&enqueuing,                                                                              \
           gpu_call_begin((blocks) ? #function " (blocking)" : #function,                           \

@@ -71,9 +71,18 @@ static bool settle(struct pending *pending, bool is_over) {
     return true;
 }
 
+/* A thread that reports commands, but has never made a call, is the driver's own. */
+static void spare_drivers_thread(void) {
+    static _Thread_local bool is_judged __attribute__((tls_model("initial-exec")));
+    if (!is_judged && !gpu_thread_has_called() && SYSTEM_CALL(gettid) != SYSTEM_CALL(getpid))
+        layer_suspend_locks(UINTPTR_MAX);
+    is_judged = true;
+}
+
 static void CL_CALLBACK on_complete(cl_event event, cl_int status, void *context) {
     (void)event, (void)status;
     struct pending *pending = context;
+    spare_drivers_thread();
     layer_lock();
     pending->awaits_callback = false;
     if (pending->queue) {

@@ -118,7 +118,7 @@ static const struct suit {
     {DIMENSION_OPEN_FILE, DIMENSION_IO_CALL, choose_leading, "I/O calls", "io"},
     {DIMENSION_CALLEE, DIMENSION_CALLEE, choose_mpi, "calls of MPI", "hotspots -- mpirun ...",
      ACTIVITIES_OF_MPI},
-    {DIMENSION_CALLEE, DIMENSION_GPU_QUEUE, choose_leading, "GPU work", "gpu-offload",
+    {DIMENSION_CALLEE, DIMENSION_GPU_QUEUE, choose_leading, "kernels or transfers", "gpu-offload",
      ACTIVITIES_ON_GPU | ACTIVITY_BIT(ACTIVITY_GPU_CALL)},
     {DIMENSION_ACCESS, DIMENSION_ACCESS, choose_leading, "memory accesses", "memory-access"},
     {DIMENSION_CPU, DIMENSION_CPU, choose_sampled},

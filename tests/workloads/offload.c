@@ -2,7 +2,8 @@
  *
  *     offload kernels|host|transfers [ROUNDS]   is bound by that, and prints its own timings
  *     offload tiny COUNT    launches so many empty kernels
- *     offload all           makes each kind of transfer, and prints what it can see of the API
+ *     offload mixed ROUNDS  in each, runs a kernel in each of three queues, one of them out of
+ * order offload all           makes each kind of transfer, and prints what it can see of the API
  *     offload fork          launches in a child that leaves by _exit, and in the parent
  *     offload flight        exits with a kernel that cannot start */
 #define CL_TARGET_OPENCL_VERSION 300
@@ -26,12 +27,13 @@ static const char *source =
     "    uint x = out[0];"
     "    for (uint i = 0; i < steps; i++) x = (x ^ x >> 7) * 2654435761u + i;"
     "    out[0] = x;"
-    "}";
+    "}"
+    "kernel void idle(void) {}";
 
 static cl_device_id device;
 static cl_context context;
 static cl_command_queue queue;
-static cl_kernel burn;
+static cl_kernel burn, idle;
 static cl_mem buffer;
 static char host[SIZE];
 static cl_ulong kernel_ns, transfer_ns, queued_ns;
@@ -61,6 +63,7 @@ static void set_up(cl_command_queue_properties properties) {
     cl_program program = CL(clCreateProgramWithSource)(context, 1, &source, NULL, NULL);
     CL(clBuildProgram)(program, 0, NULL, NULL, NULL, NULL);
     burn = CL(clCreateKernel)(program, "burn", NULL);
+    idle = CL(clCreateKernel)(program, "idle", NULL);
     buffer = CL(clCreateBuffer)(context, CL_MEM_READ_WRITE, SIZE, NULL, NULL);
     CL(clSetKernelArg)(burn, 0, sizeof buffer, &buffer);
 }
@@ -113,6 +116,20 @@ static NOINLINE void solve(const char *mode, int rounds) {
     }
     printf("truth kernels %.9f\ntruth transfers %.9f\ntruth queued %.9f\n", kernel_ns / 1e9,
            transfer_ns / 1e9, queued_ns / 1e9);
+}
+
+static NOINLINE void mix(long rounds) {
+    __auto_type enqueue = CL(clEnqueueNDRangeKernel);
+    cl_command_queue others[] = {
+        CL(clCreateCommandQueue)(context, device, 0, NULL),
+        CL(clCreateCommandQueue)(context, device, CL_QUEUE_OUT_OF_ORDER_EXEC_MODE_ENABLE, NULL)};
+    for (long round = 1; round <= rounds; round++) {
+        launch(2000, 1, NULL, NULL);
+        for (int i = 0; i < 2; i++)
+            enqueue(others[i], idle, 1, NULL, &(size_t){1}, &(size_t){1}, 0, NULL, NULL);
+        for (int i = 0; i < 3 && (round % 200 == 0 || round == rounds); i++)
+            CL(clFinish)(i < 2 ? others[i] : queue);
+    }
 }
 
 static void show_queue(cl_command_queue shown) {
@@ -197,6 +214,8 @@ int main(int argc, char **argv) {
             launch(1, left < 2000 ? left : 2000, NULL, NULL);
             CL(clFinish)(queue);
         }
+    } else if (strcmp(mode, "mixed") == 0) {
+        mix(count);
     } else if (strcmp(mode, "flight") == 0) {
         launch(1, 2, NULL, NULL);
         CL(clFinish)(queue);

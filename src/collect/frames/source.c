@@ -38,7 +38,7 @@ struct frames_process {
 struct frames_source {
     struct session *session;
     VECTOR(struct frames_process *) processes;
-    struct gpu_tracks tracks[FRAMES_API_COUNT];
+    struct gpu_tracks tracks;
     uint32_t surface_counts[FRAMES_API_COUNT];
 };
 
@@ -103,6 +103,7 @@ static uint32_t find_queue(struct recorder *recorder, uint32_t process, struct f
 
 static void write_works(struct frames_source *frames, struct frames_process *process) {
     struct recorder *recorder = &frames->session->recorder;
+    AUTO(vector) VECTOR(struct gpu_stretch) stretches = {0};
     vector_each (work, &process->works) {
         struct frame_device *device = find_device(process, work->device);
         uint64_t begin_ns = device ? device_add_work(device, work) : 0;
@@ -112,11 +113,10 @@ static void write_works(struct frames_source *frames, struct frames_process *pro
         uint32_t queue = find_queue(recorder, process->id, device, work->queue);
         uint32_t topic = annotate_topic(recorder, TOPIC_GPU_KERNEL, api_names[api],
                                         api == FRAMES_VULKAN ? "[Batch]" : "[Frame]");
-        gpu_tracks_add(&frames->tracks[api],
-                       &(struct gpu_stretch){begin_ns, begin_ns + work->duration_ns, topic, queue,
-                                             process->id, queue, .is_kernel = true},
-                       1);
+        vector_push(&stretches, (struct gpu_stretch){begin_ns, begin_ns + work->duration_ns, topic,
+                                                     queue, process->id, work->device});
     }
+    gpu_tracks_add(&frames->tracks, stretches.items, stretches.count);
     process->works.count = 0;
 }
 
@@ -247,8 +247,7 @@ struct error *frames_source_open(struct session *session, struct target *target,
                                  struct source **out) {
     AUTO(free) struct frames_source *frames = NEW(struct frames_source);
     frames->session = session;
-    for (enum frames_api api = 0; api < FRAMES_API_COUNT; api++)
-        frames->tracks[api] = (struct gpu_tracks){&session->recorder, api_names[api]};
+    frames->tracks = (struct gpu_tracks){&session->recorder};
     TRY(hooked_source_open(
         session, target, (struct hooked_library){FRAMES_LIBRARY, FRAMES_VARIABLE, embedded_frames},
         (struct hooked_listener){frames, on_message, NULL, on_process_end, on_stop, on_free,

@@ -22,7 +22,7 @@ struct device {
     struct gpu_clock clock;
     bool has_host_clock;
     uint32_t name, flags; /* the first is in the source's `device_names` */
-    struct map queues;    /* their ids in the trace, by their number plus 1; 0 for all together */
+    struct map queues;    /* their ids in the trace, by their number plus 1 */
 };
 
 struct queue {
@@ -227,8 +227,7 @@ static uint32_t queue_id(struct gpu_source *gpu, uint32_t process, struct device
         return id;
     struct recorder *recorder = &gpu->session->recorder;
     map_put(&device->queues, key, id = ++recorder->gpu_queue_count);
-    AUTO(free) char *name = key ? string_format("%s %" PRIu64, gpu->library.queue_word, key - 1)
-                                : string_format("[Several %ss]", gpu->library.queue_word);
+    AUTO(free) char *name = string_format("%s %" PRIu64, gpu->library.queue_word, key - 1);
     TRACE_ADD(recorder->writer, RECORD_GPU_QUEUE, gpu_queue, id,
               interner_string(&gpu->device_names, device->name), name, process, device->flags);
     return id;
@@ -247,12 +246,12 @@ static struct gpu_stretch add_command(struct gpu_source *gpu, const struct gpu_p
         .topic = command->callee.topic,
         .queue = queue_id(gpu, id, command->queue.device, (uint64_t)command->queue.number + 1),
         .process = id,
-        .shared_queue = queue_id(gpu, id, command->queue.device, 0),
-        .is_kernel = command->callee.kind == CALLEE_KERNEL,
+        .device = command->queue.device->name,
     };
+    bool is_kernel = command->callee.kind == CALLEE_KERNEL;
     merger_add(&gpu->merger, (struct record_operation){
                                  stretch.end_ns, origin.thread, origin.stack,
-                                 stretch.is_kernel ? OPERATION_GPU_KERNEL : OPERATION_GPU_TRANSFER,
+                                 is_kernel ? OPERATION_GPU_KERNEL : OPERATION_GPU_TRANSFER,
                                  .count = 1, .bytes = command->bytes,
                                  .duration_ns = command->duration_ns, .callee = command->callee.id,
                                  .gpu_queue = stretch.queue, .queued_ns = command->queued_ns});
@@ -364,7 +363,7 @@ struct error *gpu_source_open(struct session *session, struct target *target,
                               struct gpu_library library, struct source **out) {
     struct gpu_source *gpu = NEW(struct gpu_source);
     *gpu = (struct gpu_source){session, library, .merger = {&session->recorder},
-                               .tracks = {&session->recorder, library.api}};
+                               .tracks = {&session->recorder}};
     struct error *error = hooked_source_open(
         session, target, library.hooks,
         (struct hooked_listener){gpu, on_message, on_thread_ended, on_process_ended, on_stopped,

@@ -1,6 +1,6 @@
 /* Writes when each device was busy, as intervals. A command has one of its own while there is
  * credit for that, and always if it is long. Otherwise those of a few milliseconds are packed into
- * one for kernels and one for transfers, which are as long as the device was busy with them. */
+ * one for each task and queue, which is as long as the device was busy with that. */
 #pragma once
 
 #include "collect/recorder.h"
@@ -8,14 +8,12 @@
 struct gpu_stretch {
     uint64_t begin_ns, end_ns; /* clock readings */
     uint32_t topic, queue, process;
-    uint32_t shared_queue; /* stands for all of the process's on that device */
-    bool is_kernel;
+    uint32_t device; /* any number that tells it from the others in the same call */
 };
 
-/* Starts zeroed but for the first two. */
+/* Starts zeroed but for the first. */
 struct gpu_tracks {
     struct recorder *recorder;
-    const char *api;
 
     /* Private. */
     uint64_t whole_count;
