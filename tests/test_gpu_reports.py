@@ -31,6 +31,7 @@ def test_overlap_counts_once_and_the_parts_add_up(attune):
     parts = {"In Kernels": 0.6, "In Transfers Alone": 0.1, "Start-up and Builds": 0.1}
     parts |= {"Driver Latency": 0.05, "Waiting for the Program": 0.15}
     assert {part["name"]: part["value"] for total in totals for part in total["items"]} == parts
+    assert float(result.summary()["GPU Busy Time"]) == 0.7  # a number in CSV too
     gpus = {row["GPU"]: row["GPU Busy Time"] for row in summary_table(result, "GPUs")}
     assert gpus == pytest.approx({"Card": 0.6, "Other": 0.2})
     assert summary_table(result, "Top Transfers")[0]["Bandwidth"] == 2000 << 20
@@ -77,7 +78,7 @@ def test_a_run_without_gpu_work_says_so(attune):
     assert verdict(result).startswith("No GPU work was recorded")
     assert summary_table(result, "Top Hotspots")[0]["Function"] == "main"
     words = "report", "hotspots", "-r", result.path, "-group-by", "computing-task"
-    assert "has no GPU work" in attune.run(*words, check=False).stderr
+    assert "has no kernels or transfers" in attune.run(*words, check=False).stderr
 
 
 def test_exports(attune):

@@ -86,13 +86,20 @@ static void write_summary_row(struct csv *csv, unsigned level, const char *name,
     end_row(csv);
 }
 
+/* A remark such as "(12.5%)", which a script can work out for itself. */
+static bool is_with_share(const struct summary_item *item) {
+    const char *remark = item->remark ?: "";
+    return item->value.unit != UNIT_NONE && *remark == '(' &&
+           strcmp(remark + 1 + strspn(remark + 1, "0123456789."), "%)") == 0;
+}
+
 static void write_item(struct csv *csv, const struct summary_item *item) {
     AUTO(buffer) struct buffer text = {0};
     if (item->kind == SUMMARY_ADVICE) {
         buffer_printf(&text, "%s%s%s", item->advice.message, *item->advice.hint ? "; " : "",
                       item->advice.hint);
         write_summary_row(csv, item->level, "Issue", value_text(buffer_string(&text)));
-    } else if (item->ratio && item->value.unit != UNIT_NONE) {
+    } else if ((item->ratio && item->value.unit != UNIT_NONE) || is_with_share(item)) {
         write_summary_row(csv, item->level, item->name, item->value);
     } else if (item->remark) {
         format_summary_value(item, &text);
