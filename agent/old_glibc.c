@@ -80,8 +80,8 @@ void *next_lookup(const char *name, const char *version) {
     }
 }
 
-static int run_once(pthread_once_t *once, void (*routine)(void)) {
-    if (!atomic_exchange((atomic_int *)once, 1))
+static int run_once(atomic_int *once, void (*routine)(void)) {
+    if (!atomic_exchange(once, 1))
         routine();
     return 0;
 }
@@ -94,7 +94,7 @@ OF_LIBPTHREAD(int, pthread_key_create, (pthread_key_t * key, void (*end)(void *)
 OF_LIBPTHREAD(int, pthread_setspecific, (pthread_key_t key, const void *value), (key, value), 0)
 OF_LIBPTHREAD(void *, pthread_getspecific, (pthread_key_t key), (key), NULL)
 OF_LIBPTHREAD(int, pthread_once, (pthread_once_t * once, void (*routine)(void)), (once, routine),
-              run_once(once, routine))
+              run_once((atomic_int *)once, routine))
 OF_LIBPTHREAD(void, pthread_testcancel, (void), (), (void)0)
 OF_LIBPTHREAD(int, pthread_getcpuclockid, (pthread_t thread, clockid_t *clock), (thread, clock),
               ENOSYS)
