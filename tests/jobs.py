@@ -15,6 +15,7 @@ class Job:
 
     def __init__(self, size, skews_ms=None, analysis="hotspots"):
         self.size, self.sequence, self.ranks, addresses = size, 0, [], {}
+        self.polling_share = 1  # of its time in a call, that a rank is on a CPU
         for rank in range(size):
             skew_ms = (skews_ms or {}).get(rank)
             host = "node" if skew_ms is None else f"node{rank}"
@@ -42,7 +43,8 @@ class Job:
         )
         if duration_ns:
             polling = f"{frames} libmpi.so!P{name} libopen-pal.so!progress"
-            trace.spend(duration_ns / MS, polling, cpu=rank)
+            trace.spend(duration_ns / MS * self.polling_share, polling, cpu=rank)
+            trace.time_ns = end_ns
         call = {"callee": callee, "duration_ns": duration_ns}
         trace.operate(MPI_CALL, frames, bytes=size, flags=flags, **call)
         if part:

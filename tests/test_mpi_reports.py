@@ -244,6 +244,17 @@ def test_calls_without_hooks_are_unavailable(attune, module, hint):
     assert "MPI Time: unavailable" in text and hint in text
 
 
+@pytest.mark.parametrize("polling_share", [1, 0.02])
+def test_a_delay_is_passed_on_by_a_rank_that_waits_off_its_cpu_too(attune, polling_share):
+    job = Job(3)
+    job.polling_share = polling_share
+    for _ in range(5):
+        job.work("main:3 compute:30", 0, 0, 100).send(2, 1).send(1, 0)
+    result = write(attune, job)
+    assert "Rank 2 is late" in result.summary()["MPI Verdict"]
+    assert amounts(result, "function", "MPI Delay Caused").get("[Unsampled]", 0) < 0.01
+
+
 def test_speedscope_names_the_ranks(attune):
     text = attune.run("export", "speedscope", "-r", write(attune, uneven(2)).path).stdout
     assert [each["name"][-6:] for each in json.loads(text)["profiles"]] == ["rank 0", "rank 1"]

@@ -27,6 +27,8 @@ struct balance {
 
 struct blamer {
     struct profile *profile;
+    const struct mpi_part *first_part;
+    uint32_t *entries;        /* by stack: one that leads from it into MPI, or 0 */
     id_vector *samples;       /* by thread, in order of time; of those that matter */
     struct balance *balances; /* by function, and then one for time without samples */
     id_vector used;           /* of those */
@@ -34,7 +36,8 @@ struct blamer {
 };
 
 struct piece {
-    uint32_t sample;
+    uint32_t stack;
+    uint64_t end_ns;
     double time_ns;
 };
 typedef VECTOR(struct piece) piece_list;
@@ -141,11 +144,36 @@ static size_t count_until(const struct blamer *blamer, const id_vector *own, uin
     return low;
 }
 
-/* The samples of a thread in the time before a moment. */
-static void find_pieces(const struct blamer *blamer, uint32_t thread, uint64_t end_ns,
+/* Long calls stand in for the samples within them, which miss a rank that waits off its CPU. */
+static void add_calls(const struct blamer *blamer, const struct mpi_part *next, uint64_t begin_ns,
+                      uint64_t end_ns, piece_list *pieces) {
+    size_t left = pieces->count, count = MIN(next - blamer->first_part, STRETCH_SAMPLE_LIMIT);
+    for (size_t i = 1; i <= count; i++) {
+        const struct record_mpi_part *call = &(next - i)->record;
+        if (call->thread != next->record.thread || call->end_ns <= begin_ns)
+            return;
+        uint64_t from_ns = MAX(call->end_ns - call->duration_ns, begin_ns);
+        uint64_t to_ns = MIN(call->end_ns, end_ns);
+        if (!(call->flags & MPI_PART_IS_LONG) || !blamer->entries[call->stack] || to_ns <= from_ns)
+            continue;
+        double time_ns = (double)(to_ns - from_ns);
+        for (; left > 0 && pieces->items[left - 1].end_ns > from_ns; left--) {
+            struct piece *piece = &pieces->items[left - 1];
+            if (piece->end_ns <= to_ns && blamer->profile->stacks.items[piece->stack].mpi_depth)
+                piece->time_ns = 0;
+            else if (piece->end_ns <= to_ns) /* the user's code, called back */
+                time_ns -= piece->time_ns;
+        }
+        vector_push(pieces, (struct piece){blamer->entries[call->stack], to_ns, MAX(time_ns, 0)});
+        end_ns = from_ns; /* one call may be several parts */
+    }
+}
+
+/* What the thread of a call did in the time before a moment, which is no later than that call. */
+static void find_pieces(const struct blamer *blamer, const struct mpi_part *next, uint64_t end_ns,
                         uint64_t length_ns, piece_list *pieces) {
     const struct profile_samples *samples = &blamer->profile->samples;
-    const id_vector *own = &blamer->samples[thread];
+    const id_vector *own = &blamer->samples[next->record.thread];
     uint64_t begin_ns = end_ns - MIN(length_ns, end_ns);
     size_t first = count_until(blamer, own, begin_ns);
     size_t count = count_until(blamer, own, end_ns) - first;
@@ -155,8 +183,11 @@ static void find_pieces(const struct blamer *blamer, uint32_t thread, uint64_t e
         uint32_t sample = own->items[first + i * count / kept];
         uint64_t time_ns = samples->weight_ns[sample] +
                            MIN(samples->off_cpu_ns[sample], samples->time_ns[sample] - begin_ns);
-        vector_push(pieces, (struct piece){sample, (double)time_ns * count / kept});
+        vector_push(pieces,
+                    (struct piece){samples->ids[DIMENSION_STACK][sample], samples->time_ns[sample],
+                                   (double)time_ns * count / kept});
     }
+    add_calls(blamer, next, begin_ns, end_ns, pieces);
 }
 
 static struct balance *balance_at(struct blamer *blamer, uint32_t index) {
@@ -167,10 +198,9 @@ static struct balance *balance_at(struct blamer *blamer, uint32_t index) {
 }
 
 /* All of MPI's own code counts as one function. */
-static struct balance *balance_of(struct blamer *blamer, uint32_t sample) {
+static struct balance *balance_of(struct blamer *blamer, const struct piece *piece) {
     const struct profile *profile = blamer->profile;
-    struct profile_stack stack =
-        profile->stacks.items[profile->samples.ids[DIMENSION_STACK][sample]];
+    struct profile_stack stack = profile->stacks.items[piece->stack];
     uint32_t scope = profile->locations.items[stack.location].scope;
     return balance_at(blamer, stack.mpi_depth ? 0 : profile->scopes.items[scope].function);
 }
@@ -190,11 +220,10 @@ static double scale_of(const struct delay *delay) {
 
 static void weigh(struct blamer *blamer, const struct delay *delay, piece_list *pieces) {
     double scale = scale_of(delay);
-    find_pieces(blamer, delay->late->record.thread, own_arrival_ns(delay->late), delay->length_ns,
-                pieces);
+    find_pieces(blamer, delay->late, own_arrival_ns(delay->late), delay->length_ns, pieces);
     unsampled_balance(blamer)->late_ns += scale * (double)delay->length_ns;
     vector_each (piece, pieces) {
-        balance_of(blamer, piece->sample)->late_ns += scale * piece->time_ns;
+        balance_of(blamer, piece)->late_ns += scale * piece->time_ns;
         unsampled_balance(blamer)->late_ns -= scale * piece->time_ns;
     }
     size_t count = MIN(delay->waiter_count, WITNESS_LIMIT);
@@ -202,11 +231,11 @@ static void weigh(struct blamer *blamer, const struct delay *delay, piece_list *
     for (size_t i = 0; i < count; i++) {
         const struct mpi_part *witness = delay->witnesses[i];
         uint64_t length_ns = delay->length_ns - MIN(witness->wait_ns, delay->length_ns);
-        find_pieces(blamer, witness->record.thread,
-                    witness->record.end_ns - witness->record.duration_ns, length_ns, pieces);
+        find_pieces(blamer, witness, witness->record.end_ns - witness->record.duration_ns,
+                    length_ns, pieces);
         unsampled_balance(blamer)->others_ns += scale * (double)length_ns;
         vector_each (piece, pieces) {
-            balance_of(blamer, piece->sample)->others_ns += scale * piece->time_ns;
+            balance_of(blamer, piece)->others_ns += scale * piece->time_ns;
             unsampled_balance(blamer)->others_ns -= scale * piece->time_ns;
         }
     }
@@ -228,7 +257,6 @@ static void charge(struct blamer *blamer, const struct delay *delay, uint32_t st
 
 /* The delays of one call site of one thread. */
 static void blame_site(struct blamer *blamer, const struct delay *first, const struct delay *end) {
-    const struct profile_samples *samples = &blamer->profile->samples;
     AUTO(vector) piece_list pieces = {0};
     double cost_ns = 0, all_ns = 0;
     for (const struct delay *delay = first; delay < end; delay++) {
@@ -242,12 +270,11 @@ static void blame_site(struct blamer *blamer, const struct delay *first, const s
         uint64_t arrival_ns = own_arrival_ns(delay->late);
         charge(blamer, delay, blamer->unsampled_stack, arrival_ns,
                unsampled * (double)delay->cost_ns);
-        find_pieces(blamer, delay->late->record.thread, arrival_ns, delay->length_ns, &pieces);
+        find_pieces(blamer, delay->late, arrival_ns, delay->length_ns, &pieces);
         vector_each (piece, &pieces) {
-            const struct balance *balance = balance_of(blamer, piece->sample);
+            const struct balance *balance = balance_of(blamer, piece);
             if (excess_ns(balance) > 0)
-                charge(blamer, delay, samples->ids[DIMENSION_STACK][piece->sample],
-                       samples->time_ns[piece->sample],
+                charge(blamer, delay, piece->stack, piece->end_ns,
                        cost_ns * excess_ns(balance) / all_ns * scale_of(delay) * piece->time_ns /
                            balance->late_ns);
         }
@@ -263,6 +290,21 @@ static uint32_t add_unsampled_stack(struct profile *profile) {
     return profile->stacks.count - 1;
 }
 
+/* A call's own stack ends in its caller. The caller frees the array. */
+static uint32_t *find_entries(const struct profile *profile) {
+    const struct profile_stack *stacks = profile->stacks.items;
+    uint32_t *entries = NEW_ARRAY(uint32_t, profile->stacks.count);
+    for (uint32_t id = 1; id < profile->stacks.count; id++) {
+        if (stacks[id].mpi_depth != MPI_ENTRY)
+            continue;
+        uint32_t site = stacks[id].parent;
+        while (stacks[site].mpi_depth != MPI_OUTSIDE)
+            site = stacks[site].parent;
+        entries[site] = entries[site] ?: id;
+    }
+    return entries;
+}
+
 void matching_blame(const struct matching *matching) {
     struct profile *profile = matching->profile;
     AUTO(vector) delay_list delays = list_delays(matching);
@@ -270,8 +312,10 @@ void matching_blame(const struct matching *matching) {
         return;
     AUTO(free) id_vector *samples = NEW_ARRAY(id_vector, profile->threads.count);
     AUTO(free) struct balance *balances = NEW_ARRAY(struct balance, profile->functions.count + 1);
-    struct blamer blamer = {profile, samples, balances,
-                            .unsampled_stack = add_unsampled_stack(profile)};
+    AUTO(free) uint32_t *entries = find_entries(profile);
+    struct blamer blamer = {profile,  matching->parts.items,
+                            entries,  samples,
+                            balances, .unsampled_stack = add_unsampled_stack(profile)};
     index_samples(&blamer, &delays);
     for (size_t first = 0, end = 1; first < delays.count; first = end++) {
         while (end < delays.count && compare_sites(&delays.items[first], &delays.items[end]) == 0)
