@@ -7,6 +7,7 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from gui_server import Server
 from harness import need, run
 from traces import Trace
 
@@ -188,6 +189,15 @@ def test_verdicts(attune, frame, verdict):
     for _ in range(20):
         trace.frame(**frame)
     assert re.search(f"Verdict: {verdict}", trace.write(attune).report("summary"), re.S)
+
+
+def test_the_gui_starts_with_a_grouping_that_frames_have(attune):
+    trace = Frames().frame(cpu=4, gpu=2)
+    trace.add("gpu_queue", id=1, device="Card", name="Vulkan Queue 1", process=1)
+    result, server = trace.write(attune), Server(attune)
+    described = server.ask("result", r=result.path.name)
+    server.end()
+    assert described["levels"] == "function"
 
 
 def walk(item):

@@ -147,12 +147,12 @@ static json_t *describe_start(const struct profile *profile) {
     struct metric metrics[METRIC_LIMIT];
     metrics_default(profile, metrics);
     bool is_of_system = profile_property(profile, PROPERTY_SYSTEM_SCOPE);
-    const char *levels = is_of_system                                        ? "process,function"
-                         : has_data(profile, &groupings[GROUPING_OPEN_FILE]) ? "file,function"
-                         : profile->gpu_queues.count > 1 ? "computing-task,function"
-                         : has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])
-                             ? "memory-object,function"
-                             : "function";
+    const char *levels =
+        is_of_system                                             ? "process,function"
+        : has_data(profile, &groupings[GROUPING_OPEN_FILE])      ? "file,function"
+        : has_data(profile, &groupings[GROUPING_COMPUTING_TASK]) ? "computing-task,function"
+        : has_data(profile, &groupings[GROUPING_MEMORY_OBJECT])  ? "memory-object,function"
+                                                                 : "function";
     return json_pack("{s:o, s:s, s:s}", "interest", json_of_text(metric_title(metrics[0], &arena)),
                      "levels", levels, "timelineRows",
                      is_of_system                   ? "cpuid"

@@ -72,7 +72,7 @@ const findBar: Finder = ({ scale }, track, { stretch, contents }, { x, y }) => {
   const facts: Fact[] = [{ name: isMark ? "At" : "Start", value: `${scale.spell(bar.range[0])}s` }];
   if (bar.count > 1) facts.push({ name: isMark ? "First" : "Longest", value: bar.name });
   if (!isMark) {
-    const slow = isSlow(bar, track) ? ", over twice the median" : "";
+    const slow = isSlow(bar, track) ? ", over 1.8 times the median" : "";
     facts.push({ name: "Duration", value: formatDuration(bar.length) + slow });
   }
   for (const line of bar.details.split("\n").filter(Boolean).slice(0, 12)) {
