@@ -9,7 +9,8 @@ agent_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--strip-debug', '-Wl,--
 foreach name : ['dladdr', 'dladdr1', 'dlclose', 'dlerror', 'dlopen', 'dlsym', 'dlvsym',
                 'pthread_attr_getstack', 'pthread_getattr_np', 'pthread_getcpuclockid',
                 'pthread_getspecific', 'pthread_key_create', 'pthread_once', 'pthread_setspecific',
-                'pthread_testcancel']
+                'pthread_testcancel', 'pthread_create', 'pthread_detach', 'pthread_setname_np',
+                'pthread_sigmask']
     agent_link_args += '-Wl,--wrap=' + name
 endforeach
 

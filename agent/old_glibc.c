@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdlib.h>
 
@@ -103,3 +104,15 @@ OF_LIBPTHREAD(int, pthread_getattr_np, (pthread_t thread, pthread_attr_t *out), 
 OF_LIBPTHREAD(int, pthread_attr_getstack,
               (const pthread_attr_t *attributes, void **begin, size_t *size),
               (attributes, begin, size), ENOSYS)
+
+/* Whoever starts a thread needs the real thing, so it is loaded. */
+#define LOADED(name, parameters, arguments)                                                        \
+    OF_LIBPTHREAD(int, name, parameters, arguments,                                                \
+                  ((__typeof__(real_##name) *)next_lookup(#name, NULL))arguments)
+
+LOADED(pthread_create,
+       (pthread_t * thread, const pthread_attr_t *attributes, void *(*routine)(void *), void *with),
+       (thread, attributes, routine, with))
+LOADED(pthread_detach, (pthread_t thread), (thread))
+LOADED(pthread_setname_np, (pthread_t thread, const char *name), (thread, name))
+LOADED(pthread_sigmask, (int how, const sigset_t *set, sigset_t *old), (how, set, old))
