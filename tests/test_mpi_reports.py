@@ -261,7 +261,8 @@ def test_speedscope_names_the_ranks(attune):
 
 
 def test_the_call_count_of_a_rank_is_mpis_beside_io_too(user_attune):
-    program = build(user_attune, "mpich", "programs/mpi/ranks.F90", "-DHEADER")
+    flags = "-DHEADER", "-J", user_attune.directory
+    program = build(user_attune, "mpich", "programs/mpi/ranks.F90", *flags)
     job = launch(user_attune, "mpich", 2, program, analysis="io")
     rows = job.result.rows("hotspots", "-group-by", "rank", "-sort-desc", "Call Count")
     counts = {(int(row["Rank"]),): int(row["Call Count"]) for row in rows if row["Rank"].isdigit()}
