@@ -180,14 +180,14 @@ def test_engines_and_memory_of_a_drm_client(attune, driver, region, expected):
 @pytest.mark.parametrize("chip, misses", [("GB202", 6e9), ("AD102", 6e9), ("GA100", None)])
 def test_counters_by_device_and_kernel(attune, cuda_app, level_zero, chip, misses):
     files = ["cupti-read", "ze-read"]
-    environment = with_mocks(cuda_app.parent, MOCK_CHIP=chip)
+    environment = with_mocks(cuda_app.parent, "small-images" * (chip == "AD102"), MOCK_CHIP=chip)
     result = hotspots(attune, cuda_app, "solve", *files, env=environment)
     kernels = table(result, "Counters by Kernel", "Computing Task", *FIGURES)
     assert kernels[GATHER] == pytest.approx([20, 70, 10, 400e9, 100e9, misses], rel=0.03)
     assert kernels["crunch"][0] == pytest.approx(85, rel=0.03)
     assert "node" not in kernels
     assert table(result, "GPU Counters", "GPU", *FIGURES)["Mock Arc"] == pytest.approx(
-        [30, 55, 15, 20e9, 5e9, 3e6]
+        [30, 55, 15, 20e9, 5e9, 3e6], rel=0.03
     )
     assert table(result, "GPU Engines", "GPU", "Mean Busy") == {GPU: [pytest.approx(85)]}
     assert table(result, "GPU Memory", "GPU", "Peak Held") == {GPU: [64 << 20]}
@@ -204,6 +204,12 @@ def test_a_library_that_hangs_or_crashes_costs_only_its_readings(attune, cuda_ap
     assert "NVreg_RestrictProfilingToAdminUsers=0" in warnings(result)
     assert summary_item(result, "GPU Counters")["value"] is None
     assert int(tasks(result)[GATHER]["Instance Count"]) == 2
+
+
+def test_an_overflow_of_the_counters_is_named_as_such(attune, cuda_app):
+    result = hotspots(attune, "true", env=with_mocks(cuda_app.parent, "overflows"))
+    assert f"the counters of {GPU} were not read in time" in warnings(result)
+    assert "Turing" not in warnings(result)
 
 
 def test_doctor_names_the_steps_that_unlock_counters(attune, cuda_app, level_zero):

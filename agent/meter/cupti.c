@@ -9,6 +9,7 @@
 #include <cupti_target.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define FUNCTIONS(EACH)                                                                            \
     EACH(cuptiGetResultString)                                                                     \
@@ -42,7 +43,7 @@
             return checked_;                                                                       \
     } while (0)
 
-enum { MOST_SAMPLES = 512, HARDWARE_BUFFER_SIZE = 32 << 20 };
+enum { MOST_SAMPLES = 512, MOST_ROUNDS = 64, HARDWARE_BUFFER_SIZE = 32 << 20 };
 enum input { RESIDENT, ISSUED, READ, WRITTEN, MISSES, SECTORS, HIT_RATE, INPUT_COUNT };
 
 /* Chips differ in what they can sample. The first name of each input that fits is taken. */
@@ -77,7 +78,7 @@ static struct device {
     const char *names[INPUT_COUNT];
     size_t name_count, places[INPUT_COUNT]; /* among the names, plus 1 */
     struct stream stream;
-    bool has_overflowed, has_failed;
+    bool has_failed;
 } devices[METER_MOST_DEVICES];
 static size_t device_count;
 
@@ -155,26 +156,57 @@ static CUptiResult clear_samples(struct device *device) {
     return cupti.cuptiPmSamplingCounterDataImageInitialize(&image);
 }
 
-static CUptiResult start(struct device *device, size_t index) {
+/* Turing and GA100 can only count cycles, of about a nanosecond. */
+static CUpti_PmSampling_TriggerMode trigger_of(const char *chip) {
+    return strncasecmp(chip, "TU", 2) == 0 || strcasecmp(chip, "GA100") == 0
+               ? CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL
+               : CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL;
+}
+
+static CUptiResult prepare(struct device *device, size_t index) {
     PARAMETERS(PmSampling_Enable, enable, .deviceIndex = index);
     CHECK(cuptiPmSamplingEnable(&enable));
     device->sampler = enable.pPmSamplingObject;
     PARAMETERS(PmSampling_SetConfig, set, .pPmSamplingObject = device->sampler,
                .configSize = device->configuration.size, .pConfig = device->configuration.data,
                .hardwareBufferSize = HARDWARE_BUFFER_SIZE, .samplingInterval = METER_INTERVAL_NS,
-               .triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL);
-    if (cupti.cuptiPmSamplingSetConfig(&set) != CUPTI_SUCCESS) {
-        /* Turing and GA100 count cycles instead, of about a nanosecond. */
-        set.triggerMode = CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL;
-        CHECK(cuptiPmSamplingSetConfig(&set));
-    }
+               .triggerMode = trigger_of(device->chip));
+    CHECK(cuptiPmSamplingSetConfig(&set));
     PARAMETERS(PmSampling_GetCounterDataSize, size, .pPmSamplingObject = device->sampler,
                .pMetricNames = device->names, .numMetrics = device->name_count,
                .maxSamples = MOST_SAMPLES);
     CHECK(cuptiPmSamplingGetCounterDataSize(&size));
     resize(&device->samples, size.counterDataSize);
+    return clear_samples(device);
+}
+
+static CUptiResult start(struct device *device) {
     PARAMETERS(PmSampling_Start, begin, .pPmSamplingObject = device->sampler);
-    return clear_samples(device) ?: cupti.cuptiPmSamplingStart(&begin);
+    return cupti.cuptiPmSamplingStart(&begin);
+}
+
+static void give_up_unless_done(struct device *device, CUptiResult result) {
+    if (result == CUPTI_SUCCESS)
+        return;
+    device->has_failed = true;
+    complain(device->name, result);
+}
+
+/* Preparing a device is slow, and one that sampled meanwhile would overflow, so all start last. One
+ * that fails is not disabled before the end, since that may shut CUPTI down for the others. */
+static bool start_devices(void *driver) {
+    while (device_count < METER_MOST_DEVICES &&
+           toolkit_name_device(driver, (int)device_count, devices[device_count].name))
+        device_count++;
+    for (size_t i = 0; i < device_count; i++)
+        give_up_unless_done(&devices[i], choose_metrics(&devices[i], i) ?: prepare(&devices[i], i));
+    bool has_any = false;
+    for (struct device *device = devices; device < devices + device_count; device++) {
+        if (!device->has_failed)
+            give_up_unless_done(device, start(device));
+        has_any |= !device->has_failed;
+    }
+    return has_any;
 }
 
 static void stop(struct device *device) {
@@ -206,22 +238,7 @@ static bool open_cupti(void) {
                          "no CUPTI that can sample counters was found");
     PARAMETERS(Profiler_Initialize, profiler, NULL);
     CUptiResult result = cupti.cuptiProfilerInitialize(&profiler);
-    if (result != CUPTI_SUCCESS)
-        return complain("NVIDIA's GPUs", result);
-    for (int i = 0; i < METER_MOST_DEVICES; i++) {
-        struct device *device = &devices[device_count];
-        *device = (struct device){0};
-        if (!toolkit_name_device(driver, i, device->name))
-            break;
-        result = choose_metrics(device, i) ?: start(device, i);
-        if (result == CUPTI_SUCCESS) {
-            device_count++;
-        } else {
-            complain(device->name, result);
-            stop(device);
-        }
-    }
-    return device_count > 0;
+    return result == CUPTI_SUCCESS ? start_devices(driver) : complain("NVIDIA's GPUs", result);
 }
 
 /* A multiprocessor is idle without a warp. With one, it is active for the share of its issue slots
@@ -258,38 +275,50 @@ static CUptiResult evaluate(struct device *device, size_t index, struct meter_me
     return CUPTI_SUCCESS;
 }
 
-static CUptiResult read_device(struct device *device) {
-    static struct meter_message samples[MOST_SAMPLES];
-    PARAMETERS(PmSampling_DecodeData, decode, .pPmSamplingObject = device->sampler,
-               .pCounterDataImage = device->samples.data,
-               .counterDataImageSize = device->samples.size);
-    CHECK(cuptiPmSamplingDecodeData(&decode));
-    uint64_t read_ns = meter_clock_ns();
-    if (decode.overflow && !device->has_overflowed) {
-        device->has_overflowed = true;
-        meter_say(METER_TROUBLE, "leave Attune a CPU of its own",
-                  "samples of the counters of %s were lost", device->name);
-    }
+static CUptiResult take_samples(struct device *device, struct meter_message *samples,
+                                size_t *count) {
     PARAMETERS(PmSampling_GetCounterDataInfo, info, .pCounterDataImage = device->samples.data,
                .counterDataImageSize = device->samples.size);
     CHECK(cuptiPmSamplingGetCounterDataInfo(&info));
-    size_t count = MIN(info.numCompletedSamples, MOST_SAMPLES);
     CUptiResult result = CUPTI_SUCCESS;
-    for (size_t i = 0; result == CUPTI_SUCCESS && i < count; i++)
-        result = evaluate(device, i, &samples[i]);
-    if (result == CUPTI_SUCCESS)
-        stream_send(&device->stream, samples, count, read_ns);
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < MIN(info.numCompletedSamples, MOST_SAMPLES); i++)
+        result = evaluate(device, i, &samples[(*count)++]);
     return result ?: clear_samples(device);
 }
 
-static void read_cupti(void) {
-    for (struct device *device = devices; device < devices + device_count; device++) {
-        CUptiResult result = device->has_failed ? CUPTI_SUCCESS : read_device(device);
-        if (result != CUPTI_SUCCESS) {
+/* An image holds only so many samples. All that wait are sent together, as the clocks are fitted by
+ * the newest. CUPTI tells of an overflow in two ways, and samples no more after one. */
+static CUptiResult read_device(struct device *device) {
+    static struct meter_message samples[MOST_ROUNDS * MOST_SAMPLES];
+    size_t count = 0;
+    uint64_t read_ns = 0;
+    for (int round = 0; round < MOST_ROUNDS; round++) {
+        PARAMETERS(PmSampling_DecodeData, decode, .pPmSamplingObject = device->sampler,
+                   .pCounterDataImage = device->samples.data,
+                   .counterDataImageSize = device->samples.size);
+        CUptiResult result = cupti.cuptiPmSamplingDecodeData(&decode);
+        read_ns = meter_clock_ns();
+        if (result == CUPTI_ERROR_OUT_OF_MEMORY || decode.overflow) {
             device->has_failed = true;
-            complain(device->name, result);
+            meter_say(METER_TROUBLE, "leave Attune a CPU of its own",
+                      "the counters of %s were not read in time, so their readings end early",
+                      device->name);
+            return CUPTI_SUCCESS;
         }
+        result = result ?: take_samples(device, samples, &count);
+        if (result != CUPTI_SUCCESS)
+            return result;
+        if (decode.decodeStopReason != CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL)
+            break;
     }
+    stream_send(&device->stream, samples, count, read_ns);
+    return CUPTI_SUCCESS;
+}
+
+static void read_cupti(void) {
+    for (struct device *device = devices; device < devices + device_count; device++)
+        if (!device->has_failed)
+            give_up_unless_done(device, read_device(device));
 }
 
 static void close_cupti(void) {

@@ -197,14 +197,15 @@ static double number_of(zet_typed_value_t typed) {
     }
 }
 
+/* Despite its name, the time is that of the later of the two reports that a sample lies between. */
 static struct meter_message derive(const struct device *device, const zet_typed_value_t *report) {
     double in[INPUT_COUNT];
     for (int input = 0; input < INPUT_COUNT; input++)
         in[input] = device->places[input] ? number_of(report[device->places[input] - 1]) : NAN;
-    if (!(in[TIME] >= 0 && in[LENGTH] > 0))
+    if (!(in[TIME] >= in[LENGTH] && in[LENGTH] > 0))
         return meter_sample(device->name, 0, 0);
     struct meter_message sample =
-        meter_sample(device->name, (uint64_t)in[TIME], (uint64_t)(in[TIME] + in[LENGTH]));
+        meter_sample(device->name, (uint64_t)(in[TIME] - in[LENGTH]), (uint64_t)in[TIME]);
     sample.levels[METER_LEVEL_ACTIVE] = in[ACTIVE];
     sample.levels[METER_LEVEL_STALLED] = in[STALLED];
     sample.levels[METER_LEVEL_IDLE] = fdim(100, in[ACTIVE] + in[STALLED]);
