@@ -281,7 +281,8 @@ static CUptiResult take_samples(struct device *device, struct meter_message *sam
                .counterDataImageSize = device->samples.size);
     CHECK(cuptiPmSamplingGetCounterDataInfo(&info));
     CUptiResult result = CUPTI_SUCCESS;
-    for (size_t i = 0; result == CUPTI_SUCCESS && i < MIN(info.numCompletedSamples, MOST_SAMPLES); i++)
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < MIN(info.numCompletedSamples, MOST_SAMPLES);
+         i++)
         result = evaluate(device, i, &samples[(*count)++]);
     return result ?: clear_samples(device);
 }
