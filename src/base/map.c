@@ -46,6 +46,11 @@ void *map_get_pointer(const struct map *map, uint64_t key) {
     return map->count > 0 ? probe(map, key)->pointer : NULL;
 }
 
+void map_prefetch(const struct map *map, uint64_t key) {
+    if (map->count > 0)
+        __builtin_prefetch(&map->entries[home_of(map, key)]);
+}
+
 void map_put(struct map *map, uint64_t key, uint64_t value) {
     assert(value != 0);
     if (3 * map->count >= 2 * map->capacity)

@@ -31,6 +31,9 @@ void *map_get_pointer(const struct map *map, uint64_t key);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);
 
+/* Starts to bring a key's entry into the cache, for a lookup that follows soon. */
+void map_prefetch(const struct map *map, uint64_t key);
+
 /* The entry after `entry`, or the first for NULL, in no useful order. */
 struct map_entry *map_next(const struct map *map, struct map_entry *entry);
 

@@ -135,6 +135,23 @@ void job_shift_clock(struct job *job, const char *clock, int64_t by_ns) {
     find_shifts(job);
 }
 
+struct passage {
+    const struct job_reading *reading;
+    uint64_t from_ns;
+};
+
+static void pass_on(void *context, struct record *const *records, size_t count) {
+    const struct passage *passage = context;
+    const struct job_reading *reading = passage->reading;
+    for (size_t i = 0; i < count; i++) {
+        if (reading->merger && i % MERGER_LOOK_AHEAD == 0)
+            merger_expect(reading->merger, &records[i], MIN(count - i, MERGER_LOOK_AHEAD));
+        if ((passage->from_ns == 0 || !record_is_before(records[i], passage->from_ns)) &&
+            (!reading->merger || merger_take(reading->merger, records[i])))
+            reading->handle(reading->context, records[i]);
+    }
+}
+
 struct error *job_read_part(const struct job_part *part, struct job_reading *reading) {
     AUTO(free) char *name = string_format("%s/" RESULT_TRACE_FILE, part->path);
     AUTO(file_view) struct file_view file = {0};
@@ -145,13 +162,9 @@ struct error *job_read_part(const struct job_part *part, struct job_reading *rea
     uint64_t from_ns = reading->kept_from_ns && part->has_ring ? trace_kept_from_ns(trace) : 0;
     if (reading->kept_from_ns)
         *reading->kept_from_ns = from_ns ? from_ns + part->shift_ns : 0;
-    struct merger *merger = reading->merger;
-    if (merger)
-        merger_begin(merger, part->rank + 1, part->shift_ns);
-    for (struct record record; trace_reader_next(reader, &record);)
-        if ((from_ns == 0 || !record_is_before(&record, from_ns)) &&
-            (!merger || merger_take(merger, &record)))
-            reading->handle(reading->context, &record);
+    if (reading->merger)
+        merger_begin(reading->merger, part->rank + 1, part->shift_ns);
+    trace_reader_read_all(reader, pass_on, &(struct passage){reading, from_ns});
     reading->damage = trace_reader_damage(reader);
     return NULL;
 }

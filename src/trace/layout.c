@@ -208,6 +208,15 @@ void layout_set_number(struct record *record, const struct field_layout *field, 
     set_number(record, field, value);
 }
 
+struct layout_extent layout_extent_of(enum record_kind kind) {
+    struct layout_extent extent = {sizeof kind};
+    for (const struct field_layout *field = layouts[kind].fields; field->name; field++) {
+        extent.size = MAX(extent.size, field->offset + field->size);
+        extent.has_text |= field->encoding == FIELD_STRING || field->encoding == FIELD_BYTES;
+    }
+    return extent;
+}
+
 struct record layout_copy(const struct record *record, struct arena *arena) {
     struct record copy = *record;
     for (const struct field_layout *field = layouts[record->kind].fields; field->name; field++) {

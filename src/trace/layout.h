@@ -34,6 +34,12 @@ const struct record_layout *layout_of(uint64_t kind);
 uint64_t layout_get_number(const struct record *record, const struct field_layout *field);
 void layout_set_number(struct record *record, const struct field_layout *field, uint64_t value);
 
+struct layout_extent {
+    uint16_t size; /* of the part of a struct record that the kind uses */
+    bool has_text; /* strings or bytes */
+};
+struct layout_extent layout_extent_of(enum record_kind kind);
+
 /* A copy whose strings and bytes lie in the arena. */
 struct record layout_copy(const struct record *record, struct arena *arena);
 

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/vector.h"
 
+#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* What the fields of one kind need. */
@@ -21,11 +22,11 @@ typedef VECTOR(uint32_t) id_table;
 
 struct id_space {
     id_table of_file; /* by the present file's id */
+    /* Likewise, of stacks and locations. That of an id which has none above yet is only a guess. */
+    VECTOR(uint64_t) keys;
     uint32_t count;
     struct map by_content;
     VECTOR(uint32_t) claims; /* by id: the last file that defined it */
-    VECTOR(uint64_t) keys;   /* by id, of stacks and locations */
-    uint32_t last;           /* of those that were found */
 };
 
 struct merger {
@@ -123,8 +124,8 @@ struct merger *merger_new(void) {
 
 static void clear(struct id_space *space) {
     vector_deinit(&space->of_file);
-    vector_deinit(&space->claims);
     vector_deinit(&space->keys);
+    vector_deinit(&space->claims);
     map_deinit(&space->by_content);
     space->count = 0;
 }
@@ -181,10 +182,21 @@ bool merger_resume(struct merger *merger, uint32_t owner) {
     return map_get(&merger->owned_ids, map_pair(owner, RECORD_MODULE));
 }
 
-static uint32_t *slot_of(struct id_space *space, uint32_t id) {
+static inline uint32_t *slot_of(struct id_space *space, uint32_t id) {
     if (id >= space->of_file.count)
         vector_resize(&space->of_file, roundup((size_t)id + 1, 64));
     return &space->of_file.items[id];
+}
+
+static inline uint64_t *key_slot_of(struct id_space *space, uint32_t id) {
+    if (id >= space->keys.count)
+        vector_resize(&space->keys, (size_t)id + 1);
+    return &space->keys.items[id];
+}
+
+/* Those that come by the million. */
+static bool is_frame(enum record_kind kind) {
+    return kind == RECORD_STACK || kind == RECORD_LOCATION;
 }
 
 /* 0 once they have run out. */
@@ -194,13 +206,17 @@ static uint32_t new_id(struct id_space *space) {
 
 /* What was never defined gets an id too. But a timed record makes no shared one, so that those are
  * the same for a reader that skips timed records. */
-static uint32_t mention(struct merger *merger, enum record_kind kind, uint32_t id, bool is_timed) {
+static inline uint32_t mention(struct merger *merger, enum record_kind kind, uint32_t id,
+                               bool is_timed) {
     struct id_space *space = &merger->spaces[kind];
     if (id == 0)
         return 0;
     uint32_t *slot = slot_of(space, id);
-    if (!*slot && !(is_timed && merger->plans[kind].is_shared))
-        *slot = new_id(space);
+    if (*slot || (is_timed && merger->plans[kind].is_shared))
+        return *slot;
+    *slot = new_id(space);
+    if (is_frame(kind))
+        *key_slot_of(space, id) = XXH3_64bits(slot, sizeof *slot);
     return *slot;
 }
 
@@ -221,53 +237,93 @@ static uint64_t hash_of(const struct record *record, uint64_t hash) {
     return XXH3_64bits_withSeed(numbers, count * sizeof *numbers, hash);
 }
 
-/* Stacks and locations come by the million, and their keys take no hashing of bytes. */
 static uint64_t key_of(const struct merger *merger, const struct record *record) {
-    if (record->kind == RECORD_STACK)
-        return map_pair(record->stack.parent, record->stack.location);
-    if (record->kind == RECORD_LOCATION)
-        return record->location.offset + record->location.module * 0x9e3779b97f4a7c15;
     const struct plan *plan = &merger->plans[record->kind];
     bool is_of_module = !plan->id_offset && plan->reference_count == 0; /* as a label is */
     struct record identity = identity_of(*record);
     return hash_of(&identity, is_of_module ? merger->symbols_module : 0);
 }
 
-/* Ranks meet the frames of a stack, and their addresses, in one order. So the next is mostly the
- * one after the last, which saves a cache miss. */
-static uint32_t find_in_sequence(struct id_space *space, uint64_t key, bool *is_new) {
-    uint32_t id = space->last + 1;
-    if (id >= space->keys.count || space->keys.items[id] != key || key == 0)
-        id = map_get(&space->by_content, key);
-    *is_new = !id;
-    if (*is_new && (id = new_id(space))) {
-        map_put(&space->by_content, key, id);
-        vector_resize(&space->keys, (size_t)id + 1);
-        space->keys.items[id] = key;
+/* Goes by the file's own ids. A stack's key is made of the keys of its frames, not of their new
+ * ids, so that it does not have to wait for the lookup of its parent. */
+static uint64_t frame_key(struct merger *merger, const struct record *record) {
+    if (record->kind == RECORD_LOCATION)
+        return record->location.offset +
+               merger_id_of(merger, RECORD_MODULE, record->location.module) * 0x9e3779b97f4a7c15;
+    uint64_t parent = *key_slot_of(&merger->spaces[RECORD_STACK], record->stack.parent);
+    uint64_t location = *key_slot_of(&merger->spaces[RECORD_LOCATION], record->stack.location);
+    return XXH3_64bits((uint64_t[]){parent, location}, 2 * sizeof(uint64_t));
+}
+
+/* Each lookup of a location or a stack would miss the cache, and here those misses overlap. */
+void merger_expect(struct merger *merger, struct record *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        const struct record *record = records[i];
+        if (!is_frame(record->kind))
+            continue;
+        struct id_space *space = &merger->spaces[record->kind];
+        uint32_t id = record->kind == RECORD_STACK ? record->stack.id : record->location.id;
+        if (id == 0 || *slot_of(space, id))
+            continue;
+        uint64_t key = frame_key(merger, record);
+        *key_slot_of(space, id) = key;
+        map_prefetch(&space->by_content, key);
     }
-    return space->last = id;
+}
+
+static uint32_t find_or_add(struct id_space *space, uint64_t key, bool *is_new) {
+    uint32_t id = map_get(&space->by_content, key);
+    *is_new = !id;
+    if (*is_new && (id = new_id(space)))
+        map_put(&space->by_content, key, id);
+    return id;
 }
 
 /* Equal definitions in one file are of different things, as one event in two groups is. The n-th
  * of them is the n-th of another file. */
 static uint32_t find_equal(struct merger *merger, const struct record *record, bool *is_new) {
     struct id_space *space = &merger->spaces[record->kind];
-    bool can_repeat = merger->plans[record->kind].id_offset;
     uint64_t key = key_of(merger, record);
-    if (record->kind == RECORD_STACK || record->kind == RECORD_LOCATION)
-        return find_in_sequence(space, key, is_new);
-    uint32_t id;
-    while ((id = map_get(&space->by_content, key)) && can_repeat &&
-           space->claims.items[id] == merger->file_number)
-        key++;
-    *is_new = !id;
-    if (*is_new && (id = new_id(space)))
-        map_put(&space->by_content, key, id);
-    if (can_repeat && id >= space->claims.count)
+    uint32_t id = find_or_add(space, key, is_new);
+    while (id && id < space->claims.count && space->claims.items[id] == merger->file_number)
+        id = find_or_add(space, ++key, is_new);
+    if (id >= space->claims.count)
         vector_resize(&space->claims, (size_t)id + 1);
-    if (can_repeat)
-        space->claims.items[id] = merger->file_number;
+    space->claims.items[id] = merger->file_number;
     return id;
+}
+
+/* False if it repeats an earlier one, which one that replaces another does not. */
+static bool define_frame(struct merger *merger, const struct record *record, uint32_t *id) {
+    struct id_space *space = &merger->spaces[record->kind];
+    uint32_t *slot = slot_of(space, *id);
+    bool is_news = true;
+    if (!*slot) {
+        uint64_t key = frame_key(merger, record);
+        *key_slot_of(space, *id) = key;
+        *slot = find_or_add(space, key, &is_news);
+    }
+    *id = *slot;
+    return is_news;
+}
+
+static bool take_stack(struct merger *merger, struct record *record) {
+    struct record_stack *stack = &record->stack;
+    uint32_t parent = mention(merger, RECORD_STACK, stack->parent, false);
+    uint32_t location = mention(merger, RECORD_LOCATION, stack->location, false);
+    bool is_news = stack->id && define_frame(merger, record, &stack->id);
+    stack->parent = parent;
+    stack->location = location;
+    return is_news;
+}
+
+static bool take_location(struct merger *merger, struct record *record) {
+    uint32_t module = mention(merger, RECORD_MODULE, record->location.module, false);
+    bool is_news = record->location.id && define_frame(merger, record, &record->location.id);
+    record->location.module = module;
+    if (is_news)
+        vector_push(&merger->code, *record);
+    return is_news;
 }
 
 static bool define(struct merger *merger, struct record *record) {
@@ -282,12 +338,15 @@ static bool define(struct merger *merger, struct record *record) {
         *slot = plan->is_shared ? find_equal(merger, record, &is_news)
                                 : new_id(&merger->spaces[record->kind]);
     *id = *slot;
-    if (is_news && (record->kind == RECORD_MODULE || record->kind == RECORD_LOCATION))
+    if (is_news && record->kind == RECORD_MODULE)
         vector_push(&merger->code, layout_copy(record, &merger->arena));
     return is_news || (record->kind == RECORD_EVENT && *record->event.problem);
 }
 
 bool merger_take(struct merger *merger, struct record *record) {
+    if (is_frame(record->kind))
+        return record->kind == RECORD_STACK ? take_stack(merger, record)
+                                            : take_location(merger, record);
     const struct plan *plan = &merger->plans[record->kind];
     for (size_t i = 0; i < plan->reference_count; i++) {
         uint32_t *id = (uint32_t *)((char *)record + plan->references[i].offset);
@@ -308,6 +367,6 @@ bool merger_take(struct merger *merger, struct record *record) {
         return define(merger, record);
     bool is_new = true;
     if (plan->is_shared)
-        find_equal(merger, record, &is_new);
+        find_or_add(&merger->spaces[record->kind], key_of(merger, record), &is_new);
     return is_new;
 }

@@ -31,6 +31,10 @@ const struct record *merger_code(const struct merger *merger, size_t *count);
 /* What an id of the present file became, or 0. */
 uint32_t merger_id_of(const struct merger *merger, enum record_kind kind, uint32_t id);
 
+/* Makes it faster to take these records next, and changes nothing else. */
+enum { MERGER_LOOK_AHEAD = 64 };
+void merger_expect(struct merger *merger, struct record *const *records, size_t count);
+
 /* Rewrites the record. False if it is to be dropped, as it repeats an earlier one. */
 bool merger_take(struct merger *merger, struct record *record);
 

@@ -1,10 +1,17 @@
 #include "trace/reader.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
+#include "base/vector.h"
 #include "trace/chunk.h"
 #include "trace/layout.h"
 
 #include <zstd.h>
+
+enum {
+    SLICE_SIZE = 32 << 10,  /* at least, unpacked */
+    BATCH_LIMIT = 32 << 10, /* records; about as many as a full chunk has */
+};
 
 struct trace_reader {
     struct cursor file;
@@ -150,4 +157,99 @@ bool trace_reader_next(struct trace_reader *reader, struct record *out) {
 
 struct trace_damage trace_reader_damage(const struct trace_reader *reader) {
     return reader->damage;
+}
+
+/* The records of a slice of the file: a run of whole chunks, which has a reader of its own. */
+struct batch {
+    struct trace_reader *reader;
+    struct batch_room {
+        struct record *records[BATCH_LIMIT];
+        uint64_t words[BATCH_LIMIT * sizeof(struct record) / sizeof(uint64_t)];
+    } * room;
+    size_t count;
+    struct arena texts;
+};
+
+struct slicing {
+    struct trace_reader *whole;
+    batch_handler *handle;
+    void *context;
+    VECTOR(size_t) edges; /* of the slices */
+    struct layout_extent extents[RECORD_KIND_COUNT];
+    struct batch batches[PIPELINE_DEPTH];
+};
+
+static void find_slices(struct slicing *slicing) {
+    struct trace_reader *reader = slicing->whole;
+    struct cursor *file = &reader->file;
+    struct chunk_header header;
+    struct bytes payload;
+    size_t size = 0;
+    vector_push(&slicing->edges, file->offset);
+    for (skip_to_chunk(file); read_chunk(file, &header, &payload); skip_to_chunk(file)) {
+        size += is_selected(reader, &header) ? header.unpacked_size : 0;
+        if (size >= SLICE_SIZE && cursor_left(file) > 0) {
+            vector_push(&slicing->edges, file->offset);
+            size = 0;
+        }
+    }
+    cursor_skip(file, cursor_left(file));
+    vector_push(&slicing->edges, file->offset);
+}
+
+static void fill(const struct slicing *slicing, struct batch *batch) {
+    arena_deinit(&batch->texts);
+    uint64_t *words = batch->room->words;
+    size_t count = 0;
+    while (count < BATCH_LIMIT && trace_reader_next(batch->reader, (struct record *)words)) {
+        struct record *record = batch->room->records[count++] = (struct record *)words;
+        struct layout_extent extent = slicing->extents[record->kind];
+        if (extent.has_text)
+            *record = layout_copy(record, &batch->texts);
+        words += howmany(extent.size, sizeof *words);
+    }
+    batch->count = count;
+}
+
+static void decode_slice(void *context, size_t index) {
+    struct slicing *slicing = context;
+    struct batch *batch = &slicing->batches[index % PIPELINE_DEPTH];
+    const size_t *edges = &slicing->edges.items[index];
+    batch->reader->file = (struct cursor){slicing->whole->file.data, edges[1], edges[0]};
+    fill(slicing, batch);
+}
+
+static void hand_over_slice(void *context, size_t index) {
+    struct slicing *slicing = context;
+    struct batch *batch = &slicing->batches[index % PIPELINE_DEPTH];
+    slicing->handle(slicing->context, batch->room->records, batch->count);
+    while (batch->count == BATCH_LIMIT) {
+        fill(slicing, batch);
+        slicing->handle(slicing->context, batch->room->records, batch->count);
+    }
+}
+
+void trace_reader_read_all(struct trace_reader *reader, batch_handler *handle, void *context) {
+    struct slicing slicing = {reader, handle, context};
+    for (enum record_kind kind = 0; kind < RECORD_KIND_COUNT; kind++)
+        slicing.extents[kind] = layout_extent_of(kind);
+    find_slices(&slicing);
+    size_t slice_count = slicing.edges.count - 1, batch_count = MIN(slice_count, PIPELINE_DEPTH);
+    AUTO(free) struct batch_room *rooms = memory_resize(NULL, batch_count, sizeof *rooms);
+    for (size_t i = 0; i < batch_count; i++) {
+        struct trace_reader *own = NEW(struct trace_reader);
+        own->selection = reader->selection;
+        memcpy(own->outline, reader->outline, sizeof own->outline);
+        own->decompressor = ZSTD_createDCtx();
+        slicing.batches[i] = (struct batch){own, &rooms[i]};
+    }
+    parallel_pipeline(slice_count, decode_slice, hand_over_slice, &slicing);
+    for (struct batch *batch = slicing.batches; batch < slicing.batches + batch_count; batch++) {
+        reader->damage.damaged_bytes += batch->reader->damage.damaged_bytes;
+        reader->damage.cut_bytes += batch->reader->damage.cut_bytes;
+        reader->damage.unknown_records += batch->reader->damage.unknown_records;
+        trace_reader_free(batch->reader);
+        arena_deinit(&batch->texts);
+    }
+    vector_deinit(&slicing.edges);
 }

@@ -29,3 +29,9 @@ DEFINE_AUTO_FREE(trace_reader)
 bool trace_reader_next(struct trace_reader *reader, struct record *out);
 
 struct trace_damage trace_reader_damage(const struct trace_reader *reader);
+
+/* In place of trace_reader_next: hands over all records, in order and on the calling thread, while
+ * other threads decode those that follow. They last for the call. It may change their fields, but
+ * not assign to a whole record: each begins where the fields of the one before end. */
+typedef void batch_handler(void *context, struct record *const *records, size_t count);
+void trace_reader_read_all(struct trace_reader *reader, batch_handler *handle, void *context);

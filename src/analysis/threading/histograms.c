@@ -1,5 +1,6 @@
 #include "analysis/summary/section.h"
 #include "base/clock.h"
+#include "base/memory.h"
 
 /* Below this, the start and the end of a program are most of it. */
 #define LEAST_JUDGED_NS (200 * NS_PER_MS)
@@ -34,13 +35,14 @@ static void add_histogram(const struct usage *usage, const struct tally *tally, 
 /* The threads that did more than start and end. */
 static size_t count_busy_threads(const struct findings *findings) {
     const struct profile *profile = findings->profile;
+    AUTO(free) uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        of_thread[profile->samples.ids[DIMENSION_THREAD][i]] += profile->samples.weight_ns[i];
     AUTO(map) struct map times_ns = {0};
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        const struct profile_thread *thread =
-            &profile->threads.items[profile->samples.ids[DIMENSION_THREAD][i]];
-        if (!thread_is_stand_in(thread) && profile->samples.weight_ns[i] > 0)
-            map_put(&times_ns, thread->job_tid,
-                    map_get(&times_ns, thread->job_tid) + profile->samples.weight_ns[i]);
+    for (size_t i = 0; i < profile->threads.count; i++) {
+        const struct profile_thread *thread = &profile->threads.items[i];
+        if (!thread_is_stand_in(thread) && of_thread[i] > 0)
+            map_put(&times_ns, thread->job_tid, map_get(&times_ns, thread->job_tid) + of_thread[i]);
     }
     uint64_t total_ns = 0, most_ns = 0;
     map_each (entry, &times_ns) {

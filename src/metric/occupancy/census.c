@@ -10,6 +10,8 @@ struct taker {
     const uint8_t *roles;
     bool has_switches; /* else only samples tell when a thread ran or spun */
     uint64_t slot_ns;  /* if all slots are of one length */
+    /* By count and slot: the change from the slot before. Apart, so that one fits in a cache. */
+    double *changes[COUNT_KINDS];
 };
 
 struct stretch {
@@ -34,7 +36,6 @@ static bool has_too_many_edges(const struct census *census) {
     return census->edges_ns.count > 4 * CENSUS_SLOT_LIMIT;
 }
 
-/* Until they are summed, the counts hold the change from the slot before. */
 static void change(struct taker *taker, enum count count, uint64_t time_ns, double threads) {
     struct census *census = taker->census;
     if (!census->counts) {
@@ -45,8 +46,8 @@ static void change(struct taker *taker, enum count count, uint64_t time_ns, doub
     size_t slot = slot_at(taker, time_ns);
     const uint64_t *edges_ns = &census->edges_ns.items[slot];
     double before = (double)(time_ns - edges_ns[0]) / (double)(edges_ns[1] - edges_ns[0]);
-    census->counts[slot].of[count] += threads * (1 - before);
-    census->counts[slot + 1].of[count] += threads * before;
+    taker->changes[count][slot] += threads * (1 - before);
+    taker->changes[count][slot + 1] += threads * before;
 }
 
 static void add(struct taker *taker, enum count count, struct stretch stretch) {
@@ -203,10 +204,17 @@ void census_init(struct census *census, const struct profile *profile, const uin
     struct taker taker = {census, profile, roles, profile_saw_waits_by(profile, "switches")};
     find_slots(&taker);
     census->counts = NEW_ARRAY(struct slot_counts, census->edges_ns.count);
+    for (enum count count = 0; count < COUNT_KINDS; count++)
+        taker.changes[count] = NEW_ARRAY(double, census->edges_ns.count);
     add_all(&taker);
-    for (size_t slot = 1; slot < census->edges_ns.count; slot++)
+    struct slot_counts sums = {0};
+    for (size_t slot = 0; slot < census->edges_ns.count; slot++) {
         for (enum count count = 0; count < COUNT_KINDS; count++)
-            census->counts[slot].of[count] += census->counts[slot - 1].of[count];
+            sums.of[count] += taker.changes[count][slot];
+        census->counts[slot] = sums;
+    }
+    for (enum count count = 0; count < COUNT_KINDS; count++)
+        free(taker.changes[count]);
 }
 
 void census_deinit(struct census *census) {

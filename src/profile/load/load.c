@@ -224,27 +224,29 @@ static void read_event(struct loader *loader, const struct record_event *record)
     DEFINE(loader, RECORD_EVENT, events, record->id, event);
 }
 
-static void read_sample(struct loader *loader, struct record_sample sample) {
+static void read_sample(struct loader *loader, const struct record_sample *sample) {
     struct profile *profile = loader->profile;
-    sample.stack = sample.stack ? loader_mention_stack(loader, sample.stack) : UNKNOWN_STACK;
-    sample.thread = loader_mention_thread(loader, sample.thread)
-                        ?: loader_stand_in(loader, loader->job.parts.count - 1);
-    sample.cpu = loader_mention_cpu(loader, sample.cpu);
-    sample.event = loader_mention_event(loader, sample.event);
-    profile->elapsed_ns = MAX(profile->elapsed_ns, sample.time_ns);
-    if (profile->events.items[sample.event].flags & EVENT_IS_COUNTER) {
-        vector_push(&loader->event_samples, sample);
+    uint32_t stack = sample->stack ? loader_mention_stack(loader, sample->stack) : UNKNOWN_STACK;
+    uint32_t thread = loader_mention_thread(loader, sample->thread)
+                          ?: loader_stand_in(loader, loader->job.parts.count - 1);
+    uint32_t cpu = loader_mention_cpu(loader, sample->cpu);
+    uint32_t event = loader_mention_event(loader, sample->event);
+    profile->elapsed_ns = MAX(profile->elapsed_ns, sample->time_ns);
+    if (profile->events.items[event].flags & EVENT_IS_COUNTER) {
+        vector_push(&loader->event_samples,
+                    (struct record_sample){sample->time_ns, thread, stack, sample->weight_ns, cpu,
+                                           event, sample->count});
         return;
     }
     struct profile_samples *samples = &profile->samples;
     size_t i = profile_samples_add(samples);
-    samples->ids[DIMENSION_STACK][i] = sample.stack;
-    samples->ids[DIMENSION_THREAD][i] = sample.thread;
-    samples->ids[DIMENSION_CPU][i] = sample.cpu;
-    samples->ids[DIMENSION_EVENT][i] = sample.event;
-    samples->time_ns[i] = sample.time_ns;
-    samples->weight_ns[i] = sample.weight_ns;
-    samples->event_count[i] = sample.count;
+    samples->ids[DIMENSION_STACK][i] = stack;
+    samples->ids[DIMENSION_THREAD][i] = thread;
+    samples->ids[DIMENSION_CPU][i] = cpu;
+    samples->ids[DIMENSION_EVENT][i] = event;
+    samples->time_ns[i] = sample->time_ns;
+    samples->weight_ns[i] = sample->weight_ns;
+    samples->event_count[i] = sample->count;
 }
 
 static void read_counted(struct loader *loader, struct record_counted record) {
@@ -340,7 +342,7 @@ static void read_trace_record(void *context, const struct record *record) {
         read_calls(loader, record->calls);
         break;
     case RECORD_SAMPLE:
-        read_sample(loader, record->sample);
+        read_sample(loader, &record->sample);
         break;
     case RECORD_SYNC_OBJECT:
         loader_read_sync_object(loader, &record->sync_object);
