@@ -156,6 +156,70 @@ TEST(definitions_leave_before_the_samples_that_need_them) {
     assert_int_equal(used, 60000);
 }
 
+static void compare_batch(void *reader, struct record *const *records, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        struct record expected;
+        assert_true(trace_reader_next(reader, &expected));
+        assert_same_record(*records[i], expected);
+    }
+}
+
+TEST(batches_have_the_records_and_the_damage_of_single_steps) {
+    uint64_t seed = 1;
+    AUTO(trace_writer) struct trace_writer *writer = trace_writer_new();
+    AUTO(buffer) struct buffer file = {0};
+    for (size_t i = 0; i < 70000; i++) /* more in one chunk than a batch holds */
+        TRACE_ADD(writer, RECORD_PROGRESS, progress, .time_ns = i % 100);
+    for (size_t i = 0; i < 20000; i++) {
+        unsigned kind = random_below(&seed, RECORD_KIND_COUNT);
+        struct record record = random_record(layout_of(kind) ? kind : RECORD_SAMPLE, &seed);
+        trace_writer_add(writer, &record);
+        if (i % 300 == 0)
+            trace_writer_flush(writer, &file);
+    }
+    for (unsigned round = 0; round < 9; round++) {
+        enum trace_selection selection = round % 3;
+        AUTO(trace_reader) struct trace_reader *steps = open_reader(buffer_bytes(&file), selection);
+        AUTO(trace_reader) struct trace_reader *all = open_reader(buffer_bytes(&file), selection);
+        trace_reader_read_all(all, compare_batch, steps);
+        assert_false(trace_reader_next(steps, &(struct record){0}));
+        struct trace_damage expected = trace_reader_damage(steps), found = trace_reader_damage(all);
+        assert_memory_equal(&found, &expected, sizeof found);
+        file.size -= random_below(&seed, 5000);
+        file.data[random_below(&seed, file.size)] ^= 1;
+    }
+}
+
+/* Defines a chain of stacks under ids from `first`, and returns what the innermost became. */
+static uint32_t merge_chain(struct merger *merger, uint32_t first, const char *offsets) {
+    struct record records[16], *pointers[16];
+    size_t count = 0;
+    for (uint32_t id = first; *offsets; id++, offsets++) {
+        if (*offsets != '?') /* which is never defined */
+            records[count++] = (struct record){RECORD_LOCATION, .location = {id, 0, *offsets}};
+        records[count++] =
+            (struct record){RECORD_STACK, .stack = {id, id > first ? id - 1 : 0, id}};
+    }
+    for (size_t i = 0; i < count; i++)
+        pointers[i] = &records[i];
+    merger_begin(merger, 0, 0);
+    if (first % 2)
+        merger_expect(merger, pointers, count);
+    for (size_t i = 0; i < count; i++)
+        merger_take(merger, &records[i]);
+    return records[count - 1].stack.id;
+}
+
+TEST(only_equal_stacks_are_merged) {
+    static const char *const chains[] = {"a", "aa", "ab", "ba", "abc", "bac", "a?c"};
+    AUTO(merger) struct merger *merger = merger_new();
+    for (uint32_t i = 0; i < COUNT_OF(chains); i++)
+        for (uint32_t j = 0; j < COUNT_OF(chains); j++)
+            assert_int_equal(merge_chain(merger, 1 + i, chains[i]) ==
+                                 merge_chain(merger, 2 + j, chains[j]),
+                             i == j && !strchr(chains[i], '?'));
+}
+
 /* A file of one chunk with these bytes as its records, as another version might write it. */
 static struct buffer frame(uint32_t version, const uint8_t *records, size_t size) {
     uint8_t payload[256];
@@ -245,6 +309,8 @@ int main(void) {
         cmocka_unit_test(a_damaged_byte_takes_only_its_chunk),
         cmocka_unit_test(definitions_can_be_read_alone),
         cmocka_unit_test(definitions_leave_before_the_samples_that_need_them),
+        cmocka_unit_test(batches_have_the_records_and_the_damage_of_single_steps),
+        cmocka_unit_test(only_equal_stacks_are_merged),
         cmocka_unit_test(unknown_kinds_and_longer_and_shorter_records_are_read),
         cmocka_unit_test(malformed_records_count_as_damage),
         cmocka_unit_test(foreign_and_newer_files_are_refused),
