@@ -45,9 +45,12 @@ static const uint8_t *find_block(struct own_memory *own, uint64_t address) {
 }
 
 static bool read_own(void *context, uint64_t address, void *out, size_t size) {
+    struct own_memory *own = context;
+    if (!own->may_vanish && address % PAGE_SIZE + size <= PAGE_SIZE)
+        return check_page(own, address & -PAGE_SIZE) && read_trusted(NULL, address, out, size);
     for (size_t done = 0, part; done < size; done += part) {
         uint64_t offset = (address + done) % OWN_BLOCK_SIZE;
-        const uint8_t *block = find_block(context, address + done - offset);
+        const uint8_t *block = find_block(own, address + done - offset);
         if (!block)
             return false;
         part = MIN(size - done, OWN_BLOCK_SIZE - offset);

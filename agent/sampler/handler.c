@@ -97,8 +97,10 @@ __attribute__((noinline)) static void take_sample(struct sampled_thread *thread,
     thread->skipped_ticks = rests ? sample.ticks : 0;
     if (thread->skipped_ticks > 0)
         return;
-    SYSTEM_CALL(getcpu, &sample.cpu);
-    thread_report_name(thread);
+    if (!thread->is_signalled) { /* or else perf events tell both */
+        SYSTEM_CALL(getcpu, &sample.cpu);
+        thread_report_name(thread);
+    }
 
     struct unwind_registers registers = registers_of(context);
     struct unwind_result result = stack_walk(&thread->walker, &thread->writer, &registers, NULL,

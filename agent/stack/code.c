@@ -17,6 +17,7 @@ enum { MAX_STARTUP_MODULES = 1024, PROGRAM_UNWIND_ID = 1 };
 struct loaded {
     uintptr_t begin, end, bias;
     const char *name;
+    bool is_permanent; /* it came with the program */
 };
 
 /* glibc's struct dl_find_object, which older headers lack. */
@@ -82,6 +83,7 @@ static bool find_loaded(uintptr_t address, struct loaded *out) {
     for (size_t i = 0; i < startup_count; i++) {
         if (address >= startup_modules[i].begin && address < startup_modules[i].end) {
             *out = startup_modules[i];
+            out->is_permanent = true;
             return true;
         }
     }
@@ -195,13 +197,13 @@ static struct known_module *look_up(struct code_table *table, struct channel_wri
         !fill(table, writer, module, &loaded, &image))
         return NULL;
     table->count += is_new;
-    module->checked_sample = table->sample;
+    module->checked_sample = loaded.is_permanent ? UINT64_MAX : table->sample;
     return module;
 }
 
 static bool holds(const struct code_table *table, const struct known_module *module,
                   uintptr_t address) {
-    return module->checked_sample == table->sample && address >= module->begin &&
+    return module->checked_sample >= table->sample && address >= module->begin &&
            address < module->end;
 }
 

@@ -1,7 +1,7 @@
 /* Finds the ELF file behind an address from a signal handler or a hook, without the loader's lock.
  *
- * Each thread keeps its own table, so nothing is shared. An entry is checked once a sample to be
- * the same file still, since another may have been loaded in its place. */
+ * Each thread keeps its own table, so nothing is shared. An entry for a file of dlopen's is checked
+ * once a sample to be the same still, since another may have been loaded in its place. */
 #pragma once
 
 #include "channel.h"
@@ -11,7 +11,7 @@
 struct known_module {
     uintptr_t begin, end, bias;
     uint64_t fingerprint;
-    uint64_t checked_sample;
+    uint64_t checked_sample; /* the last for which it holds */
     struct elf_image image;
     const struct unwind_module *unwind;
     _Alignas(16) char unwind_memory[512];
