@@ -59,7 +59,7 @@ const struct vendor vendor_level_zero = {"level-zero", .open = lack_level_zero};
 #endif
 
 static void run(const struct vendor *vendor) {
-    if (!vendor->open())
+    if (!vendor->open() || !vendor->read)
         return;
     meter_send(&(struct meter_message){METER_READY});
     for (bool is_last = false; !is_last;) {

@@ -14,7 +14,7 @@ struct vendor {
     const char *name;
     int period_ms;
     bool (*open)(void); /* false, after saying why, if there is nothing to read */
-    void (*read)(void);
+    void (*read)(void); /* NULL in a build without its headers */
     void (*close)(void);
 };
 
