@@ -11,14 +11,14 @@ CALLEE_KINDS = {"MPI_Send": 11, "MPI_Recv": 11, "MPI_Waitall": 12, "MPI_Init": 1
 
 
 class Job:
-    """`skews_ms` has, for ranks on a host of their own, by how much its time of day is off."""
+    """`skews_ms` has, for ranks on other hosts, by how much the time of day is off there."""
 
     def __init__(self, size, skews_ms=None, analysis="hotspots"):
         self.size, self.sequence, self.ranks, addresses = size, 0, [], {}
         self.polling_share = 1  # of its time in a call, that a rank is on a CPU
         for rank in range(size):
             skew_ms = (skews_ms or {}).get(rank)
-            host = "node" if skew_ms is None else f"node{rank}"
+            host = "node" if skew_ms is None else f"node{skew_ms}"
             trace = Trace(addresses=addresses)
             properties = {"analysis": analysis, "job": 7, "job-size": size, "part": rank}
             properties |= {"host": host, "clock": host, "mpi": "MPICH"}

@@ -44,6 +44,12 @@ def test_waiting_is_charged_to_the_code_that_took_longer(attune, skews_ms):
     assert float(summary["Load Balance(%)"]) == approx(100 * 50 / 70, abs=0.1)
 
 
+def test_all_ranks_of_a_host_are_moved_with_its_clock(attune):
+    job = write(attune, uneven(8, skews_ms={rank: -70 for rank in range(4, 8)}))
+    assert float(job.summary()["Elapsed Time"]) == approx(0.71)
+    assert amounts(job, "rank", "MPI Imbalance") == approx({str(r): 0.3 for r in range(1, 8)})
+
+
 def test_calls_by_function_site_and_time(attune):
     job = write(attune, uneven().meet("main:11 save:50", 20, "MPI_Barrier", size=0))
     rows = job.rows("hotspots", "-group-by", "mpi-function", "-filter", "rank=1")

@@ -109,11 +109,16 @@ static struct error *read_traces(struct loader *loader, const struct job *job) {
     return NULL;
 }
 
+static struct profile *profile_new(const char *path) {
+    struct profile *profile = NEW(struct profile);
+    profile->derived = NEW(struct profile_derived);
+    profile->path = arena_string(&profile->strings.arena, path);
+    return profile;
+}
+
 static struct error *load(const struct job *job, const struct profile_options *options,
                           struct profile **out) {
-    AUTO(profile) struct profile *profile = NEW(struct profile);
-    profile->derived = NEW(struct profile_derived);
-    profile->path = arena_string(&profile->strings.arena, job->path);
+    AUTO(profile) struct profile *profile = profile_new(job->path);
     AUTO(loader) struct loader loader;
     loader_init(&loader, profile);
     TRY(read_traces(&loader, job));
@@ -146,10 +151,34 @@ static bool correct_clocks(struct job *job, const struct profile *profile) {
     return is_off;
 }
 
+/* One rank of each host mostly tells how their clocks differ, and then the job is read only once.
+ * That is not worth trying where those ranks are a large part of it. */
+static void scout_clocks(struct job *job) {
+    enum { LEAST_RANKS_A_CLOCK = 4 };
+    AUTO(job) struct job scouts = {job->path, .has_parts = true};
+    AUTO(interner) struct interner clocks = {0};
+    vector_each (part, &job->parts) {
+        bool is_new = false;
+        if (!part->problem)
+            interner_add(&clocks, bytes_of_string(job_part_clock(part)), &is_new);
+        if (is_new)
+            vector_push(&scouts.parts, *part);
+    }
+    if (scouts.parts.count < 2 || scouts.parts.count * LEAST_RANKS_A_CLOCK > job->parts.count)
+        return;
+    AUTO(profile) struct profile *profile = profile_new(job->path);
+    AUTO(loader) struct loader loader;
+    loader_init(&loader, profile);
+    loader_read_parts(&loader, &scouts);
+    loader_compare_clocks(&loader);
+    correct_clocks(job, profile);
+}
+
 struct error *profile_open(const char *path, const struct profile_options *options,
                            struct profile **out) {
     AUTO(job) struct job job;
     TRY(job_open(path, &job));
+    scout_clocks(&job);
     TRY(load(&job, options, out));
     if (!correct_clocks(&job, *out))
         return NULL;

@@ -7,6 +7,8 @@ enum {
     NARROW_COUNT = DIMENSION_COUNT + 1,
     COLUMN_COUNT = NARROW_COUNT + 10,
     SHARED_WORK_COUNT = 100000, /* fewer samples are copied sooner than a thread starts */
+    TOUCH_COUNT = 1 << 19,      /* of samples; whole huge pages of any column */
+    SMALLEST_PAGE_SIZE = 4096,
 };
 
 /* Where the pointer to a column is. One of the two is NULL. */
@@ -40,9 +42,32 @@ static void set_capacity(struct profile_samples *samples, size_t capacity) {
     samples->capacity = capacity;
 }
 
+static void each_column(size_t sample_count, void (*work)(void *, size_t), void *context) {
+    if (sample_count >= SHARED_WORK_COUNT)
+        parallel_for(COLUMN_COUNT, work, context);
+    else
+        for (size_t i = 0; i < COLUMN_COUNT; i++)
+            work(context, i);
+}
+
+/* Clearing new pages takes much of the time of loading, and this way several CPUs do it. */
+static void touch_ahead(void *context, size_t index) {
+    struct profile_samples *samples = context;
+    struct column column = column_of(samples, index);
+    size_t last = samples->count - 1, end = MIN(samples->count + TOUCH_COUNT, samples->capacity);
+    for (size_t i = samples->count; i < end; i += SMALLEST_PAGE_SIZE / sizeof(uint64_t)) {
+        if (column.narrow && (*column.narrow)[last])
+            (*column.narrow)[i] = 0;
+        if (column.wide && (*column.wide)[last])
+            (*column.wide)[i] = 0;
+    }
+}
+
 size_t profile_samples_add(struct profile_samples *samples) {
     if (samples->count == samples->capacity)
         set_capacity(samples, MAX(2 * samples->capacity, 1024));
+    if (samples->count % TOUCH_COUNT == 0 && samples->count > 0)
+        each_column(samples->count, touch_ahead, samples);
     return samples->count++;
 }
 
@@ -69,14 +94,6 @@ static void survey_column(void *context, size_t index) {
     const char *bytes = column.narrow ? (char *)*column.narrow : (char *)*column.wide;
     size_t size = survey->samples->count * (column.narrow ? sizeof(uint32_t) : sizeof(uint64_t));
     survey->is_blank[index] = size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
-}
-
-static void each_column(size_t sample_count, void (*work)(void *, size_t), void *context) {
-    if (sample_count >= SHARED_WORK_COUNT)
-        parallel_for(COLUMN_COUNT, work, context);
-    else
-        for (size_t i = 0; i < COLUMN_COUNT; i++)
-            work(context, i);
 }
 
 void profile_samples_find_blank_columns(struct profile_samples *samples) {

@@ -4,7 +4,6 @@
 #include "base/memory.h"
 #include "base/vector.h"
 
-#define XXH_INLINE_ALL
 #include <xxhash.h>
 
 /* What the fields of one kind need. */
@@ -194,6 +193,13 @@ static inline uint64_t *key_slot_of(struct id_space *space, uint32_t id) {
     return &space->keys.items[id];
 }
 
+/* A hash of one number. No two have the same. */
+static uint64_t scramble(uint64_t number) {
+    number = (number + 1) * 0x9e3779b97f4a7c15;
+    number = (number ^ number >> 32) * 0xd6e8feb86659fd93;
+    return number ^ number >> 32;
+}
+
 /* Those that come by the million. */
 static bool is_frame(enum record_kind kind) {
     return kind == RECORD_STACK || kind == RECORD_LOCATION;
@@ -216,7 +222,7 @@ static inline uint32_t mention(struct merger *merger, enum record_kind kind, uin
         return *slot;
     *slot = new_id(space);
     if (is_frame(kind))
-        *key_slot_of(space, id) = XXH3_64bits(slot, sizeof *slot);
+        *key_slot_of(space, id) = scramble(map_pair(kind, *slot));
     return *slot;
 }
 
@@ -252,7 +258,7 @@ static uint64_t frame_key(struct merger *merger, const struct record *record) {
                merger_id_of(merger, RECORD_MODULE, record->location.module) * 0x9e3779b97f4a7c15;
     uint64_t parent = *key_slot_of(&merger->spaces[RECORD_STACK], record->stack.parent);
     uint64_t location = *key_slot_of(&merger->spaces[RECORD_LOCATION], record->stack.location);
-    return XXH3_64bits((uint64_t[]){parent, location}, 2 * sizeof(uint64_t));
+    return scramble(parent ^ scramble(location));
 }
 
 /* Each lookup of a location or a stack would miss the cache, and here those misses overlap. */

@@ -93,6 +93,9 @@ void loader_classify_mpi_time(struct loader *loader);
 void loader_mark_mpi_stacks(struct loader *loader);
 void loader_finish_mpi(struct loader *loader);
 
+/* In place of loader_finish: finds only the offsets of the hosts' clocks. */
+void loader_compare_clocks(struct loader *loader);
+
 /* Its steps for OpenMP regions. Finishing adds intervals, and changes the stacks within them. */
 void loader_init_regions(struct loader *loader);
 void loader_read_region(struct loader *loader, const struct record_region *record);

@@ -174,22 +174,39 @@ static void sample_waits(const struct matching *matching) {
     }
 }
 
-void loader_finish_mpi(struct loader *loader) {
+static void matching_deinit(struct matching *matching) {
+    vector_deinit(&matching->members);
+    vector_deinit(&matching->starts);
+    vector_deinit(&matching->hosts);
+}
+DEFINE_AUTO_DEINIT(matching)
+
+/* False if there is nothing to match. */
+static bool begin_matching(struct loader *loader, struct matching *matching) {
     list_ranks(loader);
-    if (loader->mpi_parts.count == 0)
+    *matching =
+        (struct matching){loader->profile, {loader->mpi_parts.items, loader->mpi_parts.count}};
+    if (matching->parts.count == 0)
+        return false;
+    order_parts(&matching->parts);
+    number_hosts(matching);
+    gather_instances(matching);
+    matching_align_clocks(matching);
+    return true;
+}
+
+void loader_compare_clocks(struct loader *loader) {
+    AUTO(matching) struct matching matching;
+    begin_matching(loader, &matching);
+}
+
+void loader_finish_mpi(struct loader *loader) {
+    AUTO(matching) struct matching matching;
+    if (!begin_matching(loader, &matching))
         return;
-    struct matching matching = {loader->profile,
-                                {loader->mpi_parts.items, loader->mpi_parts.count}};
-    order_parts(&matching.parts);
-    number_hosts(&matching);
-    gather_instances(&matching);
-    matching_align_clocks(&matching);
     matching_find_waits(&matching);
     matching_blame(&matching);
     sample_waits(&matching);
-    vector_deinit(&matching.members);
-    vector_deinit(&matching.starts);
-    vector_deinit(&matching.hosts);
 }
 
 void profile_mpi_deinit(struct profile_mpi *mpi) {
