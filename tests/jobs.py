@@ -18,7 +18,8 @@ class Job:
         self.polling_share = 1  # of its time in a call, that a rank is on a CPU
         for rank in range(size):
             skew_ms = (skews_ms or {}).get(rank)
-            host = "node" if skew_ms is None else f"node{skew_ms}"
+            peers = [other for other, ms in (skews_ms or {}).items() if ms == skew_ms]
+            host = f"node{peers[0]}" if peers else "node"
             trace = Trace(addresses=addresses)
             properties = {"analysis": analysis, "job": 7, "job-size": size, "part": rank}
             properties |= {"host": host, "clock": host, "mpi": "MPICH"}

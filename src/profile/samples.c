@@ -88,12 +88,19 @@ struct survey {
     bool is_blank[COLUMN_COUNT];
 };
 
+static bool is_blank(const void *items, size_t size) {
+    const char *bytes = items;
+    return size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+}
+
 static void survey_column(void *context, size_t index) {
     struct survey *survey = context;
     struct column column = column_of(survey->samples, index);
-    const char *bytes = column.narrow ? (char *)*column.narrow : (char *)*column.wide;
-    size_t size = survey->samples->count * (column.narrow ? sizeof(uint32_t) : sizeof(uint64_t));
-    survey->is_blank[index] = size > 0 && bytes[0] == 0 && memcmp(bytes, bytes + 1, size - 1) == 0;
+    size_t count = survey->samples->count;
+    if (column.narrow)
+        survey->is_blank[index] = is_blank(*column.narrow, count * sizeof(uint32_t));
+    if (column.wide)
+        survey->is_blank[index] = is_blank(*column.wide, count * sizeof(uint64_t));
 }
 
 void profile_samples_find_blank_columns(struct profile_samples *samples) {

@@ -10,8 +10,9 @@ struct taker {
     const uint8_t *roles;
     bool has_switches; /* else only samples tell when a thread ran or spun */
     uint64_t slot_ns;  /* if all slots are of one length */
-    /* By count and slot: the change from the slot before. Apart, so that one fits in a cache. */
-    double *changes[COUNT_KINDS];
+    /* By count and then slot, so that one count's fit in a cache: the change from the slot before.
+     * NULL while the slots are being found. */
+    double *changes;
 };
 
 struct stretch {
@@ -38,7 +39,7 @@ static bool has_too_many_edges(const struct census *census) {
 
 static void change(struct taker *taker, enum count count, uint64_t time_ns, double threads) {
     struct census *census = taker->census;
-    if (!census->counts) {
+    if (!taker->changes) {
         if (!has_too_many_edges(census))
             vector_push(&census->edges_ns, time_ns);
         return;
@@ -46,8 +47,9 @@ static void change(struct taker *taker, enum count count, uint64_t time_ns, doub
     size_t slot = slot_at(taker, time_ns);
     const uint64_t *edges_ns = &census->edges_ns.items[slot];
     double before = (double)(time_ns - edges_ns[0]) / (double)(edges_ns[1] - edges_ns[0]);
-    taker->changes[count][slot] += threads * (1 - before);
-    taker->changes[count][slot + 1] += threads * before;
+    double *changes = &taker->changes[count * census->edges_ns.count + slot];
+    changes[0] += threads * (1 - before);
+    changes[1] += threads * before;
 }
 
 static void add(struct taker *taker, enum count count, struct stretch stretch) {
@@ -204,17 +206,15 @@ void census_init(struct census *census, const struct profile *profile, const uin
     struct taker taker = {census, profile, roles, profile_saw_waits_by(profile, "switches")};
     find_slots(&taker);
     census->counts = NEW_ARRAY(struct slot_counts, census->edges_ns.count);
-    for (enum count count = 0; count < COUNT_KINDS; count++)
-        taker.changes[count] = NEW_ARRAY(double, census->edges_ns.count);
+    AUTO(free) double *changes = NEW_ARRAY(double, COUNT_KINDS * census->edges_ns.count);
+    taker.changes = changes;
     add_all(&taker);
     struct slot_counts sums = {0};
     for (size_t slot = 0; slot < census->edges_ns.count; slot++) {
         for (enum count count = 0; count < COUNT_KINDS; count++)
-            sums.of[count] += taker.changes[count][slot];
+            sums.of[count] += changes[count * census->edges_ns.count + slot];
         census->counts[slot] = sums;
     }
-    for (enum count count = 0; count < COUNT_KINDS; count++)
-        free(taker.changes[count]);
 }
 
 void census_deinit(struct census *census) {
