@@ -356,7 +356,11 @@ def test_amds_formulas(name):
     model, theirs = models()[name], {}
     for metric in load(f"amd/perfspect/{AMD[name]}_metrics.json"):
         # An event that stands in several groups has a digit after its name.
-        theirs[metric["name"]] = re.sub(r"\[(.*?)\d?\]", r"\1", metric["expression"])
+        theirs[metric["name"]] = re.sub(
+            r"\[((.*?)\d?)\]",
+            lambda name: name[1 if name[1] in model.events else 2],
+            metric["expression"],
+        )
     fills = "ls_dmnd_fills_from_sys.dram_io_near + ls_dmnd_fills_from_sys.dram_io_far"
     formulas = PLAIN | {
         "CPI Rate": theirs["CPI"],
