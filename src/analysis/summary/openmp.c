@@ -68,7 +68,7 @@ static void add_time(struct summary *summary, unsigned level, const char *name, 
 }
 
 static void advise_on_region(const struct ranked_region *ranked, uint64_t whole_ns,
-                             struct summary *summary) {
+                             bool sees_preemption, struct summary *summary) {
     const struct region_totals *totals = &ranked->totals;
     double gain_ns = (double)region_gain_ns(totals);
     if (gain_ns < REGION_LIMIT * (double)totals->elapsed_ns ||
@@ -90,6 +90,10 @@ static void advise_on_region(const struct ranked_region *ranked, uint64_t whole_
     } else if (totals->preempted_ns > totals->imbalance_ns / 2) {
         fault = "is imbalanced, perhaps only because its threads were preempted";
         hint = "use no more threads than there are free cores, and measure again";
+    } else if (!sees_preemption) {
+        hint = "give the threads equal work, or try schedule(dynamic) or schedule(guided); if "
+               "`attune report hotspots -group-by region,thread` shows equal Effective Time, "
+               "they lacked free cores";
     }
     summary_advise(summary, 2, hint, "%s %s. Up to %.3fs could be gained, %.0f%% of its time",
                    ranked->name, fault, gain_ns / NS_PER_S,
@@ -97,7 +101,7 @@ static void advise_on_region(const struct ranked_region *ranked, uint64_t whole_
 }
 
 static void add_top_regions(const struct ranked_region *ranking, size_t count, size_t limit,
-                            uint64_t whole_ns, struct summary *summary) {
+                            uint64_t whole_ns, bool sees_preemption, struct summary *summary) {
     struct table *table = summary_add_table(summary, 1, "Top OpenMP Regions by Potential Gain");
     table_add_column(table, COLUMN_KEY, UNIT_SYMBOL, "OpenMP Region");
     static const char *const titles[][2] = {
@@ -123,7 +127,7 @@ static void add_top_regions(const struct ranked_region *ranking, size_t count, s
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
     }
     for (size_t i = 0; i < count; i++)
-        advise_on_region(&ranking[i], whole_ns, summary);
+        advise_on_region(&ranking[i], whole_ns, sees_preemption, summary);
 }
 
 static struct error *add_serial_hotspots(const struct profile *profile, struct query query,
@@ -184,6 +188,7 @@ struct error *section_openmp(struct findings *findings, struct summary *summary)
     add_time(summary, 2, "Estimated Ideal Time", whole_ns - serial_ns - gain_ns, whole_ns);
     add_time(summary, 2, "OpenMP Potential Gain", gain_ns, whole_ns);
     if (count > 0)
-        add_top_regions(ranking, count, query->limit ?: TOP_COUNT, whole_ns, summary);
+        add_top_regions(ranking, count, query->limit ?: TOP_COUNT, whole_ns,
+                        profile_saw_waits_by(profile, "switches"), summary);
     return NULL;
 }
