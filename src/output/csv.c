@@ -88,8 +88,8 @@ static void write_summary_row(struct csv *csv, unsigned level, const char *name,
 
 /* A remark such as "(12.5%)", which a script can work out for itself. */
 static bool is_with_share(const struct summary_item *item) {
-    const char *remark = item->remark ?: "";
-    return item->value.unit != UNIT_NONE && *remark == '(' &&
+    const char *remark = item->remark;
+    return item->value.unit != UNIT_NONE && remark && *remark == '(' &&
            strcmp(remark + 1 + strspn(remark + 1, "0123456789."), "%)") == 0;
 }
 
