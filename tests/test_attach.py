@@ -9,8 +9,8 @@ import time
 from pathlib import Path
 
 import pytest
+from format_reader import read_records
 from harness import NOBODY, Result, need, run, share_tolerance
-from test_result_format import read_records
 
 OFTEN = ["-knob", "sampling-interval=0.25"]  # so that ptrace too samples each part of WORK well
 WORK = {"in_main": 0.3, "in_old_thread": 0.2, "in_new_thread": 0.1, "in_child": 0.1}

@@ -10,9 +10,9 @@ from pathlib import Path
 import counters
 import pytest
 from counters import GHZ, LEVEL_1, WORK
+from format_reader import read_records
 from harness import Result, run
 from machines import Machine
-from test_result_format import read_records
 from traces import Trace
 
 COUNT = "Hardware Event Count"

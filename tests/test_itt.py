@@ -9,9 +9,9 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
+from format_reader import read_records
 from harness import ATTUNE, OUR_VARIABLES, TESTS, Result, need, run
 from test_locks import Waits
-from test_result_format import read_records
 from test_waits import Lives
 
 STUB = TESTS.parent / "build-extras" / "itt"

@@ -7,9 +7,9 @@ import subprocess
 import time
 
 import pytest
+from format_reader import read_records
 from harness import TESTS, TIMEOUT_S, WORKLOADS, Result, need, run
 from hosts import Hosts
-from test_result_format import read_records
 
 LAUNCHERS = {
     "openmpi": "mpirun.openmpi --allow-run-as-root --oversubscribe --bind-to none --mca pml ob1 "

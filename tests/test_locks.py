@@ -6,8 +6,8 @@ import subprocess
 from collections import defaultdict
 
 import pytest
+from format_reader import read_records
 from harness import TESTS, need, run
-from test_result_format import read_records
 
 SYNC_THREAD, SYNC_PROCESS, SYNC_POLL = 9, 10, 12
 IS_SAMPLED, AWAITS_BLAME = 1, 4

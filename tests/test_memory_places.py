@@ -5,8 +5,8 @@ import subprocess
 from collections import defaultdict
 
 import pytest
+from format_reader import read_records
 from harness import Attune, Result, run
-from test_result_format import read_records
 
 HEAP, STATIC, STACK, MAPPING, THREAD_LOCAL = range(1, 6)
 IS_ATOMIC = 4

@@ -4,8 +4,8 @@ import os
 from collections import Counter, defaultdict
 
 import pytest
+from format_reader import read_records
 from harness import need
-from test_result_format import read_records
 
 MPIS = ["openmpi", "mpich"]
 LAUNCHERS = {

@@ -7,8 +7,8 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
+from format_reader import read_records
 from harness import Result
-from test_result_format import read_records
 
 STATES = ["blocked", "preempted", "off", "spinning"]
 
