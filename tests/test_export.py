@@ -28,7 +28,7 @@ from harness import TESTS, TIMEOUT_S, need, run
 from traces import Trace
 
 MS = 1_000_000
-MANUAL = (TESTS.parent / "docs/exporting.md").read_text()
+MANUAL = (TESTS.parent / "docs/guides/exporting.md").read_text()
 SPEEDSCOPE = TESTS.parent / "build-extras/speedscope"
 SOURCE = "\ufeffint a;\r\n\r  secret_formula();\n\x1b[2J"
 

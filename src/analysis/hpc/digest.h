@@ -1,5 +1,5 @@
-/* What the sections of hpc-performance share. docs/hpc.md says how each figure is made. All of it
- * lies in the summary's arena. */
+/* What the sections of hpc-performance share. docs/analyses/hpc-performance.md says how each figure
+ * is made. All of it lies in the summary's arena. */
 #pragma once
 
 #include "analysis/hpc/placement.h"

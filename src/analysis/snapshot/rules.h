@@ -1,4 +1,5 @@
-/* From a survey to the analyses that are worth running. docs/snapshot.md has the rules. */
+/* From a survey to the analyses that are worth running. docs/analyses/performance-snapshot.md has
+ * the rules. */
 #pragma once
 
 #include "analysis/analysis.h"

@@ -1,4 +1,5 @@
-/* What a snapshot measures of a run, as plain numbers. docs/snapshot.md says how. */
+/* What a snapshot measures of a run, as plain numbers. docs/analyses/performance-snapshot.md says
+ * how. */
 #pragma once
 
 #include "analysis/summary/section.h"

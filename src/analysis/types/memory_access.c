@@ -13,8 +13,8 @@ const struct knob knob_smallest_named_block = {
     .kind = KNOB_INTEGER,
     .unit = "bytes",
     .maximum = INT32_MAX,
-    .help = "The smallest heap block to name. Smaller ones count as [heap], and cost the program "
-            "almost nothing.",
+    .help = "The smallest heap block to name. Smaller ones count as [Unnamed heap], and cost the "
+            "program almost nothing.",
 };
 
 const struct knob knob_dram_bandwidth_limits = {

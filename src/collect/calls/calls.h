@@ -1,5 +1,5 @@
-/* Call counts: exact ones of named functions, or estimates for the hottest. docs/call-counts.md
- * describes both methods. */
+/* Call counts: exact ones of named functions, or estimates for the hottest.
+ * docs/internals/counters.md describes both methods. */
 #pragma once
 
 #include "binary/call_sites.h"

@@ -1,5 +1,5 @@
 /* Records what the target allocates: exact totals, operations for a sample of the blocks, and the
- * gauge "Heap". docs/memory-consumption.md describes it. */
+ * gauge "Heap". docs/analyses/memory-consumption.md describes it. */
 #pragma once
 
 #include "collect/source.h"

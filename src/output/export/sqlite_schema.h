@@ -1,4 +1,4 @@
-/* The tables and views of an SQLite export, which docs/exporting.md describes. A change that
+/* The tables and views of an SQLite export, which docs/guides/exporting.md describes. A change that
  * breaks a query takes a new `user_version`. */
 #pragma once
 

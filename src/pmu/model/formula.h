@@ -1,4 +1,4 @@
-/* The formulas of metrics. docs/custom-analysis.md gives their syntax. */
+/* The formulas of metrics. docs/guides/custom-analysis.md gives their syntax. */
 #pragma once
 
 #include "base/arena.h"

@@ -1,6 +1,6 @@
 /* What is known of a kind of core: its events, and the metrics that are worked out from them. The
- * built-in models and a user's own are texts of one format, which docs/custom-analysis.md gives.
- * Names of models, events and definitions match in any case. */
+ * built-in models and a user's own are texts of one format, which docs/guides/custom-analysis.md
+ * gives. Names of models, events and definitions match in any case. */
 #pragma once
 
 #include "base/vector.h"

@@ -1,6 +1,6 @@
 /* What a profile knows of MPI besides its samples. Those are of three activities: the calls, the
  * part of them in which a rank waited for a late one, and that same time again, charged to the code
- * that made the other late. docs/mpi.md explains how the last two are found. */
+ * that made the other late. docs/internals/mpi.md explains how the last two are found. */
 #pragma once
 
 #include "base/vector.h"

@@ -1,5 +1,5 @@
 /* The cache lines that threads took from each other, as found in the whole run when it is loaded.
- * docs/sharing.md has the rules. */
+ * docs/internals/memory.md has the rules. */
 #pragma once
 
 #include "base/vector.h"
