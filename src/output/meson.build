@@ -2,6 +2,7 @@ subdir('export')
 output_uses = [analysis_dep, dependency('jansson'), dependency('threads'), export_uses]
 output_sources = files(
     'csv.c',
+    'editor.c',
     'format.c',
     'guides.c',
     'json.c',

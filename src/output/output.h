@@ -22,6 +22,9 @@ void text_write_summary(const struct output *output, const struct summary *summa
 void csv_write_table(const struct output *output, const struct table *table);
 void csv_write_summary(const struct output *output, const struct summary *summary);
 
+/* `FILE:LINE: MESSAGE`, for the rows that have a place. */
+void editor_write_table(const struct output *output, const struct table *table);
+
 void json_write_table(const struct output *output, const struct table *table);
 void json_write_summary(const struct output *output, const struct summary *summary);
 json_t *json_of_histogram(const struct histogram *histogram);

@@ -37,6 +37,7 @@ struct profile_region {
     uint32_t schedule;  /* a name, which may be "" */
     uint32_t function;  /* likewise, or 0 */
     uint32_t team_size; /* the largest */
+    uint32_t file, line;
 };
 
 struct profile_reading {

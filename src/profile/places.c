@@ -25,10 +25,25 @@ bool place_walk_next(struct place_walk *walk, struct code_place *out) {
     return true;
 }
 
+struct code_place code_place_of_user(const struct profile *profile, uint32_t stack) {
+    struct place_walk walk = {profile, stack};
+    for (struct code_place place; place_walk_next(&walk, &place);)
+        if (profile_is_user_function(profile, place.function))
+            return place;
+    return (struct code_place){0};
+}
+
 uint32_t code_place_name(struct profile *profile, struct code_place place) {
     const char *function = profile_string(profile, profile->functions.items[place.function].name);
     const char *file = profile_string(profile, profile->files.items[place.file].name);
     AUTO(free) char *name = place.line ? string_format("%s at %s:%u", function, file, place.line)
                                        : string_format("%s at 0x%" PRIx64, function, place.address);
     return interner_add_string(&profile->strings, name);
+}
+
+struct source_place source_place_at(const struct profile *profile, uint32_t file, uint32_t line) {
+    uint32_t path = profile->files.items[file].path;
+    return path != profile->files.items[0].path && line
+               ? (struct source_place){profile_string(profile, path), line}
+               : (struct source_place){0};
 }

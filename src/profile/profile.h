@@ -321,6 +321,7 @@ struct profile_sync_object {
     uint32_t process, stack;
     uint32_t variable; /* a name such as "pool.lock", or 0 */
     uint64_t address;
+    uint32_t file, line; /* where the user's code made or first used it, or 0 */
 };
 
 struct profile_open_file {

@@ -32,6 +32,7 @@ query_sources = files(
     'group/grouping.c',
     'group/groups.c',
     'group/latencies.c',
+    'group/place.c',
     'group/regions.c',
     'group/tally.c',
     'group/vectors.c',

@@ -55,6 +55,13 @@ struct value *table_add_row(struct table *table, struct row row) {
     return table_cells(table, table->rows.count - 1);
 }
 
+bool table_is_listing(const struct table *table) {
+    vector_each (column, &table->columns)
+        if (column->is_listing)
+            return true;
+    return false;
+}
+
 size_t table_apply_limit(struct table *table, size_t count, size_t limit) {
     size_t kept = limit > 0 ? MIN(count, limit) : count;
     table->omitted_count = count - kept;

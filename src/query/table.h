@@ -5,6 +5,7 @@
 #include "base/arena.h"
 #include "base/vector.h"
 #include "metric/ratio.h"
+#include "profile/places.h"
 
 enum column_role {
     COLUMN_KEY, /* names the row */
@@ -33,6 +34,7 @@ struct row {
     uint32_t depth;
     bool starts_block; /* a new run of rows that belong together */
     float share;       /* of the whole, from 0 to 1; negative if the row has none */
+    struct source_place place;
 };
 
 enum table_shape {
@@ -71,6 +73,9 @@ struct value *table_add_row(struct table *table, struct row row);
 static inline struct value *table_cells(const struct table *table, size_t row) {
     return table->cells.items + row * table->columns.count;
 }
+
+/* Whether its rows are lines of source or instructions. */
+bool table_is_listing(const struct table *table);
 
 /* How many of `count` entries a limit keeps. The table notes the rest. */
 size_t table_apply_limit(struct table *table, size_t count, size_t limit);

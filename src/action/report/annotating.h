@@ -1,4 +1,4 @@
-/* The options of a report that concern lines, instructions and loops. */
+/* The options of a report that concern lines, instructions and loops, and what it says of them. */
 #pragma once
 
 #include "action/action.h"
@@ -13,3 +13,8 @@ struct error *annotating_read(const struct request *request, const struct profil
 
 /* Shows the table's warning and, on a terminal, its note. */
 void annotating_explain(const struct table *table, struct console *console);
+
+/* For -format editor, which shows only rows that have a place. Fails if none has, and else says how
+ * much is left out. */
+struct error *annotating_check_places(const struct table *table, const struct query *query,
+                                      struct console *console) MUST_USE;

@@ -6,7 +6,7 @@
 enum { NOT_GIVEN = -1, WIDTH_LIMIT = 1 << 16, TERMINAL_STACK_LIMIT = 3 };
 
 static const char *const format_names[] = {
-    [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", NULL};
+    [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_EDITOR] = "editor", NULL};
 
 static const struct {
     void (*write_table)(const struct output *output, const struct table *table);
@@ -15,13 +15,14 @@ static const struct {
     [FORMAT_TEXT] = {text_write_table, text_write_summary},
     [FORMAT_CSV] = {csv_write_table, csv_write_summary},
     [FORMAT_JSON] = {json_write_table, json_write_summary},
+    [FORMAT_EDITOR] = {editor_write_table},
 };
 
 const struct action_option option_format = {
     .name = "format",
     .value_name = "FORMAT",
     .choices = format_names,
-    .help = "The default is text.",
+    .help = "The default is text. editor prints FILE:LINE: MESSAGE, as a compiler does, for an editor to jump through.",
 };
 
 const struct action_option option_csv_delimiter = {

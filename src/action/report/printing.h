@@ -7,7 +7,7 @@
 extern const struct action_option option_format, option_csv_delimiter, option_report_output;
 extern const struct action_option option_limit, option_report_width;
 
-enum report_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON };
+enum report_format { FORMAT_TEXT, FORMAT_CSV, FORMAT_JSON, FORMAT_EDITOR };
 
 /* The options, checked. */
 struct printing {

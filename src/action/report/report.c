@@ -43,8 +43,9 @@ static const struct report_kind {
     enum { WITHOUT_RATIOS, RATIOS_OF_ROWS, RATIOS_OF_STACKS } ratios;
     bool shows_events; /* in place of the default metrics */
     bool is_scaling;
+    bool lacks_places; /* in the source */
 } kinds[] = {
-    {{"summary", "the totals, the top functions, and how far to trust them (the default)"}},
+    {{"summary", "the totals, the top functions, and how far to trust them (the default)"}, .lacks_places = true},
     {{"hotspots", "the time in each function, or in each row of -group-by"},
      query_hotspots,
      40,
@@ -64,11 +65,11 @@ static const struct report_kind {
     {{"timeline", "how busy the program was in each part of the run"},
      query_timeline,
      4,
-     RATIOS_OF_ROWS},
+     RATIOS_OF_ROWS, .lacks_places = true},
     {{"critical-path", "the work and the waits that set the elapsed time"},
      query_critical_path,
      30},
-    {{"traffic", "the bytes that each rank of an MPI job sent to each other"}, query_traffic, 40},
+    {{"traffic", "the bytes that each rank of an MPI job sent to each other"}, query_traffic, 40, .lacks_places = true},
     {{"hw-events", "the count of each sampled event, in each function or row of -group-by"},
      query_hotspots,
      40,
@@ -100,7 +101,11 @@ static struct error *make_plan(const struct request *request, struct plan *plan)
         if (strcmp(kinds[i].choice.name, name) == 0)
             plan->kind = &kinds[i];
     assert(plan->kind);
-    return printing_read(request, &plan->printing);
+    TRY(printing_read(request, &plan->printing));
+    if (plan->printing.format == FORMAT_EDITOR && plan->kind->lacks_places)
+        return error_hint(error_new(ERROR_USAGE, "the %s report has no places in the source for an editor to go to", name),
+                          "use `attune report hotspots -format editor`");
+    return NULL;
 }
 
 static struct error *read_query(const struct request *request, struct query *query) {
@@ -234,6 +239,8 @@ static struct error *run_report(const struct request *request, struct console *c
     }
     if (query.hides_issues)
         summary_remove_advice(&summary);
+    if (plan.printing.format == FORMAT_EDITOR)
+        TRY(annotating_check_places(&table, &query, console));
     annotating_explain(&table, console);
     return printing_write(&plan.printing, profile, plan.kind->query ? &table : NULL, &summary,
                           console);

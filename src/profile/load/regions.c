@@ -2,6 +2,7 @@
 #include "base/memory.h"
 #include "binary/demangle.h"
 #include "profile/load/load.h"
+#include "profile/places.h"
 
 void loader_init_regions(struct loader *loader) {
     struct profile_timed *timed = &loader->profile->timed;
@@ -36,7 +37,7 @@ void loader_read_region_part(struct loader *loader, const struct record_region_p
 }
 
 /* The function that holds the construct, and not the one that the compiler made of its body. */
-static char *name_region(const struct profile *profile, const struct profile_region *region) {
+static struct code_place place_of_region(const struct profile *profile, const struct profile_region *region) {
     const struct profile_location *location =
         &profile->locations.items[profile->stacks.items[region->stack].location];
     const struct profile_scope *scope = &profile->scopes.items[location->scope];
@@ -51,17 +52,22 @@ static char *name_region(const struct profile *profile, const struct profile_reg
         }
         inner = outer;
     }
-    const struct profile_function *function = &profile->functions.items[scope->function];
+    return (struct code_place){scope->function, file, line, location->address};
+}
+
+static char *name_region(const struct profile *profile, const struct profile_region *region, struct code_place place) {
+    const struct profile_function *function = &profile->functions.items[place.function];
     const char *name = profile_string(profile, region->function ?: function->name);
     const char *suffix = symbol_outlined_suffix(name);
     suffix = suffix == name ? NULL : suffix;
     int length = (int)(suffix ? (size_t)(suffix - name) : strlen(name));
-    if (line)
+    if (place.line)
         return string_format("%.*s@%s:%u", length, name,
-                             profile_string(profile, profile->files.items[file].name), line);
+                             profile_string(profile, profile->files.items[place.file].name), place.line);
+    uint32_t module = profile->locations.items[profile->stacks.items[region->stack].location].module;
     return string_format("%.*s@%s+%#jx", length, name,
-                         profile_string(profile, profile->modules.items[location->module].name),
-                         (uintmax_t)location->address);
+                         profile_string(profile, profile->modules.items[module].name),
+                         (uintmax_t)place.address);
 }
 
 /* Copies of one construct, as inlining makes them, become one region. */
@@ -73,7 +79,10 @@ static void name_regions(struct loader *loader) {
     uint32_t domain = interner_add_string(&profile->strings, "OpenMP");
     for (uint32_t id = 0; id < timed->regions.count; id++) {
         struct profile_region *region = &timed->regions.items[id];
-        AUTO(free) char *text = name_region(profile, region);
+        struct code_place place = place_of_region(profile, region);
+        region->file = place.file;
+        region->line = place.line;
+        AUTO(free) char *text = name_region(profile, region, place);
         uint32_t name = interner_add_string(&profile->strings, text);
         if (!map_get(&firsts, name)) {
             map_put(&firsts, name, id + 1);

@@ -38,37 +38,35 @@ static const struct loaded_variable *variable_of(const struct loader *loader,
     return loader_find_variable(loader, record->module, record->link_address);
 }
 
-/* Where the user's own code made or used the object. False if the stack has no such code. */
-static bool append_place(const struct profile *profile, uint32_t stack, bool is_made,
+/* Where the user's own code made or used the object. Its function is 0 if that is not known. */
+static struct code_place place_of(const struct profile *profile,
+                                  const struct profile_sync_object *object,
+                                  const struct record_sync_object *record) {
+    /* Without an address it stands for all sleeps, say, and its stack for the first alone. */
+    bool has_place = object->address || *record->type || object->kind >= SYNC_OPENMP_BARRIER;
+    return code_place_of_user(profile, has_place ? object->stack : 0);
+}
+
+static void append_place(const struct profile *profile, struct code_place place, bool is_made,
                          struct buffer *label) {
-    struct place_walk walk = {profile, stack};
-    for (struct code_place place; place_walk_next(&walk, &place);) {
-        if (!profile_is_user_function(profile, place.function))
-            continue;
-        buffer_printf(label, " %s in %s", is_made ? "made" : "used",
-                      profile_string(profile, profile->functions.items[place.function].name));
-        if (place.line)
-            buffer_printf(label, " at %s:%u",
-                          profile_string(profile, profile->files.items[place.file].name),
-                          place.line);
-        return true;
-    }
-    return false;
+    buffer_printf(label, " %s in %s", is_made ? "made" : "used",
+                  profile_string(profile, profile->functions.items[place.function].name));
+    if (place.line)
+        buffer_printf(label, " at %s:%u",
+                      profile_string(profile, profile->files.items[place.file].name), place.line);
 }
 
 static void append_identity(const struct loader *loader, const struct profile_sync_object *object,
-                            const struct record_sync_object *record, struct buffer *label) {
+                            const struct record_sync_object *record, struct code_place place, struct buffer *label) {
     const struct profile *profile = loader->profile;
     const struct loaded_variable *variable = variable_of(loader, record);
     AUTO(arena) struct arena arena = {0};
-    /* Without an address it stands for all sleeps, say, and its stack for the first alone. */
-    bool has_place = object->address || *record->type || object->kind >= SYNC_OPENMP_BARRIER;
     if (*record->name)
         buffer_printf(label, " %s", record->name);
     else if (variable)
         buffer_printf(label, " %s", loader_spell_variable(loader, variable->part, &arena));
-    else if (has_place && append_place(profile, object->stack, record->was_made_there, label))
-        return;
+    else if (place.function)
+        append_place(profile, place, record->was_made_there, label);
     else if (record->module)
         buffer_printf(label, " in %s at 0x%" PRIx64,
                       profile_string(profile, profile->modules.items[record->module].name),
@@ -101,8 +99,12 @@ void loader_name_sync_objects(struct loader *loader) {
             object->kind = SYNC_GIL;
         label.size = 0;
         buffer_append_string(&label, *record->type ? record->type : kind_titles[object->kind]);
-        if (object->kind != SYNC_GIL)
-            append_identity(loader, object, record, &label);
+        if (object->kind != SYNC_GIL) {
+            struct code_place place = place_of(profile, object, record);
+            append_identity(loader, object, record, place, &label);
+            object->file = place.file;
+            object->line = place.line;
+        }
         object->label = interner_add_string(&profile->strings, buffer_string(&label));
     }
 }

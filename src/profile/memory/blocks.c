@@ -16,6 +16,7 @@ enum {
 
 struct call {
     uint32_t function, place; /* a name, and the text of where it stands */
+    uint32_t file, line;
 };
 
 struct block {
@@ -57,7 +58,7 @@ static void list_calls(struct profile *profile, struct block *block, bool takes_
     for (struct code_place place; block->call_count < CALL_LIMIT && place_walk_next(&walk, &place);)
         if (takes_any || is_telling(profile, place.function))
             block->calls[block->call_count++] = (struct call){
-                profile->functions.items[place.function].name, code_place_name(profile, place)};
+                profile->functions.items[place.function].name, code_place_name(profile, place), place.file, place.line};
 }
 
 static uint32_t host_of(const struct profile *profile, uint32_t location) {
@@ -163,7 +164,7 @@ static void name_block(struct loader *loader, const struct block *block, struct 
         (struct profile_memory_object){interner_add_string(&profile->strings, buffer_string(&text)),
                                        block->object->record.kind, .variable = block->variable,
                                        .function = block->calls->function, .place = place,
-                                       .size = block->object->size});
+                                       .size = block->object->size, .file = block->calls->file, .line = block->calls->line});
     if (!map_get(firsts, index))
         map_put_pointer(firsts, index, (void *)block);
     struct block *first = map_get_pointer(firsts, index);

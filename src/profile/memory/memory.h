@@ -20,6 +20,7 @@ struct profile_memory_object {
     bool is_vague;      /* it is all of some kind that could not be told apart */
     uint32_t origin;    /* in words: the stack that allocated it, or the module that holds it */
     uint64_t size;      /* of its largest block that was touched; or 0 */
+    uint32_t file, line; /* of `place`, or 0 */
 };
 
 enum { MEMORY_OBJECT_UNKNOWN, MEMORY_OBJECT_NO_ADDRESS, MEMORY_OBJECT_FIRST_NAMED };
@@ -46,6 +47,7 @@ enum access_pattern {
 struct profile_access_site {
     uint32_t location, object;
     uint32_t label; /* "lookup at memory.c:17" */
+    uint32_t file, line;
     enum access_pattern pattern;
     uint32_t pattern_name;
     bool is_chained;      /* each address waits for an earlier load */

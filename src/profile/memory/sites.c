@@ -130,12 +130,8 @@ static int compare_sightings(const void *left, const void *right) {
 
 /* The user's own line says more than that of an operator[] or a memcpy that it called. */
 static uint32_t label_of(struct profile *profile, uint32_t stack) {
-    struct code_place place;
-    struct place_walk walk = {profile, stack};
-    bool is_found = false;
-    while (!is_found && place_walk_next(&walk, &place))
-        is_found = profile_is_user_function(profile, place.function);
-    if (is_found)
+    struct code_place place = code_place_of_user(profile, stack);
+    if (place.function)
         return code_place_name(profile, place);
     uint32_t scope = profile->locations.items[profile->stacks.items[stack].location].scope;
     return profile->functions.items[profile->scopes.items[scope].function].name;
@@ -158,8 +154,12 @@ static uint32_t site_of(struct site_finder *finder, uint32_t stack,
     const uint64_t key[] = {location->module, location->address, site.object, site.label};
     bool is_new;
     uint32_t id = interner_add(&finder->keys, bytes_of(key, sizeof key), &is_new);
-    if (is_new)
+    if (is_new) {
+        struct code_place place = code_place_of_user(profile, stack);
+        site.file = place.file;
+        site.line = place.line;
         vector_push(&profile->memory.sites, site);
+    }
     return id;
 }
 

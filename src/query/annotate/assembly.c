@@ -176,6 +176,7 @@ static struct value *add_row(struct assembly_listing *listing, const struct list
                              uint32_t entry, struct table *table) {
     const struct profile *profile = listing->annotation->profile;
     struct value *details, *cells = annotation_add_row(listing->annotation, entry, table, &details);
+    vector_last(&table->rows)->place = source_place_at(profile, item->origin.file, item->origin.line);
     cells[0] = value_integer(UNIT_ADDRESS, item->instruction.address);
     cells[1] = annotation_line(item->origin.line);
     cells[2] = value_text(arena_string(&table->arena, buffer_string(&listing->text)));

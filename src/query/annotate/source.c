@@ -118,6 +118,7 @@ static void add_line(struct source_listing *listing, struct origin origin, struc
     struct value *cells =
         annotation_add_row(annotation, map_get(&listing->entries, key), table, &details);
     vector_last(&table->rows)->starts_block = !follows && state != SOURCE_MISSING;
+    vector_last(&table->rows)->place = source_place_at(profile, origin.file, origin.line);
     cells[0] = annotation_line(origin.line);
     if (state != SOURCE_MISSING)
         cells[1] = value_text(arena_string(&table->arena, buffer_string(&listing->text)));

@@ -173,6 +173,7 @@ static void add_row(struct alignment *alignment, const struct sheet *sheet, size
         cells;
     entry->last_cells = cells;
     entry->last_side = sheet->run->side;
+    entry->place = sheet->table.rows.items[row].place;
     uint64_t *amounts = amounts_of(alignment, sheet->entries[row], sheet);
     for (size_t i = 0; i < sheet->table.columns.count; i++)
         if (has_amounts(&sheet->table.columns.items[i]) && cells[i].unit != UNIT_NONE)

@@ -12,6 +12,7 @@ struct entry {
     /* Its row in the first and in the last sheet that has it. */
     const struct value *first_cells, *last_cells;
     size_t first_side, last_side;
+    struct source_place place; /* in the last */
 };
 
 struct alignment {

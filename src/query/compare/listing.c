@@ -15,8 +15,6 @@ static size_t text_column(const struct table *table) {
     return SIZE_MAX;
 }
 
-bool table_is_listing(const struct table *table) { return text_column(table) != SIZE_MAX; }
-
 static void append_without_spaces(struct bytes line, struct buffer *out) {
     for (size_t i = 0; i < line.size; i++)
         if (!isspace(line.data[i]))

@@ -3,8 +3,6 @@
 
 #include "query/compare/identity.h"
 
-bool table_is_listing(const struct table *table);
-
 /* Sets each row's entry to its place in one listing of all the lines, and returns their number. */
 size_t listings_place(struct sheet *sheets, size_t count);
 

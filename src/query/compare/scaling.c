@@ -181,7 +181,8 @@ static struct value ratio(double value) {
 static void add_row(const struct scaling *scaling, size_t entry, float share, struct table *table) {
     const struct alignment *alignment = &scaling->alignment;
     enum unit unit = alignment_model(alignment)->columns.items[alignment->main_column].unit;
-    struct value *cell = table_add_row(table, (struct row){.share = share});
+    struct row row = {.share = share, .place = alignment->entries.items[entry].place};
+    struct value *cell = table_add_row(table, row);
     cell = alignment_fill_names(alignment, entry, table, cell);
     for (size_t side = 0; side < scaling->side_count; side++)
         *cell++ = value_integer(unit, llround(amount_at(scaling, entry, side)));

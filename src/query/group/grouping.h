@@ -28,6 +28,21 @@ struct attribute {
 
 enum { GROUPING_MAX_KEYS = 2, GROUPING_MAX_DETAILS = 6 };
 
+/* What gives a row its place in the source. Of several groupings, the kind that is last here. */
+enum place_kind {
+    PLACE_NONE,
+    PLACE_FILE,
+    PLACE_SYNC_OBJECT,
+    PLACE_MEMORY_OBJECT,
+    PLACE_REGION,
+    PLACE_FUNCTION,
+    PLACE_BLOCKER,
+    PLACE_LOOP,
+    PLACE_BLOCKER_LINE,
+    PLACE_ACCESS,
+    PLACE_LINE,
+};
+
 struct grouping {
     const char *name;
     /* Up to a NULL, and all of one dimension. Keys stand before the metrics, details after. */
@@ -38,6 +53,7 @@ struct grouping {
     enum { STACK_NONE, STACK_ALONE, STACK_WITH_FRAME } stack;
     bool is_in_key_order; /* in a table of it alone, and not with the largest row first */
     unsigned activities;  /* of the samples that it has rows for; 0 for all of its dimension */
+    enum place_kind place; /* may be left out where `is_function` says it */
 };
 
 enum grouping_id {
@@ -105,4 +121,8 @@ static inline bool grouping_is_of_frames(const struct grouping *grouping) {
 
 static inline unsigned grouping_activities(const struct grouping *grouping) {
     return grouping->activities ?: dimension_activities(grouping->keys[0]->dimension);
+}
+
+static inline enum place_kind grouping_place(const struct grouping *grouping) {
+    return grouping->place ?: grouping->is_function ? PLACE_FUNCTION : PLACE_NONE;
 }

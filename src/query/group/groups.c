@@ -1,6 +1,7 @@
 #include "query/group/groups.h"
 
 #include "base/memory.h"
+#include "query/group/place.h"
 
 static void add_attributes(struct groups *groups, const struct attribute *const *attributes) {
     for (; *attributes; attributes++) {
@@ -22,13 +23,16 @@ void groups_init(struct groups *groups, const struct profile *profile,
     for (size_t i = 0; i < count; i++)
         add_attributes(groups, chosen[i]->keys);
     groups->key_count = groups->attribute_count;
-    for (size_t i = 0; i < count; i++)
+    for (size_t i = 0; i < count; i++) {
         add_attributes(groups, chosen[i]->details);
+        groups->place_kind = MAX(groups->place_kind, grouping_place(chosen[i]));
+    }
 }
 
 void groups_deinit(struct groups *groups) {
     interner_deinit(&groups->readings);
     vector_deinit(&groups->known);
+    vector_deinit(&groups->places);
 }
 
 static uint32_t read_group(struct groups *groups, const struct paths *paths, uint32_t frame,
@@ -37,8 +41,14 @@ static uint32_t read_group(struct groups *groups, const struct paths *paths, uin
     uint64_t readings[GROUPS_MAX_ATTRIBUTES];
     for (size_t i = 0; i < groups->attribute_count; i++)
         readings[i] = groups->attributes[i]->read(&subject);
-    return interner_add(&groups->readings,
-                        bytes_of(readings, groups->attribute_count * sizeof *readings), NULL);
+    bool is_new;
+    uint32_t group = interner_add(&groups->readings,
+                        bytes_of(readings, groups->attribute_count * sizeof *readings), &is_new);
+    if (is_new && groups->place_kind) {
+        vector_resize(&groups->places, group + 1);
+        groups->places.items[group] = place_of_subject(&subject, groups->place_kind);
+    }
+    return group;
 }
 
 uint32_t groups_add(struct groups *groups, const struct paths *paths, uint32_t frame,

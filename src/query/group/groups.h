@@ -15,6 +15,8 @@ struct groups {
     struct interner readings;
     bool is_by_function;    /* which is all that they read */
     VECTOR(uint32_t) known; /* the groups by function, or by frame where that alone decides */
+    enum place_kind place_kind;
+    VECTOR(struct source_place) places; /* by group */
 };
 
 void groups_init(struct groups *groups, const struct profile *profile,
@@ -35,6 +37,11 @@ static inline uint32_t groups_count(const struct groups *groups) {
 }
 
 struct value groups_value(const struct groups *groups, uint32_t group, size_t attribute);
+
+/* That of its first sample. */
+static inline struct source_place groups_source_place(const struct groups *groups, uint32_t group) {
+    return group < groups->places.count ? groups->places.items[group] : (struct source_place){0};
+}
 
 /* Orders groups by their values, for rows whose amounts are equal. */
 int groups_compare(const struct groups *groups, uint32_t a, uint32_t b);

@@ -16,6 +16,7 @@ static struct value *add_callstacks_row(const struct call_tree *tree, const stru
 
 static void add_frame_row(const struct call_tree *tree, const struct query *query, uint32_t group,
                           struct row row, const uint64_t *amounts, struct table *table) {
+    row.place = groups_source_place(&tree->frames, group);
     add_callstacks_row(tree, query, row, amounts, table)[row.depth] =
         groups_value(&tree->frames, group, 0);
     groups_fill_details(&tree->frames, group, table);
