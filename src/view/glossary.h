@@ -4,5 +4,5 @@
 
 #include <jansson.h>
 
-/* An object with a text for each term. */
+/* An object with a text for each term of glossary.txt. */
 json_t *glossary_as_json(void);

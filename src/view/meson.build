@@ -22,6 +22,9 @@ view_sources = files(
     'timeline/tracks.c',
     'viewer.c',
 )
+view_sources += custom_target(
+    input: 'glossary.txt', output: 'embedded_glossary.c',
+    command: [embed, 'embedded_glossary', '@INPUT@'], capture: true)
 view_dep = declare_dependency(
     link_with: static_library('view', view_sources, embedded_web, dependencies: view_uses),
     dependencies: view_uses)
