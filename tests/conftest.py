@@ -9,7 +9,10 @@ from pathlib import Path
 
 import pytest
 from _pytest.runner import runtestprotocol
+from attaching import refuse_perf_events
 from harness import ATTUNE, NOBODY, Attune
+
+pytest.register_assert_rewrite("waiting")
 
 
 def open_directory():
@@ -112,3 +115,36 @@ def timer_attune(user_attune):
 def any_attune(request):
     """Runs the test twice: as root, and without privilege."""
     return request.getfixturevalue(f"{request.param}_attune")
+
+
+@pytest.fixture(params=["root", "user", "timer"])
+def each_attune(request):
+    """Runs the test as root, without privilege, and with CPU timers."""
+    return request.getfixturevalue(f"{request.param}_attune")
+
+
+@pytest.fixture(params=["user", "timer"])
+def sampler(request):
+    """Runs the test twice without privilege: with perf events, and with CPU timers."""
+    return request.getfixturevalue(f"{request.param}_attune")
+
+
+@pytest.fixture
+def start():
+    """Starts a Target or a Collection, and sees that it is gone after the test."""
+    processes = []
+
+    def start(kind, *arguments, **options):
+        processes.append(kind(*arguments, **options))
+        return processes[-1]
+
+    yield start
+    for process in reversed(processes):
+        with process:
+            process.kill()
+
+
+@pytest.fixture(params=["perf", "ptrace"])
+def attacher(request, any_attune):
+    """As root and without privilege, with perf events and without."""
+    return refuse_perf_events(any_attune) if request.param == "ptrace" else any_attune

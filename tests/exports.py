@@ -1,11 +1,16 @@
 """Reads each export back, with its real consumer where there is one."""
 
+import base64
+import gzip
 import json
 import re
 import sqlite3
+import struct
+import zlib
 from collections import Counter, defaultdict, namedtuple
 
 from harness import need, run
+from traces import MS
 
 SUFFIXES = {"pprof": "pb.gz", "perfetto": "pftrace", "speedscope": "json", "sqlite": "db"}
 
@@ -188,3 +193,35 @@ READERS = {
 def exported_stacks(result, form, *options):
     """Nanoseconds by the names of a stack, from its root."""
     return READERS[form](export(result, form, *options))
+
+
+def track_events(path):
+    """Slices and values, as Perfetto pairs them: by time, and then in the order of the file."""
+    tracks, events, slices, values = {0: None}, [], [], []
+    for packet in Message(path.read_bytes()).parts(1):
+        for track in packet.parts(60):
+            assert track.one(5, 0) in tracks
+            tracks[track.one(1)] = track
+        events += [(packet.one(8) // MS, event) for event in packet.parts(11)]
+    stacks = {uuid: [] for uuid in tracks}
+    for time, event in sorted(events, key=lambda pair: pair[0]):
+        stack, track = stacks[event.one(11)], tracks[event.one(11)]
+        if event.one(9) in (1, 3):
+            details = {part.one(10).decode(): part.one(6).decode() for part in event.parts(4)}
+            stack.append((event.one(23).decode(), time, details))
+        if event.one(9) in (2, 3):
+            name, begin, details = stack.pop()
+            slices.append((name, begin, time, details))
+        if event.one(9) == 4:
+            assert track[8] == [b""]
+            values.append((track.one(2).decode(), time, *struct.unpack("<d", event.one(44))))
+    return slices, values
+
+
+def contents(path):
+    data = path.read_bytes()
+    if path.suffix == ".html":
+        packed = re.findall(b"<script type=text/plain>(.*?)</script>", data)
+        text = b"".join(zlib.decompress(base64.b64decode(value)) for value in packed)
+        return re.sub(rb'"glossary":\{.*?"\}', b"", text)
+    return gzip.decompress(data) if path.suffix == ".gz" else data

@@ -6,20 +6,11 @@ import json
 import os
 import signal
 import subprocess
-import time
 from urllib.parse import urlencode, urlsplit
 
-from harness import TIMEOUT_S
+from harness import TIMEOUT_S, wait_until
 
 DISPLAYS = ("DISPLAY", "WAYLAND_DISPLAY", "SSH_CONNECTION")
-
-
-def until(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not (value := condition()):
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
-    return value
 
 
 class Server:
@@ -62,7 +53,7 @@ class Server:
             assert now["state"] in states or now["state"] not in ("done", "failed"), now
             return now["state"] in states and saying in now["output"] and now
 
-        return until(look)
+        return wait_until(look)
 
     def results(self):
         return {result["name"]: result for result in self.ask("project")["results"]}

@@ -8,6 +8,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -160,3 +161,20 @@ class Attune:
         path = self.new_result_path()
         done = self.run("collect", analysis, "-r", path, *options, "--", *target, **run_options)
         return Result(self, path, done)
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + TIMEOUT_S
+    while not (value := condition()):
+        assert time.monotonic() < deadline, "waited in vain"
+        time.sleep(0.02)
+    return value
+
+
+def only(*names):
+    """The options by which a system-wide test records nothing but its own programs."""
+    return ["-strategy", ",".join([":notrace:notrace", *(f"{name}:trace:trace" for name in names)])]
+
+
+def line_of(path, text):
+    return next(n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line)

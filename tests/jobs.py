@@ -1,9 +1,9 @@
 """MPI jobs written as text: ranks that work and meet on one true clock, with a part for each."""
 
 from harness import run
-from traces import TRACE_TOOL, Trace
+from traces import MS, TRACE_TOOL, Trace
 
-MS, EPOCH = 1_000_000, 1_700_000_000 * 10**9
+EPOCH = 1_700_000_000 * 10**9
 MPI_CALL, IS_OPEN = 10, 2
 ALL, FROM_ROOT, TO_ROOT, LOOSE, SEND, RECEIVE = range(6)
 IS_LONG, IS_ROOT, PART_IS_OPEN = 1, 2, 4

@@ -5,11 +5,10 @@ import re
 import shutil
 import socket
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
-from harness import ATTUNE, TESTS, TIMEOUT_S, WORKLOADS, need, run
+from harness import ATTUNE, TESTS, WORKLOADS, need, run, wait_until
 
 UNPACKED = TESTS.parent / "build-extras/ssh"
 SAMPLER = ATTUNE.parent / "agent/libattune-sampler.so"
@@ -41,14 +40,6 @@ mount -t tmpfs -o noexec none /run/root/noexec
 mount -t tmpfs -o size=64k none /run/root/full
 exec "$@"
 """
-
-
-def wait_until(condition):
-    deadline = time.monotonic() + TIMEOUT_S / 3
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "waited in vain"
-        time.sleep(0.05)
-    return value
 
 
 def write_script(path, text):

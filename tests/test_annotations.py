@@ -2,64 +2,13 @@
 
 import json
 import random
-import struct
 from collections import Counter
 
 import pytest
-from exports import Message, export, query
-from traces import Trace
-
-MS = 1_000_000
-TASK, FRAME, MARK, LEVEL, TOTAL = range(5)
-OUTSIDE = "[Outside any task]"
-
-
-class Annotated(Trace):
-    """Times are milliseconds."""
-
-    def __init__(self):
-        super().__init__()
-        self.add("thread", id=2, process=1, tid=101, name="worker")
-
-    def topic(self, kind, domain, name):
-        return self.define("topic", (kind, domain, name), kind=kind, domain=domain, name=name)[0]
-
-    def interval(self, topic, begin, end, **fields):
-        times = {"end_ns": end * MS, "duration_ns": (end - begin) * MS}
-        return self.add("interval", topic=topic, **times, **fields)
-
-    def task(self, name, begin, end, thread=1, domain="app", **fields):
-        return self.interval(self.topic(TASK, domain, name), begin, end, thread=thread, **fields)
-
-    def frame(self, domain, begin, end, **fields):
-        return self.interval(self.topic(FRAME, domain, ""), begin, end, **fields)
-
-    def readings(self, kind, name, values, **fields):
-        for time, value in values.items():
-            [bits] = struct.unpack("<Q", struct.pack("<d", value))
-            topic = self.topic(kind, "", name)
-            self.add("reading", topic=topic, time_ns=time * MS, value_bits=bits, **fields)
-        return self
-
-    def busy(self, frames, begin, end, thread=1):
-        self.time_ns = begin * MS
-        return self.spend(end - begin, frames, samples=end - begin, thread=thread, cpu=thread)
-
-
-def table(result, group_by, *options):
-    """Each row's keys, to its CPU time and then the times and counts of its intervals."""
-    rows = {}
-    for row in result.rows("hotspots", "-group-by", group_by, *options):
-        keys = list(row.values())[: group_by.count(",") + 1]
-        titles = ["CPU Time", "Task Time", "Task Count", "Frame Time", "Frame Count"]
-        assert " ".join(keys) not in rows
-        rows[" ".join(keys)] = tuple(
-            round(float(row[title]) * (1000 if "Time" in title else 1)) if row[title] else None
-            for title in titles
-            if title in row
-        )
-    return rows
-
+from exports import export, query, track_events
+from summaries import summary_lines
+from timed_traces import LEVEL, MARK, OUTSIDE, TOTAL, Annotated, table
+from traces import MS, Trace
 
 @pytest.fixture
 def game(attune):
@@ -163,11 +112,6 @@ def test_random_overlapping_tasks_agree_with_counting_each_millisecond(attune, s
     }
 
 
-def summary_lines(result, *options):
-    text = result.report("summary", "-format", "csv", *options)
-    return [" ".join(line.rstrip("\t").split("\t")[1:]) for line in text.splitlines()]
-
-
 def test_summary(game):
     lines = summary_lines(game)
     for line in [
@@ -232,29 +176,6 @@ def test_sqlite_export(game):
     path = export(game, "sqlite", "-filter", "thread=worker")
     assert query(path, "PRAGMA foreign_key_check") == []
     assert query(path, "SELECT name FROM topics WHERE kind = 'task'") == [("step",)]
-
-
-def track_events(path):
-    """Slices and values, as Perfetto pairs them: by time, and then in the order of the file."""
-    tracks, events, slices, values = {0: None}, [], [], []
-    for packet in Message(path.read_bytes()).parts(1):
-        for track in packet.parts(60):
-            assert track.one(5, 0) in tracks
-            tracks[track.one(1)] = track
-        events += [(packet.one(8) // MS, event) for event in packet.parts(11)]
-    stacks = {uuid: [] for uuid in tracks}
-    for time, event in sorted(events, key=lambda pair: pair[0]):
-        stack, track = stacks[event.one(11)], tracks[event.one(11)]
-        if event.one(9) in (1, 3):
-            details = {part.one(10).decode(): part.one(6).decode() for part in event.parts(4)}
-            stack.append((event.one(23).decode(), time, details))
-        if event.one(9) in (2, 3):
-            name, begin, details = stack.pop()
-            slices.append((name, begin, time, details))
-        if event.one(9) == 4:
-            assert track[8] == [b""]
-            values.append((track.one(2).decode(), time, *struct.unpack("<d", event.one(44))))
-    return slices, values
 
 
 def test_perfetto_export(attune, game):

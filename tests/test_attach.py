@@ -3,90 +3,17 @@
 import os
 import re
 import signal
-import subprocess
 import sys
 import time
 from pathlib import Path
 
 import pytest
+from attaching import Collection, Target, refuse_perf_events
+from harness import NOBODY, Result, need, only, run, share_tolerance, wait_until
 from format_reader import read_records
-from harness import NOBODY, Result, need, run, share_tolerance
 
 OFTEN = ["-knob", "sampling-interval=0.25"]  # so that ptrace too samples each part of WORK well
 WORK = {"in_main": 0.3, "in_old_thread": 0.2, "in_new_thread": 0.1, "in_child": 0.1}
-
-
-class Target(subprocess.Popen):
-    def __init__(self, *command):
-        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
-        super().__init__([str(word) for word in command], text=True, bufsize=1, **pipes)
-        assert self.stdout.readline() == "ready\n"
-
-    def do(self, letter):
-        self.stdin.write(letter)
-        self.stdin.flush()
-        assert self.stdout.readline() == "done\n"
-
-    def cpu_time(self):
-        return time.clock_gettime(~self.pid << 3 | 2)  # as clock_getcpuclockid makes it
-
-    def await_cpu_time(self, seconds):
-        until = self.cpu_time() + seconds
-        eventually(lambda: self.cpu_time() > until)
-
-    def threads(self, key):
-        """A field of the status of each thread."""
-        texts = [path.read_text() for path in Path(f"/proc/{self.pid}/task").glob("*/status")]
-        return [re.search(rf"^{key}:\s*(\S+)", text, re.M)[1] for text in texts]
-
-
-class Collection(subprocess.Popen):
-    def __init__(self, attune, *options, analysis="hotspots"):
-        self.attune, self.path = attune, attune.new_result_path()
-        command = attune.command("collect", analysis, "-r", self.path, *options)
-        super().__init__(command, stderr=subprocess.PIPE, text=True, start_new_session=True)
-        self.said = ""
-        while "Collection started" not in self.said:
-            line = self.stderr.readline()
-            assert line, self.said
-            self.said += line
-
-    def end(self, number=signal.SIGINT):
-        if number:
-            os.killpg(self.pid, number)
-        self.said += self.stderr.read()
-        assert self.wait() == (-number if number == signal.SIGKILL else 0), self.said
-        return Result(self.attune, self.path)
-
-
-@pytest.fixture
-def start():
-    """Starts a Target or a Collection, and sees that it is gone after the test."""
-    processes = []
-
-    def start(kind, *arguments, **options):
-        processes.append(kind(*arguments, **options))
-        return processes[-1]
-
-    yield start
-    for process in reversed(processes):
-        with process:
-            process.kill()
-
-
-def refuse_perf_events(attune):
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if scope.exists() and int(scope.read_text()) > (2 if attune.is_privileged else 0):
-        pytest.skip("Yama forbids ptrace")
-    attune.wrapper = [attune.build("workloads/no_perf_events.c")]
-    attune.need_perf_events = lambda: None
-    return attune
-
-
-@pytest.fixture(params=["perf", "ptrace"])
-def attacher(request, any_attune):
-    """As root and without privilege, with perf events and without."""
-    return refuse_perf_events(any_attune) if request.param == "ptrace" else any_attune
 
 
 def attachable(attune, start, idle_threads=0, **build):
@@ -98,13 +25,6 @@ def assert_work(result, expected=None):
     stacks = result.stacks()
     for function, seconds in (expected or WORK).items():
         assert stacks.time(function) == pytest.approx(seconds, rel=0.15, abs=0.02), function
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 120
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
 
 
 def test_old_and_new_threads_and_children_are_recorded(attacher, start):
@@ -134,7 +54,7 @@ def test_the_target_outlives_any_end_of_the_collection(user_attune, start, sourc
         attune.run("command", "stop", "-r", collection.path)
     result = collection.end(signal.Signals.__members__.get(f"SIG{way}"))
     target.do(" ")
-    eventually(lambda: set(target.threads("TracerPid")) == {"0"})
+    wait_until(lambda: set(target.threads("TracerPid")) == {"0"})
     assert "t" not in target.threads("State")
     target.kill()
     assert result.stacks().share("without_break") > 0.8
@@ -210,7 +130,7 @@ def test_ptrace_leaves_idle_threads_and_job_control_alone(user_attune, start):
     attune = refuse_perf_events(user_attune)
     attune.wrapper += ["prlimit", "--nofile=100"]
     target = attachable(attune, start, 200)
-    eventually(lambda: set(target.threads("State")) == {"S"})
+    wait_until(lambda: set(target.threads("State")) == {"S"})
     before = target.threads("voluntary_ctxt_switches")
     collection = start(Collection, attune, "-target-pid", target.pid)
     target.do("b")
@@ -219,7 +139,7 @@ def test_ptrace_leaves_idle_threads_and_job_control_alone(user_attune, start):
     for _ in range(10):
         target.send_signal(signal.SIGSTOP)
         assert os.WIFSTOPPED(os.waitpid(target.pid, os.WUNTRACED)[1])
-        eventually(lambda: set(target.threads("State")) == {"T"})
+        wait_until(lambda: set(target.threads("State")) == {"T"})
         target.send_signal(signal.SIGCONT)
         target.do(" ")
     assert collection.end().stacks().time("without_break") > 0
@@ -412,11 +332,6 @@ def test_cpu_mask(user_attune, source):
     result = attune.collect("sh", "-c", script, options=["-cpu-mask", cpus[1]])
     assert_work(result, {"inside": 0.1})
     assert result.stacks().time("outside") == 0 and result.stacks().time() < 0.16
-
-
-def only(name):
-    """System-wide tests record nothing but their own programs."""
-    return ["-strategy", f":notrace:notrace,{name}:trace:trace"]
 
 
 def test_the_whole_system_without_a_target(root_attune, start):

@@ -1,17 +1,14 @@
 """The command line as people and scripts meet it. unit/cli covers the grammar word by word."""
 
-import fcntl
 import os
-import pty
 import re
 import shlex
 import signal
-import struct
 import subprocess
-import termios
 
 import pytest
 from harness import ATTUNE, OUR_VARIABLES, TESTS, Result, run
+from terminal import on_terminal
 
 MATRIX = ATTUNE.parent / "samples" / "matrix" / "matrix"
 
@@ -24,24 +21,6 @@ def listed(text, heading):
 
 def left_behind(attune):
     return sorted(path.name for path in attune.directory.iterdir())
-
-
-def on_terminal(attune, *arguments, columns=80, **variables):
-    """What Attune writes to a terminal that is its own."""
-    command = attune.command(*arguments)
-    master, slave = pty.openpty()
-    fcntl.ioctl(slave, termios.TIOCSWINSZ, struct.pack("4H", 24, columns, 0, 0))
-    environment = {"PATH": os.environ["PATH"], "TERM": "xterm", **variables}
-    streams = dict(stdin=slave, stdout=slave, stderr=slave)
-    output = b""
-    with subprocess.Popen(
-        ["setsid", "--ctty", *command], cwd=attune.directory, env=environment, **streams
-    ):
-        os.close(slave)
-        with open(master, "rb", buffering=0) as terminal, pytest.raises(OSError):
-            while True:  # until EIO says that the other side is closed
-                output += terminal.read(4096)
-    return output.decode()
 
 
 def test_help_explains_every_action_and_type(attune):

@@ -3,9 +3,8 @@
 import random
 
 import pytest
-from traces import BLOCKED, PREEMPTED, SPINNING, Trace
+from traces import BLOCKED, MS, PREEMPTED, SPINNING, Trace
 
-MS = 1_000_000
 SYNC_SLEEP = 11
 WAIT_WAS_CANCELLED = 2
 

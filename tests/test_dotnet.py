@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 from conftest import open_directory
-from harness import ATTUNE, TESTS, extra, run, share_tolerance
+from harness import ATTUNE, TESTS, extra, line_of, run, share_tolerance
 
 PROGRAMS = TESTS / "programs" / "dotnet"
 READ_ASSEMBLY = ATTUNE.parent / "tests" / "unit" / "runtime" / "read_assembly"
@@ -62,11 +62,6 @@ def collect(attune, *target, analysis="hotspots", **variables):
     return attune.collect(*target, analysis=analysis, env={**ENVIRONMENT, **variables})
 
 
-def line_of(program, mark):
-    lines = (PROGRAMS / program).read_text().splitlines()
-    return next(str(number) for number, line in enumerate(lines, 1) if line.endswith(mark))
-
-
 def hottest_line(result, function):
     rows = result.rows("hotspots", "-source-object", f"function={function}")
     return max(rows, key=lambda row: float(row["CPU Time:Total"]))
@@ -107,9 +102,9 @@ def test_managed_and_native_frames_make_one_stack(user_attune, built, version):
     [row] = [row for row in result.rows() if row["Function"] == name]
     assert (row["Module"], row["Function (Full)"]) == ("Mixed.dll", f"{name}()")
     line = hottest_line(result, name)
-    assert (line["Source Line"], line["Source Status"]) == (line_of("Mixed.cs", "// hot"), "")
+    assert (line["Source Line"], line["Source Status"]) == (str(line_of(PROGRAMS / "Mixed.cs", "// hot")), "")
     line = hottest_line(result, "Demo.Mixed.ViaZlib")
-    assert line["Source Line"] == line_of("Mixed.cs", "// deflates")
+    assert line["Source Line"] == str(line_of(PROGRAMS / "Mixed.cs", "// deflates"))
     listing = "-source-object", f"function={name}", "-group-by", "address"
     assert any(row["Assembly"].startswith("imul") for row in result.rows("hotspots", *listing))
     assert list(result.times("function", "-filter", f"function={name}")) == [name]

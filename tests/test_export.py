@@ -1,7 +1,5 @@
 """Exports, as the tools that they are for read them."""
 
-import base64
-import gzip
 import json
 import os
 import pty
@@ -9,25 +7,12 @@ import re
 import resource
 import stat
 import subprocess
-import zlib
 
 import pytest
-from exports import (
-    READERS,
-    Frame,
-    Perfetto,
-    export,
-    exported_stacks,
-    perfetto_stacks,
-    pprof,
-    pprof_stacks,
-    query,
-    speedscope_stacks,
-)
+from exports import READERS, Frame, Perfetto, contents, export, exported_stacks, perfetto_stacks, pprof, pprof_stacks, query, speedscope_stacks
 from harness import TESTS, TIMEOUT_S, need, run
-from traces import Trace
+from traces import MS, Trace
 
-MS = 1_000_000
 MANUAL = (TESTS.parent / "docs/guides/exporting.md").read_text()
 SPEEDSCOPE = TESTS.parent / "build-extras/speedscope"
 SOURCE = "\ufeffint a;\r\n\r  secret_formula();\n\x1b[2J"
@@ -55,15 +40,6 @@ def solver(attune):
     trace.add("source_file", id=1, path="/nowhere/app.c", state=1, text=SOURCE)
     trace.add("source_file", id=2, path="/nowhere/libc.c", state=2, text="edited since")
     return trace.write(attune)
-
-
-def contents(path):
-    data = path.read_bytes()
-    if path.suffix == ".html":
-        packed = re.findall(b"<script type=text/plain>(.*?)</script>", data)
-        text = b"".join(zlib.decompress(base64.b64decode(value)) for value in packed)
-        return re.sub(rb'"glossary":\{.*?"\}', b"", text)
-    return gzip.decompress(data) if path.suffix == ".gz" else data
 
 
 @every_reader

@@ -9,11 +9,10 @@ from pathlib import Path
 import pytest
 from gui_server import Server
 from harness import need, run
-from traces import Trace
+from traces import MS, Trace
 
 LAVAPIPE = Path("/usr/share/vulkan/icd.d/lvp_icd.x86_64.json")
 VALIDATION = Path("/usr/share/vulkan/explicit_layer.d/VkLayer_khronos_validation.json")
-MS = 1_000_000
 TOPIC_FRAME, SYNC_SLEEP = 1, 11
 UNREAD, BUSY, SPAN, NO_TIMESTAMPS = range(4)
 

@@ -3,7 +3,7 @@
 import sqlite3
 
 import pytest
-from test_io_summary import summary_item, summary_table
+from summaries import summary_item, summary_table, verdict
 from traces import BUILD, WAIT, Trace
 
 SOLVE, LOAD = "main:1 solve:10", "main:2 load:20"
@@ -19,10 +19,6 @@ def overlapping():
     trace.gpu_operation("clFinish", WAIT, 100, 850, SOLVE)
     trace.spend(150, "main:5 print:40", samples=3)
     return trace
-
-
-def verdict(result, *options):
-    return summary_item(result, "Verdict", *options)["value"]
 
 
 def test_overlap_counts_once_and_the_parts_add_up(attune):

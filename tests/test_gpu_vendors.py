@@ -8,9 +8,7 @@ from pathlib import Path
 import pytest
 from conftest import open_directory
 from harness import TESTS, need, run
-from test_gpu_reports import verdict
-from test_io_summary import summary_item, summary_table
-from test_opencl import tasks
+from summaries import summary_item, summary_table, tasks, verdict
 
 SOURCES = TESTS / "programs/vendors"
 TOOLKIT = Path("/usr/local/cuda")

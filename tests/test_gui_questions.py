@@ -14,8 +14,8 @@ import pytest
 from gui_server import Server
 from harness import TESTS
 from odd_questions import PARAMETERS, Asker
-from test_annotations import FRAME, LEVEL, MARK, MS, TOTAL, Annotated
-from traces import Trace, result_from_text
+from timed_traces import FRAME, LEVEL, MARK, TOTAL, Annotated
+from traces import MS, Trace, result_from_text
 
 QUESTION_COUNT = int(os.environ.get("ATTUNE_QUESTION_COUNT", 2000))
 FUNCTIONS = ["load:1", "solve:2", "solve:3+dot:9", "walk:4", "walk:5", "libc!memcpy", "[Kernel]"]

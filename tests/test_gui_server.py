@@ -13,8 +13,8 @@ from pathlib import Path
 import pytest
 import ssh_server
 from conftest import open_directory
-from gui_server import Server, order_of, until
-from harness import run
+from gui_server import Server, order_of
+from harness import run, wait_until
 from traces import TRACE_TOOL, Trace
 
 UNTIL_TOLD = "echo ready; until [ -e go ]; do sleep 0.02; done"
@@ -32,7 +32,7 @@ def serve(attune):
     for server in servers:
         if server.process.returncode is None:
             server.order("steer", verb="interrupt")
-            until(lambda: not server.ask("run").get("isProgramRunning"))
+            wait_until(lambda: not server.ask("run").get("isProgramRunning"))
             server.end()
 
 
@@ -214,7 +214,7 @@ def test_the_browser_gets_a_private_file_and_not_the_token(attune, serve):
     assert not record.exists()
 
     server = serve(**desktop)
-    until(record.exists)
+    wait_until(record.exists)
     page = Path(record.read_text().splitlines()[0])
     assert server.token not in record.read_text()
     assert server.address in page.read_text() and page.stat().st_mode & 0o777 == 0o600
@@ -271,14 +271,14 @@ def test_a_collection_is_steered_and_read_while_it_runs(attune, server):
         server.order("steer", verb=verb)
         server.await_run(state)
     assert server.results()["steered"]["state"] == "recording"
-    first = until(lambda: server.ask("result", r="steered").get("end"))
-    until(lambda: server.ask("result", r="steered")["end"] > first)
+    first = wait_until(lambda: server.ask("result", r="steered").get("end"))
+    wait_until(lambda: server.ask("result", r="steered")["end"] > first)
     server.order("steer", verb="stop")
     assert server.await_run("done")["isProgramRunning"]
     summary = attune.run("report", "-r", "steered").stdout
     assert f"Elapsed Time: {server.results()['steered']['elapsed']:.3f}s" in summary
     server.order("steer", verb="interrupt")
-    assert until(lambda: server.ask("run").get("exitStatus")) == 128 + signal.SIGINT
+    assert wait_until(lambda: server.ask("run").get("exitStatus")) == 128 + signal.SIGINT
 
 
 @pytest.mark.parametrize("limit", ["-duration=0.1", "-data-limit=0.00001"])
@@ -326,7 +326,7 @@ def test_a_collection_on_another_machine_is_steered_too(box, serve):
     server.order("steer", verb="stop")
     assert server.await_run("done")["isProgramRunning"]
     server.order("steer", verb="interrupt")
-    assert until(lambda: server.ask("run").get("exitStatus")) == 128 + signal.SIGINT
+    assert wait_until(lambda: server.ask("run").get("exitStatus")) == 128 + signal.SIGINT
 
 
 def test_the_list_has_the_elapsed_time_of_a_ring_buffer(attune, server):
@@ -344,8 +344,8 @@ def test_ending_the_server_harms_neither_collection_nor_target(attune, server):
         listener.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         listener.bind(("127.0.0.1", server.url.port))
     (server.folder / "go").touch()
-    until((server.folder / "r000hs/symbols").exists)
-    until(lambda: not (server.folder / "r000hs/control").exists())
+    wait_until((server.folder / "r000hs/symbols").exists)
+    wait_until(lambda: not (server.folder / "r000hs/control").exists())
     assert (server.folder / "survived").exists()
     assert "cut short" not in attune.run("report").stderr
 

@@ -7,13 +7,12 @@ import counters
 import machines
 import pytest
 from harness import Result, need, run
-from test_import_stat import CASES, imported, lines
-from test_mpi_hooks import LAUNCHERS
-from test_snapshot import Run, Snapshot
-from traces import Trace, write_roofline
+from mpi import LAUNCHERS
+from perf_stat import CASES, imported, lines
+from snapshots import Run, Snapshot
+from traces import MS, Trace, write_roofline
 
 TYPE, KERNELS = "hpc-performance", "programs/hpc/kernels.c"
-MS = 1_000_000
 CPUS = sorted(os.sched_getaffinity(0))
 
 

@@ -6,7 +6,9 @@ import socket
 
 import pytest
 from harness import Result
-from test_annotations import MS, OUTSIDE, Annotated, summary_lines, table
+from summaries import summary_lines
+from timed_traces import OUTSIDE, Annotated, table
+from traces import MS
 
 HEADER = "name,start_tsc.CLOCK_MONOTONIC_RAW,end_tsc,pid,tid\n"
 CLEAN = HEADER + (

@@ -1,14 +1,12 @@
 """The output of `perf stat -x`, through the metrics of uarch-exploration."""
 
 import json
-import os
 import random
-from pathlib import Path
 
 import pytest
-from harness import Result, need, run
+from harness import need, run
+from perf_stat import CASES, imported, lines
 
-CASES = Path(os.environ.get("ATTUNE_REFERENCE_DATA", "/nonexistent")) / "counts/cases.json"
 MODELS = dict(skl="skylake", clx="skylake", cml="skylake", icl="icelake", spr="sapphirerapids")
 MODELS |= dict(adl="alderlake", zen4="zen4", n2="neoverse-n2")
 TITLES = {
@@ -27,16 +25,6 @@ TITLES = {
     "Core Bound": "core_bound backend_bound.cpu",
 }
 TITLE_OF = {name: title for title, names in TITLES.items() for name in names.split()}
-
-
-def imported(attune, text, *options, check=True):
-    (attune.directory / "counts").write_bytes(text if isinstance(text, bytes) else text.encode())
-    path = attune.new_result_path()
-    return Result(attune, path, attune.run("import", "counts", "-r", path, *options, check=check))
-
-
-def lines(counts, running_ns=1_000_000_000, percent=100, prefix=""):
-    return "".join(f"{prefix}{n},,{e},{running_ns},{percent:.2f},,\n" for e, n in counts.items())
 
 
 def events_of(result):

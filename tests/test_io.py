@@ -10,17 +10,11 @@ from itertools import takewhile
 
 import pytest
 from harness import Result, need, run
-from test_io_summary import summary_table
+from summaries import summary_table
 
 READS = "read,readv,pread64,preadv,preadv2"
 WRITES = "write,writev,pwrite64,pwritev,pwritev2"
 COPIES = "sendfile,splice,copy_file_range"
-
-
-@pytest.fixture(params=["user", "timer"])
-def each_attune(request):
-    """Runs the test without privilege, and with CPU timers too."""
-    return request.getfixturevalue(f"{request.param}_attune")
 
 
 def collect(attune, *target, **options):
@@ -86,21 +80,21 @@ def some_files():
     return {f"in{i}": numbers.randbytes(numbers.randrange(100_000)) for i in range(20)}
 
 
-def test_tar_has_the_bytes_that_strace_sees(each_attune):
+def test_tar_has_the_bytes_that_strace_sees(sampler):
     files = some_files()
-    check_against_strace(each_attune, "tar", "cf", "all.tar", *files, inputs=files)
+    check_against_strace(sampler, "tar", "cf", "all.tar", *files, inputs=files)
 
 
-def test_sqlite_has_the_bytes_that_strace_sees(each_attune):
+def test_sqlite_has_the_bytes_that_strace_sees(sampler):
     need("sqlite3")
     rows = "".join(f"insert into t values (zeroblob({size}));" for size in range(1, 50_000, 9999))
     script = f"create table t (x); {rows} select sum(length(x)) from t;"
-    result = check_against_strace(each_attune, "sqlite3", "test.db", script)
+    result = check_against_strace(sampler, "sqlite3", "test.db", script)
     assert int(table(result, "io-call")["sync"]["Call Count"]) >= 12
 
 
-def test_stdio_has_the_bytes_that_strace_sees(each_attune):
-    result = check_against_strace(each_attune, each_attune.build("programs/io/streams.c"))
+def test_stdio_has_the_bytes_that_strace_sees(sampler):
+    result = check_against_strace(sampler, sampler.build("programs/io/streams.c"))
     assert moved(table(result, "function")["inline_characters"]) == (30001, 30001)
     calls = table(result, "io-call", "-filter", "file=by-line")
     assert {name: int(row["Call Count"]) for name, row in calls.items()} == {
@@ -110,14 +104,14 @@ def test_stdio_has_the_bytes_that_strace_sees(each_attune):
     }
 
 
-def test_names_follow_descriptors(each_attune):
-    program = each_attune.build("programs/io/descriptors.c", flags=["-D_FORTIFY_SOURCE=2"])
-    result = check_against_strace(each_attune, program)
+def test_names_follow_descriptors(sampler):
+    program = sampler.build("programs/io/descriptors.c", flags=["-D_FORTIFY_SOURCE=2"])
+    result = check_against_strace(sampler, program)
     calls = table(result, "io-call", "-filter", "function-stack=use_each_call")
     counts = {name: int(calls[name]["Call Count"]) for name in ("copy", "sync", "resize", "open")}
     assert counts == {"copy": 4, "sync": 3, "resize": 2, "open": 2}
     parent = table(result, "file", "-filter", "function-stack=start_children")
-    assert moved(parent[f"{each_attune.directory}/files/parent"]) == (0, 1303)
+    assert moved(parent[f"{sampler.directory}/files/parent"]) == (0, 1303)
 
 
 def test_an_inode_that_comes_again_has_the_name_that_it_has_then(user_attune):
@@ -155,8 +149,8 @@ def test_other_languages_are_charged_to_their_own_code(
     assert moved(row)[1] == (user_attune.directory / "files" / file).stat().st_size
 
 
-def test_sockets_are_named_and_blocked_calls_end_as_they_would(each_attune):
-    result = collect(each_attune, each_attune.build("programs/io/peers.c"))
+def test_sockets_are_named_and_blocked_calls_end_as_they_would(sampler):
+    result = collect(sampler, sampler.build("programs/io/peers.c"))
     truth, files = result.truth, table(result, "file")
     tcp, udp = (f"127.0.0.1:{truth[name]:.0f}" for name in ("tcp", "udp"))
     sockets = {name: moved(row) for name, row in files.items() if name[0] in "TU"}
@@ -179,17 +173,17 @@ def test_sockets_are_named_and_blocked_calls_end_as_they_would(each_attune):
         assert row["Call Count"] == "1" and 0.03 <= float(row["I/O Time"]) <= most + 1e-5, name
 
 
-def test_what_passes_no_hook_has_the_kernels_count(each_attune):
-    program = each_attune.build("programs/io/plain.c", flags=["-static"])
-    result = collect(each_attune, program, "3000000")
+def test_what_passes_no_hook_has_the_kernels_count(sampler):
+    program = sampler.build("programs/io/plain.c", flags=["-static"])
+    result = collect(sampler, program, "3000000")
     assert "statically linked" in result.done.stderr
     ((name, row),) = table(result, "file").items()
     assert (name, moved(row)[1], "I/O Time" in row) == ("[Unhooked]", 3000000, False)
 
-    result = collect(each_attune, "sh", "-c", f"{program} 3000000; echo hooked > out")
+    result = collect(sampler, "sh", "-c", f"{program} 3000000; echo hooked > out")
     files = table(result, "file")
     assert moved(files["[Unhooked]"])[1] == 3000000 and files["[Unhooked]"]["Mean Latency"] == ""
-    assert moved(files[f"{each_attune.directory}/out"]) == (0, 7)
+    assert moved(files[f"{sampler.directory}/out"]) == (0, 7)
     assert "Most bytes passed no hook" in result.summary()["Verdict"]
 
 

@@ -1,7 +1,6 @@
 """The verdict, advice, latencies and histogram of `io`, on results with exact answers."""
 
-import json
-
+from summaries import summary_item, summary_table
 from traces import Trace
 
 READ, WRITE, OTHER = 4, 5, 6
@@ -25,15 +24,6 @@ class Calls(Trace):
         return self.transfer(
             milliseconds, frames, file, kind, size, count=count, io_call=CALLS[name], **fields
         )
-
-
-def summary_item(result, name, *options):
-    items = json.loads(result.report("summary", "-format", "json", *options))["items"]
-    return next((item for item in items if item["name"] == name), None)
-
-
-def summary_table(result, name):
-    return summary_item(result, name)["rows"]
 
 
 def issues(result):

@@ -11,18 +11,11 @@ from pathlib import Path
 import pytest
 from format_reader import read_records
 from harness import ATTUNE, OUR_VARIABLES, TESTS, Result, need, run
-from test_locks import Waits
-from test_waits import Lives
+from waiting import Lives, Waits
 
 STUB = TESTS.parent / "build-extras" / "itt"
 TASK, FRAME, MARK = 0, 1, 2
 IS_OPEN, OVERLAPS = 1, 2
-
-
-@pytest.fixture(params=["user", "timer"])
-def each_attune(request):
-    """Runs the test twice: with perf events, and with CPU timers."""
-    return request.getfixturevalue(f"{request.param}_attune")
 
 
 def build(attune, name="annotated", *flags):
@@ -64,8 +57,8 @@ class Recorded:
         ]
 
 
-def test_tasks_match_what_the_program_timed(each_attune):
-    result = each_attune.collect("sh", "-c", f"exec {build(each_attune)} nested")
+def test_tasks_match_what_the_program_timed(sampler):
+    result = sampler.collect("sh", "-c", f"exec {build(sampler)} nested")
     recorded = Recorded(result)
     tasks = recorded.intervals()
     assert recorded.counts() == dict(outer=20, inner=60, brief=30, abandoned=30, unfinished=1)
@@ -118,8 +111,8 @@ def test_every_kind_of_annotation(user_attune):
     assert not recorded.all["sync_object"]
 
 
-def test_a_lock_of_the_programs_own_has_its_waits_and_its_holder(each_attune):
-    result = each_attune.collect(build(each_attune, "own_lock"), analysis="threading")
+def test_a_lock_of_the_programs_own_has_its_waits_and_its_holder(sampler):
+    result = sampler.collect(build(sampler, "own_lock"), analysis="threading")
     objects = Recorded(result).by_id("sync_object").values()
     own = [(found["type"], found["name"]) for found in objects if found["kind"] == 0]
     assert own == [("ticket", "queue lock")]
@@ -128,8 +121,8 @@ def test_a_lock_of_the_programs_own_has_its_waits_and_its_holder(each_attune):
     assert waits.count("queue lock") == 3
 
 
-def test_pause_ignore_and_detach_leave_work_out(each_attune):
-    result = each_attune.collect(build(each_attune), "steered")
+def test_pause_ignore_and_detach_leave_work_out(sampler):
+    result = sampler.collect(build(sampler), "steered")
     stacks = result.stacks()
     assert stacks.time("unwanted") == 0
     assert stacks.time("wanted") == pytest.approx(0.1, rel=0.25)
@@ -137,8 +130,8 @@ def test_pause_ignore_and_detach_leave_work_out(each_attune):
     assert "1 thread is left out" in result.done.stderr
 
 
-def test_a_pause_by_the_program_leaves_its_waits_out(each_attune):
-    result = each_attune.collect(build(each_attune), "steered", analysis="threading")
+def test_a_pause_by_the_program_leaves_its_waits_out(sampler):
+    result = sampler.collect(build(sampler), "steered", analysis="threading")
     lives = Lives(result)
     assert lives.pauses and lives.waits and result.stacks().time("unwanted") == 0
     for wait in lives.waits:
@@ -148,13 +141,13 @@ def test_a_pause_by_the_program_leaves_its_waits_out(each_attune):
         )
 
 
-def test_forked_children_that_leave_by_exit(each_attune):
-    program = build(each_attune)
-    recorded = Recorded(each_attune.collect(program, "forked"))
+def test_forked_children_that_leave_by_exit(sampler):
+    program = build(sampler)
+    recorded = Recorded(sampler.collect(program, "forked"))
     assert recorded.counts() == {"parent": 1, "child": 5}
     owners = {recorded.threads[task["thread"]]["process"] for task in recorded.all["interval"]}
     assert len(owners) == 6
-    alone = each_attune.collect(program, "forked", options=["-no-follow-child"])
+    alone = sampler.collect(program, "forked", options=["-no-follow-child"])
     assert Recorded(alone).counts() == {"parent": 1} and "dropped" not in alone.done.stderr
 
 
@@ -163,8 +156,8 @@ def test_fork_handlers_may_make_calls_and_wait_for_threads_that_do(user_attune):
     assert recorded.counts() == {"parent": 1, "child": 20}
 
 
-def test_overlapped_tasks_and_frames_that_never_end_are_kept(each_attune):
-    recorded = Recorded(each_attune.collect(build(each_attune), "endless"))
+def test_overlapped_tasks_and_frames_that_never_end_are_kept(sampler):
+    recorded = Recorded(sampler.collect(build(sampler), "endless"))
     flags = sorted(task["flags"] for task in recorded.intervals()["request"])
     assert flags == [OVERLAPS, OVERLAPS | IS_OPEN, OVERLAPS | IS_OPEN]
     ended, endless = recorded.intervals(FRAME)["test"]
@@ -180,8 +173,8 @@ def test_legacy_calls_and_formatted_metadata(user_attune):
     assert recorded.counts(FRAME) == {"old frames": 1}
 
 
-def test_a_program_resumes_a_collection_that_started_paused(each_attune):
-    result = each_attune.collect(build(each_attune), "resumed", options=["-start-paused"])
+def test_a_program_resumes_a_collection_that_started_paused(sampler):
+    result = sampler.collect(build(sampler), "resumed", options=["-start-paused"])
     assert result.stacks().time("unwanted") == 0 < result.stacks().time("wanted")
     assert Recorded(result).counts() == {"wanted": 1}
 
@@ -240,10 +233,10 @@ def test_a_program_joins_each_collection_that_attaches(attune):
             server.kill()
 
 
-def test_generated_code_is_named_by_time(each_attune):
-    source = each_attune.directory / "script.toy"
+def test_generated_code_is_named_by_time(sampler):
+    source = sampler.directory / "script.toy"
     source.write_text("enter\nthe hot line\nleave\nthe inlined line\n")
-    result = each_attune.collect(build(each_attune, "generator"), source)
+    result = sampler.collect(build(sampler, "generator"), source)
     times, truth = result.times(), result.truth
     assert times["first"] == pytest.approx(truth["first"], rel=0.2)
     assert times["leaf"] == pytest.approx(truth["leaf"], rel=0.2)
@@ -259,10 +252,10 @@ def test_generated_code_is_named_by_time(each_attune):
             assert line in max(rows, key=lambda row: float(row["CPU Time:Self"] or 0)).values()
 
 
-def test_a_method_in_parts_is_one_function_with_each_version_of_its_code(each_attune):
-    source = each_attune.directory / "script.toy"
+def test_a_method_in_parts_is_one_function_with_each_version_of_its_code(sampler):
+    source = sampler.directory / "script.toy"
     source.write_text("hot\ncold\n")
-    result = each_attune.collect(build(each_attune, "patcher"), source)
+    result = sampler.collect(build(sampler, "patcher"), source)
     choice = ["-source-object", "function=split"]
     rows = result.rows("hotspots", *choice)
     assert [float(row["CPU Time:Self"]) > 0 for row in rows] == [True, True]
@@ -296,25 +289,25 @@ def openmp(threads):
     return {**os.environ, "OMP_NUM_THREADS": str(threads), "OMP_WAIT_POLICY": "passive"}
 
 
-def test_openmp_gives_its_regions_and_no_noise(each_attune):
-    program = build_regions(each_attune)
-    recorded = Recorded(each_attune.collect(program, 50, env=openmp(2)))
+def test_openmp_gives_its_regions_and_no_noise(sampler):
+    program = build_regions(sampler)
+    recorded = Recorded(sampler.collect(program, 50, env=openmp(2)))
     [(domain, count)] = recorded.counts(FRAME).items()
     assert re.match(r"main\$omp\$parallel:2@.*regions\.c:18", domain) and count == 50
     assert len(recorded.all["interval"]) == 50 and not recorded.all["wait"]
 
     knob = ["-knob", "trace-runtimes=true"]
-    recorded = Recorded(each_attune.collect(program, 50, options=knob, env=openmp(2)))
+    recorded = Recorded(sampler.collect(program, 50, options=knob, env=openmp(2)))
     assert any("$omp$barrier" in domain for domain in recorded.counts(FRAME))
     assert recorded.counts(MARK)["omp_metadata_loop"] == 50
 
 
-def test_the_library_idles_under_a_filter_that_the_program_added(each_attune):
+def test_the_library_idles_under_a_filter_that_the_program_added(sampler):
     if "Seccomp_filters" not in Path("/proc/self/status").read_text():
         pytest.skip("needs Linux 5.9")
     flags = ["-DCALL=SYS_socket", "-DACTION=SECCOMP_RET_KILL_PROCESS"]
-    sandbox = each_attune.build("programs/no_ptrace.c", flags=flags)
-    result = each_attune.collect(sandbox, build_regions(each_attune), 50, env=openmp(2))
+    sandbox = sampler.build("programs/no_ptrace.c", flags=flags)
+    result = sampler.collect(sandbox, build_regions(sampler), 50, env=openmp(2))
     assert result.truth["ns"] > 0 and not Recorded(result).counts(FRAME)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 from harness import TESTS, Result, extra, need, run
-from traces import Trace, result_from_text
+from traces import MS, Trace, result_from_text
 
 ROUNDS = 6
 WAITER = "the waiter, renamed by another: é世😀"
@@ -19,7 +19,6 @@ WAITS = {
     "post": ("Object.wait Waits$Mailbox", "Waits.receive"),
 }
 TOPIC_GC_PAUSE, IS_ESTIMATE = 6, 4
-MS = 1_000_000
 
 
 @pytest.fixture(scope="module")

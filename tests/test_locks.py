@@ -8,49 +8,14 @@ from collections import defaultdict
 import pytest
 from format_reader import read_records
 from harness import TESTS, need, run
+from waiting import Waits
 
 SYNC_THREAD, SYNC_PROCESS, SYNC_POLL = 9, 10, 12
 IS_SAMPLED, AWAITS_BLAME = 1, 4
 
 
-@pytest.fixture(params=["root", "user", "timer"])
-def each_attune(request):
-    """Runs the test as root, without privilege, and with CPU timers."""
-    return request.getfixturevalue(f"{request.param}_attune")
-
-
 def threading(attune, *target, **options):
     return attune.collect(*target, analysis="threading", **options)
-
-
-class Waits:
-    """A result's rows by object and blocker. An object goes by a part of its label."""
-
-    def __init__(self, result):
-        self.result = result
-        self.rows = self.select()
-
-    def select(self, *options):
-        return self.result.rows("hotspots", "-group-by", "sync-object,blocker", *options)
-
-    def total(self, column, label, blocker=None, rows=None):
-        return sum(
-            float(row[column] or 0)
-            for row in (self.rows if rows is None else rows)
-            if f" {label} " in f" {row['Sync Object']} " and blocker in (None, row["Blocker"])
-        )
-
-    def count(self, label):
-        return self.total("Wait Count", label)
-
-    def check(self, waiter, label, blocker, seconds, least=0.029):
-        """The waiter's time in the call is there, and what it was blocked for is blamed rightly."""
-        rows = self.select("-filter", f"function-stack={waiter}")
-        blocked = self.total("Wait Time", label, None, rows)
-        blamed = self.total("Wait Time", label, blocker, rows)
-        # It was kept waiting for `least`. On a busy machine it may be preempted for the rest.
-        assert least <= blocked <= 1.01 * seconds + 1e-4, (waiter, rows)
-        assert blamed >= 0.99 * blocked, (waiter, rows)
 
 
 def test_a_contended_lock_is_blamed_on_its_holder(each_attune):

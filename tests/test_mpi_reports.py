@@ -7,7 +7,7 @@ from contextlib import closing
 import pytest
 from harness import Result
 from jobs import ALL, FROM_ROOT, IS_LONG, IS_OPEN, IS_ROOT, MS, PART_IS_OPEN, RECEIVE, Job
-from test_mpi_hooks import MPIS, build, launch
+from mpi import MPIS, build, launch
 from traces import Trace
 
 approx = pytest.approx

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from harness import TESTS, Result, extra, need, run, share_tolerance
+from harness import TESTS, Result, extra, line_of, need, run, share_tolerance
 
 PROGRAMS = TESTS / "programs/node"
 JAVASCRIPT = ["-filter", "module=[JavaScript code]"]
@@ -32,11 +32,6 @@ def programs(workdir):
     return shutil.copytree(PROGRAMS, workdir / "programs")
 
 
-def line_of(name, mark):
-    lines = (PROGRAMS / name).read_text().splitlines()
-    return next(str(i + 1) for i, line in enumerate(lines) if line.endswith(f"// {mark}"))
-
-
 def hottest_line(result, function):
     rows = result.rows("hotspots", "-group-by", "function,source-line", *JAVASCRIPT)
     row = next(row for row in rows if row["Function"] == function)
@@ -53,14 +48,14 @@ def check_mixed(result, samples):
     assert stacks.time("viaZlib", "deflate") > 0.7 * stacks.time("viaZlib")
     assert stacks.time("compiled", "deflate") == stacks.time("viaBuiltin", "deflate") == 0
     assert stacks.time("_start", "(top level of mixed.js)") >= 0.98 * total
-    assert hottest_line(result, "scramble") == ("scramble.js", line_of("scramble.js", "hot"))
+    assert hottest_line(result, "scramble") == ("scramble.js", str(line_of(PROGRAMS / "scramble.js", "// hot")))
 
 
 def test_javascript_and_native_frames_share_a_stack(user_attune, node, programs):
     result = user_attune.collect(node, programs / "mixed.js", 1)
     check_mixed(result, 1000)
     stacks = result.stacks()
-    callback = f"(anonymous mixed.js:{line_of('mixed.js', 'calls sort')}:24)"
+    callback = f"(anonymous mixed.js:{line_of(PROGRAMS / 'mixed.js', '// calls sort')}:24)"
     assert stacks.time("viaBuiltin", callback) > 0.8 * stacks.time(callback) > 0
     assert stacks.time("compiled", "scramble") == pytest.approx(stacks.time("scramble"), rel=0.02)
     assert [row["Function"] for row in result.rows()].count("scramble") == 1
@@ -78,7 +73,7 @@ def test_timers_give_the_same(timer_attune, programs):
 @pytest.mark.parametrize("tier", ["--jitless", "--always-sparkplug --no-opt --no-maglev"])
 def test_lower_tiers_have_lines(user_attune, node, programs, tier):
     result = user_attune.collect(node, *tier.split(), programs / "mixed.js", 0.2)
-    assert hottest_line(result, "scramble") == ("scramble.js", line_of("scramble.js", "hot"))
+    assert hottest_line(result, "scramble") == ("scramble.js", str(line_of(PROGRAMS / "scramble.js", "// hot")))
     stacks = result.stacks()
     assert stacks.time("compiled", "scramble") > 0.4 * stacks.time("compiled") > 0
 

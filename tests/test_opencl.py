@@ -9,9 +9,7 @@ from pathlib import Path
 import pytest
 from conftest import open_directory
 from harness import WORKLOADS, need, run
-from test_gpu_reports import verdict
-from test_io_summary import summary_item
-
+from summaries import summary_item, tasks, verdict
 
 @pytest.fixture(scope="module")
 def offload():
@@ -31,11 +29,6 @@ def offload():
 
 def collect(attune, *target, **options):
     return attune.collect(*target, analysis="gpu-offload", **options)
-
-
-def tasks(result, *options):
-    rows = result.rows("hotspots", "-group-by", "computing-task", *options)
-    return {row["Computing Task"]: row for row in rows}
 
 
 def export(result):

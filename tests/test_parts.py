@@ -6,9 +6,9 @@ import sqlite3
 
 import pytest
 from harness import Result, run
-from traces import IN_BYTES_PER_S, TRACE_TOOL, Trace
+from traces import IN_BYTES_PER_S, MS, TRACE_TOOL, Trace
 
-MS, EPOCH = 1_000_000, 1_700_000_000 * 10**9
+EPOCH = 1_700_000_000 * 10**9
 # Of frames, and the same in all ranks. Others are added as they come.
 ADDRESSES = dict.fromkeys(["old", "new", "jit!old_jit", "jit!new_jit"], 8)
 approx = pytest.approx

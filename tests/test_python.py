@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import NOBODY, TESTS, extra, need, run, share_tolerance
+from harness import NOBODY, TESTS, extra, line_of, need, run, share_tolerance
 
 PROGRAMS = TESTS / "programs" / "python"
 SOURCES = TESTS.parent / "src"
@@ -41,11 +41,6 @@ def check_shares(result, stacks, interval_s):
     for name, seconds in result.truth.items():
         tolerance = share_tolerance(seconds / total, total / interval_s)
         assert stacks.time(name) / measured == pytest.approx(seconds / total, abs=tolerance), name
-
-
-def line_of(program, text):
-    lines = (PROGRAMS / program).read_text().splitlines()
-    return next(str(number) for number, line in enumerate(lines, 1) if text in line)
 
 
 @pytest.mark.parametrize("version", VERSIONS)
@@ -117,7 +112,7 @@ def test_functions_that_alternate_quickly(user_attune):
     assert result.times("function", "-call-stack-mode", "all")["interpreted"] < times["interpreted"]
     managed = result.times("function", "-call-stack-mode", "managed")
     assert managed["native"] == pytest.approx(stacks.time("native"), abs=0.002)
-    line = line_of("alternate.py", "zlib.adler32")
+    line = str(line_of(PROGRAMS / "alternate.py", "zlib.adler32"))
     assert re.search(rf"alternate\.py:{line} +native ", result.done.stdout + result.done.stderr)
     source = result.rows("hotspots", "-source-object", "function=interpreted")
     hottest = max(source, key=lambda row: float(row["CPU Time:Self"] or 0))
@@ -151,7 +146,7 @@ def test_blas_stands_under_the_line_that_called_it(user_attune):
     rows = result.rows("hotspots", "-group-by", "source-line", "-call-stack-mode", "managed")
     assert (rows[0]["Source File"], rows[0]["Source Line"]) == (
         "pipeline.py",
-        line_of("pipeline.py", "@"),
+        str(line_of(PROGRAMS / "pipeline.py", "@")),
     )
     assert float(rows[0]["CPU Time"]) > 0.95 * blas > 0.15
 

@@ -4,8 +4,8 @@ import shutil
 from pathlib import Path
 
 import pytest
-from harness import TESTS, extra, run, share_tolerance
-from test_attach import Collection, Target, refuse_perf_events, start
+from attaching import Collection, Target, refuse_perf_events
+from harness import TESTS, extra, line_of, run, share_tolerance
 
 assert start  # a fixture
 SAMPLED = {"small_objects", "in_a_library"}  # which make blocks too small to be sure of a stack
@@ -21,10 +21,6 @@ def interpreter(version):
 
 def script(attune, name):
     return shutil.copy(TESTS / "programs/python" / name, attune.directory)
-
-
-def line_of(path, text):
-    return next(n for n, line in enumerate(Path(path).read_text().splitlines(), 1) if text in line)
 
 
 def sums(result, column, *groupings, options=()):

@@ -15,8 +15,8 @@ from subprocess import PIPE
 
 import pytest
 from conftest import open_directory
-from harness import TESTS, TIMEOUT_S, Result, need, run
-from ssh_server import Server, wait_until, write_script
+from harness import TESTS, TIMEOUT_S, Result, need, run, wait_until
+from ssh_server import Server, write_script
 
 SYSTEM = ["-target-system", "ssh:box"]
 BRIEF = [*SYSTEM, "-finalization-mode", "none", "-knob", "sampling-interval=1000"]

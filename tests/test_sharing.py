@@ -5,9 +5,8 @@ import random
 import re
 
 import pytest
-from traces import HEAP, IS_ATOMIC, IS_ESTIMATE, PRECISE_ACCESS, READS, WRITES, Trace
+from traces import HEAP, IS_ATOMIC, IS_ESTIMATE, MS, PRECISE_ACCESS, READS, WRITES, Trace
 
-MS = 1_000_000
 BASE = 0x10000000
 UPDATES = READS | WRITES
 WATCHED_WRITE, IS_WATCHED, LEVEL_OTHER_CORE = 9, 1 << 7, 5

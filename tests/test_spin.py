@@ -56,11 +56,6 @@ def build_openmp(attune, compiler, source="programs/spin/openmp.c", *flags):
     return attune.build(source, compiler=compiler, flags=["-fopenmp", *flags])
 
 
-@pytest.fixture(params=["root", "user", "timer"])
-def each_attune(request):
-    return request.getfixturevalue(f"{request.param}_attune")
-
-
 def test_a_spin_lock_spins_and_free_mutexes_do_not(each_attune):
     result = each_attune.collect(each_attune.build("workloads/locks.c"))
     times = totals(result)

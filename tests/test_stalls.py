@@ -4,8 +4,8 @@ import subprocess
 from collections import Counter
 
 import pytest
+from attaching import refuse_perf_events
 from harness import ATTUNE, Result
-from test_attach import refuse_perf_events
 
 STRUCTURES = {
     "walk_list": "make_list",
@@ -14,12 +14,6 @@ STRUCTURES = {
     "probe_table": "make_table",
     "walk_counters": "make_counters",
 }
-
-
-@pytest.fixture(params=["user", "timer"])
-def sampler(request):
-    """With perf events, and with the CPU timers that stand in for them."""
-    return request.getfixturevalue(f"{request.param}_attune")
 
 
 def collect(attune, *target, options=()):

@@ -9,26 +9,12 @@ import termios
 import time
 
 import pytest
-from harness import NOBODY, TIMEOUT_S, Attune, need, run
+from harness import NOBODY, TIMEOUT_S, Attune, need, run, wait_until
 from steering import Live
-from traces import Trace
+from traces import MS, Trace
 
-MS = 1_000_000
 CHUNK_HEADER = struct.Struct("<4xII12xQ8x")
 TIMED = 2
-
-
-@pytest.fixture(params=["user", "timer"])
-def sampler(request):
-    """Runs the test with perf events and with CPU timers."""
-    return request.getfixturevalue(f"{request.param}_attune")
-
-
-def eventually(condition):
-    deadline = time.monotonic() + TIMEOUT_S
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_work_done_while_paused_is_absent(sampler):
@@ -133,7 +119,7 @@ def test_a_ring_buffer_keeps_the_end(sampler, is_killed):
         live.tell("unwanted 100")
         live.tell("wanted 450")
         if is_killed:
-            eventually(lambda: live.tell("wanted 100") and is_all_wanted(live.result.stacks()))
+            wait_until(lambda: live.tell("wanted 100") and is_all_wanted(live.result.stacks()))
             live.process.kill()
             live.process.wait()
         else:
@@ -158,7 +144,7 @@ def test_a_ring_buffer_gives_its_room_back(attune):
         return min((end_ns for kind, end_ns, _ in chunks(result) if kind == TIMED), default=0)
 
     with Live(attune, "-ring-buffer", "0.2") as live:
-        eventually(lambda: live.tell("wanted 50") and oldest_ns(live.result) > 600 * MS)
+        wait_until(lambda: live.tell("wanted 50") and oldest_ns(live.result) > 600 * MS)
         assert "still being recorded" in attune.run("report", "-r", live.result.path).stderr
         result = live.finish()
     newest_ns = max(end_ns for _, end_ns, _ in chunks(result))
@@ -186,7 +172,7 @@ def test_the_summary_counts_pauses_and_hindrances(attune):
 def test_a_report_reads_a_result_that_is_being_written(sampler):
     with Live(sampler) as live:
         live.tell("wanted 100")
-        eventually(lambda: live.result.stacks().time("wanted") > 0.05)
+        wait_until(lambda: live.result.stacks().time("wanted") > 0.05)
         assert "still being recorded" in sampler.run("report", "-r", live.result.path).stderr
         live.tell("unwanted 50")
         assert live.finish().stacks().time("unwanted") > 0

@@ -5,16 +5,12 @@ import os
 import subprocess
 
 import pytest
-from harness import Result
+from harness import Result, only
 from traces import IN_BYTES, IN_NUMBERS, Trace
 
 MB = 1 << 20
 IN_PERCENT, IN_SHARES = 6, 7
 STATES = ["User", "Kernel", "Interrupt", "Soft Interrupt", "Stolen", "I/O Wait", "Idle"]
-
-
-def only(*names):
-    return ["-strategy", ",".join([":notrace:notrace", *(f"{name}:trace:trace" for name in names)])]
 
 
 def tables(result):

@@ -10,46 +10,11 @@ import sys
 
 import pytest
 from harness import need
-from traces import BLOCKED, OFF_CPU, PREEMPTED, SPINNING, Trace
+from timed_traces import Program
+from traces import MS, OFF_CPU, PREEMPTED, SPINNING
 
-MS = 10**6
-KINDS = {"Mutex": 1, "Spin": 3, "Condition": 4, "Barrier": 6, "Futex": 8, "Thread": 9}
-KINDS |= {"Sleep": 11, "File": 13}
 END_DURATION = 5
 AWAITS_BLAME = 1 << 2
-
-
-class Program(Trace):
-    """A run told thread by thread, in milliseconds. Threads count from 1, and an object is
-    "KIND NAME"."""
-
-    def __init__(self, threads, cores=2, length=1000, waits="switches hooks", **properties):
-        super().__init__()
-        usual = {"logical-cpus": str(cores), "physical-cores": str(cores)}
-        usual |= {"analysis": "threading", "waits": waits} if waits else {}
-        for key, value in (usual | properties).items():
-            self.add("property", key=key.replace("_", "-"), value=value)
-        self.length = length
-        for thread in range(2, threads + 1):
-            self.lives(thread)
-
-    def lives(self, thread, begin=0, end=0):
-        times = {"begin_ns": begin * MS, "end_ns": end * MS}
-        return self.add("thread", id=thread, process=1, tid=99 + thread, name="app", **times)
-
-    def runs(self, thread, begin, end, function="work"):
-        self.time_ns = begin * MS
-        return self.spend(end - begin, f"main {function}", end - begin, thread=thread)
-
-    def waits(self, thread, begin, end, on=None, held_by="", state=BLOCKED, at="wait", **fields):
-        if on:
-            kind, name = on.split()
-            fields["sync_object"] = self.sync_object(name, KINDS[kind], stack=self.stack(at))
-        fields = {"thread": thread, "end_ns": round(end * MS), **fields}
-        return self.wait(end - begin, f"main {at}", blocker=held_by, state=state, **fields)
-
-    def write(self, attune, **end_fields):
-        return super().write(attune, time_ns=self.length * MS, **end_fields)
 
 
 class Summary:

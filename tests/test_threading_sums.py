@@ -6,8 +6,8 @@ from collections import Counter
 
 import pytest
 from exports import export
-from test_wait_reports import MS, Threaded
-from traces import BLOCKED, PREEMPTED, SPINNING
+from timed_traces import Threaded
+from traces import BLOCKED, MS, PREEMPTED, SPINNING
 
 END = 200
 THREADS = 1, 2, 3

@@ -6,9 +6,9 @@ from collections import Counter
 from pathlib import Path
 
 import pytest
-from format_reader import read_records
+from attaching import Target
 from harness import TESTS, Result, need, run, share_tolerance
-from test_attach import Target, attacher, start  # noqa: F401 (fixtures)
+from format_reader import read_records
 
 PROGRAMS = TESTS / "programs" / "unhooked"
 SYNC_FUTEX, WAIT_BLOCKED, WAIT_IS_SAMPLED = 8, 0, 1

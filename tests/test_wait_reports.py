@@ -5,10 +5,10 @@ import re
 from collections import Counter
 
 import pytest
-from exports import Message, export, exported_stacks, pprof, pprof_stacks, query
-from test_annotations import MS, OUTSIDE, Annotated, track_events
-from test_cli import on_terminal
-from traces import OFF_CPU, PREEMPTED, SPINNING, Trace
+from exports import Message, export, exported_stacks, pprof, pprof_stacks, query, track_events
+from terminal import on_terminal
+from timed_traces import OUTSIDE, Threaded
+from traces import MS, OFF_CPU, PREEMPTED, SPINNING, Trace
 
 LOCK = "main:1 take:20 libc!pthread_mutex_lock"
 HOLD = "start hold:40 libc!pthread_mutex_lock"
@@ -16,12 +16,6 @@ NO_BLOCKER = "[No known blocker]"
 APP, WORKER = "app (TID: 100)", "worker (TID: 101)"
 QUEUE, TICKET = "Mutex queue", "Spin Lock ticket"
 SPIN_LOCK, SAMPLED = 3, 1
-
-
-class Threaded(Annotated):
-    def __init__(self, sources="switches hooks"):
-        super().__init__()
-        self.add("property", key="waits", value=sources)
 
 
 def contention(blocked_ms=40, sources="switches hooks"):

@@ -3,61 +3,12 @@
 import os
 import subprocess
 import time
-from collections import Counter, defaultdict
 from pathlib import Path
 
 import pytest
 from format_reader import read_records
 from harness import Result
-
-STATES = ["blocked", "preempted", "off", "spinning"]
-
-
-class Lives:
-    """The seconds of each thread in each state, from the trace itself."""
-
-    def __init__(self, result):
-        self.threads, self.waits, self.pauses = {}, [], []
-        self.seconds, self.elapsed_ns = defaultdict(Counter), 0
-        for kind, record in read_records(result.path / "trace"):
-            if kind == "thread":
-                self.threads[record["id"]] = record
-            elif kind == "sample":
-                self.seconds[record["thread"]]["cpu"] += record["weight_ns"] / 1e9
-            elif kind == "wait":
-                self.waits.append(record)
-                state = STATES[record["state"]]
-                self.seconds[record["thread"]][state] += record["duration_ns"] / 1e9
-            elif kind == "pause":
-                self.pauses.append((record["end_ns"] - record["length_ns"], record["end_ns"]))
-            elif kind in ("progress", "end"):
-                self.elapsed_ns = record["time_ns"]
-
-    def of_tid(self, tid):
-        return max(thread for thread, record in self.threads.items() if record["tid"] == tid)
-
-    def lifetime(self, thread):
-        begin, end = self.threads[thread]["begin_ns"], self.threads[thread]["end_ns"]
-        end = end or self.elapsed_ns
-        paused = sum(max(min(end, last) - max(begin, first), 0) for first, last in self.pauses)
-        return (end - begin - paused) / 1e9
-
-    def off_cpu(self, thread):
-        return sum(self.seconds[thread][state] for state in STATES[:3])
-
-    def assert_all_add_up(self, slack_s=0.002):
-        for thread in self.threads:
-            total = self.seconds[thread]["cpu"] + self.off_cpu(thread)
-            assert total == pytest.approx(self.lifetime(thread), rel=0.01, abs=slack_s), (
-                self.threads[thread],
-                self.seconds[thread],
-            )
-
-
-@pytest.fixture(params=["root", "user", "timer"])
-def each_attune(request):
-    return request.getfixturevalue(f"{request.param}_attune")
-
+from waiting import STATES, Lives
 
 def collect(attune, *arguments, **options):
     program = attune.build("programs/waiting.c")

@@ -21,6 +21,7 @@ GPU_KERNEL, GPU_TRANSFER, GPU_CALL = range(12, 15)
 KERNEL, TO_DEVICE, LAUNCH, WAIT, BUILD = 1, 2, 7, 8, 9  # kinds of callee
 COUNTER_FLAGS = 1 | 4 | 8 | 256  # it sees the kernel, is of the hardware, lacks time, and counts
 HAS_STACKS, TAKES_NO_SAMPLES = 2, 512
+MS = 1_000_000
 
 
 def result_from_text(attune, text):
