@@ -1,5 +1,6 @@
 #include "binary/call_sites.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "binary/dwarf/inlining.h"
 #include "binary/elf_file.h"
@@ -144,7 +145,7 @@ static void family_add(struct family *family, const struct piece *piece) {
 static bool belongs_to(const struct piece *piece, const struct piece *body) {
     size_t length = strlen(body->symbol);
     return piece == body || (strncmp(piece->symbol, body->symbol, length) == 0 &&
-                             strncmp(piece->symbol + length, ".cold", strlen(".cold")) == 0);
+                             text_starts_with(piece->symbol + length, ".cold"));
 }
 
 static instruction_vector decode(const struct family *family, const struct piece *body) {
@@ -257,7 +258,7 @@ static bool is_meant(const char *typed, const char *symbol) {
     struct function_names names = demangle(symbol, &arena);
     if (strcmp(typed, names.linkage_name) == 0)
         return true;
-    if (strncmp(symbol, "_ZT", strlen("_ZT")) == 0) /* a thunk, which leads to the function */
+    if (text_starts_with(symbol, "_ZT")) /* a thunk, which leads to the function */
         return false;
     /* Fortran's names have no case, and gain an underscore outside modules. */
     char *lower = arena_format(&arena, "%s", typed);

@@ -1,5 +1,6 @@
 #include "binary/demangle.h"
 
+#include "base/text.h"
 #include "base/buffer.h"
 #include "binary/fortran_names.h"
 
@@ -13,17 +14,13 @@ enum {
     DEMANGLED_SIZE_LIMIT = 64 << 10,
 };
 
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
-
 static bool ends_with(const struct buffer *text, const char *suffix) {
     size_t length = strlen(suffix);
     return text->size >= length && memcmp(text->data + text->size - length, suffix, length) == 0;
 }
 
 bool symbol_is_mangled(const char *symbol) {
-    return starts_with(symbol, "_Z") || starts_with(symbol, "_R");
+    return text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
 }
 
 /* The length without any suffixes made of these words, each with an optional number. */
@@ -34,7 +31,7 @@ static size_t length_without(const char *symbol, size_t length, const char *cons
             end--;
         end = end > 0 && end < length && symbol[end - 1] == '.' ? end - 1 : length;
         const char *const *word = words;
-        while (*word && (strlen(*word) >= end || !starts_with(symbol + end - strlen(*word), *word)))
+        while (*word && (strlen(*word) >= end || !text_starts_with(symbol + end - strlen(*word), *word)))
             word++;
         if (!*word)
             return length;
@@ -54,7 +51,7 @@ const char *symbol_outlined_suffix(const char *symbol) {
                                         "..omp_par", ".DIR.OMP."};
     for (const char *dot = symbol; (dot = strchr(dot, '.')); dot++)
         for (size_t i = 0; i < COUNT_OF(marks); i++)
-            if (starts_with(dot, marks[i]))
+            if (text_starts_with(dot, marks[i]))
                 return dot;
     return NULL;
 }
@@ -105,20 +102,20 @@ static const char *skip_brackets(const char *text, char closing) {
 
 /* Past whatever at `text` a short name leaves out, or NULL. */
 static const char *skip_clutter(const char *text, bool follows_name) {
-    if (*text == '[' && starts_with(text, "[abi:"))
+    if (*text == '[' && text_starts_with(text, "[abi:"))
         return skip_brackets(text, ']');
-    if (*text == ',' && starts_with(text, ", std::allocator<")) {
+    if (*text == ',' && text_starts_with(text, ", std::allocator<")) {
         const char *end = skip_brackets(strchr(text, '<'), '>');
-        return end && starts_with(end, " >") ? end + 1 : NULL;
+        return end && text_starts_with(end, " >") ? end + 1 : NULL;
     }
-    if (starts_with(text, " >"))
+    if (text_starts_with(text, " >"))
         return text + 1;
     if (*text != '(' || !follows_name)
         return NULL;
     const char *end = skip_brackets(text, ')');
-    if (end && starts_with(end, " const"))
+    if (end && text_starts_with(end, " const"))
         end += strlen(" const");
-    return end && starts_with(end, "::") ? end : NULL;
+    return end && text_starts_with(end, "::") ? end : NULL;
 }
 
 const char *cxx_name_tidy(const char *name, struct arena *arena) {
@@ -130,10 +127,10 @@ const char *cxx_name_tidy(const char *name, struct arena *arena) {
         const char *after = skip_clutter(name, !starts_word && !ends_with(&tidy, "operator"));
         if (after) {
             name = after;
-        } else if (starts_word && starts_with(name, string)) {
+        } else if (starts_word && text_starts_with(name, string)) {
             buffer_append_string(&tidy, "std::string");
             name += strlen(string);
-        } else if (starts_word && starts_with(name, "$_") && isdigit((unsigned char)name[2])) {
+        } else if (starts_word && text_starts_with(name, "$_") && isdigit((unsigned char)name[2])) {
             char *end; /* Clang numbers the lambdas of a file from 0 */
             buffer_printf(&tidy, "{lambda#%lu}", strtoul(name + 2, &end, 10) + 1);
             name = end;

@@ -1,5 +1,6 @@
 #include "binary/file_search.h"
 
+#include "base/text.h"
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
@@ -164,7 +165,7 @@ static bool is_from_distribution(const char *path) {
     static const char *const folders[] = {"/usr/lib", "/usr/bin/", "/usr/sbin/", "/lib/",
                                           "/lib64/",  "/bin/",     "/sbin/",     "[vdso]"};
     for (size_t i = 0; i < COUNT_OF(folders); i++)
-        if (strncmp(path, folders[i], strlen(folders[i])) == 0)
+        if (text_starts_with(path, folders[i]))
             return true;
     return false;
 }

@@ -1,5 +1,6 @@
 #include "binary/fortran_names.h"
 
+#include "base/text.h"
 #include "base/buffer.h"
 
 /* The compilers write names in lower case, and keep capitals for their own marks. */
@@ -7,7 +8,7 @@
 #define NAME_LETTERS LOWER "0123456789_$"
 
 static const char *of_gfortran(const char *symbol, struct arena *arena) {
-    const char *mark = strncmp(symbol, "__", 2) == 0 ? strstr(symbol + 2, "_MOD_") : NULL;
+    const char *mark = text_starts_with(symbol, "__") ? strstr(symbol + 2, "_MOD_") : NULL;
     return mark ? arena_format(arena, "%.*s::%s", (int)(mark - symbol - 2), symbol + 2,
                                mark + strlen("_MOD_"))
                 : NULL;
@@ -17,7 +18,7 @@ static const char *of_gfortran(const char *symbol, struct arena *arena) {
 static const char *of_flang(const char *symbol, struct arena *arena) {
     if (strcmp(symbol, "_QQmain") == 0)
         return "MAIN__";
-    if (strncmp(symbol, "_Q", 2) != 0)
+    if (!text_starts_with(symbol, "_Q"))
         return NULL;
     AUTO(buffer) struct buffer name = {0};
     for (const char *part = symbol + 2; *part && strchr("MSFP", *part);) {

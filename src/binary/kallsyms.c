@@ -1,4 +1,5 @@
 /* The kernel's symbols. There are over 100,000, and few of them are wanted. */
+#include "base/text.h"
 #include "binary/symbol_table.h"
 
 #include <ctype.h>
@@ -53,7 +54,7 @@ static uint64_t add_line(struct listing *listing, const char *line) {
         return 0;
     const char *name = line + 3;
     int type = tolower(line[1]);
-    if ((type != 't' && type != 'w') || strncmp(name, "__pfx_", 6) == 0) /* padding */
+    if ((type != 't' && type != 'w') || text_starts_with(name, "__pfx_")) /* padding */
         return 0;
     listing->lowest = MIN(listing->lowest, address);
     if (!is_near_wanted(listing, address))

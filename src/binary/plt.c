@@ -2,6 +2,7 @@
  * that slot's relocation names it. */
 #include "binary/plt.h"
 
+#include "base/text.h"
 #include "base/cursor.h"
 
 struct slots {
@@ -93,7 +94,7 @@ static void add_stubs(struct symbol_table *table, const struct slots *slots,
 }
 
 static bool holds_stubs(const struct elf_section *section) {
-    return strncmp(section->name, ".plt", 4) == 0 || strcmp(section->name, ".iplt") == 0;
+    return text_starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0;
 }
 
 void plt_read(const struct elf_file *file, const struct symbol_table *symbols,

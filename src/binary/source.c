@@ -1,5 +1,6 @@
 #include "binary/source.h"
 
+#include "base/text.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -116,7 +117,7 @@ static void try_folders(struct record_source_file *file, const char *const *fold
                         size_t folder_count, uint64_t built_ns, struct arena *arena) {
     for (const char *end = file->path; end; end = strchr(end, '/')) {
         end += *end == '/';
-        if (strncmp(end, "../", 3) == 0 || strstr(end, "/../"))
+        if (text_starts_with(end, "../") || strstr(end, "/../"))
             continue;
         bool is_matched = false;
         for (size_t i = 0; i < folder_count; i++) {

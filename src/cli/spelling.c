@@ -1,5 +1,6 @@
 #include "cli/spelling.h"
 
+#include "base/text.h"
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/memory.h"
@@ -42,7 +43,7 @@ static char *word_name(const char *word) {
 
 static enum name_fit fit_of(const struct meaning *meaning, const char *typed) {
     if (meaning->is_negated)
-        return strncmp(typed, "no-", 3) == 0 ? name_fit(typed + 3, meaning->name) : FIT_NONE;
+        return text_starts_with(typed, "no-") ? name_fit(typed + 3, meaning->name) : FIT_NONE;
     bool is_letter = meaning->letter && typed[0] == meaning->letter && !typed[1];
     return is_letter ? FIT_EXACT : name_fit(typed, meaning->name);
 }

@@ -1,5 +1,6 @@
 #include "metric/metric.h"
 
+#include "base/text.h"
 #include "base/parallel.h"
 #include "metric/hardware.h"
 #include "metric/occupancy/occupancy.h"
@@ -468,7 +469,7 @@ bool metric_is_named(struct metric metric, const char *name) {
     const char *title = metric_title(metric, &arena);
     return is_spelled(title, name) ||
            (metric_is_of_operations(metric) && metric.brief && is_spelled(metric.brief, name)) ||
-           (strncmp(title, whole, strlen(whole)) == 0 && is_spelled(title + strlen(whole), name));
+           (text_starts_with(title, whole) && is_spelled(title + strlen(whole), name));
 }
 
 bool metric_is_part(struct metric metric) {

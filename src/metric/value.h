@@ -1,6 +1,8 @@
 /* A number or a name with its unit: what a cell of a table or a line of a summary holds. */
 #pragma once
 
+#include "base/clock.h"
+
 #include <math.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -57,6 +59,13 @@ static inline struct value value_text(const char *text) {
 static inline struct value value_integer(enum unit unit, uint64_t integer) {
     return (struct value){.unit = unit, .integer = integer};
 }
+
+static inline struct value value_of_ns(uint64_t time_ns) {
+    return value_integer(UNIT_NANOSECONDS, time_ns);
+}
+
+/* For the figures in sentences. */
+static inline double in_seconds(uint64_t time_ns) { return (double)time_ns / NS_PER_S; }
 
 static inline struct value value_real(enum unit unit, double real) {
     return (struct value){.unit = unit, .real = real};

@@ -1,4 +1,5 @@
 /* Names are escaped as for a terminal, so a row is always one line of valid UTF-8. */
+#include "base/text.h"
 #include "output/format.h"
 #include "output/output.h"
 
@@ -33,7 +34,7 @@ static void write_indented(struct csv *csv, struct value value, size_t indent) {
     for (const char *rest = text; *rest; rest++) {
         if (rest == next_start && unit_is_text(value.unit) && starts_formula(rest))
             putc_unlocked('\'', file);
-        if (is_quoted && indent > 0 && strncmp(rest, delimiter, strlen(delimiter)) == 0)
+        if (is_quoted && indent > 0 && text_starts_with(rest, delimiter))
             next_start = rest + strlen(delimiter);
         if (*rest == '"')
             putc_unlocked('"', file);

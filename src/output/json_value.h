@@ -14,7 +14,7 @@ json_t *json_of_value(struct value value);
 json_t *json_of_trust(struct value value);
 
 static inline json_t *json_of_seconds(uint64_t time_ns) {
-    return json_of_value(value_integer(UNIT_NANOSECONDS, time_ns));
+    return json_of_value(value_of_ns(time_ns));
 }
 
 /* A name of its own for each unit, as in "seconds-change". */

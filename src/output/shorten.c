@@ -1,5 +1,6 @@
 #include "output/shorten.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "output/terminal.h"
 
@@ -12,7 +13,7 @@ static size_t literal_size(const char *text) {
         "operator>",   "operator()", "->",        "(anonymous namespace)",
     };
     for (size_t i = 0; i < COUNT_OF(literals); i++)
-        if (*text == *literals[i] && strncmp(text, literals[i], strlen(literals[i])) == 0)
+        if (*text == *literals[i] && text_starts_with(text, literals[i]))
             return strlen(literals[i]);
     return 0;
 }
@@ -84,7 +85,7 @@ static void shorten_symbol(const char *text, size_t width, const char *ellipsis,
 
 /* The size of the "[Loop at line 9 in " that starts a loop's name, or 0. */
 static size_t loop_lead_size(const char *text) {
-    const char *in = strncmp(text, "[Loop", strlen("[Loop")) == 0 ? strstr(text, " in ") : NULL;
+    const char *in = text_starts_with(text, "[Loop") ? strstr(text, " in ") : NULL;
     return in && text[strlen(text) - 1] == ']' ? in + strlen(" in ") - text : 0;
 }
 

@@ -1,5 +1,7 @@
 #include "profile/class_name.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
@@ -8,7 +10,7 @@
 static bool is_operator(const char *text) {
     size_t length = strlen("operator");
     return strncmp(text, "operator", length) == 0 && !isalnum((unsigned char)text[length]) &&
-           text[length] != '_' && strncmp(text + length, "::", 2) != 0;
+           text[length] != '_' && !text_starts_with(text + length, "::");
 }
 
 size_t class_name_length(const char *function_name) {
@@ -18,7 +20,7 @@ size_t class_name_length(const char *function_name) {
             depth++;
         } else if (strchr(">)]}", *rest) && depth > 0) {
             depth -= *rest != '>' || rest[-1] != '-';
-        } else if (depth == 0 && strncmp(rest, "::", 2) == 0 && rest[2] != '<') {
+        } else if (depth == 0 && text_starts_with(rest, "::") && rest[2] != '<') {
             length = rest - function_name;
             if (is_operator(rest + 2))
                 break;

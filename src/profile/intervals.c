@@ -139,3 +139,15 @@ uint32_t *intervals_around_intervals(const struct profile *profile, enum topic_k
     }
     return around;
 }
+
+size_t counter_readings_before(const struct profile_counter *counter, uint64_t time_ns) {
+    size_t low = 0, high = counter->readings.count;
+    while (low < high) {
+        size_t middle = low + (high - low) / 2;
+        if (counter->readings.items[middle].time_ns < time_ns)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}

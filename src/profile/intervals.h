@@ -75,6 +75,9 @@ static inline bool topic_is_on_gpu(enum topic_kind kind) {
 
 void profile_timed_deinit(struct profile_timed *timed);
 
+/* How many of its readings came before a moment. */
+size_t counter_readings_before(const struct profile_counter *counter, uint64_t time_ns);
+
 /* Whether Attune measured it, and not the target or an imported file. */
 static inline bool counter_is_own(const struct profile_timed *timed,
                                   const struct profile_counter *counter) {

@@ -34,7 +34,7 @@ struct code_place code_place_of_user(const struct profile *profile, uint32_t sta
 }
 
 uint32_t code_place_name(struct profile *profile, struct code_place place) {
-    const char *function = profile_string(profile, profile->functions.items[place.function].name);
+    const char *function = profile_function_name(profile, place.function);
     const char *file = profile_string(profile, profile->files.items[place.file].name);
     AUTO(free) char *name = place.line ? string_format("%s at %s:%u", function, file, place.line)
                                        : string_format("%s at 0x%" PRIx64, function, place.address);

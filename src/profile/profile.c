@@ -1,5 +1,6 @@
 #include "profile/profile.h"
 
+#include "base/text.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
@@ -274,7 +275,7 @@ bool profile_is_managed(const struct profile *profile, uint32_t function) {
     return module->role != ROLE_MARKER && module->kind == MODULE_ANONYMOUS && entry->file;
 }
 
-static bool has_module(const struct profile *profile, const char *name) {
+bool profile_has_module(const struct profile *profile, const char *name) {
     vector_each (module, &profile->modules)
         if (strcmp(profile_string(profile, module->name), name) == 0)
             return true;
@@ -290,11 +291,11 @@ static bool is_of_language(const struct profile *profile, const struct profile_m
         "[.NET code]",   "libnode.so"};
     const char *name = profile_string(profile, module->name);
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (text_starts_with(name, prefixes[i]))
             return true;
-    bool is_nodes = strcmp(name, "node") == 0 || strncmp(name, "libuv.so", strlen("libuv.so")) == 0;
-    return (is_nodes && has_module(profile, "[JavaScript code]")) ||
-           (strcmp(name, "dotnet") == 0 && has_module(profile, "libcoreclr.so"));
+    bool is_nodes = strcmp(name, "node") == 0 || text_starts_with(name, "libuv.so");
+    return (is_nodes && profile_has_module(profile, "[JavaScript code]")) ||
+           (strcmp(name, "dotnet") == 0 && profile_has_module(profile, "libcoreclr.so"));
 }
 
 bool profile_is_user_function(const struct profile *profile, uint32_t function) {
@@ -310,11 +311,11 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
         if (strstr(path, directories[i]))
             return false;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
-        if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
+        if (text_starts_with(name, prefixes[i]))
             return false;
     const struct profile_module *module = &profile->modules.items[entry->module];
     return module->role == ROLE_USER && !module->runtime && !is_of_language(profile, module) &&
-           strncmp(path, "node:", strlen("node:")) != 0 &&
+           !text_starts_with(path, "node:") &&
            !profile_is_python_library(profile, function);
 }
 
@@ -322,4 +323,10 @@ bool profile_is_marker(const struct profile *profile, uint32_t location, enum ma
     const struct profile_module *module =
         &profile->modules.items[profile->locations.items[location].module];
     return module->role == ROLE_MARKER && module->marker == marker;
+}
+
+uint32_t profile_add_unsampled_stack(struct profile *profile) {
+    vector_push(&profile->locations, (struct profile_location){MARKER_UNSAMPLED, MARKER_UNSAMPLED});
+    vector_push(&profile->stacks, (struct profile_stack){0, profile->locations.count - 1});
+    return profile->stacks.count - 1;
 }

@@ -457,6 +457,22 @@ static inline const char *profile_string(const struct profile *profile, uint32_t
     return interner_string(&profile->strings, id);
 }
 
+static inline const char *profile_function_name(const struct profile *profile, uint32_t function) {
+    return profile_string(profile, profile->functions.items[function].name);
+}
+
+/* The function that a location's code was compiled into, whatever was inlined there. */
+static inline uint32_t profile_host_function(const struct profile *profile, uint32_t location) {
+    uint32_t scope = profile->locations.items[location].scope;
+    while (profile->scopes.items[scope].parent)
+        scope = profile->scopes.items[scope].parent;
+    return profile->scopes.items[scope].function;
+}
+
+static inline uint32_t profile_thread_rank(const struct profile *profile, uint32_t thread) {
+    return profile->processes.items[profile->threads.items[thread].process].rank;
+}
+
 static inline const struct profile_samples *profile_all_samples(const struct profile *profile) {
     return profile->unfiltered.count > 0 ? &profile->unfiltered : &profile->samples;
 }
@@ -485,6 +501,8 @@ bool profile_has_whole_heaps(const struct profile *profile);
 /* Whether some allocations are known only from a sample. */
 bool profile_has_sampled_heaps(const struct profile *profile);
 
+bool profile_has_module(const struct profile *profile, const char *name);
+
 /* Whether PROPERTY_WAITS names this source, such as "switches". */
 bool profile_saw_waits_by(const struct profile *profile, const char *source);
 
@@ -500,3 +518,6 @@ bool profile_is_managed(const struct profile *profile, uint32_t function);
 
 /* Whether the location is this marker. */
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker);
+
+/* For loading: a new stack whose one frame is [Unsampled]. */
+uint32_t profile_add_unsampled_stack(struct profile *profile);

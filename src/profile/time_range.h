@@ -1,12 +1,20 @@
 /* Stretches of time, and amounts that are spread over them. */
 #pragma once
 
+#include "base/macros.h"
+
 #include <stdbool.h>
 #include <stdint.h>
 
 struct time_range {
     uint64_t begin_ns, end_ns;
 };
+
+/* By their beginnings, for sorting. */
+static inline int time_range_compare(const void *left, const void *right) {
+    const struct time_range *a = left, *b = right;
+    return COMPARE(a->begin_ns, b->begin_ns);
+}
 
 /* A share of an amount, rounded, and never less than none or more than all. */
 static inline uint64_t amount_scale(uint64_t amount, double share) {

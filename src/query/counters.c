@@ -1,5 +1,6 @@
 #include "query/counters.h"
 
+#include "base/text.h"
 #include "base/clock.h"
 #include "trace/property.h"
 
@@ -45,18 +46,6 @@ static bool holds_means(const struct profile *profile, const struct profile_coun
            profile->timed.topics.items[counter->topic].unit >= READING_WATTS;
 }
 
-static size_t first_reading_from(const struct profile_counter *counter, uint64_t time_ns) {
-    size_t low = 0, high = counter->readings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (counter->readings.items[middle].time_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 static void add_step(struct counter_digest *digest, const struct profile_reading *to,
                      const struct sieve *sieve, struct time_range range) {
     const struct profile_reading *from = to - 1;
@@ -72,7 +61,7 @@ static void add_step(struct counter_digest *digest, const struct profile_reading
 
 struct counter_digest counter_digest(const struct profile_counter *counter,
                                      const struct sieve *sieve, struct time_range range) {
-    size_t first = first_reading_from(counter, range.begin_ns);
+    size_t first = counter_readings_before(counter, range.begin_ns);
     const struct profile_reading *readings = counter->readings.items;
     struct counter_digest digest = {.earlier = first > 0 ? &readings[first - 1] : NULL};
     digest.last = digest.earlier;
@@ -104,7 +93,7 @@ struct counter_level counter_level(const struct profile *profile,
                                    const struct profile_counter *counter,
                                    const struct filter *filter, struct time_range range) {
     const struct profile_reading *readings = counter->readings.items;
-    size_t first = first_reading_from(counter, range.begin_ns), count = counter->readings.count;
+    size_t first = counter_readings_before(counter, range.begin_ns), count = counter->readings.count;
     struct counter_level level = {0};
     for (size_t i = first - (first > 0); i < count && readings[i].time_ns < range.end_ns; i++) {
         uint64_t begin_ns = MAX(readings[i].time_ns, range.begin_ns);
@@ -155,8 +144,7 @@ size_t counter_columns_hide_parts(struct counter_columns *columns) {
         const struct profile_counter *counter = &timed->counters.items[*index];
         const struct profile_topic *topic = &timed->topics.items[counter->topic];
         if (is_crowded && topic->unit &&
-            strncmp(profile_string(columns->profile, topic->domain), GAUGE_CPU_DOMAIN,
-                    strlen(GAUGE_CPU_DOMAIN)) == 0)
+            text_starts_with(profile_string(columns->profile, topic->domain), GAUGE_CPU_DOMAIN))
             crowd++;
         else if (!counter->is_part)
             columns->counters.items[kept++] = *index;

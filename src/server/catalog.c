@@ -1,5 +1,6 @@
 #include "server/catalog.h"
 
+#include "base/text.h"
 #include "action/collect.h"
 #include "analysis/analysis.h"
 #include "base/memory.h"
@@ -86,7 +87,7 @@ bool catalog_offers(const char *word) {
             continue;
         AUTO(free) char *on = string_format("-%s%s", (*row)->name, (*row)->value_name ? "=" : "");
         AUTO(free) char *off = string_format("-no-%s", (*row)->name);
-        if ((*row)->value_name ? strncmp(word, on, strlen(on)) == 0
+        if ((*row)->value_name ? text_starts_with(word, on)
                                : strcmp(word, on) == 0 || strcmp(word, off) == 0)
             return true;
     }

@@ -1,5 +1,6 @@
 #include "server/http.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "output/json_value.h"
 #include "server/api.h"
@@ -123,7 +124,7 @@ static struct error *obey(struct api *api, const char *name, struct buffer *text
 /* `body` is NULL for a GET. */
 static enum MHD_Result respond(struct api *api, struct MHD_Connection *connection, const char *path,
                                struct buffer *body) {
-    if (strncmp(path, "api/", strlen("api/")) == 0) {
+    if (text_starts_with(path, "api/")) {
         const char *name = path + strlen("api/");
         json_t *json = NULL;
         AUTO(error)

@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "action/collect.h"
 #include "action/remote/recorder.h"
 #include "base/arena.h"
@@ -175,7 +176,7 @@ static struct error *recover(struct link *link, const char *folder) {
     enum { STEP_MS = 50, PATIENCE_MS = 10000 };
     AUTO(free) char *path = string_format("%s/" RECORDER_RESULT, folder);
     AUTO(free) char *trace_path = string_format("%s/" RESULT_TRACE_FILE, path);
-    if (strncmp(basename(folder), RECORDER_FOLDER_PREFIX, strlen(RECORDER_FOLDER_PREFIX)) != 0 ||
+    if (!text_starts_with(basename(folder), RECORDER_FOLDER_PREFIX) ||
         access(trace_path, R_OK) != 0)
         return error_hint(error_new(ERROR_FAILED, "there is no result in %s there", folder),
                           "name the machine and the user that recorded it");

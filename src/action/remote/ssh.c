@@ -1,5 +1,6 @@
 #include "action/remote/ssh.h"
 
+#include "base/text.h"
 #include "action/remote/recorder.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -76,7 +77,7 @@ static struct error *parse_system(const char *text, char **name, const char **po
         error_hint(error_new(ERROR_USAGE, "-target-system cannot be '%s'", text),
                    "write ssh:HOST, ssh:USER@HOST or ssh:USER@HOST:PORT, with an IPv6 address in "
                    "brackets");
-    if (strncmp(text, "ssh:", strlen("ssh:")) != 0)
+    if (!text_starts_with(text, "ssh:"))
         return MOVE(refusal);
     const char *user = text + strlen("ssh:"), *at = strrchr(user, '@'), *host = at ? at + 1 : user;
     int user_length = (int)(host - user);

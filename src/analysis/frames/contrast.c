@@ -154,10 +154,6 @@ static struct excess first_named(const excess_vector *rows) {
     return (struct excess){0};
 }
 
-static const char *function_name(const struct profile *profile, uint32_t function) {
-    return profile_string(profile, profile->functions.items[function].name);
-}
-
 /* A span grows with its frame, whatever made that long. */
 static uint64_t extra_gpu_ns(const struct series *series) {
     const struct frame_sums *slow = &series->sums[PACE_SLOW], *usual = &series->sums[PACE_TYPICAL];
@@ -185,11 +181,11 @@ bool contrast_describe(const struct contrast *contrast, const struct profile *pr
     if (cause.extra_ns > MAX(least_ns / 4, least_ns - preempted_ns / 100 * CAUSE_PERCENT)) {
         buffer_printf(text, ". For %.0f%% of that, %s ",
                       MIN(value_percent(cause.extra_ns, contrast->extra_ns).real, 100),
-                      function_name(profile, cause.function));
+                      profile_function_name(profile, cause.function));
         buffer_printf(text, cause.object ? "waited for %s" : "ran",
                       profile_string(profile, cause.object));
         if (cause.blocker)
-            buffer_printf(text, ", held up by %s", function_name(profile, cause.blocker));
+            buffer_printf(text, ", held up by %s", profile_function_name(profile, cause.blocker));
     }
     uint64_t gpu_ns = extra_gpu_ns(series);
     if (gpu_ns > contrast->extra_ns / 2)

@@ -50,11 +50,6 @@ static void add_gpu_times(const struct series *series, struct summary *summary) 
                        value_integer(UNIT_LATENCY, PERCENTILE(series->gpu_times_ns, 100)));
 }
 
-static struct value function_value(const struct profile *profile, uint32_t function) {
-    return (struct value){function ? UNIT_SYMBOL : UNIT_NONE,
-                          .text = profile_string(profile, profile->functions.items[function].name)};
-}
-
 static void add_excesses(const struct findings *findings, const struct series *series,
                          const struct contrast *contrast, bool is_of_waits,
                          struct summary *summary) {
@@ -80,14 +75,14 @@ static void add_excesses(const struct findings *findings, const struct series *s
     for (const struct excess *row = rows->items; row < rows->items + count; row++) {
         uint32_t module = profile->functions.items[row->function].module;
         struct value cells[] = {
-            row->function || !is_of_waits ? function_value(profile, row->function)
+            row->function || !is_of_waits ? value_of_function(profile, row->function)
                                           : value_text("[Anywhere]"),
             value_text(profile_string(profile, row->object ?: profile->modules.items[module].name)),
             value_integer(UNIT_LATENCY, row->extra_ns),
             value_integer(UNIT_LATENCY, row->time_ns[PACE_SLOW] / series->sums[PACE_SLOW].count),
             value_integer(UNIT_LATENCY,
                           row->time_ns[PACE_TYPICAL] / series->sums[PACE_TYPICAL].count),
-            function_value(profile, row->blocker),
+            value_of_function(profile, row->blocker),
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells,
                table->columns.count * sizeof *cells);

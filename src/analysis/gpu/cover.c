@@ -7,13 +7,8 @@ void cover_add(struct cover *cover, uint64_t begin_ns, uint64_t end_ns) {
         vector_push(&cover->ranges, (struct time_range){begin_ns, end_ns});
 }
 
-static int compare_ranges(const void *left, const void *right) {
-    const struct time_range *a = left, *b = right;
-    return COMPARE(a->begin_ns, b->begin_ns);
-}
-
 void cover_join(struct cover *cover) {
-    vector_sort(&cover->ranges, compare_ranges);
+    vector_sort(&cover->ranges, time_range_compare);
     struct time_range *ranges = cover->ranges.items;
     size_t count = 0;
     vector_each (range, &cover->ranges)

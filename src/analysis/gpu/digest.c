@@ -1,5 +1,6 @@
 #include "analysis/gpu/digest.h"
 
+#include "base/text.h"
 #include "analysis/gpu/cover.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -22,7 +23,7 @@ static bool *find_drivers(const struct profile *profile) {
     for (size_t id = 0; id < profile->modules.count; id++) {
         const char *name = profile_string(profile, profile->modules.items[id].name);
         for (size_t i = 0; i < COUNT_OF(driver_modules); i++)
-            of_module[id] |= strncmp(name, driver_modules[i], strlen(driver_modules[i])) == 0;
+            of_module[id] |= text_starts_with(name, driver_modules[i]);
     }
     return of_module;
 }
@@ -38,9 +39,9 @@ static bool is_linked_runtime(const char *name) {
     static const char *const starts[] = {"libcudart_static_", "__cudart", "__cudaLaunch",
                                          "__device_stub_"};
     for (size_t i = 0; i < COUNT_OF(starts); i++)
-        if (strncmp(name, starts[i], strlen(starts[i])) == 0)
+        if (text_starts_with(name, starts[i]))
             return true;
-    return strncmp(name, "cuda", 4) == 0 && name[4] >= 'A' && name[4] <= 'Z';
+    return text_starts_with(name, "cuda") && name[4] >= 'A' && name[4] <= 'Z';
 }
 
 /* The user's function that called a driver, or else the one that any report would blame. */
@@ -53,7 +54,7 @@ static uint32_t blamed_function(const struct blame *blame, size_t sample) {
     for (uint32_t path = paths->of_stack[stack]; path; path = paths->paths.items[path].parent) {
         uint32_t function = paths->frames.items[paths->paths.items[path].frame].function;
         if (blame->is_driver[profile->functions.items[function].module] ||
-            is_linked_runtime(profile_string(profile, profile->functions.items[function].name))) {
+            is_linked_runtime(profile_function_name(profile, function))) {
             is_in_driver = true;
         } else if (is_in_driver && profile_is_user_function(profile, function)) {
             blamed = function;

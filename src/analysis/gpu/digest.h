@@ -48,5 +48,5 @@ static inline const char *gpu_callee_name(const struct profile *profile,
 
 static inline const char *gpu_function_name(const struct profile *profile,
                                             const struct gpu_entry *entry) {
-    return profile_string(profile, profile->functions.items[entry->function].name);
+    return profile_function_name(profile, entry->function);
 }

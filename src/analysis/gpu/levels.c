@@ -65,26 +65,14 @@ static struct gpu_figures figures_of(const struct reader *reader, const char *ke
     return figures;
 }
 
-static size_t readings_before(const struct profile_counter *counter, uint64_t time_ns) {
-    size_t low = 0, high = counter->readings.count;
-    while (low < high) {
-        size_t middle = low + (high - low) / 2;
-        if (counter->readings.items[middle].time_ns < time_ns)
-            low = middle + 1;
-        else
-            high = middle;
-    }
-    return low;
-}
-
 /* Adds the samples that surely lie inside the range. */
 static void add_whole_samples(const struct reader *reader, struct time_range range,
                               struct sums *sums) {
     if (range.end_ns <= range.begin_ns + 2 * CLOCK_DOUBT_NS)
         return;
     const struct profile_counter *active = reader->counters[GPU_ACTIVE];
-    size_t first = readings_before(active, range.begin_ns + CLOCK_DOUBT_NS);
-    size_t end = readings_before(active, range.end_ns - CLOCK_DOUBT_NS + 1);
+    size_t first = counter_readings_before(active, range.begin_ns + CLOCK_DOUBT_NS);
+    size_t end = counter_readings_before(active, range.end_ns - CLOCK_DOUBT_NS + 1);
     if (first + 1 < end)
         add_range(reader,
                   (struct time_range){active->readings.items[first].time_ns,

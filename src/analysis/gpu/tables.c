@@ -5,13 +5,9 @@
 
 enum { TOP_COUNT = 5 };
 
-static struct value nanoseconds(uint64_t time_ns) {
-    return value_integer(UNIT_NANOSECONDS, time_ns);
-}
-
 static void add_time(const struct gpu_digest *digest, unsigned level, const char *title,
                      uint64_t time_ns, struct summary *summary) {
-    summary_add_metric(summary, level, title, nanoseconds(time_ns))->remark =
+    summary_add_metric(summary, level, title, value_of_ns(time_ns))->remark =
         arena_format(&summary->arena, "(%.1f%%)", value_percent(time_ns, digest->elapsed_ns).real);
 }
 
@@ -64,11 +60,11 @@ static void add_devices(struct findings *findings, struct summary *summary) {
         *cell++ = value_text(has_hosts ? arena_format(&summary->arena, "%s on %s", name,
                                                       profile_string(profile, device->host))
                                        : name);
-        *cell++ = nanoseconds(device->busy_ns);
+        *cell++ = value_of_ns(device->busy_ns);
         *cell++ =
-            has_idle_time ? nanoseconds(digest->elapsed_ns - device->busy_ns) : (struct value){0};
+            has_idle_time ? value_of_ns(digest->elapsed_ns - device->busy_ns) : (struct value){0};
         *cell++ = value_percent(device->busy_ns, digest->elapsed_ns);
-        *cell = nanoseconds(device->kernel_ns);
+        *cell = value_of_ns(device->kernel_ns);
     }
 }
 
@@ -115,11 +111,11 @@ static void add_callees(const struct findings *findings, const struct listing *l
     for (const struct gpu_entry *entry = list->items; entry < list->items + count; entry++) {
         struct value *cell = table_add_row(table, (struct row){.share = -1});
         *cell++ = symbol(gpu_callee_name(profile, entry));
-        *cell++ = nanoseconds(entry->time_ns);
+        *cell++ = value_of_ns(entry->time_ns);
         *cell++ = value_integer(UNIT_NUMBER, entry->count);
         if (listing->third)
             *cell++ =
-                has_bytes ? value_integer(UNIT_BYTES, entry->bytes) : nanoseconds(entry->queued_ns);
+                has_bytes ? value_integer(UNIT_BYTES, entry->bytes) : value_of_ns(entry->queued_ns);
         *cell++ = has_bytes ? bandwidth(entry) : mean_time(entry);
         *cell = symbol(gpu_function_name(profile, entry));
     }
@@ -139,7 +135,7 @@ static void add_idle_work(struct findings *findings, struct summary *summary) {
         uint32_t module = profile->functions.items[entry->function].module;
         struct value *cell = table_add_row(table, (struct row){.share = -1});
         *cell++ = symbol(gpu_function_name(profile, entry));
-        *cell++ = nanoseconds(entry->time_ns);
+        *cell++ = value_of_ns(entry->time_ns);
         *cell = value_text(profile_string(profile, profile->modules.items[module].name));
     }
 }

@@ -25,8 +25,6 @@ struct judge {
     struct buffer text;
 };
 
-static double seconds(uint64_t time_ns) { return (double)time_ns / NS_PER_S; }
-
 static bool is_notable(uint64_t time_ns, uint64_t whole_ns) {
     return time_ns > 0 && (double)time_ns >= notable_share * (double)whole_ns;
 }
@@ -41,7 +39,7 @@ static uint64_t call_ns(const struct judge *judge, enum callee_kind kind) {
 
 static void say_share(struct judge *judge, const char *what, uint64_t time_ns) {
     buffer_printf(&judge->text, "%s for %.3fs, %.0f%% of the working time. ", what,
-                  seconds(time_ns), value_percent(time_ns, judge->working_ns).real);
+                  in_seconds(time_ns), value_percent(time_ns, judge->working_ns).real);
 }
 
 static void step_to(struct judge *judge, const char *options, const char *reason) {
@@ -55,7 +53,7 @@ static void say_longest(struct judge *judge, const gpu_entry_list *list) {
     if (list->count == 0)
         return;
     buffer_printf(&judge->text, "The largest part, %.3fs, is %s, launched by %s. ",
-                  seconds(list->items->time_ns), gpu_callee_name(judge->profile, list->items),
+                  in_seconds(list->items->time_ns), gpu_callee_name(judge->profile, list->items),
                   gpu_function_name(judge->profile, list->items));
     step_to(judge, "hotspots -group-by computing-task,function",
             "It shows each kernel and transfer with the functions that launched it");
@@ -69,14 +67,14 @@ static void say_idle_work(struct judge *judge) {
         if (judge->profile->modules.items[module].role == ROLE_MARKER)
             continue;
         buffer_printf(&judge->text, "Meanwhile the CPU ran longest in %s, for %.3fs. ",
-                      gpu_function_name(judge->profile, entry), seconds(entry->time_ns));
+                      gpu_function_name(judge->profile, entry), in_seconds(entry->time_ns));
         break;
     }
     if (cpu_ns < judge->digest->idle_ns / 2)
         buffer_printf(&judge->text,
                       "The program ran for only %.3fs of that time, and else waited for something "
                       "other than the GPU, or for a CPU: `attune collect threading` shows which. ",
-                      seconds(cpu_ns));
+                      in_seconds(cpu_ns));
     step_to(judge, "top-down", "It shows the CPU time beside the GPU work of each call path");
 }
 
@@ -136,21 +134,21 @@ static void advise_on_drivers(const struct judge *judge) {
                        "runs",
                        "Start-up took %.3fs, %.0f%% of the elapsed time, with %.3fs in calls that "
                        "build code",
-                       seconds(digest->startup_ns),
+                       in_seconds(digest->startup_ns),
                        value_percent(digest->startup_ns, digest->elapsed_ns).real,
-                       seconds(call_ns(judge, CALLEE_BUILD)));
+                       in_seconds(call_ns(judge, CALLEE_BUILD)));
     if (is_notable(digest->latency_ns, digest->elapsed_ns))
         summary_advise(judge->summary, 1,
                        "wait less often; a driver may also build a kernel at its first launch",
                        "For %.3fs the program waited for a GPU that was not running anything",
-                       seconds(digest->latency_ns));
+                       in_seconds(digest->latency_ns));
     vector_each (device, &digest->devices) {
         if (!device->is_on_cpu)
             continue;
         summary_advise(judge->summary, 1, "",
                        "The device is the CPU itself, so CPU Time includes %.3fs of the driver's "
                        "threads; the verdict counts their kernels as GPU work",
-                       seconds(digest->driver_cpu_ns));
+                       in_seconds(digest->driver_cpu_ns));
         break;
     }
 }

@@ -1,4 +1,5 @@
 /* Says what made the peak, what looks like a leak, and what churns through short-lived blocks. */
+#include "base/text.h"
 #include "analysis/summary/section.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -34,7 +35,7 @@ static const char *name_of(const struct judge *judge, const struct allocator *al
     const struct profile_function *function = &profile->functions.items[allocator->function];
     const char *name = profile_string(profile, function->name);
     const char *place = allocator_line(allocator, profile, measure, judge->arena);
-    if (!place && strncmp(name, "func@", strlen("func@")) == 0)
+    if (!place && text_starts_with(name, "func@"))
         place = profile_string(profile, profile->modules.items[function->module].name);
     return place ? arena_format(judge->arena, "%s (%s)", name, place) : name;
 }
@@ -42,7 +43,7 @@ static const char *name_of(const struct judge *judge, const struct allocator *al
 /* Go's runtime maps all its arenas through this, and keeps them whatever becomes of the objects. */
 static bool maps_go_arenas(const struct judge *judge, const struct allocator *allocator) {
     const struct profile *profile = judge->profile;
-    return strcmp(profile_string(profile, profile->functions.items[allocator->function].name),
+    return strcmp(profile_function_name(profile, allocator->function),
                   "x_cgo_mmap") == 0;
 }
 

@@ -81,7 +81,7 @@ static void add_seats(const struct findings *findings, const struct placement *p
         if (has_ranks)
             *cell++ = value_integer(UNIT_NUMBER, seat->rank);
         *cell++ = value_text(profile_string(profile, thread->label));
-        *cell++ = value_integer(UNIT_NANOSECONDS, seat->time_ns);
+        *cell++ = value_of_ns(seat->time_ns);
         *cell++ = value_integer(seat->cpus ? UNIT_NUMBER : UNIT_NONE, seat->migration_count);
         *cell++ = value_text(seat->allowed ? profile_string(profile, seat->allowed) : NULL);
         *cell++ = value_text(seat->cpus);

@@ -6,16 +6,12 @@
 
 enum { TOP_COUNT = 8 };
 
-static uint32_t rank_of(const struct profile *profile, uint32_t thread) {
-    return profile->processes.items[profile->threads.items[thread].process].rank;
-}
-
 /* Without hooks of MPI, a rank lasts as long as its longest thread. */
 static void find_spans(struct findings *findings, const struct map *places, struct team *teams) {
     const struct profile *profile = findings->profile;
     for (uint32_t id = 1; id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
-        uint64_t place = map_get(places, rank_of(profile, id));
+        uint64_t place = map_get(places, profile_thread_rank(profile, id));
         uint64_t span_ns =
             filter_recorded_ns(&findings->query->filter, profile, id,
                                (struct time_range){thread->begin_ns, thread->end_ns});
@@ -50,7 +46,7 @@ void hpc_find_teams(struct findings *findings, struct arena *arena, struct hpc_d
     AUTO(map) struct map places = {0}; /* by rank: its index, plus 1 */
     for (uint32_t id = 1; id < timed->intervals.count; id++) {
         const struct record_region_part *part = interval_part(timed, id);
-        uint32_t rank = rank_of(profile, part->thread);
+        uint32_t rank = profile_thread_rank(profile, part->thread);
         if (!part->team_size || !sieve.intervals[id] || part->flags & REGION_IS_NESTED ||
             (profile->job.ranks.count > 0 && rank == PROFILE_UNKNOWN_NUMBER))
             continue;
@@ -104,10 +100,10 @@ struct error *section_openmp_ranks(struct findings *findings, struct summary *su
         struct value cells[] = {
             value_integer(UNIT_NUMBER, team->rank),
             value_integer(UNIT_NUMBER, team->size),
-            value_integer(UNIT_NANOSECONDS, team->serial_ns),
-            value_integer(UNIT_NANOSECONDS, team->totals.elapsed_ns),
-            value_integer(UNIT_NANOSECONDS, team->totals.imbalance_ns),
-            value_integer(UNIT_NANOSECONDS, region_gain_ns(&team->totals)),
+            value_of_ns(team->serial_ns),
+            value_of_ns(team->totals.elapsed_ns),
+            value_of_ns(team->totals.imbalance_ns),
+            value_of_ns(region_gain_ns(&team->totals)),
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
     }

@@ -9,8 +9,7 @@ enum { TOP_COUNT = 5 };
 static const double judged_share = 0.05, listed_share = 0.01, advised_share = 0.10;
 
 const char *hpc_loop_name(const struct profile *profile, uint32_t loop) {
-    return profile_string(profile,
-                          profile->functions.items[profile->loops.items[loop].function].name);
+    return profile_function_name(profile, profile->loops.items[loop].function);
 }
 
 static int compare_times(const void *left, const void *right) {

@@ -1,5 +1,6 @@
 #include "analysis/io/advice.h"
 
+#include "base/text.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/size.h"
@@ -32,8 +33,6 @@ static bool is_notable(const struct findings *findings, uint64_t time_ns) {
     return time_ns > 0 && (double)time_ns >= notable_share * (double)io_scale_ns(findings);
 }
 
-static double seconds(uint64_t time_ns) { return (double)time_ns / NS_PER_S; }
-
 static const struct io_site *longest_site(const struct io_digest *digest, enum io_call call) {
     vector_each (site, &digest->sites)
         if (site->call == call)
@@ -50,8 +49,8 @@ static void advise_on_syncs(struct findings *findings, struct summary *summary) 
                        "sync once for many changes, as one transaction does, and not at all for "
                        "files that can be made again",
                        "%" PRIu64 " syncs waited %.3fs for the disk, longest in %s",
-                       syncs->call_count, seconds(syncs->time_ns),
-                       io_function_name(findings->profile, site->function));
+                       syncs->call_count, in_seconds(syncs->time_ns),
+                       profile_function_name(findings->profile, site->function));
 }
 
 static const char *const tiny_call_hints[IO_CALL_COUNT] = {
@@ -94,7 +93,7 @@ static void advise_on_tiny_calls(struct findings *findings, struct summary *summ
                 summary, 1, tiny_call_hints[habit->call],
                 "%" PRIu64 " %s calls in %s moved only %s each, mostly on %s", sum->call_count,
                 profile_string(profile, profile->io_call_names[habit->call]),
-                io_function_name(profile, habit->function),
+                profile_function_name(profile, habit->function),
                 size_text((double)io_sum_bytes(sum) / (double)sum->call_count, &summary->arena),
                 io_file_name(profile, habit->file));
     }
@@ -114,7 +113,7 @@ static void advise_on_rereading(struct findings *findings, struct summary *summa
                        "%s has %s, and was read %.0f times over, mostly by %s",
                        io_file_name(profile, site->file), size_text((double)size, &summary->arena),
                        (double)sum->read_bytes / (double)size,
-                       io_function_name(profile, site->function));
+                       profile_function_name(profile, site->function));
         return;
     }
 }
@@ -128,7 +127,7 @@ static void advise_on_opens(struct findings *findings, struct summary *summary) 
         summary_advise(
             summary, 1, "keep files open, use fewer and larger ones, or search fewer folders",
             "%" PRIu64 " opens and their closes took %.3fs, longest in %s", opens->call_count,
-            seconds(time_ns), io_function_name(findings->profile, site->function));
+            in_seconds(time_ns), profile_function_name(findings->profile, site->function));
 }
 
 void io_advise(struct findings *findings, struct summary *summary) {
@@ -149,7 +148,7 @@ uint64_t io_mapped_bytes(struct findings *findings) {
     AUTO(map) struct map seen = {0};
     uint64_t bytes = 0;
     vector_each (site, &findings_io(findings)->sites) {
-        bool is_memory = strncmp(io_file_name(findings->profile, site->file), "/memfd:", 7) == 0;
+        bool is_memory = text_starts_with(io_file_name(findings->profile, site->file), "/memfd:");
         if (site->call == IO_CALL_MAP && !is_memory && !map_get(&seen, site->file)) {
             map_put(&seen, site->file, true);
             bytes += findings->profile->open_files.items[site->file].size;

@@ -57,6 +57,3 @@ static inline const char *io_file_name(const struct profile *profile, uint32_t f
     return profile_string(profile, profile->open_files.items[file].name);
 }
 
-static inline const char *io_function_name(const struct profile *profile, uint32_t function) {
-    return profile_string(profile, profile->functions.items[function].name);
-}

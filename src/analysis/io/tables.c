@@ -6,10 +6,6 @@
 
 enum { TOP_COUNT = 5, WAIT_COUNT = 3 };
 
-static struct value nanoseconds(uint64_t time_ns) {
-    return value_integer(UNIT_NANOSECONDS, time_ns);
-}
-
 static bool is_timed(const struct profile *profile) {
     return metric_of(profile, METRIC_IO_TIME).unit != UNIT_NONE;
 }
@@ -44,7 +40,7 @@ struct error *section_io_totals(struct findings *findings, struct summary *summa
     item->unit = UNIT_NANOSECONDS;
     item->remark = is_timed(findings->profile) ? NULL : "(no hooks ran)";
     for (enum io_role role = 0; role < IO_ROLE_COUNT && is_timed(findings->profile); role++)
-        summary_add_metric(summary, 1, titles[role], nanoseconds(digest->of_role[role].time_ns));
+        summary_add_metric(summary, 1, titles[role], value_of_ns(digest->of_role[role].time_ns));
     add_bytes(findings, "Bytes Read", total->read_bytes, unhooked->read_bytes, summary);
     add_bytes(findings, "Bytes Written", total->written_bytes, unhooked->written_bytes, summary);
     summary_add_metric(summary, 1, "Call Count", value_integer(UNIT_NUMBER, total->call_count));
@@ -110,10 +106,10 @@ static void add_table(struct findings *findings, enum listing listing, struct su
     size_t count = table_apply_limit(table, entries.count, findings->query->limit ?: usual);
     for (const struct entry *entry = entries.items; entry < entries.items + count; entry++) {
         struct value file = {UNIT_PATH, .text = io_file_name(profile, entry->file)};
-        struct value function = {UNIT_SYMBOL, .text = io_function_name(profile, entry->function)};
+        struct value function = {UNIT_SYMBOL, .text = profile_function_name(profile, entry->function)};
         struct value *cell = table_add_row(table, (struct row){.share = -1});
         *cell++ = is_by_file ? file : function;
-        *cell++ = nanoseconds(entry->sum.time_ns);
+        *cell++ = value_of_ns(entry->sum.time_ns);
         *cell++ = value_integer(UNIT_BYTES, entry->sum.read_bytes);
         *cell++ = value_integer(UNIT_BYTES, entry->sum.written_bytes);
         *cell++ = value_integer(UNIT_NUMBER, entry->sum.call_count);

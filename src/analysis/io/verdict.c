@@ -14,8 +14,6 @@ struct judge {
     struct buffer text;
 };
 
-static double seconds(uint64_t time_ns) { return (double)time_ns / NS_PER_S; }
-
 static bool is_large(const struct judge *judge, uint64_t time_ns) {
     return time_ns > 0 && (double)time_ns >= large_share * (double)io_scale_ns(judge->findings);
 }
@@ -24,10 +22,10 @@ static bool is_large(const struct judge *judge, uint64_t time_ns) {
 static void say_time(struct judge *judge, uint64_t time_ns) {
     uint64_t elapsed_ns = io_elapsed_ns(judge->findings);
     if (time_ns > elapsed_ns || elapsed_ns == 0)
-        buffer_printf(&judge->text, "%.3fs in all threads, while %.3fs elapsed", seconds(time_ns),
-                      seconds(elapsed_ns));
+        buffer_printf(&judge->text, "%.3fs in all threads, while %.3fs elapsed", in_seconds(time_ns),
+                      in_seconds(elapsed_ns));
     else
-        buffer_printf(&judge->text, "%.3fs, %.0f%% of the elapsed time", seconds(time_ns),
+        buffer_printf(&judge->text, "%.3fs, %.0f%% of the elapsed time", in_seconds(time_ns),
                       value_percent(time_ns, elapsed_ns).real);
 }
 
@@ -80,7 +78,7 @@ static void say_cost(struct judge *judge, uint64_t busy_ns) {
     const struct io_site *site = habit.longest;
     const char *call = profile_string(profile, profile->io_call_names[site->call]);
     buffer_printf(&judge->text, ". The largest part, %.3fs, is %s calls in %s",
-                  seconds(habit.time_ns), call, io_function_name(profile, site->function));
+                  in_seconds(habit.time_ns), call, profile_function_name(profile, site->function));
     if (site->sum.time_ns >= habit.time_ns / 3) {
         buffer_printf(&judge->text, "%s on %s. ", habit.file_count > 1 ? ", longest" : "",
                       io_file_name(profile, site->file));
@@ -116,7 +114,7 @@ static void say_waits(struct judge *judge, uint64_t waiting_ns) {
                          "Waiting for the other end of a pipe, socket or terminal took ");
     say_time(judge, waiting_ns);
     buffer_printf(&judge->text, ", longest in %s on %s. That is no slow disk. ",
-                  io_function_name(profile, site->function), io_file_name(profile, site->file));
+                  profile_function_name(profile, site->function), io_file_name(profile, site->file));
     if (!judge->findings->next_command)
         step_to(judge, "file", io_file_name(profile, site->file));
 }
@@ -169,7 +167,7 @@ static void say_small_cost(struct judge *judge, uint64_t busy_ns) {
         buffer_printf(&judge->text,
                       "The kernel ran for about %.3fs more, which includes calls that are not "
                       "timed, such as stat, readdir and unlink. ",
-                      seconds(other_kernel_ns));
+                      in_seconds(other_kernel_ns));
 }
 
 static void judge_times(struct judge *judge) {

@@ -151,7 +151,7 @@ static void add_sides(const struct profile *profile, const struct paths *paths,
             value_text(field_text(profile, data, datum)),
             value_text(access_text(side->flags)),
             {UNIT_SYMBOL,
-             .text = profile_string(profile, profile->functions.items[frame->function].name)},
+             .text = profile_function_name(profile, frame->function)},
             value_text(frame->line ? arena_format(&table->arena, "%s:%u", file, frame->line)
                                    : NULL),
         };

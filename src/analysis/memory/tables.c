@@ -85,7 +85,7 @@ static void add_objects(const struct findings *findings, const struct memory_cos
         const struct profile_memory_object *object = &profile->memory.objects.items[cost->object];
         struct value cells[] = {
             name_value(profile, object->label),
-            value_integer(UNIT_NANOSECONDS, cost->time_ns),
+            value_of_ns(cost->time_ns),
             value_percent((double)cost->time_ns, (double)costs->time_ns),
             value_percent((double)cost->estimated_ns, (double)cost->time_ns),
             size_value(object->size),
@@ -122,7 +122,7 @@ static void add_walks(const struct findings *findings, const struct memory_costs
         struct value cells[] = {
             name_value(profile, walk->site.label),
             name_value(profile, profile->memory.objects.items[walk->site.object].label),
-            value_integer(UNIT_NANOSECONDS, walk->time_ns),
+            value_of_ns(walk->time_ns),
             name_value(profile, walk->site.pattern_name),
             size_value(walk->site.stride),
             size_value(walk->site.working_set),

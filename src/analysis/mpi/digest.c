@@ -167,7 +167,7 @@ void mpi_digest_deinit(struct mpi_digest *digest) {
 
 const char *mpi_place_text(const struct profile *profile, uint32_t function, uint32_t file,
                            uint32_t line, struct arena *arena) {
-    const char *name = profile_string(profile, profile->functions.items[function].name);
+    const char *name = profile_function_name(profile, function);
     return file && line
                ? arena_format(arena, "%s (%s:%u)", name,
                               profile_string(profile, profile->files.items[file].name), line)

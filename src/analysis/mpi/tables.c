@@ -7,10 +7,6 @@
 
 enum { TOP_COUNT = 5, LISTED_RANK_COUNT = 8, HEAT_MAP_SIZE = 64 };
 
-static struct value nanoseconds(uint64_t time_ns) {
-    return value_integer(UNIT_NANOSECONDS, time_ns);
-}
-
 static void add_efficiency(const struct mpi_digest *digest, struct summary *summary) {
     double mean_ns = (double)digest->useful_ns / (double)digest->ranks.count;
     summary_add_metric(summary, 0, "MPI Efficiency",
@@ -79,7 +75,7 @@ struct error *section_mpi_totals(struct findings *findings, struct summary *summ
     const struct mpi_digest *digest = findings_mpi(findings);
     const struct mpi_sum *total = &digest->total;
     struct summary_item *item =
-        summary_add_metric(summary, 0, "MPI Time", nanoseconds(total->time_ns));
+        summary_add_metric(summary, 0, "MPI Time", value_of_ns(total->time_ns));
     if (digest->span_ns > 0)
         item->remark =
             arena_format(&summary->arena, "(%.1f%% of the ranks' time after startup)",
@@ -94,7 +90,7 @@ struct error *section_mpi_totals(struct findings *findings, struct summary *summ
     summary_add_metric(summary, 1, "MPI Communication",
                        metric_value(imbalance, rest_ns - MIN(total->waiting_ns, rest_ns)));
     summary_add_metric(summary, 1, "MPI Startup and Shutdown",
-                       nanoseconds(digest->lifetime.time_ns));
+                       value_of_ns(digest->lifetime.time_ns));
     if (digest->span_ns > 0 && digest->ranks.count > 1)
         add_efficiency(digest, summary);
     return NULL;
@@ -126,7 +122,7 @@ static void add_sites(struct findings *findings, bool has_callers, struct summar
         if (has_callers)
             *cell++ = value_text(
                 mpi_place_text(profile, site->function, site->file, site->line, &table->arena));
-        *cell++ = nanoseconds(site->sum.time_ns);
+        *cell++ = value_of_ns(site->sum.time_ns);
         *cell++ = metric_value(imbalance, site->sum.waiting_ns);
         *cell++ = value_integer(UNIT_NUMBER, site->sum.call_count);
         *cell = value_integer(UNIT_BYTES, site->sum.bytes);
@@ -153,8 +149,8 @@ static void add_causes(struct findings *findings, struct summary *summary) {
         struct value *cell = table_add_row(table, (struct row){.share = -1});
         *cell++ = (struct value){
             UNIT_SYMBOL,
-            .text = profile_string(profile, profile->functions.items[cause->function].name)};
-        *cell++ = nanoseconds(cause->caused_ns);
+            .text = profile_function_name(profile, cause->function)};
+        *cell++ = value_of_ns(cause->caused_ns);
         *cell++ = value_integer(UNIT_NUMBER, cause->rank_count);
         *cell = value_integer(UNIT_NUMBER, cause->main_rank);
     }
@@ -196,10 +192,10 @@ static void add_spread(struct findings *findings, struct summary *summary) {
         if (is_many)
             *cell++ = value_text(labels[i]);
         *cell++ = value_text(arena_format(&table->arena, "%u", rank->rank));
-        *cell++ = nanoseconds(rank->useful_ns);
-        *cell++ = nanoseconds(rank->span_ns - rank->useful_ns);
-        *cell++ = nanoseconds(rank->sum.waiting_ns);
-        *cell++ = nanoseconds(rank->caused_ns);
+        *cell++ = value_of_ns(rank->useful_ns);
+        *cell++ = value_of_ns(rank->span_ns - rank->useful_ns);
+        *cell++ = value_of_ns(rank->sum.waiting_ns);
+        *cell++ = value_of_ns(rank->caused_ns);
         *cell = value_text(profile_string(profile, rank->host));
     }
 }

@@ -22,8 +22,6 @@ struct judge {
     bool is_off_cpu; /* ranks are late mostly for that */
 };
 
-static double seconds(uint64_t time_ns) { return (double)time_ns / NS_PER_S; }
-
 static double percent(uint64_t part, uint64_t whole) {
     return MIN(value_percent(part, whole).real, 100);
 }
@@ -51,10 +49,6 @@ static void say_site(struct judge *judge, const struct mpi_site *site) {
         mpi_place_text(judge->profile, site->function, site->file, site->line, judge->arena));
 }
 
-static uint32_t rank_of(const struct profile *profile, uint32_t thread) {
-    return profile->processes.items[profile->threads.items[thread].process].rank;
-}
-
 static struct mpi_site site_of(const struct profile *profile, const struct paths *paths,
                                const struct mpi_open_call *call) {
     const struct frame *frame = paths_blamed_frame(paths, profile, call->stack);
@@ -65,7 +59,7 @@ static void say_absent_ranks(struct judge *judge) {
     const struct profile_mpi *mpi = &judge->profile->mpi;
     AUTO(map) struct map inside = {0};
     vector_each (call, &mpi->open_calls)
-        map_put(&inside, rank_of(judge->profile, call->thread), 1);
+        map_put(&inside, profile_thread_rank(judge->profile, call->thread), 1);
     AUTO(vector) number_list ranks = {0};
     vector_each (rank, &mpi->ranks)
         if (!rank->is_cut && !map_get(&inside, rank->rank))
@@ -93,7 +87,7 @@ static void say_open_calls(struct judge *judge) {
             if (memcmp(&site, &other, offsetof(struct mpi_site, sum)) != 0)
                 continue;
             is_said[i] = true;
-            vector_push(&ranks, rank_of(profile, calls[i].thread));
+            vector_push(&ranks, profile_thread_rank(profile, calls[i].thread));
         }
         left_count -= ranks.count;
         site_count++;
@@ -190,7 +184,7 @@ static void say_causes(struct judge *judge, bool is_steady) {
     uint64_t working_ns = trust->cpu_time_ns - find_inner_time(trust).polling_ns;
     uint64_t whole_ns = MIN(all_ns, MAX(working_ns, all_ns / 4));
     if (code && percent(code->caused_ns, whole_ns) >= CAUSE_SHARE) {
-        const char *name = profile_string(profile, profile->functions.items[code->function].name);
+        const char *name = profile_function_name(profile, code->function);
         buffer_printf(&judge->text, "%.0f%% of the delay is time that %s took longer on ",
                       percent(code->caused_ns, all_ns), name);
         /* Its work may lie on one rank, while a lack of CPUs holds up each in turn. */
@@ -283,7 +277,7 @@ static void say_cost(struct judge *judge, uint64_t cost_ns) {
                       ? "Whether %.3fs is waiting or the calls' own cost is not known. The "
                         "most is at "
                       : "%.3fs is the calls' own cost, with no late rank seen. The most is at ",
-                  seconds(cost_ns));
+                  in_seconds(cost_ns));
     say_site(judge, site);
     if (site->sum.call_count > 0)
         buffer_printf(&judge->text, ", in %llu calls", (unsigned long long)site->sum.call_count);

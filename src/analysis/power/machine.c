@@ -1,24 +1,21 @@
 #include "analysis/power/machine.h"
 
+#include "base/text.h"
 #include "trace/property.h"
 
 static const struct time_range always = {0, UINT64_MAX};
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* Cores and graphics are parts of a package, DRAM is not, and the platform holds them all. */
 static void add_up_zones(struct power_machine *machine) {
     bool has_package = false, has_memory = false;
     vector_each (zone, &machine->zones) {
-        has_package |= starts_with(zone->name, GAUGE_PACKAGE);
-        has_memory |= starts_with(zone->name, GAUGE_MEMORY);
+        has_package |= text_starts_with(zone->name, GAUGE_PACKAGE);
+        has_memory |= text_starts_with(zone->name, GAUGE_MEMORY);
     }
     vector_each (zone, &machine->zones) {
-        zone->is_in_total = has_package ? starts_with(zone->name, GAUGE_PACKAGE) ||
-                                              starts_with(zone->name, GAUGE_MEMORY)
-                                        : starts_with(zone->name, GAUGE_PLATFORM);
+        zone->is_in_total = has_package ? text_starts_with(zone->name, GAUGE_PACKAGE) ||
+                                              text_starts_with(zone->name, GAUGE_MEMORY)
+                                        : text_starts_with(zone->name, GAUGE_PLATFORM);
         if (!zone->is_in_total)
             continue;
         machine->total_name = !has_package ? "platform"

@@ -169,11 +169,6 @@ struct error *section_power_cpus(struct findings *findings, struct summary *summ
     return NULL;
 }
 
-static struct value function_value(const struct profile *profile, uint32_t function) {
-    return (struct value){function ? UNIT_SYMBOL : UNIT_NONE,
-                          .text = profile_string(profile, profile->functions.items[function].name)};
-}
-
 static struct table *add_waker_table(const char *title, enum unit key_unit, const char *key,
                                      struct summary *summary) {
     struct table *table = summary_add_table(summary, 0, title);
@@ -202,7 +197,7 @@ static void add_threads(const struct profile *profile, const waker_list *threads
     size_t count = table_apply_limit(table, threads->count, limit);
     for (const struct waker *waker = threads->items; count-- > 0; waker++) {
         const char *label = profile_string(profile, profile->threads.items[waker->thread].label);
-        *add_waker_row(table, value_text(label), waker) = function_value(profile, waker->function);
+        *add_waker_row(table, value_text(label), waker) = value_of_function(profile, waker->function);
     }
 }
 
@@ -214,8 +209,8 @@ static void add_sites(const struct profile *profile, const waker_list *sites, si
     size_t count = table_apply_limit(table, sites->count, limit);
     for (const struct waker *waker = sites->items; count-- > 0; waker++) {
         const char *file = profile_string(profile, profile->files.items[waker->file].name);
-        struct value *cell = add_waker_row(table, function_value(profile, waker->function), waker);
-        *cell++ = function_value(profile, waker->caller);
+        struct value *cell = add_waker_row(table, value_of_function(profile, waker->function), waker);
+        *cell++ = value_of_function(profile, waker->caller);
         if (waker->line)
             *cell = value_text(arena_format(&summary->arena, "%s:%u", file, waker->line));
     }

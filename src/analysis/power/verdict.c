@@ -35,7 +35,7 @@ static void say_waker(const struct profile *profile, const struct wakers *wakers
         buffer_printf(text, " in the %.3fs that it lives", top->seconds);
     if (top->site_count > top->count / 2 && top->cause != WAKE_UNKNOWN)
         buffer_printf(text, ", mostly%s in %s", causes[top->cause].words,
-                      profile_string(profile, profile->functions.items[top->function].name));
+                      profile_function_name(profile, top->function));
     if (top->count < wakers->count / 10 * 9)
         buffer_printf(text, "; all threads together wake %.0f times a second",
                       wake_rate(wakers->count, wakers->seconds).real);

@@ -1,5 +1,6 @@
 #include "analysis/snapshot/command.h"
 
+#include "base/text.h"
 #include "base/buffer.h"
 #include "base/utf8.h"
 #include "base/vector.h"
@@ -52,7 +53,7 @@ const char *const *command_words(const char *analysis, struct command_target tar
     split(target.options, arena, &options);
     bool is_attached = false;
     vector_each (option, &options) {
-        const char *name = *option + (strncmp(*option, "-no-", 4) == 0 ? 4 : **option == '-');
+        const char *name = *option + (text_starts_with(*option, "-no-") ? 4 : **option == '-');
         if (name == *option || !command_repeats_option(name))
             continue;
         vector_push(&words, *option);

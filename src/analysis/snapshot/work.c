@@ -1,4 +1,5 @@
 /* Divides the CPU time by what its stacks were doing. */
+#include "base/text.h"
 #include "analysis/snapshot/survey.h"
 #include "base/memory.h"
 #include "binary/kernel_entry.h"
@@ -27,7 +28,7 @@ static const char *const allocator_calls[] = {
 
 static const char *without(const char *name, const char *prefix) {
     name += strspn(name, "_");
-    name += strncmp(name, prefix, strlen(prefix)) == 0 ? strlen(prefix) : 0;
+    name += text_starts_with(name, prefix) ? strlen(prefix) : 0;
     return name + strspn(name, "_");
 }
 

@@ -14,7 +14,7 @@ static bool is_notable(uint64_t lost_ns, uint64_t cpu_time_ns) {
 void summary_add_idle_times(const struct profile *profile, const struct filter *filter,
                             uint64_t cpu_time_ns, struct summary *summary) {
     summary_add_metric(summary, 1, "Paused Time",
-                       value_integer(UNIT_NANOSECONDS, filter_paused_ns(filter, profile)));
+                       value_of_ns(filter_paused_ns(filter, profile)));
     if (filter->condition_count > 0) /* what follows belongs to no function or thread */
         return;
     uint64_t throttled_ns = 0, stolen_ns = 0;
@@ -26,7 +26,7 @@ void summary_add_idle_times(const struct profile *profile, const struct filter *
     }
     if (is_notable(throttled_ns, cpu_time_ns)) {
         summary_add_metric(summary, 1, "Throttled Time",
-                           value_integer(UNIT_NANOSECONDS, throttled_ns));
+                           value_of_ns(throttled_ns));
         summary_advise(summary, 2,
                        "raise the limit (`docker run --cpus`, `limits.cpu` in Kubernetes, "
                        "`CPUQuota` in systemd), or run no more busy threads than it allows",
@@ -35,7 +35,7 @@ void summary_add_idle_times(const struct profile *profile, const struct filter *
                        (double)profile_property_number(profile, PROPERTY_CPU_LIMIT) / 1000);
     }
     if (is_notable(stolen_ns, cpu_time_ns)) {
-        summary_add_metric(summary, 1, "Stolen Time", value_integer(UNIT_NANOSECONDS, stolen_ns));
+        summary_add_metric(summary, 1, "Stolen Time", value_of_ns(stolen_ns));
         summary_advise(summary, 2,
                        "Elapsed Time suffers from it; for timings, use a VM with dedicated CPUs",
                        "an estimate of how long the hypervisor kept the target's CPUs from it");

@@ -57,13 +57,9 @@ static uint64_t rank_regions(const struct profile *profile, const struct sieve *
                       (double)MAX(MAX(outermost.elapsed_ns, parallel_ns), 1));
 }
 
-static struct value nanoseconds(uint64_t time_ns) {
-    return value_integer(UNIT_NANOSECONDS, time_ns);
-}
-
 static void add_time(struct summary *summary, unsigned level, const char *name, uint64_t time_ns,
                      uint64_t whole_ns) {
-    summary_add_metric(summary, level, name, nanoseconds(time_ns))->remark =
+    summary_add_metric(summary, level, name, value_of_ns(time_ns))->remark =
         arena_format(&summary->arena, "(%.1f%%)", 100.0 * (double)time_ns / (double)whole_ns);
 }
 
@@ -117,11 +113,11 @@ static void add_top_regions(const struct ranked_region *ranking, size_t count, s
         const struct region_totals *totals = &ranking[i].totals;
         struct value cells[] = {
             {UNIT_SYMBOL, .text = ranking[i].name},
-            nanoseconds(region_gain_ns(totals)),
-            nanoseconds(totals->elapsed_ns),
-            nanoseconds(totals->imbalance_ns),
-            nanoseconds(totals->lock_ns),
-            nanoseconds(totals->overhead_ns),
+            value_of_ns(region_gain_ns(totals)),
+            value_of_ns(totals->elapsed_ns),
+            value_of_ns(totals->imbalance_ns),
+            value_of_ns(totals->lock_ns),
+            value_of_ns(totals->overhead_ns),
             value_integer(UNIT_NUMBER, totals->count),
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);

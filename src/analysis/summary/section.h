@@ -104,5 +104,11 @@ double utilization_core_ratio(const struct profile *profile);
 /* In bytes a second, from the gauge of the memory controllers; 0 without it. */
 double dram_mean_rate(const struct findings *findings);
 
+/* No value for function 0. */
+static inline struct value value_of_function(const struct profile *profile, uint32_t function) {
+    return (struct value){function ? UNIT_SYMBOL : UNIT_NONE,
+                          .text = profile_function_name(profile, function)};
+}
+
 /* For commands in advice. */
 const char *quote_for_shell(const char *word, struct arena *arena);

@@ -12,10 +12,6 @@ static struct value *add_plain_row(struct table *table) {
     return table_add_row(table, (struct row){.share = -1});
 }
 
-static struct value nanoseconds(uint64_t time_ns) {
-    return value_integer(UNIT_NANOSECONDS, time_ns);
-}
-
 static struct error *add_top_tasks(const struct profile *profile, struct query query,
                                    struct summary *summary) {
     enum { NAME, AMOUNT, TIME, COUNT, DOMAIN };
@@ -44,7 +40,7 @@ static struct error *add_top_tasks(const struct profile *profile, struct query q
     for (size_t row = 0; row < count; row++) {
         const struct value *from = table_cells(&flat, row);
         struct value cells[] = {from[NAME],   from[TIME],
-                                from[COUNT],  nanoseconds(from[TIME].integer / from[COUNT].integer),
+                                from[COUNT],  value_of_ns(from[TIME].integer / from[COUNT].integer),
                                 from[AMOUNT], from[DOMAIN]};
         memcpy(add_plain_row(table), cells, sizeof cells);
     }
@@ -70,7 +66,7 @@ static void add_marks(const struct profile *profile, const struct sieve *sieve, 
         }
         struct value *cells = add_plain_row(table);
         cells[0] = value_text(profile_string(profile, mark->label));
-        cells[1] = nanoseconds(mark->begin_ns);
+        cells[1] = value_of_ns(mark->begin_ns);
         if (mark->thread)
             cells[2] =
                 value_text(profile_string(profile, profile->threads.items[mark->thread].label));

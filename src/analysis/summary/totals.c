@@ -1,3 +1,4 @@
+#include "base/text.h"
 #include "analysis/summary/hindrance.h"
 #include "analysis/summary/section.h"
 #include "analysis/threading/wait_totals.h"
@@ -52,10 +53,10 @@ static void add_only_totals(const struct findings *findings, struct summary *sum
     for (uint32_t id = 1; id < profile->events.count; id++) {
         struct metric count = metric_of_event(profile, METRIC_EVENT_COUNT, id);
         const char *name = profile_string(profile, profile->events.items[id].name);
-        if (count.unit == UNIT_NONE || strncmp(name, "task-clock", strlen("task-clock")) != 0)
+        if (count.unit == UNIT_NONE || !text_starts_with(name, "task-clock"))
             continue;
         summary_add_metric(summary, 1, "Task Clock",
-                           value_integer(UNIT_NANOSECONDS, metric_total(profile, count)));
+                           value_of_ns(metric_total(profile, count)));
         break;
     }
     summary->purpose = PURPOSE_TRUST;
@@ -71,7 +72,7 @@ struct error *section_totals(struct findings *findings, struct summary *summary)
         return NULL;
     }
     summary_add_metric(summary, 0, "Elapsed Time",
-                       value_integer(UNIT_NANOSECONDS, filter_elapsed_ns(filter, profile)));
+                       value_of_ns(filter_elapsed_ns(filter, profile)));
     summary->purpose = PURPOSE_TRUST;
     trust_advise_on_run(trust, 1, summary);
     summary->purpose = PURPOSE_TOTAL;

@@ -1,5 +1,6 @@
 #include "analysis/summary/trust.h"
 
+#include "base/text.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
@@ -45,7 +46,7 @@ static void add_module_time(struct trust *trust, const struct frame *frame, enum
     if (trust->profile->modules.items[function->module].runtime && activity != ACTIVITY_EFFECTIVE)
         return;
     entry->time_ns += time_ns;
-    if (strncmp(name, "func@", strlen("func@")) == 0 || strcmp(name, PROFILE_UNKNOWN_NAME) == 0)
+    if (text_starts_with(name, "func@") || strcmp(name, PROFILE_UNKNOWN_NAME) == 0)
         entry->unnamed_ns += time_ns;
     if (strcmp(name, KERNEL_ENTRY_PAGE_FAULT) == 0)
         trust->page_fault_ns += time_ns;

@@ -53,13 +53,6 @@ static struct context context_of_function(const struct profile *profile,
     return (struct context){CPU_KERNEL};
 }
 
-static uint32_t outermost_function(const struct profile *profile, uint32_t location) {
-    uint32_t scope = profile->locations.items[location].scope;
-    while (profile->scopes.items[scope].parent)
-        scope = profile->scopes.items[scope].parent;
-    return profile->scopes.items[scope].function;
-}
-
 struct context *contexts_of_stacks(const struct profile *profile) {
     AUTO(free) struct context *entered = NEW_ARRAY(struct context, profile->functions.count);
     for (size_t i = 0; i < profile->functions.count; i++)
@@ -68,7 +61,7 @@ struct context *contexts_of_stacks(const struct profile *profile) {
     for (size_t i = 1; i < profile->stacks.count; i++) {
         struct profile_stack stack = profile->stacks.items[i];
         struct context outer = contexts[stack.parent];
-        struct context own = entered[outermost_function(profile, stack.location)];
+        struct context own = entered[profile_host_function(profile, stack.location)];
         bool is_interrupted = outer.state == CPU_INTERRUPT || outer.state == CPU_SOFT_INTERRUPT;
         contexts[i] = own.state == CPU_KERNEL && is_interrupted ? outer : own;
     }

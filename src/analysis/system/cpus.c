@@ -10,7 +10,7 @@
 #define NOT_RECORDED "[Not Recorded]"
 enum { MOST_CPUS = 16, MOST_PROGRAMS = 10, MOST_INTERRUPTS = 8 };
 
-static struct value duration(uint64_t time_ns) { return value_integer(UNIT_NANOSECONDS, time_ns); }
+static struct value duration(uint64_t time_ns) { return value_of_ns(time_ns); }
 
 static void add_mean(const struct system_digest *digest, const char *name, enum unit unit,
                      unsigned depth, struct summary *summary) {

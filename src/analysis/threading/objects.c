@@ -12,10 +12,6 @@ static struct value function_value(const struct profile *profile, uint32_t name)
     return (struct value){name ? UNIT_SYMBOL : UNIT_NONE, .text = profile_string(profile, name)};
 }
 
-static struct value nanoseconds(uint64_t time_ns) {
-    return value_integer(UNIT_NANOSECONDS, time_ns);
-}
-
 static void add_top_columns(struct table *table, enum unit idle_unit,
                             const struct ranked_object *const *objects, size_t count) {
     bool has_contention = false, has_critical = false, has_spin = false, has_blocker = false;
@@ -54,9 +50,9 @@ static void add_top_objects(const struct findings *findings, const object_list *
         struct value cells[] = {
             value_text(profile_string(profile, object->label)),
             is_contention ? metric_value(idle, object->idle_core_ns) : (struct value){0},
-            is_contention ? (struct value){0} : nanoseconds(object->critical_ns),
-            nanoseconds(object->wait_ns),
-            nanoseconds(object->spin_ns),
+            is_contention ? (struct value){0} : value_of_ns(object->critical_ns),
+            value_of_ns(object->wait_ns),
+            value_of_ns(object->spin_ns),
             function_value(profile, object->blocker),
             function_value(profile, object->waiter),
             /* Spins are not counted, and a 0 would read as no contention. */
@@ -87,7 +83,7 @@ static void add_waits_for_work(const struct findings *findings, object_list *obj
         const struct ranked_object *object = objects->items[i];
         struct value cells[] = {
             value_text(profile_string(profile, object->label)),
-            nanoseconds(object->wait_ns),
+            value_of_ns(object->wait_ns),
             function_value(profile, object->waiter),
             value_integer(UNIT_NUMBER, object->wait_count),
         };

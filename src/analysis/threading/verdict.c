@@ -33,7 +33,7 @@ struct remedy {
 
 static const char *function_at(const struct judge *judge, uint32_t stack) {
     uint32_t function = paths_blamed_frame(&judge->paths, judge->profile, stack)->function;
-    return profile_string(judge->profile, judge->profile->functions.items[function].name);
+    return profile_function_name(judge->profile, function);
 }
 
 /* Names the function that ran most while the limit was in force, if one stands out. */
@@ -60,7 +60,7 @@ static void say_what_ran(struct judge *judge, enum limit limit) {
     }
     if (top && amounts[top] >= total / 4 && profile_is_user_function(profile, top))
         buffer_printf(&judge->text, ", %s in %s", amounts[top] > total / 2 ? "mostly" : "partly",
-                      profile_string(profile, profile->functions.items[top].name));
+                      profile_function_name(profile, top));
 }
 
 static double gain_percent(const struct judge *judge, enum limit limit) {

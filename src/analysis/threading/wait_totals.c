@@ -45,7 +45,7 @@ void summary_add_wait_totals(struct findings *findings, struct summary *summary)
     const struct usage *usage = findings_usage(findings);
     if (preemption.unit != UNIT_NONE && usage->time_ns > 0)
         summary_add_metric(summary, 2, "Thread Oversubscription",
-                           value_integer(UNIT_NANOSECONDS, llround(usage->over_ns)));
+                           value_of_ns(llround(usage->over_ns)));
     struct value other = total_of(profile, METRIC_OFF_CPU_TIME);
     if (other.integer > 0)
         summary_add_metric(summary, 1, "Other Off-CPU Time", other);

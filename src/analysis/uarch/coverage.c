@@ -1,4 +1,5 @@
 /* How far to trust the counters: who took turns, what they saw, and what is missing and why. */
+#include "base/text.h"
 #include "analysis/uarch/uarch.h"
 
 #include "base/memory.h"
@@ -95,7 +96,7 @@ static void advise_on_model(const struct profile *profile, struct summary *summa
                        "for the top-down tree, count the CPU's own events, as `perf stat -M "
                        "TopdownL1` does, and import with -cpu-model NAME, such as skylake or zen4",
                        "without -cpu-model there are only the ratios of perf's generic events");
-    else if (models && strncmp(models, MODEL_GENERIC, strlen(MODEL_GENERIC)) == 0)
+    else if (models && text_starts_with(models, MODEL_GENERIC))
         summary_advise(summary, 1, "",
                        "there is no table of this CPU's slots, so there is no top-down tree");
 }

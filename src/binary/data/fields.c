@@ -1,6 +1,7 @@
 /* The field that an instruction touches. Either its operand lies in a variable on the stack, or
  * its base register holds a pointer whose type is known: from a variable that is in the register,
  * or from the field or variable that the register was loaded from. */
+#include "base/text.h"
 #include "binary/data/data_study.h"
 
 enum { STEP_LIMIT = 8 }; /* back from the instruction */
@@ -15,10 +16,6 @@ struct reach {
 static bool find_within(struct data_study *study, size_t instruction, unsigned steps,
                         struct field *out);
 
-static bool ends_with(const char *text, const char *end) {
-    return strlen(text) >= strlen(end) && strcmp(text + strlen(text) - strlen(end), end) == 0;
-}
-
 /* An index must walk an array from its start, for a displacement with another bias may lie in the
  * field beside it. */
 static bool descend_into(struct data_study *study, const char *root, Dwarf_Die type,
@@ -28,7 +25,7 @@ static bool descend_into(struct data_study *study, const char *root, Dwarf_Die t
     descent_run(&descent);
     const char *path = buffer_string(&descent.path);
     uint64_t size = dwarf_size_of(&descent.type);
-    if (reach.scale && (!ends_with(path, "[0]") || descent.offset > 0 || size != reach.scale))
+    if (reach.scale && (!text_ends_with(path, "[0]") || descent.offset > 0 || size != reach.scale))
         return false;
     out->name = arena_format(&study->out->arena, "%s%.*s", root, (int)descent.sure_length, path);
     out->type = descent.type;

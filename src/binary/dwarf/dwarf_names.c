@@ -1,5 +1,6 @@
 #include "binary/dwarf/dwarf_names.h"
 
+#include "base/text.h"
 #include "base/buffer.h"
 #include "binary/dwarf/dwarf_outlined.h"
 #include "binary/dwarf/dwarf_types.h"
@@ -46,7 +47,7 @@ static void append_own_name(Dwarf_Die *entry, const char *member, struct buffer 
         buffer_append_string(out, name);
     else if (dwarf_tag(entry) == DW_TAG_namespace)
         buffer_append_string(out, "(anonymous namespace)");
-    else if (!member || strncmp(member, "operator()", strlen("operator()")) != 0)
+    else if (!member || !text_starts_with(member, "operator()"))
         buffer_append_string(out, "{unnamed type}");
     else if (dwarf_decl_line(entry, &line) == 0)
         buffer_printf(out, "{lambda at line %d}", line);

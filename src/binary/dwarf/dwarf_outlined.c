@@ -1,5 +1,6 @@
 #include "binary/dwarf/dwarf_outlined.h"
 
+#include "base/text.h"
 #include "binary/demangle.h"
 
 #include <dwarf.h>
@@ -48,7 +49,7 @@ static bool is_local(Dwarf_Die *function) {
     Dwarf_Attribute attribute;
     const char *symbol =
         dwarf_formstring(dwarf_attr_integrate(function, DW_AT_linkage_name, &attribute));
-    return symbol && strncmp(symbol, "_ZZ", strlen("_ZZ")) == 0;
+    return symbol && text_starts_with(symbol, "_ZZ");
 }
 
 static void consider(struct search *search, Dwarf_Die *function) {

@@ -1,5 +1,6 @@
 #include "import/perf/binaries.h"
 
+#include "base/text.h"
 #include "base/cursor.h"
 #include "base/memory.h"
 
@@ -183,7 +184,7 @@ static bool is_loaded_here(const struct mapping *mapping) {
 }
 
 void perf_binaries_map_kernel(struct perf_binaries *binaries, const struct mapping *mapping) {
-    if (strncmp(mapping->path, KERNEL_PATH, strlen(KERNEL_PATH)) == 0) {
+    if (text_starts_with(mapping->path, KERNEL_PATH)) {
         map_kernel_image(binaries, mapping);
         return;
     }

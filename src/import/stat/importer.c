@@ -1,5 +1,6 @@
 #include "import/stat/importer.h"
 
+#include "base/text.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "import/csv/cells.h"
@@ -135,7 +136,7 @@ static uint64_t write_events(struct stat_import *stat) {
         first = starts_group(first, event) ? event : first;
         bool is_alone = last_run == 0 && total.running_ns == total.enabled_ns;
         write_event(stat, event, is_alone ? 0 : first - events + 1);
-        bool is_duration = strncmp(event->written, "duration_time", strlen("duration_time")) == 0;
+        bool is_duration = text_starts_with(event->written, "duration_time");
         elapsed_ns =
             MAX(elapsed_ns,
                 total.end_ns ?: (is_duration && !stat->tally.has_places ? whole(total.count) : 0));

@@ -1,5 +1,7 @@
 #include "import/stat/line.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -36,7 +38,7 @@ static double number_of(const char *text) {
     return strtod(copy, NULL);
 }
 
-static bool is_absent(const char *text) { return strncmp(text, "<not_", strlen("<not_")) == 0; }
+static bool is_absent(const char *text) { return text_starts_with(text, "<not_"); }
 static bool is_value(const char *text) { return is_number(text) || is_absent(text); }
 
 /* A spreadsheet may have added quotes. */
@@ -147,7 +149,7 @@ static enum stat_line_kind read_count(struct stat_line *line, struct stat_dialec
 const char *stat_line_read(const char *text, struct stat_dialect dialect, struct stat_line *line) {
     const char *end = strchrnul(text, '\n'), *start = text + strspn(text, " \t\r");
     if (start == end || *start == '#') {
-        bool starts = strncmp(start, "# started on", strlen("# started on")) == 0;
+        bool starts = text_starts_with(start, "# started on");
         line->kind = starts ? STAT_START : STAT_NOTHING;
     } else if (end - text > LINE_LIMIT) {
         line->kind = STAT_OTHER;

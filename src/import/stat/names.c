@@ -1,5 +1,6 @@
 #include "import/stat/names.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "pmu/cores/cores.h"
 #include "pmu/model/binding.h"
@@ -10,10 +11,6 @@ static const struct {
     const char *name;
     unsigned shift;
 } code_fields[] = {{"umask", 8}, {"edge", 18}, {"any", 21}, {"inv", 23}, {"cmask", 24}};
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* As x86 lays it out. False for a term that makes it some other event. */
 static bool add_term(const char *name, const char *text, uint64_t *code) {
@@ -91,7 +88,7 @@ struct stat_name stat_name_of(const char *written, const struct core_model *cons
                             strcmp(unit, "cpu_core") == 0   ? CORE_PERFORMANCE
                             : strcmp(unit, "cpu_atom") == 0 ? CORE_EFFICIENT
                                                             : CORE_ANY};
-    if (!out.unit && strcmp(unit, "cpu") != 0 && !starts_with(unit, "armv"))
+    if (!out.unit && strcmp(unit, "cpu") != 0 && !text_starts_with(unit, "armv"))
         return out;
     out.is_user_only = strchr(modifiers, 'u') && !strchr(modifiers, 'k');
     out.entry = model_find(models[out.unit], name);

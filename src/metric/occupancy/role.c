@@ -26,7 +26,7 @@ static bool is_lock_call(const struct profile *profile, uint32_t stack) {
         depth++;
         for (uint32_t scope = location->scope; scope; scope = profile->scopes.items[scope].parent) {
             uint32_t function = profile->scopes.items[scope].function;
-            const char *name = profile_string(profile, profile->functions.items[function].name);
+            const char *name = profile_function_name(profile, function);
             if (has_word(name, "cond") || has_word(name, "notify"))
                 return false;
             is_lock |=

@@ -1,5 +1,6 @@
 #include "metric/ratio/fit.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "base/name.h"
 #include "pmu/model/binding.h"
@@ -28,7 +29,7 @@ struct spelling {
 
 static struct spelling split_modifiers(const char *text) {
     const char *first = strchr(text, '/'), *last = strrchr(text, '/'), *colon = strrchr(text, ':');
-    if (first != last && strncmp(text, "cpu", strlen("cpu")) == 0)
+    if (first != last && text_starts_with(text, "cpu"))
         return (struct spelling){bytes_of(first + 1, last - first - 1), last + 1};
     if (colon && !colon[1 + strspn(colon + 1, "ukhpPGHSDIWe")])
         return (struct spelling){bytes_of(text, colon - text), colon + 1};
@@ -61,7 +62,7 @@ const char *event_core(const struct profile *profile, uint32_t event) {
     if (profile->events.items[event].core)
         return profile_string(profile, profile->events.items[event].core);
     for (size_t i = 0; i < COUNT_OF(units); i++)
-        if (strncmp(name_of(profile, event), units[i][0], strlen(units[i][0])) == 0)
+        if (text_starts_with(name_of(profile, event), units[i][0]))
             return units[i][1];
     return NULL;
 }

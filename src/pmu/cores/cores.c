@@ -1,5 +1,6 @@
 #include "pmu/cores/cores.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "base/name.h"
 
@@ -72,7 +73,7 @@ static bool encode_generic(const struct pmu *unit, const char *terms, struct pmu
     static const char *const prefixes[] = {
         [PERF_TYPE_HARDWARE] = "hardware=", [PERF_TYPE_HW_CACHE] = "cache="};
     for (uint32_t type = 0; type < COUNT_OF(prefixes); type++) {
-        if (!prefixes[type] || strncmp(terms, prefixes[type], strlen(prefixes[type])) != 0)
+        if (!prefixes[type] || !text_starts_with(terms, prefixes[type]))
             continue;
         char *end;
         uint64_t config = strtoull(terms + strlen(prefixes[type]), &end, 0);

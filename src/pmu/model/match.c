@@ -1,5 +1,6 @@
 #include "pmu/model/match.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 
 #include <ctype.h>
@@ -19,7 +20,7 @@ static const struct {
 
 /* What follows "LABEL :" on the line, or NULL. */
 static const char *value_of(const char *line, const char *label) {
-    if (strncmp(line, label, strlen(label)) != 0)
+    if (!text_starts_with(line, label))
         return NULL;
     line += strlen(label);
     line += strspn(line, " \t");

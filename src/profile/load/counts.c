@@ -82,12 +82,6 @@ static void add_sample(struct profile *profile, struct record_sample sample, dou
     samples->event_count[i] = whole;
 }
 
-static uint32_t add_unsampled_stack(struct profile *profile) {
-    vector_push(&profile->locations, (struct profile_location){MARKER_UNSAMPLED, MARKER_UNSAMPLED});
-    vector_push(&profile->stacks, (struct profile_stack){0, profile->locations.count - 1});
-    return profile->stacks.count - 1;
-}
-
 /* The rest rises and falls, as a sample stands for what came before it. What no later sample made
  * up for is put at the time when it arose. */
 static void add_rests(struct loader *loader, const struct ledger *ledger, uint32_t stack,
@@ -206,7 +200,7 @@ void loader_finish_counts(struct loader *loader) {
     size_t part_count = MAX(loader->job.parts.count, 1);
     for (size_t part = 0; part < part_count; part++)
         add_up_times(profile, ledger_of(loader, part));
-    uint32_t unsampled_stack = add_unsampled_stack(profile);
+    uint32_t unsampled_stack = profile_add_unsampled_stack(profile);
     for (size_t part = 0; part < part_count; part++)
         settle(loader, ledger_of(loader, part), unsampled_stack);
     vector_sort(&profile->counts, compare_counts);

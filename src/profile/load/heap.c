@@ -79,19 +79,13 @@ static void set_totals(const struct profile *profile, const struct record_heap *
               totals->allocated_bytes - MIN(totals->live_bytes, totals->allocated_bytes));
 }
 
-static uint32_t add_unsampled_stack(struct profile *profile) {
-    vector_push(&profile->stacks, (struct profile_stack){.location = profile->locations.count});
-    vector_push(&profile->locations, (struct profile_location){MARKER_UNSAMPLED, MARKER_UNSAMPLED});
-    return profile->stacks.count - 1;
-}
-
 static void add_missing(struct loader *loader, const struct record_heap *totals,
                         const struct scales *scales, uint32_t *stack) {
     for (uint32_t kind = 0; kind < HEAP_KIND_COUNT; kind++) {
         uint64_t count = kind == OPERATION_ALLOCATE ? scales->allocations.missing : 0;
         if (count == 0 && scales->bytes[kind].missing == 0)
             continue;
-        *stack = *stack ?: add_unsampled_stack(loader->profile);
+        *stack = *stack ?: profile_add_unsampled_stack(loader->profile);
         vector_push(&loader->operations, (struct record_operation){
                                              totals->time_ns, totals->thread, *stack, kind,
                                              .count = count, .bytes = scales->bytes[kind].missing});

@@ -1,6 +1,7 @@
 /* The labels of sync objects. Reports pool the objects that share one. That is meant for those that
  * one line of code made, and for one variable in several processes: addresses differ between runs,
  * and a thousand rows for the locks of one table would hide what they cost together. */
+#include "base/text.h"
 #include "base/memory.h"
 #include "profile/load/load.h"
 #include "profile/places.h"
@@ -50,7 +51,7 @@ static struct code_place place_of(const struct profile *profile,
 static void append_place(const struct profile *profile, struct code_place place, bool is_made,
                          struct buffer *label) {
     buffer_printf(label, " %s in %s", is_made ? "made" : "used",
-                  profile_string(profile, profile->functions.items[place.function].name));
+                  profile_function_name(profile, place.function));
     if (place.line)
         buffer_printf(label, " at %s:%u",
                       profile_string(profile, profile->files.items[place.file].name), place.line);
@@ -82,7 +83,7 @@ static bool is_part_of_gil(const struct profile *profile,
     static const char runtime[] = "_PyRuntime";
     const char *name = profile_string(profile, object->variable);
     return object->kind != SYNC_USER && object->kind != SYNC_SEMAPHORE &&
-           strncmp(name, runtime, strlen(runtime)) == 0;
+           text_starts_with(name, runtime);
 }
 
 void loader_name_sync_objects(struct loader *loader) {

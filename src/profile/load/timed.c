@@ -1,4 +1,5 @@
 /* Loads intervals and readings, from the trace and from the files that were imported into it. */
+#include "base/text.h"
 #include "base/file.h"
 #include "base/memory.h"
 #include "binary/demangle.h"
@@ -187,7 +188,7 @@ static bool read_import(struct loader *loader, const char *path) {
 
 static int is_import(const struct dirent *entry) {
     /* A name with a dot is that of a file which is still being written. */
-    return strncmp(entry->d_name, RESULT_IMPORT_PREFIX, strlen(RESULT_IMPORT_PREFIX)) == 0 &&
+    return text_starts_with(entry->d_name, RESULT_IMPORT_PREFIX) &&
            !strchr(entry->d_name, '.');
 }
 

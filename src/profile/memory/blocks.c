@@ -42,7 +42,7 @@ static bool is_allocator(const struct profile *profile, uint32_t function) {
                                            "*strdup",        "alloc::*",
                                            "__r*_alloc*",    "mmap",
                                            "mmap64"};
-    const char *name = profile_string(profile, profile->functions.items[function].name);
+    const char *name = profile_function_name(profile, function);
     for (size_t i = 0; i < COUNT_OF(patterns); i++)
         if (fnmatch(patterns[i], name, 0) == 0)
             return true;
@@ -61,13 +61,6 @@ static void list_calls(struct profile *profile, struct block *block, bool takes_
                 profile->functions.items[place.function].name, code_place_name(profile, place), place.file, place.line};
 }
 
-static uint32_t host_of(const struct profile *profile, uint32_t location) {
-    uint32_t scope = profile->locations.items[location].scope;
-    while (profile->scopes.items[scope].parent)
-        scope = profile->scopes.items[scope].parent;
-    return profile->scopes.items[scope].function;
-}
-
 /* From the call of the allocator outwards, for as long as each function returns the block. */
 static void follow_result(struct loader *loader, struct block *block) {
     struct profile *profile = loader->profile;
@@ -75,7 +68,7 @@ static void follow_result(struct loader *loader, struct block *block) {
     for (uint32_t stack = block->object->record.stack; stack;
          stack = profile->stacks.items[stack].parent) {
         uint32_t location = profile->stacks.items[stack].location,
-                 host = host_of(profile, location);
+                 host = profile_host_function(profile, location);
         const struct record_receiver *receiver = loader_find_receiver(loader, location);
         bool is_system =
             profile->modules.items[profile->locations.items[location].module].role != ROLE_USER;

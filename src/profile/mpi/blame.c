@@ -284,12 +284,6 @@ static void blame_site(struct blamer *blamer, const struct delay *first, const s
     blamer->used.count = 0;
 }
 
-static uint32_t add_unsampled_stack(struct profile *profile) {
-    vector_push(&profile->locations, (struct profile_location){MARKER_UNSAMPLED, MARKER_UNSAMPLED});
-    vector_push(&profile->stacks, (struct profile_stack){0, profile->locations.count - 1});
-    return profile->stacks.count - 1;
-}
-
 /* A call's own stack ends in its caller. The caller frees the array. */
 static uint32_t *find_entries(const struct profile *profile) {
     const struct profile_stack *stacks = profile->stacks.items;
@@ -315,7 +309,7 @@ void matching_blame(const struct matching *matching) {
     AUTO(free) uint32_t *entries = find_entries(profile);
     struct blamer blamer = {profile,  matching->parts.items,
                             entries,  samples,
-                            balances, .unsampled_stack = add_unsampled_stack(profile)};
+                            balances, .unsampled_stack = profile_add_unsampled_stack(profile)};
     index_samples(&blamer, &delays);
     for (size_t first = 0, end = 1; first < delays.count; first = end++) {
         while (end < delays.count && compare_sites(&delays.items[first], &delays.items[end]) == 0)

@@ -3,6 +3,7 @@
  * Names say which code is a runtime's, but a stripped runtime has none for its waits. Those show in
  * the samples: a loop waits if a fair share of its time is in `pause` or `sched_yield`. So the same
  * loop is a wait where a lock is contended, and work where the lock is always free. */
+#include "base/text.h"
 #include "base/memory.h"
 #include "profile/load/load.h"
 #include "profile/spin/rules.h"
@@ -201,7 +202,7 @@ static void name_wait_loops(struct classifier *classifier) {
         struct profile_function *function = &profile->functions.items[id];
         enum parallel_runtime runtime = profile->modules.items[function->module].runtime;
         const char *name = profile_string(profile, function->name);
-        if (functions[id] != SPINS || !runtime || strncmp(name, "func@", strlen("func@")) != 0)
+        if (functions[id] != SPINS || !runtime || !text_starts_with(name, "func@"))
             continue;
         AUTO(free) char *telling = string_format("%s [%s wait]", name, runtime_title(runtime));
         function->name = interner_add_string(&profile->strings, telling);

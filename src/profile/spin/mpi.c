@@ -1,5 +1,7 @@
 #include "profile/spin/mpi.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 #include <fnmatch.h>
 
@@ -21,13 +23,6 @@ static const char *const helpers[] = {
     "librdmacm*", "libmlx*", "libefa*", "libcxi*", "libhcoll*", "libsharp*", "libxpmem*",
     "libnuma*", "libugni*", "libpami*", "libattune-*", NULL};
 /* clang-format on */
-
-static bool matches_any(const char *name, const char *const *patterns) {
-    for (; *patterns; patterns++)
-        if (fnmatch(*patterns, name, 0) == 0)
-            return true;
-    return false;
-}
 
 /* "Allreduce", "ALLREDUCE", "allreduce__" and "allreduce_f08ts_" all give "allreduce". */
 static void find_stem(const char *name, char *stem, size_t size) {
@@ -53,11 +48,11 @@ bool mpi_activity_of_function(const char *name, bool is_in_library, enum activit
         return false;
     char stem[64];
     find_stem(name + strlen("mpi_"), stem, sizeof stem);
-    *out = matches_any(stem, waiting) ? ACTIVITY_SPIN_MPI : ACTIVITY_OVERHEAD_OTHER;
+    *out = text_matches_any(stem, waiting) ? ACTIVITY_SPIN_MPI : ACTIVITY_OVERHEAD_OTHER;
     return *out == ACTIVITY_SPIN_MPI || is_reserved || is_in_library;
 }
 
-bool mpi_uses_module(const char *name) { return matches_any(name, helpers); }
+bool mpi_uses_module(const char *name) { return text_matches_any(name, helpers); }
 
 bool mpi_is_hook_module(const char *name) { return strstr(name, "attune-mpi"); }
 

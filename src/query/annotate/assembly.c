@@ -184,7 +184,7 @@ static struct value *add_row(struct assembly_listing *listing, const struct list
     details[0] = value_text(profile_string(profile, profile->files.items[item->origin.file].name));
     details[1] = (struct value){
         UNIT_SYMBOL,
-        .text = profile_string(profile, profile->functions.items[item->origin.function].name)};
+        .text = profile_function_name(profile, item->origin.function)};
     if (details + 2 < cells + table->columns.count && item->block_entry)
         details[2] = value_integer(UNIT_ADDRESS, item->block);
     return details;

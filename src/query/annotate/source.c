@@ -127,7 +127,7 @@ static void add_line(struct source_listing *listing, struct origin origin, struc
     if (origin.function)
         details[2] = (struct value){
             UNIT_SYMBOL,
-            .text = profile_string(profile, profile->functions.items[origin.function].name)};
+            .text = profile_function_name(profile, origin.function)};
 }
 
 /* The text between the last line that was shown and this one, or the end of the last one's file. */

@@ -1,5 +1,6 @@
 #include "query/compare/identity.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "query/compare/listing.h"
 #include "query/compare/names.h"
@@ -58,8 +59,8 @@ static bool describe_text(struct identifier *identifier, struct renaming renamin
     bool is_key = column->role == COLUMN_KEY, is_numbered = false;
     if (is_titled(column, "Module") || is_titled(column, "Module Path")) {
         renaming_append_module(renaming, path_end(cell.text, 1), loose);
-    } else if (strncmp(column->title, "Thread", strlen("Thread")) == 0 ||
-               strncmp(column->title, "Process", strlen("Process")) == 0 ||
+    } else if (text_starts_with(column->title, "Thread") ||
+               text_starts_with(column->title, "Process") ||
                task_name_length(cell.text) < strlen(cell.text)) {
         renaming_append_task(renaming, cell.text, loose);
     } else if (is_titled(column, "File")) {

@@ -1,5 +1,6 @@
 #include "query/compare/listing.h"
 
+#include "base/text.h"
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "profile/code.h"
@@ -27,7 +28,7 @@ static void append_without_places(const char *text, struct buffer *out) {
     for (const char *rest = text; *rest;) {
         size_t size = isdigit((uint8_t)*rest) ? strspn(rest, "0123456789abcdefx") : 0;
         bool is_place = size >= SHORTEST_ADDRESS || memchr(text, '<', rest - text) ||
-                        strncmp(text, "Block", strlen("Block")) == 0;
+                        text_starts_with(text, "Block");
         if (size == 0 || !is_place)
             buffer_append(out, rest, MAX(size, 1));
         rest += MAX(size, 1);

@@ -1,12 +1,10 @@
 #include "query/compare/names.h"
 
+#include "base/text.h"
+
 enum { TASK_NAME_LIMIT = 15 }; /* the kernel cuts a program's name to this */
 
 static const char DIGITS[] = "0123456789";
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 /* As in "make at app.c:12 from main at app.c:40". */
 static bool is_line_of_place(const char *name, const char *number, size_t length) {
@@ -23,7 +21,7 @@ bool name_append_unnumbered(const char *name, struct buffer *out) {
         bool is_unstable = digits > 0 && is_line_of_place(name, rest, digits);
         for (size_t i = 0; digits > 0 && i < COUNT_OF(leads); i++)
             is_unstable |= (size_t)(rest - name) >= strlen(leads[i]) &&
-                           starts_with(rest - strlen(leads[i]), leads[i]);
+                           text_starts_with(rest - strlen(leads[i]), leads[i]);
         buffer_append(out, is_unstable ? "*" : rest, is_unstable ? 1 : length);
         is_numbered |= is_unstable;
         rest += length;
@@ -53,19 +51,12 @@ void name_append_unversioned(const char *module, struct buffer *out) {
     buffer_append_string(out, ".so");
 }
 
-static bool has_module(const struct profile *profile, const char *name) {
-    vector_each (module, &profile->modules)
-        if (strcmp(profile_string(profile, module->name), name) == 0)
-            return true;
-    return false;
-}
-
 static const char *only_own_executable(const struct profile *profile, const struct profile *other) {
     const char *found = NULL;
     vector_each (module, &profile->modules) {
         const char *name = profile_string(profile, module->name);
         if (module->role != ROLE_USER || *name == '[' || library_suffix(name) ||
-            has_module(other, name))
+            profile_has_module(other, name))
             continue;
         if (found && strcmp(found, name) != 0)
             return NULL;
@@ -87,7 +78,7 @@ void renaming_append_module(struct renaming renaming, const char *module, struct
 
 size_t task_name_length(const char *label) {
     const char *id = strrchr(label, '(');
-    bool has_id = id && id > label && starts_with(id - 1, " (TID: ");
+    bool has_id = id && id > label && text_starts_with(id - 1, " (TID: ");
     return has_id ? (size_t)(id - 1 - label) : strlen(label);
 }
 

@@ -1,5 +1,6 @@
 #include "query/filter/filter.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "base/name.h"
 #include "query/filter/sieve.h"
@@ -67,10 +68,6 @@ static const char *spell(const struct attribute *attribute, const struct subject
     return buffer_string(text);
 }
 
-static const char *after(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
-}
-
 static bool is_object_called(const struct subject *subject, const char *name) {
     const struct profile *profile = subject->profile;
     const struct profile_memory *memory = &profile->memory;
@@ -89,14 +86,14 @@ bool condition_holds(const struct condition *condition, const struct subject *su
     const struct grouping *grouping = condition->grouping;
     const char *value = condition->value;
     if (grouping && grouping->keys[1]) {
-        const char *rest = after(value, spell(grouping->keys[0], subject, text));
+        const char *rest = text_after(value, spell(grouping->keys[0], subject, text));
         value = rest && *rest == ':' ? rest + 1 : value;
     }
     bool is_of_thread =
         grouping == &groupings[GROUPING_THREAD] || grouping == &groupings[GROUPING_BLOCKER_THREAD];
-    const char *rest = after(spell(condition->attribute, subject, text), value);
-    if (rest && (!*rest || (is_of_thread && after(rest, " (TID: ")) ||
-                 (grouping == &groupings[GROUPING_PROCESS] && after(rest, " (rank "))))
+    const char *rest = text_after(spell(condition->attribute, subject, text), value);
+    if (rest && (!*rest || (is_of_thread && text_after(rest, " (TID: ")) ||
+                 (grouping == &groupings[GROUPING_PROCESS] && text_after(rest, " (rank "))))
         return true;
     if (grouping == &groupings[GROUPING_SYNC_OBJECT]) {
         const struct profile *profile = subject->profile;
@@ -131,7 +128,7 @@ static void init_paths(struct paths *paths, const struct profile *profile,
     struct query view = {.call_stack_mode = query->call_stack_mode,
                          .shows_inlines = query->shows_inlines,
                          .loop_mode = LOOP_MODE_FUNCTION_ONLY};
-    if (after(condition->value, "[Loop") || after(condition->value, "[Outside"))
+    if (text_after(condition->value, "[Loop") || text_after(condition->value, "[Outside"))
         view.loop_mode = query->loop_mode == LOOP_MODE_LOOP_AND_FUNCTION ? query->loop_mode
                                                                          : LOOP_MODE_LOOP_ONLY;
     if (condition->grouping == &groupings[GROUPING_LOOP])

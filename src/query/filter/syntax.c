@@ -98,17 +98,12 @@ struct error *filter_parse_seconds(const char *what, const char *text, uint64_t 
     return NULL;
 }
 
-static int compare_ranges(const void *left, const void *right) {
-    const struct time_range *a = left, *b = right;
-    return COMPARE(a->begin_ns, b->begin_ns);
-}
-
 static struct error *add_range(struct filter *filter, struct time_range range) {
     if (filter->range_count == FILTER_MAX_RANGES)
         return error_new(ERROR_USAGE, "a report takes at most %d time ranges", FILTER_MAX_RANGES);
     struct time_range *ranges = filter->ranges;
     ranges[filter->range_count++] = range;
-    qsort(ranges, filter->range_count, sizeof *ranges, compare_ranges);
+    qsort(ranges, filter->range_count, sizeof *ranges, time_range_compare);
     size_t last = 0;
     for (size_t i = 1; i < filter->range_count; i++) {
         if (ranges[i].begin_ns > ranges[last].end_ns)

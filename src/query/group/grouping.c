@@ -25,10 +25,7 @@ static const struct profile_function *loop_row(const struct subject *subject) {
 
 /* The function that the frame's code was compiled into. One block may hold several inlined ones. */
 static const struct profile_function *host_of(const struct subject *subject) {
-    uint32_t scope = ENTRY(locations, subject->frame->location)->scope;
-    while (ENTRY(scopes, scope)->parent)
-        scope = ENTRY(scopes, scope)->parent;
-    return ENTRY(functions, ENTRY(scopes, scope)->function);
+    return ENTRY(functions, profile_host_function(subject->profile, subject->frame->location));
 }
 
 static const struct frame *blocker_frame(const struct subject *subject) {

@@ -64,13 +64,6 @@ enum service {
     SERVICE_MACHINERY, /* how the runtime carries out a line */
 };
 
-static uint32_t outermost_function(const struct profile *profile, uint32_t location) {
-    uint32_t scope = profile->locations.items[location].scope;
-    while (profile->scopes.items[scope].parent)
-        scope = profile->scopes.items[scope].parent;
-    return profile->scopes.items[scope].function;
-}
-
 /* The code of a Java lambda belongs to a hidden class, which has no file, but what is inlined has.
  */
 static bool is_managed(const struct profile *profile, uint32_t location) {
@@ -82,7 +75,7 @@ static bool is_managed(const struct profile *profile, uint32_t location) {
 }
 
 static enum service service_of(const struct profile *profile, uint32_t location) {
-    uint32_t function = outermost_function(profile, location);
+    uint32_t function = profile_host_function(profile, location);
     return is_managed(profile, location)                    ? SERVICE_MANAGED
            : profile_is_python_machinery(profile, function) ? SERVICE_MACHINERY
                                                             : SERVICE_NATIVE;
@@ -175,7 +168,7 @@ static void unwrap_calls(struct paths *paths, const struct profile *profile) {
 static struct frame counted_frame(const struct profile *profile,
                                   const struct record_counted *counted) {
     uint32_t location = profile->stacks.items[counted->stack].location;
-    return (struct frame){outermost_function(profile, location), location};
+    return (struct frame){profile_host_function(profile, location), location};
 }
 
 static void build(struct paths *paths, const struct profile *profile, const struct query *query) {

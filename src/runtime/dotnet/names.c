@@ -1,5 +1,7 @@
 #include "runtime/dotnet/names.h"
 
+#include "base/text.h"
+
 #include <ctype.h>
 
 enum { TYPE_NAME = 1, TYPE_NAMESPACE = 2, TYPE_METHODS = 5 };
@@ -158,7 +160,7 @@ static uint32_t put_defined_type(const struct namer *namer, uint32_t type, unsig
     uint32_t inherited = outer ? put_defined_type(namer, outer, depth + 1) : 0;
     const char *name = text_of(namer, TABLE_TYPE_DEF, type, TYPE_NAME);
     const char *space = outer ? "" : text_of(namer, TABLE_TYPE_DEF, type, TYPE_NAMESPACE);
-    bool holds_closures = outer && strncmp(name, "<>c", strlen("<>c")) == 0;
+    bool holds_closures = outer && text_starts_with(name, "<>c");
     if (namer->is_readable && holds_closures)
         return inherited;
     put(namer->out, space);
@@ -291,7 +293,7 @@ void dotnet_append_full_name(const struct metadata *metadata, uint32_t method, s
     put(out, ")");
     /* Conversions differ in their results alone. */
     const char *name = text_of(&namer, TABLE_METHOD, method, METHOD_NAME);
-    if (strncmp(name, "op_", strlen("op_")) == 0 && strstr(name, "plicit")) {
+    if (text_starts_with(name, "op_") && strstr(name, "plicit")) {
         put(out, " to ");
         put_type(&namer, &result, 0);
     }

@@ -1,5 +1,6 @@
 #include "runtime/dotnet/vm.h"
 
+#include "base/text.h"
 #include "base/cursor.h"
 
 #include <ctype.h>
@@ -217,7 +218,7 @@ static bool read_dynamic_name(const struct dotnet_vm *vm, uint64_t method,
     if (!READ(vm, method + layout_of(vm)->dynamic_method_name, &address))
         return false;
     name[read_some(vm, address, name, sizeof name - 1).size] = '\0';
-    if (strncmp(name, prefix, strlen(prefix)) != 0) {
+    if (!text_starts_with(name, prefix)) {
         snprintf(out->name, sizeof out->name, "%s", *name ? name : "[Dynamic method]");
         return true;
     }

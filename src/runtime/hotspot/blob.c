@@ -1,5 +1,6 @@
 #include "runtime/hotspot/blob.h"
 
+#include "base/text.h"
 #include "base/cursor.h"
 #include "base/memory.h"
 
@@ -24,10 +25,6 @@ static const struct {
     {"InlineCacheBuffer", BLOB_FRAMELESS},
     {"native signature handlers", BLOB_FRAMELESS},
 };
-
-static bool starts_with(const char *text, const char *prefix) {
-    return strncmp(text, prefix, strlen(prefix)) == 0;
-}
 
 /* 0 if the address is in no block. */
 static uint64_t find_block(struct hotspot_reader *reader, uint64_t address) {
@@ -68,7 +65,7 @@ static void read_name(struct hotspot_reader *reader, uint64_t address, struct ho
         hotspot_copy(reader, address, blob->name, sizeof blob->name - 1);
     blob->kind = BLOB_STUB;
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (starts_with(blob->name, kinds[i].prefix))
+        if (text_starts_with(blob->name, kinds[i].prefix))
             blob->kind = kinds[i].kind;
 }
 
@@ -129,9 +126,9 @@ static void read_split(struct hotspot_reader *reader, struct bytes header,
 }
 
 static enum hotspot_codelet_kind codelet_kind(const char *name) {
-    if (starts_with(name, "method entry point"))
+    if (text_starts_with(name, "method entry point"))
         return CODELET_ENTRY;
-    return strstr(name, "invoke") || starts_with(name, "return entry") ? CODELET_CALL
+    return strstr(name, "invoke") || text_starts_with(name, "return entry") ? CODELET_CALL
                                                                        : CODELET_OTHER;
 }
 

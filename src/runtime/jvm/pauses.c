@@ -1,5 +1,7 @@
 #include "runtime/jvm/pauses.h"
 
+#include "base/text.h"
+
 #include <string.h>
 #include <sys/param.h>
 
@@ -11,10 +13,6 @@ struct entry {
     uint8_t type, flags, unit, variability;
     uint32_t value_offset;
 };
-
-static const char *after(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0 ? text + strlen(start) : NULL;
-}
 
 static void copy_text(const uint8_t *text, size_t size, char out[JVM_WORD_SIZE]) {
     size = MIN(size, JVM_WORD_SIZE - 1);
@@ -35,7 +33,7 @@ static void take_counter(const char *name, const uint8_t *value, size_t size, ui
                                                            ".lastEntryTime", ".lastExitTime"};
     if (strcmp(name, "sun.rt.createVmBeginTime") == 0 && size >= sizeof out->start_utc_ms)
         memcpy(&out->start_utc_ms, value, sizeof out->start_utc_ms);
-    const char *number = after(name, "sun.gc.collector.");
+    const char *number = text_after(name, "sun.gc.collector.");
     if (!number || *number < '0' || *number >= '0' + JVM_MOST_COLLECTORS)
         return;
     struct jvm_collector *collector = &out->collectors[*number - '0'];

@@ -1,5 +1,6 @@
 #include "runtime/jvm/threads.h"
 
+#include "base/text.h"
 #include "base/macros.h"
 
 #include <string.h>
@@ -35,10 +36,6 @@ static const struct {
     {CONCURRENT "FutureTask", "FutureTask", SYNC_CONDITION},
     {CONCURRENT "Phaser$", "Phaser", SYNC_CONDITION},
 };
-
-static bool starts_with(const char *text, const char *start) {
-    return strncmp(text, start, strlen(start)) == 0;
-}
 
 static void append(char out[JVM_NAME_SIZE], const char *text) {
     size_t length = strlen(out), size = MIN(strlen(text), JVM_NAME_SIZE - 1 - length);
@@ -86,7 +83,7 @@ static bool is_programs(struct jvm jvm, uint64_t thread, struct jvm_waiter *wait
         return string;
     waiter->role = JVM_ROLE_PROGRAM;
     for (size_t i = 0; i < COUNT_OF(service_names); i++)
-        if (starts_with(name, service_names[i]))
+        if (text_starts_with(name, service_names[i]))
             waiter->role = JVM_ROLE_SERVICE;
     return waiter->role == JVM_ROLE_PROGRAM;
 }
@@ -109,7 +106,7 @@ static bool recall_class(struct jvm jvm, uint64_t class, struct jvm_waiter *wait
 /* A class of the program's names the object. One of the library's says less than the place where
  * the object is used, which a reader gives to those that have a type alone. */
 static void add_class(struct jvm_wait *wait, const char *class) {
-    if (!starts_with(class, "java.")) {
+    if (!text_starts_with(class, "java.")) {
         append(wait->name, class);
         return;
     }
@@ -159,7 +156,7 @@ static void explain_park(struct jvm jvm, uint64_t blocker, struct jvm_waiter *wa
     }
     out->address = blocker;
     for (size_t i = 0; i < COUNT_OF(blockers); i++) {
-        if (starts_with(waiter->class_name, blockers[i].class)) {
+        if (text_starts_with(waiter->class_name, blockers[i].class)) {
             describe(out, blockers[i].kind, blockers[i].type, "");
             return;
         }

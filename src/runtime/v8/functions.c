@@ -1,5 +1,6 @@
 #include "runtime/v8/functions.h"
 
+#include "base/text.h"
 #include "base/macros.h"
 #include "base/memory.h"
 
@@ -78,7 +79,7 @@ uint64_t v8_shared_of(struct v8_functions *functions, uint64_t closure) {
 /* A module is named by its URL. */
 static void turn_url_into_path(char *name) {
     static const char scheme[] = "file://";
-    if (strncmp(name, scheme, strlen(scheme)) != 0)
+    if (!text_starts_with(name, scheme))
         return;
     for (const char *from = name + strlen(scheme); *from && !strchr("?#", *from); name++) {
         bool is_escape = from[0] == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2]);

@@ -33,7 +33,7 @@ static uint32_t find_typical(const struct board *board, const id_vector *found,
 }
 
 static json_t *function_name(const struct profile *profile, const struct frame *frame) {
-    return json_of_text(profile_string(profile, profile->functions.items[frame->function].name));
+    return json_of_text(profile_function_name(profile, frame->function));
 }
 
 /* Innermost first, and "…" for the rest. */
