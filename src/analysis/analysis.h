@@ -96,13 +96,7 @@ struct analysis {
 };
 
 /* Each has a file in types/. */
-extern const struct analysis analysis_hotspots, analysis_threading, analysis_memory_access,
-    analysis_memory_consumption, analysis_io, analysis_uarch, analysis_power;
-extern const struct analysis analysis_snapshot;
-extern const struct analysis analysis_hpc;
-extern const struct analysis analysis_runsa, analysis_runss;
-extern const struct analysis analysis_system_overview;
-extern const struct analysis analysis_gpu_offload, analysis_gpu_hotspots;
+extern const struct analysis analysis_snapshot, analysis_hotspots, analysis_threading, analysis_memory_access, analysis_memory_consumption, analysis_io, analysis_uarch, analysis_hpc, analysis_power, analysis_system_overview, analysis_gpu_offload, analysis_gpu_hotspots, analysis_runsa, analysis_runss;
 
 /* Up to a NULL, in the order to offer them. The GUI starts with the first. */
 extern const struct analysis *const analyses[];
@@ -113,12 +107,11 @@ extern const struct knob knob_long_sampling_interval; /* where CPU time is not t
 extern const struct knob knob_trace_runtimes, knob_openmp_off, knob_openmp_on;
 extern const struct knob knob_dram_bandwidth_limits, knob_collect_bandwidth, knob_collect_affinity;
 extern const struct knob knob_collection_detail, knob_enable_call_counts, knob_count_calls;
-extern const struct knob knob_analyze_mem_objects, knob_smallest_named_block, knob_all_allocations;
+extern const struct knob knob_analyze_mem_objects, knob_all_allocations, knob_hook_waits;
 extern const struct knob knob_stacks_off, knob_event_config, knob_metrics, knob_formulas;
 extern const struct knob knob_context_switches, knob_cpu_samples_mode, knob_waits_mode;
-extern const struct knob knob_hook_waits;
 
-/* The values of the last two. */
+/* The values of `knob_cpu_samples_mode` and `knob_waits_mode`. */
 enum stack_mode { MODE_OFF, MODE_STACK, MODE_NO_STACK };
 
 /* The values of `knob_collection_detail`. */

@@ -8,7 +8,7 @@ const struct knob knob_analyze_mem_objects = {
             "library into the program, which slows each allocation.",
 };
 
-const struct knob knob_smallest_named_block = {
+static const struct knob knob_smallest_named_block = {
     .name = "mem-object-size-min-thres",
     .kind = KNOB_INTEGER,
     .unit = "bytes",

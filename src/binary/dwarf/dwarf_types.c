@@ -185,10 +185,6 @@ static bool is_pointer(Dwarf_Die *type) {
            tag == DW_TAG_rvalue_reference_type;
 }
 
-bool dwarf_is_pointer(Dwarf_Die type) {
-    return dwarf_peel_type(&type, &type) == 0 && is_pointer(&type);
-}
-
 bool dwarf_find_pointee(struct dwarf_index *index, Dwarf_Die pointer, struct pointee *out) {
     Dwarf_Die named, type;
     if (dwarf_peel_type(&pointer, &pointer) != 0 || !is_pointer(&pointer) ||

@@ -7,7 +7,6 @@
 
 bool dwarf_type_of(Dwarf_Die *entry, Dwarf_Die *type);
 uint64_t dwarf_size_of(Dwarf_Die *type); /* 0 if it is unknown */
-bool dwarf_is_pointer(Dwarf_Die type);   /* or a reference */
 bool dwarf_is_fortran(Dwarf_Die *entry);
 
 /* C and C++ keep these names for their libraries. */

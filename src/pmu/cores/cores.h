@@ -11,7 +11,6 @@
 #define TITLE_BACK_END_BOUND "Back-End Bound"
 #define TITLE_SMT_CONTENTION "SMT Contention" /* a fifth part of level 1, on AMD */
 #define TITLE_MEMORY_BOUND "Memory Bound"
-#define TITLE_CORE_BOUND "Core Bound"
 #define TITLE_DRAM_BOUND "DRAM Bound"
 #define TITLE_CPI_RATE "CPI Rate"
 #define TITLE_VECTORIZATION "Vectorization"

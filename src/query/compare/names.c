@@ -37,7 +37,8 @@ static const char *library_suffix(const char *module) {
     return NULL;
 }
 
-void name_append_unversioned(const char *module, struct buffer *out) {
+/* "libssl.so" for "libssl.so.3" and for "libssl-3.0.so". */
+static void append_unversioned(const char *module, struct buffer *out) {
     const char *suffix = library_suffix(module);
     if (!suffix) {
         buffer_append_string(out, module);
@@ -73,7 +74,7 @@ struct renaming renaming_find(const struct profile *profile, const struct profil
 
 void renaming_append_module(struct renaming renaming, const char *module, struct buffer *out) {
     bool is_renamed = renaming.own && strcmp(module, renaming.own) == 0;
-    name_append_unversioned(is_renamed ? renaming.reference : module, out);
+    append_unversioned(is_renamed ? renaming.reference : module, out);
 }
 
 size_t task_name_length(const char *label) {

@@ -8,9 +8,6 @@
  * lambda, a closure, an outlined region or a loop's line. Returns whether there was one. */
 bool name_append_unnumbered(const char *name, struct buffer *out);
 
-/* "libssl.so" for "libssl.so.3" and for "libssl-3.0.so". */
-void name_append_unversioned(const char *module, struct buffer *out);
-
 /* An executable that has another name in a reference profile. Both are NULL if there is none. */
 struct renaming {
     const char *own, *reference;

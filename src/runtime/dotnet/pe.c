@@ -43,17 +43,6 @@ struct bytes pe_image_bytes_at(const struct pe_image *image, uint32_t rva) {
     return (struct bytes){0};
 }
 
-bool pe_image_rva_of(const struct pe_image *image, uint64_t file_offset, uint32_t *out) {
-    for (size_t i = 0; i < image->sections.size / SECTION_SIZE; i++) {
-        struct section section = section_at(image, i);
-        if (file_offset - section.file_offset < section.size) {
-            *out = section.rva + (file_offset - section.file_offset);
-            return true;
-        }
-    }
-    return false;
-}
-
 static struct bytes directory_at(const struct pe_image *image, struct bytes header, size_t offset) {
     struct cursor cursor = cursor_over(header);
     cursor_seek(&cursor, offset);

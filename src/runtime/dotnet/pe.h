@@ -19,7 +19,6 @@ bool pe_image_init(struct pe_image *image, struct bytes file);
 
 /* From an address relative to the image to the end of its section; nothing if it is in none. */
 struct bytes pe_image_bytes_at(const struct pe_image *image, uint32_t rva);
-bool pe_image_rva_of(const struct pe_image *image, uint64_t file_offset, uint32_t *out);
 
 struct pe_pdb_link {
     const char *path; /* where the compiler wrote it */
