@@ -1,5 +1,6 @@
 #include "action/repeat.h"
 
+#include "base/text.h"
 #include "action/options.h"
 #include "base/memory.h"
 #include "trace/result.h"
@@ -38,8 +39,8 @@ static struct error *put_runs_in_folder(char **pattern) {
 struct error *repetition_init(struct repetition *repetition, const struct request *request,
                               struct console *console) {
     const char *text = request_value(request, &option_repeat, "1");
-    unsigned long count = strtoul(text, NULL, 10);
-    if (text[strspn(text, "0123456789")] || count < 1 || count > MOST_RUNS)
+    long count = text_whole_number(text);
+    if (count < 1 || count > MOST_RUNS)
         return error_hint(error_new(ERROR_USAGE, "-repeat cannot be '%s'", text),
                           "give a number of runs from 1 to %d", MOST_RUNS);
     repetition->count = count;

@@ -1,5 +1,6 @@
 #include "action/selecting.h"
 
+#include "base/text.h"
 #include "base/memory.h"
 #include "collect/running.h"
 
@@ -50,8 +51,8 @@ static struct error *read_process(const struct request *request, pid_t *pid) {
     if (name) {
         TRY(running_find(name, pid));
     } else {
-        long number = strtol(text, NULL, 10);
-        if (text[strspn(text, "0123456789")] || number < 1 || number > INT32_MAX)
+        long number = text_whole_number(text);
+        if (number < 1 || number > INT32_MAX)
             return error_hint(error_new(ERROR_USAGE, "-target-pid cannot be '%s'", text),
                               "give a process id, or a name with -target-process");
         *pid = (pid_t)number;

@@ -3,6 +3,7 @@
 
 #include <fnmatch.h>
 #include <stdbool.h>
+#include <stdlib.h>
 #include <string.h>
 
 static inline bool text_starts_with(const char *text, const char *start) {
@@ -16,6 +17,11 @@ static inline bool text_ends_with(const char *text, const char *end) {
 /* What follows `start`, or NULL if the text does not start with it. */
 static inline const char *text_after(const char *text, const char *start) {
     return text_starts_with(text, start) ? text + strlen(start) : NULL;
+}
+
+/* Of decimal digits and nothing else, up to LONG_MAX; otherwise -1. */
+static inline long text_whole_number(const char *text) {
+    return *text && !text[strspn(text, "0123456789")] ? strtol(text, NULL, 10) : -1;
 }
 
 /* `patterns` are the shell's, up to a NULL. */

@@ -1,5 +1,6 @@
 #include "server/gui.h"
 
+#include "base/text.h"
 #include "action/options.h"
 #include "base/memory.h"
 #include "server/browser.h"
@@ -37,8 +38,8 @@ static void end_on(int signal_number) {
 
 static struct error *read_port(const struct request *request, uint16_t *out) {
     const char *text = request_value(request, &option_port, "0");
-    unsigned long port = strtoul(text, NULL, 10);
-    if (!*text || text[strspn(text, "0123456789")] || port > UINT16_MAX)
+    long port = text_whole_number(text);
+    if (port < 0 || port > UINT16_MAX)
         return error_hint(error_new(ERROR_USAGE, "-port cannot be '%s'", text),
                           "give a number up to %d", UINT16_MAX);
     *out = (uint16_t)port;

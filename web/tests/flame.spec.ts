@@ -1,9 +1,7 @@
 import type { Page } from "@playwright/test";
 import type { FlameAnswer } from "../src/flame/graph";
 import { fitName } from "../src/flame/names";
-import { expect, test, type Gui } from "./harness";
-
-const HOSTILE = "<img src=x onerror=alert(1)>";
+import { expect, type Gui, HOSTILE, test } from "./harness";
 
 const PROGRAM = `
   trace.names["evil"] = {"name": "${HOSTILE}"}

@@ -8,6 +8,9 @@ import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { expect, test as base, type Page } from "@playwright/test";
 
+/** A name that a page must show as text. */
+export const HOSTILE = "<img src=x onerror=alert(1)>";
+
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 export const ATTUNE = join(ROOT, "build", "attune");
 

@@ -4,9 +4,7 @@ import { join } from "node:path";
 import type { Locator, Page } from "@playwright/test";
 import { languageOf } from "../src/source/languages";
 import { Text } from "../src/source/tokenize";
-import { expect, test } from "./harness";
-
-const HOSTILE = "<img src=x onerror=alert(1)>";
+import { expect, HOSTILE, test } from "./harness";
 
 const grid = (page: Page, name: string) => page.getByRole("grid", { name });
 const selected = (rows: Locator) => rows.getByRole("row", { selected: true });

@@ -1,6 +1,4 @@
-import { expect, test } from "./harness";
-
-const HOSTILE = "<img src=x onerror=alert(1)>";
+import { expect, HOSTILE, test } from "./harness";
 
 const PROGRAM = `
   trace.names["evil"] = {"name": "${HOSTILE}"}

@@ -1,8 +1,6 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import { expect, ROOT, test } from "./harness";
-
-const HOSTILE = "<img src=x onerror=alert(1)>";
+import { expect, HOSTILE, ROOT, test } from "./harness";
 
 const HOT = `
     trace = Trace(names={"hot": {"name": "${HOSTILE}"}})

@@ -1,7 +1,5 @@
 import type { Page } from "@playwright/test";
-import { expect, test, type Gui } from "./harness";
-
-const HOSTILE = "<img src=x onerror=alert(1)>";
+import { expect, type Gui, HOSTILE, test } from "./harness";
 
 /* One second. The main thread works throughout, and holds a lock that the other waits for from 200
  * to 600 ms. */

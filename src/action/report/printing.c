@@ -1,5 +1,6 @@
 #include "action/report/printing.h"
 
+#include "base/text.h"
 #include "action/report/reading.h"
 #include "output/output.h"
 
@@ -53,10 +54,10 @@ const struct action_option option_report_width = {
 static struct error *read_count(const struct request *request, const struct action_option *option,
                                 long *count) {
     const char *text = request_value(request, option, NULL);
-    if (text && (!*text || text[strspn(text, "0123456789")]))
+    *count = text ? text_whole_number(text) : NOT_GIVEN;
+    if (text && *count < 0)
         return error_hint(error_new(ERROR_USAGE, "-%s cannot be '%s'", option->name, text),
                           "give a whole number, or 0 for no limit");
-    *count = text ? strtol(text, NULL, 10) : NOT_GIVEN;
     return NULL;
 }
 

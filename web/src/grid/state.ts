@@ -11,7 +11,7 @@ import { arrange, type Arrangement } from "./whole";
 const OPEN_LIMIT = 5000;
 const SETTLE_MS = 120;
 
-export interface Subject {
+interface Subject {
   rows: Growth;
   "group-by"?: string;
   focus?: string;

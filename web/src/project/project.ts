@@ -29,7 +29,7 @@ export interface Project {
   count: number;
 }
 
-export interface ProjectState {
+interface ProjectState {
   /** Undefined until it is known, and where there is no server. */
   project?: Project;
   refusal?: Refusal;

@@ -5,7 +5,7 @@ import type { Grouping, Result } from "../data/result";
 import { readCondition } from "../filter/conditions";
 import type { Table } from "./items";
 
-export interface Evidence {
+interface Evidence {
   label: string;
   step: Parameters;
 }

@@ -91,7 +91,7 @@ export interface Node extends Item {
   notes: Advice[];
 }
 
-export interface Forest {
+interface Forest {
   roots: Node[];
   /** The advice that is about none of them. */
   notes: Advice[];
