@@ -45,6 +45,7 @@ const struct analysis analysis_memory_access = {
             &knob_dram_bandwidth_limits,
             &knob_analyze_mem_objects,
             &knob_smallest_named_block,
+            &knob_openmp_off,
             NULL,
         },
     .sections =
@@ -59,6 +60,7 @@ const struct analysis analysis_memory_access = {
             SECTION_BANDWIDTH,
             SECTION_PLACEMENT,
             SECTION_EVENTS,
+            SECTION_OPENMP,
             SECTION_TIMED,
             SECTION_PLATFORM,
             SECTION_NEXT_STEP,
