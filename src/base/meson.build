@@ -14,6 +14,7 @@ base_sources = files(
     'memory.c',
     'name.c',
     'number_list.c',
+    'packed.c',
     'parallel.c',
     'range_table.c',
     'size.c',

@@ -58,6 +58,23 @@ void parallel_for(size_t count, void (*work)(void *context, size_t index), void 
     run_threads(count, run_job, run_job, &(struct job){work, context, count, 0});
 }
 
+struct stretches {
+    void (*work)(void *context, size_t first, size_t end);
+    void *context;
+    size_t count;
+};
+
+static void run_stretch(void *context, size_t index) {
+    const struct stretches *all = context;
+    all->work(all->context, index * STRETCH_SIZE, MIN((index + 1) * STRETCH_SIZE, all->count));
+}
+
+void parallel_stretches(size_t count, void (*work)(void *context, size_t first, size_t end),
+                        void *context) {
+    parallel_for(howmany(count, STRETCH_SIZE), run_stretch,
+                 &(struct stretches){work, context, count});
+}
+
 struct pipeline {
     void (*prepare)(void *context, size_t index), (*finish)(void *context, size_t index);
     void *context;

@@ -9,15 +9,15 @@
 #include <ctype.h>
 
 static uint64_t cpu_time(const struct profile *profile, size_t sample) {
-    return profile->samples.weight_ns[sample];
+    return sample_weight_ns(&profile->samples, sample);
 }
 
 static uint64_t off_cpu_time(const struct profile *profile, size_t sample) {
-    return profile->samples.off_cpu_ns[sample];
+    return sample_off_cpu_ns(&profile->samples, sample);
 }
 
 static uint64_t sampled_wait_time(const struct profile *profile, size_t sample) {
-    bool is_sampled = profile->waits.items[profile->samples.wait[sample]].flags & WAIT_IS_SAMPLED;
+    bool is_sampled = profile->waits.items[sample_wait(&profile->samples, sample)].flags & WAIT_IS_SAMPLED;
     return is_sampled ? off_cpu_time(profile, sample) : 0;
 }
 
@@ -26,57 +26,57 @@ static uint64_t thread_time(const struct profile *profile, size_t sample) {
 }
 
 static uint64_t critical_time(const struct profile *profile, size_t sample) {
-    return profile->samples.critical_ns[sample];
+    return sample_critical_ns(&profile->samples, sample);
 }
 
 static uint64_t event_samples(const struct profile *profile, size_t sample) {
-    uint32_t event = profile->samples.ids[DIMENSION_EVENT][sample];
+    uint32_t event = sample_id(&profile->samples, sample, DIMENSION_EVENT);
     uint32_t flags = profile->events.items[event].flags;
     if (!sample_is_among(&profile->samples, sample, ACTIVITY_BIT(ACTIVITY_EVENT)))
         return event != 0;
-    uint32_t stack = profile->samples.ids[DIMENSION_STACK][sample];
+    uint32_t stack = sample_id(&profile->samples, sample, DIMENSION_STACK);
     if (profile_is_marker(profile, profile->stacks.items[stack].location, MARKER_UNSAMPLED))
         return 0;
-    return flags & EVENT_SAMPLES_ALL ? profile->samples.event_count[sample] : 1;
+    return flags & EVENT_SAMPLES_ALL ? sample_event_count(&profile->samples, sample) : 1;
 }
 
 static uint64_t event_count(const struct profile *profile, size_t sample) {
-    return profile->samples.event_count[sample];
+    return sample_event_count(&profile->samples, sample);
 }
 
 static uint64_t sample_count(const struct profile *profile, size_t sample) {
-    uint32_t own = profile->samples.ids[DIMENSION_EVENT][sample];
+    uint32_t own = sample_id(&profile->samples, sample, DIMENSION_EVENT);
     return own != 0 && !(profile->events.items[own].flags & EVENT_IS_READ);
 }
 
 static uint64_t lost_samples(const struct profile *profile, size_t sample) {
-    if (profile->samples.ids[DIMENSION_EVENT][sample])
+    if (sample_id(&profile->samples, sample, DIMENSION_EVENT))
         return 0;
-    uint32_t stack = profile->samples.ids[DIMENSION_STACK][sample];
+    uint32_t stack = sample_id(&profile->samples, sample, DIMENSION_STACK);
     bool is_lost = profile_is_marker(profile, profile->stacks.items[stack].location, MARKER_LOST);
-    return is_lost ? profile->samples.event_count[sample] : 0;
+    return is_lost ? sample_event_count(&profile->samples, sample) : 0;
 }
 
 static uint64_t memory_time(const struct profile *profile, size_t sample) {
-    return profile->samples.ids[DIMENSION_ACCESS][sample] ? cpu_time(profile, sample) : 0;
+    return sample_id(&profile->samples, sample, DIMENSION_ACCESS) ? cpu_time(profile, sample) : 0;
 }
 
 static uint64_t estimated_memory_time(const struct profile *profile, size_t sample) {
-    uint32_t access = profile->samples.ids[DIMENSION_ACCESS][sample];
+    uint32_t access = sample_id(&profile->samples, sample, DIMENSION_ACCESS);
     bool is_estimate = profile->memory.accesses.items[access].record.flags & ACCESS_IS_ESTIMATE;
     return is_estimate ? cpu_time(profile, sample) : 0;
 }
 
 static uint64_t bytes(const struct profile *profile, size_t sample) {
-    return profile->samples.bytes[sample];
+    return sample_bytes(&profile->samples, sample);
 }
 
 static uint64_t duration(const struct profile *profile, size_t sample) {
-    return profile->samples.duration_ns[sample];
+    return sample_duration_ns(&profile->samples, sample);
 }
 
 static uint64_t queue_time(const struct profile *profile, size_t sample) {
-    return profile->samples.queued_ns[sample];
+    return sample_queued_ns(&profile->samples, sample);
 }
 
 static bool has_gpu(const struct profile *profile) {
@@ -363,7 +363,7 @@ unsigned metric_activities(struct metric metric) {
 uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample) {
     if (metric->unit == UNIT_NONE ||
         !sample_is_among(&profile->samples, sample, metric_activities(*metric)) ||
-        (metric->event && metric->event != profile->samples.ids[DIMENSION_EVENT][sample]))
+        (metric->event && metric->event != sample_id(&profile->samples, sample, DIMENSION_EVENT)))
         return 0;
     const struct metric_kind *kind = &kinds[metric->id];
     return kind->whole ? occupancy_part(profile, sample, kinds[kind->whole].read(profile, sample),
@@ -374,9 +374,10 @@ uint64_t metric_amount(const struct profile *profile, const struct metric *metri
 bool batch_next(const struct profile *profile, struct batch *batch) {
     size_t first = batch->first + batch->count;
     size_t count = MIN(profile->samples.count - first, BATCH_SIZE);
+    const struct packed column = profile->samples.ids[DIMENSION_ACTIVITY];
     unsigned activities = 0;
-    for (size_t i = first; i < first + count; i++)
-        activities |= ACTIVITY_BIT(profile->samples.ids[DIMENSION_ACTIVITY][i]);
+    for (size_t i = first; i < first + (column.bytes ? count : MIN(count, 1)); i++)
+        activities |= ACTIVITY_BIT(packed_get(&column, i));
     *batch = (struct batch){first, count, activities};
     return count > 0;
 }
@@ -388,21 +389,24 @@ bool metric_amounts(const struct profile *profile, const struct metric *metric,
         return false;
     const struct metric_kind *kind = &kinds[metric->id];
     size_t first = batch->first, count = batch->count;
+    const struct profile_samples *samples = &profile->samples;
     if (metric->event) {
-        const uint32_t *events = profile->samples.ids[DIMENSION_EVENT] + first;
         for (size_t i = 0; i < count; i++)
-            amounts[i] = events[i] == metric->event ? metric_amount(profile, metric, first + i) : 0;
+            amounts[i] = sample_id(samples, first + i, DIMENSION_EVENT) == metric->event
+                             ? metric_amount(profile, metric, first + i)
+                             : 0;
     } else if (kind->whole) {
         for (size_t i = 0; i < count; i++)
             amounts[i] = metric_amount(profile, metric, first + i);
     } else if (kind->read == cpu_time && own == batch->activities) {
-        memcpy(amounts, profile->samples.weight_ns + first, count * sizeof *amounts);
+        packed_read(&samples->weight_ns, first, count, amounts);
     } else if (kind->read == cpu_time || kind->read == off_cpu_time) { /* without a branch */
-        const uint32_t *activities = profile->samples.ids[DIMENSION_ACTIVITY] + first;
-        const uint64_t *times_ns =
-            kind->read == cpu_time ? profile->samples.weight_ns : profile->samples.off_cpu_ns;
+        const struct packed activities = samples->ids[DIMENSION_ACTIVITY];
+        const struct packed times_ns =
+            kind->read == cpu_time ? samples->weight_ns : samples->off_cpu_ns;
         for (size_t i = 0; i < count; i++)
-            amounts[i] = times_ns[first + i] * (own >> activities[i] & 1);
+            amounts[i] =
+                packed_get(&times_ns, first + i) * (own >> packed_get(&activities, first + i) & 1);
     } else {
         for (size_t i = 0; i < count; i++)
             amounts[i] = sample_is_among(&profile->samples, first + i, own)
@@ -415,32 +419,28 @@ bool metric_amounts(const struct profile *profile, const struct metric *metric,
 struct totaling {
     const struct profile *profile;
     struct metric metric;
-    size_t length; /* of each share of the samples; whole batches */
     _Atomic uint64_t total;
 };
 
-static void add_share(void *context, size_t index) {
+static void add_stretch(void *context, size_t first, size_t end) {
     struct totaling *totaling = context;
     uint64_t total = 0, amounts[BATCH_SIZE];
-    for (struct batch batch = {index * totaling->length};
-         batch.first + batch.count < (index + 1) * totaling->length &&
-         batch_next(totaling->profile, &batch);)
+    for (struct batch batch = {first};
+         batch.first + batch.count < end && batch_next(totaling->profile, &batch);)
         if (metric_amounts(totaling->profile, &totaling->metric, &batch, amounts))
             for (size_t i = 0; i < batch.count; i++)
                 total += amounts[i];
     totaling->total += total;
 }
 
-/* Shares are small, because waits lie together and cost more than other samples. */
 uint64_t metric_total(const struct profile *profile, struct metric metric) {
     size_t count = profile->samples.count;
     if (metric.unit == UNIT_NONE || count == 0)
         return 0;
     if (metric_needs_occupancy(metric))
         occupancy_of(profile); /* before two threads ask for it */
-    struct totaling totaling = {profile, metric,
-                                count < SHARED_PASS_COUNT ? count : 64 * (size_t)BATCH_SIZE};
-    parallel_for(howmany(count, totaling.length), add_share, &totaling);
+    struct totaling totaling = {profile, metric};
+    parallel_stretches(count, add_stretch, &totaling);
     return totaling.total;
 }
 

@@ -114,9 +114,6 @@ uint64_t metric_total(const struct profile *profile, struct metric metric);
  *     for (struct batch batch = {0}; batch_next(profile, &batch);) */
 enum { BATCH_SIZE = 1024 };
 
-/* From so many samples on, a pass is worth sharing between threads. */
-enum { SHARED_PASS_COUNT = 1000000 };
-
 struct batch {
     size_t first, count;
     unsigned activities; /* the set of those that its samples have */

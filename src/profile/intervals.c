@@ -110,12 +110,12 @@ uint32_t *intervals_around_samples(const struct profile *profile, enum topic_kin
     const struct profile_samples *samples = &profile->samples;
     AUTO(free) struct moment *moments = NEW_ARRAY(struct moment, samples->count);
     for (size_t i = 0; i < samples->count; i++)
-        moments[i] = (struct moment){samples->time_ns[i], i};
+        moments[i] = (struct moment){sample_time_ns(samples, i), i};
     moments_sort(moments, samples->count);
     AUTO(sweep) struct sweep sweep = sweep_begin(profile, kind, chosen);
     uint32_t *around = NEW_ARRAY(uint32_t, samples->count);
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t thread = samples->ids[DIMENSION_THREAD][moments[i].index];
+        uint32_t thread = sample_id(samples, moments[i].index, DIMENSION_THREAD);
         sweep_advance(&sweep, moments[i].time_ns, profile->timed.intervals.count - 1);
         around[moments[i].index] = sweep_innermost(&sweep, moments[i].time_ns, thread,
                                                    profile->threads.items[thread].process);

@@ -133,7 +133,6 @@ static struct error *load(const struct job *job, const struct profile_options *o
         critical_path_trace(profile);
         critical_path_charge(profile);
     }
-    profile_samples_find_blank_columns(&profile->samples);
     profile->size_bytes = result_size_bytes(job->path);
     *out = MOVE(profile);
     return NULL;
@@ -194,6 +193,7 @@ void profile_free(struct profile *profile) {
     free(profile->derived->occupancy);
     free(profile->derived->spans);
     memo_deinit(&profile->derived->paths);
+    memo_deinit(&profile->derived->folds);
     memo_deinit(&profile->derived->ratios);
     free(profile->derived);
     vector_deinit(&profile->stacks);

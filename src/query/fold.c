@@ -1,225 +1,226 @@
 #include "query/fold.h"
 
+#include "base/buffer.h"
 #include "base/memory.h"
 #include "base/parallel.h"
 #include "metric/occupancy/occupancy.h"
 
-void sums_add(struct sums *sums, size_t index, const uint64_t *amounts) {
-    if (sums->amounts.count < (index + 1) * sums->width)
-        vector_resize(&sums->amounts, (index + 1) * sums->width);
-    for (size_t i = 0; i < sums->width; i++)
-        sums_of(sums, index)[i] += amounts[i];
-}
-
-int sums_compare(const struct sums *sums, size_t a, size_t b) {
-    for (size_t i = 0; i < sums->width; i++)
-        if (sums_of(sums, a)[i] != sums_of(sums, b)[i])
-            return COMPARE(sums_of(sums, b)[i], sums_of(sums, a)[i]);
-    return 0;
-}
-
-struct candidate {
-    double share;
-    size_t place;
+enum {
+    SHARED_PASS_COUNT = 1000000, /* of samples, from which on two threads fold half each */
+    KEPT_FOLD_COUNT = 4,
 };
 
-static int compare_candidates(const void *left, const void *right) {
-    const struct candidate *a = left, *b = right;
-    return COMPARE(b->share, a->share) ?: COMPARE(a->place, b->place);
-}
-
-void sums_keep_largest(const struct sums *sums, const uint64_t *totals, const struct query *query,
-                       uint32_t *order, size_t count, size_t kept_count) {
-    if (kept_count == count)
-        return;
-    size_t other = query->limit_fits_window ? query_companion(query) : 0;
-    AUTO(free) struct candidate *candidates = NEW_ARRAY(struct candidate, count);
-    for (size_t i = 0; i < count; i++) {
-        const uint64_t *amounts = sums_of(sums, order[i]);
-        candidates[i] = (struct candidate){MAX((double)amounts[0] / MAX(totals[0], 1),
-                                               (double)amounts[other] / MAX(totals[other], 1)),
-                                           i};
-    }
-    qsort(candidates, count, sizeof *candidates, compare_candidates);
-    AUTO(free) bool *is_kept = NEW_ARRAY(bool, count);
-    for (size_t i = 0; i < kept_count; i++)
-        is_kept[candidates[i].place] = true;
-    for (size_t i = 0, kept = 0; i < count; i++)
-        if (is_kept[i])
-            order[kept++] = order[i];
-}
-
-void sums_deinit(struct sums *sums) { vector_deinit(&sums->amounts); }
-
-/* The first sample of a slice. */
-struct origin {
-    uint32_t stack, kind, sample;
-};
-
-/* A sample's kind is a number for its ids in the chosen dimensions other than the stack. Most
- * stacks come with one kind alone, whose slice is found without hashing. */
+/* Most stacks come with one kind alone, whose slice is found without hashing. */
 struct slicer {
     const struct profile *profile;
     const struct query *query;
     unsigned dimensions, activities;
     size_t first, end;                      /* of its samples; whole batches */
-    struct map kinds[DIMENSION_COUNT];      /* the kind so far and an id, to the next kind */
-    uint32_t *of_stack;                     /* the number of its first slice, counting from 1 */
+    struct map prefixes[DIMENSION_COUNT];   /* the kind so far and an id, to the next kind plus 1 */
+    id_vector examples;                     /* by kind, a sample */
+    uint32_t *of_stack;                     /* the number of its first slice */
     struct map later_slices;                /* a stack and a kind, to a number */
-    VECTOR(struct origin) origins;          /* by slice, in order of arrival */
+    VECTOR(struct slice) slices;            /* by number, from 1 in order of arrival */
     VECTOR(uint64_t) columns[METRIC_LIMIT]; /* likewise; each ends where the rest would be 0 */
 };
 
 static void slicer_deinit(struct slicer *slicer) {
     for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-        map_deinit(&slicer->kinds[dimension]);
+        map_deinit(&slicer->prefixes[dimension]);
+    vector_deinit(&slicer->examples);
     free(slicer->of_stack);
     map_deinit(&slicer->later_slices);
-    vector_deinit(&slicer->origins);
+    vector_deinit(&slicer->slices);
     for (size_t column = 0; column < slicer->query->metric_count; column++)
         vector_deinit(&slicer->columns[column]);
 }
 
-/* Makes the kinds tell apart the ids of one more column. */
-static void refine_kinds(struct map *refined, const uint32_t *ids, size_t count, uint32_t *kinds) {
+/* Makes the kinds of some samples tell apart the ids of one more column. */
+static void refine_kinds(struct map *prefixes, struct packed ids, const uint32_t *samples,
+                         size_t count, uint32_t *kinds) {
     uint64_t last_pair = UINT64_MAX;
-    for (uint32_t i = 0, kind = 0; i < count; kinds[i++] = kind) {
-        if (map_pair(kinds[i], ids[i]) == last_pair)
+    for (uint32_t i = 0, kind = 0; i < count; kinds[i++] = kind - 1) {
+        uint64_t pair = map_pair(kinds[i], packed_get(&ids, samples[i]));
+        if (pair == last_pair)
             continue;
-        last_pair = map_pair(kinds[i], ids[i]);
-        kind = map_get(refined, last_pair);
+        kind = map_get(prefixes, last_pair = pair);
         if (!kind)
-            map_put(refined, last_pair, kind = refined->count + 1);
+            map_put(prefixes, pair, kind = prefixes->count + 1);
     }
 }
 
-static uint32_t number_of(struct slicer *slicer, struct origin origin) {
-    uint32_t number = slicer->of_stack[origin.stack];
-    uint64_t key = map_pair(origin.stack, origin.kind);
-    if (number && slicer->origins.items[number - 1].kind != origin.kind)
+static void find_kinds(struct slicer *slicer, const uint32_t *samples, size_t count,
+                       uint32_t *kinds) {
+    memset(kinds, 0, count * sizeof *kinds);
+    size_t kind_count = count > 0;
+    for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++) {
+        struct packed ids = slicer->profile->samples.ids[dimension];
+        if (slicer->dimensions & DIMENSION_BIT(dimension) && ids.limit > 0) {
+            refine_kinds(&slicer->prefixes[dimension], ids, samples, count, kinds);
+            kind_count = slicer->prefixes[dimension].count;
+        }
+    }
+    for (size_t i = 0; slicer->examples.count < kind_count; i++)
+        if (kinds[i] == slicer->examples.count)
+            vector_push(&slicer->examples, samples[i]);
+}
+
+static uint32_t number_of(struct slicer *slicer, struct slice slice) {
+    uint32_t number = slicer->of_stack[slice.stack];
+    uint64_t key = map_pair(slice.stack, slice.kind);
+    if (number && slicer->slices.items[number].kind != slice.kind)
         number = map_get(&slicer->later_slices, key);
     if (number)
         return number;
-    vector_push(&slicer->origins, origin);
-    if (slicer->of_stack[origin.stack])
-        map_put(&slicer->later_slices, key, slicer->origins.count);
+    if (slicer->of_stack[slice.stack])
+        map_put(&slicer->later_slices, key, slicer->slices.count);
     else
-        slicer->of_stack[origin.stack] = slicer->origins.count;
-    return slicer->origins.count;
+        slicer->of_stack[slice.stack] = slicer->slices.count;
+    vector_push(&slicer->slices, slice);
+    return slicer->slices.count - 1;
 }
 
-/* A sample that has none of the activities gets the number 0. */
-static void number_slices(struct slicer *slicer, struct batch batch, uint32_t *numbers) {
-    const struct profile_samples *samples = &slicer->profile->samples;
-    uint32_t kinds[BATCH_SIZE];
-    memset(kinds, 0, batch.count * sizeof *kinds);
-    for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-        if (slicer->dimensions & DIMENSION_BIT(dimension))
-            refine_kinds(&slicer->kinds[dimension], samples->ids[dimension] + batch.first,
-                         batch.count, kinds);
-    static const uint32_t no_stacks[BATCH_SIZE];
-    const uint32_t *stacks = slicer->dimensions & FOLD_WITHOUT_STACKS
-                                 ? no_stacks
-                                 : samples->ids[DIMENSION_STACK] + batch.first;
+/* Each lookup has a loop of its own, so that its cache misses overlap. */
+static void number_slices(struct slicer *slicer, const uint32_t *stacks, const uint32_t *kinds,
+                          size_t count, uint32_t *numbers) {
     const uint32_t *of_stack = slicer->of_stack;
-    for (size_t i = 0; i < batch.count; i++) /* a loop of its own, so that cache misses overlap */
+    for (size_t i = 0; i < count; i++)
         numbers[i] = of_stack[stacks[i]];
-    bool takes_all = !(batch.activities & ~slicer->activities);
-    bool has_kinds = false;
-    for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-        has_kinds |= slicer->kinds[dimension].count > 1;
-    for (size_t i = 0; i < batch.count; i++) {
-        if (!takes_all && !sample_is_among(samples, batch.first + i, slicer->activities))
-            numbers[i] = 0;
-        else if (!numbers[i] || has_kinds)
-            numbers[i] = number_of(slicer, (struct origin){stacks[i], kinds[i], batch.first + i});
-    }
+    const struct slice *slices = slicer->slices.items;
+    for (size_t i = 0; slicer->examples.count > 1 && i < count; i++)
+        numbers[i] *= slices[numbers[i]].kind == kinds[i];
+    for (size_t i = 0; i < count; i++)
+        if (!numbers[i])
+            numbers[i] = number_of(slicer, (struct slice){stacks[i], kinds[i]});
 }
 
-static void add_amounts(struct slicer *slicer, size_t column, const uint32_t *numbers,
-                        const uint64_t *amounts, size_t count) {
-    vector_resize(&slicer->columns[column], slicer->origins.count);
-    uint64_t *sums = slicer->columns[column].items;
+static uint64_t *open_column(struct slicer *slicer, size_t column) {
+    vector_resize(&slicer->columns[column], slicer->slices.count);
+    return slicer->columns[column].items;
+}
+
+static void read_batch(struct slicer *slicer, const struct batch *batch) {
+    const struct profile *profile = slicer->profile;
+    const struct packed activities = profile->samples.ids[DIMENSION_ACTIVITY];
+    uint32_t samples[BATCH_SIZE], stacks[BATCH_SIZE], kinds[BATCH_SIZE], numbers[BATCH_SIZE];
+    size_t count = 0, first = batch->first;
+    unsigned wanted = slicer->activities;
+    for (size_t i = first, end = first + batch->count; i < end; i++) {
+        samples[count] = i; /* without a branch, which could not be predicted */
+        count += wanted >> packed_get(&activities, i) & 1;
+    }
+    const struct packed ids = slicer->dimensions & FOLD_WITHOUT_STACKS
+                                  ? (struct packed){0}
+                                  : profile->samples.ids[DIMENSION_STACK];
     for (size_t i = 0; i < count; i++)
-        if (numbers[i])
-            sums[numbers[i] - 1] += amounts[i];
+        stacks[i] = packed_get(&ids, samples[i]);
+    find_kinds(slicer, samples, count, kinds);
+    number_slices(slicer, stacks, kinds, count, numbers);
+    for (size_t column = 0; column < slicer->query->metric_count; column++) {
+        uint64_t amounts[BATCH_SIZE];
+        if (!metric_amounts(profile, &slicer->query->metrics[column], batch, amounts))
+            continue;
+        uint64_t *sums = open_column(slicer, column);
+        for (size_t i = 0; i < count; i++)
+            if (amounts[samples[i] - first])
+                sums[numbers[i]] += amounts[samples[i] - first];
+    }
 }
 
 static void read_samples(void *slicers, size_t index) {
     struct slicer *slicer = (struct slicer *)slicers + index;
     const struct profile *profile = slicer->profile;
     slicer->of_stack = NEW_ARRAY(uint32_t, profile->stacks.count);
-    uint32_t numbers[BATCH_SIZE];
-    uint64_t amounts[BATCH_SIZE];
+    vector_resize(&slicer->slices, 1);
     for (struct batch batch = {slicer->first};
-         batch_next(profile, &batch) && batch.first < slicer->end;) {
-        if (!(batch.activities & slicer->activities))
-            continue;
-        number_slices(slicer, batch, numbers);
-        for (size_t column = 0; column < slicer->query->metric_count; column++)
-            if (metric_amounts(profile, &slicer->query->metrics[column], &batch, amounts))
-                add_amounts(slicer, column, numbers, amounts, batch.count);
-    }
+         batch_next(profile, &batch) && batch.first < slicer->end;)
+        if (batch.activities & slicer->activities)
+            read_batch(slicer, &batch);
 }
 
 static void absorb(struct slicer *slicer, const struct slicer *other) {
-    AUTO(free) uint32_t *numbers = NEW_ARRAY(uint32_t, other->origins.count);
-    for (size_t i = 0; i < other->origins.count; i++)
-        number_slices(slicer, (struct batch){other->origins.items[i].sample, 1}, &numbers[i]);
-    for (size_t column = 0; column < slicer->query->metric_count; column++)
-        if (other->columns[column].count > 0)
-            add_amounts(slicer, column, numbers, other->columns[column].items,
-                        other->columns[column].count);
-}
-
-static void list_slices(struct fold *fold, const struct slicer *slicer) {
-    const struct profile_samples *samples = &slicer->profile->samples;
-    size_t stack_count = slicer->profile->stacks.count;
-    size_t count = slicer->origins.count, width = fold->sums.width;
-    AUTO(free) uint32_t *places = NEW_ARRAY(uint32_t, stack_count + 1);
-    vector_each (origin, &slicer->origins)
-        places[origin->stack + 1]++;
-    for (size_t stack = 1; stack < stack_count; stack++)
-        places[stack] += places[stack - 1];
-    AUTO(free) uint32_t *order = NEW_ARRAY(uint32_t, count);
-    for (size_t i = 0; i < count; i++)
-        order[places[slicer->origins.items[i].stack]++] = i;
-
-    vector_resize(&fold->slices, count);
-    vector_resize(&fold->sums.amounts, count * width);
-    for (size_t i = 0; i < count; i++) {
-        struct origin origin = slicer->origins.items[order[i]];
-        uint32_t *ids = fold->slices.items[i].ids;
-        ids[DIMENSION_STACK] = origin.stack;
-        for (unsigned left = slicer->dimensions & ~FOLD_WITHOUT_STACKS; left; left &= left - 1)
-            ids[__builtin_ctz(left)] = samples->ids[__builtin_ctz(left)][origin.sample];
-        for (size_t column = 0; column < width; column++)
-            if (order[i] < slicer->columns[column].count)
-                fold->totals[column] += sums_of(&fold->sums, i)[column] =
-                    slicer->columns[column].items[order[i]];
+    AUTO(free) uint32_t *own_kinds = NEW_ARRAY(uint32_t, other->examples.count);
+    find_kinds(slicer, other->examples.items, other->examples.count, own_kinds);
+    for (size_t first = 1; first < other->slices.count; first += BATCH_SIZE) {
+        uint32_t stacks[BATCH_SIZE], kinds[BATCH_SIZE], numbers[BATCH_SIZE];
+        size_t count = MIN(other->slices.count - first, BATCH_SIZE);
+        for (size_t i = 0; i < count; i++) {
+            stacks[i] = other->slices.items[first + i].stack;
+            kinds[i] = own_kinds[other->slices.items[first + i].kind];
+        }
+        number_slices(slicer, stacks, kinds, count, numbers);
+        for (size_t column = 0; column < slicer->query->metric_count; column++) {
+            size_t end = MIN(first + count, other->columns[column].count);
+            uint64_t *sums = first < end ? open_column(slicer, column) : NULL;
+            for (size_t i = first; i < end; i++)
+                sums[numbers[i - first]] += other->columns[column].items[i];
+        }
     }
 }
 
-/* Joining the halves costs as much as their slices are many, and by stack and thread or CPU those
- * are nearly as many as the samples. */
-static bool is_worth_halving(const struct profile *profile, unsigned dimensions) {
-    unsigned crossing = DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_CPU);
-    return profile->samples.count >= SHARED_PASS_COUNT &&
-           (dimensions & FOLD_WITHOUT_STACKS || !(dimensions & crossing));
+/* The slices' numbers, by stack and then by arrival. The caller frees the array. */
+static uint32_t *order_slices(const struct slicer *slicer) {
+    size_t stack_count = slicer->profile->stacks.count, count = slicer->slices.count;
+    uint32_t *order = NEW_ARRAY(uint32_t, count);
+    if (slicer->later_slices.count == 0) {
+        for (size_t stack = 0, place = 0; stack < stack_count; stack++) {
+            order[place] = slicer->of_stack[stack];
+            place += slicer->of_stack[stack] != 0;
+        }
+        return order;
+    }
+    AUTO(free) uint32_t *places = NEW_ARRAY(uint32_t, stack_count + 1);
+    for (size_t number = 1; number < count; number++)
+        places[slicer->slices.items[number].stack + 1]++;
+    for (size_t stack = 1; stack < stack_count; stack++)
+        places[stack] += places[stack - 1];
+    for (size_t number = 1; number < count; number++)
+        order[places[slicer->slices.items[number].stack]++] = number;
+    return order;
 }
 
-void fold_init_among(struct fold *fold, const struct profile *profile, const struct query *query,
-                     unsigned dimensions, unsigned activities) {
+static void list_slices(struct fold *fold, const struct slicer *slicer) {
+    vector_resize(&fold->kinds, slicer->examples.count);
+    for (size_t kind = 0; kind < fold->kinds.count; kind++)
+        for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
+            if (slicer->dimensions & DIMENSION_BIT(dimension))
+                fold->kinds.items[kind].ids[dimension] =
+                    sample_id(&slicer->profile->samples, slicer->examples.items[kind], dimension);
+    size_t count = slicer->slices.count - 1, width = fold->sums.width;
+    AUTO(free) uint32_t *order = order_slices(slicer);
+    vector_resize(&fold->slices, count);
+    vector_resize(&fold->sums.amounts, count * width);
+    for (size_t i = 0; i < count; i++) {
+        fold->slices.items[i] = slicer->slices.items[order[i]];
+        for (size_t column = 0; column < width; column++)
+            if (order[i] < slicer->columns[column].count)
+                sums_of(&fold->sums, i)[column] = slicer->columns[column].items[order[i]];
+    }
+}
+
+static void add_totals(struct fold *fold) {
+    for (size_t i = 0; i < fold->slices.count; i++)
+        for (size_t column = 0; column < fold->sums.width; column++)
+            fold->totals[column] += sums_of(&fold->sums, i)[column];
+}
+
+/* By stack and thread or CPU, slices are nearly as many as the samples. */
+static bool has_few_slices(unsigned dimensions) {
+    unsigned crossing = DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_CPU);
+    return dimensions & FOLD_WITHOUT_STACKS || !(dimensions & crossing);
+}
+
+static void fold_samples(struct fold *fold, const struct profile *profile,
+                         const struct query *query, unsigned dimensions, unsigned activities) {
     for (size_t i = 0; i < query->metric_count; i++)
         if (metric_needs_occupancy(query->metrics[i]))
             occupancy_of(profile); /* before two threads ask for it */
-    size_t count = is_worth_halving(profile, dimensions) ? 2 : 1;
+    size_t count = profile->samples.count >= SHARED_PASS_COUNT && has_few_slices(dimensions) ? 2 : 1;
     size_t length = roundup(howmany(profile->samples.count, count), BATCH_SIZE);
     AUTO(free) struct slicer *slicers = NEW_ARRAY(struct slicer, count);
     for (size_t i = 0; i < count; i++)
         slicers[i] =
-            (struct slicer){profile,    query,      dimensions & ~DIMENSION_BIT(DIMENSION_STACK),
-                            activities, i * length, (i + 1) * length};
+            (struct slicer){profile, query, dimensions, activities, i * length, (i + 1) * length};
     parallel_for(count, read_samples, slicers);
     for (size_t i = 1; i < count; i++) {
         absorb(slicers, &slicers[i]);
@@ -228,6 +229,56 @@ void fold_init_among(struct fold *fold, const struct profile *profile, const str
     *fold = (struct fold){.sums.width = query->metric_count};
     list_slices(fold, slicers);
     slicer_deinit(slicers);
+}
+
+static void release_fold(void *fold) {
+    fold_deinit(fold);
+    free(fold);
+}
+
+/* Worked out on first use, and kept with the profile. */
+static const struct fold *fold_of_run(const struct profile *profile, const struct query *query,
+                                      unsigned dimensions, unsigned activities) {
+    AUTO(buffer) struct buffer key = {0};
+    buffer_printf(&key, "%x %x", dimensions, activities);
+    for (const struct metric *metric = query->metrics; metric < query->metrics + query->metric_count; metric++)
+        buffer_printf(&key, " %u:%u:%u", metric->id, metric->event, metric->unit);
+    struct fold *fold = memo_recall(&profile->derived->folds, buffer_string(&key));
+    if (!fold) {
+        struct profile whole = *profile;
+        whole.samples = *profile_all_samples(profile);
+        fold_samples(fold = NEW(struct fold), &whole, query, dimensions, activities);
+        memo_keep(&profile->derived->folds, KEPT_FOLD_COUNT, buffer_string(&key), fold, release_fold);
+    }
+    return fold;
+}
+
+static void keep_stacks(struct fold *fold, const struct fold *whole, const bool *is_kept) {
+    size_t width = whole->sums.width, count = 0;
+    *fold = (struct fold){.sums.width = width};
+    vector_each (kind, &whole->kinds)
+        vector_push(&fold->kinds, *kind);
+    vector_reserve(&fold->slices, whole->slices.count);
+    vector_reserve(&fold->sums.amounts, whole->sums.amounts.count);
+    for (size_t i = 0; i < whole->slices.count; i++) {
+        fold->slices.items[count] = whole->slices.items[i];
+        for (size_t column = 0; column < width; column++)
+            sums_of(&fold->sums, count)[column] = sums_of(&whole->sums, i)[column];
+        count += is_kept[whole->slices.items[i].stack];
+    }
+    fold->slices.count = count;
+    fold->sums.amounts.count = count * width;
+}
+
+void fold_init_among(struct fold *fold, const struct profile *profile, const struct query *query,
+                     unsigned dimensions, unsigned activities) {
+    dimensions &= ~DIMENSION_BIT(DIMENSION_STACK);
+    const bool *kept_stacks = profile->samples.kept_stacks;
+    if (kept_stacks && !(dimensions & FOLD_WITHOUT_STACKS) && has_few_slices(dimensions))
+        keep_stacks(fold, fold_of_run(profile, query, dimensions, activities), kept_stacks);
+    else
+        fold_samples(fold, profile, query, dimensions, activities);
+    add_totals(fold);
 }
 
 /* CPU time that touched no memory belongs to no row of it. A fault without an address is in that of
@@ -244,7 +295,7 @@ static bool keep_operations(const struct query *query, uint64_t *amounts) {
 static void keep_accesses(struct fold *fold, const struct query *query) {
     size_t kept = 0, width = fold->sums.width;
     for (size_t i = 0; i < fold->slices.count; i++) {
-        if (!fold->slices.items[i].ids[DIMENSION_ACCESS] &&
+        if (!fold_ids(fold, i)[DIMENSION_ACCESS] &&
             !keep_operations(query, sums_of(&fold->sums, i)))
             continue;
         fold->slices.items[kept] = fold->slices.items[i];
@@ -264,5 +315,6 @@ void fold_init(struct fold *fold, const struct profile *profile, const struct qu
 
 void fold_deinit(struct fold *fold) {
     vector_deinit(&fold->slices);
+    vector_deinit(&fold->kinds);
     sums_deinit(&fold->sums);
 }

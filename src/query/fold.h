@@ -2,37 +2,14 @@
  * query, so that all later work depends on the number of distinct stacks, not of samples. */
 #pragma once
 
-#include "query/query.h"
+#include "query/sums.h"
 
 #define DIMENSION_BIT(dimension) (1u << (dimension))
 
-/* The query's metrics, in its order, added up for each of a number of things. */
-struct sums {
-    size_t width;
-    VECTOR(uint64_t) amounts;
-};
-
-static inline uint64_t *sums_of(const struct sums *sums, size_t index) {
-    return sums->amounts.items + index * sums->width;
-}
-
-/* Adds to those of `index`, which start at 0. `amounts` may be those of a later index. */
-void sums_add(struct sums *sums, size_t index, const uint64_t *amounts);
-
-/* Puts the larger first amount first, and where those are equal, the larger next one. */
-int sums_compare(const struct sums *sums, size_t a, size_t b);
-
-/* Leaves at the front of `order`, in their order, the indexes that a query's limit keeps: those
- * with the largest shares of `totals`, and of equal ones the earlier. */
-void sums_keep_largest(const struct sums *sums, const uint64_t *totals, const struct query *query,
-                       uint32_t *order, size_t count, size_t kept_count);
-
-void sums_deinit(struct sums *sums);
-DEFINE_AUTO_DEINIT(sums)
-
-/* Samples that agree in their stack and in the chosen dimensions; the other ids are 0. */
+/* Samples that agree in their stack and in their kind, which is their ids in the chosen dimensions.
+ */
 struct slice {
-    uint32_t ids[DIMENSION_COUNT];
+    uint32_t stack, kind;
 };
 
 struct fold {
@@ -40,7 +17,17 @@ struct fold {
     VECTOR(struct slice) slices;
     struct sums sums; /* by slice */
     uint64_t totals[METRIC_LIMIT];
+    VECTOR(struct slice_kind { uint32_t ids[DIMENSION_COUNT]; }) kinds; /* the other ids are 0 */
 };
+
+/* A slice's id in each dimension, in an array that lasts as long as the caller's block. */
+#define fold_ids(fold, slice) fold_read_ids(fold, slice, &(struct slice_kind){0})
+
+static inline const uint32_t *fold_read_ids(const struct fold *fold, size_t slice, struct slice_kind *out) {
+    *out = fold->kinds.items[fold->slices.items[slice].kind];
+    out->ids[DIMENSION_STACK] = fold->slices.items[slice].stack;
+    return out->ids;
+}
 
 /* In a set of dimensions: slices do not tell stacks apart, and theirs is 0. */
 #define FOLD_WITHOUT_STACKS DIMENSION_BIT(DIMENSION_COUNT)

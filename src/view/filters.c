@@ -100,7 +100,7 @@ static void gather_choices(const struct profile *profile, const struct query *qu
     fold_init(&fold, profile, query,
               fold_just(DIMENSION_BIT(dimension) | DIMENSION_BIT(DIMENSION_ACTIVITY)));
     for (size_t i = 0; i < fold.slices.count; i++) {
-        const uint32_t *ids = fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&fold, i);
         if (!(dimension_activities(dimension) >> ids[DIMENSION_ACTIVITY] & 1))
             continue;
         const struct frame *frame =

@@ -17,7 +17,8 @@ struct viewer {
 struct kept_scope {
     struct scope scope;
     struct profile copy; /* made when it is first needed */
-    uint32_t *mask;      /* the activities of `scope.profile`, if it is not `copy` */
+    struct packed mask;  /* the activities of `scope.profile`, if it is not `copy` */
+    bool *kept_stacks;
     struct arena texts;  /* that its query borrows */
     struct memo memo;
 };
@@ -61,7 +62,8 @@ static void release_scope(void *value) {
     struct kept_scope *kept = value;
     memo_deinit(&kept->memo);
     profile_samples_deinit(&kept->copy.samples);
-    free(kept->mask);
+    packed_deinit(&kept->mask);
+    free(kept->kept_stacks);
     arena_deinit(&kept->texts);
     free(kept);
 }
@@ -74,20 +76,38 @@ bool viewer_is_of_scope(const struct parameter *parameter) {
     return is_filter(parameter) || strstr(parameter->name, "-mode");
 }
 
-static void copy_samples(struct kept_scope *kept, const bool *is_dropped) {
+static void copy_samples(struct kept_scope *kept, const bool *passes) {
     const struct profile *whole = kept->scope.whole;
     kept->copy = *whole;
     kept->copy.unfiltered = whole->samples;
-    kept->copy.samples = filter_select_among(whole, &kept->scope.query, is_dropped);
+    kept->copy.samples = filter_select_among(whole, &kept->scope.query, passes);
 }
 
 struct profile *scope_copy(struct scope *scope) {
     struct kept_scope *kept = (struct kept_scope *)scope;
-    if (kept->mask && !kept->copy.path) {
-        AUTO(free) bool *is_dropped = filter_find_dropped(scope->whole, &scope->query);
-        copy_samples(kept, is_dropped);
+    if (kept->mask.bytes && !kept->copy.path) {
+        AUTO(free) bool *passes = filter_judge_samples(scope->whole, &scope->query, kept->kept_stacks);
+        copy_samples(kept, passes);
     }
-    return kept->mask ? &kept->copy : &scope->profile;
+    return kept->mask.bytes ? &kept->copy : &scope->profile;
+}
+
+/* A copy of few samples is quicker to read than a mask. But under conditions on code alone, folds
+ * read no samples at all. */
+static void drop_samples(struct kept_scope *kept) {
+    struct profile *profile = &kept->scope.profile;
+    const struct query *query = &kept->scope.query;
+    AUTO(free) bool *passes = filter_judge_samples(profile, query, kept->kept_stacks);
+    size_t most_copied = filter_is_of_code(&query->filter) ? 0 : profile->samples.count / 8;
+    if (query->filter.range_count == 0 &&
+        filter_mask(&profile->samples, passes, &kept->mask) > most_copied) {
+        profile->unfiltered = profile->samples;
+        profile->samples.ids[DIMENSION_ACTIVITY] = kept->mask;
+    } else {
+        packed_deinit(&kept->mask);
+        copy_samples(kept, passes);
+        *profile = kept->copy;
+    }
 }
 
 static struct error *narrow(struct kept_scope *kept, const struct parameters *parameters) {
@@ -99,19 +119,12 @@ static struct error *narrow(struct kept_scope *kept, const struct parameters *pa
         if (is_filter(parameter))
             TRY(query_set_parameter(query, parameter->name,
                                     arena_string(&kept->texts, parameter->value)));
-    if (!filter_is_set(&query->filter))
-        return NULL;
     struct profile *profile = &kept->scope.profile;
-    AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
-    kept->mask = filter_mask(profile, query, is_dropped);
-    if (kept->mask) {
-        profile->unfiltered = profile->samples;
-        profile->samples.ids[DIMENSION_ACTIVITY] = kept->mask;
-        profile->samples.blank_columns = 0;
-    } else {
-        copy_samples(kept, is_dropped);
-        *profile = kept->copy;
-    }
+    kept->kept_stacks = filter_judge_stacks(profile, query);
+    if (filter_is_set(&query->filter))
+        drop_samples(kept);
+    if (filter_is_of_code(&query->filter))
+        profile->samples.kept_stacks = kept->kept_stacks;
     return NULL;
 }
 

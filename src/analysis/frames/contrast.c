@@ -35,14 +35,14 @@ static uint32_t blamed_function(const struct comparer *comparer, uint32_t stack)
 static void add_run(struct comparer *comparer, size_t sample, enum frame_pace pace, bool is_own) {
     const struct profile_samples *samples = &comparer->profile->samples;
     const struct paths *paths = &comparer->paths;
-    uint32_t frame = paths_innermost_frame(paths, samples->ids[DIMENSION_STACK][sample]);
+    uint32_t frame = paths_innermost_frame(paths, sample_id(samples, sample, DIMENSION_STACK));
     struct excess *row = find_row(&comparer->contrast->hotspots, &comparer->hotspots,
                                   paths->frames.items[frame].function, 0);
-    row->time_ns[pace] += samples->weight_ns[sample];
+    row->time_ns[pace] += sample_weight_ns(samples, sample);
     if (is_own)
         find_row(&comparer->contrast->own_runs, &comparer->own_runs,
-                 blamed_function(comparer, samples->ids[DIMENSION_STACK][sample]), 0)
-            ->time_ns[pace] += samples->weight_ns[sample];
+                 blamed_function(comparer, sample_id(samples, sample, DIMENSION_STACK)), 0)
+            ->time_ns[pace] += sample_weight_ns(samples, sample);
 }
 
 static void vote(struct comparer *comparer, struct excess *row, uint32_t blocker,
@@ -59,19 +59,19 @@ static void vote(struct comparer *comparer, struct excess *row, uint32_t blocker
 static void add_wait(struct comparer *comparer, size_t sample, enum frame_pace pace) {
     const struct profile *profile = comparer->profile;
     struct contrast *contrast = comparer->contrast;
-    uint32_t *const *ids = profile->samples.ids;
-    enum activity activity = ids[DIMENSION_ACTIVITY][sample];
+    const uint32_t *ids = sample_ids(&profile->samples, sample);
+    enum activity activity = ids[DIMENSION_ACTIVITY];
     const struct profile_sync_object *object =
-        &profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT][sample]];
+        &profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT]];
     struct excess *row =
         activity == ACTIVITY_BLOCKED
             ? find_row(&contrast->waits, &comparer->waits,
-                       blamed_function(comparer, ids[DIMENSION_STACK][sample]), object->label)
+                       blamed_function(comparer, ids[DIMENSION_STACK]), object->label)
             : find_row(&contrast->waits, &comparer->waits, 0, profile->activity_names[activity]);
-    uint64_t time_ns = profile->samples.off_cpu_ns[sample];
+    uint64_t time_ns = sample_off_cpu_ns(&profile->samples, sample);
     row->time_ns[pace] += time_ns;
     if (pace == PACE_SLOW && activity == ACTIVITY_BLOCKED)
-        vote(comparer, row, blamed_function(comparer, ids[DIMENSION_BLOCKER][sample]), time_ns);
+        vote(comparer, row, blamed_function(comparer, ids[DIMENSION_BLOCKER]), time_ns);
     if (pace == PACE_TYPICAL && activity == ACTIVITY_PREEMPTED)
         contrast->preempted_ns += time_ns;
     if (pace == PACE_TYPICAL && activity == ACTIVITY_BLOCKED && object->kind == SYNC_SLEEP)
@@ -83,7 +83,7 @@ static uint32_t find_busiest_thread(const struct profile *profile, const uint32_
     AUTO(free) uint64_t *times_ns = NEW_ARRAY(uint64_t, profile->threads.count);
     for (size_t i = 0; i < samples->count; i++)
         if (frame_pace(&profile->timed, frames[i]) == PACE_TYPICAL && sample_is_on_cpu(samples, i))
-            times_ns[samples->ids[DIMENSION_THREAD][i]] += samples->weight_ns[i];
+            times_ns[sample_id(samples, i, DIMENSION_THREAD)] += sample_weight_ns(samples, i);
     uint32_t busiest = 0;
     for (uint32_t id = 1; id < profile->threads.count; id++)
         busiest = times_ns[id] > times_ns[busiest] ? id : busiest;
@@ -125,7 +125,7 @@ void contrast_init(struct contrast *contrast, const struct profile *profile,
     for (size_t i = 0; i < profile->samples.count; i++) {
         enum frame_pace pace = frame_pace(timed, frames[i]);
         uint32_t presenter = timed->frames.items[timed->intervals.items[frames[i]].frame].thread;
-        bool is_own = profile->samples.ids[DIMENSION_THREAD][i] == (presenter ?: busiest);
+        bool is_own = sample_id(&profile->samples, i, DIMENSION_THREAD) == (presenter ?: busiest);
         if (pace != PACE_UNKNOWN && sample_is_on_cpu(&profile->samples, i))
             add_run(&comparer, i, pace, is_own);
         else if (pace != PACE_UNKNOWN && is_own && sample_is_wait(&profile->samples, i))

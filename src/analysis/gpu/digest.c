@@ -48,7 +48,7 @@ static bool is_linked_runtime(const char *name) {
 static uint32_t blamed_function(const struct blame *blame, size_t sample) {
     const struct profile *profile = blame->profile;
     const struct paths *paths = blame->paths;
-    uint32_t stack = profile->samples.ids[DIMENSION_STACK][sample];
+    uint32_t stack = sample_id(&profile->samples, sample, DIMENSION_STACK);
     uint32_t blamed = paths_blamed_frame(paths, profile, stack)->function;
     bool is_in_driver = false;
     for (uint32_t path = paths->of_stack[stack]; path; path = paths->paths.items[path].parent) {
@@ -79,13 +79,12 @@ static bool *find_driver_stacks(const struct profile *profile, const bool *of_mo
  * caller frees the array. */
 static bool *find_driver_threads(const struct profile *profile, const bool *is_driver_stack) {
     const struct profile_samples *samples = profile_all_samples(profile);
-    const uint32_t *threads = samples->ids[DIMENSION_THREAD];
     bool *of_thread = NEW_ARRAY(bool, profile->threads.count);
     for (size_t i = 0; i < samples->count; i++)
-        of_thread[threads[i]] |= is_driver_stack[samples->ids[DIMENSION_STACK][i]];
+        of_thread[sample_id(samples, i, DIMENSION_THREAD)] |= is_driver_stack[sample_id(samples, i, DIMENSION_STACK)];
     for (size_t i = 0; i < samples->count; i++)
         if (sample_is_among(samples, i, ACTIVITY_BIT(ACTIVITY_GPU_CALL)))
-            of_thread[threads[i]] = false;
+            of_thread[sample_id(samples, i, DIMENSION_THREAD)] = false;
     for (size_t id = 0; id < profile->threads.count; id++) {
         const struct profile_thread *thread = &profile->threads.items[id];
         of_thread[id] &= thread->tid != profile->processes.items[thread->process].pid;
@@ -153,11 +152,11 @@ static void cover_loading(struct cover *cover, const struct profile *profile,
     const struct profile_samples *samples = profile_all_samples(profile);
     struct time_range loading = {UINT64_MAX, 0};
     for (size_t i = 0; i < samples->count; i++) {
-        uint64_t time_ns = samples->time_ns[i];
+        uint64_t time_ns = sample_time_ns(samples, i);
         if (time_ns < first_call_ns && sample_is_on_cpu(samples, i) &&
-            is_driver_stack[samples->ids[DIMENSION_STACK][i]])
+            is_driver_stack[sample_id(samples, i, DIMENSION_STACK)])
             loading = (struct time_range){
-                MIN(loading.begin_ns, time_ns - MIN(samples->weight_ns[i], time_ns)),
+                MIN(loading.begin_ns, time_ns - MIN(sample_weight_ns(samples, i), time_ns)),
                 MAX(loading.end_ns, time_ns)};
     }
     cover_add(cover, loading.begin_ns, loading.end_ns);
@@ -177,7 +176,7 @@ static void cover_startup(struct cover *cover, const struct profile *profile,
         if (!sample_is_among(samples, i, ACTIVITY_BIT(ACTIVITY_GPU_CALL)))
             continue;
         struct time_range span = sample_known_span(samples, i);
-        enum callee_kind kind = profile->callees.items[samples->ids[DIMENSION_CALLEE][i]].kind;
+        enum callee_kind kind = profile->callees.items[sample_id(samples, i, DIMENSION_CALLEE)].kind;
         bool is_outside = span.end_ns <= work.begin_ns || span.begin_ns >= work.end_ns;
         if (kind == CALLEE_BUILD || is_outside)
             cover_add(cover, span.begin_ns, span.end_ns);
@@ -189,15 +188,15 @@ static void cover_startup(struct cover *cover, const struct profile *profile,
 static bool is_wait(const struct profile *profile, const struct profile_samples *samples,
                     size_t sample) {
     return sample_is_among(samples, sample, ACTIVITY_BIT(ACTIVITY_GPU_CALL)) &&
-           profile->callees.items[samples->ids[DIMENSION_CALLEE][sample]].kind == CALLEE_WAIT;
+           profile->callees.items[sample_id(samples, sample, DIMENSION_CALLEE)].kind == CALLEE_WAIT;
 }
 
 static void cover_waits(struct cover *cover, const struct profile *profile) {
     const struct profile_samples *samples = profile_all_samples(profile);
     for (size_t i = 0; i < samples->count; i++)
         if (is_wait(profile, samples, i) &&
-            (samples->event_count[i] == 1 || samples->longest_ns[i] >= MERGED_NS))
-            cover_add(cover, sample_known_span(samples, i).begin_ns, samples->time_ns[i]);
+            (sample_event_count(samples, i) == 1 || sample_longest_ns(samples, i) >= MERGED_NS))
+            cover_add(cover, sample_known_span(samples, i).begin_ns, sample_time_ns(samples, i));
 }
 
 /* Of any one thread. Merged waits have no place in time, but what is beyond the rest is latency. */
@@ -208,8 +207,8 @@ static uint64_t longest_waiting_ns(const struct profile *profile) {
     for (size_t i = 0; i < samples->count; i++) {
         if (!is_wait(profile, samples, i))
             continue;
-        uint64_t *total_ns = &of_thread[samples->ids[DIMENSION_THREAD][i]];
-        *total_ns += samples->duration_ns[i];
+        uint64_t *total_ns = &of_thread[sample_id(samples, i, DIMENSION_THREAD)];
+        *total_ns += sample_duration_ns(samples, i);
         longest_ns = MAX(longest_ns, *total_ns);
     }
     return longest_ns;
@@ -247,8 +246,8 @@ static gpu_entry_list list_callees(const struct blame *blame, enum activity acti
         if (!sample_is_among(samples, i, ACTIVITY_BIT(activity)))
             continue;
         struct gpu_entry site = {
-            samples->ids[DIMENSION_CALLEE][i], blamed_function(blame, i), samples->duration_ns[i],
-            samples->event_count[i],           samples->queued_ns[i],     samples->bytes[i]};
+            sample_id(samples, i, DIMENSION_CALLEE), blamed_function(blame, i), sample_duration_ns(samples, i),
+            sample_event_count(samples, i),           sample_queued_ns(samples, i),     sample_bytes(samples, i)};
         add_entry(&sites, &site_places, map_pair(site.callee, site.function), site);
     }
     vector_sort(&sites, compare_entries);
@@ -266,12 +265,12 @@ static void list_idle_work(struct gpu_digest *digest, const struct blame *blame,
     const struct profile_samples *samples = &blame->profile->samples;
     AUTO(map) struct map places = {0};
     for (size_t i = 0; i < samples->count; i++) {
-        uint64_t weight_ns = sample_is_on_cpu(samples, i) ? samples->weight_ns[i] : 0;
-        if (is_driver_thread[samples->ids[DIMENSION_THREAD][i]]) {
+        uint64_t weight_ns = sample_is_on_cpu(samples, i) ? sample_weight_ns(samples, i) : 0;
+        if (is_driver_thread[sample_id(samples, i, DIMENSION_THREAD)]) {
             digest->driver_cpu_ns += weight_ns;
             continue;
         }
-        uint64_t end_ns = samples->time_ns[i];
+        uint64_t end_ns = sample_time_ns(samples, i);
         struct time_range span = {end_ns - MIN(weight_ns, end_ns), end_ns};
         struct gpu_entry work = {.time_ns = weight_ns - cover_overlap_ns(not_idle, span)};
         if (work.time_ns == 0)

@@ -15,9 +15,9 @@ static uint64_t count_unseen(const struct profile *profile) {
     const struct profile_samples *samples = &profile->samples;
     uint64_t count = 0;
     for (size_t i = 0; i < samples->count; i++)
-        if (samples->ids[DIMENSION_ACTIVITY][i] == ACTIVITY_FAULT &&
-            !samples->ids[DIMENSION_ACCESS][i])
-            count += samples->event_count[i];
+        if (sample_id(samples, i, DIMENSION_ACTIVITY) == ACTIVITY_FAULT &&
+            !sample_id(samples, i, DIMENSION_ACCESS))
+            count += sample_event_count(samples, i);
     return count;
 }
 

@@ -5,9 +5,9 @@
 
 static void add_sample(struct allocator *allocator, const struct profile *profile, size_t sample) {
     const struct profile_samples *samples = &profile->samples;
-    enum heap_measure measure = samples->ids[DIMENSION_ACTIVITY][sample] - ACTIVITY_ALLOCATE;
-    uint64_t bytes = samples->bytes[sample], count = samples->event_count[sample];
-    uint64_t since_ns = samples->time_ns[sample] - MIN(profile->begin_ns, samples->time_ns[sample]);
+    enum heap_measure measure = sample_id(samples, sample, DIMENSION_ACTIVITY) - ACTIVITY_ALLOCATE;
+    uint64_t bytes = sample_bytes(samples, sample), count = sample_event_count(samples, sample);
+    uint64_t since_ns = sample_time_ns(samples, sample) - MIN(profile->begin_ns, sample_time_ns(samples, sample));
     uint64_t period_ns = (profile->elapsed_ns - profile->begin_ns) / GROWTH_PERIOD_COUNT + 1;
     double *growth = &allocator->growth[MIN(since_ns / period_ns, GROWTH_PERIOD_COUNT - 1)];
     allocator->amounts[measure] += bytes;
@@ -16,7 +16,7 @@ static void add_sample(struct allocator *allocator, const struct profile *profil
         *growth += (double)bytes;
     } else if (measure == MEASURE_FREED) {
         allocator->free_count += count;
-        allocator->lifetime_ns += (double)samples->duration_ns[sample];
+        allocator->lifetime_ns += (double)sample_duration_ns(samples, sample);
         *growth -= (double)bytes;
     } else if (measure == MEASURE_LIVE) {
         allocator->live_count += count;
@@ -54,12 +54,12 @@ static void count_sample(struct roll *roll, const struct profile *profile,
     struct allocator *allocator =
         &allocators->all.items[map_get(&roll->places, frame->function) - 1];
     const struct profile_samples *samples = &profile->samples;
-    enum heap_measure measure = samples->ids[DIMENSION_ACTIVITY][sample] - ACTIVITY_ALLOCATE;
+    enum heap_measure measure = sample_id(samples, sample, DIMENSION_ACTIVITY) - ACTIVITY_ALLOCATE;
     add_sample(allocator, profile, sample);
     add_sample(&allocators->total, profile, sample);
-    add_to_line(roll, allocator, frame, measure, samples->bytes[sample]);
+    add_to_line(roll, allocator, frame, measure, sample_bytes(samples, sample));
     if (measure == MEASURE_ALLOCATED)
-        add_to_line(roll, allocator, frame, MEASURE_CALLS, samples->event_count[sample]);
+        add_to_line(roll, allocator, frame, MEASURE_CALLS, sample_event_count(samples, sample));
 }
 
 void allocators_init(struct allocators *allocators, const struct profile *profile,
@@ -78,10 +78,10 @@ void allocators_init(struct allocators *allocators, const struct profile *profil
     struct roll roll = {allocators};
     const struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count; i++) {
-        enum activity activity = samples->ids[DIMENSION_ACTIVITY][i];
+        enum activity activity = sample_id(samples, i, DIMENSION_ACTIVITY);
         if (activity < ACTIVITY_ALLOCATE || activity > ACTIVITY_LIVE_AT_PEAK)
             continue;
-        uint32_t frame = paths_innermost_frame(&paths, samples->ids[DIMENSION_STACK][i]);
+        uint32_t frame = paths_innermost_frame(&paths, sample_id(samples, i, DIMENSION_STACK));
         count_sample(&roll, profile, &paths.frames.items[frame], i);
     }
     map_deinit(&roll.places);

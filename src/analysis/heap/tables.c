@@ -40,8 +40,8 @@ static void advise_on_strangers(const struct profile *profile, struct summary *s
     AUTO(free) uint64_t *times_ns = NEW_ARRAY(uint64_t, profile->processes.count);
     const struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count; i++)
-        times_ns[profile->threads.items[samples->ids[DIMENSION_THREAD][i]].process] +=
-            samples->weight_ns[i];
+        times_ns[profile->threads.items[sample_id(samples, i, DIMENSION_THREAD)].process] +=
+            sample_weight_ns(samples, i);
     vector_each (heap, &profile->heaps)
         times_ns[heap->process] = 0;
     AUTO(map) struct map names = {0};

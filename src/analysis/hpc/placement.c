@@ -69,20 +69,20 @@ static void follow_samples(struct finder *finder) {
     uint64_t slot_ns =
         MAX((profile->elapsed_ns - profile->begin_ns) / SLOT_COUNT + 1, SHORTEST_SLOT_NS);
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t id = samples->ids[DIMENSION_THREAD][i], cpu = samples->ids[DIMENSION_CPU][i];
-        if (!id || !samples->ids[DIMENSION_EVENT][i] || !sample_is_on_cpu(samples, i))
+        uint32_t id = sample_id(samples, i, DIMENSION_THREAD), cpu = sample_id(samples, i, DIMENSION_CPU);
+        if (!id || !sample_id(samples, i, DIMENSION_EVENT) || !sample_is_on_cpu(samples, i))
             continue;
         struct trail *trail = &finder->trails[id];
         const struct profile_thread *thread = &profile->threads.items[id];
-        uint64_t time_ns = MAX(samples->time_ns[i], profile->begin_ns);
+        uint64_t time_ns = MAX(sample_time_ns(samples, i), profile->begin_ns);
         uint64_t slot = MIN((time_ns - profile->begin_ns) / slot_ns, SLOT_COUNT - 1);
         uint64_t middle_ns = profile->begin_ns + slot * slot_ns + slot_ns / 2;
         trail->slots |= (uint64_t)(thread->begin_ns <= middle_ns && middle_ns < thread->end_ns)
                         << slot;
-        trail->time_ns += samples->weight_ns[i];
+        trail->time_ns += sample_weight_ns(samples, i);
         if (!cpu)
             continue;
-        add_to(&trail->times_ns, cpu, samples->weight_ns[i]);
+        add_to(&trail->times_ns, cpu, sample_weight_ns(samples, i));
         if (time_ns < trail->last_ns)
             continue;
         trail->migration_count += trail->last_cpu && trail->last_cpu != cpu;

@@ -40,7 +40,7 @@ void hpc_find_loops(const struct findings *findings, struct arena *arena, struct
     const struct fold *fold = &findings->trust.fold;
     struct hot_loop *loops = out->items = ARENA_ARRAY(arena, struct hot_loop, profile->loops.count);
     for (size_t i = 0; i < fold->slices.count; i++) {
-        const uint32_t *ids = fold->slices.items[i].ids;
+        const uint32_t *ids = fold_ids(fold, i);
         uint32_t location = profile->stacks.items[ids[DIMENSION_STACK]].location;
         if (ids[DIMENSION_ACTIVITY] == ACTIVITY_EFFECTIVE)
             loops[profile->locations.items[location].loop].time_ns +=

@@ -36,11 +36,11 @@ static size_t bin_of(uint64_t latency_ns) {
 static enum io_role role_of(const struct profile *profile, size_t sample) {
     const struct profile_samples *samples = &profile->samples;
     const struct profile_open_file *file =
-        &profile->open_files.items[samples->ids[DIMENSION_OPEN_FILE][sample]];
+        &profile->open_files.items[sample_id(samples, sample, DIMENSION_OPEN_FILE)];
     if (open_file_is_stored(file->kind))
         return IO_ROLE_STORAGE;
     bool has_other_end = file->kind != OPEN_FILE_DEVICE && file->kind != OPEN_FILE_KERNEL;
-    uint64_t bytes = samples->bytes[sample] / MAX(samples->event_count[sample], 1);
+    uint64_t bytes = sample_bytes(samples, sample) / MAX(sample_event_count(samples, sample), 1);
     return has_other_end &&
                    sample_latency_ns(samples, sample) > PROMPT_CALL_NS + bytes * PROMPT_NS_PER_BYTE
                ? IO_ROLE_WAITING
@@ -48,10 +48,10 @@ static enum io_role role_of(const struct profile *profile, size_t sample) {
 }
 
 static struct io_sum sum_of(const struct profile_samples *samples, size_t sample) {
-    enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
+    enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
     struct io_sum sum = {
-        samples->duration_ns[sample], activity == ACTIVITY_READ ? samples->bytes[sample] : 0,
-        activity == ACTIVITY_WRITE ? samples->bytes[sample] : 0, samples->event_count[sample]};
+        sample_duration_ns(samples, sample), activity == ACTIVITY_READ ? sample_bytes(samples, sample) : 0,
+        activity == ACTIVITY_WRITE ? sample_bytes(samples, sample) : 0, sample_event_count(samples, sample)};
     latency_add(&sum.latency, samples, sample);
     return sum;
 }
@@ -72,9 +72,9 @@ void io_digest_init(struct io_digest *digest, const struct profile *profile,
         if (!sample_is_among(samples, i, ACTIVITIES_OF_IO))
             continue;
         struct io_site site = {
-            samples->ids[DIMENSION_OPEN_FILE][i],
-            paths_blamed_frame(&paths, profile, samples->ids[DIMENSION_STACK][i])->function,
-            samples->ids[DIMENSION_IO_CALL][i], role_of(profile, i)};
+            sample_id(samples, i, DIMENSION_OPEN_FILE),
+            paths_blamed_frame(&paths, profile, sample_id(samples, i, DIMENSION_STACK))->function,
+            sample_id(samples, i, DIMENSION_IO_CALL), role_of(profile, i)};
         bool is_new;
         uint32_t id = interner_add(&keys, bytes_of(&site, offsetof(struct io_site, sum)), &is_new);
         if (is_new)

@@ -141,7 +141,7 @@ static uint64_t kernel_ns(const struct trust *trust) {
     const struct profile *profile = trust->profile;
     uint64_t total_ns = 0;
     for (size_t i = 0; i < trust->fold.slices.count; i++) {
-        uint32_t stack = trust->fold.slices.items[i].ids[DIMENSION_STACK];
+        uint32_t stack = trust->fold.slices.items[i].stack;
         uint32_t location = profile->stacks.items[stack].location;
         const struct profile_module *module =
             &profile->modules.items[profile->locations.items[location].module];

@@ -60,12 +60,12 @@ void memory_costs_init(struct memory_costs *costs, const struct profile *profile
     AUTO(map) struct map object_indexes = {0};
     AUTO(interner) struct interner walk_keys = {0};
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t id = samples->ids[DIMENSION_ACCESS][i];
-        uint64_t time_ns = samples->weight_ns[i];
+        uint32_t id = sample_id(samples, i, DIMENSION_ACCESS);
+        uint64_t time_ns = sample_weight_ns(samples, i);
         if (time_ns == 0 || !sample_is_on_cpu(samples, i))
             continue;
         if (!id) {
-            add_without_access(costs, profile, samples->ids[DIMENSION_STACK][i], time_ns);
+            add_without_access(costs, profile, sample_id(samples, i, DIMENSION_STACK), time_ns);
             continue;
         }
         const struct profile_access *access = &memory->accesses.items[id];

@@ -30,9 +30,9 @@ static void rank(const struct profile *profile, entry_list *entries) {
     AUTO(vector) entry_list all = {0};
     vector_resize(&all, memory->sharing.found.count);
     for (size_t i = 0; all.count > 1 && i < profile->samples.count; i++) {
-        uint32_t id = memory->accesses.items[profile->samples.ids[DIMENSION_ACCESS][i]].shared;
+        uint32_t id = memory->accesses.items[sample_id(&profile->samples, i, DIMENSION_ACCESS)].shared;
         all.items[id].data = &memory->sharing.found.items[id];
-        all.items[id].time_ns += profile->samples.weight_ns[i];
+        all.items[id].time_ns += sample_weight_ns(&profile->samples, i);
     }
     size_t kept = 0;
     for (size_t id = 1; id < all.count; id++) {

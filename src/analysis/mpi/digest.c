@@ -145,7 +145,7 @@ void mpi_digest_init(struct mpi_digest *digest, const struct profile *profile,
                     DIMENSION_BIT(DIMENSION_THREAD) | DIMENSION_BIT(DIMENSION_CALLEE),
                     ACTIVITIES_OF_MPI);
     for (size_t i = 0; i < fold.slices.count; i++)
-        add_slice(&reader, fold.slices.items[i].ids, sums_of(&fold.sums, i));
+        add_slice(&reader, fold_ids(&fold, i), sums_of(&fold.sums, i));
     measure_ranks(&reader, &query->filter);
     vector_sort(&digest->sites, compare_sites);
     vector_sort(&digest->functions, compare_sites);

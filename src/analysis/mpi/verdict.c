@@ -159,7 +159,7 @@ static struct inner_time find_inner_time(const struct trust *trust) {
                            is_under_mpi[profile->stacks.items[id].parent];
     struct inner_time time = {0};
     for (size_t i = 0; i < trust->fold.slices.count; i++) {
-        const uint32_t *ids = trust->fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&trust->fold, i);
         uint64_t time_ns = sums_of(&trust->fold.sums, i)[TRUST_TIME];
         if (ids[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
             time.polling_ns += time_ns;

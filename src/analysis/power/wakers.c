@@ -6,8 +6,8 @@
 enum { SITE_KEY_SIZE = offsetof(struct waker, cause) + sizeof(enum wake_cause) };
 
 static enum wake_cause cause_of(const struct profile *profile, size_t sample) {
-    uint32_t object = profile->samples.ids[DIMENSION_SYNC_OBJECT][sample];
-    if (profile->waits.items[profile->samples.wait[sample]].flags & WAIT_WAS_CANCELLED)
+    uint32_t object = sample_id(&profile->samples, sample, DIMENSION_SYNC_OBJECT);
+    if (profile->waits.items[sample_wait(&profile->samples, sample)].flags & WAIT_WAS_CANCELLED)
         return WAKE_TIMER;
     if (!object)
         return WAKE_UNKNOWN;
@@ -70,9 +70,9 @@ static waker_list count_wake_ups(struct wakers *wakers, const struct profile *pr
         uint64_t count = metric_amount(profile, &metric, i);
         if (count == 0)
             continue;
-        uint32_t stack = samples->ids[DIMENSION_STACK][i];
+        uint32_t stack = sample_id(samples, i, DIMENSION_STACK);
         const struct frame *frame = paths_blamed_frame(&paths, profile, stack);
-        struct waker waker = {.thread = samples->ids[DIMENSION_THREAD][i],
+        struct waker waker = {.thread = sample_id(samples, i, DIMENSION_THREAD),
                               .function = frame->function,
                               .file = frame->file,
                               .line = frame->line,
@@ -81,7 +81,7 @@ static waker_list count_wake_ups(struct wakers *wakers, const struct profile *pr
         entry_of(&list, &keys, waker, SITE_KEY_SIZE)->count += count;
         wakers->count += count;
         wakers->counts[waker.cause] += count;
-        if (profile->waits.items[samples->wait[i]].flags & WAIT_IS_SAMPLED)
+        if (profile->waits.items[sample_wait(samples, i)].flags & WAIT_IS_SAMPLED)
             wakers->sampled_count += count;
     }
     vector_sort(&list, compare_wakers);

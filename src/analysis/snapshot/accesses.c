@@ -41,10 +41,10 @@ static void add_samples(struct gauger *gauger, const bool *counts, struct survey
     const struct profile *profile = gauger->profile;
     const struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t stack = samples->ids[DIMENSION_STACK][i], id = samples->ids[DIMENSION_ACCESS][i];
-        if (samples->ids[DIMENSION_ACTIVITY][i] != ACTIVITY_EFFECTIVE || !counts[stack])
+        uint32_t stack = sample_id(samples, i, DIMENSION_STACK), id = sample_id(samples, i, DIMENSION_ACCESS);
+        if (sample_id(samples, i, DIMENSION_ACTIVITY) != ACTIVITY_EFFECTIVE || !counts[stack])
             continue;
-        double time_ns = (double)samples->weight_ns[i];
+        double time_ns = (double)sample_weight_ns(samples, i);
         struct loop_time *loop =
             &gauger->loops[loop_at(profile, profile->stacks.items[stack].location)];
         loop->time_ns += time_ns;
@@ -61,7 +61,7 @@ static void add_samples(struct gauger *gauger, const bool *counts, struct survey
         site->time_ns += time_ns;
         site->sample_count++;
         site->mapping_bytes = MAX(site->mapping_bytes, access->record.size);
-        uint32_t process = profile->threads.items[samples->ids[DIMENSION_THREAD][i]].process;
+        uint32_t process = profile->threads.items[sample_id(samples, i, DIMENSION_THREAD)].process;
         loop->process = loop->process ?: process;
         if (loop->process == process && !(access->record.flags & ACCESS_LACKS_LINE)) {
             site->lowest = MIN(site->lowest ?: UINT64_MAX, access->record.address);

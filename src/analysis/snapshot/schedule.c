@@ -86,22 +86,22 @@ static void add_samples(struct surveyor *surveyor) {
     const struct profile *profile = surveyor->profile;
     const struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count; i++) {
-        struct thread_time *thread = &surveyor->threads[samples->ids[DIMENSION_THREAD][i]];
-        thread->cpu_ns += (double)samples->weight_ns[i];
-        if (samples->ids[DIMENSION_ACTIVITY][i] != ACTIVITY_BLOCKED)
+        struct thread_time *thread = &surveyor->threads[sample_id(samples, i, DIMENSION_THREAD)];
+        thread->cpu_ns += (double)sample_weight_ns(samples, i);
+        if (sample_id(samples, i, DIMENSION_ACTIVITY) != ACTIVITY_BLOCKED)
             continue;
         struct time_range span = sample_known_span(samples, i);
         double stalled_ns = (stalled_before_ns(surveyor, span.end_ns) -
                              stalled_before_ns(surveyor, span.begin_ns)) *
-                            (double)samples->off_cpu_ns[i] / (double)(span.end_ns - span.begin_ns);
-        uint32_t object = samples->ids[DIMENSION_SYNC_OBJECT][i];
+                            (double)sample_off_cpu_ns(samples, i) / (double)(span.end_ns - span.begin_ns);
+        uint32_t object = sample_id(samples, i, DIMENSION_SYNC_OBJECT);
         *(object ? &thread->named_ns : &thread->unnamed_ns) += stalled_ns;
         if (!object)
             continue;
         thread->stalled_ns[cause_of(profile, object)] += stalled_ns;
         surveyor->objects_ns[object] += stalled_ns;
         if (profile->sync_objects.items[object].kind == SYNC_FUTEX)
-            thread->turns += (double)samples->event_count[i];
+            thread->turns += (double)sample_event_count(samples, i);
     }
 }
 

@@ -89,7 +89,7 @@ static void find_hottest(const struct findings *findings, struct survey_work *wo
                                .shows_inlines = findings->query->shows_inlines});
     AUTO(free) double *times_ns = NEW_ARRAY(double, profile->functions.count);
     for (size_t i = 0; i < fold->slices.count; i++) {
-        const uint32_t *ids = fold->slices.items[i].ids;
+        const uint32_t *ids = fold_ids(fold, i);
         uint32_t id =
             paths.frames.items[paths_innermost_frame(&paths, ids[DIMENSION_STACK])].function;
         const struct profile_function *function = &profile->functions.items[id];
@@ -135,7 +135,7 @@ void survey_work(const struct findings *findings, uint64_t fault_count, struct s
                              [TASK_FAULT] = &work->fault_ns};
     double hidden_ns = 0;
     for (size_t i = 0; i < trust->fold.slices.count; i++) {
-        const uint32_t *ids = trust->fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&trust->fold, i);
         double time_ns = (double)sums_of(&trust->fold.sums, i)[TRUST_TIME];
         uint32_t stack = ids[DIMENSION_STACK], at = profile->stacks.items[stack].location;
         const struct profile_location *location = &profile->locations.items[at];

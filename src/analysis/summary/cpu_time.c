@@ -31,7 +31,7 @@ static struct split split_time(const struct trust *trust) {
     const struct profile *profile = trust->profile;
     struct split split = {0};
     for (size_t i = 0; i < trust->fold.slices.count; i++) {
-        const uint32_t *ids = trust->fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&trust->fold, i);
         uint64_t time_ns = sums_of(&trust->fold.sums, i)[TRUST_TIME];
         enum activity activity = ids[DIMENSION_ACTIVITY];
         const struct profile_stack *stack = &profile->stacks.items[ids[DIMENSION_STACK]];

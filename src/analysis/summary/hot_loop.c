@@ -13,7 +13,7 @@ static uint64_t *amounts_by_location(const struct trust *trust) {
     const struct fold *fold = &trust->fold;
     for (size_t i = 0; i < fold->slices.count; i++) {
         const struct profile_stack *stack =
-            &profile->stacks.items[fold->slices.items[i].ids[DIMENSION_STACK]];
+            &profile->stacks.items[fold->slices.items[i].stack];
         if (stack->mpi_depth == MPI_OUTSIDE)
             amounts[stack->location] += sums_of(&fold->sums, i)[TRUST_SHARE];
     }

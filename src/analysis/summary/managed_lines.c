@@ -36,7 +36,7 @@ static uint64_t find_lines(const struct findings *findings, line_vector *lines) 
     AUTO(map) struct map indexes = {0};
     uint64_t sum = 0;
     for (size_t i = 0; i < fold->slices.count; i++) {
-        uint32_t stack = fold->slices.items[i].ids[DIMENSION_STACK];
+        uint32_t stack = fold->slices.items[i].stack;
         struct frame frame = innermost_line(&paths, stack);
         uint64_t amount = sums_of(&fold->sums, i)[TRUST_SHARE];
         if (amount == 0 || !frame.line || !profile_is_managed(findings->profile, frame.function))

@@ -35,7 +35,7 @@ static uint64_t count_threads(const struct profile *profile, const struct filter
     AUTO(map) struct map tids = {0};
     bool is_part = filter_is_set(filter) || profile->begin_ns > 0;
     for (size_t i = 0; is_part && i < profile->samples.count; i++)
-        map_put(&tids, profile->threads.items[profile->samples.ids[DIMENSION_THREAD][i]].job_tid,
+        map_put(&tids, profile->threads.items[sample_id(&profile->samples, i, DIMENSION_THREAD)].job_tid,
                 true);
     uint64_t count = 0;
     vector_each (thread, &profile->threads)

@@ -87,11 +87,11 @@ void trust_init(struct trust *trust, const struct profile *profile, const struct
                             .fold = fold};
     vector_resize(&trust->modules, profile->modules.count);
     for (size_t i = 0; i < fold.slices.count; i++) {
-        uint32_t stack = fold.slices.items[i].ids[DIMENSION_STACK];
-        uint32_t event = fold.slices.items[i].ids[DIMENSION_EVENT];
+        uint32_t stack = fold.slices.items[i].stack;
+        uint32_t event = fold_ids(&fold, i)[DIMENSION_EVENT];
         const uint64_t *sums = sums_of(&fold.sums, i);
         add_module_time(trust, &paths.frames.items[paths_innermost_frame(&paths, stack)],
-                        fold.slices.items[i].ids[DIMENSION_ACTIVITY], sums[TRUST_SHARE]);
+                        fold_ids(&fold, i)[DIMENSION_ACTIVITY], sums[TRUST_SHARE]);
         trust->sampled_ns += event ? sums[TRUST_TIME] : 0;
         event_samples[event] += sums[TRUST_SAMPLES];
         if (event_samples[event] > event_samples[trust->main_event])

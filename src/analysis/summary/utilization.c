@@ -33,11 +33,11 @@ double utilization_core_ratio(const struct profile *profile) {
     AUTO(free) uint64_t **cores = NEW_ARRAY(uint64_t *, count);
     uint64_t cpu_slots = 0, core_slots = 0;
     for (size_t i = 0; i < samples->count && profile->elapsed_ns > 0; i++) {
-        uint32_t cpu = samples->ids[DIMENSION_CPU][i], core = profile->cpus.items[cpu].core;
-        if (!samples->ids[DIMENSION_EVENT][i] || core >= count)
+        uint32_t cpu = sample_id(samples, i, DIMENSION_CPU), core = profile->cpus.items[cpu].core;
+        if (!sample_id(samples, i, DIMENSION_EVENT) || core >= count)
             continue;
-        uint64_t end_ns = samples->time_ns[i];
-        uint64_t begin = slot_at(profile, end_ns - MIN(samples->weight_ns[i], end_ns));
+        uint64_t end_ns = sample_time_ns(samples, i);
+        uint64_t begin = slot_at(profile, end_ns - MIN(sample_weight_ns(samples, i), end_ns));
         cpu_slots += claim(&cpus[cpu], begin, slot_at(profile, end_ns));
         core_slots += claim(&cores[core], begin, slot_at(profile, end_ns));
     }
@@ -58,7 +58,7 @@ static void add_busy_cores(struct summary *summary, unsigned level, const char *
 static uint64_t busy_wait_ns(const struct trust *trust) {
     uint64_t time_ns = 0;
     for (size_t i = 0; i < trust->fold.slices.count; i++)
-        if (trust->fold.slices.items[i].ids[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
+        if (fold_ids(&trust->fold, i)[DIMENSION_ACTIVITY] == ACTIVITY_SPIN_MPI)
             time_ns += sums_of(&trust->fold.sums, i)[TRUST_TIME];
     return MIN(time_ns, trust->cpu_time_ns);
 }

@@ -161,7 +161,7 @@ void system_digest_init(struct system_digest *digest, const struct profile *prof
                   DIMENSION_BIT(DIMENSION_EVENT));
     AUTO(free) struct context *contexts = contexts_of_stacks(profile);
     for (size_t i = 0; i < fold.slices.count; i++) {
-        const uint32_t *ids = fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&fold, i);
         if (*sums_of(&fold.sums, i) > 0)
             add_slice(digest, &tallies, ids, contexts[ids[DIMENSION_STACK]],
                       *sums_of(&fold.sums, i));

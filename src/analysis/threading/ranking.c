@@ -101,7 +101,7 @@ void ranking_init(struct ranking *ranking, const struct profile *profile,
     struct ranker ranker = {ranking, profile};
     paths_init(&ranker.paths, profile, &amounts);
     for (size_t i = 0; i < fold.slices.count; i++)
-        add_slice(&ranker, fold.slices.items[i].ids, sums_of(&fold.sums, i));
+        add_slice(&ranker, fold_ids(&fold, i), sums_of(&fold.sums, i));
 
     AUTO(free) uint32_t *blockers = elect(ranking, &ranker.blockers);
     AUTO(free) uint32_t *waiters = elect(ranking, &ranker.waiters);

@@ -43,10 +43,10 @@ static void say_what_ran(struct judge *judge, enum limit limit) {
     const struct occupancy *occupancy = occupancy_of(profile);
     AUTO(free) double *by_stack = NEW_ARRAY(double, profile->stacks.count);
     for (size_t i = 0; i < samples->count; i++)
-        if (samples->ids[DIMENSION_ACTIVITY][i] == ACTIVITY_EFFECTIVE)
-            by_stack[samples->ids[DIMENSION_STACK][i]] +=
-                (double)samples->weight_ns[i] *
-                occupancy_before(occupancy, samples->time_ns[i])->gains[limit];
+        if (sample_id(samples, i, DIMENSION_ACTIVITY) == ACTIVITY_EFFECTIVE)
+            by_stack[sample_id(samples, i, DIMENSION_STACK)] +=
+                (double)sample_weight_ns(samples, i) *
+                occupancy_before(occupancy, sample_time_ns(samples, i))->gains[limit];
     AUTO(free) double *amounts = NEW_ARRAY(double, profile->functions.count);
     uint32_t top = 0;
     double total = 0;

@@ -15,7 +15,7 @@ static void add_doubts(const struct findings *findings, uint64_t wait_ns, struct
     struct metric wait = metric_of(profile, METRIC_WAIT_TIME);
     uint64_t sampled_ns = total_of(profile, METRIC_SAMPLED_WAIT_TIME).integer, unnamed_ns = 0;
     for (size_t i = 0; i < profile->samples.count; i++)
-        if (!profile->samples.ids[DIMENSION_SYNC_OBJECT][i])
+        if (!sample_id(&profile->samples, i, DIMENSION_SYNC_OBJECT))
             unnamed_ns += metric_amount(profile, &wait, i);
     if (sampled_ns > wait_ns / 1000)
         summary_add_metric(summary, 2, "Sampled Waits", value_percent(sampled_ns, wait_ns));

@@ -52,7 +52,7 @@ struct culprit culprit_of(const struct findings *findings, const struct figure *
     for (size_t pass = 0; pass < 2 && (pass == 0 || worst[0].row); pass++) {
         AUTO(sums) struct sums sums = {.width = query.metric_count};
         for (size_t i = 0; i < fold.slices.count; i++) {
-            uint32_t stack = fold.slices.items[i].ids[DIMENSION_STACK];
+            uint32_t stack = fold.slices.items[i].stack;
             const struct frame *frame = &paths.frames.items[paths_innermost_frame(&paths, stack)];
             bool is_sampled = !profile_is_marker(profile, frame->location, MARKER_UNSAMPLED);
             if (pass == 0)

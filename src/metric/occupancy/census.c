@@ -115,9 +115,9 @@ static void add_samples(struct taker *taker) {
     const struct profile_samples *samples = profile_all_samples(profile);
     AUTO(free) struct stretch *busy = NEW_ARRAY(struct stretch, profile->threads.count);
     for (size_t i = samples->count; i-- > 0 && !has_too_many_edges(taker->census);) {
-        uint32_t thread = samples->ids[DIMENSION_THREAD][i];
-        enum activity activity = samples->ids[DIMENSION_ACTIVITY][i];
-        uint64_t weight_ns = samples->weight_ns[i];
+        uint32_t thread = sample_id(samples, i, DIMENSION_THREAD);
+        enum activity activity = sample_id(samples, i, DIMENSION_ACTIVITY);
+        uint64_t weight_ns = sample_weight_ns(samples, i);
         if (weight_ns == 0)
             continue;
         const struct profile_thread *owner = &profile->threads.items[thread];
@@ -125,11 +125,11 @@ static void add_samples(struct taker *taker) {
             thread_is_stand_in(owner)
                 ? (struct stretch){owner->begin_ns, owner->end_ns,
                                    (double)weight_ns / (double)(owner->end_ns - owner->begin_ns)}
-                : place(&busy[thread], samples->time_ns[i], weight_ns);
+                : place(&busy[thread], sample_time_ns(samples, i), weight_ns);
         if (!taker->has_switches)
             add(taker, COUNT_RUNNING, stretch);
         if (activity == ACTIVITY_EFFECTIVE ||
-            (taker->has_switches && samples->ids[DIMENSION_SYNC_OBJECT][i]))
+            (taker->has_switches && sample_id(samples, i, DIMENSION_SYNC_OBJECT)))
             continue;
         add(taker,
             activity == ACTIVITY_SPIN_LOCK          ? COUNT_LOCK_SPINNING

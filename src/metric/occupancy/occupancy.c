@@ -135,7 +135,7 @@ uint64_t occupancy_part(const struct profile *profile, size_t sample, uint64_t a
     if (amount == 0 || occupancy->count == 0)
         return 0;
     if (!sample_is_wait(samples, sample)) { /* it stands for its own moment, at which it ran */
-        float effective = occupancy_before(occupancy, samples->time_ns[sample])->effective;
+        float effective = occupancy_before(occupancy, sample_time_ns(samples, sample))->effective;
         return band_of(MAX(lroundf(effective), 1), occupancy->cores) == band ? amount : 0;
     }
     struct time_range span = sample_known_span(samples, sample);
@@ -151,15 +151,15 @@ uint64_t occupancy_part(const struct profile *profile, size_t sample, uint64_t a
 uint64_t occupancy_idle_core_ns(const struct profile *profile, size_t sample) {
     const struct occupancy *occupancy = occupancy_of(profile);
     const struct profile_samples *samples = &profile->samples;
-    enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
-    bool is_lock = occupancy->roles[samples->ids[DIMENSION_SYNC_OBJECT][sample]] == WAIT_FOR_HOLDER;
+    enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
+    bool is_lock = occupancy->roles[sample_id(samples, sample, DIMENSION_SYNC_OBJECT)] == WAIT_FOR_HOLDER;
     if (!sample_is_wait(samples, sample))
-        return is_lock || activity == ACTIVITY_SPIN_LOCK ? samples->weight_ns[sample] : 0;
+        return is_lock || activity == ACTIVITY_SPIN_LOCK ? sample_weight_ns(samples, sample) : 0;
     if (!is_lock || activity != ACTIVITY_BLOCKED || occupancy->count == 0)
         return 0;
     struct time_range span = sample_known_span(samples, sample);
     double extent_ns = (double)(span.end_ns - span.begin_ns);
     double idle_ns = totals_at(occupancy, span.end_ns).idle_core_ns -
                      totals_at(occupancy, span.begin_ns).idle_core_ns;
-    return amount_scale(samples->off_cpu_ns[sample], idle_ns / extent_ns);
+    return amount_scale(sample_off_cpu_ns(samples, sample), idle_ns / extent_ns);
 }

@@ -44,11 +44,11 @@ static double drift_of(const struct stretches *all) {
 static void add_samples(struct ratio_term *terms, const struct profile *profile, size_t count) {
     const struct profile_samples *samples = profile_all_samples(profile);
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t event = samples->ids[DIMENSION_EVENT][i];
+        uint32_t event = sample_id(samples, i, DIMENSION_EVENT);
         if (!event || event >= count || !sample_is_among(samples, i, ACTIVITIES_OF_EVENTS))
             continue;
-        uint32_t location = profile->stacks.items[samples->ids[DIMENSION_STACK][i]].location;
-        terms[event].total += samples->event_count[i];
+        uint32_t location = profile->stacks.items[sample_id(samples, i, DIMENSION_STACK)].location;
+        terms[event].total += sample_event_count(samples, i);
         terms[event].sample_count += !profile_is_marker(profile, location, MARKER_UNSAMPLED);
     }
 }

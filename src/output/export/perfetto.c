@@ -216,13 +216,13 @@ static void write_sample(struct perfetto *perfetto, size_t index) {
     const struct profile *profile = perfetto->export->profile;
     const struct profile_samples *samples = &profile->samples;
     const struct profile_thread *thread =
-        &profile->threads.items[samples->ids[DIMENSION_THREAD][index]];
+        &profile->threads.items[sample_id(samples, index, DIMENSION_THREAD)];
     Perfetto__TaskContext task = PERFETTO__TASK_CONTEXT__INIT;
     task.pid = task_id(profile->processes.items[thread->process].job_pid);
     task.tid = task_id(thread->job_tid);
     Perfetto__ExecutionContext execution = PERFETTO__EXECUTION_CONTEXT__INIT;
     execution.processor_case = PERFETTO__EXECUTION_CONTEXT__PROCESSOR_CPU;
-    execution.cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][index]].number;
+    execution.cpu = profile->cpus.items[sample_id(samples, index, DIMENSION_CPU)].number;
     uint64_t weights[METRIC_LIMIT];
     for (size_t i = 1; i < perfetto->metrics.count; i++)
         weights[i] = metric_amount(profile, &perfetto->metrics.items[i], index);
@@ -237,7 +237,7 @@ static void write_sample(struct perfetto *perfetto, size_t index) {
     sample.n_follower_weights = perfetto->metrics.count - 1;
     Perfetto__TracePacket packet = PERFETTO__TRACE_PACKET__INIT;
     packet.time_case = PERFETTO__TRACE_PACKET__TIME_TIMESTAMP;
-    packet.timestamp = samples->time_ns[index];
+    packet.timestamp = sample_time_ns(samples, index);
     packet.stack_sample = &sample;
     perfetto_emit(perfetto, &packet);
 }

@@ -175,7 +175,7 @@ static void write_wait(struct tracks *tracks, const struct extract *extract, siz
     export.arena = &arena;
     const struct profile *profile = export.profile;
     const struct profile_samples *samples = &profile->samples;
-    const struct record_wait *wait = &profile->waits.items[samples->wait[sample]];
+    const struct record_wait *wait = &profile->waits.items[sample_wait(samples, sample)];
     AUTO(vector) argument_list arguments = {0};
     if (wait->blocker_stack)
         add_argument(&export, "blocker",
@@ -186,12 +186,12 @@ static void write_wait(struct tracks *tracks, const struct extract *extract, siz
         add_argument(&export, "merged",
                      arena_format(&arena,
                                   "%" PRIu64 " waits took %" PRIu64 " ns of the last %" PRIu64,
-                                  samples->event_count[sample], samples->off_cpu_ns[sample],
-                                  samples->span_ns[sample]),
+                                  sample_event_count(samples, sample), sample_off_cpu_ns(samples, sample),
+                                  sample_span_ns(samples, sample)),
                      &arguments);
 
     char *state =
-        export_name(&export, profile->activity_names[samples->ids[DIMENSION_ACTIVITY][sample]]);
+        export_name(&export, profile->activity_names[sample_id(samples, sample, DIMENSION_ACTIVITY)]);
     Perfetto__TrackEvent begin = PERFETTO__TRACK_EVENT__INIT, end = begin;
     begin.track_uuid = end.track_uuid = track;
     begin.type =
@@ -203,22 +203,22 @@ static void write_wait(struct tracks *tracks, const struct extract *extract, siz
     begin.n_categories = 1;
     begin.debug_annotations = arguments.items;
     begin.n_debug_annotations = arguments.count;
-    emit_event(tracks, samples->time_ns[sample] - (wait->span_ns ? 0 : samples->off_cpu_ns[sample]),
+    emit_event(tracks, sample_time_ns(samples, sample) - (wait->span_ns ? 0 : sample_off_cpu_ns(samples, sample)),
                &begin);
     end.type = PERFETTO__TRACK_EVENT__TYPE__END;
     if (!wait->span_ns)
-        emit_event(tracks, samples->time_ns[sample], &end);
+        emit_event(tracks, sample_time_ns(samples, sample), &end);
 }
 
 /* Whether the thread ran at the end of this sample, and no later part of the same wait follows. */
 static bool ends_in_wake_up(const struct profile *profile, size_t sample) {
-    const struct record_wait *wait = &profile->waits.items[profile->samples.wait[sample]],
+    const struct record_wait *wait = &profile->waits.items[sample_wait(&profile->samples, sample)],
                              *next = wait + 1;
     bool goes_on = wait < vector_last(&profile->waits) && next->thread == wait->thread &&
                    next->count == 0 && next->state == wait->state &&
                    next->end_ns - next->duration_ns == wait->end_ns;
     return !goes_on && !wait->span_ns && !(wait->flags & WAIT_WAS_CANCELLED) &&
-           profile->samples.time_ns[sample] == wait->end_ns;
+           sample_time_ns(&profile->samples, sample) == wait->end_ns;
 }
 
 /* An arrow from where the blocker let go to where the waiter ran again. */
@@ -245,12 +245,12 @@ static void write_waits(struct tracks *tracks, const struct extract *extract) {
     size_t count = 0;
     for (size_t i = 0; i < samples->count; i++)
         if (sample_is_wait(samples, i))
-            moments[count++] = (struct moment){samples->time_ns[i], i};
+            moments[count++] = (struct moment){sample_time_ns(samples, i), i};
     moments_sort(moments, count);
     AUTO(free) uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
     for (size_t i = 0; i < count; i++) {
         size_t sample = moments[i].index;
-        const struct record_wait *wait = &profile->waits.items[samples->wait[sample]];
+        const struct record_wait *wait = &profile->waits.items[sample_wait(samples, sample)];
         if (!of_thread[wait->thread])
             of_thread[wait->thread] =
                 add_track(tracks, "Waits", thread_track(profile, wait->thread), NULL);
@@ -268,13 +268,13 @@ static void write_call(struct tracks *tracks, size_t sample, uint64_t track) {
     export.arena = &arena;
     const struct profile_samples *samples = &export.profile->samples;
     const struct profile_callee *callee =
-        &export.profile->callees.items[samples->ids[DIMENSION_CALLEE][sample]];
-    bool is_merged = samples->event_count[sample] > 1;
+        &export.profile->callees.items[sample_id(samples, sample, DIMENSION_CALLEE)];
+    bool is_merged = sample_event_count(samples, sample) > 1;
     AUTO(vector) argument_list arguments = {0};
     if (is_merged)
         add_argument(&export, "merged",
                      arena_format(&arena, "%" PRIu64 " calls took %" PRIu64 " ns",
-                                  samples->event_count[sample], samples->duration_ns[sample]),
+                                  sample_event_count(samples, sample), sample_duration_ns(samples, sample)),
                      &arguments);
     char *api = export_name(&export, callee->api);
     struct time_range span = sample_known_span(samples, sample);
@@ -299,7 +299,7 @@ static void write_calls(struct tracks *tracks, enum activity activity, char *tit
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (!sample_is_among(&profile->samples, i, ACTIVITY_BIT(activity)))
             continue;
-        uint32_t thread = profile->samples.ids[DIMENSION_THREAD][i];
+        uint32_t thread = sample_id(&profile->samples, i, DIMENSION_THREAD);
         if (!of_thread[thread])
             of_thread[thread] = add_track(tracks, title, thread_track(profile, thread), NULL);
         write_call(tracks, i, of_thread[thread]);

@@ -242,7 +242,7 @@ static void write_samples(struct pprof *pprof) {
     AUTO(vector) frame_list frames = {0};
     AUTO(vector) frame_list locations = {0};
     for (size_t i = 0; i < fold.slices.count; i++) {
-        const uint32_t *ids = fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&fold, i);
         extract_list_frames(extract, extract->of_stack[ids[DIMENSION_STACK]], &frames);
         list_locations(pprof, &frames, &locations);
         struct labels *own = &labels[ids[DIMENSION_THREAD]];

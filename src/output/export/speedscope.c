@@ -52,10 +52,9 @@ static int compare_samples(const void *left, const void *right, void *context) {
     const struct speedscope *speedscope = context;
     const struct profile_samples *samples = &speedscope->export->profile->samples;
     size_t a = *(const size_t *)left, b = *(const size_t *)right;
-    const uint32_t *threads = samples->ids[DIMENSION_THREAD];
-    return COMPARE(speedscope->totals[threads[b]], speedscope->totals[threads[a]])
-               ?: COMPARE(threads[a], threads[b])
-               ?: COMPARE(samples->time_ns[a], samples->time_ns[b])
+    return COMPARE(speedscope->totals[sample_id(samples, b, DIMENSION_THREAD)], speedscope->totals[sample_id(samples, a, DIMENSION_THREAD)])
+               ?: COMPARE(sample_id(samples, a, DIMENSION_THREAD), sample_id(samples, b, DIMENSION_THREAD))
+               ?: COMPARE(sample_time_ns(samples, a), sample_time_ns(samples, b))
                   ?: COMPARE(a, b);
 }
 
@@ -103,21 +102,20 @@ static void write_thread(const struct speedscope *speedscope, uint32_t thread,
 
 static void write_threads(struct speedscope *speedscope) {
     const struct profile_samples *samples = &speedscope->export->profile->samples;
-    const uint32_t *threads = samples->ids[DIMENSION_THREAD];
     AUTO(free) size_t *order = NEW_ARRAY(size_t, samples->count);
     size_t count = 0;
     for (size_t i = 0; i < samples->count; i++) {
         uint64_t weight = weight_of(speedscope, i);
-        speedscope->totals[threads[i]] += weight;
+        speedscope->totals[sample_id(samples, i, DIMENSION_THREAD)] += weight;
         if (weight > 0)
             order[count++] = i;
     }
     qsort_r(order, count, sizeof *order, compare_samples, speedscope);
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
-        while (end < count && threads[order[end]] == threads[order[begin]])
+        while (end < count && sample_id(samples, order[end], DIMENSION_THREAD) == sample_id(samples, order[begin], DIMENSION_THREAD))
             end++;
         fputs(begin > 0 ? ",\n" : "\n", speedscope->file);
-        write_thread(speedscope, threads[order[begin]], order + begin, end - begin);
+        write_thread(speedscope, sample_id(samples, order[begin], DIMENSION_THREAD), order + begin, end - begin);
     }
 }
 

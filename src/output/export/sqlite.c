@@ -160,16 +160,16 @@ static void insert_samples(struct database *database, const struct sieve *sieve)
     for (size_t i = 0; i < samples->count; i++) {
         if (!sample_is_among(samples, i, ACTIVITIES_OF_EVENTS))
             continue;
-        uint32_t event = samples->ids[DIMENSION_EVENT][i];
-        uint32_t cpu = profile->cpus.items[samples->ids[DIMENSION_CPU][i]].number;
-        INSERT(database, "samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", number(samples->time_ns[i]),
-               number(samples->ids[DIMENSION_THREAD][i]),
+        uint32_t event = sample_id(samples, i, DIMENSION_EVENT);
+        uint32_t cpu = profile->cpus.items[sample_id(samples, i, DIMENSION_CPU)].number;
+        INSERT(database, "samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", number(sample_time_ns(samples, i)),
+               number(sample_id(samples, i, DIMENSION_THREAD)),
                number_unless(PROFILE_UNKNOWN_NUMBER, cpu),
                number(extract_stack_of(database->extract, i)),
                metric_value(cpu_time, metric_amount(profile, &cpu_time, i)),
-               number_unless(0, event), event ? number(samples->event_count[i]) : (struct value){0},
-               interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
-               interval_id(sieve, samples->ids[DIMENSION_FRAME][i]));
+               number_unless(0, event), event ? number(sample_event_count(samples, i)) : (struct value){0},
+               interval_id(sieve, sample_id(samples, i, DIMENSION_TASK)),
+               interval_id(sieve, sample_id(samples, i, DIMENSION_FRAME)));
     }
 }
 
@@ -179,21 +179,21 @@ static void insert_wait(struct database *database, const struct sieve *sieve, si
     export.arena = &arena;
     const struct profile *profile = export.profile;
     const struct profile_samples *samples = &profile->samples;
-    const struct record_wait *wait = &profile->waits.items[samples->wait[i]];
+    const struct record_wait *wait = &profile->waits.items[sample_wait(samples, i)];
     bool has_blocker_thread = database->extract->uses.threads[wait->blocker_thread];
     INSERT(database, "waits VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)",
-           number(samples->time_ns[i] - (samples->span_ns[i] ?: samples->off_cpu_ns[i])),
-           number(samples->time_ns[i]), number(samples->off_cpu_ns[i]),
-           number(samples->event_count[i]),
+           number(sample_time_ns(samples, i) - (sample_span_ns(samples, i) ?: sample_off_cpu_ns(samples, i))),
+           number(sample_time_ns(samples, i)), number(sample_off_cpu_ns(samples, i)),
+           number(sample_event_count(samples, i)),
            value_text(profile_string(profile,
-                                     profile->activity_names[samples->ids[DIMENSION_ACTIVITY][i]])),
+                                     profile->activity_names[sample_id(samples, i, DIMENSION_ACTIVITY)])),
            number(wait->thread), number(extract_stack_of(database->extract, i)),
            number_unless(0, wait->sync_object),
            value_text(export_name(&export, database->extract->blockers[wait->blocker_stack])),
            number_unless(0, has_blocker_thread ? wait->blocker_thread : 0),
            number((wait->flags & WAIT_IS_SAMPLED) != 0),
-           interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
-           interval_id(sieve, samples->ids[DIMENSION_FRAME][i]));
+           interval_id(sieve, sample_id(samples, i, DIMENSION_TASK)),
+           interval_id(sieve, sample_id(samples, i, DIMENSION_FRAME)));
 }
 
 static void insert_waits(struct database *database, const struct sieve *sieve) {
@@ -202,7 +202,7 @@ static void insert_waits(struct database *database, const struct sieve *sieve) {
     for (size_t i = 0; i < profile->samples.count; i++) {
         if (!sample_is_wait(&profile->samples, i))
             continue;
-        is_used[profile->samples.ids[DIMENSION_SYNC_OBJECT][i]] = true;
+        is_used[sample_id(&profile->samples, i, DIMENSION_SYNC_OBJECT)] = true;
         insert_wait(database, sieve, i);
     }
     for (uint32_t id = 1; id < profile->sync_objects.count; id++)
@@ -228,7 +228,7 @@ static struct value operation_kind(const struct profile_samples *samples, size_t
                                                       [ACTIVITY_GPU_KERNEL] = "gpu_kernel",
                                                       [ACTIVITY_GPU_TRANSFER] = "gpu_transfer",
                                                       [ACTIVITY_GPU_CALL] = "gpu_call"};
-    return value_text(kinds[samples->ids[DIMENSION_ACTIVITY][i]] ?: "sample");
+    return value_text(kinds[sample_id(samples, i, DIMENSION_ACTIVITY)] ?: "sample");
 }
 
 static void insert_operations(struct database *database, const struct sieve *sieve) {
@@ -243,27 +243,27 @@ static void insert_operations(struct database *database, const struct sieve *sie
     for (size_t i = 0; i < samples->count; i++) {
         if (!sample_is_operation(samples, i) || sample_is_among(samples, i, ACTIVITIES_OF_EVENTS))
             continue;
-        is_used[samples->ids[DIMENSION_OPEN_FILE][i]] = true;
-        enum io_call call = samples->ids[DIMENSION_IO_CALL][i];
+        is_used[sample_id(samples, i, DIMENSION_OPEN_FILE)] = true;
+        enum io_call call = sample_id(samples, i, DIMENSION_IO_CALL);
         bool is_io = sample_is_among(samples, i, ACTIVITIES_OF_IO);
         bool is_timed = (is_io && call != IO_CALL_UNHOOKED) ||
                         sample_is_among(samples, i, ACTIVITIES_WITH_CALLEE);
-        uint32_t callee = samples->ids[DIMENSION_CALLEE][i];
-        uint32_t queue = samples->ids[DIMENSION_GPU_QUEUE][i];
+        uint32_t callee = sample_id(samples, i, DIMENSION_CALLEE);
+        uint32_t queue = sample_id(samples, i, DIMENSION_GPU_QUEUE);
         INSERT(database, "operations VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-               number(samples->time_ns[i]), operation_kind(samples, i),
-               number(samples->event_count[i]), number(samples->bytes[i]),
-               is_timed ? number(samples->duration_ns[i]) : (struct value){0},
-               number_unless(0, samples->longest_ns[i]),
+               number(sample_time_ns(samples, i)), operation_kind(samples, i),
+               number(sample_event_count(samples, i)), number(sample_bytes(samples, i)),
+               is_timed ? number(sample_duration_ns(samples, i)) : (struct value){0},
+               number_unless(0, sample_longest_ns(samples, i)),
                value_text(is_io ? profile_string(profile, profile->io_call_names[call]) : NULL),
-               number(samples->ids[DIMENSION_THREAD][i]),
+               number(sample_id(samples, i, DIMENSION_THREAD)),
                number(extract_stack_of(database->extract, i)),
-               number_unless(0, samples->ids[DIMENSION_OPEN_FILE][i]),
-               interval_id(sieve, samples->ids[DIMENSION_TASK][i]),
-               interval_id(sieve, samples->ids[DIMENSION_FRAME][i]),
+               number_unless(0, sample_id(samples, i, DIMENSION_OPEN_FILE)),
+               interval_id(sieve, sample_id(samples, i, DIMENSION_TASK)),
+               interval_id(sieve, sample_id(samples, i, DIMENSION_FRAME)),
                callee ? name(database, profile->callees.items[callee].name) : (struct value){0},
                number_unless(0, queue),
-               queue || samples->queued_ns[i] ? number(samples->queued_ns[i]) : (struct value){0});
+               queue || sample_queued_ns(samples, i) ? number(sample_queued_ns(samples, i)) : (struct value){0});
     }
     for (uint32_t id = 1; id < profile->gpu_queues.count; id++)
         INSERT(database, "gpu_queues VALUES (?, ?, ?)", number(id),
@@ -283,7 +283,7 @@ static void insert_accesses(struct database *database) {
     const struct profile_samples *samples = &profile->samples;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, interner_count(&profile->strings) + 1);
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t id = samples->ids[DIMENSION_ACCESS][i];
+        uint32_t id = sample_id(samples, i, DIMENSION_ACCESS);
         if (!id)
             continue;
         const struct record_access *access = &profile->memory.accesses.items[id].record;
@@ -292,10 +292,10 @@ static void insert_accesses(struct database *database) {
         bool has_offset = access->object >= MEMORY_OBJECT_FIRST_NAMED &&
                           !(access->flags & (ACCESS_LACKS_ADDRESS | ACCESS_LACKS_INDEX));
         INSERT(database, "accesses VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
-               number(samples->time_ns[i]), operation_kind(samples, i),
-               number(samples->weight_ns[i]),
-               number(sample_is_operation(samples, i) ? samples->event_count[i] : 1),
-               number(samples->ids[DIMENSION_THREAD][i]),
+               number(sample_time_ns(samples, i)), operation_kind(samples, i),
+               number(sample_weight_ns(samples, i)),
+               number(sample_is_operation(samples, i) ? sample_event_count(samples, i) : 1),
+               number(sample_id(samples, i, DIMENSION_THREAD)),
                number(extract_stack_of(database->extract, i)), number(label),
                has_offset ? number(profile->memory.accesses.items[id].datum.offset)
                           : (struct value){0},

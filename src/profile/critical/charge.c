@@ -57,26 +57,26 @@ static struct reading track_read(struct track *track, uint64_t time_ns) {
 }
 
 static double share_at(struct tracks *tracks, const struct profile_samples *samples, size_t i) {
-    struct track *track = &tracks->of_thread[samples->ids[DIMENSION_THREAD][i]];
-    return track_read(track, samples->time_ns[i]).share;
+    struct track *track = &tracks->of_thread[sample_id(samples, i, DIMENSION_THREAD)];
+    return track_read(track, sample_time_ns(samples, i)).share;
 }
 
 /* A sample shows one moment, so it is on the path whole or not at all. A wait is cut exactly. */
 static uint64_t time_on_path(struct tracks *path, const struct profile_samples *samples, size_t i) {
     if (!sample_is_wait(samples, i))
-        return share_at(path, samples, i) > 0 ? samples->weight_ns[i] : 0;
-    struct track *track = &path->of_thread[samples->ids[DIMENSION_THREAD][i]];
+        return share_at(path, samples, i) > 0 ? sample_weight_ns(samples, i) : 0;
+    struct track *track = &path->of_thread[sample_id(samples, i, DIMENSION_THREAD)];
     struct time_range span = sample_known_span(samples, i);
     double before_ns = track_read(track, span.begin_ns).total_ns;
     double inside_ns = track_read(track, span.end_ns).total_ns - before_ns;
-    return amount_scale(samples->off_cpu_ns[i], inside_ns / (double)(span.end_ns - span.begin_ns));
+    return amount_scale(sample_off_cpu_ns(samples, i), inside_ns / (double)(span.end_ns - span.begin_ns));
 }
 
 /* The thread that ended many waits on the path which were merged into this one, or 0. */
 static uint32_t merged_blocker(const struct profile_samples *samples, size_t i) {
-    uint32_t blocker = samples->ids[DIMENSION_BLOCKER_THREAD][i];
-    bool is_merged = sample_is_wait(samples, i) && samples->span_ns[i] && samples->critical_ns[i];
-    return is_merged && blocker != samples->ids[DIMENSION_THREAD][i] ? blocker : 0;
+    uint32_t blocker = sample_id(samples, i, DIMENSION_BLOCKER_THREAD);
+    bool is_merged = sample_is_wait(samples, i) && sample_span_ns(samples, i) && sample_critical_ns(samples, i);
+    return is_merged && blocker != sample_id(samples, i, DIMENSION_THREAD) ? blocker : 0;
 }
 
 struct account {
@@ -101,7 +101,7 @@ static void lay_detours(const struct profile_samples *samples, const id_vector *
         if (account->share > 0 && account->since_ns < edge->time_ns)
             track_add(&detours->of_thread[blocker], account->since_ns, edge->time_ns,
                       account->share);
-        double share = (double)samples->critical_ns[wait] / (double)samples->span_ns[wait];
+        double share = (double)sample_critical_ns(samples, wait) / (double)sample_span_ns(samples, wait);
         account->share += edge->index % 2 ? -share : share;
         account->since_ns = edge->time_ns;
     }
@@ -113,43 +113,37 @@ static void pass_on_merged_waits(struct profile *profile, const id_vector *merge
     struct profile_samples *samples = &profile->samples;
     AUTO(free) struct account *accounts = NEW_ARRAY(struct account, profile->threads.count);
     vector_each (i, merged) {
-        accounts[merged_blocker(samples, *i)].owed_ns += (double)samples->critical_ns[*i];
-        profile->critical_path.merged_ns += samples->critical_ns[*i];
+        accounts[merged_blocker(samples, *i)].owed_ns += (double)sample_critical_ns(samples, *i);
+        profile->critical_path.merged_ns += sample_critical_ns(samples, *i);
     }
     AUTO(tracks) struct tracks detours = tracks_new(profile);
     lay_detours(samples, merged, accounts, &detours);
-    const uint32_t *threads = samples->ids[DIMENSION_THREAD];
     for (size_t i = 0; i < samples->count; i++)
-        if (samples->critical_ns[i] < samples->weight_ns[i])
-            accounts[threads[i]].weighed_ns +=
-                (double)samples->weight_ns[i] * share_at(&detours, samples, i);
+        if (sample_critical_ns(samples, i) < sample_weight_ns(samples, i))
+            accounts[sample_id(samples, i, DIMENSION_THREAD)].weighed_ns +=
+                (double)sample_weight_ns(samples, i) * share_at(&detours, samples, i);
     for (size_t i = 0; i < samples->count; i++) {
-        struct account *account = &accounts[threads[i]];
-        if (account->weighed_ns < 1 || samples->critical_ns[i] >= samples->weight_ns[i])
+        struct account *account = &accounts[sample_id(samples, i, DIMENSION_THREAD)];
+        if (account->weighed_ns < 1 || sample_critical_ns(samples, i) >= sample_weight_ns(samples, i))
             continue;
-        samples->critical_ns[i] =
-            amount_scale(samples->weight_ns[i],
-                         share_at(&detours, samples, i) * account->owed_ns / account->weighed_ns);
-        account->paid_ns += (double)samples->critical_ns[i];
+        sample_set_critical_ns(samples, i, amount_scale(sample_weight_ns(samples, i),
+                         share_at(&detours, samples, i) * account->owed_ns / account->weighed_ns));
+        account->paid_ns += (double)sample_critical_ns(samples, i);
     }
     vector_each (i, merged) {
         const struct account *account = &accounts[merged_blocker(samples, *i)];
-        samples->critical_ns[*i] =
-            amount_scale(samples->critical_ns[*i], 1 - account->paid_ns / account->owed_ns);
+        sample_set_critical_ns(samples, *i, amount_scale(sample_critical_ns(samples, *i), 1 - account->paid_ns / account->owed_ns));
     }
 }
 
 void critical_path_charge(struct profile *profile) {
     struct profile_samples *samples = &profile->samples;
-    samples->blank_columns = 0;
     AUTO(tracks) struct tracks path = tracks_new(profile);
     vector_each (segment, &profile->critical_path.segments)
         track_add(&path.of_thread[segment->thread], segment->begin_ns, segment->end_ns, 1);
     AUTO(vector) id_vector merged = {0};
     for (size_t i = 0; i < samples->count; i++) {
-        uint64_t critical_ns = time_on_path(&path, samples, i);
-        if (critical_ns != samples->critical_ns[i]) /* an untouched page takes no memory */
-            samples->critical_ns[i] = critical_ns;
+        sample_set_critical_ns(samples, i, time_on_path(&path, samples, i));
         if (merged_blocker(samples, i))
             vector_push(&merged, i);
     }

@@ -73,13 +73,13 @@ static void add_sample(struct profile *profile, struct record_sample sample, dou
     balance->carry = MIN(count - (double)whole, 1);
     struct profile_samples *samples = &profile->samples;
     size_t i = profile_samples_add(samples);
-    samples->ids[DIMENSION_STACK][i] = sample.stack;
-    samples->ids[DIMENSION_THREAD][i] = sample.thread;
-    samples->ids[DIMENSION_CPU][i] = sample.cpu;
-    samples->ids[DIMENSION_EVENT][i] = sample.event;
-    samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_EVENT;
-    samples->time_ns[i] = MIN(sample.time_ns, profile->elapsed_ns);
-    samples->event_count[i] = whole;
+    sample_set_id(samples, i, DIMENSION_STACK, sample.stack);
+    sample_set_id(samples, i, DIMENSION_THREAD, sample.thread);
+    sample_set_id(samples, i, DIMENSION_CPU, sample.cpu);
+    sample_set_id(samples, i, DIMENSION_EVENT, sample.event);
+    sample_set_id(samples, i, DIMENSION_ACTIVITY, ACTIVITY_EVENT);
+    sample_set_time_ns(samples, i, MIN(sample.time_ns, profile->elapsed_ns));
+    sample_set_event_count(samples, i, whole);
 }
 
 /* The rest rises and falls, as a sample stands for what came before it. What no later sample made
@@ -174,8 +174,8 @@ static void settle(struct loader *loader, struct ledger ledger, uint32_t unsampl
     AUTO(free) struct balance *balances = open_balances(profile, &ledger);
     for (size_t i = ledger.first_timed; i < ledger.timed_end;
          i++) /* an event may sample time too */
-        balances[profile->samples.ids[DIMENSION_EVENT][i]].sampled +=
-            (double)profile->samples.event_count[i];
+        balances[sample_id(&profile->samples, i, DIMENSION_EVENT)].sampled +=
+            (double)sample_event_count(&profile->samples, i);
     AUTO(free) double *rests = find_rests(&ledger, balances);
     vector_each (sample, &ledger.samples) {
         struct balance *balance = &balances[sample->event];

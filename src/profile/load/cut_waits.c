@@ -52,7 +52,7 @@ static size_t find_edges(const struct edges *edges, size_t sample, uint64_t *las
     const struct profile *profile = edges->profile;
     const struct profile_samples *samples = &profile->samples;
     struct time_range span = sample_known_span(samples, sample);
-    uint32_t thread = samples->ids[DIMENSION_THREAD][sample];
+    uint32_t thread = sample_id(samples, sample, DIMENSION_THREAD);
     size_t lanes[] = {0, interval_lane(profile, 0, profile->threads.items[thread].process), thread};
     size_t count = 0;
     *last_ns = 0;

@@ -42,7 +42,6 @@ static void name_classes(struct profile *profile) {
 static void charge_launches(struct profile *profile) {
     if (profile_property(profile, PROPERTY_WAITS))
         return;
-    uint32_t *threads = profile->samples.ids[DIMENSION_THREAD];
     AUTO(free) uint32_t *heirs = NEW_ARRAY(uint32_t, profile->threads.count);
     bool has_execs = false;
     for (uint32_t i = 1; i < profile->threads.count; i++) {
@@ -51,12 +50,18 @@ static void charge_launches(struct profile *profile) {
     }
     if (!has_execs)
         return;
-    heirs[0] = 0;
-    for (size_t i = 0; i < profile->samples.count; i++)
-        if (profile->samples.ids[DIMENSION_EVENT][i] || !sample_is_on_cpu(&profile->samples, i))
-            heirs[threads[i]] = 0;
-    for (size_t i = 0; i < profile->samples.count; i++)
-        threads[i] = heirs[threads[i]] ?: threads[i];
+    struct profile_samples *samples = &profile->samples;
+    AUTO(free) bool *has_heir = NEW_ARRAY(bool, profile->threads.count);
+    for (size_t i = 1; i < profile->threads.count; i++)
+        has_heir[i] = heirs[i];
+    AUTO(vector) id_vector early = profile_samples_with(samples, DIMENSION_THREAD, has_heir);
+    vector_each (i, &early)
+        if (sample_id(samples, *i, DIMENSION_EVENT) || !sample_is_on_cpu(samples, *i))
+            heirs[sample_id(samples, *i, DIMENSION_THREAD)] = 0;
+    vector_each (i, &early) {
+        uint32_t thread = sample_id(samples, *i, DIMENSION_THREAD);
+        sample_set_id(samples, *i, DIMENSION_THREAD, heirs[thread] ?: thread);
+    }
 }
 
 static void bound_lives(struct profile *profile) {

@@ -240,13 +240,13 @@ static void read_sample(struct loader *loader, const struct record_sample *sampl
     }
     struct profile_samples *samples = &profile->samples;
     size_t i = profile_samples_add(samples);
-    samples->ids[DIMENSION_STACK][i] = stack;
-    samples->ids[DIMENSION_THREAD][i] = thread;
-    samples->ids[DIMENSION_CPU][i] = cpu;
-    samples->ids[DIMENSION_EVENT][i] = event;
-    samples->time_ns[i] = sample->time_ns;
-    samples->weight_ns[i] = sample->weight_ns;
-    samples->event_count[i] = sample->count;
+    packed_set_last(&samples->ids[DIMENSION_STACK], i, stack);
+    packed_set_last(&samples->ids[DIMENSION_THREAD], i, thread);
+    packed_set_last(&samples->ids[DIMENSION_CPU], i, cpu);
+    packed_set_last(&samples->ids[DIMENSION_EVENT], i, event);
+    packed_set_last(&samples->time_ns, i, sample->time_ns);
+    packed_set_last(&samples->weight_ns, i, sample->weight_ns);
+    packed_set_last(&samples->event_count, i, sample->count);
 }
 
 static void read_counted(struct loader *loader, struct record_counted record) {

@@ -81,24 +81,23 @@ void loader_sample_operations(struct loader *loader) {
     struct profile_samples *samples = &loader->profile->samples;
     vector_each (operation, &loader->operations) {
         size_t i = profile_samples_add(samples);
-        samples->ids[DIMENSION_STACK][i] = operation->stack;
-        samples->ids[DIMENSION_THREAD][i] = operation->thread;
-        samples->ids[DIMENSION_CPU][i] = operation->cpu;
-        samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_ALLOCATE + operation->kind;
-        samples->ids[DIMENSION_OPEN_FILE][i] = operation->open_file;
-        samples->ids[DIMENSION_IO_CALL][i] =
-            operation->io_call < IO_CALL_COUNT ? operation->io_call : 0;
-        samples->time_ns[i] = MIN(operation->time_ns, loader->profile->elapsed_ns);
-        samples->event_count[i] = operation->count;
-        samples->bytes[i] = operation->bytes;
-        samples->duration_ns[i] = operation->duration_ns;
-        samples->longest_ns[i] = operation->longest_ns;
+        sample_set_id(samples, i, DIMENSION_STACK, operation->stack);
+        sample_set_id(samples, i, DIMENSION_THREAD, operation->thread);
+        sample_set_id(samples, i, DIMENSION_CPU, operation->cpu);
+        sample_set_id(samples, i, DIMENSION_ACTIVITY, ACTIVITY_ALLOCATE + operation->kind);
+        sample_set_id(samples, i, DIMENSION_OPEN_FILE, operation->open_file);
+        sample_set_id(samples, i, DIMENSION_IO_CALL, operation->io_call < IO_CALL_COUNT ? operation->io_call : 0);
+        sample_set_time_ns(samples, i, MIN(operation->time_ns, loader->profile->elapsed_ns));
+        sample_set_event_count(samples, i, operation->count);
+        sample_set_bytes(samples, i, operation->bytes);
+        sample_set_duration_ns(samples, i, operation->duration_ns);
+        sample_set_longest_ns(samples, i, operation->longest_ns);
         if (operation->callee) /* a page that is not written takes no memory */
-            samples->ids[DIMENSION_CALLEE][i] = operation->callee;
+            sample_set_id(samples, i, DIMENSION_CALLEE, operation->callee);
         if (operation->gpu_queue)
-            samples->ids[DIMENSION_GPU_QUEUE][i] = operation->gpu_queue;
+            sample_set_id(samples, i, DIMENSION_GPU_QUEUE, operation->gpu_queue);
         if (operation->queued_ns)
-            samples->queued_ns[i] = operation->queued_ns;
+            sample_set_queued_ns(samples, i, operation->queued_ns);
         if (sample_is_among(samples, i, ACTIVITIES_OF_IO | ACTIVITIES_WITH_CALLEE))
             loader->profile->stacks.items[operation->stack].operates = true;
     }

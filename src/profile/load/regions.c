@@ -256,10 +256,10 @@ static void join_stacks(struct profile *profile) {
             join(&joiner, part->opener, part->end_ns - part->elapsed_ns, part->stack);
     }
     struct profile_samples *samples = &profile->samples;
-    uint32_t *stacks = samples->ids[DIMENSION_STACK];
     for (size_t i = 0; i < samples->count; i++)
-        stacks[i] =
-            join(&joiner, samples->ids[DIMENSION_THREAD][i], samples->time_ns[i], stacks[i]);
+        sample_set_id(samples, i, DIMENSION_STACK,
+                      join(&joiner, sample_id(samples, i, DIMENSION_THREAD),
+                           sample_time_ns(samples, i), sample_id(samples, i, DIMENSION_STACK)));
     vector_each (wait, &profile->waits) {
         wait->stack = join(&joiner, wait->thread, wait->end_ns, wait->stack);
         wait->blocker_stack =

@@ -231,6 +231,7 @@ void loader_finish_timed(struct loader *loader) {
     for (enum dimension dimension = DIMENSION_TASK; dimension < DIMENSION_COUNT; dimension++) {
         AUTO(free) uint32_t *ids =
             intervals_around_samples(profile, dimension_kind(dimension), NULL);
-        memcpy(profile->samples.ids[dimension], ids, profile->samples.count * sizeof *ids);
+        for (size_t i = 0; i < profile->samples.count; i++)
+            sample_set_id(&profile->samples, i, dimension, ids[i]);
     }
 }

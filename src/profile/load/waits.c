@@ -117,13 +117,13 @@ static size_t *sort_waits(struct profile *profile) {
 /* Leaves the columns untouched where it can, so that they take no memory. */
 static void describe(struct profile_samples *samples, size_t sample, const struct record_wait *wait,
                      enum activity activity) {
-    samples->ids[DIMENSION_ACTIVITY][sample] = activity;
+    sample_set_id(samples, sample, DIMENSION_ACTIVITY, activity);
     if (wait->sync_object)
-        samples->ids[DIMENSION_SYNC_OBJECT][sample] = wait->sync_object;
+        sample_set_id(samples, sample, DIMENSION_SYNC_OBJECT, wait->sync_object);
     if (wait->blocker_stack)
-        samples->ids[DIMENSION_BLOCKER][sample] = wait->blocker_stack;
+        sample_set_id(samples, sample, DIMENSION_BLOCKER, wait->blocker_stack);
     if (wait->blocker_thread)
-        samples->ids[DIMENSION_BLOCKER_THREAD][sample] = wait->blocker_thread;
+        sample_set_id(samples, sample, DIMENSION_BLOCKER_THREAD, wait->blocker_thread);
 }
 
 static enum activity spin_activity(const struct profile *profile, const struct record_wait *wait) {
@@ -162,7 +162,7 @@ static bool is_in_call(const struct profile *profile, uint32_t stack, uint32_t w
 static const struct record_wait *find_spin(const struct profile *profile, const uint32_t *spins,
                                            size_t count, size_t sample) {
     enum { OVERLAP_LIMIT = 64 };
-    uint64_t time_ns = profile->samples.time_ns[sample];
+    uint64_t time_ns = sample_time_ns(&profile->samples, sample);
     size_t first = 0;
     for (size_t end = count; first < end;) {
         size_t middle = first + (end - first) / 2;
@@ -175,7 +175,7 @@ static const struct record_wait *find_spin(const struct profile *profile, const 
         const struct record_wait *spin = &profile->waits.items[spins[i]];
         if (spin->end_ns - time_ns < wait_extent_ns(spin) &&
             (!spin->span_ns ||
-             is_in_call(profile, profile->samples.ids[DIMENSION_STACK][sample], spin->stack)))
+             is_in_call(profile, sample_id(&profile->samples, sample, DIMENSION_STACK), spin->stack)))
             return spin;
         if (!spin->span_ns)
             break;
@@ -197,10 +197,10 @@ static void mark_spinning(struct profile *profile, const size_t *thread_ends, bo
     }
     struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; spins.count > 0 && i < samples->count; i++) {
-        const size_t *start = &starts[samples->ids[DIMENSION_THREAD][i]];
+        const size_t *start = &starts[sample_id(samples, i, DIMENSION_THREAD)];
         const struct record_wait *spin =
             find_spin(profile, spins.items + start[0], start[1] - start[0], i);
-        if (spin && samples->ids[DIMENSION_EVENT][i])
+        if (spin && sample_id(samples, i, DIMENSION_EVENT))
             describe(samples, i, spin, spin_activity(profile, spin));
     }
 }
@@ -251,16 +251,16 @@ void loader_sample_waits(struct loader *loader) {
         if (wait->state == WAIT_SPINNING)
             continue;
         size_t i = profile_samples_add(samples);
-        samples->ids[DIMENSION_STACK][i] = wait->state == WAIT_BLOCKED
+        sample_set_id(samples, i, DIMENSION_STACK, wait->state == WAIT_BLOCKED
                                                ? blocked_stack(loader->profile, copies, wait->stack)
-                                               : wait->stack;
-        samples->ids[DIMENSION_THREAD][i] = wait->thread;
-        samples->wait[i] = wait - loader->profile->waits.items;
-        samples->time_ns[i] = wait->end_ns;
-        samples->off_cpu_ns[i] = wait->duration_ns;
-        samples->event_count[i] = wait->count;
+                                               : wait->stack);
+        sample_set_id(samples, i, DIMENSION_THREAD, wait->thread);
+        sample_set_wait(samples, i, wait - loader->profile->waits.items);
+        sample_set_time_ns(samples, i, wait->end_ns);
+        sample_set_off_cpu_ns(samples, i, wait->duration_ns);
+        sample_set_event_count(samples, i, wait->count);
         if (wait->span_ns)
-            samples->span_ns[i] = wait->span_ns;
+            sample_set_span_ns(samples, i, wait->span_ns);
         describe(samples, i, wait, ACTIVITY_BLOCKED + wait->state);
     }
 }

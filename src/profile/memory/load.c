@@ -105,8 +105,8 @@ const struct record_receiver *loader_find_receiver(const struct loader *loader, 
  * instruction's line, so that all groupings agree. `moved` remembers the new stacks. */
 static void place_sample(struct profile *profile, size_t sample, struct record_access *access,
                          struct map *moved) {
-    uint32_t *id = &profile->samples.ids[DIMENSION_STACK][sample];
-    struct profile_stack stack = profile->stacks.items[*id];
+    struct profile_stack stack =
+        profile->stacks.items[sample_id(&profile->samples, sample, DIMENSION_STACK)];
     access->location = access->location ?: stack.location;
     const struct profile_location *own = &profile->locations.items[access->location];
     const struct profile_location *sampled = &profile->locations.items[stack.location];
@@ -118,7 +118,7 @@ static void place_sample(struct profile *profile, size_t sample, struct record_a
         stack.location = access->location;
         vector_push(&profile->stacks, stack);
     }
-    *id = map_get(moved, key);
+    sample_set_id(&profile->samples, sample, DIMENSION_STACK, map_get(moved, key));
 }
 
 struct moment_key {
@@ -139,14 +139,15 @@ static void give_accesses_to_samples(struct profile *profile) {
     AUTO(map) struct map moved = {0};
     struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; of_moment.count > 0 && i < samples->count; i++) {
-        bool was_taken = samples->ids[DIMENSION_EVENT][i] || !sample_is_on_cpu(samples, i);
+        bool was_taken = sample_id(samples, i, DIMENSION_EVENT) || !sample_is_on_cpu(samples, i);
         if (!was_taken || !sample_is_among(samples, i, dimension_activities(DIMENSION_ACCESS)))
             continue;
-        struct moment_key key = {samples->time_ns[i], samples->ids[DIMENSION_THREAD][i]};
+        struct moment_key key = {sample_time_ns(samples, i), sample_id(samples, i, DIMENSION_THREAD)};
         uint32_t moment = interner_find(&moments, bytes_of(&key, sizeof key));
         if (!moment)
             continue;
-        uint32_t access = samples->ids[DIMENSION_ACCESS][i] = of_moment.items[moment - 1];
+        uint32_t access = of_moment.items[moment - 1];
+        sample_set_id(samples, i, DIMENSION_ACCESS, access);
         place_sample(profile, i, &profile->memory.accesses.items[access].record, &moved);
     }
 }

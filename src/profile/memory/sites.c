@@ -191,11 +191,11 @@ void loader_find_sites(struct loader *loader) {
     struct site_finder finder = {profile};
     AUTO(vector) VECTOR(struct sighting) sightings = {0};
     for (size_t i = 0; profile->memory.accesses.count > 1 && i < samples->count; i++) {
-        uint32_t id = samples->ids[DIMENSION_ACCESS][i];
+        uint32_t id = sample_id(samples, i, DIMENSION_ACCESS);
         struct profile_access *access = &profile->memory.accesses.items[id];
         if (!id || access->site)
             continue;
-        access->site = site_of(&finder, samples->ids[DIMENSION_STACK][i], access);
+        access->site = site_of(&finder, sample_id(samples, i, DIMENSION_STACK), access);
         if (is_evidence(samples, i, access))
             vector_push(&sightings, (struct sighting){access->site, access});
     }

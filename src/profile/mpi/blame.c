@@ -100,9 +100,9 @@ static delay_list list_delays(const struct matching *matching) {
     return delays;
 }
 
-static int compare_samples(const void *left, const void *right, void *times_ns) {
-    return COMPARE(((uint64_t *)times_ns)[*(const uint32_t *)left],
-                   ((uint64_t *)times_ns)[*(const uint32_t *)right]);
+static int compare_samples(const void *left, const void *right, void *samples) {
+    return COMPARE(sample_time_ns(samples, *(const uint32_t *)left),
+                   sample_time_ns(samples, *(const uint32_t *)right));
 }
 
 static void index_samples(struct blamer *blamer, const delay_list *delays) {
@@ -116,27 +116,27 @@ static void index_samples(struct blamer *blamer, const delay_list *delays) {
             states[delay->witnesses[i]->record.thread] = WANTED;
     }
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t thread = samples->ids[DIMENSION_THREAD][i];
+        uint32_t thread = sample_id(samples, i, DIMENSION_THREAD);
         id_vector *own = &blamer->samples[thread];
         /* Being preempted is no code's doing. */
         if (!states[thread] ||
             !sample_is_among(samples, i, ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_BLOCKED)))
             continue;
-        if (own->count > 0 && samples->time_ns[*vector_last(own)] > samples->time_ns[i])
+        if (own->count > 0 && sample_time_ns(samples, *vector_last(own)) > sample_time_ns(samples, i))
             states[thread] = DISORDERED;
         vector_push(own, i);
     }
     for (size_t thread = 0; thread < profile->threads.count; thread++)
         if (states[thread] == DISORDERED)
             qsort_r(blamer->samples[thread].items, blamer->samples[thread].count, sizeof(uint32_t),
-                    compare_samples, samples->time_ns);
+                    compare_samples, (void *)samples);
 }
 
 static size_t count_until(const struct blamer *blamer, const id_vector *own, uint64_t time_ns) {
     size_t low = 0, high = own->count;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        if (blamer->profile->samples.time_ns[own->items[middle]] <= time_ns)
+        if (sample_time_ns(&blamer->profile->samples, own->items[middle]) <= time_ns)
             low = middle + 1;
         else
             high = middle;
@@ -181,10 +181,10 @@ static void find_pieces(const struct blamer *blamer, const struct mpi_part *next
     pieces->count = 0;
     for (size_t i = 0; i < kept; i++) {
         uint32_t sample = own->items[first + i * count / kept];
-        uint64_t time_ns = samples->weight_ns[sample] +
-                           MIN(samples->off_cpu_ns[sample], samples->time_ns[sample] - begin_ns);
+        uint64_t time_ns = sample_weight_ns(samples, sample) +
+                           MIN(sample_off_cpu_ns(samples, sample), sample_time_ns(samples, sample) - begin_ns);
         vector_push(pieces,
-                    (struct piece){samples->ids[DIMENSION_STACK][sample], samples->time_ns[sample],
+                    (struct piece){sample_id(samples, sample, DIMENSION_STACK), sample_time_ns(samples, sample),
                                    (double)time_ns * count / kept});
     }
     add_calls(blamer, next, begin_ns, end_ns, pieces);
@@ -247,12 +247,12 @@ static void charge(struct blamer *blamer, const struct delay *delay, uint32_t st
     if (!(amount_ns >= 0.5 && amount_ns < (double)INT64_MAX))
         return;
     size_t i = profile_samples_add(samples);
-    samples->ids[DIMENSION_STACK][i] = stack;
-    samples->ids[DIMENSION_THREAD][i] = delay->late->record.thread;
-    samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_MPI_BLAME;
-    samples->ids[DIMENSION_CALLEE][i] = delay->late->record.callee;
-    samples->time_ns[i] = MIN(time_ns, blamer->profile->elapsed_ns);
-    samples->queued_ns[i] = (uint64_t)(amount_ns + 0.5);
+    sample_set_id(samples, i, DIMENSION_STACK, stack);
+    sample_set_id(samples, i, DIMENSION_THREAD, delay->late->record.thread);
+    sample_set_id(samples, i, DIMENSION_ACTIVITY, ACTIVITY_MPI_BLAME);
+    sample_set_id(samples, i, DIMENSION_CALLEE, delay->late->record.callee);
+    sample_set_time_ns(samples, i, MIN(time_ns, blamer->profile->elapsed_ns));
+    sample_set_queued_ns(samples, i, (uint64_t)(amount_ns + 0.5));
 }
 
 /* The delays of one call site of one thread. */

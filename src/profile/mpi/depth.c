@@ -117,8 +117,8 @@ void loader_classify_mpi_time(struct loader *loader) {
     AUTO(free) struct context *contexts = find_contexts(loader->profile);
     struct profile_samples *samples = &loader->profile->samples;
     for (size_t i = 0; contexts && i < samples->count; i++) {
-        struct context context = contexts[samples->ids[DIMENSION_STACK][i]];
+        struct context context = contexts[sample_id(samples, i, DIMENSION_STACK)];
         if (context.depth != MPI_OUTSIDE)
-            samples->ids[DIMENSION_ACTIVITY][i] = context.depth == MPI_HOOK ? ACTIVITY_OVERHEAD_OTHER : context.activity ?: ACTIVITY_SPIN_MPI;
+            sample_set_id(samples, i, DIMENSION_ACTIVITY, context.depth == MPI_HOOK ? ACTIVITY_OVERHEAD_OTHER : context.activity ?: ACTIVITY_SPIN_MPI);
     }
 }

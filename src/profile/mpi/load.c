@@ -162,15 +162,14 @@ static void sample_waits(const struct matching *matching) {
         if (part->wait_ns == 0)
             continue;
         size_t i = profile_samples_add(samples);
-        samples->ids[DIMENSION_STACK][i] = record->stack;
-        samples->ids[DIMENSION_THREAD][i] = record->thread;
-        samples->ids[DIMENSION_ACTIVITY][i] = ACTIVITY_MPI_DELAY;
-        samples->ids[DIMENSION_CALLEE][i] = record->callee;
-        samples->time_ns[i] =
-            MIN(record->end_ns - record->duration_ns + part->wait_ns, profile->elapsed_ns);
-        samples->duration_ns[i] = part_weighted_wait_ns(part);
-        if (samples->duration_ns[i] > part->wait_ns)
-            profile->mpi.estimated_ns += samples->duration_ns[i];
+        sample_set_id(samples, i, DIMENSION_STACK, record->stack);
+        sample_set_id(samples, i, DIMENSION_THREAD, record->thread);
+        sample_set_id(samples, i, DIMENSION_ACTIVITY, ACTIVITY_MPI_DELAY);
+        sample_set_id(samples, i, DIMENSION_CALLEE, record->callee);
+        sample_set_time_ns(samples, i, MIN(record->end_ns - record->duration_ns + part->wait_ns, profile->elapsed_ns));
+        sample_set_duration_ns(samples, i, part_weighted_wait_ns(part));
+        if (sample_duration_ns(samples, i) > part->wait_ns)
+            profile->mpi.estimated_ns += sample_duration_ns(samples, i);
     }
 }
 

@@ -156,22 +156,37 @@ static struct context context_of(struct classifier *classifier, struct profile_s
     return context;
 }
 
-/* Only a loop in which some stack pauses can be a wait. */
-static bool has_pauses(const struct classifier *classifier) {
-    for (size_t id = 0; id < classifier->profile->stacks.count; id++)
-        if (classifier->contexts[id].is_waiting || classifier->contexts[id].may_be_pausing)
-            return true;
-    return false;
+static bool is_pausing(struct context context) {
+    return context.is_waiting || context.may_be_pausing;
 }
 
-static void weigh_loops(struct classifier *classifier) {
+/* The samples that may be other than effective, or tell whether others are. Only a loop in which
+ * some stack pauses can be a wait. */
+static id_vector find_suspects(const struct classifier *classifier) {
+    const struct profile *profile = classifier->profile;
+    const struct context *contexts = classifier->contexts;
+    AUTO(free) bool *pauses = NEW_ARRAY(bool, classifier->loader->loops.count + 1);
+    AUTO(free) bool *may_wait = NEW_ARRAY(bool, classifier->loader->loops.count + 1);
+    for (size_t id = 0; id < profile->stacks.count; id++) {
+        pauses[contexts[id].loop] |= is_pausing(contexts[id]);
+        may_wait[contexts[id].loop] |= contexts[id].waits_with_loop;
+    }
+    AUTO(free) bool *is_suspect = NEW_ARRAY(bool, profile->stacks.count);
+    for (size_t id = 0; id < profile->stacks.count; id++)
+        is_suspect[id] = contexts[id].is_waiting || contexts[id].work ||
+                         (pauses[contexts[id].loop] && may_wait[contexts[id].loop]);
+    return memchr(is_suspect, true, profile->stacks.count)
+               ? profile_samples_with(&profile->samples, DIMENSION_STACK, is_suspect)
+               : (id_vector){0};
+}
+
+static void weigh_loops(struct classifier *classifier, const id_vector *suspects) {
     const struct profile_samples *samples = &classifier->profile->samples;
-    for (size_t i = 0; i < samples->count; i++) {
-        struct context context = classifier->contexts[samples->ids[DIMENSION_STACK][i]];
+    vector_each (i, suspects) {
+        struct context context = classifier->contexts[sample_id(samples, *i, DIMENSION_STACK)];
         struct loop_time *time = &classifier->loops[context.loop];
-        time->all_ns += samples->weight_ns[i];
-        time->pausing_ns +=
-            context.is_waiting || context.may_be_pausing ? samples->weight_ns[i] : 0;
+        time->all_ns += sample_weight_ns(samples, *i);
+        time->pausing_ns += is_pausing(context) * sample_weight_ns(samples, *i);
     }
 }
 
@@ -209,6 +224,13 @@ static void name_wait_loops(struct classifier *classifier) {
     }
 }
 
+static bool has_runtime(const struct profile *profile) {
+    vector_each (module, &profile->modules)
+        if (module->runtime)
+            return true;
+    return false;
+}
+
 void loader_classify_time(struct loader *loader) {
     struct profile *profile = loader->profile;
     AUTO(free) struct context *contexts = NEW_ARRAY(struct context, profile->stacks.count);
@@ -219,16 +241,12 @@ void loader_classify_time(struct loader *loader) {
     struct classifier classifier = {loader, profile, contexts, functions, loops, scopes};
     for (size_t id = 1; id < profile->stacks.count; id++)
         contexts[id] = context_of(&classifier, profile->stacks.items[id]);
-    if (has_pauses(&classifier))
-        weigh_loops(&classifier);
-    AUTO(free) uint8_t *activities = NEW_ARRAY(uint8_t, profile->stacks.count); /* fits a cache */
-    for (size_t id = 0; id < profile->stacks.count; id++)
-        activities[id] = activity_of(&classifier, id);
+    AUTO(vector) id_vector suspects = find_suspects(&classifier);
+    weigh_loops(&classifier, &suspects);
     struct profile_samples *samples = &profile->samples;
-    for (size_t i = 0; i < samples->count; i++) {
-        enum activity activity = activities[samples->ids[DIMENSION_STACK][i]];
-        if (activity != ACTIVITY_EFFECTIVE) /* so that the column may stay without memory */
-            samples->ids[DIMENSION_ACTIVITY][i] = activity;
-    }
-    name_wait_loops(&classifier);
+    vector_each (i, &suspects)
+        sample_set_id(samples, *i, DIMENSION_ACTIVITY,
+                      activity_of(&classifier, sample_id(samples, *i, DIMENSION_STACK)));
+    if (has_runtime(profile))
+        name_wait_loops(&classifier);
 }

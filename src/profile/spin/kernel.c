@@ -14,20 +14,20 @@ struct neighbour {
 };
 
 static uint32_t location_of(const struct profile *profile, size_t sample) {
-    return profile->stacks.items[profile->samples.ids[DIMENSION_STACK][sample]].location;
+    return profile->stacks.items[sample_id(&profile->samples, sample, DIMENSION_STACK)].location;
 }
 
-static bool is_kernel_time(const struct profile *profile, size_t sample) {
-    return profile_is_marker(profile, location_of(profile, sample), MARKER_KERNEL);
-}
-
-static struct neighbour neighbour_of(const struct profile *profile, size_t sample) {
+/* Of a sample that counts from 1, or of none. */
+static struct neighbour neighbour_of(const struct profile *profile, struct moment taken) {
+    if (!taken.index)
+        return (struct neighbour){0};
+    size_t sample = taken.index - 1;
     const struct profile_samples *samples = &profile->samples;
-    enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
+    enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
     uint32_t module = profile->locations.items[location_of(profile, sample)].module;
     return (struct neighbour){
-        samples->time_ns[sample],
-        REACH_INTERVALS * profile->events.items[samples->ids[DIMENSION_EVENT][sample]].interval_ns,
+        sample_time_ns(samples, sample),
+        REACH_INTERVALS * profile->events.items[sample_id(samples, sample, DIMENSION_EVENT)].interval_ns,
         activity_is_spin(activity) ? activity : 0,
         profile->modules.items[module].role == ROLE_SYSTEM,
     };
@@ -44,42 +44,100 @@ static enum activity spin_between(struct neighbour before, uint64_t time_ns,
     return ACTIVITY_EFFECTIVE;
 }
 
-static bool has_kernel_time_and_spins(const struct profile *profile) {
-    bool has_kernel_time = false, has_spins = false;
-    for (size_t i = 0; i < profile->samples.count; i++) {
-        has_spins |= activity_is_spin(profile->samples.ids[DIMENSION_ACTIVITY][i]);
-        has_kernel_time |= !profile->samples.ids[DIMENSION_EVENT][i] && is_kernel_time(profile, i);
+/* The samples that were really taken between two ticks of the kernel's, counting from 1. */
+struct gap {
+    struct moment first, last;
+};
+
+/* Samples are in order of time, and at one time in that of the profile. */
+struct lane {
+    VECTOR(struct moment) ticks; /* of one thread's time in the kernel */
+    struct gap *gaps;            /* one before each tick, and one after all */
+    size_t near;                 /* the gap that was last wanted */
+};
+
+static void find_ticks(const struct profile *profile, struct lane *lanes) {
+    const struct profile_samples *samples = &profile->samples;
+    AUTO(free) bool *is_kernel = NEW_ARRAY(bool, profile->locations.count);
+    for (size_t id = 0; id < profile->locations.count; id++)
+        is_kernel[id] = profile_is_marker(profile, id, MARKER_KERNEL);
+    AUTO(free) bool *ends_there = NEW_ARRAY(bool, profile->stacks.count);
+    for (size_t id = 0; id < profile->stacks.count; id++)
+        ends_there[id] = is_kernel[profile->stacks.items[id].location];
+    if (!memchr(ends_there, true, profile->stacks.count))
+        return;
+    AUTO(vector) id_vector found = profile_samples_with(samples, DIMENSION_STACK, ends_there);
+    vector_each (i, &found) {
+        uint32_t thread = sample_id(samples, *i, DIMENSION_THREAD);
+        if (thread && !sample_id(samples, *i, DIMENSION_EVENT) &&
+            !sample_id(samples, *i, DIMENSION_ACTIVITY))
+            vector_push(&lanes[thread].ticks, (struct moment){sample_time_ns(samples, *i), *i});
     }
-    return has_kernel_time && has_spins;
+}
+
+static void note_sample(struct lane *lane, struct moment taken) {
+    const struct moment *ticks = lane->ticks.items;
+    size_t count = lane->ticks.count;
+    size_t place = lane->near = moments_before(ticks, sizeof *ticks, count, lane->near, taken.time_ns);
+    while (place < count && ticks[place].time_ns == taken.time_ns && ticks[place].index < taken.index)
+        place++;
+    struct gap *gap = &lane->gaps[place];
+    taken.index++;
+    if (!gap->first.index || taken.time_ns < gap->first.time_ns)
+        gap->first = taken;
+    if (taken.time_ns >= gap->last.time_ns)
+        gap->last = taken;
+}
+
+static void fill_gaps(const struct profile_samples *samples, struct lane *lanes) {
+    const struct packed threads = samples->ids[DIMENSION_THREAD];
+    const struct packed events = samples->ids[DIMENSION_EVENT], times_ns = samples->time_ns;
+    for (size_t i = 0, count = samples->count; i < count; i++) {
+        struct lane *lane = &lanes[packed_get(&threads, i)];
+        if (lane->gaps && packed_get(&events, i))
+            note_sample(lane, (struct moment){packed_get(&times_ns, i), i});
+    }
+}
+
+static bool spins(const struct profile *profile, struct moment taken) {
+    return taken.index &&
+           activity_is_spin(sample_id(&profile->samples, taken.index - 1, DIMENSION_ACTIVITY));
+}
+
+static void classify_ticks(struct profile *profile, struct lane *lane) {
+    struct gap *gaps = lane->gaps;
+    for (size_t i = 1; i < lane->ticks.count; i++)
+        gaps[i].last = gaps[i].last.index ? gaps[i].last : gaps[i - 1].last;
+    struct moment after = {0};
+    for (size_t i = lane->ticks.count; i-- > 0;) {
+        struct moment tick = lane->ticks.items[i], before = gaps[i].last;
+        after = gaps[i + 1].first.index ? gaps[i + 1].first : after;
+        if (spins(profile, before) || spins(profile, after))
+            sample_set_id(&profile->samples, tick.index, DIMENSION_ACTIVITY,
+                          spin_between(neighbour_of(profile, before), tick.time_ns,
+                                       neighbour_of(profile, after)));
+    }
 }
 
 void loader_classify_kernel_time(struct loader *loader) {
     struct profile *profile = loader->profile;
-    struct profile_samples *samples = &profile->samples;
-    if (!has_kernel_time_and_spins(profile))
+    if (profile->samples.ids[DIMENSION_ACTIVITY].limit == ACTIVITY_EFFECTIVE)
         return;
-    AUTO(free) struct moment *order = NEW_ARRAY(struct moment, samples->count);
-    for (size_t i = 0; i < samples->count; i++)
-        order[i] = (struct moment){samples->time_ns[i], i};
-    moments_sort(order, samples->count);
-
-    /* For each sample, 1 plus the last before it that was really taken on its thread. */
-    AUTO(free) size_t *before = NEW_ARRAY(size_t, samples->count);
-    AUTO(free) size_t *last = NEW_ARRAY(size_t, profile->threads.count);
-    for (const struct moment *moment = order; moment < order + samples->count; moment++) {
-        size_t i = moment->index, thread = samples->ids[DIMENSION_THREAD][i];
-        before[i] = last[thread];
-        if (samples->ids[DIMENSION_EVENT][i])
-            last[thread] = i + 1;
+    AUTO(free) struct lane *lanes = NEW_ARRAY(struct lane, profile->threads.count);
+    find_ticks(profile, lanes);
+    bool has_ticks = false;
+    for (struct lane *lane = lanes; lane < lanes + profile->threads.count; lane++) {
+        if (lane->ticks.count == 0)
+            continue;
+        moments_sort(lane->ticks.items, lane->ticks.count);
+        lane->gaps = NEW_ARRAY(struct gap, lane->ticks.count + 1);
+        has_ticks = true;
     }
-    AUTO(free) struct neighbour *next = NEW_ARRAY(struct neighbour, profile->threads.count);
-    for (size_t rank = samples->count; rank-- > 0;) {
-        size_t i = order[rank].index, thread = samples->ids[DIMENSION_THREAD][i];
-        if (samples->ids[DIMENSION_EVENT][i])
-            next[thread] = neighbour_of(profile, i);
-        else if (thread && is_kernel_time(profile, i) && !samples->ids[DIMENSION_ACTIVITY][i])
-            samples->ids[DIMENSION_ACTIVITY][i] = spin_between(
-                before[i] ? neighbour_of(profile, before[i] - 1) : (struct neighbour){0},
-                samples->time_ns[i], next[thread]);
+    if (has_ticks)
+        fill_gaps(&profile->samples, lanes);
+    for (struct lane *lane = lanes; lane < lanes + profile->threads.count; lane++) {
+        classify_ticks(profile, lane);
+        vector_deinit(&lane->ticks);
+        free(lane->gaps);
     }
 }

@@ -24,7 +24,7 @@ struct found {
 static bool *mark_reached(const struct profile *profile, const struct fold *fold) {
     bool *is_reached = NEW_ARRAY(bool, profile->stacks.count);
     vector_each (slice, &fold->slices)
-        is_reached[slice->ids[DIMENSION_STACK]] = true;
+        is_reached[slice->stack] = true;
     for (size_t stack = profile->stacks.count; stack-- > 1;)
         is_reached[profile->stacks.items[stack].parent] |= is_reached[stack];
     return is_reached;
@@ -92,7 +92,7 @@ void annotation_add_samples(struct annotation *annotation, entry_finder *find, v
     AUTO(sums) struct sums sums = {.width = fold->sums.width};
     vector_resize(&sums.amounts, nodes.count * sums.width);
     for (size_t slice = 0; slice < fold->slices.count; slice++) {
-        uint32_t leaf = fold->slices.items[slice].ids[DIMENSION_STACK];
+        uint32_t leaf = fold->slices.items[slice].stack;
         if (!nearest[leaf])
             continue;
         sums_add(&sums, nearest[leaf], sums_of(&fold->sums, slice));

@@ -10,7 +10,7 @@ static void note_frames(struct catalog *catalog, enum side side, const struct gr
     const struct paths *paths = &ground->paths;
     AUTO(free) bool *is_used = NEW_ARRAY(bool, paths->paths.count);
     vector_each (slice, &ground->fold.slices)
-        is_used[paths->of_stack[slice->ids[DIMENSION_STACK]]] = true;
+        is_used[paths->of_stack[slice->stack]] = true;
     AUTO(free) bool *has_frame = NEW_ARRAY(bool, paths->frames.count);
     for (size_t path = paths->paths.count; path-- > 1;) {
         if (!is_used[path])
@@ -28,8 +28,8 @@ static void note_level(struct catalog *catalog, enum side side, const struct gro
         note_frames(catalog, side, ground, false);
         return;
     }
-    vector_each (slice, &ground->fold.slices)
-        catalog_note(catalog, side, &ground->paths, 0, slice->ids);
+    for (size_t i = 0; i < ground->fold.slices.count; i++)
+        catalog_note(catalog, side, &ground->paths, 0, fold_ids(&ground->fold, i));
 }
 
 void breakdown_list_frames(struct breakdown *breakdown) {

@@ -53,7 +53,7 @@ uint32_t breakdown_thing_at(const struct breakdown *breakdown, struct strand str
     return catalog_thing(catalog, strand.side,
                          dimension == DIMENSION_STACK
                              ? ground->paths.paths.items[strand.next].frame
-                             : ground->fold.slices.items[strand.item].ids[dimension]);
+                             : fold_ids(&ground->fold, strand.item)[dimension]);
 }
 
 static uint32_t next_thing(const struct breakdown *breakdown, uint32_t depth,
@@ -139,7 +139,7 @@ static void gather(const struct breakdown *breakdown, enum side side, uint32_t f
     const struct ground *ground = &breakdown->grounds[side];
     if (root->growth == GROW_GROUPS) {
         for (uint32_t i = 0; i < ground->fold.slices.count; i++) {
-            uint32_t stack = ground->fold.slices.items[i].ids[DIMENSION_STACK];
+            uint32_t stack = ground->fold.slices.items[i].stack;
             vector_push(&root->strands, (struct strand){i, ground->paths.of_stack[stack], side});
         }
         for (uint32_t i = 0; i < breakdown->tallies.count; i++)

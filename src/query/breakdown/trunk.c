@@ -3,7 +3,7 @@
 #include "base/memory.h"
 
 static uint32_t path_of(const struct paths *paths, const struct slice *slice) {
-    return paths->of_stack[slice->ids[DIMENSION_STACK]];
+    return paths->of_stack[slice->stack];
 }
 
 /* By path, how many calls it and those below it make. The caller frees the array. */

@@ -16,12 +16,11 @@ static const double EXPONENT_TOLERANCE = 0.25;
 
 size_t profile_working_threads(const struct profile *profile) {
     const struct profile_samples *samples = &profile->samples;
-    const uint32_t *threads = samples->ids[DIMENSION_THREAD];
     AUTO(free) uint64_t *times = NEW_ARRAY(uint64_t, profile->threads.count);
     uint64_t whole_ns = 0, best_ns = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        times[threads[i]] += samples->weight_ns[i];
-        whole_ns += samples->weight_ns[i];
+        times[sample_id(samples, i, DIMENSION_THREAD)] += sample_weight_ns(samples, i);
+        whole_ns += sample_weight_ns(samples, i);
     }
     /* A main thread's span holds its serial phases too, so any other that has work comes first. */
     uint32_t busiest = 0;
@@ -36,15 +35,15 @@ size_t profile_working_threads(const struct profile *profile) {
     }
     uint64_t begin_ns = UINT64_MAX, end_ns = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        if (threads[i] == busiest && sample_is_on_cpu(samples, i)) {
-            begin_ns = MIN(begin_ns, samples->time_ns[i]);
-            end_ns = MAX(end_ns, samples->time_ns[i]);
+        if (sample_id(samples, i, DIMENSION_THREAD) == busiest && sample_is_on_cpu(samples, i)) {
+            begin_ns = MIN(begin_ns, sample_time_ns(samples, i));
+            end_ns = MAX(end_ns, sample_time_ns(samples, i));
         }
     }
     memset(times, 0, profile->threads.count * sizeof *times);
     for (size_t i = 0; i < samples->count; i++)
-        if (samples->time_ns[i] >= begin_ns && samples->time_ns[i] <= end_ns)
-            times[threads[i]] += samples->weight_ns[i];
+        if (sample_time_ns(samples, i) >= begin_ns && sample_time_ns(samples, i) <= end_ns)
+            times[sample_id(samples, i, DIMENSION_THREAD)] += sample_weight_ns(samples, i);
     size_t count = 0;
     for (size_t i = 1; i < profile->threads.count; i++)
         count += times[i] > 0 && times[i] >= times[busiest] / 100 * WORKING_PERCENT;

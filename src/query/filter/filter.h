@@ -66,21 +66,31 @@ uint64_t filter_recorded_ns(const struct filter *filter, const struct profile *p
 /* From the first moment of the run that is in a range to the last; the whole run if none is. */
 struct time_range filter_bounds(const struct filter *filter, const struct profile *profile);
 
-/* By sample, whether it fails the conditions, whatever its time. The caller frees the array. */
-bool *filter_find_dropped(const struct profile *profile, const struct query *query);
+/* Whether all that it says is about a sample's stack. */
+bool filter_is_of_code(const struct filter *filter);
+
+/* By sample, whether it passes the conditions, whatever its time. The caller frees the array. */
+bool *filter_judge(const struct profile *profile, const struct query *query);
+
+/* Its two steps. The first says by stack whether it passes the conditions on code. */
+bool *filter_judge_stacks(const struct profile *profile, const struct query *query);
+bool *filter_judge_samples(const struct profile *profile, const struct query *query,
+                           const bool *kept_stacks);
 
 /* The samples that pass the query's filter, in its modes, for the caller to release. One that
  * straddles the edge of a range keeps the part of its CPU time that lies inside. */
 struct profile_samples filter_select(const struct profile *profile, const struct query *query);
 
-/* The same, given what `filter_find_dropped` found. */
+/* The same, given what `filter_judge` found. */
 struct profile_samples filter_select_among(const struct profile *profile, const struct query *query,
-                                           const bool *is_dropped);
+                                           const bool *passes);
 
-/* In place of a copy of most samples: their activities, with ACTIVITY_MASKED for those that do not
- * pass. The caller frees the array. NULL where a copy is the better way, as for ranges of time. */
-uint32_t *filter_mask(const struct profile *profile, const struct query *query,
-                      const bool *is_dropped);
+/* The samples that pass, for the caller to release. */
+id_vector filter_list(const struct profile_samples *samples, const bool *passes);
+
+/* In place of a copy of many samples: a column of their activities, with ACTIVITY_MASKED for those
+ * that do not pass. Returns how many do. */
+size_t filter_mask(const struct profile_samples *samples, const bool *passes, struct packed *out);
 
 /* NULL if some sample has the condition's value; else an error that offers values that are there.
  */

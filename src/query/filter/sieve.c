@@ -26,7 +26,7 @@ void sieve_mark_samples(const struct profile *profile, const struct condition *c
     AUTO(free) uint32_t *around =
         intervals_around_samples(profile, dimension_kind(dimension), matches);
     for (size_t i = 0; i < profile->samples.count; i++)
-        marks[i] |= around[i] || matches[profile->samples.ids[dimension][i]];
+        marks[i] |= around[i] || matches[sample_id(&profile->samples, i, dimension)];
 }
 
 bool sieve_has_value(const struct profile *profile, const struct condition *condition) {

@@ -40,10 +40,10 @@ static void list_samples(struct grove *grove, const struct profile *profile,
         for (size_t column = 0; column < COUNT_OF(amounts); column++)
             if (sample_is_among(samples, i, activities[column]))
                 amounts[column] = metric_amount(profile, &query->metrics[column], i);
-        uint32_t path = grove->paths.of_stack[samples->ids[DIMENSION_STACK][i]];
+        uint32_t path = grove->paths.of_stack[sample_id(samples, i, DIMENSION_STACK)];
         if (amounts[0] > 0)
             vector_push(&grove->leaves, (struct leaf){grove->trunk.of_path[path],
-                                                      samples->ids[DIMENSION_THREAD][i],
+                                                      sample_id(samples, i, DIMENSION_THREAD),
                                                       {amounts[0], amounts[1]}});
     }
     deal(&grove->leaves, false, grove->trunk.calls.count);

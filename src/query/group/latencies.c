@@ -1,12 +1,12 @@
 #include "query/group/latencies.h"
 
 void latency_add(struct latency *latency, const struct profile_samples *samples, size_t sample) {
-    uint64_t count = samples->event_count[sample];
-    if (count == 0 || samples->ids[DIMENSION_IO_CALL][sample] == IO_CALL_UNHOOKED)
+    uint64_t count = sample_event_count(samples, sample);
+    if (count == 0 || sample_id(samples, sample, DIMENSION_IO_CALL) == IO_CALL_UNHOOKED)
         return;
     latency->count += count;
-    latency->total_ns += MAX(samples->span_ns[sample], samples->duration_ns[sample]);
-    latency->longest_ns = MAX(latency->longest_ns, samples->longest_ns[sample]);
+    latency->total_ns += MAX(sample_span_ns(samples, sample), sample_duration_ns(samples, sample));
+    latency->longest_ns = MAX(latency->longest_ns, sample_longest_ns(samples, sample));
 }
 
 void latency_add_columns(struct table *table, enum column_role role) {
@@ -37,11 +37,9 @@ void latencies_init(struct latencies *latencies, struct groups *groups, const st
             latencies->is_shown |=
                 query->metrics[i].id == METRIC_IO_TIME && query->metrics[i].unit != UNIT_NONE;
     for (size_t i = 0; latencies->is_shown && i < samples->count; i++) {
-        if (!sample_is_among(samples, i, ACTIVITIES_OF_IO) || samples->event_count[i] == 0)
+        if (!sample_is_among(samples, i, ACTIVITIES_OF_IO) || sample_event_count(samples, i) == 0)
             continue;
-        uint32_t ids[DIMENSION_COUNT];
-        for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-            ids[dimension] = samples->ids[dimension][i];
+        const uint32_t *ids = sample_ids(samples, i);
         uint32_t group =
             groups_add(groups, paths, paths_innermost_frame(paths, ids[DIMENSION_STACK]), ids);
         if (group >= latencies->of_group.count)

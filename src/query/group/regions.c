@@ -15,11 +15,11 @@ void region_counter_init(struct region_counter *counter, const struct profile *p
                                        NEW_ARRAY(uint64_t, count)};
     const struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t interval = samples->ids[DIMENSION_REGION][i];
-        if (is_region_overhead(samples->ids[DIMENSION_ACTIVITY][i]))
-            counter->overheads_ns[interval] += samples->weight_ns[i];
-        else if (samples->ids[DIMENSION_ACTIVITY][i] == ACTIVITY_PREEMPTED)
-            counter->preemptions_ns[interval] += samples->off_cpu_ns[i];
+        uint32_t interval = sample_id(samples, i, DIMENSION_REGION);
+        if (is_region_overhead(sample_id(samples, i, DIMENSION_ACTIVITY)))
+            counter->overheads_ns[interval] += sample_weight_ns(samples, i);
+        else if (sample_id(samples, i, DIMENSION_ACTIVITY) == ACTIVITY_PREEMPTED)
+            counter->preemptions_ns[interval] += sample_off_cpu_ns(samples, i);
     }
 }
 

@@ -18,15 +18,13 @@ static void add_unavoidable(const struct profile *profile, const struct paths *p
     const struct profile_samples *samples = &profile->samples;
     struct metric cpu_time = metric_of(profile, METRIC_CPU_TIME);
     for (size_t i = 0; i < samples->count; i++) {
-        if (!is_unavoidable(profile, samples->ids[DIMENSION_ACTIVITY][i],
-                            samples->ids[DIMENSION_THREAD][i]))
+        if (!is_unavoidable(profile, sample_id(samples, i, DIMENSION_ACTIVITY),
+                            sample_id(samples, i, DIMENSION_THREAD)))
             continue;
-        struct slice slice;
-        for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-            slice.ids[dimension] = samples->ids[dimension][i];
+        const uint32_t *ids = sample_ids(samples, i);
         uint64_t amounts[AMOUNT_COUNT] = {[UNAVOIDABLE] = metric_amount(profile, &cpu_time, i)};
-        uint32_t frame = paths_innermost_frame(paths, slice.ids[DIMENSION_STACK]);
-        sums_add(sums, groups_add(groups, paths, frame, slice.ids), amounts);
+        uint32_t frame = paths_innermost_frame(paths, ids[DIMENSION_STACK]);
+        sums_add(sums, groups_add(groups, paths, frame, ids), amounts);
         sums_add(sums, 0, amounts);
     }
 }
@@ -42,7 +40,7 @@ static void add_slices(const struct profile *profile, const struct query *query,
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, &both, groups->dimensions | DIMENSION_BIT(DIMENSION_ACTIVITY));
     for (size_t i = 0; i < fold.slices.count; i++) {
-        const uint32_t *ids = fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&fold, i);
         uint64_t critical_ns = sums_of(&fold.sums, i)[0], cpu_ns = sums_of(&fold.sums, i)[1];
         enum activity activity = ids[DIMENSION_ACTIVITY];
         uint64_t amounts[AMOUNT_COUNT] = {[CRITICAL] = critical_ns, [CPU] = cpu_ns};
@@ -62,9 +60,9 @@ static uint64_t sum_unavoidable_ns(const struct profile *profile) {
     const struct profile_samples *samples = profile_all_samples(profile);
     uint64_t sum_ns = 0;
     for (size_t i = 0; i < samples->count; i++)
-        if (is_unavoidable(profile, samples->ids[DIMENSION_ACTIVITY][i],
-                           samples->ids[DIMENSION_THREAD][i]))
-            sum_ns += samples->weight_ns[i];
+        if (is_unavoidable(profile, sample_id(samples, i, DIMENSION_ACTIVITY),
+                           sample_id(samples, i, DIMENSION_THREAD)))
+            sum_ns += sample_weight_ns(samples, i);
     return sum_ns;
 }
 

@@ -126,7 +126,7 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
     bool has_rates = shows_wake_rates(profile, query);
     AUTO(map) struct map threads = {0}; /* by group, one of its threads */
     for (size_t i = 0; i < fold.slices.count; i++) {
-        const uint32_t *ids = fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&fold, i);
         uint32_t frame = paths_innermost_frame(&paths, ids[DIMENSION_STACK]);
         uint32_t group = groups_add(&groups, &paths, frame, ids);
         sums_add(&sums, group, sums_of(&fold.sums, i));

@@ -82,15 +82,13 @@ static uint64_t amount_in(const struct timeline *timeline, const struct metric *
         return 0;
     const struct profile_samples *samples = &timeline->profile->samples;
     if (metric->unit != UNIT_NANOSECONDS &&
-        !(sample_is_wait(samples, sample) && samples->span_ns[sample]))
+        !(sample_is_wait(samples, sample) && sample_span_ns(samples, sample)))
         return span_ends_in(span, range) ? amount : 0;
     return span_weight_in(span, amount, range);
 }
 
 static uint32_t group_of(struct timeline *timeline, struct groups *groups, size_t sample) {
-    uint32_t ids[DIMENSION_COUNT];
-    for (enum dimension dimension = 0; dimension < DIMENSION_COUNT; dimension++)
-        ids[dimension] = timeline->profile->samples.ids[dimension][sample];
+    const uint32_t *ids = sample_ids(&timeline->profile->samples, sample);
     return groups_add(groups, &timeline->paths,
                       paths_innermost_frame(&timeline->paths, ids[DIMENSION_STACK]), ids);
 }

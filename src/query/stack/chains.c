@@ -146,11 +146,23 @@ static bool *find_takers(const struct profile *profile, const struct paths *path
 }
 
 static uint32_t maker_of(const struct profile *profile, size_t sample) {
-    uint32_t *const *ids = profile->samples.ids;
+    const uint32_t *ids = sample_ids(&profile->samples, sample);
     const struct profile_memory *memory = &profile->memory;
-    uint32_t access = ids[DIMENSION_ACCESS][sample];
+    uint32_t access = ids[DIMENSION_ACCESS];
     return access ? memory->accesses.items[access].made_at
-                  : profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT][sample]].stack;
+                  : profile->sync_objects.items[ids[DIMENSION_SYNC_OBJECT]].stack;
+}
+
+static id_vector find_samples(const struct profile *profile, const struct paths *paths,
+                              const struct query *query, const struct route *route) {
+    AUTO(free) bool *kept_stacks = filter_judge_stacks(profile, query);
+    AUTO(free) bool *takes = route->names.count > 0 ? find_takers(profile, paths, route) : NULL;
+    for (size_t stack = 0; takes && stack < profile->stacks.count; stack++)
+        kept_stacks[stack] &= takes[paths->of_stack[stack]];
+    if (filter_is_of_code(&query->filter))
+        return profile_samples_with(&profile->samples, DIMENSION_STACK, kept_stacks);
+    AUTO(free) bool *passes = filter_judge_samples(profile, query, kept_stacks);
+    return filter_list(&profile->samples, passes);
 }
 
 void chains_rank(const struct profile *profile, const struct paths *paths,
@@ -162,19 +174,18 @@ void chains_rank(const struct profile *profile, const struct paths *paths,
     bool has_objects = !(activities & ~ACTIVITIES_WAITING) || metric->id == METRIC_IDLE_CORE_TIME ||
                        (metric_leads(*metric) && profile->memory.accesses.count > 1);
     size_t stack_count = profile->stacks.count;
-    AUTO(free) bool *is_dropped = filter_find_dropped(profile, query);
-    AUTO(free) bool *takes = route->names.count > 0 ? find_takers(profile, paths, route) : NULL;
+    AUTO(vector) id_vector found = find_samples(profile, paths, query, route);
     AUTO(free) uint64_t *amounts = NEW_ARRAY(uint64_t, CHAIN_ROLE_COUNT * stack_count);
-    for (size_t i = 0; i < samples->count; i++) {
-        uint32_t stack = samples->ids[DIMENSION_STACK][i];
-        if (is_dropped[i] || !sample_is_among(samples, i, activities) ||
-            (takes && !takes[paths->of_stack[stack]]))
+    vector_each (sample, &found) {
+        size_t i = *sample;
+        if (!sample_is_among(samples, i, activities))
             continue;
+        uint32_t stack = sample_id(samples, i, DIMENSION_STACK);
         uint64_t amount = metric_amount(profile, metric, i);
         amounts[stack] += amount;
         if (!has_objects)
             continue;
-        amounts[CHAIN_BLOCKER * stack_count + samples->ids[DIMENSION_BLOCKER][i]] += amount;
+        amounts[CHAIN_BLOCKER * stack_count + sample_id(samples, i, DIMENSION_BLOCKER)] += amount;
         amounts[CHAIN_MAKER * stack_count + maker_of(profile, i)] += amount;
     }
     for (enum chain_role role = 0; role < (has_objects ? CHAIN_ROLE_COUNT : 1); role++) {

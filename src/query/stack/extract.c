@@ -66,7 +66,7 @@ static void name_blockers(struct extract *extract) {
                &(struct query){.call_stack_mode = CALL_STACK_USER_PLUS_ONE,
                                .shows_inlines = extract->query.shows_inlines});
     for (size_t i = 0; i < profile->samples.count; i++) {
-        uint32_t stack = profile->samples.ids[DIMENSION_BLOCKER][i];
+        uint32_t stack = sample_id(&profile->samples, i, DIMENSION_BLOCKER);
         if (stack && !extract->blockers[stack])
             extract->blockers[stack] =
                 profile->functions.items[paths_blamed_frame(&paths, profile, stack)->function].name;
@@ -96,14 +96,14 @@ void extract_init(struct extract *extract, const struct profile *profile,
     paths_init(&paths, profile, query);
     AUTO(free) uint32_t *stacks = NEW_ARRAY(uint32_t, paths.paths.count); /* by path */
     for (size_t i = 0; i < profile->samples.count; i++) {
-        uint32_t thread = profile->samples.ids[DIMENSION_THREAD][i];
+        uint32_t thread = sample_id(&profile->samples, i, DIMENSION_THREAD);
         extract->uses.threads[thread] = true;
         extract->uses.processes[profile->threads.items[thread].process] = true;
-        stacks[paths.of_stack[profile->samples.ids[DIMENSION_STACK][i]]] = 1;
+        stacks[paths.of_stack[sample_id(&profile->samples, i, DIMENSION_STACK)]] = 1;
     }
     add_stacks(extract, &paths, stacks);
     for (size_t i = 0; i < profile->samples.count; i++) {
-        uint32_t stack = profile->samples.ids[DIMENSION_STACK][i];
+        uint32_t stack = sample_id(&profile->samples, i, DIMENSION_STACK);
         extract->of_stack[stack] = stacks[paths.of_stack[stack]];
     }
 }

@@ -37,7 +37,7 @@ DEFINE_AUTO_DEINIT(extract)
 void extract_use_owners(struct extract *extract, const struct sieve *sieve);
 
 static inline uint32_t extract_stack_of(const struct extract *extract, size_t sample) {
-    return extract->of_stack[extract->profile->samples.ids[DIMENSION_STACK][sample]];
+    return extract->of_stack[sample_id(&extract->profile->samples, sample, DIMENSION_STACK)];
 }
 
 typedef VECTOR(uint64_t) frame_list;

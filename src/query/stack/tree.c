@@ -87,7 +87,7 @@ static void add_samples(struct call_tree *tree, const struct profile *profile,
     AUTO(fold) struct fold fold;
     fold_init(&fold, profile, query, tree->contexts.dimensions);
     for (size_t i = 0; i < fold.slices.count; i++) {
-        const uint32_t *ids = fold.slices.items[i].ids;
+        const uint32_t *ids = fold_ids(&fold, i);
         uint32_t context = 0;
         if (tree->contexts.key_count > 0)
             context =

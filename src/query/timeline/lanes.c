@@ -14,8 +14,8 @@ struct lane_block {
 
 uint32_t lane_of_sample(const struct profile *profile, enum lane_owner owner, size_t sample) {
     if (owner == LANES_OF_CPUS)
-        return profile->samples.ids[DIMENSION_CPU][sample];
-    uint32_t thread = profile->samples.ids[DIMENSION_THREAD][sample];
+        return sample_id(&profile->samples, sample, DIMENSION_CPU);
+    uint32_t thread = sample_id(&profile->samples, sample, DIMENSION_THREAD);
     return owner == LANES_OF_THREADS
                ? thread
                : lane_of_process(profile, owner, profile->threads.items[thread].process);
@@ -28,7 +28,7 @@ static inline void add(struct lanes *lanes, size_t lane, size_t sample) {
     struct lane_block *block = vector_last(blocks);
     enum state state = sample_state(&lanes->profile->samples, sample);
     block->extent = ranges_join(block->extent, lanes->spans[sample]);
-    block->sums_ns[state] += sample_time_ns(&lanes->profile->samples, sample);
+    block->sums_ns[state] += sample_length_ns(&lanes->profile->samples, sample);
     block->states |= 1u << state;
     block->samples[block->count++] = sample;
 }
@@ -64,7 +64,7 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
 }
 
 void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane,
-                  const bool *is_dropped) {
+                  const bool *passes) {
     if (!kept->blocks) {
         *kept = *all;
         kept->blocks = memory_alloc(all->total, sizeof *all->blocks);
@@ -74,7 +74,7 @@ void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane,
     vector_reserve(&kept->blocks[lane], all->blocks[lane].count);
     vector_each (block, &all->blocks[lane])
         for (size_t i = 0; i < block->count; i++)
-            if (!is_dropped[block->samples[i]])
+            if (passes[block->samples[i]])
                 add(kept, lane, block->samples[i]);
 }
 
@@ -134,7 +134,7 @@ uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins) {
         uint64_t amounts_ns[BLOCK_SIZE];
         for (size_t i = 0; i < block->count; i++) {
             spans[i] = lanes->spans[block->samples[i]];
-            amounts_ns[i] = sample_time_ns(samples, block->samples[i]);
+            amounts_ns[i] = sample_length_ns(samples, block->samples[i]);
         }
         for (size_t i = 0; i < block->count; i++)
             spread(&ruler, spans[i], amounts_ns[i],

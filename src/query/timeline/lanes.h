@@ -26,7 +26,7 @@ enum state {
 };
 
 static inline enum state sample_state(const struct profile_samples *samples, size_t sample) {
-    enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
+    enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
     return activity == ACTIVITY_EFFECTIVE  ? STATE_RUNNING
            : activity == ACTIVITY_GPU_CALL ? STATE_GPU_CALL
            : activity >= ACTIVITY_MPI_CALL ? STATE_IN_MPI + (activity - ACTIVITY_MPI_CALL)
@@ -36,10 +36,10 @@ static inline enum state sample_state(const struct profile_samples *samples, siz
                                            : STATE_OVERHEAD;
 }
 
-static inline uint64_t sample_time_ns(const struct profile_samples *samples, size_t sample) {
-    return sample_is_on_cpu(samples, sample) ? samples->weight_ns[sample]
-           : sample_is_wait(samples, sample) ? samples->off_cpu_ns[sample]
-                                             : samples->duration_ns[sample];
+static inline uint64_t sample_length_ns(const struct profile_samples *samples, size_t sample) {
+    return sample_is_on_cpu(samples, sample) ? sample_weight_ns(samples, sample)
+           : sample_is_wait(samples, sample) ? sample_off_cpu_ns(samples, sample)
+                                             : sample_duration_ns(samples, sample);
 }
 
 /* Only the lanes of threads have waits. */
@@ -85,7 +85,7 @@ void lanes_deinit(struct lanes *lanes);
 
 /* Gives `kept`, which is zeroed at first, one of the lanes of `all` without the samples that a
  * filter drops. Few lanes are ever in sight, so the others stay empty. */
-void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane, const bool *is_dropped);
+void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane, const bool *passes);
 
 static inline bool lane_has_samples(const struct lanes *lanes, size_t lane) {
     return lanes->blocks[lane].count > 0;

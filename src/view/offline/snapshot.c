@@ -232,7 +232,7 @@ static void add_timelines(struct snapshot *snapshot, struct scope *scope) {
     AUTO(free) bool *threads = NEW_ARRAY(bool, profile->threads.count);
     memset(threads, !filter_is_set(&scope->query.filter), profile->threads.count);
     for (size_t i = 0; i < kept->count; i++)
-        threads[kept->ids[DIMENSION_THREAD][i]] = true;
+        threads[sample_id(kept, i, DIMENSION_THREAD)] = true;
     AUTO(free) bool *processes = NEW_ARRAY(bool, profile->processes.count);
     for (size_t id = 0; id < profile->threads.count; id++)
         processes[profile->threads.items[id].process] |= threads[id];

@@ -23,7 +23,7 @@ static void weigh(struct source_study *study) {
     AUTO(paths) struct paths paths;
     paths_init(&paths, study->profile, &study->query);
     for (size_t i = 0; i < study->fold.slices.count; i++) {
-        uint32_t stack = study->fold.slices.items[i].ids[DIMENSION_STACK];
+        uint32_t stack = study->fold.slices.items[i].stack;
         const struct frame *frame = &paths.frames.items[paths_innermost_frame(&paths, stack)];
         study->by_function[frame->function] += *sums_of(&study->fold.sums, i);
         study->by_file[frame->file] += *sums_of(&study->fold.sums, i);

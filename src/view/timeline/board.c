@@ -37,7 +37,7 @@ static void release_choice(void *value) {
     struct choice *choice = value;
     paths_deinit(&choice->paths);
     lanes_deinit(&choice->kept);
-    free(choice->is_dropped);
+    free(choice->passes);
     sieve_deinit(&choice->sieve);
     arena_deinit(&choice->texts);
     free(choice);
@@ -61,7 +61,7 @@ static struct error *choose(struct choice *choice, const struct board *board,
                                      arena_string(&choice->texts, parameter->value)));
     sieve_init(&choice->sieve, profile, &query->filter);
     if (filter_is_set(&query->filter))
-        choice->is_dropped = filter_find_dropped(profile, query);
+        choice->passes = filter_judge(profile, query);
     return NULL;
 }
 

@@ -15,10 +15,10 @@ static uint32_t find_typical(const struct board *board, const id_vector *found,
     for (int pass = 0; pass < 2; pass++) {
         uint64_t most_ns = 0, longest_ns = 0;
         vector_each (sample, found) {
-            uint32_t frame = paths_innermost_frame(paths, samples->ids[DIMENSION_STACK][*sample]);
+            uint32_t frame = paths_innermost_frame(paths, sample_id(samples, *sample, DIMENSION_STACK));
             uint32_t function = paths->frames.items[frame].function;
             uint64_t own_ns = span_weight_in(board->layout->spans[*sample],
-                                             sample_time_ns(samples, *sample), range);
+                                             sample_length_ns(samples, *sample), range);
             uint64_t total_ns = map_get(&times_ns, function);
             if (pass == 0) {
                 map_put(&times_ns, function, total_ns + own_ns + 1);
@@ -52,9 +52,9 @@ static json_t *list_frames(const struct board *board, uint32_t stack) {
 
 static void describe_blame(json_t *moment, const struct board *board, uint32_t sample) {
     const struct profile *profile = board->profile;
-    uint32_t *const *ids = profile->samples.ids;
-    uint32_t object = ids[DIMENSION_SYNC_OBJECT][sample], blocker = ids[DIMENSION_BLOCKER][sample];
-    uint32_t thread = ids[DIMENSION_BLOCKER_THREAD][sample];
+    const uint32_t *ids = sample_ids(&profile->samples, sample);
+    uint32_t object = ids[DIMENSION_SYNC_OBJECT], blocker = ids[DIMENSION_BLOCKER];
+    uint32_t thread = ids[DIMENSION_BLOCKER_THREAD];
     if (object)
         json_object_set_new(
             moment, "syncObject",
@@ -82,8 +82,8 @@ static json_t *describe_wait(const struct profile *profile, uint32_t index) {
 
 static void describe_calls(json_t *moment, const struct profile *profile, uint32_t sample) {
     const struct profile_samples *samples = &profile->samples;
-    uint32_t name = profile->open_files.items[samples->ids[DIMENSION_OPEN_FILE][sample]].name;
-    uint32_t callee = samples->ids[DIMENSION_CALLEE][sample];
+    uint32_t name = profile->open_files.items[sample_id(samples, sample, DIMENSION_OPEN_FILE)].name;
+    uint32_t callee = sample_id(samples, sample, DIMENSION_CALLEE);
     json_object_set_new(
         moment, callee ? "callee" : "file",
         json_of_text(profile_string(profile, callee ? profile->callees.items[callee].name : name)));
@@ -111,16 +111,16 @@ struct error *answer_moment(struct viewer *viewer, struct viewer *baseline,
     else if (board_has_waits(&board, lane) &&
              lane_find_next(board.lanes, lane, range.end_ns, &sample) &&
              sample_state(samples, sample) == state)
-        json_object_set_new(*out, "sampled", json_of_seconds(samples->time_ns[sample]));
+        json_object_set_new(*out, "sampled", json_of_seconds(sample_time_ns(samples, sample)));
     else
         return NULL;
-    json_object_set_new(*out, "stack", list_frames(&board, samples->ids[DIMENSION_STACK][sample]));
+    json_object_set_new(*out, "stack", list_frames(&board, sample_id(samples, sample, DIMENSION_STACK)));
     if (sample_is_among(samples, sample, ACTIVITIES_WAITING))
         describe_blame(*out, &board, sample);
     if (sample_is_operation(samples, sample))
         describe_calls(*out, board.profile, sample);
     if (sample_is_wait(samples, sample))
         json_object_set_new(*out, "wait",
-                            describe_wait(board.profile, samples->wait[sample]) ?: json_null());
+                            describe_wait(board.profile, sample_wait(samples, sample)) ?: json_null());
     return NULL;
 }

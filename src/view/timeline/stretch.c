@@ -57,7 +57,7 @@ static json_t *list_states(const struct lanes *lanes, size_t lane, struct bins b
 }
 
 static bool is_kept(const struct board *board, uint32_t sample) {
-    return !board->choice->is_dropped || !board->choice->is_dropped[sample];
+    return !board->choice->passes || board->choice->passes[sample];
 }
 
 /* Six numbers each: begin, end, state, whether it is kept, and the thread that ended it, or 0, and
@@ -70,12 +70,12 @@ static json_t *list_waits(const struct stretch *stretch, size_t lane) {
                    stretch->bins.count / 2, &found))
         return NULL;
     vector_each (sample, &found)
-        if (profile->samples.span_ns[*sample])
+        if (sample_span_ns(&profile->samples, *sample))
             return NULL;
     json_t *list = json_array();
     vector_each (sample, &found) {
         struct time_range span = board->layout->spans[*sample];
-        uint32_t index = profile->samples.wait[*sample];
+        uint32_t index = sample_wait(&profile->samples, *sample);
         const struct record_wait *wait = &profile->waits.items[index];
         bool is_woken = wait->blocker_thread && span.end_ns == wait->end_ns &&
                         !(wait->flags & WAIT_AWAITS_BLAME) && !wait_goes_on(profile, index + 1);
@@ -102,8 +102,8 @@ static json_t *describe_next(const struct stretch *stretch, size_t lane) {
 static json_t *describe_lane(const struct stretch *stretch, size_t lane) {
     const struct board *board = &stretch->board;
     json_t *contents = json_pack("{s:o}", "states", list_states(board->lanes, lane, stretch->bins));
-    if (board->choice->is_dropped) {
-        lanes_narrow(&board->choice->kept, board->lanes, lane, board->choice->is_dropped);
+    if (board->choice->passes) {
+        lanes_narrow(&board->choice->kept, board->lanes, lane, board->choice->passes);
         json_object_set_new(contents, "kept",
                             list_states(&board->choice->kept, lane, stretch->bins));
     }

@@ -110,10 +110,10 @@ static void describe_cpu(json_t *track, const struct profile *profile, uint32_t 
 /* By lane, the amount of the samples that are kept. The caller frees the array. */
 static uint64_t *sum_lanes(const struct board *board, struct metric metric) {
     const struct profile *profile = board->profile;
-    const bool *is_dropped = board->choice->is_dropped;
+    const bool *passes = board->choice->passes;
     uint64_t *amounts = NEW_ARRAY(uint64_t, board->lanes->count);
     for (size_t i = 0; metric.unit != UNIT_NONE && i < profile->samples.count; i++)
-        if (!is_dropped || !is_dropped[i])
+        if (!passes || passes[i])
             amounts[lane_of_sample(profile, board->owner, i)] += metric_amount(profile, &metric, i);
     return amounts;
 }

@@ -16,10 +16,10 @@ static uint64_t *add_samples(struct profile_samples *samples, size_t count) {
         uint32_t stack = 1 + random_below(&seed, 1 + i * (STACK_COUNT - 1) / count);
         uint32_t object = is_wait ? random_below(&seed, OBJECT_COUNT) : 0;
         uint64_t time_ns = 1 + random_below(&seed, 1000);
-        samples->ids[DIMENSION_STACK][i] = stack;
-        samples->ids[DIMENSION_SYNC_OBJECT][i] = object;
-        samples->ids[DIMENSION_ACTIVITY][i] = is_wait ? ACTIVITY_BLOCKED : ACTIVITY_EFFECTIVE;
-        (is_wait ? samples->off_cpu_ns : samples->weight_ns)[i] = time_ns;
+        sample_set_id(samples, i, DIMENSION_STACK, stack);
+        sample_set_id(samples, i, DIMENSION_SYNC_OBJECT, object);
+        sample_set_id(samples, i, DIMENSION_ACTIVITY, is_wait ? ACTIVITY_BLOCKED : ACTIVITY_EFFECTIVE);
+        packed_set(is_wait ? &samples->off_cpu_ns : &samples->weight_ns, i, time_ns);
         sums[2 * key_of(stack, object) + is_wait] += time_ns;
     }
     return sums;
@@ -37,7 +37,7 @@ TEST(a_fold_has_each_slice_once_with_its_exact_sums) {
         AUTO(fold) struct fold fold;
         fold_init(&fold, &profile, &query, DIMENSION_BIT(DIMENSION_SYNC_OBJECT));
         for (size_t slice = 0; slice < fold.slices.count; slice++) {
-            const uint32_t *ids = fold.slices.items[slice].ids;
+            const uint32_t *ids = fold_ids(&fold, slice);
             uint64_t *sums = &left[2 * key_of(ids[DIMENSION_STACK], ids[DIMENSION_SYNC_OBJECT])];
             assert_memory_equal(sums, sums_of(&fold.sums, slice), 2 * sizeof *sums);
             sums[0] = sums[1] = 0;

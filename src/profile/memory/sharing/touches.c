@@ -21,28 +21,28 @@ static int compare_presences(const void *left, const void *right) {
 
 static void add_touch(struct touches *touches, const struct profile *profile, size_t sample) {
     const struct profile_samples *samples = &profile->samples;
-    uint32_t access = samples->ids[DIMENSION_ACCESS][sample];
+    uint32_t access = sample_id(samples, sample, DIMENSION_ACCESS);
     const struct record_access *record = &profile->memory.accesses.items[access].record;
-    enum activity activity = samples->ids[DIMENSION_ACTIVITY][sample];
+    enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
     /* A thread at a barrier would wait as long without the line. Data that is its thread's own may
      * have an offset in place of its address. */
     if (!access || (record->flags & ACCESS_LACKS_LINE) || activity == ACTIVITY_FAULT ||
         activity == ACTIVITY_SPIN_IMBALANCE ||
         profile->memory.objects.items[record->object].kind == MEMORY_THREAD_LOCAL)
         return;
-    uint32_t thread = samples->ids[DIMENSION_THREAD][sample];
+    uint32_t thread = sample_id(samples, sample, DIMENSION_THREAD);
     bool is_watched = activity == ACTIVITY_WATCHED_WRITE;
-    uint64_t gap_ns = samples->duration_ns[sample];
+    uint64_t gap_ns = sample_duration_ns(samples, sample);
     uint64_t room = CACHE_LINE_SIZE - record->address % CACHE_LINE_SIZE;
     vector_push(&touches->all,
                 (struct touch){
-                    .time_ns = samples->time_ns[sample],
+                    .time_ns = sample_time_ns(samples, sample),
                     .address = record->address,
                     .process = profile->threads.items[thread].process,
                     .thread = thread,
-                    .cpu = samples->ids[DIMENSION_CPU][sample],
+                    .cpu = sample_id(samples, sample, DIMENSION_CPU),
                     .access = access,
-                    .stack = samples->ids[DIMENSION_STACK][sample],
+                    .stack = sample_id(samples, sample, DIMENSION_STACK),
                     .width = MIN(MAX(record->width, 1), room),
                     .weight = is_watched ? SHARING_QUORUM : 1,
                     .writes = record->flags & ACCESS_WRITES,
@@ -60,16 +60,16 @@ void touches_init(struct touches *touches, const struct profile *profile) {
     const struct profile_samples *samples = &profile->samples;
     uint64_t sampled_ns = 0;
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t thread = samples->ids[DIMENSION_THREAD][i];
+        uint32_t thread = sample_id(samples, i, DIMENSION_THREAD);
         if (thread_counts[profile->threads.items[thread].process] < 2)
             continue;
         add_touch(touches, profile, i);
-        if (!sample_is_on_cpu(samples, i) || !samples->ids[DIMENSION_EVENT][i] ||
-            !samples->weight_ns[i])
+        if (!sample_is_on_cpu(samples, i) || !sample_id(samples, i, DIMENSION_EVENT) ||
+            !sample_weight_ns(samples, i))
             continue;
-        sampled_ns += samples->weight_ns[i];
+        sampled_ns += sample_weight_ns(samples, i);
         vector_push(&touches->presences,
-                    (struct presence){samples->time_ns[i], thread, samples->ids[DIMENSION_CPU][i]});
+                    (struct presence){sample_time_ns(samples, i), thread, sample_id(samples, i, DIMENSION_CPU)});
     }
     size_t count = touches->presences.count;
     touches->interval_ns = count > 0 ? sampled_ns / count : NS_PER_MS;
