@@ -3,6 +3,7 @@ metric_sources = files(
     'change.c',
     'hardware.c',
     'metric.c',
+    'totals.c',
     'occupancy/census.c',
     'occupancy/occupancy.c',
     'occupancy/role.c',

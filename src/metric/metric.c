@@ -1,7 +1,6 @@
 #include "metric/metric.h"
 
 #include "base/text.h"
-#include "base/parallel.h"
 #include "metric/hardware.h"
 #include "metric/occupancy/occupancy.h"
 #include "trace/property.h"
@@ -414,34 +413,6 @@ bool metric_amounts(const struct profile *profile, const struct metric *metric,
                              : 0;
     }
     return true;
-}
-
-struct totaling {
-    const struct profile *profile;
-    struct metric metric;
-    _Atomic uint64_t total;
-};
-
-static void add_stretch(void *context, size_t first, size_t end) {
-    struct totaling *totaling = context;
-    uint64_t total = 0, amounts[BATCH_SIZE];
-    for (struct batch batch = {first};
-         batch.first + batch.count < end && batch_next(totaling->profile, &batch);)
-        if (metric_amounts(totaling->profile, &totaling->metric, &batch, amounts))
-            for (size_t i = 0; i < batch.count; i++)
-                total += amounts[i];
-    totaling->total += total;
-}
-
-uint64_t metric_total(const struct profile *profile, struct metric metric) {
-    size_t count = profile->samples.count;
-    if (metric.unit == UNIT_NONE || count == 0)
-        return 0;
-    if (metric_needs_occupancy(metric))
-        occupancy_of(profile); /* before two threads ask for it */
-    struct totaling totaling = {profile, metric};
-    parallel_stretches(count, add_stretch, &totaling);
-    return totaling.total;
 }
 
 const char *metric_title(struct metric metric, struct arena *arena) {

@@ -109,6 +109,10 @@ size_t metrics_of_sampled_events(const struct profile *profile, struct metric *o
 uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample);
 uint64_t metric_total(const struct profile *profile, struct metric metric);
 
+/* Adds it to `sums` by the ids in a dimension: of the samples that `passes` marks, or for NULL all. */
+void metric_add_by_id(const struct profile *profile, struct metric metric, enum dimension dimension,
+                      const bool *passes, uint64_t *sums);
+
 /* A pass over all samples goes a batch at a time, and skips those that a metric has no part in:
  *
  *     for (struct batch batch = {0}; batch_next(profile, &batch);) */

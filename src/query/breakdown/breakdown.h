@@ -28,7 +28,7 @@ struct node {
     uint32_t order_id;            /* for an outline: what its children were last sorted by */
     uint64_t key;                 /* of its thing and those above it; BREAKDOWN_KEY_BITS, not 0 */
     uint32_t counted[SIDE_LIMIT]; /* the end of the last call that added to its total */
-    VECTOR(struct strand) strands;
+    uint32_t first_strand, strand_count; /* none once it is open */
 };
 
 enum { BREAKDOWN_KEY_BITS = 48, BREAKDOWN_MAX_TALLIES = 12 };
@@ -59,9 +59,11 @@ struct breakdown {
     struct column tally_columns[BREAKDOWN_MAX_TALLIES];
     size_t tally_count;
     VECTOR(struct node) nodes; /* siblings lie together, after their parent */
+    VECTOR(struct strand) strands;
     struct sums sums;          /* by node: each side's aspects' metrics */
     id_vector order; /* for an outline: by node, the sibling that is sorted to its place */
     struct map roots;
+    bool *is_called; /* by thing, whether a function is on some stack; NULL until it is needed */
     id_vector children; /* by thing, the last node that was made for it */
 };
 
@@ -86,13 +88,13 @@ void breakdown_open(struct breakdown *breakdown, uint32_t id);
 uint32_t breakdown_thing_at(const struct breakdown *breakdown, struct strand strand, size_t level);
 
 /* The function that has this key as a row of GROW_FUNCTIONS, or else this name; 0 if none does. */
-uint32_t breakdown_find_function(const struct breakdown *breakdown, const char *text);
+uint32_t breakdown_find_function(struct breakdown *breakdown, const char *text);
 
 /* The key that a thing has where it is a child of a root. */
 uint64_t breakdown_key_of(const struct catalog *catalog, uint32_t thing);
 
 static inline bool node_can_open(const struct node *node) {
-    return node->strands.count + node->child_count > 0;
+    return node->strand_count + node->child_count > 0;
 }
 
 static inline const struct catalog *breakdown_catalog(const struct breakdown *breakdown,

@@ -34,7 +34,7 @@ static void note_level(struct catalog *catalog, enum side side, const struct gro
 
 void breakdown_list_frames(struct breakdown *breakdown) {
     struct catalog *catalog = &breakdown->catalogs[breakdown->level_count];
-    if (catalog->hashes.count > 0)
+    if (catalog->hashes.count > 0 || catalog_borrow(catalog, &breakdown->grounds->paths))
         return;
     for (size_t side = 0; side < breakdown->side_count; side++)
         note_frames(catalog, side, &breakdown->grounds[side], true);
@@ -56,8 +56,6 @@ static void read_side(struct breakdown *breakdown, enum side side, const struct 
     memcpy(breakdown->metrics[side], query.metrics, query.metric_count * sizeof *query.metrics);
     paths_init(&ground->paths, profile, &query);
     fold_init(&ground->fold, profile, &query, dimensions);
-    for (size_t level = 0; level < breakdown->level_count; level++)
-        note_level(&breakdown->catalogs[level], side, ground);
     if (breakdown->level_count == 0)
         trunk_init(&ground->trunk, &ground->paths, &ground->fold);
 }
@@ -116,6 +114,30 @@ static struct error *add_tallies(struct breakdown *breakdown, const struct profi
     return NULL;
 }
 
+static struct error *fill_levels(struct breakdown *breakdown, const struct profile *profile,
+                                 const struct query *query) {
+    struct query upper = *query;
+    bool is_tallied[QUERY_MAX_GROUPINGS], has_any = false;
+    for (size_t level = 0; level < breakdown->level_count; level++) {
+        upper.grouping_count = level + 1;
+        has_any |= is_tallied[level] = breakdown->side_count == 1 && has_tallies(profile, &upper);
+    }
+    for (size_t level = 0; level < breakdown->level_count; level++) {
+        struct catalog *catalog = &breakdown->catalogs[level];
+        if (!has_any && catalog_borrow(catalog, &breakdown->grounds->paths))
+            continue;
+        for (size_t side = 0; side < breakdown->side_count; side++)
+            note_level(catalog, side, &breakdown->grounds[side]);
+        upper.grouping_count = level + 1;
+        if (is_tallied[level])
+            TRY(add_tallies(breakdown, profile, &upper));
+    }
+    for (size_t level = 0; level < breakdown->level_count; level++)
+        if (!breakdown->catalogs[level].is_borrowed)
+            catalog_finish(&breakdown->catalogs[level]);
+    return NULL;
+}
+
 static void count_metrics(struct breakdown *breakdown, const struct profile *const *profiles,
                           const struct query *query) {
     breakdown->metric_count = breakdown->first_input = query->metric_count;
@@ -148,18 +170,11 @@ struct error *breakdown_new(const struct profile *profile, const struct profile 
     for (size_t side = 0; side < breakdown->side_count; side++)
         read_side(breakdown, side, profiles[side], *query);
 
-    struct query upper = *query;
-    for (size_t level = 0; !baseline && level < breakdown->level_count; level++) {
-        upper.grouping_count = level + 1;
-        struct error *error =
-            has_tallies(profile, &upper) ? add_tallies(breakdown, profile, &upper) : NULL;
-        if (error) {
-            breakdown_free(breakdown);
-            return error;
-        }
+    struct error *error = fill_levels(breakdown, profile, query);
+    if (error) {
+        breakdown_free(breakdown);
+        return error;
     }
-    for (size_t level = 0; level < breakdown->level_count; level++)
-        catalog_finish(&breakdown->catalogs[level]);
     if (baseline || !is_grouped)
         breakdown_list_frames(breakdown);
     *out = breakdown;
@@ -174,8 +189,8 @@ void breakdown_free(struct breakdown *breakdown) {
         fold_deinit(&breakdown->grounds[side].fold);
         trunk_deinit(&breakdown->grounds[side].trunk);
     }
-    vector_each (node, &breakdown->nodes)
-        vector_deinit(&node->strands);
+    vector_deinit(&breakdown->strands);
+    free(breakdown->is_called);
     vector_deinit(&breakdown->nodes);
     vector_deinit(&breakdown->tallies);
     vector_deinit(&breakdown->order);

@@ -22,6 +22,8 @@ void catalog_init(struct catalog *catalog, const struct grouping *grouping,
 }
 
 void catalog_deinit(struct catalog *catalog) {
+    if (catalog->is_borrowed)
+        return;
     for (size_t side = 0; side < catalog->side_count; side++) {
         groups_deinit(&catalog->groups[side]);
         vector_deinit(&catalog->of_id[side]);
@@ -116,6 +118,37 @@ void catalog_finish(struct catalog *catalog) {
         read_values(catalog->groups, group, values);
         set_thing(catalog, group, SIDE_RESULT, values);
     }
+}
+
+/* It outlasts the copy of the profile that it was first asked for with. */
+struct kept_catalog {
+    struct catalog catalog;
+    struct profile profile;
+};
+
+static void release_catalog(void *value) {
+    catalog_deinit(&((struct kept_catalog *)value)->catalog);
+    free(value);
+}
+
+bool catalog_borrow(struct catalog *catalog, const struct paths *paths) {
+    if (catalog->side_count > 1 || !catalog->groups->is_by_function)
+        return false;
+    struct kept_catalog *kept = paths_recall(paths, catalog->grouping->name);
+    if (!kept) {
+        kept = NEW(struct kept_catalog);
+        kept->profile = *catalog->groups->profile;
+        catalog_init(&kept->catalog, catalog->grouping, &(const struct profile *){&kept->profile}, 1);
+        vector_resize(kept->catalog.of_id, paths->frames.count);
+        for (uint32_t frame = 0; frame < paths->frames.count; frame++)
+            catalog_note(&kept->catalog, SIDE_RESULT, paths, frame, NULL);
+        catalog_finish(&kept->catalog);
+        paths_keep(paths, catalog->grouping->name, kept, release_catalog);
+    }
+    catalog_deinit(catalog);
+    *catalog = kept->catalog;
+    catalog->is_borrowed = true;
+    return true;
 }
 
 const char *catalog_name(const struct catalog *catalog, uint32_t thing, struct buffer *text) {

@@ -16,6 +16,7 @@ struct catalog {
     VECTOR(struct value) cells;  /* by thing and attribute */
     VECTOR(uint64_t) hashes;     /* by thing: of its values, so the same under every filter */
     struct arena arena;
+    bool is_borrowed;
 };
 
 void catalog_init(struct catalog *catalog, const struct grouping *grouping,
@@ -31,6 +32,10 @@ uint32_t catalog_add_row(struct catalog *catalog, const struct table *table, siz
 
 /* What follows needs this, and nothing may be added after it. */
 void catalog_finish(struct catalog *catalog);
+
+/* In place of noting and finishing, where a catalog of one side goes by functions alone: takes one
+ * of all frames, used or not, which is kept with the paths. Returns whether it could. */
+bool catalog_borrow(struct catalog *catalog, const struct paths *paths);
 
 /* Of a frame, or of an id in the catalog's dimension, that was noted. */
 static inline uint32_t catalog_thing(const struct catalog *catalog, enum side side, uint32_t id) {

@@ -17,11 +17,12 @@ void search_init(struct search *search, const struct breakdown *breakdown, const
     }
     for (size_t side = 0; breakdown->level_count == 0 && side < breakdown->side_count; side++) {
         const struct trunk *trunk = &breakdown->grounds[side].trunk;
-        uint32_t *before = search->before[side] = NEW_ARRAY(uint32_t, trunk->calls.count + 1);
-        for (uint32_t call = 1; call < trunk->calls.count; call++)
+        uint32_t *before = search->before[side] = NEW_ARRAY(uint32_t, trunk->call_count + 1);
+        trunk_each_used (call, trunk)
             before[call + 1] =
-                before[call] + search->matches[0][catalog_thing(breakdown->catalogs, side,
-                                                                trunk->calls.items[call].frame)];
+                search->matches[0][catalog_thing(breakdown->catalogs, side, trunk->calls[call].frame)];
+        for (size_t call = 1; call <= trunk->call_count; call++)
+            before[call] += before[call - 1];
     }
 }
 
@@ -42,17 +43,17 @@ bool search_matches(const struct search *search, uint32_t id) {
 
 static bool strands_lead(const struct search *search, const struct node *node) {
     const struct breakdown *breakdown = search->breakdown;
-    if (node->growth == GROW_CALLEES) {
-        vector_each (strand, &node->strands) {
-            uint32_t end = breakdown->grounds[strand->side].trunk.calls.items[strand->item].end;
-            if (search->before[strand->side][end] > search->before[strand->side][strand->item])
+    for (size_t i = 0; i < node->strand_count; i++) {
+        struct strand strand = breakdown->strands.items[node->first_strand + i];
+        if (node->growth == GROW_CALLEES) {
+            uint32_t end = breakdown->grounds[strand.side].trunk.calls[strand.item].end;
+            if (search->before[strand.side][end] > search->before[strand.side][strand.item])
                 return true;
         }
-    }
-    for (size_t level = node->depth; level < breakdown->level_count; level++)
-        vector_each (strand, &node->strands)
-            if (search->matches[level][breakdown_thing_at(breakdown, *strand, level)])
+        for (size_t level = node->depth; level < breakdown->level_count; level++)
+            if (search->matches[level][breakdown_thing_at(breakdown, strand, level)])
                 return true;
+    }
     return false;
 }
 

@@ -25,7 +25,7 @@ static uint32_t find_leaf(const struct leaf *leaves, struct flame_strand strand,
 static void add_sequels(const struct flame *flame, uint32_t box, struct flame_strand strand,
                         sequel_vector *out) {
     const struct grove *grove = &flame->forest->groves[strand.side];
-    const struct call *calls = grove->trunk.calls.items;
+    const struct call *calls = grove->trunk.calls;
     const struct leaf *leaves = grove->leaves.items;
     if (!flame->is_inverted) {
         strand.first += strand.first < strand.end && leaves[strand.first].call == strand.call;
@@ -109,7 +109,7 @@ static void follow(struct flame *flame, uint32_t parent, struct flame_strand str
     add_weight(flame, strand, child);
     child->is_inlined =
         child->is_inlined && strand.call &&
-        grove->paths.frames.items[grove->trunk.calls.items[strand.call].frame].is_inlined;
+        grove->paths.frames.items[grove->trunk.calls[strand.call].frame].is_inlined;
     size_t before = sequels->count;
     add_sequels(flame, id, strand, sequels);
     child->count += sequels->count - before;
@@ -195,11 +195,11 @@ void flame_list_visible(struct flame *flame, uint32_t zoom, size_t resolution, i
 /* For each call, the innermost match among it and its callers, or 0. The caller frees the array. */
 static uint32_t *find_nearest(const struct forest *forest, enum side side, const bool *matches) {
     const struct trunk *trunk = &forest->groves[side].trunk;
-    uint32_t *nearest = NEW_ARRAY(uint32_t, trunk->calls.count);
-    for (uint32_t call = 1; call < trunk->calls.count; call++)
+    uint32_t *nearest = NEW_ARRAY(uint32_t, trunk->call_count);
+    trunk_each_used (call, trunk)
         nearest[call] = matches[forest_call_label(forest, side, call)]
                             ? call
-                            : nearest[trunk->calls.items[call].parent];
+                            : nearest[trunk->calls[call].parent];
     return nearest;
 }
 

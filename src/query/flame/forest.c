@@ -5,11 +5,17 @@
 
 /* Until `add_up`, each leaf has its own weight in place of that before it. */
 static void list_calls(struct grove *grove) {
-    for (uint32_t call = 1; call < grove->trunk.calls.count; call++) {
-        uint64_t amounts[2] = {0};
-        trunk_add(&grove->trunk, call, call + 1, amounts);
-        if (amounts[0] > 0)
-            vector_push(&grove->leaves, (struct leaf){call, 0, {amounts[0], amounts[1]}});
+    const struct trunk *trunk = &grove->trunk;
+    size_t width = trunk->before.width;
+    const uint64_t *before = trunk->before.amounts.items;
+    vector_reserve(&grove->leaves, trunk->before.amounts.count / width);
+    for (size_t word = 0; word <= trunk->call_count / TIP_WORD_BITS; word++) {
+        for (uint64_t left = trunk->words[word].are_tips; left; left &= left - 1, before += width) {
+            uint32_t call = word * TIP_WORD_BITS + __builtin_ctzll(left);
+            struct weight own = {before[width] - before[0], width > 1 ? before[width + 1] - before[1] : 0};
+            if (call && own.amount > 0)
+                vector_push(&grove->leaves, (struct leaf){call, 0, own});
+        }
     }
 }
 
@@ -46,7 +52,7 @@ static void list_samples(struct grove *grove, const struct profile *profile,
                                                       sample_id(samples, i, DIMENSION_THREAD),
                                                       {amounts[0], amounts[1]}});
     }
-    deal(&grove->leaves, false, grove->trunk.calls.count);
+    deal(&grove->leaves, false, grove->trunk.call_count);
     deal(&grove->leaves, true, profile->threads.count);
 }
 
@@ -65,6 +71,16 @@ static void add_up(leaf_vector *leaves) {
     vector_push(leaves, last);
 }
 
+static void note_functions(struct forest *forest, enum side side) {
+    const struct grove *grove = &forest->groves[side];
+    AUTO(free) bool *is_used = NEW_ARRAY(bool, grove->paths.frames.count);
+    trunk_each_used (call, &grove->trunk)
+        is_used[grove->trunk.calls[call].frame] = true;
+    for (uint32_t frame = 0; frame < grove->paths.frames.count; frame++)
+        if (is_used[frame])
+            catalog_note(&forest->functions, side, &grove->paths, frame, NULL);
+}
+
 static void plant(struct forest *forest, enum side side, const struct profile *profile,
                   const struct query *query) {
     struct grove *grove = &forest->groves[side];
@@ -78,12 +94,8 @@ static void plant(struct forest *forest, enum side side, const struct profile *p
         list_calls(grove);
     add_up(&grove->leaves);
 
-    AUTO(free) bool *is_used = NEW_ARRAY(bool, grove->paths.frames.count);
-    for (size_t call = 1; call < grove->trunk.calls.count; call++)
-        is_used[grove->trunk.calls.items[call].frame] = true;
-    for (uint32_t frame = 0; frame < grove->paths.frames.count; frame++)
-        if (is_used[frame])
-            catalog_note(&forest->functions, side, &grove->paths, frame, NULL);
+    if (!catalog_borrow(&forest->functions, &grove->paths))
+        note_functions(forest, side);
     const struct leaf *leaves = grove->leaves.items;
     for (size_t i = 0; forest->is_by_thread && i + 1 < grove->leaves.count; i++)
         if (i == 0 || leaves[i].thread != leaves[i - 1].thread)
@@ -92,7 +104,8 @@ static void plant(struct forest *forest, enum side side, const struct profile *p
 }
 
 static void add_labels(struct forest *forest, struct catalog *catalog) {
-    catalog_finish(catalog);
+    if (!catalog->is_borrowed)
+        catalog_finish(catalog);
     for (uint32_t thing = 0; thing < catalog->hashes.count; thing++)
         vector_push(&forest->labels, (struct label){catalog_cells(catalog, thing)->text,
                                                     catalog->hashes.items[thing]});

@@ -51,7 +51,7 @@ void forest_deinit(struct forest *forest);
 
 static inline uint32_t forest_call_label(const struct forest *forest, enum side side,
                                          uint32_t call) {
-    uint32_t frame = forest->groves[side].trunk.calls.items[call].frame;
+    uint32_t frame = forest->groves[side].trunk.calls[call].frame;
     return catalog_thing(&forest->functions, side, frame);
 }
 

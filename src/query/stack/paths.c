@@ -209,7 +209,7 @@ static void build(struct paths *paths, const struct profile *profile, const stru
         vector_push(&paths->frames, counted_frame(profile, counted));
 }
 
-static void release(void *paths) {
+static void release_paths(void *paths) {
     paths_deinit(paths);
     free(paths);
 }
@@ -221,12 +221,21 @@ void paths_init(struct paths *paths, const struct profile *profile, const struct
     struct paths *kept = memo_recall(&profile->derived->paths, modes);
     if (!kept) {
         build(kept = NEW(struct paths), profile, query);
-        kept->holder_count = NEW(size_t);
-        *kept->holder_count = 1;
-        memo_keep(&profile->derived->paths, KEPT_MODE_COUNT, modes, kept, release);
+        kept->commons = NEW(struct paths_commons);
+        kept->commons->holder_count = 1;
+        memo_keep(&profile->derived->paths, KEPT_MODE_COUNT, modes, kept, release_paths);
     }
-    ++*kept->holder_count;
+    kept->commons->holder_count++;
     *paths = *kept;
+}
+
+void paths_keep(const struct paths *paths, const char *key, void *value,
+                void (*release)(void *value)) {
+    memo_keep(&paths->commons->memo, SIZE_MAX, key, value, release);
+}
+
+void *paths_recall(const struct paths *paths, const char *key) {
+    return memo_recall(&paths->commons->memo, key);
 }
 
 const struct frame *paths_blamed_frame(const struct paths *paths, const struct profile *profile,
@@ -236,9 +245,10 @@ const struct frame *paths_blamed_frame(const struct paths *paths, const struct p
 }
 
 void paths_deinit(struct paths *paths) {
-    if (!paths->holder_count || --*paths->holder_count > 0)
+    if (!paths->commons || --paths->commons->holder_count > 0)
         return;
-    free(paths->holder_count);
+    memo_deinit(&paths->commons->memo);
+    free(paths->commons);
     vector_deinit(&paths->frames);
     vector_deinit(&paths->paths);
     free(paths->of_stack);

@@ -24,7 +24,10 @@ struct paths {
     uint32_t
         first_counted; /* from this frame on, there is one for each of the profile's `counted` */
     enum call_stack_mode mode;
-    size_t *holder_count;
+    struct paths_commons {
+        size_t holder_count;
+        struct memo memo;
+    } * commons;
 };
 
 /* Paths depend on no filter and never change. The profile keeps those of the last few modes, and
@@ -32,6 +35,11 @@ struct paths {
 void paths_init(struct paths *paths, const struct profile *profile, const struct query *query);
 void paths_deinit(struct paths *paths);
 DEFINE_AUTO_DEINIT(paths)
+
+/* Keeps something that depends on the paths alone, for as long as they last. */
+void paths_keep(const struct paths *paths, const char *key, void *value,
+                void (*release)(void *value));
+void *paths_recall(const struct paths *paths, const char *key); /* NULL if it is not kept */
 
 struct frame_choice {
     bool shows_inlines;

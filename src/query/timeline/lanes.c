@@ -1,8 +1,12 @@
 #include "query/timeline/lanes.h"
 
 #include "base/memory.h"
+#include "base/parallel.h"
 
-enum { BLOCK_SIZE = 64 };
+enum {
+    BLOCK_SIZE = 64,
+    SHARE_SIZE = 4096, /* of blocks that one thread adds up at a time */
+};
 
 struct lane_block {
     struct time_range extent;
@@ -13,12 +17,8 @@ struct lane_block {
 };
 
 uint32_t lane_of_sample(const struct profile *profile, enum lane_owner owner, size_t sample) {
-    if (owner == LANES_OF_CPUS)
-        return sample_id(&profile->samples, sample, DIMENSION_CPU);
-    uint32_t thread = sample_id(&profile->samples, sample, DIMENSION_THREAD);
-    return owner == LANES_OF_THREADS
-               ? thread
-               : lane_of_process(profile, owner, profile->threads.items[thread].process);
+    enum dimension dimension = owner == LANES_OF_CPUS ? DIMENSION_CPU : DIMENSION_THREAD;
+    return lane_of_id(profile, owner, sample_id(&profile->samples, sample, dimension));
 }
 
 static inline void add(struct lanes *lanes, size_t lane, size_t sample) {
@@ -28,7 +28,9 @@ static inline void add(struct lanes *lanes, size_t lane, size_t sample) {
     struct lane_block *block = vector_last(blocks);
     enum state state = sample_state(&lanes->profile->samples, sample);
     block->extent = ranges_join(block->extent, lanes->spans[sample]);
-    block->sums_ns[state] += sample_length_ns(&lanes->profile->samples, sample);
+    uint64_t length_ns = sample_length_ns(&lanes->profile->samples, sample);
+    block->sums_ns[state] += length_ns;
+    lanes->states |= (unsigned)(length_ns > 0) << state;
     block->states |= 1u << state;
     block->samples[block->count++] = sample;
 }
@@ -63,21 +65,6 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
     }
 }
 
-void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane,
-                  const bool *passes) {
-    if (!kept->blocks) {
-        *kept = *all;
-        kept->blocks = memory_alloc(all->total, sizeof *all->blocks);
-    }
-    if (lane_has_samples(kept, lane))
-        return;
-    vector_reserve(&kept->blocks[lane], all->blocks[lane].count);
-    vector_each (block, &all->blocks[lane])
-        for (size_t i = 0; i < block->count; i++)
-            if (passes[block->samples[i]])
-                add(kept, lane, block->samples[i]);
-}
-
 void lanes_deinit(struct lanes *lanes) {
     for (size_t lane = 0; lanes->blocks && lane < lanes->total; lane++)
         vector_deinit(&lanes->blocks[lane]);
@@ -102,6 +89,10 @@ static size_t find_bin(const struct ruler *ruler, uint64_t time_ns) {
     return bin;
 }
 
+static bool holds(const struct ruler *ruler, size_t bin, struct time_range span) {
+    return span.begin_ns >= ruler->edges_ns[bin] && span.end_ns <= ruler->edges_ns[bin + 1];
+}
+
 static void spread(const struct ruler *ruler, struct time_range span, uint64_t amount_ns,
                    uint64_t *sums_ns) {
     size_t bin = find_bin(ruler, span.begin_ns);
@@ -113,34 +104,75 @@ static void spread(const struct ruler *ruler, struct time_range span, uint64_t a
     }
 }
 
-uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins) {
+struct summing {
+    const struct lanes *lanes;
+    size_t lane;
+    struct ruler ruler;
+    const bool *passes;
+    size_t sum_count;
+    _Atomic uint64_t *sums_ns;
+};
+
+static void add_samples(const struct summing *summing, const struct lane_block *block, size_t bin,
+                        uint64_t *sums_ns) {
+    const struct profile_samples *samples = &summing->lanes->profile->samples;
+    const struct ruler ruler = summing->ruler;
+    /* The samples may lie far apart. Read in a loop of their own, their cache misses overlap. */
+    struct time_range spans[BLOCK_SIZE];
+    uint64_t amounts_ns[BLOCK_SIZE], kept_ns[BLOCK_SIZE];
+    size_t rows[BLOCK_SIZE], count = block->count, kept_row = STATE_COUNT * ruler.count;
+    for (size_t i = 0; i < count; i++) {
+        spans[i] = summing->lanes->spans[block->samples[i]];
+        amounts_ns[i] = sample_length_ns(samples, block->samples[i]);
+        kept_ns[i] = summing->passes ? amounts_ns[i] * summing->passes[block->samples[i]] : 0;
+        rows[i] = sample_state(samples, block->samples[i]) * ruler.count;
+    }
+    for (size_t i = 0; i < count; i++) {
+        if (!holds(&ruler, bin, spans[i]))
+            bin = find_bin(&ruler, spans[i].begin_ns);
+        if (holds(&ruler, bin, spans[i])) {
+            sums_ns[rows[i] + bin] += amounts_ns[i];
+            sums_ns[kept_row + rows[i] + bin] += kept_ns[i];
+        } else if (spans[i].end_ns > ruler.edges_ns[0]) {
+            spread(&ruler, spans[i], amounts_ns[i], sums_ns + rows[i]);
+            if (kept_ns[i])
+                spread(&ruler, spans[i], kept_ns[i], sums_ns + kept_row + rows[i]);
+        }
+    }
+}
+
+static void add_share(void *context, size_t share) {
+    const struct summing *summing = context;
+    const struct ruler *ruler = &summing->ruler;
+    struct time_range range = {ruler->edges_ns[0], ruler->edges_ns[ruler->count]};
+    __auto_type blocks = &summing->lanes->blocks[summing->lane];
+    AUTO(free) uint64_t *sums_ns = NULL;
+    for (size_t i = share * SHARE_SIZE; i < MIN((share + 1) * SHARE_SIZE, blocks->count); i++) {
+        const struct lane_block *block = &blocks->items[i];
+        if (!ranges_overlap(block->extent, range))
+            continue;
+        sums_ns = sums_ns ?: NEW_ARRAY(uint64_t, summing->sum_count);
+        size_t bin = find_bin(ruler, block->extent.begin_ns);
+        if (summing->passes || !holds(ruler, bin, block->extent))
+            add_samples(summing, block, bin, sums_ns);
+        else
+            for (enum state state = 0; state < STATE_COUNT; state++)
+                sums_ns[state * ruler->count + bin] += block->sums_ns[state];
+    }
+    for (size_t i = 0; sums_ns && i < summing->sum_count; i++)
+        if (sums_ns[i])
+            summing->sums_ns[i] += sums_ns[i];
+}
+
+uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins, const bool *passes) {
     AUTO(free) uint64_t *edges_ns = NEW_ARRAY(uint64_t, bins.count + 1);
     for (size_t bin = 0; bin <= bins.count; bin++)
         edges_ns[bin] = bins_edge_ns(bins, bin);
     struct ruler ruler = {bins.count, edges_ns, (double)bins.count / (double)bins_length_ns(bins)};
-    const struct profile_samples *samples = &lanes->profile->samples;
-    uint64_t *sums_ns = NEW_ARRAY(uint64_t, STATE_COUNT * bins.count);
-    vector_each (block, &lanes->blocks[lane]) {
-        if (!ranges_overlap(block->extent, bins.range))
-            continue;
-        size_t bin = find_bin(&ruler, block->extent.begin_ns);
-        if (block->extent.begin_ns >= edges_ns[bin] && block->extent.end_ns <= edges_ns[bin + 1]) {
-            for (enum state state = 0; state < STATE_COUNT; state++)
-                sums_ns[state * bins.count + bin] += block->sums_ns[state];
-            continue;
-        }
-        /* The samples lie far apart. Read in a loop of their own, their cache misses overlap. */
-        struct time_range spans[BLOCK_SIZE];
-        uint64_t amounts_ns[BLOCK_SIZE];
-        for (size_t i = 0; i < block->count; i++) {
-            spans[i] = lanes->spans[block->samples[i]];
-            amounts_ns[i] = sample_length_ns(samples, block->samples[i]);
-        }
-        for (size_t i = 0; i < block->count; i++)
-            spread(&ruler, spans[i], amounts_ns[i],
-                   sums_ns + sample_state(samples, block->samples[i]) * bins.count);
-    }
-    return sums_ns;
+    size_t sum_count = 2 * bins.count * STATE_COUNT;
+    struct summing summing = {lanes, lane, ruler, passes, sum_count, NEW_ARRAY(_Atomic uint64_t, sum_count)};
+    parallel_for(howmany(lanes->blocks[lane].count, SHARE_SIZE), add_share, &summing);
+    return (uint64_t *)summing.sums_ns;
 }
 
 bool lane_find(const struct lanes *lanes, size_t lane, struct time_range range, unsigned states,
@@ -174,12 +206,4 @@ bool lane_find_next(const struct lanes *lanes, size_t lane, uint64_t time_ns, ui
             break;
     }
     return chosen;
-}
-
-bool lanes_have_state(const struct lanes *lanes, enum state state) {
-    for (size_t lane = 0; lane < lanes->total; lane++)
-        vector_each (block, &lanes->blocks[lane])
-            if (block->sums_ns[state] > 0)
-                return true;
-    return false;
 }

@@ -25,8 +25,7 @@ enum state {
     STATE_COUNT,
 };
 
-static inline enum state sample_state(const struct profile_samples *samples, size_t sample) {
-    enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
+static inline enum state state_of(enum activity activity) {
     return activity == ACTIVITY_EFFECTIVE  ? STATE_RUNNING
            : activity == ACTIVITY_GPU_CALL ? STATE_GPU_CALL
            : activity >= ACTIVITY_MPI_CALL ? STATE_IN_MPI + (activity - ACTIVITY_MPI_CALL)
@@ -34,6 +33,10 @@ static inline enum state sample_state(const struct profile_samples *samples, siz
            : activity >= ACTIVITY_BLOCKED  ? STATE_BLOCKED + (activity - ACTIVITY_BLOCKED)
            : activity_is_spin(activity)    ? STATE_SPINNING
                                            : STATE_OVERHEAD;
+}
+
+static inline enum state sample_state(const struct profile_samples *samples, size_t sample) {
+    return state_of(sample_id(samples, sample, DIMENSION_ACTIVITY));
 }
 
 static inline uint64_t sample_length_ns(const struct profile_samples *samples, size_t sample) {
@@ -60,6 +63,13 @@ static inline uint32_t lane_of_process(const struct profile *profile, enum lane_
                                      : id;
 }
 
+/* For the id of a CPU where those are the owners, and else of a thread. */
+static inline uint32_t lane_of_id(const struct profile *profile, enum lane_owner owner, uint32_t id) {
+    return owner == LANES_OF_CPUS || owner == LANES_OF_THREADS
+               ? id
+               : lane_of_process(profile, owner, profile->threads.items[id].process);
+}
+
 /* The id of the sample's thread, process or CPU, or the number of its rank or host. */
 uint32_t lane_of_sample(const struct profile *profile, enum lane_owner owner, size_t sample);
 
@@ -69,6 +79,7 @@ struct lanes {
     size_t count;                   /* of owners; the lane of this number has all CPU time */
     size_t total; /* of lanes: an owner may have one of I/O or GPU calls, and one of MPI */
     VECTOR(struct lane_block) *blocks;
+    unsigned states; /* the set of those that have time */
 };
 
 static inline size_t lane_of_io(const struct lanes *lanes, uint32_t thread) {
@@ -83,16 +94,13 @@ void lanes_init(struct lanes *lanes, const struct profile *profile, const struct
                 enum lane_owner owner);
 void lanes_deinit(struct lanes *lanes);
 
-/* Gives `kept`, which is zeroed at first, one of the lanes of `all` without the samples that a
- * filter drops. Few lanes are ever in sight, so the others stay empty. */
-void lanes_narrow(struct lanes *kept, const struct lanes *all, size_t lane, const bool *passes);
-
 static inline bool lane_has_samples(const struct lanes *lanes, size_t lane) {
     return lanes->blocks[lane].count > 0;
 }
 
-/* The time of each state in each bin, by state and then by bin. The caller frees the array. */
-uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins);
+/* The time of each state in each bin, by state and then by bin. Unless `passes` is NULL, the same
+ * follows for only the samples that it marks. The caller frees the array. */
+uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins, const bool *passes);
 
 /* Appends the samples that reach into a range and are in one of a set of states. Stops and returns
  * false if there are more than `limit`. */
@@ -103,4 +111,6 @@ bool lane_find(const struct lanes *lanes, size_t lane, struct time_range range, 
  * or else the last. False if it has none on a CPU. */
 bool lane_find_next(const struct lanes *lanes, size_t lane, uint64_t time_ns, uint32_t *out);
 
-bool lanes_have_state(const struct lanes *lanes, enum state state);
+static inline bool lanes_have_state(const struct lanes *lanes, enum state state) {
+    return lanes->states >> state & 1;
+}

@@ -36,7 +36,6 @@ static struct layout *find_layout(struct viewer *viewer, enum lane_owner owner) 
 static void release_choice(void *value) {
     struct choice *choice = value;
     paths_deinit(&choice->paths);
-    lanes_deinit(&choice->kept);
     free(choice->passes);
     sieve_deinit(&choice->sieve);
     arena_deinit(&choice->texts);

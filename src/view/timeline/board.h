@@ -24,7 +24,6 @@ struct choice {
     struct query query;
     struct sieve sieve;
     bool *passes;   /* by sample; NULL without a filter */
-    struct lanes kept;  /* those that were asked for */
     struct paths paths; /* zeroed until it is needed */
 };
 

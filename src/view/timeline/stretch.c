@@ -45,8 +45,7 @@ static json_t *pack_amounts(const uint64_t *amounts, size_t count) {
     return list;
 }
 
-static json_t *list_states(const struct lanes *lanes, size_t lane, struct bins bins) {
-    AUTO(free) uint64_t *sums_ns = lane_sum(lanes, lane, bins);
+static json_t *list_states(uint64_t *sums_ns, struct bins bins) {
     uint64_t *in_mpi_ns = sums_ns + STATE_IN_MPI * bins.count;
     for (size_t bin = 0; bin < bins.count; bin++)
         in_mpi_ns[bin] -= MIN(sums_ns[STATE_AWAITING_RANK * bins.count + bin], in_mpi_ns[bin]);
@@ -101,12 +100,11 @@ static json_t *describe_next(const struct stretch *stretch, size_t lane) {
 
 static json_t *describe_lane(const struct stretch *stretch, size_t lane) {
     const struct board *board = &stretch->board;
-    json_t *contents = json_pack("{s:o}", "states", list_states(board->lanes, lane, stretch->bins));
-    if (board->choice->passes) {
-        lanes_narrow(&board->choice->kept, board->lanes, lane, board->choice->passes);
-        json_object_set_new(contents, "kept",
-                            list_states(&board->choice->kept, lane, stretch->bins));
-    }
+    struct bins bins = stretch->bins;
+    AUTO(free) uint64_t *sums_ns = lane_sum(board->lanes, lane, bins, board->choice->passes);
+    json_t *contents = json_pack("{s:o}", "states", list_states(sums_ns, bins));
+    if (board->choice->passes)
+        json_object_set_new(contents, "kept", list_states(sums_ns + STATE_COUNT * bins.count, bins));
     if (board_has_waits(board, lane))
         json_object_update_new(contents,
                                json_pack("{s:o*, s:o*}", "waits", list_waits(stretch, lane), "next",

@@ -110,11 +110,13 @@ static void describe_cpu(json_t *track, const struct profile *profile, uint32_t 
 /* By lane, the amount of the samples that are kept. The caller frees the array. */
 static uint64_t *sum_lanes(const struct board *board, struct metric metric) {
     const struct profile *profile = board->profile;
-    const bool *passes = board->choice->passes;
+    enum dimension dimension = board->owner == LANES_OF_CPUS ? DIMENSION_CPU : DIMENSION_THREAD;
+    size_t count = board->owner == LANES_OF_CPUS ? profile->cpus.count : profile->threads.count;
+    AUTO(free) uint64_t *by_id = NEW_ARRAY(uint64_t, count);
+    metric_add_by_id(profile, metric, dimension, board->choice->passes, by_id);
     uint64_t *amounts = NEW_ARRAY(uint64_t, board->lanes->count);
-    for (size_t i = 0; metric.unit != UNIT_NONE && i < profile->samples.count; i++)
-        if (!passes || passes[i])
-            amounts[lane_of_sample(profile, board->owner, i)] += metric_amount(profile, &metric, i);
+    for (uint32_t id = 0; id < count; id++)
+        amounts[lane_of_id(profile, board->owner, id)] += by_id[id];
     return amounts;
 }
 
