@@ -16,23 +16,29 @@ from rig import BUILD, Failure, Figure, Rig
 RUNS = 3
 FIRST_VIEW_MS, STEP_MS = 2000, 200
 BINS, TRACKS = 1200, 12  # of a timeline under a grid
-FILTERS: dict[str, dict[str, str]] = {
-    "a thread": {"filter": "thread=worker-2"},
-    "a module": {"filter": "module=libpart2.so"},
-    "all but a module": {"filter": "module!=libpart2.so"},
-    "a caller": {"filter": "function-stack=server::part2::Unit2::step1"},
-    "a tenth of the time": {"time-filter": "20:27.8"},
-    "all frames": {"call-stack-mode": "all"},
-}
+CPU_COUNT = 64  # which are busy throughout, and sampled each millisecond
+SAMPLES, STACKS, FUNCTIONS = 5_000_000, 300_000, 100_000
 
 Step = tuple[str, float | None, Callable[[], object]]
+
+
+def scopes_of(seconds: float) -> dict[str, dict[str, str]]:
+    return {
+        "a thread": {"filter": "thread=worker-2"},
+        "all but a thread": {"filter": "thread!=worker-2"},
+        "a module": {"filter": "module=libpart2.so"},
+        "all but a module": {"filter": "module!=libpart2.so"},
+        "a caller": {"filter": "function-stack=server::part2::Unit2::step1"},
+        "a tenth of the time": {"time-filter": f"{0.25 * seconds}:{0.35 * seconds}"},
+        "most of the time": {"time-filter": f"{0.1 * seconds}:"},
+    }
 
 
 class Page:
     """Asks what the page asks for each view, one question after the other."""
 
-    def __init__(self, address: str, result: str) -> None:
-        self.address, self.result = address, result
+    def __init__(self, address: str, result: str, seconds: float) -> None:
+        self.address, self.result, self.seconds = address, result, seconds
         self.scope: dict[str, str] = {}
         self.opener = build_opener(ProxyHandler({}))
 
@@ -49,19 +55,21 @@ class Page:
         for question in ("project", "result", "filters", "summary"):
             self.ask(question)
 
-    def timeline(self, start: float = 0, end: float = 78) -> None:
-        tracks = ",".join(map(str, range(TRACKS)))
-        self.ask("timeline", start=start, end=end, bin_count=BINS, tracks=tracks)
+    def timeline(self, start: float = 0, end: float = 1) -> None:
+        """Between two shares of the run. The first track is that of all threads."""
+        stretch = {"start": start * self.seconds, "end": end * self.seconds}
+        self.ask("timeline", **stretch, bin_count=BINS, tracks=self.tracks)
 
-    def grid(self, scope: dict[str, str]) -> None:
+    def grid(self, scope: dict[str, str], **parameters: object) -> None:
         self.scope = scope
-        self.top = self.ask("grid")["rows"][0]
+        self.top = self.ask("grid", **parameters)["rows"][0]
 
     def panes(self, has_new_tracks: bool = True) -> None:
         self.ask("filters")
         self.ask("stacks", row=f"function={self.top['name']}")
         if has_new_tracks:
-            self.ask("tracks")
+            shown = self.ask("tracks")["tracks"][:TRACKS]
+            self.tracks = ",".join(str(track["id"]) for track in shown)
             self.timeline()
 
     def flame(self, scope: dict[str, str]) -> None:
@@ -81,16 +89,24 @@ def steps_of(page: Page) -> Iterator[Step]:
     yield "sort by name", STEP_MS, lambda: page.ask("grid", sort_asc="Name")
     yield "sort by time", STEP_MS, lambda: page.ask("grid", sort_desc="CPU Time")
     yield "expand a row", STEP_MS, lambda: page.ask("grid", open=page.top["key"])
-    yield "zoom the timeline", STEP_MS, lambda: page.timeline(30, 40)
+    yield "zoom the timeline", STEP_MS, lambda: page.timeline(0.4, 0.5)
     yield "list the threads to filter by", None, lambda: page.ask("choices", group_by="thread")
-    for title, scope in FILTERS.items():
+    for title, scope in scopes_of(page.seconds).items():
         yield f"Bottom-up of {title}", STEP_MS, lambda: page.grid(scope)
         yield "  the panes beside it", STEP_MS, lambda: page.panes("time-filter" not in scope)
     yield "open Flame Graph", None, lambda: page.flame({})
     yield "zoom the flame graph", STEP_MS, lambda: page.ask("flame", zoom=page.zoom)
-    for title, scope in FILTERS.items():
+    for title, scope in scopes_of(page.seconds).items():
         yield f"Flame Graph of {title}", STEP_MS, lambda: page.flame(scope)
-    yield "Top-down of all frames", STEP_MS, lambda: page.ask("grid", rows="callees")
+    yield "open Top-down", None, lambda: page.grid({}, rows="callees")
+    for title in ("all but a module", "a caller"):
+        scope = scopes_of(page.seconds)[title]
+        yield f"Top-down of {title}", STEP_MS, lambda: page.grid(scope, rows="callees")
+    yield "Bottom-up with all frames", None, lambda: page.grid({"call-stack-mode": "all"})
+
+
+def with_grouping(page: Page) -> Iterator[Step]:
+    yield from steps_of(page)
     yield "group by thread", None, lambda: page.ask("grid", group_by="thread,function")
 
 
@@ -98,7 +114,9 @@ def cpu_seconds(pid: int) -> float:
     return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid makes it
 
 
-def visit(rig: Rig, result: str) -> list[Figure]:
+def visit(
+    rig: Rig, result: str, samples: int, steps: Callable[[Page], Iterator[Step]]
+) -> list[Figure]:
     figures = []
     command = [*rig.prefix, rig.attune, "gui", "-no-open", "."]
     start, used = time.monotonic(), 0.0
@@ -112,7 +130,7 @@ def visit(rig: Rig, result: str) -> list[Figure]:
     ) as server:
         try:
             assert server.stdout
-            page = Page(server.stdout.readline().strip(), result)
+            page = Page(server.stdout.readline().strip(), result, samples / CPU_COUNT / 1000)
 
             def take(title: str, target: float | None, step: Callable[[], object]) -> None:
                 nonlocal start, used
@@ -122,8 +140,8 @@ def visit(rig: Rig, result: str) -> list[Figure]:
                 figures.append(Figure(title, milliseconds, " ms", at_most=target, detail=detail))
                 start, used = time.monotonic(), now_used
 
-            take(f"{result}: the first view", FIRST_VIEW_MS, page.summary)
-            for step in steps_of(page):
+            take(f"{result}: the first view", FIRST_VIEW_MS if samples <= SAMPLES else None, page.summary)
+            for step in steps(page):
                 take(*step)
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
             figures.append(Figure("peak memory", int(peak[0]) / 1000, " MB"))
@@ -136,12 +154,17 @@ def median_of(runs: Sequence[Figure]) -> Figure:
     return sorted(runs, key=lambda run: run.value)[len(runs) // 2]
 
 
-def measure(rig: Rig) -> list[Figure]:
+def make_result(rig: Rig, result: str, *words: object) -> int:
+    """Returns how many distinct stacks its samples have."""
     maker = shutil.copy(BUILD / "large_result", rig.directory)
+    return int(rig.run(maker, result, *map(str, words)))
+
+
+def measure(rig: Rig) -> list[Figure]:
     figures = []
     for result, *options in (["hotspots"], ["threading", "waits"]):
-        rig.run(maker, result, *options)
-        visits = [visit(rig, result) for _ in range(rig.repeats or RUNS)]
+        make_result(rig, result, SAMPLES, STACKS, FUNCTIONS, *options)
+        visits = [visit(rig, result, SAMPLES, with_grouping) for _ in range(rig.repeats or RUNS)]
         figures += [median_of(runs) for runs in zip(*visits)]
         shutil.rmtree(rig.directory / result)
     return figures

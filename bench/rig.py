@@ -5,10 +5,11 @@ import io
 import os
 import select
 import shutil
+import statistics
 import subprocess
 import tempfile
 import time
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from pathlib import Path
 from typing import Optional, Sequence
 
@@ -46,6 +47,26 @@ class Figure:
         return f"  {self.title:38} {value:>10}  {target:16} {self.detail}".rstrip()
 
 
+@dataclass
+class Cost:
+    seconds: float
+    cpu_seconds: float
+    megabytes: float  # at the peak
+
+    def figures(
+        self, title: str, most_seconds: Optional[float], most_megabytes: Optional[float]
+    ) -> list[Figure]:
+        detail = f"{self.cpu_seconds:.2f} s of CPU"
+        return [
+            Figure(title, self.seconds, " s", at_most=most_seconds, detail=detail),
+            Figure("  peak memory", self.megabytes, " MB", at_most=most_megabytes),
+        ]
+
+
+def median_cost(costs: Sequence[Cost]) -> Cost:
+    return Cost(*map(statistics.median, zip(*map(astuple, costs))))
+
+
 class Rig:
     """Runs commands in a scratch directory, as the user that `prefix` selects."""
 
@@ -70,6 +91,28 @@ class Rig:
         if done.returncode != 0:
             raise Failure(f"{' '.join(command)} failed:\n{done.stderr}")
         return done.stdout
+
+    def report(self, *words: str) -> Cost:
+        """Runs `attune report` into the file `report`."""
+        command = [*self.prefix, self.attune, "report", *words]
+        start = time.monotonic()
+        with open(self.directory / "report", "w") as output:
+            process = subprocess.Popen(
+                command, cwd=self.directory, env=self.environment, stdout=output
+            )
+        _, status, usage = os.wait4(process.pid, 0)
+        process.returncode = os.waitstatus_to_exitcode(status)
+        if process.returncode != 0:
+            raise Failure(f"{' '.join(command)} failed")
+        seconds = time.monotonic() - start
+        return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss * 1024 / 1e6)
+
+    def check_cpu_time(self, seconds: float) -> None:
+        """Of all rows of the last report, which was CSV."""
+        with open(self.directory / "report") as table:
+            total = sum(float(row["CPU Time"]) for row in csv.DictReader(table, delimiter="\t"))
+        if abs(total / seconds - 1) > 1e-3:
+            raise Failure(f"the report has {total} s of CPU time, and not {seconds}")
 
     def seconds_after_exit(
         self, recorder: Sequence[str], target: Sequence[str], then: Sequence[str] = ()

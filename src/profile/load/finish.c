@@ -9,23 +9,6 @@ enum {
     INLINE_DEPTH_LIMIT = 1024,
 };
 
-void loader_place_cpus(struct loader *loader) {
-    AUTO(map) struct map core_numbers = {0};
-    const char *list = profile_property(loader->profile, PROPERTY_CPU_CORES) ?: "";
-    unsigned number, package, core;
-    for (int size; sscanf(list, "%9u:%9u:%9u%n", &number, &package, &core, &size) == 3;
-         list += size) {
-        uint64_t key = map_pair(package, core);
-        if (!map_get(&core_numbers, key))
-            map_put(&core_numbers, key, ++loader->core_count);
-        uint32_t index = loader_mention_cpu(loader, number);
-        if (!index)
-            continue;
-        loader->profile->cpus.items[index].package = package;
-        loader->profile->cpus.items[index].core = map_get(&core_numbers, key) - 1;
-    }
-}
-
 static void name_classes(struct profile *profile) {
     vector_each (function, &profile->functions) {
         const char *name = profile_string(profile, function->name);
