@@ -148,10 +148,9 @@ static bool correct_clocks(struct job *job, const struct profile *profile) {
     return is_off;
 }
 
-/* One rank of each host mostly tells how their clocks differ, and then the job is read only once.
- * That is not worth trying where those ranks are a large part of it. */
+/* The calls of one rank of each host mostly tell how their clocks differ, and then the job is read
+ * only once. */
 static void scout_clocks(struct job *job) {
-    enum { LEAST_RANKS_A_CLOCK = 4 };
     AUTO(job) struct job scouts = {job->path, .has_parts = true};
     AUTO(interner) struct interner clocks = {0};
     vector_each (part, &job->parts) {
@@ -161,11 +160,12 @@ static void scout_clocks(struct job *job) {
         if (is_new)
             vector_push(&scouts.parts, *part);
     }
-    if (scouts.parts.count < 2 || scouts.parts.count * LEAST_RANKS_A_CLOCK > job->parts.count)
+    if (scouts.parts.count < 2)
         return;
     AUTO(profile) struct profile *profile = profile_new(job->path);
     AUTO(loader) struct loader loader;
     loader_init(&loader, profile);
+    loader.selection = TRACE_WITHOUT_SAMPLES;
     loader_read_parts(&loader, &scouts);
     loader_compare_clocks(&loader);
     correct_clocks(job, profile);

@@ -115,7 +115,7 @@ static bool is_selected(const struct trace_reader *reader, const struct chunk_he
     size_t end = reader->file.offset;
     if (reader->selection == TRACE_OUTLINE)
         return end == reader->outline[0] || end == reader->outline[1];
-    return reader->selection == TRACE_EVERYTHING || header->kind != CHUNK_TIMED;
+    return reader->selection != TRACE_DEFINITIONS_ONLY || header->kind != CHUNK_TIMED;
 }
 
 static bool open_next_chunk(struct trace_reader *reader) {
@@ -143,6 +143,9 @@ bool trace_reader_next(struct trace_reader *reader, struct record *out) {
         size_t left = cursor_left(records);
         uint64_t kind = cursor_uleb128(records);
         struct bytes fields = cursor_bytes(records, cursor_uleb128(records));
+        if (!records->failed && reader->selection == TRACE_WITHOUT_SAMPLES &&
+            (kind == RECORD_SAMPLE || kind == RECORD_STACK || kind == RECORD_LOCATION))
+            continue;
         if (!records->failed && !layout_of(kind)) {
             reader->damage.unknown_records++;
         } else if (!records->failed && layout_decode(kind, fields, &reader->bases, out)) {

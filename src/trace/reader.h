@@ -13,6 +13,7 @@ struct trace_damage {
 
 enum trace_selection {
     TRACE_EVERYTHING,
+    TRACE_WITHOUT_SAMPLES,  /* nor stacks and locations, which with them are most of a trace */
     TRACE_DEFINITIONS_ONLY, /* timed chunks are not even unpacked */
     TRACE_OUTLINE,          /* only the first and the last chunk of definitions */
 };

@@ -27,6 +27,7 @@ struct loaded_place {
 
 struct loader {
     struct profile *profile;
+    enum trace_selection selection;
     id_vector indexes[RECORD_KIND_COUNT]; /* by the stored id of a definition of that kind */
     uint32_t orderly_stack_count;         /* the stored ids up to this one were defined in order */
     VECTOR(id_vector) cpu_indexes;        /* by host, and then by CPU number plus 1 */

@@ -264,7 +264,7 @@ static void read_trace_record(void *context, const struct record *record) {
 
 struct error *loader_read_trace(struct loader *loader, const struct job_part *part,
                                 struct trace_damage *damage) {
-    struct job_reading reading = {loader->job.merger, TRACE_EVERYTHING, read_trace_record, loader,
+    struct job_reading reading = {loader->job.merger, loader->selection, read_trace_record, loader,
                                   &loader->profile->begin_ns};
     TRY(job_read_part(part, &reading));
     if (!loader->job.merger)

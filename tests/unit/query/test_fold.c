@@ -50,6 +50,39 @@ TEST(a_fold_has_each_slice_once_with_its_exact_sums) {
     }
 }
 
+TEST(a_fold_of_some_stacks_is_that_of_their_samples) {
+    static const struct query query = {
+        .metrics = {{METRIC_CPU_TIME, UNIT_NANOSECONDS}, {METRIC_WAIT_TIME, UNIT_NANOSECONDS}},
+        .metric_count = 2};
+    struct profile_derived derived = {0};
+    struct profile whole = {.stacks.count = STACK_COUNT, .derived = &derived};
+    free(add_samples(&whole.samples, 20000));
+    for (uint64_t seed = 1, round = 0; round < 8; round++) {
+        bool is_kept[STACK_COUNT];
+        for (size_t stack = 0; stack < STACK_COUNT; stack++)
+            is_kept[stack] = random_below(&seed, 8) < round;
+        AUTO(vector) id_vector kept = profile_samples_with(&whole.samples, DIMENSION_STACK, is_kept);
+        struct profile part = {.stacks.count = STACK_COUNT, .derived = &derived, .unfiltered = whole.samples,
+                               .samples = profile_samples_select(&whole.samples, &kept)};
+        unsigned dimensions = round % 2 * DIMENSION_BIT(DIMENSION_SYNC_OBJECT);
+        AUTO(fold) struct fold direct;
+        fold_init(&direct, &part, &query, dimensions);
+        part.samples.kept_stacks = is_kept;
+        AUTO(fold) struct fold reused;
+        fold_init(&reused, &part, &query, dimensions);
+        assert_int_equal(reused.slices.count, direct.slices.count);
+        for (size_t i = 0; i < direct.slices.count; i++) {
+            assert_memory_equal(fold_ids(&reused, i), fold_ids(&direct, i), sizeof(struct slice_kind));
+            assert_memory_equal(sums_of(&reused.sums, i), sums_of(&direct.sums, i), 2 * sizeof(uint64_t));
+        }
+        assert_memory_equal(reused.totals, direct.totals, sizeof direct.totals);
+        profile_samples_deinit(&part.samples);
+    }
+    assert_int_equal(derived.folds.entries.count, 2);
+    memo_deinit(&derived.folds);
+    profile_samples_deinit(&whole.samples);
+}
+
 TEST(moments_are_sorted_stably_however_late_they_come) {
     enum { COUNT = 500 };
     for (uint64_t seed = 1, lateness = 1; lateness < 100000; lateness *= 3) {
@@ -69,6 +102,7 @@ TEST(moments_are_sorted_stably_however_late_they_come) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_fold_has_each_slice_once_with_its_exact_sums),
+        cmocka_unit_test(a_fold_of_some_stacks_is_that_of_their_samples),
         cmocka_unit_test(moments_are_sorted_stably_however_late_they_come),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
