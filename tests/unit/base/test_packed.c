@@ -4,7 +4,7 @@
 enum { COUNT = 300 };
 
 static uint64_t draw(uint64_t *seed, unsigned most_bits) {
-    uint64_t word = (uint64_t)random_below(seed, UINT32_MAX) << 32 | random_below(seed, UINT32_MAX);
+    uint64_t word = random_next(seed);
     unsigned bits = random_below(seed, most_bits + 1);
     return bits > 0 ? word >> (64 - bits) : 0;
 }
