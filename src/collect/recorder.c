@@ -69,6 +69,14 @@ uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_
     return id;
 }
 
+uint32_t recorder_find_frame(const struct recorder *recorder, uint32_t parent, uint32_t module,
+                             uint64_t offset) {
+    uint32_t location = module < recorder->locations.count
+                            ? map_get(&recorder->locations.items[module], offset)
+                            : 0;
+    return map_get(&recorder->stacks, map_pair(parent, location));
+}
+
 struct recorded_frame recorder_innermost_frame(const struct recorder *recorder, uint32_t stack) {
     struct record_stack record = recorder->stack_records.items[stack - 1];
     struct record_location location = recorder->location_records.items[record.location - 1];

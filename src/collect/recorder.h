@@ -56,6 +56,10 @@ uint32_t recorder_location(struct recorder *recorder, uint32_t module, uint64_t 
 uint32_t recorder_push_frame(struct recorder *recorder, uint32_t parent, uint32_t module,
                              uint64_t offset);
 
+/* That stack if it exists, or else 0. It changes nothing. */
+uint32_t recorder_find_frame(const struct recorder *recorder, uint32_t parent, uint32_t module,
+                             uint64_t offset);
+
 /* The reverse: what a stack other than 0 was made of. */
 struct recorded_frame {
     uint32_t parent, module;

@@ -57,9 +57,11 @@ static inline bool perf_stream_leads_next(const struct perf_stream *stream) {
 /* Has an event, which has the stream's attr, write to the stream's ring. False leaves errno set. */
 bool perf_events_join(struct perf_events *events, const struct perf_stream *stream, int fd);
 
-/* The stream that wrote a record, which lies in the ring of `owner`. */
-const struct perf_stream *perf_events_writer(const struct perf_events *events,
-                                             const struct perf_stream *owner, struct bytes record);
+/* Decodes a record that lies in the ring of `owner`, and puts it on our clock. Returns the stream
+ * that wrote it, or NULL if it is malformed. */
+const struct perf_stream *perf_events_decode(const struct perf_events *events,
+                                             const struct perf_stream *owner, struct bytes bytes,
+                                             struct perf_record *out);
 
 /* What a group has counted. Its leader needs PERF_GROUP_FORMAT. */
 enum {

@@ -32,6 +32,10 @@ struct perf_record {
     };
 };
 
+static inline bool perf_record_is_in_kernel(const struct perf_record *record) {
+    return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+}
+
 /* The `sample_regs_user` that covers what a snapshot holds. */
 uint64_t perf_unwind_register_mask(void);
 

@@ -25,11 +25,11 @@ static uint64_t read_head(const struct perf_ring *ring) {
 
 void perf_ring_refresh(struct perf_ring *ring) { ring->head = read_head(ring); }
 
-struct bytes perf_ring_peek(struct perf_ring *ring) {
-    if (ring->tail == ring->head)
+struct bytes perf_ring_peek_at(struct perf_ring *ring, uint64_t position) {
+    if (position == ring->head)
         return (struct bytes){0};
     const uint8_t *data = (const uint8_t *)ring->control + ring->control->data_offset;
-    size_t offset = ring->tail & (ring->size - 1), before_end = ring->size - offset;
+    size_t offset = position & (ring->size - 1), before_end = ring->size - offset;
     struct perf_event_header header; /* never wraps, as records are aligned to its size */
     memcpy(&header, data + offset, sizeof header);
     if (header.size <= before_end)

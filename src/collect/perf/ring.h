@@ -23,12 +23,23 @@ struct perf_ring {
 bool perf_ring_map(struct perf_ring *ring, int fd, size_t size, size_t largest_record);
 void perf_ring_deinit(struct perf_ring *ring);
 
-/* Makes the records that were written up to now visible to `perf_ring_peek`. */
+/* Makes the records that were written up to now visible. */
 void perf_ring_refresh(struct perf_ring *ring);
 
-/* The oldest record, valid until it is consumed; empty if there is none. */
-struct bytes perf_ring_peek(struct perf_ring *ring);
+static inline bool perf_ring_is_empty(const struct perf_ring *ring) {
+    return ring->tail == ring->head;
+}
 
-/* Gives that record's room back. If records may be missing right after it, returns the time up to
+/* The position of the oldest record. That of the next lies its size further on. */
+static inline uint64_t perf_ring_oldest(const struct perf_ring *ring) { return ring->tail; }
+
+/* Valid until it is consumed, or another is looked at; empty past the last record. */
+struct bytes perf_ring_peek_at(struct perf_ring *ring, uint64_t position);
+
+static inline struct bytes perf_ring_peek(struct perf_ring *ring) {
+    return perf_ring_peek_at(ring, ring->tail);
+}
+
+/* Gives the oldest record's room back. If records may be missing right after it, returns the time up to
  * which they may be, else 0. */
 uint64_t perf_ring_consume(struct perf_ring *ring, struct bytes record);

@@ -4,26 +4,18 @@
 #include "base/memory.h"
 #include "collect/memory/stalls.h"
 #include "collect/perf/events.h"
-#include "collect/perf/record.h"
+#include "collect/perf/merge.h"
 #include "collect/perf/sieve.h"
 #include "collect/perf/spawners.h"
 #include "collect/perf/switches.h"
 #include "collect/perf/whole_stacks.h"
-#include "collect/time/clocks.h"
 #include "collect/time/ledger.h"
-
-/* A stream that has a ring, and the oldest record there. */
-struct front {
-    struct perf_stream *stream;
-    const struct perf_stream *writer;
-    struct bytes bytes;
-    struct perf_record record;
-};
 
 struct perf_source {
     struct source source;
     struct session *session;
     struct perf_events events;
+    struct perf_merge merge;
     struct ledger *ledger;
     struct steal steal;
     struct spawners spawners;
@@ -32,8 +24,6 @@ struct perf_source {
     struct whole_stacks *whole_stacks; /* NULL unless the target carries the agent */
     struct kernel_callers kernel_callers;
     uint32_t event_id;
-    VECTOR(struct front) fronts;
-    VECTOR(struct front *) heap; /* of the fronts that have a record, earliest first */
     uint64_t drained_ns;         /* every record before this has been handled */
     uint64_t tasks_lost_ns;      /* when records about tasks were first lost */
     bool was_throttled;
@@ -45,7 +35,7 @@ static uint32_t stack_of(struct perf_source *perf, const struct perf_record *rec
         return 0;
     struct walker *walker = &perf->session->walker;
     walker->clock_ns = record->clock_ns;
-    bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
+    bool is_in_kernel = perf_record_is_in_kernel(record);
     if (!perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user)
         return walker_single_frame(walker, thread->process, record->sample.address, is_in_kernel);
     if (perf->whole_stacks)
@@ -134,17 +124,13 @@ static void handle_tapped_record(struct perf_source *perf, const struct perf_str
         tasks_find(&session->tasks, record->pid, record->tid, record->clock_ns);
     if (!thread->id)
         return;
-    bool is_in_kernel = (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
-    struct snapshot snapshot = record->sample.snapshot;
-    snapshot.precise_address = is_in_kernel ? 0 : record->sample.address;
-    snapshot.kernel_chain.size = is_in_kernel ? snapshot.kernel_chain.size : 0;
     session->walker.clock_ns = record->clock_ns;
     struct tapped_sample sample = {record, thread, stream->cpu};
     if (!session_will_drop(session, record->clock_ns))
         sample.stack = tap->attr.sample_stack_user
-                           ? walker_unwind(&session->walker, thread->process, &snapshot)
+                           ? walker_unwind(&session->walker, thread->process, &record->sample.snapshot)
                            : walker_single_frame(&session->walker, thread->process,
-                                                 record->sample.address, is_in_kernel);
+                                                 record->sample.address, perf_record_is_in_kernel(record));
     tap->on_sample(tap->context, &sample);
 }
 
@@ -194,9 +180,9 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
         handle_task_record(perf, stream, record, thread);
 }
 
-static bool is_wanted(struct perf_source *perf, const struct front *front) {
-    const struct perf_record *record = &front->record;
-    const struct perf_stream *stream = front->writer;
+static bool is_wanted(struct perf_source *perf, const struct merged_record *merged) {
+    const struct perf_record *record = &merged->record;
+    const struct perf_stream *stream = merged->writer;
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     /* On a CPU that is not selected, a thread still does not wait. */
     bool is_selected = stream->is_selected || (!is_sample && perf->session->waits);
@@ -208,7 +194,7 @@ static bool is_wanted(struct perf_source *perf, const struct front *front) {
     if (perf->events.attachment) {
         bool is_repeat = perf_sieve_is_repeat(
             &perf->sieve, record, stream - perf->events.streams.items,
-            perf_record_event_id(front->bytes, perf_stream_attr(&perf->events, stream)));
+            perf_record_event_id(merged->bytes, perf_stream_attr(&perf->events, stream)));
         perf->events.has_repeats |= is_repeat;
         return !is_repeat;
     }
@@ -216,41 +202,21 @@ static bool is_wanted(struct perf_source *perf, const struct front *front) {
            !perf_sieve_is_posthumous(&perf->sieve, record);
 }
 
-static void consume(struct perf_source *perf, const struct front *front) {
-    struct perf_stream *stream = front->stream;
-    uint64_t hole_end_ns = perf_ring_consume(&stream->ring, front->bytes);
-    if (hole_end_ns && stream->role == PERF_ROLE_SAMPLES) {
-        ledger_lose_samples(perf->ledger, stream->cpu, hole_end_ns);
-    } else if (hole_end_ns && stream->role == PERF_ROLE_TASKS) {
-        ledger_lose_switches(perf->ledger, stream->cpu, hole_end_ns);
+static void on_record(void *context, const struct merged_record *merged) {
+    struct perf_source *perf = context;
+    if (is_wanted(perf, merged))
+        handle_record(perf, merged->writer, &merged->record);
+}
+
+static void on_hole(void *context, const struct merged_record *last, uint64_t end_ns) {
+    struct perf_source *perf = context;
+    const struct perf_stream *stream = last->owner;
+    if (stream->role == PERF_ROLE_SAMPLES) {
+        ledger_lose_samples(perf->ledger, stream->cpu, end_ns);
+    } else if (stream->role == PERF_ROLE_TASKS) {
+        ledger_lose_switches(perf->ledger, stream->cpu, end_ns);
         tasks_mark_stale(&perf->session->tasks);
-        perf->tasks_lost_ns = perf->tasks_lost_ns ?: front->record.clock_ns;
-    }
-}
-
-/* False if the stream has no record from before the horizon. */
-static bool load_front(struct perf_source *perf, struct front *front, uint64_t horizon_ns) {
-    while ((front->bytes = perf_ring_peek(&front->stream->ring)).size > 0) {
-        front->writer = perf_events_writer(&perf->events, front->stream, front->bytes);
-        const struct perf_event_attr *attr = perf_stream_attr(&perf->events, front->writer);
-        if (perf_record_decode(front->bytes, attr, &front->record)) {
-            front->record.clock_ns = clocks_from_perf_ns(front->record.clock_ns);
-            return front->record.clock_ns <= horizon_ns;
-        }
-        consume(perf, front);
-    }
-    return false;
-}
-
-static void sift_down(struct front **heap, size_t count, size_t parent) {
-    for (size_t child; (child = 2 * parent + 1) < count; parent = child) {
-        child +=
-            child + 1 < count && heap[child + 1]->record.clock_ns < heap[child]->record.clock_ns;
-        if (heap[parent]->record.clock_ns <= heap[child]->record.clock_ns)
-            return;
-        struct front *later = heap[parent];
-        heap[parent] = heap[child];
-        heap[child] = later;
+        perf->tasks_lost_ns = perf->tasks_lost_ns ?: last->record.clock_ns;
     }
 }
 
@@ -262,35 +228,19 @@ static void regulate_taps(const struct perf_source *perf) {
     }
 }
 
-/* Merges the rings by time. A sample can depend on a mapping that was reported on another CPU;
- * that report is visible by now if the sample is older than a horizon that is read first. */
-static void drain(struct source *source) {
+void perf_source_drain_until(struct source *source, uint64_t horizon_ns) {
     struct perf_source *perf = (struct perf_source *)source;
-    uint64_t horizon_ns = clock_now_ns();
     if (perf->whole_stacks)
         whole_stacks_drain(perf->whole_stacks);
-    vector_each (front, &perf->fronts) {
-        perf_ring_refresh(&front->stream->ring);
-        if (load_front(perf, front, horizon_ns))
-            vector_push(&perf->heap, front);
-    }
-    struct front **heap = perf->heap.items;
-    for (size_t i = perf->heap.count / 2; i-- > 0;)
-        sift_down(heap, perf->heap.count, i);
-    while (perf->heap.count > 0) {
-        if (is_wanted(perf, heap[0]))
-            handle_record(perf, heap[0]->writer, &heap[0]->record);
-        consume(perf, heap[0]);
-        if (!load_front(perf, heap[0], horizon_ns))
-            heap[0] = heap[--perf->heap.count];
-        sift_down(heap, perf->heap.count, 0);
-    }
+    perf_merge_round(&perf->merge, horizon_ns);
     perf->drained_ns = horizon_ns;
     perf_switches_read_clocks(&perf->switches);
     regulate_taps(perf);
     if (perf->switches.departures)
         departures_regulate(perf->switches.departures, &perf->events);
 }
+
+static void drain(struct source *source) { perf_source_drain_until(source, clock_now_ns()); }
 
 static void settle(struct source *source) {
     struct perf_source *perf = (struct perf_source *)source;
@@ -342,6 +292,7 @@ static void free_source(struct source *source) {
     perf->session->tasks.on_thread_end = NULL;
     if (perf->whole_stacks)
         whole_stacks_free(perf->whole_stacks);
+    perf_merge_deinit(&perf->merge);
     perf_events_deinit(&perf->events);
     ledger_free(perf->ledger);
     kernel_callers_deinit(&perf->kernel_callers);
@@ -349,8 +300,6 @@ static void free_source(struct source *source) {
     spawners_deinit(&perf->spawners);
     perf_sieve_deinit(&perf->sieve);
     perf_switches_deinit(&perf->switches);
-    vector_deinit(&perf->heap);
-    vector_deinit(&perf->fronts);
     free(perf);
 }
 
@@ -366,40 +315,22 @@ static struct record_event describe_event(const struct perf_events *events, bool
     };
 }
 
-struct error *perf_source_open(struct session *session, const struct sampling_options *options,
-                               struct target *target, struct source **out) {
-    struct perf_events events;
-    TRY(perf_events_open(session, options, target->pid, &events));
+static struct perf_source *source_new(struct session *session, struct perf_events events) {
     struct perf_source *perf = NEW(struct perf_source);
-    struct whole_stacks *whole_stacks = NULL;
-    if (options->with_stacks && options->carries_agent && target->kind == TARGET_LAUNCHED)
-        whole_stacks = whole_stacks_new(session, target, options, events.interval_ns,
-                                        &perf->kernel_callers, events.sees_kernel);
-    else if (options->with_stacks && options->stack_size == 0)
-        session_warn(session,
-                     error_new(ERROR_FAILED, "samples see only 64 KB of stack: whole "
-                                             "stacks need a program that Attune launches"));
-    bool is_whole = whole_stacks && whole_stacks_have_any_depth(whole_stacks);
     *perf = (struct perf_source){
         .source = {.drain = drain, .settle = settle, .stop = stop, .free = free_source},
         .session = session,
         .events = events,
         .switches = {session->waits, .reads_clocks = session->selection->cpus.count == 0},
-        .whole_stacks = whole_stacks,
         .kernel_callers = {session},
         .ledger =
             ledger_new(&session->recorder, &perf->steal, events.interval_ns, events.sees_kernel),
-        .event_id = recorder_add_event(&session->recorder, describe_event(&events, is_whole)),
     };
     if (events.sees_departures)
         perf->switches.departures =
             departures_new(session, events.attrs[PERF_ROLE_DEPARTURES].sample_stack_user);
-    vector_each (stream, &events.streams) {
-        if (stream->ring_fd != stream->fd)
-            continue;
-        vector_push(&perf->fronts, (struct front){stream});
-        session_watch(session, stream->fd);
-    }
+    perf_merge_init(&perf->merge, session, &perf->events,
+                    (struct merge_listener){perf, on_record, on_hole});
     vector_each (tap, &session->taps)
         (*tap)->events = &perf->events;
     steal_forget_old(&perf->steal);
@@ -407,6 +338,33 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         waits_add_witness(session->waits, "switches");
     ledger_pass_through(perf->ledger, &perf->kernel_callers);
     ledger_follow_tasks(perf->ledger, &session->tasks, session->waits);
+    return perf;
+}
+
+struct error *perf_source_open(struct session *session, const struct sampling_options *options,
+                               struct target *target, struct source **out) {
+    struct perf_events events;
+    TRY(perf_events_open(session, options, target->pid, &events));
+    struct perf_source *perf = source_new(session, events);
+    if (options->with_stacks && options->carries_agent && target->kind == TARGET_LAUNCHED)
+        perf->whole_stacks = whole_stacks_new(session, target, options, events.interval_ns,
+                                              &perf->kernel_callers, events.sees_kernel);
+    else if (options->with_stacks && options->stack_size == 0)
+        session_warn(session,
+                     error_new(ERROR_FAILED, "samples see only 64 KB of stack: whole "
+                                             "stacks need a program that Attune launches"));
+    bool is_whole = perf->whole_stacks && whole_stacks_have_any_depth(perf->whole_stacks);
+    perf->event_id = recorder_add_event(&session->recorder, describe_event(&events, is_whole));
     *out = &perf->source;
     return NULL;
+}
+
+struct source *perf_source_of_rings(struct session *session, struct perf_events events) {
+    struct perf_source *perf = source_new(session, events);
+    perf->event_id = recorder_add_event(&session->recorder, describe_event(&events, false));
+    return &perf->source;
+}
+
+struct scouting *perf_source_scouting(struct source *source) {
+    return ((struct perf_source *)source)->merge.scouting;
 }

@@ -33,11 +33,12 @@ static void enter(const struct runtimes *runtimes, size_t index, struct process 
     guests->has_home |= home != NULL;
     const struct runtime *runtime = &runtimes->items[index];
     guests->items[index] = runtime->enter(runtime->context, process, home, code);
+    guests->has_claims |= guests->items[index] && guests->items[index]->claims;
 }
 
 void guests_update(const struct runtimes *runtimes, const struct modules *modules,
                    struct process *process) {
-    if (process->guests.is_current && process->guests.runtime_count == runtimes->count)
+    if (guests_are_current(&process->guests, runtimes))
         return;
     process->guests.runtime_count = runtimes->count;
     process->guests.is_current = true;

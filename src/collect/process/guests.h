@@ -72,11 +72,17 @@ struct guests {
     struct guest *items[RUNTIME_LIMIT]; /* by runtime; NULL where it has none */
     uint32_t entered;                   /* a bit for each runtime */
     bool has_home;                      /* a runtime's own module is in the process */
+    bool has_claims; /* some guest `claims` code of ELF files */
     size_t runtime_count;               /* when they were last looked for */
     bool is_current;                    /* no code was mapped since they were last looked for */
 };
 
 void guests_deinit(struct guests *guests);
+
+static inline bool guests_are_current(const struct guests *guests,
+                                      const struct runtimes *runtimes) {
+    return guests->is_current && guests->runtime_count == runtimes->count;
+}
 
 /* Has the runtimes enter the process that are new to it. */
 void guests_update(const struct runtimes *runtimes, const struct modules *modules,

@@ -227,6 +227,7 @@ void tasks_map(struct tasks *tasks, struct process *process, const struct mappin
                                                            : mapping->begin;
     struct range range = {mapping->begin, mapping->end, offset, module->index};
     range_table_put(&process->code, range);
+    process->revision++;
     process->guests.is_current = false;
     if (tasks->on_map)
         tasks->on_map(tasks->map_context, process, &range);

@@ -28,6 +28,7 @@ struct process {
     uint64_t code_read_ns;   /* when /proc was last asked for `code` */
     uint64_t end_ns;
     struct start_frames start_frames;
+    uint32_t revision; /* counts the changes to `code` and `start_frames` */
     struct guests guests;
     bool has_rank;
     uint32_t rank, job_size;

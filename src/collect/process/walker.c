@@ -2,33 +2,17 @@
 
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "collect/process/walk.h"
 
 #include <linux/perf_event.h>
-
-enum {
-    CACHE_BYTES = 2 << 20,
-    MAX_FRAMES = 1 << 16,
-    MAX_FRAME_SIZE = 8 << 20, /* what lies further up is on another stack */
-    MAX_ENTRY_CODE_SIZE = 64,
-    MAX_START_FRAMES = 3, /* _start, __libc_start_main and __libc_start_call_main */
-};
-
-struct walk {
-    const struct modules *modules;
-    const struct process *process;
-    uint64_t stack_pointer;
-    const struct snapshot *snapshot;
-    uint64_t clock_ns;
-    bool met_unknown_code, ran_off_copy;
-};
 
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules) {
     *walker = (struct walker){
         .recorder = recorder,
         .modules = modules,
-        .cache = {memory_alloc(1, CACHE_BYTES), CACHE_BYTES},
-        .addresses = NEW_ARRAY(uint64_t, MAX_FRAMES),
-        .places = NEW_ARRAY(struct unwind_place, MAX_FRAMES),
+        .cache = {memory_alloc(1, WALK_CACHE_BYTES), WALK_CACHE_BYTES},
+        .addresses = NEW_ARRAY(uint64_t, WALK_FRAME_LIMIT),
+        .places = NEW_ARRAY(struct unwind_place, WALK_FRAME_LIMIT),
         .managed = {modules},
     };
 }
@@ -40,118 +24,33 @@ void walker_deinit(struct walker *walker) {
     managed_deinit(&walker->managed);
 }
 
-static struct module *locate(const struct modules *modules, const struct process *process,
-                             uint64_t address, uint64_t *offset) {
-    const struct range *range = range_table_find(&process->code, address);
-    if (!range)
-        return NULL;
-    *offset = address - range->begin + range->offset;
-    return modules->all.items[range->value];
-}
-
-static bool is_claimed(const struct process *process, const struct module *module,
-                       uint64_t address) {
-    guests_each (guest, &process->guests)
-        if (guest->claims && guest->claims(guest, module, address))
-            return true;
-    return false;
-}
-
-static bool find_code(void *context, uint64_t address, struct unwind_code *out) {
-    struct walk *walk = context;
-    uint64_t offset;
-    struct module *module = locate(walk->modules, walk->process, address, &offset);
-    walk->met_unknown_code |= !module;
-    if (!module)
-        return false;
-    *out = (struct unwind_code){NULL, address};
-    if (module->record.kind == MODULE_ANONYMOUS || is_claimed(walk->process, module, address))
-        return true;
-    out->module = module_unwind_tables(module);
-    /* Compiled code whose file we lack need not keep a frame pointer: the walk stops there. */
-    return out->module && elf_image_address_of(&module->file.image, offset, &out->address);
-}
-
-/* To the unwinder, each walk begins at an interrupted frame. */
-static void restore_call(const struct snapshot *snapshot, struct unwind_place *place) {
-    if (snapshot->is_at_call && place->is_interrupted &&
-        place->sp == snapshot->registers.values[X86_RSP]) {
-        place->pc++;
-        place->is_interrupted = false;
-    }
-}
-
-static enum unwind_verdict step_generated(const struct unwind_target *target,
-                                          struct unwind_place *place) {
-    const struct walk *walk = target->context;
-    restore_call(walk->snapshot, place);
-    enum unwind_verdict verdict = UNWIND_UNKNOWN;
-    guests_each (guest, &walk->process->guests)
-        if (verdict == UNWIND_UNKNOWN && guest->step)
-            verdict = guest->step(guest, target, walk->clock_ns, place);
-    return verdict;
-}
-
-static bool word_at(struct bytes memory, uint64_t offset, uint64_t *out) {
-    struct cursor cursor = cursor_over(memory);
-    cursor_seek(&cursor, offset);
-    *out = cursor_u64(&cursor);
-    return !cursor.failed;
-}
-
-static bool read_word(void *context, uint64_t address, uint64_t *out) {
-    struct walk *walk = context;
-    const struct start_frames *start = &walk->process->start_frames;
-    const struct snapshot *snapshot = walk->snapshot;
-    if (word_at(snapshot->stack, address - walk->stack_pointer, out) ||
-        (snapshot->read_word && snapshot->read_word(snapshot->context, address, out)) ||
-        word_at(bytes_of(start->bytes, start->size), address - start->address, out))
-        return true;
-    walk->ran_off_copy |= address - walk->stack_pointer < MAX_FRAME_SIZE;
-    return false;
-}
-
-/* In a complete stack that goes from the program's entry point through libc and back, the place of
- * the frame that calls back. Otherwise 0. */
-static size_t find_caller_of_main(const struct walk *walk, const uint64_t *addresses,
-                                  size_t count) {
-    uint64_t offset, address;
-    const struct module *program =
-        locate(walk->modules, walk->process, addresses[count - 1], &offset);
-    if (!program || !elf_image_address_of(&program->file.image, offset, &address) ||
-        address - program->file.image.entry > MAX_ENTRY_CODE_SIZE)
-        return 0;
-    for (size_t depth = 1; depth < count && depth <= MAX_START_FRAMES; depth++)
-        if (locate(walk->modules, walk->process, addresses[count - 1 - depth], &offset) == program)
-            return depth > 1 ? count - depth : 0;
-    return 0;
-}
-
 /* With these frames at hand, a copy that ends in `main` is enough for a complete stack. */
-static void keep_start_frames(struct walker *walker, const struct unwind_target *target,
-                              const struct unwind_registers *registers, size_t count,
-                              struct start_frames *out) {
+static void keep_start_frames(struct walker *walker, struct process *process,
+                              const struct unwind_target *target, size_t count) {
     const struct walk *walk = target->context;
-    size_t index = find_caller_of_main(walk, walker->addresses, count);
-    if (index == 0 || walker->addresses[index] == out->call_address)
+    size_t index = walk_find_new_start(walk, walker->addresses, count);
+    if (index == 0)
         return;
     struct unwind_result caller =
-        unwind_stack(target, registers, walker->cache, walker->addresses, index + 1);
+        unwind_stack(target, target->registers, walker->cache, walker->addresses, index + 1);
     uint64_t address = caller.last_sp - 2 * sizeof(uint64_t); /* with main's link and return */
-    uint64_t offset = address - walk->stack_pointer;
-    if (offset >= walk->snapshot->stack.size)
+    uint64_t offset = address - target->registers->values[X86_RSP];
+    struct bytes stack = walk->snapshot->stack;
+    if (offset >= stack.size)
         return;
-    *out = (struct start_frames){walker->addresses[index], address,
-                                 MIN(sizeof out->bytes, walk->snapshot->stack.size - offset)};
-    memcpy(out->bytes, walk->snapshot->stack.data + offset, out->size);
+    struct start_frames *kept = &process->start_frames;
+    *kept = (struct start_frames){walker->addresses[index], address,
+                                  MIN(sizeof kept->bytes, stack.size - offset)};
+    memcpy(kept->bytes, stack.data + offset, kept->size);
+    process->revision++;
 }
 
 static uint32_t push_user_frame(struct walker *walker, const struct process *process,
                                 uint32_t stack, struct guest_frame frame) {
     uint64_t offset = MARKER_UNKNOWN;
-    struct module *module = locate(walker->modules, process, frame.address, &offset);
+    struct module *module = walk_locate(walker->modules, process, frame.address, &offset);
     frame.clock_ns = walker->clock_ns;
-    if (!module || !module->file.image.file.data || is_claimed(process, module, frame.address))
+    if (!module || !module->file.image.file.data || walk_is_claimed(process, module, frame.address))
         guests_each (guest, &process->guests)
             if (guest->push && guest->push(guest, &frame, &stack))
                 return stack;
@@ -170,7 +69,7 @@ uint32_t walker_push_kernel_frames(struct walker *walker, uint32_t stack, struct
     size_t count = 0;
     for (struct cursor cursor = cursor_over(chain); cursor_left(&cursor) > 0;) {
         uint64_t address = cursor_u64(&cursor);
-        if (address >= PERF_CONTEXT_MAX || count == MAX_FRAMES)
+        if (address >= PERF_CONTEXT_MAX || count == WALK_FRAME_LIMIT)
             continue;
         walker->addresses[count] = address - (count > 0);
         count++;
@@ -194,7 +93,7 @@ static uint32_t callers_that_fit(struct walker *walker, const struct process *pr
     uint32_t stack = whole;
     for (size_t i = 0; i < count; i++) {
         uint64_t offset;
-        struct module *module = locate(walker->modules, process, walker->addresses[i], &offset);
+        struct module *module = walk_locate(walker->modules, process, walker->addresses[i], &offset);
         if (!module || !stack)
             return 0;
         struct recorded_frame frame = recorder_innermost_frame(walker->recorder, stack);
@@ -215,10 +114,11 @@ static struct unwind_result walk_frames(struct walker *walker, struct process *p
         guests_update(&walker->runtimes, walker->modules, process);
         walk->met_unknown_code = walk->ran_off_copy = false;
         result = unwind_stack(target, &snapshot->registers, walker->cache, walker->addresses,
-                              MAX_FRAMES);
+                              WALK_FRAME_LIMIT);
     } while (!result.is_complete && walk->met_unknown_code && snapshot->find_more_code &&
              snapshot->find_more_code(snapshot->context));
     walker->ran_off_copy = !result.is_complete && walk->ran_off_copy;
+    walker->reach = walk->reach;
     return result;
 }
 
@@ -244,26 +144,20 @@ static uint32_t push_user_frames(struct walker *walker, const struct unwind_targ
 static uint32_t unwind_user_frames(struct walker *walker, struct process *process,
                                    const struct snapshot *snapshot) {
     const struct unwind_registers *registers = &snapshot->registers;
-    struct walk walk = {walker->modules, process, registers->values[X86_RSP], snapshot,
-                        walker->clock_ns};
-    struct unwind_target target = {.context = &walk,
-                                   .find_code = find_code,
-                                   .read_word = read_word,
-                                   .linked_returns = snapshot->linked_returns,
-                                   .step_generated = step_generated,
-                                   .places = walker->places,
-                                   .registers = registers};
+    struct walk walk = {walker->modules, process, snapshot, walker->clock_ns};
+    struct unwind_target target = walk_target(&walk);
+    target.places = walker->places;
     struct unwind_result result = walk_frames(walker, process, &target);
     if (!result.is_complete && snapshot->known_frame_count >= MAX(result.count, 1))
         return 0;
     if (result.is_complete)
-        keep_start_frames(walker, &target, registers, result.count, &process->start_frames);
+        keep_start_frames(walker, process, &target, result.count);
     if (result.count == 0) {
         walker->places[0] =
             (struct unwind_place){registers->values[X86_RIP], .is_interrupted = true};
         walker->addresses[result.count++] = registers->values[X86_RIP];
     }
-    restore_call(snapshot, &walker->places[0]);
+    walk_restore_call(snapshot, &walker->places[0]);
     walker->addresses[0] = snapshot->precise_address ?: walker->addresses[0];
     for (size_t i = 0; i < COUNT_OF(snapshot->nearby_stacks) && !result.is_complete; i++) {
         uint32_t callers =
@@ -275,9 +169,24 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
     return push_user_frames(walker, &target, result);
 }
 
+static uint32_t finish_scouted(struct walker *walker, const struct process *process,
+                               const struct scouted_walk *scouted) {
+    walker->reach = scouted->reach;
+    walker->scouted_count++;
+    uint32_t stack = scouted->stack;
+    for (size_t i = scouted->new_count; i-- > 0;)
+        stack = push_user_frame(walker, process, stack,
+                                (struct guest_frame){scouted->new_addresses[i]});
+    return stack;
+}
+
 uint32_t walker_unwind_user(struct walker *walker, struct process *process,
                             const struct snapshot *snapshot) {
     walker->ran_off_copy = false;
+    walker->reach = 0;
+    const struct scouted_walk *scouted = snapshot->scouted;
+    if (scouted && scouted->process == process->id && scouted->revision == process->revision)
+        return finish_scouted(walker, process, scouted);
     /* Inside exec the registers still belong to a program that is gone. */
     bool is_between_programs =
         snapshot->kernel_chain.size > 0 &&

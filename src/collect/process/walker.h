@@ -14,6 +14,15 @@ struct overlay {
     bool (*push)(struct overlay *overlay, size_t index, uint32_t *stack);
 };
 
+/* A complete walk that a scout made ahead of time. */
+struct scouted_walk {
+    uint32_t process, revision; /* it holds for as long as the process has these */
+    uint32_t reach;
+    uint32_t stack; /* of the outer frames, which were interned already */
+    size_t new_count;
+    const uint64_t *new_addresses; /* of the others, innermost first */
+};
+
 struct snapshot {
     struct unwind_registers registers; /* of user mode; none is known if the thread has left it */
     uint64_t flags;                    /* the processor's; 0 if they are not known */
@@ -33,6 +42,7 @@ struct snapshot {
     /* Of another walk of this stack. One that is cut and no longer than that gives no stack. */
     size_t known_frame_count;
     struct overlay *overlay; /* or NULL */
+    const struct scouted_walk *scouted; /* or NULL */
 };
 
 struct walker {
@@ -46,6 +56,8 @@ struct walker {
     /* Generated code changes, so a source sets this to its sample's time; 0 means now. */
     uint64_t clock_ns;
     bool ran_off_copy; /* the last walk was cut for want of what lies above the snapshot's stack */
+    size_t reach; /* how much of that stack it needed */
+    uint64_t scouted_count; /* of the walks that a scout spared it */
 };
 
 void walker_init(struct walker *walker, struct recorder *recorder, struct modules *modules);

@@ -52,7 +52,7 @@ static int64_t read_namespace_offset_ns(void) {
 }
 
 uint64_t clocks_from_perf_ns(uint64_t time_ns) {
-    static int64_t offset_ns = INT64_MIN;
+    static _Atomic int64_t offset_ns = INT64_MIN;
     if (offset_ns == INT64_MIN)
         offset_ns = read_namespace_offset_ns();
     return time_ns + offset_ns;
