@@ -80,6 +80,7 @@ collect_sources = files(
     'openmp/teams.c',
     'perf/attachment.c',
     'perf/budget.c',
+    'perf/copy_fit.c',
     'perf/events.c',
     'perf/merge.c',
     'perf/reading.c',

@@ -36,6 +36,14 @@ static inline bool perf_record_is_in_kernel(const struct perf_record *record) {
     return (record->misc & PERF_RECORD_MISC_CPUMODE_MASK) == PERF_RECORD_MISC_KERNEL;
 }
 
+static inline bool perf_record_is_switch(const struct perf_record *record) {
+    return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
+}
+
+static inline bool perf_record_is_exec(const struct perf_record *record) {
+    return record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC;
+}
+
 /* The `sample_regs_user` that covers what a snapshot holds. */
 uint64_t perf_unwind_register_mask(void);
 

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/memory.h"
 #include "collect/memory/stalls.h"
+#include "collect/perf/copy_fit.h"
 #include "collect/perf/events.h"
 #include "collect/perf/merge.h"
 #include "collect/perf/sieve.h"
@@ -22,6 +23,8 @@ struct perf_source {
     struct perf_sieve sieve;
     struct perf_switches switches;
     struct whole_stacks *whole_stacks; /* NULL unless the target carries the agent */
+    struct copy_fit *fit; /* or NULL */
+    uint64_t refitted_ns; /* when other timers took over, until the ledger knows */
     struct kernel_callers kernel_callers;
     uint32_t event_id;
     uint64_t drained_ns;         /* every record before this has been handled */
@@ -29,23 +32,34 @@ struct perf_source {
     bool was_throttled;
 };
 
+static uint32_t unwind(struct perf_source *perf, const struct perf_record *record,
+                       const struct thread *thread) {
+    const struct snapshot *snapshot = &record->sample.snapshot;
+    bool is_in_kernel = perf_record_is_in_kernel(record);
+    if (perf->whole_stacks)
+        return whole_stacks_unwind(perf->whole_stacks, thread, record->clock_ns, is_in_kernel,
+                                   snapshot, perf->fit && copy_fit_has_shortened(perf->fit, snapshot));
+    uint32_t stack = walker_unwind(&perf->session->walker, thread->process, snapshot);
+    if (perf->session->stalls && !is_in_kernel)
+        stalls_sample(perf->session->stalls, thread, record->clock_ns, stack,
+                      moment_of_snapshot(snapshot));
+    return stack;
+}
+
 static uint32_t stack_of(struct perf_source *perf, const struct perf_record *record,
                          const struct thread *thread) {
     if (session_will_drop(perf->session, record->clock_ns))
         return 0;
     struct walker *walker = &perf->session->walker;
     walker->clock_ns = record->clock_ns;
-    bool is_in_kernel = perf_record_is_in_kernel(record);
     if (!perf->events.attrs[PERF_ROLE_SAMPLES].sample_stack_user)
-        return walker_single_frame(walker, thread->process, record->sample.address, is_in_kernel);
-    if (perf->whole_stacks)
-        return whole_stacks_unwind(perf->whole_stacks, thread, record->clock_ns, is_in_kernel,
-                                   record->sample.snapshot);
-    const struct snapshot *snapshot = &record->sample.snapshot;
-    uint32_t stack = walker_unwind(walker, thread->process, snapshot);
-    if (perf->session->stalls && !is_in_kernel)
-        stalls_sample(perf->session->stalls, thread, record->clock_ns, stack,
-                      moment_of_snapshot(snapshot));
+        return walker_single_frame(walker, thread->process, record->sample.address,
+                                   perf_record_is_in_kernel(record));
+    walker->reach = 0; /* as it stays if the agent has the stack */
+    walker->ran_off_copy = false;
+    uint32_t stack = unwind(perf, record, thread);
+    if (perf->fit)
+        copy_fit_see_stack(perf->fit, &record->sample.snapshot, walker->reach, walker->ran_off_copy);
     return stack;
 }
 
@@ -64,10 +78,6 @@ static void handle_sample(struct perf_source *perf, const struct perf_stream *st
                                         .count = record->sample.period,
                                     });
     }
-}
-
-static bool is_switch(const struct perf_record *record) {
-    return record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
 }
 
 static void handle_fork(struct perf_source *perf, const struct perf_record *record,
@@ -90,7 +100,7 @@ static void handle_task_record(struct perf_source *perf, const struct perf_strea
                record->clock_ns);
     if (perf->session->waits)
         perf_switches_add(&perf->switches, stream->cpu, record, thread);
-    if (is_switch(record) && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
+    if (perf_record_is_switch(record) && record->misc & PERF_RECORD_MISC_SWITCH_OUT)
         ledger_idle(perf->ledger, stream->cpu, record->clock_ns);
     else if (record->type == PERF_RECORD_MMAP2)
         tasks_map(tasks, thread->process, &record->mapping);
@@ -168,7 +178,7 @@ static void handle_record(struct perf_source *perf, const struct perf_stream *st
     }
     if (record->pid <= 0 || record->tid <= 0) /* already reaped, or the idle task */
         return;
-    if (record->type == PERF_RECORD_COMM && record->misc & PERF_RECORD_MISC_COMM_EXEC) {
+    if (perf_record_is_exec(record)) {
         if (perf->whole_stacks)
             whole_stacks_forget(perf->whole_stacks, record->pid, record->clock_ns);
         tasks_exec(tasks, record->pid, record->task.name, record->clock_ns);
@@ -186,7 +196,7 @@ static bool is_wanted(struct perf_source *perf, const struct merged_record *merg
     bool is_sample = record->type == PERF_RECORD_SAMPLE;
     /* On a CPU that is not selected, a thread still does not wait. */
     bool is_selected = stream->is_selected || (!is_sample && perf->session->waits);
-    if ((is_sample || is_switch(record)) &&
+    if ((is_sample || perf_record_is_switch(record)) &&
         (!is_selected || record->clock_ns < perf->session->recorder.origin_ns))
         return false;
     if (perf_role_is_optional(stream->role)) /* a repeat does no harm */
@@ -204,6 +214,12 @@ static bool is_wanted(struct perf_source *perf, const struct merged_record *merg
 
 static void on_record(void *context, const struct merged_record *merged) {
     struct perf_source *perf = context;
+    if (perf->refitted_ns && merged->record.clock_ns >= perf->refitted_ns) {
+        ledger_restart_timers(perf->ledger, perf->refitted_ns);
+        perf->refitted_ns = 0;
+    }
+    if (perf->fit && merged->owner->role == PERF_ROLE_TASKS)
+        copy_fit_see_task(perf->fit, &merged->record);
     if (is_wanted(perf, merged))
         handle_record(perf, merged->writer, &merged->record);
 }
@@ -217,6 +233,8 @@ static void on_hole(void *context, const struct merged_record *last, uint64_t en
         ledger_lose_switches(perf->ledger, stream->cpu, end_ns);
         tasks_mark_stale(&perf->session->tasks);
         perf->tasks_lost_ns = perf->tasks_lost_ns ?: last->record.clock_ns;
+        if (perf->fit)
+            copy_fit_lose_track(perf->fit);
     }
 }
 
@@ -240,7 +258,12 @@ void perf_source_drain_until(struct source *source, uint64_t horizon_ns) {
         departures_regulate(perf->switches.departures, &perf->events);
 }
 
-static void drain(struct source *source) { perf_source_drain_until(source, clock_now_ns()); }
+static void drain(struct source *source) {
+    struct perf_source *perf = (struct perf_source *)source;
+    perf_source_drain_until(source, clock_now_ns());
+    if (perf->fit && copy_fit_regulate(perf->fit) && !perf->events.uses_cycles)
+        perf->refitted_ns = clock_now_ns();
+}
 
 static void settle(struct source *source) {
     struct perf_source *perf = (struct perf_source *)source;
@@ -274,8 +297,10 @@ static void account_for_lost_tasks(struct perf_source *perf) {
 static void stop(struct source *source) {
     struct perf_source *perf = (struct perf_source *)source;
     perf_events_disable(&perf->events);
+    if (perf->fit)
+        copy_fit_stop(perf->fit);
     uint64_t stopped_ns = clock_now_ns();
-    drain(source);
+    perf_source_drain_until(source, stopped_ns);
     ledger_end(perf->ledger, stopped_ns);
     kernel_callers_settle(&perf->kernel_callers, true);
     if (perf->tasks_lost_ns)
@@ -292,6 +317,8 @@ static void free_source(struct source *source) {
     perf->session->tasks.on_thread_end = NULL;
     if (perf->whole_stacks)
         whole_stacks_free(perf->whole_stacks);
+    if (perf->fit)
+        copy_fit_free(perf->fit);
     perf_merge_deinit(&perf->merge);
     perf_events_deinit(&perf->events);
     ledger_free(perf->ledger);
@@ -353,6 +380,9 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
         session_warn(session,
                      error_new(ERROR_FAILED, "samples see only 64 KB of stack: whole "
                                              "stacks need a program that Attune launches"));
+    if (target->kind == TARGET_LAUNCHED && !session->selection->is_system_wide &&
+ options->stack_size >= COLLECT_STACK_SIZE_LIMIT)
+        perf->fit = copy_fit_new(&perf->events, &session->tasks);
     bool is_whole = perf->whole_stacks && whole_stacks_have_any_depth(perf->whole_stacks);
     perf->event_id = recorder_add_event(&session->recorder, describe_event(&events, is_whole));
     *out = &perf->source;

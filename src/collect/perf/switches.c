@@ -14,9 +14,7 @@ void perf_switches_deinit(struct perf_switches *switches) {
 
 void perf_switches_add(struct perf_switches *switches, uint32_t cpu,
                        const struct perf_record *record, const struct thread *thread) {
-    bool is_switch =
-        record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE;
-    if (!is_switch || !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
+    if (!perf_record_is_switch(record) || !(record->misc & PERF_RECORD_MISC_SWITCH_OUT)) {
         waits_switch_in(switches->waits, thread->id, record->clock_ns);
         return;
     }

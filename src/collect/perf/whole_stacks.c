@@ -351,8 +351,8 @@ static bool has_guest_in_need(const struct process *process) {
 
 /* After the walk of a sample's own copy. `signalled` may be NULL. */
 static void wake_if_needed(struct whole_stacks *stacks, const struct thread *thread,
-                           struct signalled_thread *signalled, uint64_t clock_ns) {
-    bool is_cut = stacks->follows_depth && stacks->session->walker.ran_off_copy;
+                           struct signalled_thread *signalled, uint64_t clock_ns, bool is_shortened) {
+    bool is_cut = stacks->follows_depth && stacks->session->walker.ran_off_copy && !is_shortened;
     bool is_needed = has_guest_in_need(thread->process);
     if (signalled ? signalled->began_ns : !is_cut && !is_needed)
         return;
@@ -363,7 +363,8 @@ static void wake_if_needed(struct whole_stacks *stacks, const struct thread *thr
 }
 
 uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *thread,
-                             uint64_t clock_ns, bool is_in_kernel, struct snapshot snapshot) {
+                             uint64_t clock_ns, bool is_in_kernel, const struct snapshot *taken, bool is_shortened) {
+    struct snapshot snapshot = *taken;
     struct session *session = stacks->session;
     struct signalled_thread *signalled = map_get_pointer(&stacks->threads, thread->tid);
     uint32_t whole = 0;
@@ -390,7 +391,7 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
     if (snapshot.registers.known)
         kernel_callers_describe(stacks->callers, thread->id, stack, user_stack,
                                 cpu_system_call_return(&snapshot.registers));
-    wake_if_needed(stacks, thread, signalled, clock_ns);
+    wake_if_needed(stacks, thread, signalled, clock_ns, is_shortened);
     if (session->stalls && !is_in_kernel)
         stalls_sample(session->stalls, thread, clock_ns, stack, moment_of_snapshot(&snapshot));
     return stack;

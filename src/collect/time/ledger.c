@@ -342,6 +342,13 @@ void ledger_throttle(struct ledger *ledger, uint32_t cpu_number, bool is_throttl
     *timer_of(ledger, cpu) = (struct timer){0}; /* it starts afresh */
 }
 
+void ledger_restart_timers(struct ledger *ledger, uint64_t clock_ns) {
+    vector_each (cpu, &ledger->cpus)
+        advance(ledger, cpu, clock_ns);
+    vector_each (timer, &ledger->timers)
+        *timer = (struct timer){0};
+}
+
 void ledger_settle(struct ledger *ledger, uint64_t clock_ns) {
     vector_each (cpu, &ledger->cpus)
         advance(ledger, cpu, clock_ns - MIN(clock_ns, LONGEST_STALL_NS));

@@ -56,6 +56,9 @@ void ledger_lose_switches(struct ledger *ledger, uint32_t cpu_number, uint64_t u
 void ledger_throttle(struct ledger *ledger, uint32_t cpu_number, bool is_throttled,
                      uint64_t clock_ns);
 
+/* Other timers took the place of all at that time, and begin with a whole interval at most. */
+void ledger_restart_timers(struct ledger *ledger, uint64_t clock_ns);
+
 /* Writes every sample that is held back, given that all is known up to `clock_ns`. */
 void ledger_settle(struct ledger *ledger, uint64_t clock_ns);
 
