@@ -13,10 +13,12 @@ from rig import Failure, Rig
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 # A benchmark is a file bench_NAME.py with a docstring and `measure(rig) -> list[Figure]`.
+# One that sets ON_REQUEST runs only when it is named.
 BENCHMARKS = {
     path.stem.removeprefix("bench_"): importlib.import_module(path.stem)
     for path in sorted(Path(__file__).parent.glob("bench_*.py"))
 }
+USUAL = [name for name, module in BENCHMARKS.items() if not hasattr(module, "ON_REQUEST")]
 
 
 def parse_arguments() -> argparse.Namespace:
@@ -26,7 +28,7 @@ def parse_arguments() -> argparse.Namespace:
         epilog="\n".join(f"{name:10} {module.__doc__}" for name, module in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark (default: all)")
+    parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark (default: all but `long`)")
     parser.add_argument("--unprivileged", action="store_true", help="from root, run as nobody")
     parser.add_argument("--repeats", type=int, metavar="N", help="runs of each tool")
     arguments = parser.parse_args()
@@ -46,7 +48,7 @@ def main() -> int:
     )
     print("Figures are medians. The last column gives Attune's, then perf's.")
     all_met = True
-    for name in arguments.names or BENCHMARKS:
+    for name in arguments.names or USUAL:
         print(f"\n{name}: {BENCHMARKS[name].__doc__}", flush=True)
         with tempfile.TemporaryDirectory(prefix="attune-bench-") as directory:
             for figure in BENCHMARKS[name].measure(Rig(Path(directory), prefix, arguments.repeats)):

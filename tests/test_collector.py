@@ -4,6 +4,7 @@ import filecmp
 
 import pytest
 from harness import ATTUNE, run
+from test_processes import build_library
 
 OFTEN = ["-knob", "sampling-interval=0.1"]
 PARTS = ["shallow", "deeper", "in_thread", "in_process", "beyond_copy"]
@@ -27,9 +28,9 @@ def test_shares_stay_true_and_stacks_whole_as_the_copy_changes_its_size(any_attu
         assert lowest < stacks.time(part) < 1.02 * truth[part], part
 
 
-def test_copy_is_not_fitted_where_rings_are_ample_or_its_size_was_chosen(root_attune):
-    program = root_attune.build("programs/depths.c")
-    truth = root_attune.collect(program, options=[*OFTEN, "-knob", "stack-size=60000"]).truth
+def test_copy_is_not_fitted_where_its_size_was_chosen(attune):
+    program = attune.build("programs/depths.c")
+    truth = attune.collect(program, options=[*OFTEN, "-knob", "stack-size=60000"]).truth
     assert {truth[f"{part}_events"] for part in FITTED_PARTS} == {truth["first_events"]}
 
 
@@ -41,7 +42,10 @@ def rings_tool(*arguments):
 def test_rings_of_many_cpus_give_the_same_trace_on_any_number_of_threads(attune):
     attune.need_perf_events()
     rings = attune.directory / "rings"
-    rings_tool("record", rings, "sh", "-c", changing_code(attune))
+    # Libraries take turns at one address, so that code changes between a scout and its sample.
+    loads = [f"{build_library(attune, name)}:17" for name in ("in_a", "in_b")]
+    script = f'{attune.build("programs/loader.c")} close 4 {" ".join(loads)}'
+    rings_tool("record", rings, "sh", "-c", f"{script}; {script}")
 
     def replay(cpus, threads):
         trace = attune.directory / f"trace-{cpus}-{threads}"
