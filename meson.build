@@ -6,8 +6,13 @@ add_project_arguments(
     '-D_GNU_SOURCE', '-DATTUNE_VERSION="@0@"'.format(meson.project_version()),
     '-Wshadow', '-Wvla', '-Wstrict-prototypes', '-Wmissing-prototypes', '-Wformat=2',
     '-Wno-format-nonliteral', '-Wno-missing-field-initializers',
+    '-fsigned-char', # on aarch64 as on x86-64
     '-ffunction-sections', '-fdata-sections', # so that the remote recorder has only what it uses
     language: 'c')
+
+# It names the folders that hold what is particular to one.
+architecture = host_machine.cpu_family()
+assert(architecture in ['x86_64', 'aarch64'], 'Attune runs on x86-64 and aarch64')
 
 source_root = include_directories('src')
 embed = [import('python').find_installation(), files('tools/embed.py')]

@@ -4,16 +4,15 @@
  * It uses no libc, since an auditor would get a second copy of that. So errno stays as it was. */
 #include "wire/doorbell.h"
 
+#include "system.h"
+
 #include <errno.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
-#include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/un.h>
-
-#define EXPORTED __attribute__((visibility("default")))
 
 enum { PATIENCE_S = 30 };
 
@@ -21,17 +20,7 @@ static struct sockaddr_un address = {.sun_family = AF_UNIX};
 static size_t name_length;
 static long first_seccomp_mode;
 
-static long call_kernel(long number, long a, long b, long c, long d, long e) {
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8)
-                     : "rcx", "r11", "memory");
-    return number;
-}
-
-static long seccomp_mode(void) { return call_kernel(SYS_prctl, PR_GET_SECCOMP, 0, 0, 0, 0); }
+static long seccomp_mode(void) { return SYSTEM_CALL(prctl, PR_GET_SECCOMP); }
 
 __attribute__((constructor)) static void find_address(int argc, char **argv, char **environment) {
     (void)argc, (void)argv;
@@ -55,16 +44,16 @@ unsigned la_objopen(void *map, long namespace, const uintptr_t *cookie) {
     /* A sandbox that the program has entered might kill it for a socket. */
     if (name_length == 0 || seccomp_mode() != first_seccomp_mode)
         return 0;
-    long fd = call_kernel(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, 0, 0);
+    long fd = SYSTEM_CALL(socket, AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC);
     if (fd < 0)
         return 0;
     struct timeval patience = {.tv_sec = PATIENCE_S};
-    call_kernel(SYS_setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, (long)&patience, sizeof patience);
+    SYSTEM_CALL(setsockopt, fd, SOL_SOCKET, SO_RCVTIMEO, &patience, sizeof patience);
     long size = (long)(offsetof(struct sockaddr_un, sun_path) + 1 + name_length);
     char byte;
-    if (call_kernel(SYS_connect, fd, (long)&address, size, 0, 0) == 0)
-        while (call_kernel(SYS_read, fd, (long)&byte, 1, 0, 0) == -EINTR) {
+    if (SYSTEM_CALL(connect, fd, &address, size) == 0)
+        while (SYSTEM_CALL(read, fd, &byte, 1) == -EINTR) {
         }
-    call_kernel(SYS_close, fd, 0, 0, 0, 0);
+    SYSTEM_CALL(close, fd);
     return 0;
 }

@@ -40,7 +40,7 @@ preloaded_hooks = preloaded + {'link_whole': [agent_strings, hook_parts]}
 
 sampler_library = shared_module('attune-sampler', 'sampler/handler.c', 'sampler/helpers.c',
                                 'sampler/lifetime.c', 'sampler/runtimes.c', 'sampler/thread.c',
-                                kwargs: preloaded)
+                                'sampler' / architecture / 'stubs.S', kwargs: preloaded)
 
 locks_library = shared_module('attune-locks', 'locks/calls.c', 'locks/locks.c', 'locks/objects.c',
                               'locks/python.c', 'locks/report.c', 'locks/signals.c', 'locks/user.c',
@@ -62,7 +62,8 @@ io_library = shared_module('attune-io', 'io/calls.c', 'io/descriptors.c', 'io/re
 
 openmp_library = shared_module(
     'attune-openmp', 'openmp/binding.c', 'openmp/events.c', 'openmp/gomp_regions.c',
-    'openmp/gomp_tasks.c', 'openmp/gomp_waits.c', 'openmp/ompt.c', kwargs: preloaded_hooks)
+    'openmp/gomp_tasks.c', 'openmp/gomp_waits.c', 'openmp/ompt.c',
+    'openmp' / architecture / 'stubs.S', kwargs: preloaded_hooks)
 
 gpu_sources = files('gpu/report.c')
 
@@ -108,7 +109,7 @@ mpi_library = shared_module(
 frames_library = shared_module(
     'attune-frames', 'frames/gl_hooks.c', 'frames/gl_timer.c', 'frames/lookup.c', 'frames/report.c',
     'frames/vulkan_hooks.c', 'frames/vulkan_layer.c', 'frames/vulkan_stamps.c',
-    'frames/x86_64/dlsym.c', kwargs: preloaded_hooks)
+    'frames' / architecture / 'dlsym.S', kwargs: preloaded_hooks)
 
 # It is also installed, for programs that are started before a collection attaches to them.
 itt_library = shared_module(
@@ -127,10 +128,14 @@ doorbell_library = shared_module(
     link_args: [agent_link_args, '-nostdlib'],
     gnu_symbol_visibility: 'hidden', override_options: agent_options)
 
-empty_library = custom_target(
-    input: 'empty.c', output: 'libattune-empty32.so',
-    command: [cc.cmd_array(), '-m32', '-shared', '-nostdlib', '-s', '-Wl,-z,noseparate-code',
-              '@INPUT@', '-o', '@OUTPUT@'])
+if architecture == 'x86_64'
+    empty_library = custom_target(
+        input: 'empty.c', output: 'libattune-empty32.so',
+        command: [cc.cmd_array(), '-m32', '-shared', '-nostdlib', '-s', '-Wl,-z,noseparate-code',
+                  '@INPUT@', '-o', '@OUTPUT@'])
+else
+    empty_library = configure_file(output: 'no-empty32', command: ['true'], capture: true)
+endif
 
 embedded_agents = []
 foreach name, library : {'sampler': sampler_library, 'locks': locks_library, 'mpi': mpi_library,

@@ -1,6 +1,6 @@
 /* Our own string functions, which stay inside the library. Those of the process may be a
  * sanitizer's, and must not be entered from a signal handler that it knows nothing of. */
-#include <stddef.h>
+#include "cpu.h"
 
 /* <string.h> would give them default visibility. */
 void *memcpy(void *to, const void *from, size_t size);
@@ -16,8 +16,7 @@ int strncmp(const char *a, const char *b, size_t limit);
 int strcmp(const char *a, const char *b);
 
 void *memcpy(void *to, const void *from, size_t size) {
-    void *next = to;
-    __asm__ volatile("rep movsb" : "+D"(next), "+S"(from), "+c"(size) : : "memory");
+    cpu_copy(to, from, size);
     return to;
 }
 
@@ -30,8 +29,7 @@ void *memmove(void *to, const void *from, size_t size) {
 }
 
 void *memset(void *to, int byte, size_t size) {
-    void *next = to;
-    __asm__ volatile("rep stosb" : "+D"(next), "+c"(size) : "a"(byte) : "memory");
+    cpu_fill(to, byte, size);
     return to;
 }
 

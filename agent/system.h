@@ -2,29 +2,22 @@
  * no thread-local storage, are no cancellation points, and pass no sanitizer's interceptors. */
 #pragma once
 
+#include "cpu.h"
+
 #include <errno.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/auxv.h>
 #include <sys/mman.h>
 #include <sys/syscall.h>
 #include <time.h>
 
 #define EXPORTED __attribute__((visibility("default")))
 
+/* The smallest that there is. It serves to tell whether memory is there, but not to change it. */
 enum { PAGE_SIZE = 4096 };
 
-/* Returns the result, or the negated errno. */
-static inline long system_call6(long number, long a, long b, long c, long d, long e, long f) {
-    register long r10 __asm__("r10") = d;
-    register long r8 __asm__("r8") = e;
-    register long r9 __asm__("r9") = f;
-    long result;
-    __asm__ volatile("syscall"
-                     : "=a"(result)
-                     : "a"(number), "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
-                     : "rcx", "r11", "memory");
-    return result;
-}
+static inline uintptr_t system_page_size(void) { return getauxval(AT_PAGESZ); }
 
 #define SYSTEM_CALL_(number, a, b, c, d, e, f, ...)                                                \
     system_call6(number, (long)(a), (long)(b), (long)(c), (long)(d), (long)(e), (long)(f))

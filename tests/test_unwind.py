@@ -7,7 +7,7 @@ import pytest
 from harness import ATTUNE, TESTS, WORKLOADS, Stacks, need, run
 
 PROGRAMS = TESTS / "programs" / "unwind"
-SHAPES = (PROGRAMS / "shapes.c", PROGRAMS / "bare.S")
+SHAPES = (PROGRAMS / "shapes.c", PROGRAMS / os.uname().machine / "bare.S")
 STEPPER = ATTUNE.parent / "tests" / "unit" / "unwind" / "stepper"
 ROUNDS = 60_000_000
 CUT = "[Truncated]"

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Iterator
 
 LAYERS = (
-    "base trace wire unwind decode binary runtime pmu collect import profile metric query "
+    "base trace unwind wire decode binary runtime pmu collect import profile metric query "
     "analysis output view action server cli"
 ).split()
 

@@ -22,7 +22,7 @@ static long with_errno(long result) {
 
 static struct allocator_pages pages_of(const void *address, size_t size) {
     return (struct allocator_pages){(uint64_t)address,
-                                    (uint64_t)address + roundup(size, PAGE_SIZE)};
+                                    (uint64_t)address + roundup(size, system_page_size())};
 }
 
 EXPORTED void *mmap(void *addr, size_t len, int prot, int flags, int fd, off_t offset) {

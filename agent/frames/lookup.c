@@ -1,6 +1,7 @@
 #include "frames/lookup.h"
 
 #include "base/macros.h"
+#include "cpu.h"
 
 #include <dlfcn.h>
 #include <errno.h>
@@ -16,7 +17,7 @@ static bool is_same(const char *a, const char *b) {
 static lookup_function *next_dlsym(void) {
     static lookup_function *_Atomic next;
     if (!next) {
-        lookup_function *of_libc = dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5");
+        lookup_function *of_libc = dlvsym(RTLD_NEXT, "dlsym", GLIBC_SINCE("2.2.5"));
         next = of_libc(RTLD_NEXT, "dlsym");
     }
     return next;

@@ -13,6 +13,7 @@
  * None of this changes errno, locks, or is a cancellation point. */
 #pragma once
 
+#include "cpu.h"
 #include "preload/library.h"
 #include "stack/walk.h"
 #include "wire/hook.h"
@@ -25,10 +26,7 @@ struct hook_caller {
 };
 
 /* For use in the hook itself, or in a function that is always inlined into it. */
-#define HOOK_CALLER                                                                                \
-    ((struct hook_caller){((const uint64_t *)__builtin_frame_address(0))[1],                       \
-                          (uint64_t)__builtin_frame_address(0) + 16,                               \
-                          ((const uint64_t *)__builtin_frame_address(0))[0]})
+#define HOOK_CALLER ((struct hook_caller){CPU_CALLER_REGISTERS})
 
 /* A call whose stack may be wanted later, with the innermost frames, which will be gone by then. */
 struct hook_kept_caller {

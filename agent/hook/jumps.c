@@ -1,11 +1,10 @@
 #include "hook/jumps.h"
 
-#include "hook/jump_x86.h"
 #include "next.h"
 #include "system.h"
 
 static void prepare_jump(const struct __jmp_buf_tag *buffer) {
-    struct hook_jump jump = {(uintptr_t)__builtin_frame_address(0), jump_stack_pointer(buffer)};
+    struct hook_jump jump = {(uintptr_t)__builtin_frame_address(0), cpu_jump_stack_pointer(buffer)};
     struct hook_thread *thread = hook_peek();
     if (thread && hook_jump_leaves(jump, thread->busy_frame))
         hook_recover(thread);

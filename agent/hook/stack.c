@@ -76,7 +76,7 @@ static bool fill_memo(struct hook_memo *memo, const struct view *view, size_t fr
     uint64_t places[HOOK_CHECKED_WORDS];
     size_t count = 0;
     for (const struct hook_read *read = thread->reads; read < end; read++)
-        if (count + 1 < frame_count && read->word == thread->addresses[count + 1] + 1)
+        if (count + 1 < frame_count && cpu_plain_address(read->word) == thread->addresses[count + 1] + 1)
             places[count++] = read->address;
     memo->caller = view->caller;
     memo->caller.bp *= locates_frame(view->caller.bp, places, count);
@@ -98,8 +98,8 @@ static bool fill_memo(struct hook_memo *memo, const struct view *view, size_t fr
 
 static struct unwind_registers registers_of(struct hook_caller caller) {
     return (struct unwind_registers){
-        .values = {[X86_RIP] = caller.ip - 1, [X86_RSP] = caller.sp, [X86_RBP] = caller.bp},
-        .known = 1 << X86_RIP | 1 << X86_RSP | 1 << X86_RBP,
+        .values = {[CPU_PC] = caller.ip - 1, [CPU_SP] = caller.sp, [CPU_FRAME_POINTER] = caller.bp},
+        .known = 1ULL << CPU_PC | 1ULL << CPU_SP | 1ULL << CPU_FRAME_POINTER,
     };
 }
 
@@ -179,6 +179,5 @@ uint32_t hook_kept_stack(struct hook_thread *thread, const struct hook_kept_call
     /* The call may have been made on a coroutine's stack, which may be gone. */
     if (kept->caller.sp / 4096 != now.sp / 4096 && !stack_is_own(&thread->walker, kept->caller.sp))
         return hook_call_site(thread, kept->caller.ip);
-    /* A tail call leaves the return address and the frame pointer where they were. */
-    return find_stack(&(struct view){thread, kept->caller, kept->words, kept->size, now.sp - 16});
+    return find_stack(&(struct view){thread, kept->caller, kept->words, kept->size, now.sp - CPU_TAIL_CALL_KEEPS});
 }

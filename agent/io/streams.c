@@ -83,12 +83,13 @@ static int hook_if_libc(struct dl_phdr_info *module, size_t size, void *unused) 
     (void)size, (void)unused;
     bool is_libc = false;
     struct stretch guarded = {0};
+    uintptr_t page_mask = -system_page_size();
     const ElfW(Phdr) *end = module->dlpi_phdr + module->dlpi_phnum;
     for (const ElfW(Phdr) *part = module->dlpi_phdr; part < end; part++) {
         uintptr_t begin = module->dlpi_addr + part->p_vaddr;
         is_libc |= part->p_type == PT_LOAD && (uintptr_t)real.read - begin < part->p_memsz;
         if (part->p_type == PT_GNU_RELRO)
-            guarded = (struct stretch){begin & -PAGE_SIZE, (begin + part->p_memsz) & -PAGE_SIZE};
+            guarded = (struct stretch){begin & page_mask, (begin + part->p_memsz) & page_mask};
     }
     if (!is_libc || !protect(guarded, PROT_READ | PROT_WRITE))
         return 0;

@@ -6,8 +6,8 @@ static struct itt_clock *_Atomic clocks;
 
 uint64_t thread_clock_read_ns(struct thread_clock *clock) {
     enum { LONGEST_READING_CYCLES = 1000, SHORTEST_BASE_CYCLES = 1 << 22 };
-    uint64_t before = __builtin_ia32_rdtsc(), clock_ns = now_ns();
-    uint64_t taken = __builtin_ia32_rdtsc() - before, cycles = before + taken / 2;
+    uint64_t before = host_ticks(), clock_ns = now_ns();
+    uint64_t taken = host_ticks() - before, cycles = before + taken / 2;
     if (taken > LONGEST_READING_CYCLES) /* it was interrupted */
         return clock_ns;
     clock->read_ns = clock_ns;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "abi.h"
+#include "base/host.h"
 
 enum { CLOCK_TRUSTED_CYCLES = 1 << 15 };
 
@@ -23,7 +24,7 @@ static inline uint64_t now_ns(void) {
 uint64_t thread_clock_read_ns(struct thread_clock *clock);
 
 static inline uint64_t thread_clock_ns(struct thread_clock *clock) {
-    uint64_t cycles = __builtin_ia32_rdtsc() - clock->read_cycles;
+    uint64_t cycles = host_ticks() - clock->read_cycles;
     uint64_t clock_ns = cycles < CLOCK_TRUSTED_CYCLES && clock->rate
                             ? clock->read_ns + (cycles * clock->rate >> 32)
                             : thread_clock_read_ns(clock);

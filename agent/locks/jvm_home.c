@@ -1,5 +1,6 @@
 #include "locks/jvm_home.h"
 
+#include "base/host.h"
 #include "base/macros.h"
 #include "locks/report.h"
 
@@ -42,7 +43,7 @@ HOOKED(pthread_condattr_init);
 EXPORTED int pthread_condattr_init(pthread_condattr_t *attr) {
     static _Atomic uint64_t callers[61]; /* that were looked at */
     uint64_t ip = (uint64_t)__builtin_return_address(0);
-    struct hook_thread *thread = home_size ? NULL : hook_enter();
+    struct hook_thread *thread = home_size || !HOST_READS_MANAGED_RUNTIMES ? NULL : hook_enter();
     if (thread) {
         if (atomic_exchange(&callers[ip % COUNT_OF(callers)], ip) != ip)
             look_at(thread, ip);

@@ -1,4 +1,5 @@
 /* Mutexes, read-write locks and spin locks. Each is tried first, so a free one costs no report. */
+#include "base/host.h"
 #include "locks/report.h"
 
 #include <errno.h>
@@ -175,7 +176,7 @@ ALWAYS_INLINE bool spin_briefly(pthread_spinlock_t *lock) {
     for (int turn = 0; turn < TURNS; turn++) {
         if (*lock == FREE && NEXT(pthread_spin_trylock)(lock) == 0)
             return true;
-        __builtin_ia32_pause();
+        host_relax();
     }
     return false;
 }

@@ -1,5 +1,6 @@
 #include "locks/objects.h"
 
+#include "base/host.h"
 #include "system.h"
 
 enum { COUNT_BITS = 16, COUNT_MASK = (1 << COUNT_BITS) - 1, BIRTH_COUNT = 1 << 18 };
@@ -9,7 +10,7 @@ struct birth {
     _Atomic uint64_t ip;
 };
 
-_Alignas(PAGE_SIZE) struct queue_row queue_rows[QUEUE_ROWS];
+_Alignas(HOST_LARGEST_PAGE_SIZE) struct queue_row queue_rows[QUEUE_ROWS];
 static struct handover handovers[QUEUE_ROWS * QUEUES_IN_A_ROW];
 static struct birth births[BIRTH_COUNT];
 

@@ -10,13 +10,13 @@
 #include <semaphore.h>
 #include <threads.h>
 
-/* glibc has two versions of these, and before 2.36 dlsym finds the old one. Asking for the new one
+/* On x86-64 glibc has two versions of these, and before 2.36 dlsym finds the old one. Asking for the new one
  * by name would pass over other libraries that stand in for it. */
 static void *find_condition_function(void *_Atomic *remembered, const char *name) {
     if (!atomic_load_explicit(remembered, memory_order_relaxed)) {
         void *next = dlsym(RTLD_NEXT, name);
-        bool is_old = next == dlvsym(RTLD_NEXT, name, "GLIBC_2.2.5");
-        *remembered = is_old ? dlvsym(RTLD_NEXT, name, "GLIBC_2.3.2") : next;
+        bool is_old = next == dlvsym(RTLD_NEXT, name, GLIBC_SINCE("2.2.5"));
+        *remembered = is_old ? dlvsym(RTLD_NEXT, name, GLIBC_SINCE("2.3.2")) : next;
     }
     return atomic_load_explicit(remembered, memory_order_relaxed);
 }

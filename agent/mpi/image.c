@@ -73,7 +73,7 @@ static const ElfW(Phdr) * segment_at(const struct image *image, uint32_t type, u
 }
 
 static bool protect(uintptr_t address, size_t size, int protection) {
-    size_t offset = address % PAGE_SIZE;
+    size_t offset = address % system_page_size();
     return SYSTEM_CALL(mprotect, address - offset, size + offset, protection) == 0;
 }
 
@@ -88,7 +88,7 @@ bool image_unlock_symbols(const struct image *image, bool unlocks) {
 
 /* The loader has made those pages read-only that end within PT_GNU_RELRO. */
 static void store(const struct image *image, uintptr_t *slot, uintptr_t value) {
-    bool is_locked = segment_at(image, PT_GNU_RELRO, (uintptr_t)slot | (PAGE_SIZE - 1));
+    bool is_locked = segment_at(image, PT_GNU_RELRO, (uintptr_t)slot | (system_page_size() - 1));
     if (is_locked && !protect((uintptr_t)slot, sizeof *slot, PROT_READ | PROT_WRITE))
         return;
     *slot = value;

@@ -1,52 +1,32 @@
 /* The calls by which gcc's code makes tasks. libgomp copies a task's data and writes into it, so
  * nothing of ours can travel there. Instead each task function gets a stub that knows its index. */
 #include "openmp/events.h"
+#include "openmp/stubs.h"
 #include "system.h"
 
-#define STUB_COUNT 4096
-#define TEXT_OF(number) #number
-#define NUMBER_TEXT(number) TEXT_OF(number)
-enum { STUB_SIZE = 16, MAX_PROBES = 64 };
+enum { MAX_PROBES = 64 };
 
 typedef void task_function(void *data);
 
-static task_function *_Atomic functions[STUB_COUNT];
+static task_function *_Atomic functions[TASK_STUB_COUNT];
 
-__attribute__((used)) static void run_task(void *data, uint32_t index) {
+void run_task(void *data, uint32_t index) {
     bool interrupts_wait = task_begin();
     functions[index](data);
     if (interrupts_wait)
         task_end();
 }
 
-extern const char task_stubs[] __attribute__((visibility("hidden")));
-/* clang-format off */
-__asm__(".pushsection .text\n"
-        ".balign 16\n"
-        "task_stubs:\n"
-        ".cfi_startproc\n"
-        ".set stub_index, 0\n"
-        ".rept " NUMBER_TEXT(STUB_COUNT) "\n"
-        "    endbr64\n"
-        "    movl $stub_index, %esi\n"
-        "    jmp run_task\n"
-        "    .balign 16\n"
-        "    .set stub_index, stub_index + 1\n"
-        ".endr\n"
-        ".cfi_endproc\n"
-        ".popsection\n");
-/* clang-format on */
-
 static task_function *stub_for(const struct binding *binding, task_function *function) {
     if (binding->runtime->is_llvm)
         return function;
     for (size_t probe = 0; probe < MAX_PROBES; probe++) {
-        size_t index = (((uintptr_t)function * 0x9e3779b97f4a7c15 >> 32) + probe) % STUB_COUNT;
+        size_t index = (((uintptr_t)function * 0x9e3779b97f4a7c15 >> 32) + probe) % TASK_STUB_COUNT;
         task_function *present = functions[index];
         if (!present && atomic_compare_exchange_strong(&functions[index], &present, function))
             present = function;
         if (present == function)
-            return (task_function *)(uintptr_t)(task_stubs + index * STUB_SIZE);
+            return (task_function *)(uintptr_t)(task_stubs + index * TASK_STUB_SIZE);
     }
     channel_count_dropped();
     return function;

@@ -1,6 +1,7 @@
 /* The tool that LLVM's and Intel's runtimes report to. The numbers are those of OpenMP 5's tool
  * interface. */
 #include "openmp/events.h"
+#include "openmp/stubs.h"
 #include "system.h"
 
 #include <dlfcn.h>
@@ -46,7 +47,7 @@ struct source_location {
 };
 
 /* OMPT gives only the call's return address, which after a tail call is in another function. */
-__attribute__((used)) static void *expect_fork(const struct source_location *location,
+void *expect_fork(const struct source_location *location,
                                                const uint64_t *frame, void (*body)(void *)) {
     static const char without_lines[] = ";unknown;";
     const char *source = location ? location->source : NULL;
@@ -58,37 +59,6 @@ __attribute__((used)) static void *expect_fork(const struct source_location *loc
     return binding_find((uintptr_t)body, ENTRY___kmpc_fork_call)
         ->runtime->entries[ENTRY___kmpc_fork_call];
 }
-
-/* It takes any number of pointers, which C cannot pass on. */
-/* clang-format off */
-__asm__(".pushsection .text\n"
-        ".globl __kmpc_fork_call\n"
-        ".type __kmpc_fork_call, @function\n"
-        "__kmpc_fork_call:\n"
-        ".cfi_startproc\n"
-        "    endbr64\n"
-        "    pushq %rbp\n"
-        ".cfi_def_cfa_offset 16\n"
-        ".cfi_offset %rbp, -16\n"
-        "    movq %rsp, %rbp\n"
-        ".cfi_def_cfa_register %rbp\n"
-        ".irp name, rdi, rsi, rdx, rcx, r8, r9\n"
-        "    pushq %\\name\n"
-        ".endr\n"
-        "    movq %rbp, %rsi\n"
-        "    call expect_fork\n"
-        "    movq %rax, %r11\n"
-        ".irp name, r9, r8, rcx, rdx, rsi, rdi, rbp\n"
-        "    popq %\\name\n"
-        ".endr\n"
-        ".cfi_def_cfa %rsp, 8\n"
-        ".cfi_restore %rbp\n"
-        "    xorl %eax, %eax\n" /* no arguments in vector registers */
-        "    jmp *%r11\n"
-        ".cfi_endproc\n"
-        ".size __kmpc_fork_call, . - __kmpc_fork_call\n"
-        ".popsection\n");
-/* clang-format on */
 
 static void on_parallel_begin(union tool_data *task, const void *frame, union tool_data *region,
                               unsigned size, int flags) {

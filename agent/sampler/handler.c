@@ -3,6 +3,7 @@
 #include "base/macros.h"
 #include "preload/sandbox.h"
 #include "sampler/lifetime.h"
+#include "sampler/stubs.h"
 #include "sampler/thread.h"
 #include "stack/copy.h"
 #include "system.h"
@@ -23,40 +24,10 @@ struct kernel_sigaction {
 static struct kernel_sigaction glibc_action;
 static bool is_installed, has_met_glibc, sends_state;
 
-/* Unwinders know a signal frame by exactly these instructions. */
-__attribute__((visibility("hidden"))) void return_from_signal(void);
-__asm__(".text\n"
-        "    nop\n"
-        "return_from_signal:\n"
-        "    movq $15, %rax\n"
-        "    syscall\n");
-
-/* Calls `function(first, second)` with the stack pointer at `top`. */
-__attribute__((visibility("hidden"))) void call_on_stack(void *first, void *second, void *function,
-                                                         void *top);
-__asm__(".text\n"
-        "call_on_stack:\n"
-        "    .cfi_startproc\n"
-        "    pushq %rbp\n"
-        "    .cfi_def_cfa_offset 16\n"
-        "    .cfi_offset %rbp, -16\n"
-        "    movq %rsp, %rbp\n"
-        "    .cfi_def_cfa_register %rbp\n"
-        "    movq %rcx, %rsp\n"
-        "    call *%rdx\n"
-        "    leave\n"
-        "    .cfi_def_cfa %rsp, 8\n"
-        "    ret\n"
-        "    .cfi_endproc\n");
-
 static struct unwind_registers registers_of(const ucontext_t *context) {
-    static const uint8_t places[UNWIND_REGISTER_COUNT] = {
-        REG_RAX, REG_RDX, REG_RCX, REG_RBX, REG_RSI, REG_RDI, REG_RBP, REG_RSP, REG_R8,
-        REG_R9,  REG_R10, REG_R11, REG_R12, REG_R13, REG_R14, REG_R15, REG_RIP,
-    };
-    struct unwind_registers registers = {.known = (UINT64_C(1) << UNWIND_REGISTER_COUNT) - 1};
+    struct unwind_registers registers = {.known = UNWIND_ALL_REGISTERS};
     for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++)
-        registers.values[i] = context->uc_mcontext.gregs[places[i]];
+        registers.values[i] = cpu_context_register(context, i);
     return registers;
 }
 
@@ -64,8 +35,8 @@ static struct unwind_registers registers_of(const ucontext_t *context) {
 static size_t copy_state(struct sampled_thread *thread, const struct unwind_registers *registers,
                          const ucontext_t *context, struct sampler_state *out) {
     memcpy(out->registers, registers->values, sizeof out->registers);
-    out->flags = context->uc_mcontext.gregs[REG_EFL];
-    out->stack_address = registers->values[X86_RSP] - CPU_RED_ZONE_SIZE;
+    out->flags = cpu_context_flags(context);
+    out->stack_address = registers->values[CPU_SP] - CPU_RED_ZONE_SIZE;
     size_t size = stack_is_own(&thread->walker, out->stack_address)
                       ? MIN(sizeof out->stack, thread->walker.stack_end - out->stack_address)
                       : 0;
@@ -135,7 +106,7 @@ static void adopt(struct sampled_thread *thread, ucontext_t *context) {
 
 /* The stack that the signal found may have little room left, so the work is done on a new one. */
 static void wake_thread(ucontext_t *context) {
-    uintptr_t depth = context->uc_mcontext.gregs[REG_RSP] - (uintptr_t)context->uc_stack.ss_sp;
+    uintptr_t depth = cpu_context_register(context, CPU_SP) - (uintptr_t)context->uc_stack.ss_sp;
     if (depth <= context->uc_stack.ss_size ||
         !lifetime_may_wake()) /* that one cannot be replaced */
         return;

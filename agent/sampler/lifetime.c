@@ -197,8 +197,8 @@ static void *(*first_routine)(void *);
  * thread starts it up, in frames with large buffers that stay unused. This maps the page of zeros
  * there, which takes no memory. The call is a jump, as in `run_thread`. */
 static void *run_first_thread(void *argument) {
-    enum { POPULATE_READ = 22, PAGE_MASK = 4095, COPY_SIZE = 64 << 10 };
-    uint64_t top = (uint64_t)__builtin_frame_address(0) & ~(uint64_t)PAGE_MASK;
+    enum { POPULATE_READ = 22, COPY_SIZE = 64 << 10 };
+    uint64_t top = (uint64_t)__builtin_frame_address(0) & -system_page_size();
     SYSTEM_CALL(madvise, top - COPY_SIZE, COPY_SIZE, POPULATE_READ);
     return first_routine(argument);
 }

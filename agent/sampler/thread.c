@@ -11,7 +11,7 @@
 
 enum {
     MAX_THREADS = WIRE_MAX_BLOCKS / 2,
-    GUARD_SIZE = 16 << 10,
+    GUARD_SIZE = 64 << 10,
     /* The program's own handlers may come to run on it too. */
     SIGNAL_STACK_SIZE = 256 << 10,
     /* A signal stack of the program's that is smaller may not hold our frames on top of its. */

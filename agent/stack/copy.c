@@ -10,7 +10,7 @@ size_t stack_send_copy(struct stack_walker *walker, struct channel_writer *write
                        const struct unwind_registers *registers, bool is_at_call,
                        struct bytes innermost) {
     /* Any other stack has no known end, and what lies beyond it may be unmapped at any moment. */
-    uintptr_t start = registers->values[X86_RSP];
+    uintptr_t start = registers->values[CPU_SP];
     if (channel_is_congested() || !stack_is_own_within(walker, start, 4 * STACK_MAX_COPY_SIZE))
         return 0;
     size_t size = MIN(walker->stack_end - start, STACK_MAX_COPY_SIZE);

@@ -3,7 +3,6 @@
 #include "base/macros.h"
 #include "system.h"
 
-#include <asm/prctl.h>
 #include <sys/auxv.h>
 
 /* NULL unless the program is linked to V8. */
@@ -84,14 +83,12 @@ static bool finds_python(struct walk *walk, size_t capacity) {
     return walker->has_python;
 }
 
-/* glibc puts a thread's descriptor at the top of its stack, and Linux the program's name. A
- * descriptor begins with its own address; a thread without one, as Go makes them, gets no stack. */
+/* glibc puts a thread's descriptor at the top of its stack, and Linux the program's name. A thread
+ * without a descriptor, as Go makes them, gets no stack. */
 void stack_walker_begin(struct stack_walker *walker, bool is_first_thread) {
-    uintptr_t top = 0;
-    if (is_first_thread)
-        top = getauxval(AT_EXECFN);
-    else if (SYSTEM_CALL(arch_prctl, ARCH_GET_FS, &top) != 0 || !system_is_readable(top) ||
-             *(const uintptr_t *)top != top)
+    uintptr_t top = is_first_thread ? getauxval(AT_EXECFN) : cpu_thread_pointer();
+    if (!is_first_thread &&
+        !(system_is_readable(top) && cpu_is_thread_descriptor((const uintptr_t *)top)))
         top = 0;
     walker->stack_begin = top & -PAGE_SIZE;
     walker->stack_end = top;
@@ -104,7 +101,7 @@ struct unwind_result stack_walk(struct stack_walker *walker, struct channel_writ
                                 size_t capacity) {
     code_table_begin_sample(&walker->code, writer);
     walker->met_generated_code = false;
-    struct walk walk = {walker, writer, filter, registers->values[X86_RIP]};
+    struct walk walk = {walker, writer, filter, registers->values[CPU_PC]};
     bool had_python = finds_python(&walk, capacity);
     struct unwind_result result = unwind(&walk, registers, addresses, capacity);
     if (!had_python && finds_python(&walk, capacity)) /* this walk has come upon it */

@@ -6,7 +6,7 @@
 #include <stddef.h>
 
 const char *kernel_entry_name(const char *symbol) {
-    /* Those of x86-64 since Linux 5.8. The first match counts. */
+    /* Those of x86-64 since Linux 5.8, and of aarch64 since 5.14. The first match counts. */
     static const struct {
         const char *pattern, *name;
     } entries[] = {
@@ -16,6 +16,8 @@ const char *kernel_entry_name(const char *symbol) {
         {"asm_common_interrupt", "[Device Interrupt]"},
         {"asm_sysvec_apic_timer_interrupt", "[Timer Interrupt]"},
         {"asm_sysvec_*", "[Interrupt]"},
+        {"el0t_64_sync", "[System Call or Fault]"},
+        {"el0t_64_[if]*", "[Interrupt]"},
     };
     for (size_t i = 0; i < COUNT_OF(entries); i++)
         if (fnmatch(entries[i].pattern, symbol, 0) == 0)

@@ -40,7 +40,7 @@ collect_sources = files(
     'frames/source.c',
     'hpc/affinity.c',
     'hpc/roofs.c',
-    'hpc/x86_64_drills.c',
+    'hpc' / architecture / 'drills.c',
     'gpu/clock.c',
     'gpu/cuda.c',
     'gpu/open.c',
@@ -112,11 +112,6 @@ collect_sources = files(
     'process/walk.c',
     'process/walker.c',
     'procfs.c',
-    'ptrace/activity.c',
-    'ptrace/ambush.c',
-    'ptrace/source.c',
-    'ptrace/syscall.c',
-    'ptrace/tracer.c',
     'ranks/launcher.c',
     'ranks/peers.c',
     'ranks/rank.c',
@@ -141,6 +136,7 @@ collect_sources = files(
     'runtimes/node/names.c',
     'runtimes/node/source.c',
     'runtimes/node/step.c',
+    'runtimes/unread.c',
     'source.c',
     'runtimes/python/codes.c',
     'runtimes/python/outside.c',
@@ -181,6 +177,11 @@ collect_sources = files(
     'waits/waiter.c',
     'waits/waits.c',
 )
+collect_sources += {
+    'x86_64': files('ptrace/activity.c', 'ptrace/ambush.c', 'ptrace/source.c', 'ptrace/syscall.c',
+                    'ptrace/tracer.c'),
+    'aarch64': files('ptrace/aarch64/source.c'),
+}[architecture]
 collect_library = static_library('collect', collect_sources, embedded_agents,
                                  dependencies: collect_uses)
 collect_dep = declare_dependency(link_with: collect_library, dependencies: collect_uses)

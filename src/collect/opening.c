@@ -1,4 +1,5 @@
 /* Chooses and opens the sources of a collection. */
+#include "base/host.h"
 #include "base/memory.h"
 #include "collect/agent/locks.h"
 #include "collect/agent/timers.h"
@@ -26,6 +27,7 @@
 #include "collect/runtimes/jit/source.h"
 #include "collect/runtimes/node/source.h"
 #include "collect/runtimes/python/outside.h"
+#include "collect/runtimes/unread.h"
 #include "collect/steer/custom.h"
 #include "collect/system/gauges.h"
 #include "collect/system/interrupts.h"
@@ -157,6 +159,17 @@ static void open_mpi(struct collection *collection, const struct collect_options
         vector_push(&collection->sources, mpi);
 }
 
+static void open_managed_runtimes(struct collection *collection, bool may_change_target) {
+    struct session *session = &collection->session;
+    if (!HOST_READS_MANAGED_RUNTIMES) {
+        unread_runtimes_add(session);
+        return;
+    }
+    vector_push(&collection->sources, java_frames_open(session, may_change_target));
+    vector_push(&collection->sources, dotnet_source_new(session));
+    vector_push(&collection->sources, node_source_new(session));
+}
+
 static void open_heap(struct collection *collection, const struct collect_options *options) {
     struct source *heap = heap_source_open(&collection->session, options, &collection->target);
     if (heap)
@@ -224,7 +237,8 @@ struct error *collection_open_sources(struct collection *collection,
             : NULL;
     if (calls)
         vector_push(&collection->sources, calls);
-    vector_push(&collection->sources, java_events_open(session));
+    if (HOST_READS_MANAGED_RUNTIMES)
+        vector_push(&collection->sources, java_events_open(session));
     if (session->waits)
         open_glimpses(collection, options->sampling.with_stacks);
     vector_push(&collection->sources, clocks_source_new(&session->recorder));
@@ -232,9 +246,7 @@ struct error *collection_open_sources(struct collection *collection,
         vector_push(&collection->sources,
                     custom_source_new(options->custom_collector, session, target->pid));
     bool may_change_target = options->allows_agent && target->kind == TARGET_LAUNCHED;
-    vector_push(&collection->sources, java_frames_open(session, may_change_target));
-    vector_push(&collection->sources, dotnet_source_new(session));
-    vector_push(&collection->sources, node_source_new(session));
+    open_managed_runtimes(collection, may_change_target);
     struct source *itt = options->allows_agent
                              ? itt_source_open(session, target, options->sampling.traces_runtimes)
                              : NULL;

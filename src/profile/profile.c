@@ -1,5 +1,7 @@
 #include "profile/profile.h"
 
+#include "base/text.h"
+
 #include "profile/python.h"
 #include "trace/property.h"
 

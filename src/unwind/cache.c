@@ -1,13 +1,13 @@
 #include "unwind/cache.h"
 
-enum { WAYS = 2, SAVES_PER_ENTRY = 10 };
+enum { WAYS = 2 };
 
 struct entry {
     uint64_t tag;
     uint32_t module_id;
-    uint8_t rule[offsetof(struct rule, saves) + SAVES_PER_ENTRY * sizeof(struct save)];
+    uint8_t rule[offsetof(struct rule, saves) + CPU_MOST_SAVES * sizeof(struct save)];
 };
-_Static_assert(sizeof(struct entry) == 64, "an entry is one cache line");
+_Static_assert(sizeof(struct entry) == 64 || CPU_MOST_SAVES > 10, "an entry fills a cache line");
 
 static uint64_t tag_of(struct cache_key key) {
     return key.address << 2 | key.lacks_frame_pointer << 1 | key.is_interrupted;
@@ -33,7 +33,7 @@ bool cache_get(struct unwind_cache cache, struct cache_key key, struct rule *out
 
 void cache_put(struct unwind_cache cache, struct cache_key key, const struct rule *rule) {
     struct entry *set = set_of(cache, key);
-    if (!set || rule->save_count > SAVES_PER_ENTRY)
+    if (!set || rule->save_count > CPU_MOST_SAVES)
         return;
     memmove(set + 1, set, (WAYS - 1) * sizeof *set);
     set->tag = tag_of(key);

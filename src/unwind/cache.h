@@ -1,4 +1,4 @@
-/* The rule cache: two ways, and 64 bytes for each rule. */
+/* The rule cache: two ways, and about a cache line for each rule. */
 #pragma once
 
 #include "unwind/rule.h"

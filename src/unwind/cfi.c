@@ -29,7 +29,9 @@ enum {
     CFA_VAL_OFFSET,
     CFA_VAL_OFFSET_SF,
     CFA_VAL_EXPRESSION,
-    CFA_GNU_ARGS_SIZE = 0x2e,
+    CFA_AARCH64_NEGATE_RA_STATE_WITH_PC = 0x2c,
+    CFA_AARCH64_NEGATE_RA_STATE,
+    CFA_GNU_ARGS_SIZE,
     CFA_GNU_NEGATIVE_OFFSET_EXTENDED,
     CFA_ADVANCE_LOC = 0x40,
     CFA_OFFSET = 0x80,
@@ -141,6 +143,9 @@ static void execute(struct interpreter *state, uint8_t opcode) {
     uint64_t distance = 0;
     switch (opcode) {
     case CFA_NOP:
+    /* These tell when the return address is signed. It is always stripped, which does no harm. */
+    case CFA_AARCH64_NEGATE_RA_STATE_WITH_PC:
+    case CFA_AARCH64_NEGATE_RA_STATE:
         break;
     case CFA_GNU_ARGS_SIZE:
         cursor_uleb128(code);
@@ -214,8 +219,9 @@ static void make_rule(const struct row *row, const struct fde *fde, struct rule 
         rule_add(rule, CPU_PC, return_address.kind, return_address.operand);
     else if (fde->return_register != CPU_PC)
         rule_add(rule, CPU_PC, SAVE_IN_REGISTER, (int64_t)fde->return_register);
+    /* A call has spoilt the caller's link register, whatever was saved of it. */
     for (unsigned number = 0; number < UNWIND_REGISTER_COUNT; number++)
-        if (number != CPU_PC && row->saves[number].kind != SAVE_UNCHANGED)
+        if (number != CPU_PC && number != fde->return_register && row->saves[number].kind != SAVE_UNCHANGED)
             rule->saves[rule->save_count++] = row->saves[number];
 }
 

@@ -1,20 +1,8 @@
-/* All that the walk needs to know about the CPU. x86_64/ implements it. */
+/* All that the walk needs to know about the CPU. x86_64/ and aarch64/ implement it. */
 #pragma once
 
 #include "unwind/frame.h"
 #include "unwind/go_table.h"
-
-#include <elf.h>
-
-enum {
-    CPU_ELF_MACHINE = EM_X86_64,
-    CPU_PC = X86_RIP,
-    CPU_SP = X86_RSP,
-    CPU_FRAME_POINTER = X86_RBP,
-    CPU_RED_ZONE_SIZE = 128,
-    CPU_CALLEE_SAVED =
-        1 << X86_RBX | 1 << X86_RBP | 1 << X86_R12 | 1 << X86_R13 | 1 << X86_R14 | 1 << X86_R15,
-};
 
 /* Below, `pc` is link-time: exact if `is_interrupted`, and else a return address. */
 
@@ -32,6 +20,9 @@ bool cpu_find_stub_rule(const struct elf_image *image, uint64_t pc, bool is_inte
 void cpu_infer_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
                     struct rule *out);
 
+/* Mends the tables' RULE_STEP for an interrupted frame, where some compiler's are not exact. */
+void cpu_correct_rule(const struct elf_image *image, uint64_t pc, struct rule *rule);
+
 /* How far above the stack pointer the frame pointer is, at `pc` in the function from `start` to
  * `end`. False unless its instructions show that the distance is always the same. */
 bool cpu_infer_frame_size(const struct elf_image *image, uint64_t start, uint64_t end, uint64_t pc,
@@ -47,5 +38,5 @@ bool cpu_step_go_switch(struct frame *frame, const struct rule *rule, struct unw
 bool cpu_step_jit(struct frame *frame);
 
 /* For a thread's registers in the kernel or on its way out: the address that its system call
- * returns to, or 0 if it got there otherwise. */
+ * returns to, or 0 if it got there otherwise or they do not tell. */
 uint64_t cpu_system_call_return(const struct unwind_registers *registers);

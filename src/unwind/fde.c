@@ -101,7 +101,7 @@ static bool read_augmentation(const char *letters, struct cursor data, struct fd
             cursor_skip(&data, 1);
         else if (*letters == 'S')
             out->is_signal_frame = true;
-        else
+        else if (*letters != 'B' && *letters != 'G') /* aarch64's second key, and tagged stacks */
             return false;
     }
     return !data.failed;

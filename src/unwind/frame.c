@@ -39,7 +39,7 @@ static bool find_cfa(const struct frame *frame, const struct rule *rule, struct 
  * value, unless this is one of the rare functions that save into the red zone. */
 static enum place place_in_slot(const struct frame *frame, unsigned number, uint64_t *value) {
     uint64_t depth = frame->values[CPU_SP] - *value;
-    if (!frame->is_interrupted || depth - 1 >= CPU_RED_ZONE_SIZE || number == CPU_PC)
+    if (!frame->is_interrupted || depth == 0 || depth > CPU_RED_ZONE_SIZE || number == CPU_PC)
         return PLACE_MEMORY;
     bool is_known = frame_read(frame, *value, value) || frame_register(frame, number, value);
     return is_known ? PLACE_VALUE : PLACE_NOWHERE;
@@ -105,5 +105,8 @@ bool frame_step(struct frame *frame, const struct rule *rule, struct unwind_code
     frame->known = (frame->known & kept) | found;
     frame->in_memory = (frame->in_memory & kept) | in_memory;
     frame->is_interrupted = rule->flags & RULE_INTERRUPTS_CALLER;
-    return load(frame, CPU_PC) && load(frame, CPU_SP);
+    if (!load(frame, CPU_PC))
+        return false;
+    frame->values[CPU_PC] = cpu_plain_address(frame->values[CPU_PC]);
+    return load(frame, CPU_SP);
 }

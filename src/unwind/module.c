@@ -53,6 +53,8 @@ void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_i
         out->kind = RULE_NO_CALLER;
     else if (!is_in_table)
         cpu_infer_rule(&module->image, pc, is_interrupted, out);
+    else if (is_interrupted && out->kind == RULE_STEP)
+        cpu_correct_rule(&module->image, pc, out);
 }
 
 static bool find_function(const struct unwind_module *module, uint64_t address, struct fde *out) {

@@ -5,34 +5,16 @@
  * leaves the memory that the caller supplied. */
 #pragma once
 
+#include "unwind/abi.h"
 #include "unwind/elf_image.h"
 
-/* DWARF's numbering. */
-enum x86_64_register {
-    X86_RAX,
-    X86_RDX,
-    X86_RCX,
-    X86_RBX,
-    X86_RSI,
-    X86_RDI,
-    X86_RBP,
-    X86_RSP,
-    X86_R8,
-    X86_R9,
-    X86_R10,
-    X86_R11,
-    X86_R12,
-    X86_R13,
-    X86_R14,
-    X86_R15,
-    X86_RIP,
-    UNWIND_REGISTER_COUNT,
-};
-
+/* By DWARF's numbers. */
 struct unwind_registers {
     uint64_t values[UNWIND_REGISTER_COUNT];
     uint64_t known; /* a bit for each */
 };
+
+#define UNWIND_ALL_REGISTERS ((UINT64_C(1) << UNWIND_REGISTER_COUNT) - 1)
 
 /* One ELF file's unwind tables, in memory that the caller supplies. */
 struct unwind_module;
@@ -44,7 +26,7 @@ size_t unwind_module_size(const struct elf_image *image);
  * between all the modules that ever share a cache. */
 struct unwind_module *unwind_module_init(void *memory, const struct elf_image *image, uint32_t id);
 
-/* The link-time bounds of the x86-64 function that holds an address, if the tables tell. `module`
+/* The link-time bounds of the function that holds an address, if the tables tell. `module`
  * may be NULL. */
 bool unwind_find_function(const struct unwind_module *module, uint64_t address, uint64_t *begin,
                           uint64_t *end);

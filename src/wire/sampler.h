@@ -58,7 +58,7 @@ struct sampler_sample {
 
 /* With SAMPLER_SENDS_STATE, it follows the sample in its message, which may end within `stack`. */
 struct sampler_state {
-    uint64_t registers[17]; /* by DWARF's numbers */
+    uint64_t registers[UNWIND_REGISTER_COUNT]; /* by DWARF's numbers */
     uint64_t flags;
     uint64_t stack_address;
     uint8_t stack[1024];

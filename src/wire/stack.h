@@ -1,6 +1,7 @@
 /* How a thread in the target sends a stack that it has unwound itself. */
 #pragma once
 
+#include "unwind/abi.h"
 #include "wire/channel.h"
 
 enum {
@@ -33,7 +34,7 @@ struct stack_module {
 
 /* The collector walks the copy, and then drops it. */
 struct stack_copy {
-    uint64_t registers[17];      /* by DWARF's numbers */
+    uint64_t registers[UNWIND_REGISTER_COUNT]; /* by DWARF's numbers */
     uint64_t known;              /* a bit for each */
     uint32_t is_at_call;         /* the pc is a return address less 1 */
     uint32_t met_generated_code; /* so the thread's own walk may have missed frames */

@@ -155,7 +155,7 @@ static uint32_t unwind_copy(const struct frame_reader *reader, struct session *s
     if (!process)
         return 0;
     struct snapshot snapshot = {
-        .registers.known = copy->known & ((UINT64_C(1) << UNWIND_REGISTER_COUNT) - 1),
+        .registers.known = copy->known & UNWIND_ALL_REGISTERS,
         .stack = bytes_of(reader->copied_bytes.data, reader->copied_bytes.size),
         .is_at_call = copy->is_at_call,
         .known_frame_count = copy->met_generated_code ? 0 : count,

@@ -1,6 +1,7 @@
 #include "collect/agent/library.h"
 
 #include "base/file.h"
+#include "base/host.h"
 #include "base/memory.h"
 
 #include <errno.h>
@@ -51,15 +52,19 @@ static bool store(const char *folder, const char *name, struct bytes contents) {
 
 /* glibc's loader turns $PLATFORM into one of these. musl's leaves it, and skips what it lacks. */
 static bool store_for_each_platform(const char *folder, const char *name, struct bytes contents) {
-    static const char *const other_names[] = {"haswell", "xeon_phi"};
-    AUTO(free) char *wide = string_format("%s/x86_64", folder);
-    AUTO(free) char *narrow = string_format("%s/i686", folder);
-    if (!make_own_directory(folder) || !store(wide, name, contents) ||
-        !store(narrow, name, embedded_empty32))
+    static const char *const other_names[] = {HOST_OTHER_PLATFORMS NULL};
+    static const char *const narrow_names[] = {HOST_32_BIT_PLATFORMS NULL};
+    AUTO(free) char *wide = string_format("%s/" HOST_ARCHITECTURE, folder);
+    if (!make_own_directory(folder) || !store(wide, name, contents))
         return false;
-    for (size_t i = 0; i < COUNT_OF(other_names); i++) {
-        AUTO(free) char *link = string_format("%s/%s", folder, other_names[i]);
-        if (symlink("x86_64", link) != 0 && errno != EEXIST)
+    for (const char *const *platform = narrow_names; *platform; platform++) {
+        AUTO(free) char *narrow = string_format("%s/%s", folder, *platform);
+        if (!store(narrow, name, embedded_empty32))
+            return false;
+    }
+    for (const char *const *platform = other_names; *platform; platform++) {
+        AUTO(free) char *link = string_format("%s/%s", folder, *platform);
+        if (symlink(HOST_ARCHITECTURE, link) != 0 && errno != EEXIST)
             return false;
     }
     AUTO(free) char *detour = string_format("%s/" DETOUR, folder);
@@ -129,7 +134,7 @@ static bool is_rejected_by_loader(const char *path) {
     posix_spawn_file_actions_t quietly;
     posix_spawn_file_actions_init(&quietly);
     posix_spawn_file_actions_addclose(&quietly, STDERR_FILENO);
-    char *const argv[] = {"/lib64/ld-linux-x86-64.so.2", (char *)path, NULL};
+    char *const argv[] = {HOST_LOADER, (char *)path, NULL};
     pid_t pid;
     int status = 0;
     if (posix_spawn(&pid, argv[0], &quietly, NULL, argv, (char *const[]){NULL}) == 0)
@@ -141,7 +146,7 @@ static bool is_rejected_by_loader(const char *path) {
 struct error *library_place_for_preload(const char *name, struct bytes contents, char **entry) {
     AUTO(free) char *folder = NULL;
     TRY(place(name, contents, store_for_each_platform, &folder));
-    AUTO(free) char *path = string_format("%s/x86_64/%s", folder, name);
+    AUTO(free) char *path = string_format("%s/" HOST_ARCHITECTURE "/%s", folder, name);
     if (is_rejected_by_loader(path))
         return error_hint(
             error_new(ERROR_FAILED, "%s needs a newer glibc than this machine has", name),

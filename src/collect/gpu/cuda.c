@@ -1,5 +1,6 @@
 #include "collect/gpu/cuda.h"
 
+#include "base/host.h"
 #include "base/memory.h"
 #include "collect/agent/library.h"
 #include "collect/gpu/source.h"
@@ -125,7 +126,7 @@ struct error *cuda_source_open(struct session *session, struct target *target,
     cuda = NULL;
     /* Nothing says that the driver leaves $PLATFORM to the loader. */
     AUTO(free) char *path =
-        string_format("%.*sx86_64/" CUDA_LIBRARY, (int)(strrchr(entry, '$') - entry), entry);
+        string_format("%.*s" HOST_ARCHITECTURE "/" CUDA_LIBRARY, (int)(strrchr(entry, '$') - entry), entry);
     target_set_variable(target, INJECTION_VARIABLE, path);
     return NULL;
 }

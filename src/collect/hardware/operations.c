@@ -16,7 +16,7 @@ void operations_add_sample(struct operations *operations, enum operation_kind ki
     space_add_access(operations->space, sample->thread->process,
                      (struct space_access){
                          .record = access,
-                         .stack_pointer = record->sample.snapshot.registers.values[X86_RSP],
+                         .stack_pointer = record->sample.snapshot.registers.values[CPU_SP],
                          .stack = sample->stack,
                          .pc = record->sample.address,
                      });

@@ -105,10 +105,10 @@ bool stalls_find(struct stalls *stalls, pid_t tid, uint32_t stack, struct moment
                    .step = stall.stride,
                    .flags = flags_of(&stall),
                    .location = recorder_location(recorder, frame.module, frame.offset + distance)},
-        .stack_pointer = moment.registers[X86_RSP],
+        .stack_pointer = moment.registers[CPU_SP],
         .is_thread_local = stall.kind == STALL_THREAD_LOCAL,
         .stack = stack,
-        .pc = moment.registers[X86_RIP] + distance,
+        .pc = moment.registers[CPU_PC] + distance,
     };
     return true;
 }

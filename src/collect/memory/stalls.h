@@ -28,5 +28,5 @@ void stalls_report(const struct stalls *stalls);
 
 static inline struct moment moment_of_snapshot(const struct snapshot *snapshot) {
     const uint64_t *registers = snapshot->registers.values;
-    return (struct moment){registers, snapshot->flags, registers[X86_RSP], snapshot->stack};
+    return (struct moment){registers, snapshot->flags, registers[CPU_SP], snapshot->stack};
 }

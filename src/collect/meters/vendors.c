@@ -1,6 +1,7 @@
 #include "collect/meters/vendors.h"
 
 #include "base/clock.h"
+#include "base/host.h"
 #include "base/memory.h"
 #include "collect/agent/library.h"
 #include "collect/meters/series.h"
@@ -88,7 +89,7 @@ static struct error *spawn(struct meter *meter) {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    char *const argv[] = {"/lib64/ld-linux-x86-64.so.2", path,
+    char *const argv[] = {HOST_LOADER, path,
                           (char *)libraries[meter->library].word, NULL};
     int failure = posix_spawn(&meter->pid, argv[0], &files, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);

@@ -4,15 +4,9 @@
 
 #include <sys/sysmacros.h>
 
-/* The kernel's x86 registers, in its order. The gap is the flags and the segment registers. */
-static const int8_t unwind_registers[] = {
-    X86_RAX, X86_RBX, X86_RCX, X86_RDX, X86_RSI, X86_RDI, X86_RBP, X86_RSP,
-    X86_RIP, -1,      -1,      -1,      -1,      -1,      -1,      -1,
-    X86_R8,  X86_R9,  X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15,
-};
+static const int kernel_registers[] = {CPU_PERF_REGISTERS};
 
 enum {
-    FLAGS_REGISTER = 9,
     LARGEST_BUILD_ID = 20,
     WORD = sizeof(uint64_t),
     /* Newer than the oldest kernel headers that we build with. */
@@ -23,9 +17,9 @@ enum {
 };
 
 uint64_t perf_unwind_register_mask(void) {
-    uint64_t mask = 1 << FLAGS_REGISTER;
-    for (size_t i = 0; i < COUNT_OF(unwind_registers); i++)
-        mask |= (uint64_t)(unwind_registers[i] >= 0) << i;
+    uint64_t mask = 0;
+    for (size_t i = 0; i < COUNT_OF(kernel_registers); i++)
+        mask |= (uint64_t)(kernel_registers[i] != CPU_PERF_UNUSED) << i;
     return mask;
 }
 
@@ -101,11 +95,12 @@ static void read_registers(struct cursor *cursor, uint64_t mask, struct snapshot
     for (; mask; mask &= mask - 1) {
         size_t index = __builtin_ctzll(mask);
         uint64_t value = cursor_u64(cursor);
-        if (index == FLAGS_REGISTER) {
+        int number = index < COUNT_OF(kernel_registers) ? kernel_registers[index] : CPU_PERF_UNUSED;
+        if (number == CPU_PERF_FLAGS) {
             snapshot->flags = value;
-        } else if (index < COUNT_OF(unwind_registers) && unwind_registers[index] >= 0) {
-            out->values[unwind_registers[index]] = value;
-            out->known |= UINT64_C(1) << unwind_registers[index];
+        } else if (number != CPU_PERF_UNUSED) {
+            out->values[number] = value;
+            out->known |= UINT64_C(1) << number;
         }
     }
 }

@@ -379,7 +379,7 @@ uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *t
             snapshot.nearby_stacks[1] = next->stack;
         /* The handler's system calls are charged as the rest of its time is. */
         if (!is_in_kernel ||
-            is_in_sampler(session, thread->process, snapshot.registers.values[X86_RIP]))
+            is_in_sampler(session, thread->process, snapshot.registers.values[CPU_PC]))
             whole = take(signalled, thread->tid);
     }
     if (whole && signalled->last.has_access)

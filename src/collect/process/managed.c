@@ -117,7 +117,7 @@ void managed_define_in(struct managed *managed, struct managed_site site,
     outermost.size = code->size;
     outermost.spans = buffer_bytes(&spans);
     outermost.code = code->code;
-    outermost.machine = EM_X86_64;
+    outermost.machine = CPU_ELF_MACHINE;
     write_method(managed, outermost, code->scopes[0].function);
     for (size_t i = 1; i < code->scope_count; i++) {
         method.parent = first_id + MIN(code->scopes[i].parent, i - 1);

@@ -38,7 +38,7 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out) 
 
 void walk_restore_call(const struct snapshot *snapshot, struct unwind_place *place) {
     if (snapshot->is_at_call && place->is_interrupted &&
-        place->sp == snapshot->registers.values[X86_RSP]) {
+        place->sp == snapshot->registers.values[CPU_SP]) {
         place->pc++;
         place->is_interrupted = false;
     }
@@ -66,7 +66,7 @@ static bool read_word(void *context, uint64_t address, uint64_t *out) {
     struct walk *walk = context;
     const struct start_frames *start = &walk->process->start_frames;
     const struct snapshot *snapshot = walk->snapshot;
-    uint64_t offset = address - snapshot->registers.values[X86_RSP];
+    uint64_t offset = address - snapshot->registers.values[CPU_SP];
     if (word_at(snapshot->stack, offset, out)) {
         walk->reach = MAX(walk->reach, offset + sizeof *out);
         return true;

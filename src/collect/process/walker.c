@@ -34,7 +34,7 @@ static void keep_start_frames(struct walker *walker, struct process *process,
     struct unwind_result caller =
         unwind_stack(target, target->registers, walker->cache, walker->addresses, index + 1);
     uint64_t address = caller.last_sp - 2 * sizeof(uint64_t); /* with main's link and return */
-    uint64_t offset = address - target->registers->values[X86_RSP];
+    uint64_t offset = address - target->registers->values[CPU_SP];
     struct bytes stack = walk->snapshot->stack;
     if (offset >= stack.size)
         return;
@@ -154,8 +154,8 @@ static uint32_t unwind_user_frames(struct walker *walker, struct process *proces
         keep_start_frames(walker, process, &target, result.count);
     if (result.count == 0) {
         walker->places[0] =
-            (struct unwind_place){registers->values[X86_RIP], .is_interrupted = true};
-        walker->addresses[result.count++] = registers->values[X86_RIP];
+            (struct unwind_place){registers->values[CPU_PC], .is_interrupted = true};
+        walker->addresses[result.count++] = registers->values[CPU_PC];
     }
     walk_restore_call(snapshot, &walker->places[0]);
     walker->addresses[0] = snapshot->precise_address ?: walker->addresses[0];
@@ -190,7 +190,7 @@ uint32_t walker_unwind_user(struct walker *walker, struct process *process,
     /* Inside exec the registers still belong to a program that is gone. */
     bool is_between_programs =
         snapshot->kernel_chain.size > 0 &&
-        !range_table_find(&process->code, snapshot->registers.values[X86_RIP]);
+        !range_table_find(&process->code, snapshot->registers.values[CPU_PC]);
     return !snapshot->registers.known || is_between_programs
                ? recorder_marker_stack(walker->recorder, MARKER_KERNEL)
                : unwind_user_frames(walker, process, snapshot);

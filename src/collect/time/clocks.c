@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/host.h"
 #include "base/memory.h"
 #include "trace/property.h"
 
@@ -16,21 +17,13 @@ struct clocks_source {
     uint64_t due_ns;
 };
 
-static uint64_t read_ticks(void) {
-#ifdef __x86_64__
-    return __builtin_ia32_rdtsc();
-#else
-    return 0;
-#endif
-}
-
 /* The quickest of a few tries, since one may be interrupted between two clocks. */
 struct record_clocks clocks_read(void) {
     struct record_clocks best = {0};
     uint64_t best_ns = UINT64_MAX;
     for (int attempt = 0; attempt < 3; attempt++) {
         struct record_clocks clocks = {.monotonic_ns = clock_now_ns()};
-        clocks.ticks = read_ticks();
+        clocks.ticks = host_ticks();
         clocks.raw_ns = clock_read_ns(CLOCK_MONOTONIC_RAW);
         clocks.utc_ns = clock_read_ns(CLOCK_REALTIME);
         uint64_t took_ns = clock_now_ns() - clocks.monotonic_ns;

@@ -19,10 +19,10 @@ extern const struct call call_page_fault, call_stop, call_unlisted;
 
 /* A 32-bit program has other numbers, and other registers for the arguments. */
 static inline bool call_may_be_32_bit(const struct unwind_registers *registers) {
-    return (registers->values[X86_RSP] | registers->values[X86_RIP]) <= UINT32_MAX;
+    return (registers->values[CPU_SP] | registers->values[CPU_PC]) <= UINT32_MAX;
 }
 
-/* Of x86-64. NULL for those that seldom block. */
+/* Of this architecture. NULL for those that seldom block. */
 const struct call *call_by_number(long number);
 const struct call *call_by_name(const char *name);
 

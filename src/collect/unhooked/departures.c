@@ -80,7 +80,7 @@ void departures_add(struct departures *departures, uint32_t cpu, const struct pe
                          stack,
                          user_stack,
                          sample->clock_ns,
-                         snapshot->registers.values[X86_RDI],
+                         snapshot->registers.values[CPU_FIRST_ARGUMENT],
                          call_may_be_32_bit(&snapshot->registers)
                              ? NULL
                              : kernel_calls_find(&departures->calls, snapshot->kernel_chain)};

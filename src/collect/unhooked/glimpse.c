@@ -50,15 +50,14 @@ static bool read_word(void *context, uint64_t address, uint64_t *out) {
 
 /* The text is "running", or "NUMBER ARGUMENT*6 SP PC", or outside a system call "-1 SP PC". */
 static bool parse_call(char *text, long *number, struct unwind_registers *out) {
-    static const uint8_t order[] = {X86_RDI, X86_RSI, X86_RDX, X86_R10,
-                                    X86_R8,  X86_R9,  X86_RSP, X86_RIP};
+    static const uint8_t order[] = {CPU_SYSTEM_CALL_ARGUMENTS, CPU_SP, CPU_PC};
     char *next;
     *number = strtol(text, &next, 10);
     for (size_t i = *number < 0 ? COUNT_OF(order) - 2 : 0; i < COUNT_OF(order); i++) {
         out->values[order[i]] = strtoull(next, &next, 16);
         out->known |= UINT64_C(1) << order[i];
     }
-    return out->values[X86_RIP] != 0; /* as it is too in a thread of the kernel's, or a dying one */
+    return out->values[CPU_PC] != 0; /* as it is too in a thread of the kernel's, or a dying one */
 }
 
 static const struct call *call_of(const struct thread *thread, long number,
@@ -91,15 +90,15 @@ enum glimpse_outcome glimpse_take(struct session *session, const struct thread *
     const struct call *call = call_of(thread, number, &snapshot.registers);
     if (with_stack)
         snapshot.stack =
-            bytes_of(top, procfs_read_memory(thread->tid, values[X86_RSP], top, sizeof top));
+            bytes_of(top, procfs_read_memory(thread->tid, values[CPU_SP], top, sizeof top));
     if (!is_still(&look))
         return GLIMPSE_MISSED;
 
-    struct process *process = tasks_find_code(&session->tasks, pid, values[X86_RIP]);
+    struct process *process = tasks_find_code(&session->tasks, pid, values[CPU_PC]);
     const struct python_guest *guest = with_stack ? python_of(session, process) : NULL;
     struct python_overlay python;
     if (guest) {
-        python = python_overlay_now(guest, thread->tid, values[X86_RSP]);
+        python = python_overlay_now(guest, thread->tid, values[CPU_SP]);
         snapshot.overlay = &python.overlay;
         if (!is_still(&look))
             return GLIMPSE_MISSED;
@@ -107,7 +106,7 @@ enum glimpse_outcome glimpse_take(struct session *session, const struct thread *
     session->walker.clock_ns = 0;
     out->stack = with_stack
                      ? walker_unwind(&session->walker, process, &snapshot)
-                     : walker_single_frame(&session->walker, process, values[X86_RIP], false);
+                     : walker_single_frame(&session->walker, process, values[CPU_PC], false);
     if (look.has_run)
         return GLIMPSE_MISSED;
     struct guest *owner = call->subject == CALL_ON_ADDRESS
@@ -115,10 +114,10 @@ enum glimpse_outcome glimpse_take(struct session *session, const struct thread *
                               : NULL;
     if (owner) {
         out->object = owner->name_futex(
-            owner, &(struct guest_futex){thread->id, out->stack, values[X86_RDI], values[X86_RSI]});
+            owner, &(struct guest_futex){thread->id, out->stack, values[CPU_FIRST_ARGUMENT], values[CPU_SECOND_ARGUMENT]});
         return is_still(&look) ? GLIMPSE_TAKEN : GLIMPSE_MISSED;
     }
-    out->object = call_object(session->waits, thread, call, values[X86_RDI], out->stack);
+    out->object = call_object(session->waits, thread, call, values[CPU_FIRST_ARGUMENT], out->stack);
     /* Once it runs, the thread may give the descriptor's number to another file. */
     return call->subject != CALL_ON_DESCRIPTOR || is_still(&look) ? GLIMPSE_TAKEN : GLIMPSE_MISSED;
 }

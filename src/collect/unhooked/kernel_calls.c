@@ -4,12 +4,14 @@
 
 static const struct call *call_of_function(const char *name) {
     /* A call's entry may jump to the function that does the work, and so leave no frame. */
-    static const char *const prefixes[] = {"__x64_sys_", "__se_sys_", "__do_sys_",
+    static const char *const prefixes[] = {"__x64_sys_", "__arm64_sys_", "__se_sys_", "__do_sys_",
                                            "__sys_",     "ksys_",     "do_"};
+    if (strcmp(name, "asm_exc_page_fault") == 0 || strcmp(name, "do_mem_abort") == 0)
+        return &call_page_fault;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)
         if (strncmp(name, prefixes[i], strlen(prefixes[i])) == 0)
             return call_by_name(name + strlen(prefixes[i]));
-    return strcmp(name, "asm_exc_page_fault") == 0 ? &call_page_fault : NULL;
+    return NULL;
 }
 
 void kernel_calls_init(struct kernel_calls *calls) {

@@ -1,17 +1,24 @@
 #include "import/perf/stacks.h"
 
 #include "base/cursor.h"
+#include "base/host.h"
 
-/* What perf asks for on x86-64: all but the four data segment registers. */
-enum { X86_64_REGISTER_MASK = 0xff0fff };
+/* A file without the name tells it by the registers that perf asks for. */
+static const char *architecture_of(const struct perf_header *header,
+                                   const struct perf_event_attr *attr) {
+    const uint64_t of_x86_64 = 0xff0fff, of_aarch64 = 0x1ffffffff;
+    if (header->architecture)
+        return header->architecture;
+    if ((attr->sample_regs_user & of_aarch64) == of_aarch64)
+        return "aarch64";
+    return attr->sample_regs_user == of_x86_64 ? "x86_64" : "";
+}
 
 enum stack_source perf_stack_source(const struct perf_header *header,
                                     const struct perf_event_attr *attr) {
     uint64_t copy = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
-    bool is_x86_64 = header->architecture ? strcmp(header->architecture, "x86_64") == 0
-                                          : attr->sample_regs_user == X86_64_REGISTER_MASK;
     if ((attr->sample_type & copy) == copy)
-        return is_x86_64 ? STACKS_UNWOUND : STACKS_FOREIGN;
+        return strcmp(architecture_of(header, attr), HOST_ARCHITECTURE) == 0 ? STACKS_UNWOUND : STACKS_FOREIGN;
     if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
         attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         return STACKS_BRANCHED;

@@ -7,7 +7,7 @@
 enum stack_source {
     STACKS_NONE,
     STACKS_UNWOUND,  /* by us, from a copy */
-    STACKS_FOREIGN,  /* a copy, of an architecture that we cannot unwind */
+    STACKS_FOREIGN,  /* a copy, of another architecture than this machine's */
     STACKS_CHAINED,  /* by the kernel, along frame pointers */
     STACKS_BRANCHED, /* by the CPU, in its branch records */
 };

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "unwind/unwind.h"
+#include "unwind/x86_64/registers.h"
 
 enum { NO_REGISTER = 0xff, MAX_INSTRUCTION_SIZE = 15 };
 enum { MAP_PLAIN, MAP_0F, MAP_0F38, MAP_0F3A };

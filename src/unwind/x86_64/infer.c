@@ -286,6 +286,11 @@ void cpu_infer_rule(const struct elf_image *image, uint64_t pc, bool is_interrup
         *out = rule;
 }
 
+/* Compilers for x86-64 describe every instruction. */
+void cpu_correct_rule(const struct elf_image *image, uint64_t pc, struct rule *rule) {
+    (void)image, (void)pc, (void)rule;
+}
+
 /* Not so with alloca, a realigned stack, or a loop that probes a large frame page by page. */
 static bool has_fixed_frame(const struct elf_image *image, uint64_t start, uint64_t end) {
     for (uint64_t address = start; address < end;) {

@@ -105,15 +105,28 @@ SHAPE(bare_aligned, bare_aligned(rounds, spin))
 SHAPE(own_caller, own_caller(rounds))
 
 static work *generate(const char *code, size_t size) {
-    void *page =
+    char *page =
         mmap(NULL, size, PROT_READ | PROT_WRITE | PROT_EXEC, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    return (work *)memcpy(page, code, size);
+    memcpy(page, code, size);
+    __builtin___clear_cache(page, page + size);
+    return (work *)(void *)page;
 }
 
+#ifdef __aarch64__
+#define COUNT_DOWN "\x00\x04\x00\xf1\xe1\xff\xff\x54" /* 1: subs x0, x0, #1; b.ne 1b */
+#define RETURN "\xc0\x03\x5f\xd6"
+#define FRAMED "\xfd\x7b\xbf\xa9\xfd\x03\x00\x91" COUNT_DOWN "\xfd\x7b\xc1\xa8" RETURN
+#define PUSHING "\xff\x43\x00\xd1" COUNT_DOWN "\xff\x43\x00\x91" RETURN
+#else
 #define COUNT_DOWN "\x48\xff\xcf\x75\xfb" /* 1: dec %rdi; jnz 1b */
-SHAPE(jit_framed, generate("\x55\x48\x89\xe5" COUNT_DOWN "\x5d\xc3", 11)(rounds))
-SHAPE(jit_frameless, generate(COUNT_DOWN "\xc3", 6)(rounds))
-SHAPE(jit_pushing, generate("\x53\x53" COUNT_DOWN "\x5b\x5b\xc3", 10)(rounds))
+#define RETURN "\xc3"
+#define FRAMED "\x55\x48\x89\xe5" COUNT_DOWN "\x5d" RETURN
+#define PUSHING "\x53\x53" COUNT_DOWN "\x5b\x5b" RETURN
+#endif
+#define GENERATED(name, code) SHAPE(name, generate(code, sizeof(code) - 1)(rounds))
+GENERATED(jit_framed, FRAMED)
+GENERATED(jit_frameless, COUNT_DOWN RETURN)
+GENERATED(jit_pushing, PUSHING)
 
 static VISIBLE void in_huge_frame(long rounds) {
     char pad[1 << 20];

@@ -18,6 +18,12 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#include "aarch64/tracee.h"
+#else
+#include "x86_64/tracee.h"
+#endif
+
 enum { MAX_DEPTH = 256, MAX_MAPPINGS = 64, MAX_REPORTS = 20 };
 
 struct mapping {
@@ -28,12 +34,12 @@ struct mapping {
 
 struct call {
     uint64_t address; /* as the unwinder should report it */
-    uint64_t return_address, slot;
+    uint64_t return_address, sp; /* both as they will be after the return */
 };
 
 struct tracee {
     pid_t pid;
-    struct user_regs_struct registers;
+    struct unwind_registers registers;
     struct mapping mappings[MAX_MAPPINGS];
     size_t mapping_count;
     uint8_t stack[64 << 10];
@@ -84,7 +90,7 @@ static void add_mapping(struct tracee *tracee) {
     FILE *maps = fopen(line, "r");
     require(maps && tracee->mapping_count < MAX_MAPPINGS, "maps");
     struct mapping *mapping = &tracee->mappings[tracee->mapping_count++];
-    uint64_t pc = tracee->registers.rip, offset = 0, address;
+    uint64_t pc = tracee->registers.values[CPU_PC], offset = 0, address;
     while (mapping->end <= pc && fgets(line, sizeof line, maps)) {
         mapping->name[0] = '\0';
         sscanf(line, "%" SCNx64 "-%" SCNx64 " %*s %" SCNx64 " %*s %*s %255s", &mapping->start,
@@ -111,7 +117,7 @@ static bool find_code(void *context, uint64_t address, struct unwind_code *out) 
 static bool read_word(void *context, uint64_t address, uint64_t *out) {
     const struct tracee *tracee = context;
     struct bytes stack = bytes_of(tracee->stack, tracee->stack_size);
-    struct bytes word = bytes_slice(stack, address - tracee->registers.rsp, sizeof *out);
+    struct bytes word = bytes_slice(stack, address - tracee->registers.values[CPU_SP], sizeof *out);
     if (word.data)
         memcpy(out, word.data, sizeof *out);
     return word.data;
@@ -127,11 +133,9 @@ static void report(struct tracee *tracee, const char *fault, uint64_t address) {
 /* A walk from few registers, as a glimpse has, may well be cut, but never wrong. */
 static void check(struct tracee *tracee, bool has_all_registers) {
     static uint64_t cache[1 << 15];
-    const struct user_regs_struct *r = &tracee->registers;
-    struct unwind_registers registers = {
-        {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi, r->rbp, r->rsp, r->r8, r->r9, r->r10,
-         r->r11, r->r12, r->r13, r->r14, r->r15, r->rip},
-        .known = has_all_registers ? UINT64_MAX : 1 << X86_RSP | 1 << X86_RIP};
+    struct unwind_registers registers = tracee->registers;
+    if (!has_all_registers)
+        registers.known = 1ULL << CPU_SP | 1ULL << CPU_PC;
     struct unwind_target target = {tracee, find_code, read_word};
     uint64_t addresses[MAX_DEPTH];
     struct unwind_result result = unwind_stack(
@@ -160,21 +164,24 @@ static void push(struct tracee *tracee, struct call call) {
 }
 
 /* Tells calls and returns by their effects, so as not to rely on the unwinder's decoder. */
-static void follow(struct tracee *tracee, const struct user_regs_struct *before, bool is_signal) {
-    uint64_t pc = tracee->registers.rip, sp = tracee->registers.rsp, top = 0;
+static void follow(struct tracee *tracee, const uint64_t *before, bool is_signal) {
+    const uint64_t *now = tracee->registers.values;
+    uint64_t pc = now[CPU_PC], sp = now[CPU_SP], top = 0;
     read_word(tracee, sp, &top);
+    uint64_t link = fresh_return_address(now, top);
     if (pc == find_mapping(tracee, pc)->entry)
         tracee->depth = 0; /* a loader has jumped to the program */
-    while (tracee->depth > 0 && sp > tracee->calls[tracee->depth - 1].slot + 8)
+    while (tracee->depth > 0 && sp > tracee->calls[tracee->depth - 1].sp)
         tracee->depth--; /* a jump has abandoned the frame */
     const struct call *last = tracee->depth > 0 ? &tracee->calls[tracee->depth - 1] : NULL;
     if (is_signal) {
-        push(tracee, (struct call){before->rip, before->rip, before->rsp - 8});
-        push(tracee, (struct call){top, top, sp});
-    } else if (last && pc == last->return_address && sp > last->slot) {
+        push(tracee, (struct call){before[CPU_PC], before[CPU_PC], before[CPU_SP]});
+        push(tracee, (struct call){link, link, sp + CALL_PUSHES});
+    } else if (last && pc == last->return_address && sp == last->sp) {
         tracee->depth--;
-    } else if (sp == before->rsp - 8 && top - before->rip - 2 < 8 && pc != top) {
-        push(tracee, (struct call){top - 1, top, sp});
+    } else if (sp == before[CPU_SP] - CALL_PUSHES && may_be_call_size(link - before[CPU_PC]) &&
+               pc != link) {
+        push(tracee, (struct call){link - 1, link, before[CPU_SP]});
     }
 }
 
@@ -194,13 +201,16 @@ int main(int argc, char **argv) {
     tracee.pid = start(argv + 1);
     int status = 0;
     for (long pending = 0; waitpid(tracee.pid, &status, 0) > 0 && WIFSTOPPED(status);) {
-        struct user_regs_struct before = tracee.registers;
-        ptrace(PTRACE_GETREGS, tracee.pid, NULL, &tracee.registers);
+        struct unwind_registers before = tracee.registers;
+        struct user_regs_struct user;
+        ptrace(PTRACE_GETREGSET, tracee.pid, NT_PRSTATUS, &(struct iovec){&user, sizeof user});
+        prepare_step(tracee.pid, &user);
+        tracee.registers = registers_of(&user);
         tracee.stack_size =
-            read_memory(tracee.pid, tracee.registers.rsp, tracee.stack, sizeof tracee.stack);
-        if (!find_mapping(&tracee, tracee.registers.rip))
+            read_memory(tracee.pid, tracee.registers.values[CPU_SP], tracee.stack, sizeof tracee.stack);
+        if (!find_mapping(&tracee, tracee.registers.values[CPU_PC]))
             add_mapping(&tracee);
-        follow(&tracee, &before, pending != 0);
+        follow(&tracee, before.values, pending != 0);
         check(&tracee, true);
         check(&tracee, false);
         pending = WSTOPSIG(status) == SIGUSR1 || WSTOPSIG(status) == SIGUSR2 ? WSTOPSIG(status) : 0;

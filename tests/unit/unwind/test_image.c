@@ -31,7 +31,7 @@ static struct unwind_result walk(struct world *world, uint64_t pc) {
     struct unwind_registers registers = {.known = UINT64_MAX};
     for (size_t i = 0; i < UNWIND_REGISTER_COUNT; i++)
         registers.values[i] = random_next(&world->seed);
-    registers.values[X86_RIP] = pc;
+    registers.values[CPU_PC] = pc;
     uint64_t addresses[CAPACITY];
     struct unwind_target target = {world, find_code, read_word};
     struct unwind_result result =

@@ -1,6 +1,8 @@
 /* Names V8's frames. A builtin stays a function of Node's file, unless it is the interpreter. */
 #include "collect/runtimes/node/guest.h"
 
+#include "unwind/x86_64/registers.h"
+
 static struct managed *managed_of(struct node_guest *node) {
     return &node->session->walker.managed;
 }

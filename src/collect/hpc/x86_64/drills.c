@@ -1,7 +1,5 @@
 #include "collect/hpc/drills.h"
 
-#ifdef __x86_64__
-
 /* Twelve chains are enough to fill two units that take up to six cycles. */
 enum { ROUNDS = 20000, CHAINS = 12, LINE_BYTES = 64 };
 
@@ -54,11 +52,3 @@ struct drills drills_of_this_cpu(void) {
                                                              : apart_128,
                            fuses ? fused_scalar : apart_scalar, read_lines, update_lines};
 }
-
-#else
-
-struct drills drills_of_this_cpu(void) {
-    return (struct drills){0};
-}
-
-#endif
