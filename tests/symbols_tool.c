@@ -2,6 +2,7 @@
  *
  *   symbols_tool record RESULT UID FILE...   a trace of the link-time addresses on standard input,
  *                                            in each of the files
+ *   symbols_tool sample RESULT UID FILE...   the same, with a sample and an access at each
  *   symbols_tool dump RESULT                 its symbols file, a record a line, tab-separated */
 #include "base/file.h"
 #include "base/memory.h"
@@ -15,7 +16,19 @@
 
 #include <inttypes.h>
 
-static struct error *record(const char *path, uint32_t uid, char **files) {
+static void add_samples(struct trace_writer *writer, uint32_t location_count) {
+    TRACE_ADD(writer, RECORD_EVENT, event, 1, "cpu-clock", .interval_ns = 1000000);
+    TRACE_ADD(writer, RECORD_PROCESS, process, 1, .pid = 1, .name = "app");
+    TRACE_ADD(writer, RECORD_THREAD, thread, 1, .process = 1, .tid = 1, .name = "app");
+    for (uint32_t id = 1; id <= location_count; id++) {
+        TRACE_ADD(writer, RECORD_STACK, stack, id, .location = id);
+        TRACE_ADD(writer, RECORD_SAMPLE, sample, .time_ns = id, .thread = 1, .stack = id, .event = 1,
+                  .weight_ns = 1000000, .count = 1);
+        TRACE_ADD(writer, RECORD_ACCESS, access, .time_ns = id, .thread = 1, .location = id);
+    }
+}
+
+static struct error *record(const char *path, uint32_t uid, char **files, bool samples) {
     AUTO(vector) VECTOR(uint64_t) addresses = {0};
     for (char line[32]; fgets(line, sizeof line, stdin);)
         vector_push(&addresses, strtoull(line, NULL, 10));
@@ -33,6 +46,8 @@ static struct error *record(const char *path, uint32_t uid, char **files) {
             TRACE_ADD(writer, RECORD_LOCATION, location, ++location, module,
                       *address - image.text_bias);
     }
+    if (samples)
+        add_samples(writer, location);
     AUTO(buffer) struct buffer bytes = {0};
     trace_writer_flush(writer, &bytes);
     AUTO(new_result) struct new_result result = {.trace_fd = -1};
@@ -76,7 +91,7 @@ int main(int count, char **words) {
     if (count < 3)
         return 2;
     AUTO(error) struct error *error =
-        count > 3 ? record(words[2], strtoul(words[3], NULL, 10), words + 4) : dump(words[2]);
+        count > 3 ? record(words[2], strtoul(words[3], NULL, 10), words + 4, strcmp(words[1], "sample") == 0) : dump(words[2]);
     if (error)
         fprintf(stderr, "%s\n", error->message);
     return error != NULL;

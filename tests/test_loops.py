@@ -168,13 +168,13 @@ def test_exports_show_loops_when_asked(looping):
 
 
 def test_another_architecture_gets_a_message(attune):
-    trace = Trace().add("property", key="architecture", value="aarch64")
-    trace.module("app", machine=183)
+    trace = Trace().add("property", key="architecture", value="riscv64")
+    trace.module("app", machine=243)
     result = trace.spend(1, "main:3").write(attune)
     source = ["-source-object", "function=main"]
     for options in (["-group-by", "loop"], [*source, "-group-by", "address"]):
         done = attune.run("report", "hotspots", "-r", result.path, *options, check=False)
-        assert done.returncode == 1 and "aarch64" in done.stderr
+        assert done.returncode == 1 and "riscv64" in done.stderr
     assert result.rows("hotspots", *source)[0]["CPU Time:Self"] == "0.001000"
 
 

@@ -4,8 +4,19 @@
 
 #include "base/text.h"
 #include "base/cursor.h"
+#include "decode/isa.h"
+
+struct slots;
+
+struct machine {
+    uint16_t id;
+    uint32_t chosen, lazy, eager; /* the types of relocation that fill a slot */
+    void (*add_stubs)(struct symbol_table *table, const struct slots *slots,
+                      const struct elf_section *section);
+};
 
 struct slots {
+    const struct machine *machine;
     struct map names_by_address;
     VECTOR(const char *) lazy_names; /* in the order of .rela.plt */
 };
@@ -34,10 +45,10 @@ static void read_relocations(const struct symbol_table *table, const struct elf_
         uint32_t type = GELF_R_TYPE(relocation.r_info);
         const char *name = NULL;
         GElf_Sym entry;
-        if (type == R_X86_64_IRELATIVE) {
+        if (type == slots->machine->chosen) {
             const struct symbol *resolver = symbol_table_find_start(table, relocation.r_addend);
             name = resolver ? resolver->name : NULL;
-        } else if ((type == R_X86_64_JUMP_SLOT || type == R_X86_64_GLOB_DAT) &&
+        } else if ((type == slots->machine->lazy || type == slots->machine->eager) &&
                    gelf_getsym(symbol_data, GELF_R_SYM(relocation.r_info), &entry)) {
             name = elf_strptr(file->elf, symbols_header.sh_link, entry.st_name);
         }
@@ -46,6 +57,11 @@ static void read_relocations(const struct symbol_table *table, const struct elf_
         if (is_lazy)
             vector_push(&slots->lazy_names, name);
     }
+}
+
+static void add_stub(struct symbol_table *table, uint64_t address, size_t size, const char *name) {
+    name = arena_format(&table->arena, "%.*s@plt", (int)strcspn(name, "@"), name);
+    vector_push(&table->symbols, (struct symbol){address, size, name});
 }
 
 static bool take(struct cursor *code, const char *opcode) {
@@ -74,7 +90,7 @@ static const char *stub_target(const struct slots *slots, struct bytes bytes, ui
     return map_get_pointer(&slots->names_by_address, address + code.offset + displacement);
 }
 
-static void add_stubs(struct symbol_table *table, const struct slots *slots,
+static void add_x86_64_stubs(struct symbol_table *table, const struct slots *slots,
                       const struct elf_section *section) {
     enum { SHORT_STUB = 8, LONG_STUB = 16 };
     struct bytes code = section->bytes;
@@ -87,11 +103,36 @@ static void add_stubs(struct symbol_table *table, const struct slots *slots,
         /* A short stub is the jump and a two-byte nop. */
         if (memcmp(code.data + offset + 6, "\x66\x90", 2) == 0 && code.data[offset] == 0xff)
             size = SHORT_STUB;
-        name = arena_format(&table->arena, "%.*s@plt", (int)strcspn(name, "@"), name);
-        vector_push(&table->symbols, (struct symbol){address, size, name});
+        add_stub(table, address, size, name);
         offset += size - SHORT_STUB;
     }
 }
+
+/* A stub loads its slot, jumps there, and may be padded. */
+static void add_aarch64_stubs(struct symbol_table *table, const struct slots *slots,
+                              const struct elf_section *section) {
+    AUTO(vector) instruction_vector code = {0};
+    isa_decode_all(&isa_aarch64, (struct code_part){section->header.sh_addr, section->bytes}, &code);
+    for (size_t next = 0; next < code.count;) {
+        const struct instruction *first = &code.items[next], *last;
+        const char *name = NULL;
+        do {
+            last = &code.items[next++];
+            if (!last->is_partial)
+                name = name ?: map_get_pointer(&slots->names_by_address, last->target);
+        } while (next < code.count && last->transfer == TRANSFER_NONE);
+        while (next < code.count &&
+               (code.items[next].is_padding || code.items[next].transfer == TRANSFER_STOP))
+            last = &code.items[next++];
+        if (name)
+            add_stub(table, first->address, last->address + last->size - first->address, name);
+    }
+}
+
+static const struct machine machines[] = {
+    {EM_X86_64, R_X86_64_IRELATIVE, R_X86_64_JUMP_SLOT, R_X86_64_GLOB_DAT, add_x86_64_stubs},
+    {EM_AARCH64, R_AARCH64_IRELATIVE, R_AARCH64_JUMP_SLOT, R_AARCH64_GLOB_DAT, add_aarch64_stubs},
+};
 
 static bool holds_stubs(const struct elf_section *section) {
     return text_starts_with(section->name, ".plt") || strcmp(section->name, ".iplt") == 0;
@@ -99,15 +140,17 @@ static bool holds_stubs(const struct elf_section *section) {
 
 void plt_read(const struct elf_file *file, const struct symbol_table *symbols,
               struct symbol_table *stubs, struct symbol_table *data) {
-    if (file->machine != EM_X86_64)
-        return;
     struct slots slots = {0};
+    for (size_t i = 0; i < COUNT_OF(machines); i++)
+        slots.machine = machines[i].id == file->machine ? &machines[i] : slots.machine;
+    if (!slots.machine)
+        return;
     for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
         if (section.header.sh_type == SHT_RELA && section.header.sh_flags & SHF_ALLOC)
             read_relocations(symbols, file, &section, &slots);
     for (struct elf_section section = {0}; elf_file_next_section(file, &section);)
         if (holds_stubs(&section))
-            add_stubs(stubs, &slots, &section);
+            slots.machine->add_stubs(stubs, &slots, &section);
     symbol_table_sort(stubs);
     map_each (slot, &slots.names_by_address) {
         const char *name = slot->pointer;

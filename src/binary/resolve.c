@@ -88,21 +88,29 @@ static struct error *open_binary(struct resolver *resolver, const struct resolve
                       "run `attune finalize -search-dir DIR` with a folder that holds that build");
 }
 
+/* Or 0. The jump may follow the mark of a place that an indirect call is allowed to reach. */
+static uint64_t first_jump_target(const struct isa *isa, struct code_part code) {
+    struct instruction last = {0};
+    for (int i = 0; i < 2 && code.bytes.size > 0 && !last.transfer; i++) {
+        isa->decode(isa, &code, &last);
+        code = code_after(code, last.size);
+    }
+    return last.transfer == TRANSFER_JUMP ? last.target : 0;
+}
+
 /* The vDSO exports stubs that only jump to the code, which would be left without a name. */
 static void lend_stub_names(struct resolver *resolver) {
-    enum { JUMP = 0xe9, SHORT_JUMP = 0xeb };
+    const struct isa *isa = isa_of_machine(resolver->binary->machine);
+    if (!isa)
+        return;
     struct symbol_table *table = &resolver->symbols;
     AUTO(vector) VECTOR(struct symbol) lent = {0};
     vector_each (stub, &table->symbols) {
-        struct cursor code =
-            cursor_over(elf_file_loaded_bytes(resolver->binary, stub->address, stub->size));
-        if (code.size > 4 && memcmp(code.data, "\xf3\x0f\x1e\xfa", 4) == 0) /* endbr64 */
-            cursor_skip(&code, 4);
-        uint8_t opcode = cursor_u8(&code);
-        int32_t distance = opcode == JUMP ? (int32_t)cursor_u32(&code) : (int8_t)cursor_u8(&code);
-        uint64_t target = stub->address + code.offset + distance;
+        uint64_t target = first_jump_target(
+            isa, (struct code_part){stub->address, elf_file_loaded_bytes(resolver->binary,
+                                                                         stub->address, stub->size)});
         struct code_extent extent;
-        if ((opcode == JUMP || opcode == SHORT_JUMP) && !code.failed &&
+        if (target &&
             !symbol_table_find(table, target) && code_map_find(resolver->code_map, target, &extent))
             vector_push(&lent,
                         (struct symbol){extent.begin, extent.end - extent.begin, stub->name});
@@ -129,7 +137,7 @@ static void read_symbols(struct resolver *resolver) {
         return;
     resolver->code_map = code_map_new(resolver->binary->bytes);
     plt_read(resolver->binary, table, &resolver->stubs, &resolver->data);
-    if (resolver->module->kind == MODULE_VDSO && resolver->binary->machine == EM_X86_64)
+    if (resolver->module->kind == MODULE_VDSO)
         lend_stub_names(resolver);
 }
 

@@ -81,10 +81,24 @@ static void copy_field(struct recorder *recorder, const char *property, const ch
         recorder_add_property(recorder, property, "%s", value);
 }
 
+/* Arm's have numbers in place of a name. A program starts with the default length of vectors. */
+static void describe_arm_cpu(struct recorder *recorder, const char *info) {
+    AUTO(free) char *maker = procfs_field(info, "CPU implementer");
+    AUTO(free) char *part = procfs_field(info, "CPU part");
+    if (maker && part)
+        recorder_add_property(recorder, PROPERTY_CPU_NAME, "Arm, implementer %s, part %s", maker,
+                              part);
+    copy_field(recorder, PROPERTY_CPU_FLAGS, info, "Features");
+    long bytes = file_read_number("/proc/sys/abi/sve_default_vector_length", 0);
+    if (bytes > 0)
+        recorder_add_property(recorder, PROPERTY_SCALABLE_BITS, "%ld", 8 * bytes);
+}
+
 static void describe_cpu(struct recorder *recorder) {
     AUTO(free) char *info = file_read_text("/proc/cpuinfo");
     copy_field(recorder, PROPERTY_CPU_NAME, info, "model name");
     copy_field(recorder, PROPERTY_CPU_FLAGS, info, "flags");
+    describe_arm_cpu(recorder, info);
     AUTO(free) char *megahertz = procfs_field(info, "cpu MHz");
     long kilohertz = file_read_number(CPU_FOLDER "/cpu0/cpufreq/base_frequency",
                                       megahertz ? (long)(strtod(megahertz, NULL) * 1000) : 0);

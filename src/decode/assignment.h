@@ -11,7 +11,8 @@ enum { ASSIGNMENT_REGISTER_LIMIT = 33 };
 
 /* An address that is relative to the instruction has no registers, and is a link-time one. */
 struct address_form {
-    uint8_t base, index, scale;
+    uint8_t base, index;
+    int32_t scale;
     int64_t displacement;
 };
 
@@ -20,24 +21,18 @@ struct term {
     int64_t number; /* of the register, or the constant itself */
 };
 
-enum formula {
-    FORMULA_OTHER,   /* anything, of `reads` and of any memory */
-    FORMULA_COPY,    /* of `left` */
-    FORMULA_ADDRESS, /* `form` itself */
-    FORMULA_ADD,
-    FORMULA_SUBTRACT,
-    FORMULA_MULTIPLY,
-    FORMULA_MASK,
-    FORMULA_MIX, /* like FORMULA_OTHER, and of the kind that hashes are made of */
-};
-
 struct assignment {
+    /* A copy is of `left`. FORMULA_OTHER is anything, of `reads` and of any memory; so is
+     * FORMULA_XOR, which stands for all that hashes are made of. OR and INSERT do not occur. */
     enum formula formula;
     struct term target, left, right;
+    struct term addend;  /* if there is one, it is added to the formula's value */
+    struct term advance; /* likewise to the base of `form`, which is then among `writes` */
     uint64_t reads;  /* a set, without those that only make up the address */
     uint64_t writes; /* a set; a call has all that its callee may change */
     struct address_form form;
     uint16_t width; /* of the access to `form` in bytes; 0 if there is none */
     bool stores;
+    bool is_pair;   /* each half of the access is that of a register */
     bool is_gather; /* a vector of indexes is added to `form` */
 };

@@ -16,7 +16,7 @@ void assignments_init(struct assignments *code, const struct isa *isa, const str
     for (size_t i = 0; i < flow->instructions.count; i++) {
         struct assignment *own = &code->of[i];
         isa->assign(isa, &flow->instructions.items[i], own);
-        code->has_frame_register |= own->formula == FORMULA_COPY &&
+        code->has_frame_register |= (own->formula == FORMULA_COPY || own->formula == FORMULA_ADD) &&
                                     own->writes == REGISTER_SET(isa->frame_register) &&
                                     own->reads == REGISTER_SET(isa->stack_register);
     }
@@ -102,16 +102,28 @@ static uint8_t cell_at(const struct tracer *tracer, struct address_form form) {
     return 0;
 }
 
+static struct address_form second_half(const struct assignment *pair) {
+    struct address_form form = pair->form;
+    form.displacement += pair->width / 2;
+    return form;
+}
+
+static void note_store(struct tracer *tracer, struct address_form form, bool *writes) {
+    if (!may_be_cell(tracer, form))
+        return;
+    if (!cell_at(tracer, form) && ASSIGNMENT_REGISTER_LIMIT + tracer->cells.count < VARIABLE_LIMIT)
+        vector_push(&tracer->cells, form);
+    writes[cell_at(tracer, form)] = true;
+}
+
 static void note_writes(struct tracer *tracer, const struct assignment *own, bool *writes) {
     for (unsigned number = 1; number < ASSIGNMENT_REGISTER_LIMIT; number++)
         writes[number] |=
             (own->writes & REGISTER_SET(number)) && !is_frame_base(tracer->code, number);
-    if (!own->stores || !may_be_cell(tracer, own->form))
-        return;
-    if (!cell_at(tracer, own->form) &&
-        ASSIGNMENT_REGISTER_LIMIT + tracer->cells.count < VARIABLE_LIMIT)
-        vector_push(&tracer->cells, own->form);
-    writes[cell_at(tracer, own->form)] = true;
+    if (own->stores)
+        note_store(tracer, own->form, writes);
+    if (own->stores && own->is_pair)
+        note_store(tracer, second_half(own), writes);
 }
 
 /* Inner loops come first, and so are the last to be left without cells. */
@@ -161,7 +173,7 @@ static struct motion other_result(const struct tracer *tracer, const struct stat
             result = motion_combine(result, state->of[number]);
     if (own->width > 0)
         result = motion_combine(result, read_term(tracer, state, own, (struct term){TERM_MEMORY}));
-    result.is_scrambled |= own->formula == FORMULA_MIX;
+    result.is_scrambled |= own->formula == FORMULA_XOR;
     return result;
 }
 
@@ -180,7 +192,7 @@ static struct motion result_of(const struct tracer *tracer, const struct state *
         return motion_subtract(left, right);
     case FORMULA_MULTIPLY:
         return motion_multiply(left, right);
-    case FORMULA_MASK:
+    case FORMULA_AND:
         return motion_mask(left, right);
     default:
         return other_result(tracer, state, own);
@@ -192,11 +204,18 @@ static void execute(const struct tracer *tracer, uint32_t index, struct state *s
     const struct instruction *instruction = &tracer->flow->instructions.items[index];
     bool is_call = instruction->transfer == TRANSFER_CALL;
     struct motion result = is_call ? unknown : result_of(tracer, state, own);
+    if (own->addend.kind)
+        result = motion_add(result, read_term(tracer, state, own, own->addend));
+    struct motion base = state->of[own->form.base];
     for (uint64_t left = own->writes; left; left &= left - 1)
         if (!is_frame_base(tracer->code, __builtin_ctzll(left)))
             state->of[__builtin_ctzll(left)] = result;
+    if (own->advance.kind && !is_frame_base(tracer->code, own->form.base))
+        state->of[own->form.base] = motion_add(base, read_term(tracer, state, own, own->advance));
     if (own->stores)
         state->of[cell_at(tracer, own->form)] = result;
+    if (own->stores && own->is_pair)
+        state->of[cell_at(tracer, second_half(own))] = result;
     if (is_call && tracer->scrambles(tracer->context, instruction))
         state->of[tracer->code->isa->result_register].is_scrambled = true;
 }
@@ -224,7 +243,7 @@ static void note_stepping(struct tracer *tracer, uint32_t index, const struct st
                                         : motion_is_invariant(base) && scaled.origin == form.index;
     } else if ((!form.base || has_exact_origin(base)) &&
                (!form.index || has_exact_origin(scaled))) {
-        stepping.form_key = base.origin << 16 | scaled.origin << 8 | form.scale;
+        stepping.form_key = base.origin << 16 | scaled.origin << 8 | (uint8_t)form.scale;
         stepping.step = magnitude(address.step);
     }
     if ((stepping.counter || stepping.step) && tracer->steppings.count < SIBLING_LIMIT)

@@ -39,15 +39,13 @@ static bool follow_table(struct builder *builder, size_t index, struct map *data
         return false;
     if (data->count == 0)
         vector_each (other, &builder->flow->instructions)
-            if (other->target && !other->is_direct)
+            if (other->target && !other->is_direct && !other->is_partial)
                 map_put(data, other->target, true);
     AUTO(map) struct map seen = {0};
     for (size_t i = 0; i < (table.entry_count ?: TABLE_ENTRY_LIMIT); i++) {
         uint64_t address = table.address + i * table.entry_size;
         struct cursor entry = cursor_over(around->read(around->context, address, table.entry_size));
-        uint64_t target = table.entry_size == 8 ? cursor_u64(&entry) : cursor_u32(&entry);
-        size_t to =
-            index_at(builder->flow, table.is_relative ? table.address + (int32_t)target : target);
+        size_t to = index_at(builder->flow, jump_table_read(&table, &entry));
         if (entry.failed || (i > 0 && map_get(data, address)) ||
             (to == SIZE_MAX && !table.entry_count))
             break;

@@ -1,30 +1,12 @@
 /* Machine instructions, in terms that hold for every CPU. Each instruction set is one `struct isa`,
- * and nothing outside its file knows an opcode or a register. */
+ * and nothing outside its folder knows an opcode or a register. */
 #pragma once
 
 #include "base/buffer.h"
+#include "base/cursor.h"
+#include "base/error.h"
 #include "base/vector.h"
-
-/* Contiguous code, at its link-time address. */
-struct code_part {
-    uint64_t address;
-    struct bytes bytes;
-};
-
-static inline struct code_part code_after(struct code_part code, size_t size) {
-    return (struct code_part){code.address + size,
-                              bytes_of(code.bytes.data + size, code.bytes.size - size)};
-}
-
-enum transfer {
-    TRANSFER_NONE,
-    TRANSFER_CALL,
-    TRANSFER_BRANCH, /* conditional */
-    TRANSFER_JUMP,
-    TRANSFER_COMPUTED_JUMP,
-    TRANSFER_RETURN,
-    TRANSFER_STOP, /* a trap, a call that never returns, or a byte that is no instruction */
-};
+#include "decode/terms.h"
 
 struct instruction {
     uint64_t address;
@@ -34,10 +16,12 @@ struct instruction {
     enum transfer transfer : 8;
     bool is_direct : 1;       /* `target` is where it transfers to */
     bool may_be_constant : 1; /* `target` is an address only in code that cannot be moved */
+    bool is_partial : 1;      /* `target` is only the page of an address */
     bool is_padding : 1;
+    bool is_data : 1;      /* it is known to be no instruction */
     bool is_resumable : 1; /* an interrupt can stop it half done */
     bool pops_frame : 1;
-    bool is_ordinary : 1; /* its work is at most to access memory */
+    bool is_ordinary : 1; /* for sure, its work is at most to access memory */
 };
 
 typedef VECTOR(struct instruction) instruction_vector;
@@ -63,26 +47,43 @@ struct work {
     bool stores;   /* to memory, but for the stack's own slots */
 };
 
+/* An entry leads to origin + (entry << shift). */
 struct jump_table {
-    uint64_t address;
-    unsigned entry_size;
-    bool is_relative;   /* entries are signed distances from `address` */
+    uint64_t address, origin;
+    unsigned entry_size, shift;
+    bool is_signed;
     size_t entry_count; /* 0 if the code does not tell */
 };
+
+/* Where the next entry leads. */
+static inline uint64_t jump_table_read(const struct jump_table *table, struct cursor *entries) {
+    uint64_t entry = 0;
+    cursor_copy(entries, &entry, table->entry_size);
+    return table->origin +
+           (extend_bits(entry, 8 * table->entry_size, table->is_signed) << table->shift);
+}
 
 struct assignment; /* see decode/assignment.h */
 
 struct isa {
     /* Always takes at least one byte. */
     void (*decode)(const struct isa *isa, const struct code_part *code, struct instruction *out);
+    /* Optional: completes the instructions of one part with what only their neighbours tell. */
+    void (*link)(struct instruction *code, size_t count);
     struct work (*describe)(const struct isa *isa, const struct instruction *instruction);
     void (*format)(const struct isa *isa, const struct instruction *instruction,
                    struct buffer *out);
+    /* Optional: why `format` gives only numbers on this machine, or NULL. */
+    struct error *(*check_format)(void);
     /* The table that the computed jump at `index` seems to go through. */
     bool (*find_table)(const struct isa *isa, const instruction_vector *code, size_t index,
                        struct jump_table *out);
     /* The widest vectors of a CPU with these flags of /proc/cpuinfo; 0 if they do not tell. */
     unsigned (*widest_bits)(const char *cpu_flags);
+    /* How to have a compiler use wider vectors than those of a loop. */
+    const char *(*advise_widening)(unsigned width_bits);
+    /* The extension whose vectors are as long as the CPU's, or NULL. Its work has the least width. */
+    const char *scalable_extension;
     void (*assign)(const struct isa *isa, const struct instruction *instruction,
                    struct assignment *out);
     unsigned address_bits;
@@ -90,7 +91,7 @@ struct isa {
     uint8_t stack_register, frame_register, result_register, argument_register;
 };
 
-extern const struct isa isa_x86_64, isa_x86;
+extern const struct isa isa_x86_64, isa_x86, isa_aarch64;
 
 /* For an ELF header's `e_machine`. NULL if there is no decoder for it. */
 const struct isa *isa_of_machine(unsigned machine);

@@ -66,6 +66,8 @@ struct motion motion_multiply(struct motion a, struct motion b) {
 }
 
 struct motion motion_mask(struct motion a, struct motion b) {
+    if (a.is_constant && b.is_constant)
+        return motion_constant(a.offset & b.offset);
     bool swaps = motion_is_invariant(a);
     struct motion moving = swaps ? b : a, mask = swaps ? a : b;
     bool keeps_low_bits = !mask.is_constant || (mask.offset & plus(mask.offset, 1)) == 0;

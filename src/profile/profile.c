@@ -1,7 +1,6 @@
 #include "profile/profile.h"
 
 #include "base/text.h"
-
 #include "profile/python.h"
 #include "trace/property.h"
 

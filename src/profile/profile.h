@@ -45,6 +45,7 @@ struct profile_loop {
     uint32_t width_bits;   /* 0 if it is scalar */
     uint32_t offered_bits; /* the widest vectors of the recorded CPU; 0 if that is unknown */
     uint32_t facts;        /* in words */
+    const char *widening;  /* how to get wider vectors, if it has narrower ones; else NULL */
     uint32_t scalar_floats, packed_floats; /* instructions of arithmetic */
     bool has_inner_loops;
 };

@@ -29,7 +29,7 @@ static void judge_loop(const struct profile *profile, const struct hot_loop *hot
     if (loop->scalar_floats > loop->packed_floats) {
         out->scalar_ns += hot->time_ns;
         out->worst_scalar = out->worst_scalar ?: hot;
-    } else if (loop->width_bits < loop->offered_bits) {
+    } else if (loop->widening) {
         out->narrow_ns += hot->time_ns;
         out->worst_narrow = out->worst_narrow ?: hot;
     }
@@ -105,9 +105,8 @@ static void advise(const struct profile *profile, const struct hpc_loops *loops,
         return;
     const struct profile_loop *loop = &profile->loops.items[loops->worst_narrow->id];
     summary_advise(summary, 1,
-                   loop->width_bits < 256 ? "try building with -march=native"
-                                          : "try -march=native -mprefer-vector-width=512",
-                   "%s uses %u-bit vectors, and this CPU has %u-bit ones",
+                   loop->widening,
+"%s uses %u-bit vectors, and this CPU has %u-bit ones",
                    hpc_loop_name(profile, loops->worst_narrow->id), loop->width_bits,
                    loop->offered_bits);
 }

@@ -69,11 +69,10 @@ static void advise(const struct profile_loop *loop, struct summary *summary) {
                        "and ask the compiler why not with -fopt-info-vec-missed or "
                        "-Rpass-analysis=loop-vectorize",
                        "the loop is scalar: it computes one number at a time");
-    else if (loop->width_bits > 0 && loop->width_bits < loop->offered_bits)
+    else if (loop->widening)
         summary_advise(summary, 2,
-                       loop->width_bits < 256 ? "try building with -march=native"
-                                              : "try -march=native -mprefer-vector-width=512",
-                       "the loop uses %u-bit vectors, and this CPU has %u-bit ones",
+                       loop->widening,
+"the loop uses %u-bit vectors, and this CPU has %u-bit ones",
                        loop->width_bits, loop->offered_bits);
 }
 

@@ -150,6 +150,8 @@ static struct multiple find_multiple(const struct assignments *code, size_t inst
     if (itself.writer == SIZE_MAX || steps == STEP_LIMIT)
         return itself;
     const struct assignment *own = &code->of[itself.writer];
+    if (own->advance.kind || own->addend.kind)
+        return itself;
     struct address_form sum = {own->left.kind == TERM_REGISTER ? own->left.number : 0};
     uint64_t factor = own->formula == FORMULA_SUBTRACT ? -1 : 1;
     if (own->formula == FORMULA_ADDRESS && own->form.displacement == 0) {
@@ -203,6 +205,8 @@ static bool follow_base(struct data_study *study, size_t instruction, unsigned b
     if (writer == SIZE_MAX)
         return false;
     const struct assignment *own = &study->code.of[writer];
+    if (own->advance.kind && own->form.base == base) /* it steps through an array */
+        return false;
     if (own->formula == FORMULA_COPY && own->left.kind == TERM_MEMORY)
         return find_within(study, writer, steps + 1, out) && out->is_whole &&
                enter_pointee(study, out->type, reach, out);

@@ -127,7 +127,9 @@ static void step(struct pursuit *pursuit, struct holders *holders) {
     if (own->stores && is_copied)
         note_store(pursuit, holders->instruction);
     holders->registers &= ~own->writes;
-    holders->registers |= is_copied ? own->writes : is_filled ? result : 0;
+    if (is_copied && own->target.kind == TERM_REGISTER)
+        holders->registers |= REGISTER_SET(own->target.number);
+    holders->registers |= is_filled ? result : 0;
     holders->instruction++;
 }
 

@@ -181,7 +181,7 @@ static void on_hit(void *context, struct perf_record *sample, uint64_t gap_ns) {
     session->walker.clock_ns = sample->clock_ns;
     uint32_t stack = walker_unwind_user(&session->walker, process, snapshot);
     struct moment moment = moment_of_snapshot(snapshot);
-    moment.follows_write = true;
+    moment.is_watched = true;
     struct space_access access;
     if (!stalls_find(session->stalls, sample->tid, stack, moment, &access) ||
         (access.record.flags & (ACCESS_WRITES | ACCESS_LACKS_LINE)) != ACCESS_WRITES ||

@@ -94,7 +94,9 @@ bool stalls_find(struct stalls *stalls, pid_t tid, uint32_t stack, struct moment
     stalls->undecoded_count += !place.roadmap && !place.is_ours;
     moment.read_late = read_late;
     moment.context = &tid;
+#ifdef __x86_64__
     moment.fuses_branches = __builtin_cpu_is("intel");
+#endif
     struct stall stall;
     if (!place.roadmap || !stall_find(place.roadmap, place.index, &moment, &stall))
         return false;
@@ -130,6 +132,16 @@ void stalls_sample(struct stalls *stalls, const struct thread *thread, uint64_t 
 }
 
 void stalls_report(const struct stalls *stalls) {
+#ifdef __aarch64__
+    if (stalls->sample_count > 0)
+        session_warn(stalls->session,
+                     error_hint(error_new(ERROR_FAILED,
+                                          "Memory Time may be too low: it assumes that a sample "
+                                          "lands just after the access that it waited for, which "
+                                          "has been measured only on x86"),
+                                "see where a slow load's time stands with -source-object "
+                                "function=NAME -group-by address"));
+#endif
     double percent = 100.0 * (double)stalls->undecoded_count / (double)MAX(stalls->sample_count, 1);
     if (stalls->undecoded_count >= FEWEST_UNDECODED && percent >= UNDECODED_PERCENT)
         session_warn(stalls->session,

@@ -3,7 +3,7 @@
 #include "base/cursor.h"
 
 enum {
-    RED_ZONE_SIZE = 128,
+    LARGEST_RED_ZONE = 128,
     LINK_SIZE = 16, /* a frame pointer and a return address */
     LATE_READ_LIMIT = 12,
     LARGEST_NODE = 256, /* an index that leads further is into an array, and picks no child */
@@ -11,9 +11,10 @@ enum {
 
 struct reader {
     const struct moment *moment;
+    const struct step_machine *machine;
     bool may_be_late;
     bool has_tried_frame, has_frame, has_read_locals;
-    uint8_t frame[RED_ZONE_SIZE + LINK_SIZE];
+    uint8_t frame[LARGEST_RED_ZONE + LINK_SIZE];
     struct late_read {
         uint64_t address, size, value;
         bool is_valid;
@@ -50,17 +51,17 @@ static bool read_late(struct reader *reader, uint64_t address, size_t size, uint
  * runs on meanwhile, so all is read in one go. */
 static bool read_local(struct reader *reader, uint64_t address, size_t size, uint64_t *out) {
     const struct moment *moment = reader->moment;
-    uint64_t top = moment->registers[X86_RSP];
+    uint64_t top = moment->registers[reader->machine->stack_pointer];
     if (!reader->has_tried_frame) {
         struct bytes then = bytes_slice(moment->stack, top - moment->stack_address, LINK_SIZE);
         reader->has_tried_frame = true;
         reader->has_frame = then.size == LINK_SIZE &&
-                            moment->read_late(moment->context, top - RED_ZONE_SIZE, reader->frame,
+                            moment->read_late(moment->context, top - LARGEST_RED_ZONE, reader->frame,
                                               sizeof reader->frame) &&
-                            memcmp(reader->frame + RED_ZONE_SIZE, then.data, LINK_SIZE) == 0;
+                            memcmp(reader->frame + LARGEST_RED_ZONE, then.data, LINK_SIZE) == 0;
     }
     return reader->has_frame && read_from(bytes_of(reader->frame, sizeof reader->frame),
-                                          address - (top - RED_ZONE_SIZE), size, out);
+                                          address - (top - LARGEST_RED_ZONE), size, out);
 }
 
 static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *out) {
@@ -68,7 +69,7 @@ static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *
     const struct moment *moment = reader->moment;
     if (read_from(moment->stack, address - moment->stack_address, size, out))
         return true;
-    bool is_local = moment->registers[X86_RSP] - 1 - address < RED_ZONE_SIZE;
+    bool is_local = moment->registers[reader->machine->stack_pointer] - 1 - address < reader->machine->red_zone_size;
     if (!reader->may_be_late || !(is_local ? read_local : read_late)(reader, address, size, out))
         return false;
     reader->has_read_locals |= is_local;
@@ -81,7 +82,7 @@ static struct replay_result run(const struct path *path, size_t index, struct re
 }
 
 bool path_is_refuted(const struct path *path, const struct moment *moment) {
-    return run(path, 0, &(struct reader){moment}).is_contradicted;
+    return run(path, 0, &(struct reader){moment, path->machine}).is_contradicted;
 }
 
 static bool take(struct partial_value address, enum stall_address kind, struct stall *out) {
@@ -93,31 +94,34 @@ static bool take(struct partial_value address, enum stall_address kind, struct s
     return true;
 }
 
+/* What the index adds now. False if the step has changed it. */
+static bool read_index(const struct step *step, const uint64_t *registers, uint64_t *out) {
+    struct step_operand index = step->memory.index;
+    *out = index.source == SOURCE_NONE ? 0 : step_operand_value(index, registers[index.source]);
+    return !(step->changed & step_bit(index.source));
+}
+
 /* In p = p->next, the access that follows this one is in the same kind of object. */
 static void take_next_node(const struct step *step, const uint64_t *registers, struct stall *out) {
     const struct memory_operand *memory = &step->memory;
-    if (step->formula != FORMULA_COPY || memory->width != 8 || step->target != memory->base ||
-        memory->index == step->target)
+    bool loads_base = (step->formula == FORMULA_COPY && step->target == memory->base) ||
+                      (step->is_pair && step->second_target == memory->base);
+    uint64_t scaled;
+    if (!loads_base || memory->width >> step->is_pair != sizeof(uint64_t) ||
+        !read_index(step, registers, &scaled))
         return;
-    uint64_t node = registers[step->target];
-    uint64_t scaled = memory->index == NO_REGISTER ? 0 : registers[memory->index] * memory->scale;
+    uint64_t node = registers[memory->base];
     if (scaled < LARGEST_NODE && may_be_pointer(node) && node % sizeof node == 0)
         take((struct partial_value){node + scaled + memory->displacement}, STALL_ESTIMATED, out);
 }
 
 static void find_thread_local(const struct step *step, const uint64_t *registers,
                               struct stall *out) {
-    const struct memory_operand *memory = &step->memory;
-    const uint8_t numbers[] = {memory->base, memory->index}, scales[] = {1, memory->scale};
-    uint64_t offset = memory->displacement;
-    for (size_t i = 0; i < sizeof numbers; i++) {
-        if (numbers[i] == NO_REGISTER)
-            continue;
-        if (numbers[i] == X86_RIP || step->changed >> numbers[i] & 1)
-            return;
-        offset += registers[numbers[i]] * scales[i];
-    }
-    out->address = offset;
+    uint8_t base = step->memory.base;
+    uint64_t scaled;
+    if (base == SOURCE_END || step->changed & step_bit(base) || !read_index(step, registers, &scaled))
+        return;
+    out->address = (base == SOURCE_NONE ? 0 : registers[base]) + scaled + step->memory.displacement;
     out->kind = STALL_THREAD_LOCAL;
 }
 
@@ -129,7 +133,7 @@ void address_find(const struct path *path, size_t index, const struct moment *mo
         find_thread_local(step, moment->registers, out);
     if (step->memory.is_opaque)
         return;
-    struct reader reader = {moment};
+    struct reader reader = {moment, path->machine};
     struct replay_result then = run(path, index, &reader), now = then;
     reader.may_be_late = moment->read_late && then.address.doubt != DOUBT_NONE;
     if (reader.may_be_late)

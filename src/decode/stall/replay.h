@@ -2,12 +2,13 @@
  * they held after them: backwards through what can be undone, and forwards from what was kept. */
 #pragma once
 
-#include "decode/stall/step.h"
+#include "decode/step.h"
 
 enum { PATH_LIMIT = 48 };
 
 /* Instructions that ran one after the other, the latest first. */
 struct path {
+    const struct step_machine *machine;
     struct step steps[PATH_LIMIT];
     uint64_t ends[PATH_LIMIT]; /* the run-time address of the byte after each */
     size_t count;
@@ -42,5 +43,5 @@ struct replay_result {
 struct replay_result replay_path(const struct replay *replay, size_t index);
 
 /* Whether a value lies where programs have data. Only a high one cannot be an offset instead. */
-static inline bool may_be_pointer(uint64_t value) { return value >> 16 && !(value >> 47); }
-static inline bool is_high_pointer(uint64_t value) { return value >> 38 && !(value >> 47); }
+static inline bool may_be_pointer(uint64_t value) { return value >> 16 && !(value >> 48); }
+static inline bool is_high_pointer(uint64_t value) { return value >> 38 && !(value >> 48); }

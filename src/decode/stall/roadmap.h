@@ -4,10 +4,11 @@
 
 #include "base/macros.h"
 #include "base/vector.h"
-#include "decode/stall/step.h"
+#include "decode/step.h"
 
 struct roadmap {
     const struct elf_image *image;
+    const struct step_machine *machine; /* NULL if there is none for the image */
     uint64_t address;
     bool has_frame_pointer;
     VECTOR(struct roadmap_entry) entries; /* private; they end at the first byte that is no code */
@@ -35,6 +36,9 @@ static inline uint32_t roadmap_count(const struct roadmap *roadmap) {
 }
 uint64_t roadmap_address(const struct roadmap *roadmap, uint32_t index);
 struct step roadmap_step(const struct roadmap *roadmap, uint32_t index);
+
+/* At any address of the image. False if it has no instruction there. */
+bool roadmap_decode(const struct roadmap *roadmap, uint64_t address, struct step *out);
 
 /* Counts all the ways to an instruction, and gives the first `capacity`. */
 size_t roadmap_ways(const struct roadmap *roadmap, uint32_t to, struct way *out, size_t capacity);

@@ -1,10 +1,10 @@
 #include "decode/stall/address.h"
+#include "decode/stall/strings.h"
 
 #include <stdlib.h>
 
-enum { WAY_LIMIT = 32, SMALLEST_PAGE = 4096, LINE_SIZE = 64 };
+enum { WAY_LIMIT = 32, LARGEST_FRAME = 1 << 26 };
 enum { STRIDE_BEFORE = 2, STRIDE_AFTER = 8, LARGEST_STRIDE = 1 << 30 };
-enum { FLAG_DOWNWARD = 1 << 10, FLAG_RESUME = 1 << 16 };
 
 /* A way that the sample may have come. */
 struct approach {
@@ -26,16 +26,16 @@ static void trace_call(const struct search *search, uint32_t index, struct path 
     for (call.count = 0; call.count == 0 || depth > 0; call.count++) {
         struct step *step = &call.steps[call.count];
         if (out->count + call.count == PATH_LIMIT ||
-            !step_decode(elf_image_bytes_at(search->roadmap->image, address), step))
+            !roadmap_decode(search->roadmap, address, step))
             return;
         address += step->size;
         call.ends[call.count] = address + search->bias;
-        if (step->passage == PASSAGE_CALL) {
+        if (step->transfer == TRANSFER_CALL && step->is_direct) {
             returns[depth++] = address;
             address += step->distance;
-        } else if (step->passage == PASSAGE_RETURN && depth > 0) {
+        } else if (step->transfer == TRANSFER_RETURN && depth > 0) {
             address = returns[--depth];
-        } else if (step->passage != PASSAGE_ONWARD) {
+        } else if (step->transfer != TRANSFER_NONE) {
             return;
         }
     }
@@ -48,12 +48,13 @@ static void trace_call(const struct search *search, uint32_t index, struct path 
 /* Follows the way back for as long as there is only one. False if a branch went elsewhere. */
 static bool trace_back(const struct search *search, struct way way, struct path *out) {
     uint64_t flags = search->moment->flags;
+    out->machine = search->roadmap->machine;
     for (out->count = 0; way.from != WAY_UNKNOWN && out->count < PATH_LIMIT / 2;) {
         struct step step = roadmap_step(search->roadmap, way.from);
         out->steps[out->count] = step;
         out->ends[out->count++] =
             roadmap_address(search->roadmap, way.from) + step.size + search->bias;
-        if (flags && step.passage == PASSAGE_BRANCH && !step_may_branch(&step, flags, way.is_jump))
+        if (flags && step.transfer == TRANSFER_BRANCH && !out->machine->may_branch(&step, flags, way.is_jump))
             return false;
         flags = step.keeps_flags ? flags : 0;
         uint32_t index = way.from;
@@ -65,69 +66,84 @@ static bool trace_back(const struct search *search, struct way way, struct path 
     return true;
 }
 
+/* The link-time address that an earlier step put into the register, as aarch64 does with a page. */
+static bool find_fixed_base(const struct search *search, const struct path *path, size_t index,
+                            uint64_t *out) {
+    uint8_t base = path->steps[index].memory.base;
+    while (base != SOURCE_END && ++index < path->count) {
+        const struct step *step = &path->steps[index];
+        if (!(step->changed & step_bit(base)))
+            continue;
+        if (step->formula != FORMULA_ADDRESS || step->memory.base != SOURCE_END)
+            return false;
+        base = SOURCE_END;
+        *out += step->memory.displacement;
+    }
+    if (base == SOURCE_END)
+        *out += path->ends[index] - search->bias;
+    return base == SOURCE_END;
+}
+
+/* Without a frame, the register may hold the address of a local array for a while, and then any. */
+static bool has_frame(const struct search *search) {
+    const struct step_machine *machine = search->roadmap->machine;
+    const uint64_t *registers = search->moment->registers;
+    return search->roadmap->has_frame_pointer &&
+           registers[machine->frame_pointer] - registers[machine->stack_pointer] < LARGEST_FRAME;
+}
+
 /* What a compiler keeps in memory for lack of registers is as good as always in the first cache. */
 static bool is_program_data(const struct search *search, const struct path *path, size_t index) {
     const struct memory_operand *memory = &path->steps[index].memory;
-    if (!memory->touch || memory->index != NO_REGISTER || memory->has_vector_index)
+    const struct elf_image *image = search->roadmap->image;
+    if (!memory->touch || memory->index.source != SOURCE_NONE || memory->has_vector_index)
         return memory->touch;
-    switch (memory->base) {
-    case X86_RSP:
+    if (memory->base == path->machine->stack_pointer ||
+        (memory->base == path->machine->frame_pointer && has_frame(search)))
         return false;
-    case X86_RBP:
-        return !search->roadmap->has_frame_pointer;
-    case X86_RIP:
-        return elf_image_is_data(search->roadmap->image,
-                                 path->ends[index] - search->bias + memory->displacement);
-    case NO_REGISTER: /* above the thread pointer lie the C library's own words */
-        return memory->is_thread_local
-                   ? memory->displacement < 0
-                   : elf_image_is_data(search->roadmap->image, memory->displacement);
-    default:
-        return true;
-    }
+    uint64_t address = memory->displacement;
+    if (memory->base != SOURCE_NONE)
+        return !find_fixed_base(search, path, index, &address) || elf_image_is_data(image, address);
+    /* Above the thread pointer lie the C library's own words. */
+    return memory->is_thread_local ? memory->displacement < 0 : elf_image_is_data(image, address);
 }
 
 static size_t find_access(const struct search *search, const struct path *path) {
     bool is_fused = search->moment->fuses_branches && path->count > 1 &&
-                    path->steps[0].passage == PASSAGE_BRANCH && path->steps[1].may_fuse;
+                    path->steps[0].transfer == TRANSFER_BRANCH && path->steps[1].may_fuse;
     return path->count > 0 && is_program_data(search, path, is_fused) ? is_fused : SIZE_MAX;
 }
 
-/* Its registers point at the element that is next. */
-static void describe_string(const struct step *step, const struct moment *moment, bool is_finished,
-                            struct stall *out) {
-    const uint64_t *registers = moment->registers;
-    /* A copy waits for both ends. A count's parity would be the same in every sample. */
-    bool is_target =
-        step->is_copy && __builtin_parityll(registers[X86_RCX] ^ registers[X86_RDI] >> 1);
-    out->address = registers[is_target ? X86_RDI : step->memory.base];
-    out->touch = is_target ? TOUCH_WRITES : step->memory.touch;
-    out->width = step->memory.width;
-    out->kind = STALL_CERTAIN;
-    if (is_finished)
-        out->address += moment->flags & FLAG_DOWNWARD ? out->width : -out->width;
+/* A walk down a column adds the length of a row, which only a register tells. */
+static uint64_t stride_of(const struct search *search, const struct step *step,
+                          const struct memory_operand *memory) {
+    bool is_sum = step->formula == FORMULA_ADD || step->formula == FORMULA_SUBTRACT;
+    uint8_t moved = step->advances ? step->memory.base : step->target;
+    struct step_operand by = step->advances ? step->advance : step->right;
+    if (!(step->advances || (is_sum && step->left.source == moved)) ||
+        by.source >= STEP_REGISTER_LIMIT || by.source == moved ||
+        (moved != memory->base && moved != memory->index.source))
+        return 0;
+    uint64_t value = step_operand_value(by, search->moment->registers[by.source]);
+    int64_t amount = step->advances || step->result_bytes == 8 ? (int64_t)value : (int32_t)value;
+    if (amount <= -LARGEST_STRIDE || amount >= LARGEST_STRIDE)
+        return 0;
+    return llabs(amount) << (moved == memory->index.source ? memory->index.shift : 0);
 }
 
-/* A walk down a column adds the length of a row, which only a register tells. */
 static uint64_t find_stride(const struct search *search, uint64_t address,
                             const struct memory_operand *memory) {
     uint32_t index;
     roadmap_find(search->roadmap, address, &index);
     uint32_t end = MIN(index + STRIDE_AFTER + 1, roadmap_count(search->roadmap));
-    for (uint32_t i = index - MIN(index, STRIDE_BEFORE); i < end; i++) {
+    uint64_t stride = 0;
+    for (uint32_t i = index - MIN(index, STRIDE_BEFORE); i < end && !stride; i++) {
         struct step step = roadmap_step(search->roadmap, i);
-        if (i > index && step.passage != PASSAGE_ONWARD)
+        if (i > index && step.transfer != TRANSFER_NONE)
             break;
-        if ((step.formula != FORMULA_ADD && step.formula != FORMULA_SUBTRACT) ||
-            step.right >= X86_RIP || step.right == step.target ||
-            (step.target != memory->base && step.target != memory->index))
-            continue;
-        uint64_t value = search->moment->registers[step.right];
-        int64_t amount = step.result_bytes == 8 ? (int64_t)value : (int32_t)value;
-        if (amount > -LARGEST_STRIDE && amount < LARGEST_STRIDE)
-            return llabs(amount) * (step.target == memory->index ? memory->scale : 1);
+        stride = stride_of(search, &step, memory);
     }
-    return 0;
+    return stride;
 }
 
 static void describe(const struct search *search, const struct approach *approach,
@@ -139,7 +155,7 @@ static void describe(const struct search *search, const struct approach *approac
         .touch = step->memory.touch,
     };
     if (step->is_string)
-        describe_string(step, search->moment, true, out);
+        strings_describe(step, search->moment, true, out);
     else
         address_find(&approach->path, approach->access, search->moment, out);
     if (step->is_prefetch && out->kind == STALL_CERTAIN) /* it may reach past its object */
@@ -158,7 +174,7 @@ static bool find_before(const struct search *search, uint32_t index, struct stal
     tallies[0].count = tallies[0].access_count = tallies[1].count = tallies[1].access_count = 0;
     for (size_t i = 0; i < way_count && way_count <= WAY_LIMIT; i++) {
         struct approach approach;
-        if ((search->moment->follows_write && ways[i].is_jump) ||
+        if ((search->moment->is_watched && ways[i].is_jump) ||
             !trace_back(search, ways[i], &approach.path) ||
             (way_count > 1 && approach.path.count > 0 &&
              path_is_refuted(&approach.path, search->moment)))
@@ -179,26 +195,34 @@ static bool find_before(const struct search *search, uint32_t index, struct stal
     return true;
 }
 
-/* A CPU timer's signal for time in the kernel comes on the way out. Intel's CPUs also set the flag
- * when they interrupt a string instruction, but seldom just as it enters a page. */
-static bool is_back_from_fault(const struct step *step, const struct moment *moment) {
-    const uint64_t *registers = moment->registers;
-    return moment->flags & FLAG_RESUME &&
-           (!step->is_repeated || registers[step->memory.base] % SMALLEST_PAGE < LINE_SIZE ||
-            registers[X86_RDI] % SMALLEST_PAGE < LINE_SIZE);
+/* Of a step that has not run yet, and so has all its registers. */
+static bool describe_next(const struct step *step, uint64_t address, const struct moment *moment,
+                          struct stall *out) {
+    const struct memory_operand *memory = &step->memory;
+    if (!memory->touch || memory->is_opaque || memory->has_vector_index ||
+        memory->base >= STEP_REGISTER_LIMIT || (step->is_scalable && memory->displacement))
+        return false;
+    *out = (struct stall){address, moment->registers[memory->base] + memory->displacement,
+                          .is_at_sample = true, .width = memory->width, .touch = memory->touch};
+    if (memory->index.source != SOURCE_NONE)
+        out->address += step_operand_value(memory->index, moment->registers[memory->index.source]);
+    return true;
 }
 
 bool stall_find(struct roadmap *roadmap, uint32_t index, const struct moment *moment,
                 struct stall *out) {
     uint64_t address = roadmap_address(roadmap, index);
     struct step step = roadmap_step(roadmap, index);
-    if (is_back_from_fault(&step, moment))
+    const struct step_machine *machine = roadmap->machine;
+    if (moment->is_watched && machine->traps_before_write)
+        return describe_next(&step, address, moment, out);
+    if (machine == &steps_x86_64 && strings_is_back_from_fault(&step, moment))
         return false;
-    if (step.is_repeated && moment->registers[X86_RCX] != 0) {
+    if (strings_is_unfinished(&step, moment)) {
         *out = (struct stall){address, .is_at_sample = true};
-        describe_string(&step, moment, false, out);
+        strings_describe(&step, moment, false, out);
         return true;
     }
-    return find_before(&(struct search){roadmap, moment, moment->registers[X86_RIP] - address},
-                       index, out);
+    uint64_t bias = moment->registers[machine->register_count] - address;
+    return find_before(&(struct search){roadmap, moment, bias}, index, out);
 }

@@ -6,14 +6,14 @@
 
 /* A thread, as a sample caught it. */
 struct moment {
-    const uint64_t *registers; /* all of enum x86_64_register */
-    uint64_t flags;            /* 0 if they are not known; real ones never are */
+    const uint64_t *registers; /* by DWARF's numbers: the general ones, then the program counter */
+    uint64_t flags;            /* 0 if they are not known */
     uint64_t stack_address;
     struct bytes stack; /* a copy of the part at that address; it may be empty */
     /* Optional: reads the process's memory as it is now, some milliseconds later. */
     bool (*read_late)(void *context, uint64_t address, void *out, size_t size);
     void *context;
-    bool follows_write;  /* a watchpoint caught it, so it came by no jump */
+    bool is_watched;     /* a watchpoint caught it at a write, so it came by no jump */
     bool fuses_branches; /* the CPU takes no interrupt between a comparison and its branch */
 };
 

@@ -13,15 +13,37 @@ static void add_count(struct buffer *text, uint32_t count, const char *thing) {
         buffer_printf(text, "; %u %s%s", count, thing, count > 1 ? "s" : "");
 }
 
+struct widths {
+    unsigned used_bits, offered_bits;
+    bool is_least; /* the vectors are as long as the CPU's, which is not known */
+};
+
+static struct widths find_widths(const struct profile *profile, const struct isa *isa,
+                                 const struct record_loop *loop) {
+    const char *flags = profile_property(profile, PROPERTY_CPU_FLAGS);
+    struct widths widths = {loop->width_bits, isa && flags ? isa->widest_bits(flags) : 0};
+    if (!isa || !isa->scalable_extension)
+        return widths;
+    unsigned scalable_bits = profile_property_number(profile, PROPERTY_SCALABLE_BITS);
+    widths.offered_bits = MAX(widths.offered_bits, scalable_bits);
+    if (strcmp(loop->extension, isa->scalable_extension) == 0) {
+        widths.used_bits = MAX(widths.used_bits, scalable_bits);
+        widths.is_least = scalable_bits == 0;
+    }
+    return widths;
+}
+
 static uint32_t word_facts(struct profile *profile, const struct record_loop *loop,
-                           unsigned offered_bits) {
+                           struct widths widths) {
     AUTO(buffer) struct buffer text = {0};
-    if (loop->width_bits == 0)
+    if (widths.used_bits == 0)
         buffer_append_string(&text, "scalar");
-    else if (loop->width_bits > offered_bits)
-        buffer_printf(&text, "vector, %u bits", loop->width_bits);
+    else if (widths.used_bits > widths.offered_bits)
+        buffer_printf(&text, "vector, %u bits%s", widths.used_bits,
+                      widths.is_least ? " or more" : "");
     else
-        buffer_printf(&text, "vector, %u of the CPU's %u bits", loop->width_bits, offered_bits);
+        buffer_printf(&text, "vector, %u of the CPU's %u bits", widths.used_bits,
+                      widths.offered_bits);
     add_count(&text, loop->width_bits > 0 ? loop->scalar_floats : 0, "one-number operation");
     add_count(&text, loop->divides, "divide");
     add_count(&text, loop->gathers, "gather");
@@ -45,17 +67,18 @@ static void add_loop(struct profile *profile, const struct record_loop *record) 
     struct profile_function host =
         profile->functions.items[profile->scopes.items[record->scope].function];
     const struct isa *isa = isa_of_machine(profile->modules.items[host.module].machine);
-    const char *flags = profile_property(profile, PROPERTY_CPU_FLAGS);
-    unsigned offered_bits = isa && flags ? isa->widest_bits(flags) : 0;
+    struct widths widths = find_widths(profile, isa, record);
+    bool is_narrow = isa && widths.used_bits > 0 && widths.used_bits < widths.offered_bits;
     struct profile_loop loop = {
         .parent = record->parent,
         .scope = record->scope,
         .function = profile->functions.count,
         .extension = interner_add_string(&profile->strings,
                                          record->width_bits > 0 ? record->extension : "Scalar"),
-        .width_bits = record->width_bits,
-        .offered_bits = offered_bits,
-        .facts = word_facts(profile, record, offered_bits),
+        .width_bits = widths.used_bits,
+        .offered_bits = widths.offered_bits,
+        .facts = word_facts(profile, record, widths),
+        .widening = is_narrow ? isa->advise_widening(widths.used_bits) : NULL,
         .scalar_floats = record->scalar_floats,
         .packed_floats = record->packed_floats,
         .has_inner_loops = record->inner_loops > 0,

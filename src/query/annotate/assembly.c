@@ -168,7 +168,17 @@ void assembly_spell(struct assembly_listing *listing, const struct listed *item,
     }
     const struct isa *isa = isa_of(listing, item->module);
     isa->format(isa, &item->instruction, &listing->text);
-    name_target(listing, item, has_blocks);
+    if (!item->instruction.is_partial)
+        name_target(listing, item, has_blocks);
+}
+
+struct error *assembly_check_text(const struct assembly_listing *listing) {
+    vector_each (item, &listing->items) {
+        const struct isa *isa = item->instruction.bytes ? isa_of(listing, item->module) : NULL;
+        if (isa && isa->check_format)
+            return isa->check_format();
+    }
+    return NULL;
 }
 
 /* With the text that the listing holds. */
@@ -234,6 +244,10 @@ struct error *annotate_assembly(struct annotation *annotation, unsigned shown,
         assembly_spell(&listing, item, shown & LIST_BLOCKS);
         add_row(&listing, item, item->entry, table);
     }
+    AUTO(error) struct error *lack = shown & LIST_INSTRUCTIONS ? assembly_check_text(&listing) : NULL;
+    if (lack)
+        table->warning = (struct record_notice){arena_string(&table->arena, lack->message),
+                                                arena_string(&table->arena, lack->hint)};
     table->note = assembly_note_on_skid(annotation->profile, annotation->query->metrics[0]);
     return NULL;
 }

@@ -36,6 +36,9 @@ const struct listed *assembly_jump_target(const struct assembly_listing *listing
 /* Appends the instruction, and the name of what it refers to, to the listing's text. */
 void assembly_spell(struct assembly_listing *listing, const struct listed *item, bool has_blocks);
 
+/* Why some of the instructions cannot be spelled on this machine, or NULL. */
+struct error *assembly_check_text(const struct assembly_listing *listing) MUST_USE;
+
 const char *assembly_note_on_skid(const struct profile *profile, struct metric metric);
 
 enum listing { LIST_INSTRUCTIONS = 1 << 0, LIST_BLOCKS = 1 << 1 };

@@ -1,7 +1,4 @@
 /* Loops of known shapes. They are only compiled. A comment marks the line of each. */
-#include <math.h>
-#include <stdlib.h>
-
 void work(long value);
 void rare(long value) __attribute__((cold));
 
@@ -36,7 +33,7 @@ void dispatch(const unsigned char *code, long n) {
             work(i | 9); /* in a case */
             break;
         default:
-            abort();
+            __builtin_abort();
         }
     }
 }
@@ -54,7 +51,7 @@ void with_cold_part(const long *values, long n) {
 double scalar_sum(const double *values, long n) {
     double sum = 0;
     for (long i = 0; i < n; i++)
-        sum = fabs(values[i]) / (1 - sum) + (double)i;
+        sum = __builtin_fabs(values[i]) / (1 - sum) + (double)i;
     return sum;
 }
 

@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "decode/stall/stall.h"
 #include "unit.h"
+#include "unwind/unwind.h"
 
 #include <dlfcn.h>
 #include <link.h>
@@ -12,6 +13,7 @@
 #include <stdlib.h>
 
 enum { STEP_LIMIT = 12000, RED_ZONE_SIZE = 128, TRAP_FLAG = 1 << 8, WORD_COUNT = 12 };
+enum { LONGEST_INSTRUCTION = 15 };
 
 static struct sample {
     uint64_t registers[UNWIND_REGISTER_COUNT], flags;
@@ -60,11 +62,14 @@ static void work(void) {
 static uint64_t true_address(const struct sample *before) {
     const uint64_t *registers = before->registers;
     struct step step;
-    assert_true(step_decode(bytes_of((void *)registers[X86_RIP], MAX_INSTRUCTION_SIZE), &step));
+    struct bytes code = bytes_of((void *)registers[X86_RIP], LONGEST_INSTRUCTION);
+    assert_true(steps_x86_64.decode((struct code_part){0, code}, &step));
     struct memory_operand memory = step.memory;
-    return memory.displacement + (memory.base == X86_RIP ? step.size : 0) +
-           (memory.base == NO_REGISTER ? 0 : registers[memory.base]) +
-           (memory.index == NO_REGISTER ? 0 : registers[memory.index] * memory.scale);
+    uint8_t index = memory.index.source;
+    return memory.displacement + (index == SOURCE_NONE ? 0 : registers[index] << memory.index.shift) +
+           (memory.base == SOURCE_END    ? registers[X86_RIP] + step.size
+            : memory.base == SOURCE_NONE ? 0
+                                         : registers[memory.base]);
 }
 
 static bool find_stall(const struct unwind_module *tables, const struct elf_image *image,

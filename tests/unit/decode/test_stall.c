@@ -2,6 +2,7 @@
 #include "base/file.h"
 #include "decode/stall/stall.h"
 #include "unit.h"
+#include "unwind/unwind.h"
 
 #include <link.h>
 #include <stdlib.h>
@@ -106,6 +107,7 @@ FRAGMENT(called, "call [rdi]", "");
 FRAGMENT(spilled, "mov rax, [rsp + 8]", "");
 FRAGMENT(framed, "push rbp; mov rbp, rsp; mov rax, [rbp - 8]", "");
 FRAGMENT(frameless, "mov rax, [rbp - 8]", "");
+FRAGMENT(reused, "mov rbp, rsp; mov rbp, rdi; mov rax, [rbp - 8]", "");
 FRAGMENT(constant, "movsd xmm0, [rip + constant_begin]", "");
 FRAGMENT(canary, "mov rax, fs:[0x28]", "");
 TEST(what_is_no_data_of_the_program_is_no_access) {
@@ -116,6 +118,7 @@ TEST(what_is_no_data_of_the_program_is_no_access) {
     assert_no_access(CHARGE(spilled));
     assert_no_access(CHARGE(framed, .rbp = STACK));
     assert_exact(CHARGE(frameless, .rbp = HEAP), HEAP - 8);
+    assert_exact(CHARGE(reused, .rbp = HEAP, .rdi = HEAP), HEAP - 8);
     assert_no_access(CHARGE(constant));
     assert_no_access(CHARGE(canary));
     assert_no_access(CHARGE(load, .rdi = HEAP, .flags = RESUME));
@@ -165,6 +168,7 @@ TEST(where_ways_meet_the_one_that_was_taken_must_be_known) {
 
 FRAGMENT(hashed, "mov rax, rdx; shr rax, 33; and eax, 255; mov rax, [rdi + rax * 8]", "");
 FRAGMENT(copied, "mov rdx, rax; mov rax, [rax + 16]", "");
+FRAGMENT(marked, "mov rdi, rbx; call 1f; mov rax, [rax]", "ret; 1: endbr64; mov rax, rdi; xor edi, edi");
 FRAGMENT(reloaded, "mov rax, [rsp + 8]; mov eax, [rax + rcx * 4]", "");
 FRAGMENT(indexed, "mov rax, [rdi + rax * 8 - 8]", "");
 FRAGMENT(summed, "shl rax, 4; add rax, rdi; mov eax, [rax + 8]", "");
@@ -173,6 +177,7 @@ FRAGMENT(offset, "add rax, rcx; mov eax, [rax]", "");
 TEST(a_register_that_was_overwritten_is_worked_out_again) {
     assert_exact(CHARGE(hashed, .rdi = HEAP, .rdx = UINT64_C(0x105) << 33), HEAP + 40);
     assert_exact(CHARGE(copied, .rdx = HEAP, .rax = OTHER), HEAP + 16);
+    assert_exact(CHARGE(marked, .rbx = HEAP), HEAP);
     assert_exact(CHARGE(reloaded, .rcx = 2, .stack = {0, HEAP}), HEAP + 8);
     assert_in_object(CHARGE(indexed, .rdi = HEAP, .rax = OTHER), HEAP);
     assert_in_object(CHARGE(summed, .rdi = HEAP), HEAP + 8);

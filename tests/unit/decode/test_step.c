@@ -1,6 +1,7 @@
 /* Compares the decoder of accesses with Zydis, on every opcode in every encoding. */
-#include "decode/stall/step.h"
+#include "decode/step.h"
 #include "unit.h"
+#include "unwind/x86_64/encoding.h"
 
 #include <Zydis/Zydis.h>
 
@@ -14,7 +15,7 @@ static size_t known_count, fault_count;
 static uint8_t number_of(ZydisRegister name) {
     ZydisRegister whole = ZydisRegisterGetLargestEnclosing(ZYDIS_MACHINE_MODE_LONG_64, name);
     if (name == ZYDIS_REGISTER_RIP)
-        return X86_RIP;
+        return SOURCE_END;
     if (whole < ZYDIS_REGISTER_RAX || whole > ZYDIS_REGISTER_R15)
         return NO_REGISTER;
     return x86_register(whole - ZYDIS_REGISTER_RAX, whole >= ZYDIS_REGISTER_R8);
@@ -26,8 +27,8 @@ static const char *compare_memory(const struct memory_operand *ours,
                     (theirs->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE ? TOUCH_WRITES : 0);
     if (ours->base != number_of(theirs->mem.base))
         return is_string ? NULL : "base";
-    if (ours->index != number_of(theirs->mem.index) ||
-        (ours->index != NO_REGISTER && ours->scale != theirs->mem.scale))
+    if (ours->index.source != number_of(theirs->mem.index) ||
+        (ours->index.source != NO_REGISTER && 1 << ours->index.shift != theirs->mem.scale))
         return "index";
     if (ours->has_vector_index != (theirs->mem.type == ZYDIS_MEMOP_TYPE_VSIB))
         return "gather";
@@ -71,7 +72,7 @@ static void check(const uint8_t *bytes) {
     struct step step;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, MAX_INSTRUCTION_SIZE,
                                              &decoded.instruction, decoded.operands)) ||
-        !step_decode(bytes_of(bytes, MAX_INSTRUCTION_SIZE), &step) || step.changed == UINT16_MAX)
+        !steps_x86_64.decode((struct code_part){0, bytes_of(bytes, MAX_INSTRUCTION_SIZE)}, &step) || (uint16_t)step.changed == UINT16_MAX)
         return;
     known_count++;
     const char *fault = compare(&step, &decoded);

@@ -1,7 +1,8 @@
 /* What each x86-64 opcode does with its operands, after the manuals' opcode maps. */
 #pragma once
 
-#include "decode/stall/step.h"
+#include "decode/step.h"
+#include "unwind/x86_64/encoding.h"
 
 /* "The operand" is ModRM's register or memory. */
 enum opcode_use {
@@ -18,6 +19,8 @@ enum opcode_use {
     USE_FUSES = 1 << 10,
     USE_PREFETCH = 1 << 11,
     USE_ON_RAX = 1 << 12, /* rax takes the place of the operand */
+    USE_SIGNED = 1 << 13, /* a copy extends the sign */
+    USE_SHIFTS = 1 << 14, /* a copy is of the operand, shifted by the constant */
 };
 
 /* A width is a number of bytes, or one of these. */

@@ -1,5 +1,5 @@
 /* x86 in its 64-bit and 32-bit modes, through Zydis. */
-#include "decode/x86.h"
+#include "decode/x86/decoded.h"
 
 bool x86_decode_fully(const struct isa *isa, const struct instruction *instruction,
                       struct decoded *out) {
@@ -223,7 +223,8 @@ static bool find_table(const struct isa *isa, const instruction_vector *code, si
             source.type == ZYDIS_OPERAND_TYPE_REGISTER) {
             out->address = address_in(isa, code, i, source.reg.value);
             out->entry_size = sizeof(int32_t);
-            out->is_relative = true;
+            out->origin = out->address;
+            out->is_signed = true;
             return out->address != 0;
         }
         if (decoded.is.mnemonic != ZYDIS_MNEMONIC_MOV)
@@ -244,7 +245,15 @@ static unsigned widest_bits(const char *cpu_flags) {
                                         : 0;
 }
 
-#define OPERATIONS x86_read_instruction, describe, format, find_table, widest_bits, x86_assign
+static const char *advise_widening(unsigned width_bits) {
+    return width_bits < 256 ? "try building with -march=native"
+                            : "try -march=native -mprefer-vector-width=512";
+}
+
+#define OPERATIONS                                                                                 \
+    .decode = x86_read_instruction, .describe = describe, .format = format,                        \
+    .find_table = find_table, .widest_bits = widest_bits, .advise_widening = advise_widening,      \
+    .assign = x86_assign
 
 const struct isa isa_x86_64 = {OPERATIONS, 64, X86_64_RSP, X86_64_RBP, X86_64_RAX, X86_64_RDI};
 const struct isa isa_x86 = {OPERATIONS, 32, X86_ESP, X86_EBP, X86_EAX};

@@ -1,6 +1,6 @@
 /* x86 instructions as assignments. */
 #include "decode/assignment.h"
-#include "decode/x86.h"
+#include "decode/x86/decoded.h"
 
 /* 0 for all but the general registers. */
 static uint8_t number_of(const struct isa *isa, ZydisRegister name) {
@@ -88,15 +88,15 @@ static void find_formula(const struct isa *isa, const struct decoded *decoded,
             set(out, FORMULA_MULTIPLY, term_of(isa, &decoded->operands[count - 2]), last);
         return;
     case ZYDIS_MNEMONIC_AND:
-        return set(out, FORMULA_MASK, first, last);
+        return set(out, FORMULA_AND, first, last);
     case ZYDIS_MNEMONIC_XOR:
         if (is_with_itself)
             set(out, FORMULA_COPY, constant(0), last);
         else if (last.kind != TERM_CONSTANT)
-            set(out, FORMULA_MIX, first, last);
+            set(out, FORMULA_XOR, first, last);
         return;
     case ZYDIS_MNEMONIC_CRC32:
-        return set(out, FORMULA_MIX, first, last);
+        return set(out, FORMULA_XOR, first, last);
     default:
         return;
     }

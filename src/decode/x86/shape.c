@@ -2,7 +2,7 @@
  * may be millions of instructions. These have only some thousands of distinct heads: the bytes
  * before any displacement or immediate. A head settles all but the value of the target, so Zydis
  * is asked once, and its answer is remembered. No head is the start of another. */
-#include "decode/x86.h"
+#include "decode/x86/decoded.h"
 
 #include <endian.h>
 #include <stdatomic.h>

@@ -1,57 +1,73 @@
-#include "decode/stall/opcodes.h"
+#include "decode/x86/opcodes.h"
 
-enum { CONDITION_UNKNOWN = 16 };
+#include "base/cursor.h"
 
-static enum passage passage_of(const struct encoding *in) {
+enum { CONDITION_UNKNOWN = 16, LARGEST_TABLE = 4096 };
+
+_Static_assert((int)NO_REGISTER == SOURCE_NONE, "an encoding's registers serve as sources");
+
+static enum transfer transfer_of(const struct encoding *in) {
     if (in->is_vector || in->map > MAP_0F)
-        return PASSAGE_ONWARD;
+        return TRANSFER_NONE;
     switch (in->map << 8 | in->opcode) {
     case 0x70 ... 0x7f:
     case 0xe0 ... 0xe3:
     case 0x180 ... 0x18f:
-        return PASSAGE_BRANCH;
+        return TRANSFER_BRANCH;
     case 0xe9:
     case 0xeb:
-        return PASSAGE_JUMP;
+        return TRANSFER_JUMP;
     case 0xe8:
-        return PASSAGE_CALL;
     case 0xcd: /* system calls */
     case 0x105:
-        return PASSAGE_COMPUTED_CALL;
+        return TRANSFER_CALL;
     case 0xc2 ... 0xc3:
-        return PASSAGE_RETURN;
+        return TRANSFER_RETURN;
     case 0xcc:
     case 0xf4:
     case 0x10b:
     case 0x1b9:
-        return PASSAGE_TRAP;
+        return TRANSFER_STOP;
     case 0xff:
-        return in->extension >> 1 == 1   ? PASSAGE_COMPUTED_CALL
-               : in->extension >> 1 == 2 ? PASSAGE_COMPUTED_JUMP
-                                         : PASSAGE_ONWARD;
+        return in->extension >> 1 == 1   ? TRANSFER_CALL
+               : in->extension >> 1 == 2 ? TRANSFER_COMPUTED_JUMP
+                                         : TRANSFER_NONE;
     default:
-        return PASSAGE_ONWARD;
+        return TRANSFER_NONE;
     }
 }
 
-struct step step_of_passage(const struct encoding *in) {
-    bool is_plain = in->map == MAP_PLAIN;
-    struct step step = {
-        .size = in->size,
-        .passage = passage_of(in),
-        .condition = is_plain && in->opcode >= 0xe0 ? CONDITION_UNKNOWN : in->opcode & 15,
-        .is_padding = !in->is_vector && (is_plain ? in->opcode == 0x90 && !(in->rex & REX_B) &&
-                                                        in->selector != SELECT_F3
-                                                  : in->map == MAP_0F && in->opcode == 0x1f),
-        .distance = (int32_t)in->immediate,
-        .immediate = in->immediate,
-    };
-    step.keeps_flags =
-        step.is_padding || step.passage == PASSAGE_BRANCH || step.passage == PASSAGE_JUMP;
-    return step;
+static bool sets_frame_pointer(const struct encoding *in) {
+    return in->map == MAP_PLAIN &&
+           ((in->opcode == 0x89 && in->reg == X86_RSP && in->direct == X86_RBP) ||
+            (in->opcode == 0x8b && in->reg == X86_RBP && in->direct == X86_RSP));
 }
 
-bool step_may_branch(const struct step *branch, uint64_t flags, bool is_taken) {
+static void read_transfer(const struct encoding *in, struct step *out) {
+    bool is_plain = in->map == MAP_PLAIN;
+    *out = step_of_size(in->size);
+    out->transfer = transfer_of(in);
+    bool jumps = out->transfer == TRANSFER_BRANCH || out->transfer == TRANSFER_JUMP;
+    out->is_direct = jumps || (is_plain && in->opcode == 0xe8);
+    out->condition = is_plain && in->opcode >= 0xe0 ? CONDITION_UNKNOWN : in->opcode & 15;
+    out->distance = (int32_t)in->immediate;
+    out->is_padding = !in->is_vector && (is_plain ? in->opcode == 0x90 && !(in->rex & REX_B) &&
+                                                        in->selector != SELECT_F3
+                                                  : in->map == MAP_0F && in->opcode == 0x1f);
+    out->sets_frame_pointer = sets_frame_pointer(in);
+    out->keeps_flags = out->is_padding || jumps;
+    out->immediate = in->immediate;
+}
+
+static bool skim(struct code_part code, struct step *out) {
+    struct encoding in;
+    if (!x86_read_encoding(code.bytes, &in))
+        return false;
+    read_transfer(&in, out);
+    return true;
+}
+
+static bool may_branch(const struct step *branch, uint64_t flags, bool is_taken) {
     bool carry = flags & 1, parity = flags >> 2 & 1, zero = flags >> 6 & 1, sign = flags >> 7 & 1;
     bool overflow = flags >> 11 & 1, less = sign != overflow;
     const bool holds[] = {overflow, carry, zero, carry || zero, sign, parity, less, less || zero};
@@ -85,9 +101,8 @@ static uint8_t width_of(const struct encoding *in, uint8_t width) {
 static struct memory_operand memory_of(const struct encoding *in, const struct opcode *opcode) {
     bool is_gather = opcode->use & USE_GATHER;
     struct memory_operand memory = {
-        .base = in->is_at_fixed_address ? X86_RIP : in->base,
-        .index = is_gather ? NO_REGISTER : in->index,
-        .scale = in->scale,
+        .base = in->is_at_fixed_address ? SOURCE_END : in->base,
+        .index = {is_gather ? SOURCE_NONE : in->index, .shift = (int8_t)__builtin_ctz(in->scale)},
         .width = width_of(in, in->is_broadcast ? WIDTH_BY_W : opcode->width),
         .touch = (opcode->use & USE_READS ? TOUCH_READS : 0) |
                  (opcode->use & USE_WRITES ? TOUCH_WRITES : 0),
@@ -126,7 +141,12 @@ static uint8_t whole_register(const struct encoding *in, uint8_t number, bool is
     return number;
 }
 
-static uint16_t bit_of(uint8_t number) { return number == NO_REGISTER ? 0 : 1 << number; }
+static void shift_operand(const struct encoding *in, uint8_t operand, struct step *out) {
+    enum { LEFT = 4 };
+    int count = (uint8_t)in->immediate % (8 * out->result_bytes);
+    out->right.source = operand;
+    out->right.shift = (int8_t)(in->extension == LEFT ? count : -count);
+}
 
 static void read_registers(const struct encoding *in, const struct opcode *opcode,
                            struct step *out) {
@@ -138,18 +158,21 @@ static void read_registers(const struct encoding *in, const struct opcode *opcod
     uint8_t reg = whole_register(in, in->reg, is_all_bytes);
     uint8_t own = whole_register(in, x86_register(in->opcode, in->rex & REX_B), is_all_bytes);
     bool sets_direct = use & USE_WRITES && !(use & USE_VECTOR);
-    out->changed = opcode->changed | (sets_direct ? bit_of(direct) : 0) |
-                   (use & USE_SETS_REG ? bit_of(reg) : 0) | (use & USE_SETS_OWN ? bit_of(own) : 0) |
-                   (use & USE_SETS_THIRD ? bit_of(in->third) : 0);
+    out->changed = opcode->changed | (sets_direct ? step_bit(direct) : 0) |
+                   (use & USE_SETS_REG ? step_bit(reg) : 0) | (use & USE_SETS_OWN ? step_bit(own) : 0) |
+                   (use & USE_SETS_THIRD ? step_bit(in->third) : 0);
 
-    uint8_t operand = in->is_in_memory ? OPERAND_MEMORY : direct;
+    uint8_t operand = in->is_in_memory ? SOURCE_MEMORY : direct;
     out->target = use & USE_SETS_REG ? reg : use & USE_SETS_OWN ? own : direct;
-    out->left = use & USE_IMMEDIATE ? operand : out->target;
-    out->right = use & USE_IMMEDIATE                 ? OPERAND_IMMEDIATE
+    out->left.source = use & USE_IMMEDIATE ? operand : out->target;
+    out->right.source = use & USE_IMMEDIATE                 ? SOURCE_IMMEDIATE
                  : use & (USE_SETS_REG | USE_ON_RAX) ? operand
                                                      : reg;
     out->result_bytes = operand_bytes(in);
-    out->right_bytes = width;
+    out->right.bits = width < 8 ? 8 * width : 0;
+    out->right.is_signed = use & USE_SIGNED;
+    if (use & USE_SHIFTS)
+        shift_operand(in, operand, out);
     if (out->target != NO_REGISTER && out->result_bytes >= 4 && !is_all_bytes && direct == named)
         out->formula = opcode->formula;
 }
@@ -157,10 +180,10 @@ static void read_registers(const struct encoding *in, const struct opcode *opcod
 static void move_stack_pointer(uint8_t from, int64_t distance, struct step *out) {
     out->formula = FORMULA_ADD;
     out->target = X86_RSP;
-    out->left = from;
-    out->right = OPERAND_IMMEDIATE;
+    out->left.source = from;
+    out->right = (struct step_operand){SOURCE_IMMEDIATE};
     out->immediate = distance;
-    out->result_bytes = out->right_bytes = 8;
+    out->result_bytes = 8;
 }
 
 /* Those whose formula has a constant that the instruction does not hold. */
@@ -182,7 +205,7 @@ static void read_implied(const struct encoding *in, struct step *out) {
         break;
     }
     if (in->opcode == 0x98)
-        out->right_bytes = out->result_bytes / 2;
+        out->right.bits = 8 * out->result_bytes / 2;
     if (in->opcode == 0xff)
         out->immediate = 1;
     out->stores_right = in->opcode == 0x89 && in->is_in_memory;
@@ -192,16 +215,16 @@ static bool is_vector_move(const struct encoding *in) {
     return in->map == MAP_0F && in->opcode && strchr("\x10\x11\x28\x29\x6f\x7f", in->opcode);
 }
 
-bool step_decode(struct bytes code, struct step *out) {
+static bool decode(struct code_part code, struct step *out) {
     struct encoding in;
     struct opcode opcode;
-    if (!x86_read_encoding(code, &in))
+    if (!x86_read_encoding(code.bytes, &in))
         return false;
-    *out = step_of_passage(&in);
+    read_transfer(&in, out);
     if (out->is_padding)
         return true;
     if (!opcode_find(&in, &opcode)) {
-        out->changed = UINT16_MAX;
+        out->changed = UINT32_MAX;
         return true;
     }
     if (opcode.use & USE_STRING)
@@ -210,10 +233,49 @@ bool step_decode(struct bytes code, struct step *out) {
         out->memory = memory_of(&in, &opcode);
     out->may_fuse = opcode.use & USE_FUSES && !in.is_at_fixed_address;
     out->is_prefetch = opcode.use & USE_PREFETCH;
-    out->keeps_flags |=
-        (opcode.formula != FORMULA_NONE && opcode.formula < FORMULA_ADD) || is_vector_move(&in);
+    out->keeps_flags |= opcode.formula == FORMULA_ADDRESS || is_vector_move(&in) ||
+                        (opcode.formula == FORMULA_COPY && !(opcode.use & USE_SHIFTS));
     read_registers(&in, &opcode, out);
     if (in.map == MAP_PLAIN)
         read_implied(&in, out);
     return true;
 }
+
+/* Reading too far does no harm: it only leaves a few more samples undecided. */
+static void read_table(const struct elf_image *image, uint64_t address, bool is_absolute,
+                       case_vector *out) {
+    struct cursor cursor = cursor_over(elf_image_bytes_at(image, address));
+    for (size_t count = 0; count < LARGEST_TABLE && cursor_left(&cursor) > 0; count++) {
+        uint64_t target =
+            is_absolute ? cursor_u64(&cursor) : address + (int32_t)cursor_u32(&cursor);
+        uint64_t offset;
+        if (!elf_image_offset_of(image, target, &offset))
+            return;
+        vector_push(out, target);
+    }
+}
+
+/* Any address that the function takes, or indexes words at, may be that of a table. */
+static void find_cases(const struct elf_image *image, struct code_part function, case_vector *out) {
+    enum { LEA = 0x8d };
+    for (struct encoding in; x86_read_encoding(function.bytes, &in);) {
+        function = code_after(function, in.size);
+        if (in.is_at_fixed_address && in.map == MAP_PLAIN && in.opcode == LEA) {
+            read_table(image, function.address + in.displacement, false, out);
+            read_table(image, function.address + in.displacement, true, out);
+        } else if (in.base == NO_REGISTER && in.scale == sizeof(uint64_t)) {
+            read_table(image, in.displacement, true, out);
+        }
+    }
+}
+
+const struct step_machine steps_x86_64 = {
+    decode,
+    skim,
+    may_branch,
+    find_cases,
+    .register_count = X86_RIP,
+    .stack_pointer = X86_RSP,
+    .frame_pointer = X86_RBP,
+    .red_zone_size = 128,
+};

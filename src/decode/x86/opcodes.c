@@ -1,4 +1,4 @@
-#include "decode/stall/opcodes.h"
+#include "decode/x86/opcodes.h"
 
 #include "base/macros.h"
 
@@ -35,7 +35,7 @@ enum {
 static const struct opcode plain[] = {
     {0x50, 0x57, .changed = RSP},                                           /* push */
     {0x58, 0x5f, ANY, 8, USE_SETS_OWN, .changed = RSP},                     /* pop */
-    {0x63, 0x63, ANY, 4, LOAD, FORMULA_COPY_SIGNED},
+    {0x63, 0x63, ANY, 4, LOAD | USE_SIGNED, FORMULA_COPY},
     {0x68, 0x68, .changed = RSP},
     {0x6a, 0x6a, .changed = RSP},
     {0x69, 0x6b, ANY, WIDTH_OPERAND, LOAD | USE_IMMEDIATE, FORMULA_MULTIPLY},
@@ -47,7 +47,7 @@ static const struct opcode plain[] = {
     {0x8d, 0x8d, ANY, 0, USE_SETS_REG, FORMULA_ADDRESS},
     {0x8f, 0x8f, EXTENSION(0), 0, WRITE, .changed = RSP},
     {0x90, 0x97, ANY, 8, USE_SETS_OWN, .changed = RAX},                     /* xchg */
-    {0x98, 0x98, ANY, 4, UPDATE | USE_ON_RAX, FORMULA_COPY_SIGNED},
+    {0x98, 0x98, ANY, 4, UPDATE | USE_ON_RAX | USE_SIGNED, FORMULA_COPY},
     {0x99, 0x99, .changed = RDX},
     {0x9c, 0x9d, .changed = RSP},
     {0xa4, 0xa7, ANY, WIDTH_PAIRED, READ | USE_STRING, .changed = RSI | RDI | RCX},
@@ -57,9 +57,8 @@ static const struct opcode plain[] = {
     {0xae, 0xaf, ANY, WIDTH_PAIRED, READ | USE_STRING, .changed = RDI | RCX},
     {0xb0, 0xb7, ANY, 1, USE_SETS_OWN},
     {0xb8, 0xbf, ANY, WIDTH_OPERAND, USE_SETS_OWN | USE_IMMEDIATE, FORMULA_COPY},
-    {0xc0, 0xc1, EXTENSION(4), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, FORMULA_SHIFT_LEFT},
-    {0xc0, 0xc1, EXTENSION(5), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, FORMULA_SHIFT_RIGHT},
-    {0xc0, 0xc1, EXTENSION(7), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, FORMULA_SHIFT_SIGNED},
+    {0xc0, 0xc1, EXTENSION(4) | EXTENSION(5), WIDTH_PAIRED, UPDATE | USE_SHIFTS, FORMULA_COPY},
+    {0xc0, 0xc1, EXTENSION(7), WIDTH_PAIRED, UPDATE | USE_SHIFTS | USE_SIGNED, FORMULA_COPY},
     {0xc0, 0xc1, ANY, WIDTH_PAIRED, UPDATE},
     {0xc3, 0xc3, .changed = RSP},                                           /* ret */
     {0xc6, 0xc7, EXTENSION(0), WIDTH_PAIRED, WRITE | USE_IMMEDIATE, FORMULA_COPY},
@@ -127,8 +126,8 @@ static const struct opcode after_0f[] = {
     {0xb8, 0xb8, ANY, WIDTH_OPERAND, LOAD},                                 /* popcnt */
     {0xba, 0xbb, ANY, WIDTH_OPERAND, UPDATE},
     {0xbc, 0xbd, ANY, WIDTH_OPERAND, LOAD},
-    {0xbe, 0xbe, ANY, 1, LOAD, FORMULA_COPY_SIGNED},
-    {0xbf, 0xbf, ANY, 2, LOAD, FORMULA_COPY_SIGNED},
+    {0xbe, 0xbe, ANY, 1, LOAD | USE_SIGNED, FORMULA_COPY},
+    {0xbf, 0xbf, ANY, 2, LOAD | USE_SIGNED, FORMULA_COPY},
     {0xc0, 0xc1, ANY, WIDTH_PAIRED, UPDATE | USE_SETS_REG},                 /* xadd */
     {0xc2, 0xc2, ANY, WIDTH_BY_SELECTOR, VECTOR_READ},
     {0xc3, 0xc3, ANY, WIDTH_BY_W, WRITE},                                   /* movnti */
@@ -221,8 +220,8 @@ static struct opcode make(uint8_t width, uint16_t use) {
 
 /* Eight operations, each in the same six forms and in a group with a constant. */
 static struct opcode find_arithmetic(const struct encoding *in) {
-    static const uint8_t formulas[] = {FORMULA_ADD, FORMULA_OR,       FORMULA_NONE, FORMULA_NONE,
-                                       FORMULA_AND, FORMULA_SUBTRACT, FORMULA_XOR,  FORMULA_NONE};
+    static const uint8_t formulas[] = {FORMULA_ADD, FORMULA_OR,       FORMULA_OTHER, FORMULA_OTHER,
+                                       FORMULA_AND, FORMULA_SUBTRACT, FORMULA_XOR,  FORMULA_OTHER};
     enum { COMPARE = 7 };
     bool is_in_group = in->opcode >= 0x80;
     unsigned operation = is_in_group ? in->extension : in->opcode >> 3;
@@ -249,6 +248,8 @@ static bool find_in_0f(const struct encoding *in, struct opcode *out) {
     else if ((in->opcode == 0x12 && in->selector == SELECT_F2 && in->vector_bytes > 16) ||
              (in->opcode == 0xe6 && in->is_evex && is_wide)) /* vmovddup, vcvtqq2pd */
         *out = make(WIDTH_VECTOR, VECTOR_READ);
+    else if (in->opcode == 0x1e && in->extension == 7) /* endbr64 */
+        *out = make(0, 0);
     else if (in->opcode == 0xba && in->extension == 4) /* bt */
         *out = make(WIDTH_OPERAND, READ);
     else if (in->opcode == 0xc7 && in->extension == 1) /* cmpxchg16b */

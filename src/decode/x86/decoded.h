@@ -1,4 +1,4 @@
-/* What the files for x86 share. */
+/* What the files that read x86 through Zydis share. */
 #pragma once
 
 #include "decode/isa.h"
