@@ -14,6 +14,7 @@ add_project_arguments(
 architecture = host_machine.cpu_family()
 assert(architecture in ['x86_64', 'aarch64'], 'Attune runs on x86-64 and aarch64')
 
+fuzzing_args = get_option('fuzzers') ? ['-fsanitize=fuzzer-no-link'] : []
 source_root = include_directories('src')
 embed = [import('python').find_installation(), files('tools/embed.py')]
 

@@ -24,6 +24,14 @@ def checksum(data):
     return xxh3(data, ctypes.c_size_t(len(data))) % 2**32
 
 
+def chunk_edges(data):
+    """Where the file's header ends, and each chunk."""
+    edges = [16]
+    while edges[-1] < len(data):
+        edges.append(edges[-1] + 40 + struct.unpack_from("<I", data, edges[-1] + 8)[0])
+    return edges
+
+
 def chunks(data):
     assert data[:16] == b"\x89ATTUNE\n" + struct.pack("<Ii", 1, ~1)
     decompress = ctypes.CDLL("libzstd.so.1").ZSTD_decompress

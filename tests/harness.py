@@ -16,6 +16,11 @@ import pytest
 
 TESTS = Path(__file__).resolve().parent
 ATTUNE = Path(os.environ.get("ATTUNE_BUILD", TESTS.parent / "build")).resolve() / "attune"
+SANITIZED = TESTS.parent / "build-sanitized"
+SANITIZER_OPTIONS = {
+    "ASAN_OPTIONS": "max_malloc_fill_size=65536:quarantine_size_mb=32:malloc_context_size=8",
+    "UBSAN_OPTIONS": "halt_on_error=1:abort_on_error=1:print_stacktrace=1",
+}
 WORKLOADS = TESTS / "workloads"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 TIMEOUT_S = 180

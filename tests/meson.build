@@ -2,6 +2,7 @@ cmocka = dependency('cmocka', required: false)
 if cmocka.found()
     subdir('unit')
 endif
+subdir('fuzz')
 executable('cores_tool', 'cores_tool.c', dependencies: pmu_dep)
 executable('rings_tool', 'rings_tool.c', dependencies: collect_dep)
 executable('stalls_tool', 'stalls_tool.c', dependencies: stall_dep)

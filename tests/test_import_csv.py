@@ -5,6 +5,7 @@ import shutil
 import socket
 
 import pytest
+from format_reader import chunk_edges
 from harness import Result
 from summaries import summary_lines
 from timed_traces import OUTSIDE, Annotated, table
@@ -136,8 +137,10 @@ def test_a_file_makes_a_result_of_its_own(attune):
 def test_a_damaged_import_is_reported_and_can_be_made_again(attune, result):
     add(result, CLEAN)
     [path] = result.path.glob("import-*")
-    path.write_bytes(path.read_bytes()[:-5])
-    assert "damaged" in attune.run("report", "-r", result.path).stderr
+    whole = path.read_bytes()
+    for size in [0, *chunk_edges(whole)[:-1], len(whole) - 5]:
+        path.write_bytes(whole[:size])
+        assert "damaged" in attune.run("report", "-r", result.path).stderr, size
     add(result, CLEAN)
     assert table(result, "task") == TASKS
 

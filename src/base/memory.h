@@ -15,6 +15,9 @@ void *memory_resize(void *block, size_t count, size_t item_size) __attribute__((
  * written. A size of 0 frees the block, which free() must not be given. */
 void *memory_resize_sparse(void *block, size_t old_size, size_t size);
 
+/* Zeroes a part of a block from the heap. A large part then takes no memory until it is written. */
+void memory_clear(void *part, size_t size);
+
 #define NEW(type) ((type *)memory_alloc(1, sizeof(type)))
 #define NEW_ARRAY(type, count) ((type *)memory_alloc(count, sizeof(type)))
 

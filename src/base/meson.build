@@ -1,4 +1,4 @@
-base_uses = [declare_dependency(include_directories: source_root), dependency('libxxhash'),
+base_uses = [declare_dependency(include_directories: source_root, compile_args: fuzzing_args), dependency('libxxhash'),
              dependency('threads')]
 base_sources = files(
     'arena.c',

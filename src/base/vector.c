@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#include <string.h>
-
 void *vector_grow_(void *items, size_t *capacity, size_t wanted, size_t item_size) {
     *capacity = MAX(wanted, MAX(2 * *capacity, 8));
     return memory_resize(items, *capacity, item_size);
@@ -14,7 +12,7 @@ void *vector_resize_(void *items, size_t *count, size_t *capacity, size_t wanted
     if (wanted > *capacity)
         items = vector_grow_(items, capacity, wanted, item_size);
     if (wanted > *count)
-        memset((char *)items + *count * item_size, 0, (wanted - *count) * item_size);
+        memory_clear((char *)items + *count * item_size, (wanted - *count) * item_size);
     *count = wanted;
     return items;
 }

@@ -6,7 +6,9 @@
 
 #include <errno.h>
 #include <fts.h>
+#include <inttypes.h>
 #include <sys/file.h>
+#include <xxhash.h>
 
 static bool names_file_of_result(const char *name) {
     AUTO(free) char *last = last_part_of(name);
@@ -148,6 +150,11 @@ void result_list_parts(const char *path, rank_list *ranks) {
 char *result_part_path(const char *path, uint32_t rank) {
     AUTO(free) char *name = string_format(RESULT_PART_PREFIX "%u", rank);
     return path_in(path, name);
+}
+
+char *result_import_name(struct bytes contents) {
+    return string_format(RESULT_IMPORT_PREFIX "%016" PRIx64,
+                         (uint64_t)XXH3_64bits(contents.data, contents.size));
 }
 
 static bool is_trace_locked(const char *path) {

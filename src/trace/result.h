@@ -68,6 +68,9 @@ void result_list_parts(const char *path, rank_list *ranks);
 /* For the caller to free. */
 char *result_part_path(const char *path, uint32_t rank);
 
+/* What the file of an import with these contents is called. For the caller to free. */
+char *result_import_name(struct bytes contents);
+
 /* Also while one of its parts is. */
 bool result_is_recording(const char *path);
 

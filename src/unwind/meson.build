@@ -21,5 +21,5 @@ unwind_sources = unwind_sources_for[architecture]
 # Later folders use the x86 decoder on any host.
 unwind_library = static_library('unwind', unwind_sources,
                                 architecture == 'x86_64' ? [] : x86_decoder,
-                                include_directories: source_root)
+                                include_directories: source_root, c_args: fuzzing_args)
 unwind_dep = declare_dependency(link_with: unwind_library, include_directories: source_root)

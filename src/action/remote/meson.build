@@ -15,13 +15,17 @@ else
     endforeach
 endif
 
-recorder = executable(
-    'attune-recorder', recorder_sources, objects: recorder_objects,
-    include_directories: source_root, link_args: ['-static', '-s', '-Wl,--gc-sections'],
-    dependencies: [dependency('libxxhash', static: true), dependency('libzstd', static: true),
-                   dependency('libdeflate', static: true), dependency('threads'),
-                   cc.find_library('m')],
-    override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pie=false'])
+if get_option('fuzzers') # it would double the time of that build, which has no use for it
+    recorder = configure_file(output: 'no-recorder', command: ['true'], capture: true)
+else
+    recorder = executable(
+        'attune-recorder', recorder_sources, objects: recorder_objects,
+        include_directories: source_root, link_args: ['-static', '-s', '-Wl,--gc-sections'],
+        dependencies: [dependency('libxxhash', static: true), dependency('libzstd', static: true),
+                       dependency('libdeflate', static: true), dependency('threads'),
+                       cc.find_library('m')],
+        override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pie=false'])
+endif
 
 embedded_recorder = static_library('embedded-recorder', custom_target(
     input: recorder, output: 'embedded_recorder.c',

@@ -10,7 +10,6 @@
 #include "trace/result.h"
 
 #include <inttypes.h>
-#include <xxhash.h>
 
 /* Of tasks and counters, for which a sheet names none. */
 #define DOMAIN_NAME "Imported"
@@ -231,8 +230,7 @@ struct error *sheet_merge(struct sheet *sheet, const char *result_path, bool *is
     TRY(add_entries(&run, sheet));
     AUTO(buffer) struct buffer file = {0};
     trace_writer_flush(run.recorder.writer, &file);
-    AUTO(free) char *name = string_format(RESULT_IMPORT_PREFIX "%016" PRIx64,
-                                          (uint64_t)XXH3_64bits(file.data, file.size));
+    AUTO(free) char *name = result_import_name(buffer_bytes(&file));
     AUTO(free) char *path = string_format("%s/%s", result_path, name);
     *is_new = access(path, F_OK) != 0;
     return result_store_file(result_path, name, buffer_bytes(&file));

@@ -47,24 +47,24 @@ static struct core_model *find_model(const struct catalogue *catalogue, const ch
     return NULL;
 }
 
-static void add_fact(const struct model_fact **facts, struct model_fact fact, struct arena *arena) {
+static void add_fact(struct catalogue *catalogue, const struct model_fact **facts, struct model_fact fact) {
+    catalogue->mention_count++;
     fact.earlier = *facts;
-    *facts = arena_copy(arena, &fact, sizeof fact);
+    *facts = arena_copy(&catalogue->arena, &fact, sizeof fact);
 }
 
 /* Puts a list's facts, in their order, after those that are there. */
-static void add_facts(const struct model_fact **facts, const struct model_fact *more,
-                      struct arena *arena) {
+static void add_facts(struct catalogue *catalogue, const struct model_fact **facts, const struct model_fact *more) {
     AUTO(vector) VECTOR(struct model_fact) list = {0};
     for (; more; more = more->earlier)
         vector_push(&list, *more);
     while (list.count > 0)
-        add_fact(facts, list.items[--list.count], arena);
+        add_fact(catalogue, facts, list.items[--list.count]);
 }
 
 /* What is said again replaces the earlier value, and keeps the earlier facts. */
-static struct model_entry *merge(struct core_model *model, struct model_entry entry,
-                                 struct arena *arena) {
+static struct model_entry *merge(struct catalogue *catalogue, struct core_model *model, struct model_entry entry) {
+    catalogue->mention_count++;
     vector_each (own, &model->entries) {
         if (strcasecmp(own->name, entry.name) != 0)
             continue;
@@ -73,7 +73,7 @@ static struct model_entry *merge(struct core_model *model, struct model_entry en
         own->is_users = entry.terms || entry.formula ? entry.is_users : own->is_users;
         own->terms = entry.terms ?: own->terms;
         own->formula = entry.formula ?: own->formula;
-        add_facts(&own->facts, entry.facts, arena);
+        add_facts(catalogue, &own->facts, entry.facts);
         return own;
     }
     vector_push(&model->entries, entry);
@@ -97,7 +97,7 @@ static struct error *read_entry(struct reader *reader, enum entry_kind kind, cha
         entry.terms = trimmed(rest);
     else if (rest)
         TRY(formula_parse(rest, arena, &entry.formula));
-    reader->facts = &merge(reader->model, entry, arena)->facts;
+    reader->facts = &merge(reader->catalogue, reader->model, entry)->facts;
     return NULL;
 }
 
@@ -117,16 +117,15 @@ static struct error *read_cpu(struct reader *reader, const char *name, bool is_p
 
 /* It takes the other's entries, and of its facts those that do not tell it apart. */
 static struct error *read_like(struct reader *reader, const char *name) {
-    struct arena *arena = &reader->catalogue->arena;
     const struct core_model *other = find_model(reader->catalogue, name);
     if (!other || other == reader->model)
         return error_new(ERROR_FORMAT, "no other cpu '%s' is defined before this line", name);
     vector_each (entry, &other->entries)
-        merge(reader->model, *entry, arena);
+        merge(reader->catalogue, reader->model, *entry);
     static const char *const keys[] = {"pmu", "counters", "counters-without-smt"};
     for (size_t i = 0; i < COUNT_OF(keys); i++)
         if (fact_find(other->facts, keys[i]) && !fact_find(reader->model->facts, keys[i]))
-            add_fact(&reader->model->facts, *fact_find(other->facts, keys[i]), arena);
+            add_fact(reader->catalogue, &reader->model->facts, *fact_find(other->facts, keys[i]));
     reader->facts = &reader->model->facts;
     return NULL;
 }
@@ -136,7 +135,7 @@ static struct error *read_values(struct reader *reader, const struct fact_rule *
         const char *value = trimmed(strsep(&rest, rule->is_list ? "," : ""));
         if (rule->check)
             TRY(rule->check(value));
-        add_fact(reader->facts, (struct model_fact){rule->key, value}, &reader->catalogue->arena);
+        add_fact(reader->catalogue, reader->facts, (struct model_fact){rule->key, value});
     }
     return NULL;
 }
@@ -169,6 +168,14 @@ static struct error *read_clause(struct reader *reader, const char *word, char *
     return read_fact(reader, word, rest);
 }
 
+static struct error *check_limits(const struct reader *reader) {
+    if (MAX(reader->model->entries.count, reader->catalogue->models.count) > MODEL_ENTRY_LIMIT)
+        return error_new(ERROR_FORMAT, "there are more than %d names", MODEL_ENTRY_LIMIT);
+    if (reader->catalogue->mention_count > MODEL_MENTION_LIMIT)
+        return error_hint(error_new(ERROR_FORMAT, "there are more than %d statements, with those that `like` copies", MODEL_MENTION_LIMIT), "see that no two cpus are each like the other");
+    return NULL;
+}
+
 /* A semicolon stands for a new line, except in prose. */
 static struct error *read_line(struct reader *reader, char *line) {
     while (line && *(line = trimmed(line)) && *line != '#') {
@@ -176,6 +183,7 @@ static struct error *read_line(struct reader *reader, char *line) {
         bool is_prose = strcasecmp(word, "help") == 0 || strcasecmp(word, "advice") == 0;
         char *rest = strsep(&line, is_prose ? "" : ";") ?: word + strlen(word);
         TRY(read_clause(reader, word, trimmed(rest)));
+        TRY(check_limits(reader));
     }
     return NULL;
 }
@@ -205,8 +213,6 @@ struct error *catalogue_read(struct catalogue *catalogue, struct bytes text, con
     for (size_t last = 0; rest;) {
         size_t number = last + 1;
         struct error *error = read_line(&reader, take_line(&rest, &last));
-        if (!error && MAX(reader.model->entries.count, catalogue->models.count) > MODEL_ENTRY_LIMIT)
-            error = error_new(ERROR_FORMAT, "there are more than %d names", MODEL_ENTRY_LIMIT);
         if (error)
             return error_wrap(error, "%s, line %zu", origin, number);
     }
@@ -218,7 +224,7 @@ const struct core_model *catalogue_choose(struct catalogue *catalogue, const cha
     if (!model || model->is_part)
         return NULL;
     vector_each (entry, &catalogue->common.entries)
-        merge(model, *entry, &catalogue->arena);
+        merge(catalogue, model, *entry);
     return model;
 }
 

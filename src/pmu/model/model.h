@@ -8,6 +8,8 @@
 #include "pmu/model/formula.h"
 
 enum { MODEL_TEXT_LIMIT = 1 << 20, MODEL_ENTRY_LIMIT = 4096 };
+/* Of entries and facts in all, with the copies that `like` makes, which could multiply without end. */
+enum { MODEL_MENTION_LIMIT = 1 << 16 };
 
 enum entry_kind {
     ENTRY_EVENT,
@@ -35,6 +37,7 @@ struct catalogue {
     VECTOR(struct core_model *) models;
     struct core_model common; /* what stood before any `cpu`; `catalogue_choose` adds it to each */
     bool has_built_in;        /* so what is read next is a user's */
+    size_t mention_count;
     struct arena arena;
 };
 

@@ -182,8 +182,8 @@ static bool read_import(struct loader *loader, const char *path) {
         else
             loader_read_timed(loader, &record);
     }
-    struct trace_damage damage = trace_reader_damage(reader);
-    return damage.damaged_bytes + damage.cut_bytes == 0;
+    AUTO(free) char *name = result_import_name(file.bytes); /* a cut between chunks shows only so */
+    return strcmp(name, basename(path)) == 0;
 }
 
 static int is_import(const struct dirent *entry) {

@@ -1,6 +1,8 @@
 /* Each container against a plain array that does the same job slowly. */
 #include "unit.h"
 
+#include <sys/mman.h>
+
 #include "base/interner.h"
 #include "base/map.h"
 #include "base/range_table.h"
@@ -124,6 +126,21 @@ TEST(a_vector_can_push_its_own_item_while_it_grows) {
     assert_int_equal(numbers.items[2], 0);
 }
 
+TEST(a_leap_of_a_vector_is_zeroed_and_takes_no_memory) {
+    enum { OLD = (5 << 20) + 3, FAR = 100 << 20 };
+    AUTO(vector) VECTOR(uint8_t) bytes = {0};
+    vector_reserve(&bytes, FAR);
+    memset(bytes.items, 1, OLD + 1);
+    bytes.count = 5;
+    vector_resize(&bytes, OLD);
+    assert_ptr_equal(memchr(bytes.items + 4, 0, OLD), bytes.items + 5);
+    assert_ptr_equal(memchr(bytes.items + 5, 1, OLD), bytes.items + OLD);
+    vector_resize(&bytes, FAR);
+    uint8_t *middle = bytes.items + FAR / 2, is_resident;
+    assert_int_equal(mincore(middle - (uintptr_t)middle % getpagesize(), 1, &is_resident), 0);
+    assert_false(is_resident & 1);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(map_agrees_with_an_array),
@@ -131,6 +148,7 @@ int main(void) {
         cmocka_unit_test(equal_bytes_get_one_id_and_never_move),
         cmocka_unit_test(arena_blocks_are_aligned_zeroed_and_apart),
         cmocka_unit_test(a_vector_can_push_its_own_item_while_it_grows),
+        cmocka_unit_test(a_leap_of_a_vector_is_zeroed_and_takes_no_memory),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
