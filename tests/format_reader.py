@@ -27,7 +27,7 @@ def checksum(data):
 def chunk_edges(data):
     """Where the file's header ends, and each chunk."""
     edges = [16]
-    while edges[-1] < len(data):
+    while edges[-1] + 40 <= len(data):
         edges.append(edges[-1] + 40 + struct.unpack_from("<I", data, edges[-1] + 8)[0])
     return edges
 

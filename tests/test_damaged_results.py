@@ -2,11 +2,17 @@
 
 import fcntl
 import random
+import re
 
+import fuzz_seeds
 import pytest
+from format_reader import chunk_edges, read_records
+from harness import Result
+from jobs import Job
 from traces import Trace, result_from_text
 
 SECONDS = 6
+LISTING = "hotspots", "-source-object", "function=main"
 
 
 @pytest.fixture
@@ -40,6 +46,66 @@ def test_every_prefix_gives_the_seconds_that_it_holds(result):
         assert times == [(f"f{second}", 1) for second in range(len(times))]
         counts.append(len(times))
     assert counts == sorted(counts) and set(counts) == set(range(SECONDS + 1))
+
+
+def cuts(data):
+    """At, just before and just after the edge of each chunk, and at some seeded places."""
+    sizes = {edge + step for edge in chunk_edges(data) for step in (-1, 0, 1)}
+    sizes |= {0, *random.Random(len(data)).sample(range(len(data)), 8)}
+    return sorted(size for size in sizes if size < len(data))
+
+
+def cpu_seconds(path, data):
+    """Of the chunks that are whole, by the reader that is written from the manual."""
+    if len(data) < 16:
+        return 0
+    path.write_bytes(data[: max(edge for edge in chunk_edges(data) if edge <= len(data))])
+    records = read_records(path)
+    return sum(fields["weight_ns"] for kind, fields in records if kind == "sample") / 1e9
+
+
+def made(attune, maker):
+    """A result from one of the writers that there are."""
+    path = attune.new_result_path()
+    if maker == "collect":
+        target = attune.build("workloads/locks.c")
+        return attune.collect(target, analysis="threading", options=["-duration=0.6"]).path
+    if maker == "job":
+        return Job(2).work("main:3", 2, 4).meet().write(path)
+    inputs = {"perf": fuzz_seeds.recordings, "stat": fuzz_seeds.counts}[maker](None)
+    attune.run("import", "-", "-r", path, input=next(inputs), text=False)
+    return path
+
+
+@pytest.mark.parametrize("maker", ["collect", "perf", "stat", "job"])
+def test_a_cut_anywhere_is_told_and_loses_only_what_follows(attune, maker):
+    result = Result(attune, made(attune, maker))
+    traces = sorted(result.path.glob("rank.*/trace")) or [result.path / "trace"]
+    files = {path: path.read_bytes() for path in result.path.rglob("*") if path.is_file()}
+    for trace in traces:
+        for size in cuts(files[trace]):
+            kept = files | {trace: files[trace][:size]}
+            for path, data in kept.items():
+                path.write_bytes(data)
+            done = read(result, "summary")
+            if done.returncode:
+                assert size < 16 and "holds nothing" in done.stderr and "copy it" in done.stderr
+                continue
+            assert re.search("cut short|cannot be read", done.stderr), (size, done.stderr)
+            seconds = sum(cpu_seconds(attune.directory / "copy", kept[path]) for path in traces)
+            said = re.search(r"\tCPU Time\t([\d.]+)", done.stdout)
+            assert float(said[1] if said else 0) == pytest.approx(seconds, abs=1e-6), size
+
+
+def test_symbols_that_are_cut_anywhere_are_made_again(recorded):
+    """A long source file spreads them over several chunks."""
+    symbols, before = recorded.path / "symbols", recorded.report(*LISTING)
+    whole = symbols.read_bytes()
+    assert len(chunk_edges(whole)) > 2 and "volatile" in before
+    for size in cuts(whole)[::2] + chunk_edges(whole)[:-1]:
+        symbols.write_bytes(whole[:size])
+        done = recorded.attune.run("report", *LISTING, "-r", recorded.path)
+        assert done.stdout == before and "looked up again" in done.stderr, size
 
 
 def test_a_flipped_byte_costs_at_most_its_chunk(result):
@@ -92,6 +158,7 @@ def recorded(attune):
     source.write_text(
         "#include <time.h>\n"
         "int main(void) { while (clock() < 50000) for (volatile int i = 0; i < 99999; i++); }\n"
+        f"/* {'.' * 300_000} */\n"
     )
     return attune.collect(attune.build(source))
 

@@ -116,6 +116,8 @@ static void close_chunks(struct trace_writer *writer) {
 void trace_writer_add(struct trace_writer *writer, const struct record *record) {
     const struct record_layout *layout = layout_of(record->kind);
     struct open_chunk *chunk = layout->is_timed ? &writer->timed : &writer->definitions;
+    if (record->kind == RECORD_END) /* so that a file that has its end has all the rest */
+        close_chunks(writer);
     if (layout->is_timed) {
         uint64_t time_ns = layout_get_number(record, &layout->fields[0]);
         chunk->begin_ns = chunk->records.size > 0 ? MIN(chunk->begin_ns, time_ns) : time_ns;
