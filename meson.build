@@ -41,8 +41,14 @@ subdir('samples')
 subdir('src/server')
 subdir('src/cli')
 
-executable('attune', 'src/cli/main.c', dependencies: cli_dep, install: true)
+# RPATH, unlike RUNPATH, goes before the LD_LIBRARY_PATH that a cluster's modules set.
+attune = executable('attune', 'src/cli/main.c', dependencies: cli_dep, install: true,
+                    install_rpath: get_option('rpath'), link_args: '-Wl,--disable-new-dtags')
+subdir('packaging')
 
+if not get_option('tests')
+    subdir_done()
+endif
 subdir('tests')
 executable('large_result', 'bench/large_result.c', dependencies: trace_dep)
 executable('rank_results', 'bench/rank_results.c', dependencies: trace_dep)

@@ -1,5 +1,6 @@
 """Results that are finalized later, elsewhere, or with files that have moved."""
 
+import os
 import shutil
 
 import pytest
@@ -75,6 +76,17 @@ def test_a_deferred_collect_keeps_its_search_dirs(attune):
     result = attune.collect(app, options=options)
     assert "churn" in run(attune.executable, "report", "-r", result.path, cwd="/").stdout
     assert Symbols(result.path).source("app.c").state == FOUND
+
+
+def test_a_relative_source_is_found_beside_the_binary_unless_a_search_folder_has_it(attune):
+    app = build(attune, f"-fdebug-prefix-map={attune.directory}/build=.")
+    source = Symbols(attune.collect(app).path).source("app.c")
+    assert (source.path, source.state, source.text.decode()) == ("app.c", FOUND, SOURCE)
+    move(app.parent / "app.c", attune.directory / "src")
+    (app.parent / "app.c").write_text("another file of that name")
+    os.utime(app.parent / "app.c", (0, 0))
+    result = attune.collect(app, options=["-source-search-dir=src"])
+    assert Symbols(result.path).source("app.c").text.decode() == SOURCE
 
 
 def test_finalize_finds_sources_that_have_moved(attune):

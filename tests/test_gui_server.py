@@ -412,10 +412,8 @@ def test_the_sample_has_its_source_without_the_checkout(user_attune):
                 assert "is right" in run(program, variant["name"], 8).stdout
             program.write_text("replaced")
         server.order("unpack-sample")
-        assert b"samples/matrix" in program.read_bytes()
-        program.write_bytes(program.read_bytes().replace(b"samples/matrix", b"removed/matrix"))
-        options = [f"-source-search-dir={sample['folder']}"]
-        server.start(sample["program"], "naive", "400", options=options)
+        assert b"samples/matrix" not in program.read_bytes()
+        server.start(sample["program"], "naive", "400")
         assert server.await_run("done")["exitStatus"] == 0
     finally:
         server.end()

@@ -1,17 +1,15 @@
 # Whatever the build type, the sample is optimised and has debug information, as a program should
 # when it is profiled. Only vectorised.c may use vector instructions.
-vectorised = static_library('vectorised', 'vectorised.c',
-    override_options: ['optimization=3', 'debug=true'])
-matrix = executable('matrix', 'main.c', 'scalar.c',
-    c_args: ['-fno-tree-vectorize', '-fno-tree-slp-vectorize'],
-    override_options: ['optimization=2', 'debug=true'],
-    link_with: vectorised,
-    dependencies: dependency('threads'))
+vector = {'override_options': ['optimization=3', 'debug=true']}
+scalar = {'override_options': ['optimization=2', 'debug=true'],
+          'sources': files('main.c', 'scalar.c'), 'dependencies': dependency('threads')}
+scalar_args = ['-fno-tree-vectorize', '-fno-tree-slp-vectorize']
+matrix_sources = {'main': files('main.c'), 'scalar': files('scalar.c'),
+                  'vectorised': files('vectorised.c'), 'header': files('matrix.h')}
 
-# The GUI offers the sample, so the executable carries it and its source.
-embedded_matrix = []
-foreach name, file : {'program': matrix, 'main': 'main.c', 'scalar': 'scalar.c',
-                      'vectorised': 'vectorised.c', 'header': 'matrix.h'}
-    embedded_matrix += custom_target(input: file, output: 'embedded_matrix_' + name + '.c',
-        command: [embed, 'embedded_matrix_' + name, '@INPUT@'], capture: true)
-endforeach
+executable('matrix', c_args: scalar_args, kwargs: scalar,
+           link_with: static_library('vectorised', matrix_sources['vectorised'], kwargs: vector))
+
+as_compiled = run_command('realpath', '--relative-to', meson.project_build_root(),
+                          meson.current_source_dir(), check: true).stdout().strip()
+subdir('portable')

@@ -130,18 +130,26 @@ static void try_folders(struct record_source_file *file, const char *const *fold
     }
 }
 
-static void try_own_paths(struct resolution *resolution, const struct record_module *module) {
+/* The absolute paths if `base` is "", and else the relative ones, from there. */
+static void try_own_paths(struct resolution *resolution, const struct record_module *module,
+                          const char *base) {
     AUTO(rights) struct rights rights = {0};
     if (resolution->files.count == 0 || !rights_take(&rights, module->uid, module->gid))
         return;
-    vector_each (file, &resolution->files)
-        if (file->path[0] == '/')
-            try_path(file, file->path, module->modified_ns, &resolution->arena);
+    vector_each (file, &resolution->files) {
+        if ((file->path[0] == '/') != !*base)
+            continue;
+        AUTO(free) char *path = string_format("%s%s", base, file->path);
+        try_path(file, path, module->modified_ns, &resolution->arena);
+    }
 }
 
 void source_read_all(struct resolution *resolution, const struct record_module *module,
                      const char *const *folders, size_t folder_count) {
-    try_own_paths(resolution, module);
+    try_own_paths(resolution, module, "");
     vector_each (file, &resolution->files)
         try_folders(file, folders, folder_count, module->modified_ns, &resolution->arena);
+    AUTO(free) char *beside = memory_copy(module->path, basename(module->path) - module->path);
+    if (*beside == '/')
+        try_own_paths(resolution, module, beside);
 }

@@ -1,6 +1,8 @@
 #include "action/options.h"
+#include "cli/complete.h"
 #include "cli/grammar.h"
 #include "cli/help.h"
+#include "cli/manual.h"
 #include "cli/screen.h"
 #include "collect/ranks/rank.h"
 #include "server/gui.h"
@@ -76,8 +78,21 @@ static void survive(int signal_number) {
         sigaction(signal_number, &new, NULL);
 }
 
+/* Shells and the build ask these. They are no actions, so help does not list them. */
+static bool answer_tool(char *const *words, FILE *out) {
+    if (strcmp(*words, "__complete") == 0)
+        complete_print(known_actions.items, words + 1, out);
+    else if (strcmp(*words, "__manual") == 0)
+        manual_print(known_actions.items, out);
+    else
+        return false;
+    return true;
+}
+
 static struct error *run(char *const *words, struct screen *screen) {
     struct console *console = &screen->console;
+    if (*words && answer_tool(words, console->out.file))
+        return NULL;
     AUTO(request) struct request request = {.action = &help_action};
     if (*words)
         TRY(grammar_parse(known_actions.items, words, &request));

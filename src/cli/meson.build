@@ -1,7 +1,9 @@
 cli_uses = [action_dep, server_dep]
 cli_sources = files(
+    'complete.c',
     'grammar.c',
     'help.c',
+    'manual.c',
     'screen.c',
     'spelling.c',
 )

@@ -38,8 +38,7 @@ json_t *sample_describe(void) {
     for (size_t i = 0; i < COUNT_OF(variants); i++)
         json_array_append_new(list, json_pack("{s:s, s:s}", "name", variants[i].name, "summary",
                                               variants[i].summary));
-    return json_pack("{s:s, s:s, s:o}", "folder", SAMPLE_FOLDER, "program",
-                     SAMPLE_FOLDER "/" SAMPLE_PROGRAM, "variants", list);
+    return json_pack("{s:s, s:o}", "program", SAMPLE_FOLDER "/" SAMPLE_PROGRAM, "variants", list);
 }
 
 struct error *sample_unpack(const char *project_folder) {

@@ -36,6 +36,6 @@ export type Settings = Record<string, string | undefined>;
 export interface Catalog {
   analyses: [Analysis, ...Analysis[]];
   options: Option[];
-  sample: { folder: string; program: string; variants: { name: string; summary: string }[] };
+  sample: { program: string; variants: { name: string; summary: string }[] };
   settings: Settings;
 }

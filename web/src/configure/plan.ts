@@ -89,7 +89,6 @@ function planTarget(catalog: Catalog, settings: Settings, plan: Plan): void {
       options.push("-analyze-system");
       break;
     case "sample":
-      options.push(`-source-search-dir=${sample.folder}`);
       plan.order.target = [sample.program, variantOf(catalog, settings)];
       break;
     default:

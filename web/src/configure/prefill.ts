@@ -29,8 +29,7 @@ function readTarget(catalog: Catalog, options: Settings, [program, ...rest]: str
   if (process) return { what: "attach", process };
   if (program === undefined) return { what: "system" };
   const variant = sample.variants.find(({ name }) => name === rest.join(" "))?.name;
-  if (program === sample.program && variant)
-    return { what: "sample", variant, "-source-search-dir": undefined };
+  if (program === sample.program && variant) return { what: "sample", variant };
   return { what: "launch", program, arguments: rest.map(quote).join(" ") };
 }
 
