@@ -22,6 +22,12 @@ def open_directory():
     return path
 
 
+def pytest_addoption(parser):
+    parser.addoption(
+        "--every-analysis", action="store_true", help="run every analysis over each real program"
+    )
+
+
 def pytest_configure():
     """A background job, or one under nohup, ignores these, and so would every program it starts."""
     for number in signal.SIGINT, signal.SIGQUIT, signal.SIGHUP:

@@ -24,6 +24,10 @@ SANITIZER_OPTIONS = {
 WORKLOADS = TESTS / "workloads"
 NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 TIMEOUT_S = 180
+ANALYSES = (
+    "performance-snapshot hotspots threading uarch-exploration memory-access memory-consumption "
+    "hpc-performance io gpu-offload gpu-hotspots power system-overview runsa"
+).split()
 # What a launch adds to the environment.
 OUR_VARIABLES = {
     "LD_PRELOAD",
