@@ -13,7 +13,9 @@ def readings_mb(output: str) -> list[float]:
 
 def measure(rig: Rig) -> list[Figure]:
     for number in range(FILES):
-        (rig.directory / f"unit{number}.c").write_text(f"int unit(int n) {{ return n * {number}; }}")
+        (rig.directory / f"unit{number}.c").write_text(
+            f"int unit(int n) {{ return n * {number}; }}"
+        )
     objects = [f"unit{number}.o" for number in range(FILES)]
     first, all_of_it = " ".join(objects[: FILES // 5]), " ".join(objects)
     script = f"make -sj2 {first}; {READ_MEMORY}; make -sj2 {all_of_it}; {READ_MEMORY}"

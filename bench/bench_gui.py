@@ -140,7 +140,11 @@ def visit(
                 figures.append(Figure(title, milliseconds, " ms", at_most=target, detail=detail))
                 start, used = time.monotonic(), now_used
 
-            take(f"{result}: the first view", FIRST_VIEW_MS if samples <= SAMPLES else None, page.summary)
+            take(
+                f"{result}: the first view",
+                FIRST_VIEW_MS if samples <= SAMPLES else None,
+                page.summary,
+            )
             for step in steps(page):
                 take(*step)
             peak = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())

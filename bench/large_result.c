@@ -200,8 +200,9 @@ static uint32_t meet_user(struct maker *maker, uint32_t lock) {
 }
 
 static void add_wait(struct maker *maker, uint32_t thread, uint32_t blocker, uint64_t end_ns) {
-    struct record wait = {RECORD_WAIT, .wait = {end_ns, end_ns - maker->left_ns[thread], thread,
-                                                .stack = meet(maker, draw_leaf(maker)), .count = 1}};
+    struct record wait = {RECORD_WAIT,
+                          .wait = {end_ns, end_ns - maker->left_ns[thread], thread,
+                                   .stack = meet(maker, draw_leaf(maker)), .count = 1}};
     if (blocker && draw(maker, 5)) {
         uint32_t lock = draw_skewed(maker, LOCK_COUNT);
         wait.wait.sync_object = lock + 1;

@@ -28,7 +28,9 @@ def parse_arguments() -> argparse.Namespace:
         epilog="\n".join(f"{name:10} {module.__doc__}" for name, module in BENCHMARKS.items()),
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
-    parser.add_argument("names", nargs="*", metavar="NAME", help="a benchmark (default: all but `long`)")
+    parser.add_argument(
+        "names", nargs="*", metavar="NAME", help="a benchmark (default: all but `long`)"
+    )
     parser.add_argument("--unprivileged", action="store_true", help="from root, run as nobody")
     parser.add_argument("--repeats", type=int, metavar="N", help="runs of each tool")
     arguments = parser.parse_args()

@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from harness import Result, wait_until
 
+
 class Target(subprocess.Popen):
     def __init__(self, *command):
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}

@@ -3,9 +3,9 @@
 import os
 from collections import Counter, defaultdict
 
+from format_reader import read_records
 from harness import need
 from jobs import MPI_CALL, SEND
-from format_reader import read_records
 
 MPIS = ["openmpi", "mpich"]
 LAUNCHERS = {

@@ -104,7 +104,14 @@ def relocatable():
         shutil.copy(library, root / "/lib64")
     assert "version 2.28" in root.run("/lib64/libc.so.6").stdout
     prefix = f"{HOME}/any where"
-    run("tar", "-xf", package("attune-*-linux-*.tar.xz"), "-C", root / prefix, "--strip-components=1")
+    run(
+        "tar",
+        "-xf",
+        package("attune-*-linux-*.tar.xz"),
+        "-C",
+        root / prefix,
+        "--strip-components=1",
+    )
     return root, prefix
 
 
@@ -254,7 +261,9 @@ def test_readme_tests(developer):
     assert set(re.findall(r"^(tests/\w+\.py)::", listed, re.MULTILINE)) == files
     root.run("meson", "test", "-C", "build", "--no-rebuild", "--print-errorlogs", folder=CLONE)
     part = ["cli", "install", "dotnet", "java_frames", "mpi_hooks", "opencl"]
-    said = root.run("./dev", "test", *(f"tests/test_{name}.py" for name in part), folder=CLONE).stdout
+    said = root.run(
+        "./dev", "test", *(f"tests/test_{name}.py" for name in part), folder=CLONE
+    ).stdout
     print(said)
     for lack in "zsh", "dotnet", "java", "mpi":
         assert re.search(f"^SKIPPED .* needs .*{lack}", said, re.MULTILINE | re.IGNORECASE)

@@ -1,4 +1,5 @@
-/* Records the rings of a program that runs on one CPU, and replays them as those of a large machine:
+/* Records the rings of a program that runs on one CPU, and replays them as those of a large
+ * machine:
  *
  *     rings_tool record RINGS PROGRAM...
  *     rings_tool replay RINGS TRACE CPUS THREADS

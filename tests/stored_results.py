@@ -49,7 +49,12 @@ RECIPES = {
     "runsa": Recipe("workloads/memory.c", "source-line", "heap"),
     "python": Recipe("workloads/mixed.py", "source-line", "", "", "/usr/bin/python3", "hotspots"),
     "job": Recipe(
-        "workloads/ranks.c", "rank,mpi-function", "", "mpicc.mpich", "mpiexec.mpich -n 2", "hotspots"
+        "workloads/ranks.c",
+        "rank,mpi-function",
+        "",
+        "mpicc.mpich",
+        "mpiexec.mpich -n 2",
+        "hotspots",
     ),
 }
 
@@ -69,7 +74,9 @@ def ask(result, question):
 
 
 def answers(result, recipe):
-    questions = [f"hotspots -group-by {g} -limit 3" for g in ["function", *recipe.groupings.split()]]
+    questions = [
+        f"hotspots -group-by {g} -limit 3" for g in ["function", *recipe.groupings.split()]
+    ]
     rows = {question: ask(result, question) for question in [*questions, "top-down -limit 6"]}
     assert all(rows.values()), rows
     return {"figures": figures(result), "rows": rows}

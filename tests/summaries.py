@@ -2,6 +2,7 @@
 
 import json
 
+
 def summary_item(result, name, *options):
     items = json.loads(result.report("summary", "-format", "json", *options))["items"]
     return next((item for item in items if item["name"] == name), None)

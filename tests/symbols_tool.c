@@ -22,8 +22,8 @@ static void add_samples(struct trace_writer *writer, uint32_t location_count) {
     TRACE_ADD(writer, RECORD_THREAD, thread, 1, .process = 1, .tid = 1, .name = "app");
     for (uint32_t id = 1; id <= location_count; id++) {
         TRACE_ADD(writer, RECORD_STACK, stack, id, .location = id);
-        TRACE_ADD(writer, RECORD_SAMPLE, sample, .time_ns = id, .thread = 1, .stack = id, .event = 1,
-                  .weight_ns = 1000000, .count = 1);
+        TRACE_ADD(writer, RECORD_SAMPLE, sample, .time_ns = id, .thread = 1, .stack = id,
+                  .event = 1, .weight_ns = 1000000, .count = 1);
         TRACE_ADD(writer, RECORD_ACCESS, access, .time_ns = id, .thread = 1, .location = id);
     }
 }
@@ -90,8 +90,9 @@ static struct error *dump(const char *result) {
 int main(int count, char **words) {
     if (count < 3)
         return 2;
-    AUTO(error) struct error *error =
-        count > 3 ? record(words[2], strtoul(words[3], NULL, 10), words + 4, strcmp(words[1], "sample") == 0) : dump(words[2]);
+    AUTO(error) struct error *error = count > 3 ? record(words[2], strtoul(words[3], NULL, 10),
+                                                         words + 4, strcmp(words[1], "sample") == 0)
+                                                : dump(words[2]);
     if (error)
         fprintf(stderr, "%s\n", error->message);
     return error != NULL;

@@ -9,6 +9,7 @@ import termios
 
 import pytest
 
+
 def on_terminal(attune, *arguments, columns=80, **variables):
     """What Attune writes to a terminal that is its own."""
     command = attune.command(*arguments)

@@ -27,7 +27,9 @@ def build(attune, source, *flags, compiler="clang"):
 
 def disassemble(binary):
     """Each instruction's text, by its address."""
-    text = run("llvm-objdump", "-d", "--no-show-raw-insn", "--print-imm-hex", "--mattr=+sve", binary)
+    text = run(
+        "llvm-objdump", "-d", "--no-show-raw-insn", "--print-imm-hex", "--mattr=+sve", binary
+    )
     lines = re.findall(r"(?m)^ +(\w+):\s+(.*?)\s*(?://.*)?$", text.stdout)
     return {int(address, 16): words.replace("\t", " ") for address, words in lines}
 
@@ -74,7 +76,9 @@ def test_nests_and_jump_tables(attune, compiler, level):
 @pytest.mark.parametrize("compiler", ["clang", GCC])
 @pytest.mark.parametrize("cpu, extension", [("armv8-a", "NEON"), ("armv8.2-a+sve", "SVE")])
 def test_facts(attune, compiler, cpu, extension):
-    symbols = sample(attune, build(attune, SHAPES, "-O3", f"-march={cpu}", *SHARED, compiler=compiler))
+    symbols = sample(
+        attune, build(attune, SHAPES, "-O3", f"-march={cpu}", *SHARED, compiler=compiler)
+    )
     widest = max(loops_of(symbols, "vector_scale"), key=lambda loop: loop.width_bits)
     assert (widest.extension, widest.width_bits, widest.scalar_floats) == (extension, 128, 0)
     (scalar,) = loops_of(symbols, "scalar_sum")
@@ -154,7 +158,9 @@ def test_stubs(attune, compiler, flags):
     source = attune.directory / "stubs.c"
     source.write_text("void a(void), b(void), c(void); void f(void) { a(); b(); c(); }")
     binary = build(attune, source, "-O0", *SHARED, *flags.split(), compiler=compiler)
-    targets = [int(text.split()[1], 16) for text in disassemble(binary).values() if text[:3] == "bl "]
+    targets = [
+        int(text.split()[1], 16) for text in disassemble(binary).values() if text[:3] == "bl "
+    ]
     chains = sample(attune, binary, [target + i for target in targets for i in (0, 12)]).chains()
     for target, name in zip(targets, "abc", strict=True):
         assert chains[target][0][0] == chains[target + 12][0][0] == f"{name}@plt"
@@ -197,7 +203,9 @@ def run_stepwise(attune, binary):
     """The registers before each instruction, by name."""
     need("qemu-aarch64")
     log = attune.directory / "steps"
-    stepping = "-one-insn-per-tb" if "one-insn" in run("qemu-aarch64", "-h").stdout else "-singlestep"
+    stepping = (
+        "-one-insn-per-tb" if "one-insn" in run("qemu-aarch64", "-h").stdout else "-singlestep"
+    )
     run("qemu-aarch64", "-cpu", "cortex-a72", stepping, "-d", "cpu,nochain", "-D", log, binary)
     return [
         {name: int(value, 16) for name, value in re.findall(r"(\w+)=(\w{8,})", "PC=" + state)}
@@ -210,7 +218,9 @@ def true_address(text, registers):
         whole = registers["SP" if name == "sp" else f"X{int(name[1:]):02}"]
         return whole & 0xFFFFFFFF if name[0] == "w" else whole
 
-    base, offset, extension, shift = (re.split(r", | #", text.split("[")[-1].split("]")[0]) + [""] * 3)[:4]
+    base, offset, extension, shift = (
+        re.split(r", | #", text.split("[")[-1].split("]")[0]) + [""] * 3
+    )[:4]
     if not offset or offset[0] == "#":
         return value(base) + int(offset[1:] or "0", 0)
     index = value(offset) - (extension == "sxtw" and value(offset) >> 31 << 32)
@@ -220,7 +230,11 @@ def true_address(text, registers):
 @pytest.mark.parametrize("compiler, level", [("clang", "-O2"), (GCC, "-O2"), (GCC, "-O3")])
 def test_the_access_before_a_sample_has_its_true_address(attune, compiler, level):
     binary = build(attune, ACCESSES, level, "-DRUNS", "-static", compiler=compiler)
-    code, states, functions = disassemble(binary), run_stepwise(attune, binary), function_symbols(binary)
+    code, states, functions = (
+        disassemble(binary),
+        run_stepwise(attune, binary),
+        function_symbols(binary),
+    )
     names = ["PSTATE", *(f"X{number:02}" for number in range(31)), "SP", "PC"]
     lines = []
     for state in states[1:]:

@@ -10,6 +10,7 @@ from summaries import summary_lines
 from timed_traces import LEVEL, MARK, OUTSIDE, TOTAL, Annotated, table
 from traces import MS, Trace
 
+
 @pytest.fixture
 def game(attune):
     trace = Annotated().busy("main parse", 0, 30).busy("main solve", 30, 70)

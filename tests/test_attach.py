@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 from attaching import Collection, Target, refuse_perf_events
-from harness import NOBODY, Result, need, only, run, share_tolerance, wait_until
 from format_reader import read_records
+from harness import NOBODY, Result, need, only, run, share_tolerance, wait_until
 
 OFTEN = ["-knob", "sampling-interval=0.25"]  # so that ptrace too samples each part of WORK well
 WORK = {"in_main": 0.3, "in_old_thread": 0.2, "in_new_thread": 0.1, "in_child": 0.1}

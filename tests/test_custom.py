@@ -156,7 +156,11 @@ FILE_MISTAKES = [
     ("metric A = (cs\n", "line 1: expected ')'", "shows the syntax"),
     ("\nmetric A = B\nmetric B = A", "line 2: the formula of 'A' refers to itself", "write it"),
     ("event MINE = event=1,mask=2", "line 1: cpu has no event or term 'mask'", "lists them"),
-    ("cpu a; event e; alias f; cpu b" + "; like a; cpu a; like b; cpu b" * 40, "65536", "each like"),
+    (
+        "cpu a; event e; alias f; cpu b" + "; like a; cpu a; like b; cpu b" * 40,
+        "65536",
+        "each like",
+    ),
     ("metric A = 1\n".encode("utf-16").decode("latin-1"), "is not plain text", "UTF-8"),
 ]
 

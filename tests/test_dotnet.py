@@ -102,7 +102,10 @@ def test_managed_and_native_frames_make_one_stack(user_attune, built, version):
     [row] = [row for row in result.rows() if row["Function"] == name]
     assert (row["Module"], row["Function (Full)"]) == ("Mixed.dll", f"{name}()")
     line = hottest_line(result, name)
-    assert (line["Source Line"], line["Source Status"]) == (str(line_of(PROGRAMS / "Mixed.cs", "// hot")), "")
+    assert (line["Source Line"], line["Source Status"]) == (
+        str(line_of(PROGRAMS / "Mixed.cs", "// hot")),
+        "",
+    )
     line = hottest_line(result, "Demo.Mixed.ViaZlib")
     assert line["Source Line"] == str(line_of(PROGRAMS / "Mixed.cs", "// deflates"))
     listing = "-source-object", f"function={name}", "-group-by", "address"

@@ -150,7 +150,9 @@ def test_names_lead_nowhere_else(attune):
     text = trace.write(attune).report("hotspots", "-format", "editor")
     assert re.fullmatch(rf"({SOURCE}:1\d\d: [ -~]*\n){{{len(names)}}}", text)
     assert "std::__cxx11::string" in text
-    assert places_in_vim(attune.directory, text) == [(SOURCE, 100 + i, 1) for i in range(len(names))]
+    assert places_in_vim(attune.directory, text) == [
+        (SOURCE, 100 + i, 1) for i in range(len(names))
+    ]
 
 
 def test_vim_goes_to_the_hot_code_of_a_real_program(attune):

@@ -9,7 +9,19 @@ import stat
 import subprocess
 
 import pytest
-from exports import READERS, Frame, Perfetto, contents, export, exported_stacks, perfetto_stacks, pprof, pprof_stacks, query, speedscope_stacks
+from exports import (
+    READERS,
+    Frame,
+    Perfetto,
+    contents,
+    export,
+    exported_stacks,
+    perfetto_stacks,
+    pprof,
+    pprof_stacks,
+    query,
+    speedscope_stacks,
+)
 from harness import TESTS, TIMEOUT_S, need, run
 from traces import MS, Trace
 

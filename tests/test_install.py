@@ -92,7 +92,9 @@ def test_tab_lists_the_actions_and_options_of_help(shell, attune):
 
 def test_the_man_page_renders_cleanly_with_all_that_help_has(prefix, attune):
     need("groff")
-    done = run("groff", "-man", "-ww", "-k", "-Tascii", "-P-cbou", prefix / "share/man/man1/attune.1")
+    done = run(
+        "groff", "-man", "-ww", "-k", "-Tascii", "-P-cbou", prefix / "share/man/man1/attune.1"
+    )
     assert done.stderr == "" and "`" not in done.stdout
     parts = re.split(r"^   (?=\S)", done.stdout, flags=re.MULTILINE)
     sections = {" ".join(part.split()[:2]): words_of(part) for part in parts}

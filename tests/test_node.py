@@ -48,7 +48,10 @@ def check_mixed(result, samples):
     assert stacks.time("viaZlib", "deflate") > 0.7 * stacks.time("viaZlib")
     assert stacks.time("compiled", "deflate") == stacks.time("viaBuiltin", "deflate") == 0
     assert stacks.time("_start", "(top level of mixed.js)") >= 0.98 * total
-    assert hottest_line(result, "scramble") == ("scramble.js", str(line_of(PROGRAMS / "scramble.js", "// hot")))
+    assert hottest_line(result, "scramble") == (
+        "scramble.js",
+        str(line_of(PROGRAMS / "scramble.js", "// hot")),
+    )
 
 
 def test_javascript_and_native_frames_share_a_stack(user_attune, node, programs):
@@ -73,7 +76,10 @@ def test_timers_give_the_same(timer_attune, programs):
 @pytest.mark.parametrize("tier", ["--jitless", "--always-sparkplug --no-opt --no-maglev"])
 def test_lower_tiers_have_lines(user_attune, node, programs, tier):
     result = user_attune.collect(node, *tier.split(), programs / "mixed.js", 0.2)
-    assert hottest_line(result, "scramble") == ("scramble.js", str(line_of(PROGRAMS / "scramble.js", "// hot")))
+    assert hottest_line(result, "scramble") == (
+        "scramble.js",
+        str(line_of(PROGRAMS / "scramble.js", "// hot")),
+    )
     stacks = result.stacks()
     assert stacks.time("compiled", "scramble") > 0.4 * stacks.time("compiled") > 0
 

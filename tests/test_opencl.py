@@ -11,6 +11,7 @@ from conftest import open_directory
 from harness import WORKLOADS, need, run
 from summaries import summary_item, tasks, verdict
 
+
 @pytest.fixture(scope="module")
 def offload():
     """The program, with a cache of kernels that is warm and that any user can write."""

@@ -11,6 +11,7 @@ from exports import contents
 from snapshots import KB, MB, SCRAMBLED, SEQUENTIAL, TYPE, Run, Snapshot
 from traces import MAPPING, OFF_CPU, PREEMPTED, write_pipeline
 
+
 def judge(attune, trace, *options):
     return Snapshot(trace.write(attune), *options)
 

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 from attaching import Target
-from harness import TESTS, Result, need, run, share_tolerance
 from format_reader import read_records
+from harness import TESTS, Result, need, run, share_tolerance
 
 PROGRAMS = TESTS / "programs" / "unhooked"
 SYNC_FUTEX, WAIT_BLOCKED, WAIT_IS_SAMPLED = 8, 0, 1

@@ -168,7 +168,8 @@ def test_the_kernels_of_a_stretch_of_time(attune):
     trace = Trace().spend(10, "main").gpu_command("early", 1000, 2000, "main")
     trace.gpu_command("late", 40_000, 42_000, "main").write(attune, time_ns=70 * 10**9)
     rows = report(
-        attune, "-report hotspots -r result1 -time-filter 30.0:60.0 -group-by computing-task -format csv"
+        attune,
+        "-report hotspots -r result1 -time-filter 30.0:60.0 -group-by computing-task -format csv",
     )
     assert [row.split("\t")[:2] for row in rows] == [
         ["Computing Task", "Total Time"],
@@ -283,7 +284,9 @@ def test_attaching(attune, server, line, path):
     with subprocess.Popen(command, cwd=attune.directory, stderr=subprocess.PIPE, text=True) as tool:
         try:
             assert any("Collection started" in line for line in tool.stderr)
-            wait_until(lambda: int(attune.run("command", "status", "-r", path).stdout.split()[8]) > 20)
+            wait_until(
+                lambda: int(attune.run("command", "status", "-r", path).stdout.split()[8]) > 20
+            )
         finally:
             tool.send_signal(signal.SIGINT)
         assert "Elapsed Time" in tool.communicate(timeout=TIMEOUT_S)[1] and tool.returncode == 0
@@ -339,7 +342,11 @@ def test_hardware_events(attune):
         ),
     ]:
         titles, *rows = csv.reader(report(attune, line), delimiter=delimiter)
-        cycles = next(i for i, title in enumerate(titles) if "Count:CPU_CLK_UNHALTED" in title and "REF" not in title)
+        cycles = next(
+            i
+            for i, title in enumerate(titles)
+            if "Count:CPU_CLK_UNHALTED" in title and "REF" not in title
+        )
         assert titles[0] == first and sum(int(row[cycles] or 0) for row in rows) > 1e6
 
 

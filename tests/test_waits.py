@@ -10,6 +10,7 @@ from format_reader import read_records
 from harness import Result
 from waiting import STATES, Lives
 
+
 def collect(attune, *arguments, **options):
     program = attune.build("programs/waiting.c")
     return attune.collect(program, *arguments, analysis="threading", **options)

@@ -60,6 +60,8 @@ class Threaded(Annotated):
     def __init__(self, sources="switches hooks"):
         super().__init__()
         self.add("property", key="waits", value=sources)
+
+
 KINDS |= {"Sleep": 11, "File": 13}
 
 

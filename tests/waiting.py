@@ -7,6 +7,7 @@ from format_reader import read_records
 
 STATES = ["blocked", "preempted", "off", "spinning"]
 
+
 class Waits:
     """A result's rows by object and blocker. An object goes by a part of its label."""
 

@@ -8,7 +8,9 @@ EXPORTED void *calloc(size_t nmemb, size_t size) {
     GATE_ALLOCATE(next.calloc(nmemb, size), nmemb * size);
 }
 EXPORTED void *valloc(size_t size) { GATE_ALLOCATE(next.valloc(size), size); }
-EXPORTED void *pvalloc(size_t size) { GATE_ALLOCATE(next.pvalloc(size), roundup(size, system_page_size())); }
+EXPORTED void *pvalloc(size_t size) {
+    GATE_ALLOCATE(next.pvalloc(size), roundup(size, system_page_size()));
+}
 
 EXPORTED void *memalign(size_t alignment, size_t size) {
     GATE_ALLOCATE(next.memalign(alignment, size), size);

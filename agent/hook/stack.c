@@ -76,7 +76,8 @@ static bool fill_memo(struct hook_memo *memo, const struct view *view, size_t fr
     uint64_t places[HOOK_CHECKED_WORDS];
     size_t count = 0;
     for (const struct hook_read *read = thread->reads; read < end; read++)
-        if (count + 1 < frame_count && cpu_plain_address(read->word) == thread->addresses[count + 1] + 1)
+        if (count + 1 < frame_count &&
+            cpu_plain_address(read->word) == thread->addresses[count + 1] + 1)
             places[count++] = read->address;
     memo->caller = view->caller;
     memo->caller.bp *= locates_frame(view->caller.bp, places, count);
@@ -179,5 +180,6 @@ uint32_t hook_kept_stack(struct hook_thread *thread, const struct hook_kept_call
     /* The call may have been made on a coroutine's stack, which may be gone. */
     if (kept->caller.sp / 4096 != now.sp / 4096 && !stack_is_own(&thread->walker, kept->caller.sp))
         return hook_call_site(thread, kept->caller.ip);
-    return find_stack(&(struct view){thread, kept->caller, kept->words, kept->size, now.sp - CPU_TAIL_CALL_KEEPS});
+    return find_stack(&(struct view){thread, kept->caller, kept->words, kept->size,
+                                     now.sp - CPU_TAIL_CALL_KEEPS});
 }

@@ -10,8 +10,8 @@
 #include <semaphore.h>
 #include <threads.h>
 
-/* On x86-64 glibc has two versions of these, and before 2.36 dlsym finds the old one. Asking for the new one
- * by name would pass over other libraries that stand in for it. */
+/* On x86-64 glibc has two versions of these, and before 2.36 dlsym finds the old one. Asking for
+ * the new one by name would pass over other libraries that stand in for it. */
 static void *find_condition_function(void *_Atomic *remembered, const char *name) {
     if (!atomic_load_explicit(remembered, memory_order_relaxed)) {
         void *next = dlsym(RTLD_NEXT, name);

@@ -47,8 +47,8 @@ struct source_location {
 };
 
 /* OMPT gives only the call's return address, which after a tail call is in another function. */
-void *expect_fork(const struct source_location *location,
-                                               const uint64_t *frame, void (*body)(void *)) {
+void *expect_fork(const struct source_location *location, const uint64_t *frame,
+                  void (*body)(void *)) {
     static const char without_lines[] = ";unknown;";
     const char *source = location ? location->source : NULL;
     if (source && strnlen(source, strlen(without_lines)) == strlen(without_lines) &&

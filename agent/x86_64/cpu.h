@@ -17,8 +17,8 @@
     ((const uint64_t *)__builtin_frame_address(0))[1], (uint64_t)__builtin_frame_address(0) + 16,  \
         ((const uint64_t *)__builtin_frame_address(0))[0]
 
-/* Below the caller's stack pointer, what a tail call leaves where it was: the return address and the
- * frame pointer. */
+/* Below the caller's stack pointer, what a tail call leaves where it was: the return address and
+ * the frame pointer. */
 enum { CPU_TAIL_CALL_KEEPS = 16 };
 
 /* Returns the result, or the negated errno. */

@@ -1,8 +1,8 @@
 #include "action/repeat.h"
 
-#include "base/text.h"
 #include "action/options.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "trace/result.h"
 
 #include <sys/stat.h>

@@ -1,7 +1,7 @@
 #include "action/selecting.h"
 
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "collect/running.h"
 
 const struct action_option option_target_pid = {

@@ -29,8 +29,8 @@ const struct analysis *analysis_named(const char *name) {
 /* Types of VTune's that Attune lacks. Knowing them gives a truer error than a guess at a typing
  * mistake would, and keeps an abbreviation from meaning something else later. */
 static const char *const missing_types[] = {
-    "anomaly-detection", "fpga-interaction", "graphics-rendering", "platform-profiler", "throttling",
-    NULL,
+    "anomaly-detection", "fpga-interaction", "graphics-rendering",
+    "platform-profiler", "throttling",       NULL,
 };
 
 struct error *analysis_find(const char *typed, const struct analysis **out) {

@@ -96,7 +96,10 @@ struct analysis {
 };
 
 /* Each has a file in types/. */
-extern const struct analysis analysis_snapshot, analysis_hotspots, analysis_threading, analysis_memory_access, analysis_memory_consumption, analysis_io, analysis_uarch, analysis_hpc, analysis_power, analysis_system_overview, analysis_gpu_offload, analysis_gpu_hotspots, analysis_runsa, analysis_runss;
+extern const struct analysis analysis_snapshot, analysis_hotspots, analysis_threading,
+    analysis_memory_access, analysis_memory_consumption, analysis_io, analysis_uarch, analysis_hpc,
+    analysis_power, analysis_system_overview, analysis_gpu_offload, analysis_gpu_hotspots,
+    analysis_runsa, analysis_runss;
 
 /* Up to a NULL, in the order to offer them. The GUI starts with the first. */
 extern const struct analysis *const analyses[];

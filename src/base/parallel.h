@@ -15,7 +15,8 @@ void parallel_stretches(size_t count, void (*work)(void *context, size_t first, 
 
 enum { PIPELINE_DEPTH = 4 };
 
-/* Calls `prepare` for each index, and then `finish` on the calling thread, in order. An index is prepared
- * only after the one PIPELINE_DEPTH before it is finished, so the two can use the same memory. */
+/* Calls `prepare` for each index, and then `finish` on the calling thread, in order. An index is
+ * prepared only after the one PIPELINE_DEPTH before it is finished, so the two can use the same
+ * memory. */
 void parallel_pipeline(size_t count, void (*prepare)(void *context, size_t index),
                        void (*finish)(void *context, size_t index), void *context);

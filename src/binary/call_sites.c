@@ -1,7 +1,7 @@
 #include "binary/call_sites.h"
 
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "binary/dwarf/inlining.h"
 #include "binary/elf_file.h"
 #include "decode/isa.h"

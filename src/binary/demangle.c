@@ -1,7 +1,7 @@
 #include "binary/demangle.h"
 
-#include "base/text.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "binary/fortran_names.h"
 
 #include <ctype.h>
@@ -31,7 +31,8 @@ static size_t length_without(const char *symbol, size_t length, const char *cons
             end--;
         end = end > 0 && end < length && symbol[end - 1] == '.' ? end - 1 : length;
         const char *const *word = words;
-        while (*word && (strlen(*word) >= end || !text_starts_with(symbol + end - strlen(*word), *word)))
+        while (*word &&
+               (strlen(*word) >= end || !text_starts_with(symbol + end - strlen(*word), *word)))
             word++;
         if (!*word)
             return length;

@@ -1,10 +1,10 @@
 #include "binary/file_search.h"
 
-#include "base/text.h"
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "base/vector.h"
 #include "binary/debuginfod.h"
 

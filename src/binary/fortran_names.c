@@ -1,7 +1,7 @@
 #include "binary/fortran_names.h"
 
-#include "base/text.h"
 #include "base/buffer.h"
+#include "base/text.h"
 
 /* The compilers write names in lower case, and keep capitals for their own marks. */
 #define LOWER "abcdefghijklmnopqrstuvwxyz"

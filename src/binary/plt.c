@@ -2,8 +2,8 @@
  * that slot's relocation names it. */
 #include "binary/plt.h"
 
-#include "base/text.h"
 #include "base/cursor.h"
+#include "base/text.h"
 #include "decode/isa.h"
 
 struct slots;
@@ -91,7 +91,7 @@ static const char *stub_target(const struct slots *slots, struct bytes bytes, ui
 }
 
 static void add_x86_64_stubs(struct symbol_table *table, const struct slots *slots,
-                      const struct elf_section *section) {
+                             const struct elf_section *section) {
     enum { SHORT_STUB = 8, LONG_STUB = 16 };
     struct bytes code = section->bytes;
     for (size_t offset = 0; offset + SHORT_STUB <= code.size; offset += SHORT_STUB) {
@@ -112,7 +112,8 @@ static void add_x86_64_stubs(struct symbol_table *table, const struct slots *slo
 static void add_aarch64_stubs(struct symbol_table *table, const struct slots *slots,
                               const struct elf_section *section) {
     AUTO(vector) instruction_vector code = {0};
-    isa_decode_all(&isa_aarch64, (struct code_part){section->header.sh_addr, section->bytes}, &code);
+    isa_decode_all(&isa_aarch64, (struct code_part){section->header.sh_addr, section->bytes},
+                   &code);
     for (size_t next = 0; next < code.count;) {
         const struct instruction *first = &code.items[next], *last;
         const char *name = NULL;

@@ -107,11 +107,12 @@ static void lend_stub_names(struct resolver *resolver) {
     AUTO(vector) VECTOR(struct symbol) lent = {0};
     vector_each (stub, &table->symbols) {
         uint64_t target = first_jump_target(
-            isa, (struct code_part){stub->address, elf_file_loaded_bytes(resolver->binary,
-                                                                         stub->address, stub->size)});
+            isa,
+            (struct code_part){stub->address,
+                               elf_file_loaded_bytes(resolver->binary, stub->address, stub->size)});
         struct code_extent extent;
-        if (target &&
-            !symbol_table_find(table, target) && code_map_find(resolver->code_map, target, &extent))
+        if (target && !symbol_table_find(table, target) &&
+            code_map_find(resolver->code_map, target, &extent))
             vector_push(&lent,
                         (struct symbol){extent.begin, extent.end - extent.begin, stub->name});
     }

@@ -1,9 +1,9 @@
 #include "binary/source.h"
 
-#include "base/text.h"
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <md5.h>
 #include <sha1.h>

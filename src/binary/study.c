@@ -159,7 +159,8 @@ static void add_other_parts(struct study *study, struct code_part own, instructi
 
 static void add_label(struct study *study, const struct instruction *instruction) {
     uint64_t address = instruction->target;
-    if (!address || instruction->is_partial || (instruction->may_be_constant && !study->sources->has_fixed_addresses) ||
+    if (!address || instruction->is_partial ||
+        (instruction->may_be_constant && !study->sources->has_fixed_addresses) ||
         map_get(&study->labelled, address))
         return;
     map_put(&study->labelled, address, true);

@@ -1,10 +1,10 @@
 #include "cli/spelling.h"
 
-#include "base/text.h"
 #include "base/arena.h"
 #include "base/buffer.h"
 #include "base/memory.h"
 #include "base/name.h"
+#include "base/text.h"
 
 void vocabulary_deinit(struct vocabulary *vocabulary) { vector_deinit(&vocabulary->meanings); }
 

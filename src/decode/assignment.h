@@ -22,14 +22,14 @@ struct term {
 };
 
 struct assignment {
-    /* A copy is of `left`. FORMULA_OTHER is anything, of `reads` and of any memory; so is
-     * FORMULA_XOR, which stands for all that hashes are made of. OR and INSERT do not occur. */
-    enum formula formula;
+    /* A copy is of `left`. CALCULATION_OTHER is anything, of `reads` and of any memory; so is
+     * CALCULATION_XOR, which stands for all that hashes are made of. OR and INSERT do not occur. */
+    enum calculation calculation;
     struct term target, left, right;
-    struct term addend;  /* if there is one, it is added to the formula's value */
+    struct term addend;  /* if there is one, it is added to the calculation's value */
     struct term advance; /* likewise to the base of `form`, which is then among `writes` */
-    uint64_t reads;  /* a set, without those that only make up the address */
-    uint64_t writes; /* a set; a call has all that its callee may change */
+    uint64_t reads;      /* a set, without those that only make up the address */
+    uint64_t writes;     /* a set; a call has all that its callee may change */
     struct address_form form;
     uint16_t width; /* of the access to `form` in bytes; 0 if there is none */
     bool stores;

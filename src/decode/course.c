@@ -16,9 +16,10 @@ void assignments_init(struct assignments *code, const struct isa *isa, const str
     for (size_t i = 0; i < flow->instructions.count; i++) {
         struct assignment *own = &code->of[i];
         isa->assign(isa, &flow->instructions.items[i], own);
-        code->has_frame_register |= (own->formula == FORMULA_COPY || own->formula == FORMULA_ADD) &&
-                                    own->writes == REGISTER_SET(isa->frame_register) &&
-                                    own->reads == REGISTER_SET(isa->stack_register);
+        code->has_frame_register |=
+            (own->calculation == CALCULATION_COPY || own->calculation == CALCULATION_ADD) &&
+            own->writes == REGISTER_SET(isa->frame_register) &&
+            own->reads == REGISTER_SET(isa->stack_register);
     }
 }
 
@@ -173,7 +174,7 @@ static struct motion other_result(const struct tracer *tracer, const struct stat
             result = motion_combine(result, state->of[number]);
     if (own->width > 0)
         result = motion_combine(result, read_term(tracer, state, own, (struct term){TERM_MEMORY}));
-    result.is_scrambled |= own->formula == FORMULA_XOR;
+    result.is_scrambled |= own->calculation == CALCULATION_XOR;
     return result;
 }
 
@@ -181,18 +182,18 @@ static struct motion result_of(const struct tracer *tracer, const struct state *
                                const struct assignment *own) {
     struct motion left = read_term(tracer, state, own, own->left);
     struct motion right = read_term(tracer, state, own, own->right);
-    switch (own->formula) {
-    case FORMULA_COPY:
+    switch (own->calculation) {
+    case CALCULATION_COPY:
         return left;
-    case FORMULA_ADDRESS:
+    case CALCULATION_ADDRESS:
         return address_of(state, own->form);
-    case FORMULA_ADD:
+    case CALCULATION_ADD:
         return motion_add(left, right);
-    case FORMULA_SUBTRACT:
+    case CALCULATION_SUBTRACT:
         return motion_subtract(left, right);
-    case FORMULA_MULTIPLY:
+    case CALCULATION_MULTIPLY:
         return motion_multiply(left, right);
-    case FORMULA_AND:
+    case CALCULATION_AND:
         return motion_mask(left, right);
     default:
         return other_result(tracer, state, own);

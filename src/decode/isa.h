@@ -82,7 +82,8 @@ struct isa {
     unsigned (*widest_bits)(const char *cpu_flags);
     /* How to have a compiler use wider vectors than those of a loop. */
     const char *(*advise_widening)(unsigned width_bits);
-    /* The extension whose vectors are as long as the CPU's, or NULL. Its work has the least width. */
+    /* The extension whose vectors are as long as the CPU's, or NULL. Its work has the least width.
+     */
     const char *scalable_extension;
     void (*assign)(const struct isa *isa, const struct instruction *instruction,
                    struct assignment *out);

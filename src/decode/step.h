@@ -9,7 +9,7 @@
 enum { STEP_REGISTER_LIMIT = 32 };
 
 /* Where a value comes from, if not from a general register. */
-enum source {
+enum step_source {
     SOURCE_END = STEP_REGISTER_LIMIT, /* the address of the byte after the instruction */
     SOURCE_IMMEDIATE,
     SOURCE_MEMORY,
@@ -17,7 +17,7 @@ enum source {
 };
 
 struct step_operand {
-    uint8_t source; /* a register, or an enum source */
+    uint8_t source; /* a register, or an enum step_source */
     uint8_t bits;   /* only so many of its low ones count; 0 for all */
     bool is_signed;
     int8_t shift; /* of what counts, to the left; negative to the right */
@@ -62,9 +62,9 @@ struct step {
     uint32_t changed;  /* a bit for each register that it may change */
     struct memory_operand memory;
 
-    /* What one of those registers becomes: the formula's value, plus `addend`. A copy is of
-     * `right`. With FORMULA_OTHER, the operands are at most some of those that it reads. */
-    uint8_t formula, target, second_target;
+    /* What one of those registers becomes: the calculation's value, plus `addend`. A copy is of
+     * `right`. With CALCULATION_OTHER, the operands are at most some of those that it reads. */
+    uint8_t calculation, target, second_target;
     uint8_t result_bytes; /* 4 or 8 */
     struct step_operand left, right, addend, advance;
     int64_t immediate;

@@ -25,17 +25,17 @@ enum transfer {
 };
 
 /* What an instruction's result is. */
-enum formula {
-    FORMULA_OTHER,   /* anything */
-    FORMULA_ADDRESS, /* of its operand in memory */
-    FORMULA_COPY,
-    FORMULA_ADD, /* from here on, of a left and a right side */
-    FORMULA_SUBTRACT,
-    FORMULA_MULTIPLY,
-    FORMULA_AND,
-    FORMULA_OR,
-    FORMULA_XOR,
-    FORMULA_INSERT, /* the right side's 16 bits take the place of the left side's */
+enum calculation {
+    CALCULATION_OTHER,   /* anything */
+    CALCULATION_ADDRESS, /* of its operand in memory */
+    CALCULATION_COPY,
+    CALCULATION_ADD, /* from here on, of a left and a right side */
+    CALCULATION_SUBTRACT,
+    CALCULATION_MULTIPLY,
+    CALCULATION_AND,
+    CALCULATION_OR,
+    CALCULATION_XOR,
+    CALCULATION_INSERT, /* the right side's 16 bits take the place of the left side's */
 };
 
 /* The low `bits` of a value, from 1 to 64, as a whole one. */

@@ -13,17 +13,20 @@ struct average_latency average_latency_among(const struct metric *metrics, size_
 }
 
 static const struct record_access *access_of(const struct profile *profile, size_t sample) {
-    return &profile->memory.accesses.items[sample_id(&profile->samples, sample, DIMENSION_ACCESS)].record;
+    return &profile->memory.accesses.items[sample_id(&profile->samples, sample, DIMENSION_ACCESS)]
+                .record;
 }
 
 uint64_t hardware_loads(const struct profile *profile, size_t sample) {
-    return access_of(profile, sample)->flags & ACCESS_READS ? sample_event_count(&profile->samples, sample)
-                                                            : 0;
+    return access_of(profile, sample)->flags & ACCESS_READS
+               ? sample_event_count(&profile->samples, sample)
+               : 0;
 }
 
 uint64_t hardware_stores(const struct profile *profile, size_t sample) {
-    return access_of(profile, sample)->flags & ACCESS_WRITES ? sample_event_count(&profile->samples, sample)
-                                                             : 0;
+    return access_of(profile, sample)->flags & ACCESS_WRITES
+               ? sample_event_count(&profile->samples, sample)
+               : 0;
 }
 
 uint64_t hardware_llc_misses(const struct profile *profile, size_t sample) {
@@ -38,9 +41,9 @@ uint64_t hardware_latency(const struct profile *profile, size_t sample) {
 
 static uint64_t placed_time(const struct profile *profile, size_t sample, bool is_local) {
     uint32_t node = access_of(profile, sample)->node;
-    uint32_t own =
-        node ? profile->memory.hardware.cpu_nodes.items[sample_id(&profile->samples, sample, DIMENSION_CPU)]
-             : 0;
+    uint32_t own = node ? profile->memory.hardware.cpu_nodes
+                              .items[sample_id(&profile->samples, sample, DIMENSION_CPU)]
+                        : 0;
     return own && (node == own) == is_local ? sample_weight_ns(&profile->samples, sample) : 0;
 }
 

@@ -16,7 +16,8 @@ static uint64_t off_cpu_time(const struct profile *profile, size_t sample) {
 }
 
 static uint64_t sampled_wait_time(const struct profile *profile, size_t sample) {
-    bool is_sampled = profile->waits.items[sample_wait(&profile->samples, sample)].flags & WAIT_IS_SAMPLED;
+    bool is_sampled =
+        profile->waits.items[sample_wait(&profile->samples, sample)].flags & WAIT_IS_SAMPLED;
     return is_sampled ? off_cpu_time(profile, sample) : 0;
 }
 

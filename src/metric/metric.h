@@ -109,7 +109,8 @@ size_t metrics_of_sampled_events(const struct profile *profile, struct metric *o
 uint64_t metric_amount(const struct profile *profile, const struct metric *metric, size_t sample);
 uint64_t metric_total(const struct profile *profile, struct metric metric);
 
-/* Adds it to `sums` by the ids in a dimension: of the samples that `passes` marks, or for NULL all. */
+/* Adds it to `sums` by the ids in a dimension: of the samples that `passes` marks, or for NULL all.
+ */
 void metric_add_by_id(const struct profile *profile, struct metric metric, enum dimension dimension,
                       const bool *passes, uint64_t *sums);
 

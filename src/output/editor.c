@@ -61,7 +61,8 @@ static void append_names(const struct table *table, size_t row, struct buffer *o
     for (size_t i = 0; i < table->columns.count; i++) {
         const struct column *column = &table->columns.items[i];
         struct value cell = table_cells(table, row)[i];
-        if (column->role != COLUMN_KEY || cell.unit == UNIT_NONE || strcmp(column->title, "Index") == 0 ||
+        if (column->role != COLUMN_KEY || cell.unit == UNIT_NONE ||
+            strcmp(column->title, "Index") == 0 ||
             repeats_place(column, cell, table->rows.items[row].place))
             continue;
         buffer_append_string(out, separator);

@@ -1,7 +1,7 @@
 #include "output/shorten.h"
 
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "output/terminal.h"
 
 enum { DEEPEST_KEPT = 4 };

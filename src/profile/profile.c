@@ -133,8 +133,7 @@ bool profile_is_user_function(const struct profile *profile, uint32_t function) 
             return false;
     const struct profile_module *module = &profile->modules.items[entry->module];
     return module->role == ROLE_USER && !module->runtime && !is_of_language(profile, module) &&
-           !text_starts_with(path, "node:") &&
-           !profile_is_python_library(profile, function);
+           !text_starts_with(path, "node:") && !profile_is_python_library(profile, function);
 }
 
 bool profile_is_marker(const struct profile *profile, uint32_t location, enum marker marker) {

@@ -192,7 +192,7 @@ struct profile_derived {
     struct occupancy *occupancy; /* one block */
     struct time_range *spans;    /* by sample of the whole run */
     struct memo paths;           /* by modes */
-    struct memo folds;            /* by what they add up */
+    struct memo folds;           /* by what they add up */
     struct memo ratios;
 };
 

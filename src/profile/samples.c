@@ -122,10 +122,13 @@ void profile_samples_cut_wait(struct profile_samples *samples, size_t sample,
                               struct time_range range) {
     struct time_range span = sample_known_span(samples, sample);
     sample_set_time_ns(samples, sample, MIN(span.end_ns, range.end_ns));
-    sample_set_off_cpu_ns(samples, sample, span_weight_in(span, sample_off_cpu_ns(samples, sample), range));
+    sample_set_off_cpu_ns(samples, sample,
+                          span_weight_in(span, sample_off_cpu_ns(samples, sample), range));
     if (sample_span_ns(samples, sample)) {
-        sample_set_span_ns(samples, sample, sample_time_ns(samples, sample) - MAX(span.begin_ns, range.begin_ns));
-        sample_set_event_count(samples, sample, span_weight_in(span, sample_event_count(samples, sample), range));
+        sample_set_span_ns(samples, sample,
+                           sample_time_ns(samples, sample) - MAX(span.begin_ns, range.begin_ns));
+        sample_set_event_count(samples, sample,
+                               span_weight_in(span, sample_event_count(samples, sample), range));
     } else if (!span_ends_in(span, range)) {
         sample_set_event_count(samples, sample, 0);
     }
@@ -138,7 +141,8 @@ void profile_samples_cut_operation(struct profile_samples *samples, size_t sampl
         return;
     sample_set_time_ns(samples, sample, MIN(span.end_ns, range.end_ns));
     sample_set_span_ns(samples, sample, sample_duration_ns(samples, sample));
-    sample_set_duration_ns(samples, sample, span_weight_in(span, sample_duration_ns(samples, sample), range));
+    sample_set_duration_ns(samples, sample,
+                           span_weight_in(span, sample_duration_ns(samples, sample), range));
     if (span_ends_in(span, range))
         return;
     sample_set_event_count(samples, sample, 0);

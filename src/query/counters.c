@@ -1,7 +1,7 @@
 #include "query/counters.h"
 
-#include "base/text.h"
 #include "base/clock.h"
+#include "base/text.h"
 #include "trace/property.h"
 
 #include <math.h>
@@ -93,7 +93,8 @@ struct counter_level counter_level(const struct profile *profile,
                                    const struct profile_counter *counter,
                                    const struct filter *filter, struct time_range range) {
     const struct profile_reading *readings = counter->readings.items;
-    size_t first = counter_readings_before(counter, range.begin_ns), count = counter->readings.count;
+    size_t first = counter_readings_before(counter, range.begin_ns),
+           count = counter->readings.count;
     struct counter_level level = {0};
     for (size_t i = first - (first > 0); i < count && readings[i].time_ns < range.end_ns; i++) {
         uint64_t begin_ns = MAX(readings[i].time_ns, range.begin_ns);

@@ -215,7 +215,8 @@ static void fold_samples(struct fold *fold, const struct profile *profile,
     for (size_t i = 0; i < query->metric_count; i++)
         if (metric_needs_occupancy(query->metrics[i]))
             occupancy_of(profile); /* before two threads ask for it */
-    size_t count = profile->samples.count >= SHARED_PASS_COUNT && has_few_slices(dimensions) ? 2 : 1;
+    size_t count =
+        profile->samples.count >= SHARED_PASS_COUNT && has_few_slices(dimensions) ? 2 : 1;
     size_t length = roundup(howmany(profile->samples.count, count), BATCH_SIZE);
     AUTO(free) struct slicer *slicers = NEW_ARRAY(struct slicer, count);
     for (size_t i = 0; i < count; i++)
@@ -241,14 +242,16 @@ static const struct fold *fold_of_run(const struct profile *profile, const struc
                                       unsigned dimensions, unsigned activities) {
     AUTO(buffer) struct buffer key = {0};
     buffer_printf(&key, "%x %x", dimensions, activities);
-    for (const struct metric *metric = query->metrics; metric < query->metrics + query->metric_count; metric++)
+    for (const struct metric *metric = query->metrics;
+         metric < query->metrics + query->metric_count; metric++)
         buffer_printf(&key, " %u:%u:%u", metric->id, metric->event, metric->unit);
     struct fold *fold = memo_recall(&profile->derived->folds, buffer_string(&key));
     if (!fold) {
         struct profile whole = *profile;
         whole.samples = *profile_all_samples(profile);
         fold_samples(fold = NEW(struct fold), &whole, query, dimensions, activities);
-        memo_keep(&profile->derived->folds, KEPT_FOLD_COUNT, buffer_string(&key), fold, release_fold);
+        memo_keep(&profile->derived->folds, KEPT_FOLD_COUNT, buffer_string(&key), fold,
+                  release_fold);
     }
     return fold;
 }

@@ -23,7 +23,8 @@ struct fold {
 /* A slice's id in each dimension, in an array that lasts as long as the caller's block. */
 #define fold_ids(fold, slice) fold_read_ids(fold, slice, &(struct slice_kind){0})
 
-static inline const uint32_t *fold_read_ids(const struct fold *fold, size_t slice, struct slice_kind *out) {
+static inline const uint32_t *fold_read_ids(const struct fold *fold, size_t slice,
+                                            struct slice_kind *out) {
     *out = fold->kinds.items[fold->slices.items[slice].kind];
     out->ids[DIMENSION_STACK] = fold->slices.items[slice].stack;
     return out->ids;

@@ -1,9 +1,9 @@
 #include "server/catalog.h"
 
-#include "base/text.h"
 #include "action/collect.h"
 #include "analysis/analysis.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "collect/naming/lookup.h"
 
 static json_t *list_choices(const char *const *choices) {

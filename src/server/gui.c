@@ -1,8 +1,8 @@
 #include "server/gui.h"
 
-#include "base/text.h"
 #include "action/options.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "server/browser.h"
 #include "server/http.h"
 #include "trace/result.h"

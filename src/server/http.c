@@ -1,7 +1,7 @@
 #include "server/http.h"
 
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "output/json_value.h"
 #include "server/api.h"
 #include "view/page.h"

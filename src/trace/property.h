@@ -51,7 +51,7 @@
 #define PROPERTY_KERNEL "kernel"             /* its release */
 #define PROPERTY_ARCHITECTURE "architecture" /* as uname gives it */
 #define PROPERTY_CPU_NAME "cpu-name"
-#define PROPERTY_CPU_FLAGS "cpu-flags" /* as /proc/cpuinfo lists them */
+#define PROPERTY_CPU_FLAGS "cpu-flags"                /* as /proc/cpuinfo lists them */
 #define PROPERTY_SCALABLE_BITS "scalable-vector-bits" /* the length of SVE's vectors */
 #define PROPERTY_CPU_FREQUENCY "cpu-frequency-hz"
 #define PROPERTY_CACHE_SIZES "cache-sizes"   /* in bytes, for data, from L1 on; space-separated */

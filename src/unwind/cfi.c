@@ -221,7 +221,8 @@ static void make_rule(const struct row *row, const struct fde *fde, struct rule 
         rule_add(rule, CPU_PC, SAVE_IN_REGISTER, (int64_t)fde->return_register);
     /* A call has spoilt the caller's link register, whatever was saved of it. */
     for (unsigned number = 0; number < UNWIND_REGISTER_COUNT; number++)
-        if (number != CPU_PC && number != fde->return_register && row->saves[number].kind != SAVE_UNCHANGED)
+        if (number != CPU_PC && number != fde->return_register &&
+            row->saves[number].kind != SAVE_UNCHANGED)
             rule->saves[rule->save_count++] = row->saves[number];
 }
 

@@ -1,6 +1,7 @@
 #include "view/glossary.h"
 
 #include "base/bytes.h"
+#include "base/cleanup.h"
 #include "base/memory.h"
 
 extern const struct bytes embedded_glossary;

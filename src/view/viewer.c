@@ -19,7 +19,7 @@ struct kept_scope {
     struct profile copy; /* made when it is first needed */
     struct packed mask;  /* the activities of `scope.profile`, if it is not `copy` */
     bool *kept_stacks;
-    struct arena texts;  /* that its query borrows */
+    struct arena texts; /* that its query borrows */
     struct memo memo;
 };
 
@@ -86,7 +86,8 @@ static void copy_samples(struct kept_scope *kept, const bool *passes) {
 struct profile *scope_copy(struct scope *scope) {
     struct kept_scope *kept = (struct kept_scope *)scope;
     if (kept->mask.bytes && !kept->copy.path) {
-        AUTO(free) bool *passes = filter_judge_samples(scope->whole, &scope->query, kept->kept_stacks);
+        AUTO(free) bool *passes =
+            filter_judge_samples(scope->whole, &scope->query, kept->kept_stacks);
         copy_samples(kept, passes);
     }
     return kept->mask.bytes ? &kept->copy : &scope->profile;

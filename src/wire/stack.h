@@ -35,9 +35,9 @@ struct stack_module {
 /* The collector walks the copy, and then drops it. */
 struct stack_copy {
     uint64_t registers[UNWIND_REGISTER_COUNT]; /* by DWARF's numbers */
-    uint64_t known;              /* a bit for each */
-    uint32_t is_at_call;         /* the pc is a return address less 1 */
-    uint32_t met_generated_code; /* so the thread's own walk may have missed frames */
+    uint64_t known;                            /* a bit for each */
+    uint32_t is_at_call;                       /* the pc is a return address less 1 */
+    uint32_t met_generated_code;               /* so the thread's own walk may have missed frames */
 };
 
 /* From now on the thread's Python frames mean this code object by `slot`. Its name and its file

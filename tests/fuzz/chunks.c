@@ -14,7 +14,7 @@ static uint64_t hash_of(const struct record *record) {
     uint64_t hash = record->kind;
     for (const struct field_layout *field = layout_of(record->kind)->fields; field->name; field++) {
         const void *member = (const char *)record + field->offset;
-        struct bytes bytes = field->encoding == FIELD_STRING ? bytes_of_string(*(char **)member)
+        struct bytes bytes = field->encoding == FIELD_STRING  ? bytes_of_string(*(char **)member)
                              : field->encoding == FIELD_BYTES ? *(const struct bytes *)member
                                                               : bytes_of(member, field->size);
         hash = XXH3_64bits_withSeed(bytes.data, bytes.size, hash);

@@ -24,8 +24,8 @@ static bool find_event(void *context, const char *name, const struct model_entry
 static void use_entry(const struct core_model *model, const struct model_entry *entry) {
     if (entry->kind == ENTRY_EVENT) {
         event_rules_of(entry);
-        error_free(event_encode(&(struct pmu){"cpu", scratch_folder()}, entry,
-                                &(struct pmu_event){0}));
+        error_free(
+            event_encode(&(struct pmu){"cpu", scratch_folder()}, entry, &(struct pmu_event){0}));
     }
     if (!entry->formula)
         return;

@@ -46,10 +46,9 @@ static const struct form *const forms[LIBRARY_COUNT] = {
                                             {LOCKS_RELEASE, "ta221121"},
                                             {LOCKS_HOLD, "ta221121"},
                                             {0}},
-    [LIBRARY_HEAP] = (const struct form[]){{HEAP_BEGIN, "t8"},
-                                           {HEAP_ALLOCATE, "8tannnw4"},
-                                           {HEAP_FREE, "8tannn8"},
-                                           {0}},
+    [LIBRARY_HEAP] =
+        (const struct form[]){
+            {HEAP_BEGIN, "t8"}, {HEAP_ALLOCATE, "8tannnw4"}, {HEAP_FREE, "8tannn8"}, {0}},
     [LIBRARY_BLOCKS] = (const struct form[]){{BLOCKS_NEWS, "ta..221."},
                                              {BLOCKS_MAPPED_FILE, "ta..221.s"},
                                              {BLOCKS_BEGAN, "t44"},
@@ -112,10 +111,9 @@ static const struct form *const forms[LIBRARY_COUNT] = {
                                           {GPU_CALL, "tt44"},
                                           {GPU_COMMAND, "ttttttn422"},
                                           {0}},
-    [LIBRARY_FRAMES] = (const struct form[]){{FRAMES_DEVICE, "422s"},
-                                             {FRAMES_PRESENT, "8tt8nnn422"},
-                                             {FRAMES_WORK, "8tntt44"},
-                                             {0}},
+    [LIBRARY_FRAMES] =
+        (const struct form[]){
+            {FRAMES_DEVICE, "422s"}, {FRAMES_PRESENT, "8tt8nnn422"}, {FRAMES_WORK, "8tntt44"}, {0}},
 };
 
 enum { WILD = 240 }; /* from this byte on, the input has the value itself */
@@ -160,7 +158,8 @@ static void append_message(uint32_t kind, struct buffer *payload, struct buffer 
     buffer_append(out, payload->data, payload->size);
 }
 
-static void say(struct speaker *speaker, enum library library, struct form form, struct buffer *out) {
+static void say(struct speaker *speaker, enum library library, struct form form,
+                struct buffer *out) {
     AUTO(buffer) struct buffer payload = {0};
     const char *star = strchrnul(form.fields, '*');
     for (const char *field = form.fields; field < star; field++)
@@ -170,7 +169,8 @@ static void say(struct speaker *speaker, enum library library, struct form form,
             append_field(speaker, *field, &payload);
     if (!strpbrk(form.fields, "s*")) /* as sizeof has it */
         buffer_append(&payload, &(uint64_t){0}, -payload.size % sizeof(uint64_t));
-    if (library == LIBRARY_ITT && form.kind == ITT_METHOD_PIECE && payload.size >= sizeof(uint32_t)) { /* all in one, at the offset 0 */
+    if (library == LIBRARY_ITT && form.kind == ITT_METHOD_PIECE &&
+        payload.size >= sizeof(uint32_t)) { /* all in one, at the offset 0 */
         memcpy(payload.data, &(uint32_t){payload.size}, sizeof(uint32_t));
         buffer_append(&payload, &(uint32_t){0}, sizeof(uint32_t));
         memmove(payload.data + sizeof(uint32_t), payload.data, payload.size - sizeof(uint32_t));

@@ -44,15 +44,30 @@ static size_t pick(struct mutator *mutator, const struct records *from) {
 
 static uint64_t odd_number(struct mutator *mutator, uint64_t old, uint64_t other) {
     uint64_t bit = UINT64_C(1) << below(mutator, 64), small = below(mutator, 24);
-    uint64_t choices[] = {0,       small,      small,       old + 1,     old - 1,    old ^ bit,
-                          old * 2, old / 1000, old * 1000,  other,       bit,        bit - 1,
-                          -small,  INT64_MAX,  UINT64_MAX,  old ^ 1 << small % 13, small * NS_PER_S};
+    uint64_t choices[] = {0,
+                          small,
+                          small,
+                          old + 1,
+                          old - 1,
+                          old ^ bit,
+                          old * 2,
+                          old / 1000,
+                          old * 1000,
+                          other,
+                          bit,
+                          bit - 1,
+                          -small,
+                          INT64_MAX,
+                          UINT64_MAX,
+                          old ^ 1 << small % 13,
+                          small * NS_PER_S};
     return choices[below(mutator, COUNT_OF(choices))];
 }
 
 static struct bytes odd_bytes(struct mutator *mutator, struct bytes old, bool is_text) {
-    static const char *const texts[] = {"", "0", "1", "-1", "4294967295", "18446744073709551615",
-                                        "1e308", "nan", "\n", "\xff\xc3", "0-65535", "a::<b>(c)"};
+    static const char *const texts[] = {
+        "",      "0",   "1",  "-1",       "4294967295", "18446744073709551615",
+        "1e308", "nan", "\n", "\xff\xc3", "0-65535",    "a::<b>(c)"};
     if (is_text && below(mutator, 3) == 0)
         return bytes_of_string(texts[below(mutator, COUNT_OF(texts))]);
     uint8_t *room = ARENA_ARRAY(&mutator->records.arena, uint8_t, old.size + TEXT_GROWTH + 1);
@@ -82,8 +97,8 @@ static void change_field(struct mutator *mutator, struct record *record,
     } else {
         const struct records *all = &mutator->records;
         const struct record *other = &all->list.items[pick_of_kind(mutator, all, record->kind)];
-        uint64_t number = odd_number(mutator, layout_get_number(record, field),
-                                     layout_get_number(other, field));
+        uint64_t number =
+            odd_number(mutator, layout_get_number(record, field), layout_get_number(other, field));
         layout_set_number(record, field, field->is_id ? number % LARGEST_ID : number);
     }
 }

@@ -113,7 +113,7 @@ static void write_messages(struct channel *channel, uint32_t thread, struct byte
     if (*index == 0 || block->size > sizeof block->messages / 8) {
         if (*index > 0)
             block->is_sealed = true;
-        *index = __builtin_ctzll(~channel->header->claimed[0] & ~1ULL | 1 << BLOCK_COUNT);
+        *index = __builtin_ctzll((~channel->header->claimed[0] & ~1ULL) | 1 << BLOCK_COUNT);
         *index %= BLOCK_COUNT;
         if (*index == 0)
             return;
@@ -168,8 +168,8 @@ static void run_round(struct play *play, bool settles) {
 /* Into the header, its counters, or the start of a block. */
 static void write_astray(struct channel *channel, struct cursor *input) {
     uint8_t place = cursor_u8(input) % 8;
-    uint8_t *start = place == 7 ? (uint8_t *)channel->header->counters
-                                : (uint8_t *)block_at(channel, place);
+    uint8_t *start =
+        place == 7 ? (uint8_t *)channel->header->counters : (uint8_t *)block_at(channel, place);
     uint8_t offset = cursor_u8(input);
     uint32_t tid = block_at(channel, place)->tid;
     cursor_copy(input, start + offset, 1 + cursor_u8(input) % 8);
@@ -253,9 +253,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     enum library library = first % LIBRARY_COUNT;
     struct session *session = &play.session;
     struct collect_options options;
-    *session = (struct session){.tasks = {&session->recorder, &session->modules, .is_offline = true},
-                                .selection = &options.selection,
-                                .epoll_fd = -1};
+    *session =
+        (struct session){.tasks = {&session->recorder, &session->modules, .is_offline = true},
+                         .selection = &options.selection,
+                         .epoll_fd = -1};
     recorder_init(&session->recorder, -1, "trace");
     session->recorder.holds_samples = true;
     session->recorder.origin_ns = play.speaker.clock_ns;

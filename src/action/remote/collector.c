@@ -1,9 +1,9 @@
-#include "base/text.h"
 #include "action/collect.h"
 #include "action/remote/recorder.h"
 #include "base/arena.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "collect/process/held_file.h"
 
 #include <fts.h>

@@ -1,9 +1,9 @@
 #include "action/remote/ssh.h"
 
-#include "base/text.h"
 #include "action/remote/recorder.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <errno.h>

@@ -50,8 +50,10 @@ static bool may_have_places(const struct table *table, const struct query *query
 struct error *annotating_check_places(const struct table *table, const struct query *query,
                                       struct console *console) {
     if (!may_have_places(table, query))
-        return error_hint(error_new(ERROR_USAGE, "rows by %s have no place in the source", query->groupings[0]->name),
-                          "write -group-by %s,function or %s,source-line", query->groupings[0]->name, query->groupings[0]->name);
+        return error_hint(error_new(ERROR_USAGE, "rows by %s have no place in the source",
+                                    query->groupings[0]->name),
+                          "write -group-by %s,function or %s,source-line",
+                          query->groupings[0]->name, query->groupings[0]->name);
     size_t placed_count = 0, left_count = 0;
     double left_share = 0;
     vector_each (row, &table->rows) {
@@ -63,13 +65,18 @@ struct error *annotating_check_places(const struct table *table, const struct qu
         }
     }
     if (left_count > 0 && placed_count == 0)
-        return error_hint(error_new(ERROR_FAILED, "no row of this report has a source line"),
-                          "compile with -g, or give -search-dir the folder of the debug files; what is not code, such as a global variable, needs -group-by with source-line too");
+        return error_hint(
+            error_new(ERROR_FAILED, "no row of this report has a source line"),
+            "compile with -g, or give -search-dir the folder of the debug files; what is not code, "
+            "such as a global variable, needs -group-by with source-line too");
     if (left_count == 0)
         return NULL;
     /* The shares of rows that hold each other do not add up. */
-    AUTO(free) char *share = table->shape == TABLE_FLAT ? string_format(", with %.1f%%,", 100 * left_share) : string_copy("");
+    AUTO(free) char *share = table->shape == TABLE_FLAT
+                                 ? string_format(", with %.1f%%,", 100 * left_share)
+                                 : string_copy("");
     console_say(console, MESSAGE_INFO, "%zu %s%s %s no source line and %s left out.", left_count,
-                left_count > 1 ? "rows" : "row", share, left_count > 1 ? "have" : "has", left_count > 1 ? "are" : "is");
+                left_count > 1 ? "rows" : "row", share, left_count > 1 ? "have" : "has",
+                left_count > 1 ? "are" : "is");
     return NULL;
 }

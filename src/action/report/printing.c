@@ -1,13 +1,16 @@
 #include "action/report/printing.h"
 
-#include "base/text.h"
 #include "action/report/reading.h"
+#include "base/text.h"
 #include "output/output.h"
 
 enum { NOT_GIVEN = -1, WIDTH_LIMIT = 1 << 16, TERMINAL_STACK_LIMIT = 3 };
 
-static const char *const format_names[] = {
-    [FORMAT_TEXT] = "text", [FORMAT_CSV] = "csv", [FORMAT_JSON] = "json", [FORMAT_EDITOR] = "editor", NULL};
+static const char *const format_names[] = {[FORMAT_TEXT] = "text",
+                                           [FORMAT_CSV] = "csv",
+                                           [FORMAT_JSON] = "json",
+                                           [FORMAT_EDITOR] = "editor",
+                                           NULL};
 
 static const struct {
     void (*write_table)(const struct output *output, const struct table *table);
@@ -23,7 +26,8 @@ const struct action_option option_format = {
     .name = "format",
     .value_name = "FORMAT",
     .choices = format_names,
-    .help = "The default is text. editor prints FILE:LINE: MESSAGE, as a compiler does, for an editor to jump through.",
+    .help = "The default is text. editor prints FILE:LINE: MESSAGE, as a compiler does, for an "
+            "editor to jump through.",
 };
 
 const struct action_option option_csv_delimiter = {

@@ -45,7 +45,8 @@ static const struct report_kind {
     bool is_scaling;
     bool lacks_places; /* in the source */
 } kinds[] = {
-    {{"summary", "the totals, the top functions, and how far to trust them (the default)"}, .lacks_places = true},
+    {{"summary", "the totals, the top functions, and how far to trust them (the default)"},
+     .lacks_places = true},
     {{"hotspots", "the time in each function, or in each row of -group-by"},
      query_hotspots,
      40,
@@ -65,11 +66,15 @@ static const struct report_kind {
     {{"timeline", "how busy the program was in each part of the run"},
      query_timeline,
      4,
-     RATIOS_OF_ROWS, .lacks_places = true},
+     RATIOS_OF_ROWS,
+     .lacks_places = true},
     {{"critical-path", "the work and the waits that set the elapsed time"},
      query_critical_path,
      30},
-    {{"traffic", "the bytes that each rank of an MPI job sent to each other"}, query_traffic, 40, .lacks_places = true},
+    {{"traffic", "the bytes that each rank of an MPI job sent to each other"},
+     query_traffic,
+     40,
+     .lacks_places = true},
     {{"hw-events", "the count of each sampled event, in each function or row of -group-by"},
      query_hotspots,
      40,
@@ -103,8 +108,10 @@ static struct error *make_plan(const struct request *request, struct plan *plan)
     assert(plan->kind);
     TRY(printing_read(request, &plan->printing));
     if (plan->printing.format == FORMAT_EDITOR && plan->kind->lacks_places)
-        return error_hint(error_new(ERROR_USAGE, "the %s report has no places in the source for an editor to go to", name),
-                          "use `attune report hotspots -format editor`");
+        return error_hint(
+            error_new(ERROR_USAGE,
+                      "the %s report has no places in the source for an editor to go to", name),
+            "use `attune report hotspots -format editor`");
     return NULL;
 }
 

@@ -1,9 +1,9 @@
 #include "analysis/gpu/digest.h"
 
-#include "base/text.h"
 #include "analysis/gpu/cover.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "query/filter/sieve.h"
 #include "query/stack/paths.h"
 
@@ -81,7 +81,8 @@ static bool *find_driver_threads(const struct profile *profile, const bool *is_d
     const struct profile_samples *samples = profile_all_samples(profile);
     bool *of_thread = NEW_ARRAY(bool, profile->threads.count);
     for (size_t i = 0; i < samples->count; i++)
-        of_thread[sample_id(samples, i, DIMENSION_THREAD)] |= is_driver_stack[sample_id(samples, i, DIMENSION_STACK)];
+        of_thread[sample_id(samples, i, DIMENSION_THREAD)] |=
+            is_driver_stack[sample_id(samples, i, DIMENSION_STACK)];
     for (size_t i = 0; i < samples->count; i++)
         if (sample_is_among(samples, i, ACTIVITY_BIT(ACTIVITY_GPU_CALL)))
             of_thread[sample_id(samples, i, DIMENSION_THREAD)] = false;
@@ -176,7 +177,8 @@ static void cover_startup(struct cover *cover, const struct profile *profile,
         if (!sample_is_among(samples, i, ACTIVITY_BIT(ACTIVITY_GPU_CALL)))
             continue;
         struct time_range span = sample_known_span(samples, i);
-        enum callee_kind kind = profile->callees.items[sample_id(samples, i, DIMENSION_CALLEE)].kind;
+        enum callee_kind kind =
+            profile->callees.items[sample_id(samples, i, DIMENSION_CALLEE)].kind;
         bool is_outside = span.end_ns <= work.begin_ns || span.begin_ns >= work.end_ns;
         if (kind == CALLEE_BUILD || is_outside)
             cover_add(cover, span.begin_ns, span.end_ns);
@@ -245,9 +247,12 @@ static gpu_entry_list list_callees(const struct blame *blame, enum activity acti
     for (size_t i = 0; i < samples->count; i++) {
         if (!sample_is_among(samples, i, ACTIVITY_BIT(activity)))
             continue;
-        struct gpu_entry site = {
-            sample_id(samples, i, DIMENSION_CALLEE), blamed_function(blame, i), sample_duration_ns(samples, i),
-            sample_event_count(samples, i),           sample_queued_ns(samples, i),     sample_bytes(samples, i)};
+        struct gpu_entry site = {sample_id(samples, i, DIMENSION_CALLEE),
+                                 blamed_function(blame, i),
+                                 sample_duration_ns(samples, i),
+                                 sample_event_count(samples, i),
+                                 sample_queued_ns(samples, i),
+                                 sample_bytes(samples, i)};
         add_entry(&sites, &site_places, map_pair(site.callee, site.function), site);
     }
     vector_sort(&sites, compare_entries);

@@ -7,7 +7,8 @@ static void add_sample(struct allocator *allocator, const struct profile *profil
     const struct profile_samples *samples = &profile->samples;
     enum heap_measure measure = sample_id(samples, sample, DIMENSION_ACTIVITY) - ACTIVITY_ALLOCATE;
     uint64_t bytes = sample_bytes(samples, sample), count = sample_event_count(samples, sample);
-    uint64_t since_ns = sample_time_ns(samples, sample) - MIN(profile->begin_ns, sample_time_ns(samples, sample));
+    uint64_t since_ns =
+        sample_time_ns(samples, sample) - MIN(profile->begin_ns, sample_time_ns(samples, sample));
     uint64_t period_ns = (profile->elapsed_ns - profile->begin_ns) / GROWTH_PERIOD_COUNT + 1;
     double *growth = &allocator->growth[MIN(since_ns / period_ns, GROWTH_PERIOD_COUNT - 1)];
     allocator->amounts[measure] += bytes;

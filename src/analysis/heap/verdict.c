@@ -1,9 +1,9 @@
 /* Says what made the peak, what looks like a leak, and what churns through short-lived blocks. */
-#include "base/text.h"
 #include "analysis/summary/section.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "base/text.h"
 #include "profile/python.h"
 #include "trace/property.h"
 
@@ -43,8 +43,7 @@ static const char *name_of(const struct judge *judge, const struct allocator *al
 /* Go's runtime maps all its arenas through this, and keeps them whatever becomes of the objects. */
 static bool maps_go_arenas(const struct judge *judge, const struct allocator *allocator) {
     const struct profile *profile = judge->profile;
-    return strcmp(profile_function_name(profile, allocator->function),
-                  "x_cgo_mmap") == 0;
+    return strcmp(profile_function_name(profile, allocator->function), "x_cgo_mmap") == 0;
 }
 
 static const char *size_of(const struct judge *judge, uint64_t bytes) {

@@ -98,12 +98,9 @@ struct error *section_openmp_ranks(struct findings *findings, struct summary *su
     count = table_apply_limit(table, count, findings->query->limit ?: TOP_COUNT);
     for (const struct team *team = teams; team < teams + count; team++) {
         struct value cells[] = {
-            value_integer(UNIT_NUMBER, team->rank),
-            value_integer(UNIT_NUMBER, team->size),
-            value_of_ns(team->serial_ns),
-            value_of_ns(team->totals.elapsed_ns),
-            value_of_ns(team->totals.imbalance_ns),
-            value_of_ns(region_gain_ns(&team->totals)),
+            value_integer(UNIT_NUMBER, team->rank), value_integer(UNIT_NUMBER, team->size),
+            value_of_ns(team->serial_ns),           value_of_ns(team->totals.elapsed_ns),
+            value_of_ns(team->totals.imbalance_ns), value_of_ns(region_gain_ns(&team->totals)),
         };
         memcpy(table_add_row(table, (struct row){.share = -1}), cells, sizeof cells);
     }

@@ -69,7 +69,8 @@ static void follow_samples(struct finder *finder) {
     uint64_t slot_ns =
         MAX((profile->elapsed_ns - profile->begin_ns) / SLOT_COUNT + 1, SHORTEST_SLOT_NS);
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t id = sample_id(samples, i, DIMENSION_THREAD), cpu = sample_id(samples, i, DIMENSION_CPU);
+        uint32_t id = sample_id(samples, i, DIMENSION_THREAD),
+                 cpu = sample_id(samples, i, DIMENSION_CPU);
         if (!id || !sample_id(samples, i, DIMENSION_EVENT) || !sample_is_on_cpu(samples, i))
             continue;
         struct trail *trail = &finder->trails[id];

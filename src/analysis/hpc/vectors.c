@@ -104,11 +104,9 @@ static void advise(const struct profile *profile, const struct hpc_loops *loops,
     if (loops->narrow_ns < advised_share * all_ns)
         return;
     const struct profile_loop *loop = &profile->loops.items[loops->worst_narrow->id];
-    summary_advise(summary, 1,
-                   loop->widening,
-"%s uses %u-bit vectors, and this CPU has %u-bit ones",
-                   hpc_loop_name(profile, loops->worst_narrow->id), loop->width_bits,
-                   loop->offered_bits);
+    summary_advise(
+        summary, 1, loop->widening, "%s uses %u-bit vectors, and this CPU has %u-bit ones",
+        hpc_loop_name(profile, loops->worst_narrow->id), loop->width_bits, loop->offered_bits);
 }
 
 static bool add_counted(const struct figure *figures, struct summary *summary) {

@@ -1,9 +1,9 @@
 #include "analysis/io/advice.h"
 
-#include "base/text.h"
 #include "base/clock.h"
 #include "base/memory.h"
 #include "base/size.h"
+#include "base/text.h"
 
 #include <inttypes.h>
 

@@ -49,9 +49,10 @@ static enum io_role role_of(const struct profile *profile, size_t sample) {
 
 static struct io_sum sum_of(const struct profile_samples *samples, size_t sample) {
     enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
-    struct io_sum sum = {
-        sample_duration_ns(samples, sample), activity == ACTIVITY_READ ? sample_bytes(samples, sample) : 0,
-        activity == ACTIVITY_WRITE ? sample_bytes(samples, sample) : 0, sample_event_count(samples, sample)};
+    struct io_sum sum = {sample_duration_ns(samples, sample),
+                         activity == ACTIVITY_READ ? sample_bytes(samples, sample) : 0,
+                         activity == ACTIVITY_WRITE ? sample_bytes(samples, sample) : 0,
+                         sample_event_count(samples, sample)};
     latency_add(&sum.latency, samples, sample);
     return sum;
 }

@@ -56,4 +56,3 @@ uint64_t io_latency_bin_begin_ns(size_t bin);
 static inline const char *io_file_name(const struct profile *profile, uint32_t file) {
     return profile_string(profile, profile->open_files.items[file].name);
 }
-

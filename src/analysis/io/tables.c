@@ -106,7 +106,8 @@ static void add_table(struct findings *findings, enum listing listing, struct su
     size_t count = table_apply_limit(table, entries.count, findings->query->limit ?: usual);
     for (const struct entry *entry = entries.items; entry < entries.items + count; entry++) {
         struct value file = {UNIT_PATH, .text = io_file_name(profile, entry->file)};
-        struct value function = {UNIT_SYMBOL, .text = profile_function_name(profile, entry->function)};
+        struct value function = {UNIT_SYMBOL,
+                                 .text = profile_function_name(profile, entry->function)};
         struct value *cell = table_add_row(table, (struct row){.share = -1});
         *cell++ = is_by_file ? file : function;
         *cell++ = value_of_ns(entry->sum.time_ns);

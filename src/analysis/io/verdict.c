@@ -22,8 +22,8 @@ static bool is_large(const struct judge *judge, uint64_t time_ns) {
 static void say_time(struct judge *judge, uint64_t time_ns) {
     uint64_t elapsed_ns = io_elapsed_ns(judge->findings);
     if (time_ns > elapsed_ns || elapsed_ns == 0)
-        buffer_printf(&judge->text, "%.3fs in all threads, while %.3fs elapsed", in_seconds(time_ns),
-                      in_seconds(elapsed_ns));
+        buffer_printf(&judge->text, "%.3fs in all threads, while %.3fs elapsed",
+                      in_seconds(time_ns), in_seconds(elapsed_ns));
     else
         buffer_printf(&judge->text, "%.3fs, %.0f%% of the elapsed time", in_seconds(time_ns),
                       value_percent(time_ns, elapsed_ns).real);
@@ -114,7 +114,8 @@ static void say_waits(struct judge *judge, uint64_t waiting_ns) {
                          "Waiting for the other end of a pipe, socket or terminal took ");
     say_time(judge, waiting_ns);
     buffer_printf(&judge->text, ", longest in %s on %s. That is no slow disk. ",
-                  profile_function_name(profile, site->function), io_file_name(profile, site->file));
+                  profile_function_name(profile, site->function),
+                  io_file_name(profile, site->file));
     if (!judge->findings->next_command)
         step_to(judge, "file", io_file_name(profile, site->file));
 }

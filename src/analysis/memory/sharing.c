@@ -30,7 +30,8 @@ static void rank(const struct profile *profile, entry_list *entries) {
     AUTO(vector) entry_list all = {0};
     vector_resize(&all, memory->sharing.found.count);
     for (size_t i = 0; all.count > 1 && i < profile->samples.count; i++) {
-        uint32_t id = memory->accesses.items[sample_id(&profile->samples, i, DIMENSION_ACCESS)].shared;
+        uint32_t id =
+            memory->accesses.items[sample_id(&profile->samples, i, DIMENSION_ACCESS)].shared;
         all.items[id].data = &memory->sharing.found.items[id];
         all.items[id].time_ns += sample_weight_ns(&profile->samples, i);
     }
@@ -150,8 +151,7 @@ static void add_sides(const struct profile *profile, const struct paths *paths,
                           data->period ? datum->offset % data->period : datum->offset),
             value_text(field_text(profile, data, datum)),
             value_text(access_text(side->flags)),
-            {UNIT_SYMBOL,
-             .text = profile_function_name(profile, frame->function)},
+            {UNIT_SYMBOL, .text = profile_function_name(profile, frame->function)},
             value_text(frame->line ? arena_format(&table->arena, "%s:%u", file, frame->line)
                                    : NULL),
         };

@@ -147,9 +147,8 @@ static void add_causes(struct findings *findings, struct summary *summary) {
     for (size_t i = 0, count = top_count(findings, table, notable_count); i < count; i++) {
         const struct mpi_cause *cause = &digest->causes.items[i];
         struct value *cell = table_add_row(table, (struct row){.share = -1});
-        *cell++ = (struct value){
-            UNIT_SYMBOL,
-            .text = profile_function_name(profile, cause->function)};
+        *cell++ =
+            (struct value){UNIT_SYMBOL, .text = profile_function_name(profile, cause->function)};
         *cell++ = value_of_ns(cause->caused_ns);
         *cell++ = value_integer(UNIT_NUMBER, cause->rank_count);
         *cell = value_integer(UNIT_NUMBER, cause->main_rank);

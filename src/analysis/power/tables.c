@@ -197,7 +197,8 @@ static void add_threads(const struct profile *profile, const waker_list *threads
     size_t count = table_apply_limit(table, threads->count, limit);
     for (const struct waker *waker = threads->items; count-- > 0; waker++) {
         const char *label = profile_string(profile, profile->threads.items[waker->thread].label);
-        *add_waker_row(table, value_text(label), waker) = value_of_function(profile, waker->function);
+        *add_waker_row(table, value_text(label), waker) =
+            value_of_function(profile, waker->function);
     }
 }
 
@@ -209,7 +210,8 @@ static void add_sites(const struct profile *profile, const waker_list *sites, si
     size_t count = table_apply_limit(table, sites->count, limit);
     for (const struct waker *waker = sites->items; count-- > 0; waker++) {
         const char *file = profile_string(profile, profile->files.items[waker->file].name);
-        struct value *cell = add_waker_row(table, value_of_function(profile, waker->function), waker);
+        struct value *cell =
+            add_waker_row(table, value_of_function(profile, waker->function), waker);
         *cell++ = value_of_function(profile, waker->caller);
         if (waker->line)
             *cell = value_text(arena_format(&summary->arena, "%s:%u", file, waker->line));

@@ -41,7 +41,8 @@ static void add_samples(struct gauger *gauger, const bool *counts, struct survey
     const struct profile *profile = gauger->profile;
     const struct profile_samples *samples = &profile->samples;
     for (size_t i = 0; i < samples->count; i++) {
-        uint32_t stack = sample_id(samples, i, DIMENSION_STACK), id = sample_id(samples, i, DIMENSION_ACCESS);
+        uint32_t stack = sample_id(samples, i, DIMENSION_STACK),
+                 id = sample_id(samples, i, DIMENSION_ACCESS);
         if (sample_id(samples, i, DIMENSION_ACTIVITY) != ACTIVITY_EFFECTIVE || !counts[stack])
             continue;
         double time_ns = (double)sample_weight_ns(samples, i);

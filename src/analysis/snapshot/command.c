@@ -1,7 +1,7 @@
 #include "analysis/snapshot/command.h"
 
-#include "base/text.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "base/utf8.h"
 #include "base/vector.h"
 

@@ -150,8 +150,7 @@ static void give_verdict(const struct page *page, const struct recommendation *f
 
 static struct summary_item *add_time(const struct page *page, unsigned level, const char *name,
                                      double time_ns) {
-    return summary_add_metric(page->summary, level, name,
-                              value_of_ns((uint64_t)llround(time_ns)));
+    return summary_add_metric(page->summary, level, name, value_of_ns((uint64_t)llround(time_ns)));
 }
 
 static void add_crowding(const struct page *page) {

@@ -93,7 +93,8 @@ static void add_samples(struct surveyor *surveyor) {
         struct time_range span = sample_known_span(samples, i);
         double stalled_ns = (stalled_before_ns(surveyor, span.end_ns) -
                              stalled_before_ns(surveyor, span.begin_ns)) *
-                            (double)sample_off_cpu_ns(samples, i) / (double)(span.end_ns - span.begin_ns);
+                            (double)sample_off_cpu_ns(samples, i) /
+                            (double)(span.end_ns - span.begin_ns);
         uint32_t object = sample_id(samples, i, DIMENSION_SYNC_OBJECT);
         *(object ? &thread->named_ns : &thread->unnamed_ns) += stalled_ns;
         if (!object)

@@ -1,7 +1,7 @@
 /* Divides the CPU time by what its stacks were doing. */
-#include "base/text.h"
 #include "analysis/snapshot/survey.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "binary/kernel_entry.h"
 #include "query/stack/paths.h"
 #include "trace/property.h"

@@ -45,8 +45,7 @@ static void add_cost(const struct trust *trust, struct summary *summary) {
     uint64_t cost_ns = profile_property_number(profile, PROPERTY_CALL_COST);
     if (!profile_property(profile, PROPERTY_CALL_COST))
         return;
-    summary_add_metric(summary, 0, "Time Added by Counting Calls",
-                       value_of_ns(cost_ns));
+    summary_add_metric(summary, 0, "Time Added by Counting Calls", value_of_ns(cost_ns));
     summary_advise(summary, 1, "", "that is an estimate: a breakpoint hit took %.1f us in a trial",
                    profile_property_number(profile, PROPERTY_CALL_HIT) / 1e3);
     if (cost_ns > NOTABLE_COST * trust->total)

@@ -75,7 +75,8 @@ static void prepare(void *context, size_t index) {
         findings_usage(findings);
 }
 
-void findings_init(struct findings *findings, const struct profile *profile, const struct query *query) {
+void findings_init(struct findings *findings, const struct profile *profile,
+                   const struct query *query) {
     *findings = (struct findings){profile, query};
     parallel_for(2, prepare, findings);
 }

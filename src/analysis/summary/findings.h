@@ -47,7 +47,8 @@ struct findings {
     bool has_usage, has_ranking, has_allocators, has_wakers;
 };
 
-void findings_init(struct findings *findings, const struct profile *profile, const struct query *query);
+void findings_init(struct findings *findings, const struct profile *profile,
+                   const struct query *query);
 void findings_deinit(struct findings *findings);
 DEFINE_AUTO_DEINIT(findings)
 

@@ -13,8 +13,7 @@ static bool is_notable(uint64_t lost_ns, uint64_t cpu_time_ns) {
 
 void summary_add_idle_times(const struct profile *profile, const struct filter *filter,
                             uint64_t cpu_time_ns, struct summary *summary) {
-    summary_add_metric(summary, 1, "Paused Time",
-                       value_of_ns(filter_paused_ns(filter, profile)));
+    summary_add_metric(summary, 1, "Paused Time", value_of_ns(filter_paused_ns(filter, profile)));
     if (filter->condition_count > 0) /* what follows belongs to no function or thread */
         return;
     uint64_t throttled_ns = 0, stolen_ns = 0;
@@ -25,8 +24,7 @@ void summary_add_idle_times(const struct profile *profile, const struct filter *
         stolen_ns += hindrance->stolen_ns;
     }
     if (is_notable(throttled_ns, cpu_time_ns)) {
-        summary_add_metric(summary, 1, "Throttled Time",
-                           value_of_ns(throttled_ns));
+        summary_add_metric(summary, 1, "Throttled Time", value_of_ns(throttled_ns));
         summary_advise(summary, 2,
                        "raise the limit (`docker run --cpus`, `limits.cpu` in Kubernetes, "
                        "`CPUQuota` in systemd), or run no more busy threads than it allows",

@@ -12,8 +12,7 @@ static uint64_t *amounts_by_location(const struct trust *trust) {
     uint64_t *amounts = NEW_ARRAY(uint64_t, profile->locations.count);
     const struct fold *fold = &trust->fold;
     for (size_t i = 0; i < fold->slices.count; i++) {
-        const struct profile_stack *stack =
-            &profile->stacks.items[fold->slices.items[i].stack];
+        const struct profile_stack *stack = &profile->stacks.items[fold->slices.items[i].stack];
         if (stack->mpi_depth == MPI_OUTSIDE)
             amounts[stack->location] += sums_of(&fold->sums, i)[TRUST_SHARE];
     }
@@ -70,9 +69,8 @@ static void advise(const struct profile_loop *loop, struct summary *summary) {
                        "-Rpass-analysis=loop-vectorize",
                        "the loop is scalar: it computes one number at a time");
     else if (loop->widening)
-        summary_advise(summary, 2,
-                       loop->widening,
-"the loop uses %u-bit vectors, and this CPU has %u-bit ones",
+        summary_advise(summary, 2, loop->widening,
+                       "the loop uses %u-bit vectors, and this CPU has %u-bit ones",
                        loop->width_bits, loop->offered_bits);
 }
 

@@ -83,8 +83,7 @@ struct error *section_managed_lines(struct findings *findings, struct summary *s
         struct value *cell =
             table_add_row(table, (struct row){.share = row_share(line->amount, trust->total)});
         *cell++ = value_text(arena_format(&table->arena, "%s:%u", file, line->frame.line));
-        *cell++ = value_text(
-            profile_function_name(profile, line->frame.function));
+        *cell++ = value_text(profile_function_name(profile, line->frame.function));
         *cell++ = metric_value(trust->metric, line->amount);
         *cell = value_percent(line->amount, trust->total);
     }

@@ -1,9 +1,9 @@
-#include "base/text.h"
 #include "analysis/summary/hindrance.h"
 #include "analysis/summary/section.h"
 #include "analysis/threading/wait_totals.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "trace/property.h"
 
 static void add_sum(const struct trust *trust, struct summary *summary, unsigned level,
@@ -35,7 +35,8 @@ static uint64_t count_threads(const struct profile *profile, const struct filter
     AUTO(map) struct map tids = {0};
     bool is_part = filter_is_set(filter) || profile->begin_ns > 0;
     for (size_t i = 0; is_part && i < profile->samples.count; i++)
-        map_put(&tids, profile->threads.items[sample_id(&profile->samples, i, DIMENSION_THREAD)].job_tid,
+        map_put(&tids,
+                profile->threads.items[sample_id(&profile->samples, i, DIMENSION_THREAD)].job_tid,
                 true);
     uint64_t count = 0;
     vector_each (thread, &profile->threads)
@@ -55,8 +56,7 @@ static void add_only_totals(const struct findings *findings, struct summary *sum
         const char *name = profile_string(profile, profile->events.items[id].name);
         if (count.unit == UNIT_NONE || !text_starts_with(name, "task-clock"))
             continue;
-        summary_add_metric(summary, 1, "Task Clock",
-                           value_of_ns(metric_total(profile, count)));
+        summary_add_metric(summary, 1, "Task Clock", value_of_ns(metric_total(profile, count)));
         break;
     }
     summary->purpose = PURPOSE_TRUST;
@@ -71,8 +71,7 @@ struct error *section_totals(struct findings *findings, struct summary *summary)
         add_only_totals(findings, summary);
         return NULL;
     }
-    summary_add_metric(summary, 0, "Elapsed Time",
-                       value_of_ns(filter_elapsed_ns(filter, profile)));
+    summary_add_metric(summary, 0, "Elapsed Time", value_of_ns(filter_elapsed_ns(filter, profile)));
     summary->purpose = PURPOSE_TRUST;
     trust_advise_on_run(trust, 1, summary);
     summary->purpose = PURPOSE_TOTAL;

@@ -1,9 +1,9 @@
 #include "analysis/summary/trust.h"
 
-#include "base/text.h"
 #include "base/buffer.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "binary/kernel_entry.h"
 #include "query/fold.h"
 #include "query/stack/paths.h"

@@ -37,7 +37,8 @@ static size_t count_busy_threads(const struct findings *findings) {
     const struct profile *profile = findings->profile;
     AUTO(free) uint64_t *of_thread = NEW_ARRAY(uint64_t, profile->threads.count);
     for (size_t i = 0; i < profile->samples.count; i++)
-        of_thread[sample_id(&profile->samples, i, DIMENSION_THREAD)] += sample_weight_ns(&profile->samples, i);
+        of_thread[sample_id(&profile->samples, i, DIMENSION_THREAD)] +=
+            sample_weight_ns(&profile->samples, i);
     AUTO(map) struct map times_ns = {0};
     for (size_t i = 0; i < profile->threads.count; i++) {
         const struct profile_thread *thread = &profile->threads.items[i];

@@ -1,6 +1,6 @@
 /* How far to trust the counters: who took turns, what they saw, and what is missing and why. */
-#include "base/text.h"
 #include "analysis/uarch/uarch.h"
+#include "base/text.h"
 
 #include "base/memory.h"
 #include "pmu/cores/cores.h"

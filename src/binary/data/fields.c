@@ -153,17 +153,17 @@ static struct multiple find_multiple(const struct assignments *code, size_t inst
     if (own->advance.kind || own->addend.kind)
         return itself;
     struct address_form sum = {own->left.kind == TERM_REGISTER ? own->left.number : 0};
-    uint64_t factor = own->formula == FORMULA_SUBTRACT ? -1 : 1;
-    if (own->formula == FORMULA_ADDRESS && own->form.displacement == 0) {
+    uint64_t factor = own->calculation == CALCULATION_SUBTRACT ? -1 : 1;
+    if (own->calculation == CALCULATION_ADDRESS && own->form.displacement == 0) {
         sum = own->form;
         factor = sum.scale;
-    } else if (own->formula == FORMULA_MULTIPLY && own->right.kind == TERM_CONSTANT) {
+    } else if (own->calculation == CALCULATION_MULTIPLY && own->right.kind == TERM_CONSTANT) {
         sum = (struct address_form){.index = sum.base};
         factor = own->right.number;
-    } else if ((own->formula == FORMULA_ADD || own->formula == FORMULA_SUBTRACT) && sum.base &&
-               own->right.kind == TERM_REGISTER) {
+    } else if ((own->calculation == CALCULATION_ADD || own->calculation == CALCULATION_SUBTRACT) &&
+               sum.base && own->right.kind == TERM_REGISTER) {
         sum.index = own->right.number;
-    } else if (own->formula != FORMULA_COPY) {
+    } else if (own->calculation != CALCULATION_COPY) {
         return itself;
     }
     if (!sum.index)
@@ -207,17 +207,17 @@ static bool follow_base(struct data_study *study, size_t instruction, unsigned b
     const struct assignment *own = &study->code.of[writer];
     if (own->advance.kind && own->form.base == base) /* it steps through an array */
         return false;
-    if (own->formula == FORMULA_COPY && own->left.kind == TERM_MEMORY)
+    if (own->calculation == CALCULATION_COPY && own->left.kind == TERM_MEMORY)
         return find_within(study, writer, steps + 1, out) && out->is_whole &&
                enter_pointee(study, out->type, reach, out);
     struct address_form form = {own->left.kind == TERM_REGISTER ? own->left.number : 0, .scale = 1};
-    if (own->formula == FORMULA_ADDRESS)
+    if (own->calculation == CALCULATION_ADDRESS)
         form = own->form;
-    else if (own->formula == FORMULA_ADD && own->right.kind == TERM_CONSTANT)
+    else if (own->calculation == CALCULATION_ADD && own->right.kind == TERM_CONSTANT)
         form.displacement = own->right.number;
-    else if (own->formula == FORMULA_ADD && own->right.kind == TERM_REGISTER)
+    else if (own->calculation == CALCULATION_ADD && own->right.kind == TERM_REGISTER)
         form.index = own->right.number;
-    else if (own->formula != FORMULA_COPY)
+    else if (own->calculation != CALCULATION_COPY)
         return false;
     return follow_form(study, writer, form, reach, steps + 1, out);
 }

@@ -90,7 +90,7 @@ static struct address_form *find_slot(struct holders *holders, struct address_fo
 }
 
 static bool is_held(struct holders *holders, const struct assignment *own) {
-    if (own->formula != FORMULA_COPY)
+    if (own->calculation != CALCULATION_COPY)
         return false;
     return own->left.kind == TERM_MEMORY
                ? own->form.base && find_slot(holders, own->form)

@@ -1,7 +1,7 @@
 #include "binary/dwarf/dwarf_names.h"
 
-#include "base/text.h"
 #include "base/buffer.h"
+#include "base/text.h"
 #include "binary/dwarf/dwarf_outlined.h"
 #include "binary/dwarf/dwarf_types.h"
 

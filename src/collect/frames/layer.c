@@ -32,7 +32,8 @@ struct error *layer_install(struct target *target, struct bytes library) {
     AUTO(free) char *entry = NULL;
     TRY(library_place_for_each_platform(FRAMES_LIBRARY, library, &entry));
     /* The very file that is preloaded, so that there is one copy of it. */
-    AUTO(free) char *path = string_format("%s/" HOST_ARCHITECTURE "/" FRAMES_LIBRARY, dirname(dirname(entry)));
+    AUTO(free) char *path =
+        string_format("%s/" HOST_ARCHITECTURE "/" FRAMES_LIBRARY, dirname(dirname(entry)));
     if (strpbrk(path, "\"\\"))
         return error_hint(error_new(ERROR_FAILED, "a layer cannot be loaded from %s", path),
                           "set TMPDIR to a folder with a plain name");

@@ -125,8 +125,8 @@ struct error *cuda_source_open(struct session *session, struct target *target,
                         out));
     cuda = NULL;
     /* Nothing says that the driver leaves $PLATFORM to the loader. */
-    AUTO(free) char *path =
-        string_format("%.*s" HOST_ARCHITECTURE "/" CUDA_LIBRARY, (int)(strrchr(entry, '$') - entry), entry);
+    AUTO(free) char *path = string_format("%.*s" HOST_ARCHITECTURE "/" CUDA_LIBRARY,
+                                          (int)(strrchr(entry, '$') - entry), entry);
     target_set_variable(target, INJECTION_VARIABLE, path);
     return NULL;
 }

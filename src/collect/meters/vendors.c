@@ -89,8 +89,7 @@ static struct error *spawn(struct meter *meter) {
     posix_spawnattr_t attributes;
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-    char *const argv[] = {HOST_LOADER, path,
-                          (char *)libraries[meter->library].word, NULL};
+    char *const argv[] = {HOST_LOADER, path, (char *)libraries[meter->library].word, NULL};
     int failure = posix_spawn(&meter->pid, argv[0], &files, &attributes, argv, environ);
     posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&files);

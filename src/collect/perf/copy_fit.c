@@ -140,8 +140,10 @@ static void plan_fit(struct copy_fit *fit) {
     getrlimit(RLIMIT_NOFILE, &files);
     tasks_visit_processes(fit->tasks, list_threads, fit);
     /* Events of their own make each switch between two threads dearer, for good. */
-    bool switches_often = fit->tids.count > 1 && fit->calm.switch_count > fit->calm.sample_count / SAMPLES_PER_SWITCH;
-    if (switches_often || fit->tids.count * fit->streams.count > MIN(EVENT_LIMIT, files.rlim_cur / 4))
+    bool switches_often =
+        fit->tids.count > 1 && fit->calm.switch_count > fit->calm.sample_count / SAMPLES_PER_SWITCH;
+    if (switches_often ||
+        fit->tids.count * fit->streams.count > MIN(EVENT_LIMIT, files.rlim_cur / 4))
         be_patient(fit);
     else
         fit->size = size;
@@ -160,9 +162,10 @@ static void open_some(struct copy_fit *fit) {
         pid_t tid = fit->tids.items[fit->fds.count % fit->tids.count];
         int fd = perf_open_event(&attr, tid, (int)stream->cpu);
         vector_push(&fit->fds, fd);
-        if (fd < 0 ? errno != ESRCH : !perf_events_join(fit->events, stream, fd))
-        {    be_patient(fit);
- return; }
+        if (fd < 0 ? errno != ESRCH : !perf_events_join(fit->events, stream, fd)) {
+            be_patient(fit);
+            return;
+        }
     }
 }
 

@@ -1,4 +1,5 @@
-/* Merges the records of all rings by time, a round at a time, and has each handled where it lies. */
+/* Merges the records of all rings by time, a round at a time, and has each handled where it lies.
+ */
 #pragma once
 
 #include "collect/perf/events.h"

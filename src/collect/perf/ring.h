@@ -40,6 +40,6 @@ static inline struct bytes perf_ring_peek(struct perf_ring *ring) {
     return perf_ring_peek_at(ring, ring->tail);
 }
 
-/* Gives the oldest record's room back. If records may be missing right after it, returns the time up to
- * which they may be, else 0. */
+/* Gives the oldest record's room back. If records may be missing right after it, returns the time
+ * up to which they may be, else 0. */
 uint64_t perf_ring_consume(struct perf_ring *ring, struct bytes record);

@@ -40,12 +40,10 @@ struct scouting *scouting_new(const struct session *session, struct perf_events 
     AUTO(vector) cpu_list allowed = {0};
     machine_add_allowed_cpus(&allowed);
     struct scouting *scouting = NEW(struct scouting);
-    *scouting = (struct scouting){session,
-                                  events,
-                                  crew_new(),
-                                  .reports = NEW_ARRAY(struct report, events->streams.count),
-                                  .thread_count = 1,
-                                  .most_threads = MAX(MIN(allowed.count, CREW_LIMIT), 1)};
+    *scouting = (struct scouting){
+        session,           events,
+        crew_new(),        .reports = NEW_ARRAY(struct report, events->streams.count),
+        .thread_count = 1, .most_threads = MAX(MIN(allowed.count, CREW_LIMIT), 1)};
     return scouting;
 }
 

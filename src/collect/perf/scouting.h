@@ -1,7 +1,8 @@
 /* Spreads the walking of stacks over threads, when one cannot keep up with the rings.
  *
  * Before a round's records are merged, scouts go through the rings of samples, each ring on one
- * thread. What is left for the merge is the order of time: tasks, weights, new frames, the trace. */
+ * thread. What is left for the merge is the order of time: tasks, weights, new frames, the trace.
+ */
 #pragma once
 
 #include "collect/perf/events.h"

@@ -23,12 +23,12 @@ struct perf_source {
     struct perf_sieve sieve;
     struct perf_switches switches;
     struct whole_stacks *whole_stacks; /* NULL unless the target carries the agent */
-    struct copy_fit *fit; /* or NULL */
-    uint64_t refitted_ns; /* when other timers took over, until the ledger knows */
+    struct copy_fit *fit;              /* or NULL */
+    uint64_t refitted_ns;              /* when other timers took over, until the ledger knows */
     struct kernel_callers kernel_callers;
     uint32_t event_id;
-    uint64_t drained_ns;         /* every record before this has been handled */
-    uint64_t tasks_lost_ns;      /* when records about tasks were first lost */
+    uint64_t drained_ns;    /* every record before this has been handled */
+    uint64_t tasks_lost_ns; /* when records about tasks were first lost */
     bool was_throttled;
 };
 
@@ -38,7 +38,8 @@ static uint32_t unwind(struct perf_source *perf, const struct perf_record *recor
     bool is_in_kernel = perf_record_is_in_kernel(record);
     if (perf->whole_stacks)
         return whole_stacks_unwind(perf->whole_stacks, thread, record->clock_ns, is_in_kernel,
-                                   snapshot, perf->fit && copy_fit_has_shortened(perf->fit, snapshot));
+                                   snapshot,
+                                   perf->fit && copy_fit_has_shortened(perf->fit, snapshot));
     uint32_t stack = walker_unwind(&perf->session->walker, thread->process, snapshot);
     if (perf->session->stalls && !is_in_kernel)
         stalls_sample(perf->session->stalls, thread, record->clock_ns, stack,
@@ -59,7 +60,8 @@ static uint32_t stack_of(struct perf_source *perf, const struct perf_record *rec
     walker->ran_off_copy = false;
     uint32_t stack = unwind(perf, record, thread);
     if (perf->fit)
-        copy_fit_see_stack(perf->fit, &record->sample.snapshot, walker->reach, walker->ran_off_copy);
+        copy_fit_see_stack(perf->fit, &record->sample.snapshot, walker->reach,
+                           walker->ran_off_copy);
     return stack;
 }
 
@@ -137,10 +139,11 @@ static void handle_tapped_record(struct perf_source *perf, const struct perf_str
     session->walker.clock_ns = record->clock_ns;
     struct tapped_sample sample = {record, thread, stream->cpu};
     if (!session_will_drop(session, record->clock_ns))
-        sample.stack = tap->attr.sample_stack_user
-                           ? walker_unwind(&session->walker, thread->process, &record->sample.snapshot)
-                           : walker_single_frame(&session->walker, thread->process,
-                                                 record->sample.address, perf_record_is_in_kernel(record));
+        sample.stack =
+            tap->attr.sample_stack_user
+                ? walker_unwind(&session->walker, thread->process, &record->sample.snapshot)
+                : walker_single_frame(&session->walker, thread->process, record->sample.address,
+                                      perf_record_is_in_kernel(record));
     tap->on_sample(tap->context, &sample);
 }
 
@@ -381,7 +384,7 @@ struct error *perf_source_open(struct session *session, const struct sampling_op
                      error_new(ERROR_FAILED, "samples see only 64 KB of stack: whole "
                                              "stacks need a program that Attune launches"));
     if (target->kind == TARGET_LAUNCHED && !session->selection->is_system_wide &&
- options->stack_size >= COLLECT_STACK_SIZE_LIMIT)
+        options->stack_size >= COLLECT_STACK_SIZE_LIMIT)
         perf->fit = copy_fit_new(&perf->events, &session->tasks);
     bool is_whole = perf->whole_stacks && whole_stacks_have_any_depth(perf->whole_stacks);
     perf->event_id = recorder_add_event(&session->recorder, describe_event(&events, is_whole));

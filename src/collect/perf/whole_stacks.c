@@ -351,7 +351,8 @@ static bool has_guest_in_need(const struct process *process) {
 
 /* After the walk of a sample's own copy. `signalled` may be NULL. */
 static void wake_if_needed(struct whole_stacks *stacks, const struct thread *thread,
-                           struct signalled_thread *signalled, uint64_t clock_ns, bool is_shortened) {
+                           struct signalled_thread *signalled, uint64_t clock_ns,
+                           bool is_shortened) {
     bool is_cut = stacks->follows_depth && stacks->session->walker.ran_off_copy && !is_shortened;
     bool is_needed = has_guest_in_need(thread->process);
     if (signalled ? signalled->began_ns : !is_cut && !is_needed)
@@ -363,7 +364,8 @@ static void wake_if_needed(struct whole_stacks *stacks, const struct thread *thr
 }
 
 uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *thread,
-                             uint64_t clock_ns, bool is_in_kernel, const struct snapshot *taken, bool is_shortened) {
+                             uint64_t clock_ns, bool is_in_kernel, const struct snapshot *taken,
+                             bool is_shortened) {
     struct snapshot snapshot = *taken;
     struct session *session = stacks->session;
     struct signalled_thread *signalled = map_get_pointer(&stacks->threads, thread->tid);

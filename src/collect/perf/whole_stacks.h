@@ -29,7 +29,8 @@ void whole_stacks_tidy(struct whole_stacks *stacks, uint64_t handled_ns);
 /* The stack for a sample of the thread at that time. A copy that `is_shortened` is no reason to
  * wake the thread, since the kernel can copy more. */
 uint32_t whole_stacks_unwind(struct whole_stacks *stacks, const struct thread *thread,
-                             uint64_t clock_ns, bool is_in_kernel, const struct snapshot *taken, bool is_shortened);
+                             uint64_t clock_ns, bool is_in_kernel, const struct snapshot *taken,
+                             bool is_shortened);
 
 /* The thread has ended, or become another program. */
 void whole_stacks_forget(struct whole_stacks *stacks, pid_t tid, uint64_t clock_ns);

@@ -23,7 +23,7 @@ bool perf_events_join(struct perf_events *events, const struct perf_stream *stre
 }
 
 static const struct perf_stream *writer_of(const struct perf_events *events,
-                                             const struct perf_stream *owner, struct bytes record) {
+                                           const struct perf_stream *owner, struct bytes record) {
     size_t number = shares_ring(owner)
                         ? map_get(&events->writers, perf_record_event_id(record, &owner->tap->attr))
                         : 0;

@@ -72,7 +72,7 @@ struct guests {
     struct guest *items[RUNTIME_LIMIT]; /* by runtime; NULL where it has none */
     uint32_t entered;                   /* a bit for each runtime */
     bool has_home;                      /* a runtime's own module is in the process */
-    bool has_claims; /* some guest `claims` code of ELF files */
+    bool has_claims;                    /* some guest `claims` code of ELF files */
     size_t runtime_count;               /* when they were last looked for */
     bool is_current;                    /* no code was mapped since they were last looked for */
 };

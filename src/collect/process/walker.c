@@ -93,7 +93,8 @@ static uint32_t callers_that_fit(struct walker *walker, const struct process *pr
     uint32_t stack = whole;
     for (size_t i = 0; i < count; i++) {
         uint64_t offset;
-        struct module *module = walk_locate(walker->modules, process, walker->addresses[i], &offset);
+        struct module *module =
+            walk_locate(walker->modules, process, walker->addresses[i], &offset);
         if (!module || !stack)
             return 0;
         struct recorded_frame frame = recorder_innermost_frame(walker->recorder, stack);

@@ -41,7 +41,7 @@ struct snapshot {
     bool is_at_call; /* the pc is a return address less 1 */
     /* Of another walk of this stack. One that is cut and no longer than that gives no stack. */
     size_t known_frame_count;
-    struct overlay *overlay; /* or NULL */
+    struct overlay *overlay;            /* or NULL */
     const struct scouted_walk *scouted; /* or NULL */
 };
 
@@ -56,7 +56,7 @@ struct walker {
     /* Generated code changes, so a source sets this to its sample's time; 0 means now. */
     uint64_t clock_ns;
     bool ran_off_copy; /* the last walk was cut for want of what lies above the snapshot's stack */
-    size_t reach; /* how much of that stack it needed */
+    size_t reach;      /* how much of that stack it needed */
     uint64_t scouted_count; /* of the walks that a scout spared it */
 };
 

@@ -104,17 +104,17 @@ enum glimpse_outcome glimpse_take(struct session *session, const struct thread *
             return GLIMPSE_MISSED;
     }
     session->walker.clock_ns = 0;
-    out->stack = with_stack
-                     ? walker_unwind(&session->walker, process, &snapshot)
-                     : walker_single_frame(&session->walker, process, values[CPU_PC], false);
+    out->stack = with_stack ? walker_unwind(&session->walker, process, &snapshot)
+                            : walker_single_frame(&session->walker, process, values[CPU_PC], false);
     if (look.has_run)
         return GLIMPSE_MISSED;
     struct guest *owner = call->subject == CALL_ON_ADDRESS
                               ? guests_find_futex_owner(&process->guests, out->stack)
                               : NULL;
     if (owner) {
-        out->object = owner->name_futex(
-            owner, &(struct guest_futex){thread->id, out->stack, values[CPU_FIRST_ARGUMENT], values[CPU_SECOND_ARGUMENT]});
+        out->object = owner->name_futex(owner, &(struct guest_futex){thread->id, out->stack,
+                                                                     values[CPU_FIRST_ARGUMENT],
+                                                                     values[CPU_SECOND_ARGUMENT]});
         return is_still(&look) ? GLIMPSE_TAKEN : GLIMPSE_MISSED;
     }
     out->object = call_object(session->waits, thread, call, values[CPU_FIRST_ARGUMENT], out->stack);

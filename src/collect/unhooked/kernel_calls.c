@@ -5,7 +5,7 @@
 static const struct call *call_of_function(const char *name) {
     /* A call's entry may jump to the function that does the work, and so leave no frame. */
     static const char *const prefixes[] = {"__x64_sys_", "__arm64_sys_", "__se_sys_", "__do_sys_",
-                                           "__sys_",     "ksys_",     "do_"};
+                                           "__sys_",     "ksys_",        "do_"};
     if (strcmp(name, "asm_exc_page_fault") == 0 || strcmp(name, "do_mem_abort") == 0)
         return &call_page_fault;
     for (size_t i = 0; i < COUNT_OF(prefixes); i++)

@@ -23,10 +23,11 @@ static void move(uint32_t word, bool loads, unsigned width, struct step *out) {
     out->result_bytes = 8;
     out->stores_right = !loads;
     if (loads) {
-        out->formula = FORMULA_COPY;
+        out->calculation = CALCULATION_COPY;
         out->target = a64_register(word, 0);
     }
-    out->right = (struct step_operand){loads ? SOURCE_MEMORY : a64_register(word, 0), width % 8 * 8};
+    out->right =
+        (struct step_operand){loads ? SOURCE_MEMORY : a64_register(word, 0), width % 8 * 8};
 }
 
 /* And of that at bit 10, which lies after it. */

@@ -1,19 +1,19 @@
 /* The instructions that compute on general registers. */
 #include "decode/aarch64/aarch64.h"
 
-static const uint8_t logic[] = {FORMULA_AND, FORMULA_OR, FORMULA_XOR, FORMULA_AND};
+static const uint8_t logic[] = {CALCULATION_AND, CALCULATION_OR, CALCULATION_XOR, CALCULATION_AND};
 
 static unsigned size_in_bits(uint32_t word) { return bit(word, 31) ? 64 : 32; }
 
-static void set_immediate(enum formula formula, uint64_t immediate, struct step *out) {
-    out->formula = formula;
+static void set_immediate(enum calculation calculation, uint64_t immediate, struct step *out) {
+    out->calculation = calculation;
     out->right.source = SOURCE_IMMEDIATE;
     out->immediate = (int64_t)immediate;
 }
 
 /* Sums may have the stack pointer on the left, and as their target unless they set the flags. */
 static void read_sum(uint32_t word, bool allows_stack_pointer, struct step *out) {
-    out->formula = bit(word, 30) ? FORMULA_SUBTRACT : FORMULA_ADD;
+    out->calculation = bit(word, 30) ? CALCULATION_SUBTRACT : CALCULATION_ADD;
     out->keeps_flags = !bit(word, 29);
     if (allows_stack_pointer)
         out->left.source = bits(word, 9, 5);
@@ -37,10 +37,10 @@ static void read_wide_move(uint32_t word, struct step *out) {
     uint64_t value = (uint64_t)bits(word, 20, 5) << shift;
     out->left.source = kind == MOVK ? out->target : SOURCE_NONE;
     if (kind == MOVK) {
-        set_immediate(FORMULA_INSERT, bits(word, 20, 5), out);
+        set_immediate(CALCULATION_INSERT, bits(word, 20, 5), out);
         out->right.shift = (int8_t)shift;
     } else {
-        set_immediate(FORMULA_COPY, kind == MOVN ? ~value : value, out);
+        set_immediate(CALCULATION_COPY, kind == MOVN ? ~value : value, out);
     }
 }
 
@@ -51,7 +51,7 @@ static void read_bit_field(uint32_t word, struct step *out) {
     out->right = (struct step_operand){out->left.source, (last + 1) % 64, !bit(word, 30),
                                        (int8_t)(last >= rotation ? -rotation : size - rotation)};
     out->left.source = bit(word, 29) ? out->target : SOURCE_NONE; /* bfm keeps the other bits */
-    out->formula = bit(word, 29) ? FORMULA_OTHER : FORMULA_COPY;
+    out->calculation = bit(word, 29) ? CALCULATION_OTHER : CALCULATION_COPY;
 }
 
 static void read_address(uint32_t word, uint64_t address, struct step *out) {
@@ -59,7 +59,7 @@ static void read_address(uint32_t word, uint64_t address, struct step *out) {
     int64_t distance = signed_bits(word, 23, 5) * 4 + bits(word, 30, 29);
     if (bit(word, 31))
         distance = distance * PAGE - (int64_t)(address % PAGE);
-    out->formula = FORMULA_ADDRESS;
+    out->calculation = CALCULATION_ADDRESS;
     out->result_bytes = 8;
     out->left.source = SOURCE_NONE;
     out->memory.base = SOURCE_END;
@@ -72,7 +72,7 @@ static void read_with_immediate(uint32_t word, uint64_t address, struct step *ou
         return read_address(word, address, out);
     case 2:
         read_sum(word, true, out);
-        return set_immediate(out->formula, bits(word, 21, 10) << 12 * bit(word, 22), out);
+        return set_immediate(out->calculation, bits(word, 21, 10) << 12 * bit(word, 22), out);
     case 3: /* on tags, and the later min and max */
         out->target = bit(word, 22) ? out->target : bits(word, 4, 0);
         return;
@@ -96,7 +96,7 @@ static void shift_right_side(uint32_t word, struct step *out) {
     out->right.bits = kind == LEFT ? 0 : size_in_bits(word) % 64;
     out->right.is_signed = kind == SIGNED;
     if (kind == ROTATED)
-        out->formula = FORMULA_OTHER;
+        out->calculation = CALCULATION_OTHER;
 }
 
 static void read_product(uint32_t word, struct step *out) {
@@ -109,7 +109,7 @@ static void read_product(uint32_t word, struct step *out) {
     }
     bool subtracts = bit(word, 15);
     if ((kind == WHOLE || out->left.bits) && !subtracts)
-        out->formula = FORMULA_MULTIPLY;
+        out->calculation = CALCULATION_MULTIPLY;
 }
 
 static void read_with_registers(uint32_t word, struct step *out) {
@@ -117,7 +117,7 @@ static void read_with_registers(uint32_t word, struct step *out) {
     if (fits(word, 0x1f000000, 0x0a000000)) {
         bool inverts = bit(word, 21);
         out->keeps_flags = bits(word, 30, 29) != 3;
-        out->formula = inverts ? FORMULA_OTHER : logic[bits(word, 30, 29)];
+        out->calculation = inverts ? CALCULATION_OTHER : logic[bits(word, 30, 29)];
         shift_right_side(word, out);
     } else if (fits(word, 0x1f200000, 0x0b000000)) {
         read_sum(word, false, out);
@@ -141,11 +141,11 @@ static void read_with_registers(uint32_t word, struct step *out) {
 
 /* A move is spelled as an `or` with zero, or as a sum. */
 static void simplify(struct step *step) {
-    if (step->formula == FORMULA_OR && step->left.source == SOURCE_NONE) {
-        step->formula = FORMULA_COPY;
-    } else if (step->formula == FORMULA_ADD && step->right.source == SOURCE_IMMEDIATE &&
+    if (step->calculation == CALCULATION_OR && step->left.source == SOURCE_NONE) {
+        step->calculation = CALCULATION_COPY;
+    } else if (step->calculation == CALCULATION_ADD && step->right.source == SOURCE_IMMEDIATE &&
                step->immediate == 0) {
-        step->formula = FORMULA_COPY;
+        step->calculation = CALCULATION_COPY;
         step->right = step->left;
         step->left.source = SOURCE_NONE;
     }

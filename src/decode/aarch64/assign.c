@@ -4,7 +4,9 @@
 
 static uint8_t number_of(uint8_t source) { return source < STEP_REGISTER_LIMIT ? source + 1 : 0; }
 
-static struct term constant(uint64_t number) { return (struct term){TERM_CONSTANT, (int64_t)number}; }
+static struct term constant(uint64_t number) {
+    return (struct term){TERM_CONSTANT, (int64_t)number};
+}
 
 static struct term term_of(const struct step *step, struct step_operand operand) {
     switch (operand.source) {
@@ -20,8 +22,9 @@ static struct term term_of(const struct step *step, struct step_operand operand)
     }
 }
 
-static void set(struct assignment *out, enum formula formula, struct term left, struct term right) {
-    out->formula = formula;
+static void set(struct assignment *out, enum calculation calculation, struct term left,
+                struct term right) {
+    out->calculation = calculation;
     out->left = left;
     out->right = right;
 }
@@ -32,49 +35,50 @@ static void read_copy(const struct step *step, struct assignment *out) {
     struct term value = term_of(step, operand);
     bool is_whole = !operand.bits || operand.bits + MAX(operand.shift, 0) >= 32;
     if (value.kind != TERM_REGISTER || operand.shift == 0)
-        set(out, FORMULA_COPY, value, value);
+        set(out, CALCULATION_COPY, value, value);
     else if (operand.shift > 0 && is_whole)
-        set(out, FORMULA_MULTIPLY, value, constant(UINT64_C(1) << operand.shift));
+        set(out, CALCULATION_MULTIPLY, value, constant(UINT64_C(1) << operand.shift));
 }
 
-static void read_formula(const struct step *step, struct assignment *out) {
+static void read_calculation(const struct step *step, struct assignment *out) {
     enum { LARGEST_SHIFT = 30 };
     struct term left = term_of(step, step->left), right = term_of(step, step->right);
     int shift = right.kind == TERM_REGISTER ? step->right.shift : 0;
-    bool is_sum = step->formula == FORMULA_ADD || step->formula == FORMULA_SUBTRACT;
+    bool is_sum = step->calculation == CALCULATION_ADD || step->calculation == CALCULATION_SUBTRACT;
     if (step->addend.source != SOURCE_NONE)
         out->addend = term_of(step, step->addend);
-    if (step->formula == FORMULA_COPY) {
+    if (step->calculation == CALCULATION_COPY) {
         read_copy(step, out);
-    } else if (step->formula == FORMULA_INSERT) {
-        set(out, FORMULA_AND, left, constant(~(UINT64_C(0xffff) << step->right.shift)));
+    } else if (step->calculation == CALCULATION_INSERT) {
+        set(out, CALCULATION_AND, left, constant(~(UINT64_C(0xffff) << step->right.shift)));
         out->addend = constant(step_operand_value(step->right, step->immediate));
-    } else if (step->formula == FORMULA_XOR && right.kind == TERM_REGISTER) {
-        set(out, FORMULA_XOR, left, right);
+    } else if (step->calculation == CALCULATION_XOR && right.kind == TERM_REGISTER) {
+        set(out, CALCULATION_XOR, left, right);
     } else if (is_sum && shift > 0 && shift <= LARGEST_SHIFT) {
-        out->formula = FORMULA_ADDRESS;
-        out->form = (struct address_form){number_of(step->left.source), right.number,
-                                          (step->formula == FORMULA_ADD ? 1 : -1) * (1 << shift)};
-    } else if (shift == 0 &&
-               (is_sum || step->formula == FORMULA_MULTIPLY || step->formula == FORMULA_AND)) {
-        set(out, step->formula, left, right);
+        out->calculation = CALCULATION_ADDRESS;
+        out->form =
+            (struct address_form){number_of(step->left.source), right.number,
+                                  (step->calculation == CALCULATION_ADD ? 1 : -1) * (1 << shift)};
+    } else if (shift == 0 && (is_sum || step->calculation == CALCULATION_MULTIPLY ||
+                              step->calculation == CALCULATION_AND)) {
+        set(out, step->calculation, left, right);
     }
 }
 
 static void read_access(const struct instruction *instruction, const struct step *step,
                         struct assignment *out) {
     const struct memory_operand *memory = &step->memory;
-    out->form = (struct address_form){
-        instruction->target ? 0 : number_of(memory->base), number_of(memory->index.source),
-        1 << memory->index.shift, instruction->target ?: (uint64_t)memory->displacement};
+    out->form = (struct address_form){instruction->target ? 0 : number_of(memory->base),
+                                      number_of(memory->index.source), 1 << memory->index.shift,
+                                      instruction->target ?: (uint64_t)memory->displacement};
     out->width = memory->width;
     out->stores = memory->touch & TOUCH_WRITES;
     out->is_gather = memory->has_vector_index;
     out->is_pair = step->is_pair;
     if (step->advances)
         out->advance = term_of(step, step->advance);
-    if (step->stores_right || (step->formula == FORMULA_COPY && !step->is_pair))
-        set(out, FORMULA_COPY, term_of(step, step->right), term_of(step, step->right));
+    if (step->stores_right || (step->calculation == CALCULATION_COPY && !step->is_pair))
+        set(out, CALCULATION_COPY, term_of(step, step->right), term_of(step, step->right));
     if (out->stores)
         out->target = (struct term){TERM_MEMORY};
 }
@@ -96,11 +100,11 @@ void a64_assign(const struct isa *isa, const struct instruction *instruction,
     if (step.memory.touch) {
         read_access(instruction, &step, out);
     } else if (instruction->target && !instruction->is_direct) {
-        out->formula = FORMULA_ADDRESS;
+        out->calculation = CALCULATION_ADDRESS;
         out->form.displacement = (int64_t)instruction->target;
     } else if (fits(a64_word(instruction->bytes), 0x7fe0e000, 0x1ac04000)) { /* crc32 */
-        out->formula = FORMULA_XOR;
-    } else if (step.formula != FORMULA_OTHER) {
-        read_formula(&step, out);
+        out->calculation = CALCULATION_XOR;
+    } else if (step.calculation != CALCULATION_OTHER) {
+        read_calculation(&step, out);
     }
 }

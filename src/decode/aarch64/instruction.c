@@ -5,8 +5,9 @@
 #include "decode/aarch64/aarch64.h"
 
 static bool pops_frame(const struct step *step) {
-    bool adds = step->advances ? step->memory.base == A64_STACK_POINTER
-                               : step->target == A64_STACK_POINTER && step->formula == FORMULA_ADD;
+    bool adds = step->advances
+                    ? step->memory.base == A64_STACK_POINTER
+                    : step->target == A64_STACK_POINTER && step->calculation == CALCULATION_ADD;
     return adds && step->immediate > 0;
 }
 
@@ -77,12 +78,12 @@ static uint64_t address_in(const struct held *held, uint8_t source, int64_t offs
 static void execute(struct instruction *instruction, struct held *held) {
     struct step step = a64_step_of(instruction);
     uint64_t result = 0;
-    if (step.formula == FORMULA_ADDRESS)
+    if (step.calculation == CALCULATION_ADDRESS)
         result = instruction->target;
-    else if (step.formula == FORMULA_ADD && step.right.source == SOURCE_IMMEDIATE)
+    else if (step.calculation == CALCULATION_ADD && step.right.source == SOURCE_IMMEDIATE)
         result = instruction->target =
             step.is_scalable ? 0 : address_in(held, step.left.source, step.immediate);
-    else if (step.formula == FORMULA_COPY && !step.right.bits && !step.right.shift)
+    else if (step.calculation == CALCULATION_COPY && !step.right.bits && !step.right.shift)
         result = address_in(held, step.right.source, 0);
     if (step.memory.touch && step.memory.base != SOURCE_END && !step.advances && !step.is_scalable)
         instruction->target = address_in(held, step.memory.base, step.memory.displacement);
@@ -127,7 +128,7 @@ static void mark_literals(struct linker *linker, const struct instruction *load)
         if (index == SIZE_MAX || &linker->code[index] == load)
             return;
         struct instruction *word = &linker->code[index];
-        *word = (struct instruction){word->address,  .bytes = word->bytes,
+        *word = (struct instruction){word->address,      .bytes = word->bytes,
                                      .size = word->size, .transfer = TRANSFER_STOP,
                                      .is_padding = true, .is_data = true};
     }

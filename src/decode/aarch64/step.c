@@ -85,10 +85,10 @@ struct step a64_step(uint32_t word, uint64_t address) {
     step.changed |= step_bit(step.target) | step_bit(step.second_target) |
                     (step.advances ? step_bit(step.memory.base) : 0);
     if (step.target == SOURCE_NONE)
-        step.formula = FORMULA_OTHER;
+        step.calculation = CALCULATION_OTHER;
     step.sets_frame_pointer =
         step.target == A64_FRAME_POINTER &&
-        (step.formula == FORMULA_COPY ? step.right : step.left).source == A64_STACK_POINTER;
+        (step.calculation == CALCULATION_COPY ? step.right : step.left).source == A64_STACK_POINTER;
     return step;
 }
 

@@ -98,7 +98,7 @@ static void read_gather(uint32_t word, struct step *out) {
 }
 
 static void add_scalable(uint8_t left, int64_t amount, struct step *out) {
-    out->formula = left == SOURCE_NONE ? FORMULA_COPY : FORMULA_ADD;
+    out->calculation = left == SOURCE_NONE ? CALCULATION_COPY : CALCULATION_ADD;
     out->left.source = left;
     out->right.source = SOURCE_IMMEDIATE;
     out->immediate = amount;

@@ -77,12 +77,12 @@ bool a64_find_table(const struct isa *isa, const instruction_vector *code, size_
     if (at_sum == SIZE_MAX)
         return false;
     *out = (struct jump_table){0};
-    if (sum.formula == FORMULA_ADD && sum.right.shift >= 0) {
+    if (sum.calculation == CALCULATION_ADD && sum.right.shift >= 0) {
         if (!read_load(code, find_writer(code, at_sum, sum.right.source, &load), &load, out))
             return false;
         size_t at_origin = find_writer(code, at_sum, sum.left.source, &origin);
         out->origin = sum.left.source == load.memory.base && at_origin == SIZE_MAX ? out->address
-                      : at_origin == SIZE_MAX ? 0
+                      : at_origin == SIZE_MAX                                      ? 0
                                               : code->items[at_origin].target;
         out->is_signed |= sum.right.is_signed;
         out->shift = sum.right.shift;

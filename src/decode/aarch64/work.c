@@ -47,8 +47,8 @@ static void describe_float(uint32_t word, struct work *work) {
     bool has_two_sources = fits(word, 0x01200c00, 0x00200800);
     bool compares = fits(word, 0x01203c00, 0x00202000) || fits(word, 0x01200c00, 0x00200400);
     unsigned operation = bits(word, 20, 15);
-    work->is_divide =
-        (has_one_source && operation == SQUARE_ROOT) || (has_two_sources && bits(word, 15, 12) == 1);
+    work->is_divide = (has_one_source && operation == SQUARE_ROOT) ||
+                      (has_two_sources && bits(word, 15, 12) == 1);
     if (bit(word, 24) || has_two_sources || compares || work->is_divide ||
         (has_one_source && operation >= FIRST_ROUNDING))
         work->kind = WORK_SCALAR_FLOAT;
@@ -150,17 +150,17 @@ static enum elements elements_of_sve(uint32_t word, struct work *work) {
         {0xff38e000, 0x0410a000, ELEMENTS_MOVED},         /* extensions of the sign */
         {0xff3ce000, 0x041ca000, ELEMENTS_MOVED},         /* fabs, fneg, not */
         {0xff200000, 0x04000000, ELEMENTS_INTEGER},
-        {0xff20e000, 0x04200000, ELEMENTS_INTEGER},       /* sums */
-        {0xff20e000, 0x04206000, ELEMENTS_INTEGER},       /* products */
-        {0xff20e000, 0x04208000, ELEMENTS_INTEGER},       /* shifts */
-        {0xff000000, 0x24000000, ELEMENTS_INTEGER},       /* this and the next: comparisons */
+        {0xff20e000, 0x04200000, ELEMENTS_INTEGER}, /* sums */
+        {0xff20e000, 0x04206000, ELEMENTS_INTEGER}, /* products */
+        {0xff20e000, 0x04208000, ELEMENTS_INTEGER}, /* shifts */
+        {0xff000000, 0x24000000, ELEMENTS_INTEGER}, /* this and the next: comparisons */
         {0xff204000, 0x25000000, ELEMENTS_INTEGER},
-        {0xff38c000, 0x2538c000, ELEMENTS_MOVED},         /* constants */
-        {0xff20c000, 0x2520c000, ELEMENTS_INTEGER},       /* with a constant */
-        {0xfe000000, 0x44000000, ELEMENTS_INTEGER},       /* mostly of SVE2 */
-        {0xff3ee000, 0x650c8000, ELEMENTS_FLOAT, true},   /* fdiv */
-        {0xff3fe000, 0x650da000, ELEMENTS_FLOAT, true},   /* fsqrt */
-        {0xfe3ce000, 0x6408a000, ELEMENTS_MOVED},         /* this and the next: conversions */
+        {0xff38c000, 0x2538c000, ELEMENTS_MOVED},       /* constants */
+        {0xff20c000, 0x2520c000, ELEMENTS_INTEGER},     /* with a constant */
+        {0xfe000000, 0x44000000, ELEMENTS_INTEGER},     /* mostly of SVE2 */
+        {0xff3ee000, 0x650c8000, ELEMENTS_FLOAT, true}, /* fdiv */
+        {0xff3fe000, 0x650da000, ELEMENTS_FLOAT, true}, /* fsqrt */
+        {0xfe3ce000, 0x6408a000, ELEMENTS_MOVED},       /* this and the next: conversions */
         {0xff30e000, 0x6510a000, ELEMENTS_MOVED},
         {0xfe000000, 0x64000000, ELEMENTS_FLOAT},
     };

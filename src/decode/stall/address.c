@@ -56,8 +56,8 @@ static bool read_local(struct reader *reader, uint64_t address, size_t size, uin
         struct bytes then = bytes_slice(moment->stack, top - moment->stack_address, LINK_SIZE);
         reader->has_tried_frame = true;
         reader->has_frame = then.size == LINK_SIZE &&
-                            moment->read_late(moment->context, top - LARGEST_RED_ZONE, reader->frame,
-                                              sizeof reader->frame) &&
+                            moment->read_late(moment->context, top - LARGEST_RED_ZONE,
+                                              reader->frame, sizeof reader->frame) &&
                             memcmp(reader->frame + LARGEST_RED_ZONE, then.data, LINK_SIZE) == 0;
     }
     return reader->has_frame && read_from(bytes_of(reader->frame, sizeof reader->frame),
@@ -69,7 +69,8 @@ static bool read_memory(void *context, uint64_t address, size_t size, uint64_t *
     const struct moment *moment = reader->moment;
     if (read_from(moment->stack, address - moment->stack_address, size, out))
         return true;
-    bool is_local = moment->registers[reader->machine->stack_pointer] - 1 - address < reader->machine->red_zone_size;
+    bool is_local = moment->registers[reader->machine->stack_pointer] - 1 - address <
+                    reader->machine->red_zone_size;
     if (!reader->may_be_late || !(is_local ? read_local : read_late)(reader, address, size, out))
         return false;
     reader->has_read_locals |= is_local;
@@ -104,7 +105,7 @@ static bool read_index(const struct step *step, const uint64_t *registers, uint6
 /* In p = p->next, the access that follows this one is in the same kind of object. */
 static void take_next_node(const struct step *step, const uint64_t *registers, struct stall *out) {
     const struct memory_operand *memory = &step->memory;
-    bool loads_base = (step->formula == FORMULA_COPY && step->target == memory->base) ||
+    bool loads_base = (step->calculation == CALCULATION_COPY && step->target == memory->base) ||
                       (step->is_pair && step->second_target == memory->base);
     uint64_t scaled;
     if (!loads_base || memory->width >> step->is_pair != sizeof(uint64_t) ||
@@ -119,7 +120,8 @@ static void find_thread_local(const struct step *step, const uint64_t *registers
                               struct stall *out) {
     uint8_t base = step->memory.base;
     uint64_t scaled;
-    if (base == SOURCE_END || step->changed & step_bit(base) || !read_index(step, registers, &scaled))
+    if (base == SOURCE_END || step->changed & step_bit(base) ||
+        !read_index(step, registers, &scaled))
         return;
     out->address = (base == SOURCE_NONE ? 0 : registers[base]) + scaled + step->memory.displacement;
     out->kind = STALL_THREAD_LOCAL;

@@ -121,18 +121,18 @@ static struct partial_value operand_at(const struct run *run, size_t index,
 }
 
 static uint64_t calculate(const struct step *step, uint64_t left, uint64_t right) {
-    switch (step->formula) {
-    case FORMULA_ADD:
+    switch (step->calculation) {
+    case CALCULATION_ADD:
         return left + right;
-    case FORMULA_SUBTRACT:
+    case CALCULATION_SUBTRACT:
         return left - right;
-    case FORMULA_MULTIPLY:
+    case CALCULATION_MULTIPLY:
         return left * right;
-    case FORMULA_AND:
+    case CALCULATION_AND:
         return left & right;
-    case FORMULA_OR:
+    case CALCULATION_OR:
         return left | right;
-    case FORMULA_XOR:
+    case CALCULATION_XOR:
         return left ^ right;
     default:
         return (left & ~(UINT64_C(0xffff) << step->right.shift)) | right;
@@ -147,12 +147,12 @@ static struct partial_value combine(const struct step *step, struct partial_valu
                                     struct partial_value right) {
     if (is_exact(left) && is_exact(right))
         return exact(calculate(step, left.known, right.known));
-    switch (step->formula) {
-    case FORMULA_ADD:
+    switch (step->calculation) {
+    case CALCULATION_ADD:
         return add(left, right);
-    case FORMULA_MULTIPLY:
+    case CALCULATION_MULTIPLY:
         return some_offset;
-    case FORMULA_AND:
+    case CALCULATION_AND:
         return is_small_mask(left) || is_small_mask(right) ? some_offset : unknown;
     default:
         return unknown;
@@ -161,13 +161,13 @@ static struct partial_value combine(const struct step *step, struct partial_valu
 
 static struct partial_value result_at(const struct run *run, size_t index) {
     const struct step *step = &run->replay->path->steps[index];
-    struct partial_value value = step->formula == FORMULA_ADDRESS
+    struct partial_value value = step->calculation == CALCULATION_ADDRESS
                                      ? address_at(run, index)
                                      : operand_at(run, index, step->right);
-    if (step->formula == FORMULA_XOR && step->left.source == step->right.source &&
+    if (step->calculation == CALCULATION_XOR && step->left.source == step->right.source &&
         !step->right.shift)
         value = exact(0);
-    else if (step->formula >= FORMULA_ADD)
+    else if (step->calculation >= CALCULATION_ADD)
         value = combine(step, operand_at(run, index, step->left), value);
     if (step->addend.source != SOURCE_NONE)
         value = add(value, operand_at(run, index, step->addend));
@@ -182,7 +182,7 @@ static void go_forward(struct run *run, size_t index) {
     for (unsigned number = 0; number < run->register_count; number++)
         if (!(step->changed >> number & 1))
             learn(run, &after[number], run->states[index + 1][number]);
-    if (step->formula != FORMULA_OTHER)
+    if (step->calculation != CALCULATION_OTHER)
         learn(run, &after[step->target], result_at(run, index));
     if (step->second_target != SOURCE_NONE)
         learn(run, &after[step->second_target], part_of(step->right, load_at(run, index, true)));
@@ -209,15 +209,16 @@ static void go_back(struct run *run, size_t index) {
     if (step->advances)
         solve(run, index, memory->base, after[memory->base], operand_at(run, index, step->advance),
               false);
-    if (step->formula == FORMULA_OTHER || step->result_bytes < 8 || !is_exact(after[step->target]))
+    if (step->calculation == CALCULATION_OTHER || step->result_bytes < 8 ||
+        !is_exact(after[step->target]))
         return;
     struct partial_value result = after[step->target];
-    if (step->formula == FORMULA_COPY && !step->right.bits && !step->right.shift) {
+    if (step->calculation == CALCULATION_COPY && !step->right.bits && !step->right.shift) {
         solve(run, index, step->right.source, result, exact(0), false);
-    } else if (step->formula == FORMULA_ADD || step->formula == FORMULA_SUBTRACT) {
+    } else if (step->calculation == CALCULATION_ADD || step->calculation == CALCULATION_SUBTRACT) {
         solve(run, index, step->left.source, result, operand_at(run, index, step->right),
-              step->formula == FORMULA_SUBTRACT);
-    } else if (step->formula == FORMULA_ADDRESS && !memory->is_opaque) {
+              step->calculation == CALCULATION_SUBTRACT);
+    } else if (step->calculation == CALCULATION_ADDRESS && !memory->is_opaque) {
         solve(run, index, memory->base, result,
               add(index_at(run, index), exact(memory->displacement)), false);
     }
@@ -241,7 +242,8 @@ struct replay_result replay_path(const struct replay *replay, size_t index) {
             go_forward(&run, i);
     }
     const struct step *step = &replay->path->steps[index];
-    struct partial_value result = step->formula != FORMULA_OTHER ? result_at(&run, index) : unknown;
+    struct partial_value result =
+        step->calculation != CALCULATION_OTHER ? result_at(&run, index) : unknown;
     bool is_confirmed = is_exact(result) && result.known == run.states[index][step->target].known;
     return (struct replay_result){address_at(&run, index), is_confirmed, run.is_contradicted};
 }

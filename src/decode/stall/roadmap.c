@@ -90,8 +90,7 @@ static void link_entries(struct roadmap *roadmap, const struct findings *finding
     for (size_t i = 0; i < roadmap->entries.count; i++) {
         const struct roadmap_entry *before = i > 0 ? &entries[i - 1] : NULL;
         entries[i].has_unknown_way |= !before;
-        entries[i].is_fallen_into = before &&
-                                    before->transfer <= TRANSFER_BRANCH &&
+        entries[i].is_fallen_into = before && before->transfer <= TRANSFER_BRANCH &&
                                     (!before->is_padding || before->is_fallen_into ||
                                      before->first_jump || before->has_unknown_way);
     }

@@ -54,7 +54,8 @@ static bool trace_back(const struct search *search, struct way way, struct path 
         out->steps[out->count] = step;
         out->ends[out->count++] =
             roadmap_address(search->roadmap, way.from) + step.size + search->bias;
-        if (flags && step.transfer == TRANSFER_BRANCH && !out->machine->may_branch(&step, flags, way.is_jump))
+        if (flags && step.transfer == TRANSFER_BRANCH &&
+            !out->machine->may_branch(&step, flags, way.is_jump))
             return false;
         flags = step.keeps_flags ? flags : 0;
         uint32_t index = way.from;
@@ -74,7 +75,7 @@ static bool find_fixed_base(const struct search *search, const struct path *path
         const struct step *step = &path->steps[index];
         if (!(step->changed & step_bit(base)))
             continue;
-        if (step->formula != FORMULA_ADDRESS || step->memory.base != SOURCE_END)
+        if (step->calculation != CALCULATION_ADDRESS || step->memory.base != SOURCE_END)
             return false;
         base = SOURCE_END;
         *out += step->memory.displacement;
@@ -117,7 +118,7 @@ static size_t find_access(const struct search *search, const struct path *path) 
 /* A walk down a column adds the length of a row, which only a register tells. */
 static uint64_t stride_of(const struct search *search, const struct step *step,
                           const struct memory_operand *memory) {
-    bool is_sum = step->formula == FORMULA_ADD || step->formula == FORMULA_SUBTRACT;
+    bool is_sum = step->calculation == CALCULATION_ADD || step->calculation == CALCULATION_SUBTRACT;
     uint8_t moved = step->advances ? step->memory.base : step->target;
     struct step_operand by = step->advances ? step->advance : step->right;
     if (!(step->advances || (is_sum && step->left.source == moved)) ||

@@ -20,7 +20,7 @@ bool strings_is_unfinished(const struct step *step, const struct moment *moment)
 
 /* Its registers point at the element that is next. */
 void strings_describe(const struct step *step, const struct moment *moment, bool is_finished,
-                            struct stall *out) {
+                      struct stall *out) {
     const uint64_t *registers = moment->registers;
     /* A copy waits for both ends. A count's parity would be the same in every sample. */
     bool is_target =

@@ -44,16 +44,17 @@ static struct term term_of(const struct isa *isa, const ZydisDecodedOperand *ope
     return (struct term){number ? TERM_REGISTER : TERM_NONE, number};
 }
 
-static void set(struct assignment *out, enum formula formula, struct term left, struct term right) {
-    out->formula = formula;
+static void set(struct assignment *out, enum calculation calculation, struct term left,
+                struct term right) {
+    out->calculation = calculation;
     out->left = left;
     out->right = right;
 }
 
 static struct term constant(int64_t number) { return (struct term){TERM_CONSTANT, number}; }
 
-static void find_formula(const struct isa *isa, const struct decoded *decoded,
-                         struct assignment *out) {
+static void find_calculation(const struct isa *isa, const struct decoded *decoded,
+                             struct assignment *out) {
     size_t count = decoded->is.operand_count_visible;
     struct term first = term_of(isa, &decoded->operands[0]);
     struct term last = term_of(isa, &decoded->operands[MAX(count, 2) - 1]);
@@ -66,37 +67,37 @@ static void find_formula(const struct isa *isa, const struct decoded *decoded,
     case ZYDIS_MNEMONIC_MOVSX:
     case ZYDIS_MNEMONIC_MOVSXD:
     case ZYDIS_MNEMONIC_CDQE:
-        return set(out, FORMULA_COPY, last, last);
+        return set(out, CALCULATION_COPY, last, last);
     case ZYDIS_MNEMONIC_LEA:
-        return set(out, FORMULA_ADDRESS, last, last);
+        return set(out, CALCULATION_ADDRESS, last, last);
     case ZYDIS_MNEMONIC_ADD:
-        return set(out, FORMULA_ADD, first, last);
+        return set(out, CALCULATION_ADD, first, last);
     case ZYDIS_MNEMONIC_SUB:
-        return set(out, FORMULA_SUBTRACT, first, last);
+        return set(out, CALCULATION_SUBTRACT, first, last);
     case ZYDIS_MNEMONIC_INC:
     case ZYDIS_MNEMONIC_DEC:
-        return set(out, FORMULA_ADD, first,
+        return set(out, CALCULATION_ADD, first,
                    constant(decoded->is.mnemonic == ZYDIS_MNEMONIC_INC ? 1 : -1));
     case ZYDIS_MNEMONIC_NEG:
-        return set(out, FORMULA_MULTIPLY, first, constant(-1));
+        return set(out, CALCULATION_MULTIPLY, first, constant(-1));
     case ZYDIS_MNEMONIC_SHL:
         if (last.kind == TERM_CONSTANT)
-            set(out, FORMULA_MULTIPLY, first, constant((int64_t)(1ULL << (last.number & 63))));
+            set(out, CALCULATION_MULTIPLY, first, constant((int64_t)(1ULL << (last.number & 63))));
         return;
     case ZYDIS_MNEMONIC_IMUL:
         if (count > 1)
-            set(out, FORMULA_MULTIPLY, term_of(isa, &decoded->operands[count - 2]), last);
+            set(out, CALCULATION_MULTIPLY, term_of(isa, &decoded->operands[count - 2]), last);
         return;
     case ZYDIS_MNEMONIC_AND:
-        return set(out, FORMULA_AND, first, last);
+        return set(out, CALCULATION_AND, first, last);
     case ZYDIS_MNEMONIC_XOR:
         if (is_with_itself)
-            set(out, FORMULA_COPY, constant(0), last);
+            set(out, CALCULATION_COPY, constant(0), last);
         else if (last.kind != TERM_CONSTANT)
-            set(out, FORMULA_XOR, first, last);
+            set(out, CALCULATION_XOR, first, last);
         return;
     case ZYDIS_MNEMONIC_CRC32:
-        return set(out, FORMULA_XOR, first, last);
+        return set(out, CALCULATION_XOR, first, last);
     default:
         return;
     }
@@ -123,5 +124,5 @@ void x86_assign(const struct isa *isa, const struct instruction *instruction,
     if (instruction->transfer == TRANSFER_CALL)
         out->writes = changed_by_calls(isa);
     else
-        find_formula(isa, &decoded, out);
+        find_calculation(isa, &decoded, out);
 }

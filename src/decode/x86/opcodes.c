@@ -35,19 +35,19 @@ enum {
 static const struct opcode plain[] = {
     {0x50, 0x57, .changed = RSP},                                           /* push */
     {0x58, 0x5f, ANY, 8, USE_SETS_OWN, .changed = RSP},                     /* pop */
-    {0x63, 0x63, ANY, 4, LOAD | USE_SIGNED, FORMULA_COPY},
+    {0x63, 0x63, ANY, 4, LOAD | USE_SIGNED, CALCULATION_COPY},
     {0x68, 0x68, .changed = RSP},
     {0x6a, 0x6a, .changed = RSP},
-    {0x69, 0x6b, ANY, WIDTH_OPERAND, LOAD | USE_IMMEDIATE, FORMULA_MULTIPLY},
+    {0x69, 0x6b, ANY, WIDTH_OPERAND, LOAD | USE_IMMEDIATE, CALCULATION_MULTIPLY},
     {0x70, 0x7f},                                                           /* branches */
     {0x84, 0x85, ANY, WIDTH_PAIRED, READ | USE_FUSES},                      /* test */
     {0x86, 0x87, ANY, WIDTH_PAIRED, UPDATE | USE_SETS_REG},                 /* xchg */
-    {0x88, 0x89, ANY, WIDTH_PAIRED, WRITE, FORMULA_COPY},
-    {0x8a, 0x8b, ANY, WIDTH_PAIRED, LOAD, FORMULA_COPY},
-    {0x8d, 0x8d, ANY, 0, USE_SETS_REG, FORMULA_ADDRESS},
+    {0x88, 0x89, ANY, WIDTH_PAIRED, WRITE, CALCULATION_COPY},
+    {0x8a, 0x8b, ANY, WIDTH_PAIRED, LOAD, CALCULATION_COPY},
+    {0x8d, 0x8d, ANY, 0, USE_SETS_REG, CALCULATION_ADDRESS},
     {0x8f, 0x8f, EXTENSION(0), 0, WRITE, .changed = RSP},
     {0x90, 0x97, ANY, 8, USE_SETS_OWN, .changed = RAX},                     /* xchg */
-    {0x98, 0x98, ANY, 4, UPDATE | USE_ON_RAX | USE_SIGNED, FORMULA_COPY},
+    {0x98, 0x98, ANY, 4, UPDATE | USE_ON_RAX | USE_SIGNED, CALCULATION_COPY},
     {0x99, 0x99, .changed = RDX},
     {0x9c, 0x9d, .changed = RSP},
     {0xa4, 0xa7, ANY, WIDTH_PAIRED, READ | USE_STRING, .changed = RSI | RDI | RCX},
@@ -56,12 +56,12 @@ static const struct opcode plain[] = {
     {0xac, 0xad, ANY, WIDTH_PAIRED, READ | USE_STRING, .changed = RSI | RCX | RAX},
     {0xae, 0xaf, ANY, WIDTH_PAIRED, READ | USE_STRING, .changed = RDI | RCX},
     {0xb0, 0xb7, ANY, 1, USE_SETS_OWN},
-    {0xb8, 0xbf, ANY, WIDTH_OPERAND, USE_SETS_OWN | USE_IMMEDIATE, FORMULA_COPY},
-    {0xc0, 0xc1, EXTENSION(4) | EXTENSION(5), WIDTH_PAIRED, UPDATE | USE_SHIFTS, FORMULA_COPY},
-    {0xc0, 0xc1, EXTENSION(7), WIDTH_PAIRED, UPDATE | USE_SHIFTS | USE_SIGNED, FORMULA_COPY},
+    {0xb8, 0xbf, ANY, WIDTH_OPERAND, USE_SETS_OWN | USE_IMMEDIATE, CALCULATION_COPY},
+    {0xc0, 0xc1, EXTENSION(4) | EXTENSION(5), WIDTH_PAIRED, UPDATE | USE_SHIFTS, CALCULATION_COPY},
+    {0xc0, 0xc1, EXTENSION(7), WIDTH_PAIRED, UPDATE | USE_SHIFTS | USE_SIGNED, CALCULATION_COPY},
     {0xc0, 0xc1, ANY, WIDTH_PAIRED, UPDATE},
     {0xc3, 0xc3, .changed = RSP},                                           /* ret */
-    {0xc6, 0xc7, EXTENSION(0), WIDTH_PAIRED, WRITE | USE_IMMEDIATE, FORMULA_COPY},
+    {0xc6, 0xc7, EXTENSION(0), WIDTH_PAIRED, WRITE | USE_IMMEDIATE, CALCULATION_COPY},
     {0xc9, 0xc9, .changed = RSP | RBP},                                     /* leave */
     {0xd0, 0xd3, ANY, WIDTH_PAIRED, UPDATE},                                /* shifts */
     {0xd8, 0xd8, ANY, 4, VECTOR_READ},                                      /* x87 */
@@ -77,8 +77,8 @@ static const struct opcode plain[] = {
     {0xf6, 0xf7, 0x03, WIDTH_PAIRED, READ},                                 /* test */
     {0xf6, 0xf7, 0x0c, WIDTH_PAIRED, UPDATE},                               /* not, neg */
     {0xf6, 0xf7, ANY, WIDTH_PAIRED, READ, .changed = RAX | RDX},            /* mul, div */
-    {0xfe, 0xff, EXTENSION(0), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, FORMULA_ADD},
-    {0xfe, 0xff, EXTENSION(1), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, FORMULA_SUBTRACT},
+    {0xfe, 0xff, EXTENSION(0), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, CALCULATION_ADD},
+    {0xfe, 0xff, EXTENSION(1), WIDTH_PAIRED, UPDATE | USE_IMMEDIATE, CALCULATION_SUBTRACT},
     {0xff, 0xff, EXTENSION(6), 0, READ, .changed = RSP},                    /* push */
 };
 
@@ -118,16 +118,16 @@ static const struct opcode after_0f[] = {
     {0xa3, 0xa3, ANY, WIDTH_OPERAND, READ},                                 /* bt */
     {0xa4, 0xa5, ANY, WIDTH_OPERAND, UPDATE},
     {0xab, 0xad, ANY, WIDTH_OPERAND, UPDATE},
-    {0xaf, 0xaf, ANY, WIDTH_OPERAND, LOAD, FORMULA_MULTIPLY},
+    {0xaf, 0xaf, ANY, WIDTH_OPERAND, LOAD, CALCULATION_MULTIPLY},
     {0xb0, 0xb1, ANY, WIDTH_PAIRED, UPDATE, .changed = RAX},                /* cmpxchg */
     {0xb3, 0xb3, ANY, WIDTH_OPERAND, UPDATE},
-    {0xb6, 0xb6, ANY, 1, LOAD, FORMULA_COPY},
-    {0xb7, 0xb7, ANY, 2, LOAD, FORMULA_COPY},
+    {0xb6, 0xb6, ANY, 1, LOAD, CALCULATION_COPY},
+    {0xb7, 0xb7, ANY, 2, LOAD, CALCULATION_COPY},
     {0xb8, 0xb8, ANY, WIDTH_OPERAND, LOAD},                                 /* popcnt */
     {0xba, 0xbb, ANY, WIDTH_OPERAND, UPDATE},
     {0xbc, 0xbd, ANY, WIDTH_OPERAND, LOAD},
-    {0xbe, 0xbe, ANY, 1, LOAD | USE_SIGNED, FORMULA_COPY},
-    {0xbf, 0xbf, ANY, 2, LOAD | USE_SIGNED, FORMULA_COPY},
+    {0xbe, 0xbe, ANY, 1, LOAD | USE_SIGNED, CALCULATION_COPY},
+    {0xbf, 0xbf, ANY, 2, LOAD | USE_SIGNED, CALCULATION_COPY},
     {0xc0, 0xc1, ANY, WIDTH_PAIRED, UPDATE | USE_SETS_REG},                 /* xadd */
     {0xc2, 0xc2, ANY, WIDTH_BY_SELECTOR, VECTOR_READ},
     {0xc3, 0xc3, ANY, WIDTH_BY_W, WRITE},                                   /* movnti */
@@ -220,8 +220,9 @@ static struct opcode make(uint8_t width, uint16_t use) {
 
 /* Eight operations, each in the same six forms and in a group with a constant. */
 static struct opcode find_arithmetic(const struct encoding *in) {
-    static const uint8_t formulas[] = {FORMULA_ADD, FORMULA_OR,       FORMULA_OTHER, FORMULA_OTHER,
-                                       FORMULA_AND, FORMULA_SUBTRACT, FORMULA_XOR,  FORMULA_OTHER};
+    static const uint8_t calculations[] = {
+        CALCULATION_ADD, CALCULATION_OR,       CALCULATION_OTHER, CALCULATION_OTHER,
+        CALCULATION_AND, CALCULATION_SUBTRACT, CALCULATION_XOR,   CALCULATION_OTHER};
     enum { COMPARE = 7 };
     bool is_in_group = in->opcode >= 0x80;
     unsigned operation = is_in_group ? in->extension : in->opcode >> 3;
@@ -231,11 +232,11 @@ static struct opcode find_arithmetic(const struct encoding *in) {
                                     : UPDATE;
     if (operation == COMPARE)
         return make(WIDTH_PAIRED, use & USE_IMMEDIATE ? READ : READ | USE_FUSES);
-    uint8_t formula = formulas[operation];
-    if (use == LOAD &&
-        (formula == FORMULA_ADD || formula == FORMULA_SUBTRACT || formula == FORMULA_AND))
+    uint8_t calculation = calculations[operation];
+    if (use == LOAD && (calculation == CALCULATION_ADD || calculation == CALCULATION_SUBTRACT ||
+                        calculation == CALCULATION_AND))
         use |= USE_FUSES;
-    return (struct opcode){.width = WIDTH_PAIRED, use, formula};
+    return (struct opcode){.width = WIDTH_PAIRED, use, calculation};
 }
 
 /* Those that the rows cannot tell apart. */

@@ -12,7 +12,7 @@ enum opcode_use {
     USE_SETS_REG = 1 << 3,    /* the general register in ModRM's middle field */
     USE_SETS_THIRD = 1 << 4,  /* that in the VEX prefix */
     USE_SETS_OWN = 1 << 5,    /* that in the opcode */
-    USE_IMMEDIATE = 1 << 6,   /* a formula's right side is the constant */
+    USE_IMMEDIATE = 1 << 6,   /* a calculation's right side is the constant */
     USE_GATHER = 1 << 7,      /* the index is a vector */
     USE_ELEMENTWISE = 1 << 8, /* EVEX counts its displacement in elements */
     USE_STRING = 1 << 9,
@@ -41,7 +41,7 @@ struct opcode {
     uint8_t variants; /* a bit for each extension in the first map, else for each selector; or 0 */
     uint8_t width;
     uint16_t use;
-    uint8_t formula;
+    uint8_t calculation;
     uint16_t changed; /* registers that it does not name */
 };
 

@@ -159,26 +159,27 @@ static void read_registers(const struct encoding *in, const struct opcode *opcod
     uint8_t own = whole_register(in, x86_register(in->opcode, in->rex & REX_B), is_all_bytes);
     bool sets_direct = use & USE_WRITES && !(use & USE_VECTOR);
     out->changed = opcode->changed | (sets_direct ? step_bit(direct) : 0) |
-                   (use & USE_SETS_REG ? step_bit(reg) : 0) | (use & USE_SETS_OWN ? step_bit(own) : 0) |
+                   (use & USE_SETS_REG ? step_bit(reg) : 0) |
+                   (use & USE_SETS_OWN ? step_bit(own) : 0) |
                    (use & USE_SETS_THIRD ? step_bit(in->third) : 0);
 
     uint8_t operand = in->is_in_memory ? SOURCE_MEMORY : direct;
     out->target = use & USE_SETS_REG ? reg : use & USE_SETS_OWN ? own : direct;
     out->left.source = use & USE_IMMEDIATE ? operand : out->target;
     out->right.source = use & USE_IMMEDIATE                 ? SOURCE_IMMEDIATE
-                 : use & (USE_SETS_REG | USE_ON_RAX) ? operand
-                                                     : reg;
+                        : use & (USE_SETS_REG | USE_ON_RAX) ? operand
+                                                            : reg;
     out->result_bytes = operand_bytes(in);
     out->right.bits = width < 8 ? 8 * width : 0;
     out->right.is_signed = use & USE_SIGNED;
     if (use & USE_SHIFTS)
         shift_operand(in, operand, out);
     if (out->target != NO_REGISTER && out->result_bytes >= 4 && !is_all_bytes && direct == named)
-        out->formula = opcode->formula;
+        out->calculation = opcode->calculation;
 }
 
 static void move_stack_pointer(uint8_t from, int64_t distance, struct step *out) {
-    out->formula = FORMULA_ADD;
+    out->calculation = CALCULATION_ADD;
     out->target = X86_RSP;
     out->left.source = from;
     out->right = (struct step_operand){SOURCE_IMMEDIATE};
@@ -186,7 +187,7 @@ static void move_stack_pointer(uint8_t from, int64_t distance, struct step *out)
     out->result_bytes = 8;
 }
 
-/* Those whose formula has a constant that the instruction does not hold. */
+/* Those whose calculation has a constant that the instruction does not hold. */
 static void read_implied(const struct encoding *in, struct step *out) {
     switch (in->has_short_operand ? 0 : in->opcode) {
     case 0x50 ... 0x57:
@@ -233,8 +234,8 @@ static bool decode(struct code_part code, struct step *out) {
         out->memory = memory_of(&in, &opcode);
     out->may_fuse = opcode.use & USE_FUSES && !in.is_at_fixed_address;
     out->is_prefetch = opcode.use & USE_PREFETCH;
-    out->keeps_flags |= opcode.formula == FORMULA_ADDRESS || is_vector_move(&in) ||
-                        (opcode.formula == FORMULA_COPY && !(opcode.use & USE_SHIFTS));
+    out->keeps_flags |= opcode.calculation == CALCULATION_ADDRESS || is_vector_move(&in) ||
+                        (opcode.calculation == CALCULATION_COPY && !(opcode.use & USE_SHIFTS));
     read_registers(&in, &opcode, out);
     if (in.map == MAP_PLAIN)
         read_implied(&in, out);

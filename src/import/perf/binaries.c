@@ -1,8 +1,8 @@
 #include "import/perf/binaries.h"
 
-#include "base/text.h"
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <fcntl.h>
 #include <linux/fs.h>

@@ -224,12 +224,12 @@ static void explain_stacks(const struct perf_samples *samples, struct import *im
             sources |=
                 1U << perf_stack_source(samples->header, &samples->header->events.items[i].attr);
     if (sources & 1U << STACKS_FOREIGN)
-        import_notice(import, "import the file on a machine of that kind, or record with `--call-graph fp`",
+        import_notice(import,
+                      "import the file on a machine of that kind, or record with `--call-graph fp`",
                       "stack copies from %s cannot be unwound here, so user code has no callers",
                       samples->header->architecture ?: "another architecture");
     if (sources & 1U << STACKS_CHAINED)
-        import_notice(import,
-                      "`perf record --call-graph dwarf` gives stacks that Attune checks",
+        import_notice(import, "`perf record --call-graph dwarf` gives stacks that Attune checks",
                       "the stacks follow frame pointers, so code without one hides its callers");
     if (sources & 1U << STACKS_BRANCHED)
         import_notice(

@@ -18,7 +18,8 @@ enum stack_source perf_stack_source(const struct perf_header *header,
                                     const struct perf_event_attr *attr) {
     uint64_t copy = PERF_SAMPLE_REGS_USER | PERF_SAMPLE_STACK_USER;
     if ((attr->sample_type & copy) == copy)
-        return strcmp(architecture_of(header, attr), HOST_ARCHITECTURE) == 0 ? STACKS_UNWOUND : STACKS_FOREIGN;
+        return strcmp(architecture_of(header, attr), HOST_ARCHITECTURE) == 0 ? STACKS_UNWOUND
+                                                                             : STACKS_FOREIGN;
     if (attr->sample_type & PERF_SAMPLE_BRANCH_STACK &&
         attr->branch_sample_type & PERF_SAMPLE_BRANCH_CALL_STACK)
         return STACKS_BRANCHED;

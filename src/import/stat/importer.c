@@ -1,8 +1,8 @@
 #include "import/stat/importer.h"
 
-#include "base/text.h"
 #include "base/clock.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "import/csv/cells.h"
 #include "import/stat/tally.h"
 #include "pmu/cores/cores.h"

@@ -1,7 +1,7 @@
 #include "import/stat/names.h"
 
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "pmu/cores/cores.h"
 #include "pmu/model/binding.h"
 

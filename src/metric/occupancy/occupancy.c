@@ -152,7 +152,8 @@ uint64_t occupancy_idle_core_ns(const struct profile *profile, size_t sample) {
     const struct occupancy *occupancy = occupancy_of(profile);
     const struct profile_samples *samples = &profile->samples;
     enum activity activity = sample_id(samples, sample, DIMENSION_ACTIVITY);
-    bool is_lock = occupancy->roles[sample_id(samples, sample, DIMENSION_SYNC_OBJECT)] == WAIT_FOR_HOLDER;
+    bool is_lock =
+        occupancy->roles[sample_id(samples, sample, DIMENSION_SYNC_OBJECT)] == WAIT_FOR_HOLDER;
     if (!sample_is_wait(samples, sample))
         return is_lock || activity == ACTIVITY_SPIN_LOCK ? sample_weight_ns(samples, sample) : 0;
     if (!is_lock || activity != ACTIVITY_BLOCKED || occupancy->count == 0)

@@ -1,8 +1,8 @@
 #include "metric/ratio/fit.h"
 
-#include "base/text.h"
 #include "base/memory.h"
 #include "base/name.h"
+#include "base/text.h"
 #include "pmu/model/binding.h"
 #include "trace/property.h"
 

@@ -183,15 +183,15 @@ static void write_wait(struct tracks *tracks, const struct extract *extract, siz
     if (wait->flags & WAIT_IS_SAMPLED)
         add_argument(&export, "sampled", "true", &arguments);
     if (wait->span_ns)
-        add_argument(&export, "merged",
-                     arena_format(&arena,
-                                  "%" PRIu64 " waits took %" PRIu64 " ns of the last %" PRIu64,
-                                  sample_event_count(samples, sample), sample_off_cpu_ns(samples, sample),
-                                  sample_span_ns(samples, sample)),
-                     &arguments);
+        add_argument(
+            &export, "merged",
+            arena_format(&arena, "%" PRIu64 " waits took %" PRIu64 " ns of the last %" PRIu64,
+                         sample_event_count(samples, sample), sample_off_cpu_ns(samples, sample),
+                         sample_span_ns(samples, sample)),
+            &arguments);
 
-    char *state =
-        export_name(&export, profile->activity_names[sample_id(samples, sample, DIMENSION_ACTIVITY)]);
+    char *state = export_name(
+        &export, profile->activity_names[sample_id(samples, sample, DIMENSION_ACTIVITY)]);
     Perfetto__TrackEvent begin = PERFETTO__TRACK_EVENT__INIT, end = begin;
     begin.track_uuid = end.track_uuid = track;
     begin.type =
@@ -203,7 +203,9 @@ static void write_wait(struct tracks *tracks, const struct extract *extract, siz
     begin.n_categories = 1;
     begin.debug_annotations = arguments.items;
     begin.n_debug_annotations = arguments.count;
-    emit_event(tracks, sample_time_ns(samples, sample) - (wait->span_ns ? 0 : sample_off_cpu_ns(samples, sample)),
+    emit_event(tracks,
+               sample_time_ns(samples, sample) -
+                   (wait->span_ns ? 0 : sample_off_cpu_ns(samples, sample)),
                &begin);
     end.type = PERFETTO__TRACK_EVENT__TYPE__END;
     if (!wait->span_ns)
@@ -274,7 +276,8 @@ static void write_call(struct tracks *tracks, size_t sample, uint64_t track) {
     if (is_merged)
         add_argument(&export, "merged",
                      arena_format(&arena, "%" PRIu64 " calls took %" PRIu64 " ns",
-                                  sample_event_count(samples, sample), sample_duration_ns(samples, sample)),
+                                  sample_event_count(samples, sample),
+                                  sample_duration_ns(samples, sample)),
                      &arguments);
     char *api = export_name(&export, callee->api);
     struct time_range span = sample_known_span(samples, sample);

@@ -112,10 +112,12 @@ static void write_threads(struct speedscope *speedscope) {
     }
     qsort_r(order, count, sizeof *order, compare_samples, speedscope);
     for (size_t begin = 0, end = 0; begin < count; begin = end) {
-        while (end < count && sample_id(samples, order[end], DIMENSION_THREAD) == sample_id(samples, order[begin], DIMENSION_THREAD))
+        while (end < count && sample_id(samples, order[end], DIMENSION_THREAD) ==
+                                  sample_id(samples, order[begin], DIMENSION_THREAD))
             end++;
         fputs(begin > 0 ? ",\n" : "\n", speedscope->file);
-        write_thread(speedscope, sample_id(samples, order[begin], DIMENSION_THREAD), order + begin, end - begin);
+        write_thread(speedscope, sample_id(samples, order[begin], DIMENSION_THREAD), order + begin,
+                     end - begin);
     }
 }
 

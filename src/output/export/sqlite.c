@@ -162,12 +162,13 @@ static void insert_samples(struct database *database, const struct sieve *sieve)
             continue;
         uint32_t event = sample_id(samples, i, DIMENSION_EVENT);
         uint32_t cpu = profile->cpus.items[sample_id(samples, i, DIMENSION_CPU)].number;
-        INSERT(database, "samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)", number(sample_time_ns(samples, i)),
-               number(sample_id(samples, i, DIMENSION_THREAD)),
+        INSERT(database, "samples VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?)",
+               number(sample_time_ns(samples, i)), number(sample_id(samples, i, DIMENSION_THREAD)),
                number_unless(PROFILE_UNKNOWN_NUMBER, cpu),
                number(extract_stack_of(database->extract, i)),
                metric_value(cpu_time, metric_amount(profile, &cpu_time, i)),
-               number_unless(0, event), event ? number(sample_event_count(samples, i)) : (struct value){0},
+               number_unless(0, event),
+               event ? number(sample_event_count(samples, i)) : (struct value){0},
                interval_id(sieve, sample_id(samples, i, DIMENSION_TASK)),
                interval_id(sieve, sample_id(samples, i, DIMENSION_FRAME)));
     }
@@ -182,11 +183,12 @@ static void insert_wait(struct database *database, const struct sieve *sieve, si
     const struct record_wait *wait = &profile->waits.items[sample_wait(samples, i)];
     bool has_blocker_thread = database->extract->uses.threads[wait->blocker_thread];
     INSERT(database, "waits VALUES (?, ?, ?, ?, ?, ?, ?, ?, nullif(?, ''), ?, ?, ?, ?)",
-           number(sample_time_ns(samples, i) - (sample_span_ns(samples, i) ?: sample_off_cpu_ns(samples, i))),
+           number(sample_time_ns(samples, i) -
+                  (sample_span_ns(samples, i) ?: sample_off_cpu_ns(samples, i))),
            number(sample_time_ns(samples, i)), number(sample_off_cpu_ns(samples, i)),
            number(sample_event_count(samples, i)),
-           value_text(profile_string(profile,
-                                     profile->activity_names[sample_id(samples, i, DIMENSION_ACTIVITY)])),
+           value_text(profile_string(
+               profile, profile->activity_names[sample_id(samples, i, DIMENSION_ACTIVITY)])),
            number(wait->thread), number(extract_stack_of(database->extract, i)),
            number_unless(0, wait->sync_object),
            value_text(export_name(&export, database->extract->blockers[wait->blocker_stack])),
@@ -263,7 +265,8 @@ static void insert_operations(struct database *database, const struct sieve *sie
                interval_id(sieve, sample_id(samples, i, DIMENSION_FRAME)),
                callee ? name(database, profile->callees.items[callee].name) : (struct value){0},
                number_unless(0, queue),
-               queue || sample_queued_ns(samples, i) ? number(sample_queued_ns(samples, i)) : (struct value){0});
+               queue || sample_queued_ns(samples, i) ? number(sample_queued_ns(samples, i))
+                                                     : (struct value){0});
     }
     for (uint32_t id = 1; id < profile->gpu_queues.count; id++)
         INSERT(database, "gpu_queues VALUES (?, ?, ?)", number(id),

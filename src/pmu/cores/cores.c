@@ -1,8 +1,8 @@
 #include "pmu/cores/cores.h"
 
-#include "base/text.h"
 #include "base/memory.h"
 #include "base/name.h"
+#include "base/text.h"
 
 #include <assert.h>
 

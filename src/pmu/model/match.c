@@ -1,7 +1,7 @@
 #include "pmu/model/match.h"
 
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <ctype.h>
 #include <stdio.h>

@@ -47,14 +47,16 @@ static struct core_model *find_model(const struct catalogue *catalogue, const ch
     return NULL;
 }
 
-static void add_fact(struct catalogue *catalogue, const struct model_fact **facts, struct model_fact fact) {
+static void add_fact(struct catalogue *catalogue, const struct model_fact **facts,
+                     struct model_fact fact) {
     catalogue->mention_count++;
     fact.earlier = *facts;
     *facts = arena_copy(&catalogue->arena, &fact, sizeof fact);
 }
 
 /* Puts a list's facts, in their order, after those that are there. */
-static void add_facts(struct catalogue *catalogue, const struct model_fact **facts, const struct model_fact *more) {
+static void add_facts(struct catalogue *catalogue, const struct model_fact **facts,
+                      const struct model_fact *more) {
     AUTO(vector) VECTOR(struct model_fact) list = {0};
     for (; more; more = more->earlier)
         vector_push(&list, *more);
@@ -63,7 +65,8 @@ static void add_facts(struct catalogue *catalogue, const struct model_fact **fac
 }
 
 /* What is said again replaces the earlier value, and keeps the earlier facts. */
-static struct model_entry *merge(struct catalogue *catalogue, struct core_model *model, struct model_entry entry) {
+static struct model_entry *merge(struct catalogue *catalogue, struct core_model *model,
+                                 struct model_entry entry) {
     catalogue->mention_count++;
     vector_each (own, &model->entries) {
         if (strcasecmp(own->name, entry.name) != 0)
@@ -172,7 +175,11 @@ static struct error *check_limits(const struct reader *reader) {
     if (MAX(reader->model->entries.count, reader->catalogue->models.count) > MODEL_ENTRY_LIMIT)
         return error_new(ERROR_FORMAT, "there are more than %d names", MODEL_ENTRY_LIMIT);
     if (reader->catalogue->mention_count > MODEL_MENTION_LIMIT)
-        return error_hint(error_new(ERROR_FORMAT, "there are more than %d statements, with those that `like` copies", MODEL_MENTION_LIMIT), "see that no two cpus are each like the other");
+        return error_hint(
+            error_new(ERROR_FORMAT,
+                      "there are more than %d statements, with those that `like` copies",
+                      MODEL_MENTION_LIMIT),
+            "see that no two cpus are each like the other");
     return NULL;
 }
 

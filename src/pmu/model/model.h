@@ -8,7 +8,8 @@
 #include "pmu/model/formula.h"
 
 enum { MODEL_TEXT_LIMIT = 1 << 20, MODEL_ENTRY_LIMIT = 4096 };
-/* Of entries and facts in all, with the copies that `like` makes, which could multiply without end. */
+/* Of entries and facts in all, with the copies that `like` makes, which could multiply without end.
+ */
 enum { MODEL_MENTION_LIMIT = 1 << 16 };
 
 enum entry_kind {

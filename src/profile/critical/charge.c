@@ -69,13 +69,15 @@ static uint64_t time_on_path(struct tracks *path, const struct profile_samples *
     struct time_range span = sample_known_span(samples, i);
     double before_ns = track_read(track, span.begin_ns).total_ns;
     double inside_ns = track_read(track, span.end_ns).total_ns - before_ns;
-    return amount_scale(sample_off_cpu_ns(samples, i), inside_ns / (double)(span.end_ns - span.begin_ns));
+    return amount_scale(sample_off_cpu_ns(samples, i),
+                        inside_ns / (double)(span.end_ns - span.begin_ns));
 }
 
 /* The thread that ended many waits on the path which were merged into this one, or 0. */
 static uint32_t merged_blocker(const struct profile_samples *samples, size_t i) {
     uint32_t blocker = sample_id(samples, i, DIMENSION_BLOCKER_THREAD);
-    bool is_merged = sample_is_wait(samples, i) && sample_span_ns(samples, i) && sample_critical_ns(samples, i);
+    bool is_merged =
+        sample_is_wait(samples, i) && sample_span_ns(samples, i) && sample_critical_ns(samples, i);
     return is_merged && blocker != sample_id(samples, i, DIMENSION_THREAD) ? blocker : 0;
 }
 
@@ -101,7 +103,8 @@ static void lay_detours(const struct profile_samples *samples, const id_vector *
         if (account->share > 0 && account->since_ns < edge->time_ns)
             track_add(&detours->of_thread[blocker], account->since_ns, edge->time_ns,
                       account->share);
-        double share = (double)sample_critical_ns(samples, wait) / (double)sample_span_ns(samples, wait);
+        double share =
+            (double)sample_critical_ns(samples, wait) / (double)sample_span_ns(samples, wait);
         account->share += edge->index % 2 ? -share : share;
         account->since_ns = edge->time_ns;
     }
@@ -124,15 +127,20 @@ static void pass_on_merged_waits(struct profile *profile, const id_vector *merge
                 (double)sample_weight_ns(samples, i) * share_at(&detours, samples, i);
     for (size_t i = 0; i < samples->count; i++) {
         struct account *account = &accounts[sample_id(samples, i, DIMENSION_THREAD)];
-        if (account->weighed_ns < 1 || sample_critical_ns(samples, i) >= sample_weight_ns(samples, i))
+        if (account->weighed_ns < 1 ||
+            sample_critical_ns(samples, i) >= sample_weight_ns(samples, i))
             continue;
-        sample_set_critical_ns(samples, i, amount_scale(sample_weight_ns(samples, i),
+        sample_set_critical_ns(
+            samples, i,
+            amount_scale(sample_weight_ns(samples, i),
                          share_at(&detours, samples, i) * account->owed_ns / account->weighed_ns));
         account->paid_ns += (double)sample_critical_ns(samples, i);
     }
     vector_each (i, merged) {
         const struct account *account = &accounts[merged_blocker(samples, *i)];
-        sample_set_critical_ns(samples, *i, amount_scale(sample_critical_ns(samples, *i), 1 - account->paid_ns / account->owed_ns));
+        sample_set_critical_ns(
+            samples, *i,
+            amount_scale(sample_critical_ns(samples, *i), 1 - account->paid_ns / account->owed_ns));
     }
 }
 

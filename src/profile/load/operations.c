@@ -86,7 +86,8 @@ void loader_sample_operations(struct loader *loader) {
         sample_set_id(samples, i, DIMENSION_CPU, operation->cpu);
         sample_set_id(samples, i, DIMENSION_ACTIVITY, ACTIVITY_ALLOCATE + operation->kind);
         sample_set_id(samples, i, DIMENSION_OPEN_FILE, operation->open_file);
-        sample_set_id(samples, i, DIMENSION_IO_CALL, operation->io_call < IO_CALL_COUNT ? operation->io_call : 0);
+        sample_set_id(samples, i, DIMENSION_IO_CALL,
+                      operation->io_call < IO_CALL_COUNT ? operation->io_call : 0);
         sample_set_time_ns(samples, i, MIN(operation->time_ns, loader->profile->elapsed_ns));
         sample_set_event_count(samples, i, operation->count);
         sample_set_bytes(samples, i, operation->bytes);

@@ -37,7 +37,8 @@ void loader_read_region_part(struct loader *loader, const struct record_region_p
 }
 
 /* The function that holds the construct, and not the one that the compiler made of its body. */
-static struct code_place place_of_region(const struct profile *profile, const struct profile_region *region) {
+static struct code_place place_of_region(const struct profile *profile,
+                                         const struct profile_region *region) {
     const struct profile_location *location =
         &profile->locations.items[profile->stacks.items[region->stack].location];
     const struct profile_scope *scope = &profile->scopes.items[location->scope];
@@ -55,7 +56,8 @@ static struct code_place place_of_region(const struct profile *profile, const st
     return (struct code_place){scope->function, file, line, location->address};
 }
 
-static char *name_region(const struct profile *profile, const struct profile_region *region, struct code_place place) {
+static char *name_region(const struct profile *profile, const struct profile_region *region,
+                         struct code_place place) {
     const struct profile_function *function = &profile->functions.items[place.function];
     const char *name = profile_string(profile, region->function ?: function->name);
     const char *suffix = symbol_outlined_suffix(name);
@@ -63,8 +65,10 @@ static char *name_region(const struct profile *profile, const struct profile_reg
     int length = (int)(suffix ? (size_t)(suffix - name) : strlen(name));
     if (place.line)
         return string_format("%.*s@%s:%u", length, name,
-                             profile_string(profile, profile->files.items[place.file].name), place.line);
-    uint32_t module = profile->locations.items[profile->stacks.items[region->stack].location].module;
+                             profile_string(profile, profile->files.items[place.file].name),
+                             place.line);
+    uint32_t module =
+        profile->locations.items[profile->stacks.items[region->stack].location].module;
     return string_format("%.*s@%s+%#jx", length, name,
                          profile_string(profile, profile->modules.items[module].name),
                          (uintmax_t)place.address);

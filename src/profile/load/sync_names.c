@@ -1,8 +1,8 @@
 /* The labels of sync objects. Reports pool the objects that share one. That is meant for those that
  * one line of code made, and for one variable in several processes: addresses differ between runs,
  * and a thousand rows for the locks of one table would hide what they cost together. */
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/load/load.h"
 #include "profile/places.h"
 
@@ -58,7 +58,8 @@ static void append_place(const struct profile *profile, struct code_place place,
 }
 
 static void append_identity(const struct loader *loader, const struct profile_sync_object *object,
-                            const struct record_sync_object *record, struct code_place place, struct buffer *label) {
+                            const struct record_sync_object *record, struct code_place place,
+                            struct buffer *label) {
     const struct profile *profile = loader->profile;
     const struct loaded_variable *variable = variable_of(loader, record);
     AUTO(arena) struct arena arena = {0};

@@ -1,7 +1,7 @@
 /* Loads intervals and readings, from the trace and from the files that were imported into it. */
-#include "base/text.h"
 #include "base/file.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "binary/demangle.h"
 #include "profile/load/load.h"
 #include "trace/result.h"
@@ -188,8 +188,7 @@ static bool read_import(struct loader *loader, const char *path) {
 
 static int is_import(const struct dirent *entry) {
     /* A name with a dot is that of a file which is still being written. */
-    return text_starts_with(entry->d_name, RESULT_IMPORT_PREFIX) &&
-           !strchr(entry->d_name, '.');
+    return text_starts_with(entry->d_name, RESULT_IMPORT_PREFIX) && !strchr(entry->d_name, '.');
 }
 
 void loader_read_imports(struct loader *loader, const char *result_path) {

@@ -175,7 +175,8 @@ static const struct record_wait *find_spin(const struct profile *profile, const 
         const struct record_wait *spin = &profile->waits.items[spins[i]];
         if (spin->end_ns - time_ns < wait_extent_ns(spin) &&
             (!spin->span_ns ||
-             is_in_call(profile, sample_id(&profile->samples, sample, DIMENSION_STACK), spin->stack)))
+             is_in_call(profile, sample_id(&profile->samples, sample, DIMENSION_STACK),
+                        spin->stack)))
             return spin;
         if (!spin->span_ns)
             break;
@@ -251,9 +252,10 @@ void loader_sample_waits(struct loader *loader) {
         if (wait->state == WAIT_SPINNING)
             continue;
         size_t i = profile_samples_add(samples);
-        sample_set_id(samples, i, DIMENSION_STACK, wait->state == WAIT_BLOCKED
-                                               ? blocked_stack(loader->profile, copies, wait->stack)
-                                               : wait->stack);
+        sample_set_id(samples, i, DIMENSION_STACK,
+                      wait->state == WAIT_BLOCKED
+                          ? blocked_stack(loader->profile, copies, wait->stack)
+                          : wait->stack);
         sample_set_id(samples, i, DIMENSION_THREAD, wait->thread);
         sample_set_wait(samples, i, wait - loader->profile->waits.items);
         sample_set_time_ns(samples, i, wait->end_ns);

@@ -57,8 +57,9 @@ static void list_calls(struct profile *profile, struct block *block, bool takes_
     struct place_walk walk = {profile, block->object->record.stack};
     for (struct code_place place; block->call_count < CALL_LIMIT && place_walk_next(&walk, &place);)
         if (takes_any || is_telling(profile, place.function))
-            block->calls[block->call_count++] = (struct call){
-                profile->functions.items[place.function].name, code_place_name(profile, place), place.file, place.line};
+            block->calls[block->call_count++] =
+                (struct call){profile->functions.items[place.function].name,
+                              code_place_name(profile, place), place.file, place.line};
 }
 
 /* From the call of the allocator outwards, for as long as each function returns the block. */
@@ -153,11 +154,11 @@ static void name_block(struct loader *loader, const struct block *block, struct 
     if (block->variable)
         buffer_printf(&text, " (%s)", profile_string(profile, block->variable));
     uint32_t index = block->object->named = loader_pool_object(
-        loader,
-        (struct profile_memory_object){interner_add_string(&profile->strings, buffer_string(&text)),
-                                       block->object->record.kind, .variable = block->variable,
-                                       .function = block->calls->function, .place = place,
-                                       .size = block->object->size, .file = block->calls->file, .line = block->calls->line});
+        loader, (struct profile_memory_object){
+                    interner_add_string(&profile->strings, buffer_string(&text)),
+                    block->object->record.kind, .variable = block->variable,
+                    .function = block->calls->function, .place = place, .size = block->object->size,
+                    .file = block->calls->file, .line = block->calls->line});
     if (!map_get(firsts, index))
         map_put_pointer(firsts, index, (void *)block);
     struct block *first = map_get_pointer(firsts, index);

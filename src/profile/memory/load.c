@@ -142,7 +142,8 @@ static void give_accesses_to_samples(struct profile *profile) {
         bool was_taken = sample_id(samples, i, DIMENSION_EVENT) || !sample_is_on_cpu(samples, i);
         if (!was_taken || !sample_is_among(samples, i, dimension_activities(DIMENSION_ACCESS)))
             continue;
-        struct moment_key key = {sample_time_ns(samples, i), sample_id(samples, i, DIMENSION_THREAD)};
+        struct moment_key key = {sample_time_ns(samples, i),
+                                 sample_id(samples, i, DIMENSION_THREAD)};
         uint32_t moment = interner_find(&moments, bytes_of(&key, sizeof key));
         if (!moment)
             continue;

@@ -13,13 +13,13 @@
 struct profile_memory_object {
     uint32_t label;
     enum memory_kind kind;
-    uint32_t kind_name; /* "Heap" */
-    uint32_t variable;  /* that it is, or that its allocation was assigned to */
-    uint32_t function;  /* the name of the one that allocated it */
-    uint32_t place;     /* where it did: the label, without the variable */
-    bool is_vague;      /* it is all of some kind that could not be told apart */
-    uint32_t origin;    /* in words: the stack that allocated it, or the module that holds it */
-    uint64_t size;      /* of its largest block that was touched; or 0 */
+    uint32_t kind_name;  /* "Heap" */
+    uint32_t variable;   /* that it is, or that its allocation was assigned to */
+    uint32_t function;   /* the name of the one that allocated it */
+    uint32_t place;      /* where it did: the label, without the variable */
+    bool is_vague;       /* it is all of some kind that could not be told apart */
+    uint32_t origin;     /* in words: the stack that allocated it, or the module that holds it */
+    uint64_t size;       /* of its largest block that was touched; or 0 */
     uint32_t file, line; /* of `place`, or 0 */
 };
 

@@ -122,7 +122,8 @@ static void index_samples(struct blamer *blamer, const delay_list *delays) {
         if (!states[thread] ||
             !sample_is_among(samples, i, ACTIVITIES_ON_CPU | ACTIVITY_BIT(ACTIVITY_BLOCKED)))
             continue;
-        if (own->count > 0 && sample_time_ns(samples, *vector_last(own)) > sample_time_ns(samples, i))
+        if (own->count > 0 &&
+            sample_time_ns(samples, *vector_last(own)) > sample_time_ns(samples, i))
             states[thread] = DISORDERED;
         vector_push(own, i);
     }
@@ -181,11 +182,12 @@ static void find_pieces(const struct blamer *blamer, const struct mpi_part *next
     pieces->count = 0;
     for (size_t i = 0; i < kept; i++) {
         uint32_t sample = own->items[first + i * count / kept];
-        uint64_t time_ns = sample_weight_ns(samples, sample) +
-                           MIN(sample_off_cpu_ns(samples, sample), sample_time_ns(samples, sample) - begin_ns);
-        vector_push(pieces,
-                    (struct piece){sample_id(samples, sample, DIMENSION_STACK), sample_time_ns(samples, sample),
-                                   (double)time_ns * count / kept});
+        uint64_t time_ns =
+            sample_weight_ns(samples, sample) +
+            MIN(sample_off_cpu_ns(samples, sample), sample_time_ns(samples, sample) - begin_ns);
+        vector_push(pieces, (struct piece){sample_id(samples, sample, DIMENSION_STACK),
+                                           sample_time_ns(samples, sample),
+                                           (double)time_ns * count / kept});
     }
     add_calls(blamer, next, begin_ns, end_ns, pieces);
 }

@@ -166,7 +166,9 @@ static void sample_waits(const struct matching *matching) {
         sample_set_id(samples, i, DIMENSION_THREAD, record->thread);
         sample_set_id(samples, i, DIMENSION_ACTIVITY, ACTIVITY_MPI_DELAY);
         sample_set_id(samples, i, DIMENSION_CALLEE, record->callee);
-        sample_set_time_ns(samples, i, MIN(record->end_ns - record->duration_ns + part->wait_ns, profile->elapsed_ns));
+        sample_set_time_ns(
+            samples, i,
+            MIN(record->end_ns - record->duration_ns + part->wait_ns, profile->elapsed_ns));
         sample_set_duration_ns(samples, i, part_weighted_wait_ns(part));
         if (sample_duration_ns(samples, i) > part->wait_ns)
             profile->mpi.estimated_ns += sample_duration_ns(samples, i);

@@ -3,8 +3,8 @@
  * Names say which code is a runtime's, but a stripped runtime has none for its waits. Those show in
  * the samples: a loop waits if a fair share of its time is in `pause` or `sched_yield`. So the same
  * loop is a wait where a lock is contended, and work where the lock is always free. */
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/load/load.h"
 #include "profile/spin/rules.h"
 

@@ -27,7 +27,8 @@ static struct neighbour neighbour_of(const struct profile *profile, struct momen
     uint32_t module = profile->locations.items[location_of(profile, sample)].module;
     return (struct neighbour){
         sample_time_ns(samples, sample),
-        REACH_INTERVALS * profile->events.items[sample_id(samples, sample, DIMENSION_EVENT)].interval_ns,
+        REACH_INTERVALS *
+            profile->events.items[sample_id(samples, sample, DIMENSION_EVENT)].interval_ns,
         activity_is_spin(activity) ? activity : 0,
         profile->modules.items[module].role == ROLE_SYSTEM,
     };
@@ -78,8 +79,10 @@ static void find_ticks(const struct profile *profile, struct lane *lanes) {
 static void note_sample(struct lane *lane, struct moment taken) {
     const struct moment *ticks = lane->ticks.items;
     size_t count = lane->ticks.count;
-    size_t place = lane->near = moments_before(ticks, sizeof *ticks, count, lane->near, taken.time_ns);
-    while (place < count && ticks[place].time_ns == taken.time_ns && ticks[place].index < taken.index)
+    size_t place = lane->near =
+        moments_before(ticks, sizeof *ticks, count, lane->near, taken.time_ns);
+    while (place < count && ticks[place].time_ns == taken.time_ns &&
+           ticks[place].index < taken.index)
         place++;
     struct gap *gap = &lane->gaps[place];
     taken.index++;

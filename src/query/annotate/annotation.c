@@ -162,11 +162,12 @@ struct error *query_check_decoder(const struct profile *profile) {
     }
     if (!has_foreign_code)
         return NULL;
-    return error_hint(error_new(ERROR_FAILED,
-                                "this result's code is for %s, and only x86 and aarch64 code can be decoded "
-                                "into instructions, blocks and loops",
-                                profile_property(profile, PROPERTY_ARCHITECTURE) ?: "another CPU"),
-                      "the reports of functions, source lines and addresses work");
+    return error_hint(
+        error_new(ERROR_FAILED,
+                  "this result's code is for %s, and only x86 and aarch64 code can be decoded "
+                  "into instructions, blocks and loops",
+                  profile_property(profile, PROPERTY_ARCHITECTURE) ?: "another CPU"),
+        "the reports of functions, source lines and addresses work");
 }
 
 struct error *query_annotate(const struct profile *profile, const struct query *query,

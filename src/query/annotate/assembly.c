@@ -186,15 +186,15 @@ static struct value *add_row(struct assembly_listing *listing, const struct list
                              uint32_t entry, struct table *table) {
     const struct profile *profile = listing->annotation->profile;
     struct value *details, *cells = annotation_add_row(listing->annotation, entry, table, &details);
-    vector_last(&table->rows)->place = source_place_at(profile, item->origin.file, item->origin.line);
+    vector_last(&table->rows)->place =
+        source_place_at(profile, item->origin.file, item->origin.line);
     cells[0] = value_integer(UNIT_ADDRESS, item->instruction.address);
     cells[1] = annotation_line(item->origin.line);
     cells[2] = value_text(arena_string(&table->arena, buffer_string(&listing->text)));
     listing->text.size = 0;
     details[0] = value_text(profile_string(profile, profile->files.items[item->origin.file].name));
-    details[1] = (struct value){
-        UNIT_SYMBOL,
-        .text = profile_function_name(profile, item->origin.function)};
+    details[1] =
+        (struct value){UNIT_SYMBOL, .text = profile_function_name(profile, item->origin.function)};
     if (details + 2 < cells + table->columns.count && item->block_entry)
         details[2] = value_integer(UNIT_ADDRESS, item->block);
     return details;
@@ -244,7 +244,8 @@ struct error *annotate_assembly(struct annotation *annotation, unsigned shown,
         assembly_spell(&listing, item, shown & LIST_BLOCKS);
         add_row(&listing, item, item->entry, table);
     }
-    AUTO(error) struct error *lack = shown & LIST_INSTRUCTIONS ? assembly_check_text(&listing) : NULL;
+    AUTO(error) struct error *lack =
+        shown & LIST_INSTRUCTIONS ? assembly_check_text(&listing) : NULL;
     if (lack)
         table->warning = (struct record_notice){arena_string(&table->arena, lack->message),
                                                 arena_string(&table->arena, lack->hint)};

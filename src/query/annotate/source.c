@@ -125,9 +125,8 @@ static void add_line(struct source_listing *listing, struct origin origin, struc
     details[0] = value_text(profile_string(profile, profile->files.items[origin.file].name));
     details[1] = value_text(states[state]);
     if (origin.function)
-        details[2] = (struct value){
-            UNIT_SYMBOL,
-            .text = profile_function_name(profile, origin.function)};
+        details[2] =
+            (struct value){UNIT_SYMBOL, .text = profile_function_name(profile, origin.function)};
 }
 
 /* The text between the last line that was shown and this one, or the end of the last one's file. */

@@ -60,10 +60,10 @@ struct breakdown {
     size_t tally_count;
     VECTOR(struct node) nodes; /* siblings lie together, after their parent */
     VECTOR(struct strand) strands;
-    struct sums sums;          /* by node: each side's aspects' metrics */
-    id_vector order; /* for an outline: by node, the sibling that is sorted to its place */
+    struct sums sums; /* by node: each side's aspects' metrics */
+    id_vector order;  /* for an outline: by node, the sibling that is sorted to its place */
     struct map roots;
-    bool *is_called; /* by thing, whether a function is on some stack; NULL until it is needed */
+    bool *is_called;    /* by thing, whether a function is on some stack; NULL until it is needed */
     id_vector children; /* by thing, the last node that was made for it */
 };
 

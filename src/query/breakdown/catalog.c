@@ -138,7 +138,8 @@ bool catalog_borrow(struct catalog *catalog, const struct paths *paths) {
     if (!kept) {
         kept = NEW(struct kept_catalog);
         kept->profile = *catalog->groups->profile;
-        catalog_init(&kept->catalog, catalog->grouping, &(const struct profile *){&kept->profile}, 1);
+        catalog_init(&kept->catalog, catalog->grouping, &(const struct profile *){&kept->profile},
+                     1);
         vector_resize(kept->catalog.of_id, paths->frames.count);
         for (uint32_t frame = 0; frame < paths->frames.count; frame++)
             catalog_note(&kept->catalog, SIDE_RESULT, paths, frame, NULL);

@@ -81,7 +81,8 @@ typedef VECTOR(struct sequel {
     struct strand strand;
 }) sequel_vector;
 
-static void take_slice(struct breakdown *breakdown, uint32_t id, uint32_t depth, struct strand strand, sequel_vector *out) {
+static void take_slice(struct breakdown *breakdown, uint32_t id, uint32_t depth,
+                       struct strand strand, sequel_vector *out) {
     const struct row_tally *tally = tally_of(breakdown, strand);
     if (tally) {
         if (tally->depth == depth)
@@ -102,7 +103,8 @@ static void take_slice(struct breakdown *breakdown, uint32_t id, uint32_t depth,
 
 /* Calls come in preorder, so one below the last that was counted is recursion, and is in the total
  * already. */
-static void take_call(struct breakdown *breakdown, uint32_t id, struct strand strand, sequel_vector *out) {
+static void take_call(struct breakdown *breakdown, uint32_t id, struct strand strand,
+                      sequel_vector *out) {
     struct node *node = &breakdown->nodes.items[id];
     const struct trunk *trunk = &breakdown->grounds[strand.side].trunk;
     const struct call *calls = trunk->calls;
@@ -187,13 +189,15 @@ void breakdown_open(struct breakdown *breakdown, uint32_t id) {
     breakdown->nodes.items[id] = parent;
 }
 
-static void gather(struct breakdown *breakdown, enum side side, enum growth growth, uint32_t focus) {
+static void gather(struct breakdown *breakdown, enum side side, enum growth growth,
+                   uint32_t focus) {
     const struct ground *ground = &breakdown->grounds[side];
     if (growth == GROW_GROUPS) {
         vector_reserve(&breakdown->strands, breakdown->strands.count + ground->fold.slices.count);
         for (uint32_t i = 0; i < ground->fold.slices.count; i++) {
             uint32_t stack = ground->fold.slices.items[i].stack;
-            vector_push(&breakdown->strands, (struct strand){i, ground->paths.of_stack[stack], side});
+            vector_push(&breakdown->strands,
+                        (struct strand){i, ground->paths.of_stack[stack], side});
         }
         for (uint32_t i = 0; i < breakdown->tallies.count; i++)
             vector_push(&breakdown->strands, (struct strand){ground->fold.slices.count + i});
@@ -218,9 +222,11 @@ uint32_t breakdown_root(struct breakdown *breakdown, enum growth growth, uint32_
     uint64_t name = map_pair(growth, focus);
     if (map_get(&breakdown->roots, name))
         return map_get(&breakdown->roots, name) - 1;
-    if (breakdown->nodes.count > KEPT_NODE_LIMIT || breakdown->strands.count > KEPT_STRAND_LIMIT || breakdown->roots.count == KEPT_ROOT_LIMIT)
+    if (breakdown->nodes.count > KEPT_NODE_LIMIT || breakdown->strands.count > KEPT_STRAND_LIMIT ||
+        breakdown->roots.count == KEPT_ROOT_LIMIT)
         forget_nodes(breakdown);
-    struct node root = {breakdown->nodes.count, .growth = growth, .first_strand = breakdown->strands.count};
+    struct node root = {breakdown->nodes.count, .growth = growth,
+                        .first_strand = breakdown->strands.count};
     for (size_t side = 0; side < breakdown->side_count; side++)
         gather(breakdown, side, growth, focus);
     root.strand_count = breakdown->strands.count - root.first_strand;

@@ -19,8 +19,8 @@ void search_init(struct search *search, const struct breakdown *breakdown, const
         const struct trunk *trunk = &breakdown->grounds[side].trunk;
         uint32_t *before = search->before[side] = NEW_ARRAY(uint32_t, trunk->call_count + 1);
         trunk_each_used (call, trunk)
-            before[call + 1] =
-                search->matches[0][catalog_thing(breakdown->catalogs, side, trunk->calls[call].frame)];
+            before[call + 1] = search->matches[0][catalog_thing(breakdown->catalogs, side,
+                                                                trunk->calls[call].frame)];
         for (size_t call = 1; call <= trunk->call_count; call++)
             before[call] += before[call - 1];
     }

@@ -1,8 +1,8 @@
 /* The paths as one tree in preorder, with the amounts of a fold. All that lies below a call is one
  * run of numbers, so its total is a subtraction. Equal paths are not merged.
  *
- * The tree depends on no filter and is kept with the paths, so it has calls that lead to none of the
- * fold's samples too. Those at which samples end are its *tips*. */
+ * The tree depends on no filter and is kept with the paths, so it has calls that lead to none of
+ * the fold's samples too. Those at which samples end are its *tips*. */
 #pragma once
 
 #include "query/fold.h"
@@ -47,8 +47,8 @@ static inline uint32_t trunk_find_used(const struct trunk *trunk, uint32_t call,
 
 /* Declares `call` as each one but the first that leads to samples. */
 #define trunk_each_used(call, trunk)                                                               \
-    for (uint32_t call = 0;                                                                        \
-         ((call) = trunk_find_used(trunk, (call) + 1, (trunk)->call_count)) < (trunk)->call_count;)
+    for (uint32_t call = 0; ((call) = trunk_find_used(trunk, (call) + 1, (trunk)->call_count)) <   \
+                            (trunk)->call_count;)
 
 /* Adds the own amounts of the calls from `first` up to `end`. */
 static inline void trunk_add(const struct trunk *trunk, uint32_t first, uint32_t end,

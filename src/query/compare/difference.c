@@ -167,7 +167,8 @@ struct error *query_difference(const struct runs *runs, struct comparison compar
     for (size_t rank = 0; rank < count; rank++) {
         size_t entry = alignment.is_listing ? rank : order[rank];
         struct row row = {alignment.entries.items[entry].depth,
-                          .share = row_share(sizes[entry], whole), .place = alignment.entries.items[entry].place};
+                          .share = row_share(sizes[entry], whole),
+                          .place = alignment.entries.items[entry].place};
         fill_row(&alignment, entry, comparison, table, table_add_row(table, row));
     }
     if (alignment.is_listing)

@@ -1,7 +1,7 @@
 #include "query/compare/identity.h"
 
-#include "base/text.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "query/compare/listing.h"
 #include "query/compare/names.h"
 

@@ -1,8 +1,8 @@
 #include "query/compare/listing.h"
 
-#include "base/text.h"
 #include "base/buffer.h"
 #include "base/memory.h"
+#include "base/text.h"
 #include "profile/code.h"
 #include "query/compare/names.h"
 #include "query/compare/sequence.h"

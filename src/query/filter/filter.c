@@ -51,7 +51,7 @@ struct time_range filter_bounds(const struct filter *filter, const struct profil
 }
 
 const char *attribute_spell(const struct attribute *attribute, const struct subject *subject,
-                         struct buffer *text) {
+                            struct buffer *text) {
     uint64_t reading = attribute->read(subject);
     if (unit_is_text(attribute->unit))
         return profile_string(subject->profile, reading);
@@ -104,7 +104,8 @@ bool condition_holds(const struct condition *condition, const struct subject *su
         bool is_longer_name = condition->attribute->unit == UNIT_SYMBOL
                                   ? unit == UNIT_SYMBOL
                                   : unit_is_text(condition->attribute->unit) && unit == UNIT_PATH;
-        if (is_longer_name && strcmp(attribute_spell(grouping->details[i], subject, text), value) == 0)
+        if (is_longer_name &&
+            strcmp(attribute_spell(grouping->details[i], subject, text), value) == 0)
             return true;
     }
     return false;

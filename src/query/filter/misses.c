@@ -33,7 +33,8 @@ static void gather_offers(struct offers *offers, const struct profile *profile,
             continue;
         const uint32_t *ids = sample_ids(&profile->samples, i);
         uint32_t path = paths->of_stack[ids[DIMENSION_STACK]];
-        uint64_t time_ns = sample_weight_ns(&profile->samples, i) + sample_off_cpu_ns(&profile->samples, i) +
+        uint64_t time_ns = sample_weight_ns(&profile->samples, i) +
+                           sample_off_cpu_ns(&profile->samples, i) +
                            sample_duration_ns(&profile->samples, i);
         do {
             struct subject subject = {profile, &paths->frames.items[paths->paths.items[path].frame],
@@ -83,7 +84,8 @@ static struct error *offer_values(struct error *error, struct offers *offers, co
 struct error *filter_check_value(const struct profile *profile, const struct query *query,
                                  const struct condition *condition) {
     bool is_timed = dimension_is_timed(condition->attribute->dimension);
-    if ((is_timed && sieve_has_value(profile, condition)) || condition_is_met(profile, query, condition))
+    if ((is_timed && sieve_has_value(profile, condition)) ||
+        condition_is_met(profile, query, condition))
         return NULL;
     struct error *error =
         error_new(ERROR_FAILED, "no sample has the value of the filter '%s'", condition->text);

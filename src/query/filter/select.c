@@ -55,7 +55,8 @@ static struct profile_samples cut_to_ranges(const struct profile *profile,
                                             const struct filter *filter, id_vector *origins) {
     const struct time_range *spans = spans_of_run(profile), *range = NULL;
     const struct profile_samples *samples = &profile->samples;
-    *origins = profile_samples_find(samples, find_origins, &(struct cutter){samples, spans, filter});
+    *origins =
+        profile_samples_find(samples, find_origins, &(struct cutter){samples, spans, filter});
     struct profile view = *profile;
     view.samples = profile_samples_select(samples, origins);
     for (size_t i = 0; i < origins->count; i++) {

@@ -51,17 +51,20 @@ static void place_lane(void *context, size_t lane) {
     for (size_t i = count; i-- > 0;) {
         size_t sample = moments[i].index;
         struct time_range *span = &placer->spans[sample];
-        if (!sample_id(samples, sample, DIMENSION_CPU) && !sample_id(samples, sample, DIMENSION_EVENT)) {
+        if (!sample_id(samples, sample, DIMENSION_CPU) &&
+            !sample_id(samples, sample, DIMENSION_EVENT)) {
             uint32_t id = sample_id(samples, sample, DIMENSION_THREAD);
             const struct profile_thread *thread = &profile->threads.items[id];
             if (thread_is_stand_in(thread)) {
                 bool has_life = id && thread->begin_ns < thread->end_ns;
-                *span = has_life ? (struct time_range){thread->begin_ns, thread->end_ns} : placer->whole;
+                *span = has_life ? (struct time_range){thread->begin_ns, thread->end_ns}
+                                 : placer->whole;
                 continue;
             }
         }
         uint64_t weight_ns = sample_weight_ns(samples, sample);
-        uint64_t end_ns = MAX(MIN(moments[i].time_ns, weight_ns ? busy_from_ns : profile->elapsed_ns), 1);
+        uint64_t end_ns =
+            MAX(MIN(moments[i].time_ns, weight_ns ? busy_from_ns : profile->elapsed_ns), 1);
         *span = (struct time_range){end_ns - MIN(MAX(weight_ns, 1), end_ns), end_ns};
         if (weight_ns > 0)
             busy_from_ns = span->begin_ns;
@@ -69,7 +72,8 @@ static void place_lane(void *context, size_t lane) {
 }
 
 struct time_range *spans_place(const struct profile *profile, struct time_range whole) {
-    size_t count = profile->samples.count, lane_count = profile->cpus.count + profile->threads.count;
+    size_t count = profile->samples.count,
+           lane_count = profile->cpus.count + profile->threads.count;
     AUTO(free) uint32_t *order = NEW_ARRAY(uint32_t, count);
     AUTO(free) size_t *ends = NEW_ARRAY(size_t, lane_count + 1);
     struct placer placer = {profile, whole, NEW_ARRAY(struct time_range, count), order, ends};

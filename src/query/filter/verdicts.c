@@ -14,7 +14,7 @@ static bool starts_with(const char *text, const char *start) {
 /* Which samples a filter keeps does not depend on how the report is grouped. Loops are frames only
  * for a condition that names one. */
 void condition_init_paths(struct paths *paths, const struct profile *profile,
-                       const struct query *query, const struct condition *condition) {
+                          const struct query *query, const struct condition *condition) {
     struct query view = {.call_stack_mode = query->call_stack_mode,
                          .shows_inlines = query->shows_inlines,
                          .loop_mode = LOOP_MODE_FUNCTION_ONLY};
@@ -70,7 +70,7 @@ static void mark_stacks(const struct profile *profile, const struct query *query
 }
 
 /* Each id is judged by the first sample that has it. */
-struct marker {
+struct marking {
     const struct profile *profile;
     const struct condition *condition;
     const struct paths *paths;
@@ -79,20 +79,20 @@ struct marker {
 };
 
 static void mark_stretch(void *context, size_t first, size_t end) {
-    const struct marker marker = *(const struct marker *)context;
-    const struct profile_samples *samples = &marker.profile->samples;
-    enum dimension dimension = marker.condition->attribute->dimension;
+    const struct marking marking = *(const struct marking *)context;
+    const struct profile_samples *samples = &marking.profile->samples;
+    enum dimension dimension = marking.condition->attribute->dimension;
     const struct packed ids = samples->ids[dimension];
     AUTO(buffer) struct buffer text = {0};
     for (size_t i = first; i < end; i++) {
-        uint8_t verdict = marker.verdicts[packed_get(&ids, i)];
+        uint8_t verdict = marking.verdicts[packed_get(&ids, i)];
         if (verdict == UNSEEN) {
-            struct subject subject = {marker.profile, NULL, sample_ids(samples, i), marker.paths};
-            verdict = condition_holds(marker.condition, &subject, &text) ? SAME : OTHER;
-            marker.verdicts[packed_get(&ids, i)] = verdict;
+            struct subject subject = {marking.profile, NULL, sample_ids(samples, i), marking.paths};
+            verdict = condition_holds(marking.condition, &subject, &text) ? SAME : OTHER;
+            marking.verdicts[packed_get(&ids, i)] = verdict;
         }
         if (verdict == SAME && sample_has_dimension(samples, i, dimension))
-            marker.marks[i] = true;
+            marking.marks[i] = true;
     }
 }
 
@@ -109,7 +109,7 @@ static void mark_samples(const struct profile *profile, const struct query *quer
     AUTO(free) _Atomic uint8_t *verdicts =
         NEW_ARRAY(_Atomic uint8_t, profile->samples.ids[dimension].limit + 1);
     parallel_stretches(profile->samples.count, mark_stretch,
-                       &(struct marker){profile, condition, &paths, verdicts, marks});
+                       &(struct marking){profile, condition, &paths, verdicts, marks});
 }
 
 static bool is_of_code(const struct condition *condition) {
@@ -161,7 +161,8 @@ static void narrow(const struct profile *profile, const struct query *query, boo
         AUTO(free) bool *marks = NEW_ARRAY(bool, count);
         for (size_t i = first; i < filter->condition_count; i++) {
             if (conditions_go_together(leader, &filter->conditions[i])) {
-                (is_by_stack ? mark_stacks : mark_samples)(profile, query, &filter->conditions[i], marks);
+                (is_by_stack ? mark_stacks : mark_samples)(profile, query, &filter->conditions[i],
+                                                           marks);
                 is_done[i] = true;
             }
         }

@@ -107,9 +107,8 @@ static void follow(struct flame *flame, uint32_t parent, struct flame_strand str
                                                      grove->leaves.items[strand.first].thread));
     struct box *child = &flame->boxes.items[id];
     add_weight(flame, strand, child);
-    child->is_inlined =
-        child->is_inlined && strand.call &&
-        grove->paths.frames.items[grove->trunk.calls[strand.call].frame].is_inlined;
+    child->is_inlined = child->is_inlined && strand.call &&
+                        grove->paths.frames.items[grove->trunk.calls[strand.call].frame].is_inlined;
     size_t before = sequels->count;
     add_sequels(flame, id, strand, sequels);
     child->count += sequels->count - before;

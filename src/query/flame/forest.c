@@ -12,7 +12,8 @@ static void list_calls(struct grove *grove) {
     for (size_t word = 0; word <= trunk->call_count / TIP_WORD_BITS; word++) {
         for (uint64_t left = trunk->words[word].are_tips; left; left &= left - 1, before += width) {
             uint32_t call = word * TIP_WORD_BITS + __builtin_ctzll(left);
-            struct weight own = {before[width] - before[0], width > 1 ? before[width + 1] - before[1] : 0};
+            struct weight own = {before[width] - before[0],
+                                 width > 1 ? before[width + 1] - before[1] : 0};
             if (call && own.amount > 0)
                 vector_push(&grove->leaves, (struct leaf){call, 0, own});
         }

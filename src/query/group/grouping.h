@@ -51,8 +51,8 @@ struct grouping {
     bool is_function; /* so in a call tree, the same row twice in a row is recursion */
     /* Whether a flat table has a row for each whole stack, and names its innermost frame too. */
     enum { STACK_NONE, STACK_ALONE, STACK_WITH_FRAME } stack;
-    bool is_in_key_order; /* in a table of it alone, and not with the largest row first */
-    unsigned activities;  /* of the samples that it has rows for; 0 for all of its dimension */
+    bool is_in_key_order;  /* in a table of it alone, and not with the largest row first */
+    unsigned activities;   /* of the samples that it has rows for; 0 for all of its dimension */
     enum place_kind place; /* may be left out where `is_function` says it */
 };
 

@@ -42,8 +42,8 @@ static uint32_t read_group(struct groups *groups, const struct paths *paths, uin
     for (size_t i = 0; i < groups->attribute_count; i++)
         readings[i] = groups->attributes[i]->read(&subject);
     bool is_new;
-    uint32_t group = interner_add(&groups->readings,
-                        bytes_of(readings, groups->attribute_count * sizeof *readings), &is_new);
+    uint32_t group = interner_add(
+        &groups->readings, bytes_of(readings, groups->attribute_count * sizeof *readings), &is_new);
     if (is_new && groups->place_kind) {
         vector_resize(&groups->places, group + 1);
         groups->places.items[group] = place_of_subject(&subject, groups->place_kind);

@@ -130,8 +130,9 @@ struct error *query_critical_path(const struct profile *profile, const struct qu
     uint64_t unavoidable_ns = sum_unavoidable_ns(profile);
     for (size_t rank = 0; rank < count; rank++) {
         const uint64_t *row = sums_of(&sums, ranking[rank]);
-        struct value *cell =
-            table_add_row(table, (struct row){.share = row_share(row[CRITICAL], total[CRITICAL]), .place = groups_source_place(&groups, ranking[rank])});
+        struct value *cell = table_add_row(
+            table, (struct row){.share = row_share(row[CRITICAL], total[CRITICAL]),
+                                .place = groups_source_place(&groups, ranking[rank])});
         for (size_t i = 0; i < groups.key_count; i++)
             *cell++ = groups_value(&groups, ranking[rank], i);
         *cell++ = value_integer(UNIT_NANOSECONDS, row[CRITICAL]);

@@ -103,7 +103,8 @@ static void add_gprof_row(const struct call_tree *tree, const struct query *quer
     bool is_itself = mention->role == AS_ITSELF;
     uint64_t whole = call_tree_total(tree, 0);
     uint32_t named = mention->role == AS_CALLER ? arc->caller : arc->callee;
-    struct row row = {!is_itself, starts_block, is_itself ? row_share(*arc->total, whole) : -1, groups_source_place(&tree->frames, named)};
+    struct row row = {!is_itself, starts_block, is_itself ? row_share(*arc->total, whole) : -1,
+                      groups_source_place(&tree->frames, named)};
     struct value *cells = table_add_row(table, row);
     struct value index = value_text(arena_format(&table->arena, "[%u]", mention->named_rank + 1));
     if (is_itself) {
@@ -115,8 +116,7 @@ static void add_gprof_row(const struct call_tree *tree, const struct query *quer
     *cell++ = metric_value(query->metrics[0], *arc->total - arc->self);
     for (size_t i = 1; i < query->metric_count; i++)
         *cell++ = metric_value(query->metrics[i], arc->total[i]);
-    *cell++ =
-        groups_value(&tree->frames, named, 0);
+    *cell++ = groups_value(&tree->frames, named, 0);
     *cell = index;
 }
 

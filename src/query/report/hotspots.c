@@ -152,8 +152,9 @@ struct error *query_hotspots(const struct profile *profile, const struct query *
         shows_lifetimes(query) ? sum_lifetimes(&groups, query, groups_of_threads) : NULL;
     for (size_t rank = 0; rank < count; rank++) {
         const uint64_t *amounts = sums_of(&sums, ranking[rank]);
-        struct value *cell =
-            table_add_row(table, (struct row){.share = row_share(amounts[0], fold.totals[0]), .place = groups_source_place(&groups, ranking[rank])});
+        struct value *cell = table_add_row(
+            table, (struct row){.share = row_share(amounts[0], fold.totals[0]),
+                                .place = groups_source_place(&groups, ranking[rank])});
         for (size_t i = 0; i < groups.key_count; i++)
             *cell++ = groups_value(&groups, ranking[rank], i);
         cell = fill_metrics(query, amounts, cell);

@@ -37,7 +37,8 @@ static void add_stack_row(const struct call_tree *tree, const struct query *quer
     for (size_t i = frames.count; i-- > 0;)
         buffer_printf(&text, "%s%s", call_tree_name(tree, frames.items[i]).text, i ? " > " : "");
 
-    struct row row = {.share = row_share(call_tree_self(tree, leaf), call_tree_total(tree, 0)), .place = groups_source_place(&tree->frames, nodes[leaf].group)};
+    struct row row = {.share = row_share(call_tree_self(tree, leaf), call_tree_total(tree, 0)),
+                      .place = groups_source_place(&tree->frames, nodes[leaf].group)};
     struct value *cell = table_add_row(table, row);
     if (top)
         *cell++ = call_tree_name(tree, top);

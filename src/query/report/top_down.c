@@ -28,8 +28,9 @@ static void add_row(const struct call_tree *tree, const struct query *query, uin
                     struct table *table) {
     const struct call_node *node = &tree->nodes.items[id];
     bool is_frame = id > 0 && !node->is_context;
-    struct row row = {node->depth,
-                      .share = row_share(call_tree_total(tree, id), call_tree_total(tree, 0)), .place = groups_source_place(is_frame ? &tree->frames : &tree->contexts, node->group)};
+    struct row row = {
+        node->depth, .share = row_share(call_tree_total(tree, id), call_tree_total(tree, 0)),
+        .place = groups_source_place(is_frame ? &tree->frames : &tree->contexts, node->group)};
     struct value *cell = table_add_row(table, row);
     *cell++ = call_tree_name(tree, id);
     for (size_t i = 1; i < tree->frames.key_count; i++)

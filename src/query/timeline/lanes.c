@@ -170,7 +170,8 @@ uint64_t *lane_sum(const struct lanes *lanes, size_t lane, struct bins bins, con
         edges_ns[bin] = bins_edge_ns(bins, bin);
     struct ruler ruler = {bins.count, edges_ns, (double)bins.count / (double)bins_length_ns(bins)};
     size_t sum_count = 2 * bins.count * STATE_COUNT;
-    struct summing summing = {lanes, lane, ruler, passes, sum_count, NEW_ARRAY(_Atomic uint64_t, sum_count)};
+    struct summing summing = {lanes,  lane,      ruler,
+                              passes, sum_count, NEW_ARRAY(_Atomic uint64_t, sum_count)};
     parallel_for(howmany(lanes->blocks[lane].count, SHARE_SIZE), add_share, &summing);
     return (uint64_t *)summing.sums_ns;
 }

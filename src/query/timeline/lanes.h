@@ -64,7 +64,8 @@ static inline uint32_t lane_of_process(const struct profile *profile, enum lane_
 }
 
 /* For the id of a CPU where those are the owners, and else of a thread. */
-static inline uint32_t lane_of_id(const struct profile *profile, enum lane_owner owner, uint32_t id) {
+static inline uint32_t lane_of_id(const struct profile *profile, enum lane_owner owner,
+                                  uint32_t id) {
     return owner == LANES_OF_CPUS || owner == LANES_OF_THREADS
                ? id
                : lane_of_process(profile, owner, profile->threads.items[id].process);

@@ -1,7 +1,7 @@
 #include "runtime/dotnet/vm.h"
 
-#include "base/text.h"
 #include "base/cursor.h"
+#include "base/text.h"
 
 #include <ctype.h>
 

@@ -1,8 +1,8 @@
 #include "runtime/hotspot/blob.h"
 
-#include "base/text.h"
 #include "base/cursor.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 enum {
     MAX_PART_SIZE = 16 << 20,
@@ -129,7 +129,7 @@ static enum hotspot_codelet_kind codelet_kind(const char *name) {
     if (text_starts_with(name, "method entry point"))
         return CODELET_ENTRY;
     return strstr(name, "invoke") || text_starts_with(name, "return entry") ? CODELET_CALL
-                                                                       : CODELET_OTHER;
+                                                                            : CODELET_OTHER;
 }
 
 static void read_codelets(struct hotspot_reader *reader, struct hotspot_blob *blob) {

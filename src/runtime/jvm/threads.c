@@ -1,7 +1,7 @@
 #include "runtime/jvm/threads.h"
 
-#include "base/text.h"
 #include "base/macros.h"
+#include "base/text.h"
 
 #include <string.h>
 #include <sys/param.h>

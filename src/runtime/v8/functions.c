@@ -1,8 +1,8 @@
 #include "runtime/v8/functions.h"
 
-#include "base/text.h"
 #include "base/macros.h"
 #include "base/memory.h"
+#include "base/text.h"
 
 #include <ctype.h>
 

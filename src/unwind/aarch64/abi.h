@@ -19,7 +19,9 @@ enum {
 
 #define CPU_SYSTEM_CALL_ARGUMENTS 0, 1, 2, 3, 4, 5
 
-#define CPU_PERF_REGISTERS 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26, 27, 28, AARCH64_FP, AARCH64_LR, AARCH64_SP, AARCH64_PC
+#define CPU_PERF_REGISTERS                                                                         \
+    0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23, 24, 25,  \
+        26, 27, 28, AARCH64_FP, AARCH64_LR, AARCH64_SP, AARCH64_PC
 
 /* Pointer authentication signs a return address in the bits that no address needs. Linux maps code
  * below 2^48, but a kernel with a smaller address space leaves the signature more bits, and only

@@ -21,7 +21,8 @@ enum a64_operation {
     A64_RETURN,
 };
 
-/* Registers have DWARF's numbers. The zero register is A64_NO_REGISTER, as is one that is absent. */
+/* Registers have DWARF's numbers. The zero register is A64_NO_REGISTER, as is one that is absent.
+ */
 struct a64_instruction {
     uint8_t operation;
     uint8_t first, second, base;

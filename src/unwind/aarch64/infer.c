@@ -1,7 +1,7 @@
 /* Works a rule out from the instructions, by running them on symbols as far as a return.
  *
- * Linkers give the PLT no tables, and kernels give the vDSO none. A path that goes astray, as past a
- * call that never returns, comes to nothing: that call has spoilt the link register, and only the
+ * Linkers give the PLT no tables, and kernels give the vDSO none. A path that goes astray, as past
+ * a call that never returns, comes to nothing: that call has spoilt the link register, and only the
  * function's own epilogue brings it back. */
 #include "unwind/aarch64/decode.h"
 #include "unwind/cpu.h"

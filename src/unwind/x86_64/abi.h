@@ -20,7 +20,11 @@ enum {
 #define CPU_SYSTEM_CALL_ARGUMENTS X86_RDI, X86_RSI, X86_RDX, X86_R10, X86_R8, X86_R9
 
 /* In the order of a perf event's sample. The gap is the segment registers. */
-#define CPU_PERF_REGISTERS X86_RAX, X86_RBX, X86_RCX, X86_RDX, X86_RSI, X86_RDI, X86_RBP, X86_RSP, X86_RIP, CPU_PERF_FLAGS, CPU_PERF_UNUSED, CPU_PERF_UNUSED, CPU_PERF_UNUSED, CPU_PERF_UNUSED, CPU_PERF_UNUSED, CPU_PERF_UNUSED, X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13, X86_R14, X86_R15
+#define CPU_PERF_REGISTERS                                                                         \
+    X86_RAX, X86_RBX, X86_RCX, X86_RDX, X86_RSI, X86_RDI, X86_RBP, X86_RSP, X86_RIP,               \
+        CPU_PERF_FLAGS, CPU_PERF_UNUSED, CPU_PERF_UNUSED, CPU_PERF_UNUSED, CPU_PERF_UNUSED,        \
+        CPU_PERF_UNUSED, CPU_PERF_UNUSED, X86_R8, X86_R9, X86_R10, X86_R11, X86_R12, X86_R13,      \
+        X86_R14, X86_R15
 
 /* The address that a return address, as it is kept, leads to. */
 static inline uint64_t cpu_plain_address(uint64_t kept) { return kept; }

@@ -59,8 +59,9 @@ json_t *source_outline_assembly(struct source_study *study) {
                                json_of_value(metric_value(study->query.metrics[0], total))));
     }
     AUTO(error) struct error *lack = assembly_check_text(listing);
-    json_t *note = lack ? json_sprintf("%s: %s.", lack->message, lack->hint)
-                        : json_string(assembly_note_on_skid(study->profile, study->query.metrics[0]));
+    json_t *note =
+        lack ? json_sprintf("%s: %s.", lack->message, lack->hint)
+             : json_string(assembly_note_on_skid(study->profile, study->query.metrics[0]));
     return json_pack("{s:b, s:I, s:o, s:o, s:o, s:o}", "hasSeveralFiles", has_several_files,
                      "rowCount", (json_int_t)listing->entry_count, "highestAddress",
                      json_of_value(value_integer(UNIT_ADDRESS, highest)), "hot", hot, "loops",

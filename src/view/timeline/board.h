@@ -23,7 +23,7 @@ struct choice {
     struct arena texts; /* that the query borrows */
     struct query query;
     struct sieve sieve;
-    bool *passes;   /* by sample; NULL without a filter */
+    bool *passes;       /* by sample; NULL without a filter */
     struct paths paths; /* zeroed until it is needed */
 };
 

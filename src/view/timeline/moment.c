@@ -15,7 +15,8 @@ static uint32_t find_typical(const struct board *board, const id_vector *found,
     for (int pass = 0; pass < 2; pass++) {
         uint64_t most_ns = 0, longest_ns = 0;
         vector_each (sample, found) {
-            uint32_t frame = paths_innermost_frame(paths, sample_id(samples, *sample, DIMENSION_STACK));
+            uint32_t frame =
+                paths_innermost_frame(paths, sample_id(samples, *sample, DIMENSION_STACK));
             uint32_t function = paths->frames.items[frame].function;
             uint64_t own_ns = span_weight_in(board->layout->spans[*sample],
                                              sample_length_ns(samples, *sample), range);
@@ -114,13 +115,15 @@ struct error *answer_moment(struct viewer *viewer, struct viewer *baseline,
         json_object_set_new(*out, "sampled", json_of_seconds(sample_time_ns(samples, sample)));
     else
         return NULL;
-    json_object_set_new(*out, "stack", list_frames(&board, sample_id(samples, sample, DIMENSION_STACK)));
+    json_object_set_new(*out, "stack",
+                        list_frames(&board, sample_id(samples, sample, DIMENSION_STACK)));
     if (sample_is_among(samples, sample, ACTIVITIES_WAITING))
         describe_blame(*out, &board, sample);
     if (sample_is_operation(samples, sample))
         describe_calls(*out, board.profile, sample);
     if (sample_is_wait(samples, sample))
         json_object_set_new(*out, "wait",
-                            describe_wait(board.profile, sample_wait(samples, sample)) ?: json_null());
+                            describe_wait(board.profile, sample_wait(samples, sample))
+                                ?: json_null());
     return NULL;
 }

@@ -104,7 +104,8 @@ static json_t *describe_lane(const struct stretch *stretch, size_t lane) {
     AUTO(free) uint64_t *sums_ns = lane_sum(board->lanes, lane, bins, board->choice->passes);
     json_t *contents = json_pack("{s:o}", "states", list_states(sums_ns, bins));
     if (board->choice->passes)
-        json_object_set_new(contents, "kept", list_states(sums_ns + STATE_COUNT * bins.count, bins));
+        json_object_set_new(contents, "kept",
+                            list_states(sums_ns + STATE_COUNT * bins.count, bins));
     if (board_has_waits(board, lane))
         json_object_update_new(contents,
                                json_pack("{s:o*, s:o*}", "waits", list_waits(stretch, lane), "next",

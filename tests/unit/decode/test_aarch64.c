@@ -52,12 +52,14 @@ static unsigned expected_width(const struct sample *sample) {
     const char *name = sample->name, *operands = sample->operands, *dot = strchr(operands, '.');
     char last = name[strlen(name) - 1];
     if (*operands != '{') {
-        unsigned width = *operands == 'z'                     ? 16
-                         : *operands == 'p'                   ? 2
-                         : is_any(name, "*[bhw]") && !is_any(name, "ldraa ldrab") ? bytes_of_letter(last)
-                                                              : 0;
+        unsigned width = *operands == 'z'   ? 16
+                         : *operands == 'p' ? 2
+                         : is_any(name, "*[bhw]") && !is_any(name, "ldraa ldrab")
+                             ? bytes_of_letter(last)
+                             : 0;
         const char *data = operand_at(operands, is_any(name, "stx* stlx*"));
-        return (width ?: bytes_of_letter(*data)) << is_any(name, "ldp* stp ldnp stnp *xp casp* stgp");
+        return (width ?: bytes_of_letter(*data))
+               << is_any(name, "ldp* stp ldnp stnp *xp casp* stgp");
     }
     unsigned count = isdigit(name[2]) ? name[2] - '0' : 1;
     if (operands[2] == 'z')
@@ -162,7 +164,7 @@ static const char *compare_work(const struct sample *sample) {
     const char *name = sample->name;
     struct work work = sample->work;
     bool is_sve = a64_is_sve(a64_word(sample->instruction.bytes));
-    bool is_vector = is_sve ? strchr(sample->operands, 'z') : *sample->operands == 'v';
+    bool is_vector = is_sve ? strchr(sample->operands, 'z') != NULL : *sample->operands == 'v';
     if (work.is_divide != is_any(name, "[sfu]div [sfu]divr fsqrt"))
         return "divide";
     if (is_any(name, "fadd fsub fmul fdiv fsqrt fml[as] fmadd fmsub fnm* fm[ai][xn] fcm[egl][qet] "
@@ -210,12 +212,14 @@ static void check(uint32_t word) {
     sample.address = find_address(sample.operands);
     /* Left out: SME, the system's own, and those of whole strings, tags or devices. */
     if (*text == '.' || bits(word, 28, 25) == 0 || strstr(text, "za") || strstr(text, "[w1") ||
-        is_any(sample.name, "[shs][vm]c sys* msr tc* ts* tt* cpy* set[pmeg]* ldg* stg stgm stzg* st2g "
-                            "stz2g ??64b* rprfm"))
+        is_any(sample.name,
+               "[shs][vm]c sys* msr tc* ts* tt* cpy* set[pmeg]* ldg* stg stgm stzg* st2g "
+               "stz2g ??64b* rprfm"))
         return;
     known_count++;
     access_count += sample.address != NULL;
-    const char *fault = sample.step.changed != expected_changes(&sample) ? "changed registers" : NULL;
+    const char *fault =
+        sample.step.changed != expected_changes(&sample) ? "changed registers" : NULL;
     fault = fault ?: compare_transfer(&sample) ?: compare_access(&sample) ?: compare_work(&sample);
     if (fault && fault_count++ < 4000)
         print_error("%s of %08x: %s\n", fault, word, text);

@@ -66,7 +66,8 @@ static uint64_t true_address(const struct sample *before) {
     assert_true(steps_x86_64.decode((struct code_part){0, code}, &step));
     struct memory_operand memory = step.memory;
     uint8_t index = memory.index.source;
-    return memory.displacement + (index == SOURCE_NONE ? 0 : registers[index] << memory.index.shift) +
+    return memory.displacement +
+           (index == SOURCE_NONE ? 0 : registers[index] << memory.index.shift) +
            (memory.base == SOURCE_END    ? registers[X86_RIP] + step.size
             : memory.base == SOURCE_NONE ? 0
                                          : registers[memory.base]);

@@ -72,7 +72,8 @@ static void check(const uint8_t *bytes) {
     struct step step;
     if (!ZYAN_SUCCESS(ZydisDecoderDecodeFull(&decoder, bytes, MAX_INSTRUCTION_SIZE,
                                              &decoded.instruction, decoded.operands)) ||
-        !steps_x86_64.decode((struct code_part){0, bytes_of(bytes, MAX_INSTRUCTION_SIZE)}, &step) || (uint16_t)step.changed == UINT16_MAX)
+        !steps_x86_64.decode((struct code_part){0, bytes_of(bytes, MAX_INSTRUCTION_SIZE)}, &step) ||
+        (uint16_t)step.changed == UINT16_MAX)
         return;
     known_count++;
     const char *fault = compare(&step, &decoded);

@@ -18,7 +18,8 @@ static uint64_t *add_samples(struct profile_samples *samples, size_t count) {
         uint64_t time_ns = 1 + random_below(&seed, 1000);
         sample_set_id(samples, i, DIMENSION_STACK, stack);
         sample_set_id(samples, i, DIMENSION_SYNC_OBJECT, object);
-        sample_set_id(samples, i, DIMENSION_ACTIVITY, is_wait ? ACTIVITY_BLOCKED : ACTIVITY_EFFECTIVE);
+        sample_set_id(samples, i, DIMENSION_ACTIVITY,
+                      is_wait ? ACTIVITY_BLOCKED : ACTIVITY_EFFECTIVE);
         packed_set(is_wait ? &samples->off_cpu_ns : &samples->weight_ns, i, time_ns);
         sums[2 * key_of(stack, object) + is_wait] += time_ns;
     }
@@ -61,8 +62,11 @@ TEST(a_fold_of_some_stacks_is_that_of_their_samples) {
         bool is_kept[STACK_COUNT];
         for (size_t stack = 0; stack < STACK_COUNT; stack++)
             is_kept[stack] = random_below(&seed, 8) < round;
-        AUTO(vector) id_vector kept = profile_samples_with(&whole.samples, DIMENSION_STACK, is_kept);
-        struct profile part = {.stacks.count = STACK_COUNT, .derived = &derived, .unfiltered = whole.samples,
+        AUTO(vector) id_vector kept =
+            profile_samples_with(&whole.samples, DIMENSION_STACK, is_kept);
+        struct profile part = {.stacks.count = STACK_COUNT,
+                               .derived = &derived,
+                               .unfiltered = whole.samples,
                                .samples = profile_samples_select(&whole.samples, &kept)};
         unsigned dimensions = round % 2 * DIMENSION_BIT(DIMENSION_SYNC_OBJECT);
         AUTO(fold) struct fold direct;
@@ -72,8 +76,10 @@ TEST(a_fold_of_some_stacks_is_that_of_their_samples) {
         fold_init(&reused, &part, &query, dimensions);
         assert_int_equal(reused.slices.count, direct.slices.count);
         for (size_t i = 0; i < direct.slices.count; i++) {
-            assert_memory_equal(fold_ids(&reused, i), fold_ids(&direct, i), sizeof(struct slice_kind));
-            assert_memory_equal(sums_of(&reused.sums, i), sums_of(&direct.sums, i), 2 * sizeof(uint64_t));
+            assert_memory_equal(fold_ids(&reused, i), fold_ids(&direct, i),
+                                sizeof(struct slice_kind));
+            assert_memory_equal(sums_of(&reused.sums, i), sums_of(&direct.sums, i),
+                                2 * sizeof(uint64_t));
         }
         assert_memory_equal(reused.totals, direct.totals, sizeof direct.totals);
         profile_samples_deinit(&part.samples);

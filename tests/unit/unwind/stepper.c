@@ -33,7 +33,7 @@ struct mapping {
 };
 
 struct call {
-    uint64_t address; /* as the unwinder should report it */
+    uint64_t address;            /* as the unwinder should report it */
     uint64_t return_address, sp; /* both as they will be after the return */
 };
 
@@ -206,8 +206,8 @@ int main(int argc, char **argv) {
         ptrace(PTRACE_GETREGSET, tracee.pid, NT_PRSTATUS, &(struct iovec){&user, sizeof user});
         prepare_step(tracee.pid, &user);
         tracee.registers = registers_of(&user);
-        tracee.stack_size =
-            read_memory(tracee.pid, tracee.registers.values[CPU_SP], tracee.stack, sizeof tracee.stack);
+        tracee.stack_size = read_memory(tracee.pid, tracee.registers.values[CPU_SP], tracee.stack,
+                                        sizeof tracee.stack);
         if (!find_mapping(&tracee, tracee.registers.values[CPU_PC]))
             add_mapping(&tracee);
         follow(&tracee, before.values, pending != 0);

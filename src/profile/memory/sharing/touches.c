@@ -68,8 +68,8 @@ void touches_init(struct touches *touches, const struct profile *profile) {
             !sample_weight_ns(samples, i))
             continue;
         sampled_ns += sample_weight_ns(samples, i);
-        vector_push(&touches->presences,
-                    (struct presence){sample_time_ns(samples, i), thread, sample_id(samples, i, DIMENSION_CPU)});
+        vector_push(&touches->presences, (struct presence){sample_time_ns(samples, i), thread,
+                                                           sample_id(samples, i, DIMENSION_CPU)});
     }
     size_t count = touches->presences.count;
     touches->interval_ns = count > 0 ? sampled_ns / count : NS_PER_MS;
