@@ -1,5 +1,7 @@
-"""A plug-in of pytest that turns the tests into makers of seeds for the fuzzers. Each test runs until
-it would start a program other than trace_tool, and the files that it has made by then are kept."""
+"""A plug-in of pytest that turns the tests into makers of seeds for the fuzzers.
+
+Each test runs until it would start a program other than trace_tool, and the files that it has made
+by then are kept."""
 
 import hashlib
 import os

@@ -1,4 +1,4 @@
-"""The first inputs of each fuzzer of tests/fuzz. Those that once made it fail are in fuzz/found/."""
+"""The first inputs of each fuzzer. Those that once made it fail are in tests/fuzz/found/."""
 
 import random
 import shutil
@@ -90,14 +90,15 @@ def sheets(_):
 
 
 def counts(_):
-    yield b"# started on Monday\n\n1000,,cycles:u,500,50.00,,\n<not counted>,,instructions,0,0.00,,\n"
+    yield b"# started today\n\n1000,,cycles:u,500,50.00,,\n<not counted>,,instructions,0,0.00,,\n"
     yield b"  1.000000001;CPU0;12.50;msec;task-clock;100;100.00\n"
 
 
 def metrics(_):
     yield (TESTS.parent / "src/pmu/cores/amd.txt").read_bytes()
     yield (TESTS.parent / "src/pmu/cores/metrics.txt").read_bytes()
-    yield b"cpu a\nevent e = event=1,umask=2; alias f\nlet K = 2\ncpu b\nlike a\nevent g = loads\n" + (
+    yield (
+        b"cpu a\nevent e = event=1,umask=2; alias f\nlet K = 2\ncpu b\nlike a\nevent g = loads\n"
         b'metric M = either(x / K, min(e, -"f", 1e3)) if K > 1 else \\\n max(g, M)\n unit count\n'
     )
 

@@ -17,7 +17,8 @@ WAIT_FOR_SOCKET = "for i in $(seq 3000); do [ -S socket ] && break; sleep 0.02; 
 PROGRAMS = {
     "gcc": Program(
         "gcc",
-        "gcc -O2 -pthread split.c -o split && sha256sum split; echo 'int f(' >bad.c; exec gcc -c bad.c",
+        """gcc -O2 -pthread split.c -o split && sha256sum split
+        echo 'int f(' >bad.c; exec gcc -c bad.c""",
         1,
     ),
     "g++": Program(
@@ -52,7 +53,8 @@ PROGRAMS = {
     ),
     "make": Program(
         "make",
-        r"""printf 'all: $(addsuffix .sum,$(shell seq 30))\n\t@cat $^\n\t@$(MAKE) -s none\n' >Makefile
+        r"""printf 'all: $(addsuffix .sum,$(shell seq 30))\n' >Makefile
+        printf '\t@cat $^\n\t@$(MAKE) -s none\n' >>Makefile
         printf '%%.sum:\n\t@head -n $*000 words | cksum >$@\n' >>Makefile
         exec make -j4""",
         2,
@@ -129,7 +131,7 @@ while True: pass'""",
     "node": Program(
         "node",
         """exec node -e 'const words = fs.readFileSync("words", "utf8").split("\\n").sort()
-        zlib.gzip(words.join(), (_, packed) => { console.log(packed.length); process.exitCode = 8 })'""",
+        zlib.gzip(words.join(), (_, z) => { console.log(z.length); process.exitCode = 8 })'""",
         8,
     ),
     "perl": Program(

@@ -2,7 +2,7 @@
 
     python3 tests/stored_results.py
 
-records those that are missing for the format that this build writes, each with what its reports say.
+records those that are missing for the format that this build writes, with what their reports say.
 A stored result is never recorded again. The code and source text of anything but our own workloads
 are left out, and so is what names the machine."""
 

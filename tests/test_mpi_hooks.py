@@ -3,7 +3,6 @@
 from collections import Counter
 
 import pytest
-from format_reader import read_records
 from harness import need
 from jobs import IS_OPEN, RECEIVE, SEND
 from mpi import MPIS, Job, build, launch

@@ -7,7 +7,6 @@ import pytest
 from attaching import Collection, Target, refuse_perf_events
 from harness import TESTS, extra, line_of, run, share_tolerance
 
-assert start  # a fixture
 SAMPLED = {"small_objects", "in_a_library"}  # which make blocks too small to be sure of a stack
 
 

@@ -6,7 +6,6 @@ import time
 from pathlib import Path
 
 import pytest
-from format_reader import read_records
 from harness import Result
 from waiting import STATES, Lives
 

@@ -1,9 +1,9 @@
 """Samples, stacks and counters on aarch64, against what programs measure of themselves."""
 
 import pytest
-from harness import TESTS, Attune, need, run, share_tolerance
+from harness import TESTS, need, share_tolerance
 from test_accuracy import check_split
-from test_unwind import CUT, WHOLE_SHAPES, assert_whole, deep_stacks, holding, user_stacks
+from test_unwind import CUT, WHOLE_SHAPES, assert_whole, holding, user_stacks
 
 UNWIND = TESTS / "programs" / "unwind"
 SHAPES = (UNWIND / "shapes.c", UNWIND / "aarch64" / "bare.S")

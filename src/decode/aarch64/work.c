@@ -126,7 +126,7 @@ static void describe_simd(uint32_t word, struct work *work) {
     bool is_scalar = bit(word, 28);
     if (is_scalar && !bit(word, 30))
         return describe_float(word, work);
-    if (bit(word, 31) || fits(word, 0xff200000, 0x5e000000)) { /* hashes */
+    if (bit(word, 31) || fits(word, 0xffe00000, 0x5e000000)) { /* hashes */
         if (bit(word, 31) || !bit(word, 10))
             compute_on_vectors(word, false, work);
         return;
@@ -147,6 +147,7 @@ static enum elements elements_of_sve(uint32_t word, struct work *work) {
         {0xff3ce000, 0x04140000, ELEMENTS_INTEGER, true}, /* sdiv */
         {0xff38e000, 0x04180000, ELEMENTS_MOVED},         /* logic */
         {0xff38e000, 0x04102000, ELEMENTS_MOVED},         /* movprfx */
+        {0xff3ee000, 0x0416a000, ELEMENTS_INTEGER},       /* abs, neg */
         {0xff38e000, 0x0410a000, ELEMENTS_MOVED},         /* extensions of the sign */
         {0xff3ce000, 0x041ca000, ELEMENTS_MOVED},         /* fabs, fneg, not */
         {0xff200000, 0x04000000, ELEMENTS_INTEGER},

@@ -1,4 +1,5 @@
 /* Compares what we read from random aarch64 instructions with what LLVM's text says of them. */
+#include "base/memory.h"
 #include "decode/aarch64/aarch64.h"
 #include "unit.h"
 
@@ -206,10 +207,11 @@ static void check(uint32_t word) {
     sample.work = a64_describe(NULL, &sample.instruction);
     AUTO(buffer) struct buffer buffer = {0};
     a64_format(NULL, &sample.instruction, &buffer);
-    const char *text = buffer_string(&buffer);
+    AUTO(free) char *text = memory_copy(buffer.data, buffer.size);
+    *(strstr(text, " //") ?: text + buffer.size) = '\0'; /* LLVM's remarks */
     sscanf(text, "%15s", sample.name);
     sample.operands = text + strlen(sample.name) + (strchr(text, ' ') != NULL);
-    sample.address = find_address(sample.operands);
+    sample.address = is_any(sample.name, "adr") ? NULL : find_address(sample.operands);
     /* Left out: SME, the system's own, and those of whole strings, tags or devices. */
     if (*text == '.' || bits(word, 28, 25) == 0 || strstr(text, "za") || strstr(text, "[w1") ||
         is_any(sample.name,

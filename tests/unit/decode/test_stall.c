@@ -168,8 +168,7 @@ TEST(where_ways_meet_the_one_that_was_taken_must_be_known) {
 
 FRAGMENT(hashed, "mov rax, rdx; shr rax, 33; and eax, 255; mov rax, [rdi + rax * 8]", "");
 FRAGMENT(copied, "mov rdx, rax; mov rax, [rax + 16]", "");
-FRAGMENT(marked, "mov rdi, rbx; call 1f; mov rax, [rax]",
-         "ret; 1: endbr64; mov rax, rdi; xor edi, edi");
+FRAGMENT(marked, "call 1f; mov rax, [rax]", "ret; 1: mov rax, rbx; endbr64");
 FRAGMENT(reloaded, "mov rax, [rsp + 8]; mov eax, [rax + rcx * 4]", "");
 FRAGMENT(indexed, "mov rax, [rdi + rax * 8 - 8]", "");
 FRAGMENT(summed, "shl rax, 4; add rax, rdi; mov eax, [rax + 8]", "");
