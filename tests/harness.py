@@ -26,7 +26,7 @@ NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 TIMEOUT_S = 180
 ANALYSES = (
     "performance-snapshot hotspots threading uarch-exploration memory-access memory-consumption "
-    "hpc-performance io gpu-offload gpu-hotspots power system-overview runsa"
+    "hpc-performance io gpu-offload gpu-hotspots power system-overview runsa runss"
 ).split()
 # What a launch adds to the environment.
 OUR_VARIABLES = {

@@ -61,7 +61,7 @@ PROGRAMS = {
     ),
     "git": Program(
         "git",
-        """export GIT_AUTHOR_DATE='0 +0000' GIT_COMMITTER_DATE='0 +0000' EMAIL=test@example.com
+        """export GIT_AUTHOR_DATE='@0 +0000' GIT_COMMITTER_DATE='@0 +0000' EMAIL=test@example.com
         export GIT_AUTHOR_NAME=test GIT_COMMITTER_NAME=test
         git init -q -b main a; cd a; split -l 5000 ../words; git add .; git commit -qm one
         sed -i s/ab/ba/ x*; git commit -qam two; git gc -q; git clone -q --no-local . ../b; cd ../b

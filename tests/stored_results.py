@@ -42,11 +42,12 @@ RECIPES = {
     "memory-consumption": Recipe("workloads/memory.c", "source-line", "heap"),
     "hpc-performance": Recipe("workloads/regions.c", "region loop", compiler="gcc -fopenmp"),
     "io": Recipe("programs/io/journal.c", "file io-call"),
-    "gpu-offload": Recipe("workloads/offload.c", "computing-task", "transfers 2"),
+    "gpu-offload": Recipe("workloads/offload.c", "computing-task", "transfers 1"),
     "gpu-hotspots": Recipe("workloads/offload.c", "computing-task", "kernels 2"),
     "power": Recipe("programs/power/wakers.c", "thread", "1"),
     "system-overview": Recipe("workloads/split.c", "cpuid,process"),
     "runsa": Recipe("workloads/memory.c", "source-line", "heap"),
+    "runss": Recipe("workloads/deep.c", "source-line"),
     "python": Recipe("workloads/mixed.py", "source-line", "", "", "/usr/bin/python3", "hotspots"),
     "job": Recipe(
         "workloads/ranks.c",
@@ -65,7 +66,9 @@ def is_figure(text):
 
 def figures(result):
     """Those of the summary, whose words may change."""
-    return {name: value for name, value in result.summary().items() if is_figure(value)}
+    summary = result.summary()
+    summary.pop("Result Size", None)  # which counts the answers too
+    return {name: value for name, value in summary.items() if is_figure(value)}
 
 
 def ask(result, question):

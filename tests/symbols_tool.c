@@ -17,6 +17,7 @@
 #include <inttypes.h>
 
 static void add_samples(struct trace_writer *writer, uint32_t location_count) {
+    TRACE_ADD(writer, RECORD_MEMORY_OBJECT, memory_object, 1, .name = "");
     TRACE_ADD(writer, RECORD_EVENT, event, 1, "cpu-clock", .interval_ns = 1000000);
     TRACE_ADD(writer, RECORD_PROCESS, process, 1, .pid = 1, .name = "app");
     TRACE_ADD(writer, RECORD_THREAD, thread, 1, .process = 1, .tid = 1, .name = "app");

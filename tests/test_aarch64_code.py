@@ -28,7 +28,7 @@ def build(attune, source, *flags, compiler="clang"):
 def disassemble(binary):
     """Each instruction's text, by its address."""
     text = run(
-        "llvm-objdump", "-d", "--no-show-raw-insn", "--print-imm-hex", "--mattr=+sve", binary
+        "llvm-objdump", "-d", "--no-show-raw-insn", "--print-imm-hex", "--mattr=+sve,+lse", binary
     )
     lines = re.findall(r"(?m)^ +(\w+):\s+(.*?)\s*(?://.*)?$", text.stdout)
     return {int(address, 16): words.replace("\t", " ") for address, words in lines}

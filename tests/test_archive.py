@@ -79,7 +79,10 @@ def test_a_deferred_collect_keeps_its_search_dirs(attune):
 
 
 def test_a_relative_source_is_found_beside_the_binary_unless_a_search_folder_has_it(attune):
-    app = build(attune, f"-fdebug-prefix-map={attune.directory}/build=.")
+    maps = [
+        f"-fdebug-prefix-map={folder}=." for folder in (os.getcwd(), attune.directory / "build")
+    ]
+    app = build(attune, *maps)
     source = Symbols(attune.collect(app).path).source("app.c")
     assert (source.path, source.state, source.text.decode()) == ("app.c", FOUND, SOURCE)
     move(app.parent / "app.c", attune.directory / "src")

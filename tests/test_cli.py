@@ -39,7 +39,8 @@ def test_help_explains_every_action_and_type(attune):
 
 
 def test_the_manual_names_every_option_and_knob_of_collect(attune):
-    manual = (TESTS.parent / "docs" / "command-line.md").read_text()
+    pages = "command-line.md", "analyses/hotspots.md"
+    manual = "".join((TESTS.parent / "docs" / page).read_text() for page in pages)
     text = attune.run("help", "collect", "hotspots").stdout
     knobs = listed(text, "NAME=VALUE")
     assert knobs == [

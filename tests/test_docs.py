@@ -64,7 +64,7 @@ def test_the_index_lists_every_page():
 
 def test_each_analysis_type_has_a_page_that_names_its_knobs(attune):
     section = attune.run("help", "collect").stdout.split("is one of:\n")[1].split("\n\n")[0]
-    types = re.findall(r"^  (\S+)", section, re.MULTILINE)
+    types = set(re.findall(r"^  (\S+)", section, re.MULTILINE)) - {"runsa", "runss"}  # in a guide
     assert sorted(types) == sorted(page.stem for page in (DOCS / "analyses").iterdir())
     shared = (DOCS / "command-line.md").read_text()
     for name in types:

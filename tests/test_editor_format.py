@@ -106,7 +106,7 @@ def test_waits_lead_to_the_object_and_to_who_held_it(attune):
 
 def test_memory_leads_to_the_allocation_and_to_the_access(attune):
     trace = Trace(STARTS)
-    block = trace.memory_object(frames="main:4 xmalloc:40", size=4096)
+    block = trace.memory_object(frames="main:4 xmalloc:40")
     result = trace.touch(100, "main:5 solve:12 libc!memcpy:77", block, samples=10).write(attune)
     assert lines_of(result, "hotspots", "-group-by", "memory-object")[0].startswith(":4: ")
     assert lines_of(result, "hotspots", "-group-by", "memory-access")[0].startswith(":12: ")

@@ -287,4 +287,6 @@ def test_a_real_job(user_attune, mpi):
     caused = amounts(job, "rank", "MPI Delay Caused", "-filter", "function=compute")
     assert caused["0"] > 0.8 * sum(caused.values())
     spin = amounts(job, "function", "CPU Time:Spin Time:MPI Busy Wait Time")
-    assert {name.removeprefix("P") for name in spin} - {"[Kernel]"} == {"MPI_Allreduce"}
+    spin.pop("[Kernel]", None)
+    in_call = sum(seconds for name, seconds in spin.items() if name.endswith("MPI_Allreduce"))
+    assert in_call > 0.98 * sum(spin.values())

@@ -71,7 +71,7 @@ def test_sizes_are_scaled_for_people_and_bytes_for_scripts(attune):
     result = heap().write(attune)
     assert column(result, "Allocation Size")[:2] == [("churny", 64 * MB), ("leaky", 3 * MB)]
     words = result.report("hotspots").splitlines()[2].split()
-    assert " ".join(words[:8]) == "churny 64.0 MB 1000 0 B 1.0 KB"
+    assert " ".join(words[:10]) == "churny 64.0 MB 64.0 MB 1000 0 B 1.0 KB"
     told = attune.run("report", "hotspots", "-r", result.path, "-filter", "function=leaky").stderr
     assert "4.5% of the Allocation Size: 3.0 MB of 67.0 MB" in told
 

@@ -157,10 +157,10 @@ def test_the_flame_graph_recipe_for_allocations(attune):
         '-R top-down -call-stack-mode all -column="Allocations:Self","Allocation Size:Self",'
         '"Module" -report-out F -format csv -csv-delimiter comma -r D',
     ) == [
-        "Function Stack,Allocations:Self,Allocation Size:Self,Module",
-        "Total,0,0,",
-        " main,0,0,app",
-        "  grow,2,4096,app",
+        "Function Stack,Allocation Size:Self,Deallocation Size:Self,Allocations:Self,Module",
+        "Total,0,0,0,",
+        " main,0,0,0,app",
+        "  grow,4096,0,2,app",
     ]
 
 
@@ -316,10 +316,10 @@ def test_hardware_events(attune):
     summary = collect(
         attune,
         "-collect uarch-exploration -knob sampling-interval=0.5 -knob pmu-collection-mode=summary "
-        "-r DIR/ -- ./app 0.1",
+        "-r DIR/ -- ./app 0.2",
         "DIR",
     ).summary()
-    assert 10 < float(summary["Retiring(%)"]) < 80
+    assert 10 < float(summary["Retiring"]) < 80
     collect(
         attune,
         "-collect-with runsa -knob enable-call-counts=true -knob event-config=CPU_CLK_UNHALTED."

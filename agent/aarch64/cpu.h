@@ -49,10 +49,10 @@ static inline void cpu_copy(void *to, const void *from, size_t size) {
 }
 
 static inline void cpu_fill(void *to, int byte, size_t size) {
-    uint64_t word = (uint8_t)byte * UINT64_C(0x0101010101010101);
+    uint64_t bytes = (uint8_t)byte * UINT64_C(0x0101010101010101);
     size_t at = 0;
     for (; size - at >= sizeof(cpu_chunk); at += sizeof(cpu_chunk))
-        *(cpu_chunk *)((char *)to + at) = (cpu_chunk){word, word};
+        *(cpu_chunk *)((char *)to + at) = (cpu_chunk){bytes, bytes};
     for (; at < size; at++)
         ((volatile char *)to)[at] = (char)byte;
 }

@@ -20,8 +20,13 @@ bool cpu_find_stub_rule(const struct elf_image *image, uint64_t pc, bool is_inte
 void cpu_infer_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
                     struct rule *out);
 
-/* Mends the tables' RULE_STEP for an interrupted frame, where some compiler's are not exact. */
-void cpu_correct_rule(const struct elf_image *image, uint64_t pc, struct rule *rule);
+/* Past the instruction that marks where a call may land, which changes nothing, and at which tables
+ * of assembly do not yet hold. */
+uint64_t cpu_skip_landing_pad(const struct elf_image *image, uint64_t pc);
+
+/* Mends the tables' RULE_STEP, where some compiler's or library's are not exact. */
+void cpu_correct_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
+                      struct rule *rule);
 
 /* How far above the stack pointer the frame pointer is, at `pc` in the function from `start` to
  * `end`. False unless its instructions show that the distance is always the same. */

@@ -44,7 +44,11 @@ static bool find_in_tables(const struct unwind_module *module, uint64_t pc, bool
 void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_interrupted,
                       struct rule *out) {
     *out = (struct rule){.kind = RULE_NONE};
-    if (!module->is_native || cpu_find_stub_rule(&module->image, pc, is_interrupted, out))
+    if (!module->is_native)
+        return;
+    if (is_interrupted)
+        pc = cpu_skip_landing_pad(&module->image, pc);
+    if (cpu_find_stub_rule(&module->image, pc, is_interrupted, out))
         return;
     bool is_in_table = find_in_tables(module, pc, is_interrupted, out);
     if (out->kind == RULE_ENTRY || (out->flags & RULE_IS_TRAMPOLINE))
@@ -53,8 +57,8 @@ void module_find_rule(const struct unwind_module *module, uint64_t pc, bool is_i
         out->kind = RULE_NO_CALLER;
     else if (!is_in_table)
         cpu_infer_rule(&module->image, pc, is_interrupted, out);
-    else if (is_interrupted && out->kind == RULE_STEP)
-        cpu_correct_rule(&module->image, pc, out);
+    else if (out->kind == RULE_STEP)
+        cpu_correct_rule(&module->image, pc, is_interrupted, out);
 }
 
 static bool find_function(const struct unwind_module *module, uint64_t address, struct fde *out) {

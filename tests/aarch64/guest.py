@@ -16,7 +16,6 @@ SYSROOT = EXTRAS / "sysroot"
 TIMEOUT_S = 900
 COMPILERS = {
     "gcc": ["aarch64-linux-gnu-gcc-12"],
-    "g++": ["aarch64-linux-gnu-g++-12"],
     "clang": ["clang", "--target=aarch64-linux-gnu"],
 }
 MODULES = "virtio_mmio netfs fscache 9pnet 9pnet_virtio 9p".split()

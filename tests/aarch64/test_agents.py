@@ -55,14 +55,22 @@ def test_python_frames_stand_above_native_ones(user_attune):
     assert stacks.time("pack", "deflate") > 0.9 * stacks.time("deflate") > 0
 
 
-@pytest.mark.parametrize("name", ["hotspots", "threading", "memory-access", "job"])
-def test_a_result_of_x86_reads_the_same(attune, name):
+@pytest.mark.parametrize(
+    "name, function",
+    [
+        ("hotspots", "heavy"),
+        ("threading", "slow_holder"),
+        ("memory-access", "bump"),
+        ("job", "compute"),
+    ],
+)
+def test_a_result_of_x86_reads_the_same(attune, name, function):
     (stored,) = sorted(STORE.glob(f"*/x86_64/{name}"))[-1:]
     path = shutil.copytree(stored, attune.new_result_path())
-    listing = ["hotspots", "-source-object", "function=main", "-group-by", "address"]
+    listing = ["hotspots", "-source-object", f"function={function}", "-group-by", "address"]
     for question in ["summary"], ["top-down"], listing:
         there, here = (Result(reader, path).rows(*question) for reader in (attune, attune.host))
-        assert there == here and here
+        assert str(there).replace(str(attune.place), str(attune.directory)) == str(here) and here
 
 
 def test_a_result_reads_the_same_on_x86(attune):

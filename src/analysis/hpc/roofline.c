@@ -14,6 +14,8 @@ static const char *const roof_names[ROOF_COUNT] = {"SP Vector Peak", "DP Vector 
                                                    "Scalar Peak", "L3", "DRAM"};
 /* Measuring is not exact, so a point that is this little above a roof is at it. */
 static const double leeway = 1.1, listed_share = 0.01;
+/* Of the run's operations: more than skid moves, however wide multiplexing makes the margin. */
+static const double sure_share = 0.1;
 /* Of a value: from which its margin is marked. */
 static const double wide_share = 0.2;
 
@@ -122,9 +124,10 @@ static struct value sum_in_row(const struct table *flat, size_t row, const char 
     return sum;
 }
 
-/* A row whose operations are mostly chance is left out. One with too little traffic to sample is
- * given the margin of that, so it may lie much further right. */
-static struct error *add_rows(const struct findings *findings, const struct roofline *roofline) {
+/* A row whose operations are few, and mostly chance, is left out. One with too little traffic to
+ * sample is given the margin of that, so it may lie much further right. */
+static struct error *add_rows(const struct findings *findings, const struct roofline *roofline,
+                              double all_flops) {
     struct query query = top_hotspots_query(findings);
     query.limit = findings->query->limit ?: TOP_COUNT;
     query.call_stack_mode = CALL_STACK_ALL; /* as the events' samples may have no callers */
@@ -141,8 +144,8 @@ static struct error *add_rows(const struct findings *findings, const struct roof
                      bytes = sum_in_row(&flat, row, TITLE_L3_BYTES);
         struct value singles = sum_in_row(&flat, row, TITLE_SP_FLOPS),
                      packed = sum_in_row(&flat, row, TITLE_VECTORIZATION);
-        if (flat.rows.items[row].share < listed_share || flops.margin >= flops.real ||
-            !unit_is_text(cells->unit))
+        bool is_chance = flops.margin >= flops.real && flops.real < sure_share * all_flops;
+        if (flat.rows.items[row].share < listed_share || is_chance || !unit_is_text(cells->unit))
             continue;
         add_point(roofline, &(struct point){
                                 arena_string(&roofline->table->arena, cells->text),
@@ -183,7 +186,7 @@ static struct error *add_points(struct findings *findings, struct roofline *roof
     run.bytes_margin = 0;
     run.is_of_dram = true;
     add_point(roofline, &run);
-    return add_rows(findings, roofline);
+    return add_rows(findings, roofline, flops.value);
 }
 
 static const char *find_absence(struct findings *findings, const struct roofline *roofline,

@@ -58,7 +58,8 @@ static inline struct step a64_step_of(const struct instruction *instruction) {
 }
 
 /* The operations of `isa_aarch64`. All but the last two need no library, and ignore `isa`. */
-void a64_decode(const struct isa *isa, const struct code_part *code, struct instruction *out);
+void a64_read_instruction(const struct isa *isa, const struct code_part *code,
+                          struct instruction *out);
 void a64_link(struct instruction *code, size_t count);
 bool a64_find_table(const struct isa *isa, const instruction_vector *code, size_t index,
                     struct jump_table *out);

@@ -11,7 +11,8 @@ static bool pops_frame(const struct step *step) {
     return adds && step->immediate > 0;
 }
 
-void a64_decode(const struct isa *isa, const struct code_part *code, struct instruction *out) {
+void a64_read_instruction(const struct isa *isa, const struct code_part *code,
+                          struct instruction *out) {
     (void)isa;
     *out = (struct instruction){code->address, .bytes = code->bytes.data, .size = 1,
                                 .transfer = TRANSFER_STOP, .is_data = true};

@@ -11,7 +11,7 @@ static const char *advise_widening(unsigned width_bits) {
 }
 
 const struct isa isa_aarch64 = {
-    .decode = a64_decode,
+    .decode = a64_read_instruction,
     .link = a64_link,
     .describe = a64_describe,
     .format = a64_format,

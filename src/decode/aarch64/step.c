@@ -111,7 +111,7 @@ static void find_cases(const struct elf_image *image, struct code_part function,
     AUTO(vector) instruction_vector code = {0};
     vector_resize(&code, function.bytes.size / A64_SIZE);
     vector_each (instruction, &code) {
-        a64_decode(NULL, &function, instruction);
+        a64_read_instruction(NULL, &function, instruction);
         function = code_after(function, A64_SIZE);
     }
     a64_link(code.items, code.count);

@@ -186,7 +186,9 @@ static bool may_name(struct bytes name, struct metric metric) {
     const char *typed = arena_copy(&arena, name.data, name.size);
     const char *title = metric_title(metric, &arena);
     const char *inside = strcasestr(typed, title);
-    return strcasestr(title, typed) || (inside && (inside == typed || inside[-1] == ':'));
+    return strcasestr(arena_format(&arena, "%s:Self", title), typed) ||
+           strcasestr(arena_format(&arena, "%s:Total", title), typed) ||
+           (inside && (inside == typed || inside[-1] == ':'));
 }
 
 static bool is_asked_for(const struct query *query, struct metric metric) {

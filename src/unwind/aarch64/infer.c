@@ -245,10 +245,30 @@ static bool has_just_moved_frame(const struct elf_image *image, uint64_t pc) {
     return false;
 }
 
+/* The tables of glibc's lazy binding leave out the two words that the PLT has pushed for it, and so
+ * put the return address above the frame. Nor do they note that it has been popped. */
+static void count_pushed_words(struct rule *rule) {
+    struct save *end = rule->saves + rule->save_count, *link = rule->saves;
+    while (link < end && link->number != AARCH64_PC)
+        link++;
+    if (link == end || link->kind != SAVE_AT_CFA || link->operand != 8 ||
+        rule->cfa_register != AARCH64_SP || rule->cfa_offset > MAX_OFFSET)
+        return;
+    rule->cfa_offset += 16;
+    for (struct save *save = rule->saves; save < end; save++)
+        if (save->kind == SAVE_AT_CFA)
+            *save = save_of(save->number, SAVE_AT_CFA, save->operand - 16);
+    if (rule->cfa_offset == 0)
+        *link = save_of(AARCH64_PC, SAVE_IN_REGISTER, AARCH64_LR);
+}
+
 /* Before version 15, clang describes a frame only once it is built, and never its taking down. */
-void cpu_correct_rule(const struct elf_image *image, uint64_t pc, struct rule *rule) {
+void cpu_correct_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
+                      struct rule *rule) {
+    count_pushed_words(rule);
     struct rule inferred;
-    if (has_just_moved_frame(image, pc) && infer_from_return(image, pc, true, &inferred) &&
+    if (is_interrupted && has_just_moved_frame(image, pc) &&
+        infer_from_return(image, pc, true, &inferred) &&
         (inferred.cfa_register != rule->cfa_register || inferred.cfa_offset != rule->cfa_offset))
         *rule = inferred;
 }

@@ -6,6 +6,7 @@ enum {
      * The registers are in DWARF's order there. */
     SIGNAL_REGISTERS_OFFSET = 128 + 176 + 8,
     MAX_STUB_INSTRUCTIONS = 6,
+    MAX_START_SIZE = 64,
 };
 
 static bool starts_signal_return(const struct elf_image *image, uint64_t address) {
@@ -13,18 +14,38 @@ static bool starts_signal_return(const struct elf_image *image, uint64_t address
            a64_word_at(image, address + A64_SIZE) == 0xd4000001; /* svc #0 */
 }
 
+/* `bti c`, or the `nop` that glibc has in its place. */
+uint64_t cpu_skip_landing_pad(const struct elf_image *image, uint64_t pc) {
+    uint32_t word = a64_word_at(image, pc);
+    return word == 0xd503245f || word == 0xd503201f ? pc + A64_SIZE : pc;
+}
+
+/* In a static program glibc calls `main` through a jump that follows _start and shares its table.
+ */
+static bool is_jump_to_main(const struct elf_image *image, uint64_t pc) {
+    return pc - image->entry < MAX_START_SIZE && a64_decode_at(image, pc).operation == A64_JUMP &&
+           cpu_skip_landing_pad(image, pc - A64_SIZE) == pc &&
+           cpu_follows_call(image, pc - A64_SIZE);
+}
+
 /* Where glibc's makecontext ends: mov x0, x19; cbnz x0, setcontext; b exit */
-static bool starts_context_end(const struct elf_image *image, uint64_t address) {
+static bool starts_context_end(const struct elf_image *image, uint64_t pc) {
+    uint64_t address = cpu_skip_landing_pad(image, pc);
     return a64_word_at(image, address) == 0xaa1303e0 &&
            (a64_word_at(image, address + A64_SIZE) & 0xff00001f) == 0xb5000000 &&
            a64_decode_at(image, address + 2ULL * A64_SIZE).operation == A64_JUMP &&
-           !cpu_follows_call(image, address);
+           !cpu_follows_call(image, pc);
 }
 
 bool cpu_find_stub_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
                         struct rule *out) {
     if (!is_interrupted && starts_context_end(image, pc)) {
         *out = (struct rule){RULE_ENTRY, RULE_IS_TRAMPOLINE};
+        return true;
+    }
+    if (is_interrupted && is_jump_to_main(image, pc)) {
+        *out = (struct rule){RULE_STEP, .cfa_register = AARCH64_SP};
+        rule_add(out, AARCH64_PC, SAVE_IN_REGISTER, AARCH64_LR);
         return true;
     }
     if (!starts_signal_return(image, pc) &&

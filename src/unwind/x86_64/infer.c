@@ -287,8 +287,14 @@ void cpu_infer_rule(const struct elf_image *image, uint64_t pc, bool is_interrup
 }
 
 /* Compilers for x86-64 describe every instruction. */
-void cpu_correct_rule(const struct elf_image *image, uint64_t pc, struct rule *rule) {
-    (void)image, (void)pc, (void)rule;
+uint64_t cpu_skip_landing_pad(const struct elf_image *image, uint64_t pc) {
+    (void)image;
+    return pc;
+}
+
+void cpu_correct_rule(const struct elf_image *image, uint64_t pc, bool is_interrupted,
+                      struct rule *rule) {
+    (void)image, (void)pc, (void)is_interrupted, (void)rule;
 }
 
 /* Not so with alloca, a realigned stack, or a loop that probes a large frame page by page. */

@@ -202,8 +202,8 @@ static size_t known_count, access_count, fault_count;
 static void check(uint32_t word) {
     uint32_t stored = htole32(word);
     struct sample sample = {.step = a64_step(word, ADDRESS)};
-    a64_decode(NULL, &(struct code_part){ADDRESS, bytes_of(&stored, sizeof stored)},
-               &sample.instruction);
+    a64_read_instruction(NULL, &(struct code_part){ADDRESS, bytes_of(&stored, sizeof stored)},
+                         &sample.instruction);
     sample.work = a64_describe(NULL, &sample.instruction);
     AUTO(buffer) struct buffer buffer = {0};
     a64_format(NULL, &sample.instruction, &buffer);

@@ -1,5 +1,7 @@
-test('runtime/hotspot', executable('test_hotspot', 'test_hotspot.c',
-     dependencies: [unit_deps, runtime_dep]))
+if architecture == 'x86_64'
+    test('runtime/hotspot', executable('test_hotspot', 'test_hotspot.c',
+         dependencies: [unit_deps, runtime_dep]))
+endif
 
 # test_dotnet.py runs this.
 executable('read_assembly', 'read_assembly.c', dependencies: [unit_deps, runtime_dep])
