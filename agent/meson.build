@@ -5,7 +5,8 @@ agent_options = ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'optimiza
 agent_c_args = ['-fno-stack-protector', '-U_FORTIFY_SOURCE']
 # Binding at load keeps the loader out of signal handlers.
 agent_link_args = ['-Wl,-z,now', '-Wl,-z,nodelete', '-Wl,--strip-debug', '-Wl,--exclude-libs,ALL']
-# See old_glibc.c.
+# See old_glibc.c. Only GNU's linker knows a reference to a symbol without a version.
+agent_link_args += '-fuse-ld=bfd'
 foreach name : ['dladdr', 'dladdr1', 'dlclose', 'dlerror', 'dlopen', 'dlsym', 'dlvsym',
                 'pthread_attr_getstack', 'pthread_getattr_np', 'pthread_getcpuclockid',
                 'pthread_getspecific', 'pthread_key_create', 'pthread_once', 'pthread_setspecific',

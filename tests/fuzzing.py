@@ -3,6 +3,7 @@
 What they have learnt stays in build-sanitized/fuzzing/corpus/, and what made one fail in found/."""
 
 import os
+import re
 import subprocess
 import sys
 
@@ -41,7 +42,7 @@ def fuzz(name, seconds, flags):
         environment = SANITIZER_OPTIONS | os.environ
         done = subprocess.run(command(name, *flags), cwd=FOLDER, env=environment, stderr=log)
     lines = (FOLDER / f"{name}.log").read_text(errors="replace").splitlines()
-    last = max((i for i, line in enumerate(lines) if line.startswith("#")), default=0)
+    last = max((i for i, line in enumerate(lines) if re.match(r"#\d", line)), default=0)
     print(f"{name:10}", "\n".join(lines[last : None if done.returncode else last + 1]), flush=True)
     return done.returncode == 0
 

@@ -152,7 +152,7 @@ static void read_part(struct loader *loader, const struct job_part *part) {
     profile->elapsed_ns = 0;
     profile->has_end = false;
     struct trace_damage damage = {0};
-    AUTO(error) struct error *error = loader_read_trace(loader, part, &damage);
+    error_free(loader_read_trace(loader, part, &damage)); /* it then has no end, which is noted */
     loader_read_imports(loader, part->path);
     map_deinit(&loader->strangers);
     interner_deinit(&loader->imported_rows);

@@ -3,6 +3,7 @@
 #include "binary/source.h"
 #include "binary/symbol_table.h"
 #include "unit.h"
+#include "unwind/elf_image.h"
 
 static void assert_resolves_to(const struct record_module *module, uint64_t offset,
                                const char *name) {
@@ -28,8 +29,12 @@ TEST(a_stub_in_the_vdso_lends_its_name) {
     AUTO(file_view) struct file_view self = {0};
     assert_ok(file_view_open("/proc/self/exe", &self));
     struct record_module module = {1, MODULE_VDSO, "[vdso]", .image = self.bytes};
-    assert_resolves_to(&module, (uintptr_t)exported_stub - (uintptr_t)__executable_start - 2,
-                       "exported_stub");
+    struct elf_image image;
+    uint64_t address = (uintptr_t)exported_stub - (uintptr_t)__executable_start - 2, offset = 0;
+    assert_true(elf_image_init(&image, self.bytes) &&
+                elf_image_offset_of(&image, address, &offset));
+    module.text_bias = address - offset;
+    assert_resolves_to(&module, offset, "exported_stub");
 }
 #endif
 
