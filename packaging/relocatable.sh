@@ -25,6 +25,7 @@ fetch_toolchain() {
         "${from_conda[@]}"
     for item in "${system_headers[@]}"; do ln -sf "/usr/include/$item" "$toolchain/include/"; done
     for item in "${system_files[@]}"; do ln -sf "$system_libraries/$item"* "$toolchain/lib/"; done
+    rm -f "$toolchain/include/iconv.h" # glibc has its own
     echo "${from_conda[*]}" >"$toolchain/packages"
 }
 

@@ -11,6 +11,19 @@
 #include "system.h"
 #include "wire/locks.h"
 
+#include <pthread.h>
+#include <semaphore.h>
+
+/* A target's glibc may have these, though the one that we are built with does not. */
+#if !__GLIBC_PREREQ(2, 31)
+int pthread_clockjoin_np(pthread_t, void **, clockid_t, const struct timespec *);
+int pthread_cond_clockwait(pthread_cond_t *, pthread_mutex_t *, clockid_t, const struct timespec *);
+int pthread_mutex_clocklock(pthread_mutex_t *, clockid_t, const struct timespec *);
+int pthread_rwlock_clockrdlock(pthread_rwlock_t *, clockid_t, const struct timespec *);
+int pthread_rwlock_clockwrlock(pthread_rwlock_t *, clockid_t, const struct timespec *);
+int sem_clockwait(sem_t *, clockid_t, const struct timespec *);
+#endif
+
 #define ALWAYS_INLINE __attribute__((always_inline)) static inline
 
 /* As DECLARE_NEXT, and looks it up at load: a later dlsym would wait for the loader's lock. */

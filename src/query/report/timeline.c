@@ -263,7 +263,8 @@ struct error *query_timeline(const struct profile *profile, const struct query *
     timeline.bin_count = query->timeline.bin_count ?: DEFAULT_BIN_COUNT;
     if (!query->is_grouped)
         counter_columns_init(&timeline.counters, profile, query, query->timeline.metric);
-    if (!query->timeline.metric && counter_columns_hide_parts(&timeline.counters) > 0)
+    if (!query->is_grouped && !query->timeline.metric &&
+        counter_columns_hide_parts(&timeline.counters) > 0)
         table->warning = (struct record_notice){"the gauges of single CPUs are too many to show",
                                                 "choose one with -report-knob column-by='CPU 0'"};
     if (query->timeline.metric && timeline.counters.counters.count > 0) {
