@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 NEWEST_GLIBC = (2, 28)
 GLIBC = re.compile(r"(ld-linux.*|lib(c|dl|m|pthread|rt))\.so\.\d")
+PUBLIC_DOMAIN = "blessing"  # as SPDX names that of SQLite
 STATIC = ["lib/libdeflate.a", "lib/libiberty.a", "lib/libxxhash.a", "lib/libzstd.a"]
 
 
@@ -70,13 +71,15 @@ def main(toolchain: Path, prefix: Path) -> None:
     for name, file in libraries.items():
         subprocess.run(["strip", "--strip-unneeded", "-o", bundled / name, file], check=True)
 
-    archives = [toolchain / name for name in STATIC] + [*toolchain.glob("*/sysroot/usr/lib64/libc.a")]
+    archives = [toolchain / name for name in STATIC] + [
+        *toolchain.glob("*/sysroot/usr/lib64/libc.a")
+    ]
     files = libraries | {archive.name: archive.resolve(strict=True) for archive in archives}
     packages = conda_packages(toolchain)
     index = ["File, the folder here that has its licence, and where its source is published"]
     for name, file in sorted(files.items()):
         package = packages.get(file) or system_package(file)
-        if not package.licences:
+        if not package.licences and not package.origin.endswith(PUBLIC_DOMAIN):
             sys.exit(f"the package {package.name} has no text of its licence")
         (licences / package.name).mkdir(parents=True, exist_ok=True)
         for licence in package.licences:

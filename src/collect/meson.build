@@ -1,4 +1,4 @@
-collect_uses = [pmu_dep, trace_dep, unwind_dep, stall_dep, runtime_dep]
+collect_uses = [cc.find_library('rt'), pmu_dep, trace_dep, unwind_dep, stall_dep, runtime_dep]
 collect_sources = files(
     'agent/frames.c',
     'agent/hooked.c',

@@ -23,7 +23,7 @@ else
         include_directories: source_root, link_args: ['-static', '-s', '-Wl,--gc-sections'],
         dependencies: [dependency('libxxhash', static: true), dependency('libzstd', static: true),
                        dependency('libdeflate', static: true), dependency('threads'),
-                       cc.find_library('m')],
+                       cc.find_library('m'), cc.find_library('rt')],
         override_options: ['b_sanitize=none', 'b_coverage=false', 'b_lto=false', 'b_pie=false'])
 endif
 
