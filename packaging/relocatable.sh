@@ -26,6 +26,8 @@ fetch_toolchain() {
     for item in "${system_headers[@]}"; do ln -sf "/usr/include/$item" "$toolchain/include/"; done
     for item in "${system_files[@]}"; do ln -sf "$system_libraries/$item"* "$toolchain/lib/"; done
     rm -f "$toolchain/include/iconv.h" # glibc has its own
+    # The compiler would have all that it links look for libraries in the toolchain's folder.
+    sed -i 's/%{!static:-rpath [^}]*}//' "$toolchain"/lib/gcc/*/*/specs
     echo "${from_conda[*]}" >"$toolchain/packages"
 }
 

@@ -59,8 +59,8 @@ static void judge_mpi(struct judge *judge) {
 static void judge_openmp(struct judge *judge) {
     const struct hpc_digest *digest = judge->digest;
     double span_ns = 0, serial_ns = 0, gain_ns = 0;
-    for (const struct team *team = digest->teams; team < digest->teams + digest->team_count;
-         team++) {
+    for (size_t i = 0; i < digest->team_count; i++) {
+        const struct team *team = &digest->teams[i];
         span_ns += (double)team->span_ns;
         if (team->size < 2)
             continue;
