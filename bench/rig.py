@@ -64,7 +64,8 @@ class Cost:
 
 
 def median_cost(costs: Sequence[Cost]) -> Cost:
-    return Cost(*map(statistics.median, zip(*map(astuple, costs))))
+    medians: list[float] = [statistics.median(each) for each in zip(*map(astuple, costs))]
+    return Cost(*medians)
 
 
 class Rig:

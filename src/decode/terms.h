@@ -40,7 +40,7 @@ enum calculation {
 
 /* The low `bits` of a value, from 1 to 64, as a whole one. */
 static inline uint64_t extend_bits(uint64_t value, unsigned bits, bool is_signed) {
-    unsigned spare_bits = 64 - bits;
+    unsigned spare_bits = (64 - bits) % 64;
     value <<= spare_bits;
     return is_signed ? (uint64_t)((int64_t)value >> spare_bits) : value >> spare_bits;
 }

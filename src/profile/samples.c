@@ -84,7 +84,7 @@ id_vector profile_samples_find(const struct profile_samples *samples, sample_fin
     id_vector all = {0};
     vector_reserve(&all, count);
     for (id_vector *own = found; own < found + stretch_count; own++) {
-        if (own->count > 0)
+        if (all.items && own->items)
             memcpy(all.items + all.count, own->items, own->count * sizeof *all.items);
         all.count += own->count;
         vector_deinit(own);

@@ -29,6 +29,7 @@ static void open_results(void) {
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     if (viewers.count == 0)
         open_results();
+    check(viewers.count > 0);
     if (size > 0)
         asking_run((struct asking){viewers.items[*data % viewers.count], *data},
                    bytes_of(data + 1, size - 1));

@@ -38,9 +38,10 @@ bool scout_walk(struct scout *scout, const struct walker *walker, const struct p
                 const struct snapshot *snapshot, struct scouted_walk *out) {
     if (!is_settled(walker, process))
         return false;
-    if (!scout->addresses)
-        *scout = (struct scout){{memory_alloc(1, WALK_CACHE_BYTES), WALK_CACHE_BYTES},
-                                NEW_ARRAY(uint64_t, WALK_FRAME_LIMIT)};
+    if (!scout->addresses) {
+        scout->cache = (struct unwind_cache){memory_alloc(1, WALK_CACHE_BYTES), WALK_CACHE_BYTES};
+        scout->addresses = NEW_ARRAY(uint64_t, WALK_FRAME_LIMIT);
+    }
     struct walk walk = {walker->modules, process, snapshot, .only_reads = true};
     struct unwind_target target = walk_target(&walk);
     struct unwind_result result = unwind_stack(&target, &snapshot->registers, scout->cache,

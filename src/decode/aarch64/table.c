@@ -85,7 +85,7 @@ bool a64_find_table(const struct isa *isa, const instruction_vector *code, size_
                       : at_origin == SIZE_MAX                                      ? 0
                                               : code->items[at_origin].target;
         out->is_signed |= sum.right.is_signed;
-        out->shift = sum.right.shift;
+        out->shift = (uint8_t)sum.right.shift;
         if (!out->origin)
             return false;
     } else if (!read_load(code, at_sum, &sum, out) || out->entry_size != sizeof(uint64_t)) {

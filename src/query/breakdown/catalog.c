@@ -141,8 +141,9 @@ bool catalog_borrow(struct catalog *catalog, const struct paths *paths) {
         catalog_init(&kept->catalog, catalog->grouping, &(const struct profile *){&kept->profile},
                      1);
         vector_resize(kept->catalog.of_id, paths->frames.count);
+        const uint32_t no_ids[DIMENSION_COUNT] = {0};
         for (uint32_t frame = 0; frame < paths->frames.count; frame++)
-            catalog_note(&kept->catalog, SIDE_RESULT, paths, frame, NULL);
+            catalog_note(&kept->catalog, SIDE_RESULT, paths, frame, no_ids);
         catalog_finish(&kept->catalog);
         paths_keep(paths, catalog->grouping->name, kept, release_catalog);
     }

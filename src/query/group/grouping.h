@@ -48,10 +48,10 @@ struct grouping {
     /* Up to a NULL, and all of one dimension. Keys stand before the metrics, details after. */
     const struct attribute *keys[GROUPING_MAX_KEYS + 1];
     const struct attribute *details[GROUPING_MAX_DETAILS + 1];
-    bool is_function; /* so in a call tree, the same row twice in a row is recursion */
+    bool is_function;     /* so in a call tree, the same row twice in a row is recursion */
+    bool is_in_key_order; /* in a table of it alone, and not with the largest row first */
     /* Whether a flat table has a row for each whole stack, and names its innermost frame too. */
     enum { STACK_NONE, STACK_ALONE, STACK_WITH_FRAME } stack;
-    bool is_in_key_order;  /* in a table of it alone, and not with the largest row first */
     unsigned activities;   /* of the samples that it has rows for; 0 for all of its dimension */
     enum place_kind place; /* may be left out where `is_function` says it */
 };

@@ -68,7 +68,7 @@ static unsigned expected_width(const struct sample *sample) {
                : is_any(name, "ld1ro*") ? 32
                : is_any(name, "ld1r*") || strchr(sample->address, 'z')
                    ? bytes_of_letter(last)
-                   : 16 * count * bytes_of_letter(last) / bytes_of_letter(dot[1]);
+                   : 16 * count * bytes_of_letter(last) / (bytes_of_letter(dot[1]) ?: 1);
     for (count = 0; *operands != '}'; operands++)
         count += *operands == 'v';
     char *letter;
