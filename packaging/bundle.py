@@ -65,7 +65,7 @@ def find_libraries(toolchain: Path, program: Path) -> dict[str, Path]:
 
 
 def main(toolchain: Path, prefix: Path) -> None:
-    if bytes(toolchain) in (prefix / "bin/attune").read_bytes():
+    if bytes(toolchain / "lib") + b"\0" in (prefix / "bin/attune").read_bytes():
         sys.exit(f"attune, or a library inside it, would look for files in {toolchain}")
     libraries = find_libraries(toolchain, prefix / "bin/attune")
     bundled, licences = prefix / "lib/attune/bundled", prefix / "share/doc/attune/licenses"

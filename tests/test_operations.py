@@ -67,6 +67,12 @@ def test_operations_are_neither_samples_nor_time(attune):
         assert result.stacks() == {("main", "compute"): seconds}
 
 
+def test_a_column_goes_by_the_short_title_that_text_shows(attune):
+    result = heap().write(attune)
+    rows = result.rows("hotspots", "-sort-desc", "Live at Exit", "-column", "Live at Exit,Allocs")
+    assert list(rows[0]) == ["Function", LIVE, "Allocations"] and rows[0]["Function"] == "leaky"
+
+
 def test_sizes_are_scaled_for_people_and_bytes_for_scripts(attune):
     result = heap().write(attune)
     assert column(result, "Allocation Size")[:2] == [("churny", 64 * MB), ("leaky", 3 * MB)]

@@ -117,6 +117,8 @@ def test_functions_that_alternate_quickly(user_attune):
     source = result.rows("hotspots", "-source-object", "function=interpreted")
     hottest = max(source, key=lambda row: float(row["CPU Time:Self"] or 0))
     assert hottest["Source"].strip() == "total += i * i"
+    own = sum(float(row["CPU Time:Self"] or 0) for row in source)
+    assert own == pytest.approx(times["interpreted"], abs=0.002)
 
 
 def test_kernel_time_stands_under_the_function_that_asked_for_it(any_attune):

@@ -78,7 +78,7 @@ def test_text(attune):
         "Verdict: For at least 50% of the elapsed time no thread was seen to run. "
         "30.0% of the CPU time is in a, and 25.0% in b.",
         " | Faster code will not shorten the waiting. "
-        "`attune collect threading` shows what the program waited for.",
+        "`attune collect threading` shows whether it waited for a lock, a device or a free core.",
         "",
         f"Next Step: attune report top-down -r {result.path}",
     ]
@@ -222,3 +222,8 @@ def test_advice_stands_under_its_metric(attune):
     result = healthy().add("notice", message="a ring was small", hint="raise it").write(attune)
     assert "Elapsed Time: 1.000s\n | A ring was small. Raise it.\n" in result.report()
     assert "|" not in result.report("-report-knob", "show-issues=false")
+
+
+def test_no_samples_under_a_mask_of_cpus_name_the_mask(attune):
+    result = Trace().has("target-options", "-cpu-mask=0 --").write(attune)
+    assert "may not have run where `-cpu-mask`" in result.report("summary")

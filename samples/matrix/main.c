@@ -12,7 +12,7 @@
 #include <string.h>
 #include <time.h>
 
-enum { USUAL_SIZE = 896, LARGEST_SIZE = 16384, USUAL_THREADS = 4, MOST_THREADS = 1024 };
+enum { USUAL_SIZE = 1024, LARGEST_SIZE = 16384, USUAL_THREADS = 4, MOST_THREADS = 1024 };
 
 static const struct variant {
     const char *name;

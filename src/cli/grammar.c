@@ -168,17 +168,37 @@ static struct error *foreign_word(const struct parser *parser, const char *word)
                       "`attune help %s` lists its options", action);
 }
 
+/* For those options of `perf record` that mean nothing to `collect`; else NULL. */
+static const char *in_place_of_perfs(const char *word) {
+    static const char *const pairs[][2] = {
+        {"-C", "write -cpu-mask CPUS"},
+        {"-F", "write -knob sampling-interval=MILLISECONDS"},
+        {"-e", "write `attune collect-with runsa -knob event-config=EVENTS`"},
+        {"-g", "leave it out: stacks are recorded anyway"},
+        {"-o", "write -r DIR"},
+        {"-p", "write -target-pid PID"},
+    };
+    for (size_t i = 0; i < COUNT_OF(pairs); i++)
+        if (strcmp(word, pairs[i][0]) == 0)
+            return pairs[i][1];
+    return NULL;
+}
+
 static struct error *read_option(struct parser *parser, const char *word) {
     /* A full name keeps its meaning: -report is never short for -report-output. */
     bool is_exact = vocabulary_knows(&parser->everything, word, true);
+    const struct action *action = parser->request.action;
+    const char *instead = action->takes_target ? in_place_of_perfs(word) : NULL;
+    if (instead && !vocabulary_knows(&parser->own, word, is_exact))
+        return error_hint(error_new(ERROR_USAGE, "%s is not an option of %s", word, action->name),
+                          "for perf's %s, %s", word, instead);
     if (!vocabulary_knows(&parser->own, word, is_exact) &&
         vocabulary_knows(&parser->everything, word, false))
         return foreign_word(parser, word);
     struct meaning meaning;
     struct error *error = vocabulary_find(&parser->own, word, &meaning);
     if (error && !error->hint)
-        return error_hint(error, "`attune help %s` lists its options",
-                          parser->request.action->name);
+        return error_hint(error, "`attune help %s` lists its options", action->name);
     TRY(error);
     return meaning.option->value_name ? set_value(parser, meaning.option, word_value(word))
                                       : set_switch(parser, meaning, word_value(word));

@@ -37,14 +37,9 @@ static const char see_also[] =
     "`lib/attune/samples/matrix`.";
 
 /* An option or a knob is explained once, and named wherever else it applies. */
-struct explained {
-    const void *row;
-    const char *place;
-};
-
 struct manual {
     FILE *out;
-    VECTOR(struct explained) explained;
+    VECTOR(const void *) explained;
 };
 
 static void manual_deinit(struct manual *manual) { vector_deinit(&manual->explained); }
@@ -84,37 +79,23 @@ static void print_entry(FILE *out, const char *tag, const char *text) {
     print_line(out, text);
 }
 
-/* Where the row was explained, or NULL if that is to happen now, at `place`. */
-static const char *explained_at(struct manual *manual, const void *row, const char *place) {
+/* Each row of a table is explained where it first comes. */
+static bool is_explained(struct manual *manual, const void *row) {
     vector_each (earlier, &manual->explained)
-        if (earlier->row == row)
-            return earlier->place;
-    vector_push(&manual->explained, (struct explained){row, place});
-    return NULL;
+        if (*earlier == row)
+            return true;
+    vector_push(&manual->explained, row);
+    return false;
 }
 
-/* Makes "As for collect: a, b. As for report: c", less the last full stop. */
-struct references {
-    struct buffer text;
-    const char *place;
-};
-
-static void refer(struct references *references, const char *place, const char *dash,
-                  const char *name) {
-    if (place == references->place)
-        buffer_append_string(&references->text, ", ");
-    else
-        buffer_printf(&references->text, "%sAs for %s: ", references->place ? ". " : "", place);
-    buffer_printf(&references->text, "`%s%s`", dash, name);
-    references->place = place;
+static void refer(struct buffer *names, const char *dash, const char *name) {
+    buffer_printf(names, "%s`%s%s`", names->size > 0 ? ", " : "", dash, name);
 }
 
-static void print_references(FILE *out, struct references *references) {
-    if (references->place) {
-        buffer_append_string(&references->text, ".");
-        print_paragraph(out, buffer_string(&references->text));
-    }
-    buffer_deinit(&references->text);
+static void print_references(FILE *out, struct buffer *names) {
+    AUTO(free) char *text = string_format("As explained above: %s.", buffer_string(names));
+    if (names->size > 0)
+        print_paragraph(out, text);
 }
 
 static void print_option(FILE *out, const struct action_option *option) {
@@ -131,13 +112,12 @@ static void print_option(FILE *out, const struct action_option *option) {
 }
 
 static void print_options(struct manual *manual, const struct action *action) {
-    struct references references = {0};
+    AUTO(buffer) struct buffer references = {0};
     for (const struct action_option *const *option = action->options; option && *option; option++) {
         if (!(*option)->help)
             continue;
-        const char *place = explained_at(manual, *option, action->name);
-        if (place)
-            refer(&references, place, "-", (*option)->name);
+        if (is_explained(manual, *option))
+            refer(&references, "-", (*option)->name);
         else
             print_option(manual->out, *option);
     }
@@ -145,19 +125,19 @@ static void print_options(struct manual *manual, const struct action *action) {
 }
 
 static void print_knobs(struct manual *manual, const struct operand_choice *type) {
-    struct references references = {0};
+    AUTO(buffer) struct buffer references = {0};
     for (const struct knob *const *knob = type->knobs; *knob; knob++) {
         if (!(*knob)->help)
             continue;
-        const char *place = explained_at(manual, *knob, type->name);
-        if (place) {
-            refer(&references, place, "", (*knob)->name);
+        if (is_explained(manual, *knob)) {
+            refer(&references, "", (*knob)->name);
             continue;
         }
         AUTO(free) char *values = knob_describe_values(*knob);
         AUTO(free) char *usual = knob_describe_default(*knob);
-        AUTO(free) char *tag = string_format("`-knob %s=`%s", (*knob)->name, values);
-        AUTO(free) char *text = string_format("%s The default is %s.", (*knob)->help, usual);
+        AUTO(free) char *tag = string_format("`-knob %s=`VALUE", (*knob)->name);
+        AUTO(free) char *text =
+            string_format("%s Takes %s. The default is %s.", (*knob)->help, values, usual);
         print_entry(manual->out, tag, text);
     }
     print_references(manual->out, &references);
@@ -205,7 +185,7 @@ static void print_action(struct manual *manual, const struct action *action) {
 static void print_types(struct manual *manual, const struct action *action) {
     struct operand_choice type;
     for (size_t i = 0; action->operand_choice && action->operand_choice(i, &type); i++) {
-        if (!type.knobs)
+        if (!type.knobs || is_explained(manual, type.name))
             continue;
         AUTO(free) char *title = string_format("%s %s", action->name, type.name);
         fputs(".SS ", manual->out);

@@ -78,9 +78,10 @@ static inline double value_number(struct value value) {
 
 /* No value for NaN. */
 static inline struct value value_of_number(enum unit unit, double number) {
-    return isnan(number)          ? (struct value){0}
-           : unit >= UNIT_PERCENT ? value_real(unit, number)
-                                  : value_integer(unit, (uint64_t)(number + 0.5));
+    return isnan(number) ? (struct value){0}
+           : unit >= UNIT_PERCENT
+               ? value_real(unit, number)
+               : value_integer(unit, (uint64_t)fmin(fmax(number + 0.5, 0), 0x1p63));
 }
 
 /* The unit of one amount minus another. */

@@ -43,7 +43,8 @@ uint32_t code_place_name(struct profile *profile, struct code_place place) {
 
 struct source_place source_place_at(const struct profile *profile, uint32_t file, uint32_t line) {
     uint32_t path = profile->files.items[file].path;
-    return path != profile->files.items[0].path && line
+    bool is_file = *profile_string(profile, path) != '<'; /* as Python's <string> is not */
+    return path != profile->files.items[0].path && line && is_file
                ? (struct source_place){profile_string(profile, path), line}
                : (struct source_place){0};
 }

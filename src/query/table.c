@@ -35,7 +35,8 @@ struct column *table_add_metric(struct table *table, struct metric metric, const
                          aspect ? arena_format(&table->arena, "%s:%s", title, aspect) : title);
     column->metric = metric;
     column->aspect = aspect;
-    column->is_minor = aspect && is_minor(table, metric, aspect);
+    column->is_minor = metric.id == METRIC_DEALLOCATION_SIZE || /* the others imply it */
+                       (aspect && is_minor(table, metric, aspect));
     if (metric.event_name)
         column->short_title = aspect
                                   ? arena_format(&table->arena, "%s:%s", metric.event_name, aspect)

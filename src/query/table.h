@@ -80,6 +80,6 @@ bool table_is_listing(const struct table *table);
 /* How many of `count` entries a limit keeps. The table notes the rest. */
 size_t table_apply_limit(struct table *table, size_t count, size_t limit);
 
-static inline float row_share(uint64_t part, uint64_t whole) {
-    return whole > 0 ? (float)MIN((double)part / whole, 1) : -1;
+static inline float row_share(double part, double whole) {
+    return whole > 0 ? (float)MIN(part / whole, 1) : -1;
 }

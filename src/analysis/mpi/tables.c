@@ -77,9 +77,9 @@ struct error *section_mpi_totals(struct findings *findings, struct summary *summ
     struct summary_item *item =
         summary_add_metric(summary, 0, "MPI Time", value_of_ns(total->time_ns));
     if (digest->span_ns > 0)
-        item->remark =
-            arena_format(&summary->arena, "(%.1f%% of the ranks' time after startup)",
-                         value_percent(digest->span_ns - digest->useful_ns, digest->span_ns).real);
+        item->remark = arena_format(
+            &summary->arena, "(without startup and shutdown, %.1f%% of the ranks' time)",
+            value_percent(digest->span_ns - digest->useful_ns, digest->span_ns).real);
     advise_on_gaps(findings, digest, summary);
     struct metric imbalance = metric_of(profile, METRIC_MPI_IMBALANCE);
     item =

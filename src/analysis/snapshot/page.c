@@ -137,7 +137,8 @@ static void give_verdict(const struct page *page, const struct recommendation *f
         [PROBLEM_FAULTS] = "The program spends its time getting new pages of memory.",
         [PROBLEM_ALLOCATOR] = "The program spends its time in the memory allocator.",
         [PROBLEM_PIPELINE] = "The processor is short of instructions to run.",
-        [PROBLEM_COMPUTATION] = "The program computes, and no fault that was seen costs as much.",
+        [PROBLEM_COMPUTATION] =
+            "The program computes, and no other problem that was seen costs as much.",
     };
     page->summary->purpose = PURPOSE_VERDICT;
     bool is_blind = !first || (first->problem == PROBLEM_COMPUTATION &&

@@ -126,7 +126,9 @@ struct error *section_hot_verdict(struct findings *findings, struct summary *sum
     summary_add_metric(summary, 0, "Verdict",
                        value_text(arena_string(&summary->arena, buffer_string(&text))));
     if (asleep >= ASLEEP_PERCENT)
-        summary_advise(summary, 1, "`attune collect threading` shows what the program waited for",
+        summary_advise(summary, 1,
+                       "`attune collect threading` shows whether it waited for a lock, a device or "
+                       "a free core",
                        "faster code will not shorten the waiting");
     return NULL;
 }

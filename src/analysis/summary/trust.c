@@ -206,6 +206,9 @@ void trust_advise_on_samples(const struct trust *trust, unsigned level, struct s
                            ? "run a longer workload"
                            : "run a longer workload, or lower `-knob sampling-interval`";
     if (trust->sample_count == 0) {
+        const char *options = profile_property(trust->profile, PROPERTY_TARGET_OPTIONS) ?: "";
+        if (strstr(options, "-cpu-mask") || strstr(options, "-strategy"))
+            hint = "the program may not have run where `-cpu-mask` or `-strategy` had Attune look";
         if (profile_was_paused(trust->profile))
             hint = "the collection was paused: resume it with `attune command resume`, "
                    "-resume-after or __itt_resume";

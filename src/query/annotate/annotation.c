@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "decode/isa.h"
+#include "profile/python.h"
 #include "query/annotate/assembly.h"
 #include "query/annotate/source.h"
 #include "query/group/grouping.h"
@@ -60,6 +61,23 @@ static void add_totals(struct annotation *annotation, const node_vector *nodes,
     }
 }
 
+/* The entry whose Self a stack counts for. Python's interpreter is the code of the line that it
+ * runs. */
+static uint32_t find_self(const struct profile *profile, const struct found *by_location,
+                          uint32_t leaf) {
+    for (uint32_t stack = leaf; stack; stack = profile->stacks.items[stack].parent) {
+        uint32_t location = profile->stacks.items[stack].location;
+        uint32_t function = profile_host_function(profile, location);
+        if (by_location[location].self)
+            return stack == leaf || profile_python_origin(profile, function)
+                       ? by_location[location].self
+                       : 0;
+        if (!profile_is_python_machinery(profile, function))
+            break;
+    }
+    return 0;
+}
+
 void annotation_add_samples(struct annotation *annotation, entry_finder *find, void *context) {
     const struct profile *profile = annotation->profile;
     const struct profile_stack *stacks = profile->stacks.items;
@@ -96,7 +114,7 @@ void annotation_add_samples(struct annotation *annotation, entry_finder *find, v
         if (!nearest[leaf])
             continue;
         sums_add(&sums, nearest[leaf], sums_of(&fold->sums, slice));
-        uint32_t self = by_location[stacks[leaf].location].self;
+        uint32_t self = find_self(profile, by_location, leaf);
         if (self)
             sums_add(&annotation->self, self, sums_of(&fold->sums, slice));
     }

@@ -20,9 +20,14 @@ static char *name_as_string(struct bytes name) {
     return typed;
 }
 
+/* As narrow text shows it. */
+static bool is_brief_name(const char *typed, struct metric metric) {
+    return metric_is_of_operations(metric) && metric.brief && strcasecmp(metric.brief, typed) == 0;
+}
+
 static bool is_part_of_name(const char *typed, const struct column *column) {
     AUTO(free) char *full_name = column_full_name(column);
-    return strcasestr(full_name, typed) != NULL;
+    return strcasestr(full_name, typed) || is_brief_name(typed, column->metric);
 }
 
 static bool is_whole_name(const char *typed, const struct column *column) {
@@ -186,7 +191,8 @@ static bool may_name(struct bytes name, struct metric metric) {
     const char *typed = arena_copy(&arena, name.data, name.size);
     const char *title = metric_title(metric, &arena);
     const char *inside = strcasestr(typed, title);
-    return strcasestr(arena_format(&arena, "%s:Self", title), typed) ||
+    return is_brief_name(typed, metric) ||
+           strcasestr(arena_format(&arena, "%s:Self", title), typed) ||
            strcasestr(arena_format(&arena, "%s:Total", title), typed) ||
            (inside && (inside == typed || inside[-1] == ':'));
 }

@@ -98,6 +98,9 @@ TEST(mistakes_are_named) {
     assert_refused("collect -reslut-dir D", "did you mean -result-dir?");
     assert_refused("collect -no-sumary", "did you mean -no-summary?");
     assert_refused("-format csv collect", "-format is not an option of collect");
+    assert_refused("collect -p 7", "for perf's -p, write -target-pid");
+    assert_refused("collect hotspots -o out ./app", "-o is not an option of collect");
+    assert_refused("collect hotspots -C 0-1 ./app", "-cpu-mask");
     assert_refused("report -knob a=b", "-knob is not an option of report");
     assert_refused("-collect hotspots -report summary", "two actions");
     assert_refused("-report summary -report hotspots", "two actions");
