@@ -4,6 +4,7 @@
 #include "base/memory.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
 
@@ -12,6 +13,7 @@ enum {
     LEAST_SPARE_BYTES = 4 << 10,
     SPARE_DIVISOR = 8,
     SAMPLES_PER_SWITCH = 2,
+    NOTABLE_CUT_DIVISOR = 100,
     EVENT_LIMIT = 4096, /* each change of size takes a call for each */
     OPENS_PER_ROUND = 64,
 };
@@ -35,8 +37,9 @@ struct copy_fit {
     size_t deepest;
     struct calm calm;
     uint64_t patience, restored_ns;
-    VECTOR(pid_t) tids; /* that get the second events; empty between fits */
-    VECTOR(int) fds;    /* for each stream, one for each of those; -1 for one that is gone */
+    uint64_t sample_count, cut_count; /* in all, and of stacks that a full copy might have held */
+    VECTOR(pid_t) tids;               /* that get the second events; empty between fits */
+    VECTOR(int) fds; /* for each stream, one for each of those; -1 for one that is gone */
     bool is_fitted, has_seen_start;
 };
 
@@ -47,12 +50,14 @@ struct copy_fit *copy_fit_new(struct perf_events *events, const struct tasks *ta
                              .patience = FIRST_PATIENCE};
     size_t ring_size = 0;
     vector_each (stream, &events->streams) {
-        if (stream->role == PERF_ROLE_SAMPLES) {
+        /* Away from its own CPUs, a rank has smaller rings and smaller copies already. */
+        if (stream->role == PERF_ROLE_SAMPLES && stream->ring.largest_record > fit->full_size) {
             vector_push(&fit->streams, stream);
             ring_size = MAX(ring_size, stream->ring.size);
         }
     }
-    bool is_ample = !fit->full_size || ring_size / fit->full_size * events->interval_ns >= AMPLE_NS;
+    bool is_ample = !fit->full_size || !ring_size ||
+                    ring_size / fit->full_size * events->interval_ns >= AMPLE_NS;
     return is_ample ? NULL : MOVE(fit);
 }
 
@@ -77,10 +82,11 @@ bool copy_fit_has_shortened(const struct copy_fit *fit, const struct snapshot *s
 void copy_fit_see_stack(struct copy_fit *fit, const struct snapshot *snapshot, size_t reach,
                         bool is_cut) {
     /* A copy also ends at a page that was never touched, and no size helps against that. */
-    if (is_cut && copy_fit_has_shortened(fit, snapshot))
-        reach = 2 * snapshot->stack.size;
-    else if (is_cut)
-        reach = snapshot->stack.size;
+    bool is_our_cut = is_cut && copy_fit_has_shortened(fit, snapshot);
+    if (is_cut)
+        reach = (is_our_cut ? 2 : 1) * snapshot->stack.size;
+    fit->cut_count += is_our_cut;
+    fit->sample_count++;
     fit->deepest = MAX(fit->deepest, reach);
     fit->calm.sample_count++;
 }
@@ -202,4 +208,14 @@ bool copy_fit_regulate(struct copy_fit *fit) {
 void copy_fit_stop(struct copy_fit *fit) {
     for (size_t i = 0; fit->is_fitted && i < fit->streams.count; i++)
         switch_second_events(fit, i, PERF_EVENT_IOC_DISABLE);
+}
+
+struct error *copy_fit_warning(const struct copy_fit *fit) {
+    if (fit->cut_count <= fit->sample_count / NOTABLE_CUT_DIVISOR)
+        return NULL;
+    return error_hint(error_new(ERROR_FAILED,
+                                "%" PRIu64 " stacks were cut, as the program suddenly went deeper "
+                                "than the copy that had been fitted to it",
+                                fit->cut_count),
+                      "`-knob stack-size=0` keeps them whole");
 }

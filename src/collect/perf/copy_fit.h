@@ -35,3 +35,6 @@ bool copy_fit_regulate(struct copy_fit *fit);
 
 /* Turns its own events off, after the last call of the above. */
 void copy_fit_stop(struct copy_fit *fit);
+
+/* NULL unless it has cost many samples their outer frames. */
+struct error *copy_fit_warning(const struct copy_fit *fit);

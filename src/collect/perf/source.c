@@ -308,6 +308,9 @@ static void stop(struct source *source) {
     kernel_callers_settle(&perf->kernel_callers, true);
     if (perf->tasks_lost_ns)
         account_for_lost_tasks(perf);
+    struct error *cuts = perf->fit ? copy_fit_warning(perf->fit) : NULL;
+    if (cuts)
+        session_warn(perf->session, cuts);
     if (perf->was_throttled)
         session_warn(perf->session,
                      error_hint(error_new(ERROR_FAILED, "the kernel throttled sampling, so there "
