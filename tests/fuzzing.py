@@ -37,14 +37,9 @@ def fuzz(name, seconds, flags):
     for kind in "corpus", "found":
         (FOLDER / kind / name).mkdir(parents=True, exist_ok=True)
     flags = [f"-max_total_time={seconds}", f"-artifact_prefix=found/{name}/", *flags]
-    # Leaks are looked for at the end: after each input, that takes ten times as long as the input.
-    flags += [
-        "-detect_leaks=0",
-        "-close_fd_mask=1",
-        "-print_funcs=0",
-        f"corpus/{name}",
-        f"seeds/{name}",
-    ]
+    # With this much code, the entropic schedule takes ten times as long as the inputs do.
+    flags += ["-entropic=0", "-close_fd_mask=1", "-print_funcs=0"]
+    flags += [f"corpus/{name}", f"seeds/{name}"]
     with open(FOLDER / f"{name}.log", "w+") as log:
         environment = SANITIZER_OPTIONS | os.environ
         done = subprocess.run(command(name, *flags), cwd=FOLDER, env=environment, stderr=log)

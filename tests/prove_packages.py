@@ -186,7 +186,7 @@ def test_the_agent(installed):
     assert result.stacks().share("multiply_naive") > 0.7
     result = installed.collect(installed.matrix, "naive", 300, 1, analysis="memory-consumption")
     sizes = {row["Function"]: float(row["Allocation Size"]) for row in result.rows()}
-    assert sizes["random_numbers"] >= 2 * 300 * 300 * 8
+    assert sizes["allocate"] >= 3 * 300 * 300 * 8
     result = installed.collect(installed.matrix, "naive", 400, 2, analysis="threading")
     assert "pthread_join" in result.report("top-down")
     assert f"{installed.home}/lib/attune/libattune-itt.so" in installed.run("doctor").stdout

@@ -1,6 +1,7 @@
 """What keeps the collector cheap: fitted copies of the stack, and draining on several threads."""
 
 import filecmp
+import os
 
 import pytest
 from harness import ATTUNE, run
@@ -32,6 +33,24 @@ def test_copy_is_not_fitted_where_its_size_was_chosen(attune):
     program = attune.build("programs/depths.c")
     truth = attune.collect(program, options=[*OFTEN, "-knob", "stack-size=60000"]).truth
     assert {truth[f"{part}_events"] for part in FITTED_PARTS} == {truth["first_events"]}
+
+
+def test_smaller_rings_away_from_a_ranks_cpu_lose_nothing_to_a_fit(user_attune):
+    cpus = sorted(os.sched_getaffinity(0))
+    if len(cpus) < 2:
+        pytest.skip("needs two CPUs")
+    rank = ["OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_SIZE=1", "OMPI_COMM_WORLD_LOCAL_SIZE=8"]
+    user_attune.wrapper = [
+        "prlimit",
+        f"--memlock={2 << 20}",
+        "taskset",
+        "-c",
+        cpus[0],
+        "env",
+        *rank,
+    ]
+    result = user_attune.collect("taskset", "-c", cpus[1], user_attune.build("workloads/split.c"))
+    assert result.summary()["Lost Samples"] == "0"
 
 
 def rings_tool(*arguments):
