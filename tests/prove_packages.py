@@ -188,7 +188,7 @@ def test_the_agent(installed):
     sizes = {row["Function"]: float(row["Allocation Size"]) for row in result.rows()}
     assert sizes["allocate"] >= 3 * 300 * 300 * 8
     result = installed.collect(installed.matrix, "naive", 400, 2, analysis="threading")
-    assert "pthread_join" in result.report("top-down")
+    assert result.rows("hotspots", "-group-by", "sync-object")[0]["Sync Object"][:6] == "Thread"
     assert f"{installed.home}/lib/attune/libattune-itt.so" in installed.run("doctor").stdout
 
 

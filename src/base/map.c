@@ -2,8 +2,6 @@
 
 #include "base/memory.h"
 
-#include <assert.h>
-
 static size_t home_of(const struct map *map, uint64_t key) {
     __uint128_t product = (__uint128_t)key * 0x9e3779b97f4a7c15;
     return ((uint64_t)(product >> 64) ^ (uint64_t)product >> 24) & (map->capacity - 1);
@@ -52,7 +50,8 @@ void map_prefetch(const struct map *map, uint64_t key) {
 }
 
 void map_put(struct map *map, uint64_t key, uint64_t value) {
-    assert(value != 0);
+    if (value == 0)
+        return map_remove(map, key);
     if (3 * map->count >= 2 * map->capacity)
         grow(map);
     struct map_entry *entry = probe(map, key);

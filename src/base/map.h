@@ -26,7 +26,7 @@ DEFINE_AUTO_DEINIT(map)
 struct map map_copy(const struct map *map);
 
 uint64_t map_get(const struct map *map, uint64_t key);
-void map_put(struct map *map, uint64_t key, uint64_t value);
+void map_put(struct map *map, uint64_t key, uint64_t value); /* 0 removes the key */
 void *map_get_pointer(const struct map *map, uint64_t key);
 void map_put_pointer(struct map *map, uint64_t key, void *pointer);
 void map_remove(struct map *map, uint64_t key);

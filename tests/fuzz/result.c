@@ -2,8 +2,12 @@
 #include "asking.h"
 #include "fuzz.h"
 #include "records.h"
+#include "trace/property.h"
 
-enum { LINE_COUNT = 4 };
+enum {
+    LINE_COUNT = 4,
+    LARGEST_JOB = 1 << 14, /* millions of missing ranks are allowed, but take their time */
+};
 
 extern const struct bytes embedded_requests;
 
@@ -15,13 +19,23 @@ static void append_some_line(uint64_t *seed, struct buffer *script) {
     buffer_append(script, chosen, strcspn(chosen, "\n") + 1);
 }
 
+static uint64_t job_size_in(const struct record *record) {
+    return record_is_property(record, PROPERTY_JOB_SIZE)
+               ? strtoull(record->property.value, NULL, 10)
+           : record->kind == RECORD_RANK ? record->rank.size
+                                         : 0;
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     AUTO(records) struct records records = {0};
     records_read(&records, bytes_of(data, size));
     uint64_t seed = size;
-    vector_each (record, &records.list)
+    vector_each (record, &records.list) {
         if (record_is_property(record, PROPERTY_REQUESTS))
             seed = strtoull(record->property.value, NULL, 10);
+        if (job_size_in(record) > LARGEST_JOB)
+            return 0;
+    }
     scratch_clear();
     AUTO(free) char *path = records_store(&records, "result");
     struct profile *profile;

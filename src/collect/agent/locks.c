@@ -198,7 +198,8 @@ static bool read_event(struct hooked_thread *thread, struct cursor *payload, str
         out->identity = XXH3_64bits(out->type, out->name + strlen(out->name) - out->type);
         out->in.is_birth_known = true;
     }
-    return out->thread && out->in.kind < LOCKS_KIND_COUNT && !payload->failed;
+    return out->thread && out->in.kind < LOCKS_KIND_COUNT && out->in.clock_ns <= INT64_MAX &&
+           !payload->failed;
 }
 
 static void enter(struct locks *locks, const struct event *event) {

@@ -36,12 +36,17 @@ struct sampler {
     bool with_stacks, is_stopping;
 };
 
+/* No thread has run for longer than the machine, whose clock a time namespace may set back. */
+#define CLOCK_SLACK_NS (UINT64_C(1) << 55)
+
 static void free_thread(struct agent_thread *thread) {
     frames_deinit(&thread->frames);
     free(thread);
 }
 
 static void advance(struct agent_thread *thread, uint64_t clock_ns, uint64_t cpu_time_ns) {
+    if (cpu_time_ns > clock_now_ns() + CLOCK_SLACK_NS) /* the program has overwritten the message */
+        cpu_time_ns = 0;
     thread->last.clock_ns = clock_ns;
     thread->last.ran_ns = cpu_time_ns - MIN(cpu_time_ns, thread->cpu_time_ns);
     thread->cpu_time_ns += thread->last.ran_ns;
