@@ -6,8 +6,18 @@
 #include <pthread.h>
 #include <wchar.h>
 
+/* How many of the first bytes are printable ASCII, as most names are throughout. */
+static size_t plain_size(const char *text) {
+    size_t size = 0;
+    while (text[size] >= ' ' && text[size] <= '~')
+        size++;
+    return size;
+}
+
 void terminal_escape(const char *text, struct buffer *out) {
-    while (*text) {
+    size_t plain = plain_size(text);
+    buffer_append(out, text, plain);
+    for (text += plain; *text;) {
         uint32_t character;
         size_t size = utf8_decode(text, &character);
         if (character == '\n' || character == '\t')
@@ -43,8 +53,8 @@ static size_t take_width(const char **text) {
 }
 
 size_t terminal_width(const char *text) {
-    size_t width = 0;
-    while (*text)
+    size_t width = plain_size(text);
+    for (text += width; *text;)
         width += take_width(&text);
     return width;
 }

@@ -80,7 +80,7 @@ static void read_location(struct loader *loader, const struct record_location *r
 
 static void read_stack(struct loader *loader, const struct record_stack *record) {
     struct profile_stack stack = {
-        .parent = MENTION(loader, RECORD_STACK, stacks, record->parent),
+        .parent = loader_mention_stack(loader, record->parent),
         .location = MENTION(loader, RECORD_LOCATION, locations, record->location),
     };
     uint32_t index = DEFINE(loader, RECORD_STACK, stacks, record->id, stack);

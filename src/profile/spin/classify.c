@@ -156,6 +156,14 @@ static struct context context_of(struct classifier *classifier, struct profile_s
     return context;
 }
 
+enum { LOOKAHEAD = 16 }; /* stacks, whose locations and parents lie anywhere in memory */
+
+static void prefetch_for(const struct classifier *classifier, struct profile_stack stack) {
+    __builtin_prefetch(&classifier->profile->locations.items[stack.location]);
+    __builtin_prefetch(&classifier->profile->stacks.items[stack.parent]);
+    __builtin_prefetch(&classifier->contexts[stack.parent]);
+}
+
 static bool is_pausing(struct context context) {
     return context.is_waiting || context.may_be_pausing;
 }
@@ -239,8 +247,11 @@ void loader_classify_time(struct loader *loader) {
     AUTO(free) struct loop_time *loops = NEW_ARRAY(struct loop_time, loader->loops.count + 1);
     AUTO(free) uint8_t *scopes = NEW_ARRAY(uint8_t, profile->scopes.count);
     struct classifier classifier = {loader, profile, contexts, functions, loops, scopes};
-    for (size_t id = 1; id < profile->stacks.count; id++)
+    for (size_t id = 1; id < profile->stacks.count; id++) {
+        if (id + LOOKAHEAD < profile->stacks.count)
+            prefetch_for(&classifier, profile->stacks.items[id + LOOKAHEAD]);
         contexts[id] = context_of(&classifier, profile->stacks.items[id]);
+    }
     AUTO(vector) id_vector suspects = find_suspects(&classifier);
     weigh_loops(&classifier, &suspects);
     struct profile_samples *samples = &profile->samples;

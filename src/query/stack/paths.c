@@ -171,35 +171,45 @@ static struct frame counted_frame(const struct profile *profile,
     return (struct frame){profile_host_function(profile, location), location};
 }
 
+/* What the stacks need to know of a location, in one cache line. */
+struct site {
+    struct frame_run run;
+    enum module_role role;
+    enum service service;
+};
+
+enum { LOOKAHEAD = 16 }; /* stacks, whose locations and parents lie anywhere in memory */
+
 static void build(struct paths *paths, const struct profile *profile, const struct query *query) {
     *paths = (struct paths){.of_stack = NEW_ARRAY(uint32_t, profile->stacks.count),
                             .mode = query->call_stack_mode};
     vector_resize(&paths->paths, 1);
-    AUTO(free) struct frame_run *runs = NEW_ARRAY(struct frame_run, profile->locations.count);
-    AUTO(free) enum service *services = NEW_ARRAY(enum service, profile->locations.count);
-    for (uint32_t i = 0; i < profile->locations.count; i++) {
-        runs[i] = add_frames(paths, profile, i, choose_frames(profile, query, i));
-        services[i] = service_of(profile, i);
-    }
+    AUTO(free) struct site *sites = NEW_ARRAY(struct site, profile->locations.count);
+    for (uint32_t i = 0; i < profile->locations.count; i++)
+        sites[i] = (struct site){add_frames(paths, profile, i, choose_frames(profile, query, i)),
+                                 role_of(profile, i), service_of(profile, i)};
 
     AUTO(free) struct caller *callers = NEW_ARRAY(struct caller, profile->stacks.count);
     for (uint32_t i = 1; i < profile->stacks.count; i++) {
         struct profile_stack stack = profile->stacks.items[i];
+        const struct site *site = &sites[stack.location];
+        if (i + LOOKAHEAD < profile->stacks.count) {
+            __builtin_prefetch(&sites[profile->stacks.items[i + LOOKAHEAD].location]);
+            __builtin_prefetch(&callers[profile->stacks.items[i + LOOKAHEAD].parent]);
+        }
         /* To a program, MPI is the function that it called, wherever the library lies. */
         bool is_in_mpi = stack.mpi_depth && query->call_stack_mode != CALL_STACK_ALL &&
                          callers[stack.parent].has_user_code;
         struct caller state =
             is_in_mpi && stack.mpi_depth != MPI_ENTRY
                 ? callers[stack.parent]
-                : enter(paths, callers[stack.parent],
-                        is_in_mpi ? ROLE_SYSTEM : role_of(profile, stack.location),
-                        services[stack.location], runs[stack.location]);
+                : enter(paths, callers[stack.parent], is_in_mpi ? ROLE_SYSTEM : site->role,
+                        site->service, site->run);
         callers[i] = state;
         /* With no user code to charge, a stack keeps its own frames. */
-        paths->of_stack[i] =
-            state.has_user_code || query->call_stack_mode == CALL_STACK_ALL
-                ? state.kept_path
-                : extend(paths, paths->of_stack[stack.parent], runs[stack.location]);
+        paths->of_stack[i] = state.has_user_code || query->call_stack_mode == CALL_STACK_ALL
+                                 ? state.kept_path
+                                 : extend(paths, paths->of_stack[stack.parent], site->run);
     }
     unwrap_calls(paths, profile);
     if (choose_frames(profile, query, 0).loop_mode == LOOP_MODE_LOOP_ONLY)
