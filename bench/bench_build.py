@@ -2,6 +2,7 @@
 
 from rig import Figure, Rig
 
+MOST_MB = 5  # the table of distinct stacks doubles once or twice; a kilobyte a process would show
 FILES = 1700  # for each of which make starts gcc, and that the compiler and the assembler
 # For a shell that the collector started. Its rings and the binaries that it maps do not count.
 READ_MEMORY = "grep RssAnon /proc/$PPID/status"
@@ -24,5 +25,5 @@ def measure(rig: Rig) -> list[Figure]:
     detail = f"{early_mb:.1f} MB after a fifth, {late_mb:.1f} MB at the end"
     return [
         Figure("threads that were recorded", int(summary["Total Thread Count"]), at_least=5000),
-        Figure("growth of the collector's memory", late_mb - early_mb, " MB", None, 2, detail),
+        Figure("growth of the collector's memory", late_mb - early_mb, " MB", None, MOST_MB, detail),
     ]

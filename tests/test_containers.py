@@ -34,7 +34,8 @@ def test_as_init_it_reaps_orphans_and_gives_the_status(init_attune):
 def test_as_init_it_passes_signals_on(init_attune, number):
     with Live(init_attune) as live:
         live.tell("wanted 1")
-        os.kill(int(run("pgrep", "-P", live.process.pid).stdout), number)
+        pid = live.process.pid
+        os.kill(int(Path(f"/proc/{pid}/task/{pid}/children").read_text()), number)
         assert live.process.wait(TIMEOUT_S) == 128 + number
         live.await_line("Elapsed Time")
 

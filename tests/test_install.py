@@ -1,5 +1,7 @@
 """What is installed beside the executable: completion, the man page and the sample."""
 
+import json
+import os
 import re
 import shutil
 
@@ -11,9 +13,14 @@ from shells import open_shell
 
 @pytest.fixture(scope="module")
 def prefix():
+    """`meson install` would overwrite its list of what a real installation has to remove."""
     need("meson")
     stage = open_directory()
-    run("meson", "install", "-C", ATTUNE.parent, "--no-rebuild", "--destdir", stage)
+    files = json.loads(run("meson", "introspect", "--installed", ATTUNE.parent).stdout)
+    for source, target in files.items():
+        path = stage / target.lstrip("/")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        (shutil.copytree if os.path.isdir(source) else shutil.copy)(source, path)
     (executable,) = stage.glob("**/bin/attune")
     yield executable.parent.parent
     shutil.rmtree(stage)

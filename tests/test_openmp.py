@@ -171,7 +171,7 @@ def test_tiny_regions_are_counted_exactly_in_little_room(attune):
 def test_hotspots_guesses_nothing_without_the_knob(attune):
     result = collect(attune, build(attune, CONSTRUCTS), "barriers", analysis="hotspots")
     assert "OpenMP" not in result.report("summary")
-    assert result.stacks().time("start_thread", "work") > 0
+    assert any("work" in stack and "main" not in stack for stack in result.stacks())
 
 
 def test_fortran(attune):

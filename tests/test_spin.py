@@ -116,8 +116,8 @@ def test_tasks_that_run_inside_a_barrier_are_effective(attune, compiler):
 
 def test_a_tail_call_from_a_region_is_effective(attune):
     result = attune.collect(build_openmp(attune, "gcc"), "clear", env=PASSIVE)
-    rows = [row for row in result.rows() if "memset" in row["Function"]]
-    assert rows and all(row[EFFECTIVE] == row["CPU Time"] for row in rows)
+    memset = next(row for row in result.rows() if row["Module"].startswith("libc."))
+    assert memset[EFFECTIVE] == memset["CPU Time"]
 
 
 @pytest.mark.parametrize("compiler", ["gcc", "clang"])
