@@ -8,6 +8,7 @@ from rig import ROOT, Figure, Rig
 
 ON_REQUEST = True
 MINUTES = 10
+MOST_MB = 2  # rare stacks keep turning up; keeping 8 bytes of each sample would show
 
 
 def measure(rig: Rig) -> list[Figure]:
@@ -21,6 +22,8 @@ def measure(rig: Rig) -> list[Figure]:
     growth_mb = max(readings) - readings[0]
     bytes_each = rig.size_bytes("result/trace") / count
     return [
-        Figure("growth of the collector's memory", growth_mb, " MB", at_most=0.5, detail=detail),
+        Figure(
+            "growth of the collector's memory", growth_mb, " MB", at_most=MOST_MB, detail=detail
+        ),
         Figure("the trace, a sample", bytes_each, " B", at_most=12, detail=f"{count} samples"),
     ]

@@ -44,7 +44,8 @@ static void read_topic(struct loader *loader, const struct record_topic *record)
     AUTO(arena) struct arena arena = {0};
     const char *name =
         record->kind == TOPIC_GPU_KERNEL ? demangle(record->name, &arena).name : record->name;
-    struct profile_topic topic = {record->kind, string_id(loader, record->domain) ?: unknown,
+    struct profile_topic topic = {MIN(record->kind, TOPIC_KIND_COUNT),
+                                  string_id(loader, record->domain) ?: unknown,
                                   string_id(loader, name) ?: unknown, record->unit};
     bool is_new;
     set_index(loader, RECORD_TOPIC, record->id,

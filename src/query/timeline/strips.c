@@ -36,8 +36,9 @@ void strips_init(struct strips *strips, const struct profile *profile) {
         uint32_t domain = topic->kind == TOPIC_FRAME ? topic->domain : 0;
         enum topic_kind kind = topic_is_on_gpu(topic->kind) ? TOPIC_GPU_KERNEL : topic->kind;
         uint32_t queue = kind == TOPIC_GPU_KERNEL ? interval->gpu_queue : 0;
-        uint64_t key = map_pair(interval_lane(profile, thread, process) * TOPIC_KIND_COUNT + kind,
-                                domain ?: queue);
+        uint64_t key =
+            map_pair(interval_lane(profile, thread, process) * (TOPIC_KIND_COUNT + 1) + kind,
+                     domain ?: queue);
         if (!map_get(&numbers, key)) {
             vector_push(&strips->list, (struct strip){kind, thread, process, domain, queue});
             vector_last(&strips->list)->slow_ns = topic->slow_ns;

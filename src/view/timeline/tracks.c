@@ -210,11 +210,12 @@ static void describe_queue(json_t *track, const struct profile *profile, uint32_
 }
 
 static void add_strips(json_t *tracks, const struct board *board) {
-    static const char *const titles[TOPIC_KIND_COUNT] = {[TOPIC_TASK] = "Tasks",
-                                                         [TOPIC_FRAME] = "Frames",
-                                                         [TOPIC_MARK] = "Marks",
-                                                         [TOPIC_REGION] = "Regions",
-                                                         [TOPIC_GC_PAUSE] = "GC pauses"};
+    /* The last is for a topic that was lost, or is of a later kind. */
+    static const char *const titles[TOPIC_KIND_COUNT + 1] = {[TOPIC_TASK] = "Tasks",
+                                                             [TOPIC_FRAME] = "Frames",
+                                                             [TOPIC_MARK] = "Marks",
+                                                             [TOPIC_REGION] = "Regions",
+                                                             [TOPIC_GC_PAUSE] = "GC pauses"};
     size_t id = board_first_strip(board);
     vector_each (strip, &board->layout->strips.list) {
         size_t own_id = id++;
