@@ -7,7 +7,7 @@ import re
 import pytest
 from harness import ATTUNE, TESTS, Result, need, run
 from resolved import TOOL, finalize, function_symbols
-from test_loops import SHAPES, lines_marked
+from shapes import SHAPES, lines_marked
 from traces import Trace
 
 ACCESSES = TESTS / "programs" / "code" / "accesses.c"

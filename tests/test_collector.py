@@ -5,7 +5,7 @@ import os
 
 import pytest
 from harness import ATTUNE, run
-from test_processes import build_library
+from spinners import build_library
 
 OFTEN = ["-knob", "sampling-interval=0.1"]
 PARTS = ["shallow", "deeper", "in_thread", "in_process", "beyond_copy"]

@@ -5,20 +5,16 @@ import re
 import shlex
 
 import pytest
-from harness import ATTUNE, TESTS, run
+from harness import ATTUNE, run
 from resolved import code_addresses, function_symbols, resolve
+from shapes import SHAPES, lines_marked
 from traces import Trace
 
 pytestmark = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs an x86-64 CPU")
 
-SHAPES = TESTS / "programs" / "code" / "shapes.c"
 MATRIX = ATTUNE.parent / "samples" / "matrix" / "matrix"
 SHARED = ["-shared", "-fPIC"]
 FIXED = ["-fno-pie", "-no-pie", "-nostartfiles", "-Wl,--unresolved-symbols=ignore-all,-e,nested"]
-
-
-def lines_marked(mark):
-    return [n for n, line in enumerate(SHAPES.read_text().splitlines(), 1) if f"/* {mark}" in line]
 
 
 class Loops:

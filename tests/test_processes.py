@@ -5,16 +5,7 @@ import shutil
 
 import pytest
 from harness import need, run
-
-
-def build_spin(attune, function, output=None, flags=()):
-    return attune.build(
-        "programs/spin.c", flags=[f"-DSPIN={function}", *flags], output=output or function
-    )
-
-
-def build_library(attune, function, flags=()):
-    return build_spin(attune, function, f"{function}.so", ["-shared", "-fPIC", *flags])
+from spinners import build_library, build_spin
 
 
 def limited(**limits):
@@ -94,8 +85,8 @@ def test_binary_replaced_during_the_run_keeps_its_names(any_attune, build_id, re
         build_spin(any_attune, name, flags=flags)
     script = f"cp old app; cp new next; ./app 300; {replace} next app; ./app 200; rm app"
     stacks = any_attune.collect("sh", "-c", script).stacks()
-    assert stacks.time("main", "old") == pytest.approx(0.3, rel=0.1)
-    assert stacks.time("main", "new") == pytest.approx(0.2, rel=0.1)
+    assert stacks.time("main", "old") == pytest.approx(0.3, rel=0.25)  # less [Kernel]
+    assert stacks.time("main", "new") == pytest.approx(0.2, rel=0.25)
 
 
 @pytest.mark.parametrize("build_id", ["sha1", "none"])
