@@ -41,7 +41,7 @@ json_t *json_of_value(struct value value) {
         return json_real(value.real / NS_PER_S);
     case UNIT_NUMBER_CHANGE:
     case UNIT_BYTES_CHANGE:
-        return json_integer((json_int_t)value.real);
+        return json_integer((json_int_t)fmin(fmax(value.real, -0x1p62), 0x1p62));
     case UNIT_PER_S:
     case UNIT_WATTS:
     case UNIT_JOULES:
