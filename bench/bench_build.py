@@ -25,5 +25,7 @@ def measure(rig: Rig) -> list[Figure]:
     detail = f"{early_mb:.1f} MB after a fifth, {late_mb:.1f} MB at the end"
     return [
         Figure("threads that were recorded", int(summary["Total Thread Count"]), at_least=5000),
-        Figure("growth of the collector's memory", late_mb - early_mb, " MB", None, MOST_MB, detail),
+        Figure(
+            "growth of the collector's memory", late_mb - early_mb, " MB", None, MOST_MB, detail
+        ),
     ]

@@ -190,11 +190,13 @@ def test_fields_and_patterns(attune, compiler, level):
         if touch.course and not re.search(r"\[(sp|x29)", code[touch.address]):
             found.setdefault(line.split()[-2], set()).add((touch.course, touch.stride, touch.field))
     assert found.pop("columns") in ({(STEPPED, 0, "")}, {(STRIDED, 0, "")})
-    assert {mark: found[mark] for mark in ("rows", "field", "hash", "index", "links")} == {
+    assert (INDIRECT, 0, "") in found["index"]  # beside which the load of the index may lie
+    # The others step a pointer that is no variable, or multiply by a register.
+    field = "particle.id" if (compiler, level) == (GCC, "-O0") else ""
+    assert {mark: found[mark] for mark in ("rows", "field", "hash", "links")} == {
         "rows": {(SEQUENTIAL, 0, "")},
-        "field": {(STRIDED, 96, "particle.id")},
+        "field": {(STRIDED, 96, field)},
         "hash": {(SCRAMBLED, 0, "")},
-        "index": {(INDIRECT, 0, "")},
         "links": {(CHAINED, 0, "node.next")},
     }
 

@@ -30,7 +30,7 @@ static struct traffic traffic_of(const struct findings *findings, const char *na
         uint64_t end_ns = i + 1 < gauge->readings.count ? reading[1].time_ns : profile->elapsed_ns;
         uint64_t time_ns =
             filter_unpaused_ns(&findings->query->filter, profile, reading->time_ns, end_ns);
-        if (time_ns == 0 || !(reading->value >= 0 && reading->value < INT64_MAX))
+        if (time_ns == 0 || !(reading->value >= 0 && reading->value < 0x1p63))
             continue;
         traffic.weighted_sum += reading->value * (double)time_ns;
         traffic.maximum = MAX(traffic.maximum, reading->value);
