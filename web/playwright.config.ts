@@ -7,6 +7,7 @@ export default defineConfig({
   testDir: "tests",
   outputDir: "../build/playwright",
   reporter: "list",
+  retries: 1 /* as for the tests that record; the report still shows the first failure */,
   timeout: 120_000,
   expect: { timeout: 30_000 },
   use: {

@@ -13,6 +13,7 @@ export function useTheme(): [Theme, (theme: Theme) => void] {
   useEffect(() => {
     const follow = () => setIsDark(darkness.matches);
     darkness.addEventListener("change", follow);
+    follow(); /* it may have changed since the first drawing */
     return () => darkness.removeEventListener("change", follow);
   }, []);
   const system = isDark ? "dark" : "light";
