@@ -1,23 +1,15 @@
 /* Go frames. Go's table gives their sizes, and each that is not empty has the return address at its
  * bottom. A walk stops where the runtime has switched stacks. */
 #include "unwind/cpu.h"
+#include "unwind/go_rule.h"
 
 enum { INJECTED_SIZE = 16 };
 
-static bool is_named(const struct go_function *function, const char *name) {
-    return strcmp(function->name, name) == 0;
-}
-
 static enum rule_kind kind_of(const struct go_function *function, bool is_interrupted) {
-    /* Go's tracebacks end at its signal handler, but a signal frame lies behind it. */
-    if (function->is_outermost && !is_named(function, "runtime.sigtramp"))
-        return RULE_ENTRY;
-    /* This leaves the goroutine for good, and starts the scheduler on an empty stack. */
-    if (!is_interrupted && is_named(function, "runtime.mcall"))
-        return RULE_ENTRY;
-    /* The first moves the stack pointer behind the table's back. */
-    bool is_in_doubt = is_named(function, "runtime.asyncPreempt") || function->writes_sp;
-    return is_in_doubt ? RULE_GO_SWITCH : RULE_GO_STEP;
+    enum rule_kind kind = go_rule_kind(function, is_interrupted);
+    /* It moves the stack pointer behind the table's back. */
+    return kind == RULE_GO_STEP && go_is_named(function, "runtime.asyncPreempt") ? RULE_GO_SWITCH
+                                                                                 : kind;
 }
 
 bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_interrupted,
@@ -29,7 +21,7 @@ bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_in
         return false;
     /* A signal handler makes it look as if the interrupted code had called this, after putting that
      * code's link register on the stack. */
-    bool is_injected = is_named(&function, "runtime.sigpanic");
+    bool is_injected = go_is_named(&function, "runtime.sigpanic");
     int32_t top = (int32_t)size + (is_injected ? INJECTED_SIZE : 0);
     *out = (struct rule){kind_of(&function, is_interrupted),
                          is_injected ? RULE_INTERRUPTS_CALLER : 0, AARCH64_SP, .cfa_offset = top};

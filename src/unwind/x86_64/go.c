@@ -4,24 +4,11 @@
  * Runtime and C code run on the thread's own stack, so the goroutine's stack is seldom in the copy.
  * The links cross over, though, and the kernel followed them when it took the sample. */
 #include "unwind/cpu.h"
+#include "unwind/go_rule.h"
 #include "unwind/module.h"
 #include "unwind/x86_64/decode.h"
 
 enum { MAX_CLOSURES = 8 };
-
-static bool is_named(const struct go_function *function, const char *name) {
-    return strcmp(function->name, name) == 0;
-}
-
-static enum rule_kind kind_of(const struct go_function *function, bool is_interrupted) {
-    /* Go's tracebacks end at its signal handler, but a signal frame lies behind it. */
-    if (function->is_outermost && !is_named(function, "runtime.sigtramp"))
-        return RULE_ENTRY;
-    /* This leaves the goroutine for good, and starts the scheduler on an empty stack. */
-    if (!is_interrupted && is_named(function, "runtime.mcall"))
-        return RULE_ENTRY;
-    return function->writes_sp ? RULE_GO_SWITCH : RULE_GO_STEP;
-}
 
 bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_interrupted,
                       struct rule *out) {
@@ -30,11 +17,11 @@ bool cpu_find_go_rule(const struct go_table *table, uint64_t address, bool is_in
     if (!go_table_find(table, address, &function) ||
         !go_table_frame_size(table, &function, address, &size) || size > INT32_MAX - 8)
         return false;
-    *out = (struct rule){kind_of(&function, is_interrupted), .cfa_register = X86_RSP,
+    *out = (struct rule){go_rule_kind(&function, is_interrupted), .cfa_register = X86_RSP,
                          .cfa_offset = size + 8};
     /* A signal handler makes it look as if the interrupted code had called these. */
-    if (is_named(&function, "runtime.asyncPreempt") || is_named(&function, "runtime.sigpanic0") ||
-        is_named(&function, "runtime.sigpanic"))
+    if (go_is_named(&function, "runtime.asyncPreempt") ||
+        go_is_named(&function, "runtime.sigpanic0") || go_is_named(&function, "runtime.sigpanic"))
         out->flags = RULE_INTERRUPTS_CALLER;
     rule_add(out, X86_RIP, SAVE_AT_CFA, -8);
     if (size > 0)
@@ -138,7 +125,8 @@ static bool step_to_owner_of_link(struct frame *frame, struct unwind_code code, 
     struct go_function owner;
     uint64_t pc = 0;
     uint32_t size = 0;
-    if (!is_named(function, "runtime.systemstack") && !is_named(function, "runtime.asmcgocall"))
+    if (!go_is_named(function, "runtime.systemstack") &&
+        !go_is_named(function, "runtime.asmcgocall"))
         return false;
     if (!go_table_find(&module->go, owner_address, &owner))
         return false;
